@@ -1,0 +1,47 @@
+// Turns second-order sections into the form that the IIR kernels run in float32.
+//
+// A section has the states `band` and `low`, and advances by increments, which keeps poles near 1 accurate:
+//
+//   rest  = x - low
+//   y     = out_rest * rest + out_band * band + out_low * low
+//   band += band_band * band + cross * rest
+//   low  += cross * band + low_rest * rest        (both from the old band)
+//
+// For a constant input the steady state is band = 0, low = x.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/design/sections.h"
+
+namespace dsp {
+
+/// The defaults pass the input on unchanged.
+struct StateVariable {
+  float band_band = 0, cross = 0, low_rest = 0, out_rest = 1, out_band = 0, out_low = 0;
+};
+
+struct Cascade {
+  /// In the order in which to run them, with the gain spread so that no signal in between is tiny or huge.
+  std::vector<StateVariable> sections;
+  /// Whether `low` must carry its rounding error along (Kahan) for the result to stay within the tolerance.
+  bool compensated = false;
+};
+
+/// Throws if a section is unstable or not finite, or if float32 cannot stay within 1e-5 of the input's peak.
+Cascade plan_cascade(const Sections& sections);
+
+/// The frames after which a wrong starting state, of a size that the input could cause, changes the output
+/// by less than `fraction` of the input's peak. Saturates at 2^40.
+std::int64_t decay_frames(std::span<const StateVariable> sections, double fraction);
+
+/// A^frames - I, where A advances the states (band 0, low 0, band 1, ...) by one frame of zero input.
+/// Row-major, with two rows and two columns a section.
+std::vector<double> state_leap(std::span<const StateVariable> sections, std::int64_t frames);
+
+/// The `padlen` that scipy.signal.sosfiltfilt takes by default.
+int filtfilt_padding(const Sections& sections);
+
+}  // namespace dsp

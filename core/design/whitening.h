@@ -1,0 +1,19 @@
+// ZCA whitening, local as in Kilosort: each channel keeps its own row of its neighbourhood's matrix.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "core/design/neighbourhoods.h"
+#include "core/design/sparse_matrix.h"
+
+namespace dsp {
+
+/// The covariance of two channels that share a neighbourhood. It may be called from several threads.
+using CovarianceOf = std::function<double(std::uint32_t, std::uint32_t)>;
+
+/// A row of U diag((s + epsilon * mean(s))^-1/2) U' for each channel; directions without variance get weight 0.
+/// A channel without neighbours gets the identity's row.
+SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance, double epsilon);
+
+}  // namespace dsp

@@ -1,0 +1,132 @@
+// A processor with its memory and its streams: the CPU, or a GPU through CUDA or Vulkan.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/device/memory.h"
+#include "kernels/kernel.h"
+
+namespace dsp {
+
+/// The values are public as a GStreamer enumeration.
+enum class Backend { automatic, cpu, cuda, vulkan };
+
+struct DeviceLimits {
+  std::uint32_t plane = 1;           ///< Lanes that run in step: a warp, a subgroup or a vector.
+  std::uint32_t group_threads = 1;   ///< The most threads in a group.
+  std::uint32_t groups_x = 1;        ///< The most groups along a grid's first dimension,
+  std::uint32_t groups_y = 1;        ///< and along its second.
+  std::uint32_t shared_bytes = 0;    ///< Memory that the threads of a group share.
+  std::uint32_t busy_lanes = 1;      ///< Independent items that it takes to keep the device busy.
+  std::size_t allocation_bytes = 0;  ///< The largest single allocation.
+  std::size_t memory_bytes = 0;
+  std::size_t block_bytes = 0;  ///< The size of a block of floats that a chain of stages runs best on.
+};
+
+struct DeviceInfo {
+  Backend backend = Backend::cpu;
+  int index = 0;
+  std::string name;
+  /// A Vulkan device that the CPU emulates.
+  bool is_software = false;
+  DeviceLimits limits;
+
+  /// Whether work goes on after the call that asked for it has returned.
+  [[nodiscard]] bool is_asynchronous() const { return backend != Backend::cpu; }
+};
+
+/// Counts since the device was opened. An upload or a download is a copy between the two spaces.
+struct DeviceCounts {
+  std::atomic<std::uint64_t> uploads, uploaded_bytes, downloads, downloaded_bytes;
+  std::atomic<std::uint64_t> launches, allocations, host_waits, stream_waits;
+};
+
+/// A kernel that is ready to run on one device. Back ends derive from this.
+struct LoadedKernel {
+  LoadedKernel(const kernels::KernelInfo& kernel, std::uint32_t group_threads) : info(kernel), group(group_threads) {}
+  LoadedKernel(const LoadedKernel&) = delete;
+  LoadedKernel& operator=(const LoadedKernel&) = delete;
+  virtual ~LoadedKernel() = default;
+
+  kernels::KernelInfo info;
+  std::uint32_t group;
+};
+
+/// All methods may be called from any thread. Memory keeps its device alive; streams live as long as it does.
+class Device : public std::enable_shared_from_this<Device> {
+ public:
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device();
+
+  [[nodiscard]] const DeviceInfo& info() const { return info_; }
+  [[nodiscard]] const DeviceLimits& limits() const { return info_.limits; }
+  [[nodiscard]] DeviceCounts& counts() { return counts_; }
+
+  /// The stream of that number, from 0 on, made on first use.
+  Stream& stream(int index = 0);
+  /// A stream for copies alone, so that they overlap with kernels.
+  Stream& transfer_stream();
+
+  /// Dropping the memory never waits: it is freed once the streams are done with it.
+  std::shared_ptr<Memory> allocate(std::size_t bytes, Space space);
+  /// Idle host memory for one transfer, which comes back to the device when it is dropped.
+  std::shared_ptr<Memory> staging(std::size_t bytes);
+  /// The caller's own memory as a buffer, kept alive by `owner`; null if kernels cannot reach it.
+  virtual std::shared_ptr<Memory> borrow(std::span<const std::byte> bytes, std::shared_ptr<const void> owner);
+
+  /// Blocks until the host may make that access.
+  void wait_for(const Memory& memory, Access access);
+  /// Whether `wait_for` would return at once.
+  bool is_ready(const Memory& memory, Access access);
+
+  /// Compiles on first use, so call it before a stream runs.
+  const LoadedKernel& load(const kernels::KernelInfo& kernel, std::uint32_t variant);
+
+  /// Spreads host work, such as reading a file, over the device's host threads, in contiguous runs of 0..count.
+  void for_each_run(std::size_t count, const std::function<void(std::size_t first, std::size_t end)>& work);
+  [[nodiscard]] int host_threads() const;
+
+ protected:
+  enum class StreamRole { compute, transfer };
+
+  /// `threads` is 0 for all cores.
+  Device(DeviceInfo info, int threads);
+  /// Finishes and frees all that the back end made. Its destructor calls this first.
+  void close() noexcept;
+
+  virtual std::unique_ptr<Stream> make_stream(StreamRole role) = 0;
+  virtual std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) = 0;
+  virtual std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
+                                                    std::uint32_t group) = 0;
+
+ private:
+  friend class Stream;
+  struct HostThreads;
+
+  Stream& stream_with(int index, StreamRole role);
+  std::unique_ptr<Memory> new_memory(std::size_t bytes, Space space);
+  void retire(std::unique_ptr<Memory> memory) noexcept;
+  /// With the lock held.
+  static bool is_idle(const Memory& memory, Access access = Access::write);
+
+  DeviceInfo info_;
+  DeviceCounts counts_{};
+  std::unique_ptr<HostThreads> host_threads_;
+  /// Guards the members below, the streams' open batches and every memory's fences. Never held while waiting.
+  std::mutex lock_;
+  std::map<int, std::unique_ptr<Stream>> streams_;
+  std::map<std::pair<std::string_view, std::uint32_t>, std::unique_ptr<LoadedKernel>> kernels_;
+  std::vector<std::unique_ptr<Memory>> retired_, staging_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,69 @@
+// Launch geometry: what work there is, and how a device's threads share it.
+//
+// Work is a grid of rows and columns. A GPU gives neighbouring columns to neighbouring threads, so that they
+// read coalesced. A CPU thread gets one contiguous tile, and runs vectors across its columns.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/device/device.h"
+
+namespace dsp {
+
+constexpr std::size_t divide_up(std::size_t count, std::size_t by) { return (count + by - 1) / by; }
+constexpr std::size_t round_up(std::size_t count, std::size_t to) { return divide_up(count, to) * to; }
+
+struct Grid {
+  /// Who works on one cell on a GPU.
+  enum class Worker { thread, plane, group };
+
+  std::size_t rows = 0;
+  std::size_t columns = 1;
+  Worker worker = Worker::thread;
+  /// Roughly the arithmetic operations of one cell. The CPU keeps cheap launches on the calling thread.
+  std::size_t cost = 1;
+
+  /// A thread for each `run` elements.
+  static Grid per_element(std::size_t count, std::size_t run = 1) { return {divide_up(count, run), 1, {}, run}; }
+  /// A thread for each `run` frames of each channel.
+  static Grid per_sample(std::size_t frames, std::size_t channels, std::size_t run = 1) {
+    return {divide_up(frames, run), channels, {}, run};
+  }
+  static Grid per_frame(std::size_t frames) { return {frames, 1}; }
+  static Grid per_channel(std::size_t channels) { return {1, channels}; }
+  /// For reductions along rows of `length` elements.
+  static Grid plane_per_row(std::size_t rows, std::size_t length) { return {rows, 1, Worker::plane, length}; }
+  static Grid group_per_row(std::size_t rows, std::size_t length) { return {rows, 1, Worker::group, length}; }
+  /// A group for each tile of a matrix.
+  static Grid group_per_tile(std::size_t rows, std::size_t columns, std::size_t tile_rows, std::size_t tile_columns) {
+    return {divide_up(rows, tile_rows), divide_up(columns, tile_columns), Worker::group, tile_rows * tile_columns};
+  }
+
+  /// The same grid, where each element takes that many operations.
+  [[nodiscard]] Grid costing(std::size_t operations) const { return {rows, columns, worker, cost * operations}; }
+  [[nodiscard]] bool empty() const { return rows == 0 || columns == 0; }
+};
+
+/// Groups spill into a second dimension when the first is full; kernels see one flat index.
+struct GpuLaunch {
+  std::uint32_t groups_x, groups_y;
+};
+
+/// The threads per group of a kernel that leaves the choice open: a power of two, and whole planes.
+std::uint32_t group_size(const DeviceLimits& limits);
+
+/// Throws if the work is beyond a 32-bit index.
+GpuLaunch gpu_launch(const Grid& grid, std::uint32_t group, const DeviceLimits& limits);
+
+/// At most `threads` tiles that cover the grid once.
+std::vector<kernels::Tile> cpu_tiles(const Grid& grid, std::size_t threads);
+
+/// `wanted` rows, halved until they fit in shared memory. Throws if one row does not.
+std::size_t rows_in_shared_memory(std::size_t wanted, std::size_t row_bytes, const DeviceLimits& limits);
+
+/// The frames of a block that a source should choose.
+std::size_t preferred_block_frames(std::size_t channels, const DeviceLimits& limits);
+
+}  // namespace dsp

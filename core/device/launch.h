@@ -1,0 +1,66 @@
+// Runs a kernel with typed arguments:
+//
+//   Launch launch(stream);
+//   launch.run(fir, {.x = launch.in(input), .y = launch.out(output), ...}, Grid::per_sample(frames, channels));
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/device/stream.h"
+#include "kernels/slice.h"
+
+namespace dsp {
+
+/// The smallest built variant of a kernel that is at least `size`, or 0, its general variant, if none is.
+std::uint32_t variant_for(const kernels::KernelInfo& kernel, std::size_t size);
+
+/// A kernel, loaded. It is valid as long as its device.
+template <class Arguments>
+class Program {
+ public:
+  Program(Device& device, const kernels::Kernel<Arguments>& kernel, std::uint32_t variant = 0)
+      : loaded_(&device.load(kernel, variant)) {}
+  [[nodiscard]] const LoadedKernel& loaded() const { return *loaded_; }
+
+ private:
+  const LoadedKernel* loaded_;
+};
+
+/// `in` and `out` note which memory the next `run` uses, so that the stream can order it.
+class Launch {
+ public:
+  explicit Launch(Stream& stream) : stream_(stream) {}
+
+  template <class T>
+  kernels::Slice<const T> in(const Buffer<T>& buffer) {
+    return use(buffer, Access::read);
+  }
+
+  /// The kernel may read it too.
+  template <class T>
+  kernels::Slice<T> out(const Buffer<T>& buffer) {
+    return use(buffer, Access::write);
+  }
+
+  template <class Arguments>
+  void run(const Program<Arguments>& program, const std::type_identity_t<Arguments>& arguments, const Grid& grid) {
+    static_assert(kernels::checked || sizeof(Arguments) <= kernels::most_argument_bytes);
+    stream_.launch(program.loaded(), std::as_bytes(std::span(&arguments, 1)), grid,
+                   std::span(uses_).first(std::exchange(use_count_, 0)));
+  }
+
+ private:
+  template <class T>
+  kernels::Slice<T> use(const Buffer<T>& buffer, Access access) {
+    if (!buffer.memory()) return {};
+    uses_.at(use_count_++) = {buffer.memory().get(), access};
+    return {reinterpret_cast<T*>(buffer.memory()->address() + buffer.offset_bytes()), buffer.size()};
+  }
+
+  Stream& stream_;
+  std::array<Stream::Use, kernels::most_argument_bytes / sizeof(void*)> uses_{};
+  std::size_t use_count_ = 0;
+};
+
+}  // namespace dsp

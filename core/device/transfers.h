@@ -1,0 +1,57 @@
+// Moves typed data to, from and within a device, in stream order. To move a part, pass a view.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "core/device/stream.h"
+
+namespace dsp {
+
+/// Returns once `from` may be reused. What `to` holds beyond it stays.
+void write_bytes(Stream& stream, std::span<const std::byte> from, const Bytes& to);
+/// Waits for the bytes, and moves no others.
+void read_bytes(Stream& stream, const Bytes& from, std::span<std::byte> to);
+
+template <class T>
+void write(Stream& stream, std::span<const std::type_identity_t<T>> from, const Buffer<T>& to) {
+  write_bytes(stream, std::as_bytes(from), to.template as<std::byte>());
+}
+
+/// From a buffer in host space this is the upload that makes no extra copy: the source may be dropped at once.
+template <class T>
+void copy(Stream& stream, const Buffer<T>& from, const Buffer<T>& to) {
+  stream.copy(from.template as<std::byte>(), to.template as<std::byte>());
+}
+
+template <class T>
+  requires(sizeof(T) == sizeof(std::uint32_t))
+void fill(Stream& stream, const Buffer<T>& to, std::type_identity_t<T> value) {
+  stream.fill(to.template as<std::uint32_t>(), std::bit_cast<std::uint32_t>(value));
+}
+
+template <class T>
+  requires(sizeof(T) % sizeof(std::uint32_t) == 0)
+Buffer<T> zeros(Stream& stream, std::size_t size) {
+  Buffer<T> buffer(stream.device(), size);
+  stream.fill(buffer.template as<std::uint32_t>(), 0);
+  return buffer;
+}
+
+template <class T>
+Buffer<T> upload(Stream& stream, const std::vector<T>& values) {
+  Buffer<T> buffer(stream.device(), values.size());
+  write(stream, values, buffer);
+  return buffer;
+}
+
+template <class T>
+std::vector<T> download(Stream& stream, const Buffer<T>& from) {
+  std::vector<T> values(from.size());
+  read_bytes(stream, from.template as<std::byte>(), std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
+}  // namespace dsp

@@ -1,0 +1,38 @@
+// The one exception that the library throws.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace dsp {
+
+/// What went wrong, coarsely: the plugin maps it to a GStreamer error domain and code.
+enum class Fault {
+  settings,   ///< A value that the user chose cannot work.
+  not_found,  ///< A file or a device is absent.
+  read,       ///< The system refused to read.
+  write,      ///< The system refused to write, or writing would destroy a file.
+  format,     ///< Data is not what it claims to be.
+  device,     ///< A back end failed, or its device was lost.
+  memory,     ///< Memory ran out.
+};
+
+/// The message names the value and the remedy: "lowpass=20000 is not below half the rate (15000 Hz)".
+class Error : public std::runtime_error {
+ public:
+  Error(Fault fault, const std::string& message) : std::runtime_error(message), fault_(fault) {}
+  [[nodiscard]] Fault fault() const { return fault_; }
+
+ private:
+  Fault fault_;
+};
+
+template <class... Values>
+[[noreturn]] void fail(Fault fault, fmt::format_string<Values...> message, Values&&... values) {
+  throw Error(fault, fmt::format(message, std::forward<Values>(values)...));
+}
+
+}  // namespace dsp

@@ -1,0 +1,72 @@
+// What each channel of a stream is, and what its numbers mean.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/signal/rate.h"
+#include "core/signal/sample_format.h"
+
+namespace dsp {
+
+enum class ChannelKind {
+  electrode,  ///< Takes part in everything.
+  analog,     ///< Filtered in time, but left out of detection and of all that mixes channels.
+  digital,    ///< An unsigned word of up to 24 bits, which passes unchanged.
+};
+
+struct Position {
+  double x_um = 0, y_um = 0, z_um = 0;
+  bool operator==(const Position&) const = default;
+};
+
+struct Channel {
+  std::string name;
+  ChannelKind kind = ChannelKind::electrode;
+  /// A sample's physical value is `count * gain + offset`, in `unit`.
+  double gain = 1;
+  double offset = 0;
+  /// "uV" for electrodes, "V" for analog inputs, empty where there is none.
+  std::string unit;
+  std::optional<Position> position;
+  /// A shank or a tetrode.
+  std::optional<std::int32_t> group;
+  /// How long after the frame's time the ADC sampled this channel.
+  double delay_s = 0;
+  bool usable = true;
+  /// The gain with which to store the channel as integers again, once its samples are floats. 0: unknown.
+  double resolution = 0;
+
+  /// Whether the channel enters estimates across channels, and may fire events.
+  [[nodiscard]] bool is_active() const { return kind == ChannelKind::electrode && usable; }
+  bool operator==(const Channel&) const = default;
+};
+
+using ChannelTable = std::vector<Channel>;
+
+/// All that describes a stream besides the type of its samples.
+struct Signal {
+  Rate rate;
+  ChannelTable table;
+
+  [[nodiscard]] std::size_t channels() const { return table.size(); }
+  bool operator==(const Signal&) const = default;
+};
+
+/// Throws unless there are 1 to `limits::channels`.
+void check_channel_count(std::int64_t channels);
+
+/// The table of a stream that has none: electrodes named by their index, with full scale at 1.0.
+ChannelTable audio_table(std::size_t channels, SampleFormat format);
+
+/// The table after samples stored as `format` have become floats in physical units.
+ChannelTable physical_table(ChannelTable stored, SampleFormat format);
+
+/// Parses "0-95,100", in the order given. `property` names the list in errors.
+std::vector<std::size_t> parse_channel_list(std::string_view property, std::string_view list, std::size_t channels);
+
+}  // namespace dsp

@@ -1,0 +1,28 @@
+// Things that happen at one frame on one channel.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace dsp {
+
+struct Event {
+  std::int64_t frame;
+  std::int32_t channel;
+  float amplitude;  ///< Signed, in the unit of the signal.
+  bool operator==(const Event&) const = default;
+};
+static_assert(sizeof(Event) == 16, "streams and files hold events as packed records");
+
+/// The layout of `Event` in NumPy's notation, as caps carry it.
+inline constexpr std::string_view event_fields = "frame:<i8,channel:<i4,amplitude:<f4";
+
+/// All events of the frames `first_frame` to before `end_frame`, ordered by frame and then channel.
+struct Events {
+  std::int64_t first_frame = 0;
+  std::int64_t end_frame = 0;
+  std::vector<Event> records;
+};
+
+}  // namespace dsp

@@ -1,0 +1,1 @@
+core_sources += files('channel_table.cpp', 'rate.cpp', 'sample_format.cpp')

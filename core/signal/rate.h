@@ -1,0 +1,35 @@
+// A sampling rate as an exact fraction. Rounding 30000.39 Hz would drift by 47 ms an hour.
+#pragma once
+
+#include <cstdint>
+
+namespace dsp {
+
+class Rate {
+ public:
+  Rate() = default;
+  /// Reduces the fraction. Throws unless both parts are positive.
+  Rate(std::int32_t numerator, std::int32_t denominator);
+  /// The simplest fraction that equals `hz`, or else the closest whose parts fit 31 bits.
+  static Rate from_hz(double hz);
+
+  [[nodiscard]] std::int32_t numerator() const { return numerator_; }
+  [[nodiscard]] std::int32_t denominator() const { return denominator_; }
+  [[nodiscard]] double hz() const { return static_cast<double>(numerator_) / denominator_; }
+  /// The whole rate that caps carry beside the fraction: the nearest, but at least 1.
+  [[nodiscard]] std::int32_t rounded() const;
+
+  [[nodiscard]] double seconds(std::int64_t frames) const;
+  /// The count of frames nearest to a duration; saturates instead of overflowing.
+  [[nodiscard]] std::int64_t frames(double seconds) const;
+  /// The whole frames within a duration. A product that misses a whole number only by rounding counts as it.
+  [[nodiscard]] std::int64_t whole_frames(double seconds) const;
+
+  bool operator==(const Rate&) const = default;
+
+ private:
+  std::int32_t numerator_ = 1;
+  std::int32_t denominator_ = 1;
+};
+
+}  // namespace dsp

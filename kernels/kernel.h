@@ -1,0 +1,42 @@
+// What the host knows of a kernel: its name, its CPU function and its compiled GPU code.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace dsp::kernels {
+
+/// The part of a grid that one call of a CPU kernel covers.
+struct Tile {
+  std::uint32_t first_row, end_row, first_column, end_column;
+};
+
+/// Floats in the widest vector that a CPU kernel uses. Tiles start at columns that are multiples of it.
+inline constexpr std::uint32_t widest_vector = 16;
+
+/// The smallest room for push constants that Vulkan guarantees.
+inline constexpr std::size_t most_argument_bytes = 128;
+
+struct KernelInfo {
+  std::string_view name;
+  /// The GPU threads per group that the kernel is written for; 0 leaves it to the device.
+  std::uint32_t group;
+  void (*on_cpu)(const void* arguments, const Tile& tile);
+};
+
+template <class Arguments>
+struct Kernel : KernelInfo {};
+
+struct GpuCode {
+  std::string_view name;
+  /// The size class that it was built for, which the source sees as VARIANT.
+  std::uint32_t variant;
+  std::span<const std::byte> cuda, spirv;
+};
+
+/// Every variant of every kernel, embedded at build time.
+std::span<const GpuCode> gpu_code();
+
+}  // namespace dsp::kernels

@@ -1,0 +1,35 @@
+project('gst-dsp', 'cpp', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'b_ndebug=if-release'],
+)
+
+cpp = meson.get_compiler('cpp')
+python = find_program('python3')
+root_include = include_directories('.')
+
+# Designated initialisers leave out the members whose defaults serve.
+add_project_arguments('-Wno-missing-field-initializers', '-Wshadow', language: 'cpp')
+if get_option('checked_kernels')
+  add_project_arguments('-DDSP_CHECKED_KERNELS', language: 'cpp')
+endif
+
+fmt = dependency('fmt', include_type: 'system')
+highway = dependency('libhwy', include_type: 'system')
+tbb = dependency('tbb', include_type: 'system')
+eigen = dependency('eigen3', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+vulkan = dependency('vulkan', version: '>= 1.3', required: get_option('vulkan'), include_type: 'system')
+glslc = find_program('glslc', required: get_option('vulkan'))
+have_cuda = nvcc.found()
+have_vulkan = vulkan.found() and glslc.found()
+
+subdir('kernels')
+subdir('core')
+subdir('gst')
+subdir('tests')
+
+summary({'CPU': true, 'CUDA': have_cuda, 'Vulkan': have_vulkan}, section: 'Back ends', bool_yn: true)

@@ -1,0 +1,1 @@
+sources += files('channel_table_test.cpp', 'rate_test.cpp')
