@@ -21,8 +21,8 @@ Parameters load_parameters(std::string_view property, const std::filesystem::pat
 void check_parameters_writable(std::string_view property, const std::filesystem::path& path, bool overwrite);
 
 /// Writes float64 .npy, whole or not at all.
-void save_parameters(std::string_view property, const std::filesystem::path& path, const Parameters& parameters,
-                     bool overwrite);
+void save_parameters(std::string_view property, const std::filesystem::path& path,
+                     const Parameters& parameters, bool overwrite);
 
 /// "384 x 384", for messages.
 std::string describe_shape(const std::vector<std::size_t>& shape);

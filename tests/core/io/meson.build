@@ -1,1 +1,1 @@
-sources += files()
+sources += files('output_file_test.cpp', 'parameter_file_test.cpp')

@@ -1,0 +1,44 @@
+// Reads files, with errors that name them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace dsp {
+
+class InputFile {
+ public:
+  /// `property` names the file in errors; it is empty for one that the user did not name, such as a header.
+  InputFile(std::string_view property, const std::filesystem::path& path);
+  InputFile(InputFile&& other) noexcept;
+  ~InputFile();
+
+  /// "location=run.bin", for messages.
+  [[nodiscard]] const std::string& label() const { return label_; }
+  /// In bytes, when it was opened.
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+
+  /// Fills all of `to` or throws. Any number of threads may read at once.
+  void read(std::uint64_t position, std::span<std::byte> to) const;
+  /// Throws if the file is beyond the limit for a header or parameter file.
+  void check_small() const;
+  /// All of a small file, less a byte-order mark.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  std::string label_;
+  int descriptor_ = -1;
+  std::uint64_t size_ = 0;
+};
+
+/// "location=run.bin", or the bare path without a property. Throws if the path is empty.
+std::string file_label(std::string_view property, const std::filesystem::path& path);
+
+/// ".npy" for "A.NPY".
+std::string extension_of(const std::filesystem::path& path);
+
+}  // namespace dsp

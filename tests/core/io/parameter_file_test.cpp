@@ -1,0 +1,67 @@
+#include "core/io/parameter_file.h"
+
+#include <cmath>
+
+#include "tests/core/io/scratch.h"
+
+namespace dsp::test {
+namespace {
+
+using testing::ElementsAre;
+
+class ParameterFile : public testing::Test {
+ protected:
+  Parameters load(const std::string& bytes) {
+    return load_parameters("matrix-file", scratch.write("m.npy", bytes));
+  }
+  Scratch scratch;
+};
+
+TEST_F(ParameterFile, SavesFloat64AsNumPyDoes) {
+  save_parameters("save-file", scratch / "m.npy", {{2, 3}, {1, 2, 3, 4, 5, 6.5}}, false);
+  EXPECT_EQ(scratch.read("m.npy"), npy("'<f8'", "(2, 3)", bytes_of<double>({1, 2, 3, 4, 5, 6.5})));
+  EXPECT_THAT(scratch.names(), ElementsAre("m.npy"));
+}
+
+TEST_F(ParameterFile, LoadsFloatsAndIntegers) {
+  EXPECT_THAT(load(npy("'<f4'", "(2,)", bytes_of<float>({1.5, -2}))).values, ElementsAre(1.5, -2));
+  EXPECT_THAT(load(npy("'<i8'", "(2L,)", bytes_of<std::int64_t>({7, -2}))).values, ElementsAre(7, -2));
+  EXPECT_THAT(load(npy("'|u1'", "(1, 1)", "\xC8")).values, ElementsAre(200));
+}
+
+TEST_F(ParameterFile, FortranOrderBecomesRowMajor) {
+  const Parameters matrix = load(npy("'<f8'", "(2, 3)", bytes_of<double>({1, 4, 2, 5, 3, 6}), "True"));
+  EXPECT_THAT(matrix.shape, ElementsAre(2, 3));
+  EXPECT_THAT(matrix.values, ElementsAre(1, 2, 3, 4, 5, 6));
+}
+
+TEST_F(ParameterFile, RefusesWhatIsNoArrayOfFiniteNumbers) {
+  EXPECT_THAT([&] { load_parameters("matrix-file", scratch / "absent.npy"); }, refuses("does not exist"));
+  EXPECT_THAT([&] { load("1,2\n3,4\n"); }, refuses("is not a .npy file"));
+  EXPECT_THAT([&] { load(npy("'<c8'", "(1,)", "12345678")); }, refuses("holds <c8"));
+  EXPECT_THAT([&] { load(npy("'>f8'", "(1,)", "12345678")); }, refuses("holds >f8"));
+  EXPECT_THAT([&] { load(npy("'<f8'", "(-1,)", "")); }, refuses("damaged"));
+  EXPECT_THAT([&] { load(npy("'<f8'", "(1,)", "").substr(0, 50)); }, refuses("damaged"));
+  EXPECT_THAT([&] { load(npy("'<f8'", "(2,)", bytes_of<double>({1, NAN}))); }, refuses("nan at element 1"));
+}
+
+TEST_F(ParameterFile, AShapeDecidesNoAllocation) {
+  EXPECT_THAT([&] { load(npy("'<f8'", "(4294967296, 4294967296)", "")); }, refuses("has 0 bytes"));
+  std::filesystem::resize_file(scratch / "m.npy", 257 << 20);
+  EXPECT_THAT([&] { load_parameters("matrix-file", scratch / "m.npy"); }, refuses("256 MiB"));
+}
+
+TEST_F(ParameterFile, AFailedSaveKeepsTheOldFile) {
+  const auto path = scratch.write("m.npy", "old");
+  EXPECT_THAT([&] { check_parameters_writable("save-file", path, false); }, refuses("overwrite=true"));
+  {
+    const FullDisk full(200);
+    EXPECT_THAT(([&] { save_parameters("save-file", path, {{100}, std::vector(100, 1.0)}, true); }),
+                refuses("cannot be written"));
+  }
+  EXPECT_EQ(scratch.read("m.npy"), "old");
+  EXPECT_THAT(scratch.names(), ElementsAre("m.npy"));
+}
+
+}  // namespace
+}  // namespace dsp::test
