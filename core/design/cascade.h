@@ -20,7 +20,7 @@ namespace dsp {
 
 /// The defaults pass the input on unchanged.
 struct StateVariable {
-  float band_band = 0, cross = 0, low_rest = 0, out_rest = 1, out_band = 0, out_low = 0;
+  float band_band = 0, cross = 0, low_rest = 0, out_rest = 1, out_band = 0, out_low = 1;
 };
 
 struct Cascade {

@@ -15,7 +15,8 @@ namespace dsp {
 /// For each channel of the table, its neighbours in ascending order.
 using Neighbourhoods = std::vector<std::vector<std::uint32_t>>;
 
-/// The `count` nearest, or the whole group if it is smaller: by position, else by index. Ties go to the lower index.
+/// The `count` nearest, or the whole group if it is smaller: by position, else by index. Ties go to the lower
+/// index.
 Neighbourhoods nearest_neighbours(const ChannelTable& table, std::size_t count);
 
 /// Those at most `radius_um` away. Without positions: the whole group if groups were given, else the channel
