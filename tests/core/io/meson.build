@@ -1,1 +1,10 @@
-sources += files('output_file_test.cpp', 'parameter_file_test.cpp')
+sources += files(
+  'headerless_test.cpp',
+  'npy_test.cpp',
+  'output_file_test.cpp',
+  'parameter_file_test.cpp',
+  'probeinterface_test.cpp',
+  'spikeglx_test.cpp',
+  'synthetic_test.cpp',
+  'writer_test.cpp',
+)

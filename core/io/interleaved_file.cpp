@@ -1,0 +1,46 @@
+#include "core/io/interleaved_file.h"
+
+#include <fmt/format.h>
+
+#include "core/error.h"
+
+namespace dsp {
+namespace {
+
+class InterleavedFile final : public Recording {
+ public:
+  InterleavedFile(InputFile file, Interleaving layout, std::int64_t frames)
+      : Recording(std::move(layout.signal), layout.format, frames),
+        file_(std::move(file)),
+        header_bytes_(layout.header_bytes) {}
+
+ private:
+  // A mapping would count as resident memory, and turn a file that shrinks into a crash.
+  void read_stored(std::int64_t first_frame, std::span<std::byte> to) const override {
+    file_.read(header_bytes_ + first_frame * frame_bytes(), to);
+  }
+
+  InputFile file_;
+  std::uint64_t header_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout, const Notices& notices) {
+  const std::size_t frame_bytes = layout.signal.channels() * traits(layout.format).bytes;
+  const std::uint64_t data_bytes = layout.data_bytes.value_or(file.size() - layout.header_bytes);
+  const auto frames = static_cast<std::int64_t>(data_bytes / frame_bytes);
+  std::vector<std::string> doubts;
+  if (const std::uint64_t rest = data_bytes % frame_bytes; rest != 0) {
+    doubts.push_back(fmt::format("it ends {} bytes into a frame of {} channels of {}", rest,
+                                 layout.signal.channels(), traits(layout.format).name));
+  }
+  if (!layout.disagreement.empty()) doubts.push_back(layout.disagreement);
+  if (!doubts.empty()) {
+    notices.warn(
+        fmt::format("{}: {}; reading {} whole frames", file.label(), fmt::join(doubts, ", and "), frames));
+  }
+  return std::make_unique<InterleavedFile>(std::move(file), std::move(layout), frames);
+}
+
+}  // namespace dsp

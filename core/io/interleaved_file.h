@@ -1,0 +1,26 @@
+// Plain frames in a file, one after the other: the body of most formats.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/io/input_file.h"
+#include "core/io/recording.h"
+#include "core/notices.h"
+
+namespace dsp {
+
+struct Interleaving {
+  Signal signal;
+  SampleFormat format = SampleFormat::s16;
+  std::uint64_t header_bytes = 0;
+  /// What a header claims, where that differs from the data's size, as in "its .meta gives no size".
+  std::string disagreement;
+  /// Where the data ends before the file does.
+  std::optional<std::uint64_t> data_bytes;
+};
+
+/// The whole frames that are there, with one warning if the last is cut or the header disagrees.
+std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout, const Notices& notices);
+
+}  // namespace dsp

@@ -1,0 +1,33 @@
+// A .npy array that grows. The header is brought up to date after the rows are written, so that it never
+// claims more than is there, however the program ends.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/io/writer.h"
+
+namespace dsp {
+
+class NpyWriter final : public Writer {
+ public:
+  /// Rows of `columns` numbers.
+  NpyWriter(const Destination& destination, NpyType type, std::size_t columns);
+  /// A structured array of events.
+  NpyWriter(const Destination& destination, const EventLayout& layout);
+
+  void write(std::span<const std::byte> rows) override;
+  void close() override { file_.close(); }
+
+ private:
+  NpyWriter(const Destination& destination, std::string type, std::vector<std::size_t> row_shape,
+            std::size_t row_bytes);
+
+  std::string type_;
+  std::vector<std::size_t> row_shape_;
+  std::size_t row_bytes_;
+  std::uint64_t rows_ = 0;
+  OutputFile file_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,32 @@
+#include "core/io/recording.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/error.h"
+
+namespace dsp {
+
+void Recording::read(std::int64_t first_frame, const Selection& selection, std::span<std::byte> to) const {
+  const std::size_t sample_bytes = traits(format_).bytes;
+  const std::size_t selected_bytes = selection.signal().channels() * sample_bytes;
+  const std::size_t count = to.size() / selected_bytes;
+  if (first_frame < 0 || static_cast<std::int64_t>(count) > frames_ - first_frame) {
+    fail(Fault::read, "{} frames from frame {} on are not within the recording's {}", count, first_frame,
+         frames_);
+  }
+  if (selection.is_everything()) return read_stored(first_frame, to.first(count * selected_bytes));
+
+  // Stored frames pass through a piece of memory that stays in the core's own cache.
+  constexpr std::size_t piece_bytes = std::size_t{128} << 10;
+  const std::size_t piece_frames = std::max<std::size_t>(1, piece_bytes / frame_bytes());
+  thread_local std::vector<std::byte> piece;
+  piece.resize(piece_frames * frame_bytes());
+  for (std::size_t done = 0; done < count; done += piece_frames) {
+    const auto stored = std::span(piece).first(std::min(piece_frames, count - done) * frame_bytes());
+    read_stored(first_frame + static_cast<std::int64_t>(done), stored);
+    selection.gather(stored, sample_bytes, &to[done * selected_bytes]);
+  }
+}
+
+}  // namespace dsp
