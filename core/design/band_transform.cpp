@@ -77,6 +77,14 @@ Zpk to_bandpass(const Zpk& filter, double lower, double upper) {
   return mapped;
 }
 
+/// The corners are warped so that the bilinear transform puts them where they belong.
+Zpk to_band(const Zpk& prototype, const Band& band) {
+  const auto warp = [&](double hz) { return std::tan(std::numbers::pi * hz / band.rate_hz); };
+  if (band.highpass_hz == 0) return to_lowpass(prototype, warp(band.lowpass_hz));
+  if (band.lowpass_hz == 0) return to_highpass(prototype, warp(band.highpass_hz));
+  return to_bandpass(prototype, warp(band.highpass_hz), warp(band.lowpass_hz));
+}
+
 /// s -> (z - 1) / (z + 1)
 Zpk bilinear(const Zpk& filter) {
   Zpk mapped =
@@ -89,11 +97,14 @@ Zpk bilinear(const Zpk& filter) {
 
 Zpk to_digital(const Zpk& prototype, const Band& band) {
   check(band);
-  const auto prewarp = [&](double hz) { return std::tan(std::numbers::pi * hz / band.rate_hz); };
-  const double lower = prewarp(band.highpass_hz), upper = prewarp(band.lowpass_hz);
-  if (band.highpass_hz == 0) return bilinear(to_lowpass(prototype, upper));
-  if (band.lowpass_hz == 0) return bilinear(to_highpass(prototype, lower));
-  return bilinear(to_bandpass(prototype, lower, upper));
+  const Zpk digital = bilinear(to_band(prototype, band));
+  if (!std::isnormal(digital.gain)) {
+    fail(Fault::settings,
+         "highpass={} and lowpass={} are too near each other, 0 or half the rate for order={}: lower the "
+         "order",
+         band.highpass_hz, band.lowpass_hz, prototype.poles.size());
+  }
+  return digital;
 }
 
 }  // namespace dsp

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <valarray>
 
 #include "core/design/rounding_error.h"
 #include "core/design/spectrum.h"
@@ -14,7 +14,7 @@ namespace {
 constexpr double tolerance = 1e-5;
 
 bool is_stable(const Quadratic& poles) {
-  return poles.c0 > 0 && poles.at_half_rate() > 0 && poles.c1 > poles.c0;
+  return poles.c0 > 0 && poles.at_half_rate() > 0 && poles.damping() > 0;
 }
 
 void check(const Sections& sections) {
@@ -46,8 +46,8 @@ double pitch(const Quadratic& polynomial) {
 /// Gives the lowest poles the lowest zeros, which splits a band-pass into a high-pass and a low-pass.
 Sections paired_by_pitch(Sections sections) {
   Sections zeros = sections;
-  std::ranges::stable_sort(zeros, {}, [](const Section& section) { return pitch(numerator(section)); });
-  std::ranges::stable_sort(sections, {}, [](const Section& section) { return pitch(denominator(section)); });
+  std::ranges::sort(zeros, {}, [](const Section& section) { return pitch(numerator(section)); });
+  std::ranges::sort(sections, {}, [](const Section& section) { return pitch(denominator(section)); });
   for (std::size_t index = 0; index < sections.size(); ++index) {
     sections[index] = {zeros[index].b0, zeros[index].b1, zeros[index].b2, sections[index].a1,
                        sections[index].a2};
@@ -61,23 +61,20 @@ Sections paired_by_pitch(Sections sections) {
 Sections arranged(const Sections& sections, const FrequencyGrid& grid) {
   struct Candidate {
     Section section;
-    Power log_gain;
+    std::valarray<double> log_gain;
   };
   std::vector<Candidate> waiting;
-  Power before = 0.0 * grid.ones(), after = before;
+  std::valarray<double> before = 0.0 * grid.ones(), after = before;
   for (const Section& section : sections) {
-    // The floor keeps a zero that falls on the grid finite.
-    const Power gain = grid.power(section);
-    waiting.push_back({section, std::log(gain + 1e-300) / 2.0});
+    waiting.push_back({section, grid.log_gain(section)});
     after += waiting.back().log_gain;
   }
   Sections result;
   double taken_out = 0;
   while (!waiting.empty()) {
-    std::vector<double> costs;
-    for (const Candidate& next : waiting)
-      costs.push_back((before + next.log_gain).max() + (after - next.log_gain).max());
-    const auto best = waiting.begin() + (std::ranges::min_element(costs) - costs.begin());
+    const auto best = std::ranges::min_element(waiting, {}, [&](const Candidate& next) {
+      return (before + next.log_gain).max() + (after - next.log_gain).max();
+    });
     before += best->log_gain;
     after -= best->log_gain;
     const double log_peak = waiting.size() == 1 ? 0 : before.max();
@@ -88,19 +85,35 @@ Sections arranged(const Sections& sections, const FrequencyGrid& grid) {
   return result;
 }
 
-/// The recurrence has the denominator q^2 + (low_rest - band_band) q + cross^2 - band_band * low_rest, which
-/// leaves one coefficient free. The trapezoidal state-variable filter takes low_rest = c0 / 2.
-StateVariable to_state_variable(const Section& section) {
-  const Quadratic zeros = numerator(section), poles = denominator(section);
-  StateVariable result;
-  result.cross = static_cast<float>(std::sqrt(poles.c0 * poles.at_half_rate()) / 2);
-  result.low_rest = static_cast<float>(poles.c0 / 2);
-  result.band_band = static_cast<float>(result.low_rest - poles.c1);
-  result.out_rest = static_cast<float>(zeros.c2);
-  result.out_low = static_cast<float>(zeros.c0 / poles.c0);
-  result.out_band = static_cast<float>(
-      (zeros.c1 + zeros.c2 * result.band_band - zeros.c0 / poles.c0 * result.low_rest) / result.cross);
-  return result;
+/// The recurrence has the poles 1 - c1 / 2 +- sqrt(skew^2 - cross^2), with low_rest = c1 / 2 - skew and
+/// band_band = -c1 / 2 - skew. The trapezoidal state-variable filter takes skew = damping / 2. Rounding
+/// `cross` would detune a sharp resonance, so it is rounded first, and the skew makes up for that.
+StateVariable place_poles(const Quadratic& poles) {
+  const double cross = std::sqrt(poles.c0 * poles.at_half_rate()) / 2;
+  StateVariable section{.cross = static_cast<float>(cross)};
+  if (section.cross < cross) section.cross = std::nextafter(section.cross, HUGE_VALF);
+  const double skew =
+      std::sqrt(std::pow(poles.damping() / 2, 2) + (section.cross - cross) * (section.cross + cross));
+  section.low_rest = static_cast<float>(poles.c1 / 2 - skew);
+  section.band_band = static_cast<float>(section.low_rest - poles.c1);
+  return section;
+}
+
+/// A section is a mix of the low-, band- and high-pass of its poles. Taking the same mix of the rounded poles
+/// keeps the gains at DC, at the resonance and at half the rate.
+StateVariable to_state_variable(const Section& exact) {
+  const Quadratic zeros = numerator(exact), poles = denominator(exact);
+  StateVariable section = place_poles(poles);
+  const Quadratic rounded = denominator(section);
+  const double low = zeros.c0 / poles.c0 * rounded.c0,
+               band = zeros.damping() / poles.damping() * rounded.damping();
+  const double high = zeros.at_half_rate() / poles.at_half_rate() * rounded.at_half_rate();
+  const double out_rest = (low + 2 * band + high) / 4, out_low = zeros.c0 / poles.c0;
+  section.out_rest = static_cast<float>(out_rest);
+  section.out_low = static_cast<float>(out_low);
+  section.out_band = static_cast<float>(
+      (low + band + out_rest * section.band_band - out_low * section.low_rest) / section.cross);
+  return section;
 }
 
 struct Plan {
@@ -124,7 +137,7 @@ Cascade plan_cascade(const Sections& sections) {
   const Plan& best = repaired.error.compensated < given.error.compensated ? repaired : given;
   if (!(best.error.compensated <= tolerance)) {
     fail(Fault::settings,
-         "in float32 this filter would be off by about {:.0e} of the input's peak, and {:.0e} is the limit: "
+         "in float32 this filter would be off by about {:.2e} of the input's peak, and {:.0e} is the limit: "
          "lower "
          "the order, widen the band, or lower the rate first",
          best.error.compensated, tolerance);

@@ -7,6 +7,12 @@
 //   band += band_band * band + cross * rest
 //   low  += cross * band + low_rest * rest        (both from the old band)
 //
+// Compensated, `low` keeps what its rounding lost:
+//
+//   step  = cross * band + low_rest * rest + carry
+//   carry = step - ((low + step) - low)
+//   low  += step
+//
 // For a constant input the steady state is band = 0, low = x.
 #pragma once
 
@@ -30,11 +36,13 @@ struct Cascade {
   bool compensated = false;
 };
 
-/// Throws if a section is unstable or not finite, or if float32 cannot stay within 1e-5 of the input's peak.
+/// Throws if a section is unstable or not finite, or if float32 cannot stay within 1e-5 of the input's peak,
+/// run forwards and then backwards over an offset with steps and noise.
 Cascade plan_cascade(const Sections& sections);
 
 /// The frames after which a wrong starting state, of a size that the input could cause, changes the output
-/// by less than `fraction` of the input's peak. Saturates at 2^40.
+/// by less than `fraction` of the input's peak: the tail of the sum of |impulse response|, rounded up by a
+/// few percent. Saturates at 2^40.
 std::int64_t decay_frames(std::span<const StateVariable> sections, double fraction);
 
 /// A^frames - I, where A advances the states (band 0, low 0, band 1, ...) by one frame of zero input.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <queue>
 
 namespace dsp {
 namespace {
@@ -60,13 +59,20 @@ std::vector<KdTree::Hit> KdTree::within(const Position& centre, double radius_um
 }
 
 double KdTree::radius_holding(const Position& centre, std::size_t count) const {
-  std::priority_queue<double> nearest;
+  // The count-th nearest is picked once for every `count` candidates, which costs less than keeping a heap.
+  std::vector<double> nearest;
+  nearest.reserve(2 * count);
   double reach = std::numeric_limits<double>::infinity();
+  const auto tighten = [&] {
+    std::ranges::nth_element(nearest, nearest.begin() + count - 1);
+    nearest.resize(count);
+    reach = nearest.back();
+  };
   search(nodes_, centre, reach, [&](double squared, std::uint32_t /*channel*/) {
-    if (nearest.size() == count) nearest.pop();
-    nearest.push(squared);
-    if (nearest.size() == count) reach = nearest.top();
+    nearest.push_back(squared);
+    if (nearest.size() == 2 * count) tighten();
   });
+  tighten();
   return std::sqrt(reach);
 }
 

@@ -1,5 +1,7 @@
 #include "core/design/neighbourhoods.h"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -56,19 +58,21 @@ void search_around(const ChannelTable& table, std::vector<Site> sites, Neighbour
   std::ranges::sort(sites, {}, [](const Site& site) {
     return std::tuple(site.position.x_um, site.position.y_um, site.position.z_um);
   });
-  Channels found;
-  for (std::size_t index = 0; index < sites.size(); ++index) {
-    const auto& [position, channel] = sites[index];
-    if (index == 0 || position != sites[index - 1].position) {
-      found.clear();
-      for (const KdTree::Hit& hit : find(tree, position)) found.push_back(hit.channel);
-      check_size(table, found.size());
-      std::ranges::sort(found);
+  tbb::parallel_for(tbb::blocked_range<std::size_t>(0, sites.size(), 1024), [&](const auto& range) {
+    Channels found;
+    for (std::size_t index = range.begin(); index < range.end(); ++index) {
+      const auto& [position, channel] = sites[index];
+      if (index == range.begin() || position != sites[index - 1].position) {
+        found.clear();
+        for (const KdTree::Hit& hit : find(tree, position)) found.push_back(hit.channel);
+        check_size(table, found.size());
+        std::ranges::sort(found);
+      }
+      result[channel] = found;
+      // Only lower channels in the same place can have crowded this one out, so the order holds.
+      if (!std::ranges::binary_search(found, channel)) result[channel].back() = channel;
     }
-    result[channel] = found;
-    // Only lower channels in the same place can have crowded this one out, so the order holds.
-    if (!std::ranges::binary_search(found, channel)) result[channel].back() = channel;
-  }
+  });
 }
 
 std::vector<KdTree::Hit> nearest(const KdTree& tree, const Position& centre, std::size_t count) {

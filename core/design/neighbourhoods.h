@@ -1,7 +1,8 @@
 // Which channels lie near each other.
 //
 // Only usable electrodes have neighbours or are neighbours, and only within their own group. A channel is
-// its own neighbour. Positions count only if every usable electrode has one.
+// its own neighbour. Positions count only if every usable electrode has one, and distances within a nanometre
+// are equal. Each function throws if its result could outgrow `limits::held_bytes`.
 #pragma once
 
 #include <cstddef>

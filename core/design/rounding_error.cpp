@@ -8,7 +8,8 @@ namespace {
 
 /// The largest relative error of one rounding.
 constexpr double unit = 0x1p-24;
-/// The peak of accumulated roundings, over the root of the summed squares of their bounds.
+/// The peak of accumulated roundings, over the root of the summed squares of their bounds. It is fitted to
+/// simulations of a forward and a backward pass, with steps across the whole range.
 constexpr double crest = 1.5;
 
 double square(double value) { return value * value; }
@@ -18,7 +19,7 @@ struct Transfers {
   explicit Transfers(const StateVariable& section) {
     const double p = section.band_band, c = section.cross, r = section.low_rest;
     const double out_rest = section.out_rest, out_band = section.out_band, out_low = section.out_low;
-    poles = {1, r - p, c * c - p * r};
+    poles = denominator(section);
     to_rest = {1, -p, 0};
     to_band = {0, c, 0};
     to_low = {0, r, poles.c0};
@@ -35,7 +36,7 @@ struct Transfers {
 /// The squared peak of a broadband input of peak 1 after a filter. It fills a wide band, but not a narrow
 /// one.
 double level(const FrequencyGrid& grid, const Power& filter) {
-  return std::min(filter.max(), filter[0] + grid.pink(filter));
+  return std::min(filter.max(), filter[0] + square(grid.step(filter)) + grid.white(filter));
 }
 
 /// The squared size of the difference between the rounded cascade's response and the exact one's.
@@ -84,14 +85,17 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
     noise += (rest + low) * gain_of(transfers.to_output) + (band + band_step) * gain_of(transfers.from_band) +
              low_step * gain_of(transfers.from_low) + output * grid.white(after[index]);
     low_noise += low * gain_of(transfers.from_low);
+    // Increments that round to 0, or the same way for long, add up at the peak gain rather than at random.
     stall += std::sqrt(low * (outward * grid.power(transfers.from_low)).max());
     before *= grid.power(exact[index]);
   }
 
-  const double coefficients = std::sqrt(level(grid, coefficient_error(exact, rounded, grid)));
+  const double coefficients = level(grid, coefficient_error(exact, rounded, grid));
   const double peak = std::sqrt(std::max(1.0, level(grid, before)));
-  return {.plain = (coefficients + unit * (crest * std::sqrt(noise + low_noise) + stall)) / peak,
-          .compensated = (coefficients + unit * crest * std::sqrt(noise)) / peak};
+  // In those simulations a filter that passes DC, and so the whole of a step, gathers twice the noise.
+  noise *= 1 + before[0] / square(peak);
+  const auto total = [&](double power) { return std::sqrt(coefficients + square(unit * crest) * power); };
+  return {.plain = (total(noise + low_noise) + unit * stall) / peak, .compensated = total(noise) / peak};
 }
 
 }  // namespace dsp

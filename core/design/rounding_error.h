@@ -4,6 +4,7 @@
 // noise, as large as the value rounded, which reaches the output through the rest of the cascade. To that
 // come the error of the rounded coefficients, and the offset that stays when `low` stops short because its
 // increments round to 0.
+// A lasting tone within a very sharp resonance fills it as broadband input cannot, and strays further.
 #pragma once
 
 #include <span>
@@ -13,7 +14,8 @@
 
 namespace dsp {
 
-/// Peak errors of one pass, as fractions of the larger of the input's and the output's peak.
+/// Peak errors of a forward and a backward pass, as fractions of the larger of the input's and the output's
+/// peak.
 struct RoundingError {
   double plain = 0, compensated = 0;
 };

@@ -57,6 +57,18 @@ Power FrequencyGrid::power(const Quadratic& polynomial) const {
   return result;
 }
 
+std::valarray<double> FrequencyGrid::log_gain(const Section& section) const {
+  std::valarray<double> result(points_.size());
+  for (std::size_t index = 0; index < points_.size(); ++index) {
+    result[index] = std::log(std::abs(numerator(section)(points_[index])) + 1e-300);
+  }
+  return result - std::log(power(denominator(section))) / 2.0;
+}
+
+double FrequencyGrid::step(const Power& power) const {
+  return (std::sqrt(power) * log_widths_).sum() / std::numbers::pi;
+}
+
 Power FrequencyGrid::power(const Section& section) const {
   return power(numerator(section)) / power(denominator(section));
 }

@@ -6,7 +6,7 @@
 #include <valarray>
 #include <vector>
 
-#include "core/design/sections.h"
+#include "core/design/cascade.h"
 
 namespace dsp {
 
@@ -18,11 +18,18 @@ struct Quadratic {
   double c2 = 0, c1 = 0, c0 = 0;
 
   std::complex<double> operator()(std::complex<double> q) const { return (c2 * q + c1) * q + c0; }
+  /// 1 - a2 for a denominator.
+  [[nodiscard]] double damping() const { return c1 - c0; }
   [[nodiscard]] double at_half_rate() const { return 4 * c2 - 2 * c1 + c0; }
 };
 
 inline Quadratic numerator(const Section& s) { return {s.b0, 2 * s.b0 + s.b1, s.b0 + s.b1 + s.b2}; }
 inline Quadratic denominator(const Section& s) { return {1, 2 + s.a1, 1 + s.a1 + s.a2}; }
+
+inline Quadratic denominator(const StateVariable& s) {
+  const double band_band = s.band_band, cross = s.cross, low_rest = s.low_rest;
+  return {1, low_rest - band_band, cross * cross - band_band * low_rest};
+}
 
 class FrequencyGrid {
  public:
@@ -34,11 +41,13 @@ class FrequencyGrid {
   [[nodiscard]] Power ones() const { return Power(1.0, points_.size()); }
   [[nodiscard]] Power power(const Quadratic& polynomial) const;
   [[nodiscard]] Power power(const Section& section) const;
+  /// The logarithm of the magnitude, finite even at a zero. It serves gains whose square would underflow.
+  [[nodiscard]] std::valarray<double> log_gain(const Section& section) const;
 
   /// The mean over frequency: the power that white noise of power 1 comes out with.
   [[nodiscard]] double white(const Power& power) const { return (power * widths_).sum(); }
-  /// The integral over the logarithm of frequency, in which a step has the same weight everywhere.
-  [[nodiscard]] double pink(const Power& power) const { return (power * log_widths_).sum(); }
+  /// A bound on the response to a step of 1, but for the part that stays.
+  [[nodiscard]] double step(const Power& power) const;
 
  private:
   std::vector<std::complex<double>> points_;

@@ -87,6 +87,7 @@ TEST(Butterworth, NamesWhatCannotBeDesigned) {
   EXPECT_THAT(design(5, -1, 300), refuses_with("highpass=-1"));
   EXPECT_THAT(design(5, 300, NAN), refuses_with("lowpass=nan"));
   EXPECT_THAT(design(5, 300, 0, NAN), refuses_with("rate=nan"));
+  EXPECT_THAT(design(32, 0, 1e-9), refuses_with("order=32: lower the order"));
   EXPECT_THAT(design(0, 300, 0), refuses_with("order=0"));
   EXPECT_THAT(design(33, 300, 0), refuses_with("order=33"));
 }

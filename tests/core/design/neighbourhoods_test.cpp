@@ -49,7 +49,7 @@ TEST(Neighbourhoods, AgreeWithExactArithmeticThoughPositionsAreRounded) {
       if (squared_steps(other) <= 9) inside.push_back(other);
     }
     EXPECT_EQ(within[index], inside) << index;
-    std::ranges::stable_sort(group, {}, squared_steps);
+    std::ranges::sort(group, {}, [&](std::uint32_t other) { return std::pair(squared_steps(other), other); });
     EXPECT_THAT(nearest[index], testing::UnorderedElementsAreArray(group.data(), 12)) << index;
     EXPECT_TRUE(std::ranges::is_sorted(nearest[index]));
   }
