@@ -19,24 +19,23 @@ inline constexpr std::uint32_t widest_vector = 16;
 /// The smallest room for push constants that Vulkan guarantees.
 inline constexpr std::size_t most_argument_bytes = 128;
 
+struct GpuCode {
+  /// The size class that it was built for, which the source sees as VARIANT. 0 is the general one.
+  std::uint32_t variant;
+  /// Empty where the back end is not built.
+  std::span<const std::byte> cuda, spirv;
+};
+
 struct KernelInfo {
   std::string_view name;
   /// The GPU threads per group that the kernel is written for; 0 leaves it to the device.
   std::uint32_t group;
   void (*on_cpu)(const void* arguments, const Tile& tile);
+  /// Its variants, embedded at build time.
+  std::span<const GpuCode> (*on_gpu)();
 };
 
 template <class Arguments>
 struct Kernel : KernelInfo {};
-
-struct GpuCode {
-  std::string_view name;
-  /// The size class that it was built for, which the source sees as VARIANT.
-  std::uint32_t variant;
-  std::span<const std::byte> cuda, spirv;
-};
-
-/// Every variant of every kernel, embedded at build time.
-std::span<const GpuCode> gpu_code();
 
 }  // namespace dsp::kernels

@@ -1,1 +1,72 @@
-kernels = declare_dependency()
+# Each kernel is NAME.k (arguments and GPU code) and NAME_cpu.h, with the size classes that its GPU code is built
+# for. Variant 0 is the general one.
+product_kernels = {
+  'candidates': [0],
+  'centre': [0, 2, 6, 12, 13, 25, 49],
+  'column_sums': [0],
+  'copy_columns': [0],
+  'covariance': [0],
+  'extend': [0],
+  'fir': [8, 24],
+  'from_float': [0],
+  'iir': [1, 2, 3, 5, 8, 102, 104],
+  'mix_channels': [0],
+  'peaks': [0],
+  'stream_copy': [0],
+  'to_float': [0],
+  'transpose': [0],
+}
+kernel_sets = {'kernels': product_kernels, 'tests/core/device': {'exercise': [0]}}
+
+gpu_flags = ['-I' + meson.project_source_root()]
+if get_option('checked_kernels')
+  gpu_flags += '-DDSP_CHECKED_KERNELS'
+endif
+nvcc_flags = ['-x', 'cu', '-std=c++17', '-fatbin', '-gencode=arch=compute_75,code=compute_75']
+foreach architecture : get_option('gpu_architectures')
+  nvcc_flags += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+endforeach
+glslc_flags = ['-fshader-stage=comp', '-std=460', '--target-env=vulkan1.2']
+if get_option('werror')
+  nvcc_flags += ['-Werror', 'all-warnings']
+  glslc_flags += '-Werror'
+endif
+
+kernel_sources = {}
+foreach folder, set : kernel_sets
+  sources = []
+  foreach name, variants : set
+    source = files('..' / folder / name + '.k')
+    binaries = []
+    variant_names = []
+    foreach variant : variants
+      stem = '@0@.@1@'.format(name, variant)
+      flags = [gpu_flags, '-DVARIANT=@0@'.format(variant), '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@']
+      variant_names += variant.to_string()
+      if have_cuda
+        binaries += custom_target(input: [source, 'portable.h'], output: stem + '.fatbin', depfile: stem + '.fatbin.d',
+          command: [nvcc, nvcc_flags, flags, '--pre-include', '@INPUT0@', '@INPUT1@'])
+      endif
+      if have_vulkan
+        binaries += custom_target(input: source, output: stem + '.spv', depfile: stem + '.spv.d',
+          command: [glslc, glslc_flags, flags, '@INPUT@'])
+      endif
+    endforeach
+    sources += custom_target(output: name + '_gpu.cpp',
+      command: [python, files('embed.py'), '@OUTPUT@', name, ','.join(variant_names), binaries])
+    sources += configure_file(input: 'dispatch.cpp.in', output: name + '_dispatch.cpp',
+      configuration: {'NAME': name, 'HEADER': folder / name + '.k', 'BODY': folder / name + '_cpu.h'})
+  endforeach
+  kernel_sources += {folder: sources}
+endforeach
+
+kernel_libraries = {}
+foreach folder, sources : kernel_sources
+  kernel_libraries += {folder: static_library('dsp_' + folder.underscorify(), sources,
+    dependencies: highway,
+    include_directories: root_include,
+    build_by_default: false,
+    pic: true,
+  )}
+endforeach
+kernels = declare_dependency(link_with: kernel_libraries['kernels'], dependencies: highway)

@@ -30,7 +30,8 @@ class Buffer {
     check_range(offset_bytes_, bytes(), memory_ ? memory_->bytes() : 0);
   }
 
-  /// Bytes are exempt from the limit on elements: they hold samples of any type, which kernels index by words.
+  /// Bytes are exempt from the limit on elements: they hold samples of any type, which kernels index by
+  /// words.
   static std::size_t bytes_for(std::size_t size) {
     if (!std::is_same_v<T, std::byte>) check_element_count(size);
     return size * sizeof(T);

@@ -52,7 +52,8 @@ struct DeviceCounts {
 
 /// A kernel that is ready to run on one device. Back ends derive from this.
 struct LoadedKernel {
-  LoadedKernel(const kernels::KernelInfo& kernel, std::uint32_t group_threads) : info(kernel), group(group_threads) {}
+  LoadedKernel(const kernels::KernelInfo& kernel, std::uint32_t group_threads)
+      : info(kernel), group(group_threads) {}
   LoadedKernel(const LoadedKernel&) = delete;
   LoadedKernel& operator=(const LoadedKernel&) = delete;
   virtual ~LoadedKernel() = default;
@@ -92,7 +93,8 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Compiles on first use, so call it before a stream runs.
   const LoadedKernel& load(const kernels::KernelInfo& kernel, std::uint32_t variant);
 
-  /// Spreads host work, such as reading a file, over the device's host threads, in contiguous runs of 0..count.
+  /// Spreads host work, such as reading a file, over the device's host threads, in contiguous runs of
+  /// 0..count.
   void for_each_run(std::size_t count, const std::function<void(std::size_t first, std::size_t end)>& work);
   [[nodiscard]] int host_threads() const;
 
@@ -106,8 +108,8 @@ class Device : public std::enable_shared_from_this<Device> {
 
   virtual std::unique_ptr<Stream> make_stream(StreamRole role) = 0;
   virtual std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) = 0;
-  virtual std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
-                                                    std::uint32_t group) = 0;
+  virtual std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel,
+                                                    const kernels::GpuCode& code, std::uint32_t group) = 0;
 
  private:
   friend class Stream;

@@ -26,7 +26,9 @@ struct Grid {
   std::size_t cost = 1;
 
   /// A thread for each `run` elements.
-  static Grid per_element(std::size_t count, std::size_t run = 1) { return {divide_up(count, run), 1, {}, run}; }
+  static Grid per_element(std::size_t count, std::size_t run = 1) {
+    return {divide_up(count, run), 1, {}, run};
+  }
   /// A thread for each `run` frames of each channel.
   static Grid per_sample(std::size_t frames, std::size_t channels, std::size_t run = 1) {
     return {divide_up(frames, run), channels, {}, run};
@@ -37,12 +39,16 @@ struct Grid {
   static Grid plane_per_row(std::size_t rows, std::size_t length) { return {rows, 1, Worker::plane, length}; }
   static Grid group_per_row(std::size_t rows, std::size_t length) { return {rows, 1, Worker::group, length}; }
   /// A group for each tile of a matrix.
-  static Grid group_per_tile(std::size_t rows, std::size_t columns, std::size_t tile_rows, std::size_t tile_columns) {
-    return {divide_up(rows, tile_rows), divide_up(columns, tile_columns), Worker::group, tile_rows * tile_columns};
+  static Grid group_per_tile(std::size_t rows, std::size_t columns, std::size_t tile_rows,
+                             std::size_t tile_columns) {
+    return {divide_up(rows, tile_rows), divide_up(columns, tile_columns), Worker::group,
+            tile_rows * tile_columns};
   }
 
   /// The same grid, where each element takes that many operations.
-  [[nodiscard]] Grid costing(std::size_t operations) const { return {rows, columns, worker, cost * operations}; }
+  [[nodiscard]] Grid costing(std::size_t operations) const {
+    return {rows, columns, worker, cost * operations};
+  }
   [[nodiscard]] bool empty() const { return rows == 0 || columns == 0; }
 };
 

@@ -1,7 +1,8 @@
 // Runs a kernel with typed arguments:
 //
 //   Launch launch(stream);
-//   launch.run(fir, {.x = launch.in(input), .y = launch.out(output), ...}, Grid::per_sample(frames, channels));
+//   launch.run(fir, {.x = launch.in(input), .y = launch.out(output), ...}, Grid::per_sample(frames,
+//   channels));
 #pragma once
 
 #include <array>
@@ -13,7 +14,12 @@
 namespace dsp {
 
 /// The smallest built variant of a kernel that is at least `size`, or 0, its general variant, if none is.
-std::uint32_t variant_for(const kernels::KernelInfo& kernel, std::size_t size);
+inline std::uint32_t variant_for(const kernels::KernelInfo& kernel, std::size_t size) {
+  for (const kernels::GpuCode& code : kernel.on_gpu()) {
+    if (code.variant >= size) return code.variant;
+  }
+  return 0;
+}
 
 /// A kernel, loaded. It is valid as long as its device.
 template <class Arguments>
@@ -44,7 +50,8 @@ class Launch {
   }
 
   template <class Arguments>
-  void run(const Program<Arguments>& program, const std::type_identity_t<Arguments>& arguments, const Grid& grid) {
+  void run(const Program<Arguments>& program, const std::type_identity_t<Arguments>& arguments,
+           const Grid& grid) {
     static_assert(kernels::checked || sizeof(Arguments) <= kernels::most_argument_bytes);
     stream_.launch(program.loaded(), std::as_bytes(std::span(&arguments, 1)), grid,
                    std::span(uses_).first(std::exchange(use_count_, 0)));

@@ -1,1 +1,27 @@
-core_sources += files()
+core_sources += files(
+  'backends.cpp',
+  'cpu/cpu_device.cpp',
+  'device.cpp',
+  'geometry.cpp',
+  'memory.cpp',
+  'pool.cpp',
+  'stream.cpp',
+  'transfers.cpp',
+)
+
+if have_cuda
+  fs = import('fs')
+  toolkit = fs.parent(fs.parent(nvcc.full_path()))
+  core_sources += files('cuda/api.cpp', 'cuda/cuda_device.cpp')
+  core_arguments += '-DDSP_HAVE_CUDA'
+  # Only the driver's header is needed. Searching its folder last keeps the toolkit's own copies of others out.
+  foreach folder : ['include', 'targets/@0@-linux/include'.format(host_machine.cpu_family())]
+    core_arguments += '-idirafter' + toolkit / folder
+  endforeach
+endif
+
+if have_vulkan
+  core_sources += files('vulkan/adapters.cpp', 'vulkan/api.cpp', 'vulkan/resources.cpp', 'vulkan/vulkan_device.cpp')
+  core_arguments += '-DDSP_HAVE_VULKAN'
+  core_private += vulkan
+endif

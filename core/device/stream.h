@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 
 #include "core/device/buffer.h"
@@ -45,7 +46,8 @@ class Stream {
   // A back end's part. On an asynchronous device all but `await` are called with the device's lock held.
   virtual void enqueue_copy(const Bytes& from, const Bytes& to) = 0;
   virtual void enqueue_fill(const Buffer<std::uint32_t>& to, std::uint32_t word) = 0;
-  virtual void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid) = 0;
+  virtual void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
+                              const Grid& grid) = 0;
   /// Makes later work wait for a submitted batch of another stream of this device.
   virtual void enqueue_wait(Stream& other, std::uint64_t ticket) = 0;
   /// Closes the open batch. Tickets count from 1.
@@ -54,6 +56,8 @@ class Stream {
   virtual bool is_done(std::uint64_t ticket) = 0;
   /// Blocks until a submitted batch is done.
   virtual void await(std::uint64_t ticket) = 0;
+
+  [[noreturn]] static void fail_out_of_range(const LoadedKernel& kernel);
 
   /// Beyond this many unfinished batches the producer waits.
   static constexpr std::uint64_t batches_in_flight = 16;
@@ -74,6 +78,8 @@ class Stream {
   std::uint64_t open_ticket_ = 1;
   std::uint64_t reached_ticket_ = 0;
   std::size_t open_commands_ = 0;
+  /// For each other stream, the latest batch that this one has been told to wait for.
+  std::map<const Stream*, std::uint64_t> followed_tickets_;
 };
 
 }  // namespace dsp

@@ -10,6 +10,9 @@
 
 namespace dsp {
 
+/// A plain copy, shared among the device's host threads if it is large.
+void copy_on_host(Device& device, std::span<const std::byte> from, std::span<std::byte> to);
+
 /// Returns once `from` may be reused. What `to` holds beyond it stays.
 void write_bytes(Stream& stream, std::span<const std::byte> from, const Bytes& to);
 /// Waits for the bytes, and moves no others.
@@ -20,7 +23,8 @@ void write(Stream& stream, std::span<const std::type_identity_t<T>> from, const 
   write_bytes(stream, std::as_bytes(from), to.template as<std::byte>());
 }
 
-/// From a buffer in host space this is the upload that makes no extra copy: the source may be dropped at once.
+/// From a buffer in host space this is the upload that makes no extra copy: the source may be dropped at
+/// once.
 template <class T>
 void copy(Stream& stream, const Buffer<T>& from, const Buffer<T>& to) {
   stream.copy(from.template as<std::byte>(), to.template as<std::byte>());

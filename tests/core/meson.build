@@ -1,10 +1,12 @@
 foreach area : ['signal', 'device', 'design', 'io', 'ops']
   sources = []
+  libraries = []
   subdir(area)
   if sources.length() > 0
     test('core-' + area,
       executable('test-core-' + area, sources,
-        dependencies: [core, gtest, gmock, gtest_main],
+        dependencies: [core, highway, gtest, gmock, gtest_main],
+        link_with: libraries,
         override_options: test_options,
       ),
       timeout: 1800,

@@ -1,1 +1,2 @@
-sources += files()
+sources += files('buffer_test.cpp', 'geometry_test.cpp', 'slice_test.cpp', 'stream_test.cpp')
+libraries += kernel_libraries['tests/core/device']

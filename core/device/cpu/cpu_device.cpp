@@ -1,0 +1,145 @@
+// The CPU back end. Work is done when the call returns, so its streams have nothing to order.
+#include <hwy/targets.h>
+#include <oneapi/tbb/info.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/device/cpu/denormals.h"
+#include "core/device/driver.h"
+#include "core/device/transfers.h"
+#include "core/error.h"
+#include "kernels/slice.h"
+
+namespace dsp {
+namespace {
+
+class OwnMemory final : public Memory {
+ public:
+  OwnMemory(Device& device, Space space, std::size_t bytes) : Memory(device, space, bytes) {
+    // Large blocks get huge pages, which spare a walk across channels its TLB misses, and go straight back to
+    // the system when they are freed.
+    void* const data = is_large()
+                           ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                           : std::aligned_alloc(cache_line, bytes);
+    if (data == nullptr || data == MAP_FAILED) {
+      fail(Fault::memory, "out of memory for {} MiB; use smaller blocks or a shorter calibration",
+           divide_up(bytes, 1 << 20));
+    }
+    if (is_large()) madvise(data, bytes, MADV_HUGEPAGE);
+    place(reinterpret_cast<std::uintptr_t>(data), data);
+  }
+
+  ~OwnMemory() override {
+    if (is_large()) {
+      munmap(host(), bytes());
+    } else {
+      std::free(host());
+    }
+  }
+
+ private:
+  static constexpr std::size_t cache_line = 64;
+  [[nodiscard]] bool is_large() const { return bytes() >= std::size_t{2} << 20; }
+};
+
+class BorrowedMemory final : public Memory {
+ public:
+  BorrowedMemory(Device& device, std::span<const std::byte> bytes, std::shared_ptr<const void> owner)
+      : Memory(device, Space::host, bytes.size()),
+        device_alive_(device.shared_from_this()),
+        owner_(std::move(owner)) {
+    place(reinterpret_cast<std::uintptr_t>(bytes.data()), const_cast<std::byte*>(bytes.data()));
+  }
+
+ private:
+  std::shared_ptr<Device> device_alive_;
+  std::shared_ptr<const void> owner_;
+};
+
+class CpuStream final : public Stream {
+ public:
+  explicit CpuStream(Device& device) : Stream(device) {}
+
+ private:
+  void enqueue_copy(const Bytes& from, const Bytes& to) override {
+    copy_on_host(device(), from.on_host(Access::read), to.on_host(Access::write));
+  }
+
+  void enqueue_fill(const Buffer<std::uint32_t>& to, std::uint32_t word) override {
+    std::ranges::fill(to.on_host(Access::write), word);
+  }
+
+  void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
+                      const Grid& grid) override {
+    const std::vector<kernels::Tile> tiles = cpu_tiles(grid, device().host_threads());
+    device().for_each_run(tiles.size(), [&](std::size_t first, std::size_t end) {
+      const FlushDenormals flushing;
+      for (std::size_t tile = first; tile < end; ++tile) kernel.info.on_cpu(arguments.data(), tiles[tile]);
+      if (kernels::checked && std::exchange(kernels::out_of_range, false)) fail_out_of_range(kernel);
+    });
+  }
+
+  void enqueue_wait(Stream& /*other*/, std::uint64_t /*ticket*/) override {}
+  void submit(std::uint64_t /*ticket*/) override {}
+  bool is_done(std::uint64_t /*ticket*/) override { return true; }
+  void await(std::uint64_t /*ticket*/) override {}
+};
+
+class CpuDevice final : public Device {
+ public:
+  CpuDevice(const DeviceInfo& info, int threads) : Device(info, threads) {}
+  ~CpuDevice() override { close(); }
+
+  std::shared_ptr<Memory> borrow(std::span<const std::byte> bytes,
+                                 std::shared_ptr<const void> owner) override {
+    return std::make_shared<BorrowedMemory>(*this, bytes, std::move(owner));
+  }
+
+ private:
+  std::unique_ptr<Stream> make_stream(StreamRole /*role*/) override {
+    return std::make_unique<CpuStream>(*this);
+  }
+  std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) override {
+    return std::make_unique<OwnMemory>(*this, space, bytes);
+  }
+  std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel,
+                                            const kernels::GpuCode& /*code*/, std::uint32_t group) override {
+    return std::make_unique<LoadedKernel>(kernel, group);
+  }
+};
+
+DeviceInfo describe(int threads) {
+  const std::int64_t targets = hwy::SupportedTargets() & (HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON);
+  const std::int64_t best = targets & -targets;
+  const std::uint32_t lanes = best == HWY_AVX3 ? 16 : best == HWY_AVX2 ? 8 : best != 0 ? 4 : 1;
+  const char* const instructions = best == HWY_AVX3 ? "AVX-512"
+                                   : best != 0      ? hwy::TargetName(best)
+                                                    : "no SIMD";
+  const int cores = tbb::info::default_concurrency();
+  const auto used = static_cast<std::uint32_t>(threads > 0 ? std::min(threads, cores) : cores);
+  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return {
+      .backend = Backend::cpu,
+      .name = fmt::format("CPU ({}, {} thread{})", instructions, used, used == 1 ? "" : "s"),
+      .limits = {.plane = lanes,
+                 .busy_lanes = lanes * used,
+                 .allocation_bytes = memory,
+                 .memory_bytes = memory,
+                 .block_bytes = std::size_t{used} << 19},
+  };
+}
+
+}  // namespace
+
+const Driver cpu_driver{
+    [] { return std::vector{describe(0)}; },
+    [](const DeviceInfo& /*info*/, int threads) -> std::shared_ptr<Device> {
+      return std::make_shared<CpuDevice>(describe(threads), threads);
+    },
+};
+
+}  // namespace dsp

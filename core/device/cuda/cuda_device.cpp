@@ -1,0 +1,230 @@
+// The CUDA back end. It uses each GPU's primary context, which an application's own CUDA code shares.
+#include <array>
+#include <functional>
+
+#include "core/device/cuda/api.h"
+#include "core/device/driver.h"
+#include "core/device/stream.h"
+#include "core/error.h"
+
+namespace dsp {
+namespace {
+
+using cuda::api;
+using cuda::check;
+using cuda::Current;
+
+/// A handle that is released within its context.
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, std::function<void(Handle)>>;
+
+template <class Handle>
+Owned<Handle> own(CUcontext context, Handle handle, CUresult (*release)(Handle)) {
+  return {handle, [context, release](Handle owned) {
+            const Current current(context);
+            release(owned);
+          }};
+}
+
+template <class T>
+CUdeviceptr address_of(const Buffer<T>& buffer) {
+  return buffer.memory()->address() + buffer.offset_bytes();
+}
+
+class CudaMemory final : public Memory {
+ public:
+  CudaMemory(Device& device, CUcontext context, Space space, std::size_t bytes)
+      : Memory(device, space, bytes), context_(context) {
+    const Current current(context_);
+    const std::string action = fmt::format("allocate {} MiB", divide_up(bytes, 1 << 20));
+    if (space == Space::host) {
+      // With unified addressing, kernels find pinned memory at the host's address.
+      void* data = nullptr;
+      check(api().cuMemHostAlloc(&data, bytes, CU_MEMHOSTALLOC_DEVICEMAP), action);
+      place(reinterpret_cast<std::uintptr_t>(data), data);
+    } else {
+      CUdeviceptr data = 0;
+      check(api().cuMemAlloc(&data, bytes), action);
+      place(data, nullptr);
+    }
+  }
+
+  ~CudaMemory() override {
+    const Current current(context_);
+    space() == Space::host ? api().cuMemFreeHost(host()) : api().cuMemFree(address());
+  }
+
+ private:
+  CUcontext context_;
+};
+
+struct CudaKernel final : LoadedKernel {
+  CudaKernel(CUcontext context, const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
+             std::uint32_t threads)
+      : LoadedKernel(kernel, threads) {
+    const Current current(context);
+    const std::string action =
+        fmt::format("load the kernel {} (is the driver older than the toolkit that built it?)", kernel.name);
+    CUmodule loaded = nullptr;
+    check(api().cuModuleLoadData(&loaded, code.cuda.data()), action);
+    module = own(context, loaded, api().cuModuleUnload);
+    check(api().cuModuleGetFunction(&function, loaded, "run"), action);
+  }
+
+  Owned<CUmodule> module;
+  CUfunction function = nullptr;
+};
+
+/// Commands go to the driver at once; a batch is what lies between two events.
+class CudaStream final : public Stream {
+ public:
+  CudaStream(Device& device, CUcontext context) : Stream(device), context_(context) {
+    const Current current(context_);
+    CUstream stream = nullptr;
+    check(api().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
+    stream_ = own(context_, stream, api().cuStreamDestroy);
+    for (auto& slot : events_) {
+      CUevent event = nullptr;
+      check(api().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event");
+      slot = own(context_, event, api().cuEventDestroy);
+    }
+  }
+
+ private:
+  /// A slot that has been reused stands for a later batch, which implies the earlier one.
+  [[nodiscard]] CUevent event_of(std::uint64_t ticket) const {
+    return events_[ticket % events_.size()].get();
+  }
+
+  void enqueue_copy(const Bytes& from, const Bytes& to) override {
+    const Current current(context_);
+    check(api().cuMemcpyAsync(address_of(to), address_of(from), from.size(), stream_.get()), "copy");
+  }
+
+  void enqueue_fill(const Buffer<std::uint32_t>& to, std::uint32_t word) override {
+    const Current current(context_);
+    check(api().cuMemsetD32Async(address_of(to), word, to.size(), stream_.get()), "fill a buffer");
+  }
+
+  void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
+                      const Grid& grid) override {
+    const GpuLaunch size = gpu_launch(grid, kernel.group, device().limits());
+    void* parameter = const_cast<std::byte*>(arguments.data());
+    const Current current(context_);
+    const CUresult result =
+        api().cuLaunchKernel(static_cast<const CudaKernel&>(kernel).function, size.groups_x, size.groups_y, 1,
+                             kernel.group, 1, 1, 0, stream_.get(), &parameter, nullptr);
+    if (result != CUDA_SUCCESS) check(result, fmt::format("launch the kernel {}", kernel.info.name));
+  }
+
+  void enqueue_wait(Stream& other, std::uint64_t ticket) override {
+    const Current current(context_);
+    check(api().cuStreamWaitEvent(stream_.get(), static_cast<CudaStream&>(other).event_of(ticket), 0),
+          "join two streams");
+  }
+
+  void submit(std::uint64_t ticket) override {
+    const Current current(context_);
+    check(api().cuEventRecord(event_of(ticket), stream_.get()), "record an event");
+  }
+
+  bool is_done(std::uint64_t ticket) override {
+    const Current current(context_);
+    const CUresult result = api().cuEventQuery(event_of(ticket));
+    if (result != CUDA_ERROR_NOT_READY) check(result, "finish its work");
+    return result == CUDA_SUCCESS;
+  }
+
+  void await(std::uint64_t ticket) override {
+    const Current current(context_);
+    check(api().cuEventSynchronize(event_of(ticket)), "finish its work");
+  }
+
+  CUcontext context_;
+  Owned<CUstream> stream_;
+  std::array<Owned<CUevent>, 2 * batches_in_flight> events_;
+};
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(const DeviceInfo& info, int threads) : Device(info, threads) {
+    check(api().cuDeviceGet(&handle_, info.index), "find the GPU");
+    check(api().cuDevicePrimaryCtxRetain(&context_, handle_), "create a context");
+  }
+
+  ~CudaDevice() override {
+    close();
+    api().cuDevicePrimaryCtxRelease(handle_);
+  }
+
+ private:
+  std::unique_ptr<Stream> make_stream(StreamRole /*role*/) override {
+    return std::make_unique<CudaStream>(*this, context_);
+  }
+  std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) override {
+    return std::make_unique<CudaMemory>(*this, context_, space, bytes);
+  }
+  std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
+                                            std::uint32_t group) override {
+    return std::make_unique<CudaKernel>(context_, kernel, code, group);
+  }
+
+  CUdevice handle_ = 0;
+  CUcontext context_ = nullptr;
+};
+
+std::uint32_t attribute(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  check(api().cuDeviceGetAttribute(&value, which, device), "describe the GPU");
+  return static_cast<std::uint32_t>(value);
+}
+
+DeviceInfo describe(CUdevice device, int index) {
+  std::array<char, 256> name{};
+  std::size_t memory = 0;
+  check(api().cuDeviceGetName(name.data(), name.size(), device), "describe the GPU");
+  check(api().cuDeviceTotalMem(&memory, device), "describe the GPU");
+  return {
+      .backend = Backend::cuda,
+      .index = index,
+      .name = name.data(),
+      .limits = {.plane = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+                 .group_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                 .groups_x = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+                 .groups_y = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                 .shared_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+                 .busy_lanes =
+                     attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) * busy_lanes_per_processor,
+                 .allocation_bytes = memory,
+                 .memory_bytes = memory,
+                 .block_bytes = gpu_block_bytes(memory)},
+  };
+}
+
+std::vector<DeviceInfo> list_devices() {
+  int count = 0;
+  check(api().cuDeviceGetCount(&count), "count the GPUs");
+  if (count == 0) fail(Fault::not_found, "the NVIDIA driver finds no GPU; check it with nvidia-smi");
+  std::vector<DeviceInfo> devices;
+  for (int index = 0; index < count; ++index) {
+    CUdevice device = 0;
+    check(api().cuDeviceGet(&device, index), "find the GPU");
+    const std::uint32_t major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    const std::uint32_t minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    if (major * 10 + minor >= 75) devices.push_back(describe(device, index));
+  }
+  if (devices.empty())
+    fail(Fault::not_found, "no GPU has compute capability 7.5 or later; try backend=vulkan");
+  return devices;
+}
+
+}  // namespace
+
+const Driver cuda_driver{
+    list_devices,
+    [](const DeviceInfo& info, int threads) -> std::shared_ptr<Device> {
+      return std::make_shared<CudaDevice>(info, threads);
+    },
+};
+
+}  // namespace dsp

@@ -1,0 +1,167 @@
+#include "core/device/device.h"
+
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "core/device/stream.h"
+#include "core/error.h"
+
+namespace dsp {
+namespace {
+
+/// Sizes are rounded up to this, so that a kernel may touch the whole word that holds the last byte.
+constexpr std::size_t granule = 256;
+/// Staging memory above this size is freed after its transfer rather than kept.
+constexpr std::size_t largest_kept_staging = std::size_t{64} << 20;
+constexpr int transfer_stream_index = -1;
+
+}  // namespace
+
+struct Device::HostThreads {
+  explicit HostThreads(int wanted)
+      : count(wanted > 0 ? std::min(wanted, tbb::info::default_concurrency())
+                         : tbb::info::default_concurrency()),
+        arena(count) {}
+  int count;
+  tbb::task_arena arena;
+};
+
+Device::Device(DeviceInfo info, int threads)
+    : info_(std::move(info)), host_threads_(std::make_unique<HostThreads>(threads)) {}
+
+Device::~Device() = default;
+
+void Device::close() noexcept {
+  for (auto& [index, stream] : streams_) {
+    try {
+      stream->finish();
+    } catch (
+        const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device has nothing left to finish.
+    }
+  }
+  streams_.clear();
+  retired_.clear();
+  staging_.clear();
+  kernels_.clear();
+}
+
+Stream& Device::stream(int index) {
+  if (index < 0) fail(Fault::settings, "stream={} is below 0", index);
+  return stream_with(index, StreamRole::compute);
+}
+
+Stream& Device::transfer_stream() { return stream_with(transfer_stream_index, StreamRole::transfer); }
+
+Stream& Device::stream_with(int index, StreamRole role) {
+  const std::scoped_lock lock(lock_);
+  if (!streams_.contains(index)) streams_.emplace(index, make_stream(role));
+  return *streams_.at(index);
+}
+
+std::unique_ptr<Memory> Device::new_memory(std::size_t bytes, Space space) {
+  if (bytes > limits().allocation_bytes) {
+    fail(Fault::memory, "{} MiB are more than {} allocates in one piece ({} MiB); use smaller blocks",
+         bytes >> 20, info_.name, limits().allocation_bytes >> 20);
+  }
+  retire(nullptr);
+  ++counts_.allocations;
+  return make_memory(round_up(std::max<std::size_t>(bytes, 1), granule), space);
+}
+
+std::shared_ptr<Memory> Device::allocate(std::size_t bytes, Space space) {
+  return {new_memory(bytes, space).release(),
+          [device = shared_from_this()](Memory* memory) { device->retire(std::unique_ptr<Memory>(memory)); }};
+}
+
+void Device::retire(std::unique_ptr<Memory> memory) noexcept {
+  // Freeing may take long, so it happens once the lock is released.
+  std::vector<std::unique_ptr<Memory>> idle;
+  const std::scoped_lock lock(lock_);
+  if (memory) retired_.push_back(std::move(memory));
+  for (auto& retired : retired_) {
+    try {
+      if (is_idle(*retired)) idle.push_back(std::move(retired));
+    } catch (const Error&) {
+      idle.push_back(std::move(retired));  // A lost device uses nothing.
+    }
+  }
+  std::erase(retired_, nullptr);
+}
+
+std::shared_ptr<Memory> Device::staging(std::size_t bytes) {
+  if (bytes > largest_kept_staging) return allocate(bytes, Space::host);
+  const std::size_t size = std::bit_ceil(std::max(bytes, granule));
+  std::unique_ptr<Memory> memory;
+  {
+    const std::scoped_lock lock(lock_);
+    const auto fit =
+        std::ranges::find_if(staging_, [&](auto& kept) { return kept->bytes() == size && is_idle(*kept); });
+    if (fit != staging_.end()) {
+      memory = std::move(*fit);
+      staging_.erase(fit);
+    }
+  }
+  if (!memory) memory = new_memory(size, Space::host);
+  return {memory.release(), [device = shared_from_this()](Memory* used) {
+            const std::scoped_lock lock(device->lock_);
+            device->staging_.emplace_back(used);
+          }};
+}
+
+std::shared_ptr<Memory> Device::borrow(
+    std::span<const std::byte> /*bytes*/,
+    std::shared_ptr<const void> /*owner*/) {  // NOLINT(performance-*): overriders keep it.
+  return nullptr;
+}
+
+bool Device::is_idle(const Memory& memory, Access access) {
+  return std::ranges::all_of(memory.hazards(access),
+                             [](Fence fence) { return fence.stream->has_reached(fence.ticket); });
+}
+
+bool Device::is_ready(const Memory& memory, Access access) {
+  if (!info_.is_asynchronous()) return true;
+  const std::scoped_lock lock(lock_);
+  return is_idle(memory, access);
+}
+
+void Device::wait_for(const Memory& memory, Access access) {
+  if (!info_.is_asynchronous()) return;
+  std::unique_lock lock(lock_);
+  const std::vector<Fence> fences = memory.hazards(access);
+  lock.unlock();
+  for (const Fence& fence : fences) fence.stream->wait_on_host(fence.ticket);
+}
+
+const LoadedKernel& Device::load(const kernels::KernelInfo& kernel, std::uint32_t variant) {
+  const std::scoped_lock lock(lock_);
+  const std::pair key(kernel.name, variant);
+  if (!kernels_.contains(key)) {
+    const auto variants = kernel.on_gpu();
+    const auto code = std::ranges::find(variants, variant, &kernels::GpuCode::variant);
+    if (code == variants.end()) fail(Fault::device, "the kernel {} has no variant {}", kernel.name, variant);
+    kernels_.emplace(key,
+                     make_kernel(kernel, *code, kernel.group != 0 ? kernel.group : group_size(limits())));
+  }
+  return *kernels_.at(key);
+}
+
+int Device::host_threads() const { return host_threads_->count; }
+
+void Device::for_each_run(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) {
+  const std::size_t runs = std::min<std::size_t>(count, host_threads_->count);
+  if (runs == 0) return;
+  if (runs == 1) return work(0, count);
+  host_threads_->arena.execute([&] {
+    // The static partitioner gives a run to the same thread each time, whose cache may still hold its data.
+    tbb::parallel_for(
+        std::size_t{0}, runs, [&](std::size_t run) { work(count * run / runs, count * (run + 1) / runs); },
+        tbb::static_partitioner());
+  });
+}
+
+}  // namespace dsp

@@ -1,0 +1,75 @@
+#include "core/device/geometry.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/error.h"
+
+namespace dsp {
+namespace {
+
+/// The operations below which waking another thread costs more than it saves.
+constexpr std::size_t least_work_per_thread = 400'000;
+
+}  // namespace
+
+std::uint32_t group_size(const DeviceLimits& limits) {
+  return std::bit_floor(std::min(limits.group_threads, std::max(256U, limits.plane)));
+}
+
+GpuLaunch gpu_launch(const Grid& grid, std::uint32_t group, const DeviceLimits& limits) {
+  constexpr std::size_t most = std::size_t{1} << 32;
+  const std::size_t cells = grid.rows < most && grid.columns < most ? grid.rows * grid.columns : most;
+  const std::size_t cells_per_group = grid.worker == Grid::Worker::thread  ? group
+                                      : grid.worker == Grid::Worker::plane ? group / limits.plane
+                                                                           : 1;
+  const std::size_t groups = std::max<std::size_t>(divide_up(cells, cells_per_group), 1);
+  const std::size_t down = divide_up(groups, limits.groups_x), across = divide_up(groups, down);
+  // The last row of groups may overshoot. Kernels skip those cells, so their index must not wrap either.
+  if (down > limits.groups_y || across * down * cells_per_group >= most) {
+    fail(Fault::settings, "{} x {} items are more than one launch can index; use smaller blocks", grid.rows,
+         grid.columns);
+  }
+  return {static_cast<std::uint32_t>(across), static_cast<std::uint32_t>(down)};
+}
+
+std::vector<kernels::Tile> cpu_tiles(const Grid& grid, std::size_t threads) {
+  const std::size_t wanted =
+      std::clamp<std::size_t>(grid.rows * grid.columns * grid.cost / least_work_per_thread, 1, threads);
+  // Whole rows are contiguous, so columns are cut only where the rows would not share out evenly.
+  const std::size_t unit = grid.worker == Grid::Worker::thread ? kernels::widest_vector : 1;
+  const std::size_t strips = divide_up(grid.columns, unit);
+  const bool rows_suffice = grid.rows % wanted == 0 || grid.rows >= 4 * wanted || strips < wanted;
+  const std::size_t down = rows_suffice ? std::min(wanted, grid.rows) : 1;
+  const std::size_t across = std::min(wanted / down, strips);
+
+  std::vector<kernels::Tile> tiles;
+  tiles.reserve(down * across);
+  const auto row_at = [&](std::size_t part) { return static_cast<std::uint32_t>(grid.rows * part / down); };
+  const auto column_at = [&](std::size_t part) {
+    return static_cast<std::uint32_t>(std::min(strips * part / across * unit, grid.columns));
+  };
+  for (std::size_t row = 0; row < down; ++row) {
+    for (std::size_t column = 0; column < across; ++column) {
+      tiles.push_back({row_at(row), row_at(row + 1), column_at(column), column_at(column + 1)});
+    }
+  }
+  return tiles;
+}
+
+std::size_t rows_in_shared_memory(std::size_t wanted, std::size_t row_bytes, const DeviceLimits& limits) {
+  while (wanted > 1 && wanted * row_bytes > limits.shared_bytes) wanted /= 2;
+  if (row_bytes > limits.shared_bytes) {
+    fail(Fault::device, "a row of {} bytes does not fit {} bytes of shared memory", row_bytes,
+         limits.shared_bytes);
+  }
+  return wanted;
+}
+
+std::size_t preferred_block_frames(std::size_t channels, const DeviceLimits& limits) {
+  // Fewer frames would make each stage's fixed history a large part of its work, however wide the signal.
+  constexpr std::size_t fewest = 256, most = std::size_t{1} << 20;
+  return std::clamp(limits.block_bytes / (channels * sizeof(float)) / fewest * fewest, fewest, most);
+}
+
+}  // namespace dsp

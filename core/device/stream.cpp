@@ -1,0 +1,134 @@
+#include "core/device/stream.h"
+
+#include <array>
+#include <cstring>
+
+#include "core/device/launch.h"
+#include "core/error.h"
+
+namespace dsp {
+namespace {
+
+/// A batch starts by itself at this length, so that the device is not idle while the host queues more.
+constexpr std::size_t commands_per_batch = 64;
+
+}  // namespace
+
+template <class Enqueue>
+void Stream::ordered(std::span<const Use> uses, const Enqueue& enqueue) {
+  for (const Use& use : uses) {
+    if (&use.memory->device() != &device_)
+      fail(Fault::device, "a buffer of another device reached {}", device_.info().name);
+  }
+  if (!device_.info().is_asynchronous()) return enqueue();
+
+  std::unique_lock lock(device_.lock_);
+  while (open_ticket_ > batches_in_flight && !has_reached(open_ticket_ - batches_in_flight)) {
+    const std::uint64_t oldest = open_ticket_ - batches_in_flight;
+    lock.unlock();
+    wait_on_host(oldest);
+    lock.lock();
+  }
+  for (const Use& use : uses) {
+    for (const Fence& fence : use.memory->hazards(use.access)) {
+      if (fence.stream == this || fence.stream->has_reached(fence.ticket)) continue;
+      std::uint64_t& followed = followed_tickets_[fence.stream];
+      if (fence.ticket <= followed) continue;
+      fence.stream->submit_through(fence.ticket);
+      // A wait holds up a whole batch, so what has collected goes ahead of it.
+      submit_through(open_ticket_);
+      enqueue_wait(*fence.stream, fence.ticket);
+      followed = fence.ticket;
+      ++device_.counts().stream_waits;
+    }
+  }
+  enqueue();
+  for (const Use& use : uses) use.memory->record(use.access, {this, open_ticket_});
+  if (++open_commands_ == commands_per_batch) submit_through(open_ticket_);
+}
+
+void Stream::copy(const Bytes& from, const Bytes& to) {
+  check_range(0, from.size(), to.size());
+  if (from.empty()) return;
+  const std::array<Use, 2> uses{{{from.memory().get(), Access::read}, {to.memory().get(), Access::write}}};
+  ordered(uses, [&] { enqueue_copy(from, to); });
+
+  DeviceCounts& counts = device_.counts();
+  if (from.memory()->space() == to.memory()->space()) return;
+  const bool is_upload = to.memory()->space() == Space::device;
+  ++(is_upload ? counts.uploads : counts.downloads);
+  (is_upload ? counts.uploaded_bytes : counts.downloaded_bytes) += from.size();
+}
+
+void Stream::fill(const Buffer<std::uint32_t>& to, std::uint32_t word) {
+  if (to.empty()) return;
+  ordered(std::array{Use{to.memory().get(), Access::write}}, [&] { enqueue_fill(to, word); });
+}
+
+void Stream::launch(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid,
+                    std::span<const Use> uses) {
+  if (grid.empty()) return;
+  ++device_.counts().launches;
+  if (kernels::checked && device_.info().is_asynchronous())
+    return launch_checked(kernel, arguments, grid, uses);
+  ordered(uses, [&] { enqueue_launch(kernel, arguments, grid); });
+}
+
+// Slices with their sizes outgrow push constants, so the kernel gets the address of a flag and its arguments.
+void Stream::launch_checked(const LoadedKernel& kernel, std::span<const std::byte> arguments,
+                            const Grid& grid, std::span<const Use> uses) {
+  const std::size_t words = 1 + divide_up(arguments.size(), sizeof(std::uint64_t));
+  const Buffer<std::uint64_t> packet(device_.staging(words * sizeof(std::uint64_t)), 0, words);
+  const std::span on_host = packet.on_host(Access::write);
+  on_host[0] = 0;
+  std::memcpy(&on_host[1], arguments.data(), arguments.size());
+
+  std::vector<Use> all(uses.begin(), uses.end());
+  all.push_back({packet.memory().get(), Access::write});
+  const std::uint64_t address = packet.memory()->address();
+  ordered(all, [&] { enqueue_launch(kernel, std::as_bytes(std::span(&address, 1)), grid); });
+  if (packet.on_host(Access::read)[0] != 0) fail_out_of_range(kernel);
+}
+
+void Stream::fail_out_of_range(const LoadedKernel& kernel) {
+  fail(Fault::device, "the kernel {} tried to reach beyond one of its buffers", kernel.info.name);
+}
+
+void Stream::submit_through(std::uint64_t ticket) {
+  if (ticket < open_ticket_ || open_commands_ == 0) return;
+  submit(open_ticket_);
+  ++open_ticket_;
+  open_commands_ = 0;
+}
+
+bool Stream::has_reached(std::uint64_t ticket) {
+  if (ticket > reached_ticket_ && ticket < open_ticket_ && is_done(ticket)) reached_ticket_ = ticket;
+  return ticket <= reached_ticket_;
+}
+
+void Stream::wait_on_host(std::uint64_t ticket) {
+  {
+    const std::scoped_lock lock(device_.lock_);
+    submit_through(ticket);
+    if (has_reached(ticket)) return;
+  }
+  ++device_.counts().host_waits;
+  await(ticket);
+  const std::scoped_lock lock(device_.lock_);
+  reached_ticket_ = std::max(reached_ticket_, ticket);
+}
+
+void Stream::flush() {
+  if (!device_.info().is_asynchronous()) return;
+  const std::scoped_lock lock(device_.lock_);
+  submit_through(open_ticket_);
+}
+
+void Stream::finish() {
+  std::unique_lock lock(device_.lock_);
+  const std::uint64_t last = open_commands_ == 0 ? open_ticket_ - 1 : open_ticket_;
+  lock.unlock();
+  wait_on_host(last);
+}
+
+}  // namespace dsp

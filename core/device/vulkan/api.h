@@ -1,0 +1,44 @@
+// Errors and ownership for Vulkan's C interface.
+#pragma once
+
+#include <vulkan/vulkan.h>
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace dsp::vulkan {
+
+/// Throws unless the call succeeded. `action` completes "Vulkan could not ...".
+void check(VkResult result, std::string_view action);
+
+/// An object of a logical device, which must outlive it.
+template <class Handle, auto destroy>
+class Owned {
+ public:
+  explicit Owned(VkDevice device) : device_(device) {}
+  ~Owned() { destroy(device_, handle_, nullptr); }
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+
+  operator Handle() const { return handle_; }
+  /// For the call that creates it, and for those that take an array of one.
+  Handle* address() { return &handle_; }
+
+ private:
+  VkDevice device_;
+  Handle handle_ = VK_NULL_HANDLE;
+};
+
+/// The result of a function that is called once for the count and once for the items.
+template <class Item, class List, class... Arguments>
+std::vector<Item> listed(List list, Arguments... arguments) {
+  std::uint32_t count = 0;
+  list(arguments..., &count, nullptr);
+  std::vector<Item> items(count);
+  list(arguments..., &count, items.data());
+  items.resize(count);
+  return items;
+}
+
+}  // namespace dsp::vulkan

@@ -1,0 +1,104 @@
+#include "core/device/vulkan/resources.h"
+
+#include <array>
+
+#include "core/device/geometry.h"
+#include "core/error.h"
+
+namespace dsp::vulkan {
+namespace {
+
+std::uint32_t memory_type(VkPhysicalDevice device, std::uint32_t allowed, Space space) {
+  VkPhysicalDeviceMemoryProperties memory;
+  vkGetPhysicalDeviceMemoryProperties(device, &memory);
+  constexpr VkMemoryPropertyFlags visible =
+      VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  // The host reads uncached memory very slowly, so that is the second choice.
+  const auto choices = space == Space::host
+                           ? std::array{visible | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, visible}
+                           : std::array<VkMemoryPropertyFlags, 2>{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0};
+  for (const VkMemoryPropertyFlags wanted : choices) {
+    for (std::uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
+      if ((allowed >> type & 1) != 0 && (memory.memoryTypes[type].propertyFlags & wanted) == wanted)
+        return type;
+    }
+  }
+  fail(Fault::device, "the Vulkan device has no memory that the host can reach");
+}
+
+}  // namespace
+
+VulkanMemory::VulkanMemory(Device& device, const Adapter& adapter, VkDevice handle, Space space,
+                           std::size_t bytes)
+    : Memory(device, space, bytes), memory_(handle), buffer_(handle) {
+  const std::string action = fmt::format("allocate {} MiB", divide_up(bytes, 1 << 20));
+  const std::array families{adapter.compute.index, adapter.transfer.index};
+  const VkBufferCreateInfo buffer{
+      .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .size = bytes,
+      .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+               VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+      .sharingMode = families[0] == families[1] ? VK_SHARING_MODE_EXCLUSIVE : VK_SHARING_MODE_CONCURRENT,
+      .queueFamilyIndexCount = families.size(),
+      .pQueueFamilyIndices = families.data()};
+  check(vkCreateBuffer(handle, &buffer, nullptr, buffer_.address()), action);
+
+  VkMemoryRequirements needs;
+  vkGetBufferMemoryRequirements(handle, buffer_, &needs);
+  const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+  const VkMemoryAllocateInfo allocation{
+      .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+      .pNext = &flags,
+      .allocationSize = needs.size,
+      .memoryTypeIndex = memory_type(adapter.handle, needs.memoryTypeBits, space)};
+  check(vkAllocateMemory(handle, &allocation, nullptr, memory_.address()), action);
+  check(vkBindBufferMemory(handle, buffer_, memory_, 0), action);
+
+  void* mapped = nullptr;
+  if (space == Space::host) check(vkMapMemory(handle, memory_, 0, VK_WHOLE_SIZE, 0, &mapped), action);
+  const VkBufferDeviceAddressInfo which{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                        .buffer = buffer_};
+  place(vkGetBufferDeviceAddress(handle, &which), mapped);
+}
+
+VulkanKernel::VulkanKernel(VkDevice device, const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
+                           std::uint32_t threads, std::uint32_t plane)
+    : LoadedKernel(kernel, threads), layout(device), pipeline(device) {
+  const std::string action = fmt::format("compile the kernel {}", kernel.name);
+  const VkPushConstantRange arguments{VK_SHADER_STAGE_COMPUTE_BIT, 0, kernels::most_argument_bytes};
+  const VkPipelineLayoutCreateInfo layout_request{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                                  .pushConstantRangeCount = 1,
+                                                  .pPushConstantRanges = &arguments};
+  check(vkCreatePipelineLayout(device, &layout_request, nullptr, layout.address()), action);
+
+  Owned<VkShaderModule, vkDestroyShaderModule> module(device);
+  const VkShaderModuleCreateInfo module_request{
+      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+      .codeSize = code.spirv.size(),
+      .pCode = reinterpret_cast<const std::uint32_t*>(code.spirv.data())};
+  check(vkCreateShaderModule(device, &module_request, nullptr, module.address()), action);
+
+  // The constants of portable_glsl.h.
+  const std::array constants{threads, plane};
+  const std::array<VkSpecializationMapEntry, 2> entries{
+      {{0, 0, sizeof threads}, {1, sizeof threads, sizeof plane}}};
+  const VkSpecializationInfo specialisation{entries.size(), entries.data(), sizeof constants,
+                                            constants.data()};
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo plane_size{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = plane};
+  const VkComputePipelineCreateInfo request{
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .pNext = &plane_size,
+                .flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module,
+                .pName = "main",
+                .pSpecializationInfo = &specialisation},
+      .layout = layout};
+  check(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, &request, nullptr, pipeline.address()), action);
+}
+
+}  // namespace dsp::vulkan

@@ -1,0 +1,189 @@
+// The Vulkan back end. A batch is a command buffer, and its ticket is a value of the stream's timeline
+// semaphore.
+#include <deque>
+
+#include "core/device/driver.h"
+#include "core/device/stream.h"
+#include "core/device/vulkan/resources.h"
+
+namespace dsp::vulkan {
+namespace {
+
+template <class T>
+VkBuffer buffer_of(const Buffer<T>& buffer) {
+  return static_cast<const VulkanMemory&>(*buffer.memory()).buffer();
+}
+
+class VulkanStream final : public Stream {
+ public:
+  VulkanStream(Device& device, VkDevice handle, std::uint32_t family, std::uint32_t queue)
+      : Stream(device), handle_(handle), pool_(handle), timeline_(handle) {
+    vkGetDeviceQueue(handle_, family, queue, &queue_);
+    const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                       .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                       .queueFamilyIndex = family};
+    check(vkCreateCommandPool(handle_, &pool, nullptr, pool_.address()), "create a stream");
+    const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreCreateInfo semaphore{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
+    check(vkCreateSemaphore(handle_, &semaphore, nullptr, timeline_.address()), "create a stream");
+  }
+
+ private:
+  struct Batch {
+    VkCommandBuffer commands;
+    std::uint64_t ticket;
+  };
+
+  void barrier(VkPipelineStageFlags stages, VkAccessFlags accesses) {
+    const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                 .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+                                 .dstAccessMask = accesses};
+    vkCmdPipelineBarrier(open_, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, stages, 0, 1, &memory, 0, nullptr, 0,
+                         nullptr);
+  }
+
+  /// The open command buffer, ready for a command that follows all earlier ones.
+  VkCommandBuffer next_command() {
+    if (open_ == VK_NULL_HANDLE) {
+      VkCommandBuffer commands = VK_NULL_HANDLE;
+      if (!submitted_.empty() && is_done(submitted_.front().ticket)) {
+        commands = submitted_.front().commands;
+        submitted_.pop_front();
+      } else {
+        const VkCommandBufferAllocateInfo request{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                                  .commandPool = pool_,
+                                                  .commandBufferCount = 1};
+        check(vkAllocateCommandBuffers(handle_, &request, &commands), "record commands");
+      }
+      const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                           .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+      check(vkBeginCommandBuffer(commands, &begin), "record commands");
+      open_ = commands;
+    }
+    barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
+    return open_;
+  }
+
+  void enqueue_copy(const Bytes& from, const Bytes& to) override {
+    const VkBufferCopy region{from.offset_bytes(), to.offset_bytes(), from.size()};
+    vkCmdCopyBuffer(next_command(), buffer_of(from), buffer_of(to), 1, &region);
+  }
+
+  void enqueue_fill(const Buffer<std::uint32_t>& to, std::uint32_t word) override {
+    vkCmdFillBuffer(next_command(), buffer_of(to), to.offset_bytes(), to.bytes(), word);
+  }
+
+  void enqueue_launch(const LoadedKernel& loaded, std::span<const std::byte> arguments,
+                      const Grid& grid) override {
+    const auto& kernel = static_cast<const VulkanKernel&>(loaded);
+    const GpuLaunch size = gpu_launch(grid, kernel.group, device().limits());
+    VkCommandBuffer commands = next_command();
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline);
+    vkCmdPushConstants(commands, kernel.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, arguments.size(),
+                       arguments.data());
+    vkCmdDispatch(commands, size.groups_x, size.groups_y, 1);
+  }
+
+  void enqueue_wait(Stream& other, std::uint64_t ticket) override {
+    awaited_.push_back(static_cast<VulkanStream&>(other).timeline_);
+    awaited_tickets_.push_back(ticket);
+  }
+
+  void submit(std::uint64_t ticket) override {
+    // After a failed submission the batch is gone, and with it the results that others wait for.
+    if (open_ == VK_NULL_HANDLE) check(VK_ERROR_DEVICE_LOST, "submit commands");
+    barrier(VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+    VkCommandBuffer commands = std::exchange(open_, VK_NULL_HANDLE);
+    check(vkEndCommandBuffer(commands), "record commands");
+
+    const auto waits = static_cast<std::uint32_t>(awaited_.size());
+    const std::vector<VkPipelineStageFlags> stages(waits, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    const VkTimelineSemaphoreSubmitInfo tickets{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                                .waitSemaphoreValueCount = waits,
+                                                .pWaitSemaphoreValues = awaited_tickets_.data(),
+                                                .signalSemaphoreValueCount = 1,
+                                                .pSignalSemaphoreValues = &ticket};
+    const VkSubmitInfo batch{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                             .pNext = &tickets,
+                             .waitSemaphoreCount = waits,
+                             .pWaitSemaphores = awaited_.data(),
+                             .pWaitDstStageMask = stages.data(),
+                             .commandBufferCount = 1,
+                             .pCommandBuffers = &commands,
+                             .signalSemaphoreCount = 1,
+                             .pSignalSemaphores = timeline_.address()};
+    check(vkQueueSubmit(queue_, 1, &batch, VK_NULL_HANDLE), "submit commands");
+    submitted_.push_back({commands, ticket});
+    awaited_.clear();
+    awaited_tickets_.clear();
+  }
+
+  bool is_done(std::uint64_t ticket) override {
+    std::uint64_t reached = 0;
+    check(vkGetSemaphoreCounterValue(handle_, timeline_, &reached), "finish its work");
+    return reached >= ticket;
+  }
+
+  void await(std::uint64_t ticket) override {
+    const VkSemaphoreWaitInfo wait{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                   .semaphoreCount = 1,
+                                   .pSemaphores = timeline_.address(),
+                                   .pValues = &ticket};
+    check(vkWaitSemaphores(handle_, &wait, UINT64_MAX), "finish its work");
+  }
+
+  VkDevice handle_;
+  VkQueue queue_ = VK_NULL_HANDLE;
+  Owned<VkCommandPool, vkDestroyCommandPool> pool_;
+  Owned<VkSemaphore, vkDestroySemaphore> timeline_;
+  VkCommandBuffer open_ = VK_NULL_HANDLE;
+  std::deque<Batch> submitted_;
+  std::vector<VkSemaphore> awaited_;
+  std::vector<std::uint64_t> awaited_tickets_;
+};
+
+class VulkanDevice final : public Device {
+ public:
+  VulkanDevice(const Adapter& adapter, int threads)
+      : Device(adapter.info, threads), adapter_(adapter), handle_(open_adapter(adapter)) {}
+
+  ~VulkanDevice() override {
+    vkDeviceWaitIdle(handle_.get());
+    close();
+  }
+
+ private:
+  // Streams may share a queue: each waits only for batches that were submitted before its own.
+  std::unique_ptr<Stream> make_stream(StreamRole role) override {
+    const QueueFamily family = role == StreamRole::compute ? adapter_.compute : adapter_.transfer;
+    return std::make_unique<VulkanStream>(*this, handle_.get(), family.index,
+                                          streams_made_++ % family.queues);
+  }
+  std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) override {
+    return std::make_unique<VulkanMemory>(*this, adapter_, handle_.get(), space, bytes);
+  }
+  std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
+                                            std::uint32_t group) override {
+    return std::make_unique<VulkanKernel>(handle_.get(), kernel, code, group, limits().plane);
+  }
+
+  Adapter adapter_;
+  std::shared_ptr<VkDevice_T> handle_;
+  std::uint32_t streams_made_ = 0;
+};
+
+std::vector<DeviceInfo> list_devices() {
+  std::vector<DeviceInfo> devices;
+  for (const Adapter& adapter : find_adapters()) devices.push_back(adapter.info);
+  return devices;
+}
+
+std::shared_ptr<Device> open_listed(const DeviceInfo& info, int threads) {
+  return std::make_shared<VulkanDevice>(find_adapters().at(info.index), threads);
+}
+
+}  // namespace
+}  // namespace dsp::vulkan
+
+const dsp::Driver dsp::vulkan_driver{vulkan::list_devices, vulkan::open_listed};

@@ -1,0 +1,30 @@
+// Few samples pass the threshold, so vectors only look for those, and each is then judged on its own.
+
+void run(const CandidatesArgs& a, const Tile& tile) {
+  for (std::size_t row = tile.first_row; row < tile.end_row; ++row) {
+    for_each_vector(tile.first_column, tile.end_column, [&](std::size_t channel, auto count) HWY_ATTR {
+      store(a.marks, row * a.channels + channel, hn::Zero(words), count);
+    });
+  }
+  Frames frames(tile, candidates_run, a.end);
+  frames.first = std::max<std::size_t>(frames.first, a.first);
+  if (frames.first >= frames.end) return;
+
+  const auto judge = [&](std::size_t index) {
+    const std::size_t frame = index / a.channels, channel = index % a.channels;
+    const float value = a.x[index], before = a.x[index - a.channels], after = a.x[index + a.channels];
+    const bool is_peak = value < 0 ? a.finds_negative != 0 && value < before && value <= after
+                                   : a.finds_positive != 0 && value > before && value >= after;
+    const std::size_t word = frame / candidates_run * a.channels + channel;
+    if (is_peak) a.marks.put(word, a.marks[word] | 1U << frame % candidates_run);
+  };
+  for_each_sample_vector(
+      tile, frames, a.channels, [&](std::size_t index, std::size_t channel, auto count) HWY_ATTR {
+        const auto beyond = hn::Abs(load(a.x, index, count)) >= load(a.thresholds, channel);
+        if (HWY_LIKELY(hn::AllFalse(floats, beyond))) return;
+        std::uint8_t bytes[8] = {};
+        hn::StoreMaskBits(floats, beyond, bytes);
+        for (uint bits = bytes[0] | bytes[1] << 8; bits != 0; bits &= bits - 1)
+          judge(index + std::countr_zero(bits));
+      });
+}

@@ -1,0 +1,136 @@
+// The exact median, or the mean, of each row of a matrix: put out, or subtracted from the row.
+//
+// A GPU bisects on the bits of order-preserving keys until a pivot splits the row in half. With VARIANT keys
+// a lane, one plane holds a row in registers; in variant 0 a group reads a row of any length again for each
+// bit.
+#ifndef DSP_KERNELS_CENTRE_K
+#define DSP_KERNELS_CENTRE_K
+#include "kernels/portable.h"
+
+DSP_ARGUMENTS
+/// The bits of a column's role.
+DSP_CONSTANT uint centre_counts = 1u, centre_changes = 2u;
+
+/// Grid: plane_per_row, or group_per_row for variant 0.
+struct CentreArgs {
+  FloatsIn x;
+  /// A matrix like `x` if `subtracts`, else one value a row.
+  FloatsOut y;
+  /// For each column, whether it enters the estimate and whether that is subtracted from it.
+  WordsIn roles;
+  uint rows;
+  uint columns;
+  /// The columns that enter, at least 1. If that is all of them, `roles` is not read.
+  uint counted;
+  uint is_mean;
+  uint subtracts;
+};
+DSP_KERNEL(centre, CentreArgs, 0)
+
+#ifdef DEVICE_CODE
+FUNCTION uint key_of(float value) { return bits_of(value) ^ (uint(int(bits_of(value)) >> 31) | 0x80000000u); }
+FUNCTION float value_of(uint key) { return float_of(key ^ (uint(int(~key) >> 31) | 0x80000000u)); }
+#define LEFT_OUT 0xffffffffu
+#define HAS_ROLE(column, role) (a.counted == a.columns || (get(a.roles, column) & role) != 0u)
+#define KEY_AT(column) \
+  ((column) < a.columns && HAS_ROLE(column, centre_counts) ? key_of(get(a.x, start + (column))) : LEFT_OUT)
+
+#if VARIANT != 0
+#define FOR_EACH_KEY(statement)                      \
+  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) { \
+    uint key = keys[k];                              \
+    statement;                                       \
+  }
+#define team_sum plane_sum
+#define team_min plane_min
+#define team_max plane_max
+#else
+#define FOR_EACH_KEY(statement)                                         \
+  for (uint base = member; base < a.columns; base += 8u * GROUP_SIZE) { \
+    UNROLL for (uint k = 0u; k < 8u; ++k) {                             \
+      uint key = KEY_AT(base + k * GROUP_SIZE);                         \
+      statement;                                                        \
+    }                                                                   \
+  }
+SHARED(uint, of_planes, 64u);
+#define ACROSS_GROUP(T, name, of_plane, to_bits, from_bits, combine)    \
+  FUNCTION T name(T own) {                                              \
+    T p = of_plane(own);                                                \
+    barrier();                                                          \
+    if (LANE == 0u) {                                                   \
+      SHARED_PUT(of_planes, PLANE_IN_GROUP, to_bits(p));                \
+    }                                                                   \
+    barrier();                                                          \
+    p = from_bits(SHARED_GET(of_planes, 0u));                           \
+    UNROLL for (uint plane = 1u; plane < GROUP_SIZE / PLANE; ++plane) { \
+      T q = from_bits(SHARED_GET(of_planes, plane));                    \
+      p = combine;                                                      \
+    }                                                                   \
+    return p;                                                           \
+  }
+ACROSS_GROUP(float, team_sum, plane_sum, bits_of, float_of, p + q)
+ACROSS_GROUP(uint, team_sum, plane_sum, uint, uint, p + q)
+ACROSS_GROUP(uint, team_min, plane_min, uint, uint, min(p, q))
+ACROSS_GROUP(uint, team_max, plane_max, uint, uint, max(p, q))
+#endif
+
+MAIN(CentreArgs) {
+#if VARIANT != 0
+  uint row = GROUP_ID * (GROUP_SIZE / PLANE) + PLANE_IN_GROUP, member = LANE, start = row * a.columns;
+  if (row >= a.rows) return;
+  float values[VARIANT];
+  uint keys[VARIANT];
+  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) values[k] =
+      get(a.x, start + min(member + k * PLANE, a.columns - 1u));
+  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
+    uint column = member + k * PLANE;
+    keys[k] = column < a.columns && HAS_ROLE(column, centre_counts) ? key_of(values[k]) : LEFT_OUT;
+  }
+#else
+  uint row = GROUP_ID, member = LOCAL_ID, start = row * a.columns;
+  if (row >= a.rows) return;
+#endif
+
+  float centre_value = 0.0f;
+  if (a.is_mean != 0u) {
+    FOR_EACH_KEY(centre_value += key == LEFT_OUT ? 0.0f : value_of(key))
+    centre_value = team_sum(centre_value) / float(a.counted);
+  } else {
+    // The largest pivot with at most half of the keys below it is the upper middle key.
+    uint lower_half = a.counted / 2u, pivot = 0u, below = 0u;
+    for (uint bit = 0x80000000u; bit != 0u && below != lower_half; bit >>= 1) {
+      uint count = 0u;
+      FOR_EACH_KEY(count += key < (pivot | bit) ? 1u : 0u)
+      count = team_sum(count);
+      if (count <= lower_half) {
+        pivot |= bit;
+        below = count;
+      }
+    }
+    uint lower = 0u, upper = LEFT_OUT;
+    FOR_EACH_KEY(lower = max(lower, key < pivot ? key : 0u); upper = min(upper, key < pivot ? LEFT_OUT : key))
+    lower = team_max(lower);
+    upper = team_min(upper);
+    bool two_middles = a.counted % 2u == 0u && below == lower_half;
+    centre_value = two_middles ? 0.5f * (value_of(lower) + value_of(upper)) : value_of(upper);
+  }
+
+  if (a.subtracts == 0u) {
+    if (member == 0u) put(a.y, row, centre_value);
+    return;
+  }
+#if VARIANT != 0
+  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
+    uint column = member + k * PLANE;
+    if (column < a.columns)
+      put(a.y, start + column, HAS_ROLE(column, centre_changes) ? values[k] - centre_value : values[k]);
+  }
+#else
+  for (uint column = member; column < a.columns; column += GROUP_SIZE) {
+    put(a.y, start + column,
+        get(a.x, start + column) - (HAS_ROLE(column, centre_changes) ? centre_value : 0.0f));
+  }
+#endif
+}
+#endif
+#endif

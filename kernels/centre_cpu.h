@@ -1,0 +1,178 @@
+// The median is found by counting, which vectorises, instead of by sorting, which does not: guess a pivot,
+// count what lies at or below it, and interpolate a better one. Each row starts from the last one's median
+// and slope, which changes how soon the search ends, but never its result.
+
+/// Rows up to this long are sorted instead, a vector of rows at a time.
+inline constexpr std::size_t short_row = 24;
+
+HWY_INLINE auto with_role(const CentreArgs& a, std::size_t column, std::size_t count, uint role) {
+  if (a.counted == a.columns) return hn::FirstN(floats, count);
+  return hn::RebindMask(floats, hn::TestBit(load(a.roles, column, count), hn::Set(words, role)));
+}
+
+class MedianSearch {
+ public:
+  explicit MedianSearch(const CentreArgs& arguments)
+      : a(arguments), size_((a.columns + stride - 1) / stride * stride), values_(scratch(size_)) {
+    std::fill(values_ + a.columns / lanes * lanes, values_ + size_, infinity);
+  }
+
+  float of_row(std::size_t start) {
+    for_each_vector(0, a.columns, [&](std::size_t column, auto count) HWY_ATTR {
+      const auto counts = with_role(a, column, count, centre_counts);
+      hn::StoreU(hn::IfThenElse(counts, load(a.x, start + column, count), splat(infinity)), floats,
+                 values_ + column);
+    });
+    const auto [lower, upper] = middle_pair();
+    guess_ = a.counted % 2 == 1 ? lower : 0.5F * (lower + upper);
+    return guess_;
+  }
+
+ private:
+  static constexpr std::size_t stride = 4 * lanes;
+  struct Pair {
+    float lower, upper;
+  };
+
+  static float* scratch(std::size_t size) {
+    thread_local std::vector<float> storage;
+    if (storage.size() < size + widest_vector) storage.resize(size + widest_vector);
+    const auto misalignment =
+        reinterpret_cast<std::uintptr_t>(storage.data()) / sizeof(float) % widest_vector;
+    return storage.data() + (widest_vector - misalignment);
+  }
+
+  [[nodiscard]] HWY_INLINE int count_up_to(float pivot) const {
+    hn::Vec<Ints> counts[4] = {hn::Zero(ints), hn::Zero(ints), hn::Zero(ints), hn::Zero(ints)};
+    for (std::size_t index = 0; index < size_; index += stride) {
+      UNROLL for (std::size_t k = 0; k < 4; ++k) {
+        const auto at_most = hn::LoadU(floats, values_ + index + k * lanes) <= splat(pivot);
+        counts[k] -= hn::VecFromMask(ints, hn::RebindMask(ints, at_most));
+      }
+    }
+    return hn::GetLane(hn::SumOfLanes(ints, (counts[0] + counts[1]) + (counts[2] + counts[3])));
+  }
+
+  /// The largest value at or below `top`, and the smallest above `bottom`.
+  [[nodiscard]] HWY_INLINE Pair nearest(float top, float bottom) const {
+    Vector lower[2] = {splat(-infinity), splat(-infinity)}, upper[2] = {splat(infinity), splat(infinity)};
+    for (std::size_t index = 0; index < size_; index += 2 * lanes) {
+      UNROLL for (std::size_t k = 0; k < 2; ++k) {
+        const Vector value = hn::LoadU(floats, values_ + index + k * lanes);
+        lower[k] = hn::Max(lower[k], hn::IfThenElse(value <= splat(top), value, splat(-infinity)));
+        upper[k] = hn::Min(upper[k], hn::IfThenElse(value > splat(bottom), value, splat(infinity)));
+      }
+    }
+    return {hn::GetLane(hn::MaxOfLanes(floats, hn::Max(lower[0], lower[1]))),
+            hn::GetLane(hn::MinOfLanes(floats, hn::Min(upper[0], upper[1])))};
+  }
+
+  /// The values of rank `wanted` and `wanted + 1`, counted from 1.
+  Pair middle_pair() {
+    constexpr int free_guesses = 7;
+    // Halving closes any gap between floats within this many steps; only a NaN could keep the search going.
+    constexpr int most_guesses = 320;
+    constexpr float largest = std::numeric_limits<float>::max();
+    const int wanted = static_cast<int>(a.counted + 1) / 2;
+    float bottom = -infinity, top = largest, pivot = guess_, reach = spacing_;
+    int at_bottom = 0, at_top = static_cast<int>(a.counted);
+
+    for (int guesses = 1; guesses < most_guesses; ++guesses) {
+      const int count = count_up_to(pivot);
+      if (count == wanted) {
+        const Pair pair = nearest(pivot, pivot);
+        learn_spacing(pair.upper - pair.lower);
+        return pair;
+      }
+      (count < wanted ? bottom : top) = pivot;
+      (count < wanted ? at_bottom : at_top) = count;
+
+      if (guesses >= free_guesses) {
+        // Ties, or a lopsided row: shrink the bracket to the values in it, and halve that.
+        const auto [highest, lowest] = nearest(top, bottom);
+        if (!(lowest < highest)) return {highest, highest};
+        top = highest;
+        pivot = 0.5F * lowest + 0.5F * highest;
+        if (!(pivot >= lowest && pivot < highest)) pivot = lowest;
+      } else if (bottom > -infinity && top < largest) {
+        pivot = bottom + (top - bottom) * (static_cast<float>(wanted - at_bottom) /
+                                           static_cast<float>(at_top - at_bottom));
+      } else {
+        pivot += reach * static_cast<float>(wanted - count);
+        reach *= 1.5F;
+      }
+      if (!(std::abs(pivot) < largest)) pivot = 0;
+    }
+    return {top, top};
+  }
+
+  void learn_spacing(float gap) {
+    if (gap < infinity)
+      spacing_ += (gap - spacing_) * std::max(1.0F / static_cast<float>(++gaps_seen_), 1.0F / 32);
+  }
+
+  const CentreArgs& a;
+  std::size_t size_;
+  float* values_;
+  /// The mean distance of neighbouring values near the middle.
+  float guess_ = 0, spacing_ = 0;
+  std::size_t gaps_seen_ = 0;
+};
+
+float mean_of_row(const CentreArgs& a, std::size_t start) {
+  Vector sum = hn::Zero(floats);
+  double total = 0;
+  for_each_vector(0, a.columns, [&](std::size_t column, auto count) HWY_ATTR {
+    sum += hn::IfThenElseZero(with_role(a, column, count, centre_counts), load(a.x, start + column, count));
+    // Short runs in float, summed in double, keep a long row accurate.
+    if (column / lanes % 64 == 63)
+      total += hn::GetLane(hn::SumOfLanes(floats, std::exchange(sum, hn::Zero(floats))));
+  });
+  return static_cast<float>((total + hn::GetLane(hn::SumOfLanes(floats, sum))) / a.counted);
+}
+
+HWY_INLINE void put_row(const CentreArgs& a, std::size_t row, float value) {
+  if (a.subtracts == 0) return a.y.put(row, value);
+  for_each_vector(0, a.columns, [&](std::size_t column, auto count) HWY_ATTR {
+    const std::size_t index = row * a.columns + column;
+    const Vector change = hn::IfThenElseZero(with_role(a, column, count, centre_changes), splat(value));
+    store(a.y, index, load(a.x, index, count) - change, count);
+  });
+}
+
+void short_rows(const CentreArgs& a, std::size_t first, std::size_t count) {
+  Vector sorted[short_row], sum = hn::Zero(floats);
+  float values[lanes] = {};
+  std::size_t size = 0;
+  for (std::size_t column = 0; column < a.columns; ++column) {
+    if (a.counted != a.columns && (a.roles[column] & centre_counts) == 0) continue;
+    for (std::size_t lane = 0; lane < count; ++lane) values[lane] = a.x[(first + lane) * a.columns + column];
+    Vector moving = hn::LoadU(floats, values);
+    sum += moving;
+    for (std::size_t place = 0; place < size && a.is_mean == 0; ++place) {
+      moving = hn::Max(moving, std::exchange(sorted[place], hn::Min(sorted[place], moving)));
+    }
+    sorted[size++] = moving;
+  }
+  if (a.is_mean != 0) {
+    hn::StoreU(sum / splat(static_cast<float>(size)), floats, values);
+  } else {
+    hn::StoreU(size % 2 == 1 ? sorted[size / 2] : splat(0.5F) * (sorted[size / 2 - 1] + sorted[size / 2]),
+               floats, values);
+  }
+  for (std::size_t lane = 0; lane < count; ++lane) put_row(a, first + lane, values[lane]);
+}
+
+void run(const CentreArgs& a, const Tile& tile) {
+  if (a.columns <= short_row) {
+    for_each_vector(tile.first_row, tile.end_row,
+                    [&](std::size_t row, std::size_t count) HWY_ATTR { short_rows(a, row, count); });
+  } else if (a.is_mean != 0) {
+    for (std::size_t row = tile.first_row; row < tile.end_row; ++row)
+      put_row(a, row, mean_of_row(a, row * a.columns));
+  } else {
+    MedianSearch search(a);
+    for (std::size_t row = tile.first_row; row < tile.end_row; ++row)
+      put_row(a, row, search.of_row(row * a.columns));
+  }
+}

@@ -1,0 +1,193 @@
+// A lane is one channel of one span. With enough channels a vector holds neighbouring channels and works in
+// place; with few it holds several spans, and their frames pass through a small transposed tile.
+
+/// Frames that one vector advances before the next has its turn, so that whole cache lines get used.
+inline constexpr std::size_t frames_at_once = 32;
+
+template <uint variant>
+class Cascade {
+ public:
+  static constexpr std::size_t sections = variant % iir_compensated, states = 2 * sections;
+  static constexpr bool compensated = variant > iir_compensated;
+  static constexpr std::size_t rows = compensated ? 2 * states : states;
+
+  /// The rows of `IirArgs::state`, for one vector.
+  struct State {
+    float at[rows][lanes] = {};
+  };
+
+  explicit Cascade(const IirArgs& a) {
+    for (std::size_t i = 0; i < 6 * sections; ++i) c_[i] = splat(a.coefficients[i]);
+  }
+
+  template <class Read, class Write>
+  HWY_INLINE void advance(State& state, std::size_t frames, const Read& read, const Write& write) const {
+    Vector s[rows];
+    UNROLL for (std::size_t i = 0; i < rows; ++i) s[i] = hn::LoadU(floats, state.at[i]);
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+      Vector value = read(frame);
+      UNROLL for (std::size_t k = 0; k < sections; ++k) {
+        const Vector* c = c_ + 6 * k;
+        const Vector band = s[2 * k], low = s[2 * k + 1], rest = value - low;
+        UNROLL for (std::size_t i = 0; i < 2; ++i) {
+          const Vector before = s[2 * k + i];
+          if constexpr (compensated) {
+            Vector& error = s[states + 2 * k + i];
+            const Vector rise = hn::MulAdd(c[i], band, hn::MulAdd(c[i + 1], rest, error));
+            s[2 * k + i] = before + rise;
+            error = rise - (s[2 * k + i] - before);
+          } else {
+            s[2 * k + i] = before + hn::MulAdd(c[i], band, c[i + 1] * rest);
+          }
+        }
+        value = hn::MulAdd(c[3], rest, hn::MulAdd(c[4], band, c[5] * low));
+      }
+      write(frame, value);
+    }
+    UNROLL for (std::size_t i = 0; i < rows; ++i) hn::StoreU(s[i], floats, state.at[i]);
+  }
+
+ private:
+  Vector c_[6 * sections];
+};
+
+template <uint variant>
+class Pass {
+  using Filter = Cascade<variant>;
+  using State = typename Filter::State;
+  static constexpr std::size_t states = Filter::states;
+
+ public:
+  explicit Pass(const IirArgs& arguments)
+      : a(arguments),
+        filter_(a),
+        spans_((a.frames + a.span - 1) / a.span),
+        origin_(a.backwards != 0 ? std::size_t{a.frames - 1} * a.channels : 0),
+        step_(a.backwards != 0 ? 0 - std::size_t{a.channels} : a.channels) {}
+
+  void across_channels(const Tile& tile, std::size_t span) const {
+    // A bounded number of channels at a time keeps their states on the stack.
+    constexpr std::size_t most = 512;
+    for (std::size_t first = tile.first_column; first < tile.end_column; first += most) {
+      const std::size_t end = std::min<std::size_t>(first + most, tile.end_column);
+      State all[most / lanes];
+      for_each_vector(first, end, [&](std::size_t channel, std::size_t count) HWY_ATTR {
+        begin(span, channel, count, all[(channel - first) / lanes], 0);
+      });
+      for (std::size_t done = 0; done < length(span); done += frames_at_once) {
+        for_each_vector(first, end, [&](std::size_t channel, auto count) HWY_ATTR {
+          const std::size_t index = origin_ + (span * a.span + done) * step_ + channel, step = step_;
+          const FloatsIn x = a.x;
+          const FloatsOut y = a.y;
+          const bool writes = a.pass == iir_filter;
+          filter_.advance(
+              all[(channel - first) / lanes], std::min(frames_at_once, length(span) - done),
+              [=](std::size_t frame) HWY_ATTR { return load(x, index + frame * step, count); },
+              [=](std::size_t frame, Vector value) HWY_ATTR {
+                if (writes) store(y, index + frame * step, value, count);
+              });
+        });
+      }
+      for_each_vector(first, end, [&](std::size_t channel, std::size_t count) HWY_ATTR {
+        finish(span, channel, count, all[(channel - first) / lanes], 0);
+      });
+    }
+  }
+
+  /// All channels of `count` whole spans in one vector.
+  void across_spans(std::size_t first_span, std::size_t count) const {
+    State state;
+    std::size_t starts[lanes];
+    const std::size_t used = count * a.channels;
+    for (std::size_t lane = 0; lane < used; ++lane) {
+      starts[lane] = origin_ + (first_span + lane / a.channels) * a.span * step_ + lane % a.channels;
+    }
+    for (std::size_t i = 0; i < count; ++i) begin(first_span + i, 0, a.channels, state, i * a.channels);
+    float tile[iir_run][lanes] = {};
+    for (std::size_t done = 0; done < length(first_span); done += iir_run) {
+      for (std::size_t lane = 0; lane < used; ++lane) {
+        for (std::size_t n = 0; n < iir_run; ++n) tile[n][lane] = a.x[starts[lane] + (done + n) * step_];
+      }
+      filter_.advance(
+          state, iir_run, [&](std::size_t n) HWY_ATTR { return hn::LoadU(floats, tile[n]); },
+          [&](std::size_t n, Vector value) HWY_ATTR { hn::StoreU(value, floats, tile[n]); });
+      for (std::size_t lane = 0; lane < used && a.pass == iir_filter; ++lane) {
+        for (std::size_t n = 0; n < iir_run; ++n) a.y.put(starts[lane] + (done + n) * step_, tile[n][lane]);
+      }
+    }
+    for (std::size_t i = 0; i < count; ++i) finish(first_span + i, 0, a.channels, state, i * a.channels);
+  }
+
+  void run(const Tile& tile) const {
+    std::size_t span = tile.first_row;
+    // The last span may be short, so it goes alone.
+    const std::size_t together = lanes / a.channels,
+                      end_of_whole = std::min<std::size_t>(tile.end_row, spans_ - 1);
+    while (together > 1 && span < end_of_whole) {
+      const std::size_t count = std::min(together, end_of_whole - span);
+      across_spans(span, count);
+      span += count;
+    }
+    for (; span < tile.end_row; ++span) across_channels(tile, span);
+  }
+
+ private:
+  [[nodiscard]] std::size_t length(std::size_t span) const {
+    if (a.pass == iir_fold || (a.pass == iir_ends && span == spans_ - 1)) return 0;
+    return std::min<std::size_t>(a.span, a.frames - span * a.span);
+  }
+
+  /// Sets `count` lanes of `state`, from `lane` on, to what those channels start the span with.
+  void begin(std::size_t span, std::size_t channel, std::size_t count, State& state, std::size_t lane) const {
+    Vector s[Filter::rows];
+    for (Vector& row : s) row = hn::Zero(floats);
+    if (span == 0 && a.pass != iir_fold && (a.pass == iir_ends || spans_ == 1)) {
+      if (a.starts_steady != 0) {
+        for (std::size_t k = 0; k < Filter::sections; ++k) {
+          s[2 * k + 1] =
+              load(a.x, origin_ + channel, count) * splat(a.coefficients[6 * Filter::sections + k]);
+        }
+      } else {
+        for (std::size_t i = 0; i < Filter::rows; ++i) s[i] = load(a.state, i * a.channels + channel, count);
+      }
+      if (a.pass == iir_ends) {
+        for (std::size_t i = 0; i < states; ++i) store(a.next_entries, i * a.channels + channel, s[i], count);
+        return;
+      }
+    } else if (a.pass != iir_ends) {
+      for (std::size_t term = std::min<std::size_t>(a.terms, span / a.stride + 1); term-- > 0;) {
+        Vector rise[states];
+        for (std::size_t i = 0; i < states; ++i) {
+          rise[i] = load(a.entries, ((span - term * a.stride) * states + i) * a.channels + channel, count);
+          for (std::size_t k = 0; k <= (i | 1); ++k)
+            rise[i] = hn::MulAdd(splat(a.leap[i * states + k]), s[k], rise[i]);
+        }
+        for (std::size_t i = 0; i < states; ++i) s[i] += rise[i];
+      }
+    }
+    for (std::size_t i = 0; i < Filter::rows; ++i) store(FloatsOut(state.at[i], lanes), lane, s[i], count);
+  }
+
+  void finish(std::size_t span, std::size_t channel, std::size_t count, const State& state,
+              std::size_t lane) const {
+    const auto save = [&](FloatsOut to, std::size_t first_row, std::size_t rows) HWY_ATTR {
+      for (std::size_t i = 0; i < rows; ++i) {
+        store(to, (first_row + i) * a.channels + channel, load(FloatsIn(state.at[i], lanes), lane, count),
+              count);
+      }
+    };
+    const bool is_last = span == spans_ - 1;
+    if (a.pass == iir_fold) save(a.next_entries, span * states, states);
+    if (a.pass == iir_ends && !is_last) save(a.next_entries, (span + 1) * states, states);
+    if (a.pass == iir_filter && is_last) save(a.next_state, 0, Filter::rows);
+  }
+
+  const IirArgs& a;
+  Filter filter_;
+  std::size_t spans_, origin_, step_;
+};
+
+void run(const IirArgs& a, const Tile& tile) {
+  with_constant<1, 2, 3, 5, 8, 102, 104>(a.variant,
+                                         [&](auto variant) HWY_ATTR { Pass<variant>(a).run(tile); });
+}

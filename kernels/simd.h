@@ -1,0 +1,112 @@
+// What the CPU kernels share. `dispatch.cpp.in` includes this once for each instruction set, so it has no
+// guard.
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::CappedTag<float, widest_vector>;
+using Ints = hn::RebindToSigned<Floats>;
+using Words = hn::RebindToUnsigned<Floats>;
+using Vector = hn::Vec<Floats>;
+
+inline constexpr Floats floats;
+inline constexpr Ints ints;
+inline constexpr Words words;
+inline constexpr std::size_t lanes = hn::MaxLanes(floats);
+inline constexpr float infinity = std::numeric_limits<float>::infinity();
+
+/// Unrolls the next loop, so that the arrays which it indexes stay in registers.
+#undef UNROLL
+#define UNROLL _Pragma("GCC unroll 32")
+
+HWY_INLINE Vector splat(float value) { return hn::Set(floats, value); }
+
+/// As a `count`, this compiles to whole-vector access with no test.
+using Whole = std::integral_constant<std::size_t, lanes>;
+
+/// `count` elements, at most a vector's worth, and zeros after them.
+template <class T>
+HWY_INLINE auto load(Slice<T> from, std::size_t index, std::size_t count = lanes) {
+  const hn::Rebind<std::remove_const_t<T>, Floats> tag;
+  if (!from.holds(index, count)) return hn::Zero(tag);
+  if (HWY_LIKELY(count == lanes)) return hn::LoadU(tag, from.address(index));
+#if HWY_MEM_OPS_MIGHT_FAULT
+  std::remove_const_t<T> part[lanes] = {};
+  std::memcpy(part, from.address(index), count * sizeof(T));
+  return hn::LoadU(tag, part);
+#else
+  return hn::MaskedLoad(hn::FirstN(tag, count), tag, from.address(index));
+#endif
+}
+
+template <class T, class V>
+HWY_INLINE void store(Slice<T> to, std::size_t index, V values, std::size_t count = lanes) {
+  const hn::Rebind<T, Floats> tag;
+  if (!to.holds(index, count)) return;
+  if (HWY_LIKELY(count == lanes)) return hn::StoreU(values, tag, to.address(index));
+#if HWY_MEM_OPS_MIGHT_FAULT
+  T part[lanes];
+  hn::StoreU(values, tag, part);
+  std::memcpy(to.address(index), part, count * sizeof(T));
+#else
+  hn::BlendedStore(values, hn::FirstN(tag, count), tag, to.address(index));
+#endif
+}
+
+/// Calls `visit(index, count)` for each vector from `first` to `end`. The last may be partial.
+template <class Visit>
+HWY_INLINE void for_each_vector(std::size_t first, std::size_t end, const Visit& visit) {
+  for (; first + lanes <= end; first += lanes) visit(first, Whole{});
+  if (first < end) visit(first, end - first);
+}
+
+/// Calls `visit(index, channel, count)` for each vector of the samples `first` to `end`, straight across the
+/// ends of frames, so that any number of channels fills the vectors. `channel` indexes a table with an
+/// overhang.
+template <class Visit>
+HWY_INLINE void for_each_sample_vector(std::size_t first, std::size_t end, std::size_t channels,
+                                       const Visit& visit) {
+  const std::size_t step = lanes % channels;
+  std::size_t channel = first % channels;
+  for_each_vector(first, end, [&](std::size_t index, auto count) HWY_ATTR {
+    visit(index, channel, count);
+    channel += step;
+    if (channel >= channels) channel -= channels;
+  });
+}
+
+/// The frames of a tile whose rows are runs of frames.
+struct Frames {
+  Frames(const Tile& tile, std::size_t run, std::size_t frames)
+      : first(tile.first_row * run), end(std::min(tile.end_row * run, frames)) {}
+  std::size_t first, end;
+};
+
+/// `for_each_sample_vector` over a tile of `Grid::per_sample`.
+template <class Visit>
+HWY_INLINE void for_each_sample_vector(const Tile& tile, Frames frames, std::size_t channels,
+                                       const Visit& visit) {
+  if (tile.end_column - tile.first_column == channels) {
+    return for_each_sample_vector(frames.first * channels, frames.end * channels, channels, visit);
+  }
+  for (std::size_t row = frames.first * channels; row < frames.end * channels; row += channels) {
+    for_each_sample_vector(row + tile.first_column, row + tile.end_column, channels, visit);
+  }
+}
+
+/// Calls `visit` with the constant among `Values` that equals `value`.
+template <uint... Values, class Visit>
+HWY_INLINE void with_constant(uint value, const Visit& visit) {
+  static_cast<void>(((value == Values && (visit(std::integral_constant<uint, Values>{}), true)) || ...));
+}
+
+/// Returns the value from before.
+HWY_INLINE uint atomic_add(WordsOut counters, std::size_t index, uint value) {
+  if (!counters.holds(index, 1)) return 0;
+  return std::atomic_ref(*counters.address(index)).fetch_add(value, std::memory_order_relaxed);
+}
+
+/// Copies a short, constant number of elements.
+template <std::size_t count, class T>
+HWY_INLINE void copy(Slice<const T> from, Slice<T> to) {
+  UNROLL for (std::size_t index = 0; index < count; ++index) to.put(index, from[index]);
+}

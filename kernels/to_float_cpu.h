@@ -1,0 +1,60 @@
+// Vectors run along the samples as they lie in memory, whatever the number of channels.
+
+struct Packed24 {
+  std::uint8_t low, middle;
+  std::int8_t high;
+  explicit operator float() const { return static_cast<float>(high * 65536 + middle * 256 + low); }
+};
+
+template <class Sample>
+HWY_INLINE Vector load_counts(BytesIn x, std::size_t index, std::size_t count) {
+  // Stored samples need not be aligned; for a whole vector this copy compiles to one load.
+  Sample samples[lanes] = {};
+  if (x.holds(index * sizeof(Sample), count * sizeof(Sample))) {
+    std::memcpy(samples, x.address(index * sizeof(Sample)), count * sizeof(Sample));
+  }
+  if constexpr (std::is_integral_v<Sample> && sizeof(Sample) < sizeof(float)) {
+    return hn::ConvertTo(floats, hn::PromoteTo(ints, hn::LoadU(hn::Rebind<Sample, Floats>(), samples)));
+  } else if constexpr (std::is_same_v<Sample, std::int32_t>) {
+    return hn::ConvertTo(floats, hn::LoadU(ints, samples));
+  } else {
+    float converted[lanes];
+    for (std::size_t lane = 0; lane < lanes; ++lane) converted[lane] = static_cast<float>(samples[lane]);
+    return hn::LoadU(floats, converted);
+  }
+}
+
+template <class Sample>
+void convert(const ToFloatArgs& a, const Tile& tile) {
+  const std::size_t table = a.channels + widest_vector;
+  uint replaced = 0;
+  for_each_sample_vector(
+      tile, Frames(tile, to_float_run, a.frames), a.channels,
+      [&](std::size_t index, std::size_t channel, auto count) HWY_ATTR {
+        Vector counts = load_counts<Sample>(a.x, index, count);
+        counts += hn::IfThenElseZero(counts < hn::Zero(floats), load(a.scales, 3 * table + channel));
+        Vector values = hn::MulAdd(counts - load(a.scales, channel), load(a.scales, table + channel),
+                                   load(a.scales, 2 * table + channel));
+        if constexpr (std::is_floating_point_v<Sample>) {
+          const auto finite = hn::IsFinite(values);
+          replaced += lanes - hn::CountTrue(floats, finite);
+          values = hn::IfThenElseZero(finite, values);
+        }
+        store(a.y, index, values, count);
+      });
+  if (replaced != 0) atomic_add(a.not_finite, 0, replaced);
+}
+
+void run(const ToFloatArgs& a, const Tile& tile) {
+  if (a.is_float != 0) return a.sample_bytes == 4 ? convert<float>(a, tile) : convert<double>(a, tile);
+  switch (a.sample_bytes) {
+    case 1:
+      return a.is_signed != 0 ? convert<std::int8_t>(a, tile) : convert<std::uint8_t>(a, tile);
+    case 2:
+      return a.is_signed != 0 ? convert<std::int16_t>(a, tile) : convert<std::uint16_t>(a, tile);
+    case 3:
+      return convert<Packed24>(a, tile);
+    default:
+      return convert<std::int32_t>(a, tile);
+  }
+}

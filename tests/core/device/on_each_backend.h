@@ -1,0 +1,48 @@
+// A fixture whose tests run once on each back end, and are skipped, with the reason, where one is absent.
+//
+//   using Buffers = OnEachBackend;
+//   DSP_ON_EACH_BACKEND(Buffers);
+//   TEST_P(Buffers, ...) { ... stream() ... }
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <map>
+
+#include "core/device/backends.h"
+#include "core/device/stream.h"
+
+namespace dsp {
+
+inline void PrintTo(Backend backend, std::ostream* out) { *out << name_of(backend); }
+
+class OnEachBackend : public testing::TestWithParam<Backend> {
+ protected:
+  void SetUp() override {
+    const BackendSurvey found = survey(GetParam());
+    if (found.devices.empty()) GTEST_SKIP() << found.problem;
+  }
+
+  /// Shared by the tests of a suite, since opening a GPU and compiling its kernels takes long.
+  static Device& device() {
+    auto& opened = devices()[GetParam()];
+    if (!opened) opened = open_device({.backend = GetParam()});
+    return *opened;
+  }
+  static Stream& stream(int index = 0) { return device().stream(index); }
+
+ private:
+  struct Devices : testing::Environment {
+    void TearDown() override { opened.clear(); }
+    std::map<Backend, std::shared_ptr<Device>> opened;
+  };
+  static inline Devices* const all_ = static_cast<Devices*>(testing::AddGlobalTestEnvironment(new Devices));
+  static std::map<Backend, std::shared_ptr<Device>>& devices() { return all_->opened; }
+};
+
+}  // namespace dsp
+
+#define DSP_ON_EACH_BACKEND(Suite)                                                                       \
+  INSTANTIATE_TEST_SUITE_P(, Suite,                                                                      \
+                           testing::Values(dsp::Backend::cpu, dsp::Backend::vulkan, dsp::Backend::cuda), \
+                           testing::PrintToStringParamName())
