@@ -7,11 +7,11 @@
 //   band += band_band * band + cross * rest
 //   low  += cross * band + low_rest * rest        (both from the old band)
 //
-// Compensated, `low` keeps what its rounding lost:
+// Compensated, each state keeps what its rounding lost:
 //
-//   step  = cross * band + low_rest * rest + carry
-//   carry = step - ((low + step) - low)
-//   low  += step
+//   step   = increment + carry
+//   carry  = step - ((state + step) - state)
+//   state += step
 //
 // For a constant input the steady state is band = 0, low = x.
 #pragma once
@@ -32,7 +32,8 @@ struct StateVariable {
 struct Cascade {
   /// In the order in which to run them, with the gain spread so that no signal in between is tiny or huge.
   std::vector<StateVariable> sections;
-  /// Whether `low` must carry its rounding error along (Kahan) for the result to stay within the tolerance.
+  /// Whether the states must carry their rounding errors along (Kahan) for the result to stay within the
+  /// tolerance.
   bool compensated = false;
 };
 

@@ -68,7 +68,7 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
     after[index - 1] = after[index] * grid.power(exact[index]);
 
   Power before = grid.ones();
-  double noise = 0, low_noise = 0, stall = 0;
+  double noise = 0, state_noise = 0, stall = 0;
   for (std::size_t index = 0; index < exact.size(); ++index) {
     const StateVariable& section = rounded[index];
     const Transfers transfers(section);
@@ -82,9 +82,9 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
     const double output =
         square(section.out_rest) * rest + square(section.out_band) * band + square(section.out_low) * low;
 
-    noise += (rest + low) * gain_of(transfers.to_output) + (band + band_step) * gain_of(transfers.from_band) +
+    noise += (rest + low) * gain_of(transfers.to_output) + band_step * gain_of(transfers.from_band) +
              low_step * gain_of(transfers.from_low) + output * grid.white(after[index]);
-    low_noise += low * gain_of(transfers.from_low);
+    state_noise += band * gain_of(transfers.from_band) + low * gain_of(transfers.from_low);
     // Increments that round to 0, or the same way for long, add up at the peak gain rather than at random.
     stall += std::sqrt(low * (outward * grid.power(transfers.from_low)).max());
     before *= grid.power(exact[index]);
@@ -95,7 +95,7 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
   // In those simulations a filter that passes DC, and so the whole of a step, gathers twice the noise.
   noise *= 1 + before[0] / square(peak);
   const auto total = [&](double power) { return std::sqrt(coefficients + square(unit * crest) * power); };
-  return {.plain = (total(noise + low_noise) + unit * stall) / peak, .compensated = total(noise) / peak};
+  return {.plain = (total(noise + state_noise) + unit * stall) / peak, .compensated = total(noise) / peak};
 }
 
 }  // namespace dsp
