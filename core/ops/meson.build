@@ -1,1 +1,20 @@
-core_sources += files()
+core_sources += files(
+  'calibrated_op.cpp',
+  'covariance.cpp',
+  'detect.cpp',
+  'digital_bypass.cpp',
+  'event_collector.cpp',
+  'frame_queue.cpp',
+  'history.cpp',
+  'iir.cpp',
+  'intake.cpp',
+  'mixer.cpp',
+  'noise_levels.cpp',
+  'outlet.cpp',
+  'phase_shift.cpp',
+  'recursion.cpp',
+  'reference.cpp',
+  'tally.cpp',
+  'whiten.cpp',
+  'zero_phase.cpp',
+)

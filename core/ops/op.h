@@ -58,7 +58,10 @@ class Op {
 
  protected:
   explicit Op(const Setup& setup)
-      : device_(setup.stream.device().shared_from_this()), setup_(setup), output_(setup.input), pool_(*device_) {}
+      : device_(setup.stream.device().shared_from_this()),
+        setup_(setup),
+        output_(setup.input),
+        pool_(*device_) {}
 
   [[nodiscard]] const Setup& setup() const { return setup_; }
   [[nodiscard]] const Signal& input() const { return setup_.input; }

@@ -1,4 +1,5 @@
-// Brings blocks to the host in a chosen sample format. Integers are rounded to nearest and clipped on the device.
+// Brings blocks to the host in a chosen sample format. Integers are rounded to nearest and clipped on the
+// device.
 #pragma once
 
 #include "core/device/launch.h"

@@ -21,7 +21,8 @@ struct Block {
 
   /// `count` frames, after skipping `skip`.
   [[nodiscard]] Block part(std::size_t skip, std::size_t count) const {
-    return {samples.view(skip * channels, count * channels), channels, first_frame + static_cast<std::int64_t>(skip)};
+    return {samples.view(skip * channels, count * channels), channels,
+            first_frame + static_cast<std::int64_t>(skip)};
   }
   [[nodiscard]] Block first(std::size_t count) const { return part(0, count); }
   [[nodiscard]] Block last(std::size_t count) const { return part(frames() - count, count); }

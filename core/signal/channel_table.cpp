@@ -43,7 +43,8 @@ ChannelTable physical_table(ChannelTable stored, SampleFormat format) {
   return stored;
 }
 
-std::vector<std::size_t> parse_channel_list(std::string_view property, std::string_view list, std::size_t channels) {
+std::vector<std::size_t> parse_channel_list(std::string_view property, std::string_view list,
+                                            std::size_t channels) {
   std::vector<std::size_t> indices;
   for (std::size_t start = 0; start <= list.size();) {
     const std::string_view item = list.substr(start, list.find(',', start) - start);
@@ -55,7 +56,8 @@ std::vector<std::size_t> parse_channel_list(std::string_view property, std::stri
       fail(Fault::settings, "{}={} is not a list of channels such as 0-95,100", property, list);
     }
     if (*last >= channels) {
-      fail(Fault::settings, "{}={} names channel {}, but the last is {}", property, list, *last, channels - 1);
+      fail(Fault::settings, "{}={} names channel {}, but the last is {}", property, list, *last,
+           channels - 1);
     }
     for (std::size_t index = *first; index <= *last; ++index) indices.push_back(index);
     check_channel_count(static_cast<std::int64_t>(indices.size()));

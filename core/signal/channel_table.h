@@ -67,6 +67,7 @@ ChannelTable audio_table(std::size_t channels, SampleFormat format);
 ChannelTable physical_table(ChannelTable stored, SampleFormat format);
 
 /// Parses "0-95,100", in the order given. `property` names the list in errors.
-std::vector<std::size_t> parse_channel_list(std::string_view property, std::string_view list, std::size_t channels);
+std::vector<std::size_t> parse_channel_list(std::string_view property, std::string_view list,
+                                            std::size_t channels);
 
 }  // namespace dsp

@@ -12,7 +12,9 @@ namespace {
 
 constexpr std::int64_t largest_part = std::numeric_limits<std::int32_t>::max();
 
-std::int64_t saturated(double frames) { return static_cast<std::int64_t>(std::clamp(frames, -0x1p62, 0x1p62)); }
+std::int64_t saturated(double frames) {
+  return static_cast<std::int64_t>(std::clamp(frames, -0x1p62, 0x1p62));
+}
 
 }  // namespace
 
@@ -45,10 +47,14 @@ Rate Rate::from_hz(double hz) {
 
 std::int32_t Rate::rounded() const { return std::max(1, static_cast<std::int32_t>(std::lround(hz()))); }
 
-double Rate::seconds(std::int64_t frames) const { return static_cast<double>(frames) * denominator_ / numerator_; }
+double Rate::seconds(std::int64_t frames) const {
+  return static_cast<double>(frames) * denominator_ / numerator_;
+}
 
 std::int64_t Rate::frames(double seconds) const { return saturated(std::round(seconds * hz())); }
 
-std::int64_t Rate::whole_frames(double seconds) const { return saturated(std::floor(seconds * hz() * (1 + 1e-14))); }
+std::int64_t Rate::whole_frames(double seconds) const {
+  return saturated(std::floor(seconds * hz() * (1 + 1e-14)));
+}
 
 }  // namespace dsp

@@ -4,7 +4,9 @@
 
 namespace dsp {
 
-double SampleTraits::full_scale() const { return is_float ? 1 : std::ldexp(1.0, static_cast<int>(8 * bytes - 1)); }
+double SampleTraits::full_scale() const {
+  return is_float ? 1 : std::ldexp(1.0, static_cast<int>(8 * bytes - 1));
+}
 
 const SampleTraits& traits(SampleFormat format) {
   static constexpr std::array<SampleTraits, sample_formats.size()> table{{

@@ -1,1 +1,8 @@
-sources += files()
+sources += files(
+  'conversion_test.cpp',
+  'detect_test.cpp',
+  'iir_test.cpp',
+  'phase_shift_test.cpp',
+  'reference_test.cpp',
+  'whiten_test.cpp',
+)

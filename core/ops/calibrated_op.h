@@ -1,0 +1,72 @@
+// An op that learns from the first seconds of its input before it can work.
+//
+// From a file it holds those frames, and works on them too once it has learned. When live it drops them,
+// since a late result is worse than none. What it learned survives gaps and resets.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/io/parameter_file.h"
+#include "core/ops/frame_queue.h"
+#include "core/ops/op.h"
+
+namespace dsp {
+
+struct CalibrationSettings {
+  double calibration_s = 2;
+  /// Has no effect yet.
+  bool screen = true;
+  /// Where to write what was learned.
+  std::string save_file;
+  bool overwrite = false;
+};
+
+class CalibratedOp : public Op {
+ public:
+  void process(const Block& block, Output& output) final;
+  void drain(Ending ending, Output& output) final;
+  void reset() final;
+
+ protected:
+  /// `is_given` if the op has loaded what it would otherwise learn.
+  CalibratedOp(const Setup& setup, const CalibrationSettings& settings, bool is_given);
+
+  /// Learns from at least one frame. Returns false, with a warning, if they are too few.
+  virtual bool learn(const Block& frames) = 0;
+  /// What was learned or loaded, as `save_file` holds it.
+  [[nodiscard]] virtual Parameters learned() const = 0;
+  /// The parts of `process`, `drain` and `reset` once learning is over.
+  virtual void apply(const Block& block, Output& output) = 0;
+  virtual void end_run(Output& /*output*/) {}
+  virtual void forget_run() {}
+  /// These frames of a live stream went into learning, and will never be applied.
+  virtual void skip(const Block& /*dropped*/) {}
+  /// For an op that gathers its results: the last thing that `process` and `drain` do.
+  virtual void block_done(const Block& /*block*/, Output& /*output*/) {}
+  virtual void run_done(Output& /*output*/) {}
+
+ private:
+  /// Consecutive frames that are held, and whether a gap follows them.
+  struct Held {
+    std::int64_t first_frame;
+    std::size_t frames;
+    bool ends_run = false;
+  };
+
+  void hold(const Block& block);
+  void finish_learning(Output& output);
+  void save();
+
+  CalibrationSettings settings_;
+  std::size_t wanted_frames_ = 0;
+  bool has_learned_;
+  bool is_saved_ = false;
+  /// Exists until learning is over.
+  std::optional<FrameQueue> frames_;
+  std::vector<Held> held_;
+  std::size_t largest_block_ = 1;
+};
+
+}  // namespace dsp

@@ -1,0 +1,209 @@
+#include "core/ops/detect.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/design/neighbourhoods.h"
+#include "core/device/transfers.h"
+#include "core/error.h"
+#include "core/ops/channel_tables.h"
+
+namespace dsp {
+namespace {
+
+/// With fewer frames a median deviation says next to nothing.
+constexpr std::size_t fewest_frames = 30;
+constexpr std::int64_t still_running = std::numeric_limits<std::int64_t>::max() / 2;
+
+double checked_threshold(double threshold) {
+  if (!(threshold > 0))
+    fail(Fault::settings, "threshold={} is not above 0; `sign` chooses the direction", threshold);
+  return threshold;
+}
+
+std::size_t checked_frames(std::string_view property, double seconds, std::int64_t frames,
+                           std::size_t channels) {
+  if (!(seconds >= 0)) fail(Fault::settings, "{}={} is below 0", property, seconds);
+  // Two seams, each with twice the context on both sides.
+  check_held_frames(fmt::format("{}={}", property, seconds), 8 * static_cast<double>(frames), channels);
+  return frames;
+}
+
+std::vector<double> load_noise(const std::string& path, std::size_t channels) {
+  Parameters file = load_parameters("noise-file", path);
+  const bool is_vector = std::ranges::count_if(file.shape, [](std::size_t size) { return size != 1; }) <= 1;
+  if (!is_vector || file.values.size() != channels) {
+    fail(Fault::settings, "noise-file={} is {}, but {} channels need {} levels", path,
+         describe_shape(file.shape), channels, channels);
+  }
+  if (const double lowest = std::ranges::min(file.values); lowest < 0) {
+    fail(Fault::settings, "noise-file={} holds {}, but a noise level is at least 0", path, lowest);
+  }
+  return std::move(file.values);
+}
+
+}  // namespace
+
+Detect::Detect(const Setup& setup, const Settings& settings)
+    : CalibratedOp(setup, settings, !settings.noise_file.empty()),
+      threshold_(checked_threshold(settings.threshold)),
+      sign_(settings.sign),
+      reach_(checked_frames("exclude", settings.exclude_s, input().rate.whole_frames(settings.exclude_s),
+                            input().channels())),
+      border_(checked_frames("border", settings.border_s, input().rate.frames(settings.border_s),
+                             input().channels())),
+      // A rival is known only once the frame after it is, and a border only once the end is.
+      ahead_(std::max(reach_ + 1, border_)),
+      noise_(settings.noise_file.empty() ? std::vector<double>(input().channels())
+                                         : load_noise(settings.noise_file, input().channels())),
+      candidates_(device(), kernels::candidates),
+      peaks_(device(), kernels::peaks),
+      marks_(device()),
+      history_(stream(), input().channels(), reach_ + 1, ahead_),
+      collector_(stream(), input().channels()) {
+  if (settings.noise_file.empty())
+    noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s));
+  upload_neighbours(settings.radius_um);
+  upload_thresholds();
+}
+
+void Detect::update(const Settings& settings) {
+  if (std::exchange(threshold_, checked_threshold(settings.threshold)) != settings.threshold)
+    upload_thresholds();
+}
+
+void Detect::upload_neighbours(double radius_um) {
+  std::vector<std::uint32_t> starts{0}, all;
+  for (const auto& neighbours : neighbours_within(input().table, radius_um)) {
+    all.insert(all.end(), neighbours.begin(), neighbours.end());
+    starts.push_back(static_cast<std::uint32_t>(all.size()));
+  }
+  starts_ = upload(stream(), starts);
+  neighbours_ = upload(stream(), all);
+}
+
+void Detect::upload_thresholds() {
+  const auto threshold_of = [&](std::size_t channel) {
+    const double level = threshold_ * noise_[channel];
+    const bool can_fire = input().table[channel].is_active() && level >= std::numeric_limits<float>::min();
+    return can_fire ? level : std::numeric_limits<double>::infinity();
+  };
+  const auto tables = channel_tables(2, input().channels(), [&](std::size_t row, std::size_t channel) {
+    return row == 0 ? threshold_of(channel) : 1 / threshold_of(channel);
+  });
+  if (thresholds_.empty()) {
+    thresholds_ = Buffer<float>(device(), tables.size());
+    scales_ = thresholds_.view(tables.size() / 2, input().channels());
+  }
+  write(stream(), tables, thresholds_);
+}
+
+bool Detect::learn(const Block& frames) {
+  if (frames.frames() < fewest_frames) {
+    setup().notices.warn(
+        fmt::format("{} frames are too few to measure the noise, so there are no events", frames.frames()));
+    return false;
+  }
+  noise_ = noise_levels_->measure(frames);
+  std::size_t flat = 0;
+  for (std::size_t channel = 0; channel < noise_.size(); ++channel) {
+    flat += input().table[channel].is_active() && noise_[channel] == 0 ? 1 : 0;
+  }
+  if (flat > 0)
+    setup().notices.warn(fmt::format("{} channels were flat during calibration, and fire no events", flat));
+  upload_thresholds();
+  return true;
+}
+
+void Detect::apply(const Block& block, Output& /*output*/) {
+  gathered(block.first_frame);
+  if (!run_start_) run_start_ = block.first_frame;
+  run_end_ = block.end_frame();
+  search(history_.push(block), still_running);
+}
+
+void Detect::end_run(Output& /*output*/) {
+  if (run_start_) search(history_.drain(), run_end_);
+  run_start_.reset();
+}
+
+void Detect::forget_run() {
+  history_.reset();
+  collector_.clear();
+  run_start_.reset();
+  gathered_.reset();
+}
+
+void Detect::search(const History::Ready& ready, std::int64_t run_end) {
+  if (ready.frames == 0) return;
+  const std::size_t channels = input().channels();
+  // Extrema of one sign are at least two frames apart.
+  const std::size_t most_per_channel = sign_ == Sign::both ? ready.frames : ready.frames / 2 + 1;
+  const Buffer<std::uint32_t> list = collector_.new_list(most_per_channel * channels);
+  const std::int64_t origin = ready.windows.front().first_frame;
+  const auto border = static_cast<std::int64_t>(border_);
+
+  Launch launch(stream());
+  for (const Block& window : ready.windows) {
+    const auto place = [&](std::int64_t frame, std::int64_t lowest, std::int64_t highest) {
+      return static_cast<std::uint32_t>(std::clamp(frame, lowest, highest) - window.first_frame);
+    };
+    const Block inner = history_.inner(window);
+    const Grid grid = Grid::per_sample(window.frames(), channels, kernels::candidates_run);
+    const Buffer<std::uint32_t> marks = marks_.take<std::uint32_t>(grid.rows * channels);
+    // A run's first and last frames lack a neighbour, so they are never candidates.
+    launch.run(candidates_,
+               {.x = launch.in(window.samples),
+                .thresholds = launch.in(thresholds_),
+                .marks = launch.out(marks),
+                .frames = static_cast<std::uint32_t>(window.frames()),
+                .channels = static_cast<std::uint32_t>(channels),
+                .first = place(*run_start_ + 1, window.first_frame + 1, window.end_frame() - 1),
+                .end = place(run_end - 1, window.first_frame + 1, window.end_frame() - 1),
+                .finds_negative = sign_ != Sign::positive,
+                .finds_positive = sign_ != Sign::negative},
+               grid.costing(4));
+    const std::uint32_t end = place(run_end - border, inner.first_frame, inner.end_frame());
+    launch.run(peaks_,
+               {.x = launch.in(window.samples),
+                .marks = launch.in(marks),
+                .scales = launch.in(scales_),
+                .starts = launch.in(starts_),
+                .neighbours = launch.in(neighbours_),
+                .found = launch.out(list),
+                .channels = static_cast<std::uint32_t>(channels),
+                .first = place(*run_start_ + border, inner.first_frame, inner.end_frame()),
+                .end = end,
+                .reach = static_cast<std::uint32_t>(reach_),
+                .index_base = static_cast<std::uint32_t>((window.first_frame - origin) * channels)},
+               Grid::per_sample(end, channels, kernels::candidates_run));
+  }
+  collector_.submit(list, origin, ready.first_frame + static_cast<std::int64_t>(ready.frames));
+  // Leaving the newest list in flight lets the host queue the next block while the device works on this one.
+  collector_.collect(device().info().is_asynchronous() && !setup().is_live ? 1 : 0, *gathered_);
+}
+
+Events& Detect::gathered(std::int64_t first_frame) {
+  if (!gathered_) gathered_ = Events{first_frame, first_frame};
+  return *gathered_;
+}
+
+void Detect::put_gathered(Output& output) {
+  output.put(std::exchange(*gathered_, Events{gathered_->end_frame, gathered_->end_frame}));
+}
+
+void Detect::skip(const Block& dropped) { gathered(dropped.first_frame).end_frame = dropped.end_frame(); }
+
+void Detect::block_done(const Block& block, Output& output) {
+  gathered(block.first_frame);
+  put_gathered(output);
+}
+
+void Detect::run_done(Output& output) {
+  if (!gathered_) return;
+  collector_.collect(0, *gathered_);
+  put_gathered(output);
+  gathered_.reset();
+}
+
+}  // namespace dsp

@@ -1,0 +1,80 @@
+// Finds spikes by SpikeInterface's `locally_exclusive` rule.
+//
+// A local extremum at or beyond its channel's threshold is a candidate. It is an event unless another
+// candidate nearby in space and time is further out, relative to its own threshold, or as far and earlier.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/ops/calibrated_op.h"
+#include "core/ops/event_collector.h"
+#include "core/ops/history.h"
+#include "core/ops/noise_levels.h"
+#include "kernels/candidates.k"
+#include "kernels/peaks.k"
+
+namespace dsp {
+
+/// Puts one `Events` for each block, and one more when it drains. On a GPU, unless live, they lag by a block.
+class Detect final : public CalibratedOp {
+ public:
+  enum class Sign { negative, positive, both };
+
+  struct Settings : CalibrationSettings {
+    /// In multiples of each channel's noise level.
+    double threshold = 5;
+    Sign sign = Sign::negative;
+    double radius_um = 50;
+    double exclude_s = 0.001;
+    /// Nothing fires this close to a start, an end or a gap, where filters ring.
+    double border_s = 0.002;
+    /// A level for each channel, instead of learning.
+    std::string noise_file;
+  };
+
+  Detect(const Setup& setup, const Settings& settings);
+
+  /// Takes over the threshold.
+  void update(const Settings& settings);
+  [[nodiscard]] std::size_t latency_frames() const override { return ahead_; }
+
+ private:
+  bool learn(const Block& frames) override;
+  [[nodiscard]] Parameters learned() const override { return {{noise_.size()}, noise_}; }
+  void apply(const Block& block, Output& output) override;
+  void end_run(Output& output) override;
+  void forget_run() override;
+  void skip(const Block& dropped) override;
+  void block_done(const Block& block, Output& output) override;
+  void run_done(Output& output) override;
+
+  void upload_neighbours(double radius_um);
+  void upload_thresholds();
+  /// `run_end` is the frame after the run's last, or the largest index while it goes on.
+  void search(const History::Ready& ready, std::int64_t run_end);
+  Events& gathered(std::int64_t first_frame);
+  void put_gathered(Output& output);
+
+  double threshold_;
+  Sign sign_;
+  std::size_t reach_, border_, ahead_;
+  std::optional<NoiseLevels> noise_levels_;
+  /// 0 for a channel that never fires.
+  std::vector<double> noise_;
+
+  Program<kernels::CandidatesArgs> candidates_;
+  Program<kernels::PeaksArgs> peaks_;
+  Buffer<float> thresholds_, scales_;
+  Buffer<std::uint32_t> starts_, neighbours_;
+  Pool marks_;
+  History history_;
+  EventCollector collector_;
+
+  std::optional<std::int64_t> run_start_;
+  std::int64_t run_end_ = 0;
+  /// What the next `put` carries.
+  std::optional<Events> gathered_;
+};
+
+}  // namespace dsp

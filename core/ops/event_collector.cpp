@@ -1,0 +1,65 @@
+#include "core/ops/event_collector.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/device/transfers.h"
+
+namespace dsp {
+namespace {
+
+constexpr std::size_t words_for(std::size_t events) { return 2 + 2 * events; }
+
+}  // namespace
+
+EventCollector::EventCollector(Stream& stream, std::size_t channels)
+    : stream_(stream), channels_(channels), lists_(stream.device()), heads_(stream.device(), Space::host) {}
+
+Buffer<std::uint32_t> EventCollector::new_list(std::size_t most_events) {
+  Buffer<std::uint32_t> list = lists_.take<std::uint32_t>(words_for(most_events));
+  fill(stream_, list.view(0, words_for(0)), 0);
+  return list;
+}
+
+void EventCollector::submit(const Buffer<std::uint32_t>& list, std::int64_t first_frame,
+                            std::int64_t end_frame) {
+  Buffer<std::uint32_t> head = list;
+  if (!list.is_host_visible()) {
+    head = heads_.take<std::uint32_t>(words_for(usual_events_));
+    head = head.view(0, std::min(head.size(), list.size()));
+    copy(stream_, list.view(0, head.size()), head);
+    stream_.flush();
+  }
+  pending_.push_back({list, head, first_frame, end_frame});
+}
+
+void EventCollector::collect(std::size_t lag, Events& events) {
+  for (; pending_.size() > lag; pending_.pop_front()) {
+    const Pending& oldest = pending_.front();
+    std::span<const std::uint32_t> words = oldest.head.on_host(Access::read);
+    const std::size_t count = words[0];
+    std::vector<std::uint32_t> whole;
+    if (words_for(count) > words.size()) {
+      whole = download(stream_, oldest.list.view(0, words_for(count)));
+      words = whole;
+      usual_events_ = std::bit_ceil(count + count / 2);
+    }
+
+    // A sample's index orders by frame and then by channel, and sorts faster than a record.
+    std::vector<std::uint64_t> keys(count);
+    for (std::size_t event = 0; event < count; ++event) {
+      keys[event] = std::uint64_t{words[words_for(event)]} << 32 | words[words_for(event) + 1];
+    }
+    std::ranges::sort(keys);
+    for (const std::uint64_t key : keys) {
+      const auto index = static_cast<std::uint32_t>(key >> 32),
+                 channels = static_cast<std::uint32_t>(channels_);
+      events.records.push_back({oldest.first_frame + index / channels,
+                                static_cast<std::int32_t>(index % channels),
+                                std::bit_cast<float>(static_cast<std::uint32_t>(key))});
+    }
+    events.end_frame = oldest.end_frame;
+  }
+}
+
+}  // namespace dsp

@@ -1,0 +1,42 @@
+// Brings the events that kernels find to the host, in order.
+//
+// Kernels append to a list on the device that has room for the worst case, so no event is ever lost. Its
+// count and as many events as are usual come down in one copy; only a burst costs a second.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include "core/device/pool.h"
+#include "core/device/stream.h"
+#include "core/signal/events.h"
+
+namespace dsp {
+
+class EventCollector {
+ public:
+  EventCollector(Stream& stream, std::size_t channels);
+
+  /// An empty list, in the layout of `PeaksArgs::found`.
+  Buffer<std::uint32_t> new_list(std::size_t most_events);
+  /// Starts the download of a list whose indices count samples from `first_frame` on. It holds all events
+  /// before `end_frame` that no earlier list does.
+  void submit(const Buffer<std::uint32_t>& list, std::int64_t first_frame, std::int64_t end_frame);
+  /// Waits for all but the newest `lag` lists, and adds their events and frames to `events`.
+  void collect(std::size_t lag, Events& events);
+  void clear() { pending_.clear(); }
+
+ private:
+  struct Pending {
+    Buffer<std::uint32_t> list, head;
+    std::int64_t first_frame, end_frame;
+  };
+
+  Stream& stream_;
+  std::size_t channels_;
+  std::size_t usual_events_ = 1024;
+  Pool lists_, heads_;
+  std::deque<Pending> pending_;
+};
+
+}  // namespace dsp

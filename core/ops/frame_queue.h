@@ -1,0 +1,45 @@
+// Consecutive frames that an op holds back, kept contiguous on the device.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "core/device/stream.h"
+#include "core/signal/block.h"
+
+namespace dsp {
+
+/// Throws if holding that many frames would pass the limit. `cause` is the setting to blame:
+/// "calibration=600".
+void check_held_frames(std::string_view cause, double frames, std::size_t channels);
+
+/// The blocks that it returns are views for the op's own kernels: they change when the queue next grows.
+class FrameQueue {
+ public:
+  FrameQueue(Stream& stream, std::size_t channels) : stream_(stream), channels_(channels) {}
+
+  [[nodiscard]] Block all() const;
+  [[nodiscard]] std::size_t frames() const { return frames_; }
+  [[nodiscard]] bool empty() const { return frames_ == 0; }
+
+  /// Makes room for that many frames in all, at once.
+  void reserve(std::size_t frames);
+  /// Adds uninitialised frames at the end, and returns them. `first_frame` counts only if the queue is empty.
+  Block extend(std::int64_t first_frame, std::size_t frames);
+  void append(const Block& block);
+  /// Drops all but the last `frames`.
+  void keep_last(std::size_t frames);
+  void clear() { keep_last(0); }
+
+ private:
+  [[nodiscard]] std::size_t capacity() const { return storage_.size() / channels_; }
+
+  Stream& stream_;
+  std::size_t channels_;
+  Buffer<float> storage_;
+  std::size_t start_ = 0, frames_ = 0;
+  std::int64_t first_frame_ = 0;
+};
+
+}  // namespace dsp

@@ -1,0 +1,52 @@
+// Butterworth filters: scipy.signal.sosfilt, or sosfiltfilt with `zero_phase`.
+#pragma once
+
+#include <memory>
+
+#include "core/ops/digital_bypass.h"
+#include "core/ops/op.h"
+#include "core/ops/recursion.h"
+#include "core/ops/zero_phase.h"
+
+namespace dsp {
+
+class Iir final : public Op {
+ public:
+  using Initial = Recursion::Start;
+
+  struct Settings {
+    /// 0 for none. With both, the design is a band-pass.
+    double highpass_hz = 0;
+    double lowpass_hz = 0;
+    int order = 5;
+    bool zero_phase = false;
+    /// How a causal filter starts.
+    Initial initial = Initial::steady;
+    bool operator==(const Settings&) const = default;
+  };
+
+  Iir(const Setup& setup, const Settings& settings);
+
+  /// The old filter ends at the next block as it would at the end of a stream, and the new one starts steady.
+  void update(const Settings& settings);
+
+  [[nodiscard]] std::size_t latency_frames() const override;
+  void process(const Block& block, Output& output) override;
+  void drain(Ending ending, Output& output) override;
+  void reset() override;
+
+ private:
+  void design(const Settings& settings);
+  void drain_replaced(Output& output);
+
+  Settings settings_;
+  DigitalBypass digital_;
+  /// One of these two exists.
+  std::unique_ptr<Recursion> causal_;
+  std::unique_ptr<ZeroPhase> zero_phase_;
+  /// The filter from before an update, until it has put out what it holds.
+  std::unique_ptr<ZeroPhase> replaced_;
+  bool is_running_ = false;
+};
+
+}  // namespace dsp

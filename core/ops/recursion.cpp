@@ -1,0 +1,128 @@
+#include "core/ops/recursion.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/device/transfers.h"
+
+namespace dsp {
+namespace {
+
+/// The entries that one pass sums for each span. A power of two, so that all leaps are powers of two.
+constexpr std::size_t terms_per_pass = 8;
+/// Bounds a kernel's loop, which some drivers limit, and the time for which one launch holds a GPU.
+constexpr std::size_t longest_gpu_span = 65536;
+constexpr std::size_t leap_count = 31;
+
+std::size_t most_sections(bool compensated) { return compensated ? 4 : 8; }
+
+}  // namespace
+
+Recursion::Recursion(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction)
+    : stream_(stream),
+      channels_(channels),
+      direction_(direction),
+      compensated_(cascade.compensated),
+      entries_(stream.device()) {
+  for (std::span rest(cascade.sections); !rest.empty();) {
+    const std::size_t count = std::min(rest.size(), most_sections(compensated_));
+    stages_.push_back(make_stage(rest.first(count), compensated_));
+    rest = rest.subspan(count);
+  }
+}
+
+Recursion::Stage Recursion::make_stage(std::span<const StateVariable> sections, bool compensated) {
+  const std::uint32_t variant =
+      variant_for(kernels::iir, sections.size() + (compensated ? kernels::iir_compensated : 0));
+  std::vector padded(sections.begin(), sections.end());
+  padded.resize(variant % kernels::iir_compensated);
+
+  std::vector<float> coefficients, leaps;
+  for (const StateVariable& c : padded) {
+    coefficients.insert(coefficients.end(),
+                        {c.band_band, c.cross, c.low_rest, c.out_rest, c.out_band, c.out_low});
+  }
+  // The sections that pad the cascade pass their input on exactly while their state is 0.
+  double level = 1;
+  for (std::size_t index = 0; index < padded.size(); ++index) {
+    coefficients.push_back(index < sections.size() ? static_cast<float>(level) : 0);
+    level *= padded[index].out_low;
+  }
+  for (std::size_t power = 0; power < leap_count; ++power) {
+    for (const double value : state_leap(padded, std::int64_t{1} << power))
+      leaps.push_back(static_cast<float>(value));
+  }
+
+  const std::size_t state_size = 4 * padded.size() * channels_;
+  return {.sections = padded,
+          .variant = variant,
+          .program = {stream_.device(), kernels::iir, variant},
+          .coefficients = upload(stream_, coefficients),
+          .state = zeros<float>(stream_, state_size),
+          .next_state = zeros<float>(stream_, state_size),
+          .leaps = upload(stream_, leaps),
+          .memory_frames = static_cast<std::size_t>(decay_frames(sections, 1e-8))};
+}
+
+// Cutting time into spans doubles the arithmetic, so it pays only where the channels alone leave most lanes
+// idle.
+std::size_t Recursion::span_for(std::size_t frames) const {
+  const Device& device = stream_.device();
+  const std::size_t spans = device.limits().busy_lanes / channels_;
+  // Between spans a state is rounded without compensation, which a slow filter can bear only now and then.
+  const std::size_t shortest = compensated_ ? 2048 : 64;
+  std::size_t span = std::bit_ceil(spans < 3 ? frames : std::max(divide_up(frames, spans), shortest));
+  if (device.info().is_asynchronous()) span = std::min(span, longest_gpu_span);
+  return std::max<std::size_t>(span, kernels::iir_run);
+}
+
+void Recursion::run(const Block& block, const Block& result) {
+  if (block.empty()) return;
+  for (Stage& stage : stages_) run_stage(stage, &stage == stages_.data() ? block : result, result);
+  start_.reset();
+}
+
+void Recursion::run_stage(Stage& stage, const Block& block, const Block& result) {
+  if (start_ == Start::rest) fill(stream_, stage.state, 0);
+  const std::size_t span = span_for(block.frames()), spans = divide_up(block.frames(), span);
+  const std::size_t states = 2 * stage.sections.size();
+  Buffer<float> entries;
+
+  const auto pass = [&](std::uint32_t which, std::size_t terms, std::size_t stride) {
+    Buffer<float> next_entries;
+    if (which != kernels::iir_filter) next_entries = entries_.take<float>(spans * states * channels_);
+    const std::size_t power = std::min<std::size_t>(std::countr_zero(stride * span), leap_count - 1);
+    Launch launch(stream_);
+    launch.run(stage.program,
+               {.x = launch.in(block.samples),
+                .y = launch.out(result.samples),
+                .coefficients = launch.in(stage.coefficients),
+                .leap = launch.in(stage.leaps.view(power * states * states, states * states)),
+                .state = launch.in(stage.state),
+                .next_state = launch.out(stage.next_state),
+                .entries = launch.in(entries),
+                .next_entries = launch.out(next_entries),
+                .frames = static_cast<std::uint32_t>(block.frames()),
+                .channels = static_cast<std::uint32_t>(channels_),
+                .span = static_cast<std::uint32_t>(span),
+                .variant = stage.variant,
+                .pass = which,
+                .terms = static_cast<std::uint32_t>(terms),
+                .stride = static_cast<std::uint32_t>(stride),
+                .starts_steady = start_ == Start::steady,
+                .backwards = direction_ == Direction::backwards},
+               Grid::per_sample(block.frames(), channels_, std::min(span, block.frames()))
+                   .costing(which == kernels::iir_fold ? 1 : 5 * states));
+    entries = next_entries;
+  };
+
+  const std::size_t remembered = std::min(divide_up(stage.memory_frames, span) + 1, spans);
+  std::size_t stride = 1;
+  if (spans > 1) pass(kernels::iir_ends, 0, 1);
+  for (; stride * terms_per_pass < remembered; stride *= terms_per_pass)
+    pass(kernels::iir_fold, terms_per_pass, stride);
+  pass(kernels::iir_filter, divide_up(remembered, stride), stride);
+  std::swap(stage.state, stage.next_state);
+}
+
+}  // namespace dsp
