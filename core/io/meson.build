@@ -1,4 +1,5 @@
 core_sources += files(
+  'block_reader.cpp',
   'csv_writer.cpp',
   'event_layout.cpp',
   'headerless.cpp',

@@ -1,4 +1,5 @@
 sources += files(
+  'block_reader_test.cpp',
   'headerless_test.cpp',
   'npy_test.cpp',
   'output_file_test.cpp',

@@ -1,0 +1,89 @@
+#include "core/io/block_reader.h"
+
+#include <algorithm>
+
+namespace dsp {
+namespace {
+
+/// Less than this is read sooner than it is handed to another thread.
+constexpr std::size_t least_shared_bytes = std::size_t{128} << 10;
+/// Read or being read.
+constexpr std::size_t blocks_ahead = 2;
+/// Besides those, one is being uploaded and one waits for that.
+constexpr std::size_t blocks_in_turn = blocks_ahead + 2;
+
+}  // namespace
+
+bool BlockReader::gains_by_reading_ahead(const Device& device, std::size_t block_bytes) {
+  return device.info().is_asynchronous() && block_bytes >= least_shared_bytes;
+}
+
+BlockReader::BlockReader(Device& device, std::shared_ptr<const Recording> recording, Selection selection,
+                         Settings settings)
+    : device_(device.shared_from_this()),
+      recording_(std::move(recording)),
+      selection_(std::move(selection)),
+      settings_(settings),
+      pool_(device, Space::host, blocks_in_turn),
+      end_frame_(recording_->frames()) {}
+
+void BlockReader::seek(std::int64_t first_frame, std::int64_t end_frame) {
+  ahead_ = {};
+  ready_.clear();
+  failure_ = nullptr;
+  next_frame_ = first_frame;
+  end_frame_ = std::min(end_frame, recording_->frames());
+}
+
+BlockReader::Stored BlockReader::next() {
+  Stored block;
+  if (settings_.reads_ahead) {
+    if (!ahead_.joinable()) {
+      ahead_ =
+          std::jthread([this, first = next_frame_](const std::stop_token& stop) { read_ahead(stop, first); });
+    }
+    std::unique_lock locked(lock_);
+    changed_.wait(locked, [&] { return !ready_.empty() || failure_; });
+    if (ready_.empty()) std::rethrow_exception(failure_);
+    block = std::move(ready_.front());
+    ready_.pop_front();
+    changed_.notify_all();
+  } else {
+    block = read(next_frame_);
+  }
+  next_frame_ = block.end_frame;
+  return block;
+}
+
+BlockReader::Stored BlockReader::read(std::int64_t first_frame) {
+  const auto frames = static_cast<std::size_t>(std::min(settings_.block_frames, end_frame_ - first_frame));
+  const std::size_t frame_bytes = selection_.signal().channels() * traits(recording_->format()).bytes;
+  Bytes bytes = pool_.take<std::byte>(frames * frame_bytes);
+  const std::span<std::byte> to = bytes.on_host(Access::write);
+
+  const std::size_t shares =
+      std::clamp<std::size_t>(frames * recording_->frame_bytes() / least_shared_bytes, 1, frames);
+  device_->for_each_run(shares, [&](std::size_t first_share, std::size_t end_share) {
+    const std::size_t first = frames * first_share / shares, end = frames * end_share / shares;
+    recording_->read(first_frame + static_cast<std::int64_t>(first), selection_,
+                     to.subspan(first * frame_bytes, (end - first) * frame_bytes));
+  });
+  return {std::move(bytes), first_frame, first_frame + static_cast<std::int64_t>(frames)};
+}
+
+void BlockReader::read_ahead(const std::stop_token& stop, std::int64_t first_frame) try {
+  for (std::int64_t frame = first_frame; frame < end_frame_ && !stop.stop_requested();) {
+    Stored block = read(frame);
+    frame = block.end_frame;
+    std::unique_lock locked(lock_);
+    ready_.push_back(std::move(block));
+    changed_.notify_all();
+    changed_.wait(locked, stop, [&] { return ready_.size() < blocks_ahead; });
+  }
+} catch (...) {
+  const std::scoped_lock locked(lock_);
+  failure_ = std::current_exception();
+  changed_.notify_all();
+}
+
+}  // namespace dsp
