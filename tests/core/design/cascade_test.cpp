@@ -96,7 +96,7 @@ TEST(Cascade, ButterworthsUpToOrderEightKeepTheTolerance) {
 }
 
 TEST(Cascade, TheLowestCornersKeepTheTolerance) {
-  for (const int order : {1, 8}) {
+  for (const int order : {1, 8, 32}) {
     for (const Corners corners : {Corners{1e-5, 0}, {0, 1e-5}, {1e-5, 1e-4}, {1e-5, 0.49}}) {
       EXPECT_LT(error_of(corners.design(order), 300000), 1e-5) << order << ": " << corners;
     }
@@ -195,7 +195,7 @@ TEST(Cascade, NamesWhatItCannotRun) {
   for (const Section section : {Section{.a1 = -1}, {.a1 = 1.5}, {.a2 = 1}, {.a1 = -2, .a2 = 0.99}}) {
     EXPECT_THAT(plan({section}), refuses_with("section 0 of the filter is unstable"));
   }
-  EXPECT_THAT(plan(butterworth(32, 0, 1e-8, 1)), refuses_with("lower the order"));
+  EXPECT_THAT(plan(butterworth(32, 0.2, 0.2 + 1e-7, 1)), refuses_with("lower the order"));
   EXPECT_THAT(plan(butterworth(8, 0.2, 0.2 + 1e-9, 1)), refuses_with("widen the band"));
 }
 
