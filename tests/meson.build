@@ -10,3 +10,4 @@ test_options = ['optimization=0']
 
 subdir('core')
 subdir('gst')
+subdir('bench')

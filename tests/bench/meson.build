@@ -1,0 +1,1 @@
+executable('bench-stages', 'stages.cpp', dependencies: core)
