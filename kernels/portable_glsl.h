@@ -4,7 +4,7 @@
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_scalar_block_layout : require
 #extension GL_EXT_control_flow_attributes : require
-#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_shuffle : require
 
 #define DEVICE_CODE
 #define DSP_CONSTANT const
@@ -93,7 +93,19 @@ void put4(FloatsOut slice, uint quad, Quad value) {
 #define float_of uintBitsToFloat
 #define round_even roundEven
 #define lowest_bit(bits) uint(findLSB(bits))
-#define plane_sum subgroupAdd
-#define plane_min subgroupMin
-#define plane_max subgroupMax
+
+// Shuffles rather than subgroupAdd and its kin: within a loop, NVIDIA's driver 580 gets those wrong for integers.
+// They also fix the order of a sum, which Vulkan otherwise leaves open.
+#define PLANE_REDUCE(T, name, combine) \
+  T name(T p) { \
+    UNROLL for (uint distance = PLANE / 2u; distance > 0u; distance /= 2u) { \
+      T q = subgroupShuffleXor(p, distance); \
+      p = combine; \
+    } \
+    return p; \
+  }
+PLANE_REDUCE(float, plane_sum, p + q)
+PLANE_REDUCE(uint, plane_sum, p + q)
+PLANE_REDUCE(uint, plane_min, min(p, q))
+PLANE_REDUCE(uint, plane_max, max(p, q))
 // clang-format on
