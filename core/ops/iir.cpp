@@ -17,22 +17,28 @@ void Iir::design(const Settings& settings) {
   const Sections sections =
       butterworth(settings.order, settings.highpass_hz, settings.lowpass_hz, input().rate.hz());
   const Cascade cascade = plan_cascade(sections);
-  std::unique_ptr<Recursion> causal;
-  std::unique_ptr<ZeroPhase> zero_phase;
   if (settings.zero_phase) {
     const std::string cause = settings.highpass_hz > 0
                                   ? fmt::format("zero-phase=true with highpass={}", settings.highpass_hz)
                                   : fmt::format("zero-phase=true with lowpass={}", settings.lowpass_hz);
-    zero_phase = std::make_unique<ZeroPhase>(setup(), cascade, filtfilt_padding(sections), cause);
+    if (!zero_phase_ || !zero_phase_->retune(setup(), cascade, cause)) {
+      replace(nullptr, std::make_unique<ZeroPhase>(setup(), cascade, filtfilt_padding(sections), cause));
+    }
+  } else if (causal_ && causal_->is_near(cascade)) {
+    causal_->tune(cascade);
   } else {
-    causal =
-        std::make_unique<Recursion>(stream(), input().channels(), cascade, Recursion::Direction::forwards);
-    causal->restart(is_running_ ? Initial::steady : settings.initial);
+    replace(
+        std::make_unique<Recursion>(stream(), input().channels(), cascade, Recursion::Direction::forwards),
+        nullptr);
   }
+  settings_ = settings;
+  if (causal_ && !is_running_) causal_->restart(settings.initial);
+}
+
+void Iir::replace(std::unique_ptr<Recursion> causal, std::unique_ptr<ZeroPhase> zero_phase) {
   if (!replaced_) replaced_ = std::move(zero_phase_);
   causal_ = std::move(causal);
   zero_phase_ = std::move(zero_phase);
-  settings_ = settings;
 }
 
 std::size_t Iir::latency_frames() const { return zero_phase_ ? zero_phase_->latency_frames() : 0; }

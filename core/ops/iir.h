@@ -27,7 +27,8 @@ class Iir final : public Op {
 
   Iir(const Setup& setup, const Settings& settings);
 
-  /// The old filter ends at the next block as it would at the end of a stream, and the new one starts steady.
+  /// After a small step, as in a sweep, the filter goes on from its state. After a large one the old filter
+  /// ends as it would at the end of a stream, and the new one starts steady.
   void update(const Settings& settings);
 
   [[nodiscard]] std::size_t latency_frames() const override;
@@ -37,6 +38,7 @@ class Iir final : public Op {
 
  private:
   void design(const Settings& settings);
+  void replace(std::unique_ptr<Recursion> causal, std::unique_ptr<ZeroPhase> zero_phase);
   void drain_replaced(Output& output);
 
   Settings settings_;

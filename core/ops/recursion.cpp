@@ -19,49 +19,68 @@ std::size_t most_sections(bool compensated) { return compensated ? 4 : 8; }
 }  // namespace
 
 Recursion::Recursion(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction)
-    : stream_(stream),
-      channels_(channels),
-      direction_(direction),
-      compensated_(cascade.compensated),
-      entries_(stream.device()) {
-  for (std::span rest(cascade.sections); !rest.empty();) {
-    const std::size_t count = std::min(rest.size(), most_sections(compensated_));
-    stages_.push_back(make_stage(rest.first(count), compensated_));
-    rest = rest.subspan(count);
+    : stream_(stream), channels_(channels), direction_(direction), entries_(stream.device()) {
+  Device& device = stream.device();
+  const std::size_t most = most_sections(cascade.compensated);
+  for (std::size_t first = 0; first < cascade.sections.size(); first += most) {
+    const std::size_t count = std::min(most, cascade.sections.size() - first);
+    const std::uint32_t variant =
+        variant_for(kernels::iir, count + (cascade.compensated ? kernels::iir_compensated : 0));
+    const std::size_t padded = variant % kernels::iir_compensated;
+    stages_.push_back({.first_section = first,
+                       .sections = count,
+                       .variant = variant,
+                       .program = {device, kernels::iir, variant},
+                       .coefficients = {device, 7 * padded},
+                       .state = zeros<float>(stream_, 4 * padded * channels_),
+                       .next_state = zeros<float>(stream_, 4 * padded * channels_),
+                       .leaps = {device, leap_count * 4 * padded * padded}});
   }
+  tune(cascade);
 }
 
-Recursion::Stage Recursion::make_stage(std::span<const StateVariable> sections, bool compensated) {
-  const std::uint32_t variant =
-      variant_for(kernels::iir, sections.size() + (compensated ? kernels::iir_compensated : 0));
-  std::vector padded(sections.begin(), sections.end());
-  padded.resize(variant % kernels::iir_compensated);
+bool Recursion::is_near(const Cascade& cascade) const {
+  const auto alike = [](const StateVariable& before, const StateVariable& after) {
+    const auto near = [](float first, float second, float scale) {
+      return std::abs(first - second) <= 0.25F * scale;
+    };
+    const float gain =
+        std::max({std::abs(before.out_rest), std::abs(before.out_band), std::abs(before.out_low)});
+    return near(before.cross, after.cross, before.cross) &&
+           near(before.band_band, after.band_band, std::abs(before.band_band)) &&
+           near(before.out_rest, after.out_rest, gain) && near(before.out_band, after.out_band, gain) &&
+           near(before.out_low, after.out_low, gain);
+  };
+  return (cascade_.compensated || !cascade.compensated) &&
+         std::ranges::equal(cascade_.sections, cascade.sections, alike);
+}
 
-  std::vector<float> coefficients, leaps;
-  for (const StateVariable& c : padded) {
-    coefficients.insert(coefficients.end(),
-                        {c.band_band, c.cross, c.low_rest, c.out_rest, c.out_band, c.out_low});
-  }
-  // The sections that pad the cascade pass their input on exactly while their state is 0.
-  double level = 1;
-  for (std::size_t index = 0; index < padded.size(); ++index) {
-    coefficients.push_back(index < sections.size() ? static_cast<float>(level) : 0);
-    level *= padded[index].out_low;
-  }
-  for (std::size_t power = 0; power < leap_count; ++power) {
-    for (const double value : state_leap(padded, std::int64_t{1} << power))
-      leaps.push_back(static_cast<float>(value));
-  }
+void Recursion::tune(const Cascade& cascade) {
+  for (Stage& stage : stages_) {
+    const auto sections = std::span(cascade.sections).subspan(stage.first_section, stage.sections);
+    std::vector padded(sections.begin(), sections.end());
+    padded.resize(stage.variant % kernels::iir_compensated);
 
-  const std::size_t state_size = 4 * padded.size() * channels_;
-  return {.sections = padded,
-          .variant = variant,
-          .program = {stream_.device(), kernels::iir, variant},
-          .coefficients = upload(stream_, coefficients),
-          .state = zeros<float>(stream_, state_size),
-          .next_state = zeros<float>(stream_, state_size),
-          .leaps = upload(stream_, leaps),
-          .memory_frames = static_cast<std::size_t>(decay_frames(sections, 1e-8))};
+    std::vector<float> coefficients, leaps;
+    for (const StateVariable& c : padded) {
+      coefficients.insert(coefficients.end(),
+                          {c.band_band, c.cross, c.low_rest, c.out_rest, c.out_band, c.out_low});
+    }
+    // The sections that pad the cascade pass their input on exactly while their state is 0.
+    double level = 1;
+    for (std::size_t index = 0; index < padded.size(); ++index) {
+      coefficients.push_back(index < sections.size() ? static_cast<float>(level) : 0);
+      level *= padded[index].out_low;
+    }
+    for (std::size_t power = 0; power < leap_count; ++power) {
+      for (const double value : state_leap(padded, std::int64_t{1} << power))
+        leaps.push_back(static_cast<float>(value));
+    }
+    write(stream_, coefficients, stage.coefficients);
+    write(stream_, leaps, stage.leaps);
+    stage.memory_frames = static_cast<std::size_t>(decay_frames(sections, 1e-8));
+  }
+  cascade_ = {cascade.sections, stages_.front().variant > kernels::iir_compensated};
 }
 
 // Cutting time into spans doubles the arithmetic, so it pays only where the channels alone leave most lanes
@@ -70,7 +89,7 @@ std::size_t Recursion::span_for(std::size_t frames) const {
   const Device& device = stream_.device();
   const std::size_t spans = device.limits().busy_lanes / channels_;
   // Between spans a state is rounded without compensation, which a slow filter can bear only now and then.
-  const std::size_t shortest = compensated_ ? 2048 : 64;
+  const std::size_t shortest = cascade_.compensated ? 2048 : 64;
   std::size_t span = std::bit_ceil(spans < 3 ? frames : std::max(divide_up(frames, spans), shortest));
   if (device.info().is_asynchronous()) span = std::min(span, longest_gpu_span);
   return std::max<std::size_t>(span, kernels::iir_run);
@@ -85,7 +104,7 @@ void Recursion::run(const Block& block, const Block& result) {
 void Recursion::run_stage(Stage& stage, const Block& block, const Block& result) {
   if (start_ == Start::rest) fill(stream_, stage.state, 0);
   const std::size_t span = span_for(block.frames()), spans = divide_up(block.frames(), span);
-  const std::size_t states = 2 * stage.sections.size();
+  const std::size_t states = 2 * std::size_t{stage.variant % kernels::iir_compensated};
   Buffer<float> entries;
 
   const auto pass = [&](std::uint32_t which, std::size_t terms, std::size_t stride) {

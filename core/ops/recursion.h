@@ -24,6 +24,11 @@ class Recursion {
   /// It starts steady.
   Recursion(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction);
 
+  /// Whether each section is so like the present one in its place that the state suits it too.
+  [[nodiscard]] bool is_near(const Cascade& cascade) const;
+  /// Goes on from the present state with a cascade that is near.
+  void tune(const Cascade& cascade);
+
   /// The next block starts a new run.
   void restart(Start start) { start_ = start; }
   /// `result` has as many frames as `block`, and is another buffer.
@@ -32,7 +37,8 @@ class Recursion {
  private:
   /// As many sections as one kernel holds in registers. A longer cascade has several stages.
   struct Stage {
-    std::vector<StateVariable> sections;
+    std::size_t first_section, sections;
+    /// It may have room for more sections.
     std::uint32_t variant;
     Program<kernels::IirArgs> program;
     Buffer<float> coefficients;
@@ -41,17 +47,16 @@ class Recursion {
     /// For 2^k frames, one matrix after another.
     Buffer<float> leaps;
     /// After this many frames a state no longer matters.
-    std::size_t memory_frames;
+    std::size_t memory_frames = 0;
   };
 
-  Stage make_stage(std::span<const StateVariable> sections, bool compensated);
   [[nodiscard]] std::size_t span_for(std::size_t frames) const;
   void run_stage(Stage& stage, const Block& block, const Block& result);
 
   Stream& stream_;
   std::size_t channels_;
   Direction direction_;
-  bool compensated_;
+  Cascade cascade_;
   std::vector<Stage> stages_;
   std::optional<Start> start_ = Start::steady;
   Pool entries_;

@@ -39,6 +39,15 @@ ZeroPhase::ZeroPhase(const Setup& setup, const Cascade& cascade, std::size_t pad
       padding_pool_(setup.stream.device()),
       results_(setup.stream.device()) {}
 
+bool ZeroPhase::retune(const Setup& setup, const Cascade& cascade, std::string_view cause) {
+  if (!forward_.is_near(cascade)) return false;
+  margin_ = checked_margin(setup, cascade, cause);
+  batch_ = batch_for(setup, margin_, padding_);
+  forward_.tune(cascade);
+  backward_.tune(cascade);
+  return true;
+}
+
 void ZeroPhase::process(const Block& block, Output& output) {
   const std::size_t mirrored = padding_ + 1;
   Block rest = block;

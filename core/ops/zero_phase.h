@@ -23,6 +23,8 @@ class ZeroPhase {
   ZeroPhase(const Setup& setup, const Cascade& cascade, std::size_t padding, std::string_view cause);
 
   [[nodiscard]] std::size_t latency_frames() const { return margin_ + batch_; }
+  /// Goes on with another cascade, or returns false if that is not near the present one.
+  bool retune(const Setup& setup, const Cascade& cascade, std::string_view cause);
   void process(const Block& block, Output& output);
   void drain(Output& output);
   void reset();

@@ -47,8 +47,8 @@ class Bench {
     for (float& value : values) value = normal(random);
     const Buffer<float> samples = upload(stream, values), target(stream.device(), values.size());
     block_ = {samples.view(0, channels * frames), channels};
-    calls_ = stream.device().info().is_asynchronous()
-                 ? 10
+    calls_ = stream.device().info().is_asynchronous() && !stream.device().info().is_software
+                 ? 50
                  : static_cast<int>(divide_up(20'000'000, values.size()));
     copy_s_ = seconds_per_call(stream, calls_, [&] { copy_by_kernel(stream, samples, target); });
     print("copy", copy_s_);

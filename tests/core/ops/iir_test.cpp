@@ -131,6 +131,27 @@ TEST_P(Iirs, NewCornersLoseNoFrameAndBadOnesChangeNothing) {
   EXPECT_LT(distance(output.samples, right), 1e-5 * input.peak());
 }
 
+TEST_P(Iirs, ASweepOfACornerLeavesThePassBandSmooth) {
+  Samples input{6000, 1};
+  for (std::size_t frame = 0; frame < input.frames; ++frame)
+    input(frame, 0) = 100 + std::sin(0.02 * static_cast<double>(frame));
+  for (const bool zero_phase : {false, true}) {
+    Iir op(setup_for(ChannelTable(1), true), {0, 1000, 4, zero_phase});
+    Gathered output(stream());
+    for (std::size_t first = 0; first < input.frames; first += 30) {
+      op.update({0, 1000 + static_cast<double>(first) / 30, 4, zero_phase});
+      const auto start = input.values.begin() + static_cast<std::ptrdiff_t>(first);
+      feed(op, {30, 1, {start, start + 30}}, {30}, output, static_cast<std::int64_t>(first));
+    }
+    // The sine moves by at most 0.02 a frame. A filter that started afresh would jump by its delay's worth,
+    // 0.25.
+    for (std::size_t frame = 200; frame < output.samples.frames; ++frame) {
+      ASSERT_NEAR(output.samples(frame, 0), output.samples(frame - 1, 0), 0.025) << frame;
+    }
+    EXPECT_GT(output.samples.frames, 5000);
+  }
+}
+
 TEST_P(Iirs, AMarginBeyondTheLimitIsRefused) {
   EXPECT_THAT([&] { Iir(setup_for(ChannelTable(6144)), {0.5, 0, 5, true}); },
               testing::ThrowsMessage<Error>(
