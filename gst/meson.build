@@ -1,0 +1,11 @@
+gst_version = '>= 1.22'
+gstreamer = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
+gst_base = dependency('gstreamer-base-1.0', version: gst_version, include_type: 'system')
+gst_audio = dependency('gstreamer-audio-1.0', version: gst_version, include_type: 'system')
+
+subdir('dsp')
+subdir('elements')
+
+# GStreamer searches this folder and those below it.
+plugin_path = meson.current_build_dir()
+meson.add_devenv({'GST_PLUGIN_PATH': plugin_path}, method: 'prepend')

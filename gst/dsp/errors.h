@@ -1,0 +1,22 @@
+// Turns exceptions into GErrors, where C++ returns to C.
+#pragma once
+
+#include "gst/dsp/owned.h"
+
+namespace dsp::gst {
+
+/// The exception that is being handled, in one of GStreamer's error domains.
+Owned<GError> current_error() noexcept;
+
+/// What `work` returns; if it throws, null, and `error` is set.
+template <class Work>
+auto or_error(GError** error, const Work& work) noexcept -> decltype(work()) {
+  try {
+    return work();
+  } catch (...) {
+    g_propagate_error(error, current_error().release());
+    return {};
+  }
+}
+
+}  // namespace dsp::gst

@@ -1,0 +1,144 @@
+/**
+ * SECTION:gstdspcontext
+ * @title: GstDspContext
+ * @short_description: The device and the stream on which elements work
+ *
+ * To choose them for a pipeline, do this before it leaves the NULL state:
+ *
+ * |[<!-- language="C" -->
+ * GstDspContext *context = gst_dsp_context_new (GST_DSP_BACKEND_CUDA, 0, 0, &error);
+ * GstContext *shared = gst_dsp_context_to_context (context);
+ * gst_element_set_context (pipeline, shared);
+ * ]|
+ *
+ * gst_element_get_context() with %GST_DSP_CONTEXT_TYPE finds the one that a running pipeline chose by itself.
+ * A context never changes, and any thread may use it.
+ */
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/**
+ * GST_DSP_CONTEXT_TYPE:
+ *
+ * The type of the #GstContext that carries a #GstDspContext.
+ */
+#define GST_DSP_CONTEXT_TYPE "gst.dsp.context"
+
+/**
+ * GstDspBackend:
+ * @GST_DSP_BACKEND_AUTO: what the environment variable GST_DSP_BACKEND names, else CUDA, a Vulkan GPU or the
+ * CPU
+ * @GST_DSP_BACKEND_CPU: SIMD on the host's cores
+ * @GST_DSP_BACKEND_CUDA: an NVIDIA GPU
+ * @GST_DSP_BACKEND_VULKAN: any Vulkan device
+ */
+typedef enum {
+  GST_DSP_BACKEND_AUTO,
+  GST_DSP_BACKEND_CPU,
+  GST_DSP_BACKEND_CUDA,
+  GST_DSP_BACKEND_VULKAN,
+} GstDspBackend;
+
+#define GST_TYPE_DSP_BACKEND (gst_dsp_backend_get_type())
+GType gst_dsp_backend_get_type(void);
+
+#define GST_TYPE_DSP_CONTEXT (gst_dsp_context_get_type())
+G_DECLARE_FINAL_TYPE(GstDspContext, gst_dsp_context, GST, DSP_CONTEXT, GstObject)
+
+/**
+ * gst_dsp_context_new:
+ * @backend: the back end
+ * @device: the index of one of its devices
+ * @threads: how many host threads to use, or 0 for all cores
+ * @error: why the device cannot be opened, and the remedy
+ *
+ * Opens a device afresh, whatever became of earlier contexts.
+ *
+ * Returns: (transfer full) (nullable): a context on the device's stream 0
+ */
+GstDspContext* gst_dsp_context_new(GstDspBackend backend, guint device, guint threads, GError** error);
+
+/**
+ * gst_dsp_context_new_for_stream:
+ * @other: the context whose device to share
+ * @stream: the number of a stream
+ * @error: why the stream cannot be made
+ *
+ * Work on different streams of a device may overlap, and data passes between them without a copy.
+ *
+ * Returns: (transfer full) (nullable): a context on that stream
+ */
+GstDspContext* gst_dsp_context_new_for_stream(GstDspContext* other, guint stream, GError** error);
+
+/**
+ * gst_dsp_context_get_backend:
+ * @context: a context
+ *
+ * Returns: the back end in use, never %GST_DSP_BACKEND_AUTO
+ */
+GstDspBackend gst_dsp_context_get_backend(GstDspContext* context);
+
+/**
+ * gst_dsp_context_get_device:
+ * @context: a context
+ *
+ * Returns: the index of the device among those of its back end
+ */
+guint gst_dsp_context_get_device(GstDspContext* context);
+
+/**
+ * gst_dsp_context_get_device_name:
+ * @context: a context
+ *
+ * Returns: (transfer none): the name that the device gives itself
+ */
+const gchar* gst_dsp_context_get_device_name(GstDspContext* context);
+
+/**
+ * gst_dsp_context_get_stream:
+ * @context: a context
+ *
+ * Returns: the number of the stream
+ */
+guint gst_dsp_context_get_stream(GstDspContext* context);
+
+/**
+ * gst_dsp_context_get_threads:
+ * @context: a context
+ *
+ * Returns: how many host threads it uses
+ */
+guint gst_dsp_context_get_threads(GstDspContext* context);
+
+/**
+ * gst_dsp_context_get_counts:
+ * @context: a context
+ *
+ * What the device has done since it was opened, on all its streams. The fields are of type #guint64:
+ * `uploads`, `uploaded-bytes`, `downloads`, `downloaded-bytes`, `launches` (of kernels), `allocations`,
+ * `host-waits` (the host waited for the device) and `stream-waits` (one stream waited for another).
+ *
+ * Returns: (transfer full): the counts
+ */
+GstStructure* gst_dsp_context_get_counts(GstDspContext* context);
+
+/**
+ * gst_dsp_context_to_context:
+ * @context: a context
+ *
+ * Returns: (transfer full): a persistent #GstContext for gst_element_set_context()
+ */
+GstContext* gst_dsp_context_to_context(GstDspContext* context);
+
+/**
+ * gst_dsp_context_from_context:
+ * @context: (nullable): any #GstContext
+ *
+ * Returns: (transfer full) (nullable): the #GstDspContext that it carries, if any
+ */
+GstDspContext* gst_dsp_context_from_context(GstContext* context);
+
+G_END_DECLS

@@ -1,0 +1,155 @@
+// What all our elements share, and the one template that does the GObject work.
+//
+// A GObject of ours is a stock parent class that points to one C++ `Element`. Its description is a struct
+// with `about`, a `Settings` type and `properties()`; filter.h, source.h and sink.h say what else each kind
+// needs.
+#pragma once
+
+#include "core/device/stream.h"
+#include "core/notices.h"
+#include "gst/dsp/gstdspcontext.h"
+#include "gst/elements/base/property.h"
+
+GST_DEBUG_CATEGORY_EXTERN(gst_dsp_debug);
+#define GST_CAT_DEFAULT gst_dsp_debug
+
+namespace dsp::gst {
+
+/// What gst-inspect-1.0 says of an element.
+struct About {
+  const char* name;
+  const char* title;
+  const char* classification;
+  const char* purpose;
+};
+
+struct NoSettings {};
+
+class Element {
+ public:
+  /// Kinds of elements hide this with their own.
+  static GType parent_type() { return GST_TYPE_ELEMENT; }
+  /// Null unless `object` is one of our elements.
+  static Element* of(gpointer object);
+
+  Element(const Element&) = delete;
+  Element& operator=(const Element&) = delete;
+  virtual ~Element() = default;
+
+  [[nodiscard]] GstElement* element() const { return element_; }
+  /// They become warnings and infos on the bus.
+  [[nodiscard]] const Notices& notices() const { return notices_; }
+
+ protected:
+  /// The element runs from that state up.
+  explicit Element(GstElement* element, GstState first_state = GST_STATE_PAUSED);
+
+  /// Both are called while no data flows. `stop` follows even a `start` that threw.
+  virtual void start() = 0;
+  virtual void stop() noexcept = 0;
+
+  template <class Derived>
+  static Derived& as(gpointer object) {
+    return static_cast<Derived&>(*of(object));
+  }
+  template <class Class>
+  static Class* parent_class(gpointer object) {
+    return static_cast<Class*>(g_type_class_peek_parent(G_OBJECT_GET_CLASS(object)));
+  }
+  static void add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps);
+  /// From the template "sink" or "src".
+  GstPad* add_pad(const char* name);
+
+  /// Every call from C that may throw goes through this. An exception becomes an error on the bus, and false.
+  template <class Work>
+  bool guarded(const Work& work) noexcept {
+    try {
+      work();
+      return true;
+    } catch (...) {
+      post_current_error();
+      return false;
+    }
+  }
+
+  /// Finds the context on first use, which must be in `start`.
+  [[nodiscard]] GstDspContext* context();
+  [[nodiscard]] Stream& stream();
+
+  [[nodiscard]] PropertyValues& values() { return values_; }
+  [[nodiscard]] const PropertyValues& values() const { return values_; }
+
+ private:
+  friend struct ElementType;
+
+  GstStateChangeReturn change_state(GstStateChange change);
+  void shut_down();
+  void post_current_error() noexcept;
+
+  GstElement* element_;
+  GstState first_state_;
+  Notices notices_;
+  PropertyValues values_;
+  Owned<GstDspContext> context_;
+};
+
+/// Joins a kind of element with a description.
+template <class Kind, class Description>
+class Described : public Kind {
+ public:
+  using Settings = typename Description::Settings;
+  static constexpr const About& about = Description::about;
+
+  static const Properties<Settings>& properties() {
+    static const Properties<Settings> table = Description::properties();
+    return table;
+  }
+
+ protected:
+  template <class... Arguments>
+  explicit Described(Arguments... arguments) : Kind(arguments...) {}
+
+  /// The defaults, with what the user has set.
+  [[nodiscard]] Settings settings() const {
+    Settings settings{};
+    const PropertyValues::Values values = this->values().current();
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      if (values[index]) properties()[index].apply(settings, *values[index]);
+    }
+    return settings;
+  }
+};
+
+/// The GObject type of one element.
+struct ElementType {
+  About about;
+  GType parent;
+  std::vector<PropertyInfo> properties;
+  void (*init_class)(GstElementClass*);
+  Element* (*make)(GstElement*);
+
+  /// Has `register_elements` call `describe`, once GStreamer is ready for that.
+  static void enlist(const ElementType& (*describe)()) noexcept;
+  [[nodiscard]] GType register_type() const;
+};
+
+/// One of these at namespace scope adds an element to the plugin.
+template <class Complete>
+struct Registration {
+  Registration() noexcept { ElementType::enlist(describe); }
+
+  static const ElementType& describe() {
+    static const ElementType type = [] {
+      std::vector<PropertyInfo> properties;
+      for (const auto& property : Complete::properties()) properties.push_back(property.info);
+      return ElementType{Complete::about, Complete::parent_type(), std::move(properties),
+                         Complete::init_class,
+                         [](GstElement* element) -> Element* { return new Complete(element); }};
+    }();
+    return type;
+  }
+};
+
+gboolean register_elements(GstPlugin* plugin);
+
+}  // namespace dsp::gst

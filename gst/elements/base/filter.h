@@ -1,0 +1,95 @@
+// Elements that run one op: a signal goes in, and a signal or events come out.
+//
+// The description names its `Op`, and its `output` medium unless that is `Medium::float_signal`:
+//
+//   const Registration<FilterOf<ReferenceElement>> registration;
+#pragma once
+
+#include "gst/elements/base/element.h"
+#include "gst/elements/base/emitter.h"
+#include "gst/elements/base/inlet.h"
+#include "gst/elements/base/upstream.h"
+
+namespace dsp::gst {
+
+/// The op of elements that only move samples.
+class Unchanged final : public Op {
+ public:
+  Unchanged(const Setup& setup, const auto& /*settings*/) : Op(setup) {}
+  void process(const Block& block, Output& output) override { output.put(block); }
+};
+
+class Filter : public Element, private Inlet::Receiver {
+ protected:
+  static void add_pad_templates(GstElementClass* type, Medium output);
+  Filter(GstElement* element, Medium output);
+
+  [[nodiscard]] virtual std::unique_ptr<Op> make_op(const Setup& setup) const = 0;
+  virtual void update(Op& op) const = 0;
+  /// How a `host_signal` is stored.
+  [[nodiscard]] virtual Outlet::Settings stored() const = 0;
+
+ private:
+  /// What exists only between start and stop.
+  struct Run {
+    explicit Run(Filter& filter);
+    Inlet inlet;
+    Emitter emitter;
+    std::unique_ptr<Op> op;
+    GstClockTime latency = 0;
+    /// An op that threw is in no known state, and is not called again.
+    bool has_failed = false;
+  };
+
+  void start() override;
+  void stop() noexcept override;
+
+  GstFlowReturn chain(Owned<GstBuffer> buffer);
+  bool sink_event(Owned<GstEvent> event);
+  bool query(GstPad* pad, GstQuery* query);
+  void answer_caps(GstPad* pad, GstQuery* query) const;
+  template <class Work>
+  void attempt(const Work& work);
+
+  void configure(const Setup& setup) override;
+  void process(const Block& block) override;
+  void drain(Ending ending) override;
+  void apply_changes(std::int64_t time);
+  void publish_timing();
+
+  Medium output_;
+  GstPad* sink_;
+  GstPad* source_;
+  Upstream upstream_;
+  std::optional<Run> run_;
+};
+
+template <class Description>
+class FilterOf final : public Described<Filter, Description> {
+ public:
+  static void init_class(GstElementClass* type) { Filter::add_pad_templates(type, medium()); }
+  explicit FilterOf(GstElement* element) : Described<Filter, Description>(element, medium()) {}
+
+ private:
+  using Concrete = typename Description::Op;
+
+  static constexpr Medium medium() {
+    if constexpr (requires { Description::output; }) return Description::output;
+    return Medium::float_signal;
+  }
+
+  [[nodiscard]] std::unique_ptr<Op> make_op(const Setup& setup) const override {
+    return std::make_unique<Concrete>(setup, this->settings());
+  }
+
+  void update([[maybe_unused]] Op& op) const override {
+    if constexpr (requires { &Concrete::update; }) static_cast<Concrete&>(op).update(this->settings());
+  }
+
+  [[nodiscard]] Outlet::Settings stored() const override {
+    if constexpr (medium() == Medium::host_signal) return this->settings();
+    return {};
+  }
+};
+
+}  // namespace dsp::gst

@@ -1,0 +1,163 @@
+#include "gst/elements/base/inlet.h"
+
+#include <algorithm>
+
+#include "gst/dsp/context.h"
+#include "gst/dsp/memory.h"
+
+namespace dsp::gst {
+namespace {
+
+bool is_upstream_live(GstPad* pad) {
+  const auto query = own(gst_query_new_latency());
+  gboolean is_live = FALSE;
+  if (gst_pad_peer_query(pad, query.get())) gst_query_parse_latency(query.get(), &is_live, nullptr, nullptr);
+  return is_live;
+}
+
+std::string describe_jump(FrameClock::Place place) {
+  const std::int64_t expected = place.first_frame - place.jump;
+  if (place.jump < 0)
+    return fmt::format("the stream goes back from frame {} to frame {}", expected, place.first_frame);
+  return fmt::format("{} frames are missing from frame {} on", place.jump, expected);
+}
+
+}  // namespace
+
+void Inlet::propose_allocator(GstDspContext* context, GstQuery* query) {
+  if (!stream_of(context).device().info().is_asynchronous()) return;
+  gst_query_add_allocation_param(query, own(gst_dsp_allocator_new(context)).get(), nullptr);
+}
+
+Inlet::Inlet(GstPad* pad, Stream& stream, Notices notices, Receiver& receiver)
+    : pad_(pad), stream_(stream), notices_(std::move(notices)), receiver_(receiver) {}
+
+void Inlet::take(GstBuffer* buffer) {
+  configure();
+  if (!intake_)
+    fail(Fault::format, "data came without caps; say what it is, with a parser or with caps on the source");
+  if (gst_buffer_get_size(buffer) == 0) {
+    if (GST_BUFFER_IS_DISCONT(buffer)) clock_.suspect_gap();
+    return;
+  }
+
+  std::optional<GstClockTime> now;
+  if (is_live_) now = gst_element_get_current_running_time(GST_PAD_PARENT(pad_));
+  // The run that a jump ends keeps the timestamps that it began with.
+  FrameClock advanced = clock_;
+  const FrameClock::Place place = advanced.place(buffer, carried_.size(), now);
+  if (place.jump != 0) {
+    end_run(Ending::gap);
+    notices_.warn(describe_jump(place) + "; the frames on either side are processed apart");
+  }
+  clock_ = advanced;
+
+  if (const auto block = to_block(buffer, place.first_frame)) {
+    is_in_run_ = true;
+    receiver_.process(*block);
+  }
+}
+
+void Inlet::take(GstEvent* event) {
+  tracker_.take(event);
+  // A live source sends its table before it plays, so kernels are loaded before the first frame is due.
+  if (is_table_event(event)) configure();
+  switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_SEGMENT: {
+      GstSegment segment;
+      gst_event_copy_segment(event, &segment);
+      segment.position = clock_.segment().position;
+      if (!gst_segment_is_equal(&segment, &clock_.segment())) {
+        end_run(Ending::gap);
+        gst_event_copy_segment(event, &segment);
+        clock_.set_segment(segment);
+      }
+      break;
+    }
+    case GST_EVENT_GAP: {
+      configure();
+      // One without a duration only lets sinks preroll.
+      GstClockTime duration = 0;
+      gst_event_parse_gap(event, nullptr, &duration);
+      if (duration > 0 && GST_CLOCK_TIME_IS_VALID(duration)) {
+        end_run(Ending::gap);
+        clock_.suspect_gap();
+      }
+      break;
+    }
+    case GST_EVENT_EOS:
+    case GST_EVENT_SEGMENT_DONE:
+      configure();
+      end_run(Ending::end_of_stream);
+      clock_.finish();
+      break;
+    case GST_EVENT_FLUSH_STOP:
+      is_in_run_ = false;
+      carried_.clear();
+      clock_.restart();
+      break;
+    default:
+      break;
+  }
+}
+
+void Inlet::configure() {
+  auto format = tracker_.take_news(notices_);
+  if (!format || (intake_ && *format == format_)) return;
+  end_run(Ending::gap);
+
+  const std::optional<Signal> before = intake_ ? std::optional(intake_->output()) : std::nullopt;
+  format_ = std::move(*format);
+  is_live_ = is_upstream_live(pad_);
+  is_physical_ = format_.format == SampleFormat::f32 &&
+                 std::ranges::all_of(format_.signal.table,
+                                     [](const Channel& c) { return c.gain == 1 && c.offset == 0; });
+  clock_.set_units(units());
+  intake_.emplace(Setup{stream_, format_.signal, is_live_, notices_}, format_.format);
+  if (intake_->output() != before) receiver_.configure({stream_, intake_->output(), is_live_, notices_});
+}
+
+void Inlet::end_run(Ending ending) {
+  if (!intake_) return;
+  if (!carried_.empty()) {
+    notices_.warn(
+        fmt::format("the data stops {} bytes into a frame of {}, which is dropped; check channels and format",
+                    carried_.size(), format_.frame_bytes()));
+    carried_.clear();
+  }
+  // At the end, an op may still hold what came before a gap, and may have to say that nothing came at all.
+  if (std::exchange(is_in_run_, false) || ending == Ending::end_of_stream) receiver_.drain(ending);
+  if (ending == Ending::end_of_stream) intake_->drain();
+}
+
+std::optional<Block> Inlet::to_block(GstBuffer* buffer, std::int64_t first_frame) {
+  const std::size_t frame_bytes = format_.frame_bytes();
+  if (carried_.empty() && gst_buffer_get_size(buffer) % frame_bytes == 0) {
+    const auto samples = samples_on(stream_.device(), buffer);
+    // Kernels read whole, aligned words.
+    if (samples &&
+        samples->bytes.offset_bytes() % std::max(sizeof(float), traits(format_.format).bytes) == 0) {
+      if (!samples->is_block || !is_physical_) return intake_->process(samples->bytes, first_frame);
+      return Block{samples->bytes.as<float>(), format_.signal.channels(), first_frame};
+    }
+  }
+
+  const Mapped mapped(buffer);
+  std::span<const std::byte> bytes = mapped.bytes();
+  const bool is_joined = !carried_.empty();
+  if (is_joined) {
+    carried_.insert(carried_.end(), bytes.begin(), bytes.end());
+    bytes = carried_;
+  }
+  const std::size_t whole = bytes.size() - bytes.size() % frame_bytes;
+  std::optional<Block> block;
+  if (whole > 0) block = intake_->process(bytes.first(whole), first_frame);
+  if (is_joined) {
+    carried_.erase(carried_.begin(), carried_.begin() + static_cast<std::ptrdiff_t>(whole));
+  } else {
+    carried_.assign(bytes.begin() + static_cast<std::ptrdiff_t>(whole), bytes.end());
+  }
+  return block;
+}
+
+}  // namespace dsp::gst

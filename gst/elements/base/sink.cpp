@@ -1,0 +1,159 @@
+#include "gst/elements/base/sink.h"
+
+namespace dsp::gst {
+
+void Sink::init_sink_class(GstElementClass* type, Medium input) {
+  add_pad_template(type, GST_PAD_SINK, caps_of(input));
+  GstBaseSinkClass* sink = GST_BASE_SINK_CLASS(type);
+  sink->event = [](GstBaseSink* base, GstEvent* event) -> gboolean { return as<Sink>(base).event(event); };
+  sink->render = [](GstBaseSink* base, GstBuffer* buffer) {
+    auto& self = as<Sink>(base);
+    self.has_failed_ = self.has_failed_ || !self.guarded([&] { self.render(buffer); });
+    return self.has_failed_ ? GST_FLOW_ERROR : GST_FLOW_OK;
+  };
+}
+
+Sink::Sink(GstElement* element) : Element(element) {
+  // A sink that prerolls blocks a tee's other branches, which may hold seconds back.
+  GstBaseSink* base = GST_BASE_SINK_CAST(element);
+  gst_base_sink_set_async_enabled(base, FALSE);
+  gst_base_sink_set_sync(base, FALSE);
+  gst_base_sink_set_last_sample_enabled(base, FALSE);
+  gst_base_sink_set_drop_out_of_segment(base, FALSE);
+}
+
+void Sink::start() {
+  has_failed_ = false;
+  check(own_files_);
+}
+
+void Sink::stop() noexcept {
+  guarded([&] { close(false); });
+  format_.reset();
+}
+
+bool Sink::event(GstEvent* event) {
+  const GstEventType type = GST_EVENT_TYPE(event);
+  if (GST_EVENT_IS_SERIALIZED(event) && !has_failed_) {
+    has_failed_ = !guarded([&] {
+      take(event);
+      if (type == GST_EVENT_EOS || type == GST_EVENT_FLUSH_STOP) close(type == GST_EVENT_EOS);
+    });
+  }
+  // A stream that was not written whole has not reached its end.
+  if (has_failed_ && type == GST_EVENT_EOS) {
+    gst_event_unref(event);
+    return false;
+  }
+  return parent_class<GstBaseSinkClass>(element())->event(GST_BASE_SINK_CAST(element()), event);
+}
+
+void Sink::check_shape(const StreamFormat& format) const {
+  if (!format_) return;
+  const auto describe = [](const StreamFormat& stream) {
+    return fmt::format("{} channels at {} Hz{}{}", stream.signal.channels(), stream.signal.rate.hz(),
+                       stream.fields.empty() ? "" : " with the fields ", stream.fields);
+  };
+  if (describe(format) != describe(*format_)) {
+    fail(Fault::format,
+         "the stream changed from {} to {}, which one file cannot hold; write each part in a run of its own",
+         describe(*format_), describe(format));
+  }
+}
+
+void Sink::set_format(StreamFormat format) {
+  check_shape(format);
+  if (format_) return;
+  format_ = std::move(format);
+  writer();
+}
+
+Writer& Sink::writer() {
+  if (!writer_) writer_ = open({*format_, own_files_, notices()});
+  return *writer_;
+}
+
+void Sink::write(std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+  writer().write(bytes);
+  has_written_ = true;
+}
+
+void Sink::close(bool is_whole) {
+  if (is_whole && !format_)
+    notices().warn("the stream ended before it said what it holds, so nothing was written");
+  if (!format_) return;
+  // However this ends, the next data starts a new file.
+  const std::unique_ptr<Sink, void (*)(Sink*)> forget(this, [](Sink* self) {
+    self->writer_.reset();
+    self->has_written_ = false;
+  });
+  if (!has_failed_) complete();
+  if (is_whole || has_written_) writer().finish();
+}
+
+void SignalSink::init_class(GstElementClass* type) {
+  init_sink_class(type, Medium::any_signal);
+  GST_BASE_SINK_CLASS(type)->propose_allocation = [](GstBaseSink* base, GstQuery* query) -> gboolean {
+    Inlet::propose_allocator(as<SignalSink>(base).context(), query);
+    return TRUE;
+  };
+}
+
+void SignalSink::start() {
+  Sink::start();
+  Inlet::Receiver& receiver = *this;
+  inlet_.emplace(GST_BASE_SINK_PAD(element()), stream(), notices(), receiver);
+}
+
+void SignalSink::stop() noexcept {
+  Sink::stop();
+  downloading_ = {};
+  outlet_.reset();
+  inlet_.reset();
+}
+
+void SignalSink::configure(const Setup& setup) {
+  check_shape({setup.input});
+  // A file has one set of gains, so the first outlet stays.
+  if (outlet_) return;
+  const Outlet::Settings settings = stored();
+  set_format({outlet_.emplace(setup, settings).output(), settings.format});
+}
+
+void SignalSink::process(const Block& block) {
+  Bytes next = outlet_->process(block);
+  stream().flush();
+  complete();
+  downloading_ = std::move(next);
+  if (inlet_->is_live() || !stream().device().info().is_asynchronous()) complete();
+}
+
+void SignalSink::complete() { write(std::exchange(downloading_, {}).on_host(Access::read)); }
+
+void SignalSink::drain(Ending ending) {
+  complete();
+  if (ending == Ending::end_of_stream) outlet_->drain();
+}
+
+void EventSink::stop() noexcept {
+  Sink::stop();
+  tracker_ = {};
+}
+
+void EventSink::render(GstBuffer* buffer) {
+  configure();
+  if (!has_format()) fail(Fault::format, "events came without caps; set them on the source");
+  if (gst_buffer_get_size(buffer) > 0) write(Mapped(buffer).bytes());
+}
+
+void EventSink::take(GstEvent* event) {
+  tracker_.take(event);
+  if (is_table_event(event) || GST_EVENT_TYPE(event) == GST_EVENT_EOS) configure();
+}
+
+void EventSink::configure() {
+  if (auto format = tracker_.take_news(notices())) set_format(std::move(*format));
+}
+
+}  // namespace dsp::gst

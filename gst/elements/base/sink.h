@@ -1,0 +1,146 @@
+// Elements that write a signal or events. They neither preroll nor wait for the clock, unless told to.
+//
+// The description has
+//
+//   static std::unique_ptr<Writer> open(const Settings&, const SinkSetup&);
+//
+// which is called once the stream's format is known, and again after a flushing seek. It may have
+// `static void check(const Settings&, const std::shared_ptr<OwnFiles>&)`, to refuse settings on the way to
+// PAUSED. A signal sink's `Settings` derive from `Outlet::Settings`.
+#pragma once
+
+#include <gst/base/gstbasesink.h>
+
+#include <span>
+
+#include "core/io/output_file.h"
+#include "core/ops/outlet.h"
+#include "gst/elements/base/element.h"
+#include "gst/elements/base/inlet.h"
+
+namespace dsp::gst {
+
+struct SinkSetup {
+  /// Of the bytes that `write` will get.
+  const StreamFormat& stream;
+  /// The same for as long as the element lives.
+  std::shared_ptr<OwnFiles> own_files;
+  Notices notices;
+};
+
+class Writer {
+ public:
+  virtual ~Writer() = default;
+  /// Whole frames, or the records of one buffer of events. Never empty.
+  virtual void write(std::span<const std::byte> bytes) = 0;
+  /// The last call, at the end of the stream; and if anything was written, also at a flush or a stop.
+  virtual void finish() = 0;
+};
+
+class Sink : public Element {
+ public:
+  static GType parent_type() { return GST_TYPE_BASE_SINK; }
+
+ protected:
+  static void init_sink_class(GstElementClass* type, Medium input);
+  explicit Sink(GstElement* element);
+
+  virtual void check(const std::shared_ptr<OwnFiles>& own_files) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Writer> open(const SinkSetup& setup) const = 0;
+
+  virtual void render(GstBuffer* buffer) = 0;
+  /// For every serialized event.
+  virtual void take(GstEvent* event) = 0;
+  /// Writes what is still on its way.
+  virtual void complete() {}
+
+  void start() override;
+  void stop() noexcept override;
+
+  /// Throws if the stream has begun in a shape that the same file cannot go on from.
+  void check_shape(const StreamFormat& format) const;
+  /// The first format holds until the element stops.
+  void set_format(StreamFormat format);
+  [[nodiscard]] bool has_format() const { return format_.has_value(); }
+  void write(std::span<const std::byte> bytes);
+
+ private:
+  bool event(GstEvent* event);
+  Writer& writer();
+  void close(bool is_whole);
+
+  std::shared_ptr<OwnFiles> own_files_ = std::make_shared<OwnFiles>();
+  std::optional<StreamFormat> format_;
+  std::unique_ptr<Writer> writer_;
+  bool has_written_ = false;
+  bool has_failed_ = false;
+};
+
+class SignalSink : public Sink, private Inlet::Receiver {
+ public:
+  static void init_class(GstElementClass* type);
+
+ protected:
+  using Sink::Sink;
+  [[nodiscard]] virtual Outlet::Settings stored() const = 0;
+
+ private:
+  void start() override;
+  void stop() noexcept override;
+  void render(GstBuffer* buffer) override { inlet_->take(buffer); }
+  void take(GstEvent* event) override { inlet_->take(event); }
+  void complete() override;
+
+  void configure(const Setup& setup) override;
+  void process(const Block& block) override;
+  void drain(Ending ending) override;
+
+  std::optional<Inlet> inlet_;
+  std::optional<Outlet> outlet_;
+  /// On a GPU the last block is written while the next is computed.
+  Bytes downloading_;
+};
+
+class EventSink : public Sink {
+ public:
+  static void init_class(GstElementClass* type) { init_sink_class(type, Medium::events); }
+
+ protected:
+  using Sink::Sink;
+
+ private:
+  void stop() noexcept override;
+  void render(GstBuffer* buffer) override;
+  void take(GstEvent* event) override;
+  void configure();
+
+  FormatTracker tracker_;
+};
+
+template <class Kind, class Description>
+class SinkOf : public Described<Kind, Description> {
+ public:
+  explicit SinkOf(GstElement* element) : Described<Kind, Description>(element) {}
+
+ private:
+  void check([[maybe_unused]] const std::shared_ptr<OwnFiles>& own_files) const override {
+    if constexpr (requires { &Description::check; }) Description::check(this->settings(), own_files);
+  }
+  [[nodiscard]] std::unique_ptr<Writer> open(const SinkSetup& setup) const override {
+    return Description::open(this->settings(), setup);
+  }
+};
+
+template <class Description>
+class SignalSinkOf final : public SinkOf<SignalSink, Description> {
+ public:
+  using SinkOf<SignalSink, Description>::SinkOf;
+
+ private:
+  [[nodiscard]] Outlet::Settings stored() const override { return this->settings(); }
+};
+
+template <class Description>
+using EventSinkOf = SinkOf<EventSink, Description>;
+
+}  // namespace dsp::gst

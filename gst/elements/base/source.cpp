@@ -1,0 +1,165 @@
+#include "gst/elements/base/source.h"
+
+#include <algorithm>
+
+#include "core/limits.h"
+#include "gst/dsp/memory.h"
+#include "gst/elements/base/emitter.h"
+
+namespace dsp::gst {
+namespace {
+
+constexpr double live_block_s = 0.001;
+/// On a GPU one block is read while the last is uploaded, and the one before may still be on its way.
+constexpr std::size_t blocks_in_turn = 3;
+
+std::int64_t choose_block_frames(const SourceSettings& settings, const Signal& signal, const Device& device) {
+  if (settings.block_frames * signal.channels() > limits::buffer_elements) {
+    fail(Fault::settings, "block-frames={} of {} channels is beyond the limit of {} samples in a buffer",
+         settings.block_frames, signal.channels(), limits::buffer_elements);
+  }
+  if (settings.block_frames > 0) return settings.block_frames;
+  const auto fitting =
+      static_cast<std::int64_t>(device.limits().block_bytes / (signal.channels() * sizeof(float)));
+  return std::max<std::int64_t>(
+      settings.is_live ? std::min(signal.rate.frames(live_block_s), fitting) : fitting, 1);
+}
+
+}  // namespace
+
+void Source::init_class(GstElementClass* type) {
+  add_pad_template(type, GST_PAD_SRC, caps_of(Medium::host_signal));
+  GstBaseSrcClass* source = GST_BASE_SRC_CLASS(type);
+  source->negotiate = [](GstBaseSrc* base) -> gboolean {
+    auto& self = as<Source>(base);
+    return self.guarded([&] { self.negotiate(); });
+  };
+  // The pool is our own, whatever downstream proposes.
+  source->decide_allocation = [](GstBaseSrc*, GstQuery* query) -> gboolean {
+    while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
+    return TRUE;
+  };
+  source->is_seekable = [](GstBaseSrc* base) -> gboolean { return !gst_base_src_is_live(base); };
+  source->do_seek = [](GstBaseSrc* base, GstSegment* segment) -> gboolean {
+    return as<Source>(base).seek(*segment);
+  };
+  source->event = [](GstBaseSrc* base, GstEvent* event) -> gboolean {
+    // Refused here, a seek backwards has not yet flushed the stream.
+    gdouble speed = 1;
+    if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
+      gst_event_parse_seek(event, &speed, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+    }
+    return speed > 0 && parent_class<GstBaseSrcClass>(base)->event(base, event);
+  };
+  source->query = [](GstBaseSrc* base, GstQuery* query) -> gboolean { return as<Source>(base).query(query); };
+  source->get_times = [](GstBaseSrc* base, GstBuffer* buffer, GstClockTime* start, GstClockTime* end) {
+    *start = *end = gst_base_src_is_live(base) ? GST_BUFFER_PTS(buffer) + GST_BUFFER_DURATION(buffer)
+                                               : GST_CLOCK_TIME_NONE;
+  };
+  source->create = [](GstBaseSrc* base, guint64, guint, GstBuffer** buffer) {
+    auto& self = as<Source>(base);
+    if (self.run_->next_frame >= self.run_->end_frame) return GST_FLOW_EOS;
+    return self.guarded([&] { *buffer = self.next_buffer().release(); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
+  };
+}
+
+Source::Source(GstElement* element) : Element(element) { gst_base_src_set_format(base(), GST_FORMAT_TIME); }
+
+void Source::start() {
+  const SourceSettings settings = source_settings();
+  Device& device = stream().device();
+  auto producer = open(device);
+  StreamFormat format{producer->signal(), producer->format()};
+  set_plan(std::make_shared<Plan>(
+      Plan{caps_of(Medium::host_signal, format), format.signal.rate, producer->frames(),
+           choose_block_frames(settings, format.signal, device), settings.is_live}));
+  run_ = {std::move(producer), std::move(format),
+          Pool(device, Space::host, device.info().is_asynchronous() ? blocks_in_turn : 1)};
+  gst_base_src_set_live(base(), settings.is_live);
+}
+
+void Source::stop() noexcept {
+  set_plan(nullptr);
+  run_.reset();
+}
+
+std::shared_ptr<const Source::Plan> Source::plan() const {
+  const std::scoped_lock lock(plan_lock_);
+  return plan_;
+}
+
+void Source::set_plan(std::shared_ptr<const Plan> plan) {
+  const std::scoped_lock lock(plan_lock_);
+  plan_ = std::move(plan);
+}
+
+void Source::negotiate() {
+  GstPad* pad = GST_BASE_SRC_PAD(base());
+  gst_base_src_set_caps(base(), agree_on_caps(pad, plan()->caps.get()).get());
+  if (!std::exchange(run_->has_sent_table, true)) {
+    gst_pad_push_event(pad, new_table_event(run_->format.format, run_->format.signal.table).release());
+  }
+}
+
+bool Source::seek(GstSegment& segment) {
+  const auto known = plan();
+  if (!known || segment.rate < 0) return false;
+  const auto frame_at = [&](guint64 time) {
+    const std::int64_t last = known->frames.value_or(G_MAXINT64);
+    return time > G_MAXINT64 ? last : std::min(frames_in(known->rate, static_cast<std::int64_t>(time)), last);
+  };
+  run_->next_frame = frame_at(segment.position);
+  run_->end_frame = frame_at(segment.stop);
+  // The segment begins and ends on frames, so that sinks clip none.
+  segment.start = segment.time = segment.position = nanoseconds(known->rate, run_->next_frame);
+  if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop = nanoseconds(known->rate, run_->end_frame);
+  if (known->frames && !known->is_live) segment.duration = nanoseconds(known->rate, *known->frames);
+  return true;
+}
+
+Owned<GstBuffer> Source::next_buffer() {
+  const std::int64_t first = run_->next_frame,
+                     frames = std::min(plan()->block_frames, run_->end_frame - first);
+  Bytes bytes = run_->pool.take<std::byte>(frames * run_->format.frame_bytes());
+  run_->producer->read(first, bytes.on_host(Access::write));
+  run_->next_frame += frames;
+  auto buffer = new_buffer({std::move(bytes)});
+  stamp(buffer.get(), first, run_->next_frame, run_->format.signal.rate, 0);
+  return buffer;
+}
+
+bool Source::query(GstQuery* query) const {
+  const auto known = plan();
+  const auto length_in = [&](GstFormat unit) {
+    return Units{known->rate}.convert(GST_FORMAT_DEFAULT, known->frames.value_or(-1), unit);
+  };
+  GstFormat unit{};
+  switch (known ? GST_QUERY_TYPE(query) : GST_QUERY_UNKNOWN) {
+    case GST_QUERY_CAPS: {
+      GstCaps* filter = nullptr;
+      gst_query_parse_caps(query, &filter);
+      GstCaps* caps = known->caps.get();
+      gst_query_set_caps_result(query, own(gst_caps_intersect(filter ? filter : caps, caps)).get());
+      return true;
+    }
+    case GST_QUERY_CONVERT:
+      return Units{known->rate}.answer_convert(query);
+    case GST_QUERY_DURATION:
+      gst_query_parse_duration(query, &unit, nullptr);
+      gst_query_set_duration(query, unit, length_in(unit).value_or(-1));
+      return known->frames && length_in(unit);
+    case GST_QUERY_SEEKING:
+      gst_query_parse_seeking(query, &unit, nullptr, nullptr, nullptr);
+      gst_query_set_seeking(query, unit, !known->is_live && length_in(unit), 0, length_in(unit).value_or(-1));
+      return true;
+    case GST_QUERY_LATENCY:
+      gst_query_set_latency(query, known->is_live,
+                            known->is_live ? nanoseconds(known->rate, known->block_frames) : 0,
+                            GST_CLOCK_TIME_NONE);
+      return true;
+    default:
+      return parent_class<GstBaseSrcClass>(base())->query(base(), query);
+  }
+}
+
+}  // namespace dsp::gst

@@ -1,0 +1,85 @@
+// dspcontext: opens a device on the way to READY, before any other element looks for one.
+#include "gst/dsp/context.h"
+
+#include "core/device/backends.h"
+#include "gst/elements/base/context_search.h"
+#include "gst/elements/base/element.h"
+
+namespace dsp::gst {
+namespace {
+
+struct ContextDescription {
+  struct Settings : DeviceChoice {
+    int stream = 0;
+  };
+  static constexpr About about{
+      "dspcontext", "Signal processing context", "Generic",
+      "Chooses the back end, device and stream for the dsp elements of its pipeline; "
+      "with several, each element takes the nearest upstream, or else downstream"};
+  static Properties<Settings> properties() {
+    return {
+        choice("backend", &Settings::backend, GST_TYPE_DSP_BACKEND,
+               "What computes; auto is what GST_DSP_BACKEND names, or else CUDA, a Vulkan GPU or the CPU")
+            .changeable(When::null),
+        number("device", &Settings::index, {0, 1023}, "Index of the device among those of the back end")
+            .changeable(When::null),
+        number("stream", &Settings::stream, {0, 255},
+               "Index of the device's stream; different streams may overlap")
+            .changeable(When::null),
+        number("threads", &Settings::threads, {0, 4096}, "Count of host threads; 0 for all cores")
+            .changeable(When::null),
+    };
+  }
+};
+
+class ContextElement final : public Described<Element, ContextDescription> {
+ public:
+  static void init_class(GstElementClass* type) {
+    add_pad_template(type, GST_PAD_SINK, own(gst_caps_new_any()));
+    add_pad_template(type, GST_PAD_SRC, own(gst_caps_new_any()));
+  }
+
+  explicit ContextElement(GstElement* element) : Described(element, GST_STATE_READY) {
+    GstPad* sink = add_pad("sink");
+    source_ = add_pad("src");
+    gst_pad_set_chain_function(sink, [](GstPad*, GstObject* parent, GstBuffer* buffer) {
+      return gst_pad_push(as<ContextElement>(parent).source_, buffer);
+    });
+    for (GstPad* pad : {sink, source_}) {
+      GST_PAD_SET_PROXY_CAPS(pad);
+      GST_PAD_SET_PROXY_ALLOCATION(pad);
+      gst_pad_set_query_function(pad, [](GstPad* asked, GstObject* parent, GstQuery* query) -> gboolean {
+        return answer_with_offer(GST_ELEMENT(parent), query) || gst_pad_query_default(asked, parent, query);
+      });
+    }
+  }
+
+ private:
+  void start() override { offer_context(element(), choose(settings()).get()); }
+  void stop() noexcept override { offer_context(element(), nullptr); }
+
+  Owned<GstDspContext> choose(const Settings& wanted) {
+    const auto on_device_of = [&](GstDspContext* other) {
+      return new_context(stream_of(other).device().shared_from_this(), wanted.stream);
+    };
+    auto application = application_context(element());
+    if (application && wanted.backend == Backend::automatic && wanted.index == 0 && wanted.threads == 0) {
+      return wanted.stream == 0 ? std::move(application) : on_device_of(application.get());
+    }
+    // Streams of one device share memory, so a device that the pipeline already has is not opened again.
+    for (const Offer& offer : offers_in_pipeline(element())) {
+      const Settings other = as<ContextElement>(offer.element.get()).settings();
+      if (other.backend == wanted.backend && other.index == wanted.index && other.threads == wanted.threads) {
+        return on_device_of(offer.context.get());
+      }
+    }
+    return new_context(open_device(wanted), wanted.stream);
+  }
+
+  GstPad* source_;
+};
+
+const Registration<ContextElement> registration;
+
+}  // namespace
+}  // namespace dsp::gst

@@ -1,0 +1,19 @@
+#include "gst/elements/base/filter.h"
+#include "gst/elements/base/shared_properties.h"
+
+namespace dsp::gst {
+namespace {
+
+struct DownloadElement {
+  using Op = Unchanged;
+  using Settings = Outlet::Settings;
+  static constexpr Medium output = Medium::host_signal;
+  static constexpr About about{"dspdownload", "Signal downloader", "Filter/Converter/Audio",
+                               "Brings a signal to host memory, in a chosen sample format"};
+  static Properties<Settings> properties() { return outlet_properties<Settings>(); }
+};
+
+const Registration<FilterOf<DownloadElement>> registration;
+
+}  // namespace
+}  // namespace dsp::gst
