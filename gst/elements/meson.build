@@ -1,8 +1,13 @@
 # An element registers itself: a new one needs only its line here.
 element_sources = files(
   'context.cpp',
+  'detect.cpp',
   'download.cpp',
+  'iir.cpp',
+  'phase_shift.cpp',
+  'reference.cpp',
   'upload.cpp',
+  'whiten.cpp',
 )
 
 base_sources = files(

@@ -1,0 +1,51 @@
+gst_test_dependencies = []
+foreach part : ['check', 'app', 'controller']
+  found = dependency('gstreamer-@0@-1.0'.format(part), required: get_option('tests'), include_type: 'system')
+  if not found.found()
+    subdir_done()
+  endif
+  gst_test_dependencies += found
+endforeach
+gst_test_dependencies += [gst_dsp, gtest, gmock]
+
+rig = static_library('rig',
+  'rig/bus_log.cpp',
+  'rig/harness.cpp',
+  'rig/main.cpp',
+  'rig/pipeline.cpp',
+  'rig/recorder.cpp',
+  'rig/test_signal.cpp',
+  dependencies: gst_test_dependencies,
+  override_options: test_options,
+)
+
+gst_tests = {
+  'conformance': files(
+    'conformance/filter_test.cpp',
+    'conformance/pipeline_test.cpp',
+    'conformance/property_test.cpp',
+    'conformance/specimens.cpp',
+  ),
+  'plugin': files(
+    'channel_table_test.cpp',
+    'context_test.cpp',
+    'failure_test.cpp',
+    'frame_clock_test.cpp',
+    'memory_test.cpp',
+    'neighbours_test.cpp',
+    'spike_chain_test.cpp',
+  ),
+}
+
+foreach name, sources : gst_tests
+  test('gst-' + name,
+    executable('test-gst-' + name, sources,
+      dependencies: gst_test_dependencies,
+      link_with: rig,
+      override_options: test_options,
+    ),
+    depends: plugin,
+    env: {'GST_PLUGIN_PATH': plugin_path, 'GST_REGISTRY': meson.current_build_dir() / name + '-registry.bin'},
+    timeout: 1800,
+  )
+endforeach

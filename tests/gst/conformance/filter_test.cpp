@@ -1,0 +1,235 @@
+// What every element between two pads promises, whatever it computes.
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "tests/gst/conformance/specimens.h"
+#include "tests/gst/rig/harness.h"
+
+namespace dsp::gst::test {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::StartsWith;
+
+constexpr std::int64_t all = TestSignal::frames;
+
+class EveryFilter : public Conformance {
+ protected:
+  Recording plain_run(const TestSignal& input, std::int64_t block_frames = 500) {
+    Harness harness(it(), context());
+    return harness.run(input, block_frames);
+  }
+
+  TestSignal input_;
+};
+DSP_FOR_EACH_SPECIMEN(EveryFilter, Role::filter);
+
+TEST_P(EveryFilter, GivesEachFrameOnceAndSaysNothing) {
+  Harness harness(it(), context());
+  EXPECT_THAT(harness.run(input_).runs(), ElementsAre(FrameRange{0, all}));
+  EXPECT_TRUE(harness.output().has_ended);
+  EXPECT_THAT(harness.bus().warnings(), IsEmpty());
+  EXPECT_THAT(harness.bus().errors(), IsEmpty());
+}
+
+TEST_P(EveryFilter, DoesNotDependOnBlockSize) {
+  const Recording whole = plain_run(input_, all);
+  for (const std::int64_t frames : {1, 37}) EXPECT_TRUE(agree(plain_run(input_, frames), whole)) << frames;
+}
+
+TEST_P(EveryFilter, GivesTheSameBytesTwice) { EXPECT_TRUE(plain_run(input_).bytes() == plain_run(input_).bytes()); }
+
+TEST_P(EveryFilter, CountsFramesWhereBuffersCutThemAndOffsetsAreBytes) {
+  Harness harness(it(), context());
+  harness.announce(input_);
+  constexpr std::size_t size = 4099;
+  for (std::size_t start = 0; start < input_.bytes().size(); start += size) {
+    auto buffer = buffer_of(input_.bytes().substr(start, size));
+    buffer->offset = start;
+    buffer->offset_end = start + gst_buffer_get_size(buffer.get());
+    ASSERT_EQ(harness.push(std::move(buffer)), GST_FLOW_OK);
+  }
+  EXPECT_TRUE(agree(harness.end(), plain_run(input_)));
+  EXPECT_THAT(harness.bus().warnings(), IsEmpty());
+}
+
+TEST_P(EveryFilter, StampsByTheIndexAndTheExactRateBeyond32Bits) {
+  constexpr std::int64_t start = std::int64_t{1} << 33;
+  Harness harness(it(), context());
+  harness.announce(input_);
+  harness.push(input_, {0, all}, 700, start);
+  const Recording& output = harness.end();
+  EXPECT_THAT(output.runs(), ElementsAre(FrameRange{start, start + all}));
+  EXPECT_THAT(output.caps, HasSubstr("exact-rate=(fraction)3000039/100"));
+  for (const Piece& piece : output.pieces) {
+    const auto time_of = [](std::int64_t frame) { return std::llround(frame * 1e11L / 3000039); };
+    EXPECT_EQ(piece.time, time_of(piece.first_frame));
+    EXPECT_EQ(piece.time + piece.duration, time_of(piece.end_frame));
+    EXPECT_EQ(piece.is_discont, &piece == output.pieces.data());
+  }
+}
+
+TEST_P(EveryFilter, HandsOnATableAndTheDigitalWord) {
+  const Recording output = plain_run(input_);
+  ASSERT_TRUE(output.table);
+  const auto sent = input_.signal.table, got = output.table->channels;
+  EXPECT_TRUE(std::ranges::equal(got, sent, [](const Channel& a, const Channel& b) {
+    return a.name == b.name && a.kind == b.kind && a.position == b.position;
+  }));
+  const std::size_t channels = sent.size();
+  if (output.holds_events()) {
+    for (const Event& event : output.values<Event>()) EXPECT_LT(event.channel, channels - 1);
+    return;
+  }
+  const auto samples = output.values<float>();
+  ASSERT_EQ(samples.size(), input_.samples.size());
+  for (std::size_t word = channels - 1; word < samples.size(); word += channels) ASSERT_EQ(samples[word], input_.samples[word]);
+}
+
+TEST_P(EveryFilter, AnnouncesAStreamOfNoFrames) {
+  Harness harness(it(), context());
+  harness.announce(input_);
+  const Recording& output = harness.end();
+  EXPECT_THAT(output.caps, HasSubstr("channels=(int)6"));
+  EXPECT_TRUE(output.table && output.has_ended);
+  EXPECT_THAT(output.runs(), IsEmpty());
+  EXPECT_THAT(harness.bus().errors(), IsEmpty());
+}
+
+TEST_P(EveryFilter, DrainsAStreamShorterThanItsLookAhead) {
+  for (const std::int64_t frames : {1, 5}) {
+    Harness harness(it(), context());
+    harness.announce(input_);
+    harness.push(input_, {0, frames}, frames);
+    EXPECT_THAT(harness.end().runs(), ElementsAre(FrameRange{0, frames}));
+  }
+}
+
+TEST_P(EveryFilter, TakesNanAndInfinityForZeroAndCountsThem) {
+  TestSignal damaged;
+  damaged.at(400, 1) = NAN;
+  damaged.at(401, 2) = -INFINITY;
+  input_.at(400, 1) = input_.at(401, 2) = 0;
+  Harness harness(it(), context());
+  EXPECT_TRUE(agree(harness.run(damaged), plain_run(input_)));
+  EXPECT_THAT(harness.bus().warnings(), ElementsAre(StartsWith("it: 2 samples")));
+}
+
+/// The frames from 1000 to 1500 come after any calibration, and so must leave no trace beyond a gap or a flush.
+TestSignal with_other_middle() {
+  TestSignal other;
+  for (std::int64_t frame = 1000; frame < 1500; ++frame) other.at(frame, 0) += 1000;
+  return other;
+}
+
+TEST_P(EveryFilter, DrainsRestartsAndWarnsAtAGap) {
+  const auto across_gap = [&](const TestSignal& input) {
+    Harness harness(it(), context());
+    harness.announce(input);
+    harness.push(input, {0, 1500}, 500);
+    harness.push(input, {2000, all}, 500);
+    EXPECT_THAT(harness.end().runs(), ElementsAre(FrameRange{0, 1500}, FrameRange{2000, all}));
+    EXPECT_THAT(harness.bus().warnings(), ElementsAre(HasSubstr("500 frames are missing from frame 1500")));
+    return harness.output().after(2000);
+  };
+  const Recording beyond = across_gap(input_);
+  EXPECT_TRUE(agree(across_gap(with_other_middle()), beyond));
+  EXPECT_TRUE(beyond.pieces.at(0).is_discont);
+}
+
+TEST_P(EveryFilter, ForgetsWhatItHeldAtAFlushButNotWhatItLearned) {
+  Harness gapped(it(), context());
+  gapped.announce(input_);
+  gapped.push(input_, {0, 1500}, 500);
+  gapped.push(input_, {2000, all}, 500);
+
+  Harness flushed(it(), context());
+  flushed.announce(input_);
+  flushed.push(with_other_middle(), {0, 1500}, 500);
+  flushed.flush();
+  flushed.push(input_, {2000, all}, 500);
+  EXPECT_TRUE(agree(flushed.end(), gapped.end().after(2000)));
+  EXPECT_THAT(flushed.bus().warnings(), IsEmpty());
+}
+
+TEST_P(EveryFilter, RunsAgainAfterItsEndAndAFlush) {
+  Harness harness(it(), context());
+  const Recording first = harness.run(input_);
+  harness.flush();
+  EXPECT_TRUE(agree(harness.run(input_), first));
+}
+
+TEST_P(EveryFilter, DrainsAndStartsAfreshAtNewCaps) {
+  const TestSignal second(9, {25000, 1});
+  Harness harness(it(), context());
+  harness.announce(input_);
+  harness.push(input_, {0, all}, 500);
+  harness.announce(second);
+  EXPECT_THAT(harness.output().runs(), ElementsAre(FrameRange{0, all}));
+  harness.push(second, {0, all}, 500, all);
+
+  Harness fresh(it(), context());
+  fresh.announce(second);
+  fresh.push(second, {0, all}, 500, all);
+  EXPECT_TRUE(agree(harness.end().after(all), fresh.end()));
+  EXPECT_EQ(harness.output().caps, fresh.output().caps);
+  EXPECT_EQ(harness.output().table->channels, fresh.output().table->channels);
+  EXPECT_THAT(harness.bus().warnings(), IsEmpty());
+}
+
+TEST_P(EveryFilter, IsNotDisturbedByTheSameCapsAndTableAgain) {
+  Harness harness(it(), context());
+  harness.announce(input_);
+  harness.push(input_, {0, 1500}, 500);
+  harness.announce(input_);
+  harness.push(input_, {1500, all}, 500);
+  EXPECT_TRUE(agree(harness.end(), plain_run(input_)));
+}
+
+TEST_P(EveryFilter, TrailsALiveInputByNoMoreThanTheLatencyItReports) {
+  Harness harness(it(), context());
+  gst_harness_set_live(harness.get(), TRUE);
+  gst_harness_set_upstream_latency(harness.get(), GST_SECOND);
+  harness.announce(input_);
+  const GstClockTime latency = gst_harness_query_latency(harness.get()) - GST_SECOND;
+  EXPECT_EQ(harness.bus().count(GST_MESSAGE_LATENCY), latency > 0 ? 1 : 0);
+
+  harness.push(input_, {0, 1500}, 30);
+  std::int64_t longest = 0;
+  for (std::int64_t end = 1503; end <= all; end += 3) {
+    harness.push(input_, {end - 3, end}, 3);
+    ASSERT_THAT(harness.output().pieces, testing::Not(IsEmpty()));
+    longest = std::max(longest, end - harness.output().pieces.back().end_frame);
+  }
+  const std::int64_t reported = std::llround(static_cast<double>(latency) * 1e-9 * input_.signal.rate.hz());
+  EXPECT_LE(longest, reported);
+  EXPECT_GE(longest + 3, reported) << "it reports more than it needs";
+}
+
+TEST_P(EveryFilter, AllocatesNothingOnceWarm) {
+  // A device of its own, since memory that other tests left behind would hide an allocation.
+  const auto fresh = new_context(open_device({backend()}));
+  Harness harness(it(), fresh.get());
+  harness.announce(input_);
+  const auto push_rounds = [&](int first, int end) {
+    for (int round = first; round < end; ++round) harness.push(input_, {0, all}, 500, round * all);
+    return count_of(fresh.get(), "allocations");
+  };
+  const std::uint64_t warm = push_rounds(0, 8);
+  EXPECT_EQ(push_rounds(8, 24), warm);
+}
+
+TEST_P(EveryFilter, RefusesTooManyChannelsByName) {
+  Harness harness(it(), context());
+  harness.announce("audio/x-raw,format=S16LE,layout=interleaved,channels=65537,rate=30000");
+  EXPECT_EQ(harness.push(buffer_of(std::vector<std::int16_t>(65537))), GST_FLOW_ERROR);
+  EXPECT_THAT(harness.bus().errors(), Contains(AllOf(StartsWith("it: 65537 channels"), HasSubstr("65536"))));
+}
+
+}  // namespace
+}  // namespace dsp::gst::test

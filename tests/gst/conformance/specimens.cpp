@@ -1,0 +1,111 @@
+#include "tests/gst/conformance/specimens.h"
+
+#include <map>
+
+#include "tests/gst/rig/test_signal.h"
+
+namespace dsp::gst::test {
+namespace {
+
+constexpr const char* short_source = "channels=6 duration=0.1 block-frames=500";
+constexpr const char* short_detector = "calibration=0.03 threshold=3";
+
+/// For the elements whose defaults do nothing, or need more than a tenth of a second. The others run on theirs.
+const std::multimap<std::string, std::pair<std::string, std::string>>& recipes() {
+  static const std::multimap<std::string, std::pair<std::string, std::string>> table{
+      {"dspdetect", {"", short_detector}},
+      {"dspeventsink", {"", "location={dir}/events.csv"}},
+      {"dspfilesink", {"", "location={dir}/signal.npy"}},
+      {"dspfilesrc", {"", "location={dir}/input.dat channels=6 rate=30000 format=F32LE block-frames=500"}},
+      {"dspiir", {"causal", "highpass=300 lowpass=6000"}},
+      {"dspiir", {"zero_phase", "highpass=1000 lowpass=6000 order=3 zero-phase=true"}},
+      {"dsptestsrc", {"", short_source}},
+      {"dspwhiten", {"", "calibration=0.03 neighbours=3"}},
+  };
+  return table;
+}
+
+bool plays(const Specimen& specimen, Role role) {
+  // dspcontext looks at no data; context_test.cpp has its promises.
+  if (role != Role::any && specimen.element == "dspcontext") return false;
+  switch (role) {
+    case Role::filter:
+      return specimen.has_input && specimen.has_output;
+    case Role::source:
+      return !specimen.has_input;
+    case Role::sink:
+      return !specimen.has_output;
+    case Role::taker:
+      return specimen.has_input;
+    case Role::any:
+      break;
+  }
+  return true;
+}
+
+Specimen inspect(GstElementFactory* factory) {
+  Specimen specimen{GST_OBJECT_NAME(factory)};
+  for (const GList* item = gst_element_factory_get_static_pad_templates(factory); item; item = item->next) {
+    const auto* pad = static_cast<GstStaticPadTemplate*>(item->data);
+    (pad->direction == GST_PAD_SRC ? specimen.has_output : specimen.has_input) = true;
+    if (pad->direction == GST_PAD_SINK) specimen.takes_events = g_str_has_prefix(pad->static_caps.string, "application/");
+  }
+  return specimen;
+}
+
+}  // namespace
+
+std::vector<Specimen> specimens(Role role) {
+  std::vector<Specimen> found;
+  GList* features = gst_registry_get_feature_list_by_plugin(gst_registry_get(), "dsp");
+  for (const GList* item = features; item; item = item->next) {
+    if (!GST_IS_ELEMENT_FACTORY(item->data)) continue;
+    Specimen specimen = inspect(GST_ELEMENT_FACTORY(item->data));
+    if (!plays(specimen, role)) continue;
+    if (!recipes().contains(specimen.element)) found.push_back(specimen);
+    for (auto [recipe, end] = recipes().equal_range(specimen.element); recipe != end; ++recipe) {
+      std::tie(specimen.label, specimen.properties) = recipe->second;
+      found.push_back(specimen);
+    }
+  }
+  gst_plugin_feature_list_free(features);
+  std::ranges::stable_sort(found, {}, &Specimen::element);
+  return found;
+}
+
+std::vector<GParamSpec*> own_properties(const std::string& element) {
+  const auto instance = parse(element);
+  guint count = 0;
+  GParamSpec** all = g_object_class_list_properties(G_OBJECT_GET_CLASS(instance.get()), &count);
+  std::vector<GParamSpec*> specs(all, all + count);
+  g_free(all);
+  std::erase_if(specs, [&](GParamSpec* spec) { return spec->owner_type != G_OBJECT_TYPE(instance.get()); });
+  return specs;
+}
+
+std::string trial_name(const testing::TestParamInfo<Trial>& trial) {
+  const auto& [backend, specimen] = trial.param;
+  return fmt::format("{}{}{}_{}", specimen.element, specimen.label.empty() ? "" : "_", specimen.label, name_of(backend));
+}
+
+void Conformance::SetUp() {
+  const BackendSurvey found = survey(backend());
+  if (found.devices.empty()) GTEST_SKIP() << found.problem;
+  context_ = new_context(shared_device(backend()).shared_from_this());
+  scratch_.write("input.dat", std::string(TestSignal().bytes()));
+}
+
+std::string Conformance::it() const {
+  const std::string properties =
+      fmt::format(fmt::runtime(specimen().properties), fmt::arg("dir", (scratch_ / "").string()));
+  return fmt::format("{} name=it {}", specimen().element, properties);
+}
+
+std::string Conformance::in_pipeline(const std::string& more_properties) const {
+  std::string line;
+  if (specimen().has_input) line += fmt::format("dsptestsrc {} ! ", short_source);
+  if (specimen().takes_events) line += fmt::format("dspdetect {} ! ", short_detector);
+  return fmt::format("{}{} {}{}", line, it(), more_properties, specimen().has_output ? " ! fakesink name=end" : "");
+}
+
+}  // namespace dsp::gst::test

@@ -1,0 +1,27 @@
+#include <gst/gst.h>
+#include <gtest/gtest.h>
+
+#include <cstdio>
+
+#include "gst/dsp/owned.h"
+
+int main(int argc, char** argv) {
+  // The conformance suite asks the plugin for its elements while GoogleTest starts.
+  gst_init(nullptr, nullptr);
+  if (!dsp::gst::own(gst_registry_find_plugin(gst_registry_get(), "dsp"))) {
+    std::fputs("The plugin dsp was not found. Set GST_PLUGIN_PATH to the folder gst of the build.\n", stderr);
+    return 1;
+  }
+  g_log_set_default_handler(
+      [](const gchar* domain, GLogLevelFlags level, const gchar* message, gpointer) {
+        if ((level & (G_LOG_LEVEL_ERROR | G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING)) != 0) {
+          ADD_FAILURE() << (domain ? domain : "GLib") << ": " << message;
+        }
+      },
+      nullptr);
+  testing::InitGoogleTest(&argc, argv);
+  const int result = RUN_ALL_TESTS();
+  // The leaks tracer reports here.
+  gst_deinit();
+  return testing::UnitTest::GetInstance()->Failed() ? 1 : result;
+}
