@@ -10,8 +10,9 @@ struct DetectElement {
   using Op = Detect;
   using Settings = Op::Settings;
   static constexpr Medium output = Medium::events;
-  static constexpr About about{"dspdetect", "Spike detector", "Filter/Analyzer/Audio",
-                               "Finds the peaks beyond a threshold that are the largest nearby in space and time"};
+  static constexpr About about{
+      "dspdetect", "Spike detector", "Filter/Analyzer/Audio",
+      "Finds the peaks beyond a threshold that are the largest nearby in space and time"};
   static Properties<Settings> properties() {
     const GType signs = enumeration("GstDspSign", {{Op::Sign::negative, "negative", "Troughs"},
                                                    {Op::Sign::positive, "positive", "Crests"},
@@ -22,12 +23,16 @@ struct DetectElement {
                    "Height that a peak must reach, in multiples of its channel's noise level (MAD / 0.6745)")
                 .changeable(When::playing),
             choice("sign", &Settings::sign, signs, "Which peaks count"),
-            number("radius", &Settings::radius_um, {0, 1e9}, "Distance within which only the largest peak fires, in micrometres"),
-            number("exclude", &Settings::exclude_s, {0, 1e6}, "Time to either side within which only the largest peak fires, in seconds"),
+            number("radius", &Settings::radius_um, {0, 1e9},
+                   "Distance within which only the largest peak fires, in micrometres"),
+            number("exclude", &Settings::exclude_s, {0, 1e6},
+                   "Time to either side within which only the largest peak fires, in seconds"),
             number("border", &Settings::border_s, {0, 1e6},
-                   "Time next to a start, an end or a gap, where filters ring, in which nothing fires, in seconds"),
+                   "Time next to a start, an end or a gap, where filters ring, in which nothing fires, in "
+                   "seconds"),
             text("noise-file", &Settings::noise_file,
-                 "A .npy file with each channel's noise level, in the signal's unit, to use instead of learning; "
+                 "A .npy file with each channel's noise level, in the signal's unit, to use instead of "
+                 "learning; "
                  "nothing is then held back"),
         },
         calibration_properties<Settings>("A .npy file in which to save the noise levels, for noise-file"));

@@ -16,16 +16,20 @@ struct IirElement {
         "GstDspInitial", {{Op::Initial::steady, "steady", "As if the first frame had always been there"},
                           {Op::Initial::rest, "rest", "As if zeros had come before"}});
     return {
-        number("highpass", &Settings::highpass_hz, {0, 1e9}, "Corner below which the signal is removed, in hertz; 0 for none")
+        number("highpass", &Settings::highpass_hz, {0, 1e9},
+               "Corner below which the signal is removed, in hertz; 0 for none")
             .changeable(When::playing),
         number("lowpass", &Settings::lowpass_hz, {0, 1e9},
-               "Corner above which the signal is removed, in hertz; 0 for none. With highpass, the design is a band-pass")
+               "Corner above which the signal is removed, in hertz; 0 for none. With highpass, the design is "
+               "a band-pass")
             .changeable(When::playing),
         number("order", &Settings::order, {1, limits::iir_order},
                "Order of the filter as in SciPy's butter: each edge falls by 6 dB an octave for each"),
         flag("zero-phase", &Settings::zero_phase,
-             "Whether to filter forward and backward, like SciPy's sosfiltfilt; this looks ahead, and so adds latency"),
-        choice("initial", &Settings::initial, initials, "How a causal filter starts, also after a gap or a seek"),
+             "Whether to filter forward and backward, like SciPy's sosfiltfilt; this looks ahead, and so "
+             "adds latency"),
+        choice("initial", &Settings::initial, initials,
+               "How a causal filter starts, also after a gap or a seek"),
     };
   }
 };

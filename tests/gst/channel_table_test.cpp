@@ -29,14 +29,30 @@ Owned<GstEvent> event_with(std::string_view bytes) {
 using namespace std::string_view_literals;
 /// One analog channel "ab" of S16 with a gain of 2, an offset of -1 and the unit "V", in group 7, unusable.
 constexpr std::string_view version_one =
-    "\1\0\0\0" "\2\0\0\0" "\1\0\0\0" "\2\0\0\0ab" "\1\0\0\0" "\0\0\0\0\0\0\0\x40" "\0\0\0\0\0\0\xf0\xbf"
-    "\1\0\0\0V" "\0" "\1\7\0\0\0" "\0\0\0\0\0\0\0\0" "\0" "\0\0\0\0\0\0\0\0"sv;
+    "\1\0\0\0"
+    "\2\0\0\0"
+    "\1\0\0\0"
+    "\2\0\0\0ab"
+    "\1\0\0\0"
+    "\0\0\0\0\0\0\0\x40"
+    "\0\0\0\0\0\0\xf0\xbf"
+    "\1\0\0\0V"
+    "\0"
+    "\1\7\0\0\0"
+    "\0\0\0\0\0\0\0\0"
+    "\0"
+    "\0\0\0\0\0\0\0\0"sv;
 
 TEST(ChannelTable, ReadsTheBytesOfVersionOne) {
   const StoredTable table = parse_table_event(event_with(version_one).get());
   EXPECT_EQ(table.format, SampleFormat::s16);
-  EXPECT_THAT(table.channels, ElementsAre(Channel{.name = "ab", .kind = ChannelKind::analog, .gain = 2, .offset = -1,
-                                                  .unit = "V", .group = 7, .usable = false}));
+  EXPECT_THAT(table.channels, ElementsAre(Channel{.name = "ab",
+                                                  .kind = ChannelKind::analog,
+                                                  .gain = 2,
+                                                  .offset = -1,
+                                                  .unit = "V",
+                                                  .group = 7,
+                                                  .usable = false}));
 }
 
 TEST(ChannelTable, RefusesBytesThatAreCutOrOfALaterVersion) {
@@ -44,27 +60,42 @@ TEST(ChannelTable, RefusesBytesThatAreCutOrOfALaterVersion) {
     EXPECT_THAT(refusal(event_with(version_one.substr(0, size)).get()), HasSubstr("cut short")) << size;
   }
   EXPECT_THAT(refusal(event_with("\2\0\0\0"sv).get()), HasSubstr("version 2"));
-  EXPECT_THAT(refusal(event_with("\1\0\0\0\2\0\0\0\xff\xff\xff\xff"sv).get()), HasSubstr("4294967295 channels"));
+  EXPECT_THAT(refusal(event_with("\1\0\0\0\2\0\0\0\xff\xff\xff\xff"sv).get()),
+              HasSubstr("4294967295 channels"));
   EXPECT_EQ(refusal(own(gst_event_new_eos()).get()), "");
 }
 
 TEST(ChannelTable, GoesFromCThroughAnEventAndBack) {
   GstDspChannel channels[2];
   for (GstDspChannel& channel : channels) gst_dsp_channel_init(&channel);
-  channels[0] = {.name = "tip", .kind = GST_DSP_CHANNEL_ANALOG, .gain = 0.195, .offset = 3, .unit = "uV",
-                 .has_position = TRUE, .x = 1, .y = 2, .z = 4, .has_group = TRUE, .group = 5, .delay = 1e-5};
-  g_autoptr(GstDspChannelTable) made = gst_dsp_channel_table_new(GST_AUDIO_FORMAT_S16LE, channels, 2, nullptr);
+  channels[0] = {.name = "tip",
+                 .kind = GST_DSP_CHANNEL_ANALOG,
+                 .gain = 0.195,
+                 .offset = 3,
+                 .unit = "uV",
+                 .has_position = TRUE,
+                 .x = 1,
+                 .y = 2,
+                 .z = 4,
+                 .has_group = TRUE,
+                 .group = 5,
+                 .delay = 1e-5};
+  g_autoptr(GstDspChannelTable) made =
+      gst_dsp_channel_table_new(GST_AUDIO_FORMAT_S16LE, channels, 2, nullptr);
   const auto event = own(gst_dsp_channel_table_to_event(made));
   EXPECT_TRUE(GST_EVENT_IS_STICKY(event.get()));
-  EXPECT_THAT(parse_table_event(event.get()).channels,
-              ElementsAre(Channel{"tip", ChannelKind::analog, 0.195, 3, "uV", Position{1, 2, 4}, 5, 1e-5, false},
-                          Channel{.name = "1"}));
+  EXPECT_THAT(
+      parse_table_event(event.get()).channels,
+      ElementsAre(Channel{"tip", ChannelKind::analog, 0.195, 3, "uV", Position{1, 2, 4}, 5, 1e-5, false},
+                  Channel{.name = "1"}));
 
   g_autoptr(GstDspChannelTable) read = gst_dsp_channel_table_from_event(event.get(), nullptr);
   ASSERT_EQ(gst_dsp_channel_table_get_n_channels(read), 2);
-  for (guint index = 0; index < 2; ++index) ASSERT_TRUE(gst_dsp_channel_table_get_channel(read, index, &channels[index]));
+  for (guint index = 0; index < 2; ++index)
+    ASSERT_TRUE(gst_dsp_channel_table_get_channel(read, index, &channels[index]));
   EXPECT_FALSE(gst_dsp_channel_table_get_channel(read, 2, channels));
-  g_autoptr(GstDspChannelTable) again = gst_dsp_channel_table_new(GST_AUDIO_FORMAT_S16LE, channels, 2, nullptr);
+  g_autoptr(GstDspChannelTable) again =
+      gst_dsp_channel_table_new(GST_AUDIO_FORMAT_S16LE, channels, 2, nullptr);
   EXPECT_EQ(parse_table_event(own(gst_dsp_channel_table_to_event(again)).get()).channels,
             parse_table_event(event.get()).channels);
 }
@@ -113,7 +144,8 @@ TEST_P(Tables, AreIgnoredWithAWarningIfTheyDisagreeWithTheCaps) {
 
 TEST_P(Tables, StayTrueThroughAStockConverter) {
   for (const char* format : {"F32LE", "U16LE", "S32LE"}) {
-    Harness harness(fmt::format("audioconvert dithering=none ! audio/x-raw,format={} ! dspupload", format), context());
+    Harness harness(fmt::format("audioconvert dithering=none ! audio/x-raw,format={} ! dspupload", format),
+                    context());
     push(harness, {1, 2});
     EXPECT_THAT(harness.output().values<float>(), ElementsAre(16384, -16384)) << format;
   }

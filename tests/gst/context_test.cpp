@@ -22,13 +22,15 @@ constexpr const char* filter = "dspiir lowpass=3000";
 class Watched : public Pipeline {
  public:
   explicit Watched(const std::string& description, GstDspContext* application = nullptr)
-      : Pipeline(fmt::format(fmt::runtime(description), fmt::arg("source", source), fmt::arg("filter", filter),
-                             fmt::arg("a", "dspcontext name=a backend=cpu threads=1"),
-                             fmt::arg("b", "dspcontext name=b backend=cpu threads=2")),
-                 application) {}
+      : Pipeline(
+            fmt::format(fmt::runtime(description), fmt::arg("source", source), fmt::arg("filter", filter),
+                        fmt::arg("a", "dspcontext name=a backend=cpu threads=1"),
+                        fmt::arg("b", "dspcontext name=b backend=cpu threads=2")),
+            application) {}
   ~Watched() { gst_element_set_state(get(), GST_STATE_NULL); }
 
-  /// For each element, the name of the dspcontext whose device it used; else "other" for one of `other`; else "?".
+  /// For each element, the name of the dspcontext whose device it used; else "other" for one of `other`; else
+  /// "?".
   std::vector<std::string> users(const std::vector<std::string>& names, GstDspContext* other = nullptr) {
     std::vector<Owned<GstBuffer>> last(names.size());
     for (std::size_t index = 0; index < names.size(); ++index) {
@@ -36,8 +38,8 @@ class Watched : public Pipeline {
         *static_cast<Owned<GstBuffer>*>(place) = retain(GST_BUFFER(passing->data));
         return GST_PAD_PROBE_REMOVE;
       };
-      gst_pad_add_probe(own(gst_element_get_static_pad((*this)[names[index]], "src")).get(), GST_PAD_PROBE_TYPE_BUFFER,
-                        keep, &last[index], nullptr);
+      gst_pad_add_probe(own(gst_element_get_static_pad((*this)[names[index]], "src")).get(),
+                        GST_PAD_PROBE_TYPE_BUFFER, keep, &last[index], nullptr);
     }
     EXPECT_TRUE(play());
     std::vector<std::string> found;
@@ -88,7 +90,8 @@ TEST(Context, OneInTheMiddleServesEveryBranchAlsoAfterARestart) {
 }
 
 TEST(Context, OneInsideATeeBranchServesTheSourceAndTheSibling) {
-  Watched pipeline("{source} name=s ! tee name=t ! queue ! {filter} name=sibling ! fakesink t. ! queue ! {a} ! fakesink");
+  Watched pipeline(
+      "{source} name=s ! tee name=t ! queue ! {filter} name=sibling ! fakesink t. ! queue ! {a} ! fakesink");
   EXPECT_THAT(pipeline.users({"s", "sibling"}), Each("a"));
 }
 
@@ -107,13 +110,14 @@ TEST(Context, TeeBranchesKeepTheirOwnAndTheSourceTakesTheFirst) {
 TEST(Context, AnElementOnNeitherOfTwoPathsWarnsAndSaysWhichItTook) {
   Watched pipeline("{source} ! {a} ! fakesink  {source} ! {b} ! fakesink  {source} name=apart ! fakesink");
   const std::string taken = pipeline.users({"apart"}).at(0);
-  EXPECT_THAT(pipeline.bus().warnings(),
-              ElementsAre(AllOf(StartsWith("apart: none of the 2 dspcontext"), HasSubstr(", so " + taken + " was taken"))));
+  EXPECT_THAT(pipeline.bus().warnings(), ElementsAre(AllOf(StartsWith("apart: none of the 2 dspcontext"),
+                                                           HasSubstr(", so " + taken + " was taken"))));
 }
 
 TEST(Context, EachBinServesItsOwnUnlinkedElements) {
   Watched pipeline(
-      "( {source} ! {a} ! fakesink  {source} name=one ! fakesink ) ( {source} ! {b} ! fakesink  {source} name=two ! fakesink )");
+      "( {source} ! {a} ! fakesink  {source} name=one ! fakesink ) ( {source} ! {b} ! fakesink  {source} "
+      "name=two ! fakesink )");
   EXPECT_THAT(pipeline.users({"one", "two"}), ElementsAre("a", "b"));
   EXPECT_THAT(pipeline.bus().warnings(), IsEmpty());
 }
@@ -143,14 +147,17 @@ TEST(Context, OneThatIsNotPersistentIsGoneAfterTheNullState) {
 
 TEST(Context, AConfiguredElementBeatsTheApplicationOnItsPathsOnly) {
   const auto application = cpu_context();
-  Watched pipeline("{source} name=s ! {a} ! {filter} name=f ! fakesink  {source} name=apart ! fakesink", application.get());
+  Watched pipeline("{source} name=s ! {a} ! {filter} name=f ! fakesink  {source} name=apart ! fakesink",
+                   application.get());
   EXPECT_THAT(pipeline.users({"s", "f", "apart"}, application.get()), ElementsAre("a", "a", "other"));
 }
 
 TEST(Context, AnElementOnAutoAdoptsTheApplicationsDevice) {
   const auto application = cpu_context();
-  Watched pipeline("{source} name=s ! dspcontext name=plain ! dspcontext name=second stream=1 ! {filter} name=f ! fakesink",
-                   application.get());
+  Watched pipeline(
+      "{source} name=s ! dspcontext name=plain ! dspcontext name=second stream=1 ! {filter} name=f ! "
+      "fakesink",
+      application.get());
   EXPECT_THAT(pipeline.users({"s", "f"}, application.get()), Each("other"));
   EXPECT_EQ(pipeline.offer_of(pipeline["plain"]), application);
   EXPECT_EQ(gst_dsp_context_get_stream(pipeline.offer_of(pipeline["second"]).get()), 1);
@@ -162,7 +169,8 @@ TEST(Context, ABusHandlerMayGiveOneButLosesToWhatABinRemembers) {
                                        {"{source} name=s ! fakesink  {source} ! {a} ! fakesink", "a"}}) {
     Watched pipeline(line);
     pipeline.bus().on_message = [&](GstMessage* message) {
-      if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_NEED_CONTEXT) set_context(GST_ELEMENT(message->src), application.get());
+      if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_NEED_CONTEXT)
+        set_context(GST_ELEMENT(message->src), application.get());
     };
     EXPECT_THAT(pipeline.users({"s"}, application.get()), ElementsAre(expected));
   }
@@ -178,7 +186,9 @@ TEST(Context, ReachesAnElementThatIsAddedLater) {
 }
 
 TEST(Context, ReachesAnElementThatDecodebinLinksLater) {
-  Watched pipeline("audiotestsrc num-buffers=4 ! wavenc ! decodebin ! {filter} name=f ! fakesink  {source} ! {a} ! fakesink");
+  Watched pipeline(
+      "audiotestsrc num-buffers=4 ! wavenc ! decodebin ! {filter} name=f ! fakesink  {source} ! {a} ! "
+      "fakesink");
   EXPECT_THAT(pipeline.users({"f"}), ElementsAre("a"));
 }
 
@@ -189,7 +199,8 @@ TEST(Context, ABackEndThatIsAbsentIsAnErrorAndNoFallBack) {
     if (!found.devices.empty()) continue;
     ++absent;
     Pipeline pipeline(fmt::format("{} ! dspcontext name=it backend={} ! fakesink", source, name_of(backend)));
-    EXPECT_THAT(pipeline.error(), AllOf(StartsWith(fmt::format("it: backend={}", name_of(backend))), HasSubstr(found.problem)));
+    EXPECT_THAT(pipeline.error(),
+                AllOf(StartsWith(fmt::format("it: backend={}", name_of(backend))), HasSubstr(found.problem)));
   }
   if (absent == 0) GTEST_SKIP() << "every back end is present";
 }
@@ -216,13 +227,15 @@ TEST_P(Contexts, NameADeviceThatIsNotThere) {
 
 std::string two_stages(Backend first, Backend second, const char* between) {
   return fmt::format(
-      "dsptestsrc channels=7 duration=0.1 block-frames=100 ! dspcontext name=a backend={} ! dspiir highpass=300 ! {} "
+      "dsptestsrc channels=7 duration=0.1 block-frames=100 ! dspcontext name=a backend={} ! dspiir "
+      "highpass=300 ! {} "
       "dspcontext name=b backend={} stream=1 ! dspreference ! dspdownload ! fakesink name=end",
       name_of(first), between, name_of(second));
 }
 
 Recording on_one_stream(GstDspContext* context) {
-  Pipeline pipeline("dsptestsrc channels=7 duration=0.1 ! dspiir highpass=300 ! dspreference ! fakesink name=end", context);
+  Pipeline pipeline(
+      "dsptestsrc channels=7 duration=0.1 ! dspiir highpass=300 ! dspreference ! fakesink name=end", context);
   const Recording& output = pipeline.record("end");
   EXPECT_TRUE(pipeline.play());
   return output;

@@ -13,7 +13,8 @@ namespace {
 using testing::HasSubstr;
 using testing::MatchesRegex;
 
-/// Fails from a chosen step on. It counts as a GPU and has memory that the host cannot see, but runs no kernel.
+/// Fails from a chosen step on. It counts as a GPU and has memory that the host cannot see, but runs no
+/// kernel.
 class FailingDevice final : public Device {
  public:
   FailingDevice(Fault fault, int steps)
@@ -25,11 +26,13 @@ class FailingDevice final : public Device {
   [[nodiscard]] bool has_failed() const { return steps_left_ < 0; }
 
  private:
-  static constexpr DeviceLimits limits_of_a_gpu{32, 1024, 65535, 65535, 49152, 4096, 1 << 30, 1 << 30, 1 << 20};
+  static constexpr DeviceLimits limits_of_a_gpu{32,   1024,    65535,   65535,  49152,
+                                                4096, 1 << 30, 1 << 30, 1 << 20};
 
   struct Zeros final : Memory {
     Zeros(Device& device, Space space, std::size_t size) : Memory(device, space, size), storage(size) {
-      place(reinterpret_cast<std::uintptr_t>(storage.data()), space == Space::host ? storage.data() : nullptr);
+      place(reinterpret_cast<std::uintptr_t>(storage.data()),
+            space == Space::host ? storage.data() : nullptr);
     }
     std::vector<std::byte> storage;
   };
@@ -39,7 +42,8 @@ class FailingDevice final : public Device {
     explicit Idle(FailingDevice& device) : Stream(device), owner(device) {}
     void enqueue_copy(const Bytes& /*from*/, const Bytes& /*to*/) override {}
     void enqueue_fill(const Buffer<std::uint32_t>& /*to*/, std::uint32_t /*word*/) override {}
-    void enqueue_launch(const LoadedKernel& /*kernel*/, std::span<const std::byte> /*arguments*/, const Grid& /*grid*/) override {}
+    void enqueue_launch(const LoadedKernel& /*kernel*/, std::span<const std::byte> /*arguments*/,
+                        const Grid& /*grid*/) override {}
     void enqueue_wait(Stream& /*other*/, std::uint64_t /*ticket*/) override {}
     void submit(std::uint64_t /*ticket*/) override { owner.step(Fault::device); }
     bool is_done(std::uint64_t /*ticket*/) override { return false; }
@@ -56,8 +60,8 @@ class FailingDevice final : public Device {
     step(Fault::memory);
     return std::make_unique<Zeros>(*this, space, bytes);
   }
-  std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel, const kernels::GpuCode& /*code*/,
-                                            std::uint32_t group) override {
+  std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel,
+                                            const kernels::GpuCode& /*code*/, std::uint32_t group) override {
     return std::make_unique<LoadedKernel>(kernel, group);
   }
 
@@ -76,7 +80,8 @@ void expect_clean_errors(Fault fault, const std::string& description) {
     bool was_reached = false;
     {
       const dsp::test::Scratch scratch;
-      Pipeline pipeline(fmt::format(fmt::runtime(description), (scratch / "out.npy").string()), new_context(device).get());
+      Pipeline pipeline(fmt::format(fmt::runtime(description), (scratch / "out.npy").string()),
+                        new_context(device).get());
       const std::string error = pipeline.error();
       was_reached = device->has_failed();
       ASSERT_THAT(error, MatchesRegex(was_reached ? "dsp[a-z]+[0-9]+: a failing device has failed" : ""));
@@ -92,12 +97,15 @@ void expect_clean_errors(Fault fault, const std::string& description) {
 
 class AFailingDevice : public testing::TestWithParam<Fault> {};
 INSTANTIATE_TEST_SUITE_P(, AFailingDevice, testing::Values(Fault::memory, Fault::device),
-                         [](const auto& trial) { return trial.param == Fault::memory ? "out_of_memory" : "lost"; });
+                         [](const auto& trial) {
+                           return trial.param == Fault::memory ? "out_of_memory" : "lost";
+                         });
 
 TEST_P(AFailingDevice, EndsTheSpikeChainWithAnError) {
-  expect_clean_errors(GetParam(), std::string(source) +
-                                      " ! dspphaseshift ! dspiir highpass=3000 zero-phase=true ! dspreference ! dspwhiten "
-                                      "calibration=0.01 ! dspdetect calibration=0.01 ! dspeventsink location={}");
+  expect_clean_errors(
+      GetParam(), std::string(source) +
+                      " ! dspphaseshift ! dspiir highpass=3000 zero-phase=true ! dspreference ! dspwhiten "
+                      "calibration=0.01 ! dspdetect calibration=0.01 ! dspeventsink location={}");
 }
 
 TEST_P(AFailingDevice, EndsOurFileSinkWithAnError) {
@@ -114,8 +122,8 @@ TEST_P(AFailingDevice, IsReportedEvenIfOnlyAStockElementsMapMeetsIt) {
       if (GstMapInfo map; gst_memory_map(memory, &map, GST_MAP_READ)) gst_memory_unmap(memory, &map);
       return GST_PAD_PROBE_OK;
     };
-    gst_pad_add_probe(own(gst_element_get_static_pad(pipeline["end"], "sink")).get(), GST_PAD_PROBE_TYPE_BUFFER, look,
-                      nullptr, nullptr);
+    gst_pad_add_probe(own(gst_element_get_static_pad(pipeline["end"], "sink")).get(),
+                      GST_PAD_PROBE_TYPE_BUFFER, look, nullptr, nullptr);
     const std::string error = pipeline.error();
     EXPECT_EQ(error.ends_with("a failing device has failed"), device->has_failed()) << steps << ": " << error;
   }
@@ -124,7 +132,8 @@ TEST_P(AFailingDevice, IsReportedEvenIfOnlyAStockElementsMapMeetsIt) {
 TEST_P(AFailingDevice, DoesNotReachTheNextRunOrTheNextPipeline) {
   const std::string description = std::string(source) + " ! dspiir lowpass=1000 ! fakesink";
   Pipeline pipeline(description);
-  gst_element_set_context(pipeline.get(), share(new_context(std::make_shared<FailingDevice>(GetParam(), 2)).get(), false).get());
+  gst_element_set_context(
+      pipeline.get(), share(new_context(std::make_shared<FailingDevice>(GetParam(), 2)).get(), false).get());
   ASSERT_THAT(pipeline.error(), HasSubstr("has failed"));
   EXPECT_TRUE(Pipeline(description).play());
   ASSERT_TRUE(pipeline.set_state(GST_STATE_NULL));

@@ -19,7 +19,8 @@ class Clock : public testing::Test {
     harness_.announce("audio/x-raw,format=S16LE,layout=interleaved,channels=2," + rate);
   }
 
-  void push(std::size_t bytes, GstClockTime time, bool is_discont = false, guint64 offset = GST_BUFFER_OFFSET_NONE) {
+  void push(std::size_t bytes, GstClockTime time, bool is_discont = false,
+            guint64 offset = GST_BUFFER_OFFSET_NONE) {
     auto buffer = buffer_of(std::string(bytes, 1));
     buffer->pts = time;
     buffer->offset = offset;
@@ -63,7 +64,8 @@ TEST_F(Clock, TakesAGapFromDiscontWithTheTimestampAndDropsThePartialFrameBeforeI
   push(40, 25 * ms, true);
   EXPECT_THAT(runs(), ElementsAre(FrameRange{0, 10}, FrameRange{25, 35}));
   EXPECT_THAT(times(), ElementsAre(0, 25 * ms));
-  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("2 bytes into a frame of 4"), HasSubstr("15 frames are missing")));
+  EXPECT_THAT(warnings(),
+              ElementsAre(HasSubstr("2 bytes into a frame of 4"), HasSubstr("15 frames are missing")));
 }
 
 TEST_F(Clock, SeesNoGapInADiscontThatIsOnTimeEarlyOrUnstamped) {

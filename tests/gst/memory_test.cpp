@@ -24,7 +24,9 @@ void set_first(GstBuffer* buffer, float value) { gst_buffer_fill(buffer, 0, &val
 
 class DspMemory : public OnEachContext {
  protected:
-  static Owned<GstBuffer> block_of(const Buffer<float>& samples) { return new_buffer({samples.as<std::byte>(), true}); }
+  static Owned<GstBuffer> block_of(const Buffer<float>& samples) {
+    return new_buffer({samples.as<std::byte>(), true});
+  }
   static Buffer<float> one_to_four() { return upload<float>(stream(), {1, 2, 3, 4}); }
   std::uint64_t downloads() { return count_of(context(), "downloads"); }
 };
@@ -103,9 +105,10 @@ TEST_P(DspMemory, PartsThatCutASampleOrSpanMemoriesAreReadRight) {
 TEST_P(DspMemory, OutlivesItsPipelineAndItsContext) {
   Owned<GstSample> sample;
   {
-    Pipeline pipeline(fmt::format("audiotestsrc num-buffers=1 samplesperbuffer=2 wave=square volume=0.5 ! "
-                                  "audio/x-raw,format=F64LE ! dspcontext backend={} ! dspupload ! appsink name=end",
-                                  name_of(GetParam())));
+    Pipeline pipeline(
+        fmt::format("audiotestsrc num-buffers=1 samplesperbuffer=2 wave=square volume=0.5 ! "
+                    "audio/x-raw,format=F64LE ! dspcontext backend={} ! dspupload ! appsink name=end",
+                    name_of(GetParam())));
     ASSERT_TRUE(pipeline.set_state(GST_STATE_PAUSED));
     GstSample* preroll = nullptr;
     g_signal_emit_by_name(pipeline["end"], "pull-preroll", &preroll);
@@ -116,7 +119,8 @@ TEST_P(DspMemory, OutlivesItsPipelineAndItsContext) {
 
 TEST_P(DspMemory, TheAllocatorKeepsToItsParameters) {
   const auto allocator = own(gst_dsp_allocator_new(context()));
-  GstAllocationParams wishes{.flags = GST_MEMORY_FLAG_ZERO_PREFIXED, .align = 4095, .prefix = 3, .padding = 5};
+  GstAllocationParams wishes{
+      .flags = GST_MEMORY_FLAG_ZERO_PREFIXED, .align = 4095, .prefix = 3, .padding = 5};
   const auto memory = own(gst_allocator_alloc(allocator.get(), 100, &wishes));
   GstMapInfo map;
   ASSERT_TRUE(gst_memory_map(memory.get(), &map, GST_MAP_WRITE));

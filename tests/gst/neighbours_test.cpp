@@ -37,7 +37,10 @@ class Neighbours : public OnEachContext {
   }
 
   Recording filtered_tone() { return run("{tone} ! {stereo} ! {filter} ! fakesink name=end"); }
-  void write_tone() { run("{tone} ! {stereo} ! tee name=t ! queue ! wavenc ! filesink location={dir}/tone.wav t. ! queue ! filesink name=end location={dir}/tone.raw"); }
+  void write_tone() {
+    run("{tone} ! {stereo} ! tee name=t ! queue ! wavenc ! filesink location={dir}/tone.wav t. ! queue ! "
+        "filesink name=end location={dir}/tone.raw");
+  }
 
   dsp::test::Scratch scratch_;
 };
@@ -46,10 +49,12 @@ DSP_ON_EACH_BACKEND(Neighbours);
 TEST_P(Neighbours, EveryHostFormatComesInWithFullScaleAtOne) {
   const auto exact = run("{tone} ! audio/x-raw,format=F32LE ! fakesink name=end").values<float>();
   for (const SampleFormat format : sample_formats) {
-    const auto found = run(fmt::format("{{tone}} ! audio/x-raw,format={} ! dspupload ! fakesink name=end", traits(format).name));
+    const auto found = run(
+        fmt::format("{{tone}} ! audio/x-raw,format={} ! dspupload ! fakesink name=end", traits(format).name));
     // audiotestsrc scales by the largest count, not by full scale, and truncates.
     const double tolerance = (traits(format).is_float ? 0 : 2 / traits(format).full_scale()) + 1e-7;
-    EXPECT_THAT(found.values<float>(), testing::Pointwise(testing::FloatNear(tolerance), exact)) << traits(format).name;
+    EXPECT_THAT(found.values<float>(), testing::Pointwise(testing::FloatNear(tolerance), exact))
+        << traits(format).name;
   }
 }
 
@@ -61,13 +66,17 @@ TEST_P(Neighbours, DataStaysOnTheDeviceUnlessANeighbourTakesNone) {
 }
 
 TEST_P(Neighbours, ChannelsAndRateAreNegotiatedFromDownstream) {
-  EXPECT_THAT(run("{tone} ! {filter} ! dspreference ! audio/x-raw,channels=385,rate=12345 ! fakesink name=end").caps,
-              AllOf(HasSubstr("channels=(int)385"), HasSubstr("rate=(int)12345"), HasSubstr("channel-mask=(bitmask)0x0000000000000000")));
+  EXPECT_THAT(
+      run("{tone} ! {filter} ! dspreference ! audio/x-raw,channels=385,rate=12345 ! fakesink name=end").caps,
+      AllOf(HasSubstr("channels=(int)385"), HasSubstr("rate=(int)12345"),
+            HasSubstr("channel-mask=(bitmask)0x0000000000000000")));
 }
 
 TEST_P(Neighbours, ARefusalDownstreamNamesBothSides) {
-  Pipeline pipeline("dsptestsrc name=it channels=4 ! dspupload ! audio/x-raw,channels=5 ! fakesink", context());
-  EXPECT_THAT(pipeline.error(), AllOf(StartsWith("it: "), HasSubstr("channels=(int)4"), HasSubstr("channels=(int)5")));
+  Pipeline pipeline("dsptestsrc name=it channels=4 ! dspupload ! audio/x-raw,channels=5 ! fakesink",
+                    context());
+  EXPECT_THAT(pipeline.error(),
+              AllOf(StartsWith("it: "), HasSubstr("channels=(int)4"), HasSubstr("channels=(int)5")));
 }
 
 TEST_P(Neighbours, FilesParsedOrNotGiveTheSameAsTheSource) {
@@ -87,12 +96,14 @@ TEST_P(Neighbours, FilesParsedOrNotGiveTheSameAsTheSource) {
 TEST_P(Neighbours, SeeksAndDurationsReachAParserOrAPlainFile) {
   write_tone();
   const auto whole = run("{tone} ! {stereo} ! dspupload ! fakesink name=end").values<float>();
-  for (const char* source : {"filesrc location={dir}/tone.wav ! wavparse", "filesrc location={dir}/tone.raw ! {stereo}"}) {
+  for (const char* source :
+       {"filesrc location={dir}/tone.wav ! wavparse", "filesrc location={dir}/tone.raw ! {stereo}"}) {
     SCOPED_TRACE(source);
     Pipeline pipeline(expand(std::string(source) + " ! dspupload ! fakesink name=end"), context());
     const Recording& output = pipeline.record("end");
     ASSERT_TRUE(pipeline.play());
-    for (const auto& [unit, place] : {std::pair<GstFormat, gint64>{GST_FORMAT_TIME, 125 * GST_MSECOND}, {GST_FORMAT_DEFAULT, 1000}}) {
+    for (const auto& [unit, place] :
+         {std::pair<GstFormat, gint64>{GST_FORMAT_TIME, 125 * GST_MSECOND}, {GST_FORMAT_DEFAULT, 1000}}) {
       gint64 duration = 0;
       EXPECT_TRUE(gst_element_query_duration(pipeline.get(), unit, &duration));
       EXPECT_EQ(duration, 4 * place);
@@ -115,19 +126,25 @@ TEST_P(Neighbours, WavencAndFilesinkWriteWhatWasComputed) {
 
 TEST_P(Neighbours, WavencMayFollowAnElementThatHoldsFramesBack) {
   run("{tone} ! {stereo} ! dspwhiten calibration=0.25 ! wavenc ! filesink name=end location={dir}/out.wav");
-  EXPECT_EQ(run("filesrc location={dir}/out.wav ! wavparse ! fakesink name=end").values<float>().size(), 8000);
+  EXPECT_EQ(run("filesrc location={dir}/out.wav ! wavparse ! fakesink name=end").values<float>().size(),
+            8000);
 }
 
 TEST_P(Neighbours, AnElementThatWritesInPlaceSpoilsNothingThatIsHeld) {
-  EXPECT_TRUE(agree(run("{tone} ! {stereo} ! dspupload ! volume volume=0.5 ! {filter} ! volume volume=2 ! fakesink name=end"), filtered_tone()));
-  EXPECT_TRUE(agree(run("{tone} ! {stereo} ! dspupload ! tee name=t ! {filter} ! fakesink name=end async=false "
-                        "t. ! volume volume=0.1 ! fakesink async=false"),
+  EXPECT_TRUE(agree(run("{tone} ! {stereo} ! dspupload ! volume volume=0.5 ! {filter} ! volume volume=2 ! "
+                        "fakesink name=end"),
                     filtered_tone()));
+  EXPECT_TRUE(
+      agree(run("{tone} ! {stereo} ! dspupload ! tee name=t ! {filter} ! fakesink name=end async=false "
+                "t. ! volume volume=0.1 ! fakesink async=false"),
+            filtered_tone()));
 }
 
 TEST_P(Neighbours, AppsrcWithoutOffsetsFeedsAppsink) {
   write_tone();
-  Pipeline pipeline(expand("appsrc name=in caps={stereo},layout=interleaved ! {filter} ! appsink name=out sync=false"), context());
+  Pipeline pipeline(
+      expand("appsrc name=in caps={stereo},layout=interleaved ! {filter} ! appsink name=out sync=false"),
+      context());
   const std::string samples = scratch_.read("tone.raw");
   for (std::size_t start = 0; start < samples.size(); start += 777) {
     gst_app_src_push_buffer(GST_APP_SRC(pipeline["in"]), buffer_of(samples.substr(start, 777)).release());
@@ -143,18 +160,24 @@ TEST_P(Neighbours, AppsrcWithoutOffsetsFeedsAppsink) {
 }
 
 TEST_P(Neighbours, ATeeWithDefaultQueuesRunsThoughOneBranchHoldsSecondsBack) {
-  for (const char* ends : {"dspwhiten ! fakesink name=end t. ! queue ! fakesink",
-                           "dspdetect ! fakesink name=end t. ! queue ! fakesink",
-                           "dspwhiten ! dspdetect ! dspeventsink name=end location={dir}/spikes.csv t. ! queue ! "
-                           "dspfilesink location={dir}/signal.npy"}) {
-    EXPECT_THAT(run(std::string("dsptestsrc channels=4 duration=2.5 block-frames=1500 ! dspiir highpass=300 ! "
-                                "tee name=t ! queue ! ") + ends).runs(),
-                ElementsAre(FrameRange{0, 75000}));
+  for (const char* ends :
+       {"dspwhiten ! fakesink name=end t. ! queue ! fakesink",
+        "dspdetect ! fakesink name=end t. ! queue ! fakesink",
+        "dspwhiten ! dspdetect ! dspeventsink name=end location={dir}/spikes.csv t. ! queue ! "
+        "dspfilesink location={dir}/signal.npy"}) {
+    EXPECT_THAT(
+        run(std::string("dsptestsrc channels=4 duration=2.5 block-frames=1500 ! dspiir highpass=300 ! "
+                        "tee name=t ! queue ! ") +
+            ends)
+            .runs(),
+        ElementsAre(FrameRange{0, 75000}));
   }
 }
 
 TEST_P(Neighbours, AnEmptyStreamStillMakesItsFiles) {
-  Pipeline pipeline(expand("appsrc name=in caps={stereo},layout=interleaved ! {filter} ! dspfilesink location={dir}/empty.npy"), context());
+  Pipeline pipeline(expand("appsrc name=in caps={stereo},layout=interleaved ! {filter} ! dspfilesink "
+                           "location={dir}/empty.npy"),
+                    context());
   ASSERT_TRUE(pipeline.set_state(GST_STATE_PLAYING));
   gst_app_src_end_of_stream(GST_APP_SRC(pipeline["in"]));
   ASSERT_TRUE(pipeline.play());

@@ -37,7 +37,8 @@ TEST_P(SpikeChain, UploadsEachBlockOnceDownloadsOnlyEventsAndAllocatesNothingOnc
     Owned<GstDspContext> context = new_context(open_device({GetParam()}));
     std::vector<Counts> before_block;
   } sampler;
-  Pipeline pipeline(fmt::format("dsptestsrc name=source channels={} block-frames={} duration=4.1 ! ", channels, block_frames) +
+  Pipeline pipeline(fmt::format("dsptestsrc name=source channels={} block-frames={} duration=4.1 ! ",
+                                channels, block_frames) +
                         fmt::format(stages, true),
                     sampler.context.get());
   const GstPadProbeCallback sample = [](GstPad*, GstPadProbeInfo*, gpointer data) {
@@ -45,8 +46,8 @@ TEST_P(SpikeChain, UploadsEachBlockOnceDownloadsOnlyEventsAndAllocatesNothingOnc
     self.before_block.push_back(counts_of(self.context.get()));
     return GST_PAD_PROBE_OK;
   };
-  gst_pad_add_probe(own(gst_element_get_static_pad(pipeline["source"], "src")).get(), GST_PAD_PROBE_TYPE_BUFFER, sample,
-                    &sampler, nullptr);
+  gst_pad_add_probe(own(gst_element_get_static_pad(pipeline["source"], "src")).get(),
+                    GST_PAD_PROBE_TYPE_BUFFER, sample, &sampler, nullptr);
   const Recording& output = pipeline.record("end");
   ASSERT_TRUE(pipeline.play());
   EXPECT_THAT(output.values<Event>(), testing::Not(IsEmpty()));
@@ -71,8 +72,11 @@ TEST_P(SpikeChain, GivesOneBufferOfOrderedEventsForEachBlock) {
     ASSERT_EQ(harness.output().pieces.size(), block + 1);
   }
   const Recording& output = harness.end();
-  EXPECT_THAT(output.caps, StartsWith("application/x-dsp-events, channels=(int)6, rate=(int)30000, exact-rate=(fraction)3000039/100"));
-  EXPECT_THAT(output.caps, HasSubstr(R"(fields=(string)"frame:\<i8\,channel:\<i4\,amplitude:\<f4")"));
+  EXPECT_THAT(
+      output.caps,
+      StartsWith(
+          "application/x-dsp-events, channels=(int)6, rate=(int)30000, exact-rate=(fraction)3000039/100"));
+  EXPECT_THAT(output.caps, HasSubstr(R"x(fields=(string)"frame:\<i8\,channel:\<i4\,amplitude:\<f4")x"));
 
   std::int64_t complete = 0;
   for (const Piece& piece : output.pieces) {
@@ -91,7 +95,9 @@ TEST_P(SpikeChain, GivesOneBufferOfOrderedEventsForEachBlock) {
 }
 
 TEST_P(SpikeChain, WhenLiveDropsWhatItLearnsFromSaysSoAndReportsItsLatency) {
-  Pipeline pipeline("dsptestsrc is-live=true channels=8 duration=0.4 block-frames=300 ! " + fmt::format(stages, false), context());
+  Pipeline pipeline(
+      "dsptestsrc is-live=true channels=8 duration=0.4 block-frames=300 ! " + fmt::format(stages, false),
+      context());
   const Recording& whitened = pipeline.record("whiten", "src");
   const Recording& output = pipeline.record("end");
   ASSERT_EQ(gst_element_set_state(pipeline.get(), GST_STATE_PAUSED), GST_STATE_CHANGE_NO_PREROLL);
@@ -104,7 +110,8 @@ TEST_P(SpikeChain, WhenLiveDropsWhatItLearnsFromSaysSoAndReportsItsLatency) {
   const auto query = own(gst_query_new_latency());
   gboolean is_live = FALSE;
   GstClockTime latency = 0;
-  ASSERT_TRUE(gst_pad_peer_query(own(gst_element_get_static_pad(pipeline["end"], "sink")).get(), query.get()));
+  ASSERT_TRUE(
+      gst_pad_peer_query(own(gst_element_get_static_pad(pipeline["end"], "sink")).get(), query.get()));
   gst_query_parse_latency(query.get(), &is_live, &latency, nullptr);
   EXPECT_TRUE(is_live);
   // A block takes 10 ms, and the stages look ahead by a few more. Calibration is not latency.
@@ -113,8 +120,9 @@ TEST_P(SpikeChain, WhenLiveDropsWhatItLearnsFromSaysSoAndReportsItsLatency) {
 }
 
 TEST_P(SpikeChain, ACornerAtHalfTheRateIsAnErrorThatNamesElementValueAndLimit) {
-  EXPECT_THAT(Pipeline("dsptestsrc ! dspiir lowpass=20000 ! fakesink", context()).error(),
-              testing::MatchesRegex(R"(dspiir[0-9]+: lowpass=20000 is not below half the rate \(15000 Hz\).*)"));
+  EXPECT_THAT(
+      Pipeline("dsptestsrc ! dspiir lowpass=20000 ! fakesink", context()).error(),
+      testing::MatchesRegex(R"(dspiir[0-9]+: lowpass=20000 is not below half the rate \(15000 Hz\).*)"));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "gst/elements/base/caps.h"
 
-#include <fmt/core.h>
+#include <algorithm>
 
 #include "core/signal/events.h"
 #include "gst/dsp/gstdspmemory.h"
@@ -27,9 +27,15 @@ Rate parse_rate(const GstStructure* caps, const Notices& notices) {
 }
 
 /// The table for samples that a stock converter has brought to `format`, keeping full scale at full scale.
-ChannelTable converted(StoredTable table, SampleFormat format) {
+ChannelTable converted(StoredTable table, SampleFormat format, const Notices& notices) {
   if (table.format == format) return std::move(table.channels);
   const SampleTraits &before = traits(table.format), &now = traits(format);
+  if (std::ranges::count(table.channels, ChannelKind::digital, &Channel::kind) > 0) {
+    notices.warn(
+        fmt::format("the samples were converted from {} to {}, so the digital channels no longer hold their "
+                    "words; take the converter out",
+                    before.name, now.name));
+  }
   for (Channel& channel : table.channels) {
     if (!before.is_float) channel.resolution = channel.gain;
     channel.offset += before.natural_zero() * channel.gain;
@@ -153,7 +159,8 @@ std::optional<StreamFormat> FormatTracker::take_news(const Notices& notices) {
                              table_->channels.size(), channels));
     table_.reset();
   }
-  stream.signal.table = table_ ? converted(*table_, stream.format) : audio_table(channels, stream.format);
+  stream.signal.table =
+      table_ ? converted(*table_, stream.format, notices) : audio_table(channels, stream.format);
   return stream;
 }
 

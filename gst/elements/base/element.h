@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/device/stream.h"
+#include "core/io/output_file.h"
 #include "core/notices.h"
 #include "gst/dsp/gstdspcontext.h"
 #include "gst/elements/base/property.h"
@@ -76,6 +77,8 @@ class Element {
   [[nodiscard]] GstDspContext* context();
   [[nodiscard]] Stream& stream();
 
+  /// The files that this element may replace without `overwrite`.
+  [[nodiscard]] const std::shared_ptr<OwnFiles>& own_files() const { return own_files_; }
   [[nodiscard]] PropertyValues& values() { return values_; }
   [[nodiscard]] const PropertyValues& values() const { return values_; }
 
@@ -90,6 +93,7 @@ class Element {
   GstState first_state_;
   Notices notices_;
   PropertyValues values_;
+  std::shared_ptr<OwnFiles> own_files_ = std::make_shared<OwnFiles>();
   Owned<GstDspContext> context_;
 };
 
@@ -109,9 +113,10 @@ class Described : public Kind {
   template <class... Arguments>
   explicit Described(Arguments... arguments) : Kind(arguments...) {}
 
-  /// The defaults, with what the user has set.
+  /// The defaults, with what the user has set. A member `own_files` is filled in too.
   [[nodiscard]] Settings settings() const {
     Settings settings{};
+    if constexpr (requires { settings.own_files; }) settings.own_files = this->own_files();
     const PropertyValues::Values values = this->values().current();
     for (std::size_t index = 0; index < values.size(); ++index) {
       if (values[index]) properties()[index].apply(settings, *values[index]);

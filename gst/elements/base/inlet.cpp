@@ -133,12 +133,11 @@ void Inlet::end_run(Ending ending) {
 std::optional<Block> Inlet::to_block(GstBuffer* buffer, std::int64_t first_frame) {
   const std::size_t frame_bytes = format_.frame_bytes();
   if (carried_.empty() && gst_buffer_get_size(buffer) % frame_bytes == 0) {
-    const auto samples = samples_on(stream_.device(), buffer);
-    // Kernels read whole, aligned words.
-    if (samples &&
-        samples->bytes.offset_bytes() % std::max(sizeof(float), traits(format_.format).bytes) == 0) {
-      if (!samples->is_block || !is_physical_) return intake_->process(samples->bytes, first_frame);
-      return Block{samples->bytes.as<float>(), format_.signal.channels(), first_frame};
+    if (const auto samples = samples_on(stream_.device(), buffer)) {
+      const bool is_ready =
+          samples->is_block && is_physical_ && samples->bytes.offset_bytes() % sizeof(float) == 0;
+      if (is_ready) return Block{samples->bytes.as<float>(), format_.signal.channels(), first_frame};
+      return intake_->process(samples->bytes, first_frame);
     }
   }
 

@@ -45,10 +45,12 @@ template <class Settings>
 Properties<Settings> calibration_properties(const char* save_file_blurb) {
   return {
       number("calibration", &Settings::calibration_s, {0, 1e9},
-             "Length of the start of the stream to learn from, in seconds; it is held back and then processed too, "
+             "Length of the start of the stream to learn from, in seconds; it is held back and then "
+             "processed too, "
              "or dropped when live"),
       flag("screen", &Settings::screen,
-           "Whether to pass over flat, saturated and artefact-ridden stretches while learning; has no effect yet"),
+           "Whether to pass over flat, saturated and artefact-ridden stretches while learning; has no effect "
+           "yet"),
       text("save-file", &Settings::save_file, save_file_blurb),
       overwrite_property<Settings>(),
   };

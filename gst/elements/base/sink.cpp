@@ -24,7 +24,7 @@ Sink::Sink(GstElement* element) : Element(element) {
 
 void Sink::start() {
   has_failed_ = false;
-  check(own_files_);
+  check();
 }
 
 void Sink::stop() noexcept {
@@ -69,7 +69,7 @@ void Sink::set_format(StreamFormat format) {
 }
 
 Writer& Sink::writer() {
-  if (!writer_) writer_ = open({*format_, own_files_, notices()});
+  if (!writer_) writer_ = open(*format_);
   return *writer_;
 }
 

@@ -2,10 +2,10 @@
 //
 // The description has
 //
-//   static std::unique_ptr<Writer> open(const Settings&, const SinkSetup&);
+//   static std::unique_ptr<Writer> open(const Settings&, const StreamFormat&, const Notices&);
 //
 // which is called once the stream's format is known, and again after a flushing seek. It may have
-// `static void check(const Settings&, const std::shared_ptr<OwnFiles>&)`, to refuse settings on the way to
+// `static void check(const Settings&)`, to refuse settings on the way to
 // PAUSED. A signal sink's `Settings` derive from `Outlet::Settings`.
 #pragma once
 
@@ -13,20 +13,11 @@
 
 #include <span>
 
-#include "core/io/output_file.h"
 #include "core/ops/outlet.h"
 #include "gst/elements/base/element.h"
 #include "gst/elements/base/inlet.h"
 
 namespace dsp::gst {
-
-struct SinkSetup {
-  /// Of the bytes that `write` will get.
-  const StreamFormat& stream;
-  /// The same for as long as the element lives.
-  std::shared_ptr<OwnFiles> own_files;
-  Notices notices;
-};
 
 class Writer {
  public:
@@ -45,8 +36,8 @@ class Sink : public Element {
   static void init_sink_class(GstElementClass* type, Medium input);
   explicit Sink(GstElement* element);
 
-  virtual void check(const std::shared_ptr<OwnFiles>& own_files) const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Writer> open(const SinkSetup& setup) const = 0;
+  virtual void check() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Writer> open(const StreamFormat& format) const = 0;
 
   virtual void render(GstBuffer* buffer) = 0;
   /// For every serialized event.
@@ -69,7 +60,6 @@ class Sink : public Element {
   Writer& writer();
   void close(bool is_whole);
 
-  std::shared_ptr<OwnFiles> own_files_ = std::make_shared<OwnFiles>();
   std::optional<StreamFormat> format_;
   std::unique_ptr<Writer> writer_;
   bool has_written_ = false;
@@ -123,11 +113,11 @@ class SinkOf : public Described<Kind, Description> {
   explicit SinkOf(GstElement* element) : Described<Kind, Description>(element) {}
 
  private:
-  void check([[maybe_unused]] const std::shared_ptr<OwnFiles>& own_files) const override {
-    if constexpr (requires { &Description::check; }) Description::check(this->settings(), own_files);
+  void check() const override {
+    if constexpr (requires { &Description::check; }) Description::check(this->settings());
   }
-  [[nodiscard]] std::unique_ptr<Writer> open(const SinkSetup& setup) const override {
-    return Description::open(this->settings(), setup);
+  [[nodiscard]] std::unique_ptr<Writer> open(const StreamFormat& format) const override {
+    return Description::open(this->settings(), format, this->notices());
   }
 };
 

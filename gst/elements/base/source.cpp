@@ -73,8 +73,7 @@ void Source::start() {
   set_plan(std::make_shared<Plan>(
       Plan{caps_of(Medium::host_signal, format), format.signal.rate, producer->frames(),
            choose_block_frames(settings, format.signal, device), settings.is_live}));
-  run_ = {std::move(producer), std::move(format),
-          Pool(device, Space::host, device.info().is_asynchronous() ? blocks_in_turn : 1)};
+  run_ = {std::move(producer), std::move(format), Pool(device, Space::host, blocks_in_turn)};
   gst_base_src_set_live(base(), settings.is_live);
 }
 

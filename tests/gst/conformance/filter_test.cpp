@@ -42,7 +42,9 @@ TEST_P(EveryFilter, DoesNotDependOnBlockSize) {
   for (const std::int64_t frames : {1, 37}) EXPECT_TRUE(agree(plain_run(input_, frames), whole)) << frames;
 }
 
-TEST_P(EveryFilter, GivesTheSameBytesTwice) { EXPECT_TRUE(plain_run(input_).bytes() == plain_run(input_).bytes()); }
+TEST_P(EveryFilter, GivesTheSameBytesTwice) {
+  EXPECT_TRUE(plain_run(input_).bytes() == plain_run(input_).bytes());
+}
 
 TEST_P(EveryFilter, CountsFramesWhereBuffersCutThemAndOffsetsAreBytes) {
   Harness harness(it(), context());
@@ -88,7 +90,8 @@ TEST_P(EveryFilter, HandsOnATableAndTheDigitalWord) {
   }
   const auto samples = output.values<float>();
   ASSERT_EQ(samples.size(), input_.samples.size());
-  for (std::size_t word = channels - 1; word < samples.size(); word += channels) ASSERT_EQ(samples[word], input_.samples[word]);
+  for (std::size_t word = channels - 1; word < samples.size(); word += channels)
+    ASSERT_EQ(samples[word], input_.samples[word]);
 }
 
 TEST_P(EveryFilter, AnnouncesAStreamOfNoFrames) {
@@ -120,7 +123,8 @@ TEST_P(EveryFilter, TakesNanAndInfinityForZeroAndCountsThem) {
   EXPECT_THAT(harness.bus().warnings(), ElementsAre(StartsWith("it: 2 samples")));
 }
 
-/// The frames from 1000 to 1500 come after any calibration, and so must leave no trace beyond a gap or a flush.
+/// The frames from 1000 to 1500 come after any calibration, and so must leave no trace beyond a gap or a
+/// flush.
 TestSignal with_other_middle() {
   TestSignal other;
   for (std::int64_t frame = 1000; frame < 1500; ++frame) other.at(frame, 0) += 1000;

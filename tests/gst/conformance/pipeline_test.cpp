@@ -17,7 +17,9 @@ constexpr std::int64_t all = 3000;
 class EveryStage : public Conformance {
  protected:
   /// What a source or a filter puts out, or what a sink takes in.
-  static const Recording& watch(Pipeline& pipeline) { return pipeline.record(specimen().has_output ? "end" : "it"); }
+  static const Recording& watch(Pipeline& pipeline) {
+    return pipeline.record(specimen().has_output ? "end" : "it");
+  }
 };
 DSP_FOR_EACH_SPECIMEN(EveryStage, Role::any);
 
@@ -53,8 +55,8 @@ TEST_P(EveryStage, EndsAtOnceAfterASeekBeyondTheEndAndRefusesOneBackwards) {
   Pipeline pipeline(in_pipeline(), context());
   const Recording& output = watch(pipeline);
   ASSERT_TRUE(pipeline.play());
-  EXPECT_FALSE(gst_element_seek(pipeline.get(), -1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, 0,
-                                GST_SEEK_TYPE_SET, 50 * GST_MSECOND));
+  EXPECT_FALSE(gst_element_seek(pipeline.get(), -1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET,
+                                0, GST_SEEK_TYPE_SET, 50 * GST_MSECOND));
   ASSERT_TRUE(pipeline.seek(GST_FORMAT_TIME, 3600 * GST_SECOND));
   ASSERT_TRUE(pipeline.play());
   EXPECT_THAT(output.runs(), IsEmpty());
@@ -63,7 +65,8 @@ TEST_P(EveryStage, EndsAtOnceAfterASeekBeyondTheEndAndRefusesOneBackwards) {
 TEST_P(EveryStage, AnswersDurationPositionAndSeekingInTimeAndInFrames) {
   Pipeline pipeline(in_pipeline(), context());
   ASSERT_TRUE(pipeline.play());
-  for (const auto& [unit, length] : {std::pair<GstFormat, gint64>{GST_FORMAT_TIME, 100 * GST_MSECOND}, {GST_FORMAT_DEFAULT, all}}) {
+  for (const auto& [unit, length] :
+       {std::pair<GstFormat, gint64>{GST_FORMAT_TIME, 100 * GST_MSECOND}, {GST_FORMAT_DEFAULT, all}}) {
     gint64 duration = 0, position = 0, end = 0;
     EXPECT_TRUE(gst_element_query_duration(pipeline.get(), unit, &duration));
     EXPECT_EQ(duration, length);
@@ -113,12 +116,14 @@ class EveryWriter : public Conformance {
 std::vector<Specimen> writers() {
   auto takers = specimens(Role::taker);
   std::erase_if(takers, [](const Specimen& one) {
-    return one.has_output && std::ranges::none_of(own_properties(one.element),
-                                                  [](GParamSpec* spec) { return g_str_equal(spec->name, "save-file"); });
+    return one.has_output && std::ranges::none_of(own_properties(one.element), [](GParamSpec* spec) {
+             return g_str_equal(spec->name, "save-file");
+           });
   });
   return takers;
 }
-INSTANTIATE_TEST_SUITE_P(, EveryWriter, testing::Combine(testing::ValuesIn(backends), testing::ValuesIn(writers())),
+INSTANTIATE_TEST_SUITE_P(, EveryWriter,
+                         testing::Combine(testing::ValuesIn(backends), testing::ValuesIn(writers())),
                          trial_name);
 
 TEST_P(EveryWriter, ReplacesAnotherFileOnlyWithOverwrite) {
@@ -156,7 +161,8 @@ TEST_P(EveryWriter, LeavesAValidFileWhenStoppedBeforeTheEnd) {
     gst_bus_post(GST_BUS(bus), gst_message_new_eos(nullptr));
     return GST_PAD_PROBE_DROP;
   };
-  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, divert_end, pipeline.bus().bus(), nullptr);
+  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, divert_end, pipeline.bus().bus(),
+                    nullptr);
   ASSERT_TRUE(pipeline.play());
   ASSERT_TRUE(pipeline.set_state(GST_STATE_NULL));
   EXPECT_TRUE(content() == whole);

@@ -49,7 +49,8 @@ TEST_P(EveryElement, RefusesANumberOutOfRangeByNameInsteadOfRunningOnTheDefault)
   for (GParamSpec* spec : own_properties(specimen().element)) {
     if (const auto value = out_of_range(spec)) {
       Pipeline pipeline(in_pipeline(fmt::format("{}={}", spec->name, *value)), context());
-      EXPECT_THAT(pipeline.error(), StartsWith(fmt::format("it: {}={} is outside the range", spec->name, *value)));
+      EXPECT_THAT(pipeline.error(),
+                  StartsWith(fmt::format("it: {}={} is outside the range", spec->name, *value)));
     }
   }
 }
@@ -59,7 +60,9 @@ struct Change {
   const char* name;
   double before, after;
 
-  void set(GstElement* element, double value) const { gst_util_set_object_arg(G_OBJECT(element), name, fmt::format("{}", value).c_str()); }
+  void set(GstElement* element, double value) const {
+    gst_util_set_object_arg(G_OBJECT(element), name, fmt::format("{}", value).c_str());
+  }
 };
 
 class EveryLiveProperty : public Conformance {
@@ -98,11 +101,14 @@ class EveryLiveProperty : public Conformance {
 
 std::vector<Specimen> with_live_properties() {
   auto filters = specimens(Role::filter);
-  std::erase_if(filters, [](const Specimen& one) { return std::ranges::none_of(own_properties(one.element), is_live); });
+  std::erase_if(filters, [](const Specimen& one) {
+    return std::ranges::none_of(own_properties(one.element), is_live);
+  });
   return filters;
 }
 INSTANTIATE_TEST_SUITE_P(, EveryLiveProperty,
-                         testing::Combine(testing::ValuesIn(backends), testing::ValuesIn(with_live_properties())),
+                         testing::Combine(testing::ValuesIn(backends),
+                                          testing::ValuesIn(with_live_properties())),
                          trial_name);
 
 TEST_P(EveryLiveProperty, TakesEffectWithoutLosingAFrame) {
@@ -124,7 +130,8 @@ TEST_P(EveryLiveProperty, FollowsAControllerAtTheNextBlock) {
     gst_timed_value_control_source_set(steps.get(), 45 * GST_MSECOND, change.after);
     GstObject* element = GST_OBJECT(harness.element());
     ASSERT_TRUE(gst_object_add_control_binding(
-        element, gst_direct_control_binding_new_absolute(element, change.name, GST_CONTROL_SOURCE(steps.get()))));
+        element,
+        gst_direct_control_binding_new_absolute(element, change.name, GST_CONTROL_SOURCE(steps.get()))));
     EXPECT_TRUE(agree(harness.run(input_), changed_at_1500(change))) << change.name;
   }
 }
@@ -133,7 +140,8 @@ TEST_P(EveryLiveProperty, MayChangeFromAnotherThread) {
   Harness harness(it(), context());
   const std::jthread meddler([&, all_changes = changes()](const std::stop_token& stop) {
     for (bool is_odd = false; !stop.stop_requested(); is_odd = !is_odd) {
-      for (const Change& change : all_changes) change.set(harness.element(), is_odd ? change.before : change.after);
+      for (const Change& change : all_changes)
+        change.set(harness.element(), is_odd ? change.before : change.after);
       std::this_thread::yield();
     }
   });
@@ -159,7 +167,8 @@ class ARunningFilter : public OnEachContext {
 DSP_ON_EACH_BACKEND(ARunningFilter);
 
 TEST_P(ARunningFilter, GoesOnWhenAValueCannotWork) {
-  expect_refusal("lowpass", "20000", AllOf(StartsWith("it: lowpass=20000 is not below half"), HasSubstr("stay in force")));
+  expect_refusal("lowpass", "20000",
+                 AllOf(StartsWith("it: lowpass=20000 is not below half"), HasSubstr("stay in force")));
   expect_refusal("lowpass", "-1", StartsWith("it: lowpass=-1 is outside the range"));
 }
 

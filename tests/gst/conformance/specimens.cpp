@@ -10,7 +10,8 @@ namespace {
 constexpr const char* short_source = "channels=6 duration=0.1 block-frames=500";
 constexpr const char* short_detector = "calibration=0.03 threshold=3";
 
-/// For the elements whose defaults do nothing, or need more than a tenth of a second. The others run on theirs.
+/// For the elements whose defaults do nothing, or need more than a tenth of a second. The others run on
+/// theirs.
 const std::multimap<std::string, std::pair<std::string, std::string>>& recipes() {
   static const std::multimap<std::string, std::pair<std::string, std::string>> table{
       {"dspdetect", {"", short_detector}},
@@ -48,7 +49,8 @@ Specimen inspect(GstElementFactory* factory) {
   for (const GList* item = gst_element_factory_get_static_pad_templates(factory); item; item = item->next) {
     const auto* pad = static_cast<GstStaticPadTemplate*>(item->data);
     (pad->direction == GST_PAD_SRC ? specimen.has_output : specimen.has_input) = true;
-    if (pad->direction == GST_PAD_SINK) specimen.takes_events = g_str_has_prefix(pad->static_caps.string, "application/");
+    if (pad->direction == GST_PAD_SINK)
+      specimen.takes_events = g_str_has_prefix(pad->static_caps.string, "application/");
   }
   return specimen;
 }
@@ -85,13 +87,14 @@ std::vector<GParamSpec*> own_properties(const std::string& element) {
 
 std::string trial_name(const testing::TestParamInfo<Trial>& trial) {
   const auto& [backend, specimen] = trial.param;
-  return fmt::format("{}{}{}_{}", specimen.element, specimen.label.empty() ? "" : "_", specimen.label, name_of(backend));
+  return fmt::format("{}{}{}_{}", specimen.element, specimen.label.empty() ? "" : "_", specimen.label,
+                     name_of(backend));
 }
 
 void Conformance::SetUp() {
   const BackendSurvey found = survey(backend());
   if (found.devices.empty()) GTEST_SKIP() << found.problem;
-  context_ = new_context(shared_device(backend()).shared_from_this());
+  context_ = new_context(OnEachBackend::shared_device(backend()).shared_from_this());
   scratch_.write("input.dat", std::string(TestSignal().bytes()));
 }
 
@@ -105,7 +108,8 @@ std::string Conformance::in_pipeline(const std::string& more_properties) const {
   std::string line;
   if (specimen().has_input) line += fmt::format("dsptestsrc {} ! ", short_source);
   if (specimen().takes_events) line += fmt::format("dspdetect {} ! ", short_detector);
-  return fmt::format("{}{} {}{}", line, it(), more_properties, specimen().has_output ? " ! fakesink name=end" : "");
+  return fmt::format("{}{} {}{}", line, it(), more_properties,
+                     specimen().has_output ? " ! fakesink name=end" : "");
 }
 
 }  // namespace dsp::gst::test

@@ -31,7 +31,9 @@ std::vector<GParamSpec*> own_properties(const std::string& element);
 
 using Trial = std::tuple<Backend, Specimen>;
 std::string trial_name(const testing::TestParamInfo<Trial>& trial);
-inline void PrintTo(const Specimen& specimen, std::ostream* out) { *out << specimen.element << ' ' << specimen.properties; }
+inline void PrintTo(const Specimen& specimen, std::ostream* out) {
+  *out << specimen.element << ' ' << specimen.properties;
+}
 
 class Conformance : public testing::TestWithParam<Trial> {
  protected:
@@ -51,8 +53,9 @@ class Conformance : public testing::TestWithParam<Trial> {
   Owned<GstDspContext> context_;
 };
 
-#define DSP_FOR_EACH_SPECIMEN(suite, role)                                                                     \
-  INSTANTIATE_TEST_SUITE_P(, suite, testing::Combine(testing::ValuesIn(backends), testing::ValuesIn(specimens(role))), \
-                           trial_name)
+#define DSP_FOR_EACH_SPECIMEN(suite, role)                                                        \
+  INSTANTIATE_TEST_SUITE_P(                                                                       \
+      , suite, testing::Combine(testing::ValuesIn(backends), testing::ValuesIn(specimens(role))), \
+      trial_name)
 
 }  // namespace dsp::gst::test

@@ -23,7 +23,8 @@ void BusLog::add(GstMessage* message) {
   if (type == GST_MESSAGE_INFO) gst_message_parse_info(message, &error, nullptr);
 
   const std::scoped_lock lock(lock_);
-  messages_.emplace_back(type, error ? fmt::format("{}: {}", GST_MESSAGE_SRC_NAME(message), own(error)->message) : "");
+  messages_.emplace_back(
+      type, error ? fmt::format("{}: {}", GST_MESSAGE_SRC_NAME(message), own(error)->message) : "");
   unseen_ends_ += type == GST_MESSAGE_EOS ? 1 : 0;
   has_error_ = has_error_ || type == GST_MESSAGE_ERROR;
   changed_.notify_all();

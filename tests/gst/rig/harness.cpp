@@ -10,7 +10,8 @@ Owned<GstBuffer> buffer_of(std::string_view bytes) {
 
 Harness::Harness(const std::string& description, GstDspContext* context) {
   const auto element = parse(description, [](const char* text, GError** error) {
-    return gst_parse_bin_from_description_full(text, TRUE, nullptr, GST_PARSE_FLAG_NO_SINGLE_ELEMENT_BINS, error);
+    return gst_parse_bin_from_description_full(text, TRUE, nullptr, GST_PARSE_FLAG_NO_SINGLE_ELEMENT_BINS,
+                                               error);
   });
   gst_element_set_bus(element.get(), bus_.bus());
   set_context(element.get(), context);

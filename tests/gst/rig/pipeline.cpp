@@ -6,7 +6,8 @@ namespace dsp::gst::test {
 namespace {
 
 bool settles(GstElement* pipeline) {
-  const GstStateChangeReturn result = gst_element_get_state(pipeline, nullptr, nullptr, patience.count() * GST_SECOND);
+  const GstStateChangeReturn result =
+      gst_element_get_state(pipeline, nullptr, nullptr, patience.count() * GST_SECOND);
   return result == GST_STATE_CHANGE_SUCCESS || result == GST_STATE_CHANGE_NO_PREROLL;
 }
 
@@ -26,7 +27,8 @@ void set_context(GstElement* element, GstDspContext* context) {
 
 std::uint64_t count_of(GstDspContext* context, const char* field) {
   guint64 count = 0;
-  EXPECT_TRUE(gst_structure_get_uint64(own(gst_dsp_context_get_counts(context)).get(), field, &count)) << field;
+  EXPECT_TRUE(gst_structure_get_uint64(own(gst_dsp_context_get_counts(context)).get(), field, &count))
+      << field;
   return count;
 }
 
@@ -61,7 +63,8 @@ std::string Pipeline::error() { return play() || bus_.errors().empty() ? "" : bu
 bool Pipeline::seek(GstFormat unit, std::int64_t start, std::int64_t stop) {
   bus_.forget_ends();
   constexpr auto flags = static_cast<GstSeekFlags>(GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE);
-  return gst_element_seek(get(), 1, unit, flags, GST_SEEK_TYPE_SET, start, GST_SEEK_TYPE_SET, stop) && settles(get());
+  return gst_element_seek(get(), 1, unit, flags, GST_SEEK_TYPE_SET, start, GST_SEEK_TYPE_SET, stop) &&
+         settles(get());
 }
 
 testing::AssertionResult Pipeline::failure() const {

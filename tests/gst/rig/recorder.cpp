@@ -16,7 +16,8 @@ testing::AssertionResult are_close(const std::vector<float>& found, const std::v
   const float peak = std::abs(std::ranges::max(expected, {}, [](float value) { return std::abs(value); }));
   for (std::size_t index = 0; index < found.size(); ++index) {
     if (!(std::abs(found[index] - expected[index]) <= tolerance * peak)) {
-      return testing::AssertionFailure() << "value " << index << " is " << found[index] << ", not " << expected[index];
+      return testing::AssertionFailure()
+             << "value " << index << " is " << found[index] << ", not " << expected[index];
     }
   }
   return testing::AssertionSuccess();
@@ -48,15 +49,16 @@ Recording Recording::after(std::int64_t frame) const {
 
 testing::AssertionResult agree(const Recording& found, const Recording& expected) {
   if (found.runs() != expected.runs()) {
-    return testing::AssertionFailure() << "the frames are " << testing::PrintToString(found.runs()) << ", not "
-                                       << testing::PrintToString(expected.runs());
+    return testing::AssertionFailure() << "the frames are " << testing::PrintToString(found.runs())
+                                       << ", not " << testing::PrintToString(expected.runs());
   }
   if (!expected.holds_events()) return are_close(found.values<float>(), expected.values<float>());
 
   const auto ours = found.values<Event>(), theirs = expected.values<Event>();
   const auto place = [](const Event& event) { return std::pair(event.frame, event.channel); };
   if (!std::ranges::equal(ours, theirs, {}, place, place)) {
-    return testing::AssertionFailure() << ours.size() << " events are not at the places of the " << theirs.size();
+    return testing::AssertionFailure()
+           << ours.size() << " events are not at the places of the " << theirs.size();
   }
   const auto amplitudes = [](const std::vector<Event>& events) {
     std::vector<float> all(events.size());
@@ -73,7 +75,8 @@ Recorder::Recorder(GstPad* pad) : pad_(retain(pad)) {
     if (GST_IS_EVENT(passing->data)) recorder.add(GST_EVENT(passing->data));
     return GST_PAD_PROBE_OK;
   };
-  constexpr int types = GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH;
+  constexpr int types =
+      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH;
   probe_ = gst_pad_add_probe(pad, static_cast<GstPadProbeType>(types), watch, this, nullptr);
 }
 

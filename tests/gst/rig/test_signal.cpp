@@ -29,12 +29,14 @@ TestSignal::TestSignal(std::size_t channels, Rate rate) : signal{rate}, samples(
 }
 
 std::string_view TestSignal::bytes(std::int64_t first, std::int64_t end) const {
-  return {reinterpret_cast<const char*>(samples.data()) + first * frame_bytes(), (end - first) * frame_bytes()};
+  return {reinterpret_cast<const char*>(samples.data()) + first * frame_bytes(),
+          (end - first) * frame_bytes()};
 }
 
 std::string TestSignal::caps() const {
   return fmt::format("audio/x-raw,format=F32LE,layout=interleaved,channels={},rate={},exact-rate={}/{}",
-                     signal.channels(), signal.rate.rounded(), signal.rate.numerator(), signal.rate.denominator());
+                     signal.channels(), signal.rate.rounded(), signal.rate.numerator(),
+                     signal.rate.denominator());
 }
 
 }  // namespace dsp::gst::test
