@@ -18,7 +18,7 @@ constexpr int time_decimals = 9;
 
 CsvWriter::CsvWriter(const Destination& destination, const EventLayout& layout, Rate rate,
                      const Notices& notices)
-    : record_bytes_(layout.record_bytes), rate_(rate), file_(destination) {
+    : Writer(layout.record_bytes), rate_(rate), file_(destination) {
   std::string header = "frame,time";
   for (const EventLayout::Field& field : std::span(layout.fields).subspan(1)) {
     if (field.shape.empty()) {
@@ -33,11 +33,10 @@ CsvWriter::CsvWriter(const Destination& destination, const EventLayout& layout, 
   text_.resize(write_bytes + (columns_.size() + 2) * longest_number);
 }
 
-void CsvWriter::write(std::span<const std::byte> records) {
-  while (records.size() >= record_bytes_) {
+void CsvWriter::write_rows(std::span<const std::byte> records) {
+  while (!records.empty()) {
     char* end = text_.data();
-    for (; records.size() >= record_bytes_ && end < &text_[write_bytes];
-         records = records.subspan(record_bytes_)) {
+    for (; !records.empty() && end < &text_[write_bytes]; records = records.subspan(row_bytes())) {
       end = print(records.data(), end);
     }
     file_.append(std::as_bytes(std::span(text_.data(), end)));

@@ -24,15 +24,14 @@ NpyWriter::NpyWriter(const Destination& destination, const EventLayout& layout)
 
 NpyWriter::NpyWriter(const Destination& destination, std::string type, std::vector<std::size_t> row_shape,
                      std::size_t row_bytes)
-    : type_(std::move(type)), row_shape_(std::move(row_shape)), row_bytes_(row_bytes), file_(destination) {
+    : Writer(row_bytes), type_(std::move(type)), row_shape_(std::move(row_shape)), file_(destination) {
   const std::string header = npy_header(type_, 0, row_shape_);
   file_.append(std::as_bytes(std::span(header)));
 }
 
-void NpyWriter::write(std::span<const std::byte> rows) {
-  if (rows.empty()) return;
+void NpyWriter::write_rows(std::span<const std::byte> rows) {
   file_.append(rows);
-  rows_ += rows.size() / row_bytes_;
+  rows_ += rows.size() / row_bytes();
   const std::string header = npy_header(type_, rows_, row_shape_);
   file_.rewrite_start(std::as_bytes(std::span(header)));
 }

@@ -16,16 +16,15 @@ class NpyWriter final : public Writer {
   /// A structured array of events.
   NpyWriter(const Destination& destination, const EventLayout& layout);
 
-  void write(std::span<const std::byte> rows) override;
   void close() override { file_.close(); }
 
  private:
   NpyWriter(const Destination& destination, std::string type, std::vector<std::size_t> row_shape,
             std::size_t row_bytes);
+  void write_rows(std::span<const std::byte> rows) override;
 
   std::string type_;
   std::vector<std::size_t> row_shape_;
-  std::size_t row_bytes_;
   std::uint64_t rows_ = 0;
   OutputFile file_;
 };

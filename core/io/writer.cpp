@@ -6,6 +6,15 @@
 
 namespace dsp {
 
+void Writer::write(std::span<const std::byte> rows) {
+  if (rows.size() % row_bytes_ != 0) {
+    fail(Fault::format,
+         "a buffer of {} bytes does not hold whole records of {}; check the fields of its caps", rows.size(),
+         row_bytes_);
+  }
+  if (!rows.empty()) write_rows(rows);
+}
+
 void check_signal_destination(const Destination& destination, SampleFormat format) {
   const std::string label = file_label(destination.property, destination.path);
   if (extension_of(destination.path) != ".npy") fail(Fault::settings, "{} must end in .npy", label);

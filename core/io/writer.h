@@ -17,9 +17,18 @@ namespace dsp {
 class Writer {
  public:
   virtual ~Writer() = default;
-  /// Whole frames or records.
-  virtual void write(std::span<const std::byte> rows) = 0;
+  /// Throws unless they are whole frames or records.
+  void write(std::span<const std::byte> rows);
   virtual void close() = 0;
+
+ protected:
+  explicit Writer(std::size_t row_bytes) : row_bytes_(row_bytes) {}
+  [[nodiscard]] std::size_t row_bytes() const { return row_bytes_; }
+  /// At least one.
+  virtual void write_rows(std::span<const std::byte> rows) = 0;
+
+ private:
+  std::size_t row_bytes_;
 };
 
 /// Throws unless `open_signal_writer` could write there. Touches nothing.

@@ -3,9 +3,13 @@ element_sources = files(
   'context.cpp',
   'detect.cpp',
   'download.cpp',
+  'event_sink.cpp',
+  'file_sink.cpp',
+  'file_source.cpp',
   'iir.cpp',
   'phase_shift.cpp',
   'reference.cpp',
+  'test_source.cpp',
   'upload.cpp',
   'whiten.cpp',
 )

@@ -26,6 +26,7 @@ gst_tests = {
     'conformance/property_test.cpp',
     'conformance/specimens.cpp',
   ),
+  'files': files('sinks_test.cpp', 'sources_test.cpp'),
   'plugin': files(
     'channel_table_test.cpp',
     'context_test.cpp',

@@ -69,6 +69,7 @@ GstStateChangeReturn Element::change_state(GstStateChange change) {
   const bool starts = from < first_state_ && to >= first_state_;
   const bool stops = from >= first_state_ && to < first_state_;
   const bool is_ready = !starts || guarded([&] {
+    has_posted_error_ = false;
     values_.start();
     start();
   });
@@ -85,7 +86,23 @@ void Element::shut_down() {
   context_.reset();
 }
 
+bool Element::has_pipeline_failed() const {
+  auto top = retain(GST_OBJECT(element_));
+  while (auto parent = own(gst_object_get_parent(top.get()))) top = std::move(parent);
+  if (!GST_IS_BIN(top.get())) return has_posted_error_;
+  const GCompareFunc is_sound = [](gconstpointer item, gconstpointer) -> gint {
+    const Element* ours = of(g_value_get_object(static_cast<const GValue*>(item)));
+    return !ours || !ours->has_posted_error_;
+  };
+  GValue failed = G_VALUE_INIT;
+  const bool is_found = gst_iterator_find_custom(own(gst_bin_iterate_recurse(GST_BIN(top.get()))).get(),
+                                                 is_sound, &failed, nullptr);
+  g_value_unset(&failed);
+  return is_found;
+}
+
 void Element::post_current_error() noexcept {
+  has_posted_error_ = true;
   const auto error = current_error();
   GST_WARNING_OBJECT(element_, "error: %s", error->message);
   gst_element_post_message(element_, gst_message_new_error(GST_OBJECT(element_), error.get(), nullptr));

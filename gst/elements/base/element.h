@@ -73,6 +73,9 @@ class Element {
     }
   }
 
+  /// Whether this or another of our elements in the same pipeline has posted an error since it started.
+  [[nodiscard]] bool has_pipeline_failed() const;
+
   /// Finds the context on first use, which must be in `start`.
   [[nodiscard]] GstDspContext* context();
   [[nodiscard]] Stream& stream();
@@ -91,6 +94,7 @@ class Element {
 
   GstElement* element_;
   GstState first_state_;
+  std::atomic<bool> has_posted_error_ = false;
   Notices notices_;
   PropertyValues values_;
   std::shared_ptr<OwnFiles> own_files_ = std::make_shared<OwnFiles>();

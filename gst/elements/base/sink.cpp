@@ -8,7 +8,7 @@ void Sink::init_sink_class(GstElementClass* type, Medium input) {
   sink->event = [](GstBaseSink* base, GstEvent* event) -> gboolean { return as<Sink>(base).event(event); };
   sink->render = [](GstBaseSink* base, GstBuffer* buffer) {
     auto& self = as<Sink>(base);
-    self.has_failed_ = self.has_failed_ || !self.guarded([&] { self.render(buffer); });
+    if (!self.has_failed_ && !self.guarded([&] { self.render(buffer); })) self.has_failed_ = true;
     return self.has_failed_ ? GST_FLOW_ERROR : GST_FLOW_OK;
   };
 }
@@ -35,10 +35,11 @@ void Sink::stop() noexcept {
 bool Sink::event(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
   if (GST_EVENT_IS_SERIALIZED(event) && !has_failed_) {
-    has_failed_ = !guarded([&] {
+    const bool is_taken = guarded([&] {
       take(event);
       if (type == GST_EVENT_EOS || type == GST_EVENT_FLUSH_STOP) close(type == GST_EVENT_EOS);
     });
+    if (!is_taken) has_failed_ = true;
   }
   // A stream that was not written whole has not reached its end.
   if (has_failed_ && type == GST_EVENT_EOS) {
@@ -63,33 +64,30 @@ void Sink::check_shape(const StreamFormat& format) const {
 
 void Sink::set_format(StreamFormat format) {
   check_shape(format);
-  if (format_) return;
-  format_ = std::move(format);
-  writer();
-}
-
-Writer& Sink::writer() {
-  if (!writer_) writer_ = open(*format_);
-  return *writer_;
+  if (!format_) format_ = std::move(format);
 }
 
 void Sink::write(std::span<const std::byte> bytes) {
-  if (bytes.empty()) return;
-  writer().write(bytes);
-  has_written_ = true;
+  if (!writer_ && has_pipeline_failed()) {
+    notices().inform("nothing is written, since the pipeline failed before the first data");
+    has_failed_ = true;
+    return;
+  }
+  if (!writer_) writer_ = open(*format_);
+  writer_->write(bytes);
 }
 
 void Sink::close(bool is_whole) {
-  if (is_whole && !format_)
-    notices().warn("the stream ended before it said what it holds, so nothing was written");
-  if (!format_) return;
   // However this ends, the next data starts a new file.
-  const std::unique_ptr<Sink, void (*)(Sink*)> forget(this, [](Sink* self) {
-    self->writer_.reset();
-    self->has_written_ = false;
-  });
+  const std::unique_ptr<Sink, void (*)(Sink*)> forget(this, [](Sink* self) { self->writer_.reset(); });
   if (!has_failed_) complete();
-  if (is_whole || has_written_) writer().finish();
+  // A source sends EOS after a failure too, and an empty file would then pass for a result.
+  if (is_whole && !writer_ && !has_pipeline_failed()) {
+    if (!format_)
+      return notices().warn("the stream ended before it said what it holds, so nothing was written");
+    write({});
+  }
+  if (writer_) writer_->close();
 }
 
 void SignalSink::init_class(GstElementClass* type) {
@@ -129,7 +127,9 @@ void SignalSink::process(const Block& block) {
   if (inlet_->is_live() || !stream().device().info().is_asynchronous()) complete();
 }
 
-void SignalSink::complete() { write(std::exchange(downloading_, {}).on_host(Access::read)); }
+void SignalSink::complete() {
+  if (!downloading_.empty()) write(std::exchange(downloading_, {}).on_host(Access::read));
+}
 
 void SignalSink::drain(Ending ending) {
   complete();
@@ -144,7 +144,9 @@ void EventSink::stop() noexcept {
 void EventSink::render(GstBuffer* buffer) {
   configure();
   if (!has_format()) fail(Fault::format, "events came without caps; set them on the source");
-  if (gst_buffer_get_size(buffer) > 0) write(Mapped(buffer).bytes());
+  if (gst_buffer_get_size(buffer) > 0) return write(Mapped(buffer).bytes());
+  // That some frames hold no events is a result too.
+  if (GST_BUFFER_OFFSET_END(buffer) > GST_BUFFER_OFFSET(buffer)) write({});
 }
 
 void EventSink::take(GstEvent* event) {

@@ -4,28 +4,29 @@
 //
 //   static std::unique_ptr<Writer> open(const Settings&, const StreamFormat&, const Notices&);
 //
-// which is called once the stream's format is known, and again after a flushing seek. It may have
-// `static void check(const Settings&)`, to refuse settings on the way to
-// PAUSED. A signal sink's `Settings` derive from `Outlet::Settings`.
+// which is called when the first data arrives, or at the end of a stream without any, and again after a
+// flushing seek. So a pipeline that fails before that leaves no file. It may have `static void check(const
+// Settings&)`, to refuse settings on the way to PAUSED. A signal sink's `Settings` derive from
+// `Outlet::Settings`.
 #pragma once
 
 #include <gst/base/gstbasesink.h>
 
 #include <span>
 
+#include "core/io/writer.h"
 #include "core/ops/outlet.h"
 #include "gst/elements/base/element.h"
 #include "gst/elements/base/inlet.h"
 
 namespace dsp::gst {
 
-class Writer {
- public:
-  virtual ~Writer() = default;
-  /// Whole frames, or the records of one buffer of events. Never empty.
-  virtual void write(std::span<const std::byte> bytes) = 0;
-  /// The last call, at the end of the stream; and if anything was written, also at a flush or a stop.
-  virtual void finish() = 0;
+struct SinkSettings {
+  std::filesystem::path location;
+  bool overwrite = false;
+  std::shared_ptr<OwnFiles> own_files;
+
+  [[nodiscard]] Destination destination() const { return {"location", location, overwrite, own_files}; }
 };
 
 class Sink : public Element {
@@ -53,16 +54,17 @@ class Sink : public Element {
   /// The first format holds until the element stops.
   void set_format(StreamFormat format);
   [[nodiscard]] bool has_format() const { return format_.has_value(); }
+  /// Even no bytes begin the file.
   void write(std::span<const std::byte> bytes);
 
  private:
   bool event(GstEvent* event);
-  Writer& writer();
+
   void close(bool is_whole);
 
   std::optional<StreamFormat> format_;
   std::unique_ptr<Writer> writer_;
-  bool has_written_ = false;
+
   bool has_failed_ = false;
 };
 

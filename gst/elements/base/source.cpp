@@ -10,8 +10,6 @@ namespace dsp::gst {
 namespace {
 
 constexpr double live_block_s = 0.001;
-/// On a GPU one block is read while the last is uploaded, and the one before may still be on its way.
-constexpr std::size_t blocks_in_turn = 3;
 
 std::int64_t choose_block_frames(const SourceSettings& settings, const Signal& signal, const Device& device) {
   if (settings.block_frames * signal.channels() > limits::buffer_elements) {
@@ -19,10 +17,8 @@ std::int64_t choose_block_frames(const SourceSettings& settings, const Signal& s
          settings.block_frames, signal.channels(), limits::buffer_elements);
   }
   if (settings.block_frames > 0) return settings.block_frames;
-  const auto fitting =
-      static_cast<std::int64_t>(device.limits().block_bytes / (signal.channels() * sizeof(float)));
-  return std::max<std::int64_t>(
-      settings.is_live ? std::min(signal.rate.frames(live_block_s), fitting) : fitting, 1);
+  const auto fitting = static_cast<std::int64_t>(preferred_block_frames(signal.channels(), device.limits()));
+  return settings.is_live ? std::clamp<std::int64_t>(signal.rate.frames(live_block_s), 1, fitting) : fitting;
 }
 
 }  // namespace
@@ -58,7 +54,7 @@ void Source::init_class(GstElementClass* type) {
   };
   source->create = [](GstBaseSrc* base, guint64, guint, GstBuffer** buffer) {
     auto& self = as<Source>(base);
-    if (self.run_->next_frame >= self.run_->end_frame) return GST_FLOW_EOS;
+    if (self.run_->reader->is_at_end()) return GST_FLOW_EOS;
     return self.guarded([&] { *buffer = self.next_buffer().release(); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
   };
 }
@@ -68,12 +64,17 @@ Source::Source(GstElement* element) : Element(element) { gst_base_src_set_format
 void Source::start() {
   const SourceSettings settings = source_settings();
   Device& device = stream().device();
-  auto producer = open(device);
-  StreamFormat format{producer->signal(), producer->format()};
-  set_plan(std::make_shared<Plan>(
-      Plan{caps_of(Medium::host_signal, format), format.signal.rate, producer->frames(),
-           choose_block_frames(settings, format.signal, device), settings.is_live}));
-  run_ = {std::move(producer), std::move(format), Pool(device, Space::host, blocks_in_turn)};
+  Supply supply = open();
+  Selection selection(supply.recording->signal(), supply.select);
+  StreamFormat format{selection.signal(), supply.recording->format()};
+  const std::int64_t block_frames = choose_block_frames(settings, format.signal, device);
+  set_plan(std::make_shared<Plan>(Plan{caps_of(Medium::host_signal, format), format.signal.rate,
+                                       supply.recording->frames(), block_frames, settings.is_live}));
+  const BlockReader::Settings reading{
+      block_frames, BlockReader::gains_by_reading_ahead(device, block_frames * format.frame_bytes())};
+  run_ = {std::move(format),
+          std::make_unique<BlockReader>(device, std::move(supply.recording), std::move(selection), reading),
+          std::move(supply.on_accepted)};
   gst_base_src_set_live(base(), settings.is_live);
 }
 
@@ -97,6 +98,7 @@ void Source::negotiate() {
   gst_base_src_set_caps(base(), agree_on_caps(pad, plan()->caps.get()).get());
   if (!std::exchange(run_->has_sent_table, true)) {
     gst_pad_push_event(pad, new_table_event(run_->format.format, run_->format.signal.table).release());
+    if (!has_pipeline_failed()) run_->on_accepted();
   }
 }
 
@@ -104,33 +106,29 @@ bool Source::seek(GstSegment& segment) {
   const auto known = plan();
   if (!known || segment.rate < 0) return false;
   const auto frame_at = [&](guint64 time) {
-    const std::int64_t last = known->frames.value_or(G_MAXINT64);
+    const std::int64_t last = known->frames;
     return time > G_MAXINT64 ? last : std::min(frames_in(known->rate, static_cast<std::int64_t>(time)), last);
   };
-  run_->next_frame = frame_at(segment.position);
-  run_->end_frame = frame_at(segment.stop);
+  const std::int64_t first = frame_at(segment.position), end = frame_at(segment.stop);
+  run_->reader->seek(first, end);
   // The segment begins and ends on frames, so that sinks clip none.
-  segment.start = segment.time = segment.position = nanoseconds(known->rate, run_->next_frame);
-  if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop = nanoseconds(known->rate, run_->end_frame);
-  if (known->frames && !known->is_live) segment.duration = nanoseconds(known->rate, *known->frames);
+  segment.start = segment.time = segment.position = nanoseconds(known->rate, first);
+  if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop = nanoseconds(known->rate, end);
+  if (!known->is_live) segment.duration = nanoseconds(known->rate, known->frames);
   return true;
 }
 
 Owned<GstBuffer> Source::next_buffer() {
-  const std::int64_t first = run_->next_frame,
-                     frames = std::min(plan()->block_frames, run_->end_frame - first);
-  Bytes bytes = run_->pool.take<std::byte>(frames * run_->format.frame_bytes());
-  run_->producer->read(first, bytes.on_host(Access::write));
-  run_->next_frame += frames;
+  auto [bytes, first, end] = run_->reader->next();
   auto buffer = new_buffer({std::move(bytes)});
-  stamp(buffer.get(), first, run_->next_frame, run_->format.signal.rate, 0);
+  stamp(buffer.get(), first, end, run_->format.signal.rate, 0);
   return buffer;
 }
 
 bool Source::query(GstQuery* query) const {
   const auto known = plan();
   const auto length_in = [&](GstFormat unit) {
-    return Units{known->rate}.convert(GST_FORMAT_DEFAULT, known->frames.value_or(-1), unit);
+    return Units{known->rate}.convert(GST_FORMAT_DEFAULT, known->frames, unit);
   };
   GstFormat unit{};
   switch (known ? GST_QUERY_TYPE(query) : GST_QUERY_UNKNOWN) {
@@ -146,7 +144,7 @@ bool Source::query(GstQuery* query) const {
     case GST_QUERY_DURATION:
       gst_query_parse_duration(query, &unit, nullptr);
       gst_query_set_duration(query, unit, length_in(unit).value_or(-1));
-      return known->frames && length_in(unit);
+      return length_in(unit).has_value();
     case GST_QUERY_SEEKING:
       gst_query_parse_seeking(query, &unit, nullptr, nullptr, nullptr);
       gst_query_set_seeking(query, unit, !known->is_live && length_in(unit), 0, length_in(unit).value_or(-1));

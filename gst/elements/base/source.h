@@ -1,17 +1,15 @@
-// Elements that make a signal, frame by frame, in pinned memory.
+// Elements that play a recording, block by block, in pinned memory.
 //
 // The description's `Settings` derive from `SourceSettings`, and it has
 //
-//   static std::unique_ptr<Producer> open(const Settings&, Device&, const Notices&);
+//   static Supply open(const Settings&, const Notices&);
 //
 // which is called on the way to PAUSED. A source that is not live can seek, in time and in frames.
 #pragma once
 
 #include <gst/base/gstbasesrc.h>
 
-#include <span>
-
-#include "core/device/pool.h"
+#include "core/io/block_reader.h"
 #include "gst/elements/base/caps.h"
 #include "gst/elements/base/element.h"
 
@@ -24,18 +22,12 @@ struct SourceSettings {
   bool is_live = false;
 };
 
-/// Only `read` is called more than once.
-class Producer {
- public:
-  virtual ~Producer() = default;
-
-  /// Its gains and offsets apply to the samples as stored.
-  [[nodiscard]] virtual const Signal& signal() const = 0;
-  [[nodiscard]] virtual SampleFormat format() const = 0;
-  /// Empty for a stream without end.
-  [[nodiscard]] virtual std::optional<std::int64_t> frames() const = 0;
-  /// Fills `to` with whole frames, all within the stream. `Device::for_each_run` spreads the work.
-  virtual void read(std::int64_t first_frame, std::span<std::byte> to) = 0;
+struct Supply {
+  std::shared_ptr<const Recording> recording;
+  /// Which of its channels, in the words of `Selection`.
+  std::string select = "all";
+  /// Called once, before the first block, unless the pipeline fails on hearing what will come.
+  std::function<void()> on_accepted = [] {};
 };
 
 class Source : public Element {
@@ -47,24 +39,23 @@ class Source : public Element {
   explicit Source(GstElement* element);
 
   [[nodiscard]] virtual SourceSettings source_settings() const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Producer> open(Device& device) const = 0;
+  [[nodiscard]] virtual Supply open() const = 0;
 
  private:
   /// What queries need to know, on any thread.
   struct Plan {
     Owned<GstCaps> caps;
     Rate rate;
-    std::optional<std::int64_t> frames;
+    std::int64_t frames;
     std::int64_t block_frames;
     bool is_live;
   };
 
   /// What exists only between start and stop, for the streaming thread.
   struct Run {
-    std::unique_ptr<Producer> producer;
     StreamFormat format;
-    Pool pool;
-    std::int64_t next_frame = 0, end_frame = 0;
+    std::unique_ptr<BlockReader> reader;
+    std::function<void()> on_accepted;
     bool has_sent_table = false;
   };
 
@@ -91,9 +82,7 @@ class SourceOf final : public Described<Source, Description> {
 
  private:
   [[nodiscard]] SourceSettings source_settings() const override { return this->settings(); }
-  [[nodiscard]] std::unique_ptr<Producer> open(Device& device) const override {
-    return Description::open(this->settings(), device, this->notices());
-  }
+  [[nodiscard]] Supply open() const override { return Description::open(this->settings(), this->notices()); }
 };
 
 }  // namespace dsp::gst

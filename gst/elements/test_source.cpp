@@ -1,0 +1,51 @@
+#include "core/io/synthetic.h"
+#include "gst/elements/base/shared_properties.h"
+#include "gst/elements/base/source.h"
+
+namespace dsp::gst {
+namespace {
+
+struct TestSourceElement {
+  struct Settings : SourceSettings, SyntheticRecording::Settings {
+    std::filesystem::path truth_file;
+    bool overwrite = false;
+    std::shared_ptr<OwnFiles> own_files;
+  };
+
+  static constexpr About about{"dsptestsrc", "Test recording", "Source/Audio",
+                               "Makes up a Neuropixels recording whose spikes are known"};
+
+  static Properties<Settings> properties() {
+    const GType waves = enumeration(
+        "GstDspWave", {
+                          {Wave::spikes, "spikes", "Noise, and units that fire on neighbouring sites"},
+                          {Wave::noise, "noise", "Offsets, common noise and independent noise"},
+                          {Wave::sine, "sine", "400 counts at a thirtieth of the rate"},
+                          {Wave::impulse, "impulse", "400 counts for one frame, ten times a second"},
+                      });
+    return {
+        number("channels", &Settings::channels, {1, limits::channels}, "Channels in a frame"),
+        number("rate", &Settings::rate_hz, {0, G_MAXINT}, "Sampling rate, in Hz"),
+        number("duration", &Settings::duration_s, {0, 1e9}, "Length of the recording, in seconds"),
+        choice("wave", &Settings::wave, waves, "What the channels hold"),
+        number("seed", &Settings::seed, {0, 0x1p53}, "The same seed gives the same recording"),
+        block_frames_property<Settings>(),
+        flag("is-live", &Settings::is_live, "Whether each block leaves when its last frame is due"),
+        text("truth-file", &Settings::truth_file, "A CSV file in which to list the spikes"),
+        overwrite_property<Settings>(),
+    };
+  }
+
+  static Supply open(const Settings& settings, const Notices& /*notices*/) {
+    const auto recording = std::make_shared<SyntheticRecording>(settings);
+    if (settings.truth_file.empty()) return {recording};
+    const Destination truth{"truth-file", settings.truth_file, settings.overwrite, settings.own_files};
+    truth.check();
+    return {.recording = recording, .on_accepted = [=] { recording->write_truth(truth); }};
+  }
+};
+
+const Registration<SourceOf<TestSourceElement>> registration;
+
+}  // namespace
+}  // namespace dsp::gst
