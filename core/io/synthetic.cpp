@@ -141,8 +141,7 @@ std::vector<SyntheticRecording::Spike> SyntheticRecording::spikes(std::int64_t f
     }
     ++index;
   }
-  std::ranges::stable_sort(found,
-                           [](const Spike& one, const Spike& other) { return one.frame < other.frame; });
+  std::ranges::sort(found, {}, [](const Spike& spike) { return std::pair(spike.frame, spike.channel); });
   return found;
 }
 
