@@ -1,0 +1,62 @@
+"""Tests of the plugin from outside, through gst-launch-1.0, against SciPy, NumPy and SpikeInterface.
+
+Programs come from PATH and the plugin from GST_PLUGIN_PATH, so these tests need no build tree. DSP_DATA names the
+folder of real recordings.
+"""
+
+import pytest
+
+pytest.register_assert_rewrite("agreement", "pipelines")
+
+import pipelines  # noqa: E402
+import shapes  # noqa: E402
+
+BACKENDS = ["cpu", "vulkan", "cuda"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="every shape, in place of a covering subset")
+    parser.addoption(
+        "--backends",
+        type=lambda names: names.split(","),
+        help="test only these of cpu,vulkan,cuda, and fail if one is unusable (default: all that are usable)",
+    )
+
+
+def pytest_configure(config):
+    if unknown := set(config.getoption("backends") or []) - set(BACKENDS):
+        raise pytest.UsageError(f"--backends: {', '.join(unknown)} is none of {', '.join(BACKENDS)}")
+
+
+def pytest_generate_tests(metafunc):
+    if "shape" in metafunc.fixturenames:
+        metafunc.parametrize("shape", shapes.EVERY if metafunc.config.getoption("full") else shapes.COVERING, ids=str)
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    chosen = request.config.getoption("backends")
+    if chosen and request.param not in chosen:
+        pytest.skip(f"{request.param} is not among --backends")
+    if not chosen and request.param != "cpu" and (reason := pipelines.why_unusable(request.param)):
+        pytest.skip(reason)
+    return request.param
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The test's working directory, in which it and its pipelines name files without a path."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def launch(folder, backend):
+    """Runs pipelines; a test that takes it runs once for each back end."""
+    return pipelines.Launcher(backend)
+
+
+@pytest.fixture
+def launch_on_cpu(folder):
+    """For what does not depend on the back end."""
+    return pipelines.Launcher("cpu")

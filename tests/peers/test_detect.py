@@ -1,0 +1,101 @@
+import numpy as np
+
+import expected
+import recordings
+from agreement import assert_events, places
+from pipelines import element
+from shapes import SHORT_LENGTHS
+
+
+def test_keeps_the_largest_peak_of_each_neighbourhood(launch, shape):
+    recording = recordings.spiking(shape.channels, shape.frames, offset=0)
+    variants = [
+        {},
+        {"sign": "positive", "threshold": 3, "radius": 0, "exclude": 0.0002, "border": 0},
+        {"sign": "both", "threshold": 3.5, "radius": 45, "exclude": 0.00205, "border": 0.00102},
+    ]
+    detectors = [
+        element("dspdetect", calibration=0.04, screen=False, save_file=f"noise{i}.npy", **variant)
+        for i, variant in enumerate(variants)
+    ]
+    outputs = launch.events(*(f"{shape.source(recording)} ! {detector}" for detector in detectors))
+
+    noise = expected.noise(recording, 1200)
+    for i, variant in enumerate(variants):
+        saved = np.load(f"noise{i}.npy")
+        assert saved.shape == noise.shape
+        np.testing.assert_allclose(saved[recording.active], noise[recording.active], rtol=expected.TOLERANCE)
+        must, may = expected.events(recording, noise, **variant)
+        assert must
+        assert_events(outputs[i], must, may, recording)
+
+
+def test_takes_a_noise_file_for_streams_of_any_length(launch):
+    streams = [recordings.spiking(385, frames, offset=0) for frames in SHORT_LENGTHS]
+    noise = np.random.default_rng(0).uniform(20, 40, 385)
+    np.save("noise.npy", noise)
+    outputs = launch.events(*(f"{r.source} ! dspdetect noise-file=noise.npy border=0" for r in streams))
+    for ours, recording in zip(outputs, streams, strict=True):
+        assert_events(ours, *expected.events(recording, noise, border=0), recording)
+    assert [len(ours) > 0 for ours in outputs] == [frames > 2 for frames in SHORT_LENGTHS]
+
+
+def test_ties_and_edges_of_the_rule(launch):
+    # Channels 0, 2 and 4 lie 15 µm apart in a column, and channel 8 lies 60 µm from channel 0.
+    kept = {(60, 0): -9, (200, 0): -9, (300, 0): -9, (300, 2): -9, (400, 0): -9, (500, 0): -8, (531, 0): -9}
+    kept |= {(600, 0): -8, (600, 8): -9, (740, 4): -9, (800, 0): -5, (939, 8): -9}
+    dropped = {
+        (59, 8): -9,  # Within the border,
+        (80, 10): -8,  # from where it still suppresses.
+        (201, 0): -9,  # The second frame of a flat peak.
+        (430, 2): -9,  # Equal to a rival, and later.
+        (700, 4): -7,  # Suppressed by a peak
+        (720, 4): -8,  # that is itself suppressed.
+        (870, 5): -9,  # An unusable channel.
+        (940, 0): -9,
+    }
+    counts = np.zeros((1000, 12), "<i2")
+    for place, count in (kept | dropped).items():
+        counts[place] = count
+    recording = recordings.neuropixels("in", counts)
+    np.save("noise.npy", np.full(12, recordings.NEUROPIXELS_GAIN))
+    chains = [f"{recording.source} block-frames={block} ! dspdetect noise-file=noise.npy" for block in (10, 1000)]
+    for ours in launch.events(*chains):
+        assert places(ours) == sorted(kept)
+
+
+def test_has_no_cap_on_the_events_of_a_block(launch):
+    samples = np.zeros((20001, 64))
+    samples[1::2] = -10
+    recording = recordings.npy("in", samples)
+    np.save("noise.npy", np.ones(64))
+    [ours] = launch.events(f"{recording.source} block-frames=30000 ! dspdetect noise-file=noise.npy exclude=0 border=0")
+    np.testing.assert_array_equal([ours["frame"], ours["channel"]], np.nonzero(samples))
+
+
+def test_analog_inputs_and_digital_words_fire_no_event(launch):
+    recording = recordings.nidq("mixed", recordings.spiking_counts(9000, 7, offset=0), electrodes=4, analog=2)
+    [ours] = launch.events(f"{recording.source} ! dspdetect sign=both screen=false")
+    assert_events(ours, *expected.events(recording, expected.noise(recording), sign="both"), recording)
+    assert set(ours["channel"]) == {0, 1, 2, 3}
+
+
+def test_with_too_little_to_learn_from_it_warns_and_gives_no_events(launch):
+    streams = [recordings.spiking(64, frames) for frames in (0, 1)]
+    run = launch(*(f"{r.source} ! dspdetect ! dspeventsink location=out{i}.npy" for i, r in enumerate(streams)))
+    assert any(warning.startswith("dspdetect1") for warning in run.warnings)
+    assert [len(np.load(f"out{i}.npy")) for i in range(2)] == [0, 0]
+
+
+def test_csv_and_standard_output_hold_the_same_events_as_npy(launch_on_cpu):
+    chain = f"{recordings.spiking(64, 6000, offset=0).source} ! dspdetect"
+    [records] = launch_on_cpu.events(chain)
+    assert records.dtype == np.dtype([("frame", "<i8"), ("channel", "<i4"), ("amplitude", "<f4")])
+    launch_on_cpu(f"{chain} ! dspeventsink location=out.csv")
+    printed = launch_on_cpu(f"-q {chain} ! dspeventsink location=-").stdout.splitlines()
+    for lines in ("out.csv", printed):
+        rows = np.genfromtxt(lines, delimiter=",", names=True)
+        assert rows.dtype.names == ("frame", "time", "channel", "amplitude")
+        assert places(rows) == places(records) != []
+        np.testing.assert_allclose(rows["time"], records["frame"] / 30000, rtol=0, atol=1e-6)
+        np.testing.assert_allclose(rows["amplitude"], records["amplitude"], rtol=expected.TOLERANCE)
