@@ -17,18 +17,21 @@ namespace dsp {
 inline void PrintTo(Backend backend, std::ostream* out) { *out << name_of(backend); }
 
 class OnEachBackend : public testing::TestWithParam<Backend> {
+ public:
+  /// Shared by all tests of a program, since opening a GPU and compiling its kernels takes long.
+  static Device& shared_device(Backend backend) {
+    auto& opened = all_->opened[backend];
+    if (!opened) opened = open_device({.backend = backend});
+    return *opened;
+  }
+
  protected:
   void SetUp() override {
     const BackendSurvey found = survey(GetParam());
     if (found.devices.empty()) GTEST_SKIP() << found.problem;
   }
 
-  /// Shared by the tests of a suite, since opening a GPU and compiling its kernels takes long.
-  static Device& device() {
-    auto& opened = devices()[GetParam()];
-    if (!opened) opened = open_device({.backend = GetParam()});
-    return *opened;
-  }
+  static Device& device() { return shared_device(GetParam()); }
   static Stream& stream(int index = 0) { return device().stream(index); }
 
  private:
@@ -37,7 +40,6 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
     std::map<Backend, std::shared_ptr<Device>> opened;
   };
   static inline Devices* const all_ = static_cast<Devices*>(testing::AddGlobalTestEnvironment(new Devices));
-  static std::map<Backend, std::shared_ptr<Device>>& devices() { return all_->opened; }
 };
 
 }  // namespace dsp
