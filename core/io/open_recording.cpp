@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/io/formats.h"
 #include "core/io/input_file.h"
-#include "core/io/probeinterface.h"
+#include "core/io/probe_file.h"
+#include "core/io/readers/formats.h"
 
 namespace dsp {
 namespace {
@@ -60,7 +60,7 @@ std::unique_ptr<Recording> open_recording(const std::filesystem::path& location,
                                           const Notices& notices) {
   auto recording = choose_stream(location, options.stream_name).open(options, notices);
   warn_of_overruled(options, *recording, notices);
-  if (!options.probe_file.empty()) apply_probeinterface(options.probe_file, recording->channels(), notices);
+  if (!options.probe_file.empty()) apply_probe_file(options.probe_file, recording->channels(), notices);
   return recording;
 }
 

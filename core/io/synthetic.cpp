@@ -7,8 +7,8 @@
 #include <numbers>
 
 #include "core/error.h"
-#include "core/io/csv_writer.h"
 #include "core/io/neuropixels.h"
+#include "core/io/writers/csv_writer.h"
 #include "core/signal/events.h"
 
 namespace dsp {

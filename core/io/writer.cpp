@@ -1,8 +1,8 @@
 #include "core/io/writer.h"
 
 #include "core/error.h"
-#include "core/io/csv_writer.h"
-#include "core/io/npy_writer.h"
+#include "core/io/writers/csv_writer.h"
+#include "core/io/writers/npy_writer.h"
 
 namespace dsp {
 

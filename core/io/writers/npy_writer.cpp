@@ -1,4 +1,4 @@
-#include "core/io/npy_writer.h"
+#include "core/io/writers/npy_writer.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // The channels of a Neuropixels probe, as a SpikeGLX header describes them.
 #pragma once
 
-#include "core/io/spikeglx_meta.h"
+#include "core/io/readers/spikeglx_meta.h"
 #include "core/notices.h"
 #include "core/signal/channel_table.h"
 

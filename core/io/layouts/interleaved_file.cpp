@@ -1,4 +1,4 @@
-#include "core/io/interleaved_file.h"
+#include "core/io/layouts/interleaved_file.h"
 
 #include <fmt/format.h>
 

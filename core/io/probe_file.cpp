@@ -1,4 +1,4 @@
-#include "core/io/probeinterface.h"
+#include "core/io/probe_file.h"
 
 #include <algorithm>
 #include <map>
@@ -98,8 +98,8 @@ void wire_in_order(std::vector<Contact>& contacts, std::span<const Channel> chan
 
 }  // namespace
 
-void apply_probeinterface(const std::filesystem::path& path, std::span<Channel> channels,
-                          const Notices& notices) {
+void apply_probe_file(const std::filesystem::path& path, std::span<Channel> channels,
+                      const Notices& notices) {
   const InputFile file("probe-file", path);
   std::vector<Contact> contacts = read_contacts(file);
   if (std::ranges::none_of(contacts, [](const Contact& contact) { return contact.channel.has_value(); })) {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "core/error.h"
-#include "core/io/formats.h"
-#include "core/io/interleaved_file.h"
+#include "core/io/layouts/interleaved_file.h"
+#include "core/io/readers/formats.h"
 
 namespace dsp {
 

@@ -1,4 +1,4 @@
-// The JSON files of probeinterface, which say where each contact is and to which channel it is wired.
+// Files that say where each contact of a probe is, and to which channel it is wired.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,6 @@ namespace dsp {
 
 /// Replaces the positions and groups of a recording's stored channels. Each shank of each probe is a group.
 /// An electrode that no contact is wired to has no position and is not usable.
-void apply_probeinterface(const std::filesystem::path& path, std::span<Channel> channels,
-                          const Notices& notices);
+void apply_probe_file(const std::filesystem::path& path, std::span<Channel> channels, const Notices& notices);
 
 }  // namespace dsp

@@ -1,6 +1,6 @@
 // imroTbl and muxTbl cover every channel that was acquired; the geometry and shank maps only those saved.
 
-#include "core/io/spikeglx_imec.h"
+#include "core/io/readers/spikeglx_imec.h"
 
 #include <algorithm>
 #include <array>

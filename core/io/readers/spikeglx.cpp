@@ -3,9 +3,9 @@
 #include <array>
 
 #include "core/error.h"
-#include "core/io/formats.h"
-#include "core/io/interleaved_file.h"
-#include "core/io/spikeglx_imec.h"
+#include "core/io/layouts/interleaved_file.h"
+#include "core/io/readers/formats.h"
+#include "core/io/readers/spikeglx_imec.h"
 #include "core/io/text.h"
 
 namespace dsp {

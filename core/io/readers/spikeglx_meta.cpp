@@ -1,4 +1,4 @@
-#include "core/io/spikeglx_meta.h"
+#include "core/io/readers/spikeglx_meta.h"
 
 #include <numeric>
 

@@ -1,10 +1,10 @@
 // NumPy's .npy: an array of frames by channels, or of one channel's samples.
 
 #include "core/error.h"
-#include "core/io/formats.h"
-#include "core/io/interleaved_file.h"
+#include "core/io/layouts/interleaved_file.h"
 #include "core/io/npy_header.h"
 #include "core/io/parameter_file.h"
+#include "core/io/readers/formats.h"
 #include "core/limits.h"
 
 namespace dsp {

@@ -1,4 +1,4 @@
-#include "core/io/csv_writer.h"
+#include "core/io/writers/csv_writer.h"
 
 #include <fmt/core.h>
 
