@@ -5,6 +5,7 @@ gst_audio = dependency('gstreamer-audio-1.0', version: gst_version, include_type
 
 subdir('dsp')
 subdir('elements')
+subdir('tools')
 
 # GStreamer searches this folder and those below it.
 plugin_path = meson.current_build_dir()

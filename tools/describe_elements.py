@@ -71,7 +71,7 @@ def describe(name: str) -> str:
 
 
 def page() -> str:
-    elements = sorted(re.findall(r"^  (dsp\w+): (.*)", inspect("dsp"), re.MULTILINE))
+    elements = sorted(re.findall(r"^  (dsp(?!deviceprovider)\w+): (.*)", inspect("dsp"), re.MULTILINE))
     index = "".join(f"| [{name}](#{name}) | {title} |\n" for name, title in elements)
     return "\n".join([INTRODUCTION, f"| Element | |\n|---|---|\n{index}", *(describe(name) for name, _ in elements)])
 

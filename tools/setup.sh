@@ -65,10 +65,11 @@ configure() {
   fi
 }
 
-# compile [NINJA_TARGET...]: afterwards GStreamer's tools find the plugin.
+# compile [NINJA_TARGET...]: afterwards our tools are on the PATH, and GStreamer's find the plugin.
 compile() {
   # One job a core: a compiler may take a gigabyte.
   ninja -C "$build" -j "$(nproc)" "$@" >&2
+  export PATH=$build/gst/tools:$PATH
   export GST_PLUGIN_PATH=$build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/gst-registry.bin
 }
 

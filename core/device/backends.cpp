@@ -33,9 +33,7 @@ const Driver& driver_of(Backend backend) {
 Backend backend_from_environment() {
   const char* const value = std::getenv("GST_DSP_BACKEND");
   if (value == nullptr || *value == '\0') return Backend::automatic;
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    if (names.at(index) == value) return static_cast<Backend>(index);
-  }
+  if (const auto backend = backend_named(value)) return *backend;
   fail(Fault::settings, "GST_DSP_BACKEND={} is none of auto, cpu, cuda and vulkan", value);
 }
 
@@ -51,6 +49,13 @@ BackendSurvey best_backend() {
 }  // namespace
 
 std::string_view name_of(Backend backend) { return names.at(static_cast<std::size_t>(backend)); }
+
+std::optional<Backend> backend_named(std::string_view name) {
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (names.at(index) == name) return static_cast<Backend>(index);
+  }
+  return std::nullopt;
+}
 
 BackendSurvey survey(Backend backend) {
   if (backend == Backend::automatic) return best_backend();

@@ -1,7 +1,9 @@
 // Finds and opens devices.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,9 @@ namespace dsp {
 
 /// "auto", "cpu", "cuda" or "vulkan".
 std::string_view name_of(Backend backend);
+std::optional<Backend> backend_named(std::string_view name);
+
+inline constexpr std::array real_backends{Backend::cpu, Backend::cuda, Backend::vulkan};
 
 struct DeviceChoice {
   /// `automatic` is what GST_DSP_BACKEND names, else CUDA, then a Vulkan GPU, then the CPU.

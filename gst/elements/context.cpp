@@ -79,7 +79,7 @@ class ContextElement final : public Described<Element, ContextDescription> {
   GstPad* source_;
 };
 
-const Registration<ContextElement> registration;
+const Registration<ContextElement> context_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -39,7 +39,7 @@ struct DetectElement {
   }
 };
 
-const Registration<FilterOf<DetectElement>> registration;
+const Registration<FilterOf<DetectElement>> detect_element;
 
 }  // namespace
 }  // namespace dsp::gst

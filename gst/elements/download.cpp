@@ -13,7 +13,7 @@ struct DownloadElement {
   static Properties<Settings> properties() { return outlet_properties<Settings>(); }
 };
 
-const Registration<FilterOf<DownloadElement>> registration;
+const Registration<FilterOf<DownloadElement>> download_element;
 
 }  // namespace
 }  // namespace dsp::gst

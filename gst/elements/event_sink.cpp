@@ -26,7 +26,7 @@ struct EventSinkElement {
   }
 };
 
-const Registration<EventSinkOf<EventSinkElement>> registration;
+const Registration<EventSinkOf<EventSinkElement>> event_sink_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -26,7 +26,7 @@ struct FileSinkElement {
   }
 };
 
-const Registration<SignalSinkOf<FileSinkElement>> registration;
+const Registration<SignalSinkOf<FileSinkElement>> file_sink_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -41,7 +41,7 @@ struct FileSourceElement {
   }
 };
 
-const Registration<SourceOf<FileSourceElement>> registration;
+const Registration<SourceOf<FileSourceElement>> file_source_element;
 
 }  // namespace
 }  // namespace dsp::gst

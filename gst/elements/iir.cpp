@@ -34,7 +34,7 @@ struct IirElement {
   }
 };
 
-const Registration<FilterOf<IirElement>> registration;
+const Registration<FilterOf<IirElement>> iir_element;
 
 }  // namespace
 }  // namespace dsp::gst

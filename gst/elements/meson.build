@@ -29,7 +29,7 @@ base_sources = files(
   'base/upstream.cpp',
 )
 
-plugin = shared_module('gstdsp', 'plugin.cpp', base_sources, element_sources,
+plugin = shared_module('gstdsp', 'plugin.cpp', 'device_provider.cpp', base_sources, element_sources,
   cpp_args: '-DDSP_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [gst_dsp, gst_base],
   gnu_symbol_visibility: 'inlineshidden',

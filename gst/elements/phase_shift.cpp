@@ -19,7 +19,7 @@ struct PhaseShiftElement {
   }
 };
 
-const Registration<FilterOf<PhaseShiftElement>> registration;
+const Registration<FilterOf<PhaseShiftElement>> phase_shift_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -24,7 +24,7 @@ struct ReferenceElement {
   }
 };
 
-const Registration<FilterOf<ReferenceElement>> registration;
+const Registration<FilterOf<ReferenceElement>> reference_element;
 
 }  // namespace
 }  // namespace dsp::gst

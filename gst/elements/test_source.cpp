@@ -45,7 +45,7 @@ struct TestSourceElement {
   }
 };
 
-const Registration<SourceOf<TestSourceElement>> registration;
+const Registration<SourceOf<TestSourceElement>> test_source_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -13,7 +13,7 @@ struct UploadElement {
   static Properties<Settings> properties() { return {}; }
 };
 
-const Registration<FilterOf<UploadElement>> registration;
+const Registration<FilterOf<UploadElement>> upload_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -32,7 +32,7 @@ struct WhitenElement {
   }
 };
 
-const Registration<FilterOf<WhitenElement>> registration;
+const Registration<FilterOf<WhitenElement>> whiten_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -78,10 +78,7 @@ class Bench {
 };
 
 void run(std::span<char*> arguments) {
-  const std::string name = arguments.size() > 1 ? arguments[1] : "auto";
-  Backend backend = Backend::automatic;
-  for (const Backend known : {Backend::cpu, Backend::cuda, Backend::vulkan})
-    backend = name == name_of(known) ? known : backend;
+  const Backend backend = backend_named(arguments.size() > 1 ? arguments[1] : "auto").value();
   const std::size_t channels = arguments.size() > 3 ? std::stoul(arguments[2]) : 384;
   const std::size_t frames = arguments.size() > 3 ? std::stoul(arguments[3]) : 60000;
   const auto device = open_device({.backend = backend});

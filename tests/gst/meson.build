@@ -30,6 +30,7 @@ gst_tests = {
   'plugin': files(
     'channel_table_test.cpp',
     'context_test.cpp',
+    'device_provider_test.cpp',
     'failure_test.cpp',
     'frame_clock_test.cpp',
     'memory_test.cpp',

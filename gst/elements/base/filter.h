@@ -2,7 +2,7 @@
 //
 // The description names its `Op`, and its `output` medium unless that is `Medium::float_signal`:
 //
-//   const Registration<FilterOf<ReferenceElement>> registration;
+//   const Registration<FilterOf<ReferenceElement>> reference_element;
 #pragma once
 
 #include "gst/elements/base/element.h"

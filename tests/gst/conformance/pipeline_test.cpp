@@ -123,7 +123,7 @@ std::vector<Specimen> writers() {
   return takers;
 }
 INSTANTIATE_TEST_SUITE_P(, EveryWriter,
-                         testing::Combine(testing::ValuesIn(backends), testing::ValuesIn(writers())),
+                         testing::Combine(testing::ValuesIn(real_backends), testing::ValuesIn(writers())),
                          trial_name);
 
 TEST_P(EveryWriter, ReplacesAnotherFileOnlyWithOverwrite) {

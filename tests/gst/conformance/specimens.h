@@ -55,7 +55,7 @@ class Conformance : public testing::TestWithParam<Trial> {
 
 #define DSP_FOR_EACH_SPECIMEN(suite, role)                                                        \
   INSTANTIATE_TEST_SUITE_P(                                                                       \
-      , suite, testing::Combine(testing::ValuesIn(backends), testing::ValuesIn(specimens(role))), \
+      , suite, testing::Combine(testing::ValuesIn(real_backends), testing::ValuesIn(specimens(role))), \
       trial_name)
 
 }  // namespace dsp::gst::test

@@ -1,15 +1,11 @@
 // The core's fixture for each back end, with a context on its device.
 #pragma once
 
-#include <array>
-
 #include "gst/dsp/context.h"
 #include "tests/core/device/on_each_backend.h"
 #include "tests/gst/rig/pipeline.h"
 
 namespace dsp::gst::test {
-
-inline constexpr std::array backends{Backend::cpu, Backend::vulkan, Backend::cuda};
 
 class OnEachContext : public OnEachBackend {
  protected:

@@ -1,0 +1,136 @@
+// gst-dsp-probe: lists each back end's devices with their limits and speeds, or says why there is none.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <span>
+
+#include "core/device/backends.h"
+#include "core/device/measure.h"
+#include "core/error.h"
+
+namespace {
+
+using namespace dsp;
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view usage = R"(usage: gst-dsp-probe [--json] [--no-measure] [cpu] [cuda] [vulkan]
+
+Lists the devices of the named back ends, or of all, and measures how fast each moves data.
+
+  --json        print JSON
+  --no-measure  only list; no device is opened
+)";
+
+struct Options {
+  bool is_json = false, measures = true, wants_help = false;
+  std::vector<Backend> backends;
+};
+
+Options parse(std::span<char*> arguments) {
+  Options options;
+  for (const std::string_view word : arguments) {
+    if (word == "--json") {
+      options.is_json = true;
+    } else if (word == "--no-measure") {
+      options.measures = false;
+    } else if (word == "--help" || word == "-h") {
+      options.wants_help = true;
+    } else if (const auto backend = backend_named(word); backend && backend != Backend::automatic) {
+      options.backends.push_back(*backend);
+    } else {
+      fail(Fault::settings, "{} is neither an option nor a back end\n\n{}", word, usage);
+    }
+  }
+  if (options.backends.empty()) options.backends.assign(real_backends.begin(), real_backends.end());
+  return options;
+}
+
+Json describe(const DeviceInfo& info, bool measures) {
+  const DeviceLimits& limits = info.limits;
+  Json device{{"device", info.index},
+              {"name", info.name},
+              {"software", info.is_software},
+              {"limits",
+               {{"memory_bytes", limits.memory_bytes},
+                {"allocation_bytes", limits.allocation_bytes},
+                {"lanes", limits.plane},
+                {"group_threads", limits.group_threads},
+                {"groups", {limits.groups_x, limits.groups_y}},
+                {"shared_bytes", limits.shared_bytes}}}};
+  if (!measures) return device;
+  // One device that cannot be opened must not hide the others.
+  try {
+    const DeviceSpeed speed = measure_speed(*open_device({info.backend, info.index}));
+    device["speed"] = {{"bytes", speed.bytes},
+                       {"copy_bytes_per_s", speed.copy_bytes_per_s},
+                       {"upload_bytes_per_s", speed.upload_bytes_per_s},
+                       {"download_bytes_per_s", speed.download_bytes_per_s},
+                       {"launch_s", speed.launch_s}};
+  } catch (const Error& error) {
+    device["problem"] = error.what();
+  }
+  return device;
+}
+
+void print_device(const std::string& backend, const Json& device) {
+  const auto in = [](const Json& number, double unit) { return number.get<double>() / unit; };
+  fmt::print("backend={} device={}: {}{}\n", backend, device["device"].get<int>(),
+             device["name"].get<std::string>(), device["software"].get<bool>() ? ", in software" : "");
+  const Json& limits = device["limits"];
+  fmt::print("  memory    {:.1f} GiB, at most {:.1f} GiB in one piece\n", in(limits["memory_bytes"], 0x1p30),
+             in(limits["allocation_bytes"], 0x1p30));
+  fmt::print("  lanes     {} in step\n", limits["lanes"].get<int>());
+  if (backend != name_of(Backend::cpu)) {
+    fmt::print("  groups    {} x {}, of {} threads with {:.0f} KiB shared\n", limits["groups"][0].dump(),
+               limits["groups"][1].dump(), limits["group_threads"].dump(), in(limits["shared_bytes"], 1024));
+  }
+  if (device.contains("problem")) fmt::print("  unusable  {}\n", device["problem"].get<std::string>());
+  if (!device.contains("speed")) return;
+  const Json& speed = device["speed"];
+  fmt::print("  copy      {:.1f} GB/s, read plus written, over {:.0f} MiB\n",
+             in(speed["copy_bytes_per_s"], 1e9), in(speed["bytes"], 0x1p20));
+  fmt::print("  upload    {:.1f} GB/s\n  download  {:.1f} GB/s\n  launch    {:.1f} µs\n",
+             in(speed["upload_bytes_per_s"], 1e9), in(speed["download_bytes_per_s"], 1e9),
+             in(speed["launch_s"], 1e-6));
+}
+
+void probe(const Options& options) {
+  Json backends = Json::array();
+  for (const Backend backend : options.backends) {
+    const BackendSurvey found = survey(backend);
+    const std::string name(name_of(backend));
+    Json entry{{"backend", name}, {"devices", Json::array()}};
+    if (found.devices.empty()) {
+      entry["problem"] = found.problem;
+      if (!options.is_json) fmt::print("backend={} is not available: {}\n", name, found.problem);
+    }
+    for (const DeviceInfo& info : found.devices) {
+      entry["devices"].push_back(describe(info, options.measures));
+      if (!options.is_json) print_device(name, entry["devices"].back());
+    }
+    backends.push_back(std::move(entry));
+  }
+  const std::string_view chosen = name_of(survey(Backend::automatic).backend);
+  if (options.is_json) {
+    const Json report{{"backends", backends}, {"auto", chosen}};
+    fmt::print("{}\n", report.dump(2, ' ', false, Json::error_handler_t::replace));
+  } else {
+    fmt::print("backend=auto is {}\n", chosen);
+  }
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  try {
+    const Options options = parse(std::span(arguments, count).subspan(1));
+    if (options.wants_help) {
+      fmt::print("{}", usage);
+    } else {
+      probe(options);
+    }
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "gst-dsp-probe: %s\n", error.what());
+    return 1;
+  }
+}
