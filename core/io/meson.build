@@ -5,6 +5,7 @@ core_sources += files(
   'neuropixels.cpp',
   'noise.cpp',
   'npy_header.cpp',
+  'number_text.cpp',
   'open_recording.cpp',
   'output_file.cpp',
   'parameter_file.cpp',

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/error.h"
 #include "core/io/npy_header.h"
+#include "core/io/number_text.h"
 #include "core/io/output_file.h"
 
 namespace dsp {
@@ -19,11 +21,7 @@ std::size_t column_major(std::size_t index, const std::vector<std::size_t>& shap
   return position;
 }
 
-}  // namespace
-
-Parameters load_parameters(std::string_view property, const std::filesystem::path& path) {
-  const InputFile file(property, path);
-  file.check_small();
+Parameters load_npy_parameters(const InputFile& file) {
   const NpyHeader header = read_npy_header(file);
   std::vector<std::byte> data(file.size() - header.data_position);
   // A product in double cannot wrap around to the right size.
@@ -46,6 +44,46 @@ Parameters load_parameters(std::string_view property, const std::filesystem::pat
     ++index;
   }
   return parameters;
+}
+
+}  // namespace
+
+bool Parameters::is_vector() const {
+  return std::ranges::count_if(shape, [](std::size_t size) { return size != 1; }) <= 1;
+}
+
+Parameters load_parameters(std::string_view property, const std::filesystem::path& path) {
+  const InputFile file(property, path);
+  file.check_small();
+  std::string start(std::min<std::size_t>(file.size(), 6), 0);
+  file.read(0, std::as_writable_bytes(std::span(start)));
+  if (start == "\x93NUMPY" || extension_of(path) == ".npy") return load_npy_parameters(file);
+  return parse_number_table(file.label(), file.text());
+}
+
+std::vector<double> load_channel_values(std::string_view property, const std::filesystem::path& path,
+                                        std::size_t channels) {
+  Parameters file = load_parameters(property, path);
+  if (!file.is_vector() || file.values.size() != channels) {
+    fail(Fault::settings, "{} is {}, but {} channels need {} numbers in one row or column",
+         file_label(property, path), describe_shape(file.shape), channels, channels);
+  }
+  return std::move(file.values);
+}
+
+std::vector<double> channel_values(std::string_view property, std::string_view list,
+                                   const std::filesystem::path& path, std::size_t channels) {
+  if (!path.empty()) {
+    if (!list.empty()) fail(Fault::settings, "{0} and {0}-file are both set; choose one", property);
+    return load_channel_values(fmt::format("{}-file", property), path, channels);
+  }
+  std::vector<double> values = parse_number_list(property, list);
+  if (values.size() == 1) values.resize(channels, values.front());
+  if (!values.empty() && values.size() != channels) {
+    fail(Fault::settings, "{} has {} numbers, but {} channels need {}, or one for all", property,
+         values.size(), channels, channels);
+  }
+  return values;
 }
 
 void check_parameters_writable(std::string_view property, const std::filesystem::path& path, bool overwrite) {

@@ -12,10 +12,23 @@ namespace dsp {
 struct Parameters {
   std::vector<std::size_t> shape;
   std::vector<double> values;  ///< Row-major.
+
+  /// Whether it is a single row or column.
+  [[nodiscard]] bool is_vector() const;
 };
 
-/// Reads a .npy file of finite real numbers. `property` names the file in errors.
+/// Reads finite real numbers from .npy, or from text as rows by columns. `property` names the file in errors.
 Parameters load_parameters(std::string_view property, const std::filesystem::path& path);
+
+/// One number for each channel, from a file with a single row or column. Throws, with both shapes, on any
+/// other.
+std::vector<double> load_channel_values(std::string_view property, const std::filesystem::path& path,
+                                        std::size_t channels);
+
+/// One number for each channel, from the list in `property` or the file in `property`-file; one number alone
+/// serves all. Empty if neither is set.
+std::vector<double> channel_values(std::string_view property, std::string_view list,
+                                   const std::filesystem::path& path, std::size_t channels);
 
 /// Throws unless `save_parameters` could write there: call it before the work whose result is to be saved.
 void check_parameters_writable(std::string_view property, const std::filesystem::path& path, bool overwrite);

@@ -30,16 +30,11 @@ std::size_t checked_frames(std::string_view property, double seconds, std::int64
 }
 
 std::vector<double> load_noise(const std::string& path, std::size_t channels) {
-  Parameters file = load_parameters("noise-file", path);
-  const bool is_vector = std::ranges::count_if(file.shape, [](std::size_t size) { return size != 1; }) <= 1;
-  if (!is_vector || file.values.size() != channels) {
-    fail(Fault::settings, "noise-file={} is {}, but {} channels need {} levels", path,
-         describe_shape(file.shape), channels, channels);
-  }
-  if (const double lowest = std::ranges::min(file.values); lowest < 0) {
+  std::vector<double> levels = load_channel_values("noise-file", path, channels);
+  if (const double lowest = std::ranges::min(levels); lowest < 0) {
     fail(Fault::settings, "noise-file={} holds {}, but a noise level is at least 0", path, lowest);
   }
-  return std::move(file.values);
+  return levels;
 }
 
 }  // namespace

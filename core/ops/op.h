@@ -27,6 +27,17 @@ struct Setup {
   Notices notices;
 };
 
+/// What the next element insists on. An op that can choose its output's shape has one of these in its
+/// `Settings`, by the name `wish`.
+struct Wish {
+  std::optional<std::size_t> channels;
+  std::optional<Rate> rate;
+  /// Whether the rate came as a fraction. Otherwise any rate that rounds to it will do.
+  bool is_rate_exact = false;
+
+  bool operator==(const Wish&) const = default;
+};
+
 /// Where an op's results go. One call of an op may put nothing, or several times. Blocks are never empty.
 class Output {
  public:
@@ -46,7 +57,9 @@ class Op {
 
   /// The signal that comes out, or that the events refer to. It is known from the start.
   [[nodiscard]] const Signal& output() const { return output_; }
-  /// The most frames by which a live output trails its input.
+  /// The layout of `Events::more`, in the notation of `event_fields`: "onset:<i8".
+  [[nodiscard]] virtual std::string more_fields() const { return {}; }
+  /// The most frames of input by which a live output trails.
   [[nodiscard]] virtual std::size_t latency_frames() const { return 0; }
 
   /// `block` is not empty, and follows the last one unless the op was drained or reset in between.

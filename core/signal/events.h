@@ -1,6 +1,7 @@
 // Things that happen at one frame on one channel.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ struct Events {
   std::int64_t first_frame = 0;
   std::int64_t end_frame = 0;
   std::vector<Event> records;
+  /// For each record, packed, the fields that its op adds to those of an `Event`.
+  std::vector<std::byte> more;
 };
 
 }  // namespace dsp

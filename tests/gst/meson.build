@@ -24,6 +24,7 @@ gst_tests = {
     'conformance/filter_test.cpp',
     'conformance/pipeline_test.cpp',
     'conformance/property_test.cpp',
+    'conformance/recipes.cpp',
     'conformance/specimens.cpp',
   ),
   'files': files('sinks_test.cpp', 'sources_test.cpp'),

@@ -83,18 +83,41 @@ Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream) {
   return caps;
 }
 
-Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps) {
+Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps, Changes changes) {
   if (gst_caps_is_any(other)) return retain(caps);
   GstCaps* result = gst_caps_new_empty();
   for (guint index = 0; index < gst_caps_get_size(other); ++index) {
     const auto shaped = own(gst_caps_copy(caps));
     for (const char* field : {"channels", "rate", "exact-rate"}) {
+      if (g_str_equal(field, "channels") ? changes.channels : changes.rate) continue;
       const GValue* value = gst_structure_get_value(gst_caps_get_structure(other, index), field);
       if (value) gst_caps_set_value(shaped.get(), field, value);
     }
     result = gst_caps_merge(result, gst_caps_intersect_full(shaped.get(), caps, GST_CAPS_INTERSECT_FIRST));
   }
   return own(result);
+}
+
+Wish wish_of_peer(GstPad* pad, Medium medium, const Signal& input) {
+  auto taken = own(gst_pad_peer_query_caps(pad, caps_of(medium).get()));
+  Wish wish;
+  if (gst_caps_is_empty(taken.get()) || gst_caps_is_any(taken.get())) return wish;
+  const auto first = own(gst_structure_copy(gst_caps_get_structure(taken.get(), 0)));
+  const auto other_than = [&](const char* field, int present) -> std::optional<int> {
+    const bool is_fixed = gst_structure_has_field_typed(first.get(), field, G_TYPE_INT);
+    gst_structure_fixate_field_nearest_int(first.get(), field, present);
+    int nearest = present;
+    gst_structure_get_int(first.get(), field, &nearest);
+    return is_fixed || nearest != present ? std::optional(nearest) : std::nullopt;
+  };
+  wish.channels = other_than("channels", static_cast<int>(input.channels()));
+  if (const auto whole = other_than("rate", input.rate.rounded())) wish.rate = Rate(*whole, 1);
+  if (int numerator = 0, denominator = 0;
+      gst_structure_get_fraction(first.get(), "exact-rate", &numerator, &denominator)) {
+    wish.rate = Rate(numerator, denominator);
+    wish.is_rate_exact = true;
+  }
+  return wish;
 }
 
 Owned<GstCaps> agree_on_caps(GstPad* pad, GstCaps* offered) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/notices.h"
+#include "core/ops/op.h"
 #include "gst/dsp/table_event.h"
 
 namespace dsp::gst {
@@ -32,8 +32,16 @@ struct StreamFormat {
 Owned<GstCaps> caps_of(Medium medium, std::optional<SampleFormat> only = {});
 /// The ways in which the medium can carry this stream, best first.
 Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream);
-/// `caps`, narrowed to the channel counts and rates of `other`.
-Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps);
+/// What may differ between an element's input and its output.
+struct Changes {
+  bool channels = false, rate = false;
+};
+
+/// `caps`, narrowed to the channel counts and rates of `other`, as far as those pass unchanged.
+Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps, Changes changes = {});
+/// What the peer of a source pad insists on. Of several rates or counts it is the nearest to those of
+/// `input`, unless those will do.
+Wish wish_of_peer(GstPad* pad, Medium medium, const Signal& input);
 
 /// The first of `offered` that the peer of `pad` takes. Throws, with both sides' caps, if there is none.
 Owned<GstCaps> agree_on_caps(GstPad* pad, GstCaps* offered);

@@ -1,6 +1,7 @@
 #include "gst/elements/base/emitter.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "gst/elements/base/element.h"
 
@@ -27,6 +28,17 @@ bool feeds_our_filter_or_sink(GstPad* pad) {
   return peer && Element::of(own(gst_pad_get_parent(peer.get())).get()) && !GST_PAD_IS_PROXY_CAPS(peer.get());
 }
 
+Owned<GstBuffer> packed(const Events& events) {
+  if (events.records.empty()) return own(gst_buffer_new());
+  const std::size_t more = events.more.size() / events.records.size(), size = sizeof(Event) + more;
+  auto* const bytes = static_cast<std::byte*>(g_malloc_n(events.records.size(), size));
+  for (std::size_t index = 0; index < events.records.size(); ++index) {
+    std::memcpy(bytes + index * size, &events.records[index], sizeof(Event));
+    std::copy_n(events.more.data() + index * more, more, bytes + index * size + sizeof(Event));
+  }
+  return own(gst_buffer_new_wrapped(bytes, events.records.size() * size));
+}
+
 }  // namespace
 
 void stamp(GstBuffer* buffer, std::int64_t first_frame, std::int64_t end_frame, Rate rate,
@@ -43,10 +55,11 @@ void stamp(GstBuffer* buffer, std::int64_t first_frame, std::int64_t end_frame, 
 Emitter::Emitter(GstPad* pad, Medium medium, const FrameClock& clock)
     : pad_(pad), medium_(medium), clock_(clock), on_map_failure_(map_failure_of(GST_PAD_PARENT(pad))) {}
 
-void Emitter::configure(const Setup& setup, const Outlet::Settings& stored) {
+void Emitter::configure(const Setup& setup, const Outlet::Settings& stored, const std::string& more_fields) {
   stream_ = &setup.stream;
   format_ = {setup.input};
-  if (medium_ == Medium::events) format_.fields = event_fields;
+  if (medium_ == Medium::events)
+    format_.fields = fmt::format("{}{}{}", event_fields, more_fields.empty() ? "" : ",", more_fields);
   if (medium_ == Medium::host_signal) {
     if (outlet_) outlet_->drain();
     format_ = {outlet_.emplace(setup, stored).output(), stored.format};
@@ -73,6 +86,7 @@ void Emitter::put(Events events) {
   }
   events_->end_frame = events.end_frame;
   events_->records.insert(events_->records.end(), events.records.begin(), events.records.end());
+  events_->more.insert(events_->more.end(), events.more.begin(), events.more.end());
 }
 
 void Emitter::end_block(std::int64_t time) {
@@ -152,9 +166,7 @@ void Emitter::push(Owned<GstBuffer> buffer, std::int64_t first_frame, std::int64
 
 void Emitter::push_events() {
   const Events events = *std::exchange(events_, std::nullopt);
-  const std::size_t bytes = events.records.size() * sizeof(Event);
-  push(own(bytes > 0 ? gst_buffer_new_memdup(events.records.data(), bytes) : gst_buffer_new()),
-       events.first_frame, events.end_frame);
+  push(packed(events), events.first_frame, events.end_frame);
 }
 
 }  // namespace dsp::gst

@@ -20,8 +20,10 @@ class Emitter final : public Output {
   /// `clock` gives the segment and the origin of time.
   Emitter(GstPad* pad, Medium medium, const FrameClock& clock);
 
-  /// `setup.input` is the signal to send. `stored` matters only to a `host_signal`.
-  void configure(const Setup& setup, const Outlet::Settings& stored);
+  /// `setup.input` is the signal to send. `stored` matters only to a `host_signal`, and `more_fields` to
+  /// events.
+  void configure(const Setup& setup, const Outlet::Settings& stored = {},
+                 const std::string& more_fields = {});
 
   void put(Block block) override;
   void put(Events events) override;

@@ -7,8 +7,13 @@ void Filter::add_pad_templates(GstElementClass* type, Medium output) {
   add_pad_template(type, GST_PAD_SRC, caps_of(output));
 }
 
-Filter::Filter(GstElement* element, Medium output)
-    : Element(element), output_(output), sink_(add_pad("sink")), source_(add_pad("src")), upstream_(sink_) {
+Filter::Filter(GstElement* element, Medium output, Changes changes)
+    : Element(element),
+      output_(output),
+      changes_(changes),
+      sink_(add_pad("sink")),
+      source_(add_pad("src")),
+      upstream_(sink_) {
   // What downstream then refuses is reported with both sides' caps, rather than as "not negotiated".
   GST_PAD_SET_ACCEPT_TEMPLATE(sink_);
   GST_PAD_SET_ACCEPT_INTERSECT(sink_);
@@ -81,7 +86,7 @@ void Filter::answer_caps(GstPad* pad, GstQuery* query) const {
   const bool is_sink = pad == sink_;
   const auto beyond =
       own(gst_pad_peer_query_caps(is_sink ? source_ : sink_, (is_sink ? outputs : inputs).get()));
-  auto result = with_shapes_of(beyond.get(), (is_sink ? inputs : outputs).get());
+  auto result = with_shapes_of(beyond.get(), (is_sink ? inputs : outputs).get(), changes_);
   GstCaps* filter = nullptr;
   gst_query_parse_caps(query, &filter);
   if (filter) result = own(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
@@ -94,7 +99,8 @@ void Filter::configure(const Setup& setup) {
   run_->op.reset();
   run_->op = make_op(setup);
   publish_timing();
-  run_->emitter.configure({setup.stream, run_->op->output(), setup.is_live, setup.notices}, stored());
+  run_->emitter.configure({setup.stream, run_->op->output(), setup.is_live, setup.notices}, stored(),
+                          run_->op->more_fields());
 }
 
 void Filter::process(const Block& block) {

@@ -1,6 +1,7 @@
 // Elements that run one op: a signal goes in, and a signal or events come out.
 //
-// The description names its `Op`, and its `output` medium unless that is `Medium::float_signal`:
+// The description names its `Op`, its `output` medium unless that is `Medium::float_signal`, and its
+// `changes` if the channel count or the rate may differ:
 //
 //   const Registration<FilterOf<ReferenceElement>> reference_element;
 #pragma once
@@ -22,12 +23,14 @@ class Unchanged final : public Op {
 class Filter : public Element, private Inlet::Receiver {
  protected:
   static void add_pad_templates(GstElementClass* type, Medium output);
-  Filter(GstElement* element, Medium output);
+  Filter(GstElement* element, Medium output, Changes changes);
 
   [[nodiscard]] virtual std::unique_ptr<Op> make_op(const Setup& setup) const = 0;
   virtual void update(Op& op) const = 0;
   /// How a `host_signal` is stored.
   [[nodiscard]] virtual Outlet::Settings stored() const = 0;
+
+  [[nodiscard]] Wish wish(const Signal& input) const { return wish_of_peer(source_, output_, input); }
 
  private:
   /// What exists only between start and stop.
@@ -58,6 +61,7 @@ class Filter : public Element, private Inlet::Receiver {
   void publish_timing();
 
   Medium output_;
+  Changes changes_;
   GstPad* sink_;
   GstPad* source_;
   Upstream upstream_;
@@ -68,7 +72,7 @@ template <class Description>
 class FilterOf final : public Described<Filter, Description> {
  public:
   static void init_class(GstElementClass* type) { Filter::add_pad_templates(type, medium()); }
-  explicit FilterOf(GstElement* element) : Described<Filter, Description>(element, medium()) {}
+  explicit FilterOf(GstElement* element) : Described<Filter, Description>(element, medium(), changes()) {}
 
  private:
   using Concrete = typename Description::Op;
@@ -78,8 +82,15 @@ class FilterOf final : public Described<Filter, Description> {
     return Medium::float_signal;
   }
 
+  static constexpr Changes changes() {
+    if constexpr (requires { Description::changes; }) return Description::changes;
+    return {};
+  }
+
   [[nodiscard]] std::unique_ptr<Op> make_op(const Setup& setup) const override {
-    return std::make_unique<Concrete>(setup, this->settings());
+    auto settings = this->settings();
+    if constexpr (requires { settings.wish; }) settings.wish = this->wish(setup.input);
+    return std::make_unique<Concrete>(setup, settings);
   }
 
   void update([[maybe_unused]] Op& op) const override {

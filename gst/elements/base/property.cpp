@@ -68,7 +68,8 @@ std::string Value::text() const {
 GParamSpec* PropertyInfo::new_spec() const {
   int bits = G_PARAM_READWRITE;
   if (when == When::ready) bits |= GST_PARAM_MUTABLE_READY;
-  if (when == When::playing) bits |= GST_PARAM_MUTABLE_PLAYING | GST_PARAM_CONTROLLABLE;
+  if (when == When::playing) bits |= GST_PARAM_MUTABLE_PLAYING;
+  if (when == When::playing && !G_VALUE_HOLDS_STRING(initial.get())) bits |= GST_PARAM_CONTROLLABLE;
   const auto flags = static_cast<GParamFlags>(bits);
   // GStreamer has no flag for this case.
   const std::string words =

@@ -15,6 +15,14 @@ struct Translation {
   [[nodiscard]] gint64 inward(gint64 value) const {
     return *input.convert(GST_FORMAT_TIME, *output.convert(outer, value, GST_FORMAT_TIME), inner);
   }
+  /// A start between two frames of a rate changer's input must not pass the frame of output that it names.
+  [[nodiscard]] gint64 inward_start(gint64 value) const {
+    const gint64 place = inward(value);
+    if (outer != GST_FORMAT_DEFAULT || inner == GST_FORMAT_TIME || value <= 0) return place;
+    const gint64 time = *output.convert(outer, value, GST_FORMAT_TIME);
+    if (*input.convert(inner, place, GST_FORMAT_TIME) <= time) return place;
+    return place - *input.convert(GST_FORMAT_DEFAULT, 1, inner);
+  }
   [[nodiscard]] gint64 outward(gint64 value) const {
     return *output.convert(GST_FORMAT_TIME, *input.convert(inner, value, GST_FORMAT_TIME), outer);
   }
@@ -69,8 +77,8 @@ bool Upstream::seek(Owned<GstEvent> event) const {
   if (!known) return gst_pad_push_event(pad_, event.release());
 
   for (const Translation& way : translations(*known, format)) {
-    GstEvent* inner = gst_event_new_seek(speed, way.inner, flags, start_type, way.inward(start), stop_type,
-                                         way.inward(stop));
+    GstEvent* inner = gst_event_new_seek(speed, way.inner, flags, start_type, way.inward_start(start),
+                                         stop_type, way.inward(stop));
     gst_event_set_seqnum(inner, gst_event_get_seqnum(event.get()));
     if (gst_pad_push_event(pad_, inner)) return true;
   }

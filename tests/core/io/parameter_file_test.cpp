@@ -45,6 +45,42 @@ TEST_F(ParameterFile, RefusesWhatIsNoArrayOfFiniteNumbers) {
   EXPECT_THAT([&] { load(npy("'<f8'", "(2,)", bytes_of<double>({1, NAN}))); }, refuses("nan at element 1"));
 }
 
+TEST_F(ParameterFile, TextMeansTheSameHoweverItWasSaved) {
+  for (const char* text : {"1,-2.5,3\n4,5,6e-1\n", "1;-2,5;3\r\n4;5;0,6", "1\t-2.5\t3\r4\t5\t0,6\r",
+                           "  1  -2.5   3\n +4 5 .6\n\n",
+                           "\xEF\xBB\xBF"
+                           "1, -2.5, 3,\n4, 5, 0.6,\n,,\n",
+                           "Weights\nC3,C4,Cz\n\"1\",\"-2.5\",\"3\"\n4,5,0.6\n",
+                           "# 2 rows\n% 3 columns\n1 -2.5 3 # first\n// 1\n4 5 0.6\n"}) {
+    const Parameters matrix = load_parameters("matrix-file", scratch.write("m.txt", text));
+    EXPECT_THAT(matrix.shape, ElementsAre(2, 3)) << text;
+    EXPECT_THAT(matrix.values, ElementsAre(1, -2.5, 3, 4, 5, 0.6)) << text;
+  }
+}
+
+TEST_F(ParameterFile, TextThatIsNoTableIsRefusedByLine) {
+  const auto loading = [&](const std::string& text) {
+    return [=, this] { load_parameters("matrix-file", scratch.write("m.csv", text)); };
+  };
+  EXPECT_THAT(loading("1,x\n3,4\n"), refuses("\"x\" in line 1"));
+  EXPECT_THAT(loading("nan\n1\n"), refuses("\"nan\" in line 1"));
+  EXPECT_THAT(loading("1e999\n1\n"), refuses("\"1e999\" in line 1"));
+  EXPECT_THAT(loading("1,,3\n"), refuses("\"\" in line 1"));
+  EXPECT_THAT(loading("a,b\n1,2\n\n3\n"), refuses("1 numbers in line 4, but 2"));
+  EXPECT_THAT(loading("a,b\n"), refuses("holds no numbers"));
+  EXPECT_THAT(loading({"1\0\n\0", 4}), refuses("UTF-8"));
+}
+
+TEST_F(ParameterFile, ChannelValuesComeFromAListOrAFile) {
+  EXPECT_THAT(channel_values("delays", "2", {}, 3), ElementsAre(2, 2, 2));
+  EXPECT_THAT(channel_values("delays", "1, 2,-3e0", {}, 3), ElementsAre(1, 2, -3));
+  const auto path = scratch.write("d.txt", "1\n2\n");
+  EXPECT_THAT(channel_values("delays", "", path, 2), ElementsAre(1, 2));
+  EXPECT_THAT([&] { channel_values("delays", "", path, 3); }, refuses("is 2 x 1, but 3 channels need 3"));
+  EXPECT_THAT([&] { channel_values("delays", "1,2", {}, 3); }, refuses("delays has 2 numbers"));
+  EXPECT_THAT([&] { channel_values("delays", "1", path, 2); }, refuses("both set"));
+}
+
 TEST_F(ParameterFile, AShapeDecidesNoAllocation) {
   EXPECT_THAT([&] { load(npy("'<f8'", "(4294967296, 4294967296)", "")); }, refuses("has 0 bytes"));
   std::filesystem::resize_file(scratch / "m.npy", 257 << 20);

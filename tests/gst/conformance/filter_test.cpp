@@ -16,8 +16,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-constexpr std::int64_t all = TestSignal::frames;
-
 class EveryFilter : public Conformance {
  protected:
   Recording plain_run(const TestSignal& input, std::int64_t block_frames = 500) {
@@ -31,7 +29,7 @@ DSP_FOR_EACH_SPECIMEN(EveryFilter, Role::filter);
 
 TEST_P(EveryFilter, GivesEachFrameOnceAndSaysNothing) {
   Harness harness(it(), context());
-  EXPECT_THAT(harness.run(input_).runs(), ElementsAre(FrameRange{0, all}));
+  EXPECT_THAT(harness.run(input_).runs(), ElementsAre(frames()));
   EXPECT_TRUE(harness.output().has_ended);
   EXPECT_THAT(harness.bus().warnings(), IsEmpty());
   EXPECT_THAT(harness.bus().errors(), IsEmpty());
@@ -39,7 +37,7 @@ TEST_P(EveryFilter, GivesEachFrameOnceAndSaysNothing) {
 
 TEST_P(EveryFilter, DoesNotDependOnBlockSize) {
   const Recording whole = plain_run(input_, all);
-  for (const std::int64_t frames : {1, 37}) EXPECT_TRUE(agree(plain_run(input_, frames), whole)) << frames;
+  for (const std::int64_t size : {1, 37}) EXPECT_TRUE(agree(plain_run(input_, size), whole)) << size;
 }
 
 TEST_P(EveryFilter, GivesTheSameBytesTwice) {
@@ -66,10 +64,14 @@ TEST_P(EveryFilter, StampsByTheIndexAndTheExactRateBeyond32Bits) {
   harness.announce(input_);
   harness.push(input_, {0, all}, 700, start);
   const Recording& output = harness.end();
-  EXPECT_THAT(output.runs(), ElementsAre(FrameRange{start, start + all}));
-  EXPECT_THAT(output.caps, HasSubstr("exact-rate=(fraction)3000039/100"));
+  EXPECT_THAT(output.runs(), ElementsAre(frames(start, start + all)));
+  const Rate rate(3000039 * specimen().up, 100 * specimen().down);
+  EXPECT_THAT(output.caps,
+              HasSubstr(fmt::format("exact-rate=(fraction){}/{}", rate.numerator(), rate.denominator())));
   for (const Piece& piece : output.pieces) {
-    const auto time_of = [](std::int64_t frame) { return std::llround(frame * 1e11L / 3000039); };
+    const auto time_of = [&](std::int64_t frame) {
+      return std::llround(frame * 1e9L * rate.denominator() / rate.numerator());
+    };
     EXPECT_EQ(piece.time, time_of(piece.first_frame));
     EXPECT_EQ(piece.time + piece.duration, time_of(piece.end_frame));
     EXPECT_EQ(piece.is_discont, &piece == output.pieces.data());
@@ -80,36 +82,45 @@ TEST_P(EveryFilter, HandsOnATableAndTheDigitalWord) {
   const Recording output = plain_run(input_);
   ASSERT_TRUE(output.table);
   const auto sent = input_.signal.table, got = output.table->channels;
-  EXPECT_TRUE(std::ranges::equal(got, sent, [](const Channel& a, const Channel& b) {
-    return a.name == b.name && a.kind == b.kind && a.position == b.position;
-  }));
-  const std::size_t channels = sent.size();
+  if (specimen().channels != 0) {
+    ASSERT_EQ(got.size(), specimen().channels);
+  } else {
+    ASSERT_TRUE(std::ranges::equal(got, sent, [](const Channel& a, const Channel& b) {
+      return a.name == b.name && a.kind == b.kind && a.position == b.position;
+    }));
+  }
   if (output.holds_events()) {
-    for (const Event& event : output.values<Event>()) EXPECT_LT(event.channel, channels - 1);
+    for (const Event& event : output.events()) EXPECT_LT(event.channel, sent.size() - 1);
     return;
   }
   const auto samples = output.values<float>();
-  ASSERT_EQ(samples.size(), input_.samples.size());
-  for (std::size_t word = channels - 1; word < samples.size(); word += channels)
-    ASSERT_EQ(samples[word], input_.samples[word]);
+  ASSERT_EQ(samples.size(), frames().second * got.size());
+  const auto word = std::ranges::find(got, ChannelKind::digital, &Channel::kind);
+  if (word == got.end()) return;
+  for (std::int64_t frame = 0; frame < frames().second; ++frame) {
+    ASSERT_EQ(samples[frame * got.size() + (word - got.begin())],
+              input_.at(frame * specimen().down / specimen().up, sent.size() - 1));
+  }
 }
 
 TEST_P(EveryFilter, AnnouncesAStreamOfNoFrames) {
   Harness harness(it(), context());
   harness.announce(input_);
   const Recording& output = harness.end();
-  EXPECT_THAT(output.caps, HasSubstr("channels=(int)6"));
+  EXPECT_THAT(output.caps,
+              HasSubstr(fmt::format("channels=(int){},", specimen().channels ? specimen().channels : 6)));
   EXPECT_TRUE(output.table && output.has_ended);
   EXPECT_THAT(output.runs(), IsEmpty());
   EXPECT_THAT(harness.bus().errors(), IsEmpty());
 }
 
 TEST_P(EveryFilter, DrainsAStreamShorterThanItsLookAhead) {
-  for (const std::int64_t frames : {1, 5}) {
+  for (const std::int64_t more : {0, 4}) {
+    const std::int64_t length = specimen().window + more;
     Harness harness(it(), context());
     harness.announce(input_);
-    harness.push(input_, {0, frames}, frames);
-    EXPECT_THAT(harness.end().runs(), ElementsAre(FrameRange{0, frames}));
+    harness.push(input_, {0, length}, length);
+    EXPECT_THAT(harness.end().runs(), ElementsAre(frames(0, length)));
   }
 }
 
@@ -137,9 +148,9 @@ TEST_P(EveryFilter, DrainsRestartsAndWarnsAtAGap) {
     harness.announce(input);
     harness.push(input, {0, 1500}, 500);
     harness.push(input, {2000, all}, 500);
-    EXPECT_THAT(harness.end().runs(), ElementsAre(FrameRange{0, 1500}, FrameRange{2000, all}));
+    EXPECT_THAT(harness.end().runs(), ElementsAre(frames(0, 1500), frames(2000, all)));
     EXPECT_THAT(harness.bus().warnings(), ElementsAre(HasSubstr("500 frames are missing from frame 1500")));
-    return harness.output().after(2000);
+    return harness.output().after(specimen().output_from(2000));
   };
   const Recording beyond = across_gap(input_);
   EXPECT_TRUE(agree(across_gap(with_other_middle()), beyond));
@@ -157,7 +168,7 @@ TEST_P(EveryFilter, ForgetsWhatItHeldAtAFlushButNotWhatItLearned) {
   flushed.push(with_other_middle(), {0, 1500}, 500);
   flushed.flush();
   flushed.push(input_, {2000, all}, 500);
-  EXPECT_TRUE(agree(flushed.end(), gapped.end().after(2000)));
+  EXPECT_TRUE(agree(flushed.end(), gapped.end().after(specimen().output_from(2000))));
   EXPECT_THAT(flushed.bus().warnings(), IsEmpty());
 }
 
@@ -174,13 +185,13 @@ TEST_P(EveryFilter, DrainsAndStartsAfreshAtNewCaps) {
   harness.announce(input_);
   harness.push(input_, {0, all}, 500);
   harness.announce(second);
-  EXPECT_THAT(harness.output().runs(), ElementsAre(FrameRange{0, all}));
+  EXPECT_THAT(harness.output().runs(), ElementsAre(frames()));
   harness.push(second, {0, all}, 500, all);
 
   Harness fresh(it(), context());
   fresh.announce(second);
   fresh.push(second, {0, all}, 500, all);
-  EXPECT_TRUE(agree(harness.end().after(all), fresh.end()));
+  EXPECT_TRUE(agree(harness.end().after(specimen().output_from(all)), fresh.end()));
   EXPECT_EQ(harness.output().caps, fresh.output().caps);
   EXPECT_EQ(harness.output().table->channels, fresh.output().table->channels);
   EXPECT_THAT(harness.bus().warnings(), IsEmpty());
@@ -208,7 +219,8 @@ TEST_P(EveryFilter, TrailsALiveInputByNoMoreThanTheLatencyItReports) {
   for (std::int64_t end = 1503; end <= all; end += 3) {
     harness.push(input_, {end - 3, end}, 3);
     ASSERT_THAT(harness.output().pieces, testing::Not(IsEmpty()));
-    longest = std::max(longest, end - harness.output().pieces.back().end_frame);
+    const std::int64_t next = harness.output().pieces.back().end_frame;
+    longest = std::max(longest, end - next * specimen().down / specimen().up);
   }
   const std::int64_t reported = std::llround(static_cast<double>(latency) * 1e-9 * input_.signal.rate.hz());
   EXPECT_LE(longest, reported);

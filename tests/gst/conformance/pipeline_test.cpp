@@ -12,8 +12,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-constexpr std::int64_t all = 3000;
-
 class EveryStage : public Conformance {
  protected:
   /// What a source or a filter puts out, or what a sink takes in.
@@ -30,13 +28,14 @@ TEST_P(EveryStage, SeeksInTimeAndInFrames) {
 
   ASSERT_TRUE(pipeline.seek(GST_FORMAT_TIME, 40 * GST_MSECOND, 90 * GST_MSECOND));
   ASSERT_TRUE(pipeline.play());
-  EXPECT_THAT(output.runs(), ElementsAre(FrameRange{1200, 2700}));
+  EXPECT_THAT(output.runs(), ElementsAre(frames(1200, 2700)));
   EXPECT_EQ(output.pieces.at(0).time, 40 * GST_MSECOND);
   EXPECT_EQ(output.segment.start, 40 * GST_MSECOND);
 
-  ASSERT_TRUE(pipeline.seek(GST_FORMAT_DEFAULT, 1001));
+  const std::int64_t first = specimen().output_from(1001);
+  ASSERT_TRUE(pipeline.seek(GST_FORMAT_DEFAULT, first));
   ASSERT_TRUE(pipeline.play());
-  EXPECT_THAT(output.runs(), ElementsAre(FrameRange{1001, all}));
+  EXPECT_THAT(output.runs(), ElementsAre(FrameRange{first, frames().second}));
   EXPECT_THAT(pipeline.bus().warnings(), IsEmpty());
 }
 
@@ -65,8 +64,8 @@ TEST_P(EveryStage, EndsAtOnceAfterASeekBeyondTheEndAndRefusesOneBackwards) {
 TEST_P(EveryStage, AnswersDurationPositionAndSeekingInTimeAndInFrames) {
   Pipeline pipeline(in_pipeline(), context());
   ASSERT_TRUE(pipeline.play());
-  for (const auto& [unit, length] :
-       {std::pair<GstFormat, gint64>{GST_FORMAT_TIME, 100 * GST_MSECOND}, {GST_FORMAT_DEFAULT, all}}) {
+  for (const auto& [unit, length] : {std::pair<GstFormat, gint64>{GST_FORMAT_TIME, 100 * GST_MSECOND},
+                                     {GST_FORMAT_DEFAULT, specimen().output_from(all)}}) {
     gint64 duration = 0, position = 0, end = 0;
     EXPECT_TRUE(gst_element_query_duration(pipeline.get(), unit, &duration));
     EXPECT_EQ(duration, length);
@@ -176,7 +175,7 @@ TEST_P(EverySource, DoesNotDependOnBlockSize) {
     Pipeline pipeline(in_pipeline(blocks), context());
     const Recording& output = pipeline.record("end");
     EXPECT_TRUE(pipeline.play());
-    EXPECT_THAT(output.runs(), ElementsAre(FrameRange{0, all}));
+    EXPECT_THAT(output.runs(), ElementsAre(frames()));
     EXPECT_TRUE(output.table);
     return output.bytes();
   };

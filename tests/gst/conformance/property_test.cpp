@@ -16,8 +16,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-constexpr std::int64_t all = TestSignal::frames;
-
 bool is_live(const GParamSpec* spec) { return (spec->flags & GST_PARAM_MUTABLE_PLAYING) != 0; }
 
 TEST(EveryProperty, IsExplainedAndSaysWhenItMayChange) {
@@ -30,7 +28,7 @@ TEST(EveryProperty, IsExplainedAndSaysWhenItMayChange) {
       EXPECT_TRUE(g_str_is_ascii(blurb.c_str()));
       const bool is_ready = (spec->flags & GST_PARAM_MUTABLE_READY) != 0;
       EXPECT_EQ(is_live(spec) + is_ready + blurb.ends_with("NULL state)"), 1);
-      EXPECT_EQ(is_live(spec), (spec->flags & GST_PARAM_CONTROLLABLE) != 0);
+      EXPECT_EQ(is_live(spec) && !G_IS_PARAM_SPEC_STRING(spec), (spec->flags & GST_PARAM_CONTROLLABLE) != 0);
     }
   }
 }
@@ -58,10 +56,11 @@ TEST_P(EveryElement, RefusesANumberOutOfRangeByNameInsteadOfRunningOnTheDefault)
 /// A property that may change while playing, and a value near the one it has.
 struct Change {
   const char* name;
-  double before, after;
+  std::string before, after;
+  bool is_controllable = true;
 
-  void set(GstElement* element, double value) const {
-    gst_util_set_object_arg(G_OBJECT(element), name, fmt::format("{}", value).c_str());
+  void set(GstElement* element, const std::string& value) const {
+    gst_util_set_object_arg(G_OBJECT(element), name, value.c_str());
   }
 };
 
@@ -75,12 +74,18 @@ class EveryLiveProperty : public Conformance {
       if (G_IS_PARAM_SPEC_ENUM(spec)) {
         gint value = 0;
         g_object_get(element.get(), spec->name, &value, nullptr);
-        found.push_back({spec->name, static_cast<double>(value), value == 0 ? 1.0 : 0.0});
+        found.push_back({spec->name, fmt::to_string(value), value == 0 ? "1" : "0"});
+      } else if (G_IS_PARAM_SPEC_STRING(spec)) {
+        gchar* value = nullptr;
+        g_object_get(element.get(), spec->name, &value, nullptr);
+        if (const auto text = own(value))
+          found.push_back({spec->name, text.get(), specimen().live_texts.at(spec->name), false});
       } else {
         EXPECT_TRUE(G_IS_PARAM_SPEC_DOUBLE(spec)) << "say here how to change " << spec->name;
         gdouble value = 0;
         g_object_get(element.get(), spec->name, &value, nullptr);
-        found.push_back({spec->name, value, value / 2});
+        // A recipe leaves at 0 what it does not use.
+        if (value != 0) found.push_back({spec->name, fmt::to_string(value), fmt::to_string(value / 2)});
       }
     }
     return found;
@@ -116,18 +121,19 @@ TEST_P(EveryLiveProperty, TakesEffectWithoutLosingAFrame) {
   unchanged.run(input_);
   for (const Change& change : changes()) {
     const Recording output = changed_at_1500(change);
-    EXPECT_THAT(output.runs(), ElementsAre(FrameRange{0, all})) << change.name;
+    EXPECT_THAT(output.runs(), ElementsAre(frames())) << change.name;
     EXPECT_FALSE(agree(output, unchanged.output())) << change.name;
   }
 }
 
 TEST_P(EveryLiveProperty, FollowsAControllerAtTheNextBlock) {
   for (const Change& change : changes()) {
+    if (!change.is_controllable) continue;
     Harness harness(it(), context());
     const auto steps = own(GST_TIMED_VALUE_CONTROL_SOURCE(gst_interpolation_control_source_new()));
     // A binding maps 0 to 1 onto the values of an enumeration, which here has two.
-    gst_timed_value_control_source_set(steps.get(), 0, change.before);
-    gst_timed_value_control_source_set(steps.get(), 45 * GST_MSECOND, change.after);
+    gst_timed_value_control_source_set(steps.get(), 0, std::stod(change.before));
+    gst_timed_value_control_source_set(steps.get(), 45 * GST_MSECOND, std::stod(change.after));
     GstObject* element = GST_OBJECT(harness.element());
     ASSERT_TRUE(gst_object_add_control_binding(
         element,
@@ -145,7 +151,7 @@ TEST_P(EveryLiveProperty, MayChangeFromAnotherThread) {
       std::this_thread::yield();
     }
   });
-  EXPECT_THAT(harness.run(input_, 37).runs(), ElementsAre(FrameRange{0, all}));
+  EXPECT_THAT(harness.run(input_, 37).runs(), ElementsAre(frames()));
   EXPECT_THAT(harness.bus().warnings(), IsEmpty());
 }
 

@@ -1,30 +1,7 @@
 #include "tests/gst/conformance/specimens.h"
 
-#include <map>
-
-#include "tests/gst/rig/test_signal.h"
-
 namespace dsp::gst::test {
 namespace {
-
-constexpr const char* short_source = "channels=6 duration=0.1 block-frames=500";
-constexpr const char* short_detector = "calibration=0.03 threshold=3";
-
-/// For the elements whose defaults do nothing, or need more than a tenth of a second. The others run on
-/// theirs.
-const std::multimap<std::string, std::pair<std::string, std::string>>& recipes() {
-  static const std::multimap<std::string, std::pair<std::string, std::string>> table{
-      {"dspdetect", {"", short_detector}},
-      {"dspeventsink", {"", "location={dir}/events.csv"}},
-      {"dspfilesink", {"", "location={dir}/signal.npy"}},
-      {"dspfilesrc", {"", "location={dir}/input.dat channels=6 rate=30000 format=F32LE block-frames=500"}},
-      {"dspiir", {"causal", "highpass=300 lowpass=6000"}},
-      {"dspiir", {"zero_phase", "highpass=1000 lowpass=6000 order=3 zero-phase=true"}},
-      {"dsptestsrc", {"", short_source}},
-      {"dspwhiten", {"", "calibration=0.03 neighbours=3"}},
-  };
-  return table;
-}
 
 bool plays(const Specimen& specimen, Role role) {
   // dspcontext looks at no data; context_test.cpp has its promises.
@@ -45,7 +22,7 @@ bool plays(const Specimen& specimen, Role role) {
 }
 
 Specimen inspect(GstElementFactory* factory) {
-  Specimen specimen{GST_OBJECT_NAME(factory)};
+  Specimen specimen{{GST_OBJECT_NAME(factory)}};
   for (const GList* item = gst_element_factory_get_static_pad_templates(factory); item; item = item->next) {
     const auto* pad = static_cast<GstStaticPadTemplate*>(item->data);
     (pad->direction == GST_PAD_SRC ? specimen.has_output : specimen.has_input) = true;
@@ -64,14 +41,14 @@ std::vector<Specimen> specimens(Role role) {
     if (!GST_IS_ELEMENT_FACTORY(item->data)) continue;
     Specimen specimen = inspect(GST_ELEMENT_FACTORY(item->data));
     if (!plays(specimen, role)) continue;
-    if (!recipes().contains(specimen.element)) found.push_back(specimen);
-    for (auto [recipe, end] = recipes().equal_range(specimen.element); recipe != end; ++recipe) {
-      std::tie(specimen.label, specimen.properties) = recipe->second;
-      found.push_back(specimen);
+    const std::size_t before = found.size();
+    for (const Recipe& recipe : recipes()) {
+      if (recipe.element == specimen.element) static_cast<Recipe&>(found.emplace_back(specimen)) = recipe;
     }
+    if (found.size() == before) found.push_back(specimen);
   }
   gst_plugin_feature_list_free(features);
-  std::ranges::stable_sort(found, {}, &Specimen::element);
+  std::ranges::sort(found, {}, [](const Specimen& one) { return one.element + one.label; });
   return found;
 }
 

@@ -2,24 +2,51 @@
 // element can miss the suite.
 #pragma once
 
+#include <map>
 #include <ostream>
 #include <string>
 #include <vector>
 
 #include "tests/core/io/scratch.h"
 #include "tests/gst/rig/on_each_context.h"
+#include "tests/gst/rig/test_signal.h"
 
 namespace dsp::gst::test {
 
-struct Specimen {
+/// How an element is set up for the suite, and what it then does to a stream's shape.
+struct Recipe {
   std::string element;
   /// In gst-launch's syntax. `{dir}` stands for a scratch folder, which holds the test signal as input.dat.
   std::string properties;
-  /// Tells several specimens of one element apart.
+  /// Tells several recipes of one element apart.
   std::string label;
+  /// Output k begins at input k * down / up, and covers `window` frames.
+  std::int64_t up = 1, down = 1, window = 1;
+  /// For an element that makes other channels: how many, of the test signal's five electrodes and one word.
+  std::size_t channels = 0;
+  /// Another value for each text property that may change while playing.
+  std::map<std::string, std::string> live_texts;
+
+  /// The frames of output that a run of input gives.
+  [[nodiscard]] FrameRange output(std::int64_t first, std::int64_t end) const {
+    return {output_from(first), output_from(end - window + 1)};
+  }
+  /// The first frame of output that begins at that frame of input or later.
+  [[nodiscard]] std::int64_t output_from(std::int64_t frame) const { return (frame * up + down - 1) / down; }
+};
+
+/// For the elements whose defaults do nothing, or need more than a tenth of a second. The others run on
+/// theirs.
+const std::vector<Recipe>& recipes();
+
+struct Specimen : Recipe {
   bool has_input = false, has_output = false;
   bool takes_events = false;
 };
+
+inline constexpr std::int64_t all = TestSignal::frames;
+inline constexpr const char* short_source = "channels=6 duration=0.1 block-frames=500";
+inline constexpr const char* short_detector = "calibration=0.03 threshold=3";
 
 enum class Role { any, filter, source, sink, taker };
 
@@ -42,6 +69,9 @@ class Conformance : public testing::TestWithParam<Trial> {
   [[nodiscard]] static Backend backend() { return std::get<Backend>(GetParam()); }
   [[nodiscard]] static const Specimen& specimen() { return std::get<Specimen>(GetParam()); }
   [[nodiscard]] GstDspContext* context() const { return context_.get(); }
+  [[nodiscard]] static FrameRange frames(std::int64_t first = 0, std::int64_t end = all) {
+    return specimen().output(first, end);
+  }
   /// The element, named "it", with its properties.
   [[nodiscard]] std::string it() const;
   /// `it` in a pipeline that runs for a tenth of a second. What is not a sink leads to one named "end".
@@ -53,8 +83,8 @@ class Conformance : public testing::TestWithParam<Trial> {
   Owned<GstDspContext> context_;
 };
 
-#define DSP_FOR_EACH_SPECIMEN(suite, role)                                                        \
-  INSTANTIATE_TEST_SUITE_P(                                                                       \
+#define DSP_FOR_EACH_SPECIMEN(suite, role)                                                             \
+  INSTANTIATE_TEST_SUITE_P(                                                                            \
       , suite, testing::Combine(testing::ValuesIn(real_backends), testing::ValuesIn(specimens(role))), \
       trial_name)
 

@@ -3,17 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/io/event_layout.h"
+
 namespace dsp::gst::test {
 namespace {
 
 constexpr double tolerance = 1e-5;
 
-testing::AssertionResult are_close(const std::vector<float>& found, const std::vector<float>& expected) {
+template <class Number>
+testing::AssertionResult are_close(const std::vector<Number>& found, const std::vector<Number>& expected) {
   if (expected.empty()) return testing::AssertionFailure() << "there is nothing to compare";
   if (found.size() != expected.size()) {
     return testing::AssertionFailure() << found.size() << " values instead of " << expected.size();
   }
-  const float peak = std::abs(std::ranges::max(expected, {}, [](float value) { return std::abs(value); }));
+  const Number peak = std::abs(std::ranges::max(expected, {}, [](Number value) { return std::abs(value); }));
   for (std::size_t index = 0; index < found.size(); ++index) {
     if (!(std::abs(found[index] - expected[index]) <= tolerance * peak)) {
       return testing::AssertionFailure()
@@ -29,6 +32,28 @@ std::string Recording::bytes() const {
   std::string all;
   for (const Piece& piece : pieces) all += piece.bytes;
   return all;
+}
+
+std::vector<Event> Recording::events() const {
+  const std::string records = bytes();
+  const std::size_t size = EventLayout(fields).record_bytes;
+  std::vector<Event> found(records.size() / size);
+  for (std::size_t index = 0; index < found.size(); ++index)
+    std::memcpy(&found[index], &records[index * size], sizeof(Event));
+  return found;
+}
+
+std::vector<double> Recording::field(std::string_view name) const {
+  const EventLayout layout(fields);
+  const EventLayout::Field& field = layout.fields.at(
+      std::ranges::find(layout.fields, name, &EventLayout::Field::name) - layout.fields.begin());
+  const std::string records = bytes();
+  std::vector<double> found;
+  for (std::size_t place = field.offset; place < records.size(); place += layout.record_bytes) {
+    found.push_back(field.type.visit(reinterpret_cast<const std::byte*>(&records[place]),
+                                     [](auto number) { return static_cast<double>(number); }));
+  }
+  return found;
 }
 
 std::vector<FrameRange> Recording::runs() const {
@@ -54,18 +79,15 @@ testing::AssertionResult agree(const Recording& found, const Recording& expected
   }
   if (!expected.holds_events()) return are_close(found.values<float>(), expected.values<float>());
 
-  const auto ours = found.values<Event>(), theirs = expected.values<Event>();
-  const auto place = [](const Event& event) { return std::pair(event.frame, event.channel); };
-  if (!std::ranges::equal(ours, theirs, {}, place, place)) {
-    return testing::AssertionFailure()
-           << ours.size() << " events are not at the places of the " << theirs.size();
+  for (const EventLayout::Field& field : EventLayout(expected.fields).fields) {
+    const auto ours = found.field(field.name), theirs = expected.field(field.name);
+    if (field.type.kind != 'f' && ours != theirs) {
+      return testing::AssertionFailure() << field.name << " is " << testing::PrintToString(ours) << ", not "
+                                         << testing::PrintToString(theirs);
+    }
+    if (auto result = are_close(ours, theirs); !result) return result << " in " << field.name;
   }
-  const auto amplitudes = [](const std::vector<Event>& events) {
-    std::vector<float> all(events.size());
-    std::ranges::transform(events, all.begin(), &Event::amplitude);
-    return all;
-  };
-  return are_close(amplitudes(ours), amplitudes(theirs));
+  return testing::AssertionSuccess();
 }
 
 Recorder::Recorder(GstPad* pad) : pad_(retain(pad)) {
@@ -98,6 +120,8 @@ void Recording::add(GstEvent* event) {
     GstCaps* latest = nullptr;
     gst_event_parse_caps(event, &latest);
     caps = own(gst_caps_to_string(latest)).get();
+    if (const char* layout = gst_structure_get_string(gst_caps_get_structure(latest, 0), "fields"))
+      fields = layout;
   }
   if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) {
     pieces.clear();

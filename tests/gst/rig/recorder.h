@@ -26,7 +26,7 @@ using FrameRange = std::pair<std::int64_t, std::int64_t>;
 struct Recording {
   std::vector<Piece> pieces;
   /// The latest of each.
-  std::string caps;
+  std::string caps, fields;
   std::optional<StoredTable> table;
   GstSegment segment{};
   int gaps = 0;
@@ -44,6 +44,10 @@ struct Recording {
     if (!result.empty()) std::memcpy(result.data(), all.data(), result.size() * sizeof(T));
     return result;
   }
+  /// Without the fields that follow those of an `Event`.
+  [[nodiscard]] std::vector<Event> events() const;
+  /// One field of every event.
+  [[nodiscard]] std::vector<double> field(std::string_view name) const;
   /// The runs of consecutive frames that the pieces cover.
   [[nodiscard]] std::vector<FrameRange> runs() const;
   /// Without the pieces that end by that frame.
