@@ -55,32 +55,44 @@ Sections paired_by_pitch(Sections sections) {
   return sections;
 }
 
+using LogGain = std::valarray<double>;
+
 /// Rounding between two sections is as large as the peak gain before it, and grows by the peak gain after it.
-/// So each place in turn goes to the section that keeps their product least. The gain up to each section
-/// peaks at 1, and the last makes up the difference.
-Sections arranged(const Sections& sections, const FrequencyGrid& grid) {
-  struct Candidate {
-    Section section;
-    std::valarray<double> log_gain;
-  };
-  std::vector<Candidate> waiting;
-  std::valarray<double> before = 0.0 * grid.ones(), after = before;
-  for (const Section& section : sections) {
-    waiting.push_back({section, grid.log_gain(section)});
-    after += waiting.back().log_gain;
+/// So each place in turn goes to the section that keeps their product least.
+std::vector<std::size_t> best_order(const std::vector<LogGain>& gains, const FrequencyGrid& grid) {
+  LogGain before = 0.0 * grid.ones(), after = before;
+  std::vector<std::size_t> order;
+  for (const LogGain& gain : gains) {
+    order.push_back(order.size());
+    after += gain;
   }
-  Sections result;
-  double taken_out = 0;
-  while (!waiting.empty()) {
-    const auto best = std::ranges::min_element(waiting, {}, [&](const Candidate& next) {
-      return (before + next.log_gain).max() + (after - next.log_gain).max();
+  for (auto place = order.begin(); place != order.end(); ++place) {
+    const auto best = std::ranges::min_element(place, order.end(), {}, [&](std::size_t next) {
+      return (before + gains[next]).max() + (after - gains[next]).max();
     });
-    before += best->log_gain;
-    after -= best->log_gain;
-    const double log_peak = waiting.size() == 1 ? 0 : before.max();
-    amplify(result.emplace_back(best->section), std::exp(taken_out - log_peak));
+    std::rotate(place, best, best + 1);
+    before += gains[*place];
+    after -= gains[*place];
+  }
+  return order;
+}
+
+/// Chooses an order where none is given. The gain up to each section peaks at 1, and the last makes up the
+/// difference.
+Sections arranged(Sections sections, Arrangement& arrangement, const FrequencyGrid& grid) {
+  if (arrangement.is_paired_by_pitch) sections = paired_by_pitch(sections);
+  std::vector<LogGain> gains;
+  for (const Section& section : sections) gains.push_back(grid.log_gain(section));
+  if (arrangement.order.empty()) arrangement.order = best_order(gains, grid);
+
+  Sections result;
+  LogGain before = 0.0 * grid.ones();
+  double taken_out = 0;
+  for (const std::size_t index : arrangement.order) {
+    before += gains[index];
+    const double log_peak = result.size() + 1 == sections.size() ? 0 : before.max();
+    amplify(result.emplace_back(sections[index]), std::exp(taken_out - log_peak));
     taken_out = log_peak;
-    waiting.erase(best);
   }
   return result;
 }
@@ -119,21 +131,28 @@ StateVariable to_state_variable(const Section& exact) {
 struct Plan {
   std::vector<StateVariable> sections;
   RoundingError error;
+  Arrangement arrangement;
+
+  [[nodiscard]] Cascade cascade() const { return {sections, error.plain > tolerance, arrangement}; }
 };
 
-Plan plan(const Sections& paired, const FrequencyGrid& grid) {
-  const Sections exact = arranged(paired, grid);
+Plan plan(const Sections& sections, Arrangement arrangement, const FrequencyGrid& grid) {
+  const Sections exact = arranged(sections, arrangement, grid);
   std::vector<StateVariable> rounded(exact.size());
   std::ranges::transform(exact, rounded.begin(), to_state_variable);
-  return {rounded, estimate_rounding_error(exact, rounded, grid)};
+  return {rounded, estimate_rounding_error(exact, rounded, grid), arrangement};
 }
 
 }  // namespace
 
-Cascade plan_cascade(const Sections& sections) {
+Cascade plan_cascade(const Sections& sections, const Arrangement& preferred) {
   check(sections);
   const FrequencyGrid grid(sections);
-  const Plan given = plan(sections, grid), repaired = plan(paired_by_pitch(sections), grid);
+  if (preferred.order.size() == sections.size()) {
+    const Plan kept = plan(sections, preferred, grid);
+    if (kept.error.compensated <= tolerance) return kept.cascade();
+  }
+  const Plan given = plan(sections, {false}, grid), repaired = plan(sections, {true}, grid);
   const Plan& best = repaired.error.compensated < given.error.compensated ? repaired : given;
   if (!(best.error.compensated <= tolerance)) {
     fail(Fault::settings,
@@ -142,7 +161,7 @@ Cascade plan_cascade(const Sections& sections) {
          "the order, widen the band, or lower the rate first",
          best.error.compensated, tolerance);
   }
-  return {best.sections, best.error.plain > tolerance};
+  return best.cascade();
 }
 
 int filtfilt_padding(const Sections& sections) {

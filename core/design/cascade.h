@@ -29,17 +29,26 @@ struct StateVariable {
   float band_band = 0, cross = 0, low_rest = 0, out_rest = 1, out_band = 0, out_low = 1;
 };
 
+/// Which zeros go with which poles, and the order in which the sections run.
+struct Arrangement {
+  bool is_paired_by_pitch = false;
+  std::vector<std::size_t> order;
+};
+
 struct Cascade {
   /// In the order in which to run them, with the gain spread so that no signal in between is tiny or huge.
   std::vector<StateVariable> sections;
   /// Whether the states must carry their rounding errors along (Kahan) for the result to stay within the
   /// tolerance.
   bool compensated = false;
+  Arrangement arrangement;
 };
 
 /// Throws if a section is unstable or not finite, or if float32 cannot stay within 1e-5 of the input's peak,
 /// run forwards and then backwards over an offset with steps and noise.
-Cascade plan_cascade(const Sections& sections);
+/// It keeps the `preferred` arrangement if that will do, so that a running filter's states keep their
+/// meaning.
+Cascade plan_cascade(const Sections& sections, const Arrangement& preferred = {});
 
 /// The frames after which a wrong starting state, of a size that the input could cause, changes the output
 /// by less than `fraction` of the input's peak: the tail of the sum of |impulse response|, rounded up by a

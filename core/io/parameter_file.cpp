@@ -8,7 +8,6 @@
 #include "core/error.h"
 #include "core/io/npy_header.h"
 #include "core/io/number_text.h"
-#include "core/io/output_file.h"
 
 namespace dsp {
 namespace {
@@ -86,15 +85,10 @@ std::vector<double> channel_values(std::string_view property, std::string_view l
   return values;
 }
 
-void check_parameters_writable(std::string_view property, const std::filesystem::path& path, bool overwrite) {
-  Destination{std::string(property), path, overwrite}.check();
-}
-
-void save_parameters(std::string_view property, const std::filesystem::path& path,
-                     const Parameters& parameters, bool overwrite) {
+void save_parameters(const Destination& destination, const Parameters& parameters) {
   const std::string header =
       npy_header("'<f8'", parameters.shape.at(0), std::span(parameters.shape).subspan(1));
-  OutputFile file({std::string(property), path, overwrite}, OutputFile::Visible::when_closed);
+  OutputFile file(destination, OutputFile::Visible::when_closed);
   file.append(std::as_bytes(std::span(header)));
   file.append(std::as_bytes(std::span(parameters.values)));
   file.close();

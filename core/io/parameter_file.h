@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/io/output_file.h"
+
 namespace dsp {
 
 struct Parameters {
@@ -30,12 +32,8 @@ std::vector<double> load_channel_values(std::string_view property, const std::fi
 std::vector<double> channel_values(std::string_view property, std::string_view list,
                                    const std::filesystem::path& path, std::size_t channels);
 
-/// Throws unless `save_parameters` could write there: call it before the work whose result is to be saved.
-void check_parameters_writable(std::string_view property, const std::filesystem::path& path, bool overwrite);
-
 /// Writes float64 .npy, whole or not at all.
-void save_parameters(std::string_view property, const std::filesystem::path& path,
-                     const Parameters& parameters, bool overwrite);
+void save_parameters(const Destination& destination, const Parameters& parameters);
 
 /// "384 x 384", for messages.
 std::string describe_shape(const std::vector<std::size_t>& shape);

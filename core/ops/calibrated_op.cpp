@@ -8,8 +8,7 @@ namespace dsp {
 
 CalibratedOp::CalibratedOp(const Setup& setup, const CalibrationSettings& settings, bool is_given)
     : Op(setup), settings_(settings), has_learned_(is_given) {
-  if (!settings.save_file.empty())
-    check_parameters_writable("save-file", settings.save_file, settings.overwrite);
+  if (!settings.save_file.empty()) settings.destination().check();
   if (is_given) return;
   const std::int64_t frames = input().rate.frames(settings.calibration_s);
   if (!(settings.calibration_s > 0) || frames < 1) {
@@ -90,7 +89,7 @@ void CalibratedOp::finish_learning(Output& output) {
 
 void CalibratedOp::save() {
   if (settings_.save_file.empty() || !has_learned_ || std::exchange(is_saved_, true)) return;
-  save_parameters("save-file", settings_.save_file, learned(), settings_.overwrite);
+  save_parameters(settings_.destination(), learned());
 }
 
 }  // namespace dsp

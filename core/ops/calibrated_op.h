@@ -21,6 +21,9 @@ struct CalibrationSettings {
   /// Where to write what was learned.
   std::string save_file;
   bool overwrite = false;
+  std::shared_ptr<OwnFiles> own_files;
+
+  [[nodiscard]] Destination destination() const { return {"save-file", save_file, overwrite, own_files}; }
 };
 
 class CalibratedOp : public Op {

@@ -16,7 +16,7 @@ void Iir::update(const Settings& settings) {
 void Iir::design(const Settings& settings) {
   const Sections sections =
       butterworth(settings.order, settings.highpass_hz, settings.lowpass_hz, input().rate.hz());
-  const Cascade cascade = plan_cascade(sections);
+  const Cascade cascade = plan_cascade(sections, is_running_ ? arrangement_ : Arrangement{});
   if (settings.zero_phase) {
     const std::string cause = settings.highpass_hz > 0
                                   ? fmt::format("zero-phase=true with highpass={}", settings.highpass_hz)
@@ -32,6 +32,7 @@ void Iir::design(const Settings& settings) {
         nullptr);
   }
   settings_ = settings;
+  arrangement_ = cascade.arrangement;
   if (causal_ && !is_running_) causal_->restart(settings.initial);
 }
 

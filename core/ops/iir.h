@@ -42,6 +42,7 @@ class Iir final : public Op {
   void drain_replaced(Output& output);
 
   Settings settings_;
+  Arrangement arrangement_;
   DigitalBypass digital_;
   /// One of these two exists.
   std::unique_ptr<Recursion> causal_;

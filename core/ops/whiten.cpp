@@ -14,6 +14,22 @@ namespace {
 constexpr double whitened_resolution = 1.0 / 200;
 constexpr std::size_t frames_per_neighbour = 30;
 
+/// Beyond this, sums in float32 may miss the tolerance.
+constexpr double most_inner_gain = 100;
+
+/// How large the terms of a row are that cancel to an output of variance 1.
+double largest_inner_gain(const SparseMatrix& matrix, const CovarianceOf& covariance) {
+  double largest = 0;
+  for (const SparseRow& row : matrix) {
+    if (row.columns.size() < 2) continue;
+    double power = 0;
+    for (std::size_t term = 0; term < row.columns.size(); ++term)
+      power += std::pow(row.weights[term], 2) * covariance(row.columns[term], row.columns[term]);
+    largest = std::max(largest, power);
+  }
+  return std::sqrt(largest);
+}
+
 Neighbourhoods neighbourhoods_for(const ChannelTable& table, const Whiten::Settings& settings) {
   if (settings.neighbours > 0 && settings.radius_um > 0) {
     fail(Fault::settings, "neighbours={} and radius={} are both set; choose one", settings.neighbours,
@@ -103,6 +119,12 @@ bool Whiten::learn(const Block& frames) {
   }
   covariance_->measure(frames);
   use(whitening_matrix(neighbourhoods_, std::cref(*covariance_), epsilon_));
+  if (const double gain = largest_inner_gain(matrix_, std::cref(*covariance_)); gain > most_inner_gain) {
+    setup().notices.warn(fmt::format(
+        "some channels are nearly sums of others, so whitening magnifies rounding {:.0f} times and may "
+        "be off by more than 1e-5; raise epsilon",
+        gain));
+  }
   covariance_.reset();
   neighbourhoods_ = {};
   return true;

@@ -179,7 +179,7 @@ TEST(Context, ABusHandlerMayGiveOneButLosesToWhatABinRemembers) {
 TEST(Context, ReachesAnElementThatIsAddedLater) {
   Watched pipeline("{source} ! {a} ! fakesink");
   ASSERT_TRUE(pipeline.set_state(GST_STATE_PAUSED));
-  const auto late = parse(fmt::format("( {} is-live=true name=late ! fakesink )", source));
+  const auto late = parse(fmt::format("( {} is-live=true name=late ! fakesink async=false )", source));
   gst_bin_add(GST_BIN(pipeline.get()), late.get());
   ASSERT_TRUE(gst_element_sync_state_with_parent(late.get()));
   EXPECT_THAT(pipeline.users({"late"}), ElementsAre("a"));
@@ -213,7 +213,7 @@ TEST_P(Contexts, DescribeThemselves) {
   const auto second = own(gst_dsp_context_new_for_stream(first.get(), 3, nullptr));
   EXPECT_EQ(gst_dsp_context_get_backend(second.get()), static_cast<GstDspBackend>(GetParam()));
   EXPECT_EQ(gst_dsp_context_get_device(second.get()), 0);
-  EXPECT_EQ(gst_dsp_context_get_device_name(second.get()), survey(GetParam()).devices[0].name);
+  EXPECT_EQ(gst_dsp_context_get_device_name(second.get()), open_device({GetParam(), 0, 1})->info().name);
   EXPECT_EQ(gst_dsp_context_get_threads(second.get()), 1);
   EXPECT_EQ(gst_dsp_context_get_stream(second.get()), 3);
 }

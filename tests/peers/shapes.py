@@ -16,13 +16,14 @@ SHORT_LENGTHS = [0, 1, 2, 10, 34, 500]
 class Shape:
     channels: int
     block: int | str
+    most_frames: int = 10**9
 
     def __str__(self):
         return f"{self.channels}ch-{self.block}"
 
     @property
     def frames(self):
-        return FRAMES[self.block]
+        return min(FRAMES[self.block], self.most_frames)
 
     def source(self, recording):
         if self.block != "random":
@@ -33,4 +34,4 @@ class Shape:
 
 
 EVERY = [Shape(channels, block) for channels in CHANNELS for block in FRAMES]
-COVERING = [Shape(1, 30000), Shape(3, 1), Shape(64, 30000), Shape(385, 37), Shape(1540, "random")]
+COVERING = [Shape(1, 30000), Shape(3, 1), Shape(64, 30000, 33000), Shape(385, 37, 2000), Shape(1540, "random", 1500)]

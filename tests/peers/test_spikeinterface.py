@@ -79,12 +79,14 @@ def assert_same_shift(si, read, ours):
 def check_each_stage(si, launch, recording):
     """Gives SpikeInterface what went into each of our stages, and compares what comes out."""
     low_hz, high_hz = (300, 6000) if recording.rate_hz > 12000 else (100, 1000)
+    # A few frames that were repeated span fewer directions than there are neighbours.
+    epsilon = 1e-3 if len(np.unique(recording.samples, axis=0)) < 100 else 1e-6
     elements = [
         recording.source,
         "dspphaseshift",
         f"dspiir highpass={low_hz} lowpass={high_hz} zero-phase=true",
         "dspreference",
-        "dspwhiten neighbours=32 screen=false save-file=matrix.npy",
+        f"dspwhiten neighbours=32 epsilon={epsilon} screen=false save-file=matrix.npy",
     ]
     launch(
         *(
@@ -110,11 +112,12 @@ def check_each_stage(si, launch, recording):
     matrix = np.load("matrix.npy")[np.ix_(active, active)]
     assert_stage(referenced, white, si.whiten(wrap(si, referenced), W=matrix.T), units_change=True)
 
-    # SpikeInterface drops the peaks near the ends. Otherwise only close calls may differ.
-    noise, ours = np.load("noise.npy"), np.load("events.npy")
-    edge = int(0.001 * recording.rate_hz) + 1
-    ours = ours[(ours["frame"] >= edge) & (ours["frame"] < len(white.samples) - edge)]
-    theirs = peaks(wrap(si, white), noise[active], 3)
+    # SpikeInterface pads the ends with zeros. Otherwise only close calls may differ.
+    noise, edge = np.load("noise.npy"), int(0.001 * recording.rate_hz) + 1
+    ours, theirs = (
+        events[(events["frame"] > edge) & (events["frame"] < len(white.samples) - 1 - edge)]
+        for events in (np.load("events.npy"), peaks(wrap(si, white), noise[active], 3))
+    )
     theirs["channel"] = np.flatnonzero(active)[theirs["channel"]]
     must, may = expected.events(white, noise, threshold=3, border=0)
     assert len(theirs) > 0

@@ -20,7 +20,7 @@ APPSRC = str(Path(__file__).with_name("appsrc.py"))
 @pytest.mark.parametrize("origin", ["rawaudioparse", "wavparse", "filesrc", "appsrc"])
 def test_a_stock_source_gives_what_dspfilesrc_gives(launch, origin):
     require_stock(origin)
-    channels = 16 if origin.endswith("parse") else 385
+    channels = {"rawaudioparse": 8, "wavparse": 16}.get(origin, 385)
     counts = recordings.spiking_counts(9000, channels)
     counts.tofile("in.raw")
     wavfile.write("in.wav", 30000, counts)

@@ -70,3 +70,11 @@ def test_warns_under_30_frames_a_neighbour(launch_on_cpu):
     for frames, warnings in [(299, 1), (300, 0)]:
         run = launch_on_cpu(f"{recordings.spiking(64, frames).source} ! dspwhiten neighbours=10 ! fakesink")
         assert len(run.warnings) == warnings
+
+
+def test_warns_where_float32_cannot_keep_the_tolerance(launch):
+    noise = np.random.default_rng(0).normal(size=(3000, 4))
+    alike = recordings.npy("alike", noise[:, :1] + 1e-3 * noise)
+    [warning] = launch(f"{alike.source} ! dspwhiten ! fakesink").warnings
+    assert "raise epsilon" in warning
+    assert launch(f"{alike.source} ! dspwhiten epsilon=1e-3 ! fakesink").warnings == []

@@ -84,13 +84,18 @@ Owned<GstDspContext> find_context(GstElement* element, const Notices& notices) {
   if (auto context = application_context(element)) return context;
 
   gst_element_post_message(element, gst_message_new_need_context(GST_OBJECT(element), GST_DSP_CONTEXT_TYPE));
-  if (auto context = own(
-          gst_dsp_context_from_context(own(gst_element_get_context(element, GST_DSP_CONTEXT_TYPE)).get()))) {
+  auto context =
+      own(gst_dsp_context_from_context(own(gst_element_get_context(element, GST_DSP_CONTEXT_TYPE)).get()));
+  // A bin forgets on its way back to READY, where offers still stand.
+  for (auto bin = parent_of(element); bin && !context; bin = parent_of(bin.get())) {
+    if (auto offers = offers_in(bin.get()); !offers.empty()) context = std::move(offers.front().context);
+  }
+  if (context) {
     warn_if_ambiguous(element, context.get(), notices);
     return context;
   }
 
-  auto context = new_context(open_device({}));
+  context = new_context(open_device({}));
   announce(element, context.get());
   return context;
 }

@@ -18,7 +18,7 @@ class ParameterFile : public testing::Test {
 };
 
 TEST_F(ParameterFile, SavesFloat64AsNumPyDoes) {
-  save_parameters("save-file", scratch / "m.npy", {{2, 3}, {1, 2, 3, 4, 5, 6.5}}, false);
+  save_parameters({"save-file", scratch / "m.npy"}, {{2, 3}, {1, 2, 3, 4, 5, 6.5}});
   EXPECT_EQ(scratch.read("m.npy"), npy("'<f8'", "(2, 3)", bytes_of<double>({1, 2, 3, 4, 5, 6.5})));
   EXPECT_THAT(scratch.names(), ElementsAre("m.npy"));
 }
@@ -89,10 +89,10 @@ TEST_F(ParameterFile, AShapeDecidesNoAllocation) {
 
 TEST_F(ParameterFile, AFailedSaveKeepsTheOldFile) {
   const auto path = scratch.write("m.npy", "old");
-  EXPECT_THAT([&] { check_parameters_writable("save-file", path, false); }, refuses("overwrite=true"));
+  EXPECT_THAT(([&] { save_parameters({"save-file", path}, {{1}, {1}}); }), refuses("overwrite=true"));
   {
     const FullDisk full(200);
-    EXPECT_THAT(([&] { save_parameters("save-file", path, {{100}, std::vector(100, 1.0)}, true); }),
+    EXPECT_THAT(([&] { save_parameters({"save-file", path, true}, {{100}, std::vector(100, 1.0)}); }),
                 refuses("cannot be written"));
   }
   EXPECT_EQ(scratch.read("m.npy"), "old");

@@ -150,11 +150,13 @@ TEST_P(EveryFilter, DrainsRestartsAndWarnsAtAGap) {
     harness.push(input, {2000, all}, 500);
     EXPECT_THAT(harness.end().runs(), ElementsAre(frames(0, 1500), frames(2000, all)));
     EXPECT_THAT(harness.bus().warnings(), ElementsAre(HasSubstr("500 frames are missing from frame 1500")));
+    // Of events, the first buffer may still be empty.
+    const auto& pieces = harness.output().pieces;
+    const auto first = std::ranges::find(pieces, specimen().output_from(2000), &Piece::first_frame);
+    EXPECT_TRUE(first != pieces.end() && first->is_discont);
     return harness.output().after(specimen().output_from(2000));
   };
-  const Recording beyond = across_gap(input_);
-  EXPECT_TRUE(agree(across_gap(with_other_middle()), beyond));
-  EXPECT_TRUE(beyond.pieces.at(0).is_discont);
+  EXPECT_TRUE(agree(across_gap(with_other_middle()), across_gap(input_)));
 }
 
 TEST_P(EveryFilter, ForgetsWhatItHeldAtAFlushButNotWhatItLearned) {

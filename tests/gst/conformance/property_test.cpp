@@ -1,4 +1,5 @@
 // What every property promises.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gst/controller/controller.h>
 

@@ -18,7 +18,7 @@ const std::vector<Recipe>& recipes() {
       {"dspwhiten", "calibration=0.03 neighbours=3"},
 
       // Measures and events
-      {"dspdetect", short_detector},
+      {"dspdetect", "calibration=0.03 threshold=6 sign=both"},
   };
   return table;
 }

@@ -55,9 +55,9 @@ std::vector<Specimen> specimens(Role role) {
 std::vector<GParamSpec*> own_properties(const std::string& element) {
   const auto instance = parse(element);
   guint count = 0;
-  GParamSpec** all = g_object_class_list_properties(G_OBJECT_GET_CLASS(instance.get()), &count);
-  std::vector<GParamSpec*> specs(all, all + count);
-  g_free(all);
+  GParamSpec** listed = g_object_class_list_properties(G_OBJECT_GET_CLASS(instance.get()), &count);
+  std::vector<GParamSpec*> specs(listed, listed + count);
+  g_free(listed);
   std::erase_if(specs, [&](GParamSpec* spec) { return spec->owner_type != G_OBJECT_TYPE(instance.get()); });
   return specs;
 }
