@@ -2,7 +2,9 @@ project('gst-dsp', 'cpp', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'b_ndebug=if-release'],
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'b_ndebug=if-release',
+    # Parsing headers is most of the compiler's work. -Dunity=off suits editing.
+    'unity=on', 'unity_size=24'],
 )
 
 cpp = meson.get_compiler('cpp')

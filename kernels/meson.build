@@ -66,6 +66,8 @@ foreach folder, sources : kernel_sources
     dependencies: highway,
     include_directories: root_include,
     build_by_default: false,
+    # A dispatch file includes itself.
+    override_options: ['unity=off', 'optimization=3'],
     pic: true,
   )}
 endforeach
