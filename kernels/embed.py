@@ -28,7 +28,7 @@ def main() -> None:
             if path:
                 text += f'EMBED({symbol}, "{path}")\n'
             spans.append(f"{{{symbol}, {symbol}_end}}" if path else "{}")
-        rows += f'      {{{variant}, {", ".join(spans)}}},\n'
+        rows += f"      {{{variant}, {', '.join(spans)}}},\n"
     text += f"""
 namespace dsp::kernels {{
 std::span<const GpuCode> {name}_on_gpu() {{

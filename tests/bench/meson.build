@@ -1,1 +1,1 @@
-executable('bench-stages', 'stages.cpp', dependencies: core)
+executable('bench-stages', 'stages.cpp', dependencies: gst_dsp, override_options: test_options)

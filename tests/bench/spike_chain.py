@@ -14,16 +14,15 @@ import sys
 import tempfile
 import time
 from contextlib import chdir
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 import recordings
 from agreement import places, shared_fraction
-from pipelines import SPIKE_CHAIN, Launcher, why_unusable
+from pipelines import SPIKE_CHAIN, Launcher
+from report import CORES, print_header, print_host, print_row, usable_backends
 
-CORES = len(os.sched_getaffinity(0))
 # A process inherits the peak memory of the one that starts it, so a small one does that.
 METER = """
 import os, sys, time
@@ -109,16 +108,6 @@ def run_spikeinterface(seconds):
     return importlib.metadata.version("spikeinterface"), timing, list(events)
 
 
-def print_row(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_header(*cells):
-    print()
-    print_row(*cells)
-    print("|---" * len(cells) + "|")
-
-
 def print_timing(name, seconds, timing):
     memory = f"{timing.peak_bytes / 1e6:.0f} MB" if timing.peak_bytes else ""
     speeds = [f"{seconds / taken_s:.1f}" for taken_s in (timing.stream_s, timing.stream_s + timing.start_up_s)]
@@ -155,23 +144,16 @@ def benchmark(backends, short_s, long_s, runs):
 
 
 def main():
-    parser = argparse.ArgumentParser("tests/bench/run", description=__doc__)
+    parser = argparse.ArgumentParser("tests/bench/run spike_chain", description=__doc__)
     parser.add_argument("--backends", default="cpu,vulkan,cuda", help="[%(default)s]")
     parser.add_argument("--seconds", type=int, default=20, help="of the short file; the long has ten times that [20]")
     parser.add_argument("--runs", type=int, default=3, help="of which the median is shown [3]")
     parser.add_argument("--folder", help="for the files, which take 5.5 GB by default [the temporary folder]")
     options = parser.parse_args()
 
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"{model[1] if model else os.uname().machine}, {CORES} cores. Each figure is the median of {options.runs}.")
-    backends = []
-    for backend in options.backends.split(","):
-        if reason := why_unusable(backend):
-            print(f"Without {backend}: {reason}")
-        else:
-            backends.append(backend)
-    if not backends:
-        sys.exit("None of --backends is usable.")
+    print_host()
+    print(f"Each figure is the median of {options.runs}.")
+    backends = usable_backends(options.backends)
     with tempfile.TemporaryDirectory(dir=options.folder) as folder, chdir(folder):
         benchmark(backends, options.seconds, 10 * options.seconds, options.runs)
 

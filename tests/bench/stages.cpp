@@ -1,108 +1,144 @@
-// Times each stage on data that is already in place, as a multiple of a plain copy on the same device.
+// Times elements on one block that is already on the device. stages.py runs it, and adds the peers.
 //
-// usage: bench-stages BACKEND [CHANNELS FRAMES [STAGE]]
+// usage: bench-stages SOURCE STAGE...
+//
+// SOURCE and each STAGE are in gst-launch's syntax, and GST_DSP_BACKEND chooses the back end. The output is
+// the device's name, the seconds that a plain copy of the source's first block takes, and then a line for
+// each stage: its seconds a block, or its error.
 #include <fmt/core.h>
 
-#include <random>
+#include <cstdio>
 #include <span>
 #include <string>
+#include <vector>
 
-#include "core/device/backends.h"
 #include "core/device/measure.h"
 #include "core/device/transfers.h"
-#include "core/ops/detect.h"
-#include "core/ops/iir.h"
-#include "core/ops/phase_shift.h"
-#include "core/ops/reference.h"
-#include "core/ops/whiten.h"
+#include "gst/dsp/context.h"
 
 namespace {
 
 using namespace dsp;
+using namespace dsp::gst;
 
-struct Discard final : Output {
-  void put(Block /*block*/) override {}
-  void put(Events /*events*/) override {}
-};
-
-/// Laid out and multiplexed like Neuropixels 1.0.
-Signal probe(std::size_t channels) {
-  Signal signal{Rate(30000, 1), ChannelTable(channels)};
-  for (std::size_t index = 0; index < channels; ++index) {
-    const std::size_t row = index / 2, slot = index % 24 / 2;
-    signal.table[index].position =
-        Position{static_cast<double>(index % 2 * 32 + row % 2 * 16), 20.0 * static_cast<double>(row)};
-    signal.table[index].delay_s = static_cast<double>(slot) / 13 / signal.rate.hz();
-  }
-  return signal;
-}
-
-class Bench {
+/// A description that ends in a fakesink, playing.
+class Running {
  public:
-  Bench(Stream& stream, std::size_t channels, std::size_t frames, std::string only)
-      : setup_{stream, probe(channels)}, only_(std::move(only)) {
-    std::mt19937 random(1);
-    std::normal_distribution<float> normal;
-    std::vector<float> values(round_up(channels * frames, 4));
-    for (float& value : values) value = normal(random);
-    const Buffer<float> samples = upload(stream, values), target(stream.device(), values.size());
-    block_ = {samples.view(0, channels * frames), channels};
-    calls_ = stream.device().info().is_asynchronous() && !stream.device().info().is_software
-                 ? 50
-                 : static_cast<int>(divide_up(20'000'000, values.size()));
-    copy_s_ = seconds_per_call(stream, calls_, [&] { copy_by_kernel(stream, samples, target); });
-    print("copy", copy_s_);
+  Running(const std::string& description, GstDspContext* context) {
+    GError* error = nullptr;
+    const std::string whole = description + " ! fakesink name=end async=false";
+    GstElement* bin = gst_parse_bin_from_description(whole.c_str(), TRUE, &error);
+    if (const auto failure = own(error)) fail(Fault::settings, "{}", failure->message);
+    gst_bin_add(GST_BIN(pipeline_.get()), bin);
+    input_ = own(gst_element_get_static_pad(bin, "sink"));
+    gst_element_set_context(pipeline_.get(), share(context, true).get());
+    gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() { gst_element_set_state(pipeline_.get(), GST_STATE_NULL); }
+
+  [[nodiscard]] GstPad* input() const { return input_.get(); }
+  [[nodiscard]] Owned<GstElement> end() const {
+    return own(gst_bin_get_by_name(GST_BIN(pipeline_.get()), "end"));
   }
 
-  template <class Stage>
-  void time(const std::string& name, const typename Stage::Settings& settings) {
-    if (name.find(only_) == std::string::npos) return;
-    Stage stage(setup_, settings);
-    Discard output;
-    print(name, seconds_per_call(setup_.stream, calls_, [&] {
-            stage.process(block_, output);
-            block_.first_frame = block_.end_frame();
-          }));
+  /// Waits for the stream's end, or throws its error.
+  void await_end() const {
+    const auto message = own(gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline_.get()), GST_CLOCK_TIME_NONE,
+                                                        GstMessageType(GST_MESSAGE_EOS | GST_MESSAGE_ERROR)));
+    if (message->type == GST_MESSAGE_EOS) return;
+    GError* error = nullptr;
+    gst_message_parse_error(message.get(), &error, nullptr);
+    fail(Fault::settings, "{}", own(error)->message);
   }
 
  private:
-  void print(const std::string& name, double seconds) const {
-    fmt::print("| {:<28} | {:>9.1f} | {:>6.2f} |\n", name, seconds * 1e6, seconds / copy_s_);
-  }
-
-  dsp::Setup setup_;
-  std::string only_;
-  Block block_;
-  int calls_ = 1;
-  double copy_s_ = 0;
+  Owned<GstElement> pipeline_ = own(gst_pipeline_new(nullptr));
+  Owned<GstPad> input_;
 };
 
-void run(std::span<char*> arguments) {
-  const Backend backend = backend_named(arguments.size() > 1 ? arguments[1] : "auto").value();
-  const std::size_t channels = arguments.size() > 3 ? std::stoul(arguments[2]) : 384;
-  const std::size_t frames = arguments.size() > 3 ? std::stoul(arguments[3]) : 60000;
-  const auto device = open_device({.backend = backend});
-  fmt::print("{}: {}, {} x {}\n\n| {:<28} | {:>9} | {:>6} |\n|---|---:|---:|\n",
-             name_of(device->info().backend), device->info().name, channels, frames, "Stage", "µs", "copies");
+/// A block on the device, with the events that announce it.
+class Input {
+ public:
+  Input(const std::string& source, GstDspContext* context) : context_(context) {
+    const Running running(source + " num-buffers=1 ! dspupload", context);
+    running.await_end();
+    const auto end = running.end();
+    GstSample* sample = nullptr;
+    g_object_get(end.get(), "last-sample", &sample, nullptr);
+    block_ = retain(gst_sample_get_buffer(own(sample).get()));
+    gst_pad_sticky_events_foreach(
+        own(gst_element_get_static_pad(end.get(), "sink")).get(),
+        [](GstPad*, GstEvent** event, gpointer self) -> gboolean {
+          if (GST_EVENT_TYPE(*event) != GST_EVENT_EOS)
+            static_cast<Input*>(self)->events_.push_back(retain(*event));
+          return TRUE;
+        },
+        this);
+  }
 
-  Bench bench(device->stream(), channels, frames, arguments.size() > 4 ? arguments[4] : "");
-  const CalibrationSettings brief{.calibration_s = std::min(static_cast<double>(frames) / 30000, 0.5)};
-  bench.time<PhaseShift>("phase shift", {});
-  bench.time<Reference>("mean reference", {Reference::Statistic::mean});
-  bench.time<Reference>("median reference", {});
-  bench.time<Iir>("band-pass, order 5", {300, 6000});
-  bench.time<Iir>("the same, zero-phase", {300, 6000, 5, true});
-  bench.time<Whiten>("whitening, 32 neighbours", {brief, 32});
-  bench.time<Detect>("detection", {brief, 4});
+  [[nodiscard]] double seconds_of_copy() const {
+    Stream& stream = stream_of(context_);
+    const Buffer<float> from = zeros<float>(stream, round_up(samples(), 4)), to(stream.device(), from.size());
+    return time([&] { copy_by_kernel(stream, from, to); });
+  }
+
+  /// The block comes again and again, as if the recording went on.
+  [[nodiscard]] double seconds_of(const std::string& stage) const {
+    const Running running(stage, context_);
+    g_object_set(running.end().get(), "enable-last-sample", FALSE, nullptr);
+    for (const auto& event : events_) gst_pad_send_event(running.input(), retain(event.get()).release());
+    const guint64 frames = block_->offset_end - block_->offset;
+    guint64 position = 0;
+    return time([&] {
+      GstBuffer* buffer = gst_buffer_copy(block_.get());
+      GST_BUFFER_FLAG_UNSET(buffer, GST_BUFFER_FLAG_DISCONT);
+      buffer->offset = position;
+      buffer->offset_end = position += frames;
+      if (gst_pad_chain(running.input(), buffer) != GST_FLOW_OK) running.await_end();
+    });
+  }
+
+ private:
+  [[nodiscard]] std::size_t samples() const { return gst_buffer_get_size(block_.get()) / sizeof(float); }
+
+  [[nodiscard]] double time(const std::function<void()>& work) const {
+    Stream& stream = stream_of(context_);
+    const DeviceInfo& device = stream.device().info();
+    const bool is_gpu = device.is_asynchronous() && !device.is_software;
+    return seconds_per_call(stream, is_gpu ? 30 : static_cast<int>(divide_up(20'000'000, samples())), work);
+  }
+
+  GstDspContext* context_;
+  Owned<GstBuffer> block_;
+  std::vector<Owned<GstEvent>> events_;
+};
+
+void run(const std::string& source, std::span<char*> stages) {
+  GError* error = nullptr;
+  const auto context = own(gst_dsp_context_new(GST_DSP_BACKEND_AUTO, 0, 0, &error));
+  if (!context) fail(Fault::settings, "{}", own(error)->message);
+  const Input input(source, context.get());
+  fmt::print("{}\n{}\n", gst_dsp_context_get_device_name(context.get()), input.seconds_of_copy());
+  for (const char* stage : stages) {
+    try {
+      fmt::print("{}\n", input.seconds_of(stage));
+    } catch (const Error& refusal) {
+      fmt::print("{}\n", refusal.what());
+    }
+  }
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
+  gst_init(nullptr, nullptr);
   try {
-    run(std::span(arguments, count));
+    if (count < 2) fail(Fault::settings, "usage: bench-stages SOURCE STAGE...");
+    run(arguments[1], std::span(arguments, count).subspan(2));
   } catch (const std::exception& error) {
-    std::fputs(error.what(), stderr);
+    std::fprintf(stderr, "%s\n", error.what());
     return 1;
   }
 }

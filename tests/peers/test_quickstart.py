@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import recordings
 from agreement import places
 from pipelines import SPIKE_CHAIN, TIMEOUT_S
@@ -42,7 +43,7 @@ def test_runs_twice_without_an_argument(folder):
     assert spikes() == first != []
 
 
-@pytest.mark.parametrize("name", ["day 1/it's a \"mouse\" ! (µ) \\ $HOME.dat", "gain=2.dat"])
+@pytest.mark.parametrize("name", ['day 1/it\'s a "mouse" ! (µ) \\ $HOME.dat', "gain=2.dat"])
 def test_runs_the_line_that_it_prints_on_a_bare_recording_of_any_name(launch_on_cpu, name):
     recordings.spiking_counts(15000, 16).tofile("plain.dat")
     Path(name).parent.mkdir(exist_ok=True)

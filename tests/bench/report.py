@@ -1,0 +1,37 @@
+"""Prints what the benchmarks find as Markdown."""
+
+import os
+import re
+from pathlib import Path
+
+from pipelines import why_unusable
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_header(*cells):
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def print_host():
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{model[1] if model else os.uname().machine}, {CORES} cores.")
+
+
+def usable_backends(names):
+    """Says why each of the others is left out."""
+    usable = []
+    for backend in names.split(","):
+        if reason := why_unusable(backend):
+            print(f"Without {backend}: {reason}")
+        else:
+            usable.append(backend)
+    if not usable:
+        raise SystemExit("None of --backends is usable.")
+    return usable

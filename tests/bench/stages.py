@@ -1,0 +1,121 @@
+"""Times each stage on one block that is already in place, beside a plain copy and its peer.
+
+The peer is NumPy or SciPy on the CPU and CuPy on a GPU, in float32, on whichever of the two memory orders suits it
+better. The difference is the largest between our output and the peer's, away from the ends, relative to the peak.
+"""
+
+import argparse
+import functools
+import importlib
+import re
+import tempfile
+import time
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+
+import recordings
+from pipelines import Launcher
+from report import print_header, print_host, print_row, usable_backends
+from stage_case import Libraries
+
+LOCATION = "bench_g0_t0.imec0.ap.bin"
+GAIN_UV = 0.6e6 / 512 / 500
+
+
+def make_block(channels, frames):
+    """Noise on the first channels of a Neuropixels 1.0 probe: its source, and its samples."""
+    counts = np.random.default_rng(1).normal(0, 20, (frames, channels)).round().astype("<i2")
+    recordings.write_spikeglx(LOCATION, counts, recordings.np1_keys([500] * channels, sync_words=0))
+    return f"dspfilesrc location={LOCATION} block-frames={frames}", (counts * GAIN_UV).astype("f4")
+
+
+def all_cases(channels):
+    groups = sorted(path.stem for path in (Path(__file__).parent / "cases").glob("*.py"))
+    return [case for group in groups for case in importlib.import_module(f"cases.{group}").cases(channels)]
+
+
+def peer_libraries(backend):
+    names = ("numpy", "scipy") if backend == "cpu" else ("cupy", "cupyx.scipy")
+    try:
+        modules = map(importlib.import_module, [names[0], f"{names[1]}.signal", f"{names[1]}.ndimage"])
+        return Libraries("SciPy" if backend == "cpu" else "CuPy", *modules)
+    except ImportError:
+        return None
+
+
+def time_call(lib, call):
+    """The best of several calls after a first one, or a lone call that takes seconds; and what it returned."""
+    times = []
+    while len(times) < 8 and (sum(times) < 1 or (lib.name == "CuPy" and len(times) < 2)):
+        start = time.perf_counter()
+        result = call()
+        if lib.name == "CuPy":
+            lib.np.cuda.Device().synchronize()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def time_peer(lib, case, samples):
+    timings = [time_call(lib, case.peer(lib, lib.np.asarray(samples, order=order))) for order in "CF"]
+    seconds, result = min(timings, key=lambda timing: timing[0])
+    return seconds, result.get() if hasattr(result, "get") else result
+
+
+def difference(ours, theirs):
+    frames = min(len(ours), len(theirs))
+    middle = slice(frames // 4, frames - frames // 4)
+    return np.abs(ours[middle] - theirs[middle]).max() / np.abs(theirs[middle]).max()
+
+
+def peer_cells(launch, lib, case, block, seconds):
+    source, samples = block
+    try:
+        peer_s, theirs = time_peer(lib, case, samples)
+    except (AttributeError, NotImplementedError, MemoryError) as lack:
+        return [type(lack).__name__, "", ""]
+    cells = [f"{peer_s * 1e6:.0f}", f"{peer_s / seconds:.1f}"]
+    if not case.is_comparable:
+        return [*cells, ""]
+    return [*cells, f"{difference(launch.signals(f'{source} ! {case.stage}')[0], theirs):.0e}"]
+
+
+def benchmark(backend, cases, block, has_peer):
+    launch, lib = Launcher(backend), peer_libraries(backend) if has_peer else None
+    run = launch(program=["bench-stages", block[0], *(case.stage for case in cases)])
+    device, copy_s, *results = run.stdout.splitlines()
+    title = "{}, {}, {} x {}".format(backend, device, *reversed(block[1].shape))
+    print_header(title, "µs", "Copies", *([f"{lib.name}, µs", "Times as fast", "Difference"] if lib else []))
+    print_row("copy", f"{float(copy_s) * 1e6:.0f}", "1.00")
+    for case, result in zip(cases, results, strict=True):
+        if not result[0].isdigit():
+            print_row(case.name, result)
+            continue
+        seconds = float(result)
+        peer = peer_cells(launch, lib, case, block, seconds) if lib and case.peer else []
+        print_row(case.name, f"{seconds * 1e6:.0f}", f"{seconds / float(copy_s):.2f}", *peer)
+
+
+def main():
+    parser = argparse.ArgumentParser("tests/bench/run stages", description=__doc__)
+    parser.add_argument("--backends", default="cpu,vulkan,cuda", help="[%(default)s]")
+    parser.add_argument("--shapes", default="384x60000,2x10000000", help="channels by frames [%(default)s]")
+    parser.add_argument("--only", default="", help="a regular expression for the names of stages")
+    parser.add_argument("--no-peers", action="store_true", help="time our stages alone")
+    options = parser.parse_args()
+
+    print_host()
+    backends = usable_backends(options.backends)
+    is_wanted = functools.partial(re.search, options.only)
+    for shape in options.shapes.split(","):
+        channels, frames = map(int, shape.split("x"))
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            block = make_block(channels, frames)
+            cases = [case for case in all_cases(channels) if is_wanted(case.name)]
+            for backend in backends:
+                benchmark(backend, cases, block, not options.no_peers)
+
+
+if __name__ == "__main__":
+    main()
