@@ -1,19 +1,18 @@
-core_sources = []
 core_arguments = []
 core_private = [tbb, eigen, json, dependency('dl'), dependency('threads')]
 
-subdir('signal')
-subdir('device')
-subdir('design')
-subdir('io')
-subdir('ops')
-
-core_library = static_library('dspcore', core_sources,
-  cpp_args: core_arguments,
-  dependencies: [kernels, fmt, core_private],
-  include_directories: root_include,
-  # With this folder on the path, our limits.h would hide the C library's.
-  implicit_include_directories: false,
-  pic: true,
-)
-core = declare_dependency(link_with: core_library, include_directories: root_include, dependencies: [fmt])
+# A library for each folder, so that a group of sources compiled together never spans two.
+core_libraries = []
+foreach area : ['signal', 'device', 'design', 'io', 'ops']
+  core_sources = []
+  subdir(area)
+  core_libraries += static_library('dsp_' + area, core_sources,
+    cpp_args: core_arguments,
+    dependencies: [kernels, fmt, core_private],
+    include_directories: root_include,
+    # With this folder on the path, our limits.h would hide the C library's.
+    implicit_include_directories: false,
+    pic: true,
+  )
+endforeach
+core = declare_dependency(link_with: core_libraries, include_directories: root_include, dependencies: [fmt])

@@ -25,7 +25,7 @@ Signal stored_signal(Signal signal, const Outlet::Settings& settings) {
   return signal;
 }
 
-std::vector<float> scales_of(const ChannelTable& table, const SampleTraits& sample) {
+std::vector<float> storing_scales(const ChannelTable& table, const SampleTraits& sample) {
   const double range = sample.full_scale();
   return channel_tables(4, table.size(), [&](std::size_t row, std::size_t index) {
     // A digital word keeps its bits, even where they then read as a negative number.
@@ -44,7 +44,7 @@ Outlet::Outlet(const Setup& setup, const Settings& settings)
       settings_(settings),
       output_(stored_signal(setup.input, settings)),
       from_float_(*device_, kernels::from_float),
-      scales_(upload(stream_, scales_of(output_.table, traits(settings.format)))),
+      scales_(upload(stream_, storing_scales(output_.table, traits(settings.format)))),
       clipped_(setup, fmt::format("were clipped to the range of {}; a larger gain avoids that",
                                   traits(settings.format).name)),
       converted_(*device_),

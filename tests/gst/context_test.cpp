@@ -15,15 +15,15 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-constexpr const char* source = "dsptestsrc channels=4 duration=0.02";
-constexpr const char* filter = "dspiir lowpass=3000";
+constexpr const char* any_source = "dsptestsrc channels=4 duration=0.02";
+constexpr const char* any_filter = "dspiir lowpass=3000";
 
 /// Plays a pipeline, and notes the device whose memory leaves each of the named elements.
 class Watched : public Pipeline {
  public:
   explicit Watched(const std::string& description, GstDspContext* application = nullptr)
       : Pipeline(
-            fmt::format(fmt::runtime(description), fmt::arg("source", source), fmt::arg("filter", filter),
+            fmt::format(fmt::runtime(description), fmt::arg("source", any_source), fmt::arg("filter", any_filter),
                         fmt::arg("a", "dspcontext name=a backend=cpu threads=1"),
                         fmt::arg("b", "dspcontext name=b backend=cpu threads=2")),
             application) {}
@@ -179,7 +179,7 @@ TEST(Context, ABusHandlerMayGiveOneButLosesToWhatABinRemembers) {
 TEST(Context, ReachesAnElementThatIsAddedLater) {
   Watched pipeline("{source} ! {a} ! fakesink");
   ASSERT_TRUE(pipeline.set_state(GST_STATE_PAUSED));
-  const auto late = parse(fmt::format("( {} is-live=true name=late ! fakesink async=false )", source));
+  const auto late = parse(fmt::format("( {} is-live=true name=late ! fakesink async=false )", any_source));
   gst_bin_add(GST_BIN(pipeline.get()), late.get());
   ASSERT_TRUE(gst_element_sync_state_with_parent(late.get()));
   EXPECT_THAT(pipeline.users({"late"}), ElementsAre("a"));
@@ -198,7 +198,7 @@ TEST(Context, ABackEndThatIsAbsentIsAnErrorAndNoFallBack) {
     const BackendSurvey found = survey(backend);
     if (!found.devices.empty()) continue;
     ++absent;
-    Pipeline pipeline(fmt::format("{} ! dspcontext name=it backend={} ! fakesink", source, name_of(backend)));
+    Pipeline pipeline(fmt::format("{} ! dspcontext name=it backend={} ! fakesink", any_source, name_of(backend)));
     EXPECT_THAT(pipeline.error(),
                 AllOf(StartsWith(fmt::format("it: backend={}", name_of(backend))), HasSubstr(found.problem)));
   }

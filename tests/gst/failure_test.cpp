@@ -69,7 +69,7 @@ class FailingDevice final : public Device {
   std::atomic<int> steps_left_;
 };
 
-constexpr const char* source = "dsptestsrc channels=4 duration=0.02 block-frames=200";
+constexpr const char* brief_source = "dsptestsrc channels=4 duration=0.02 block-frames=200";
 
 /// Moves the failure through every step of the pipeline, until there is one run that it does not reach.
 void expect_clean_errors(Fault fault, const std::string& description) {
@@ -103,20 +103,20 @@ INSTANTIATE_TEST_SUITE_P(, AFailingDevice, testing::Values(Fault::memory, Fault:
 
 TEST_P(AFailingDevice, EndsTheSpikeChainWithAnError) {
   expect_clean_errors(
-      GetParam(), std::string(source) +
+      GetParam(), std::string(brief_source) +
                       " ! dspphaseshift ! dspiir highpass=3000 zero-phase=true ! dspreference ! dspwhiten "
                       "calibration=0.01 ! dspdetect calibration=0.01 ! dspeventsink location={}");
 }
 
 TEST_P(AFailingDevice, EndsOurFileSinkWithAnError) {
-  expect_clean_errors(GetParam(), std::string(source) + " ! dspfilesink location={}");
+  expect_clean_errors(GetParam(), std::string(brief_source) + " ! dspfilesink location={}");
 }
 
 TEST_P(AFailingDevice, IsReportedEvenIfOnlyAStockElementsMapMeetsIt) {
   // The probe stands for a stock element that ignores a map which failed.
   for (int steps = 0; steps < 20; ++steps) {
     const auto device = std::make_shared<FailingDevice>(GetParam(), steps);
-    Pipeline pipeline(std::string(source) + " ! dspupload ! fakesink name=end", new_context(device).get());
+    Pipeline pipeline(std::string(brief_source) + " ! dspupload ! fakesink name=end", new_context(device).get());
     const GstPadProbeCallback look = [](GstPad*, GstPadProbeInfo* passing, gpointer) {
       GstMemory* memory = gst_buffer_peek_memory(GST_BUFFER(passing->data), 0);
       if (GstMapInfo map; gst_memory_map(memory, &map, GST_MAP_READ)) gst_memory_unmap(memory, &map);
@@ -130,7 +130,7 @@ TEST_P(AFailingDevice, IsReportedEvenIfOnlyAStockElementsMapMeetsIt) {
 }
 
 TEST_P(AFailingDevice, DoesNotReachTheNextRunOrTheNextPipeline) {
-  const std::string description = std::string(source) + " ! dspiir lowpass=1000 ! fakesink";
+  const std::string description = std::string(brief_source) + " ! dspiir lowpass=1000 ! fakesink";
   Pipeline pipeline(description);
   gst_element_set_context(
       pipeline.get(), share(new_context(std::make_shared<FailingDevice>(GetParam(), 2)).get(), false).get());

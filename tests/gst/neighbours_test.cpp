@@ -18,13 +18,13 @@ using testing::StartsWith;
 constexpr const char* tone = "audiotestsrc num-buffers=8 samplesperbuffer=500";
 constexpr const char* stereo = "audio/x-raw,format=S16LE,channels=2,rate=8000";
 /// It looks ahead, so it has to be drained.
-constexpr const char* filter = "dspiir lowpass=1000 zero-phase=true";
+constexpr const char* looking_ahead = "dspiir lowpass=1000 zero-phase=true";
 
 class Neighbours : public OnEachContext {
  protected:
   std::string expand(const std::string& line) {
     return fmt::format(fmt::runtime(line), fmt::arg("tone", tone), fmt::arg("stereo", stereo),
-                       fmt::arg("filter", filter), fmt::arg("dir", (scratch_ / "").string()));
+                       fmt::arg("filter", looking_ahead), fmt::arg("dir", (scratch_ / "").string()));
   }
 
   /// What the element named "end" gets.

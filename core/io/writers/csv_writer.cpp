@@ -10,7 +10,7 @@ namespace {
 
 /// Room for any number, the time included, and its separator.
 constexpr std::size_t longest_number = 48;
-constexpr std::size_t write_bytes = std::size_t{256} << 10;
+constexpr std::size_t batch_bytes = std::size_t{256} << 10;
 /// Nanoseconds, like GStreamer's clock.
 constexpr int time_decimals = 9;
 
@@ -30,13 +30,13 @@ CsvWriter::CsvWriter(const Destination& destination, const EventLayout& layout, 
   }
   header += '\n';
   file_.append(std::as_bytes(std::span(header)));
-  text_.resize(write_bytes + (columns_.size() + 2) * longest_number);
+  text_.resize(batch_bytes + (columns_.size() + 2) * longest_number);
 }
 
 void CsvWriter::write_rows(std::span<const std::byte> records) {
   while (!records.empty()) {
     char* end = text_.data();
-    for (; !records.empty() && end < &text_[write_bytes]; records = records.subspan(row_bytes())) {
+    for (; !records.empty() && end < &text_[batch_bytes]; records = records.subspan(row_bytes())) {
       end = print(records.data(), end);
     }
     file_.append(std::as_bytes(std::span(text_.data(), end)));
