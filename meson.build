@@ -11,8 +11,9 @@ cpp = meson.get_compiler('cpp')
 python = find_program('python3')
 root_include = include_directories('.')
 
-# Designated initialisers leave out the members whose defaults serve.
-add_project_arguments('-Wno-missing-field-initializers', '-Wshadow', language: 'cpp')
+# Designated initialisers leave out the members whose defaults serve, and GStreamer's macros mix enumerations.
+add_project_arguments('-Wshadow', '-Wno-missing-field-initializers', '-Wno-deprecated-enum-enum-conversion',
+  language: 'cpp')
 if get_option('checked_kernels')
   add_project_arguments('-DDSP_CHECKED_KERNELS', language: 'cpp')
 endif

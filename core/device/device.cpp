@@ -39,8 +39,8 @@ void Device::close() noexcept {
   for (auto& [index, stream] : streams_) {
     try {
       stream->finish();
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device has nothing left to finish.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // A lost device has nothing left to finish.
     }
   }
   streams_.clear();

@@ -14,7 +14,8 @@ gboolean point_at_device(GstDevice* device, GstElement* element) {
   if (!factory || !g_str_equal(GST_OBJECT_NAME(factory), "dspcontext")) return FALSE;
   if (GST_STATE(element) != GST_STATE_NULL) return FALSE;
   const auto properties = own(gst_device_get_properties(device));
-  gst_util_set_object_arg(G_OBJECT(element), "backend", gst_structure_get_string(properties.get(), "backend"));
+  gst_util_set_object_arg(G_OBJECT(element), "backend",
+                          gst_structure_get_string(properties.get(), "backend"));
   g_object_set_property(G_OBJECT(element), "device", gst_structure_get_value(properties.get(), "device"));
   return TRUE;
 }
@@ -46,7 +47,8 @@ GList* list_devices(GstDeviceProvider* /*provider*/) {
   return or_error(nullptr, [] {
     GList* devices = nullptr;
     for (const Backend backend : real_backends) {
-      for (const DeviceInfo& info : survey(backend).devices) devices = g_list_append(devices, new_device(info));
+      for (const DeviceInfo& info : survey(backend).devices)
+        devices = g_list_append(devices, new_device(info));
     }
     return devices;
   });
@@ -61,9 +63,9 @@ gboolean register_device_provider(GstPlugin* plugin) {
         GST_DEVICE_PROVIDER_CLASS(type), "Signal processing devices", device_class,
         "Lists the processors and GPUs that a dspcontext can choose", "The gst-dsp authors");
   };
-  const GType type =
-      g_type_register_static_simple(GST_TYPE_DEVICE_PROVIDER, "GstDspDeviceProvider",
-                                    sizeof(GstDeviceProviderClass), init, sizeof(GstDeviceProvider), nullptr, {});
+  const GType type = g_type_register_static_simple(GST_TYPE_DEVICE_PROVIDER, "GstDspDeviceProvider",
+                                                   sizeof(GstDeviceProviderClass), init,
+                                                   sizeof(GstDeviceProvider), nullptr, {});
   return gst_device_provider_register(plugin, "dspdeviceprovider", GST_RANK_MARGINAL, type);
 }
 

@@ -22,11 +22,11 @@ constexpr const char* any_filter = "dspiir lowpass=3000";
 class Watched : public Pipeline {
  public:
   explicit Watched(const std::string& description, GstDspContext* application = nullptr)
-      : Pipeline(
-            fmt::format(fmt::runtime(description), fmt::arg("source", any_source), fmt::arg("filter", any_filter),
-                        fmt::arg("a", "dspcontext name=a backend=cpu threads=1"),
-                        fmt::arg("b", "dspcontext name=b backend=cpu threads=2")),
-            application) {}
+      : Pipeline(fmt::format(fmt::runtime(description), fmt::arg("source", any_source),
+                             fmt::arg("filter", any_filter),
+                             fmt::arg("a", "dspcontext name=a backend=cpu threads=1"),
+                             fmt::arg("b", "dspcontext name=b backend=cpu threads=2")),
+                 application) {}
   ~Watched() { gst_element_set_state(get(), GST_STATE_NULL); }
 
   /// For each element, the name of the dspcontext whose device it used; else "other" for one of `other`; else
@@ -198,7 +198,8 @@ TEST(Context, ABackEndThatIsAbsentIsAnErrorAndNoFallBack) {
     const BackendSurvey found = survey(backend);
     if (!found.devices.empty()) continue;
     ++absent;
-    Pipeline pipeline(fmt::format("{} ! dspcontext name=it backend={} ! fakesink", any_source, name_of(backend)));
+    Pipeline pipeline(
+        fmt::format("{} ! dspcontext name=it backend={} ! fakesink", any_source, name_of(backend)));
     EXPECT_THAT(pipeline.error(),
                 AllOf(StartsWith(fmt::format("it: backend={}", name_of(backend))), HasSubstr(found.problem)));
   }

@@ -25,8 +25,8 @@ TEST(DeviceProvider, ListsEveryDeviceAndMakesTheContextThatOpensIt) {
     const auto pipeline = own(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr))));
     gst_bin_add(GST_BIN(pipeline.get()), gst_device_create_element(device.get(), nullptr));
     ASSERT_EQ(gst_element_set_state(pipeline.get(), GST_STATE_READY), GST_STATE_CHANGE_SUCCESS);
-    const auto context = own(
-        gst_dsp_context_from_context(own(gst_element_get_context(pipeline.get(), GST_DSP_CONTEXT_TYPE)).get()));
+    const auto context = own(gst_dsp_context_from_context(
+        own(gst_element_get_context(pipeline.get(), GST_DSP_CONTEXT_TYPE)).get()));
     ASSERT_TRUE(context);
     const DeviceInfo& info = stream_of(context.get()).device().info();
     EXPECT_EQ(info.name, own(gst_device_get_display_name(device.get())).get());

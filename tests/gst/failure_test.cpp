@@ -116,7 +116,8 @@ TEST_P(AFailingDevice, IsReportedEvenIfOnlyAStockElementsMapMeetsIt) {
   // The probe stands for a stock element that ignores a map which failed.
   for (int steps = 0; steps < 20; ++steps) {
     const auto device = std::make_shared<FailingDevice>(GetParam(), steps);
-    Pipeline pipeline(std::string(brief_source) + " ! dspupload ! fakesink name=end", new_context(device).get());
+    Pipeline pipeline(std::string(brief_source) + " ! dspupload ! fakesink name=end",
+                      new_context(device).get());
     const GstPadProbeCallback look = [](GstPad*, GstPadProbeInfo* passing, gpointer) {
       GstMemory* memory = gst_buffer_peek_memory(GST_BUFFER(passing->data), 0);
       if (GstMapInfo map; gst_memory_map(memory, &map, GST_MAP_READ)) gst_memory_unmap(memory, &map);

@@ -88,8 +88,7 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
 
   const auto compute = find_family(device, VK_QUEUE_COMPUTE_BIT, 0);
   const bool fixed_planes = (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
-  if (!compute || !fixed_planes ||
-      (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) == 0 ||
+  if (!compute || !fixed_planes || (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) == 0 ||
       !std::ranges::all_of(features.needed(), [](const VkBool32* has) { return *has == VK_TRUE; })) {
     return std::nullopt;
   }

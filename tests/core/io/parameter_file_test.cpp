@@ -47,9 +47,7 @@ TEST_F(ParameterFile, RefusesWhatIsNoArrayOfFiniteNumbers) {
 
 TEST_F(ParameterFile, TextMeansTheSameHoweverItWasSaved) {
   for (const char* text : {"1,-2.5,3\n4,5,6e-1\n", "1;-2,5;3\r\n4;5;0,6", "1\t-2.5\t3\r4\t5\t0,6\r",
-                           "  1  -2.5   3\n +4 5 .6\n\n",
-                           "\xEF\xBB\xBF"
-                           "1, -2.5, 3,\n4, 5, 0.6,\n,,\n",
+                           "  1  -2.5   3\n +4 5 .6\n\n", "\uFEFF1, -2.5, 3,\n4, 5, 0.6,\n,,\n",
                            "Weights\nC3,C4,Cz\n\"1\",\"-2.5\",\"3\"\n4,5,0.6\n",
                            "# 2 rows\n% 3 columns\n1 -2.5 3 # first\n// 1\n4 5 0.6\n"}) {
     const Parameters matrix = load_parameters("matrix-file", scratch.write("m.txt", text));

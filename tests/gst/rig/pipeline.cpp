@@ -38,9 +38,11 @@ Pipeline::Pipeline(const std::string& description, GstDspContext* context)
 }
 
 GstElement* Pipeline::operator[](const std::string& name) const {
-  const auto element = own(gst_bin_get_by_name(GST_BIN(get()), name.c_str()));
+  GstElement* element = gst_bin_get_by_name(GST_BIN(get()), name.c_str());
   if (!element) throw std::invalid_argument("no element is named " + name);
-  return element.get();
+  // The pipeline keeps it alive.
+  gst_object_unref(element);
+  return element;
 }
 
 const Recording& Pipeline::record(const std::string& name, const char* pad) {
