@@ -48,7 +48,7 @@ def bare(source, samples, rate_hz=RATE_HZ, **known):
 
 
 def npy(name, samples, rate_hz=RATE_HZ):
-    samples = np.asarray(samples, "<f4")
+    samples = np.ascontiguousarray(samples, "<f4")
     np.save(f"{name}.npy", samples)
     return bare(f"dspfilesrc location={name}.npy rate={rate_hz}", samples, rate_hz)
 

@@ -57,6 +57,8 @@ def read_spikeglx(si, file):
     text = Path(meta.name.replace(".lf.", ".ap.")).read_text()
     site_map = re.search(r"~sns(?:Geom|Shank)Map=\(.*?\)(.*)", text)
     usable = np.array(re.findall(r":(\d)\)", site_map[1])) == "1"
+    # This ap header has the map of a 1.0 probe, with a reference site that an Ultra lacks.
+    usable |= "NP1100" in text and ".lf." in file.name
     delays = theirs.get_property("inter_sample_shift") * ("catGT" not in text)
     return recordings.bare(
         f"dspfilesrc location={file.name}",

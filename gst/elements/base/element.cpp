@@ -30,7 +30,9 @@ Notices::Listener poster(GstElement* element, decltype(&gst_message_new_warning)
   return [element, new_message](const std::string& words) {
     const auto valid = own(g_utf8_make_valid(words.c_str(), -1));
     const auto notice = own(g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, valid.get()));
-    gst_element_post_message(element, new_message(GST_OBJECT(element), notice.get(), nullptr));
+    // Of an info, gst-launch-1.0 shows only the details.
+    const gchar* details = new_message == gst_message_new_info ? valid.get() : nullptr;
+    gst_element_post_message(element, new_message(GST_OBJECT(element), notice.get(), details));
   };
 }
 

@@ -76,6 +76,9 @@ void Source::start() {
           std::make_unique<BlockReader>(device, std::move(supply.recording), std::move(selection), reading),
           std::move(supply.on_accepted)};
   gst_base_src_set_live(base(), settings.is_live);
+  const Signal& signal = run_->format.signal;
+  notices().inform(fmt::format("the signal lasts {:.6f} s, and has {} channels at {} Hz",
+                               signal.rate.seconds(plan()->frames), signal.channels(), signal.rate.hz()));
 }
 
 void Source::stop() noexcept {
