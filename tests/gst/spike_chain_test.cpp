@@ -1,6 +1,7 @@
 // The chain from a recording to its spikes: what it moves, what it emits, and how it runs live.
 #include <gmock/gmock.h>
 
+#include "kernels/slice.h"
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/on_each_context.h"
 
@@ -31,6 +32,7 @@ using SpikeChain = OnEachContext;
 DSP_ON_EACH_BACKEND(SpikeChain);
 
 TEST_P(SpikeChain, UploadsEachBlockOnceDownloadsOnlyEventsAndAllocatesNothingOnceWarm) {
+  if (kernels::checked) GTEST_SKIP() << "a checked launch uploads its arguments and waits for its verdict";
   constexpr std::uint64_t channels = 16, block_frames = 3000, warm = 20, measured = 20;
   // A device of its own, since memory that other tests left behind would hide an allocation.
   struct Sampler {
