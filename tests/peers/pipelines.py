@@ -16,7 +16,7 @@ SPIKE_CHAIN = (
     "! dspwhiten neighbours=32 ! dspdetect threshold=5"
 )
 # Only there to end a hang.
-TIMEOUT_S = 900
+TIMEOUT_S = 300
 LIBRARY_COMPLAINT = re.compile(r"Validation (Error|Warning|Performance Warning)|(CRITICAL|WARNING) \*\*")
 
 

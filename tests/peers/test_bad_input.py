@@ -104,3 +104,13 @@ def test_a_file_cut_in_mid_frame_yields_its_whole_frames_and_one_warning(launch_
     run = launch_on_cpu(f"dspfilesrc location={name} rate=30000 {layout} ! {SAMPLES}")
     np.testing.assert_array_equal(np.load("out.npy"), counts[:100])
     assert len(run.warnings) == 1
+
+
+def test_an_error_before_the_launcher_has_started_its_loop_still_ends_it(launch_on_cpu):
+    # The other chains keep the launcher busy while the first one fails.
+    others = [f"{TINY_SOURCE} ! fakesink"] * 20
+    for chains in (
+        [f"{TINY_SOURCE} ! dspiir lowpass=20000 ! fakesink", *others],
+        [*others, f"{TINY_SOURCE} ! dspiir lowpass=20000 ! fakesink"],
+    ):
+        assert "lowpass=20000" in launch_on_cpu.attempt(*chains).error

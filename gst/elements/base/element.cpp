@@ -1,6 +1,9 @@
 #include "gst/elements/base/element.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <future>
 
 #include "gst/dsp/context.h"
 #include "gst/dsp/errors.h"
@@ -36,7 +39,23 @@ Notices::Listener poster(GstElement* element, decltype(&gst_message_new_warning)
   };
 }
 
+/// gst-launch-1.0 quits its main loop at an error, and hangs if that loop has not begun yet.
+void await_launcher() {
+  if (!is_in_launcher() || gettid() == getpid()) return;
+  auto* running = new std::promise<void>;
+  const std::future<void> has_run = running->get_future();
+  g_idle_add_once(
+      [](gpointer promise) {
+        std::unique_ptr<std::promise<void>>(static_cast<std::promise<void>*>(promise))->set_value();
+      },
+      running);
+  // The loop may also be over.
+  has_run.wait_for(std::chrono::seconds(2));
+}
+
 }  // namespace
+
+bool is_in_launcher() { return g_get_prgname() && g_str_has_prefix(g_get_prgname(), "gst-launch"); }
 
 Element* Element::of(gpointer object) {
   return object ? static_cast<Element*>(g_object_get_qdata(G_OBJECT(object), link())) : nullptr;
@@ -107,6 +126,7 @@ void Element::post_current_error() noexcept {
   has_posted_error_ = true;
   const auto error = current_error();
   GST_WARNING_OBJECT(element_, "error: %s", error->message);
+  await_launcher();
   gst_element_post_message(element_, gst_message_new_error(GST_OBJECT(element_), error.get(), nullptr));
 }
 

@@ -26,6 +26,9 @@ struct About {
 
 struct NoSettings {};
 
+/// Whether the program is gst-launch-1.0.
+bool is_in_launcher();
+
 class Element {
  public:
   /// Kinds of elements hide this with their own.

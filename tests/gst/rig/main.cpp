@@ -1,13 +1,22 @@
 #include <gst/gst.h>
 #include <gtest/gtest.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include <cstdio>
 
 #include "gst/dsp/owned.h"
 
 int main(int argc, char** argv) {
-  // The conformance suite asks the plugin for its elements while GoogleTest starts.
-  gst_init(nullptr, nullptr);
+  {
+#ifdef __SANITIZE_ADDRESS__
+    // GStreamer never frees some of what it makes here.
+    const __lsan::ScopedDisabler unchecked;
+#endif
+    // The conformance suite asks the plugin for its elements while GoogleTest starts.
+    gst_init(nullptr, nullptr);
+  }
   if (!dsp::gst::own(gst_registry_find_plugin(gst_registry_get(), "dsp"))) {
     std::fputs("The plugin dsp was not found. Set GST_PLUGIN_PATH to the folder gst of the build.\n", stderr);
     return 1;
