@@ -6,6 +6,8 @@
 namespace dsp::limits {
 
 inline constexpr std::size_t channels = 65536;
+/// Of a signal that elements make, such as spectra.
+inline constexpr std::size_t derived_channels = std::size_t{1} << 20;
 /// Kernels index with 32 bits, and one more bit is headroom for rounding up to whole groups.
 inline constexpr std::size_t buffer_elements = (std::size_t{1} << 31) - 1;
 inline constexpr int iir_order = 32;

@@ -1,10 +1,19 @@
 // How the library tells the user of something that does not stop the stream.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace dsp {
+
+/// A value for each channel of one frame.
+struct Report {
+  std::int64_t frame;
+  double time_s;
+  std::vector<double> values;
+};
 
 struct Notices {
   using Listener = std::function<void(const std::string&)>;
@@ -12,6 +21,8 @@ struct Notices {
   Listener warn = [](const std::string&) {};
   /// All is well, but worth knowing.
   Listener inform = [](const std::string&) {};
+  /// A measurement that the user asked for.
+  std::function<void(const Report&)> report = [](const Report&) {};
 };
 
 }  // namespace dsp

@@ -20,11 +20,6 @@ void run(const CandidatesArgs& a, const Tile& tile) {
   };
   for_each_sample_vector(
       tile, frames, a.channels, [&](std::size_t index, std::size_t channel, auto count) HWY_ATTR {
-        const auto beyond = hn::Abs(load(a.x, index, count)) >= load(a.thresholds, channel);
-        if (HWY_LIKELY(hn::AllFalse(floats, beyond))) return;
-        std::uint8_t bytes[8] = {};
-        hn::StoreMaskBits(floats, beyond, bytes);
-        for (uint bits = bytes[0] | bytes[1] << 8; bits != 0; bits &= bits - 1)
-          judge(index + std::countr_zero(bits));
+        for_each_true(hn::Abs(load(a.x, index, count)) >= load(a.thresholds, channel), index, judge);
       });
 }

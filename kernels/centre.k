@@ -1,11 +1,11 @@
-// The exact median, or the mean, of each row of a matrix: put out, or subtracted from the row.
+// An exact rank such as the median, or the mean, of each row of a matrix: put out, or subtracted from the
+// row.
 //
-// A GPU bisects on the bits of order-preserving keys until a pivot splits the row in half. With VARIANT keys
-// a lane, one plane holds a row in registers; in variant 0 a group reads a row of any length again for each
-// bit.
+// With VARIANT keys a lane, one plane holds a row in registers; in variant 0 a group reads a row of any
+// length again for each bit.
 #ifndef DSP_KERNELS_CENTRE_K
 #define DSP_KERNELS_CENTRE_K
-#include "kernels/portable.h"
+#include "kernels/middle.h"
 
 DSP_ARGUMENTS
 /// The bits of a column's role.
@@ -23,14 +23,12 @@ struct CentreArgs {
   /// The columns that enter, at least 1. If that is all of them, `roles` is not read.
   uint counted;
   uint is_mean;
+  Rank rank;
   uint subtracts;
 };
 DSP_KERNEL(centre, CentreArgs, 0)
 
 #ifdef DEVICE_CODE
-FUNCTION uint key_of(float value) { return bits_of(value) ^ (uint(int(bits_of(value)) >> 31) | 0x80000000u); }
-FUNCTION float value_of(uint key) { return float_of(key ^ (uint(int(~key) >> 31) | 0x80000000u)); }
-#define LEFT_OUT 0xffffffffu
 #define HAS_ROLE(column, role) (a.counted == a.columns || (get(a.roles, column) & role) != 0u)
 #define KEY_AT(column) \
   ((column) < a.columns && HAS_ROLE(column, centre_counts) ? key_of(get(a.x, start + (column))) : LEFT_OUT)
@@ -92,28 +90,7 @@ MAIN(CentreArgs) {
 #endif
 
   float centre_value = 0.0f;
-  if (a.is_mean != 0u) {
-    FOR_EACH_KEY(centre_value += key == LEFT_OUT ? 0.0f : value_of(key))
-    centre_value = team_sum(centre_value) / float(a.counted);
-  } else {
-    // The largest pivot with at most half of the keys below it is the upper middle key.
-    uint lower_half = a.counted / 2u, pivot = 0u, below = 0u;
-    for (uint bit = 0x80000000u; bit != 0u && below != lower_half; bit >>= 1) {
-      uint count = 0u;
-      FOR_EACH_KEY(count += key < (pivot | bit) ? 1u : 0u)
-      count = team_sum(count);
-      if (count <= lower_half) {
-        pivot |= bit;
-        below = count;
-      }
-    }
-    uint lower = 0u, upper = LEFT_OUT;
-    FOR_EACH_KEY(lower = max(lower, key < pivot ? key : 0u); upper = min(upper, key < pivot ? LEFT_OUT : key))
-    lower = team_max(lower);
-    upper = team_min(upper);
-    bool two_middles = a.counted % 2u == 0u && below == lower_half;
-    centre_value = two_middles ? 0.5f * (value_of(lower) + value_of(upper)) : value_of(upper);
-  }
+  FIND_CENTRE(a.is_mean != 0u, a.rank, a.counted, centre_value)
 
   if (a.subtracts == 0u) {
     if (member == 0u) put(a.y, row, centre_value);

@@ -1,5 +1,5 @@
-// The median is found by counting, which vectorises, instead of by sorting, which does not: guess a pivot,
-// count what lies at or below it, and interpolate a better one. Each row starts from the last one's median
+// A rank is found by counting, which vectorises, instead of by sorting, which does not: guess a pivot,
+// count what lies at or below it, and interpolate a better one. Each row starts from the last one's result
 // and slope, which changes how soon the search ends, but never its result.
 
 /// Rows up to this long are sorted instead, a vector of rows at a time.
@@ -13,7 +13,9 @@ HWY_INLINE auto with_role(const CentreArgs& a, std::size_t column, std::size_t c
 class MedianSearch {
  public:
   explicit MedianSearch(const CentreArgs& arguments)
-      : a(arguments), size_((a.columns + stride - 1) / stride * stride), values_(scratch(size_)) {
+      : a(arguments),
+        size_((a.columns + stride - 1) / stride * stride),
+        values_(scratch<0>(size_).address(0)) {
     std::fill(values_ + a.columns / lanes * lanes, values_ + size_, infinity);
   }
 
@@ -24,7 +26,7 @@ class MedianSearch {
                  values_ + column);
     });
     const auto [lower, upper] = middle_pair();
-    guess_ = a.counted % 2 == 1 ? lower : 0.5F * (lower + upper);
+    guess_ = VALUE_AT(a.rank, float, lower, upper);
     return guess_;
   }
 
@@ -33,14 +35,6 @@ class MedianSearch {
   struct Pair {
     float lower, upper;
   };
-
-  static float* scratch(std::size_t size) {
-    thread_local std::vector<float> storage;
-    if (storage.size() < size + widest_vector) storage.resize(size + widest_vector);
-    const auto misalignment =
-        reinterpret_cast<std::uintptr_t>(storage.data()) / sizeof(float) % widest_vector;
-    return storage.data() + (widest_vector - misalignment);
-  }
 
   [[nodiscard]] HWY_INLINE int count_up_to(float pivot) const {
     hn::Vec<Ints> counts[4] = {hn::Zero(ints), hn::Zero(ints), hn::Zero(ints), hn::Zero(ints)};
@@ -73,7 +67,7 @@ class MedianSearch {
     // Halving closes any gap between floats within this many steps; only a NaN could keep the search going.
     constexpr int most_guesses = 320;
     constexpr float largest = std::numeric_limits<float>::max();
-    const int wanted = static_cast<int>(a.counted + 1) / 2;
+    const int wanted = static_cast<int>(a.rank.place);
     float bottom = -infinity, top = largest, pivot = guess_, reach = spacing_;
     int at_bottom = 0, at_top = static_cast<int>(a.counted);
 
@@ -157,8 +151,7 @@ void short_rows(const CentreArgs& a, std::size_t first, std::size_t count) {
   if (a.is_mean != 0) {
     hn::StoreU(sum / splat(static_cast<float>(size)), floats, values);
   } else {
-    hn::StoreU(size % 2 == 1 ? sorted[size / 2] : splat(0.5F) * (sorted[size / 2 - 1] + sorted[size / 2]),
-               floats, values);
+    hn::StoreU(VALUE_AT(a.rank, splat, sorted[a.rank.place - 1], sorted[a.rank.place]), floats, values);
   }
   for (std::size_t lane = 0; lane < count; ++lane) put_row(a, first + lane, values[lane]);
 }

@@ -1,48 +1,78 @@
-// A sliding weighted sum, with weights of each channel's own: y[n] = sum over k of weights[k] * x[n + k].
+// Sliding weighted sums: an FIR filter, or with `up` and `down` a polyphase resampler.
 //
-// A GPU thread makes a run of neighbouring outputs of one channel in registers, VARIANT taps at a time, so
-// that each input is read about twice.
+// A period takes `down` frames of input and gives `up` frames, its slots. A slot has the same weights in
+// every period. Its taps fall into branches, by their remainder over `down`; each branch is then a plain
+// filter from period to period, so that each input that is loaded serves several taps of several outputs.
+//
+// A GPU thread makes one column of a run of periods in registers, VARIANT taps at a time.
 #ifndef DSP_KERNELS_FIR_K
 #define DSP_KERNELS_FIR_K
 #include "kernels/portable.h"
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint fir_run = 32u;
+/// A sum goes to `y` after this many taps and starts again, so that a long one stays accurate.
+DSP_CONSTANT uint fir_chunk = 960u;
 
-/// Grid: per_sample(frames, channels, fir_run).
+/// Grid: per_sample(periods, up * channels, fir_run).
 struct FirArgs {
-  /// `frames + taps - 1` frames.
   FloatsIn x;
   FloatsOut y;
-  /// A channel table for each tap, then zeros up to a multiple of the variant.
+  /// Phases by branches by taps, and for each a channel table, or one weight for all.
   FloatsIn weights;
-  uint frames;
+  /// The samples of `x` and of `y`. The last period may be cut short.
+  uint inputs;
+  uint count;
   uint channels;
+  uint up;
+  uint down;
+  /// Slot s starts at the frame (start + s * down) / up, and the remainder is its phase.
+  uint start;
+  uint branches;
+  /// Of one branch: a multiple of the variant.
   uint taps;
+  /// The length of a channel table, or 1.
+  uint table;
 };
 DSP_KERNEL(fir, FirArgs, 128)
 
 #ifdef DEVICE_CODE
 MAIN(FirArgs) {
-  uint channel = GLOBAL_ID % a.channels, first = GLOBAL_ID / a.channels * fir_run;
-  if (first >= a.frames) return;
-  uint last_input = a.frames + a.taps - 2u, table = a.channels + TABLE_OVERHANG;
+  uint width = a.up * a.channels, pitch = a.down * a.channels;
+  uint column = GLOBAL_ID % width, first = GLOBAL_ID / width * fir_run;
+  uint periods = (a.count + width - 1u - column) / width;
+  if (first >= periods) return;
+  uint slot = column / a.channels, channel = column - slot * a.channels, place = a.start + slot * a.down;
+  uint all_taps = a.branches * a.taps, tap = 0u;
+  uint source = first * pitch + place / a.up * a.channels + channel;
+  uint weight_at = place % a.up * all_taps * a.table + (a.table > 1u ? channel : 0u);
 
-  float sums[fir_run];
-  UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] = 0.0f;
-  for (uint tap = 0u; tap < a.taps; tap += VARIANT) {
-    // Unrolled loops stay rectangular: a condition on both indices makes Vulkan several times slower.
-    float inputs[fir_run + VARIANT - 1u];
-    UNROLL for (uint n = 0u; n < fir_run + VARIANT - 1u; ++n) {
-      inputs[n] = get(a.x, min(first + tap + n, last_input) * a.channels + channel);
+  for (uint chunk = 0u; chunk < all_taps; chunk += fir_chunk) {
+    float sums[fir_run];
+    UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] = 0.0f;
+    for (uint done = chunk; done < min(chunk + fir_chunk, all_taps); done += VARIANT) {
+      // Unrolled loops stay rectangular: a condition on both indices makes Vulkan several times slower.
+      float values[fir_run + VARIANT - 1u];
+      UNROLL for (uint n = 0u; n < fir_run + VARIANT - 1u; ++n) {
+        values[n] = get(a.x, min(source + (tap + n) * pitch, a.inputs - 1u));
+      }
+      UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
+        float weight = get(a.weights, weight_at + (done + k) * a.table);
+        UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] += weight * values[n + k];
+      }
+      tap += VARIANT;
+      if (tap == a.taps) {
+        tap = 0u;
+        source += a.channels;
+      }
     }
-    UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-      float weight = get(a.weights, (tap + k) * table + channel);
-      UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] += weight * inputs[n + k];
+    if (chunk != 0u) {
+      UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] +=
+          get(a.y, min(first + n, periods - 1u) * width + column);
     }
-  }
-  UNROLL for (uint n = 0u; n < fir_run; ++n) {
-    if (first + n < a.frames) put(a.y, (first + n) * a.channels + channel, sums[n]);
+    UNROLL for (uint n = 0u; n < fir_run; ++n) {
+      if (first + n < periods) put(a.y, (first + n) * width + column, sums[n]);
+    }
   }
 }
 #endif

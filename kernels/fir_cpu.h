@@ -1,53 +1,84 @@
-// Vectors run across channels, and each input that is loaded serves several taps of several frames. What is
-// left over, and any narrow signal, runs along the samples as they lie in memory.
+// Vectors run across channels, for several periods at once.
 
-inline constexpr std::size_t frames_at_once = 8;
-inline constexpr std::size_t taps_at_once = 4;
+#include "kernels/widen_cpu.h"
 
-template <std::size_t taps, class Count>
-HWY_INLINE void add_taps(const FirArgs& a, std::size_t input, std::size_t weight, Count count,
-                         Vector (&sums)[frames_at_once]) {
-  Vector weights[taps];
-  UNROLL for (std::size_t k = 0; k < taps; ++k) weights[k] =
-      load(a.weights, weight + k * (a.channels + widest_vector));
-  UNROLL for (std::size_t n = 0; n < frames_at_once + taps - 1; ++n) {
-    const Vector x = load(a.x, input + n * a.channels, count);
-    UNROLL for (std::size_t k = 0; k < taps; ++k) {
-      if (n >= k && n - k < frames_at_once) sums[n - k] = hn::MulAdd(weights[k], x, sums[n - k]);
+inline constexpr std::size_t periods_at_once = 8;
+
+struct Place {
+  std::size_t source, weight, target, channel;
+};
+
+template <std::size_t periods, std::size_t step, bool is_per_channel, class Count>
+HWY_INLINE void sum_taps(const FirArgs& a, Place at, Count count) {
+  const std::size_t pitch = std::size_t{a.down} * a.channels, width = std::size_t{a.up} * a.channels;
+  const std::size_t all_taps = std::size_t{a.branches} * a.taps;
+  std::size_t branch = at.source + at.channel, source = branch, tap = 0;
+  for (std::size_t chunk = 0; chunk < all_taps; chunk += fir_chunk) {
+    Vector sums[periods];
+    UNROLL for (Vector& sum : sums) sum = hn::Zero(floats);
+    for (std::size_t done = chunk, end = std::min(chunk + fir_chunk, all_taps); done < end; done += step) {
+      Vector weights[step];
+      UNROLL for (std::size_t k = 0; k < step; ++k) {
+        const std::size_t entry = at.weight + done + k;
+        weights[k] = is_per_channel ? load(a.weights, entry * a.table + at.channel) : splat(a.weights[entry]);
+      }
+      UNROLL for (std::size_t n = 0; n < periods + step - 1; ++n) {
+        const Vector x = load(a.x, source + n * pitch, count);
+        UNROLL for (std::size_t k = 0; k < step; ++k) {
+          if (n >= k && n - k < periods) sums[n - k] = hn::MulAdd(weights[k], x, sums[n - k]);
+        }
+      }
+      source += step * pitch;
+      if ((tap += step) == a.taps) {
+        tap = 0;
+        source = branch += a.channels;
+      }
+    }
+    UNROLL for (std::size_t n = 0; n < periods; ++n) {
+      const std::size_t index = at.target + at.channel + n * width;
+      store(a.y, index, chunk == 0 ? sums[n] : sums[n] + load(a.y, index, count), count);
     }
   }
 }
 
-void across_channels(const FirArgs& a, const Tile& tile, std::size_t frame) {
-  const std::size_t table = a.channels + widest_vector;
-  for_each_vector(tile.first_column, tile.end_column, [&](std::size_t channel, auto count) HWY_ATTR {
-    const std::size_t index = frame * a.channels + channel;
-    Vector sums[frames_at_once];
-    UNROLL for (Vector& sum : sums) sum = hn::Zero(floats);
-    std::size_t tap = 0;
-    for (; tap + taps_at_once <= a.taps; tap += taps_at_once) {
-      add_taps<taps_at_once>(a, index + tap * a.channels, tap * table + channel, count, sums);
+template <std::size_t periods, std::size_t step, bool is_per_channel>
+HWY_NOINLINE void sum_periods(const FirArgs a, std::size_t period, std::size_t first, std::size_t end) {
+  for (std::size_t slot = first / a.channels; slot * a.channels < end; ++slot) {
+    const std::size_t place = a.start + slot * a.down, before = slot * a.channels;
+    Place at{(period * a.down + place / a.up) * a.channels, place % a.up * a.branches * a.taps,
+             period * a.up * a.channels + before};
+    for_each_vector(std::max(first, before) - before, std::min<std::size_t>(end - before, a.channels),
+                    [&](std::size_t channel, auto count) HWY_ATTR {
+                      at.channel = channel;
+                      sum_taps<periods, step, is_per_channel>(a, at, count);
+                    });
+  }
+}
+
+template <std::size_t step, bool is_per_channel>
+void sum_tile(const FirArgs& a, const Tile& tile) {
+  const std::size_t width = std::size_t{a.up} * a.channels,
+                    whole = std::min<std::size_t>(tile.end_row, a.count / width);
+  std::size_t period = tile.first_row;
+  if (period + periods_at_once <= whole) {
+    // The last batch overlaps the one before.
+    for (; period < whole; period += periods_at_once) {
+      period = std::min(period, whole - periods_at_once);
+      sum_periods<periods_at_once, step, is_per_channel>(a, period, tile.first_column, tile.end_column);
     }
-    for (; tap < a.taps; ++tap) add_taps<1>(a, index + tap * a.channels, tap * table + channel, count, sums);
-    UNROLL for (std::size_t n = 0; n < frames_at_once; ++n)
-        store(a.y, index + n * a.channels, sums[n], count);
-  });
+  }
+  for (; period < tile.end_row; ++period) {
+    const std::size_t end = std::min<std::size_t>(tile.end_column, a.count - period * width);
+    if (tile.first_column < end) sum_periods<1, 1, is_per_channel>(a, period, tile.first_column, end);
+  }
 }
 
 void run(const FirArgs& a, const Tile& tile) {
-  Frames frames(tile, fir_run, a.frames);
-  if (a.channels >= lanes) {
-    for (; frames.first + frames_at_once <= frames.end; frames.first += frames_at_once) {
-      across_channels(a, tile, frames.first);
-    }
-  }
-  for_each_sample_vector(tile, frames, a.channels,
-                         [&](std::size_t index, std::size_t channel, auto count) HWY_ATTR {
-                           Vector sum = hn::Zero(floats);
-                           for (std::size_t tap = 0; tap < a.taps; ++tap) {
-                             sum = hn::MulAdd(load(a.weights, tap * (a.channels + widest_vector) + channel),
-                                              load(a.x, index + tap * a.channels, count), sum);
-                           }
-                           store(a.y, index, sum, count);
-                         });
+  const std::size_t span = (a.taps - 1) * a.down + a.branches;
+  const Sliding sliding{fir_run, a.up, a.down, (a.start + (a.up - 1) * std::size_t{a.down}) / a.up + span};
+  widened(a, tile, sliding, [](const FirArgs& wide, const Tile& part) HWY_ATTR {
+    if (wide.table > 1)
+      return wide.taps % 4 == 0 ? sum_tile<4, true>(wide, part) : sum_tile<1, true>(wide, part);
+    return wide.taps % 4 == 0 ? sum_tile<4, false>(wide, part) : sum_tile<1, false>(wide, part);
+  });
 }

@@ -3,10 +3,7 @@
 #define DSP_KERNELS_FRAME_BITS_H
 #include "kernels/portable.h"
 
-#ifndef DEVICE_CODE
-namespace dsp::kernels {
-#endif
-
+DSP_SHARED
 DSP_FUNCTION uint frames_before(uint word_start, uint end) {
   return end <= word_start ? 0u : end - word_start >= 32u ? ~0u : (1u << (end - word_start)) - 1u;
 }
@@ -15,8 +12,6 @@ DSP_FUNCTION uint frames_before(uint word_start, uint end) {
 DSP_FUNCTION uint frames_of_word(uint word_start, uint first, uint end) {
   return frames_before(word_start, end) & ~frames_before(word_start, first);
 }
+DSP_SHARED_END
 
-#ifndef DEVICE_CODE
-}  // namespace dsp::kernels
-#endif
 #endif

@@ -1,29 +1,30 @@
-// A panel of outputs for a few frames stays in registers while its list goes by.
+// Panels of outputs for a few frames stay in registers while their list goes by.
 
 inline constexpr std::size_t panel_vectors = mix_panel / lanes;
-/// As many as leave the weights and an input a register each, out of 16.
-inline constexpr std::size_t frames_at_once = std::max<std::size_t>(12 / panel_vectors, 1);
 
-template <std::size_t frames>
+/// Several `panels` must have the same list.
+template <std::size_t frames, std::size_t panels>
 HWY_INLINE void mix_panel_frames(const MixArgs& a, std::size_t panel, std::size_t frame) {
-  Vector sums[frames][panel_vectors];
+  constexpr std::size_t vectors = panels * panel_vectors;
+  Vector sums[frames][vectors];
   FloatsIn rows[frames];
   UNROLL for (std::size_t n = 0; n < frames; ++n) {
     rows[n] = a.x.sub((frame + n) * a.inputs, a.inputs);
-    UNROLL for (Vector& sum : sums[n]) sum = hn::Zero(floats);
+    UNROLL for (std::size_t v = 0; v < vectors; ++v) sums[n][v] =
+        load(a.constants, panel * mix_panel + v * lanes);
   }
-  for (std::size_t entry = a.starts[panel], end = a.starts[panel + 1]; entry < end; ++entry) {
+  const std::size_t first = a.starts[panel], end = a.starts[panel + 1];
+  for (std::size_t entry = first; entry < end; ++entry) {
     const std::size_t source = a.sources[entry];
-    Vector weights[panel_vectors];
-    UNROLL for (std::size_t v = 0; v < panel_vectors; ++v) weights[v] =
-        load(a.weights, entry * mix_panel + v * lanes);
+    Vector weights[vectors];
+    UNROLL for (std::size_t v = 0; v < vectors; ++v) weights[v] =
+        load(a.weights, (entry + v / panel_vectors * (end - first)) * mix_panel + v % panel_vectors * lanes);
     UNROLL for (std::size_t n = 0; n < frames; ++n) {
       const Vector value = splat(rows[n][source]);
-      UNROLL for (std::size_t v = 0; v < panel_vectors; ++v) sums[n][v] =
-          hn::MulAdd(weights[v], value, sums[n][v]);
+      UNROLL for (std::size_t v = 0; v < vectors; ++v) sums[n][v] = hn::MulAdd(weights[v], value, sums[n][v]);
     }
   }
-  UNROLL for (std::size_t v = 0; v < panel_vectors; ++v) {
+  UNROLL for (std::size_t v = 0; v < vectors; ++v) {
     const std::size_t column = panel * mix_panel + v * lanes;
     if (column >= a.outputs) break;
     const std::size_t count = std::min(lanes, a.outputs - column);
@@ -32,18 +33,32 @@ HWY_INLINE void mix_panel_frames(const MixArgs& a, std::size_t panel, std::size_
   }
 }
 
+template <std::size_t at_once, std::size_t panels>
+HWY_NOINLINE void mix_batch(const MixArgs a, std::size_t panel, std::size_t frame, std::size_t end) {
+  for (; frame + at_once <= end; frame += at_once) mix_panel_frames<at_once, panels>(a, panel, frame);
+  if constexpr (at_once > 4) {
+    for (; frame + 4 <= end; frame += 4) mix_panel_frames<4, panels>(a, panel, frame);
+  }
+  for (; frame < end; ++frame) mix_panel_frames<1, panels>(a, panel, frame);
+}
+
 void run(const MixArgs& a, const Tile& tile) {
-  // This many frames share a panel's weights while those are in the first-level cache.
-  constexpr std::size_t batch = 2 * frames_at_once;
-  const Frames frames(tile, mix_frames, a.frames);
+  // As many as leave the weights and an input a register each, out of 16.
+  constexpr std::size_t at_once = std::max<std::size_t>(12 / panel_vectors, 1);
+  // This many frames share a panel's weights while those are in the cache.
+  constexpr std::size_t batch = 24;
+  const std::size_t per_column = a.is_dense != 0 ? mix_dense_panels : 1;
+  const std::size_t end_panel =
+      std::min<std::size_t>(tile.end_column * per_column, (a.outputs - 1) / mix_panel + 1);
+  const Frames frames(tile, a.is_dense != 0 ? mix_dense_frames : mix_frames, a.frames);
   for (std::size_t first = frames.first; first < frames.end; first += batch) {
     const std::size_t end = std::min(first + batch, frames.end);
-    for (std::size_t panel = tile.first_column; panel < tile.end_column; ++panel) {
-      std::size_t frame = first;
-      for (; frame + frames_at_once <= end; frame += frames_at_once)
-        mix_panel_frames<frames_at_once>(a, panel, frame);
-      for (; frame + 4 <= end; frame += 4) mix_panel_frames<4>(a, panel, frame);
-      for (; frame < end; ++frame) mix_panel_frames<1>(a, panel, frame);
+    std::size_t panel = tile.first_column * per_column;
+    // Vectors as wide as a panel come with 32 registers, and would otherwise wait for their inputs.
+    if constexpr (panel_vectors == 1) {
+      for (; a.is_dense != 0 && panel + mix_dense_panels <= end_panel; panel += mix_dense_panels)
+        mix_batch<6, mix_dense_panels>(a, panel, first, end);
     }
+    for (; panel < end_panel; ++panel) mix_batch<at_once, 1>(a, panel, first, end);
   }
 }

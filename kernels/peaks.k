@@ -4,6 +4,7 @@
 // away. It wins if it is further out relative to its own threshold, or as far and earlier.
 #ifndef DSP_KERNELS_PEAKS_K
 #define DSP_KERNELS_PEAKS_K
+#include "kernels/event_list.h"
 #include "kernels/frame_bits.h"
 
 DSP_ARGUMENTS
@@ -17,8 +18,7 @@ struct PeaksArgs {
   /// Where each channel's list starts in `neighbours`, and where the last one ends.
   WordsIn starts;
   WordsIn neighbours;
-  /// The number of peaks so far, a spare word, then two words a peak, in any order: `index_base` plus its
-  /// index in `x`, and its amplitude's bits.
+  /// A peak's key is `index_base` plus its index in `x`.
   WordsOut found;
   uint channels;
   /// The frames to judge. All within `reach` of them have marks.
@@ -51,11 +51,7 @@ MAIN(PeaksArgs) {
         }
       }
     }
-    if (!beaten) {
-      uint slot = 2u + 2u * atomic_add(a.found, 0u, 1u);
-      put(a.found, slot, a.index_base + index);
-      put(a.found, slot + 1u, bits_of(amplitude));
-    }
+    if (!beaten) add_event(a.found, a.index_base + index, amplitude, 0u);
   }
 }
 #endif

@@ -23,10 +23,7 @@ void judge_word(const PeaksArgs& a, uint word) {
   const uint channel = word % a.channels, word_start = word / a.channels * 32;
   for (uint own = a.marks[word] & frames_of_word(word_start, a.first, a.end); own != 0; own &= own - 1) {
     const uint frame = word_start + std::countr_zero(own), index = frame * a.channels + channel;
-    if (is_beaten(a, frame, channel)) continue;
-    const std::size_t slot = 2 + 2 * std::size_t{atomic_add(a.found, 0, 1)};
-    a.found.put(slot, a.index_base + index);
-    a.found.put(slot + 1, std::bit_cast<uint>(a.x[index]));
+    if (!is_beaten(a, frame, channel)) add_event(a.found, a.index_base + index, a.x[index], 0);
   }
 }
 

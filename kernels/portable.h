@@ -2,6 +2,7 @@
 //
 // A .k file includes this and compiles as all three. The host sees the constants and the argument struct
 // between DSP_ARGUMENTS and DSP_KERNEL; a GPU also sees the part under DEVICE_CODE, where `a` is the struct.
+// A header puts what all three see between DSP_SHARED and DSP_SHARED_END.
 //
 //   FloatsIn, FloatsOut, WordsIn, WordsOut   slices of buffers; BytesIn and BytesOut are indexed by words
 //   get, put, sub, atomic_add                all access to a slice, so that `checked_kernels` can check it
@@ -15,6 +16,10 @@
 #elif defined(VULKAN)
 #include "kernels/portable_glsl.h"
 #else
+#include <atomic>
+#include <bit>
+#include <cmath>
+
 #include "kernels/kernel.h"
 #include "kernels/slice.h"
 
@@ -26,11 +31,32 @@ using WordsIn = Slice<const uint>;
 using WordsOut = Slice<uint>;
 using BytesIn = Slice<const std::byte>;
 using BytesOut = Slice<std::byte>;
+
+using std::floor;
+inline uint bits_of(float value) { return std::bit_cast<uint>(value); }
+
+template <class T>
+auto get(Slice<T> slice, std::size_t index) {
+  return slice[index];
+}
+template <class T>
+void put(Slice<T> slice, std::size_t index, T value) {
+  slice.put(index, value);
+}
+/// Returns the value from before.
+inline uint atomic_add(WordsOut counters, std::size_t index, uint value) {
+  if (!counters.holds(index, 1)) return 0;
+  return std::atomic_ref(*counters.address(index)).fetch_add(value, std::memory_order_relaxed);
+}
 }  // namespace dsp::kernels
 
 #define DSP_CONSTANT inline constexpr
-#define DSP_FUNCTION constexpr
-#define DSP_ARGUMENTS namespace dsp::kernels {
+#define DSP_FUNCTION inline
+/// Unrolls the next loop, so that the arrays which it indexes stay in registers.
+#define UNROLL _Pragma("GCC unroll 32")
+#define DSP_SHARED namespace dsp::kernels {
+#define DSP_SHARED_END }
+#define DSP_ARGUMENTS DSP_SHARED
 #define DSP_KERNEL(name, Arguments, group)                                               \
   void name##_on_cpu(const void* arguments, const Tile& tile);                           \
   std::span<const GpuCode> name##_on_gpu();                                              \
@@ -39,6 +65,8 @@ using BytesOut = Slice<std::byte>;
 #endif
 
 #ifdef DEVICE_CODE
+#define DSP_SHARED
+#define DSP_SHARED_END
 #define DSP_ARGUMENTS
 #define DSP_FUNCTION FUNCTION
 #define DSP_KERNEL(name, Arguments, group)

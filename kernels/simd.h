@@ -14,10 +14,6 @@ inline constexpr Words words;
 inline constexpr std::size_t lanes = hn::MaxLanes(floats);
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
-/// Unrolls the next loop, so that the arrays which it indexes stay in registers.
-#undef UNROLL
-#define UNROLL _Pragma("GCC unroll 32")
-
 HWY_INLINE Vector splat(float value) { return hn::Set(floats, value); }
 
 /// As a `count`, this compiles to whole-vector access with no test.
@@ -99,10 +95,23 @@ HWY_INLINE void with_constant(uint value, const Visit& visit) {
   static_cast<void>(((value == Values && (visit(std::integral_constant<uint, Values>{}), true)) || ...));
 }
 
-/// Returns the value from before.
-HWY_INLINE uint atomic_add(WordsOut counters, std::size_t index, uint value) {
-  if (!counters.holds(index, 1)) return 0;
-  return std::atomic_ref(*counters.address(index)).fetch_add(value, std::memory_order_relaxed);
+/// Calls `visit(first + lane)` for each lane of the mask that is set.
+template <class Visit>
+HWY_INLINE void for_each_true(hn::Mask<Floats> mask, std::size_t first, const Visit& visit) {
+  if (HWY_LIKELY(hn::AllFalse(floats, mask))) return;
+  std::uint8_t bytes[8] = {};
+  hn::StoreMaskBits(floats, mask, bytes);
+  for (uint bits = bytes[0] | bytes[1] << 8; bits != 0; bits &= bits - 1)
+    visit(first + std::countr_zero(bits));
+}
+
+/// Aligned room that belongs to this thread, and is valid until it next asks for the same `which`.
+template <int which>
+FloatsOut scratch(std::size_t size) {
+  thread_local std::vector<float> storage;
+  if (storage.size() < size + widest_vector) storage.resize(size + widest_vector);
+  const auto misalignment = reinterpret_cast<std::uintptr_t>(storage.data()) / sizeof(float) % widest_vector;
+  return {storage.data() + (widest_vector - misalignment), size};
 }
 
 /// Copies a short, constant number of elements.

@@ -1,5 +1,5 @@
-// Gives some channels of a block a row each, for statistics over time: y[c][n] = x[n][c], or its distance
-// from that channel's centre.
+// Gives some channels of each window a row, for statistics over time: y[w][c][n] = x[w * hop + n][c], or its
+// distance from that row's centre.
 #ifndef DSP_KERNELS_TRANSPOSE_K
 #define DSP_KERNELS_TRANSPOSE_K
 #include "kernels/portable.h"
@@ -7,13 +7,16 @@
 DSP_ARGUMENTS
 DSP_CONSTANT uint transpose_tile = 32u;
 
-/// Grid: group_per_tile(frames, columns, transpose_tile, transpose_tile).
+/// Grid: group_per_tile(windows * round_up(frames, transpose_tile), columns, transpose_tile, transpose_tile).
 struct TransposeArgs {
   /// Starts at the first channel wanted.
   FloatsIn x;
   FloatsOut y;
-  /// One for each of `columns`; read only if `is_distance`.
+  /// One for each row of `y`; read only if `is_distance`.
   FloatsIn centres;
+  uint windows;
+  uint hop;
+  /// Of one window.
   uint frames;
   uint channels;
   /// The number of channels wanted.
@@ -29,21 +32,24 @@ SHARED(float, tile, transpose_tile* PITCH);
 
 MAIN(TransposeArgs) {
   uint tiles_across = (a.columns + transpose_tile - 1u) / transpose_tile;
-  uint first_column = GROUP_ID % tiles_across * transpose_tile,
-       first_frame = GROUP_ID / tiles_across * transpose_tile;
-  if (first_frame >= a.frames) return;
+  uint tiles_down = (a.frames + transpose_tile - 1u) / transpose_tile,
+       window = GROUP_ID / tiles_across / tiles_down;
+  if (window >= a.windows) return;
+  uint first_column = GROUP_ID % tiles_across * transpose_tile, first_row = window * a.columns;
+  uint first_frame = GROUP_ID / tiles_across % tiles_down * transpose_tile;
   uint fast = LOCAL_ID % transpose_tile, rows_at_once = GROUP_SIZE / transpose_tile;
 
   for (uint slow = LOCAL_ID / transpose_tile; slow < transpose_tile; slow += rows_at_once) {
     uint frame = min(first_frame + slow, a.frames - 1u), column = min(first_column + fast, a.columns - 1u);
-    float value = get(a.x, frame * a.channels + column);
-    SHARED_PUT(tile, slow * PITCH + fast, a.is_distance != 0u ? abs(value - get(a.centres, column)) : value);
+    float value = get(a.x, (window * a.hop + frame) * a.channels + column);
+    SHARED_PUT(tile, slow * PITCH + fast,
+               a.is_distance != 0u ? abs(value - get(a.centres, first_row + column)) : value);
   }
   barrier();
   for (uint slow = LOCAL_ID / transpose_tile; slow < transpose_tile; slow += rows_at_once) {
     uint frame = first_frame + fast, column = first_column + slow;
     if (frame < a.frames && column < a.columns)
-      put(a.y, column * a.frames + frame, SHARED_GET(tile, fast * PITCH + slow));
+      put(a.y, (first_row + column) * a.frames + frame, SHARED_GET(tile, fast * PITCH + slow));
   }
 }
 #endif

@@ -2,14 +2,20 @@
 
 void run(const TransposeArgs& a, const Tile& tile) {
   const std::size_t end_column = std::min<std::size_t>(tile.end_column * transpose_tile, a.columns);
-  const Frames frames(tile, transpose_tile, a.frames);
-  for (std::size_t first = frames.first; first < frames.end; first += transpose_tile) {
-    const std::size_t end = std::min<std::size_t>(first + transpose_tile, frames.end);
+  const std::size_t tiles_down = (a.frames + transpose_tile - 1) / transpose_tile;
+  for (std::size_t cell = tile.first_row; cell < tile.end_row; ++cell) {
+    const std::size_t window = cell / tiles_down, first = cell % tiles_down * transpose_tile;
+    const std::size_t end = std::min<std::size_t>(first + transpose_tile, a.frames);
     for (std::size_t column = tile.first_column * transpose_tile; column < end_column; ++column) {
-      const float centre = a.is_distance != 0 ? a.centres[column] : 0;
-      for (std::size_t frame = first; frame < end; ++frame) {
-        const float value = a.x[frame * a.channels + column];
-        a.y.put(column * a.frames + frame, a.is_distance != 0 ? std::abs(value - centre) : value);
+      const std::size_t row = window * a.columns + column;
+      const FloatsIn from = a.x.sub(window * a.hop * a.channels + column);
+      const FloatsOut to = a.y.sub(row * a.frames);
+      if (a.is_distance == 0) {
+        for (std::size_t frame = first; frame < end; ++frame) to.put(frame, from[frame * a.channels]);
+      } else {
+        const float centre = a.centres[row];
+        for (std::size_t frame = first; frame < end; ++frame)
+          to.put(frame, std::abs(from[frame * a.channels] - centre));
       }
     }
   }

@@ -16,7 +16,8 @@ This page is generated from the plugin: `meson devenv -C build python3 ../tools/
 `gst-inspect-1.0 ELEMENT` gives the same, with the exact caps and the properties that GStreamer's base classes add.
 
 Properties are in hertz, seconds and micrometres. A count of frames ends in `-frames`, and a file other than
-`location` in `-file`. A list of channels reads `0-95,100`.
+`location` in `-file`. [stages.md](stages.md) says how lists of channels and parameter files are written, and what each
+stage equals.
 """
 # Those of GstObject, GstBaseSrc, GstBaseSink and GstBaseTransform.
 INHERITED = """name parent blocksize do-timestamp num-buffers typefind automatic-eos async enable-last-sample

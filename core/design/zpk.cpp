@@ -41,6 +41,13 @@ auto distance_to(Root pole) {
 
 }  // namespace
 
+double response_at(const Zpk& filter, double place) {
+  Root response = filter.gain;
+  for (const Root zero : filter.zeros) response *= place - zero;
+  for (const Root pole : filter.poles) response /= place - pole;
+  return response.real();
+}
+
 Sections to_sections(const Zpk& digital) {
   Roots zeros = upper_half(digital.zeros), poles = upper_half(digital.poles);
   const auto damping = [](Root pole) { return 1 - std::abs(pole); };

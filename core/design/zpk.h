@@ -17,6 +17,9 @@ struct Zpk {
   double gain = 1;
 };
 
+/// At a real s or z.
+double response_at(const Zpk& filter, double place);
+
 /// Gives each pair of a digital filter's poles the nearest zeros, the sharpest pair first. There are as many
 /// zeros as poles. An odd order has one section whose b2 and a2 are exactly 0.
 Sections to_sections(const Zpk& digital);

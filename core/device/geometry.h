@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/device/device.h"
+#include "kernels/flat.h"
 
 namespace dsp {
 
@@ -44,6 +45,8 @@ struct Grid {
     return {divide_up(rows, tile_rows), divide_up(columns, tile_columns), Worker::group,
             tile_rows * tile_columns};
   }
+  /// For kernels that treat samples alike, as `flat.h` describes.
+  static Grid flat(std::size_t samples) { return group_per_tile(samples, 1, kernels::flat_tile, 1); }
 
   /// The same grid, where each element takes that many operations.
   [[nodiscard]] Grid costing(std::size_t operations) const {

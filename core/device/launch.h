@@ -1,8 +1,7 @@
 // Runs a kernel with typed arguments:
 //
 //   Launch launch(stream);
-//   launch.run(fir, {.x = launch.in(input), .y = launch.out(output), ...}, Grid::per_sample(frames,
-//   channels));
+//   launch.run(program, {.x = launch.in(input), .y = launch.out(output), ...}, grid);
 #pragma once
 
 #include <array>
@@ -12,6 +11,9 @@
 #include "kernels/slice.h"
 
 namespace dsp {
+
+/// A count or an enumerator as a kernel's argument.
+constexpr std::uint32_t word(auto value) { return static_cast<std::uint32_t>(value); }
 
 /// The smallest built variant of a kernel that is at least `size`, or 0, its general variant, if none is.
 inline std::uint32_t variant_for(const kernels::KernelInfo& kernel, std::size_t size) {

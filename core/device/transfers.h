@@ -51,6 +51,13 @@ Buffer<T> upload(Stream& stream, const std::vector<T>& values) {
   return buffer;
 }
 
+/// Makes `to` hold exactly `values`: in place and in stream order, if it has their size.
+template <class T>
+void rewrite(Stream& stream, const std::vector<T>& values, Buffer<T>& to) {
+  if (to.size() != values.size()) to = Buffer<T>(stream.device(), values.size());
+  write(stream, values, to);
+}
+
 template <class T>
 std::vector<T> download(Stream& stream, const Buffer<T>& from) {
   std::vector<T> values(from.size());

@@ -11,6 +11,7 @@ core_sources += files(
   'parameter_file.cpp',
   'probe_file.cpp',
   'recording.cpp',
+  'relabel.cpp',
   'selection.cpp',
   'synthetic.cpp',
   'writer.cpp',

@@ -85,6 +85,15 @@ std::vector<double> channel_values(std::string_view property, std::string_view l
   return values;
 }
 
+Parameters dense_parameters(const SparseMatrix& matrix, std::size_t columns) {
+  Parameters dense{{matrix.size(), columns}, std::vector<double>(matrix.size() * columns)};
+  for (std::size_t row = 0; row < matrix.size(); ++row) {
+    for (std::size_t term = 0; term < matrix[row].columns.size(); ++term)
+      dense.values[row * columns + matrix[row].columns[term]] = matrix[row].weights[term];
+  }
+  return dense;
+}
+
 void save_parameters(const Destination& destination, const Parameters& parameters) {
   const std::string header =
       npy_header("'<f8'", parameters.shape.at(0), std::span(parameters.shape).subspan(1));

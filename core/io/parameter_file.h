@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/design/sparse_matrix.h"
 #include "core/io/output_file.h"
 
 namespace dsp {
@@ -31,6 +32,9 @@ std::vector<double> load_channel_values(std::string_view property, const std::fi
 /// serves all. Empty if neither is set.
 std::vector<double> channel_values(std::string_view property, std::string_view list,
                                    const std::filesystem::path& path, std::size_t channels);
+
+/// The weights, without the constants.
+Parameters dense_parameters(const SparseMatrix& matrix, std::size_t columns);
 
 /// Writes float64 .npy, whole or not at all.
 void save_parameters(const Destination& destination, const Parameters& parameters);

@@ -1,33 +1,15 @@
 #include "core/io/selection.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "core/error.h"
+#include "core/signal/channel_choice.h"
 
 namespace dsp {
 namespace {
 
-std::optional<ChannelKind> kind_named(std::string_view name) {
-  if (name == "electrodes") return ChannelKind::electrode;
-  if (name == "analog") return ChannelKind::analog;
-  if (name == "digital") return ChannelKind::digital;
-  return std::nullopt;
-}
-
 std::vector<std::size_t> chosen_channels(const ChannelTable& table, std::string_view select) {
-  if (select.find_first_of("0123456789") != std::string_view::npos) {
-    return parse_channel_list("select", select, table.size());
-  }
-  const auto kind = kind_named(select);
-  if (!kind && select != "all") {
-    fail(Fault::settings, "select={} is not electrodes, analog, digital, all or a list such as 0-95,100",
-         select);
-  }
-  std::vector<std::size_t> chosen;
-  for (std::size_t index = 0; index < table.size(); ++index) {
-    if (!kind || table[index].kind == kind) chosen.push_back(index);
-  }
+  std::vector<std::size_t> chosen = choose_channels("select", select, table);
   if (chosen.empty()) {
     fail(Fault::settings, "select={} matches none of the recording's {} channels; try select=all", select,
          table.size());

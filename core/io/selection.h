@@ -12,8 +12,7 @@ namespace dsp {
 
 class Selection {
  public:
-  /// `select` is "electrodes", "analog", "digital", "all" or a list such as "0-95,100". Throws if it matches
-  /// nothing.
+  /// `select` is a list for `choose_channels`. Throws if it matches nothing.
   Selection(const Signal& stored, std::string_view select);
 
   [[nodiscard]] const Signal& signal() const { return signal_; }

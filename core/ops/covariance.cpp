@@ -44,8 +44,8 @@ std::vector<float> Covariance::find_centres(const Block& frames) {
   launch.run(column_sums_,
              {.x = launch.in(frames.samples),
               .sums = launch.out(on_device),
-              .frames = static_cast<std::uint32_t>(frames.frames()),
-              .channels = static_cast<std::uint32_t>(frames.channels)},
+              .frames = word(frames.frames()),
+              .channels = word(frames.channels)},
              grid);
   const std::vector<float> sums = download(stream_, on_device);
   std::vector<float> centres = download(stream_, frames.first(1).samples);
@@ -65,7 +65,7 @@ void Covariance::add_products(const Block& frames, const Buffer<float>& centres,
                               std::size_t pairs) {
   std::vector<std::uint32_t> panels;
   for (const std::uint64_t pair : std::span(pairs_).subspan(first_pair, pairs)) {
-    panels.insert(panels.end(), {static_cast<std::uint32_t>(pair >> 32), static_cast<std::uint32_t>(pair)});
+    panels.insert(panels.end(), {word(pair >> 32), word(pair)});
   }
   const std::size_t workers = pairs * kernels::covariance_workers;
   const std::size_t runs = divide_up(stream_.device().limits().busy_lanes, workers);
@@ -80,10 +80,10 @@ void Covariance::add_products(const Block& frames, const Buffer<float>& centres,
               .centres = launch.in(centres),
               .panels = launch.in(panel_list),
               .sums = launch.out(on_device),
-              .frames = static_cast<std::uint32_t>(frames.frames()),
-              .channels = static_cast<std::uint32_t>(frames.channels),
-              .pairs = static_cast<std::uint32_t>(pairs),
-              .run = static_cast<std::uint32_t>(run)},
+              .frames = word(frames.frames()),
+              .channels = word(frames.channels),
+              .pairs = word(pairs),
+              .run = word(run)},
              grid);
   const std::vector<float> sums = download(stream_, on_device);
   for (std::size_t part = 0; part < sums.size() / square; ++part) {
@@ -93,7 +93,8 @@ void Covariance::add_products(const Block& frames, const Buffer<float>& centres,
 }
 
 void Covariance::measure(const Block& frames) {
-  const Buffer<float> centres = upload(stream_, find_centres(frames));
+  centres_ = find_centres(frames);
+  const Buffer<float> centres = upload(stream_, centres_);
   products_.assign(pairs_.size() * square, 0);
   // Bounds the partial sums of a wide, dense matrix.
   constexpr std::size_t pairs_at_once = 512;

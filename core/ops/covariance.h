@@ -20,6 +20,7 @@ class Covariance {
   void measure(const Block& frames);
   /// Of two channels that share a neighbourhood.
   [[nodiscard]] double operator()(std::uint32_t first, std::uint32_t second) const;
+  [[nodiscard]] double mean(std::size_t channel) const { return centres_[channel] + residuals_[channel]; }
 
  private:
   std::vector<float> find_centres(const Block& frames);
@@ -33,6 +34,7 @@ class Covariance {
   std::vector<std::uint64_t> pairs_;
   /// A square of mean products for each pair, about centres that had to be floats.
   std::vector<double> products_;
+  std::vector<float> centres_;
   /// How far each channel's mean lies from its centre.
   std::vector<double> residuals_;
 };

@@ -1,6 +1,7 @@
 #include "core/ops/detect.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "core/design/neighbourhoods.h"
@@ -13,6 +14,8 @@ namespace {
 
 /// With fewer frames a median deviation says next to nothing.
 constexpr std::size_t fewest_frames = 30;
+/// Adapting measures pieces of this length, which lie at fixed frames so that block sizes do not matter.
+constexpr std::size_t piece_frames = 256;
 constexpr std::int64_t still_running = std::numeric_limits<std::int64_t>::max() / 2;
 
 double checked_threshold(double threshold) {
@@ -51,13 +54,17 @@ Detect::Detect(const Setup& setup, const Settings& settings)
       ahead_(std::max(reach_ + 1, border_)),
       noise_(settings.noise_file.empty() ? std::vector<double>(input().channels())
                                          : load_noise(settings.noise_file, input().channels())),
+      adaptation_(settings.adapt_s > 0 ? -std::expm1(-input().rate.seconds(piece_frames) / settings.adapt_s)
+                                       : 0),
+      piece_(stream(), input().channels()),
       candidates_(device(), kernels::candidates),
       peaks_(device(), kernels::peaks),
       marks_(device()),
-      history_(stream(), input().channels(), reach_ + 1, ahead_),
+      history_(stream(), input().channels(), {reach_ + 1, ahead_}),
       collector_(stream(), input().channels()) {
   if (settings.noise_file.empty())
-    noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s));
+    noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s), settings.estimator);
+  if (adaptation_ > 0) piece_levels_.emplace(stream(), piece_frames, settings.estimator);
   upload_neighbours(settings.radius_um);
   upload_thresholds();
 }
@@ -71,7 +78,7 @@ void Detect::upload_neighbours(double radius_um) {
   std::vector<std::uint32_t> starts{0}, all;
   for (const auto& neighbours : neighbours_within(input().table, radius_um)) {
     all.insert(all.end(), neighbours.begin(), neighbours.end());
-    starts.push_back(static_cast<std::uint32_t>(all.size()));
+    starts.push_back(word(all.size()));
   }
   starts_ = upload(stream(), starts);
   neighbours_ = upload(stream(), all);
@@ -114,17 +121,41 @@ void Detect::apply(const Block& block, Output& /*output*/) {
   gathered(block.first_frame);
   if (!run_start_) run_start_ = block.first_frame;
   run_end_ = block.end_frame();
-  search(history_.push(block), still_running);
+  for (Block rest = block; !rest.empty();) {
+    const std::size_t to_border =
+        piece_levels_ ? piece_frames - rest.first_frame % piece_frames : rest.frames();
+    const Block part = rest.first(std::min(to_border, rest.frames()));
+    search(history_.push(part), still_running);
+    if (piece_levels_) follow_noise(part);
+    rest = rest.after(part.frames());
+  }
+}
+
+void Detect::follow_noise(const Block& part) {
+  piece_.append(part);
+  if (part.end_frame() % piece_frames != 0) return;
+  if (piece_.frames() == piece_frames) {
+    const std::vector<double> levels = piece_levels_->measure(piece_.all());
+    for (std::size_t channel = 0; channel < levels.size(); ++channel) {
+      // A flat piece says nothing of the noise, and a channel that never fires stays so.
+      if (levels[channel] > 0 && noise_[channel] > 0)
+        noise_[channel] += adaptation_ * (levels[channel] - noise_[channel]);
+    }
+    upload_thresholds();
+  }
+  piece_.clear();
 }
 
 void Detect::end_run(Output& /*output*/) {
   if (run_start_) search(history_.drain(), run_end_);
   run_start_.reset();
+  piece_.clear();
 }
 
 void Detect::forget_run() {
   history_.reset();
   collector_.clear();
+  piece_.clear();
   run_start_.reset();
   gathered_.reset();
 }
@@ -141,7 +172,7 @@ void Detect::search(const History::Ready& ready, std::int64_t run_end) {
   Launch launch(stream());
   for (const Block& window : ready.windows) {
     const auto place = [&](std::int64_t frame, std::int64_t lowest, std::int64_t highest) {
-      return static_cast<std::uint32_t>(std::clamp(frame, lowest, highest) - window.first_frame);
+      return word(std::clamp(frame, lowest, highest) - window.first_frame);
     };
     const Block inner = history_.inner(window);
     const Grid grid = Grid::per_sample(window.frames(), channels, kernels::candidates_run);
@@ -151,8 +182,8 @@ void Detect::search(const History::Ready& ready, std::int64_t run_end) {
                {.x = launch.in(window.samples),
                 .thresholds = launch.in(thresholds_),
                 .marks = launch.out(marks),
-                .frames = static_cast<std::uint32_t>(window.frames()),
-                .channels = static_cast<std::uint32_t>(channels),
+                .frames = word(window.frames()),
+                .channels = word(channels),
                 .first = place(*run_start_ + 1, window.first_frame + 1, window.end_frame() - 1),
                 .end = place(run_end - 1, window.first_frame + 1, window.end_frame() - 1),
                 .finds_negative = sign_ != Sign::positive,
@@ -166,14 +197,14 @@ void Detect::search(const History::Ready& ready, std::int64_t run_end) {
                 .starts = launch.in(starts_),
                 .neighbours = launch.in(neighbours_),
                 .found = launch.out(list),
-                .channels = static_cast<std::uint32_t>(channels),
+                .channels = word(channels),
                 .first = place(*run_start_ + border, inner.first_frame, inner.end_frame()),
                 .end = end,
-                .reach = static_cast<std::uint32_t>(reach_),
-                .index_base = static_cast<std::uint32_t>((window.first_frame - origin) * channels)},
+                .reach = word(reach_),
+                .index_base = word((window.first_frame - origin) * channels)},
                Grid::per_sample(end, channels, kernels::candidates_run));
   }
-  collector_.submit(list, origin, ready.first_frame + static_cast<std::int64_t>(ready.frames));
+  collector_.submit(list, origin, ready.end_frame());
   // Leaving the newest list in flight lets the host queue the next block while the device works on this one.
   collector_.collect(device().info().is_asynchronous() && !setup().is_live ? 1 : 0, *gathered_);
 }

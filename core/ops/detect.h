@@ -31,6 +31,9 @@ class Detect final : public CalibratedOp {
     double border_s = 0.002;
     /// A level for each channel, instead of learning.
     std::string noise_file;
+    NoiseLevels::Estimator estimator = NoiseLevels::Estimator::mad;
+    /// The time constant with which the noise levels follow the signal; 0 keeps them.
+    double adapt_s = 0;
   };
 
   Detect(const Setup& setup, const Settings& settings);
@@ -51,6 +54,8 @@ class Detect final : public CalibratedOp {
 
   void upload_neighbours(double radius_um);
   void upload_thresholds();
+  /// `part` does not pass the end of a piece.
+  void follow_noise(const Block& part);
   /// `run_end` is the frame after the run's last, or the largest index while it goes on.
   void search(const History::Ready& ready, std::int64_t run_end);
   Events& gathered(std::int64_t first_frame);
@@ -59,9 +64,12 @@ class Detect final : public CalibratedOp {
   double threshold_;
   Sign sign_;
   std::size_t reach_, border_, ahead_;
-  std::optional<NoiseLevels> noise_levels_;
+  std::optional<NoiseLevels> noise_levels_, piece_levels_;
   /// 0 for a channel that never fires.
   std::vector<double> noise_;
+  /// How far a level moves towards that of each piece, and the start of the present one.
+  double adaptation_;
+  FrameQueue piece_;
 
   Program<kernels::CandidatesArgs> candidates_;
   Program<kernels::PeaksArgs> peaks_;

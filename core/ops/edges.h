@@ -7,24 +7,37 @@
 
 namespace dsp {
 
+enum class Edge {
+  zeros = kernels::extend_zeros,
+  /// Repeats the edge frame.
+  nearest = kernels::extend_nearest,
+  /// Mirrors the signal at its edge, as scipy.ndimage does: c b a | a b c.
+  reflect = kernels::extend_reflect,
+  /// Mirrors the signal through its edge frame, as scipy.signal.filtfilt does.
+  odd = kernels::extend_odd,
+};
+
 class Edges {
  public:
-  enum class Rule {
-    nearest,  ///< Repeats the edge frame.
-    odd,      ///< Mirrors the signal through its edge frame. It needs one frame more than it makes.
-  };
-
-  Edges(Stream& stream, Rule rule)
+  Edges(Stream& stream, Edge rule)
       : stream_(stream), rule_(rule), extend_(stream.device(), kernels::extend) {}
 
+  /// The frames from which that many are made. A signal that has fewer must be whole.
+  [[nodiscard]] std::size_t needed(std::size_t made) const {
+    return rule_ == Edge::odd ? made + 1 : rule_ == Edge::reflect ? std::max<std::size_t>(made, 1) : 1;
+  }
   /// Fills `made` with the frames just before `signal`.
-  void before(const Block& signal, const Block& made) const { run(signal.first(needed(made)), made, true); }
+  void before(const Block& signal, const Block& made) const {
+    run(signal.first(known(signal, made)), made, true);
+  }
   /// Fills `made` with the frames just after `signal`.
-  void after(const Block& signal, const Block& made) const { run(signal.last(needed(made)), made, false); }
+  void after(const Block& signal, const Block& made) const {
+    run(signal.last(known(signal, made)), made, false);
+  }
 
  private:
-  [[nodiscard]] std::size_t needed(const Block& made) const {
-    return rule_ == Rule::odd ? made.frames() + 1 : 1;
+  [[nodiscard]] std::size_t known(const Block& signal, const Block& made) const {
+    return std::min(needed(made.frames()), signal.frames());
   }
 
   void run(const Block& edge, const Block& made, bool is_before) const {
@@ -32,15 +45,16 @@ class Edges {
     launch.run(extend_,
                {.x = launch.in(edge.samples),
                 .y = launch.out(made.samples),
-                .frames = static_cast<std::uint32_t>(made.frames()),
-                .channels = static_cast<std::uint32_t>(made.channels),
-                .is_odd = rule_ == Rule::odd,
+                .known = word(edge.frames()),
+                .frames = word(made.frames()),
+                .channels = word(made.channels),
+                .rule = word(rule_),
                 .is_before = is_before},
                Grid::per_sample(made.frames(), made.channels));
   }
 
   Stream& stream_;
-  Rule rule_;
+  Edge rule_;
   Program<kernels::ExtendArgs> extend_;
 };
 

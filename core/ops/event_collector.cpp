@@ -4,16 +4,20 @@
 #include <bit>
 
 #include "core/device/transfers.h"
+#include "kernels/event_list.h"
 
 namespace dsp {
-namespace {
 
-constexpr std::size_t words_for(std::size_t events) { return 2 + 2 * events; }
+EventCollector::EventCollector(Stream& stream, std::size_t channels, std::size_t further_words)
+    : stream_(stream),
+      channels_(channels),
+      further_words_(further_words),
+      lists_(stream.device()),
+      heads_(stream.device(), Space::host) {}
 
-}  // namespace
-
-EventCollector::EventCollector(Stream& stream, std::size_t channels)
-    : stream_(stream), channels_(channels), lists_(stream.device()), heads_(stream.device(), Space::host) {}
+std::size_t EventCollector::words_for(std::size_t events) const {
+  return kernels::event_list_header + (kernels::event_words + further_words_) * events;
+}
 
 Buffer<std::uint32_t> EventCollector::new_list(std::size_t most_events) {
   Buffer<std::uint32_t> list = lists_.take<std::uint32_t>(words_for(most_events));
@@ -47,16 +51,17 @@ void EventCollector::collect(std::size_t lag, Events& events) {
 
     // A sample's index orders by frame and then by channel, and sorts faster than a record.
     std::vector<std::uint64_t> keys(count);
-    for (std::size_t event = 0; event < count; ++event) {
-      keys[event] = std::uint64_t{words[words_for(event)]} << 32 | words[words_for(event) + 1];
-    }
+    for (std::size_t event = 0; event < count; ++event)
+      keys[event] = std::uint64_t{words[words_for(event)]} << 32 | event;
     std::ranges::sort(keys);
+    const auto channels = static_cast<std::uint32_t>(channels_);
     for (const std::uint64_t key : keys) {
-      const auto index = static_cast<std::uint32_t>(key >> 32),
-                 channels = static_cast<std::uint32_t>(channels_);
-      events.records.push_back({oldest.first_frame + index / channels,
-                                static_cast<std::int32_t>(index % channels),
-                                std::bit_cast<float>(static_cast<std::uint32_t>(key))});
+      const auto record = words.subspan(words_for(static_cast<std::uint32_t>(key)));
+      events.records.push_back({oldest.first_frame + record[0] / channels,
+                                static_cast<std::int32_t>(record[0] % channels),
+                                std::bit_cast<float>(record[1])});
+      const auto more = std::as_bytes(record.subspan(kernels::event_words, further_words_));
+      events.more.insert(events.more.end(), more.begin(), more.end());
     }
     events.end_frame = oldest.end_frame;
   }

@@ -15,11 +15,12 @@ namespace dsp {
 
 class EventCollector {
  public:
-  EventCollector(Stream& stream, std::size_t channels);
+  /// A record's further words become its share of `Events::more`.
+  EventCollector(Stream& stream, std::size_t channels, std::size_t further_words = 0);
 
-  /// An empty list, in the layout of `PeaksArgs::found`.
+  /// An empty list, in the layout of `kernels/event_list.h`.
   Buffer<std::uint32_t> new_list(std::size_t most_events);
-  /// Starts the download of a list whose indices count samples from `first_frame` on. It holds all events
+  /// Starts the download of a list whose keys count samples from `first_frame` on. It holds all events
   /// before `end_frame` that no earlier list does.
   void submit(const Buffer<std::uint32_t>& list, std::int64_t first_frame, std::int64_t end_frame);
   /// Waits for all but the newest `lag` lists, and adds their events and frames to `events`.
@@ -32,8 +33,10 @@ class EventCollector {
     std::int64_t first_frame, end_frame;
   };
 
+  [[nodiscard]] std::size_t words_for(std::size_t events) const;
+
   Stream& stream_;
-  std::size_t channels_;
+  std::size_t channels_, further_words_;
   std::size_t usual_events_ = 1024;
   Pool lists_, heads_;
   std::deque<Pending> pending_;

@@ -1,11 +1,78 @@
 #include "core/ops/iir.h"
 
-#include "core/design/butterworth.h"
+#include <fmt/format.h>
+
+#include "core/design/iir_design.h"
 #include "core/error.h"
+#include "core/io/parameter_file.h"
+#include "core/limits.h"
 
 namespace dsp {
+namespace {
 
-Iir::Iir(const Setup& setup, const Settings& settings) : Op(setup), digital_(stream(), input().table) {
+Sections load_sections(const std::string& path) {
+  if (path.empty()) return {};
+  const Parameters file = load_parameters("sos-file", path);
+  if (file.values.empty() || file.shape.empty() || file.shape.size() > 2 || file.shape.back() != 6) {
+    fail(Fault::settings, "sos-file={} is {}, but sections need N x 6: b0 b1 b2 a0 a1 a2", path,
+         describe_shape(file.shape));
+  }
+  if (file.values.size() / 6 > limits::iir_order) {
+    fail(Fault::settings, "sos-file={} has {} sections, and the limit is {}", path, file.values.size() / 6,
+         limits::iir_order);
+  }
+  Sections sections;
+  for (auto row = file.values.begin(); row != file.values.end(); row += 6) {
+    const double a0 = row[3];
+    sections.push_back({row[0] / a0, row[1] / a0, row[2] / a0, row[4] / a0, row[5] / a0});
+  }
+  return sections;
+}
+
+/// All the filters that the settings ask for, and the words for them in an error.
+struct Filters {
+  Filters(const Iir::Settings& settings, const Sections& given, double rate_hz) {
+    // These come first, so that an error counts sections as the file does.
+    if (!given.empty()) add(given, "sos-file=" + settings.sos_file);
+    if (const Band band{settings.highpass_hz, settings.lowpass_hz, rate_hz};
+        band.lower_hz != 0 || band.upper_hz != 0)
+      add(iirfilter(settings, band), band.describe());
+    if (!settings.bandstop.empty()) {
+      const Band band = Band::stop(settings.bandstop, rate_hz);
+      add(iirfilter(settings, band), band.describe());
+    }
+    if (settings.notch_hz != 0) {
+      Sections notches{iirnotch(settings.notch_hz, settings.quality, rate_hz)};
+      for (int multiple = 2; multiple <= settings.harmonics && multiple * settings.notch_hz < rate_hz / 2;
+           ++multiple)
+        notches.push_back(iirnotch(multiple * settings.notch_hz, settings.quality, rate_hz));
+      add(notches, fmt::format("notch={}", settings.notch_hz));
+    }
+    if (sections.empty())
+      fail(Fault::settings, "the filter has no corner: set highpass, lowpass, bandstop, notch or sos-file");
+  }
+
+  void add(const Sections& more, const std::string& name) {
+    sections.insert(sections.end(), more.begin(), more.end());
+    names += (names.empty() ? "" : " ") + name;
+  }
+
+  [[nodiscard]] Cascade planned(const Arrangement& preferred) const {
+    try {
+      return plan_cascade(sections, preferred);
+    } catch (const Error& refusal) {
+      fail(refusal.fault(), "{}: {}", names, refusal.what());
+    }
+  }
+
+  Sections sections;
+  std::string names;
+};
+
+}  // namespace
+
+Iir::Iir(const Setup& setup, const Settings& settings)
+    : Op(setup), given_(load_sections(settings.sos_file)), digital_(stream(), input().table) {
   design(settings);
 }
 
@@ -14,15 +81,13 @@ void Iir::update(const Settings& settings) {
 }
 
 void Iir::design(const Settings& settings) {
-  const Sections sections =
-      butterworth(settings.order, settings.highpass_hz, settings.lowpass_hz, input().rate.hz());
-  const Cascade cascade = plan_cascade(sections, is_running_ ? arrangement_ : Arrangement{});
+  const Filters filters(settings, given_, input().rate.hz());
+  const Cascade cascade = filters.planned(is_running_ ? arrangement_ : Arrangement{});
   if (settings.zero_phase) {
-    const std::string cause = settings.highpass_hz > 0
-                                  ? fmt::format("zero-phase=true with highpass={}", settings.highpass_hz)
-                                  : fmt::format("zero-phase=true with lowpass={}", settings.lowpass_hz);
+    const std::string cause = "zero-phase=true with " + filters.names;
     if (!zero_phase_ || !zero_phase_->retune(setup(), cascade, cause)) {
-      replace(nullptr, std::make_unique<ZeroPhase>(setup(), cascade, filtfilt_padding(sections), cause));
+      replace(nullptr,
+              std::make_unique<ZeroPhase>(setup(), cascade, filtfilt_padding(filters.sections), cause));
     }
   } else if (causal_ && causal_->is_near(cascade)) {
     causal_->tune(cascade);

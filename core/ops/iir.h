@@ -1,9 +1,12 @@
-// Butterworth filters: scipy.signal.sosfilt, or sosfiltfilt with `zero_phase`.
+// Classical filters, notches and given sections, in cascade: scipy.signal.sosfilt, or sosfiltfilt with
+// `zero_phase`.
 #pragma once
 
 #include <memory>
+#include <string>
 
-#include "core/ops/digital_bypass.h"
+#include "core/design/prototypes.h"
+#include "core/ops/column_copier.h"
 #include "core/ops/op.h"
 #include "core/ops/recursion.h"
 #include "core/ops/zero_phase.h"
@@ -14,11 +17,16 @@ class Iir final : public Op {
  public:
   using Initial = Recursion::Start;
 
-  struct Settings {
+  struct Settings : Prototype {
     /// 0 for none. With both, the design is a band-pass.
     double highpass_hz = 0;
     double lowpass_hz = 0;
-    int order = 5;
+    std::string bandstop;
+    double notch_hz = 0;
+    double quality = 30;
+    /// How many multiples of `notch_hz` get a notch, as far as they lie below half the rate.
+    int harmonics = 1;
+    std::string sos_file;
     bool zero_phase = false;
     /// How a causal filter starts.
     Initial initial = Initial::steady;
@@ -42,6 +50,7 @@ class Iir final : public Op {
   void drain_replaced(Output& output);
 
   Settings settings_;
+  Sections given_;
   Arrangement arrangement_;
   DigitalBypass digital_;
   /// One of these two exists.

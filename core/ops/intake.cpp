@@ -75,9 +75,9 @@ Block Intake::convert(const Bytes& stored, std::int64_t first_frame) {
               .y = launch.out(block.samples),
               .scales = launch.in(scales_),
               .not_finite = launch.out(not_finite_.counter()),
-              .frames = static_cast<std::uint32_t>(frames),
-              .channels = static_cast<std::uint32_t>(channels),
-              .sample_bytes = static_cast<std::uint32_t>(sample.bytes),
+              .frames = word(frames),
+              .channels = word(channels),
+              .sample_bytes = word(sample.bytes),
               .is_float = sample.is_float,
               .is_signed = sample.is_signed},
              Grid::per_sample(frames, channels, kernels::to_float_run).costing(6));

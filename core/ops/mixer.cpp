@@ -1,57 +1,135 @@
 #include "core/ops/mixer.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/device/transfers.h"
+#include "core/error.h"
 
 namespace dsp {
+namespace {
 
 using kernels::mix_panel;
 
-void Mixer::set(const SparseMatrix& matrix) {
-  std::vector<std::uint32_t> starts{0}, sources;
-  std::vector<float> weights;
-  for (std::size_t first = 0; first < matrix.size(); first += mix_panel) {
-    const auto rows =
-        std::span(matrix).subspan(first, std::min<std::size_t>(mix_panel, matrix.size() - first));
-    std::vector<std::uint32_t> used;
-    for (const SparseRow& row : rows) used.insert(used.end(), row.columns.begin(), row.columns.end());
-    std::ranges::sort(used);
-    used.erase(std::unique(used.begin(), used.end()), used.end());
+float checked_weight(double weight) {
+  if (!std::isfinite(static_cast<float>(weight)))
+    fail(Fault::settings, "the matrix holds {}, which is beyond float32", weight);
+  return static_cast<float>(weight);
+}
 
-    const std::size_t start = sources.size(), end = start + round_up(used.size(), kernels::mix_step);
-    sources.insert(sources.end(), used.begin(), used.end());
-    sources.resize(end, used.empty() ? 0 : used.back());
-    weights.resize(end * mix_panel);
-    starts.push_back(static_cast<std::uint32_t>(end));
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      for (std::size_t term = 0; term < rows[row].columns.size(); ++term) {
-        const auto entry = start + (std::ranges::lower_bound(used, rows[row].columns[term]) - used.begin());
-        weights[entry * mix_panel + row] = static_cast<float>(rows[row].weights[term]);
-      }
+/// For each `size` rows, the inputs that any of them draws on.
+std::vector<std::vector<std::uint32_t>> inputs_of_rows(const SparseMatrix& matrix, std::size_t size) {
+  std::vector<std::vector<std::uint32_t>> lists(divide_up(matrix.size(), size));
+  for (std::size_t row = 0; row < matrix.size(); ++row) {
+    std::vector<std::uint32_t> joined;
+    std::ranges::set_union(lists[row / size], matrix[row].columns, std::back_inserter(joined));
+    lists[row / size] = std::move(joined);
+  }
+  return lists;
+}
+
+}  // namespace
+
+Mixer::Mixer(Stream& stream, Precision precision)
+    : stream_(stream),
+      by_terms_(stream.device(), kernels::mix_terms),
+      by_panels_(stream.device(), kernels::mix_channels),
+      dense_(stream.device(), kernels::mix_channels, precision == Precision::tf32 ? 2 : 1) {}
+
+void Mixer::set(const SparseMatrix& matrix, std::size_t inputs) {
+  auto lists = inputs_of_rows(matrix, mix_panel);
+  std::size_t terms = 1, panel_work = 0;
+  for (const SparseRow& row : matrix) terms = std::max(terms, row.columns.size());
+  for (const auto& list : lists) panel_work += mix_panel * round_up(list.size(), kernels::mix_step);
+  const auto all = inputs_of_rows(matrix, matrix.size()).front();
+  const std::size_t dense_panels = round_up(lists.size(), kernels::mix_dense_panels);
+
+  // A term that is gathered costs about four of a panel's, and one of those nearly two of a dense matrix's.
+  if (terms == 1 || 4 * terms * matrix.size() <= panel_work) return set_terms(matrix, inputs, terms);
+  form_ = 3 * dense_panels * mix_panel * all.size() <= 4 * panel_work ? Form::dense : Form::panels;
+  if (form_ == Form::dense) lists.assign(dense_panels, all);
+  set_panels(matrix, lists);
+}
+
+void Mixer::set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms) {
+  form_ = Form::terms;
+  constexpr std::size_t full_row = 32;
+  frames_in_row_ = matrix.size() < full_row ? full_row / std::gcd(full_row, matrix.size()) : 1;
+  const std::size_t width = frames_in_row_ * matrix.size();
+  std::vector<std::uint32_t> sources(terms * width);
+  std::vector<float> weights(terms * width), constants(width);
+  for (std::size_t column = 0; column < width; ++column) {
+    const SparseRow& row = matrix[column % matrix.size()];
+    constants[column] = checked_weight(row.constant);
+    for (std::size_t term = 0; term < terms; ++term) {
+      const bool is_used = term < row.columns.size();
+      sources[term * width + column] = column / matrix.size() * inputs + (is_used ? row.columns[term] : 0);
+      weights[term * width + column] = is_used ? checked_weight(row.weights[term]) : 0;
     }
   }
-  starts_ = upload(stream_, starts);
-  sources_ = upload(stream_, sources);
-  weights_ = upload(stream_, weights);
+  rewrite(stream_, sources, sources_);
+  rewrite(stream_, weights, weights_);
+  rewrite(stream_, constants, constants_);
+}
+
+void Mixer::set_panels(const SparseMatrix& matrix, const std::vector<std::vector<std::uint32_t>>& lists) {
+  std::vector<std::uint32_t> starts{0}, sources;
+  for (const auto& list : lists) {
+    sources.insert(sources.end(), list.begin(), list.end());
+    sources.resize(round_up(sources.size(), kernels::mix_step), list.empty() ? 0 : list.back());
+    starts.push_back(word(sources.size()));
+  }
+  std::vector<float> weights(sources.size() * mix_panel), constants(lists.size() * mix_panel);
+  for (std::size_t row = 0; row < matrix.size(); ++row) {
+    const auto& list = lists[row / mix_panel];
+    constants[row] = checked_weight(matrix[row].constant);
+    for (std::size_t term = 0; term < matrix[row].columns.size(); ++term) {
+      const auto entry = starts[row / mix_panel] +
+                         (std::ranges::lower_bound(list, matrix[row].columns[term]) - list.begin());
+      weights[entry * mix_panel + row % mix_panel] = checked_weight(matrix[row].weights[term]);
+    }
+  }
+  rewrite(stream_, starts, starts_);
+  rewrite(stream_, sources, sources_);
+  rewrite(stream_, weights, weights_);
+  rewrite(stream_, constants, constants_);
 }
 
 void Mixer::run(const Block& block, const Block& result) const {
-  const Grid grid = Grid::group_per_tile(block.frames(), result.channels, kernels::mix_frames, mix_panel);
-  // A short block fills only a part of its tiles.
-  const std::size_t terms =
-      divide_up(sources_.size() * block.frames(), grid.columns * grid.rows * kernels::mix_frames);
   Launch launch(stream_);
-  launch.run(mix_,
+  if (form_ == Form::terms) {
+    const std::size_t width = constants_.size(), terms = sources_.size() / width;
+    return launch.run(
+        by_terms_,
+        {.x = launch.in(block.samples),
+         .y = launch.out(result.samples),
+         .sources = launch.in(sources_),
+         .weights = launch.in(weights_),
+         .constants = launch.in(constants_),
+         .count = word(result.samples.size()),
+         .inputs = word(frames_in_row_ * block.channels),
+         .outputs = word(width),
+         .terms = word(terms)},
+        Grid::per_sample(divide_up(block.frames(), frames_in_row_), width, kernels::mix_terms_run)
+            .costing(4 * terms));
+  }
+  const bool is_dense = form_ == Form::dense;
+  const std::size_t tile_frames = is_dense ? kernels::mix_dense_frames : kernels::mix_frames;
+  const Grid grid = Grid::group_per_tile(block.frames(), result.channels, tile_frames,
+                                         mix_panel * (is_dense ? kernels::mix_dense_panels : 1));
+  launch.run(is_dense ? dense_ : by_panels_,
              {.x = launch.in(block.samples),
               .y = launch.out(result.samples),
               .starts = launch.in(starts_),
               .sources = launch.in(sources_),
               .weights = launch.in(weights_),
-              .frames = static_cast<std::uint32_t>(block.frames()),
-              .inputs = static_cast<std::uint32_t>(block.channels),
-              .outputs = static_cast<std::uint32_t>(result.channels)},
-             grid.costing(terms));
+              .constants = launch.in(constants_),
+              .frames = word(block.frames()),
+              .inputs = word(block.channels),
+              .outputs = word(result.channels),
+              .is_dense = is_dense},
+             // A short block fills only a part of its tiles.
+             grid.costing(divide_up(weights_.size() * block.frames(), grid.rows * grid.columns * grid.cost)));
 }
 
 }  // namespace dsp

@@ -1,28 +1,45 @@
-// Multiplies each frame by a matrix.
+// Multiplies each frame by a matrix, with the kernel that suits its shape.
 #pragma once
 
 #include "core/design/sparse_matrix.h"
 #include "core/device/launch.h"
 #include "core/signal/block.h"
 #include "kernels/mix_channels.k"
+#include "kernels/mix_terms.k"
 
 namespace dsp {
 
 class Mixer {
  public:
-  /// Loads the kernel; `set` must follow before `run`.
-  explicit Mixer(Stream& stream) : stream_(stream), mix_(stream.device(), kernels::mix_channels) {}
+  enum class Precision {
+    float32,
+    /// A dense matrix may run on tensor cores, which keep 11 bits of each factor.
+    tf32,
+  };
 
-  /// A row that is a single 1 passes its channel exactly.
-  void set(const SparseMatrix& matrix);
+  /// Loads the kernels; `set` must follow before `run`.
+  explicit Mixer(Stream& stream, Precision precision = Precision::float32);
+
+  /// A row that is a single 1 passes its channel exactly, except in TF32.
+  void set(const SparseMatrix& matrix, std::size_t inputs);
   /// `result` has the frames of `block`, and a channel for each row.
   void run(const Block& block, const Block& result) const;
 
  private:
+  enum class Form { terms, panels, dense };
+
+  void set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms);
+  /// `lists` has the inputs of each panel.
+  void set_panels(const SparseMatrix& matrix, const std::vector<std::vector<std::uint32_t>>& lists);
+
   Stream& stream_;
-  Program<kernels::MixArgs> mix_;
+  Program<kernels::MixTermsArgs> by_terms_;
+  Program<kernels::MixArgs> by_panels_, dense_;
+  Form form_ = Form::terms;
+  /// The frames that `by_terms_` takes as one row.
+  std::size_t frames_in_row_ = 1;
   Buffer<std::uint32_t> starts_, sources_;
-  Buffer<float> weights_;
+  Buffer<float> weights_, constants_;
 };
 
 }  // namespace dsp

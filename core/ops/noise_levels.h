@@ -1,25 +1,31 @@
-// Each channel's noise as a standard deviation that spikes hardly affect: median(|x - median(x)|) / 0.6745.
+// Each channel's noise, as a standard deviation.
 #pragma once
 
 #include <vector>
 
-#include "core/ops/row_centres.h"
-#include "core/signal/block.h"
-#include "kernels/transpose.k"
+#include "core/ops/summaries.h"
+#include "core/ops/window_ranks.h"
 
 namespace dsp {
 
 class NoiseLevels {
  public:
-  NoiseLevels(Stream& stream, std::size_t most_frames);
+  enum class Estimator {
+    mad,  ///< median(|x - median(x)|) / 0.6745, which spikes hardly affect.
+    rms,
+  };
+
+  NoiseLevels(Stream& stream, std::size_t most_frames, Estimator estimator = Estimator::mad);
 
   /// Only the levels leave the device.
-  [[nodiscard]] std::vector<double> measure(const Block& frames) const;
+  [[nodiscard]] std::vector<double> measure(const Block& frames);
 
  private:
   Stream& stream_;
-  Program<kernels::TransposeArgs> transpose_;
-  RowCentres centres_;
+  Estimator estimator_;
+  WindowRanks ranks_;
+  Summaries summaries_;
+  Pool levels_;
 };
 
 }  // namespace dsp

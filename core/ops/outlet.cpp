@@ -71,9 +71,9 @@ Bytes Outlet::convert(const Block& block) {
               .y = launch.out(stored),
               .scales = launch.in(scales_),
               .clipped = launch.out(clipped_.counter()),
-              .count = static_cast<std::uint32_t>(count),
-              .channels = static_cast<std::uint32_t>(block.channels),
-              .sample_bytes = static_cast<std::uint32_t>(sample.bytes),
+              .count = word(count),
+              .channels = word(block.channels),
+              .sample_bytes = word(sample.bytes),
               .is_float = sample.is_float},
              Grid::per_element(count, kernels::from_float_run).costing(10));
   if (!sample.is_float) clipped_.poll();

@@ -1,16 +1,21 @@
 #include "core/ops/phase_shift.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 
 #include "core/design/fractional_delay.h"
-#include "core/device/transfers.h"
 #include "core/error.h"
+#include "core/io/parameter_file.h"
 #include "core/limits.h"
-#include "core/ops/channel_tables.h"
 
 namespace dsp {
 namespace {
+
+/// Sound travels some 3 m in this time, so steering a beam with delays above 0 never starts the history
+/// again.
+constexpr double steering_room_s = 0.01;
 
 std::size_t checked_taps(int taps) {
   if (taps < 2 || taps > limits::fir_taps || taps % 2 != 0) {
@@ -19,72 +24,108 @@ std::size_t checked_taps(int taps) {
   return taps;
 }
 
-std::uint32_t fir_variant(std::size_t taps) { return taps % 24 == 0 || taps > 96 ? 24 : 8; }
-
-/// A digital word cannot be interpolated. Its weights are a single 1, which passes it exactly.
-double delay_frames(const Signal& signal, std::size_t index) {
-  const Channel& channel = signal.table[index];
-  const double frames = channel.kind == ChannelKind::digital ? 0 : channel.delay_s * signal.rate.hz();
-  if (!(frames >= 0 && frames <= 1)) {
-    fail(Fault::settings, "channel {} has an ADC delay of {} s, which is not within one frame", index,
-         channel.delay_s);
-  }
-  return frames;
+/// Which channels were digitised together would be lost with their delays.
+void record_adc_slots(ChannelTable& table) {
+  std::set<double> delays;
+  for (const Channel& channel : table) delays.insert(channel.delay_s);
+  if (delays.size() < 2) return;
+  const std::vector sorted(delays.begin(), delays.end());
+  for (Channel& channel : table)
+    channel.adc_slot = std::ranges::lower_bound(sorted, channel.delay_s) - sorted.begin();
 }
 
 }  // namespace
 
 PhaseShift::PhaseShift(const Setup& setup, const Settings& settings)
-    : Op(setup), taps_(checked_taps(settings.taps)), fir_(device(), kernels::fir, fir_variant(taps_)) {
-  const std::size_t channels = input().channels();
-  std::map<double, std::vector<double>> by_delay;
-  for (std::size_t index = 0; index < channels; ++index) by_delay[delay_frames(input(), index)];
+    : SlidingOp(setup),
+      settings_(settings),
+      sums_(stream(), checked_taps(settings.taps)),
+      shifter_(stream()),
+      shifted_(device()) {
+  record_adc_slots(declared_output().table);
   for (Channel& channel : declared_output().table) channel.delay_s = 0;
-  if (by_delay.size() == 1 && by_delay.contains(0)) return;
+  const std::vector<double> delays = delays_of(settings);
+  const bool is_steered = !settings.delays.empty() || !settings.delays_file.empty();
+  if (is_steered || std::ranges::any_of(delays, [](double delay) { return delay != 0; })) make_room(delays);
+}
 
-  // The weights, and two seams of twice the taps.
-  check_held_frames(fmt::format("taps={}", taps_), 5.0 * static_cast<double>(taps_), channels);
-  for (auto& [delay, weights] : by_delay) weights = fractional_delay(settings.taps, delay);
-  weights_ = upload(
-      stream(),
-      channel_tables(round_up(taps_, fir_variant(taps_)), channels, [&](std::size_t tap, std::size_t index) {
-        return tap < taps_ ? by_delay[delay_frames(input(), index)][tap] : 0;
-      }));
-  history_.emplace(stream(), channels, taps_ / 2, taps_ / 2 - 1);
+std::vector<double> PhaseShift::delays_of(const Settings& settings) const {
+  std::vector<double> delays =
+      channel_values("delays", settings.delays, settings.delays_file, input().channels());
+  delays.resize(input().channels());
+  for (std::size_t index = 0; const Channel& channel : input().table) {
+    double& delay = delays[index++];
+    const double seconds = channel.kind == ChannelKind::digital ? 0 : delay + channel.delay_s;
+    delay = seconds * input().rate.hz();
+    check_held_frames(fmt::format("a delay of {} s", seconds), 8 * std::abs(delay), input().channels());
+  }
+  return delays;
+}
+
+Reach PhaseShift::reach_for(const std::vector<double>& delays) const {
+  const auto [least, most] = std::ranges::minmax(delays);
+  const std::size_t ahead = settings_.taps / 2 - 1;
+  return {sums_.span() - 1 - ahead + static_cast<std::size_t>(std::max(std::floor(most), 0.0)),
+          ahead + static_cast<std::size_t>(std::max(-std::floor(least), 0.0))};
+}
+
+void PhaseShift::make_room(const std::vector<double>& delays) {
+  Reach reach = reach_for(delays);
+  if (!settings_.delays.empty() || !settings_.delays_file.empty())
+    reach.before += std::max<std::size_t>(reach.before, input().rate.frames(steering_room_s));
+  // Delays that swing from side to side settle on a history that serves them all.
+  if (history())
+    reach = {std::max(reach.before, history()->reach().before),
+             std::max(reach.after, history()->reach().after)};
+  slide_with(reach, fmt::format("taps={} with these delays", settings_.taps));
+  use(delays);
+}
+
+void PhaseShift::use(const std::vector<double>& delays) {
+  std::map<double, std::vector<double>> by_fraction;
+  std::vector<const std::vector<double>*> weights;
+  std::vector<ColumnCopier::Column> columns;
+  const auto spare = static_cast<double>(history()->reach().before - reach_for({0}).before);
+  for (const double delay : delays) {
+    const double whole = std::floor(delay);
+    std::vector<double>& shared = by_fraction[delay - whole];
+    if (shared.empty()) shared = fractional_delay(settings_.taps, delay - whole);
+    weights.push_back(&shared);
+    columns.push_back({word(columns.size()), word(spare - whole)});
+  }
+  sums_.set(delays.size(),
+            [&](std::size_t index, std::size_t channel) { return weights[channel]->rbegin()[index]; });
+  const auto [least, most] = std::ranges::minmax(columns, {}, &ColumnCopier::Column::frames_skipped);
+  common_skip_ =
+      least.frames_skipped == most.frames_skipped ? std::optional(least.frames_skipped) : std::nullopt;
+  shifter_.set(columns);
+}
+
+void PhaseShift::update(const Settings& settings) {
+  if (settings == settings_) return;
+  std::vector<double> delays = delays_of(settings);
+  settings_ = settings;
+  waiting_.reset();
+  const Reach needed = reach_for(delays);
+  if (history() && needed.before <= history()->reach().before && needed.after <= history()->reach().after)
+    return use(delays);
+  waiting_ = std::move(delays);
 }
 
 void PhaseShift::process(const Block& block, Output& output) {
-  if (history_) {
-    shift(history_->push(block), output);
-  } else {
-    output.put(block);
+  if (const auto delays = std::exchange(waiting_, std::nullopt)) {
+    drain(Ending::gap, output);
+    make_room(*delays);
   }
+  SlidingOp::process(block, output);
 }
 
-void PhaseShift::drain(Ending /*ending*/, Output& output) {
-  if (history_) shift(history_->drain(), output);
-}
-
-void PhaseShift::reset() {
-  if (history_) history_->reset();
-}
-
-void PhaseShift::shift(const History::Ready& ready, Output& output) {
-  if (ready.frames == 0) return;
-  Block result = new_block(ready.first_frame, ready.frames);
-  Launch launch(stream());
-  for (const Block& window : ready.windows) {
-    const Block inner = history_->inner(window);
-    launch.run(fir_,
-               {.x = launch.in(window.samples),
-                .y = launch.out(result.part(inner.first_frame - ready.first_frame, inner.frames()).samples),
-                .weights = launch.in(weights_),
-                .frames = static_cast<std::uint32_t>(inner.frames()),
-                .channels = static_cast<std::uint32_t>(inner.channels),
-                .taps = static_cast<std::uint32_t>(taps_)},
-               Grid::per_sample(inner.frames(), inner.channels, kernels::fir_run).costing(taps_));
-  }
-  output.put(std::move(result));
+void PhaseShift::slide(const Block& window, const Block& result) {
+  if (common_skip_) return sums_.run(window.after(*common_skip_), result);
+  const Block shifted{shifted_.take<float>((result.frames() + sums_.span() - 1) * window.channels),
+                      window.channels};
+  shifter_.copy(window, shifted);
+  sums_.run(shifted, result);
 }
 
 }  // namespace dsp

@@ -1,40 +1,51 @@
-// Aligns channels that an ADC sampled one after another, like SpikeInterface's `phase_shift`.
+// Delays each channel by a time of its own: the one at which its ADC sampled it, which aligns the channels
+// like SpikeInterface's `phase_shift`, and any that the user adds.
 //
-// Each channel is delayed by its own fraction of a frame, with a windowed sinc in place of an FFT, so that it
+// Whole frames are a copy. The fraction that remains takes a windowed sinc in place of an FFT, so that it
 // streams.
 #pragma once
 
 #include <optional>
+#include <string>
 
-#include "core/device/launch.h"
-#include "core/ops/history.h"
-#include "core/ops/op.h"
-#include "kernels/fir.k"
+#include "core/ops/sliding_op.h"
+#include "core/ops/weighted_sums.h"
 
 namespace dsp {
 
-class PhaseShift final : public Op {
+class PhaseShift final : public SlidingOp {
  public:
   struct Settings {
     /// Even.
     int taps = 24;
+    /// In seconds: one for each channel or one for all, from a list or a file. They may be negative.
+    std::string delays;
+    std::string delays_file;
+    bool operator==(const Settings&) const = default;
   };
 
   PhaseShift(const Setup& setup, const Settings& settings);
 
-  [[nodiscard]] std::size_t latency_frames() const override { return history_ ? taps_ / 2 - 1 : 0; }
+  /// The next frame out has the new delays. If they reach further than the history does, it starts again.
+  void update(const Settings& settings);
   void process(const Block& block, Output& output) override;
-  void drain(Ending ending, Output& output) override;
-  void reset() override;
 
  private:
-  void shift(const History::Ready& ready, Output& output);
+  void slide(const Block& window, const Block& result) override;
+  /// In frames.
+  [[nodiscard]] std::vector<double> delays_of(const Settings& settings) const;
+  [[nodiscard]] Reach reach_for(const std::vector<double>& delays) const;
+  void make_room(const std::vector<double>& delays);
+  void use(const std::vector<double>& delays);
 
-  std::size_t taps_;
-  Program<kernels::FirArgs> fir_;
-  Buffer<float> weights_;
-  /// Absent where no channel has a delay, and blocks pass as they are.
-  std::optional<History> history_;
+  Settings settings_;
+  WeightedSums sums_;
+  ColumnCopier shifter_;
+  Pool shifted_;
+  /// The frames of a window that come before those of the sums, if that is the same for all channels.
+  std::optional<std::size_t> common_skip_;
+  /// From an update, until the history has been drained for them.
+  std::optional<std::vector<double>> waiting_;
 };
 
 }  // namespace dsp

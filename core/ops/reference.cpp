@@ -1,26 +1,72 @@
 #include "core/ops/reference.h"
 
+#include <algorithm>
+
 #include "core/device/transfers.h"
 
 namespace dsp {
 
-Reference::Reference(const Setup& setup, const Settings& settings)
-    : Op(setup), settings_(settings), centres_(stream(), input().channels()) {
-  std::vector<std::uint32_t> roles;
-  for (const Channel& channel : input().table) {
-    roles.push_back((channel.is_active() ? kernels::centre_counts : 0) |
-                    (channel.kind == ChannelKind::electrode ? kernels::centre_changes : 0));
-    counted_ += channel.is_active() ? 1 : 0;
-  }
+Reference::Reference(const Setup& setup, const Settings& settings) : Op(setup) {
+  update(settings);
+  std::vector<ReferenceSet> sets = reference_sets(input().table, settings, setup.notices);
+  for (const ReferenceSet& set : sets) largest_ = std::max(largest_, set.members.size());
+  if (sets.size() == 1) use_one(sets.front());
+  if (sets.size() > 1) use_many(std::move(sets));
+}
+
+void Reference::update(const Settings& settings) {
+  statistic_ = settings.statistic == Statistic::mean ? kernels::centre_mean : word(settings.even);
+}
+
+void Reference::use_one(const ReferenceSet& set) {
+  std::vector<std::uint32_t> roles(input().channels());
+  for (const std::uint32_t channel : set.members) roles[channel] |= kernels::centre_counts;
+  for (const std::uint32_t channel : set.targets) roles[channel] |= kernels::centre_changes;
   roles_ = upload(stream(), roles);
-  if (counted_ == 0) setup.notices.warn("no channel is a usable electrode, so the signal passes unchanged");
-  if (counted_ == 1) setup.notices.warn("the only usable electrode is its own reference, and becomes 0");
+  centres_.emplace(stream(), input().channels());
+}
+
+void Reference::use_many(std::vector<ReferenceSet> sets) {
+  std::vector<bool> is_target(input().channels());
+  for (const ReferenceSet& set : sets) {
+    for (const std::uint32_t channel : set.targets) is_target[channel] = true;
+  }
+  for (std::uint32_t channel = 0; channel < is_target.size(); ++channel) {
+    if (!is_target[channel]) sets.push_back({{}, {channel}});
+  }
+  std::vector<std::uint32_t> starts{0}, lists;
+  for (const ReferenceSet& set : sets) {
+    for (const auto* list : {&set.members, &set.targets}) {
+      lists.insert(lists.end(), list->begin(), list->end());
+      starts.push_back(word(lists.size()));
+    }
+  }
+  starts_ = upload(stream(), starts);
+  lists_ = upload(stream(), lists);
+  by_sets_.emplace(device(), kernels::centre_sets, variant_for(kernels::centre_sets, largest_));
 }
 
 void Reference::process(const Block& block, Output& output) {
-  if (counted_ == 0) return output.put(block);
+  if (largest_ == 0) return output.put(block);
   Block result = new_block(block.first_frame, block.frames());
-  centres_.subtract(block.samples, roles_, counted_, settings_.statistic == Statistic::mean, result.samples);
+  if (centres_) {
+    centres_->subtract(block.samples, roles_, word(largest_), statistic_, result.samples);
+  } else {
+    const std::size_t sets = starts_.size() / 2;
+    const auto worker =
+        variant_for(kernels::centre_sets, largest_) == 0 ? Grid::Worker::plane : Grid::Worker::thread;
+    Launch launch(stream());
+    launch.run(*by_sets_,
+               {.x = launch.in(block.samples),
+                .y = launch.out(result.samples),
+                .starts = launch.in(starts_),
+                .lists = launch.in(lists_),
+                .frames = word(block.frames()),
+                .channels = word(block.channels),
+                .sets = word(sets),
+                .statistic = statistic_},
+               {block.frames(), sets, worker, 16 * largest_});
+  }
   output.put(std::move(result));
 }
 

@@ -1,32 +1,50 @@
-// Subtracts what the electrodes have in common from each frame, like SpikeInterface's `common_reference`.
+// Subtracts what electrodes have in common from each frame, like SpikeInterface's `common_reference`.
 #pragma once
 
+#include <optional>
+#include <string>
+
+#include "core/design/reference_sets.h"
 #include "core/ops/op.h"
 #include "core/ops/row_centres.h"
+#include "kernels/centre_sets.k"
 
 namespace dsp {
 
 class Reference final : public Op {
  public:
   enum class Statistic { median, mean };
-  enum class Scope { global };
-
-  struct Settings {
-    Statistic statistic = Statistic::median;
-    Scope scope = Scope::global;
+  /// Which of two middle values a median takes. The values are the kernels'.
+  enum class Even {
+    mean = kernels::centre_median,
+    lower = kernels::centre_lower,
+    upper = kernels::centre_upper
   };
 
-  /// Usable electrodes enter the estimate, and it is subtracted from all electrodes.
+  struct Settings : ReferenceChoice {
+    Statistic statistic = Statistic::median;
+    Even even = Even::mean;
+  };
+
   Reference(const Setup& setup, const Settings& settings);
 
-  void update(const Settings& settings) { settings_ = settings; }
+  /// Takes over the statistic.
+  void update(const Settings& settings);
   void process(const Block& block, Output& output) override;
 
  private:
-  Settings settings_;
-  RowCentres centres_;
+  void use_one(const ReferenceSet& set);
+  void use_many(std::vector<ReferenceSet> sets);
+
+  std::uint32_t statistic_ = 0;
+  /// For one set. Without this or the next, blocks pass as they are.
+  std::optional<RowCentres> centres_;
   Buffer<std::uint32_t> roles_;
-  std::uint32_t counted_ = 0;
+  /// For several.
+  std::optional<Program<kernels::CentreSetsArgs>> by_sets_;
+  Buffer<std::uint32_t> starts_, lists_;
+  /// The members of the largest set.
+  std::size_t largest_ = 0;
 };
 
 }  // namespace dsp

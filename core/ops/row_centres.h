@@ -1,4 +1,4 @@
-// The median or the mean of each row of a matrix, with the kernel variant that suits the rows' length.
+// A rank or the mean of each row of a matrix, with the kernel variant that suits the rows' length.
 #pragma once
 
 #include "core/device/launch.h"
@@ -15,14 +15,20 @@ class RowCentres {
         program_(stream.device(), kernels::centre, variant_) {}
 
   /// One value for each row.
-  void medians(const Buffer<float>& rows, std::size_t length, const Buffer<float>& result) const {
-    run(rows, length, result, {}, {.counted = static_cast<std::uint32_t>(length)});
+  void pick(const Buffer<float>& rows, std::size_t length, kernels::Rank rank,
+            const Buffer<float>& result) const {
+    run(rows, length, result, {}, {.counted = word(length), .rank = rank});
   }
 
-  /// Each row less its centre. `counted` of the `roles` have `centre_counts`.
+  /// Each row less its centre, a `kernels::centre_median` or its kin. `counted` of the `roles` have
+  /// `centre_counts`.
   void subtract(const Buffer<float>& rows, const Buffer<std::uint32_t>& roles, std::uint32_t counted,
-                bool is_mean, const Buffer<float>& result) const {
-    run(rows, roles.size(), result, roles, {.counted = counted, .is_mean = is_mean, .subtracts = 1});
+                std::uint32_t statistic, const Buffer<float>& result) const {
+    run(rows, roles.size(), result, roles,
+        {.counted = counted,
+         .is_mean = statistic == kernels::centre_mean,
+         .rank = kernels::middle_of(counted, statistic),
+         .subtracts = 1});
   }
 
  private:
@@ -32,8 +38,8 @@ class RowCentres {
     arguments.x = launch.in(rows);
     arguments.y = launch.out(result);
     arguments.roles = launch.in(roles);
-    arguments.rows = static_cast<std::uint32_t>(rows.size() / length);
-    arguments.columns = static_cast<std::uint32_t>(length);
+    arguments.rows = word(rows.size() / length);
+    arguments.columns = word(length);
     const Grid grid = variant_ == 0 ? Grid::group_per_row(arguments.rows, length)
                                     : Grid::plane_per_row(arguments.rows, length);
     launch.run(program_, arguments, grid.costing(arguments.is_mean != 0 ? 4 : 30));

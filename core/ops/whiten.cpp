@@ -10,8 +10,6 @@
 namespace dsp {
 namespace {
 
-/// Kilosort's scale for whitened data as int16.
-constexpr double whitened_resolution = 1.0 / 200;
 constexpr std::size_t frames_per_neighbour = 30;
 
 /// Beyond this, sums in float32 may miss the tolerance.
@@ -65,9 +63,7 @@ SparseMatrix load_matrix(const std::string& path, const ChannelTable& table) {
       const double weight = is_mixed ? file.values[row * channels + column] : row == column ? 1 : 0;
       if (!std::isfinite(static_cast<float>(weight)))
         fail(Fault::settings, "matrix-file={} holds {}, which is beyond float32", path, weight);
-      if (weight == 0) continue;
-      matrix[row].columns.push_back(column);
-      matrix[row].weights.push_back(weight);
+      matrix[row].add(column, weight);
     }
   }
   return matrix;
@@ -82,7 +78,7 @@ Whiten::Whiten(const Setup& setup, const Settings& settings)
   for (Channel& channel : declared_output().table) {
     if (!channel.is_active()) continue;
     channel.unit.clear();
-    channel.resolution = whitened_resolution;
+    channel.resolution = normalised_resolution;
   }
   if (!settings.matrix_file.empty()) {
     use(load_matrix(settings.matrix_file, input().table));
@@ -98,7 +94,7 @@ Whiten::Whiten(const Setup& setup, const Settings& settings)
 }
 
 void Whiten::use(SparseMatrix matrix) {
-  mixer_.set(matrix);
+  mixer_.set(matrix, matrix.size());
   matrix_ = std::move(matrix);
 }
 
@@ -130,16 +126,7 @@ bool Whiten::learn(const Block& frames) {
   return true;
 }
 
-Parameters Whiten::learned() const {
-  const std::size_t channels = matrix_.size();
-  Parameters dense{{channels, channels}, std::vector<double>(channels * channels)};
-  for (std::size_t row = 0; row < channels; ++row) {
-    for (std::size_t term = 0; term < matrix_[row].columns.size(); ++term) {
-      dense.values[row * channels + matrix_[row].columns[term]] = matrix_[row].weights[term];
-    }
-  }
-  return dense;
-}
+Parameters Whiten::learned() const { return dense_parameters(matrix_, matrix_.size()); }
 
 void Whiten::apply(const Block& block, Output& output) {
   if (matrix_.empty()) return output.put(block);

@@ -33,7 +33,7 @@ ZeroPhase::ZeroPhase(const Setup& setup, const Cascade& cascade, std::size_t pad
       forward_(setup.stream, channels_, cascade, Recursion::Direction::forwards),
       backward_(setup.stream, channels_, cascade, Recursion::Direction::backwards),
       digital_(setup.stream, setup.input.table),
-      edges_(setup.stream, Edges::Rule::odd),
+      edges_(setup.stream, Edge::odd),
       input_(setup.stream, channels_),
       filtered_(setup.stream, channels_),
       padding_pool_(setup.stream.device()),

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "core/ops/digital_bypass.h"
+#include "core/ops/column_copier.h"
 #include "core/ops/edges.h"
 #include "core/ops/frame_queue.h"
 #include "core/ops/op.h"

@@ -20,10 +20,13 @@ std::optional<std::size_t> parse_index(std::string_view text) {
 
 }  // namespace
 
-void check_channel_count(std::int64_t channels) {
-  if (channels < 1 || channels > static_cast<std::int64_t>(limits::channels)) {
-    fail(Fault::settings, "{} channels are outside the limit of 1 to {}", channels, limits::channels);
-  }
+std::string squared_unit(const std::string& unit) {
+  return unit.find_first_of("^/") == std::string::npos ? unit + "^2" : "(" + unit + ")^2";
+}
+
+void check_channel_count(std::int64_t channels, std::size_t most) {
+  if (channels < 1 || channels > static_cast<std::int64_t>(most))
+    fail(Fault::settings, "{} channels are outside the limit of 1 to {}", channels, most);
 }
 
 ChannelTable audio_table(std::size_t channels, SampleFormat format) {
@@ -60,7 +63,7 @@ std::vector<std::size_t> parse_channel_list(std::string_view property, std::stri
            channels - 1);
     }
     for (std::size_t index = *first; index <= *last; ++index) indices.push_back(index);
-    check_channel_count(static_cast<std::int64_t>(indices.size()));
+    check_channel_count(std::ssize(indices), std::max(channels, limits::channels));
   }
   return indices;
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/limits.h"
 #include "core/signal/rate.h"
 #include "core/signal/sample_format.h"
 
@@ -40,11 +41,20 @@ struct Channel {
   bool usable = true;
   /// The gain with which to store the channel as integers again, once its samples are floats. 0: unknown.
   double resolution = 0;
+  /// Once the delays are undone, it still tells which channels were sampled at the same moment.
+  std::optional<std::int32_t> adc_slot;
 
+  [[nodiscard]] bool is_electrode() const { return kind == ChannelKind::electrode; }
   /// Whether the channel enters estimates across channels, and may fire events.
-  [[nodiscard]] bool is_active() const { return kind == ChannelKind::electrode && usable; }
+  [[nodiscard]] bool is_active() const { return is_electrode() && usable; }
   bool operator==(const Channel&) const = default;
 };
+
+/// Kilosort's scale for whitened data as int16. It suits any channel with a variance of 1.
+inline constexpr double normalised_resolution = 1.0 / 200;
+
+/// "uV^2", or "(uV^2)^2".
+std::string squared_unit(const std::string& unit);
 
 using ChannelTable = std::vector<Channel>;
 
@@ -57,8 +67,8 @@ struct Signal {
   bool operator==(const Signal&) const = default;
 };
 
-/// Throws unless there are 1 to `limits::channels`.
-void check_channel_count(std::int64_t channels);
+/// Throws unless there are 1 to `most`.
+void check_channel_count(std::int64_t channels, std::size_t most = limits::channels);
 
 /// The table of a stream that has none: electrodes named by their index, with full scale at 1.0.
 ChannelTable audio_table(std::size_t channels, SampleFormat format);

@@ -18,6 +18,8 @@ std::int64_t saturated(double frames) {
 
 }  // namespace
 
+Ratio Ratio::reduced() const { return {up / std::gcd(up, down), down / std::gcd(up, down)}; }
+
 Rate::Rate(std::int32_t numerator, std::int32_t denominator) {
   if (numerator <= 0 || denominator <= 0) {
     fail(Fault::settings, "the rate {}/{} is not above 0 Hz", numerator, denominator);
@@ -46,6 +48,13 @@ Rate Rate::from_hz(double hz) {
 }
 
 std::int32_t Rate::rounded() const { return std::max(1, static_cast<std::int32_t>(std::lround(hz()))); }
+
+Rate Rate::times(Ratio ratio) const {
+  const auto [above, below] = Ratio{numerator_ * ratio.up, denominator_ * ratio.down}.reduced();
+  if (std::max(above, below) > largest_part)
+    return from_hz(static_cast<double>(above) / static_cast<double>(below));
+  return {static_cast<std::int32_t>(above), static_cast<std::int32_t>(below)};
+}
 
 double Rate::seconds(std::int64_t frames) const {
   return static_cast<double>(frames) * denominator_ / numerator_;

@@ -5,6 +5,17 @@
 
 namespace dsp {
 
+/// A change of rate. Output k stands at input `k * down / up`.
+struct Ratio {
+  std::int64_t up = 1, down = 1;
+
+  [[nodiscard]] Ratio reduced() const;
+  /// The first frame of output that stands at that frame of input, or later.
+  [[nodiscard]] std::int64_t output_from(std::int64_t frame) const {
+    return (frame * up + (frame > 0 ? down - 1 : 0)) / down;
+  }
+};
+
 class Rate {
  public:
   Rate() = default;
@@ -18,6 +29,9 @@ class Rate {
   [[nodiscard]] double hz() const { return static_cast<double>(numerator_) / denominator_; }
   /// The whole rate that caps carry beside the fraction: the nearest, but at least 1.
   [[nodiscard]] std::int32_t rounded() const;
+
+  /// Exact, unless the parts of that fraction do not fit 31 bits.
+  [[nodiscard]] Rate times(Ratio ratio) const;
 
   [[nodiscard]] double seconds(std::int64_t frames) const;
   /// The count of frames nearest to a duration; saturates instead of overflowing.

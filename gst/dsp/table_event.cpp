@@ -27,6 +27,7 @@ void transcribe(auto& codec, auto& channel) {
   codec(channel.delay_s);
   codec(channel.usable);
   codec(channel.resolution);
+  codec(channel.adc_slot);
 }
 
 struct Encoder {
@@ -79,7 +80,7 @@ struct Decoder {
 }  // namespace
 
 void StoredTable::check() const {
-  check_channel_count(std::ssize(channels));
+  check_channel_count(std::ssize(channels), limits::derived_channels);
   if (std::ranges::count(sample_formats, format) == 0) {
     fail(Fault::format, "the channel table is for the unknown sample format {}", static_cast<int>(format));
   }
@@ -128,7 +129,7 @@ StoredTable parse_table_event(GstEvent* event) {
   }
   StoredTable table{decode.next<SampleFormat>()};
   const auto count = decode.next<std::uint32_t>();
-  check_channel_count(count);
+  check_channel_count(count, limits::derived_channels);
   table.channels.resize(count);
   for (Channel& channel : table.channels) transcribe(decode, channel);
   table.check();

@@ -17,19 +17,27 @@ struct DetectElement {
     const GType signs = enumeration("GstDspSign", {{Op::Sign::negative, "negative", "Troughs"},
                                                    {Op::Sign::positive, "positive", "Crests"},
                                                    {Op::Sign::both, "both", "Troughs and crests"}});
+    const GType estimators = enumeration(
+        "GstDspEstimator", {{NoiseLevels::Estimator::mad, "mad", "The median absolute deviation over 0.6745"},
+                            {NoiseLevels::Estimator::rms, "rms", "The root of the mean square"}});
     return join(
         {
             number("threshold", &Settings::threshold, {0, 1e9},
-                   "Height that a peak must reach, in multiples of its channel's noise level (MAD / 0.6745)")
+                   "Height that a peak must reach, in multiples of its channel's noise level")
                 .changeable(When::playing),
             choice("sign", &Settings::sign, signs, "Which peaks count"),
             number("radius", &Settings::radius_um, {0, 1e9},
-                   "Distance within which only the largest peak fires, in micrometres"),
+                   "Distance within which only the largest peak fires, in micrometres; 0 for each channel "
+                   "alone"),
             number("exclude", &Settings::exclude_s, {0, 1e6},
                    "Time to either side within which only the largest peak fires, in seconds"),
             number("border", &Settings::border_s, {0, 1e6},
                    "Time next to a start, an end or a gap, where filters ring, in which nothing fires, in "
                    "seconds"),
+            choice("estimator", &Settings::estimator, estimators, "How a channel's noise level is measured"),
+            number("adapt", &Settings::adapt_s, {0, 1e9},
+                   "Time constant with which the noise levels follow the signal, in steps of 256 frames, in "
+                   "seconds; 0 keeps them"),
             text("noise-file", &Settings::noise_file,
                  "A .npy file with each channel's noise level, in the signal's unit, to use instead of "
                  "learning; "

@@ -19,7 +19,7 @@ struct FileSourceElement {
         text("location", &Settings::location, "The recording: its data file or its header"),
         text("stream-name", &Settings::stream_name, "Which stream of the location to read, such as imec0.ap"),
         text("select", &Settings::select,
-             "The channels to read: electrodes, analog, digital, all, or a list such as 0-95,100"),
+             "A list of the channels to read, such as electrodes, all or 0-95,100"),
         text("probe-file", &Settings::probe_file,
              "A probeinterface JSON file with the channels' positions and shanks"),
         block_frames_property<Settings>(),

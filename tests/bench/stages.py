@@ -65,7 +65,7 @@ def time_peer(lib, case, samples):
 
 def difference(ours, theirs):
     frames = min(len(ours), len(theirs))
-    middle = slice(frames // 4, frames - frames // 4)
+    middle, theirs = slice(frames // 4, frames - frames // 4), theirs.reshape(len(theirs), -1)
     return np.abs(ours[middle] - theirs[middle]).max() / np.abs(theirs[middle]).max()
 
 
@@ -105,6 +105,7 @@ def main():
     parser.add_argument("--no-peers", action="store_true", help="time our stages alone")
     options = parser.parse_args()
 
+    np.seterr(all="ignore")
     print_host()
     backends = usable_backends(options.backends)
     is_wanted = functools.partial(re.search, options.only)

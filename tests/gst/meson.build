@@ -35,6 +35,7 @@ gst_tests = {
     'failure_test.cpp',
     'frame_clock_test.cpp',
     'memory_test.cpp',
+    'merge_test.cpp',
     'neighbours_test.cpp',
     'spike_chain_test.cpp',
   ),

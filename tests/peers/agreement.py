@@ -18,6 +18,21 @@ def assert_close(ours, wanted, recording, units_change=False):
         assert error <= (0 if kind == "digital" else TOLERANCE * peak), f"{kind} channels, whose peak is {peak}"
 
 
+def assert_all_close(launch, cases, **options):
+    """Each case is a recording, the chain that processes it, and what must come out: the same channels."""
+    for ours, (recording, chain, wanted) in zip(launch.signals(*(case[1] for case in cases)), cases, strict=True):
+        print(chain)
+        keeps_frames = len(wanted) == len(recording.samples)
+        wanted = np.where(recording.digital, recording.samples, wanted) if keeps_frames else wanted
+        assert_close(ours, wanted, recording, **options)
+
+
+def assert_near(ours, wanted, peak=0, tolerance=TOLERANCE):
+    """For an output with channels of its own: relative to its peak, or to a larger one."""
+    assert ours.shape == wanted.shape
+    assert np.abs(ours - wanted).max(initial=0) <= tolerance * max(np.abs(wanted).max(initial=0), peak)
+
+
 def places(events):
     return list(zip(events["frame"].tolist(), events["channel"].tolist(), strict=True))
 

@@ -1,6 +1,7 @@
 """What each element must give, in float64 with SciPy and NumPy, on the whole signal at once."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal, spatial, stats
 
 TOLERANCE = 1e-5
@@ -10,6 +11,10 @@ def iir(recording, highpass=None, lowpass=None, order=5, zero_phase=False, initi
     kind = "bandpass" if highpass and lowpass else "highpass" if highpass else "lowpass"
     corners = [highpass, lowpass] if kind == "bandpass" else highpass or lowpass
     sections = signal.butter(order, corners, kind, fs=recording.rate_hz, output="sos")
+    return cascade(recording, sections, zero_phase, initial)
+
+
+def cascade(recording, sections, zero_phase=False, initial="steady"):
     x = recording.samples
     if len(x) == 0:
         return x
@@ -20,6 +25,29 @@ def iir(recording, highpass=None, lowpass=None, order=5, zero_phase=False, initi
         state = signal.sosfilt_zi(sections)[:, :, None] * x[0] * (initial == "steady")
         y, _ = signal.sosfilt(sections, x, axis=0, zi=state)
     return np.where(recording.digital, x, y)
+
+
+def padded(x, before, after, edge):
+    modes = {
+        "zeros": {},
+        "nearest": {"mode": "edge"},
+        "reflect": {"mode": "symmetric"},
+        "odd": {"mode": "reflect", "reflect_type": "odd"},
+    }
+    return np.pad(x, [(before, after), (0, 0)], **modes[edge])
+
+
+def fir(recording, taps, zero_phase=False, edge="zeros"):
+    """`taps` is one filter, or a row for each channel."""
+    taps, x = np.atleast_2d(taps).T, recording.samples
+    after = (len(taps) - 1) // 2 * zero_phase
+    return signal.fftconvolve(padded(x, len(taps) - 1 - after, after, edge), taps, "valid", axes=0) if len(x) else x
+
+
+def windows(recording, window, hop):
+    """Windows by channels by frames, without the digital channels."""
+    x = recording.samples[:, ~recording.digital]
+    return sliding_window_view(x, window, axis=0)[::hop] if len(x) >= window else np.empty((0, x.shape[1], window))
 
 
 def reference(recording, statistic="median"):

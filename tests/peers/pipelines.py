@@ -71,6 +71,12 @@ class Launcher:
         assert not LIBRARY_COMPLAINT.search(done.stdout + done.stderr), done.stdout + done.stderr
         return Run(done.returncode, done.stdout, done.stderr)
 
+    def refusal(self, *chains):
+        """The error with which the chains must end, each in a fakesink."""
+        run = self.attempt(*(f"{chain} ! fakesink" for chain in chains))
+        assert run.refused, run.stdout + run.stderr
+        return run.error
+
     def signals(self, *chains):
         """What each chain gives, as frames by channels."""
         return self._collect(chains, "dspfilesink")

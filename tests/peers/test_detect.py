@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import expected
 import recordings
@@ -99,3 +100,33 @@ def test_csv_and_standard_output_hold_the_same_events_as_npy(launch_on_cpu):
         assert places(rows) == places(records) != []
         np.testing.assert_allclose(rows["time"], records["frame"] / 30000, rtol=0, atol=1e-6)
         np.testing.assert_allclose(rows["amplitude"], records["amplitude"], rtol=expected.TOLERANCE)
+
+
+def test_the_noise_level_may_be_the_root_mean_square(launch):
+    recording = recordings.spiking(19, 9000, offset=0)
+    [ours] = launch.events(f"{recording.source} ! dspdetect estimator=rms threshold=3 radius=0 save-file=noise.npy")
+    levels = np.sqrt(np.mean(recording.samples**2, axis=0))
+    np.testing.assert_allclose(np.load("noise.npy"), levels, rtol=expected.TOLERANCE)
+    assert_events(ours, *expected.events(recording, levels, threshold=3, radius=0), recording)
+
+
+@pytest.mark.parametrize("estimator", ["mad", "rms"])
+def test_adapting_follows_the_noise_with_its_time_constant_whatever_the_blocks(launch, estimator):
+    frames, pieces = 256 * 120, 120
+    x = np.random.default_rng(0).normal(0, 10, (frames, 2)) * np.where(np.arange(frames) < 9000, 1, 3)[:, None]
+    recording = recordings.npy("in", x)
+    np.save("noise.npy", [10, 10])
+    stage = f"dspdetect noise-file=noise.npy estimator={estimator} adapt=0.1 threshold=3 radius=0 exclude=0 border=0"
+    whole, cut = launch.events(*(f"{recording.source} block-frames={size} ! {stage}" for size in (frames, 100)))
+
+    levels, wanted = np.array([10.0, 10.0]), []
+    for piece in range(pieces):
+        # A frame is judged when the next one comes.
+        for frame in range(max(256 * piece - 1, 1), 256 * piece + 255):
+            before, now, after = recording.samples[frame - 1 : frame + 2]
+            wanted += [(frame, c) for c in range(2) if now[c] <= -3 * levels[c] and before[c] > now[c] <= after[c]]
+        part = recording.holding(recording.samples[256 * piece : 256 * (piece + 1)])
+        measured = expected.noise(part) if estimator == "mad" else np.sqrt(np.mean(part.samples**2, axis=0))
+        levels += (measured - levels) * (1 - np.exp(-256 / 30000 / 0.1))
+    assert places(whole) == places(cut) == wanted
+    assert levels == pytest.approx(30, rel=0.1)

@@ -2,6 +2,7 @@ import numpy as np
 
 import recordings
 from agreement import assert_close
+from pipelines import TINY_SOURCE
 from shapes import SHORT_LENGTHS
 
 HALF_TAPS = 12
@@ -60,3 +61,22 @@ def test_changes_nothing_where_no_delay_is_left(launch):
     )
     np.testing.assert_array_equal(twice, once)
     np.testing.assert_array_equal(shifted, unshifted)
+
+
+def test_delays_of_any_size_and_sign_add_to_those_of_the_adc(launch):
+    frames, channels = 4000, 9
+    delays = recordings.spiking(channels, 1).delays_frames
+    recording = recordings.neuropixels("in", sines(frames, channels, delays).round().astype("<i2"))
+    added = np.array([0, 1, -1, 0.37, -20.5, 333.25, -700.01, 900, 12.999])
+    np.savetxt("delays.txt", added / recordings.RATE_HZ)
+    listed = ",".join(map(str, added / recordings.RATE_HZ))
+    stages = [f"delays={listed}", "delays-file=delays.txt", f"delays={40.5 / recordings.RATE_HZ}"]
+    outputs = launch.signals(*(f"{recording.source} block-frames=777 ! dspphaseshift {stage}" for stage in stages))
+    for ours, shift in zip(outputs, [added, added, 40.5], strict=True):
+        error = np.abs(ours / recordings.NEUROPIXELS_GAIN - sines(frames, channels, -shift))
+        assert error[920:-720].max() <= 1e-3 * AMPLITUDE
+
+
+def test_delays_that_do_not_fit_are_refused(launch_on_cpu):
+    assert "2 numbers, but 4 channels" in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspphaseshift delays=0,1")
+    assert "the limit is 4 GiB" in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspphaseshift delays=1e9")

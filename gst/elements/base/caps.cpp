@@ -45,6 +45,21 @@ ChannelTable converted(StoredTable table, SampleFormat format, const Notices& no
   return std::move(table.channels);
 }
 
+Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps, Changes changes) {
+  if (gst_caps_is_any(other)) return retain(caps);
+  GstCaps* result = gst_caps_new_empty();
+  for (guint index = 0; index < gst_caps_get_size(other); ++index) {
+    const auto shaped = own(gst_caps_copy(caps));
+    for (const char* field : {"channels", "rate", "exact-rate"}) {
+      if (g_str_equal(field, "channels") ? changes.channels : changes.rate) continue;
+      const GValue* value = gst_structure_get_value(gst_caps_get_structure(other, index), field);
+      if (value) gst_caps_set_value(shaped.get(), field, value);
+    }
+    result = gst_caps_merge(result, gst_caps_intersect_full(shaped.get(), caps, GST_CAPS_INTERSECT_FIRST));
+  }
+  return own(result);
+}
+
 }  // namespace
 
 Owned<GstCaps> caps_of(Medium medium, std::optional<SampleFormat> only) {
@@ -83,19 +98,12 @@ Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream) {
   return caps;
 }
 
-Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps, Changes changes) {
-  if (gst_caps_is_any(other)) return retain(caps);
-  GstCaps* result = gst_caps_new_empty();
-  for (guint index = 0; index < gst_caps_get_size(other); ++index) {
-    const auto shaped = own(gst_caps_copy(caps));
-    for (const char* field : {"channels", "rate", "exact-rate"}) {
-      if (g_str_equal(field, "channels") ? changes.channels : changes.rate) continue;
-      const GValue* value = gst_structure_get_value(gst_caps_get_structure(other, index), field);
-      if (value) gst_caps_set_value(shaped.get(), field, value);
-    }
-    result = gst_caps_merge(result, gst_caps_intersect_full(shaped.get(), caps, GST_CAPS_INTERSECT_FIRST));
-  }
-  return own(result);
+void answer_caps(GstQuery* query, GstCaps* ours, GstPad* far_pad, GstCaps* far_caps, Changes changes) {
+  auto result = with_shapes_of(own(gst_pad_peer_query_caps(far_pad, far_caps)).get(), ours, changes);
+  GstCaps* filter = nullptr;
+  gst_query_parse_caps(query, &filter);
+  if (filter) result = own(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
+  gst_query_set_caps_result(query, result.get());
 }
 
 Wish wish_of_peer(GstPad* pad, Medium medium, const Signal& input) {

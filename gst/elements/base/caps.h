@@ -37,8 +37,9 @@ struct Changes {
   bool channels = false, rate = false;
 };
 
-/// `caps`, narrowed to the channel counts and rates of `other`, as far as those pass unchanged.
-Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps, Changes changes = {});
+/// Answers with `ours`, narrowed to the channel counts and rates that the peer of the pad on the far side
+/// takes of `far_caps`, as far as those pass unchanged.
+void answer_caps(GstQuery* query, GstCaps* ours, GstPad* far_pad, GstCaps* far_caps, Changes changes);
 /// What the peer of a source pad insists on. Of several rates or counts it is the nearest to those of
 /// `input`, unless those will do.
 Wish wish_of_peer(GstPad* pad, Medium medium, const Signal& input);

@@ -39,6 +39,19 @@ Notices::Listener poster(GstElement* element, decltype(&gst_message_new_warning)
   };
 }
 
+/// The message is named like the element's factory.
+void post_report(GstElement* element, const Report& report) {
+  GValue values = G_VALUE_INIT;
+  gst_value_array_init(&values, report.values.size());
+  for (const double value : report.values)
+    gst_value_array_append_value(&values, Value(G_TYPE_DOUBLE, value).get());
+  GstStructure* fields =
+      gst_structure_new(type_of(G_OBJECT_GET_CLASS(element)).about.name, "frame", G_TYPE_INT64,
+                        gint64{report.frame}, "time", G_TYPE_DOUBLE, report.time_s, nullptr);
+  gst_structure_take_value(fields, "values", &values);
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), fields));
+}
+
 /// gst-launch-1.0 quits its main loop at an error, and hangs if that loop has not begun yet.
 void await_launcher() {
   if (!is_in_launcher() || gettid() == getpid()) return;
@@ -64,12 +77,14 @@ Element* Element::of(gpointer object) {
 Element::Element(GstElement* element, GstState first_state)
     : element_(element),
       first_state_(first_state),
-      notices_{poster(element, gst_message_new_warning), poster(element, gst_message_new_info)} {}
+      notices_{poster(element, gst_message_new_warning), poster(element, gst_message_new_info),
+               std::bind_front(post_report, element)} {}
 
-void Element::add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps) {
+void Element::add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps,
+                               GstPadPresence presence) {
   GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-  gst_element_class_add_pad_template(type, gst_pad_template_new(direction == GST_PAD_SRC ? "src" : "sink",
-                                                                direction, GST_PAD_ALWAYS, caps.get()));
+  const char* name = direction == GST_PAD_SRC ? "src" : presence == GST_PAD_REQUEST ? "sink_%u" : "sink";
+  gst_element_class_add_pad_template(type, gst_pad_template_new(name, direction, presence, caps.get()));
 }
 
 GstPad* Element::add_pad(const char* name) {

@@ -41,7 +41,7 @@ class Element {
   virtual ~Element() = default;
 
   [[nodiscard]] GstElement* element() const { return element_; }
-  /// They become warnings and infos on the bus.
+  /// They become warnings, infos and element messages on the bus.
   [[nodiscard]] const Notices& notices() const { return notices_; }
 
  protected:
@@ -60,7 +60,9 @@ class Element {
   static Class* parent_class(gpointer object) {
     return static_cast<Class*>(g_type_class_peek_parent(G_OBJECT_GET_CLASS(object)));
   }
-  static void add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps);
+  /// It is named "src", "sink", or on request "sink_%u".
+  static void add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps,
+                               GstPadPresence presence = GST_PAD_ALWAYS);
   /// From the template "sink" or "src".
   GstPad* add_pad(const char* name);
 

@@ -83,14 +83,8 @@ bool Filter::query(GstPad* pad, GstQuery* query) {
 
 void Filter::answer_caps(GstPad* pad, GstQuery* query) const {
   const auto inputs = caps_of(Medium::any_signal), outputs = caps_of(output_, stored().format);
-  const bool is_sink = pad == sink_;
-  const auto beyond =
-      own(gst_pad_peer_query_caps(is_sink ? source_ : sink_, (is_sink ? outputs : inputs).get()));
-  auto result = with_shapes_of(beyond.get(), (is_sink ? inputs : outputs).get(), changes_);
-  GstCaps* filter = nullptr;
-  gst_query_parse_caps(query, &filter);
-  if (filter) result = own(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
-  gst_query_set_caps_result(query, result.get());
+  if (pad == sink_) return gst::answer_caps(query, inputs.get(), source_, outputs.get(), changes_);
+  gst::answer_caps(query, outputs.get(), sink_, inputs.get(), changes_);
 }
 
 void Filter::configure(const Setup& setup) {

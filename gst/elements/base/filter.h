@@ -1,7 +1,7 @@
 // Elements that run one op: a signal goes in, and a signal or events come out.
 //
 // The description names its `Op`, its `output` medium unless that is `Medium::float_signal`, and its
-// `changes` if the channel count or the rate may differ:
+// `changes` if the channel count or the rate may differ. With `amend` it corrects the table of what arrives.
 //
 //   const Registration<FilterOf<ReferenceElement>> reference_element;
 #pragma once
@@ -20,7 +20,7 @@ class Unchanged final : public Op {
   void process(const Block& block, Output& output) override { output.put(block); }
 };
 
-class Filter : public Element, private Inlet::Receiver {
+class Filter : public Element, protected Inlet::Receiver {
  protected:
   static void add_pad_templates(GstElementClass* type, Medium output);
   Filter(GstElement* element, Medium output, Changes changes);
@@ -91,6 +91,11 @@ class FilterOf final : public Described<Filter, Description> {
     auto settings = this->settings();
     if constexpr (requires { settings.wish; }) settings.wish = this->wish(setup.input);
     return std::make_unique<Concrete>(setup, settings);
+  }
+
+  void amend([[maybe_unused]] ChannelTable& stored_table) const override {
+    if constexpr (requires { &Description::amend; })
+      Description::amend(stored_table, this->settings(), this->notices());
   }
 
   void update([[maybe_unused]] Op& op) const override {

@@ -103,6 +103,7 @@ void Inlet::take(GstEvent* event) {
 
 void Inlet::configure() {
   auto format = tracker_.take_news(notices_);
+  if (format) receiver_.amend(format->signal.table);
   if (!format || (intake_ && *format == format_)) return;
   end_run(Ending::gap);
 

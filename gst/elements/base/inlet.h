@@ -16,6 +16,8 @@ class Inlet {
   class Receiver {
    public:
     virtual ~Receiver() = default;
+    /// May correct what is said of the samples as they arrive, before they are converted by it.
+    virtual void amend(ChannelTable& /*stored*/) const {}
     /// Comes before the first block, and again when the signal changes. No run is open.
     virtual void configure(const Setup& setup) = 0;
     virtual void process(const Block& block) = 0;

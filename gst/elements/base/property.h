@@ -124,6 +124,13 @@ Property<Settings> choice(const char* name, Enum Settings::* member, GType enume
                                 member);
 }
 
+/// The member stays empty until the property is set. Until then it reads as the value 0.
+template <class Settings, class Enum>
+Property<Settings> choice(const char* name, std::optional<Enum> Settings::* member, GType enumeration,
+                          const char* blurb) {
+  return numeric_property<Enum>({name, blurb, Value(enumeration, 0)}, member);
+}
+
 /// One value of an enumeration. The strings must be static.
 struct Option : GEnumValue {
   template <class Enum>

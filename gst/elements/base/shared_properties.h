@@ -1,7 +1,9 @@
 // Properties that mean the same on several elements.
 #pragma once
 
+#include "core/design/tapers.h"
 #include "core/limits.h"
+#include "core/ops/edges.h"
 #include "core/signal/sample_format.h"
 #include "gst/elements/base/property.h"
 
@@ -18,6 +20,47 @@ inline GType sample_format_type() {
 template <class Settings>
 Property<Settings> overwrite_property() {
   return flag("overwrite", &Settings::overwrite, "Whether to replace a file that this element did not make");
+}
+
+/// The corners of a filter, which may change while playing.
+template <class Settings>
+Properties<Settings> corner_properties() {
+  return {
+      number("highpass", &Settings::highpass_hz, {0, 1e9},
+             "Corner below which the signal is removed, in hertz; 0 for none")
+          .changeable(When::playing),
+      number("lowpass", &Settings::lowpass_hz, {0, 1e9},
+             "Corner above which the signal is removed, in hertz; 0 for none. With highpass, the design is a "
+             "band-pass")
+          .changeable(When::playing),
+      text("bandstop", &Settings::bandstop,
+           "Two corners between which the signal is removed, in hertz, such as 48,52")
+          .changeable(When::playing),
+  };
+}
+
+template <class Settings>
+Property<Settings> edge_property(const char* blurb = "What lies beyond a start, an end or a gap") {
+  const GType edges =
+      enumeration("GstDspEdge", {{Edge::zeros, "zeros", "Zeros"},
+                                 {Edge::nearest, "nearest", "The edge frame, again and again"},
+                                 {Edge::reflect, "reflect", "The signal mirrored: c b a | a b c"},
+                                 {Edge::odd, "odd", "The signal mirrored through its edge frame"}});
+  return choice("edge", &Settings::edge, edges, blurb);
+}
+
+template <class Settings>
+Properties<Settings> taper_properties() {
+  const GType tapers =
+      enumeration("GstDspTaper", {{Taper::boxcar, "boxcar", "None"},
+                                  {Taper::hann, "hann", "Hann"},
+                                  {Taper::hamming, "hamming", "Hamming"},
+                                  {Taper::blackman, "blackman", "Blackman"},
+                                  {Taper::blackmanharris, "blackmanharris", "Blackman-Harris, of four terms"},
+                                  {Taper::kaiser, "kaiser", "Kaiser, with beta"}});
+  return {choice("taper", &Settings::taper, tapers, "The window function, as in SciPy's get_window"),
+          number("beta", &Settings::beta, {0, 100},
+                 "Shape of the kaiser taper: larger has lower side lobes, and a wider main one")};
 }
 
 /// For settings that derive from `SourceSettings`.
@@ -37,6 +80,20 @@ Properties<Settings> outlet_properties() {
              "Units (such as microvolts) per count; 0 for 1 with floats, and with integers for the source's "
              "gain, "
              "or 1/200 after whitening"),
+  };
+}
+
+/// For settings that derive from `WindowSettings`.
+template <class Settings>
+Properties<Settings> window_properties() {
+  return {
+      number("window", &Settings::window_s, {0, 1e9},
+             "Length of the input that each output frame covers, in seconds, rounded to frames; a partial "
+             "window is dropped"),
+      number(
+          "hop", &Settings::hop_s, {0, 1e9},
+          "Time from the start of one window to the next, in seconds, rounded to frames; 0 for the window's "
+          "length"),
   };
 }
 

@@ -1,4 +1,4 @@
-#include "core/design/butterworth.h"
+#include "tests/core/design/butterworth.h"
 
 #include <gtest/gtest.h>
 

@@ -7,7 +7,7 @@
 #include <numbers>
 #include <random>
 
-#include "core/design/butterworth.h"
+#include "tests/core/design/butterworth.h"
 #include "tests/core/design/recurrence.h"
 #include "tests/core/design/refusal.h"
 

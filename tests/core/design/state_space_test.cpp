@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/design/butterworth.h"
 #include "core/design/cascade.h"
+#include "tests/core/design/butterworth.h"
 #include "tests/core/design/recurrence.h"
 
 namespace dsp {

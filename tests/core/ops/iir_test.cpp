@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/design/butterworth.h"
 #include "core/error.h"
+#include "tests/core/design/butterworth.h"
 #include "tests/core/ops/op_fixture.h"
 
 namespace dsp {
@@ -39,6 +39,14 @@ std::vector<double> filtered_both_ways(const Sections& sections, const std::vect
   return {values.begin() + padding, values.end() - padding};
 }
 
+Iir::Settings butter(double highpass_hz, double lowpass_hz, int order, bool zero_phase,
+                     Iir::Initial initial = Iir::Initial::steady) {
+  Iir::Settings settings{
+      .highpass_hz = highpass_hz, .lowpass_hz = lowpass_hz, .zero_phase = zero_phase, .initial = initial};
+  settings.order = order;
+  return settings;
+}
+
 class Iirs : public OpTest {
  protected:
   static Samples expected(const Iir::Settings& settings, const Samples& input) {
@@ -72,33 +80,33 @@ DSP_ON_EACH_BACKEND(Iirs);
 TEST_P(Iirs, AnyWidthEqualsThePlainLoop) {
   for (const std::size_t channels : {1, 3, 9, 385}) {
     for (const bool zero_phase : {false, true})
-      check({300, 6000, 5, zero_phase}, noise(channels > 9 ? 4100 : 20000, channels, 20));
+      check(butter(300, 6000, 5, zero_phase), noise(channels > 9 ? 4100 : 20000, channels, 20));
   }
 }
 
 TEST_P(Iirs, AnyOrderEqualsThePlainLoop) {
   for (const int order : {1, 2, 3, 4, 7, 11}) {
-    check({300, 6000, order, false, Iir::Initial::rest}, noise(3000, 3, 5));
-    check({0, 3000, order, true}, noise(3000, 17, 5));
+    check(butter(300, 6000, order, false, Iir::Initial::rest), noise(3000, 3, 5));
+    check(butter(0, 3000, order, true), noise(3000, 17, 5));
   }
 }
 
 TEST_P(Iirs, LowCornersOnAnOffsetStayAccurate) {
   for (const bool zero_phase : {false, true}) {
-    check({0.5, 0, 3, zero_phase}, noise(150'000, 2, 1000));
-    check({0, 0.3, 4, zero_phase, Iir::Initial::rest}, noise(150'000, 1, 1000));
-    check({1, 40, 5, zero_phase}, noise(100'000, 1, 100));
+    check(butter(0.5, 0, 3, zero_phase), noise(150'000, 2, 1000));
+    check(butter(0, 0.3, 4, zero_phase, Iir::Initial::rest), noise(150'000, 1, 1000));
+    check(butter(1, 40, 5, zero_phase), noise(100'000, 1, 100));
   }
 }
 
 TEST_P(Iirs, ZeroPhaseTakesStreamsShorterThanItsPadding) {
   for (const std::size_t frames : {0, 1, 2, 33, 34, 35, 600})
-    check({300, 6000, 5, true}, noise(frames, 3, 5));
+    check(butter(300, 6000, 5, true), noise(frames, 3, 5));
 }
 
 TEST_P(Iirs, LiveZeroPhaseIsRightAndNoLaterThanItSays) {
-  check({300, 6000, 5, true}, noise(6000, 3), true);
-  Iir op(setup_for(ChannelTable(1), true), {300, 6000, 5, true});
+  check(butter(300, 6000, 5, true), noise(6000, 3), true);
+  Iir op(setup_for(ChannelTable(1), true), butter(300, 6000, 5, true));
   Gathered output(stream());
   for (std::size_t fed = 0; fed < 4000; fed += 10) {
     feed(op, noise(10, 1), {10}, output, static_cast<std::int64_t>(fed));
@@ -110,19 +118,19 @@ TEST_P(Iirs, ADigitalWordPassesExactly) {
   Samples input = noise(5000, 2);
   for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 0) = frame % 7 == 0 ? 0xffffff : 64;
   for (const bool zero_phase : {false, true}) {
-    Iir op(setup_for({{.kind = ChannelKind::digital}, {}}), {300, 6000, 5, zero_phase});
+    Iir op(setup_for({{.kind = ChannelKind::digital}, {}}), butter(300, 6000, 5, zero_phase));
     EXPECT_TRUE(run(op, input, blockings[1]).samples.column(0) == input.column(0));
   }
 }
 
 TEST_P(Iirs, NewCornersLoseNoFrameAndBadOnesChangeNothing) {
   const Samples input = noise(2000, 3);
-  const Iir::Settings before{300, 6000, 5, true}, after{100, 3000, 5, true};
+  const Iir::Settings before = butter(300, 6000, 5, true), after = butter(100, 3000, 5, true);
   Iir op(setup_for(ChannelTable(3)), before);
   Gathered output(stream());
   feed(op, input, {500}, output, 0);
   op.update(after);
-  EXPECT_THROW(op.update({300, 20000, 5, true}), Error);
+  EXPECT_THROW(op.update(butter(300, 20000, 5, true)), Error);
   feed(op, input, {500}, output, 2000);
   op.drain(Ending::end_of_stream, output);
 
@@ -136,10 +144,10 @@ TEST_P(Iirs, ASweepOfACornerLeavesThePassBandSmooth) {
   for (std::size_t frame = 0; frame < input.frames; ++frame)
     input(frame, 0) = 100 + std::sin(0.02 * static_cast<double>(frame));
   for (const bool zero_phase : {false, true}) {
-    Iir op(setup_for(ChannelTable(1), true), {0, 1000, 4, zero_phase});
+    Iir op(setup_for(ChannelTable(1), true), butter(0, 1000, 4, zero_phase));
     Gathered output(stream());
     for (std::size_t first = 0; first < input.frames; first += 30) {
-      op.update({0, 1000 + static_cast<double>(first) / 30, 4, zero_phase});
+      op.update(butter(0, 1000 + static_cast<double>(first) / 30, 4, zero_phase));
       const auto start = input.values.begin() + static_cast<std::ptrdiff_t>(first);
       feed(op, {30, 1, {start, start + 30}}, {30}, output, static_cast<std::int64_t>(first));
     }
@@ -153,7 +161,7 @@ TEST_P(Iirs, ASweepOfACornerLeavesThePassBandSmooth) {
 }
 
 TEST_P(Iirs, AMarginBeyondTheLimitIsRefused) {
-  EXPECT_THAT([&] { Iir(setup_for(ChannelTable(6144)), {0.5, 0, 5, true}); },
+  EXPECT_THAT([&] { Iir(setup_for(ChannelTable(6144)), butter(0.5, 0, 5, true)); },
               testing::ThrowsMessage<Error>(
                   testing::AllOf(testing::HasSubstr("highpass=0.5"), testing::HasSubstr("4 GiB"))));
 }

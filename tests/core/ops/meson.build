@@ -6,4 +6,5 @@ sources += files(
   'phase_shift_test.cpp',
   'reference_test.cpp',
   'whiten_test.cpp',
+  'windows_test.cpp',
 )

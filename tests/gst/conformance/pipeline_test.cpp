@@ -115,9 +115,7 @@ class EveryWriter : public Conformance {
 std::vector<Specimen> writers() {
   auto takers = specimens(Role::taker);
   std::erase_if(takers, [](const Specimen& one) {
-    return one.has_output && std::ranges::none_of(own_properties(one.element), [](GParamSpec* spec) {
-             return g_str_equal(spec->name, "save-file");
-           });
+    return one.has_output && one.properties.find("calibration=") == std::string::npos;
   });
   return takers;
 }

@@ -16,7 +16,8 @@ Harness::Harness(const std::string& description, GstDspContext* context) {
   gst_element_set_bus(element.get(), bus_.bus());
   set_context(element.get(), context);
   const bool has_output = GST_ELEMENT(element.get())->numsrcpads > 0;
-  harness_ = gst_harness_new_with_element(element.get(), "sink", has_output ? "src" : nullptr);
+  const char* input = GST_ELEMENT(element.get())->numsinkpads > 0 ? "sink" : "sink_0";
+  harness_ = gst_harness_new_with_element(element.get(), input, has_output ? "src" : nullptr);
   gst_harness_set_live(harness_, FALSE);
   gst_harness_set_drop_buffers(harness_, TRUE);
   if (has_output) output_.emplace(harness_->sinkpad);

@@ -1,48 +1,17 @@
-#include "core/design/band_transform.h"
+#include "core/design/iir_design.h"
 
 #include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <numbers>
-#include <string_view>
 
 #include "core/error.h"
 
 namespace dsp {
 namespace {
 
-void check_corner(std::string_view name, double hz, double rate_hz) {
-  if (std::isnan(hz) || hz < 0) {
-    fail(Fault::settings, "{}={} is not a frequency above 0 Hz (or 0, for none)", name, hz);
-  }
-  if (hz >= rate_hz / 2) {
-    fail(Fault::settings, "{}={} is not below half the rate ({} Hz)", name, hz, rate_hz / 2);
-  }
-}
-
-void check(const Band& band) {
-  if (!std::isfinite(band.rate_hz) || band.rate_hz <= 0) {
-    fail(Fault::settings, "rate={} is not a frequency above 0 Hz", band.rate_hz);
-  }
-  check_corner("highpass", band.highpass_hz, band.rate_hz);
-  check_corner("lowpass", band.lowpass_hz, band.rate_hz);
-  if (band.highpass_hz == 0 && band.lowpass_hz == 0) {
-    fail(Fault::settings, "the filter has no corner: set highpass, lowpass or both");
-  }
-  if (band.lowpass_hz > 0 && band.highpass_hz >= band.lowpass_hz) {
-    fail(Fault::settings, "highpass={} is not below lowpass={}", band.highpass_hz, band.lowpass_hz);
-  }
-}
-
 double zeros_at_infinity(const Zpk& filter) {
   return static_cast<double>(filter.poles.size() - filter.zeros.size());
-}
-
-double response_at(const Zpk& filter, double s) {
-  std::complex<double> response = filter.gain;
-  for (const auto zero : filter.zeros) response *= s - zero;
-  for (const auto pole : filter.poles) response /= s - pole;
-  return response.real();
 }
 
 /// Replaces each root by those that `images` gives for it.
@@ -80,9 +49,10 @@ Zpk to_bandpass(const Zpk& filter, double lower, double upper) {
 /// The corners are warped so that the bilinear transform puts them where they belong.
 Zpk to_band(const Zpk& prototype, const Band& band) {
   const auto warp = [&](double hz) { return std::tan(std::numbers::pi * hz / band.rate_hz); };
-  if (band.highpass_hz == 0) return to_lowpass(prototype, warp(band.lowpass_hz));
-  if (band.lowpass_hz == 0) return to_highpass(prototype, warp(band.highpass_hz));
-  return to_bandpass(prototype, warp(band.highpass_hz), warp(band.lowpass_hz));
+  if (band.lower_hz == 0) return to_lowpass(prototype, warp(band.upper_hz));
+  if (band.upper_hz == 0) return to_highpass(prototype, warp(band.lower_hz));
+  return to_bandpass(band.is_stop ? to_highpass(prototype, 1) : prototype, warp(band.lower_hz),
+                     warp(band.upper_hz));
 }
 
 /// s -> (z - 1) / (z + 1)
@@ -95,16 +65,24 @@ Zpk bilinear(const Zpk& filter) {
 
 }  // namespace
 
-Zpk to_digital(const Zpk& prototype, const Band& band) {
-  check(band);
-  const Zpk digital = bilinear(to_band(prototype, band));
+Sections iirfilter(const Prototype& prototype, const Band& band) {
+  const Zpk analog = analog_lowpass(prototype);
+  band.check();
+  const Zpk digital = bilinear(to_band(analog, band));
   if (!std::isnormal(digital.gain)) {
-    fail(Fault::settings,
-         "highpass={} and lowpass={} are too near each other, 0 or half the rate for order={}: lower the "
-         "order",
-         band.highpass_hz, band.lowpass_hz, prototype.poles.size());
+    fail(Fault::settings, "{} is too narrow, or too near 0 or half the rate, for order={}: lower the order",
+         band.describe(), prototype.order);
   }
-  return digital;
+  return to_sections(digital);
+}
+
+Section iirnotch(double hz, double quality, double rate_hz) {
+  check_frequency("notch", hz, rate_hz);
+  if (!(hz < quality * rate_hz / 2))
+    fail(Fault::settings, "q={} makes the notch at {} Hz wider than half the rate; raise it", quality, hz);
+  const double angle = 2 * std::numbers::pi * hz / rate_hz, gain = 1 / (1 + std::tan(angle / quality / 2));
+  const double middle = -2 * gain * std::cos(angle);
+  return {gain, middle, gain, middle, 2 * gain - 1};
 }
 
 }  // namespace dsp

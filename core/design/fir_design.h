@@ -1,0 +1,21 @@
+// The taps of FIR filters.
+#pragma once
+
+#include <vector>
+
+#include "core/design/band.h"
+#include "core/design/tapers.h"
+
+namespace dsp {
+
+/// scipy.signal.firwin. Throws if the band reaches half the rate and `taps` is even.
+std::vector<double> firwin(int taps, const Band& band, const TaperShape& shape);
+
+/// An odd count with which a Hamming taper's transitions are a quarter of their corner wide, or 2 Hz if that
+/// is more, as far as the band leaves room. Throws if that passes the limit.
+int suitable_taps(const Band& band);
+
+/// The weights of scipy.ndimage.gaussian_filter1d. Throws if they would pass the limit.
+std::vector<double> gaussian_taps(double sigma_s, double rate_hz);
+
+}  // namespace dsp

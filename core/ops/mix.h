@@ -1,0 +1,59 @@
+// Ops that are a fixed matrix: a montage, or a choice of channels.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/design/montage.h"
+#include "core/ops/mixer.h"
+#include "core/ops/op.h"
+
+namespace dsp {
+
+class MatrixOp : public Op {
+ public:
+  void process(const Block& block, Output& output) final;
+
+ protected:
+  MatrixOp(const Setup& setup, const Montage& montage,
+           Mixer::Precision precision = Mixer::Precision::float32);
+
+ private:
+  /// Absent where the matrix changes nothing.
+  std::optional<Mixer> mixer_;
+};
+
+class Mix final : public MatrixOp {
+ public:
+  enum class Kind { none, bipolar, laplacian };
+
+  struct Settings {
+    /// Outputs by electrodes.
+    std::string matrix_file;
+    Kind montage = Kind::none;
+    std::string pairs;
+    int neighbours = 4;
+    int grid_columns = 0;
+    Mixer::Precision precision = Mixer::Precision::float32;
+  };
+
+  Mix(const Setup& setup, const Settings& settings);
+};
+
+class Select final : public MatrixOp {
+ public:
+  /// Lists as in `choose_channels`. All name the channels of the input.
+  struct Settings {
+    std::string keep;
+    /// In place of `keep`: the input's index for each output.
+    std::string map_file;
+    std::string drop;
+    /// "old=new,old=new"
+    std::string rename;
+    Wish wish;
+  };
+
+  Select(const Setup& setup, const Settings& settings);
+};
+
+}  // namespace dsp

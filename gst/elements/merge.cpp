@@ -1,0 +1,22 @@
+#include "gst/elements/base/junction.h"
+
+namespace dsp::gst {
+namespace {
+
+struct MergeElement {
+  using Settings = NoSettings;
+  static constexpr About about{
+      "dspmerge", "Channel merger", "Filter/Converter/Audio",
+      "Joins signals of one rate side by side, in the order of their pads and aligned by frame index; frames "
+      "that not all have are dropped, with a warning"};
+  static Properties<Settings> properties() { return {}; }
+};
+
+struct Merge final : Described<Junction, MergeElement> {
+  explicit Merge(GstElement* element) : Described(element) {}
+};
+
+const Registration<Merge> merge_element;
+
+}  // namespace
+}  // namespace dsp::gst

@@ -1,0 +1,46 @@
+#include "core/ops/mix.h"
+
+#include "gst/elements/base/filter.h"
+#include "gst/elements/base/shared_properties.h"
+
+namespace dsp::gst {
+namespace {
+
+struct MixElement {
+  using Op = Mix;
+  using Settings = Op::Settings;
+  static constexpr Changes changes{.channels = true};
+  static constexpr About about{
+      "dspmix", "Matrix and montage", "Filter/Effect/Audio",
+      "Makes channels as weighted sums of the electrodes; analog and digital channels pass"};
+  static Properties<Settings> properties() {
+    const GType montages =
+        enumeration("GstDspMontage",
+                    {{Op::Kind::none, "none", "That of matrix-file"},
+                     {Op::Kind::bipolar, "bipolar", "Differences of two electrodes"},
+                     {Op::Kind::laplacian, "laplacian", "Each electrode less the mean of its neighbours"}});
+    const GType precisions = enumeration(
+        "GstDspPrecision", {{Mixer::Precision::float32, "float32", "Within 1e-5"},
+                            {Mixer::Precision::tf32, "tf32", "Within 1e-3 of the sum of the terms' sizes"}});
+    return {
+        text("matrix-file", &Settings::matrix_file,
+             "A .npy or text matrix, outputs by electrodes; a square one keeps their names and places"),
+        choice("montage", &Settings::montage, montages, "A customary matrix, in place of a file"),
+        text("pairs", &Settings::pairs,
+             "The differences of a bipolar montage, such as Fp1-F3,F3-C3; unless set, each usable electrode "
+             "less the next of its group"),
+        number("neighbours", &Settings::neighbours, {1, limits::channels},
+               "Count of nearest other electrodes that a Laplacian takes"),
+        number("grid-columns", &Settings::grid_columns, {0, limits::channels},
+               "Count of columns of a grid that each group fills row by row, for a Laplacian of those "
+               "beside, above and below; 0 to go by neighbours"),
+        choice("precision", &Settings::precision, precisions,
+               "With tf32 a dense matrix runs on tensor cores, where CUDA has them"),
+    };
+  }
+};
+
+const Registration<FilterOf<MixElement>> mix_element;
+
+}  // namespace
+}  // namespace dsp::gst

@@ -1,0 +1,21 @@
+// Vectors run across the columns of a strip, and a run of bands is transposed on its way out.
+
+void run(const FftPowerArgs& a, const Tile& tile) {
+  const uint runs = (a.bands + strip_run - 1) / strip_run;
+  for (uint cell = tile.first_row; cell < tile.end_row; ++cell) {
+    const uint strip = cell / runs, first = cell % runs * strip_run,
+               count = std::min(strip_run, a.bands - first);
+    float results[strip_run][strip_width];
+    for (uint n = 0; n < count; ++n) {
+      for (uint lane = 0; lane < strip_width; lane += lanes) {
+        SUM_BAND(Vector, splat, load, first + n, strip, lane, power)
+        hn::StoreU(a.takes_root != 0 ? hn::Sqrt(power) : power, floats, results[n] + lane);
+      }
+    }
+    const std::size_t column = column_of(a.strips, strip, 0);
+    for (std::size_t lane = 0; lane < std::min<std::size_t>(strip_width, a.strips.end_column - column);
+         ++lane) {
+      for (uint n = 0; n < count; ++n) a.y.put((column + lane) * a.bands + first + n, results[n][lane]);
+    }
+  }
+}

@@ -1,0 +1,58 @@
+// Lets a kernel that slides along time, with vectors across channels, fill them when channels are few:
+// stretches of the signal are copied side by side. Like `simd.h` it has no guard.
+
+/// A period takes `down` frames and gives `up`. It reads `reach` frames from its first on.
+struct Sliding {
+  /// The periods in a row of the grid.
+  std::size_t run;
+  std::size_t up, down, reach;
+};
+
+/// Calls `work(arguments, tile)` for tiles whose rows are single periods. The arguments have `x` and `y`,
+/// their samples `inputs` and `count`, and `channels`. A lane of the wide signal has the channel that a
+/// channel table has at that place.
+template <class Arguments, class Work>
+HWY_INLINE void widened(const Arguments& a, const Tile& tile, Sliding by, const Work& work) {
+  const std::size_t width = by.up * a.channels, copies = lanes / a.channels;
+  const Frames periods(tile, by.run, (a.count + width - 1) / width);
+  // Picking a few frames out of many would not repay the copy.
+  if (copies < 2 || by.down > 16 * by.up * std::max<std::size_t>(by.reach / by.down, 1)) {
+    return work(a, Tile{static_cast<uint>(periods.first), static_cast<uint>(periods.end), tile.first_column,
+                        tile.end_column});
+  }
+
+  const std::size_t longest = std::max<std::size_t>(std::max<std::size_t>(512, 4 * by.reach) / by.down, 8);
+  for (std::size_t first = periods.first; first < periods.end; first += copies * longest) {
+    const std::size_t end = std::min(first + copies * longest, periods.end),
+                      length = (end - first - 1) / copies + 1;
+    const std::size_t frames_in = (length - 1) * by.down + by.reach, frames_out = length * by.up;
+    const FloatsOut x = scratch<0>(frames_in * lanes), y = scratch<1>(frames_out * lanes);
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      std::size_t frame = 0,
+                  index = (first + lane / a.channels * length) * by.down * a.channels + lane % a.channels;
+      const std::size_t known =
+          index < a.inputs ? std::min((a.inputs - index - 1) / a.channels + 1, frames_in) : 0;
+      for (; frame < known; ++frame, index += a.channels) x.put(frame * lanes + lane, a.x[index]);
+      for (; frame < frames_in; ++frame) x.put(frame * lanes + lane, 0);
+    }
+
+    Arguments wide = a;
+    wide.x = x;
+    wide.y = y;
+    wide.inputs = static_cast<uint>(frames_in * lanes);
+    wide.count = static_cast<uint>(frames_out * lanes);
+    wide.channels = lanes;
+    work(wide, Tile{0, static_cast<uint>(length), 0, static_cast<uint>(by.up * lanes)});
+
+    const std::size_t bound = std::min<std::size_t>(end * width, a.count);
+    for (std::size_t copy = 0; copy < copies; ++copy) {
+      for (std::size_t column = tile.first_column; column < tile.end_column; ++column) {
+        std::size_t from = column / a.channels * lanes + copy * a.channels + column % a.channels;
+        const std::size_t start = (first + copy * length) * width,
+                          stop = std::min(start + length * width, bound);
+        for (std::size_t to = start + column; to < stop; to += width, from += by.up * lanes)
+          a.y.put(to, y[from]);
+      }
+    }
+  }
+}

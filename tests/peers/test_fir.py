@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from scipy import ndimage, signal
+
+import expected
+import recordings
+from agreement import assert_all_close
+from pipelines import TINY_SOURCE
+from recordings import RATE_HZ
+from shapes import SHORT_LENGTHS
+
+EDGES = ["zeros", "nearest", "reflect", "odd"]
+
+
+def firwin(taps, corners, **options):
+    return signal.firwin(taps, corners, fs=RATE_HZ, **options)
+
+
+def case(recording, properties, taps, zero_phase=False, edge="zeros", source=None):
+    chain = f"{source or recording.source} ! dspfir {properties} zero-phase={zero_phase} edge={edge}"
+    return recording, chain, expected.fir(recording, taps, zero_phase, edge)
+
+
+def test_equals_lfilter_directly_and_through_the_transform(launch, shape):
+    recording = recordings.spiking(shape.channels, shape.frames)
+    short, long = firwin(63, 3000), firwin(301, [300, 6000], pass_zero=False)
+    assert_all_close(
+        launch,
+        [
+            (
+                recording,
+                f"{shape.source(recording)} ! dspfir lowpass=3000 taps=63",
+                signal.lfilter(short, 1, recording.samples, axis=0),
+            ),
+            case(recording, "highpass=300 lowpass=6000 taps=301", long, True, "odd", shape.source(recording)),
+        ],
+    )
+
+
+def test_designs_equal_firwin_and_cascade(launch):
+    recording = recordings.spiking(5, 9000, offset=20000)
+    stop = firwin(101, [900, 2000])
+    designs = [
+        ("highpass=500 taps=101", firwin(101, 500, pass_zero=False)),
+        ("bandstop=900,2000 taps=101", stop),
+        ("lowpass=5000 bandstop=900,2000 taps=101", np.convolve(firwin(101, 5000), stop)),
+        ("lowpass=2000 taps=64", firwin(64, 2000)),
+        ("lowpass=2000 taps=1", firwin(1, 2000)),
+        # A quarter of 2000 Hz takes 3.3 * 30000 / 500 taps.
+        ("lowpass=2000", firwin(199, 2000)),
+        ("lowpass=100 taps=4096", firwin(4096, 100)),
+        ("lowpass=2000 taps=31 taper=kaiser beta=8", firwin(31, 2000, window=("kaiser", 8))),
+        *(
+            (f"lowpass=2000 taps=31 taper={taper}", firwin(31, 2000, window=taper))
+            for taper in ("boxcar", "hann", "blackman", "blackmanharris")
+        ),
+    ]
+    assert_all_close(
+        launch, [case(recording, *design, zero_phase) for design in designs for zero_phase in (False, True)]
+    )
+
+
+def test_a_centred_gaussian_equals_gaussian_filter1d(launch):
+    recording = recordings.spiking(5, 3000)
+    assert_all_close(
+        launch,
+        [
+            (
+                recording,
+                f"{recording.source} ! dspfir gaussian={sigma / RATE_HZ} zero-phase=true",
+                ndimage.gaussian_filter1d(recording.samples, sigma, axis=0),
+            )
+            for sigma in (0.1, 2.4, 90)
+        ],
+    )
+
+
+@pytest.mark.parametrize("channels", [3, 21])
+def test_given_taps_are_convolved_and_not_correlated(launch, channels):
+    recording = recordings.spiking(channels, 5000)
+    random, cases = np.random.default_rng(0), []
+    for size in [(6,), (channels, 6), (700,), (channels, 700)]:
+        name, taps = f"taps{len(cases)}.npy", random.normal(0, 1, size) / size[-1] ** 0.5
+        np.save(name, taps)
+        cases += [case(recording, f"taps-file={name}", taps, zero_phase) for zero_phase in (False, True)]
+    assert_all_close(launch, cases)
+
+
+@pytest.mark.parametrize("edge", EDGES)
+def test_edges_equal_numpy_pad_even_on_streams_shorter_than_the_filter(launch, edge):
+    streams = [recordings.spiking(3, frames) for frames in SHORT_LENGTHS]
+    assert_all_close(
+        launch,
+        [
+            case(
+                recording,
+                f"lowpass=900 taps={taps}",
+                firwin(taps, 900),
+                zero_phase,
+                edge,
+                f"{recording.source} block-frames=7",
+            )
+            for recording in streams
+            for taps, zero_phase in [(41, False), (41, True), (40, True), (301, True)]
+        ],
+    )
+
+
+def test_the_longest_filter_and_a_long_live_one_keep_the_tolerance(launch):
+    recording = recordings.spiking(2, 150000, offset=20000)
+    assert_all_close(launch, [case(recording, "lowpass=3 taps=65536", firwin(65536, 3), True, "nearest")])
+    source = "dsptestsrc channels=2 duration=0.2 block-frames=600"
+    [plain] = launch.signals(source)
+    recording = recordings.bare(f"{source} is-live=true", plain)
+    assert_all_close(
+        launch, [case(recording, f"lowpass=30 taps={taps}", firwin(taps, 30), edge="nearest") for taps in (4096, 4097)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("properties", "cause"),
+    [
+        ("", "set highpass, lowpass, bandstop, gaussian or taps-file"),
+        ("highpass=300 taps=64", "taps=64 is even"),
+        ("highpass=0.1", "the limit is 65536"),
+        ("gaussian=10", "the limit is 65536"),
+        ("lowpass=15000", "lowpass=15000 is not below half the rate"),
+        ("taps-file=wrong.npy", "is 3 x 9, but 4 channels need one row or column, or 4 x N"),
+        ("taps-file=long.npy", "65537 taps, and the limit is 65536"),
+    ],
+)
+def test_what_cannot_work_is_refused_by_name(launch_on_cpu, properties, cause):
+    np.save("wrong.npy", np.ones((3, 9)))
+    np.save("long.npy", np.ones(65537))
+    assert cause in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspfir {properties}")

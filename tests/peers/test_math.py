@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+
+import expected
+import recordings
+from agreement import assert_all_close
+from pipelines import TINY_SOURCE
+
+
+def as_floats(launch, recording):
+    """A logarithm near 0 would magnify the rounding of the source's gain."""
+    return recording.holding(launch.signals(recording.source)[0])
+
+
+def teager(x):
+    wider = expected.padded(x, 1, 1, "nearest")
+    return x**2 - wider[:-2] * wider[2:]
+
+
+def test_each_operation_equals_numpy(launch, shape):
+    recording = as_floats(launch, recordings.spiking(shape.channels, shape.frames))
+    x, source = recording.samples, shape.source(recording)
+    with np.errstate(all="ignore"):
+        results = {
+            "factor=-2.5 offset=7": x * -2.5 + 7,
+            "operation=clamp minimum=-50 maximum=80": np.clip(x, -50, 80),
+            "operation=sqrt": np.where(x >= 0, np.sqrt(x), 0),
+            "operation=teager": teager(x),
+            "operation=zscore calibration=0.04": (x - x[:1200].mean(axis=0)) / x[:1200].std(axis=0),
+        }
+        if shape.channels < 100:
+            results |= {
+                "operation=clamp maximum=0": np.minimum(x, 0),
+                "operation=abs": np.abs(x),
+                "operation=square": x**2,
+                "operation=log10 factor=10": np.where(x > 0, 10 * np.log10(x), 0),
+            }
+    assert_all_close(
+        launch,
+        [(recording, f"{source} ! dspmath {stage}", wanted) for stage, wanted in results.items()],
+        units_change=True,
+    )
+
+
+def test_factors_and_offsets_may_differ_by_channel(launch):
+    recording = recordings.nidq("mixed", recordings.spiking_counts(500, 4), electrodes=2, analog=1)
+    np.save("offsets.npy", [1, 2, 3, 4])
+    wanted = recording.samples * [2, -4, 6, 8] + [11, 12, 13, 14]
+    assert_all_close(
+        launch,
+        [
+            (
+                recording,
+                f"{recording.source} ! dspmath factor=2 factors=1,-2,3,4 offset=10 offsets-file=offsets.npy",
+                wanted,
+            )
+        ],
+    )
+
+
+def test_a_large_offset_costs_teager_and_zscore_nothing_and_the_moments_load_again(launch):
+    recording = recordings.npy("in", np.random.default_rng(0).normal(30000, 2, (3000, 3)))
+    x = recording.samples
+    scores = (x - x.mean(axis=0)) / x.std(axis=0)
+    assert_all_close(
+        launch,
+        [
+            (recording, f"{recording.source} ! dspmath operation=teager", teager(x)),
+            (recording, f"{recording.source} ! dspmath operation=zscore save-file=moments.npy", scores),
+        ],
+        units_change=True,
+    )
+    np.testing.assert_allclose(np.load("moments.npy"), [x.mean(axis=0), x.std(axis=0)], rtol=1e-6)
+    assert_all_close(
+        launch,
+        [(recording, f"{recording.source} ! dspmath operation=zscore moments-file=moments.npy", scores)],
+        units_change=True,
+    )
+
+
+def test_results_that_are_not_finite_are_counted(launch):
+    recording = recordings.npy("in", [[1, -1, 0], [-2, 1e30, 3]])
+    for operation, count in [("sqrt", 2), ("log10", 3), ("square", 1)]:
+        run = launch(f"{recording.source} ! dspmath operation={operation} ! fakesink")
+        assert run.count_in_last_warning("dspmath0") == count
+
+
+@pytest.mark.parametrize(
+    ("properties", "cause"),
+    [
+        ("operation=clamp", "needs minimum, maximum or both"),
+        ("maximum=1", "no other operation takes them"),
+        ("operation=clamp minimum=2 maximum=1", "minimum=2 is above maximum=1"),
+        ("factors=1,2", "2 numbers, but 4 channels"),
+        ("save-file=a.npy", "belong to operation=zscore"),
+        ("operation=zscore moments-file=wrong.npy", "is 2 x 3, but 4 channels need 2 x 4"),
+    ],
+)
+def test_what_cannot_work_is_refused_by_name(launch_on_cpu, properties, cause):
+    np.save("wrong.npy", np.ones((2, 3)))
+    assert cause in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspmath {properties}")

@@ -1,0 +1,106 @@
+import re
+
+import numpy as np
+import pytest
+from scipy import signal
+
+import recordings
+from agreement import assert_all_close, assert_close
+from pipelines import TINY_SOURCE
+from recordings import RATE_HZ
+from shapes import SHORT_LENGTHS
+
+PADDINGS = {"nearest": "edge", "zeros": "constant", "reflect": "symmetric", "odd": "antireflect"}
+
+
+def picked(x, up, down):
+    return x[np.arange(-(-len(x) * up // down)) * down // up]
+
+
+def case(recording, up, down, edge="nearest", properties="", source=None, **options):
+    x = recording.samples
+    wanted = signal.resample_poly(x, up, down, padtype=PADDINGS[edge], **options) if len(x) else x
+    chain = f"{source or recording.source} ! dspresample up={up} down={down} edge={edge} {properties}"
+    return recording, chain, np.where(recording.digital, picked(x, up, down), wanted)
+
+
+def test_equals_resample_poly_and_picks_digital_words(launch, shape):
+    recording = recordings.spiking(shape.channels, shape.frames)
+    assert_all_close(launch, [case(recording, *ratio, source=shape.source(recording)) for ratio in [(1, 3), (3, 2)]])
+
+
+@pytest.mark.parametrize("channels", [2, 19])
+def test_any_ratio_and_edge(launch, channels):
+    recording = recordings.spiking(channels, 9001, offset=20000)
+    source = f"{recording.source} block-frames=3001"
+    ratios = [(1, 1), (1, 2), (1, 12), (1, 1000), (5, 1), (160, 147), (147, 160), (4, 6), (7, 300)]
+    assert_all_close(
+        launch,
+        [case(recording, *ratio, source=source) for ratio in ratios]
+        + [case(recording, 2, 5, edge) for edge in PADDINGS],
+    )
+
+
+def test_short_streams_come_out_whole(launch):
+    assert_all_close(
+        launch, [case(recordings.spiking(3, frames), *ratio) for frames in SHORT_LENGTHS for ratio in [(1, 12), (3, 2)]]
+    )
+
+
+def test_takes_given_taps_or_only_picks(launch):
+    recording, cases = recordings.spiking(3, 2000), []
+    for length in (2, 31, 32):
+        taps = np.random.default_rng(0).normal(0, 0.2, length)
+        np.savetxt(f"taps{length}.txt", taps)
+        cases += [
+            case(recording, *ratio, properties=f"taps-file=taps{length}.txt", window=taps) for ratio in [(1, 4), (3, 2)]
+        ]
+    assert_all_close(launch, cases)
+    ratios = [(1, 12), (3, 1), (2, 3), (49, 50), (1, 700)]
+    plain, *outputs = launch.signals(
+        recording.source,
+        *(f"{recording.source} block-frames=301 ! dspresample up={u} down={d} anti-alias=false" for u, d in ratios),
+    )
+    for ours, ratio in zip(outputs, ratios, strict=True):
+        np.testing.assert_array_equal(ours, picked(plain, *ratio))
+
+
+def test_after_a_chebyshev_filter_it_equals_decimate(launch):
+    recording = recordings.spiking(5, 6000)
+    lowpass = f"dspiir design=cheby1 order=8 ripple=0.05 lowpass={0.8 * RATE_HZ / 2 / 12} zero-phase=true"
+    [ours] = launch.signals(f"{recording.source} ! {lowpass} ! dspresample down=12 anti-alias=false")
+    assert_close(ours, signal.decimate(recording.samples, 12, axis=0), recording)
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "stage", "fraction"),
+    [
+        (30000.39, "dspresample rate=2500", "1000013/400"),
+        (30000.39, "dspresample ! audio/x-raw,rate=2500", "1000013/400"),
+        (30000.352941, "dspresample down=12", "2500.029412"),
+        (44100, "dspresample rate=48000", "48000/1"),
+        (44100, "dspresample ! audio/x-raw,rate=48000", "48000/1"),
+        (30000, "dspresample rate=312.5", "625/2"),
+        (30000, "dspresample", "30000/1"),
+    ],
+)
+def test_the_caps_carry_the_true_rate(launch_on_cpu, rate_hz, stage, fraction):
+    recording = recordings.npy("in", np.zeros((100, 1)), rate_hz)
+    run = launch_on_cpu(f"-v {recording.source} ! {stage} ! fakesink")
+    caps = re.search(r"fakesink0.GstPad:sink: caps = (.*)", run.stdout)[1]
+    found = re.search(r"exact-rate=\(fraction\)(\d+)/(\d+)", caps) or re.search(r"rate=\(int\)(\d+)()", caps)
+    above, _, below = fraction.partition("/")
+    assert int(found[1]) / int(found[2] or 1) == pytest.approx(float(above) / int(below or 1), abs=0 if below else 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("properties", "cause"),
+    [
+        ("rate=100 down=3", "choose one way"),
+        ("rate=1", "resample in two steps"),
+        ("rate=0.001", "resample in two steps"),
+        ("down=2 anti-alias=false taps-file=a", "choose one"),
+    ],
+)
+def test_what_cannot_work_is_refused_by_name(launch_on_cpu, properties, cause):
+    assert cause in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspresample {properties}")
