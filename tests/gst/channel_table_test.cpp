@@ -41,7 +41,8 @@ constexpr std::string_view version_one =
     "\1\7\0\0\0"
     "\0\0\0\0\0\0\0\0"
     "\0"
-    "\0\0\0\0\0\0\0\0"sv;
+    "\0\0\0\0\0\0\0\0"
+    "\0"sv;
 
 TEST(ChannelTable, ReadsTheBytesOfVersionOne) {
   const StoredTable table = parse_table_event(event_with(version_one).get());

@@ -10,8 +10,10 @@ namespace {
 class Merging : public OnEachContext {
  protected:
   static inline const std::vector<std::string> layouts{
-      "dsptestsrc channels=3 duration=0.1 block-frames=500 ! m. dsptestsrc channels=3 duration=0.1 block-frames=170 ! dspmedian ! m.",
-      "dsptestsrc channels=3 duration=0.1 block-frames=500 ! tee name=t ! queue ! m. t. ! queue ! dspmedian ! m.",
+      "dsptestsrc channels=3 duration=0.1 block-frames=500 ! m. dsptestsrc channels=3 duration=0.1 "
+      "block-frames=170 ! dspmedian ! m.",
+      "dsptestsrc channels=3 duration=0.1 block-frames=500 ! tee name=t ! queue ! m. t. ! queue ! dspmedian "
+      "! m.",
       "dsptestsrc channels=3 duration=0.1 block-frames=500 ! tee name=t ! m. t. ! dspmedian ! m."};
 };
 DSP_ON_EACH_BACKEND(Merging);
@@ -39,7 +41,10 @@ TEST_P(Merging, SeeksAllInputsWhateverTheirThreads) {
 }
 
 TEST_P(Merging, ReportsTheLongestLatencyOfItsInputs) {
-  Pipeline pipeline("dsptestsrc channels=1 duration=0.1 is-live=true ! tee name=t ! queue ! dspmerge name=m ! fakesink t. ! queue ! dspmedian name=late width-frames=61 ! m.", context());
+  Pipeline pipeline(
+      "dsptestsrc channels=1 duration=0.1 is-live=true ! tee name=t ! queue ! dspmerge name=m ! fakesink t. "
+      "! queue ! dspmedian name=late width-frames=61 ! m.",
+      context());
   ASSERT_TRUE(pipeline.play());
   const auto latency_of = [&](const char* name) {
     const auto query = own(gst_query_new_latency());

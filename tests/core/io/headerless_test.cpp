@@ -55,7 +55,7 @@ TEST_F(Headerless, AnySelectionOfAnyRangeIsTheRightSamples) {
   EXPECT_THAT([&] { samples<std::int32_t>(*recording, "all", 999, 2); }, refuses("not within"));
   EXPECT_THAT([&] { samples(*recording, "385"); }, refuses("the last is 384"));
   EXPECT_THAT([&] { samples(*recording, "digital"); }, refuses("matches none"));
-  EXPECT_THAT([&] { samples(*recording, "neural"); }, refuses("is not electrodes, analog"));
+  EXPECT_THAT([&] { samples(*recording, "neural"); }, refuses("no channel is neural"));
 }
 
 TEST_F(Headerless, FramesBeyondFourGibibytesAreReached) {

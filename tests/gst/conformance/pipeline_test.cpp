@@ -70,7 +70,8 @@ TEST_P(EveryStage, AnswersDurationPositionAndSeekingInTimeAndInFrames) {
     EXPECT_TRUE(gst_element_query_duration(pipeline.get(), unit, &duration));
     EXPECT_EQ(duration, length);
     EXPECT_TRUE(gst_element_query_position(pipeline.get(), unit, &position));
-    EXPECT_EQ(position, length);
+    // A measure's last frame starts a window before the end.
+    EXPECT_EQ(position, length * frames().second / specimen().output_from(all));
 
     const auto query = own(gst_query_new_seeking(unit));
     gboolean can_seek = FALSE;
