@@ -29,6 +29,7 @@ struct CrossingsArgs {
   /// Other than 0 to watch that bit of a word, as a signal of 0 or 1.
   uint mask;
   uint finds_summits;
+  uint finds_falls;
   /// `channels` if the first frame to judge is the first of its run, else `count + channels`.
   uint opening;
 };
@@ -51,7 +52,7 @@ DSP_FUNCTION void judge_crossing(CrossingsArgs of, uint index, float value, floa
   bool is_high = now >= of.level, opens = index - of.opening < of.channels;
   // A phase that wraps backwards jumps up by nearly a period.
   bool rises = is_high && before < of.level && (of.period <= 0.0f || now - before < 0.5f * of.period);
-  bool falls = now < of.release && before >= of.release;
+  bool falls = of.finds_falls != 0u && now < of.release && before >= of.release;
   bool is_summit = of.finds_summits != 0u && is_high && now > before &&
                    now >= height_of(of, watched_value(of, index + of.channels));
   if (!(rises || falls || is_summit || (opens && is_high)) || get(of.watched, index % of.channels) == 0.0f)

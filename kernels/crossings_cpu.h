@@ -18,7 +18,7 @@ HWY_INLINE auto suspects(const CrossingsArgs& a, Vector value, Vector earlier) {
   }
   const Vector under = splat(a.finds_summits != 0 ? infinity : a.level);
   return hn::Or(hn::And(hn::And(now >= splat(a.level), now > before), before < under),
-                hn::And(now < splat(a.release), before >= splat(a.release)));
+                hn::And(now < splat(a.finds_falls != 0 ? a.release : -infinity), before >= splat(a.release)));
 }
 
 void run(const CrossingsArgs& a, const Tile& tile) {

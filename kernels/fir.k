@@ -11,8 +11,6 @@
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint fir_run = 32u;
-/// A sum goes to `y` after this many taps and starts again, so that a long one stays accurate.
-DSP_CONSTANT uint fir_chunk = 960u;
 
 /// Grid: per_sample(periods, up * channels, fir_run).
 struct FirArgs {
@@ -33,6 +31,9 @@ struct FirArgs {
   uint taps;
   /// The length of a channel table, or 1.
   uint table;
+  /// Those of all branches that this launch sums. Unless they are the first, it adds to `y`.
+  uint first_tap;
+  uint end_tap;
 };
 DSP_KERNEL(fir, FirArgs, 128)
 
@@ -43,36 +44,41 @@ MAIN(FirArgs) {
   uint periods = (a.count + width - 1u - column) / width;
   if (first >= periods) return;
   uint slot = column / a.channels, channel = column - slot * a.channels, place = a.start + slot * a.down;
-  uint all_taps = a.branches * a.taps, tap = 0u;
-  uint source = first * pitch + place / a.up * a.channels + channel;
-  uint weight_at = place % a.up * all_taps * a.table + (a.table > 1u ? channel : 0u);
+  uint tap = a.first_tap % a.taps;
+  uint source = first * pitch + (place / a.up + a.first_tap / a.taps) * a.channels + channel;
+  uint weight_at =
+      (place % a.up * a.branches * a.taps + a.first_tap) * a.table + (a.table > 1u ? channel : 0u);
 
-  for (uint chunk = 0u; chunk < all_taps; chunk += fir_chunk) {
-    float sums[fir_run];
-    UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] = 0.0f;
-    for (uint done = chunk; done < min(chunk + fir_chunk, all_taps); done += VARIANT) {
-      // Unrolled loops stay rectangular: a condition on both indices makes Vulkan several times slower.
-      float values[fir_run + VARIANT - 1u];
-      UNROLL for (uint n = 0u; n < fir_run + VARIANT - 1u; ++n) {
-        values[n] = get(a.x, min(source + (tap + n) * pitch, a.inputs - 1u));
-      }
-      UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-        float weight = get(a.weights, weight_at + (done + k) * a.table);
-        UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] += weight * values[n + k];
-      }
-      tap += VARIANT;
-      if (tap == a.taps) {
-        tap = 0u;
-        source += a.channels;
-      }
+  float sums[fir_run];
+  UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] = 0.0f;
+  for (uint done = a.first_tap; done < a.end_tap; done += VARIANT) {
+    // Unrolled loops stay rectangular: a condition on both indices makes Vulkan several times slower.
+    float values[fir_run + VARIANT - 1u];
+    uint index = source + tap * pitch;
+    UNROLL for (uint n = 0u; n < fir_run + VARIANT - 1u; ++n) {
+      values[n] = get(a.x, min(index, a.inputs - 1u));
+      index += pitch;
     }
-    if (chunk != 0u) {
-      UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] +=
-          get(a.y, min(first + n, periods - 1u) * width + column);
+    UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
+      float weight = get(a.weights, weight_at);
+      weight_at += a.table;
+      UNROLL for (uint n = 0u; n < fir_run; ++n) sums[n] += weight * values[n + k];
     }
+    tap += VARIANT;
+    if (tap == a.taps) {
+      tap = 0u;
+      source += a.channels;
+    }
+  }
+  if (a.first_tap != 0u) {
     UNROLL for (uint n = 0u; n < fir_run; ++n) {
-      if (first + n < periods) put(a.y, (first + n) * width + column, sums[n]);
+      if (first + n < periods)
+        put(a.y, (first + n) * width + column, get(a.y, (first + n) * width + column) + sums[n]);
     }
+    return;
+  }
+  UNROLL for (uint n = 0u; n < fir_run; ++n) {
+    if (first + n < periods) put(a.y, (first + n) * width + column, sums[n]);
   }
 }
 #endif

@@ -5,39 +5,36 @@
 inline constexpr std::size_t periods_at_once = 8;
 
 struct Place {
-  std::size_t source, weight, target, channel;
+  std::size_t source, weight, target, tap, channel;
 };
 
 template <std::size_t periods, std::size_t step, bool is_per_channel, class Count>
 HWY_INLINE void sum_taps(const FirArgs& a, Place at, Count count) {
   const std::size_t pitch = std::size_t{a.down} * a.channels, width = std::size_t{a.up} * a.channels;
-  const std::size_t all_taps = std::size_t{a.branches} * a.taps;
-  std::size_t branch = at.source + at.channel, source = branch, tap = 0;
-  for (std::size_t chunk = 0; chunk < all_taps; chunk += fir_chunk) {
-    Vector sums[periods];
-    UNROLL for (Vector& sum : sums) sum = hn::Zero(floats);
-    for (std::size_t done = chunk, end = std::min(chunk + fir_chunk, all_taps); done < end; done += step) {
-      Vector weights[step];
+  std::size_t tap = at.tap, branch = at.source + at.channel, source = branch + tap * pitch;
+  Vector sums[periods];
+  UNROLL for (Vector& sum : sums) sum = hn::Zero(floats);
+  for (std::size_t entry = at.weight + a.first_tap; entry < at.weight + a.end_tap; entry += step) {
+    Vector weights[step];
+    UNROLL for (std::size_t k = 0; k < step; ++k) {
+      weights[k] =
+          is_per_channel ? load(a.weights, (entry + k) * a.table + at.channel) : splat(a.weights[entry + k]);
+    }
+    UNROLL for (std::size_t n = 0; n < periods + step - 1; ++n) {
+      const Vector x = load(a.x, source + n * pitch, count);
       UNROLL for (std::size_t k = 0; k < step; ++k) {
-        const std::size_t entry = at.weight + done + k;
-        weights[k] = is_per_channel ? load(a.weights, entry * a.table + at.channel) : splat(a.weights[entry]);
-      }
-      UNROLL for (std::size_t n = 0; n < periods + step - 1; ++n) {
-        const Vector x = load(a.x, source + n * pitch, count);
-        UNROLL for (std::size_t k = 0; k < step; ++k) {
-          if (n >= k && n - k < periods) sums[n - k] = hn::MulAdd(weights[k], x, sums[n - k]);
-        }
-      }
-      source += step * pitch;
-      if ((tap += step) == a.taps) {
-        tap = 0;
-        source = branch += a.channels;
+        if (n >= k && n - k < periods) sums[n - k] = hn::MulAdd(weights[k], x, sums[n - k]);
       }
     }
-    UNROLL for (std::size_t n = 0; n < periods; ++n) {
-      const std::size_t index = at.target + at.channel + n * width;
-      store(a.y, index, chunk == 0 ? sums[n] : sums[n] + load(a.y, index, count), count);
+    source += step * pitch;
+    if ((tap += step) == a.taps) {
+      tap = 0;
+      source = branch += a.channels;
     }
+  }
+  UNROLL for (std::size_t n = 0; n < periods; ++n) {
+    const std::size_t index = at.target + at.channel + n * width;
+    store(a.y, index, a.first_tap == 0 ? sums[n] : sums[n] + load(a.y, index, count), count);
   }
 }
 
@@ -45,8 +42,8 @@ template <std::size_t periods, std::size_t step, bool is_per_channel>
 HWY_NOINLINE void sum_periods(const FirArgs a, std::size_t period, std::size_t first, std::size_t end) {
   for (std::size_t slot = first / a.channels; slot * a.channels < end; ++slot) {
     const std::size_t place = a.start + slot * a.down, before = slot * a.channels;
-    Place at{(period * a.down + place / a.up) * a.channels, place % a.up * a.branches * a.taps,
-             period * a.up * a.channels + before};
+    Place at{(period * a.down + place / a.up + a.first_tap / a.taps) * a.channels,
+             place % a.up * a.branches * a.taps, period * a.up * a.channels + before, a.first_tap % a.taps};
     for_each_vector(std::max(first, before) - before, std::min<std::size_t>(end - before, a.channels),
                     [&](std::size_t channel, auto count) HWY_ATTR {
                       at.channel = channel;
@@ -60,12 +57,13 @@ void sum_tile(const FirArgs& a, const Tile& tile) {
   const std::size_t width = std::size_t{a.up} * a.channels,
                     whole = std::min<std::size_t>(tile.end_row, a.count / width);
   std::size_t period = tile.first_row;
-  if (period + periods_at_once <= whole) {
-    // The last batch overlaps the one before.
-    for (; period < whole; period += periods_at_once) {
-      period = std::min(period, whole - periods_at_once);
-      sum_periods<periods_at_once, step, is_per_channel>(a, period, tile.first_column, tile.end_column);
-    }
+  for (; period + periods_at_once <= whole; period += periods_at_once)
+    sum_periods<periods_at_once, step, is_per_channel>(a, period, tile.first_column, tile.end_column);
+  // A last batch may overlap the one before, where that only stores the same again.
+  if (a.first_tap == 0 && period > tile.first_row && period < whole) {
+    sum_periods<periods_at_once, step, is_per_channel>(a, whole - periods_at_once, tile.first_column,
+                                                       tile.end_column);
+    period = whole;
   }
   for (; period < tile.end_row; ++period) {
     const std::size_t end = std::min<std::size_t>(tile.end_column, a.count - period * width);
@@ -75,7 +73,8 @@ void sum_tile(const FirArgs& a, const Tile& tile) {
 
 void run(const FirArgs& a, const Tile& tile) {
   const std::size_t span = (a.taps - 1) * a.down + a.branches;
-  const Sliding sliding{fir_run, a.up, a.down, (a.start + (a.up - 1) * std::size_t{a.down}) / a.up + span};
+  const Sliding sliding{fir_run, a.up, a.down, (a.start + (a.up - 1) * std::size_t{a.down}) / a.up + span,
+                        a.first_tap != 0};
   widened(a, tile, sliding, [](const FirArgs& wide, const Tile& part) HWY_ATTR {
     if (wide.table > 1)
       return wide.taps % 4 == 0 ? sum_tile<4, true>(wide, part) : sum_tile<1, true>(wide, part);

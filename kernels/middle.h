@@ -35,20 +35,33 @@ FUNCTION float value_of(uint key) { return float_of(key ^ (uint(int(~key) >> 31)
 /// Sets `result` for `counted` order-preserving keys, at least 1, that are spread over several threads. The
 /// kernel defines FOR_EACH_KEY(statement), which names `key`, and team_sum, team_min and team_max. Bisecting
 /// on the bits finds a pivot with `rank.place` keys below it, or else the tie that spans that place.
+/// Raw counts are full of ties, so when three bits in a row part nothing, it looks whether only one value is
+/// left.
 #define FIND_CENTRE(is_mean, rank, counted, result)                                                 \
   if (is_mean) {                                                                                    \
     float sum = 0.0f;                                                                               \
     FOR_EACH_KEY(sum += key == LEFT_OUT ? 0.0f : value_of(key))                                     \
     result = team_sum(sum) / float(counted);                                                        \
   } else {                                                                                          \
-    uint pivot = 0u, below = 0u;                                                                    \
+    uint pivot = 0u, below = 0u, under_top = counted, stalls = 0u;                                  \
     for (uint bit = 0x80000000u; bit != 0u && below != rank.place; bit >>= 1) {                     \
       uint count = 0u;                                                                              \
       FOR_EACH_KEY(count += key < (pivot | bit) ? 1u : 0u)                                          \
       count = team_sum(count);                                                                      \
+      stalls = (count == below || count == under_top) && bit < 0x800000u ? stalls + 1u : 0u;        \
       if (count <= rank.place) {                                                                    \
         pivot |= bit;                                                                               \
         below = count;                                                                              \
+      } else {                                                                                      \
+        under_top = count;                                                                          \
+      }                                                                                             \
+      if (stalls == 3u) {                                                                           \
+        uint least = LEFT_OUT, most = 0u;                                                           \
+        FOR_EACH_KEY(if (key - pivot < bit) {                                                       \
+          least = min(least, key);                                                                  \
+          most = max(most, key);                                                                    \
+        })                                                                                          \
+        if (team_min(least) == team_max(most)) break;                                               \
       }                                                                                             \
     }                                                                                               \
     uint lower = 0u, upper = LEFT_OUT;                                                              \

@@ -6,6 +6,8 @@ struct Sliding {
   /// The periods in a row of the grid.
   std::size_t run;
   std::size_t up, down, reach;
+  /// Whether the work adds to `y`.
+  bool adds = false;
 };
 
 /// Calls `work(arguments, tile)` for tiles whose rows are single periods. The arguments have `x` and `y`,
@@ -36,6 +38,8 @@ HWY_INLINE void widened(const Arguments& a, const Tile& tile, Sliding by, const 
       for (; frame < frames_in; ++frame) x.put(frame * lanes + lane, 0);
     }
 
+    if (by.adds) std::fill_n(y.address(0), frames_out * lanes, 0.0F);
+
     Arguments wide = a;
     wide.x = x;
     wide.y = y;
@@ -51,7 +55,7 @@ HWY_INLINE void widened(const Arguments& a, const Tile& tile, Sliding by, const 
         const std::size_t start = (first + copy * length) * width,
                           stop = std::min(start + length * width, bound);
         for (std::size_t to = start + column; to < stop; to += width, from += by.up * lanes)
-          a.y.put(to, y[from]);
+          a.y.put(to, by.adds ? a.y[to] + y[from] : y[from]);
       }
     }
   }

@@ -7,7 +7,7 @@ namespace dsp {
 namespace {
 
 /// The largest relative error of one rounding.
-constexpr double unit = 0x1p-24;
+constexpr double roundoff = 0x1p-24;
 /// The peak of accumulated roundings, over the root of the summed squares of their bounds. It is fitted to
 /// simulations of a forward and a backward pass, with steps across the whole range.
 constexpr double crest = 1.5;
@@ -94,8 +94,9 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
   const double peak = std::sqrt(std::max(1.0, level(grid, before)));
   // In those simulations a filter that passes DC, and so the whole of a step, gathers twice the noise.
   noise *= 1 + before[0] / square(peak);
-  const auto total = [&](double power) { return std::sqrt(coefficients + square(unit * crest) * power); };
-  return {.plain = (total(noise + state_noise) + unit * stall) / peak, .compensated = total(noise) / peak};
+  const auto total = [&](double power) { return std::sqrt(coefficients + square(roundoff * crest) * power); };
+  return {.plain = (total(noise + state_noise) + roundoff * stall) / peak,
+          .compensated = total(noise) / peak};
 }
 
 }  // namespace dsp

@@ -60,6 +60,12 @@ void Crossings::update(const Settings& settings) {
     fail(Fault::settings, "release={} is not within half of period={} from level={}", release,
          settings.period, level);
   arguments_.level = static_cast<float>(arguments_.direction * level);
+  // Otherwise every rise is an event, and where it ends does not matter.
+  if (settings.release || shortest_ > 1 || emit_ == Emit::end || direction_ == Direction::both) {
+    if (std::exchange(arguments_.finds_falls, 1) == 0) {
+      for (Trigger& trigger : triggers_) trigger.is_high = false;
+    }
+  }
   arguments_.release = static_cast<float>(arguments_.direction * release);
 }
 
@@ -92,9 +98,10 @@ std::int64_t Crossings::sift(const Events& marks, bool ends_run) {
       trigger.is_high = true;
     } else if (kind == kernels::crossing_summit) {
       if (arguments_.direction * (event.amplitude - trigger.peak.amplitude) > 0) trigger.peak = event;
-    } else if (trigger.is_high != (kind == kernels::crossing_rise)) {
+    } else if (const bool rises = kind == kernels::crossing_rise;
+               trigger.is_high != rises || arguments_.finds_falls == 0) {
       settle(trigger, event.frame, event.frame);
-      trigger.is_high = !trigger.is_high;
+      trigger.is_high = rises;
       trigger.onset = trigger.is_high || direction_ == Direction::both ? std::optional(event) : std::nullopt;
       trigger.peak = event;
     }

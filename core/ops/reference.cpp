@@ -10,8 +10,13 @@ Reference::Reference(const Setup& setup, const Settings& settings) : Op(setup) {
   update(settings);
   std::vector<ReferenceSet> sets = reference_sets(input().table, settings, setup.notices);
   for (const ReferenceSet& set : sets) largest_ = std::max(largest_, set.members.size());
-  if (sets.size() == 1) use_one(sets.front());
-  if (sets.size() > 1) use_many(std::move(sets));
+  // A GPU's plane would be mostly idle on a frame of few channels.
+  const bool fills_plane = !device().info().is_asynchronous() || input().channels() > device().limits().plane;
+  if (sets.size() == 1 && fills_plane) {
+    use_one(sets.front());
+  } else if (!sets.empty()) {
+    use_many(std::move(sets));
+  }
 }
 
 void Reference::update(const Settings& settings) {

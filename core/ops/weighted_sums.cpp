@@ -8,6 +8,9 @@
 namespace dsp {
 namespace {
 
+/// A longer sum in float32 could miss the tolerance. It is a multiple of every variant.
+constexpr std::size_t taps_in_one_sum = 1920;
+
 /// A larger variant loads less for each tap, but pads more.
 std::uint32_t cheapest_fir_variant(std::size_t taps) {
   return std::ranges::min(kernels::fir.on_gpu(), {},
@@ -43,21 +46,26 @@ void WeightedSums::run(const Block& window, const Block& result, std::size_t sta
                        std::size_t spacing) const {
   const std::size_t channels = result.channels * spacing, width = ratio_.up * channels;
   Launch launch(stream_);
-  launch.run(program_,
-             {.x = launch.in(window.samples),
-              .y = launch.out(result.samples),
-              .weights = launch.in(weights_),
-              .inputs = word(window.samples.size()),
-              .count = word(result.samples.size()),
-              .channels = word(channels),
-              .up = word(ratio_.up),
-              .down = word(ratio_.down),
-              .start = word(start),
-              .branches = word(branches_),
-              .taps = word(branch_taps_),
-              .table = word(table_)},
-             Grid::per_sample(divide_up(result.samples.size(), width), width, kernels::fir_run)
-                 .costing(branches_ * branch_taps_));
+  for (std::size_t first = 0, all = branches_ * branch_taps_; first < all; first += taps_in_one_sum) {
+    const std::size_t end = std::min(first + taps_in_one_sum, all);
+    launch.run(program_,
+               {.x = launch.in(window.samples),
+                .y = launch.out(result.samples),
+                .weights = launch.in(weights_),
+                .inputs = word(window.samples.size()),
+                .count = word(result.samples.size()),
+                .channels = word(channels),
+                .up = word(ratio_.up),
+                .down = word(ratio_.down),
+                .start = word(start),
+                .branches = word(branches_),
+                .taps = word(branch_taps_),
+                .table = word(table_),
+                .first_tap = word(first),
+                .end_tap = word(end)},
+               Grid::per_sample(divide_up(result.samples.size(), width), width, kernels::fir_run)
+                   .costing(end - first));
+  }
 }
 
 }  // namespace dsp

@@ -3,7 +3,7 @@
 // usage: bench-stages SOURCE STAGE...
 //
 // SOURCE and each STAGE are in gst-launch's syntax, and GST_DSP_BACKEND chooses the back end. The output is
-// the device's name, the seconds that a plain copy of the source's first block takes, and then a line for
+// the device's name, the seconds that a plain copy of the source's last block takes, and then a line for
 // each stage: its seconds a block, or its error.
 #include <fmt/core.h>
 
@@ -62,7 +62,7 @@ class Running {
 class Input {
  public:
   Input(const std::string& source, GstDspContext* context) : context_(context) {
-    const Running running(source + " num-buffers=1 ! dspupload", context);
+    const Running running(source + " ! dspupload", context);
     running.await_end();
     const auto end = running.end();
     GstSample* sample = nullptr;

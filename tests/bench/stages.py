@@ -21,14 +21,15 @@ from report import print_header, print_host, print_row, usable_backends
 from stage_case import Libraries
 
 LOCATION = "bench_g0_t0.imec0.ap.bin"
-GAIN_UV = 0.6e6 / 512 / 500
 
 
 def make_block(channels, frames):
     """Noise on the first channels of a Neuropixels 1.0 probe: its source, and its samples."""
     counts = np.random.default_rng(1).normal(0, 20, (frames, channels)).round().astype("<i2")
     recordings.write_spikeglx(LOCATION, counts, recordings.np1_keys([500] * channels, sync_words=0))
-    return f"dspfilesrc location={LOCATION} block-frames={frames}", (counts * GAIN_UV).astype("f4")
+    # The filter makes floats of the counts, without their ties.
+    source = f"dspfilesrc location={LOCATION} block-frames={frames} ! dspiir highpass=30 order=1"
+    return source, Launcher("cpu").signals(source)[0]
 
 
 def all_cases(channels):

@@ -14,7 +14,7 @@ class Merging : public OnEachContext {
       "block-frames=170 ! dspmedian ! m.",
       "dsptestsrc channels=3 duration=0.1 block-frames=500 ! tee name=t ! queue ! m. t. ! queue ! dspmedian "
       "! m.",
-      "dsptestsrc channels=3 duration=0.1 block-frames=500 ! tee name=t ! m. t. ! dspmedian ! m."};
+      "dsptestsrc channels=3 duration=0.1 block-frames=500 ! tee name=t ! m.sink_0 t. ! dspmedian ! m."};
 };
 DSP_ON_EACH_BACKEND(Merging);
 

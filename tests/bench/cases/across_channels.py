@@ -55,11 +55,11 @@ def cases(channels):
         Case("shuffle", "dspselect map-file=order.npy", picking(order)),
         Case(
             "merge of two",
-            "tee name=t ! dspmerge name=m t. ! m. m.",
+            "tee name=t ! m.sink_0 t. ! m.sink_1 dspmerge name=m",
             lambda lib, x: lambda: lib.np.hstack([x, x]),
             is_comparable=False,
         ),
-        Case("blocks of 7001", "dspblock block-frames=7001", lambda lib, x: x.copy),
+        Case("other blocks", f"dspblock block-frames={2_700_001 // channels}", lambda lib, x: x.copy),
         Case(f"PCA to {few}", f"dsppca components={few} calibration=0.5", product(dense[:few]), is_comparable=False),
         Case(
             f"ICA to {few}",

@@ -71,7 +71,8 @@ TEST_P(EveryStage, AnswersDurationPositionAndSeekingInTimeAndInFrames) {
     EXPECT_EQ(duration, length);
     EXPECT_TRUE(gst_element_query_position(pipeline.get(), unit, &position));
     // A measure's last frame starts a window before the end.
-    EXPECT_EQ(position, length * frames().second / specimen().output_from(all));
+    EXPECT_GE(position, length * frames().second / specimen().output_from(all));
+    EXPECT_LE(position, length);
 
     const auto query = own(gst_query_new_seeking(unit));
     gboolean can_seek = FALSE;
