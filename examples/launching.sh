@@ -40,3 +40,8 @@ launch() {
   show "${line[@]}"
   "${line[@]}"
 }
+
+# learned KIND OUTPUT [FILE]: the property that loads KIND from FILE, or else saves it beside OUTPUT.
+learned() {
+  if [[ -n ${3:-} ]]; then echo "$1-file=$3"; else echo "save-file=$2.$1.npy"; fi
+}

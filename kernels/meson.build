@@ -1,6 +1,8 @@
 # Each kernel is NAME.k (arguments and GPU code) and NAME_cpu.h, with the size classes that its GPU code is built
 # for. Variant 0 is the general one.
 product_kernels = {
+  'artefacts': [0],
+  'bridge': [0],
   'candidates': [0],
   'centre': [0, 2, 6, 12, 13, 25, 49],
   'centre_sets': [0, 4, 8, 32],
@@ -8,6 +10,7 @@ product_kernels = {
   'copy_columns': [0],
   'covariance': [0],
   'crossings': [0],
+  'cut_waveforms': [0],
   'extend': [0],
   'fft_edge': [0],
   'fft_pass': [1, 2, 3, 4],
@@ -19,7 +22,9 @@ product_kernels = {
   'mix_channels': [0, 1, 2],
   'mix_terms': [0],
   'peaks': [0],
+  'peel': [0],
   'pointwise': [0],
+  'pursuit': [0],
   'running_median': [9, 25, 63, 127, 255],
   'stream_copy': [0],
   'summarise': [0],

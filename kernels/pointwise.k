@@ -6,11 +6,15 @@
 DSP_ARGUMENTS
 DSP_CONSTANT uint pointwise_same = 0u, pointwise_clamp = 1u, pointwise_abs = 2u, pointwise_square = 3u;
 DSP_CONSTANT uint pointwise_sqrt = 4u, pointwise_log10 = 5u;
+/// A logarithm takes 0 for this, so that silence stays below every signal.
+DSP_CONSTANT float pointwise_tiniest = 1e-37f;
 /// x^2 - other * third
 DSP_CONSTANT uint pointwise_teager = 6u;
 /// Of x + i * other. The angle is in degrees.
 DSP_CONSTANT uint pointwise_modulus = 7u, pointwise_angle = 8u;
 DSP_CONSTANT uint pointwise_tanh = 9u;
+/// With `other`. A divisor is at least `least`.
+DSP_CONSTANT uint pointwise_subtract = 10u, pointwise_multiply = 11u, pointwise_divide = 12u;
 
 /// Grid: flat(count).
 struct PointwiseArgs {
@@ -80,7 +84,7 @@ MAIN(PointwiseArgs) {
   } else if (a.function == pointwise_sqrt) {
     EACH_SAMPLE f[n] = sqrt(abs(x[n]));
   } else if (a.function == pointwise_log10) {
-    EACH_SAMPLE f[n] = 0.4342944819f * log(x[n] > 0.0f ? x[n] : 1.0f);
+    EACH_SAMPLE f[n] = 0.4342944819f * log(max(x[n], pointwise_tiniest));
   } else if (a.function == pointwise_teager) {
     EACH_SAMPLE {
       float before = READ(a.other), after = READ(a.third);
@@ -91,6 +95,12 @@ MAIN(PointwiseArgs) {
     EACH_SAMPLE f[n] = sqrt(x[n] * x[n] + READ(a.other) * READ(a.other));
   } else if (a.function == pointwise_angle) {
     EACH_SAMPLE f[n] = angle_of(x[n], READ(a.other));
+  } else if (a.function == pointwise_subtract) {
+    EACH_SAMPLE f[n] = x[n] - READ(a.other);
+  } else if (a.function == pointwise_multiply) {
+    EACH_SAMPLE f[n] = x[n] * READ(a.other);
+  } else if (a.function == pointwise_divide) {
+    EACH_SAMPLE f[n] = x[n] / max(READ(a.other), a.least);
   } else if (a.function == pointwise_tanh) {
     EACH_SAMPLE {
       HYPERBOLIC_TANGENT(float, float, min(max(x[n], -9.0f), 9.0f), tangent);
@@ -105,8 +115,7 @@ MAIN(PointwiseArgs) {
     PRECISE float centred = f[n] - get(a.tables, channel);
     float y = centred * get(a.tables, table + channel) + get(a.tables, 2u * table + channel);
     bool is_lost = (bits_of(y) & 0x7f800000u) == 0x7f800000u ||
-                   (a.function == pointwise_sqrt && x[n] < 0.0f) ||
-                   (a.function == pointwise_log10 && x[n] <= 0.0f);
+                   ((a.function == pointwise_sqrt || a.function == pointwise_log10) && x[n] < 0.0f);
     if (FLAT_INDEX(n) < a.count) {
       bool passes = get(a.tables, 3u * table + channel) != 0.0f;
       put(a.y, FLAT_INDEX(n), passes ? x[n] : is_lost ? 0.0f : y);

@@ -17,7 +17,8 @@ HWY_INLINE Vector apply(const PointwiseArgs& a, Vector x, std::size_t index, Cou
   if constexpr (function == pointwise_square) return x * x;
   if constexpr (function == pointwise_sqrt) return hn::Sqrt(x);
   if constexpr (function == pointwise_log10)
-    return hn::IfThenElse(x > hn::Zero(floats), hn::Log10(floats, x), splat(infinity));
+    return hn::IfThenElse(x >= hn::Zero(floats), hn::Log10(floats, hn::Max(x, splat(pointwise_tiniest))),
+                          splat(infinity));
   if constexpr (function == pointwise_teager) {
     // In differences, an offset does not cancel itself.
     const Vector rise = x - load(a.other, index, count), fall = x - load(a.third, index, count);
@@ -28,6 +29,9 @@ HWY_INLINE Vector apply(const PointwiseArgs& a, Vector x, std::size_t index, Cou
     return hn::Sqrt(x * x + im * im);
   }
   if constexpr (function == pointwise_angle) return angle_of(x, load(a.other, index, count));
+  if constexpr (function == pointwise_subtract) return x - load(a.other, index, count);
+  if constexpr (function == pointwise_multiply) return x * load(a.other, index, count);
+  if constexpr (function == pointwise_divide) return x / hn::Max(load(a.other, index, count), splat(a.least));
   if constexpr (function == pointwise_tanh) {
     HYPERBOLIC_TANGENT(Vector, splat, hn::Clamp(x, splat(-9), splat(9)), tangent);
     return tangent;
@@ -39,7 +43,7 @@ void run(const PointwiseArgs& a, const Tile& tile) {
   const Frames samples(tile, flat_tile, a.count);
   const std::size_t table = a.channels + widest_vector;
   std::size_t lost = 0;
-  with_constant<0, 1, 2, 3, 4, 5, 6, 7, 8, 9>(a.function, [&](auto function) HWY_ATTR {
+  with_constant<0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12>(a.function, [&](auto function) HWY_ATTR {
     for_each_sample_vector(
         samples.first, samples.end, a.channels,
         [&](std::size_t index, std::size_t channel, auto count) HWY_ATTR {

@@ -1,4 +1,5 @@
 core_sources += files(
+  'along_probe.cpp',
   'analytic.cpp',
   'band.cpp',
   'cascade.cpp',
@@ -20,6 +21,7 @@ core_sources += files(
   'spectrum_layout.cpp',
   'state_space.cpp',
   'tapers.cpp',
+  'template_bank.cpp',
   'whitening.cpp',
   'zpk.cpp',
 )

@@ -1,7 +1,5 @@
 #include "core/design/montage.h"
 
-#include <map>
-
 #include "core/design/neighbourhoods.h"
 #include "core/error.h"
 #include "core/io/text.h"
@@ -9,19 +7,6 @@
 
 namespace dsp {
 namespace {
-
-Montage unchanged_montage(const ChannelTable& input) {
-  return {selection_matrix(channels_where(input, [](const Channel&) { return true; })), input};
-}
-
-/// The electrodes of each group, usable or not.
-std::map<std::optional<std::int32_t>, std::vector<std::size_t>> electrodes_by_group(
-    const ChannelTable& table) {
-  std::map<std::optional<std::int32_t>, std::vector<std::size_t>> groups;
-  for (const std::size_t index : channels_where(table, &Channel::is_electrode))
-    groups[table[index].group].push_back(index);
-  return groups;
-}
 
 void add_difference(Montage& montage, const ChannelTable& input, std::size_t plus, std::size_t minus) {
   SparseRow& row = montage.matrix.emplace_back();
@@ -68,6 +53,18 @@ Neighbourhoods grid_neighbours(const ChannelTable& table, std::size_t columns) {
 
 }  // namespace
 
+Montage unchanged_montage(const ChannelTable& input) {
+  return {selection_matrix(channels_where(input, [](const Channel&) { return true; })), input};
+}
+
+std::map<std::optional<std::int32_t>, std::vector<std::size_t>> electrodes_by_group(
+    const ChannelTable& table) {
+  std::map<std::optional<std::int32_t>, std::vector<std::size_t>> groups;
+  for (const std::size_t index : channels_where(table, &Channel::is_electrode))
+    groups[table[index].group].push_back(index);
+  return groups;
+}
+
 Channel blended_channel(std::string name, const Channel& sample) {
   return {.name = std::move(name), .unit = sample.unit, .resolution = sample.resolution};
 }
@@ -90,7 +87,7 @@ Montage matrix_montage(const ChannelTable& input, std::span<const double> weight
     for (std::size_t column = 0; column < electrodes.size(); ++column)
       row.add(electrodes[column], weights[output * electrodes.size() + column]);
     if (!is_in_place)
-      montage.table.push_back(blended_channel(fmt::format("mix{}", output), input[electrodes[0]]));
+      montage.table.push_back(blended_channel(fmt::format("mix{}", output + 1), input[electrodes[0]]));
   }
   if (!is_in_place) montage.carry_others(input);
   return montage;

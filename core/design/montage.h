@@ -1,6 +1,7 @@
 // New channels as weighted sums of the electrodes. Analog and digital channels are carried along unchanged.
 #pragma once
 
+#include <map>
 #include <string_view>
 
 #include "core/design/sparse_matrix.h"
@@ -15,6 +16,12 @@ struct Montage {
   /// Appends the channels of `input` that are no electrodes.
   void carry_others(const ChannelTable& input);
 };
+
+Montage unchanged_montage(const ChannelTable& input);
+
+/// The electrodes of each group, usable or not.
+std::map<std::optional<std::int32_t>, std::vector<std::size_t>> electrodes_by_group(
+    const ChannelTable& table);
 
 /// `weights` has a row for each output, and a column for each electrode. With as many outputs as electrodes
 /// they take those channels' places and descriptions.

@@ -117,6 +117,12 @@ Neighbourhoods neighbours_within(const ChannelTable& table, double radius_um) {
   return result;
 }
 
+Neighbourhoods each_alone(std::size_t channels) {
+  Neighbourhoods alone;
+  for (std::uint32_t channel = 0; channel < channels; ++channel) alone.push_back({channel});
+  return alone;
+}
+
 Neighbourhoods all_neighbours(const ChannelTable& table) {
   Channels active;
   for (std::uint32_t index = 0; index < table.size(); ++index) {

@@ -24,6 +24,9 @@ Neighbourhoods nearest_neighbours(const ChannelTable& table, std::size_t count);
 /// alone. A radius of 0 is always the channel alone.
 Neighbourhoods neighbours_within(const ChannelTable& table, double radius_um);
 
+/// Each channel by itself, whatever its kind.
+Neighbourhoods each_alone(std::size_t channels);
+
 /// Every usable electrode, whatever its group.
 Neighbourhoods all_neighbours(const ChannelTable& table);
 

@@ -14,6 +14,7 @@ core_sources += files(
   'relabel.cpp',
   'selection.cpp',
   'synthetic.cpp',
+  'template_file.cpp',
   'writer.cpp',
 )
 
@@ -26,4 +27,5 @@ core_sources += files(
   'readers/spikeglx_meta.cpp',
   'writers/csv_writer.cpp',
   'writers/npy_writer.cpp',
+  'writers/sorting_writer.cpp',
 )

@@ -13,6 +13,8 @@ namespace {
 std::optional<double> number_in_cell(std::string_view cell) {
   std::string plain(cell.substr(cell.starts_with('+') ? 1 : 0));
   std::ranges::replace(plain, ',', '.');
+  if (constexpr std::string_view minus = "\u2212"; plain.starts_with(minus))
+    plain.replace(0, minus.size(), "-");
   double number = 0;
   const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), number);
   if (end != plain.data() + plain.size() || error == std::errc::invalid_argument) return std::nullopt;
@@ -20,9 +22,8 @@ std::optional<double> number_in_cell(std::string_view cell) {
 }
 
 std::vector<std::string_view> cells_of_line(std::string_view line) {
-  const std::size_t comment = std::min(line.find_first_of("#%"), line.find("//"));
-  if (comment != std::string_view::npos && (comment == 0 || line[comment] == '#'))
-    line = line.substr(0, comment);
+  line = line.substr(
+      0, std::min({line.find('#'), line.starts_with('%') ? 0 : line.find(" %"), line.find("//")}));
   const auto has = [&](char mark) { return line.find(mark) != std::string_view::npos; };
   const bool has_tabs = has('\t') && line.find(",\t") == std::string_view::npos;
   const std::string_view separator = has(';') ? ";" : has_tabs ? "\t" : has(',') ? "," : " ";
@@ -35,6 +36,58 @@ std::vector<std::string_view> cells_of_line(std::string_view line) {
   return cells;
 }
 
+/// Names, or a title that may have a number in it. A number that is misspelt makes no header.
+bool is_header(const std::vector<std::string_view>& cells, std::string_view line) {
+  const auto is_word = [](std::string_view cell) {
+    const std::size_t digit = cell.find_first_of("0123456789");
+    const auto is_letter = [](char mark) { return (mark | 0x20) >= 'a' && (mark | 0x20) <= 'z'; };
+    return !number_in_cell(cell) &&
+           (digit == std::string_view::npos || std::ranges::any_of(cell.substr(0, digit), is_letter));
+  };
+  const auto words = std::ranges::count_if(cells, is_word);
+  return words == std::ssize(cells) ||
+         (line.find_first_of(",;\t") == std::string_view::npos && 2 * words >= std::ssize(cells));
+}
+
+/// Finds the two tables that could be read in another way just as well.
+class Ambiguities {
+ public:
+  void see(const std::vector<std::string_view>& cells, std::string_view line, bool is_first) {
+    const auto is_digits = [](std::string_view cell) {
+      return cell.find_first_not_of("0123456789") == std::string_view::npos;
+    };
+    const bool is_like_decimal = cells.size() == 2 &&
+                                 line.find_first_not_of("+-0123456789,") == std::string_view::npos &&
+                                 is_digits(cells[1]);
+    are_all_like_decimals_ = are_all_like_decimals_ && (is_like_decimal || (cells.size() == 1 && !is_first));
+    has_long_fraction_ = has_long_fraction_ || (is_like_decimal && cells[1].size() > 1);
+    if (is_first) {
+      std::size_t index = 0;
+      starts_by_counting_ =
+          cells.size() > 1 && line.find(',') != std::string_view::npos &&
+          std::ranges::all_of(cells, [&](std::string_view cell) { return cell == std::to_string(index++); });
+    }
+    has_point_ = has_point_ || line.find('.') != std::string_view::npos;
+  }
+
+  void check(std::string_view label) const {
+    if (are_all_like_decimals_ && has_long_fraction_)
+      fail(Fault::format,
+           "{} may be one column with decimal commas, or two columns; end each line with a semicolon, or put "
+           "a space after each comma",
+           label);
+    if (starts_by_counting_ && has_point_)
+      fail(Fault::format,
+           "{} starts with 0,1,..., which may be pandas' header; save it with header=False, or write that "
+           "row as 0.0,1.0,...",
+           label);
+  }
+
+ private:
+  bool are_all_like_decimals_ = true, has_long_fraction_ = false, starts_by_counting_ = false,
+       has_point_ = false;
+};
+
 }  // namespace
 
 Parameters parse_number_table(std::string_view label, std::string_view text) {
@@ -42,10 +95,17 @@ Parameters parse_number_table(std::string_view label, std::string_view text) {
     fail(Fault::format, "{} is neither .npy nor UTF-8 text; save it as one of those", label);
   const std::string_view line_end = text.find('\n') == std::string_view::npos ? "\r" : "\n";
   Parameters table{{0, 0}};
+  Ambiguities ambiguities;
+  bool has_header = false;
   for (std::size_t line = 1; !text.empty(); ++line) {
-    const auto cells = cells_of_line(take_until(text, line_end));
-    const auto is_number = [](std::string_view cell) { return number_in_cell(cell).has_value(); };
-    if (cells.empty() || (table.values.empty() && std::ranges::none_of(cells, is_number))) continue;
+    const std::string_view words = take_until(text, line_end);
+    const auto cells = cells_of_line(words);
+    if (cells.empty()) continue;
+    if (table.values.empty() && is_header(cells, words)) {
+      has_header = cells.size() > 1;
+      continue;
+    }
+    ambiguities.see(cells, words, table.values.empty());
     for (const std::string_view cell : cells) {
       const auto number = number_in_cell(cell);
       if (!number || !std::isfinite(*number)) {
@@ -60,6 +120,8 @@ Parameters parse_number_table(std::string_view label, std::string_view text) {
     }
   }
   if (table.values.empty()) fail(Fault::format, "{} holds no numbers", label);
+  // A header that names several columns settles both.
+  if (!has_header) ambiguities.check(label);
   return table;
 }
 

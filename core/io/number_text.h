@@ -9,7 +9,7 @@
 namespace dsp {
 
 /// Rows by columns. Cells are parted by semicolons or tabs, which allow a decimal comma, else by commas, else
-/// by spaces. Blank lines, comments (# % //) and leading lines without any number are passed over. `label`
+/// by spaces. Blank lines, comments (# % //) and leading lines of words are passed over. `label`
 /// names the text in errors.
 Parameters parse_number_table(std::string_view label, std::string_view text);
 

@@ -17,8 +17,11 @@ void apply_names(ChannelTable& table, const Labels& labels) {
   const std::string text =
       labels.names.empty() ? InputFile("names-file", labels.names_file).text() : labels.names;
   std::vector<std::string_view> names;
-  for (std::string_view rest = text; !rest.empty();) {
-    if (const auto name = trimmed(take_until(rest, ",;\t\r\n"), "\""); !name.empty()) names.push_back(name);
+  for (std::string_view lines = text; !lines.empty();) {
+    std::string_view rest = take_until(lines, "\r\n");
+    while (!rest.empty() && !rest.starts_with("# ")) {
+      if (const auto name = trimmed(take_until(rest, ",;\t"), "\""); !name.empty()) names.push_back(name);
+    }
   }
   if (names.size() != table.size())
     fail(Fault::settings, "{} has {} names, but there are {} channels",

@@ -34,7 +34,7 @@ void check_event_destination(const Destination& destination) {
   const std::string label = file_label(destination.property, destination.path);
   const std::string extension = extension_of(destination.path);
   if (!destination.is_standard_output() && extension != ".csv" && extension != ".npy") {
-    fail(Fault::settings, "{} must end in .csv or .npy, or be - for standard output", label);
+    fail(Fault::settings, "{} must end in .csv, .npy or .sorting, or be - for standard output", label);
   }
   destination.check();
 }

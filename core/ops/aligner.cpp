@@ -1,11 +1,26 @@
 #include "core/ops/aligner.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/error.h"
 #include "core/limits.h"
 
 namespace dsp {
+
+void keep_origins_apart(ChannelTable& table, const std::vector<std::size_t>& origins) {
+  if (std::ranges::count(origins, origins.front()) == std::ssize(origins)) return;
+  if (std::ranges::none_of(table, [](const Channel& channel) { return channel.group || channel.position; }))
+    return;
+  std::map<std::pair<std::size_t, std::optional<std::int32_t>>, std::int32_t> numbers;
+  for (std::size_t index = 0; index < table.size(); ++index) {
+    if (table[index].is_electrode()) numbers[{origins[index], table[index].group}];
+  }
+  for (std::int32_t next = 0; auto& [key, number] : numbers) number = next++;
+  for (std::size_t index = 0; index < table.size(); ++index) {
+    if (table[index].is_electrode()) table[index].group = numbers[{origins[index], table[index].group}];
+  }
+}
 
 Aligner::Aligner(Stream& stream, std::size_t inputs)
     : stream_(stream),

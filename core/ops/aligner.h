@@ -10,6 +10,10 @@
 
 namespace dsp {
 
+/// Renumbers the groups so that channels of different origins share none, and so are never neighbours. A
+/// table without any group or position stays as it is.
+void keep_origins_apart(ChannelTable& table, const std::vector<std::size_t>& origins);
+
 /// It holds each input's blocks until the others have the same frames. Frames that not all have are dropped.
 class Aligner {
  public:

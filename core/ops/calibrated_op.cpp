@@ -6,7 +6,8 @@
 
 namespace dsp {
 
-CalibratedOp::CalibratedOp(const Setup& setup, const CalibrationSettings& settings, bool is_given)
+CalibratedOp::CalibratedOp(const Setup& setup, const CalibrationSettings& settings, bool is_given,
+                           Screening screening)
     : Op(setup), settings_(settings), has_learned_(is_given) {
   if (!settings.save_file.empty()) settings.destination().check();
   if (is_given) return;
@@ -17,24 +18,34 @@ CalibratedOp::CalibratedOp(const Setup& setup, const CalibrationSettings& settin
   }
   check_held_frames(fmt::format("calibration={}", settings.calibration_s), static_cast<double>(frames),
                     input().channels());
-  wanted_frames_ = frames;
+  wanted_frames_ = target_frames_ = frames;
+  if (settings.screen) screen_.emplace(setup, wanted_frames_, screening == Screening::all);
   frames_.emplace(stream(), input().channels());
 }
 
 void CalibratedOp::process(const Block& block, Output& output) {
   Block rest = block;
-  if (frames_) {
-    largest_block_ = std::max(largest_block_, block.frames());
-    const Block taken = block.first(std::min(block.frames(), wanted_frames_ - frames_->frames()));
+  if (!frames_) save();
+  largest_block_ = std::max(largest_block_, block.frames());
+  while (frames_ && !rest.empty()) {
+    const Block taken = rest.first(std::min(rest.frames(), target_frames_ - frames_->frames()));
     hold(taken);
-    rest = block.after(taken.frames());
+    rest = rest.after(taken.frames());
     if (setup().is_live) skip(taken);
-    if (frames_->frames() == wanted_frames_) finish_learning(output);
-  } else {
-    save();
+    if (has_enough()) finish_learning(output);
   }
   if (!rest.empty()) apply(rest, output);
   block_done(block, output);
+}
+
+bool CalibratedOp::has_enough() {
+  if (screen_ && frames_->frames() == target_frames_) {
+    // Growing the queue needs room for the old frames and the new.
+    const std::size_t most =
+        std::max(wanted_frames_, limits::held_bytes / 4 / (input().channels() * sizeof(float)));
+    target_frames_ = std::min(wanted_frames_ + screen_->count_flat(frames_->all()), most);
+  }
+  return frames_->frames() >= target_frames_;
 }
 
 void CalibratedOp::drain(Ending ending, Output& output) {
@@ -53,6 +64,8 @@ void CalibratedOp::drain(Ending ending, Output& output) {
 
 void CalibratedOp::reset() {
   if (frames_) frames_->clear();
+  if (screen_) screen_->reset();
+  target_frames_ = wanted_frames_;
   held_.clear();
   forget_run();
 }
@@ -68,7 +81,7 @@ void CalibratedOp::finish_learning(Output& output) {
   Block rest = frames_->all();
   const std::vector<Held> runs = std::exchange(held_, {});
   frames_.reset();
-  has_learned_ = learn(rest);
+  has_learned_ = learn(screen_ ? screen_->sound_part(rest) : rest);
   save();
   if (setup().is_live) {
     setup().notices.inform(

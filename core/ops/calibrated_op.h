@@ -11,19 +11,23 @@
 #include "core/io/parameter_file.h"
 #include "core/ops/frame_queue.h"
 #include "core/ops/op.h"
+#include "core/ops/screen.h"
 
 namespace dsp {
 
-struct CalibrationSettings {
+struct LearningSettings {
   double calibration_s = 2;
-  /// Has no effect yet.
-  bool screen = true;
   /// Where to write what was learned.
   std::string save_file;
   bool overwrite = false;
   std::shared_ptr<OwnFiles> own_files;
 
   [[nodiscard]] Destination destination() const { return {"save-file", save_file, overwrite, own_files}; }
+};
+
+struct CalibrationSettings : LearningSettings {
+  /// Whether to pass over what `Screen` finds. Flat stretches do not count towards the calibration.
+  bool screen = true;
 };
 
 class CalibratedOp : public Op {
@@ -33,8 +37,12 @@ class CalibratedOp : public Op {
   void reset() final;
 
  protected:
+  /// An op that is not misled by artefacts keeps its frames in one piece.
+  enum class Screening { all, only_flat };
+
   /// `is_given` if the op has loaded what it would otherwise learn.
-  CalibratedOp(const Setup& setup, const CalibrationSettings& settings, bool is_given);
+  CalibratedOp(const Setup& setup, const CalibrationSettings& settings, bool is_given,
+               Screening screening = Screening::all);
 
   /// Learns from at least one frame. Returns false, with a warning, if they are too few.
   virtual bool learn(const Block& frames) = 0;
@@ -59,11 +67,15 @@ class CalibratedOp : public Op {
   };
 
   void hold(const Block& block);
+  /// Whether enough is held. Otherwise it makes up for the frames that were flat.
+  bool has_enough();
   void finish_learning(Output& output);
   void save();
 
   CalibrationSettings settings_;
-  std::size_t wanted_frames_ = 0;
+  /// The frames to learn from, and those to hold for that.
+  std::size_t wanted_frames_ = 0, target_frames_ = 0;
+  std::optional<Screen> screen_;
   bool has_learned_;
   bool is_saved_ = false;
   /// Exists until learning is over.

@@ -12,8 +12,6 @@
 namespace dsp {
 namespace {
 
-/// With fewer frames a median deviation says next to nothing.
-constexpr std::size_t fewest_frames = 30;
 /// Adapting measures pieces of this length, which lie at fixed frames so that block sizes do not matter.
 constexpr std::size_t piece_frames = 256;
 constexpr std::int64_t still_running = std::numeric_limits<std::int64_t>::max() / 2;
@@ -32,26 +30,22 @@ std::size_t checked_frames(std::string_view property, double seconds, std::int64
   return frames;
 }
 
-std::vector<double> load_noise(const std::string& path, std::size_t channels) {
-  std::vector<double> levels = load_channel_values("noise-file", path, channels);
-  if (const double lowest = std::ranges::min(levels); lowest < 0) {
-    fail(Fault::settings, "noise-file={} holds {}, but a noise level is at least 0", path, lowest);
-  }
-  return levels;
-}
-
 }  // namespace
 
 Detect::Detect(const Setup& setup, const Settings& settings)
     : CalibratedOp(setup, settings, !settings.noise_file.empty()),
       threshold_(checked_threshold(settings.threshold)),
       sign_(settings.sign),
+      is_screened_(settings.screen),
+      cutter_(settings.before_s > 0 || settings.after_s > 0
+                  ? std::make_optional<WaveformCutter>(setup, settings)
+                  : std::nullopt),
       reach_(checked_frames("exclude", settings.exclude_s, input().rate.whole_frames(settings.exclude_s),
                             input().channels())),
       border_(checked_frames("border", settings.border_s, input().rate.frames(settings.border_s),
                              input().channels())),
       // A rival is known only once the frame after it is, and a border only once the end is.
-      ahead_(std::max(reach_ + 1, border_)),
+      ahead_(std::max({reach_ + 1, border_, cutter_ ? cutter_->reach_after() : 0})),
       noise_(settings.noise_file.empty() ? std::vector<double>(input().channels())
                                          : load_noise(settings.noise_file, input().channels())),
       adaptation_(settings.adapt_s > 0 ? -std::expm1(-input().rate.seconds(piece_frames) / settings.adapt_s)
@@ -60,11 +54,14 @@ Detect::Detect(const Setup& setup, const Settings& settings)
       candidates_(device(), kernels::candidates),
       peaks_(device(), kernels::peaks),
       marks_(device()),
-      history_(stream(), input().channels(), {reach_ + 1, ahead_}),
+      history_(stream(), input().channels(),
+               {std::max(reach_ + 1, cutter_ ? cutter_->reach_before() : 0), ahead_}),
       collector_(stream(), input().channels()) {
   if (settings.noise_file.empty())
     noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s), settings.estimator);
   if (adaptation_ > 0) piece_levels_.emplace(stream(), piece_frames, settings.estimator);
+  if (std::ranges::none_of(input().table, &Channel::is_active))
+    setup.notices.warn("no channel is a usable electrode, so there are no events");
   upload_neighbours(settings.radius_um);
   upload_thresholds();
 }
@@ -101,14 +98,15 @@ void Detect::upload_thresholds() {
 }
 
 bool Detect::learn(const Block& frames) {
-  if (frames.frames() < fewest_frames) {
-    setup().notices.warn(
-        fmt::format("{} frames are too few to measure the noise, so there are no events", frames.frames()));
-    return false;
-  }
-  noise_ = noise_levels_->measure(frames);
+  std::vector<double> levels = noise_levels_->learn(frames, setup().notices);
+  if (levels.empty()) return false;
+  noise_ = std::move(levels);
   std::size_t flat = 0;
   for (std::size_t channel = 0; channel < noise_.size(); ++channel) {
+    const Channel& described = input().table[channel];
+    if (is_screened_ &&
+        (is_flat(described, noise_[channel]) || setup().entered_flat->contains(described.name)))
+      noise_[channel] = 0;
     flat += input().table[channel].is_active() && noise_[channel] == 0 ? 1 : 0;
   }
   if (flat > 0)
@@ -206,7 +204,15 @@ void Detect::search(const History::Ready& ready, std::int64_t run_end) {
   }
   collector_.submit(list, origin, ready.end_frame());
   // Leaving the newest list in flight lets the host queue the next block while the device works on this one.
-  collector_.collect(device().info().is_asynchronous() && !setup().is_live ? 1 : 0, *gathered_);
+  const std::size_t known = gathered_->records.size();
+  collector_.collect(device().info().is_asynchronous() && !setup().is_live && !cutter_ ? 1 : 0, *gathered_);
+  if (!cutter_) return;
+  auto rest = std::span(gathered_->records).subspan(known);
+  for (const Block& window : ready.windows) {
+    const auto end = std::ranges::lower_bound(rest, history_.inner(window).end_frame(), {}, &Event::frame);
+    cutter_->cut(window, {rest.begin(), end}, gathered_->more);
+    rest = {end, rest.end()};
+  }
 }
 
 Events& Detect::gathered(std::int64_t first_frame) {

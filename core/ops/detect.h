@@ -11,17 +11,19 @@
 #include "core/ops/event_collector.h"
 #include "core/ops/history.h"
 #include "core/ops/noise_levels.h"
+#include "core/ops/waveform_cutter.h"
 #include "kernels/candidates.k"
 #include "kernels/peaks.k"
 
 namespace dsp {
 
-/// Puts one `Events` for each block, and one more when it drains. On a GPU, unless live, they lag by a block.
+/// Puts one `Events` for each block, and one more when it drains. On a GPU, unless live or with waveforms,
+/// they lag by a block.
 class Detect final : public CalibratedOp {
  public:
   enum class Sign { negative, positive, both };
 
-  struct Settings : CalibrationSettings {
+  struct Settings : CalibrationSettings, WaveformSettings {
     /// In multiples of each channel's noise level.
     double threshold = 5;
     Sign sign = Sign::negative;
@@ -41,6 +43,7 @@ class Detect final : public CalibratedOp {
   /// Takes over the threshold.
   void update(const Settings& settings);
   [[nodiscard]] std::size_t latency_frames() const override { return ahead_; }
+  [[nodiscard]] std::string more_fields() const override { return cutter_ ? cutter_->fields() : ""; }
 
  private:
   bool learn(const Block& frames) override;
@@ -63,6 +66,8 @@ class Detect final : public CalibratedOp {
 
   double threshold_;
   Sign sign_;
+  bool is_screened_;
+  std::optional<WaveformCutter> cutter_;
   std::size_t reach_, border_, ahead_;
   std::optional<NoiseLevels> noise_levels_, piece_levels_;
   /// 0 for a channel that never fires.

@@ -16,7 +16,7 @@ constexpr std::int64_t widest_peak_window = 131072;
 
 FindPeaks::FindPeaks(const Setup& setup, const Settings& settings)
     : SiftingOp(setup),
-      distance_(input().rate.frames(settings.distance_s)),
+      distance_(-input().rate.whole_frames(-settings.distance_s * (1 - 1e-12))),
       horizon_(input().rate.frames(settings.window_s) / 2),
       step_(std::max({distance_, horizon_ / 4, std::int64_t{1}})),
       least_prominence_(static_cast<float>(settings.prominence.value_or(0))),
@@ -29,6 +29,11 @@ FindPeaks::FindPeaks(const Setup& setup, const Settings& settings)
   if (distance_ > horizon_)
     fail(Fault::settings, "distance={} is more than half of window={}; widen that", settings.distance_s,
          settings.window_s);
+
+  if (std::ranges::none_of(input().table, [](const Channel& channel) {
+        return channel.usable && channel.kind != ChannelKind::digital;
+      }))
+    setup.notices.warn("no channel is a usable electrode or analog, so there are no events");
 
   // A peak that is too small still keeps others away, so the device must list it.
   const bool is_spaced = distance_ > 2;

@@ -1,16 +1,12 @@
 // FIR filters: scipy.signal.lfilter, or with `zero_phase` the convolution's centre, as mode="same" gives it.
-//
-// Short filters run directly. Long ones go by overlap-save, which waits for whole segments; so a live stream
-// stays direct for as long as that is affordable.
 #pragma once
 
 #include <optional>
 #include <string>
 
 #include "core/design/tapers.h"
+#include "core/ops/convolver.h"
 #include "core/ops/sliding_op.h"
-#include "core/ops/strip_transform.h"
-#include "core/ops/weighted_sums.h"
 
 namespace dsp {
 
@@ -25,6 +21,9 @@ class Fir final : public SlidingOp {
     int taps = 0;
     Taper taper = Taper::hamming;
     double beta = 5;
+    /// Above 0, the pass band has the gain of analog Butterworth filters of this order, in place of a
+    /// windowed sinc.
+    int butterworth = 0;
     double gaussian_s = 0;
     /// One filter for all channels, or a row for each.
     std::string taps_file;
@@ -49,10 +48,8 @@ class Fir final : public SlidingOp {
   /// The taps of the pass band's design and of the stop band's.
   int pass_taps_ = 0, stop_taps_ = 0;
   std::vector<std::vector<double>> given_;
-  std::size_t designed_taps_ = 0, taps_ = 0;
-  /// One of these two exists.
-  std::optional<WeightedSums> direct_;
-  std::optional<StripTransform> transform_;
+  std::size_t designed_taps_ = 0;
+  std::optional<Convolver> convolver_;
 };
 
 }  // namespace dsp

@@ -24,6 +24,9 @@ Sections load_sections(const std::string& path) {
   Sections sections;
   for (auto row = file.values.begin(); row != file.values.end(); row += 6) {
     const double a0 = row[3];
+    if (a0 == 0)
+      fail(Fault::settings, "sos-file={} has a0=0 in section {}; a row is b0 b1 b2 a0 a1 a2", path,
+           sections.size());
     sections.push_back({row[0] / a0, row[1] / a0, row[2] / a0, row[4] / a0, row[5] / a0});
   }
   return sections;

@@ -9,14 +9,20 @@ namespace {
 
 std::uint32_t function_of(Math::Operation operation) {
   using namespace kernels;
-  constexpr std::array functions{pointwise_same, pointwise_clamp, pointwise_abs,    pointwise_square,
-                                 pointwise_sqrt, pointwise_log10, pointwise_teager, pointwise_same};
+  constexpr std::array functions{pointwise_same,   pointwise_clamp, pointwise_abs,
+                                 pointwise_square, pointwise_sqrt,  pointwise_log10,
+                                 pointwise_teager, pointwise_same,  pointwise_same};
   return functions.at(static_cast<std::size_t>(operation));
+}
+
+bool learns(Math::Operation operation) {
+  return operation == Math::Operation::zscore || operation == Math::Operation::demean;
 }
 
 void describe_result(Math::Operation operation, Channel& channel) {
   using enum Math::Operation;
-  if (channel.kind == ChannelKind::digital || operation == scale || operation == clamp || operation == abs)
+  if (channel.kind == ChannelKind::digital || operation == scale || operation == clamp || operation == abs ||
+      operation == demean)
     return;
   const bool is_squared = (operation == square || operation == teager) && !channel.unit.empty();
   channel.unit = is_squared ? squared_unit(channel.unit) : "";
@@ -38,21 +44,23 @@ Parameters load_moments(const std::string& path, std::size_t channels) {
 }  // namespace
 
 Math::Math(const Setup& setup, const Settings& settings)
-    : CalibratedOp(setup, settings,
-                   settings.operation != Operation::zscore || !settings.moments_file.empty()),
+    : CalibratedOp(setup, settings, !learns(settings.operation) || !settings.moments_file.empty()),
       pointwise_(setup, function_of(settings.operation), input().channels()) {
-  if (settings.operation != Operation::zscore && !(settings.save_file + settings.moments_file).empty())
-    fail(Fault::settings, "save-file and moments-file belong to operation=zscore");
+  if (!learns(settings.operation) && !(settings.save_file + settings.moments_file).empty())
+    fail(Fault::settings, "save-file and moments-file belong to operation=zscore and demean");
   for (Channel& channel : declared_output().table) describe_result(settings.operation, channel);
   if (settings.operation == Operation::teager) history_.emplace(stream(), input().channels(), Reach{1, 1});
   if (!settings.moments_file.empty()) {
     moments_ = load_moments(settings.moments_file, input().channels());
-  } else if (settings.operation == Operation::zscore) {
-    Neighbourhoods alone;
-    while (alone.size() < input().channels()) alone.push_back({word(alone.size())});
-    covariance_.emplace(stream(), alone);
+  } else if (learns(settings.operation)) {
+    covariance_.emplace(stream(), each_alone(input().channels()));
   }
   update(settings);
+  for (std::size_t index = 0; Channel & channel : declared_output().table) {
+    if (channel.kind != ChannelKind::digital)
+      channel.resolution *= std::abs(settings.factor * (factors_.empty() ? 1 : factors_[index]));
+    ++index;
+  }
 }
 
 void Math::update(const Settings& settings) {
@@ -85,7 +93,7 @@ void Math::upload_lines() {
     if (!moments_.values.empty()) {
       const double deviation = moments_.values[lines.size() + channel];
       line.centre = moments_.values[channel];
-      line.factor = deviation > 0 ? line.factor / deviation : 0;
+      if (settings_.operation == Operation::zscore) line.factor = deviation > 0 ? line.factor / deviation : 0;
     }
     ++channel;
   }
@@ -107,7 +115,7 @@ bool Math::learn(const Block& frames) {
     moments_.values[channels + channel] = std::sqrt(std::max(variance, 0.0));
     flat += variance <= 0 && input().table[channel].kind != ChannelKind::digital ? 1 : 0;
   }
-  if (flat > 0)
+  if (flat > 0 && settings_.operation == Operation::zscore)
     setup().notices.warn(fmt::format("{} channels were flat during calibration, and score 0", flat));
   upload_lines();
   return true;

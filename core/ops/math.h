@@ -13,7 +13,7 @@ namespace dsp {
 
 class Math final : public CalibratedOp {
  public:
-  enum class Operation { scale, clamp, abs, square, sqrt, log10, teager, zscore };
+  enum class Operation { scale, clamp, abs, square, sqrt, log10, teager, zscore, demean };
 
   struct Settings : CalibrationSettings {
     Operation operation = Operation::scale;
@@ -24,7 +24,7 @@ class Math final : public CalibratedOp {
     std::string offsets, offsets_file;
     /// For `clamp`.
     std::optional<double> minimum, maximum;
-    /// For `zscore`: a row of means and one of standard deviations, instead of learning.
+    /// For `zscore` and `demean`: a row of means and one of standard deviations, instead of learning.
     std::string moments_file;
   };
 

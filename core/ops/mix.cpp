@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/design/along_probe.h"
 #include "core/error.h"
 #include "core/io/parameter_file.h"
 #include "core/io/text.h"
@@ -18,11 +19,26 @@ bool is_identity(const SparseMatrix& matrix, std::size_t inputs) {
          });
 }
 
+/// A square matrix over all channels, as dspwhiten saves it, loses the rows and columns that only pass the
+/// others on.
+Parameters over_electrodes(Parameters file, const ChannelTable& table) {
+  const std::size_t size = table.size();
+  if (file.shape != std::vector{size, size}) return file;
+  const auto electrodes = static_cast<std::size_t>(std::ranges::count_if(table, &Channel::is_electrode));
+  Parameters part{{electrodes, electrodes}};
+  for (std::size_t index = 0; index < file.values.size(); ++index) {
+    if (table[index / size].is_electrode() && table[index % size].is_electrode()) {
+      part.values.push_back(file.values[index]);
+    } else if (file.values[index] != (index / size == index % size ? 1 : 0)) {
+      return file;
+    }
+  }
+  return part;
+}
+
 Montage montage_for(const ChannelTable& table, const Mix::Settings& settings) {
   if (settings.matrix_file.empty() == (settings.montage == Mix::Kind::none))
     fail(Fault::settings, "set either matrix-file or montage");
-  if (!settings.pairs.empty() && settings.montage != Mix::Kind::bipolar)
-    fail(Fault::settings, "pairs belongs to montage=bipolar");
   const auto electrodes = static_cast<std::size_t>(std::ranges::count_if(table, &Channel::is_electrode));
   if (electrodes == 0)
     fail(Fault::settings, "none of the {} channels is an electrode, and only those are mixed", table.size());
@@ -34,7 +50,7 @@ Montage montage_for(const ChannelTable& table, const Mix::Settings& settings) {
   if (settings.montage == Mix::Kind::laplacian)
     return laplacian_montage(table, settings.neighbours, settings.grid_columns);
 
-  const Parameters file = load_parameters("matrix-file", settings.matrix_file);
+  const Parameters file = over_electrodes(load_parameters("matrix-file", settings.matrix_file), table);
   if (file.values.empty() || file.shape.empty() || file.shape.size() > 2 || file.shape.back() != electrodes) {
     fail(Fault::settings, "matrix-file={} is {}, but {} electrodes need N x {}: outputs by inputs",
          settings.matrix_file, describe_shape(file.shape), electrodes, electrodes);
@@ -105,6 +121,16 @@ void MatrixOp::process(const Block& block, Output& output) {
 
 Mix::Mix(const Setup& setup, const Settings& settings)
     : MatrixOp(setup, montage_for(setup.input.table, settings), settings.precision) {}
+
+Interpolate::Interpolate(const Setup& setup, const Settings& settings)
+    : MatrixOp(setup, interpolation_montage(setup.input.table, settings.scale_um, settings.exponent)) {
+  const auto left = std::ranges::count_if(output().table, [](const Channel& channel) {
+    return channel.is_electrode() && !channel.usable && !channel.is_outside;
+  });
+  if (left > 0)
+    setup.notices.warn(
+        fmt::format("{} electrodes have no position or no sound neighbour, and stay unusable", left));
+}
 
 Select::Select(const Setup& setup, const Settings& settings)
     : MatrixOp(setup, selection_for(setup.input.table, settings)) {}

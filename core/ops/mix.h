@@ -40,6 +40,17 @@ class Mix final : public MatrixOp {
   Mix(const Setup& setup, const Settings& settings);
 };
 
+/// Rebuilds unusable electrodes from those around them, with IBL's weights.
+class Interpolate final : public MatrixOp {
+ public:
+  struct Settings {
+    double scale_um = 20;
+    double exponent = 1.3;
+  };
+
+  Interpolate(const Setup& setup, const Settings& settings);
+};
+
 class Select final : public MatrixOp {
  public:
   /// Lists as in `choose_channels`. All name the channels of the input.

@@ -3,10 +3,14 @@
 
 #include <vector>
 
+#include "core/notices.h"
 #include "core/ops/summaries.h"
 #include "core/ops/window_ranks.h"
 
 namespace dsp {
+
+/// From the property `noise-file`.
+std::vector<double> load_noise(const std::string& path, std::size_t channels);
 
 class NoiseLevels {
  public:
@@ -19,9 +23,12 @@ class NoiseLevels {
 
   /// Only the levels leave the device.
   [[nodiscard]] std::vector<double> measure(const Block& frames);
+  /// For a calibration: empty, with a warning, if the frames are too few.
+  [[nodiscard]] std::vector<double> learn(const Block& frames, const Notices& notices);
 
  private:
   Stream& stream_;
+  std::size_t most_frames_;
   Estimator estimator_;
   WindowRanks ranks_;
   Summaries summaries_;

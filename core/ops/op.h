@@ -1,4 +1,4 @@
-// A streaming operation: blocks go in, and blocks or events come out.
+// A streaming operation: blocks or events go in, and blocks or events come out.
 //
 // Each op has a plain `Settings` struct and a constructor `(const Setup&, const Settings&)`, which throws if
 // the two do not fit. An op whose settings may change between blocks has `update(const Settings&)`; if that
@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <set>
 
 #include "core/device/pool.h"
 #include "core/device/stream.h"
@@ -18,6 +19,8 @@
 
 namespace dsp {
 
+using Names = std::set<std::string>;
+
 struct Setup {
   Stream& stream;
   /// In physical units: gains are 1 and offsets 0.
@@ -25,6 +28,11 @@ struct Setup {
   /// Whether results are wanted as early as possible, rather than as cheaply.
   bool is_live = false;
   Notices notices;
+  /// For an op that takes events.
+  EventKind events;
+  /// The channels that have been flat so far where they entered, as far as an op upstream has told. It
+  /// changes between blocks.
+  std::shared_ptr<const Names> entered_flat = std::make_shared<Names>();
 };
 
 /// What the next element insists on. An op that can choose its output's shape has one of these in its
@@ -44,6 +52,10 @@ class Output {
   virtual ~Output() = default;
   virtual void put(Block block) = 0;
   virtual void put(Events events) = 0;
+  /// What follows has this table, of as many channels.
+  virtual void tell_table(const ChannelTable& /*table*/) {}
+  /// For `Setup::entered_flat` downstream.
+  virtual void tell_flat(const Names& /*names*/) {}
 };
 
 /// Why a run of consecutive frames is over.
@@ -55,15 +67,19 @@ class Op {
   Op& operator=(const Op&) = delete;
   virtual ~Op() = default;
 
-  /// The signal that comes out, or that the events refer to. It is known from the start.
+  /// The signal that comes out, or that the events refer to. Its shape is known from the start.
   [[nodiscard]] const Signal& output() const { return output_; }
   /// The layout of `Events::more`, in the notation of `event_fields`: "onset:<i8".
   [[nodiscard]] virtual std::string more_fields() const { return {}; }
+  /// For `EventKind::units`.
+  [[nodiscard]] virtual std::size_t units() const { return setup_.events.units; }
   /// The most frames of input by which a live output trails.
   [[nodiscard]] virtual std::size_t latency_frames() const { return 0; }
 
   /// `block` is not empty, and follows the last one unless the op was drained or reset in between.
   virtual void process(const Block& block, Output& output) = 0;
+  /// In its place, for an op that takes events.
+  virtual void take(const Events& /*events*/, Output& /*output*/) {}
   /// Puts out what was held back. The next block starts a new run.
   virtual void drain(Ending /*ending*/, Output& /*output*/) {}
   /// Forgets what was held back, but not what was learned. The next block starts a new run.

@@ -39,7 +39,7 @@ void record_adc_slots(ChannelTable& table) {
 PhaseShift::PhaseShift(const Setup& setup, const Settings& settings)
     : SlidingOp(setup),
       settings_(settings),
-      sums_(stream(), checked_taps(settings.taps)),
+      convolver_(setup, checked_taps(settings.taps)),
       shifter_(stream()),
       shifted_(device()) {
   record_adc_slots(declared_output().table);
@@ -64,9 +64,10 @@ std::vector<double> PhaseShift::delays_of(const Settings& settings) const {
 
 Reach PhaseShift::reach_for(const std::vector<double>& delays) const {
   const auto [least, most] = std::ranges::minmax(delays);
-  const std::size_t ahead = settings_.taps / 2 - 1;
-  return {sums_.span() - 1 - ahead + static_cast<std::size_t>(std::max(std::floor(most), 0.0)),
-          ahead + static_cast<std::size_t>(std::max(-std::floor(least), 0.0))};
+  Reach reach = convolver_.reach(true, Edge::nearest);
+  reach.before += static_cast<std::size_t>(std::max(std::floor(most), 0.0));
+  reach.after += static_cast<std::size_t>(std::max(-std::floor(least), 0.0));
+  return reach;
 }
 
 void PhaseShift::make_room(const std::vector<double>& delays) {
@@ -74,27 +75,27 @@ void PhaseShift::make_room(const std::vector<double>& delays) {
   if (!settings_.delays.empty() || !settings_.delays_file.empty())
     reach.before += std::max<std::size_t>(reach.before, input().rate.frames(steering_room_s));
   // Delays that swing from side to side settle on a history that serves them all.
-  if (history())
-    reach = {std::max(reach.before, history()->reach().before),
-             std::max(reach.after, history()->reach().after)};
+  if (history()) {
+    reach.before = std::max(reach.before, history()->reach().before);
+    reach.after = std::max(reach.after, history()->reach().after);
+  }
   slide_with(reach, fmt::format("taps={} with these delays", settings_.taps));
   use(delays);
 }
 
 void PhaseShift::use(const std::vector<double>& delays) {
   std::map<double, std::vector<double>> by_fraction;
-  std::vector<const std::vector<double>*> weights;
+  std::vector<std::vector<double>> filters;
   std::vector<ColumnCopier::Column> columns;
   const auto spare = static_cast<double>(history()->reach().before - reach_for({0}).before);
   for (const double delay : delays) {
     const double whole = std::floor(delay);
     std::vector<double>& shared = by_fraction[delay - whole];
     if (shared.empty()) shared = fractional_delay(settings_.taps, delay - whole);
-    weights.push_back(&shared);
+    filters.emplace_back(shared.rbegin(), shared.rend());
     columns.push_back({word(columns.size()), word(spare - whole)});
   }
-  sums_.set(delays.size(),
-            [&](std::size_t index, std::size_t channel) { return weights[channel]->rbegin()[index]; });
+  convolver_.set(filters);
   const auto [least, most] = std::ranges::minmax(columns, {}, &ColumnCopier::Column::frames_skipped);
   common_skip_ =
       least.frames_skipped == most.frames_skipped ? std::optional(least.frames_skipped) : std::nullopt;
@@ -121,11 +122,11 @@ void PhaseShift::process(const Block& block, Output& output) {
 }
 
 void PhaseShift::slide(const Block& window, const Block& result) {
-  if (common_skip_) return sums_.run(window.after(*common_skip_), result);
-  const Block shifted{shifted_.take<float>((result.frames() + sums_.span() - 1) * window.channels),
+  if (common_skip_) return convolver_.run(window.after(*common_skip_), result);
+  const Block shifted{shifted_.take<float>((result.frames() + reach_for({0}).context()) * window.channels),
                       window.channels};
   shifter_.copy(window, shifted);
-  sums_.run(shifted, result);
+  convolver_.run(shifted, result);
 }
 
 }  // namespace dsp

@@ -8,8 +8,8 @@
 #include <optional>
 #include <string>
 
+#include "core/ops/convolver.h"
 #include "core/ops/sliding_op.h"
-#include "core/ops/weighted_sums.h"
 
 namespace dsp {
 
@@ -39,10 +39,10 @@ class PhaseShift final : public SlidingOp {
   void use(const std::vector<double>& delays);
 
   Settings settings_;
-  WeightedSums sums_;
+  Convolver convolver_;
   ColumnCopier shifter_;
   Pool shifted_;
-  /// The frames of a window that come before those of the sums, if that is the same for all channels.
+  /// The frames of a window that come before those of the convolution, if that is the same for all channels.
   std::optional<std::size_t> common_skip_;
   /// From an update, until the history has been drained for them.
   std::optional<std::vector<double>> waiting_;

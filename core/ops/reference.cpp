@@ -6,7 +6,7 @@
 
 namespace dsp {
 
-Reference::Reference(const Setup& setup, const Settings& settings) : Op(setup) {
+Reference::Reference(const Setup& setup, const Settings& settings) : Op(setup), watch_(setup) {
   update(settings);
   std::vector<ReferenceSet> sets = reference_sets(input().table, settings, setup.notices);
   for (const ReferenceSet& set : sets) largest_ = std::max(largest_, set.members.size());
@@ -53,6 +53,7 @@ void Reference::use_many(std::vector<ReferenceSet> sets) {
 
 void Reference::process(const Block& block, Output& output) {
   if (largest_ == 0) return output.put(block);
+  watch_.look_at(block, output);
   Block result = new_block(block.first_frame, block.frames());
   if (centres_) {
     centres_->subtract(block.samples, roles_, word(largest_), statistic_, result.samples);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/design/reference_sets.h"
+#include "core/ops/flat_watch.h"
 #include "core/ops/op.h"
 #include "core/ops/row_centres.h"
 #include "kernels/centre_sets.k"
@@ -36,6 +37,7 @@ class Reference final : public Op {
   void use_one(const ReferenceSet& set);
   void use_many(std::vector<ReferenceSet> sets);
 
+  FlatWatch watch_;
   std::uint32_t statistic_ = 0;
   /// For one set. Without this or the next, blocks pass as they are.
   std::optional<RowCentres> centres_;

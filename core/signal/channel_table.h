@@ -43,6 +43,8 @@ struct Channel {
   double resolution = 0;
   /// Once the delays are undone, it still tells which channels were sampled at the same moment.
   std::optional<std::int32_t> adc_slot;
+  /// An unusable electrode that is sound, but lies outside the brain.
+  bool is_outside = false;
 
   [[nodiscard]] bool is_electrode() const { return kind == ChannelKind::electrode; }
   /// Whether the channel enters estimates across channels, and may fire events.

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +19,16 @@ static_assert(sizeof(Event) == 16, "streams and files hold events as packed reco
 
 /// The layout of `Event` in NumPy's notation, as caps carry it.
 inline constexpr std::string_view event_fields = "frame:<i8,channel:<i4,amplitude:<f4";
+
+/// What the events of one stream have in common.
+struct EventKind {
+  /// Their whole layout, which starts with `event_fields`.
+  std::string fields;
+  /// How many values the field `unit` may take, where there is one.
+  std::size_t units = 0;
+
+  bool operator==(const EventKind&) const = default;
+};
 
 /// All events of the frames `first_frame` to before `end_frame`, ordered by frame and then channel.
 struct Events {

@@ -28,6 +28,7 @@ void transcribe(auto& codec, auto& channel) {
   codec(channel.usable);
   codec(channel.resolution);
   codec(channel.adc_slot);
+  codec(channel.is_outside);
 }
 
 struct Encoder {

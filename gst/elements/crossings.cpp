@@ -31,7 +31,8 @@ struct CrossingsElement {
                "Value back beyond which it ends, in the signal's unit; the level unless set")
             .changeable(When::playing),
         choice("direction", &Settings::direction, directions, "Which crossings count"),
-        number("duration", &Settings::duration_s, {0, 1e6}, "Least time that an excursion lasts, in seconds"),
+        number("min-duration", &Settings::duration_s, {0, 1e6},
+               "Least time that an excursion lasts, in seconds"),
         number("refractory", &Settings::refractory_s, {0, 1e6},
                "Least time from the onset of one event to that of the next on its channel, in seconds"),
         number("period", &Settings::period, {0, 1e30},

@@ -38,6 +38,18 @@ struct DetectElement {
             number("adapt", &Settings::adapt_s, {0, 1e9},
                    "Time constant with which the noise levels follow the signal, in steps of 256 frames, in "
                    "seconds; 0 keeps them"),
+            number("before", &Settings::before_s, {0, 1e3},
+                   "Time before each peak of a waveform to attach to its event, in seconds"),
+            number("after", &Settings::after_s, {0, 1e3},
+                   "Time from each peak on of that waveform, in seconds"),
+            number("waveform-radius", &Settings::waveform_radius_um, {0, 1e9},
+                   "Distance within which channels are part of a waveform, in micrometres")
+                .only_with("before or after",
+                           [](const auto& set) { return set.before_s > 0 || set.after_s > 0; }),
+            flag("align", &Settings::align,
+                 "Whether waveforms are shifted to their peak's true time, by up to half a frame")
+                .only_with("before or after",
+                           [](const auto& set) { return set.before_s > 0 || set.after_s > 0; }),
             text("noise-file", &Settings::noise_file,
                  "A .npy file with each channel's noise level, in the signal's unit, to use instead of "
                  "learning; "

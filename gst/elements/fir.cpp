@@ -19,7 +19,16 @@ struct FirElement {
             {
                 number("taps", &Settings::taps, {0, limits::fir_taps},
                        "Count of taps of a windowed sinc, as in SciPy's firwin; 0 for transitions a quarter "
-                       "as wide as their corner, or 2 Hz"),
+                       "as wide as their corner, or 2 Hz")
+                    .only_with("highpass, lowpass or bandstop",
+                               [](const auto& set) {
+                                 return set.highpass_hz > 0 || set.lowpass_hz > 0 || !set.bandstop.empty();
+                               }),
+                number("butterworth", &Settings::butterworth, {0, limits::iir_order},
+                       "Order of the analog Butterworth filters whose gain highpass and lowpass take, as in "
+                       "CatGT; 0 for a windowed sinc")
+                    .only_with("highpass or lowpass",
+                               [](const auto& set) { return set.highpass_hz > 0 || set.lowpass_hz > 0; }),
                 number(
                     "gaussian", &Settings::gaussian_s, {0, 1e9},
                     "Standard deviation of a smoothing Gaussian, cut at 4 of them, in seconds; 0 for none"),

@@ -31,23 +31,34 @@ struct IirElement {
             number("order", &Settings::order, {1, limits::iir_order},
                    "Order of the design as in SciPy: a band has twice as many poles"),
             number("ripple", &Settings::ripple_db, {0, 100},
-                   "Ripple of the pass band of cheby1 and ellip, in decibels"),
+                   "Ripple of the pass band of cheby1 and ellip, in decibels")
+                .only_with("design=cheby1 or ellip",
+                           [](const auto& set) {
+                             return set.family == Family::cheby1 || set.family == Family::ellip;
+                           }),
             number("attenuation", &Settings::attenuation_db, {0, 300},
-                   "Least attenuation in the stop band of cheby2 and ellip, in decibels"),
+                   "Least attenuation in the stop band of cheby2 and ellip, in decibels")
+                .only_with("design=cheby2 or ellip",
+                           [](const auto& set) {
+                             return set.family == Family::cheby2 || set.family == Family::ellip;
+                           }),
             number("notch", &Settings::notch_hz, {0, 1e9},
                    "Frequency to remove, like SciPy's iirnotch, in hertz; 0 for none")
                 .changeable(When::playing),
-            number("q", &Settings::quality, {0, 1e9}, "A notch's frequency over its width at -3 dB"),
+            number("q", &Settings::quality, {0, 1e9}, "A notch's frequency over its width at -3 dB")
+                .only_with("notch", [](const auto& set) { return set.notch_hz > 0; }),
             number("harmonics", &Settings::harmonics, {1, limits::iir_order},
                    "Count of multiples of notch to remove, itself included, as far as they lie below half "
-                   "the rate"),
+                   "the rate")
+                .only_with("notch", [](const auto& set) { return set.notch_hz > 0; }),
             text("sos-file", &Settings::sos_file,
                  "A .npy or text file of second-order sections, a row of b0 b1 b2 a0 a1 a2 for each"),
             flag("zero-phase", &Settings::zero_phase,
                  "Whether to filter forward and backward, like SciPy's sosfiltfilt; this looks ahead, and so "
                  "adds latency"),
             choice("initial", &Settings::initial, initials,
-                   "How a causal filter starts, also after a gap or a seek"),
+                   "How a causal filter starts, also after a gap or a seek")
+                .only_with("zero-phase=false", [](const auto& set) { return !set.zero_phase; }),
         });
   }
 };

@@ -21,9 +21,10 @@ struct MathElement {
                      {abs, "abs", "The absolute value"},
                      {square, "square", "The square"},
                      {sqrt, "sqrt", "The square root"},
-                     {log10, "log10", "The decimal logarithm"},
+                     {log10, "log10", "The decimal logarithm, and at least -37"},
                      {teager, "teager", "x[n]^2 - x[n-1] * x[n+1]; the edge frames repeat"},
-                     {zscore, "zscore", "Less the mean and over the standard deviation of the calibration"}});
+                     {zscore, "zscore", "Less the mean and over the standard deviation of the calibration"},
+                     {demean, "demean", "Less the mean of the calibration"}});
     return join(
         {
             choice("operation", &Settings::operation, operations,
@@ -46,11 +47,11 @@ struct MathElement {
                    "The most that clamp leaves, in the signal's unit; none unless set")
                 .changeable(When::playing),
             text("moments-file", &Settings::moments_file,
-                 "A .npy or text file with a row of means and one of standard deviations, for zscore to use "
+                 "A .npy or text file with a row of means and one of standard deviations, to use "
                  "instead of learning"),
         },
         calibration_properties<Settings>(
-            "A .npy file in which zscore saves what it learned, for moments-file"));
+            "A .npy file in which to save what zscore or demean learned, for moments-file"));
   }
 };
 

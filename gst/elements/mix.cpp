@@ -28,12 +28,18 @@ struct MixElement {
         choice("montage", &Settings::montage, montages, "A customary matrix, in place of a file"),
         text("pairs", &Settings::pairs,
              "The differences of a bipolar montage, such as Fp1-F3,F3-C3; unless set, each usable electrode "
-             "less the next of its group"),
-        number("neighbours", &Settings::neighbours, {1, limits::channels},
-               "Count of nearest other electrodes that a Laplacian takes"),
+             "less the next of its group")
+            .only_with("montage=bipolar", [](const auto& set) { return set.montage == Op::Kind::bipolar; }),
+        number("nearest", &Settings::neighbours, {1, limits::channels},
+               "Count of nearest other electrodes that a Laplacian takes")
+            .only_with(
+                "montage=laplacian and grid-columns=0",
+                [](const auto& set) { return set.montage == Op::Kind::laplacian && set.grid_columns == 0; }),
         number("grid-columns", &Settings::grid_columns, {0, limits::channels},
                "Count of columns of a grid that each group fills row by row, for a Laplacian of those "
-               "beside, above and below; 0 to go by neighbours"),
+               "beside, above and below; 0 to go by nearest")
+            .only_with("montage=laplacian",
+                       [](const auto& set) { return set.montage == Op::Kind::laplacian; }),
         choice("precision", &Settings::precision, precisions,
                "With tf32 a dense matrix runs on tensor cores, where CUDA has them"),
     };

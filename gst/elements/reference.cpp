@@ -27,9 +27,11 @@ struct ReferenceElement {
             .changeable(When::playing),
         choice("scope", &Settings::scope, scopes, "Which channels enter an electrode's estimate"),
         number("inner", &Settings::inner_um, {0, 1e9},
-               "Distance up to which a local reference leaves channels out, in micrometres"),
+               "Distance up to which a local reference leaves channels out, in micrometres")
+            .only_with("scope=local", [](const auto& set) { return set.scope == Settings::Scope::local; }),
         number("outer", &Settings::outer_um, {0, 1e9},
-               "Distance up to which a local reference takes channels in, in micrometres"),
+               "Distance up to which a local reference takes channels in, in micrometres")
+            .only_with("scope=local", [](const auto& set) { return set.scope == Settings::Scope::local; }),
         text("reference-channels", &Settings::reference_channels,
              "A list of channels: only these enter an estimate, such as M1,M2"),
         choice("even", &Settings::even, evens,

@@ -25,7 +25,8 @@ struct SpectraElement {
                         number("segment", &Settings::segment_s, {0, 1e9},
                                "Length of the segments whose spectra are averaged within a window, in "
                                "seconds; 0 for the whole window"),
-                        number("overlap", &Settings::overlap, {0, 1}, "Fraction by which segments overlap"),
+                        number("overlap", &Settings::overlap, {0, 1}, "Fraction by which segments overlap")
+                            .only_with("segment", [](const auto& set) { return set.segment_s > 0; }),
                         flag("detrend", &Settings::detrend, "Whether each segment loses its mean"),
                         choice("measure", &Settings::measure, measures, "What each bin gives"),
                         text("bands", &Settings::bands,

@@ -42,6 +42,7 @@ constexpr std::string_view version_one =
     "\0\0\0\0\0\0\0\0"
     "\0"
     "\0\0\0\0\0\0\0\0"
+    "\0"
     "\0"sv;
 
 TEST(ChannelTable, ReadsTheBytesOfVersionOne) {

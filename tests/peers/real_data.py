@@ -22,6 +22,9 @@ def find(pattern):
 
 
 SPIKEGLX = find("spikeglx/**/*.imec*.bin")
+LONG_SPIKEGLX = [
+    one for one in SPIKEGLX if not one.values[0] or (".ap." in one.id and one.values[0].stat().st_size >= 5000 * 770)
+]
 STEREOTRODES = find("extracellular/openephys-example-16ch/*.dat")
 OPEN_EPHYS = find("openephys/neo-np1300-ap-spikes/**/continuous.dat")
 

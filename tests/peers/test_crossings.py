@@ -19,12 +19,14 @@ def excursions(x, level, release):
     return found + ([] if onset is None else [(onset, len(x))])
 
 
-def wanted_events(samples, channels, level, release=None, direction="rising", duration=0, refractory=0, emit="onset"):
+def wanted_events(
+    samples, channels, level, release=None, direction="rising", min_duration=0, refractory=0, emit="onset"
+):
     sign, events = -1 if direction == "falling" else 1, []
     for channel in channels:
         x, last = samples[:, channel], -np.inf
         for onset, end in excursions(sign * x, sign * level, sign * (level if release is None else release)):
-            if end - onset < round(duration * RATE_HZ) or onset - last < round(refractory * RATE_HZ):
+            if end - onset < round(min_duration * RATE_HZ) or onset - last < round(refractory * RATE_HZ):
                 continue
             last, peak = onset, onset + np.argmax(sign * x[onset:end])
             events.append(
@@ -52,7 +54,7 @@ def test_equals_a_trigger_that_goes_frame_by_frame(launch, shape):
         shape.source(recording),
         [
             {"level": -400, "release": -100, "direction": "falling", "emit": "end"},
-            {"level": 300, "duration": 2 / RATE_HZ},
+            {"level": 300, "min_duration": 2 / RATE_HZ},
         ],
     )
 
@@ -63,9 +65,9 @@ def test_durations_and_refractory_periods_count_frames_on_a_signal_with_ties(lau
     options = [
         {},
         {"release": 2},
-        {"duration": 0.0005},
+        {"min_duration": 0.0005},
         {"refractory": 0.003},
-        {"release": 3, "duration": 0.001, "refractory": 0.004},
+        {"release": 3, "min_duration": 0.001, "refractory": 0.004},
     ]
     check(
         launch,
@@ -78,7 +80,7 @@ def test_durations_and_refractory_periods_count_frames_on_a_signal_with_ties(lau
 def test_both_directions_are_the_two_switches_of_one_trigger(launch):
     recording = recordings.npy("in", np.array([[3, 1, 3, 5, 4, 3, 6, 1, 3, 1, 9, 0, 0, 0]]).T)
     chain = f"{recording.source} ! dspcrossings direction=both level=5 release=2"
-    every, lasting = launch.events(chain, f"{chain} duration={2 / RATE_HZ}")
+    every, lasting = launch.events(chain, f"{chain} min-duration={2 / RATE_HZ}")
     assert every.tolist() == [(3, 0, 5), (7, 0, 1), (10, 0, 9), (11, 0, 0)]
     assert lasting["frame"].tolist() == [3, 7, 11]
 

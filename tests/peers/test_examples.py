@@ -38,14 +38,14 @@ def test_eeg_band_power_finds_the_alpha_rhythm_under_hum_and_a_common_drift(laun
 
 
 def test_each_spike_fires_once_on_its_tetrode(launch):
-    x = np.random.default_rng(0).normal(0, 10, (30000, 16))
+    x = np.random.default_rng(0).normal(0, 10, (30000, 64))
     shape = np.outer(-np.exp(-((np.arange(-15, 16) / 4) ** 2)), [200, 400, 150, 250])
     # Two tetrodes fire in the same frames.
     wanted = [(frame, 4 * tetrode + 1) for frame in range(1000, 29000, 1500) for tetrode in (0, 2)]
     for frame, channel in wanted:
         x[frame - 15 : frame + 16, channel - 1 : channel + 3] += shape
     x.round().astype("<i2").tofile("tetrodes.dat")
-    run(launch, "tetrodes", "tetrodes.dat", "channels=16", "rate=30000")
+    run(launch, "tetrodes", "tetrodes.dat", "channels=64", "rate=30000")
     found = np.genfromtxt("tetrode-spikes.csv", delimiter=",", names=True)
     assert list(zip(found["frame"].round(-1), found["channel"], strict=True)) == wanted
 
@@ -67,3 +67,19 @@ def test_an_example_without_arguments_says_how_to_use_it():
     done = subprocess.run([EXAMPLES / "tetrodes"], capture_output=True, text=True)
     assert done.returncode == 2
     assert done.stderr.startswith("usage: examples/tetrodes FILE")
+
+
+def test_bci_features_are_counts_and_band_power_on_one_grid(launch):
+    recording = recordings.npy(
+        "array", recordings.spiking_counts(12000, 8, offset=0) * np.where(np.arange(12000) % 700 < 9, 3, 1)[:, None]
+    )
+    run(launch, "bci-features", "array.npy", "rate=30000")
+    band = recording.holding(expected.iir(recording, 250, 5000, order=4))
+    must, may = expected.events(band, np.sqrt(np.mean(band.samples**2, axis=0)), threshold=4.5, radius=0)
+    counts = np.zeros((20, 8))
+    for frame, channel in must:
+        counts[frame // 600, channel] += 1
+    ours = np.load("bci-features.npy")
+    assert must == may != set()
+    np.testing.assert_array_equal(ours[:, :8], counts)
+    assert_near(ours[:, 8:], np.mean(expected.windows(band, 600, 600) ** 2, axis=2))

@@ -49,7 +49,7 @@ def test_designs_equal_firwin_and_cascade(launch):
         # A quarter of 2000 Hz takes 3.3 * 30000 / 500 taps.
         ("lowpass=2000", firwin(199, 2000)),
         ("lowpass=100 taps=4096", firwin(4096, 100)),
-        ("lowpass=2000 taps=31 taper=kaiser beta=8", firwin(31, 2000, window=("kaiser", 8))),
+        ("lowpass=2000 taps=31 taper=kaiser kaiser-beta=8", firwin(31, 2000, window=("kaiser", 8))),
         *(
             (f"lowpass=2000 taps=31 taper={taper}", firwin(31, 2000, window=taper))
             for taper in ("boxcar", "hann", "blackman", "blackmanharris")
@@ -133,3 +133,24 @@ def test_what_cannot_work_is_refused_by_name(launch_on_cpu, properties, cause):
     np.save("wrong.npy", np.ones((3, 9)))
     np.save("long.npy", np.ones(65537))
     assert cause in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspfir {properties}")
+
+
+@pytest.mark.parametrize("text", ["3 taps\n-0.25\n0.5 % middle\n0.25", "\u22120.25\n0.5\n0.25", "-0,25;\n0,5;\n0,25;"])
+def test_taps_may_be_typed_by_hand(launch_on_cpu, folder, text):
+    (folder / "taps.txt").write_bytes(text.encode())
+    [ours] = launch_on_cpu.signals(f"{recordings.npy('in', np.eye(3, 1)).source} ! dspfir taps-file=taps.txt")
+    assert ours[:, 0].tolist() == [-0.25, 0.5, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0.25f\n0.5", '"0.25f" in line 1'),
+        ("[0.25\n0.5]", '"[0.25" in line 1'),
+        ("0,25\n0,5\n0,25\n0,1", "decimal commas"),
+        ("0,1\n" + "0.5,0.5\n" * 3, "pandas"),
+    ],
+)
+def test_text_that_could_be_misread_is_refused(launch_on_cpu, folder, text, cause):
+    (folder / "taps.txt").write_text(text)
+    assert cause in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspfir taps-file=taps.txt")

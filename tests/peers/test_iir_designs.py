@@ -17,14 +17,9 @@ def design(family, order, kind, corners, ripple=1, attenuation=40):
     """The element, and SciPy's sections."""
     names = ["highpass", "lowpass"] if kind == "bandpass" else [kind]
     values = [",".join(map(str, corners))] if kind == "bandstop" else np.atleast_1d(corners)
-    stage = element(
-        "dspiir",
-        design=family,
-        order=order,
-        ripple=ripple,
-        attenuation=attenuation,
-        **dict(zip(names, values, strict=True)),
-    )
+    levels = {"ripple": ripple} if family in ("cheby1", "ellip") else {}
+    levels |= {"attenuation": attenuation} if family in ("cheby2", "ellip") else {}
+    stage = element("dspiir", design=family, order=order, **levels, **dict(zip(names, values, strict=True)))
     return stage, signal.iirfilter(order, corners, ripple, attenuation, kind, ftype=family, output="sos", fs=RATE_HZ)
 
 
@@ -124,12 +119,13 @@ def test_each_design_of_a_sweep_is_within_the_tolerance_or_refused(launch, famil
     [
         ("", "", "set highpass, lowpass, bandstop, notch or sos-file"),
         ("sos-file=sos.txt", "1 0 0 1 -2.1 1.1", "section 0 of the filter is unstable"),
-        ("sos-file=sos.txt", "1 0 0 1 0 0\n1 0 0 0 0 0", "section 1 of the filter is not finite"),
+        ("sos-file=sos.txt", "1 0 0 1 0 0\n1 0 0 0 0 0", "has a0=0 in section 1"),
         ("sos-file=sos.txt", "1 0 0 1 0", "is 1 x 5, but sections need N x 6"),
         ("sos-file=sos.txt", "1 0 0 1 0 0\n" * 33, "33 sections, and the limit is 32"),
         ("bandstop=52,48", "", "bandstop=52,48 is not two rising frequencies"),
         ("bandstop=50", "", "bandstop=50 is not two frequencies"),
         ("notch=15000", "", "notch=15000 is not below half the rate"),
+        ("lowpass=50 ripple=2", "", "ripple has no effect without design=cheby1 or ellip"),
         ("notch=50 q=0", "", "q=0"),
         ("lowpass=50 design=cheby1 ripple=0", "", "ripple=0 is not above 0"),
         ("lowpass=50 design=ellip attenuation=1", "", "attenuation=1 is not above ripple=1"),

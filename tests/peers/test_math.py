@@ -33,7 +33,7 @@ def test_each_operation_equals_numpy(launch, shape):
                 "operation=clamp maximum=0": np.minimum(x, 0),
                 "operation=abs": np.abs(x),
                 "operation=square": x**2,
-                "operation=log10 factor=10": np.where(x > 0, 10 * np.log10(x), 0),
+                "operation=log10 factor=10": np.where(x >= 0, 10 * np.log10(np.maximum(x, 1e-37)), 0),
             }
     assert_all_close(
         launch,
@@ -80,7 +80,7 @@ def test_a_large_offset_costs_teager_and_zscore_nothing_and_the_moments_load_aga
 
 def test_results_that_are_not_finite_are_counted(launch):
     recording = recordings.npy("in", [[1, -1, 0], [-2, 1e30, 3]])
-    for operation, count in [("sqrt", 2), ("log10", 3), ("square", 1)]:
+    for operation, count in [("sqrt", 2), ("log10", 2), ("square", 1)]:
         run = launch(f"{recording.source} ! dspmath operation={operation} ! fakesink")
         assert run.count_in_last_warning("dspmath0") == count
 
@@ -99,3 +99,12 @@ def test_results_that_are_not_finite_are_counted(launch):
 def test_what_cannot_work_is_refused_by_name(launch_on_cpu, properties, cause):
     np.save("wrong.npy", np.ones((2, 3)))
     assert cause in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspmath {properties}")
+
+
+def test_a_factor_scales_the_counts_in_which_integers_are_stored(launch_on_cpu):
+    counts = recordings.spiking_counts(100, 3)
+    launch_on_cpu(
+        f"{recordings.neuropixels('in', counts).source} ! dspmath factor=1e-6",
+        "! dspfilesink location=out.npy format=S16LE",
+    )
+    np.testing.assert_array_equal(np.load("out.npy"), counts)

@@ -58,3 +58,28 @@ def test_two_rates_are_refused(launch_on_cpu):
     first, second = (recordings.npy(f"in{rate}", np.zeros((9, 1)), rate) for rate in (1000, 2500))
     error = launch_on_cpu.refusal(f"{first.source} ! m. {second.source} ! dspmerge name=m")
     assert all(word in error for word in ("1000 Hz", "2500 Hz", "dspresample"))
+
+
+def test_the_groups_of_two_sources_stay_apart_and_those_of_one_stay_together(launch_on_cpu):
+    first, second = (
+        recordings.npy(name, np.random.default_rng(seed).normal(0, 1, (50, 4))) for seed, name in enumerate("ab")
+    )
+    reference = "dspmerge name=m ! dspreference scope=group statistic=mean"
+    apart = f"{first.source} ! dspchannels group-size=4 ! m. {second.source} ! dspchannels group-size=4 ! m."
+    halves = (
+        f"{first.source} ! dspchannels group-size=4 ! tee name=t ! dspselect keep=0-1 ! m. t. ! dspselect keep=2-3 ! m."
+    )
+    assert_near(
+        launch_on_cpu.signals(f"{apart} {reference}")[0],
+        np.hstack([expected.reference(one, "mean") for one in (first, second)]),
+    )
+    assert_near(launch_on_cpu.signals(f"{halves} {reference}")[0], expected.reference(first, "mean"))
+
+
+def test_ends_with_its_shortest_input_though_another_never_does(launch_on_cpu):
+    recording = recordings.npy("in", np.ones((500, 1)), 8000)
+    ours, warnings = merged(
+        launch_on_cpu, recording.source, "audiotestsrc is-live=true ! audio/x-raw,rate=8000,channels=1"
+    )
+    assert ours.shape == (500, 2)
+    assert warnings == ["m: sink_0 has ended, so the later frames of the other inputs are dropped"]

@@ -87,7 +87,7 @@ def test_laplacians_of_the_nearest_and_of_a_grid(launch):
         [
             (
                 probe,
-                f"{probe.source} ! dspmix montage=laplacian neighbours=6",
+                f"{probe.source} ! dspmix montage=laplacian nearest=6",
                 probe.samples - probe.samples @ others.T / 6,
             ),
             (

@@ -56,6 +56,7 @@ def test_each_condition_alone_and_all_together(launch):
         {"height": 0},
         {"distance": 2},
         {"distance": 40},
+        {"distance": 20.4},
         {"prominence": 45},
         {"width": 9.5},
         {"height": 100, "distance": 30, "prominence": 100, "width": 15},

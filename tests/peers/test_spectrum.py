@@ -50,7 +50,7 @@ def test_options_equal_those_of_welch(launch):
         ("detrend=false", {"detrend": False}),
         ("measure=power", {"scaling": "spectrum"}),
         ("taper=boxcar", {"window": "boxcar"}),
-        ("taper=kaiser beta=9", {"window": ("kaiser", 9)}),
+        ("taper=kaiser kaiser-beta=9", {"window": ("kaiser", 9)}),
     ]
     check(launch, [case(recording, 1000, 700, 100, properties, **theirs) for properties, theirs in options])
 

@@ -92,6 +92,8 @@ Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream) {
   }
   if (medium == Medium::events) {
     gst_caps_set_simple(caps.get(), "fields", G_TYPE_STRING, stream.fields.c_str(), nullptr);
+    if (stream.units > 0)
+      gst_caps_set_simple(caps.get(), "units", G_TYPE_INT, static_cast<int>(stream.units), nullptr);
   } else if (channels > 2) {
     gst_caps_set_simple(caps.get(), "channel-mask", GST_TYPE_BITMASK, guint64{0}, nullptr);
   }
@@ -174,6 +176,10 @@ std::optional<StreamFormat> FormatTracker::take_news(const Notices& notices) {
   if (gst_structure_has_name(caps, events_type)) {
     const char* fields = gst_structure_get_string(caps, required("fields"));
     stream.fields = fields ? fields : "";
+    if (int units = 0; gst_structure_get_int(caps, "units", &units)) {
+      check_channel_count(units);
+      stream.units = units;
+    }
     if (!stream.fields.starts_with(event_fields)) {
       fail(Fault::format, "fields={} does not begin with {}", stream.fields, event_fields);
     }

@@ -23,6 +23,8 @@ struct StreamFormat {
   SampleFormat format = SampleFormat::f32;
   /// An event's layout, in NumPy's notation. Empty for a signal.
   std::string fields;
+  /// As in `EventKind`.
+  std::size_t units = 0;
 
   [[nodiscard]] std::size_t frame_bytes() const { return signal.channels() * traits(format).bytes; }
   bool operator==(const StreamFormat&) const = default;

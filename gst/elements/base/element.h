@@ -132,6 +132,19 @@ class Described : public Kind {
     }
     return settings;
   }
+
+  /// Throws if a property was given a value that these settings would ignore.
+  void check_conditions(const Settings& settings) const {
+    const PropertyValues::Values values = this->values().current();
+    for (std::size_t index = 0; const Property<Settings>& property : properties()) {
+      const auto& value = values[index++];
+      if (property.holds && value &&
+          gst_value_compare(value->get(), property.info.initial.get()) != GST_VALUE_EQUAL &&
+          !property.holds(settings))
+        fail(Fault::settings, "{} has no effect without {}; set that, or leave it out", property.info.name,
+             property.condition);
+    }
+  }
 };
 
 /// The GObject type of one element.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "gst/elements/base/element.h"
+#include "gst/elements/base/flat_event.h"
 
 namespace dsp::gst {
 namespace {
@@ -55,11 +56,11 @@ void stamp(GstBuffer* buffer, std::int64_t first_frame, std::int64_t end_frame, 
 Emitter::Emitter(GstPad* pad, Medium medium, const FrameClock& clock)
     : pad_(pad), medium_(medium), clock_(clock), on_map_failure_(map_failure_of(GST_PAD_PARENT(pad))) {}
 
-void Emitter::configure(const Setup& setup, const Outlet::Settings& stored, const std::string& more_fields) {
+void Emitter::configure(const Setup& setup, const Outlet::Settings& stored) {
   stream_ = &setup.stream;
   format_ = {setup.input};
   if (medium_ == Medium::events)
-    format_.fields = fmt::format("{}{}{}", event_fields, more_fields.empty() ? "" : ",", more_fields);
+    format_ = {setup.input, SampleFormat::f32, setup.events.fields, setup.events.units};
   if (medium_ == Medium::host_signal) {
     if (outlet_) outlet_->drain();
     format_ = {outlet_.emplace(setup, stored).output(), stored.format};
@@ -68,6 +69,13 @@ void Emitter::configure(const Setup& setup, const Outlet::Settings& stored, cons
   negotiate();
   gst_pad_push_event(pad_, new_table_event(format_.format, format_.signal.table).release());
 }
+
+void Emitter::tell_table(const ChannelTable& table) {
+  format_.signal.table = table;
+  gst_pad_push_event(pad_, new_table_event(format_.format, table).release());
+}
+
+void Emitter::tell_flat(const Names& names) { forward(new_flat_event(names)); }
 
 void Emitter::put(Block block) {
   const std::int64_t first = block.first_frame, end = block.end_frame();

@@ -20,13 +20,13 @@ class Emitter final : public Output {
   /// `clock` gives the segment and the origin of time.
   Emitter(GstPad* pad, Medium medium, const FrameClock& clock);
 
-  /// `setup.input` is the signal to send. `stored` matters only to a `host_signal`, and `more_fields` to
-  /// events.
-  void configure(const Setup& setup, const Outlet::Settings& stored = {},
-                 const std::string& more_fields = {});
+  /// `setup.input` and `setup.events` describe what is to be sent. `stored` matters only to a `host_signal`.
+  void configure(const Setup& setup, const Outlet::Settings& stored = {});
 
   void put(Block block) override;
   void put(Events events) override;
+  void tell_table(const ChannelTable& table) override;
+  void tell_flat(const Names& names) override;
   /// After each block of input, which began at `time`: one buffer of events leaves, however many were put.
   /// If a signal has not begun yet, a GAP lets sinks preroll, so that no tee upstream waits for them.
   void end_block(std::int64_t time);

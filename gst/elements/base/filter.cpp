@@ -2,14 +2,9 @@
 
 namespace dsp::gst {
 
-void Filter::add_pad_templates(GstElementClass* type, Medium output) {
-  add_pad_template(type, GST_PAD_SINK, caps_of(Medium::any_signal));
-  add_pad_template(type, GST_PAD_SRC, caps_of(output));
-}
-
-Filter::Filter(GstElement* element, Medium output, Changes changes)
+Filter::Filter(GstElement* element, Medium input, Changes changes)
     : Element(element),
-      output_(output),
+      input_(input),
       changes_(changes),
       sink_(add_pad("sink")),
       source_(add_pad("src")),
@@ -37,7 +32,7 @@ Filter::Filter(GstElement* element, Medium output, Changes changes)
 
 Filter::Run::Run(Filter& filter)
     : inlet(filter.sink_, filter.stream(), filter.notices(), filter),
-      emitter(filter.source_, filter.output_, inlet.clock()) {}
+      emitter(filter.source_, filter.output_medium(), inlet.clock()) {}
 
 void Filter::start() { run_.emplace(*this); }
 
@@ -82,28 +77,39 @@ bool Filter::query(GstPad* pad, GstQuery* query) {
 }
 
 void Filter::answer_caps(GstPad* pad, GstQuery* query) const {
-  const auto inputs = caps_of(Medium::any_signal), outputs = caps_of(output_, stored().format);
+  const auto inputs = caps_of(input_), outputs = caps_of(output_medium(), stored().format);
   if (pad == sink_) return gst::answer_caps(query, inputs.get(), source_, outputs.get(), changes_);
   gst::answer_caps(query, outputs.get(), sink_, inputs.get(), changes_);
 }
 
 void Filter::configure(const Setup& setup) {
   // What the old op still holds, to learn from, has to leave under the old caps.
-  if (run_->op) drain(Ending::end_of_stream);
+  if (std::exchange(run_->has_had_data, false)) drain(Ending::end_of_stream);
   run_->op.reset();
   run_->op = make_op(setup);
   publish_timing();
-  run_->emitter.configure({setup.stream, run_->op->output(), setup.is_live, setup.notices}, stored(),
-                          run_->op->more_fields());
+  const std::string more = run_->op->more_fields();
+  const EventKind events{fmt::format("{}{}{}", event_fields, more.empty() ? "" : ",", more),
+                         run_->op->units()};
+  run_->emitter.configure({setup.stream, run_->op->output(), setup.is_live, setup.notices, events}, stored());
+}
+
+template <class Work>
+void Filter::step(std::int64_t first_frame, const Work& work) {
+  const std::int64_t time = run_->inlet.clock().origin() + nanoseconds(run_->inlet.units().rate, first_frame);
+  apply_changes(time);
+  run_->has_had_data = true;
+  work();
+  run_->emitter.end_block(time);
+  if (run_->inlet.is_live()) stream().flush();
 }
 
 void Filter::process(const Block& block) {
-  const std::int64_t time =
-      run_->inlet.clock().origin() + nanoseconds(run_->inlet.units().rate, block.first_frame);
-  apply_changes(time);
-  run_->op->process(block, run_->emitter);
-  run_->emitter.end_block(time);
-  if (run_->inlet.is_live()) stream().flush();
+  step(block.first_frame, [&] { run_->op->process(block, run_->emitter); });
+}
+
+void Filter::take(const Events& events) {
+  step(events.first_frame, [&] { run_->op->take(events, run_->emitter); });
 }
 
 void Filter::drain(Ending ending) {

@@ -1,7 +1,8 @@
-// Elements that run one op: a signal goes in, and a signal or events come out.
+// Elements that run one op: a signal or events go in, and a signal or events come out.
 //
-// The description names its `Op`, its `output` medium unless that is `Medium::float_signal`, and its
-// `changes` if the channel count or the rate may differ. With `amend` it corrects the table of what arrives.
+// The description names its `Op`, its `input` and `output` media unless those are `any_signal` and
+// `float_signal`, and its `changes` if the channel count or the rate may differ. With `gives_events` its
+// settings choose between the two outputs, and with `amend` it corrects the table of what arrives.
 //
 //   const Registration<FilterOf<ReferenceElement>> reference_element;
 #pragma once
@@ -22,15 +23,15 @@ class Unchanged final : public Op {
 
 class Filter : public Element, protected Inlet::Receiver {
  protected:
-  static void add_pad_templates(GstElementClass* type, Medium output);
-  Filter(GstElement* element, Medium output, Changes changes);
+  Filter(GstElement* element, Medium input, Changes changes);
 
+  [[nodiscard]] virtual Medium output_medium() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Op> make_op(const Setup& setup) const = 0;
   virtual void update(Op& op) const = 0;
   /// How a `host_signal` is stored.
   [[nodiscard]] virtual Outlet::Settings stored() const = 0;
 
-  [[nodiscard]] Wish wish(const Signal& input) const { return wish_of_peer(source_, output_, input); }
+  [[nodiscard]] Wish wish(const Signal& input) const { return wish_of_peer(source_, output_medium(), input); }
 
  private:
   /// What exists only between start and stop.
@@ -42,6 +43,7 @@ class Filter : public Element, protected Inlet::Receiver {
     GstClockTime latency = 0;
     /// An op that threw is in no known state, and is not called again.
     bool has_failed = false;
+    bool has_had_data = false;
   };
 
   void start() override;
@@ -56,11 +58,14 @@ class Filter : public Element, protected Inlet::Receiver {
 
   void configure(const Setup& setup) override;
   void process(const Block& block) override;
+  void take(const Events& events) override;
+  template <class Work>
+  void step(std::int64_t first_frame, const Work& work);
   void drain(Ending ending) override;
   void apply_changes(std::int64_t time);
   void publish_timing();
 
-  Medium output_;
+  Medium input_;
   Changes changes_;
   GstPad* sink_;
   GstPad* source_;
@@ -71,8 +76,14 @@ class Filter : public Element, protected Inlet::Receiver {
 template <class Description>
 class FilterOf final : public Described<Filter, Description> {
  public:
-  static void init_class(GstElementClass* type) { Filter::add_pad_templates(type, medium()); }
-  explicit FilterOf(GstElement* element) : Described<Filter, Description>(element, medium(), changes()) {}
+  static void init_class(GstElementClass* type) {
+    auto outputs = caps_of(medium());
+    if constexpr (requires { &Description::gives_events; })
+      outputs = own(gst_caps_merge(caps_of(Medium::events).release(), outputs.release()));
+    Element::add_pad_template(type, GST_PAD_SINK, caps_of(input()));
+    Element::add_pad_template(type, GST_PAD_SRC, outputs);
+  }
+  explicit FilterOf(GstElement* element) : Described<Filter, Description>(element, input(), changes()) {}
 
  private:
   using Concrete = typename Description::Op;
@@ -82,6 +93,18 @@ class FilterOf final : public Described<Filter, Description> {
     return Medium::float_signal;
   }
 
+  static constexpr Medium input() {
+    if constexpr (requires { Description::input; }) return Description::input;
+    return Medium::any_signal;
+  }
+
+  [[nodiscard]] Medium output_medium() const override {
+    if constexpr (requires { &Description::gives_events; }) {
+      if (Description::gives_events(this->settings())) return Medium::events;
+    }
+    return medium();
+  }
+
   static constexpr Changes changes() {
     if constexpr (requires { Description::changes; }) return Description::changes;
     return {};
@@ -89,6 +112,7 @@ class FilterOf final : public Described<Filter, Description> {
 
   [[nodiscard]] std::unique_ptr<Op> make_op(const Setup& setup) const override {
     auto settings = this->settings();
+    this->check_conditions(settings);
     if constexpr (requires { settings.wish; }) settings.wish = this->wish(setup.input);
     return std::make_unique<Concrete>(setup, settings);
   }

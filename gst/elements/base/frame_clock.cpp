@@ -61,6 +61,10 @@ FrameClock::Place FrameClock::place(GstBuffer* buffer, std::size_t carried_bytes
   return {first, jump};
 }
 
+void FrameClock::anchor(GstBuffer* buffer, std::int64_t first_frame) {
+  if (const auto time = time_of(buffer)) origin_ = *time - nanoseconds(units_.rate, first_frame);
+}
+
 GstSegment FrameClock::time_segment() const {
   if (segment_.format == GST_FORMAT_TIME) return segment_;
   const auto to_time = [&](guint64 place) {

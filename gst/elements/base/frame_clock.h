@@ -31,6 +31,8 @@ class FrameClock {
   /// `carried_bytes` of a partial frame come before the buffer, unless there is a jump. `now` is the running
   /// time if the stream is live.
   Place place(GstBuffer* buffer, std::size_t carried_bytes, std::optional<GstClockTime> now);
+  /// For a buffer of events, which says itself where it is.
+  void anchor(GstBuffer* buffer, std::int64_t first_frame);
 
   /// The timestamp of frame 0. It may be negative.
   [[nodiscard]] std::int64_t origin() const { return origin_.value_or(segment_origin()); }

@@ -1,9 +1,12 @@
 #include "gst/elements/base/inlet.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "core/io/event_layout.h"
 #include "gst/dsp/context.h"
 #include "gst/dsp/memory.h"
+#include "gst/elements/base/flat_event.h"
 
 namespace dsp::gst {
 namespace {
@@ -34,8 +37,9 @@ Inlet::Inlet(GstPad* pad, Stream& stream, Notices notices, Receiver& receiver)
 
 void Inlet::take(GstBuffer* buffer) {
   configure();
-  if (!intake_)
+  if (!is_configured_)
     fail(Fault::format, "data came without caps; say what it is, with a parser or with caps on the source");
+  if (!intake_) return take_events(buffer);
   if (gst_buffer_get_size(buffer) == 0) {
     if (GST_BUFFER_IS_DISCONT(buffer)) clock_.suspect_gap();
     return;
@@ -58,7 +62,38 @@ void Inlet::take(GstBuffer* buffer) {
   }
 }
 
+void Inlet::take_events(GstBuffer* buffer) {
+  Events events{static_cast<std::int64_t>(GST_BUFFER_OFFSET(buffer)),
+                static_cast<std::int64_t>(GST_BUFFER_OFFSET_END(buffer))};
+  if (events.first_frame < 0 || events.end_frame < events.first_frame ||
+      gst_buffer_get_size(buffer) % record_bytes_ != 0)
+    fail(Fault::format,
+         "a buffer of events must hold whole records of {} bytes, and have its frames as offset and "
+         "offset-end",
+         record_bytes_);
+  const Mapped mapped(buffer);
+  for (auto rest = mapped.bytes(); !rest.empty(); rest = rest.subspan(record_bytes_)) {
+    const std::int64_t earliest = events.records.empty() ? events.first_frame : events.records.back().frame;
+    Event& event = events.records.emplace_back();
+    std::memcpy(&event, rest.data(), sizeof event);
+    if (event.frame < earliest || event.frame >= events.end_frame || event.channel < 0 ||
+        event.channel >= std::ssize(format_.signal.table))
+      fail(Fault::format,
+           "the event at frame {} on channel {} is out of order, or outside its buffer or the channels",
+           event.frame, event.channel);
+    events.more.insert(events.more.end(), rest.begin() + sizeof event,
+                       rest.begin() + static_cast<std::ptrdiff_t>(record_bytes_));
+  }
+  // A detector that is still learning has nothing to say, and may go on from a later frame.
+  if (events.first_frame == events.end_frame) return;
+  if (std::exchange(events_end_, events.end_frame) != events.first_frame) end_run(Ending::gap);
+  clock_.anchor(buffer, events.first_frame);
+  is_in_run_ = true;
+  receiver_.take(events);
+}
+
 void Inlet::take(GstEvent* event) {
+  if (auto names = parse_flat_event(event)) *entered_flat_ = std::move(*names);
   tracker_.take(event);
   // A live source sends its table before it plays, so kernels are loaded before the first frame is due.
   if (is_table_event(event)) configure();
@@ -104,7 +139,7 @@ void Inlet::take(GstEvent* event) {
 void Inlet::configure() {
   auto format = tracker_.take_news(notices_);
   if (format) receiver_.amend(format->signal.table);
-  if (!format || (intake_ && *format == format_)) return;
+  if (!format || (is_configured_ && *format == format_)) return;
   end_run(Ending::gap);
 
   const std::optional<Signal> before = intake_ ? std::optional(intake_->output()) : std::nullopt;
@@ -114,12 +149,19 @@ void Inlet::configure() {
                  std::ranges::all_of(format_.signal.table,
                                      [](const Channel& c) { return c.gain == 1 && c.offset == 0; });
   clock_.set_units(units());
+  is_configured_ = true;
+  if (!format_.fields.empty()) {
+    record_bytes_ = EventLayout(format_.fields).record_bytes;
+    return receiver_.configure(
+        {stream_, format_.signal, is_live_, notices_, {format_.fields, format_.units}});
+  }
   intake_.emplace(Setup{stream_, format_.signal, is_live_, notices_}, format_.format);
-  if (intake_->output() != before) receiver_.configure({stream_, intake_->output(), is_live_, notices_});
+  if (intake_->output() != before)
+    receiver_.configure({stream_, intake_->output(), is_live_, notices_, {}, entered_flat_});
 }
 
 void Inlet::end_run(Ending ending) {
-  if (!intake_) return;
+  if (!is_configured_) return;
   if (!carried_.empty()) {
     notices_.warn(
         fmt::format("the data stops {} bytes into a frame of {}, which is dropped; check channels and format",
@@ -128,7 +170,7 @@ void Inlet::end_run(Ending ending) {
   }
   // At the end, an op may still hold what came before a gap, and may have to say that nothing came at all.
   if (std::exchange(is_in_run_, false) || ending == Ending::end_of_stream) receiver_.drain(ending);
-  if (ending == Ending::end_of_stream) intake_->drain();
+  if (intake_ && ending == Ending::end_of_stream) intake_->drain();
 }
 
 std::optional<Block> Inlet::to_block(GstBuffer* buffer, std::int64_t first_frame) {

@@ -1,4 +1,5 @@
-// Turns what arrives on one sink pad into blocks on the device, in runs of consecutive frames.
+// Turns what arrives on one sink pad into blocks on the device, or into events, in runs of consecutive
+// frames.
 #pragma once
 
 #include <vector>
@@ -21,6 +22,7 @@ class Inlet {
     /// Comes before the first block, and again when the signal changes. No run is open.
     virtual void configure(const Setup& setup) = 0;
     virtual void process(const Block& block) = 0;
+    virtual void take(const Events& /*events*/) {}
     virtual void drain(Ending ending) = 0;
   };
 
@@ -41,6 +43,7 @@ class Inlet {
  private:
   void configure();
   void end_run(Ending ending);
+  void take_events(GstBuffer* buffer);
   std::optional<Block> to_block(GstBuffer* buffer, std::int64_t first_frame);
 
   GstPad* pad_;
@@ -50,7 +53,13 @@ class Inlet {
   FormatTracker tracker_;
   FrameClock clock_;
   StreamFormat format_;
+  bool is_configured_ = false;
+  /// For a signal.
   std::optional<Intake> intake_;
+  /// For events: the size of one, and the frame at which the last buffer ended.
+  std::size_t record_bytes_ = 0;
+  std::int64_t events_end_ = 0;
+  std::shared_ptr<Names> entered_flat_ = std::make_shared<Names>();
   bool is_live_ = false;
   /// Whether floats on the device are already what the intake would make of them.
   bool is_physical_ = false;

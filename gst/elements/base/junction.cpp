@@ -189,7 +189,7 @@ bool Junction::sink_event(Input& input, Owned<GstEvent> event) {
       if (input.state->index == 0 && run_->is_configured && !is_any_stale()) run_->emitter.end_block(0);
       return true;
     default:
-      if (type == GST_EVENT_SEGMENT) input.state->has_ended = false;
+      if (type == GST_EVENT_SEGMENT) input.state->has_ended = run_->is_closed = false;
       if (input.state->index != 0 || type == GST_EVENT_CAPS || is_table_event(event.get())) return true;
       return run_->emitter.forward(std::move(event));
   }
@@ -200,28 +200,42 @@ bool Junction::finish_flush(Input& input, Owned<GstEvent> event) {
   input.state->has_ended = false;
   input.is_stale = input.awaits_flush = false;
   if (is_any_stale()) return true;
-  is_flushing_ = false;
+  is_flushing_ = run_->is_closed = false;
   return run_->emitter.forward(std::move(event));
 }
 
 bool Junction::end(Input& input, Owned<GstEvent> event) {
   input.state->has_ended = true;
+  input.state->last_event = retain(event.get());
   drop_what_cannot_join();
   progress_.notify_all();
   if (is_any_stale() || !std::ranges::all_of(running_, [](const auto& one) { return one->state->has_ended; }))
     return true;
-  if (const std::size_t dropped = run_->aligner.take_dropped())
+  return close(std::move(event));
+}
+
+bool Junction::close(Owned<GstEvent> event) {
+  if (const std::size_t dropped = run_->aligner.take_dropped(); dropped > 0 && !run_->is_closed)
     notices().warn(fmt::format("{} frames were dropped, since not every input has them", dropped));
   announce();
-  return run_->emitter.forward(std::move(event));
+  return std::exchange(run_->is_closed, true) || run_->emitter.forward(std::move(event));
 }
 
 void Junction::drop_what_cannot_join() {
-  const auto is_spent = [&](const auto& one) {
+  const auto spent = std::ranges::find_if(running_, [&](const auto& one) {
     return one->state->has_ended && run_->aligner.held_bytes(one->state->index) == 0;
-  };
-  if (is_any_stale() || std::ranges::none_of(running_, is_spent)) return;
-  for (const auto& input : running_) run_->aligner.clear(input->state->index, false);
+  });
+  if (is_any_stale() || spent == running_.end()) return;
+  // An input from another source may never end, so the first of its frames that come too late end the output.
+  const bool is_outlasted = std::ranges::any_of(running_, [&](const auto& one) {
+    return !one->state->has_ended && one->state->roots != (*spent)->state->roots &&
+           run_->aligner.held_bytes(one->state->index) > 0;
+  });
+  for (const auto& input : running_) run_->aligner.clear(input->state->index, is_outlasted);
+  if (!is_outlasted || run_->is_closed || !(*spent)->state->last_event) return;
+  notices().warn(fmt::format("{} has ended, so the later frames of the other inputs are dropped",
+                             GST_OBJECT_NAME((*spent)->pad.get())));
+  close(retain((*spent)->state->last_event.get()));
 }
 
 void Junction::announce() {
@@ -245,16 +259,24 @@ void Junction::configure(Input& input, const Setup& setup) {
   input.state->signal = setup.input;
   publish_timing(input);
   Signal joined{setup.input.rate};
+  std::vector<std::size_t> origins;
   for (const auto& other : running_) {
     const std::optional<Signal>& signal = other->state->signal;
     if (!signal) return;
     if (signal->rate != joined.rate) {
-      fail(Fault::format, "{} has {} Hz and {} has {} Hz; bring them to one rate, with dspresample",
-           GST_OBJECT_NAME(input.pad.get()), joined.rate.hz(), GST_OBJECT_NAME(other->pad.get()),
-           signal->rate.hz());
+      const bool are_two_clocks = std::abs(signal->rate.hz() / joined.rate.hz() - 1) < 1e-3;
+      fail(Fault::format, "{} has {} Hz and {} has {} Hz; {}", GST_OBJECT_NAME(input.pad.get()),
+           joined.rate.hz(), GST_OBJECT_NAME(other->pad.get()), signal->rate.hz(),
+           are_two_clocks ? "those are two clocks, whose frames drift apart. Process each alone, and map the "
+                            "events' times through their sync edges"
+                          : "bring them to one rate, with dspresample");
     }
     joined.table.insert(joined.table.end(), signal->table.begin(), signal->table.end());
+    const auto kin = std::ranges::find_if(
+        running_, [&](const auto& one) { return one->state->roots == other->state->roots; });
+    origins.resize(joined.table.size(), kin - running_.begin());
   }
+  keep_origins_apart(joined.table, origins);
   check_channel_count(std::ssize(joined.table), limits::derived_channels);
   announce();
   run_->emitter.configure({setup.stream, std::move(joined), setup.is_live, setup.notices});
@@ -263,10 +285,11 @@ void Junction::configure(Input& input, const Setup& setup) {
 
 void Junction::process(Input& input, const Block& block) {
   run_->aligner.push(input.state->index, block);
-  if (is_any_stale()) return;
+  if (run_->is_closed) run_->aligner.clear(input.state->index, true);
+  if (is_any_stale() || run_->is_closed) return;
   run_->aligner.join(run_->emitter);
   drop_what_cannot_join();
-  if (input.state->index == 0 && run_->is_configured) run_->emitter.end_block(0);
+  if (input.state->index == 0 && run_->is_configured && !run_->is_closed) run_->emitter.end_block(0);
   if (input.state->inlet->is_live()) stream().flush();
 }
 

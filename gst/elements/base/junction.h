@@ -45,6 +45,8 @@ class Junction : public Element {
       /// The sources that it stems from, by their stream IDs.
       std::set<std::string> roots;
       bool has_ended = false;
+      /// With which it ended.
+      Owned<GstEvent> last_event;
     };
     std::optional<State> state;
   };
@@ -54,7 +56,7 @@ class Junction : public Element {
     Run(Junction& junction, const FrameClock& clock);
     Aligner aligner;
     Emitter emitter;
-    bool is_announced = false, is_configured = false, has_failed = false;
+    bool is_announced = false, is_configured = false, is_closed = false, has_failed = false;
   };
 
   void start() override;
@@ -72,6 +74,7 @@ class Junction : public Element {
   void configure(Input& input, const Setup& setup);
   void process(Input& input, const Block& block);
   bool end(Input& input, Owned<GstEvent> event);
+  bool close(Owned<GstEvent> event);
   bool finish_flush(Input& input, Owned<GstEvent> event);
   void announce();
   void publish_timing(Input& input);

@@ -55,6 +55,9 @@ template <class Settings>
 struct Property {
   PropertyInfo info;
   std::function<void(Settings&, const Value&)> apply;
+  /// Where the property has an effect only in some settings: those in words, and their test.
+  const char* condition = nullptr;
+  std::function<bool(const Settings&)> holds;
 
   /// With `When::playing` the op needs `update`.
   [[nodiscard]] Property changeable(When when) && {
@@ -62,9 +65,16 @@ struct Property {
     return std::move(*this);
   }
 
+  /// Setting it without the condition is refused, rather than ignored.
+  [[nodiscard]] Property only_with(const char* words, std::function<bool(const Settings&)> test) && {
+    condition = words;
+    holds = std::move(test);
+    return std::move(*this);
+  }
+
   template <std::derived_from<Settings> Derived>
   operator Property<Derived>() const {
-    return {info, apply};
+    return {info, apply, condition, holds};
   }
 };
 

@@ -57,10 +57,11 @@ Properties<Settings> taper_properties() {
                                   {Taper::hamming, "hamming", "Hamming"},
                                   {Taper::blackman, "blackman", "Blackman"},
                                   {Taper::blackmanharris, "blackmanharris", "Blackman-Harris, of four terms"},
-                                  {Taper::kaiser, "kaiser", "Kaiser, with beta"}});
+                                  {Taper::kaiser, "kaiser", "Kaiser, with kaiser-beta"}});
   return {choice("taper", &Settings::taper, tapers, "The window function, as in SciPy's get_window"),
-          number("beta", &Settings::beta, {0, 100},
-                 "Shape of the kaiser taper: larger has lower side lobes, and a wider main one")};
+          number("kaiser-beta", &Settings::beta, {0, 100},
+                 "Shape of the kaiser taper: larger has lower side lobes, and a wider main one")
+              .only_with("taper=kaiser", [](const auto& set) { return set.taper == Taper::kaiser; })};
 }
 
 /// For settings that derive from `SourceSettings`.
@@ -97,20 +98,21 @@ Properties<Settings> window_properties() {
   };
 }
 
-/// For settings that derive from `CalibrationSettings`.
+/// For settings that derive from `LearningSettings`. Those with `screen` get that too.
 template <class Settings>
 Properties<Settings> calibration_properties(const char* save_file_blurb) {
-  return {
+  Properties<Settings> properties{
       number("calibration", &Settings::calibration_s, {0, 1e9},
              "Length of the start of the stream to learn from, in seconds; it is held back and then "
-             "processed too, "
-             "or dropped when live"),
-      flag("screen", &Settings::screen,
-           "Whether to pass over flat, saturated and artefact-ridden stretches while learning; has no effect "
-           "yet"),
+             "processed too, or dropped when live"),
       text("save-file", &Settings::save_file, save_file_blurb),
       overwrite_property<Settings>(),
   };
+  if constexpr (requires { &Settings::screen; })
+    properties.push_back(flag(
+        "screen", &Settings::screen,
+        "Whether to pass over flat, saturated and artefact-ridden stretches while learning, with a warning"));
+  return properties;
 }
 
 }  // namespace dsp::gst

@@ -50,7 +50,7 @@ bool Sink::event(GstEvent* event) {
 }
 
 void Sink::check_shape(const StreamFormat& format) const {
-  if (!format_) return;
+  if (!writer_) return;
   const auto describe = [](const StreamFormat& stream) {
     return fmt::format("{} channels at {} Hz{}{}", stream.signal.channels(), stream.signal.rate.hz(),
                        stream.fields.empty() ? "" : " with the fields ", stream.fields);
@@ -64,7 +64,7 @@ void Sink::check_shape(const StreamFormat& format) const {
 
 void Sink::set_format(StreamFormat format) {
   check_shape(format);
-  if (!format_) format_ = std::move(format);
+  if (!writer_) format_ = std::move(format);
 }
 
 void Sink::write(std::span<const std::byte> bytes) {
@@ -113,8 +113,8 @@ void SignalSink::stop() noexcept {
 
 void SignalSink::configure(const Setup& setup) {
   check_shape({setup.input});
-  // A file has one set of gains, so the first outlet stays.
-  if (outlet_) return;
+  // A file has one set of gains, so its outlet stays.
+  if (is_writing()) return;
   const Outlet::Settings settings = stored();
   set_format({outlet_.emplace(setup, settings).output(), settings.format});
 }

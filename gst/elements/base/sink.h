@@ -53,6 +53,7 @@ class Sink : public Element {
   void check_shape(const StreamFormat& format) const;
   /// The first format holds until the element stops.
   void set_format(StreamFormat format);
+  [[nodiscard]] bool is_writing() const { return writer_ != nullptr; }
   [[nodiscard]] bool has_format() const { return format_.has_value(); }
   /// Even no bytes begin the file.
   void write(std::span<const std::byte> bytes);

@@ -47,6 +47,11 @@ def cases(channels):
             for size in (2, 4, 96)
             if channels % size == 0 and (size > 2 or channels == 2)
         ),
+        *(
+            [Case("median of each ADC slot", "dspreference scope=adc", by_groups(32), is_comparable=False)]
+            if channels % 32 == 0
+            else []
+        ),
         Case("local median", "dspreference scope=local"),
         Case("dense matrix", "dspmix matrix-file=dense.npy", product(dense)),
         Case("dense matrix, TF32", "dspmix matrix-file=dense.npy precision=tf32", product(dense)),

@@ -70,6 +70,8 @@ def cases(channels):
         Case("scale", "dspmath factor=2 offset=1", lambda lib, x: lambda: x * 2 + 1),
         Case("clamp", "dspmath operation=clamp minimum=-9 maximum=9", lambda lib, x: lambda: x.clip(-9, 9)),
         Case("abs", "dspmath operation=abs", lambda lib, x: lambda: abs(x)),
+        Case("square", "dspmath operation=square", lambda lib, x: lambda: x * x),
+        Case("sqrt", "dspmath operation=sqrt", lambda lib, x: lambda: lib.np.sqrt(x), is_comparable=False),
         Case("log10", "dspmath operation=log10", lambda lib, x: lambda: lib.np.log10(x), is_comparable=False),
         Case(
             "teager",

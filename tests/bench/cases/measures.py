@@ -38,6 +38,9 @@ def cases(_channels):
     statistics = {
         "mean": lambda np, windows: windows.mean(axis=2),
         "std": lambda np, windows: windows.std(axis=2),
+        "rms": lambda np, windows: np.sqrt((windows**2).mean(axis=2)),
+        "min": lambda np, windows: windows.min(axis=2),
+        "peak-to-peak": lambda np, windows: np.ptp(windows, axis=2),
         "max": lambda np, windows: windows.max(axis=2),
         "noise": noise,
         "percentile": lambda np, windows: np.percentile(windows, 50, axis=2),

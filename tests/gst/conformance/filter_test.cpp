@@ -182,7 +182,7 @@ TEST_P(EveryFilter, RunsAgainAfterItsEndAndAFlush) {
 }
 
 TEST_P(EveryFilter, DrainsAndStartsAfreshAtNewCaps) {
-  const TestSignal second(9, {25000, 1});
+  const TestSignal second(specimen().is_tied_to_shape ? 6 : 9, {25000, 1});
   Harness harness(it(), context());
   harness.announce(input_);
   harness.push(input_, {0, all}, 500);

@@ -41,13 +41,33 @@ const std::vector<Recipe>& recipes() {
       {.element = "dsppca", .properties = "calibration=0.03 components=2", .channels = 3},
       {.element = "dspica", .properties = "calibration=0.03 components=2 tolerance=0.01", .channels = 3},
 
+      // Cleaning
+      {"dspbadchannels", "calibration=0.03 density-above=1000 outside-below=-9"},
+      {"dspdestripe", "window=0.002 corner=0.2"},
+      {"dspblank", "amplitude=200 fraction=0.2 noise=40 longest=0.001 times=0.03"},
+
+      // Spikes
+      {"dspdetect", "calibration=0.03 threshold=6 sign=both before=0.0002 after=0.0003 align=true",
+       "waveforms"},
+      {"dspfeatures", "calibration=0.05 components=1"},
+      {"dspbin", "window=0.002 hop=0.001", "", 1, 30, 60, 5},
+      {.element = "dspmatch",
+       .properties = "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=4",
+       .label = "events",
+       .is_tied_to_shape = true},
+      {.element = "dspmatch",
+       .properties =
+           "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=4 emit=residual",
+       .label = "residual",
+       .is_tied_to_shape = true},
+
       // Measures and events
       {"dspdetect", "calibration=0.03 threshold=6 sign=both"},
       {"dspstats", "window=0.002 hop=0.001 measure=std", "std", 1, 30, 60, 5},
       {"dspstats", "window=0.002 hop=0.001 measure=noise", "noise", 1, 30, 60, 5},
       {"dspspectrum", "window=0.002 hop=0.001 segment=0.0008 max-frequency=4000", "", 1, 30, 60, 20},
       {"dsphilbert", "highpass=1000 lowpass=2000 latency=0.001"},
-      {"dspcrossings", "direction=falling level=-100 duration=0.0001", "onset"},
+      {"dspcrossings", "direction=falling level=-100 min-duration=0.0001", "onset"},
       {"dspcrossings", "direction=falling level=-100 release=-20 emit=end", "end"},
       {"dsppeaks", "height=50 distance=0.001 prominence=30 window=0.01"},
   };

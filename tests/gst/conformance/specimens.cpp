@@ -1,5 +1,9 @@
 #include "tests/gst/conformance/specimens.h"
 
+#include <cmath>
+
+#include "core/io/parameter_file.h"
+
 namespace dsp::gst::test {
 namespace {
 
@@ -8,7 +12,8 @@ bool plays(const Specimen& specimen, Role role) {
   if (role != Role::any && specimen.element == "dspcontext") return false;
   switch (role) {
     case Role::filter:
-      return specimen.has_input && specimen.has_output;
+      // One that takes events is tried behind a detector, in whole pipelines.
+      return specimen.has_input && specimen.has_output && !specimen.takes_events;
     case Role::source:
       return !specimen.has_input;
     case Role::sink:
@@ -73,6 +78,10 @@ void Conformance::SetUp() {
   if (found.devices.empty()) GTEST_SKIP() << found.problem;
   context_ = new_context(OnEachBackend::shared_device(backend()).shared_from_this());
   scratch_.write("input.dat", std::string(TestSignal().bytes()));
+  Parameters templates{{5, 11, 6}, std::vector<double>(330)};
+  for (int row = 0; row < 55; ++row)
+    templates.values[row * 6 + row / 11] = -300 * std::exp(-std::pow(row % 11 - 5, 2) / 8);
+  save_parameters({"", scratch_ / "templates.npy", false, std::make_shared<OwnFiles>()}, templates);
 }
 
 std::string Conformance::it() const {

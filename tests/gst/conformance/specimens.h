@@ -16,7 +16,8 @@ namespace dsp::gst::test {
 /// How an element is set up for the suite, and what it then does to a stream's shape.
 struct Recipe {
   std::string element;
-  /// In gst-launch's syntax. `{dir}` stands for a scratch folder, which holds the test signal as input.dat.
+  /// In gst-launch's syntax. `{dir}` stands for a scratch folder, which holds the test signal as input.dat,
+  /// and the shapes of its spikes as templates.npy.
   std::string properties;
   /// Tells several recipes of one element apart.
   std::string label;
@@ -26,6 +27,8 @@ struct Recipe {
   std::size_t channels = 0;
   /// Another value for each text property that may change while playing.
   std::map<std::string, std::string> live_texts;
+  /// Whether a file binds it to six channels.
+  bool is_tied_to_shape = false;
 
   /// The frames of output that a run of input gives.
   [[nodiscard]] FrameRange output(std::int64_t first, std::int64_t end) const {
@@ -46,7 +49,7 @@ struct Specimen : Recipe {
 
 inline constexpr std::int64_t all = TestSignal::frames;
 inline constexpr const char* short_source = "channels=6 duration=0.1 block-frames=500";
-inline constexpr const char* short_detector = "calibration=0.03 threshold=3";
+inline constexpr const char* short_detector = "calibration=0.03 threshold=3 before=0.0002 after=0.0002";
 
 enum class Role { any, filter, source, sink, taker };
 

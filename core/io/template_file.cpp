@@ -1,0 +1,149 @@
+#include "core/io/template_file.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/error.h"
+#include "core/io/input_file.h"
+#include "core/io/text.h"
+#include "core/signal/channel_choice.h"
+
+namespace dsp {
+namespace {
+
+namespace files = std::filesystem;
+
+Parameters load_unit_array(const files::path& path) {
+  Parameters file = load_parameters("templates-file", path);
+  if (file.shape.size() != 3 || file.values.empty())
+    fail(Fault::settings, "templates-file={} is {}, but templates are units x frames x channels",
+         path.string(), describe_shape(file.shape));
+  return file;
+}
+
+std::optional<Parameters> load_if_there(const files::path& path, std::size_t size = 0) {
+  if (!files::exists(path)) return std::nullopt;
+  Parameters file = load_parameters("", path);
+  if (size != 0 && file.values.size() != size)
+    fail(Fault::format, "{} is {}, but the files beside it call for {} numbers", path.string(),
+         describe_shape(file.shape), size);
+  return file;
+}
+
+/// The value of a line such as "sample_rate = 30000." in params.py.
+std::optional<double> sorter_setting(const files::path& folder, std::string_view name) {
+  if (!files::exists(folder / "params.py")) return std::nullopt;
+  const std::string text = InputFile("", folder / "params.py").text();
+  for (std::string_view rest = text; !rest.empty();) {
+    std::string_view line = take_until(rest, "\r\n");
+    if (take_until(line, "=") == name) return parse_number<double>(take_until(line, "#"));
+  }
+  return std::nullopt;
+}
+
+void scale_to_amplitudes(const files::path& folder, Parameters& templates) {
+  const auto amplitudes = load_if_there(folder / "amplitudes.npy");
+  const auto owners =
+      amplitudes ? load_if_there(folder / "spike_templates.npy", amplitudes->values.size()) : std::nullopt;
+  if (!owners) return;
+  std::vector<double> sums(templates.shape[0]), counts(sums.size());
+  for (std::size_t spike = 0; const double owner : owners->values) {
+    if (owner < 0 || owner >= static_cast<double>(sums.size()))
+      fail(Fault::format, "spike_templates.npy in {} names the template {}, but there are {}",
+           folder.string(), owner, sums.size());
+    sums[static_cast<std::size_t>(owner)] += amplitudes->values[spike++];
+    ++counts[static_cast<std::size_t>(owner)];
+  }
+  const std::size_t size = templates.values.size() / sums.size();
+  for (std::size_t unit = 0; unit < sums.size(); ++unit) {
+    const auto values = std::span(templates.values).subspan(unit * size, size);
+    const double norm = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+    for (double& value : values) value *= counts[unit] > 0 && norm > 0 ? sums[unit] / counts[unit] / norm : 0;
+  }
+}
+
+void undo_whitening(const files::path& folder, Parameters& templates) {
+  const std::size_t width = templates.shape[2];
+  const auto inverse = load_if_there(folder / "whitening_mat_inv.npy", width * width);
+  if (!inverse) return;
+  // Kilosort 4, which alone writes this file, keeps the matrix as outputs by inputs. Earlier ones have its
+  // transpose.
+  const bool is_by_output = files::exists(folder / "whitening_mat_dat.npy");
+  std::vector<double> row(width);
+  for (std::size_t start = 0; start < templates.values.size(); start += width) {
+    std::ranges::fill(row, 0);
+    for (std::size_t from = 0; from < width; ++from) {
+      const double value = templates.values[start + from];
+      for (std::size_t to = 0; to < width && value != 0; ++to)
+        row[to] += value * inverse->values[is_by_output ? to * width + from : from * width + to];
+    }
+    std::ranges::copy(row, &templates.values[start]);
+  }
+}
+
+std::vector<std::size_t> template_columns(const files::path& path, const ChannelTable& table,
+                                          std::size_t width) {
+  if (const auto map =
+          files::is_directory(path) ? load_if_there(path / "channel_map.npy", width) : std::nullopt) {
+    const auto [least, most] = std::ranges::minmax(map->values);
+    const double recorded = sorter_setting(path, "n_channels_dat").value_or(most + 1);
+    // The sorted file may also have had sync words, which the signal lacks.
+    if (least < 0 || most >= static_cast<double>(table.size()) ||
+        recorded < static_cast<double>(std::ranges::count_if(table, &Channel::is_electrode))) {
+      fail(Fault::settings,
+           "templates-file={} is for a recording of {} channels, but this one has {}; sort this recording, "
+           "or keep the same channels",
+           path.string(), recorded, table.size());
+    }
+    return {map->values.begin(), map->values.end()};
+  }
+  auto columns = channels_where(
+      table, [&](const Channel& channel) { return width == table.size() || channel.is_electrode(); });
+  if (columns.size() != width)
+    fail(Fault::settings,
+         "templates-file={} has {} channels, but the signal has {} electrodes; sort this recording, or keep "
+         "the same channels",
+         path.string(), width, columns.size());
+  return columns;
+}
+
+}  // namespace
+
+Parameters load_templates(const files::path& path, const Signal& signal) {
+  const bool is_folder = files::is_directory(path);
+  Parameters stored = load_unit_array(is_folder ? path / "templates.npy" : path);
+  const std::size_t width = stored.shape[2], rows = stored.values.size() / width;
+  const std::vector<std::size_t> columns = template_columns(path, signal.table, width);
+  if (is_folder) {
+    if (const auto rate_hz = sorter_setting(path, "sample_rate");
+        rate_hz && std::abs(*rate_hz / signal.rate.hz() - 1) > 1e-3)
+      fail(Fault::settings,
+           "templates-file={} is for {} Hz, but the signal has {} Hz; put dspresample rate={} before this "
+           "element",
+           path.string(), *rate_hz, signal.rate.hz(), *rate_hz);
+    scale_to_amplitudes(path, stored);
+    undo_whitening(path, stored);
+  }
+  if (rows * signal.channels() * sizeof(double) > limits::held_bytes)
+    fail(Fault::settings, "templates-file={} on {} channels would pass the limit of {} GiB", path.string(),
+         signal.channels(), limits::held_bytes >> 30);
+
+  Parameters templates{{stored.shape[0], stored.shape[1], signal.channels()},
+                       std::vector<double>(rows * signal.channels())};
+  for (std::size_t column = 0; column < width; ++column) {
+    const Channel& channel = signal.table[columns[column]];
+    if (!channel.is_active()) continue;
+    if (is_folder && channel.resolution == normalised_resolution)
+      fail(Fault::settings,
+           "templates-file={} gives templates of the signal before whitening; take dspwhiten out",
+           path.string());
+    const double gain = is_folder && channel.resolution != 0 ? channel.resolution : 1;
+    for (std::size_t row = 0; row < rows; ++row)
+      templates.values[row * signal.channels() + columns[column]] =
+          gain * stored.values[row * width + column];
+  }
+  return templates;
+}
+
+}  // namespace dsp

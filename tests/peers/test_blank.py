@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import recordings
+from agreement import assert_all_close
+from pipelines import TINY_SOURCE
+from recordings import RATE_HZ
+
+
+def gfix(recording, amplitude, slope, noise=None, reach=150):
+    """Which frames CatGT's rule takes, with at least 2 before and 6 after each hit."""
+    x = recording.samples[:, recording.active]
+    passes = (np.abs(x) >= amplitude) & (np.abs(np.diff(x, axis=0, prepend=x[:1])) >= slope)
+    is_blank = np.zeros(len(x), bool)
+    for frame in np.flatnonzero(passes.mean(axis=1) >= 0.25):
+        first = last = frame
+        if noise:
+            largest = x[:, np.argmax(np.abs(x[frame]) * passes[frame])]
+            y = largest * np.sign(largest[frame])
+            first = np.flatnonzero(y[:frame] <= noise)[-1] + 1
+            crossing = frame + np.flatnonzero(y[frame:] <= 0)[0]
+            last = crossing + np.flatnonzero(y[crossing + 1 :] >= -noise)[0]
+        is_blank[max(min(first, frame - 2), frame - reach, 0) : min(max(last, frame + 6), frame + reach) + 1] = True
+    return is_blank
+
+
+def bridged(recording, is_blank, longest=300):
+    x, frames = recording.samples.copy(), np.arange(len(is_blank))
+    for (span,) in ndimage.find_objects(ndimage.label(is_blank)[0]):
+        ends = [
+            frame
+            for frame in (span.start - 1, span.stop if span.stop - span.start <= longest else -1)
+            if 0 <= frame < len(x)
+        ]
+        for channel in np.flatnonzero(recording.electrodes):
+            x[span, channel] = np.interp(frames[span], ends, x[ends, channel]) if ends else 0
+    return x
+
+
+def with_artefacts(frames, channels):
+    counts = np.random.default_rng(0).normal(0, 9, (frames, channels))
+    swing = 900 * np.sin(np.linspace(0, 2 * np.pi, 40))[:, None] * np.linspace(0.5, 1, channels)
+    for first in (100, 135, 700, 1290):
+        counts[first : first + 40] += swing * (-1) ** first
+    # Too few channels take part in this one.
+    counts[400:440, : channels // 5] += swing[:, : channels // 5]
+    return recordings.neuropixels("in", counts.round().astype("<i2"))
+
+
+def test_bridges_what_the_gfix_rule_finds(launch, shape):
+    recording = with_artefacts(shape.frames, shape.channels)
+    is_blank = gfix(recording, 800, 150, 60)
+    assert is_blank[[101, 150, 738, 1300]].all()
+    assert not is_blank[400:440].any()
+    assert_all_close(
+        launch,
+        [
+            (
+                recording,
+                f"{shape.source(recording)} ! dspblank amplitude=800 slope=150 noise=60",
+                bridged(recording, is_blank),
+            )
+        ],
+    )
+
+
+@pytest.mark.parametrize("block_frames", [13, 5000])
+def test_saturation_is_muted_or_held_however_long_it_lasts(launch, block_frames):
+    counts = recordings.spiking_counts(4000, 7)
+    for span in (np.s_[:20], np.s_[500:520], np.s_[1000:2500], np.s_[3990:]):
+        counts[span, :4] = 32767
+    recording = recordings.nidq("in", counts, electrodes=4, analog=2)
+    is_blank, chain = (
+        gfix(recording, 24000, 0),
+        f"{recording.source} block-frames={block_frames} ! dspblank amplitude=24000",
+    )
+    muted = recording.samples * ~np.outer(is_blank, recording.electrodes)
+    assert_all_close(
+        launch, [(recording, chain, bridged(recording, is_blank)), (recording, f"{chain} mode=mute", muted)]
+    )
+
+
+def test_given_times_come_in_any_order_and_merge(launch):
+    recording = recordings.spiking(3, 3000)
+    frames = np.array([2000, 0, 500, 530, 2995, 90000])
+    np.savetxt("times.txt", frames[1:] / RATE_HZ)
+    is_blank = np.any([(np.arange(3000) >= frame - 3) & (np.arange(3000) <= frame + 30) for frame in frames], axis=0)
+    stage = f"dspblank times={frames[0] / RATE_HZ} times-file=times.txt before=0.0001 after=0.001"
+    assert_all_close(
+        launch,
+        [
+            (recording, f"{recording.source} block-frames={size} ! {stage}", bridged(recording, is_blank))
+            for size in (7, 3000)
+        ],
+    )
+
+
+def test_having_nothing_to_go_by_is_refused(launch_on_cpu):
+    assert "set amplitude, times or times-file" in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspblank")

@@ -1,0 +1,154 @@
+"""dspmatch on sums of known templates. tests/bench/matching.py has its accuracy beside SpikeInterface's matchers."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import recordings
+from agreement import assert_near
+
+FRAMES, PEAK_FRAME = 40, 12
+
+
+def templates_for(channels):
+    """Units by frames by channels, of rank 2: two units at every eighth channel, alike in space but not in time."""
+    time, units = np.arange(FRAMES)[:, None] - PEAK_FRAME, []
+    for centre in range(0, channels, 8):
+        away = np.arange(channels) - centre
+        spread = np.exp(-((away / 4) ** 2)) * (np.abs(away) < 7)
+        for width, size in ((2, 300), (5, 120)):
+            units.append(
+                -size
+                * spread
+                * (np.exp(-((time / width) ** 2)) - 0.05 * away * np.sin(time / 3) * np.exp(-((time / 9) ** 2)))
+            )
+    return np.array(units)
+
+
+def recording_of(templates, spikes, frames, noise=0.0):
+    """A spike is the frame of its peak, its unit and its scale."""
+    x = np.random.default_rng(0).normal(0, noise, (frames + 2 * FRAMES, templates.shape[2]))
+    for frame, unit, scale in spikes:
+        x[FRAMES + frame - PEAK_FRAME :][:FRAMES] += scale * templates[unit]
+    np.save("templates.npy", templates)
+    np.save("noise.npy", np.full(templates.shape[2], 3))
+    return recordings.npy("in", x[FRAMES:-FRAMES])
+
+
+MATCHER = "dspmatch templates-file=templates.npy noise-file=noise.npy"
+
+
+def labelled(events):
+    return sorted(zip(events["frame"].tolist(), events["unit"].tolist(), strict=True))
+
+
+def test_lone_spikes_get_their_frame_unit_and_least_squares_scale_at_every_offset_of_a_batch(launch, shape):
+    templates, random = templates_for(shape.channels), np.random.default_rng(1)
+    spikes = [
+        (frame, int(random.integers(len(templates))), random.uniform(0.85, 1.2))
+        for frame in range(PEAK_FRAME, shape.frames - FRAMES, 83)
+    ]
+    recording = recording_of(templates, spikes, shape.frames, noise=1)
+    [ours] = launch.events(f"{shape.source(recording)} ! {MATCHER}")
+    assert labelled(ours) == [spike[:2] for spike in spikes]
+    fits = [
+        np.vdot(recording.samples[frame - PEAK_FRAME :][:FRAMES], templates[unit]) / np.sum(templates[unit] ** 2)
+        for frame, unit, _ in spikes
+    ]
+    assert_near(ours["scale"], np.array(fits))
+    np.testing.assert_array_equal(ours["channel"], ours["unit"] // 2 * 8)
+    assert_near(ours["amplitude"], fits * templates[ours["unit"], PEAK_FRAME, ours["channel"]])
+
+
+def test_overlapping_spikes_are_resolved_and_subtracted(launch):
+    templates = templates_for(24)
+    pairs = [
+        (200 * (k + 1), lag, other)
+        for k, (lag, other) in enumerate((lag, other) for lag in (-15, -9, 0, 9, 20) for other in (0, 1, 4, 5))
+    ]
+    spikes = [spike for frame, lag, other in pairs for spike in ((frame, 2, 1), (frame + lag, other, 1))] + [
+        (5110, 2, 1),
+        (5128, 3, 1),
+        (5150, 2, 1),
+    ]
+    recording = recording_of(templates, spikes, 6000)
+    chain = f"{recording.source} block-frames=501 ! {MATCHER}"
+    [ours], [residual] = launch.events(chain), launch.signals(f"{chain} emit=residual")
+    assert labelled(ours) == sorted(spike[:2] for spike in spikes)
+    fitted = recording_of(templates, zip(ours["frame"], ours["unit"], ours["scale"], strict=True), 6000)
+    assert_near(residual, recording.samples - fitted.samples, np.abs(recording.samples).max())
+    assert np.sum(residual**2) < 0.01 * np.sum(recording.samples**2)
+
+
+def test_noise_alone_matches_nothing_and_units_are_counted_and_open_in_spikeinterface(launch):
+    si = pytest.importorskip("spikeinterface.core", reason="SpikeInterface is not installed")
+    templates = np.concatenate([np.zeros((1, FRAMES, 16)), templates_for(16)])
+    recording = recording_of(templates, [(1000, 4, 1), (7000, 1, 1), (7500, 4, 1)], 9000, noise=30)
+    launch(
+        f"{recording.source} ! dspmatch templates-file=templates.npy ! tee name=t",
+        "! queue ! dspeventsink location=found.sorting",
+        "t. ! queue ! dspbin by=unit window=0.1 ! dspfilesink location=counts.npy",
+    )
+    sorting = si.load("found.sorting")
+    assert sorting.sampling_frequency == 30000
+    assert [sorting.get_unit_spike_train(unit).tolist() for unit in sorting.unit_ids] == [
+        [],
+        [7000],
+        [],
+        [],
+        [1000, 7500],
+    ]
+    assert np.load("found.sorting/events.npy")["unit"].tolist() == [4, 1, 4]
+    assert np.load("counts.npy").tolist() == [[0, 0, 0, 0, 1], [0, 0, 0, 0, 0], [0, 1, 0, 0, 1]]
+
+
+def write_sorter_folder(templates, channel_map, is_kilosort4, rate_hz=30000):
+    """Whitened, of norm 1 and on the mapped channels, with their sizes in the spikes' amplitudes."""
+    folder, size = Path("sorted"), len(channel_map)
+    folder.mkdir(exist_ok=True)
+    by_output = np.eye(size) / 9 + np.random.default_rng(0).normal(0, 0.01, (size, size))
+    white = templates[:, :, channel_map] @ by_output.T
+    norms = np.linalg.norm(white, axis=(1, 2))
+    arrays = {
+        "templates": (white / norms[:, None, None]).astype("f4"),
+        "whitening_mat_inv": np.linalg.inv(by_output if is_kilosort4 else by_output.T),
+        "channel_map": np.array(channel_map, "i4"),
+        "amplitudes": np.outer(norms, [0.9, 1.1]).ravel(),
+        "spike_templates": np.arange(len(norms), dtype="u4").repeat(2),
+    }
+    for name, array in (arrays | ({"whitening_mat_dat": by_output} if is_kilosort4 else {})).items():
+        np.save(folder / f"{name}.npy", array)
+    (folder / "params.py").write_text(f"n_channels_dat = {max(channel_map) + 2}\r\nsample_rate = {rate_hz}.  # Hz\r\n")
+
+
+@pytest.mark.parametrize("is_kilosort4", [True, False])
+def test_takes_a_sorters_folder_in_counts(launch_on_cpu, is_kilosort4):
+    templates = templates_for(16)
+    counts = recording_of(templates, [(300, 1, 1), (800, 2, 1)], 1000).samples
+    counts.round().astype("<i2").tofile("in.dat")
+    write_sorter_folder(templates, list(range(15, -1, -1)), is_kilosort4)
+    [ours] = launch_on_cpu.events(
+        "dspfilesrc location=in.dat channels=16 rate=30000 gain=2.5 "
+        "! dspmatch templates-file=sorted noise-file=noise.npy"
+    )
+    assert labelled(ours) == [(300, 1), (800, 2)]
+    np.testing.assert_allclose(ours["amplitude"], [-300, -750], rtol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("stages", "cause"),
+    [
+        ("dspmatch", "templates-file is not set"),
+        ("dspmatch templates-file=noise.npy", "templates are units x frames x channels"),
+        (f"dspselect drop=0 ! {MATCHER}", "has 16 channels, but the signal has 15 electrodes; sort this recording"),
+        ("dspselect drop=0 ! dspmatch templates-file=sorted", "but this one has 15; sort this recording"),
+        ("dspmatch templates-file=sorted", "is for 25000 Hz, but the signal has 30000 Hz; put dspresample rate=25000"),
+        (f"{MATCHER} templates-rate=25000", "put dspresample rate=25000"),
+        (f"dspchannels unusable=all ! {MATCHER}", "0 on every usable electrode"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_the_remedy(launch_on_cpu, stages, cause):
+    recording = recording_of(templates_for(16), [], 100)
+    write_sorter_folder(templates_for(16), list(range(16)), True, 25000)
+    assert cause in launch_on_cpu.refusal(f"{recording.source} ! {stages}")
