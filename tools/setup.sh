@@ -12,10 +12,11 @@ venv=$(realpath -ms "${DSP_VENV:-$root/.venv}")
 plugin_packages=(
   meson ninja-build pkg-config g++ libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools
   libtbb-dev libhwy-dev libeigen3-dev libfmt-dev nlohmann-json3-dev libvulkan-dev glslc
+  libblosc-dev libexpat1-dev libhdf5-dev libdeflate-dev libmatio-dev libzstd-dev
 )
 test_packages=(
   "${plugin_packages[@]}" gstreamer1.0-plugins-base gstreamer1.0-plugins-good vulkan-validationlayers
-  mesa-vulkan-drivers libgtest-dev libgmock-dev python3-venv
+  mesa-vulkan-drivers libgtest-dev libgmock-dev python3-venv locales
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 
@@ -73,9 +74,9 @@ compile() {
   export GST_PLUGIN_PATH=$build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/gst-registry.bin
 }
 
-# The plugin alone: no tests and no Python packages.
+# The plugin and gst-dsp-info alone: no tests and no Python packages.
 build_plugin() {
   install_packages "${plugin_packages[@]}"
   configure
-  compile gst/elements/libgstdsp.so
+  compile gst/elements/libgstdsp.so gst/tools/gst-dsp-info
 }

@@ -22,6 +22,7 @@ BlockReader::BlockReader(Device& device, std::shared_ptr<const Recording> record
                          Settings settings)
     : device_(device.shared_from_this()),
       recording_(std::move(recording)),
+      runs_(recording_->runs()),
       selection_(std::move(selection)),
       settings_(settings),
       pool_(device, Space::host, blocks_in_turn),
@@ -31,8 +32,13 @@ void BlockReader::seek(std::int64_t first_frame, std::int64_t end_frame) {
   ahead_ = {};
   ready_.clear();
   failure_ = nullptr;
-  next_frame_ = first_frame;
+  next_frame_ = rest_of_run(first_frame).first;
   end_frame_ = std::min(end_frame, recording_->frames());
+}
+
+FrameSpan BlockReader::rest_of_run(std::int64_t frame) const {
+  const auto run = std::ranges::upper_bound(runs_, frame, {}, &FrameSpan::end);
+  return run == runs_.end() ? FrameSpan{frame, frame} : FrameSpan{std::max(frame, run->first), run->end};
 }
 
 BlockReader::Stored BlockReader::next() {
@@ -51,12 +57,15 @@ BlockReader::Stored BlockReader::next() {
   } else {
     block = read(next_frame_);
   }
-  next_frame_ = block.end_frame;
+  next_frame_ = rest_of_run(block.end_frame).first;
   return block;
 }
 
 BlockReader::Stored BlockReader::read(std::int64_t first_frame) {
-  const auto frames = static_cast<std::size_t>(std::min(settings_.block_frames, end_frame_ - first_frame));
+  const std::int64_t end_frame =
+      std::min({first_frame + settings_.block_frames, rest_of_run(first_frame).end, end_frame_});
+  recording_->prepare({first_frame, end_frame}, *device_);
+  const auto frames = static_cast<std::size_t>(end_frame - first_frame);
   const std::size_t frame_bytes = selection_.signal().channels() * traits(recording_->format()).bytes;
   Bytes bytes = pool_.take<std::byte>(frames * frame_bytes);
   const std::span<std::byte> to = bytes.on_host(Access::write);
@@ -68,13 +77,13 @@ BlockReader::Stored BlockReader::read(std::int64_t first_frame) {
     recording_->read(first_frame + static_cast<std::int64_t>(first), selection_,
                      to.subspan(first * frame_bytes, (end - first) * frame_bytes));
   });
-  return {std::move(bytes), first_frame, first_frame + static_cast<std::int64_t>(frames)};
+  return {std::move(bytes), first_frame, end_frame};
 }
 
 void BlockReader::read_ahead(const std::stop_token& stop, std::int64_t first_frame) try {
   for (std::int64_t frame = first_frame; frame < end_frame_ && !stop.stop_requested();) {
     Stored block = read(frame);
-    frame = block.end_frame;
+    frame = rest_of_run(block.end_frame).first;
     std::unique_lock locked(lock_);
     ready_.push_back(std::move(block));
     changed_.notify_all();

@@ -36,17 +36,21 @@ class BlockReader {
               Settings settings);
 
   /// Goes on with the frames from `first_frame` to before `end_frame`, as far as the recording has them.
+  /// Its gaps are skipped, and no block spans one.
   void seek(std::int64_t first_frame, std::int64_t end_frame);
   [[nodiscard]] bool is_at_end() const { return next_frame_ >= end_frame_; }
   /// Not at the end. A failure to read is thrown when its block's turn comes.
   Stored next();
 
  private:
+  /// What is left of the first run that ends after that frame; at the end, nothing.
+  [[nodiscard]] FrameSpan rest_of_run(std::int64_t frame) const;
   Stored read(std::int64_t first_frame);
   void read_ahead(const std::stop_token& stop, std::int64_t first_frame);
 
   std::shared_ptr<Device> device_;
   std::shared_ptr<const Recording> recording_;
+  std::vector<FrameSpan> runs_;
   Selection selection_;
   Settings settings_;
   Pool pool_;

@@ -6,11 +6,27 @@
 
 #include <cerrno>
 #include <cstring>
+#include <mutex>
 
 #include "core/error.h"
+#include "core/io/text.h"
 #include "core/limits.h"
 
 namespace dsp {
+namespace {
+
+struct InputClaims {
+  std::mutex lock;
+  /// Without links, and with a slash at the end.
+  std::vector<std::weak_ptr<const std::string>> paths;
+};
+
+InputClaims& claims() {
+  static InputClaims all;
+  return all;
+}
+
+}  // namespace
 
 InputFile::InputFile(std::string_view property, const std::filesystem::path& path)
     : label_(file_label(property, path)) {
@@ -71,12 +87,56 @@ std::string file_label(std::string_view property, const std::filesystem::path& p
   return property.empty() ? path.string() : fmt::format("{}={}", property, path.string());
 }
 
-std::string extension_of(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+std::string extension_of(const std::filesystem::path& path) { return lower_case(path.extension().string()); }
+
+bool exists_at(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+std::filesystem::path file_in(const std::filesystem::path& folder, const std::string& name) {
+  std::string shouted = name;
+  for (std::size_t index = name.size(); index-- > 0 && !exists_at(folder / name);) {
+    if (name[index] >= 'a' && name[index] <= 'z') shouted[index] -= 'a' - 'A';
+    if ((index == 0 || index == name.rfind('.')) && exists_at(folder / shouted)) return folder / shouted;
   }
-  return extension;
+  return folder / name;
+}
+
+std::filesystem::path sibling(const std::filesystem::path& path, const std::string& extension) {
+  return extension_of(path) == extension ? path
+                                         : file_in(path.parent_path(), path.stem().string() + extension);
+}
+
+std::vector<std::filesystem::path> folder_entries(const std::filesystem::path& folder, std::size_t most) {
+  std::vector<std::filesystem::path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end;
+       !error && entry != end && entries.size() < most; entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  std::ranges::sort(entries, is_naturally_before,
+                    [](const auto& path) { return std::string_view(path.native()); });
+  return entries;
+}
+
+std::shared_ptr<const void> claim_input(const std::filesystem::path& path) {
+  std::error_code ignored;
+  auto claim = std::make_shared<const std::string>(std::filesystem::canonical(path, ignored).string() + "/");
+  const std::scoped_lock locked(claims().lock);
+  std::erase_if(claims().paths, [](const auto& other) { return other.expired(); });
+  claims().paths.emplace_back(claim);
+  return claim;
+}
+
+bool is_claimed(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::string start = std::filesystem::canonical(path, error).string() + "/";
+  const std::scoped_lock locked(claims().lock);
+  return !error && std::ranges::any_of(claims().paths, [&](const auto& other) {
+    const auto claim = other.lock();
+    return claim && claim->starts_with(start);
+  });
 }
 
 }  // namespace dsp

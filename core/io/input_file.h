@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace dsp {
 
@@ -40,5 +42,19 @@ std::string file_label(std::string_view property, const std::filesystem::path& p
 
 /// ".npy" for "A.NPY".
 std::string extension_of(const std::filesystem::path& path);
+
+/// False also where the system will not say.
+bool exists_at(const std::filesystem::path& path);
+/// That file of a folder: with its extension or all of its name in upper case, if only that exists.
+std::filesystem::path file_in(const std::filesystem::path& folder, const std::string& name);
+/// The file of the same name with another extension, such as ".meta".
+std::filesystem::path sibling(const std::filesystem::path& path, const std::string& extension);
+/// At most `most` of what a folder holds, with "t10" after "t9". None if it cannot be listed.
+std::vector<std::filesystem::path> folder_entries(const std::filesystem::path& folder, std::size_t most);
+
+/// While the result lives, the file counts as an input of this process even when it is not open.
+std::shared_ptr<const void> claim_input(const std::filesystem::path& path);
+/// Whether that file, or one under that folder, is claimed.
+bool is_claimed(const std::filesystem::path& path);
 
 }  // namespace dsp

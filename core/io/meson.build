@@ -1,7 +1,9 @@
 core_sources += files(
   'block_reader.cpp',
   'event_layout.cpp',
+  'find_streams.cpp',
   'input_file.cpp',
+  'json.cpp',
   'neuropixels.cpp',
   'noise.cpp',
   'npy_header.cpp',
@@ -13,19 +15,54 @@ core_sources += files(
   'recording.cpp',
   'relabel.cpp',
   'selection.cpp',
+  'sidecar.cpp',
   'synthetic.cpp',
   'template_file.cpp',
+  'text.cpp',
   'writer.cpp',
 )
 
+# One file format each.
 core_sources += files(
-  'layouts/interleaved_file.cpp',
+  'probes/contacts.cpp',
+  'probes/imro.cpp',
+  'probes/kilosort.cpp',
+  'probes/positions_csv.cpp',
+  'probes/probeinterface.cpp',
+  'readers/channel_properties.cpp',
+  'readers/edf.cpp',
   'readers/headerless.cpp',
+  'readers/mtscomp.cpp',
   'readers/npy.cpp',
+  'readers/nwb.cpp',
+  'readers/open_ephys.cpp',
+  'readers/open_ephys_settings.cpp',
   'readers/spikeglx.cpp',
   'readers/spikeglx_imec.cpp',
+  'readers/spikeglx_imro.cpp',
+  'readers/spikeglx_lost.cpp',
   'readers/spikeglx_meta.cpp',
+  'readers/spikeinterface.cpp',
+  'readers/wav.cpp',
+  'readers/zarr.cpp',
+  'readers/zarr_array.cpp',
+  'writers/companions.cpp',
   'writers/csv_writer.cpp',
   'writers/npy_writer.cpp',
   'writers/sorting_writer.cpp',
+  'writers/spikeglx_header.cpp',
+  'writers/wav_writer.cpp',
+  'writers/zarr_writer.cpp',
 )
+
+# The ways in which samples lie in files, which the readers share.
+core_sources += files(
+  'layouts/chunked_recording.cpp',
+  'layouts/differences.cpp',
+  'layouts/interleaved_file.cpp',
+  'layouts/joined_recording.cpp',
+  'layouts/planar_file.cpp',
+  'layouts/transpose.cpp',
+)
+
+subdir('libraries')

@@ -39,6 +39,11 @@ std::optional<std::vector<std::size_t>> parse_shape(std::string_view text) {
 }  // namespace
 
 std::optional<NpyType> NpyType::named(std::string_view name) {
+  for (const std::string_view word : {"int", "uint", "float"}) {
+    if (!name.starts_with(word)) continue;
+    const std::size_t bits = parse_number<std::size_t>(name.substr(word.size())).value_or(0);
+    return bits % 8 == 0 ? named(NpyType{word[0], bits / 8}.name()) : std::nullopt;
+  }
   if (name.size() != 3 || std::string_view("<|=").find(name[0]) == std::string_view::npos)
     return std::nullopt;
   const std::string_view sizes = name[1] == 'f' ? "48" : name[1] == 'i' || name[1] == 'u' ? "1248" : "";
@@ -53,7 +58,22 @@ std::optional<NpyType> NpyType::of(SampleFormat format) {
 
 std::string NpyType::name() const { return fmt::format("{}{}{}", bytes == 1 ? '|' : '<', kind, bytes); }
 
-NpyHeader read_npy_header(const InputFile& file) {
+SampleFormat NpyType::sample_format(const std::string& label) const {
+  for (const SampleFormat format : sample_formats) {
+    if (of(format) == *this) return format;
+  }
+  fail(Fault::format, "{} holds {}, which is not a sample format; save array.astype('<f4')", label, name());
+}
+
+double NpyType::number_at(const std::byte* array, std::size_t index) const {
+  return visit(array + index * bytes, [](auto number) { return static_cast<double>(number); });
+}
+
+std::size_t npy_characters(std::string_view type_name) {
+  return type_name.starts_with("<U") ? parse_number<std::uint16_t>(type_name.substr(2)).value_or(0) : 0;
+}
+
+NpyHeader read_npy_header(const InputFile& file, bool allows_text) {
   std::array<char, 12> start{};
   if (file.size() >= start.size()) file.read(0, std::as_writable_bytes(std::span(start)));
   if (!std::string_view(start.data(), start.size()).starts_with(magic)) {
@@ -77,6 +97,9 @@ NpyHeader read_npy_header(const InputFile& file) {
     fail(Fault::format, "{} has a damaged .npy header", file.label());
   }
   type_text = type_text.starts_with('[') ? "records" : trimmed(take_until(type_text, ",}"), "'\"");
+  if (const std::size_t characters = npy_characters(type_text); allows_text && characters > 0) {
+    return {{'u', 4}, false, *shape, data_position, characters};
+  }
   const auto type = NpyType::named(type_text);
   if (!type) {
     fail(Fault::format, "{} holds {}, not little-endian integers or floats; save array.astype('<f4')",

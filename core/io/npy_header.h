@@ -20,11 +20,15 @@ struct NpyType {
   char kind = 'f';  ///< 'i', 'u' or 'f'.
   std::size_t bytes = 4;
 
-  /// Nothing for any other type.
+  /// Also from "int16". Nothing for any other type.
   static std::optional<NpyType> named(std::string_view name);
   /// Nothing for 24 bits, which NumPy lacks.
   static std::optional<NpyType> of(SampleFormat format);
   [[nodiscard]] std::string name() const;
+  /// Throws unless it is one. `label` names the file in errors.
+  [[nodiscard]] SampleFormat sample_format(const std::string& label) const;
+  /// An element of an array of this type.
+  [[nodiscard]] double number_at(const std::byte* array, std::size_t index) const;
   bool operator==(const NpyType&) const = default;
 
   /// Calls `use` with the number at `from`, in its own C++ type.
@@ -49,10 +53,15 @@ struct NpyHeader {
   /// As claimed: compare it with the file's size before allocating.
   std::vector<std::size_t> shape;
   std::uint64_t data_position = 0;
+  /// The length of each string, in an array of text; else 0.
+  std::size_t characters = 0;
 };
 
-/// Throws unless the file holds an array of plain numbers.
-NpyHeader read_npy_header(const InputFile& file);
+/// 12 for "<U12", NumPy's text of four bytes a character. 0 for any other type.
+std::size_t npy_characters(std::string_view type_name);
+
+/// Throws unless the file holds an array of plain numbers, or of text if that is allowed.
+NpyHeader read_npy_header(const InputFile& file, bool allows_text = false);
 
 /// The header of a C-order array of `rows` by `row_shape`. Its length does not depend on `rows`, so it can be
 /// rewritten as the array grows. `type` is Python: "'<f4'" or "[('frame', '<i8')]".

@@ -2,32 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/io/input_file.h"
 #include "core/io/probe_file.h"
-#include "core/io/readers/formats.h"
+#include "core/io/text.h"
 
 namespace dsp {
 namespace {
-
-FoundStream choose_stream(const std::filesystem::path& location, const std::string& name) {
-  const std::string label = file_label("location", location);
-  std::vector<FoundStream> streams;
-  for (const auto find : formats) {
-    if (streams.empty()) streams = find(location);
-  }
-  if (name.empty() && streams.size() == 1) return streams[0];
-  const auto named = std::ranges::find(streams, name, &FoundStream::name);
-  if (named != streams.end()) return *named;
-  if (streams[0].name.empty())
-    fail(Fault::settings, "{} has no named streams; leave out stream-name={}", label, name);
-  std::vector<std::string> names(streams.size());
-  std::ranges::transform(streams, names.begin(), &FoundStream::name);
-  fail(Fault::settings, "stream-name={} is not among the streams of {}: {}", name, label,
-       fmt::join(names, ", "));
-}
 
 void warn_of_overruled(const OpenOptions& options, const Recording& recording, const Notices& notices) {
   std::vector<std::string> overruled;
@@ -45,7 +28,9 @@ void warn_of_overruled(const OpenOptions& options, const Recording& recording, c
     compare("rate", unset.rate_hz, options.rate_hz, signal.rate.hz());
   }
   compare("format", traits(unset.format).name, traits(options.format).name, traits(recording.format()).name);
-  compare("gain", unset.gain, options.gain, first.gain);
+  if (options.gain && *options.gain != first.gain) {
+    overruled.push_back(fmt::format("gain={} (it has {})", *options.gain, first.gain));
+  }
   if (options.zero && first.offset != -*options.zero * first.gain) {
     overruled.push_back(fmt::format("zero={}", *options.zero));
   }
@@ -56,12 +41,32 @@ void warn_of_overruled(const OpenOptions& options, const Recording& recording, c
 
 }  // namespace
 
+std::unique_ptr<Recording> open_stream(const FoundStream& stream, const OpenOptions& options,
+                                       const Notices& notices) {
+  auto recording = stream.open(options, notices);
+  for (const auto& path : stream.files) recording->hold(claim_input(path));
+  for (Channel& channel : recording->channels()) {
+    channel.name = utf8(code_points(channel.name));
+    channel.unit = utf8(code_points(channel.unit));
+    // Samples become float32.
+    if (!std::isnormal(static_cast<float>(channel.gain)) ||
+        !std::isfinite(static_cast<float>(channel.offset + channel.delay_s))) {
+      fail(Fault::format,
+           "{} gives channel {} a gain of {}, an offset of {} and a delay of {} s, which cannot be",
+           stream.files.at(0).string(), channel.name, channel.gain, channel.offset, channel.delay_s);
+    }
+  }
+  warn_of_overruled(options, *recording, notices);
+  if (!options.probe_file.empty()) {
+    apply_probe_file(options.probe_file, recording->channels(), notices);
+    recording->hold(claim_input(options.probe_file));
+  }
+  return recording;
+}
+
 std::unique_ptr<Recording> open_recording(const std::filesystem::path& location, const OpenOptions& options,
                                           const Notices& notices) {
-  auto recording = choose_stream(location, options.stream_name).open(options, notices);
-  warn_of_overruled(options, *recording, notices);
-  if (!options.probe_file.empty()) apply_probe_file(options.probe_file, recording->channels(), notices);
-  return recording;
+  return open_stream(choose_stream(find_streams(location), location, options.stream_name), options, notices);
 }
 
 }  // namespace dsp

@@ -3,30 +3,64 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/io/recording.h"
 #include "core/notices.h"
 
 namespace dsp {
 
+/// The values are public as a GStreamer enumeration.
+enum class SampleLayout {
+  interleaved,  ///< Frame after frame.
+  planar,       ///< Channel after channel.
+};
+
 struct OpenOptions {
   /// Which stream of the location. It may be empty where there is only one.
   std::string stream_name;
   std::filesystem::path probe_file;
+  /// Whether frames that the recorder marks as lost repeat the last good one.
+  bool fills_lost = true;
+  /// If not, a header without its data file gives a recording that can be described but not read.
+  bool needs_data = true;
 
   // What a file does not say itself. Where it does, the file wins, with a warning.
   std::int32_t channels = 0;
   double rate_hz = 0;
   SampleFormat format = SampleFormat::s16;
-  /// Microvolts per count.
-  double gain = 1;
+  /// Microvolts per count; by default 1.
+  std::optional<double> gain;
   /// The count that means 0; by default mid-range if unsigned.
   std::optional<double> zero;
   std::int64_t header_bytes = 0;
+  SampleLayout layout = SampleLayout::interleaved;
 };
+
+struct FoundStream {
+  /// What `stream-name` picks it by; empty in a format that has only ever one.
+  std::string name;
+  /// The file or folder that tells it from other streams of that name.
+  std::filesystem::path place;
+  /// Its headers and data, which no writer replaces while it is open.
+  std::vector<std::filesystem::path> files;
+  std::function<std::unique_ptr<Recording>(const OpenOptions&, const Notices&)> open;
+};
+
+/// At least one, each with a name of its own. A folder is searched with the folders in it.
+std::vector<FoundStream> find_streams(const std::filesystem::path& location);
+
+/// The stream with that name, or else the only one whose name ends so. Throws, listing them, if there is
+/// none.
+const FoundStream& choose_stream(const std::vector<FoundStream>& streams,
+                                 const std::filesystem::path& location, const std::string& name);
+
+std::unique_ptr<Recording> open_stream(const FoundStream& stream, const OpenOptions& options,
+                                       const Notices& notices);
 
 std::unique_ptr<Recording> open_recording(const std::filesystem::path& location, const OpenOptions& options,
                                           const Notices& notices);

@@ -52,13 +52,18 @@ bool OwnFiles::contains(const Stamp& stamp) const {
   return stamps_.contains(stamp);
 }
 
+bool Destination::is_stream() const {
+  std::error_code ignored;
+  return is_standard_output() || fs::is_other(path, ignored);
+}
+
 void Destination::check() const {
   const std::string label = file_label(property, path);
   if (is_standard_output()) return;
   if (struct stat status{}; ::stat(path.c_str(), &status) == 0) {
     if (S_ISDIR(status.st_mode)) fail(Fault::write, "{} is a folder; name a file in it", label);
     if (!S_ISREG(status.st_mode)) return;
-    if (is_open_in_this_process(path)) {
+    if (is_claimed(path) || is_open_in_this_process(path)) {
       fail(Fault::write, "{} is a file that this program is reading or writing; choose another name", label);
     }
     if (!overwrite && !(own && own->contains(stamp_of(status)))) {

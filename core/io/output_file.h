@@ -40,6 +40,8 @@ struct Destination {
   std::shared_ptr<OwnFiles> own;
 
   [[nodiscard]] bool is_standard_output() const { return path == "-"; }
+  /// Whether it is that, a pipe or a device, beside which no other file belongs.
+  [[nodiscard]] bool is_stream() const;
   /// Throws unless an `OutputFile` could be made there. Touches nothing.
   void check() const;
 };

@@ -7,6 +7,14 @@
 
 namespace dsp {
 
+std::int64_t Recording::recorded_frames(FrameSpan within) const {
+  std::int64_t count = 0;
+  for (const FrameSpan run : runs()) {
+    count += std::max<std::int64_t>(0, std::min(run.end, within.end) - std::max(run.first, within.first));
+  }
+  return count;
+}
+
 void Recording::read(std::int64_t first_frame, const Selection& selection, std::span<std::byte> to) const {
   const std::size_t sample_bytes = traits(format_).bytes;
   const std::size_t selected_bytes = selection.signal().channels() * sample_bytes;

@@ -3,13 +3,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "core/io/selection.h"
 #include "core/signal/channel_table.h"
 
 namespace dsp {
+
+class Device;
+
+/// The frames from `first` to before `end`.
+struct FrameSpan {
+  std::int64_t first = 0, end = 0;
+  bool operator==(const FrameSpan&) const = default;
+};
 
 class Recording {
  public:
@@ -22,25 +32,38 @@ class Recording {
   /// For what is known from elsewhere, such as a probe file. The number of channels must stay.
   [[nodiscard]] std::span<Channel> channels() { return signal_.table; }
   [[nodiscard]] SampleFormat format() const { return format_; }
+  /// The index after the last frame.
   [[nodiscard]] std::int64_t frames() const { return frames_; }
+  /// The frames that were recorded, in order. There are several runs where the recorder paused.
+  [[nodiscard]] virtual std::vector<FrameSpan> runs() const { return {{0, frames_}}; }
+  /// How many frames of those runs lie within a span.
+  [[nodiscard]] std::int64_t recorded_frames(FrameSpan within = {0, INT64_MAX}) const;
   /// The size of a stored frame.
   [[nodiscard]] std::size_t frame_bytes() const { return signal_.channels() * traits(format_).bytes; }
 
-  /// Fills `to` with whole interleaved frames of the selected channels. Any number of threads may read at
-  /// once.
+  /// Fills `to` with whole interleaved frames of the selected channels, from one run. Any number of threads
+  /// may read at once.
   void read(std::int64_t first_frame, const Selection& selection, std::span<std::byte> to) const;
+  /// A format's part of that: whole frames of all channels, which lie within a run.
+  virtual void read_stored(std::int64_t first_frame, std::span<std::byte> to) const = 0;
+  /// Says that these frames are read next, so that a packed format can unpack them, and those that follow, on
+  /// the device's host threads. Not while another thread reads.
+  virtual void prepare(FrameSpan /*wanted*/, Device& /*device*/) const {}
+  /// Warns of what was counted while reading since the last call.
+  virtual void report() const {}
+
+  /// Keeps something alive, such as the claim on a file.
+  void hold(std::shared_ptr<const void> thing) { held_.push_back(std::move(thing)); }
 
  protected:
   Recording(Signal signal, SampleFormat format, std::int64_t frames)
       : signal_(std::move(signal)), format_(format), frames_(frames) {}
 
-  /// A format's part: whole frames of all channels, which lie within the recording.
-  virtual void read_stored(std::int64_t first_frame, std::span<std::byte> to) const = 0;
-
  private:
   Signal signal_;
   SampleFormat format_;
   std::int64_t frames_;
+  std::vector<std::shared_ptr<const void>> held_;
 };
 
 }  // namespace dsp

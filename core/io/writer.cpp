@@ -1,10 +1,63 @@
 #include "core/io/writer.h"
 
+#include <algorithm>
+#include <map>
+
 #include "core/error.h"
+#include "core/io/sidecar.h"
+#include "core/io/writers/companions.h"
 #include "core/io/writers/csv_writer.h"
 #include "core/io/writers/npy_writer.h"
+#include "core/io/writers/spikeglx_header.h"
+#include "core/io/writers/wav_writer.h"
+#include "core/io/writers/zarr_writer.h"
 
 namespace dsp {
+namespace {
+
+/// Frames and nothing else.
+class RawWriter final : public Writer {
+ public:
+  RawWriter(const Destination& destination, std::size_t frame_bytes)
+      : Writer(frame_bytes), file_(destination) {}
+  void close() override { file_.close(); }
+
+ private:
+  void write_rows(std::span<const std::byte> rows) override { file_.append(rows); }
+
+  OutputFile file_;
+};
+
+/// A shell completes the name of a folder with a slash.
+Destination without_slash(Destination destination) {
+  if (!destination.path.has_filename()) destination.path = destination.path.parent_path();
+  return destination;
+}
+
+Destination with_ending(const Destination& output, const char* ending) {
+  return beside(output, std::filesystem::path(output.path).replace_extension(ending));
+}
+
+void add_spikeglx_companions(const Destination& output, const Signal& stored, SampleFormat format,
+                             const Notices& notices, std::vector<Companion>& companions) {
+  const auto header = [=](std::optional<std::int64_t> frames) {
+    return format == SampleFormat::s16 ? spikeglx::header_text(output.path, stored, frames) : "";
+  };
+  const std::string label = file_label(output.property, output.path),
+                    probe = spikeglx::kilosort_probe_text(stored.table);
+  if (header({}).empty()) {
+    notices.warn(
+        fmt::format("{} gets no .meta, which can describe only S16LE, not {}", label, traits(format).name));
+  }
+  if (probe.empty() && std::ranges::any_of(stored.table, &Channel::is_active)) {
+    notices.warn(
+        fmt::format("{} gets no probe file, since the electrodes have no positions; set probe-file", label));
+  }
+  companions.push_back({with_ending(output, ".meta"), header});
+  companions.push_back({with_ending(output, ".probe.json"), [probe](auto) { return std::string(probe); }});
+}
+
+}  // namespace
 
 void Writer::write(std::span<const std::byte> rows) {
   if (rows.size() % row_bytes_ != 0) {
@@ -15,19 +68,59 @@ void Writer::write(std::span<const std::byte> rows) {
   if (!rows.empty()) write_rows(rows);
 }
 
-void check_signal_destination(const Destination& destination, SampleFormat format) {
-  const std::string label = file_label(destination.property, destination.path);
-  if (extension_of(destination.path) != ".npy") fail(Fault::settings, "{} must end in .npy", label);
-  if (!NpyType::of(format)) {
-    fail(Fault::settings, "format={} has no type in NumPy; choose S32LE or F32LE", traits(format).name);
+SampleFormat usual_format(const std::filesystem::path& path) {
+  return extension_of(path) == ".bin" ? SampleFormat::s16 : SampleFormat::f32;
+}
+
+ChannelTable with_resolutions_for(const std::filesystem::path& path, ChannelTable table) {
+  if (extension_of(path) != ".bin") return table;
+  // Sorters take the counts of all channels to be alike. The finest gain loses nothing.
+  std::map<ChannelKind, double> finest;
+  for (const Channel& channel : table) {
+    const double step = std::abs(channel.resolution);
+    if (double& least = finest[channel.kind]; step > 0 && (least == 0 || step < least)) least = step;
   }
-  destination.check();
+  for (Channel& channel : table) channel.resolution = finest[channel.kind];
+  return table;
+}
+
+void check_signal_destination(const Destination& destination, SampleFormat format) {
+  const Destination output = without_slash(destination);
+  const std::string label = file_label(output.property, output.path), extension = extension_of(output.path);
+  if (extension == ".npy" || extension == ".zarr") {
+    if (!NpyType::of(format)) {
+      fail(Fault::settings, "format={} has no type in NumPy; choose S32LE or F32LE", traits(format).name);
+    }
+  } else if (extension == ".wav") {
+    check_wav_format(format);
+  } else if (extension != ".bin" && extension != ".dat") {
+    fail(Fault::settings, "{} must end in .npy, .bin, .dat, .wav or .zarr", label);
+  }
+  extension == ".zarr" ? check_zarr_destination(output) : output.check();
+  if (output.is_stream()) return;
+  sidecar_destination(output).check();
+  if (extension != ".bin") return;
+  for (const char* ending : {".meta", ".probe.json"}) with_ending(output, ending).check();
 }
 
 std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const Signal& stored,
-                                           SampleFormat format) {
+                                           SampleFormat format, const WriterSetup& setup) {
   check_signal_destination(destination, format);
-  return std::make_unique<NpyWriter>(destination, *NpyType::of(format), stored.channels());
+  const Destination output = without_slash(destination);
+  const std::string extension = extension_of(output.path);
+  std::vector<Companion> companions{
+      {sidecar_destination(output),
+       [stored, format, provenance = setup.provenance](std::optional<std::int64_t> frames) {
+         return signal_sidecar_text({stored, format, frames}, provenance);
+       }}};
+  if (extension == ".bin") add_spikeglx_companions(output, stored, format, setup.notices, companions);
+  return with_companions(output, std::move(companions), [&]() -> std::unique_ptr<Writer> {
+    if (extension == ".npy")
+      return std::make_unique<NpyWriter>(output, *NpyType::of(format), stored.channels());
+    if (extension == ".wav") return open_wav_writer(output, stored, format);
+    if (extension == ".zarr") return open_zarr_writer(output, stored, format, setup);
+    return std::make_unique<RawWriter>(output, stored.channels() * traits(format).bytes);
+  });
 }
 
 void check_event_destination(const Destination& destination) {
@@ -37,13 +130,19 @@ void check_event_destination(const Destination& destination) {
     fail(Fault::settings, "{} must end in .csv, .npy or .sorting, or be - for standard output", label);
   }
   destination.check();
+  if (!destination.is_stream()) sidecar_destination(destination).check();
 }
 
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
-                                          Rate rate, const Notices& notices) {
+                                          Rate rate, const WriterSetup& setup) {
   check_event_destination(destination);
-  if (extension_of(destination.path) == ".npy") return std::make_unique<NpyWriter>(destination, layout);
-  return std::make_unique<CsvWriter>(destination, layout, rate, notices);
+  const Companion sidecar{
+      sidecar_destination(destination),
+      [text = event_sidecar_text(rate, setup.provenance)](auto) { return std::string(text); }};
+  return with_companions(destination, {sidecar}, [&]() -> std::unique_ptr<Writer> {
+    if (extension_of(destination.path) == ".npy") return std::make_unique<NpyWriter>(destination, layout);
+    return std::make_unique<CsvWriter>(destination, layout, rate, setup.notices);
+  });
 }
 
 }  // namespace dsp

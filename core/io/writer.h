@@ -1,4 +1,5 @@
-// Writes a stream of signal frames or of event records to a file whose type goes by its extension.
+// Writes a stream of signal frames or of event records to a file whose type goes by its extension, and beside
+// it a sidecar that says what the file holds and what made it.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +13,8 @@
 
 namespace dsp {
 
+class Device;
+
 /// The file exists from construction on. It is valid after every call, even one that throws, and without
 /// `close`.
 class Writer {
@@ -21,9 +24,10 @@ class Writer {
   void write(std::span<const std::byte> rows);
   virtual void close() = 0;
 
+  [[nodiscard]] std::size_t row_bytes() const { return row_bytes_; }
+
  protected:
   explicit Writer(std::size_t row_bytes) : row_bytes_(row_bytes) {}
-  [[nodiscard]] std::size_t row_bytes() const { return row_bytes_; }
   /// At least one.
   virtual void write_rows(std::span<const std::byte> rows) = 0;
 
@@ -31,16 +35,29 @@ class Writer {
   std::size_t row_bytes_;
 };
 
+struct WriterSetup {
+  /// A JSON value that says what made the stream, or empty.
+  std::string provenance;
+  /// Its host threads compress. Without it, the calling thread does.
+  Device* device = nullptr;
+  Notices notices;
+};
+
+/// The sample format of such a file unless the user chooses one: int16 for a .bin, and else float32.
+SampleFormat usual_format(const std::filesystem::path& path);
+/// The table, in physical units, with the resolutions at which such a file stores its channels.
+ChannelTable with_resolutions_for(const std::filesystem::path& path, ChannelTable table);
+
 /// Throws unless `open_signal_writer` could write there. Touches nothing.
 void check_signal_destination(const Destination& destination, SampleFormat format);
-/// .npy, frames by channels.
+/// .bin, .dat, .npy, .wav or .zarr.
 std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const Signal& stored,
-                                           SampleFormat format);
+                                           SampleFormat format, const WriterSetup& setup = {});
 
 /// Throws unless `open_event_writer` could write there. Touches nothing.
 void check_event_destination(const Destination& destination);
 /// .npy of records, or .csv, which is also what standard output gets.
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
-                                          Rate rate, const Notices& notices);
+                                          Rate rate, const WriterSetup& setup);
 
 }  // namespace dsp

@@ -27,11 +27,11 @@ struct EventSinkElement {
   }
 
   static std::unique_ptr<Writer> open(const Settings& settings, const StreamFormat& stream,
-                                      const Notices& notices) {
+                                      const WriterSetup& setup) {
     if (is_sorting_folder(settings.location))
       return open_sorting_writer(settings.destination(), EventLayout(stream.fields), stream.signal.rate,
                                  stream.units > 0 ? stream.units : stream.signal.channels());
-    return open_event_writer(settings.destination(), EventLayout(stream.fields), stream.signal.rate, notices);
+    return open_event_writer(settings.destination(), EventLayout(stream.fields), stream.signal.rate, setup);
   }
 };
 

@@ -5,24 +5,43 @@ namespace dsp::gst {
 namespace {
 
 struct FileSinkElement {
-  struct Settings : SinkSettings, Outlet::Settings {};
+  struct Settings : SinkSettings {
+    std::optional<SampleFormat> format;
+    double gain = 0;
+  };
 
   static constexpr About about{"dspfilesink", "Signal writer", "Sink/File/Audio",
-                               "Writes a signal to a .npy file, frames by channels"};
+                               "Writes a signal as .npy, SpikeGLX's .bin, .dat, WAV or Zarr"};
 
   static Properties<Settings> properties() {
-    return join<Settings>({text("location", &Settings::location, "The file to write; it ends in .npy"),
-                           overwrite_property<Settings>()},
-                          outlet_properties<Settings>());
+    return {
+        text("location", &Settings::location,
+             "The file to write; it ends in .npy, .bin, .dat, .wav or .zarr"),
+        overwrite_property<Settings>(),
+        numeric_property<SampleFormat>({"format",
+                                        "The type of the samples; unless set, a .bin has S16LE. Integers are "
+                                        "rounded to nearest and clipped",
+                                        Value(sample_format_type(), static_cast<int>(SampleFormat::f32))},
+                                       &Settings::format),
+        stored_gain_property<Settings>(),
+    };
+  }
+
+  static Outlet::Settings stored(const Settings& settings) {
+    return {settings.format.value_or(usual_format(settings.location)), settings.gain};
+  }
+
+  static void adapt(const Settings& settings, ChannelTable& table) {
+    table = with_resolutions_for(settings.location, std::move(table));
   }
 
   static void check(const Settings& settings) {
-    check_signal_destination(settings.destination(), settings.format);
+    check_signal_destination(settings.destination(), stored(settings).format);
   }
 
   static std::unique_ptr<Writer> open(const Settings& settings, const StreamFormat& stream,
-                                      const Notices& /*notices*/) {
-    return open_signal_writer(settings.destination(), stream.signal, stream.format);
+                                      const WriterSetup& setup) {
+    return open_signal_writer(settings.destination(), stream.signal, stream.format, setup);
   }
 };
 

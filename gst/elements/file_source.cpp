@@ -9,35 +9,72 @@ struct FileSourceElement {
   struct Settings : SourceSettings, OpenOptions {
     std::filesystem::path location;
     std::string select = "electrodes";
+    double start_s = 0, stop_s = 0;
   };
 
-  static constexpr About about{"dspfilesrc", "Recording reader", "Source/File/Audio",
-                               "Reads a SpikeGLX, .npy or headerless recording, with its channel table"};
+  static constexpr About about{
+      "dspfilesrc", "Recording reader", "Source/File/Audio",
+      "Reads a recording with its channel table: SpikeGLX, mtscomp, Open Ephys, EDF, "
+      "BDF, NWB, Zarr, SpikeInterface, WAV, .npy or headerless"};
 
   static Properties<Settings> properties() {
+    const GType layouts = enumeration("GstDspSampleLayout",
+                                      {{SampleLayout::interleaved, "interleaved", "Frame after frame"},
+                                       {SampleLayout::planar, "non-interleaved", "Channel after channel"}});
     return {
-        text("location", &Settings::location, "The recording: its data file or its header"),
-        text("stream-name", &Settings::stream_name, "Which stream of the location to read, such as imec0.ap"),
+        text("location", &Settings::location, "The recording: its data file, its header or its folder"),
+        text("stream-name", &Settings::stream_name,
+             "Which of the location's streams to read, such as imec0.ap; gst-dsp-info lists them"),
         text("select", &Settings::select,
              "A list of the channels to read, such as electrodes, all or 0-95,100"),
         text("probe-file", &Settings::probe_file,
-             "A probeinterface JSON file with the channels' positions and shanks"),
+             "The channels' positions and shanks: probeinterface's .json, Kilosort's .mat or .json, .imro or "
+             ".csv"),
+        number("start", &Settings::start_s, {0, 1e12},
+               "Where to begin, in seconds; frames keep their indices"),
+        number("stop", &Settings::stop_s, {0, 1e12},
+               "Where to end, in seconds from the recording's start; 0 for its end"),
+        flag("fill-lost", &Settings::fills_lost,
+             "Whether frames that SpikeGLX marks as lost repeat the last good one, in place of zeros"),
         block_frames_property<Settings>(),
+        progress_property<Settings>(),
         number("channels", &Settings::channels, {0, limits::channels},
                "Channels in a frame of a headerless file"),
-        number("rate", &Settings::rate_hz, {0, G_MAXINT},
-               "Sampling rate of a headerless or .npy file, in Hz"),
+        number("rate", &Settings::rate_hz, {0, G_MAXINT}, "Sampling rate of a file that states none, in Hz"),
         choice("format", &Settings::format, sample_format_type(), "The type of a headerless file's samples"),
-        number("gain", &Settings::gain, {-1e30, 1e30}, "Microvolts per count of a headerless or .npy file"),
+        choice("layout", &Settings::layout, layouts, "The order of a headerless file's samples"),
+        numeric_property<double>(
+            {"gain",
+             "Microvolts per count of a file that states none; unless set, a WAV file has full scale at 1",
+             Value(G_TYPE_DOUBLE, 1), Range{-1e30, 1e30}},
+            &Settings::gain),
         number("zero", &Settings::zero, {-1e30, 1e30},
-               "The count that means 0 in a headerless or .npy file; unless set, mid-range if unsigned"),
+               "The count that means 0 in a file that states no gain; unless set, mid-range if unsigned"),
         number("header-bytes", &Settings::header_bytes, {0, 0x1p53},
                "Bytes to skip at the start of a headerless file"),
     };
   }
 
+  static FrameSpan chosen_range(const Settings& settings, const Recording& recording) {
+    const Rate rate = recording.signal().rate;
+    const FrameSpan range{rate.frames(settings.start_s),
+                          settings.stop_s > 0 ? rate.frames(settings.stop_s) : INT64_MAX};
+    if (settings.start_s > 0 && range.first >= recording.frames()) {
+      fail(Fault::settings, "start={} is not before the recording's end at {} s", settings.start_s,
+           rate.seconds(recording.frames()));
+    }
+    if (range.end <= range.first) {
+      fail(Fault::settings, "stop={} is not a frame or more after start={}", settings.stop_s,
+           settings.start_s);
+    }
+    return range;
+  }
+
   static Supply open(const Settings& settings, const Notices& notices) {
-    return {open_recording(settings.location, settings, notices), settings.select};
+    const std::shared_ptr<const Recording> recording = open_recording(settings.location, settings, notices);
+    if (recording->frames() == 0)
+      notices.warn(fmt::format("location={} holds no frames", settings.location.string()));
+    return {.recording = recording, .select = settings.select, .range = chosen_range(settings, *recording)};
   }
 };
 

@@ -30,6 +30,7 @@ struct TestSourceElement {
         choice("wave", &Settings::wave, waves, "What the channels hold"),
         number("seed", &Settings::seed, {0, 0x1p53}, "The same seed gives the same recording"),
         block_frames_property<Settings>(),
+        progress_property<Settings>(),
         flag("is-live", &Settings::is_live, "Whether each block leaves when its last frame is due"),
         text("truth-file", &Settings::truth_file, "A CSV file in which to list the spikes"),
         overwrite_property<Settings>(),

@@ -3,3 +3,9 @@ probe = executable('gst-dsp-probe', 'probe.cpp',
   install: true,
   install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )
+
+executable('gst-dsp-info', 'info.cpp',
+  dependencies: gst_dsp,
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+)

@@ -24,7 +24,29 @@ class InterleavedFile final : public Recording {
   std::uint64_t header_bytes_;
 };
 
+class AbsentFile final : public Recording {
+ public:
+  AbsentFile(std::filesystem::path path, Signal signal, SampleFormat format, std::int64_t frames)
+      : Recording(std::move(signal), format, frames), path_(std::move(path)) {}
+
+ private:
+  void read_stored(std::int64_t /*first_frame*/, std::span<std::byte> /*to*/) const override {
+    fail(Fault::not_found, "{} does not exist", path_.string());
+  }
+
+  std::filesystem::path path_;
+};
+
 }  // namespace
+
+std::unique_ptr<Recording> describe_absent(const std::filesystem::path& data, Signal signal,
+                                           SampleFormat format, std::int64_t claimed_frames,
+                                           const Notices& notices) {
+  notices.warn(
+      fmt::format("{} does not exist; {}", data.string(),
+                  claimed_frames > 0 ? "the length is what its header claims" : "its length is unknown"));
+  return std::make_unique<AbsentFile>(data, std::move(signal), format, claimed_frames);
+}
 
 std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout, const Notices& notices) {
   const std::size_t frame_bytes = layout.signal.channels() * traits(layout.format).bytes;

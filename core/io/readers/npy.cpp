@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/io/layouts/interleaved_file.h"
+#include "core/io/layouts/planar_file.h"
 #include "core/io/npy_header.h"
 #include "core/io/parameter_file.h"
 #include "core/io/readers/formats.h"
@@ -10,15 +11,9 @@
 namespace dsp {
 namespace {
 
-SampleFormat sample_format(const InputFile& file, const NpyType& type) {
-  for (const SampleFormat format : sample_formats) {
-    if (NpyType::of(format) == type) return format;
-  }
-  fail(Fault::format, "{} holds {}, which is not a sample format; save array.astype('<f4')", file.label(),
-       type.name());
-}
-
-std::unique_ptr<Recording> open_npy(InputFile file, const OpenOptions& options, const Notices& notices) {
+std::unique_ptr<Recording> open_npy(const std::filesystem::path& location, const OpenOptions& options,
+                                    const Notices& notices) {
+  InputFile file("location", location);
   const NpyHeader header = read_npy_header(file);
   const std::vector<std::size_t>& shape = header.shape;
   const std::size_t channels = shape.size() == 2 ? shape[1] : 1;
@@ -27,15 +22,15 @@ std::unique_ptr<Recording> open_npy(InputFile file, const OpenOptions& options, 
          describe_shape(shape), limits::channels);
   }
   const std::size_t frames = shape[0];
-  if (header.is_fortran_order && frames > 1 && channels > 1) {
-    fail(Fault::format, "{} is in Fortran order; save numpy.ascontiguousarray(array)", file.label());
+  const SampleFormat format = header.type.sample_format(file.label());
+  std::optional<Signal> signal = signal_beside(location, channels, format, notices);
+  if (!signal)
+    signal = signal_from_options(file.label(), options, static_cast<std::int64_t>(channels), format);
+  if (header.is_fortran_order && channels > 1) {
+    return open_planar(std::move(file), std::move(*signal), format, header.data_position, frames);
   }
-  const SampleFormat format = sample_format(file, header.type);
-  if (options.rate_hz == 0)
-    fail(Fault::settings, "{} does not state its sampling rate; set rate", file.label());
 
-  Interleaving layout{signal_from_options(options, static_cast<std::int64_t>(channels), format), format,
-                      header.data_position};
+  Interleaving layout{std::move(*signal), format, header.data_position};
   const std::uint64_t frame_bytes = channels * header.type.bytes,
                       present = file.size() - header.data_position;
   if (frames <= present / frame_bytes) layout.data_bytes = frames * frame_bytes;
@@ -50,9 +45,7 @@ std::unique_ptr<Recording> open_npy(InputFile file, const OpenOptions& options, 
 
 std::vector<FoundStream> find_npy(const std::filesystem::path& location) {
   if (extension_of(location) != ".npy") return {};
-  return {{"", [location](const OpenOptions& options, const Notices& notices) {
-             return open_npy({"location", location}, options, notices);
-           }}};
+  return {{"", location, {location, sidecar_path(location)}, std::bind_front(open_npy, location)}};
 }
 
 }  // namespace dsp

@@ -1,10 +1,14 @@
-// SpikeGLX: interleaved int16 in a .bin, described by the .meta of the same name.
+// SpikeGLX: interleaved int16 in a .bin, or packed by mtscomp, described by the .meta of the same name.
 
-#include <array>
+#include "core/io/readers/spikeglx.h"
+
+#include <map>
 
 #include "core/error.h"
 #include "core/io/layouts/interleaved_file.h"
+#include "core/io/layouts/joined_recording.h"
 #include "core/io/readers/formats.h"
+#include "core/io/readers/mtscomp.h"
 #include "core/io/readers/spikeglx_imec.h"
 #include "core/io/text.h"
 
@@ -14,19 +18,12 @@ namespace {
 namespace fs = std::filesystem;
 using spikeglx::Meta;
 
-/// A National Instruments card: multiplexed neural and analog inputs, plain analog inputs, words of digital
-/// lines.
-Signal nidq_signal(const Meta& meta) {
-  const double step_v = meta.positive("niAiRangeMax") / meta.positive("niMaxInt", 32768);
-  const std::array<Channel, 4> kinds{{
-      {"MN", ChannelKind::electrode, 1e6 * step_v / meta.positive("niMNGain", 1), 0, "uV"},
-      {"MA", ChannelKind::analog, step_v / meta.positive("niMAGain", 1), 0, "V"},
-      {"XA", ChannelKind::analog, step_v, 0, "V"},
-      {"XD", ChannelKind::digital},
-  }};
-  const std::vector<std::size_t> counts = meta.saved_counts("snsMnMaXaDw", kinds.size());
+/// `kinds` are the channels that `counts_key` counts, in the order of the file.
+Signal card_signal(const Meta& meta, std::string_view rate_key, std::string_view counts_key,
+                   const std::vector<Channel>& kinds) {
+  const std::vector<std::size_t> counts = meta.saved_counts(counts_key, kinds.size());
   const auto names = meta.table("snsChanMap", meta.saved_channels().size());
-  Signal signal{Rate::from_hz(meta.positive("niSampRate")), {}};
+  Signal signal{Rate::from_hz(meta.positive(rate_key)), {}};
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
     for (std::size_t index = 0; index < counts[kind]; ++index) {
       Channel channel = kinds[kind];
@@ -37,15 +34,48 @@ Signal nidq_signal(const Meta& meta) {
   return signal;
 }
 
-std::unique_ptr<Recording> open_spikeglx(InputFile file, const Meta& meta, const Notices& notices) {
-  if (!meta.has("imSampRate") && !meta.has("niSampRate")) {
-    fail(Fault::format,
-         "{} has neither imSampRate nor niSampRate, so it is no SpikeGLX header of a probe or a NI card",
+Signal spikeglx_signal(const Meta& meta, const Notices& notices) {
+  using enum ChannelKind;
+  if (meta.has("imSampRate")) return spikeglx::imec_signal(meta, notices);
+  if (meta.has("obSampRate")) {
+    // A OneBox: analog inputs, a word of digital lines, and a sync word.
+    const double step_v = meta.positive("obAiRangeMax") / meta.positive("obMaxInt", 32768);
+    return card_signal(meta, "obSampRate", "snsXaDwSy",
+                       {{"XA", analog, step_v, 0, "V"}, {"XD", digital}, {"SY", digital}});
+  }
+  if (!meta.has("niSampRate")) {
+    fail(Fault::format, "{} has none of imSampRate, niSampRate and obSampRate, so it is no SpikeGLX header",
          meta.label());
   }
-  Interleaving layout{meta.has("imSampRate") ? spikeglx::imec_signal(meta, notices) : nidq_signal(meta)};
+  // A National Instruments card: multiplexed neural and analog inputs, plain analog inputs, digital words.
+  const double step_v = meta.positive("niAiRangeMax") / meta.positive("niMaxInt", 32768);
+  return card_signal(meta, "niSampRate", "snsMnMaXaDw",
+                     {{"MN", electrode, 1e6 * step_v / meta.positive("niMNGain", 1), 0, "uV"},
+                      {"MA", analog, step_v / meta.positive("niMAGain", 1), 0, "V"},
+                      {"XA", analog, step_v, 0, "V"},
+                      {"XD", digital}});
+}
+
+/// The data beside a header, or the one that the user named.
+fs::path spikeglx_data(const fs::path& file) {
+  const std::string extension = extension_of(file);
+  const bool is_packed = extension == ".cbin" || extension == ".ch" ||
+                         (!exists_at(sibling(file, ".bin")) && exists_at(sibling(file, ".cbin")));
+  return sibling(file, is_packed ? ".cbin" : ".bin");
+}
+
+std::unique_ptr<Recording> open_spikeglx_file(const fs::path& data, const Meta& meta,
+                                              const OpenOptions& options, const Notices& notices) {
+  Interleaving layout{spikeglx_signal(meta, notices)};
+  if (extension_of(data) == ".cbin") return open_mtscomp(data, std::move(layout.signal), options, notices);
   const std::string_view claim = meta.text("fileSizeBytes");
-  if (parse_number<std::uint64_t>(claim) != file.size()) {
+  const auto claimed_bytes = parse_number<std::uint64_t>(claim);
+  if (!options.needs_data && !exists_at(data)) {
+    const auto frames = static_cast<std::int64_t>(claimed_bytes.value_or(0) / (2 * layout.signal.channels()));
+    return describe_absent(data, std::move(layout.signal), layout.format, frames, notices);
+  }
+  InputFile file("", data);
+  if (claimed_bytes != file.size()) {
     layout.disagreement = claim.empty()
                               ? "its .meta gives no size, as after a crash"
                               : fmt::format("its .meta gives {:.30} bytes, not {}", claim, file.size());
@@ -53,35 +83,105 @@ std::unique_ptr<Recording> open_spikeglx(InputFile file, const Meta& meta, const
   return open_interleaved(std::move(file), std::move(layout), notices);
 }
 
-/// The file of the same name with another extension: in upper case if only that exists.
-fs::path sibling(const fs::path& path, const char* lower, const char* upper) {
-  const fs::path usual = fs::path(path).replace_extension(lower),
-                 shouted = fs::path(path).replace_extension(upper);
-  std::error_code ignored;
-  return !fs::exists(usual, ignored) && fs::exists(shouted, ignored) ? shouted : usual;
+/// Each file stands where its firstSample says. Where files overlap the earlier one counts, as in CatGT.
+std::unique_ptr<Recording> join_spikeglx_files(const std::vector<fs::path>& files, const OpenOptions& options,
+                                               const Notices& notices) {
+  std::optional<Signal> signal;
+  std::vector<Stretch> stretches;
+  std::int64_t end = 0, last_start = 0;
+  std::optional<std::int64_t> last_sample;
+  for (const fs::path& data : files) {
+    const Meta meta(sibling(data, ".meta"));
+    const auto recording = open_spikeglx_file(data, meta, options, notices);
+    if (signal && *signal != recording->signal()) {
+      fail(Fault::format, "{} differs from {} in its rate, channels, gains or sites; name one file at a time",
+           data.string(), files[0].filename().string());
+    }
+    auto sample = parse_number<std::int64_t>(meta.text("firstSample"));
+    if (sample < 0 || sample > std::int64_t{1} << 48) sample.reset();
+    const bool is_placed = last_sample && sample >= last_sample;
+    if (signal && !is_placed) {
+      notices.warn(fmt::format("{}: firstSample does not place it after the file before, so it is appended",
+                               meta.label()));
+    }
+    signal = recording->signal();
+    last_start = is_placed ? last_start + *sample - *last_sample : end;
+    last_sample = sample;
+    const FrameSpan frames{std::max(last_start, end), last_start + recording->frames()};
+    if (frames.first >= frames.end) continue;
+    end = frames.end;
+    stretches.push_back({frames, frames.first - last_start, [data, options] {
+                           return open_spikeglx_file(data, Meta(sibling(data, ".meta")), options, {});
+                         }});
+  }
+  return join_stretches(std::move(*signal), SampleFormat::s16, std::move(stretches));
+}
+
+FoundStream spikeglx_stream(const std::vector<fs::path>& data, const fs::path& place) {
+  FoundStream stream{spikeglx::stream_name(data[0]), place};
+  for (const fs::path& file : data) {
+    stream.files.insert(stream.files.end(), {file, sibling(file, ".meta"), sibling(file, ".ch")});
+  }
+  stream.open = [data](const OpenOptions& options, const Notices& notices) {
+    const Meta meta(sibling(data[0], ".meta"));
+    auto stored = data.size() == 1 ? open_spikeglx_file(data[0], meta, options, notices)
+                                   : join_spikeglx_files(data, options, notices);
+    return spikeglx::watch_for_lost_frames(std::move(stored), spikeglx::imec_sync_words(meta),
+                                           options.fills_lost, notices);
+  };
+  return stream;
+}
+
+/// Removes "_g12" for the mark "_g", if the name ends so.
+bool remove_counter(std::string& name, std::string_view mark) {
+  const std::size_t start = name.rfind(mark);
+  if (start == std::string::npos || !parse_number<unsigned>(name.substr(start + mark.size()))) return false;
+  name.resize(start);
+  return true;
+}
+
+/// "data/run" for "data/run_g0/run_g0_imec0/run_g0_t1.imec0.ap.meta". CatGT's "run_g0_tcat" is a run of its
+/// own.
+fs::path run_of(const fs::path& header) {
+  std::string run = header.stem().string();
+  run.resize(run.size() - std::min(run.size(), spikeglx::stream_name(header).size() + 1));
+  fs::path folder = header.parent_path();
+  if (!remove_counter(run, "_t")) return folder / (run.empty() ? header.stem().string() : run);
+  const std::string gate = run;
+  remove_counter(run, "_g");
+  if (folder.filename().string().starts_with(gate + "_imec")) folder = folder.parent_path();
+  return (folder.filename() == gate ? folder.parent_path() : folder) / run;
 }
 
 }  // namespace
 
-std::vector<FoundStream> find_spikeglx(const fs::path& location) {
-  const bool is_meta = extension_of(location) == ".meta";
-  const fs::path meta = is_meta ? location : sibling(location, ".meta", ".META");
-  std::error_code ignored;
-  if (!is_meta && extension_of(location) == ".cbin") {
-    fail(Fault::format, "{} is compressed; unpack it with mtsdecomp", file_label("location", location));
-  }
-  if (!is_meta && (extension_of(location) != ".bin" || !fs::exists(meta, ignored))) return {};
+std::string spikeglx::stream_name(const fs::path& file) {
+  const std::string stem = file.stem().string();
+  const std::size_t last_dot = stem.rfind('.');
+  const std::size_t device = stem.rfind(stem.ends_with(".obx") ? ".obx" : ".imec", last_dot - 1);
+  return stem.substr((device == std::string::npos ? last_dot : device) + 1);
+}
 
-  // "run_g0_t0.imec0.ap.bin" is the stream "imec0.ap".
-  const std::string stem = location.stem().string();
-  const std::size_t probe = stem.rfind(".imec");
-  return {{stem.substr((probe == std::string::npos ? stem.rfind('.') : probe) + 1),
-           [=](const OpenOptions& /*options*/, const Notices& notices) {
-             const Meta header(meta);
-             return open_spikeglx(
-                 is_meta ? InputFile("", sibling(meta, ".bin", ".BIN")) : InputFile("location", location),
-                 header, notices);
-           }}};
+std::vector<FoundStream> find_spikeglx(const fs::path& location) {
+  const std::string extension = extension_of(location);
+  const bool is_of_the_kind =
+      extension == ".meta" || extension == ".bin" || extension == ".cbin" || extension == ".ch";
+  if (!is_of_the_kind || !exists_at(sibling(location, ".meta"))) return {};
+  return {spikeglx_stream({spikeglx_data(location)}, location)};
+}
+
+std::vector<FoundStream> spikeglx_streams(const std::vector<fs::path>& headers) {
+  std::map<std::pair<fs::path, std::string>, std::vector<fs::path>> runs;
+  for (const fs::path& header : headers) {
+    runs[{run_of(header), spikeglx::stream_name(header)}].push_back(spikeglx_data(header));
+  }
+  std::vector<FoundStream> streams;
+  for (auto& [run, files] : runs) {
+    std::ranges::sort(files, is_naturally_before,
+                      [](const fs::path& file) { return file.filename().string(); });
+    streams.push_back(spikeglx_stream(files, run.first));
+  }
+  return streams;
 }
 
 }  // namespace dsp

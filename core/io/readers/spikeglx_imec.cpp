@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/io/neuropixels.h"
+#include "core/io/readers/spikeglx_imro.h"
 
 namespace dsp::spikeglx {
 namespace {
@@ -31,9 +32,6 @@ const Model* model_of(const Meta& meta) {
   // Phase 3A came before part numbers and types.
   return neuropixels::model_named(meta.has("imDatPrb_type") ? meta.text("imDatPrb_type") : "0");
 }
-
-/// NP1110 routes channels in groups, and keeps its settings in the header of its imroTbl.
-bool is_grouped(const Table& imro) { return imro.header.size() == 6; }
 
 double amplifier_gain(const Electrodes& probe, const std::optional<Table>& imro, std::size_t column) {
   const bool is_lf = column >= probe.ap_columns;
@@ -99,18 +97,13 @@ bool is_reference(const Electrodes& probe, std::size_t channel) {
   return static_cast<int>(channel) == probe.model->sites.reference_channel;
 }
 
-/// Older LF files have no map. Rows are (channel bank ...) in the 1.0 family, and else (channel [shank] bank
-/// reference site).
+/// Older LF files have no map.
 bool place_by_imro(Electrodes& probe) {
   const auto imro = probe.meta.table("imroTbl");
-  if (!imro || !probe.model || is_grouped(*imro) || imro->rows.size() < probe.probe_channels) return false;
-  const bool has_banks = probe.model->readout.fixed_gain == 0;
+  if (!imro || !probe.model || imro_channels(*imro) < probe.probe_channels) return false;
   for (std::size_t column = 0; column < probe.table.size(); ++column) {
     const std::size_t channel = probe.channel[column];
-    const Fields& row = imro->rows[channel];
-    const std::size_t shank = !has_banks && row.size() == 5 ? row.count(1) : 0;
-    const std::size_t site =
-        has_banks ? row.count(1) * probe.probe_channels + channel : row.count(row.size() - 1);
+    const auto [shank, site] = imro_site(*imro, *probe.model, channel);
     place(probe.table[column], shank, probe.model->sites.position(shank, site),
           !is_reference(probe, channel));
   }
@@ -183,9 +176,33 @@ Signal imec_signal(const Meta& meta, const Notices& notices) {
         fmt::format("{} has no muxTbl, so this probe's ADC delays are unknown and taken as 0", meta.label()));
   }
   for (std::size_t word = 0; word < counts[2]; ++word) {
-    probe.table.push_back({.name = fmt::format("SY{}", word), .kind = ChannelKind::digital});
+    // A subset may have kept the word of any shank.
+    const std::size_t index = saved[probe.table.size()], first_word = acquired.count(0) + acquired.count(1);
+    probe.table.push_back({.name = fmt::format("SY{}", index >= first_word ? index - first_word : word),
+                           .kind = ChannelKind::digital});
   }
   return {rate, std::move(probe.table)};
+}
+
+std::vector<SyncWord> imec_sync_words(const Meta& meta) {
+  // In phase 3A the word is sixteen digital inputs.
+  if (!meta.has("imSampRate") || meta.has("imProbeOpt")) return {};
+  const std::vector<std::size_t> saved = meta.saved_channels(), counts = meta.saved_counts("snsApLfSy", 3);
+  const Fields acquired = meta.fields(meta.has("acqApLfSy") ? "acqApLfSy" : "snsApLfSy", 3);
+  const auto electrodes = std::span(saved).first(counts[0] + counts[1]);
+  std::vector<SyncWord> words;
+  for (std::size_t column = electrodes.size(); column < saved.size(); ++column) {
+    SyncWord word{column, 0, electrodes.size()};
+    if (acquired.count(2) > 1) {
+      const std::size_t shank = saved[column] - acquired.count(0),
+                        width = acquired.count(0) / acquired.count(2);
+      word.first = std::ranges::lower_bound(electrodes, shank * width) - electrodes.begin();
+      word.count = std::ranges::count(
+          electrodes, shank, [&](std::size_t index) { return index / std::max<std::size_t>(width, 1); });
+    }
+    if (word.count > 0 && word.first + word.count <= electrodes.size()) words.push_back(word);
+  }
+  return words;
 }
 
 }  // namespace dsp::spikeglx

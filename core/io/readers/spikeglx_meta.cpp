@@ -65,6 +65,18 @@ void Fields::refuse(std::size_t index, std::string_view wanted) const {
   fail(Fault::format, "{} has \"{:.60}\", where value {} must be {}", origin_, text_, index + 1, wanted);
 }
 
+Table parse_table(std::string_view origin, std::string_view text) {
+  if (!text.starts_with('(') || !text.ends_with(')')) {
+    fail(Fault::format, "{} is cut short or damaged", origin);
+  }
+  std::string_view rest = text;
+  const auto take_row = [&] { return Fields(origin, trimmed(take_until(rest, ")"), "( \t\r\n")); };
+  Table table{take_row(), {}};
+  // Rows beyond one for each possible channel would describe nothing.
+  while (!rest.empty() && table.rows.size() < limits::channels) table.rows.push_back(take_row());
+  return table;
+}
+
 Meta::Meta(const std::filesystem::path& path) : label_(path.string()) {
   const std::string content = InputFile("", path).text();
   for (std::string_view rest = content; !rest.empty();) {
@@ -109,14 +121,7 @@ double Meta::positive(std::string_view key, std::optional<double> otherwise) con
 std::optional<Table> Meta::table(std::string_view key, std::size_t least_rows) const {
   if (!has(key)) return std::nullopt;
   const Entry& entry = entries_.find(key)->second;
-  if (!entry.text.starts_with('(') || !entry.text.ends_with(')')) {
-    fail(Fault::format, "{} is cut short or damaged", entry.origin);
-  }
-  std::string_view rest = entry.text;
-  const auto take_row = [&] { return Fields(entry.origin, trimmed(take_until(rest, ")"), "( ")); };
-  Table table{take_row(), {}};
-  // Rows beyond one for each possible channel would describe nothing.
-  while (!rest.empty() && table.rows.size() < limits::channels) table.rows.push_back(take_row());
+  Table table = parse_table(entry.origin, entry.text);
   if (table.rows.empty()) return std::nullopt;
   if (table.rows.size() < least_rows) {
     fail(Fault::format, "{} has {} entries, but {} are needed", entry.origin, table.rows.size(), least_rows);

@@ -37,6 +37,9 @@ struct Table {
   std::vector<Fields> rows;
 };
 
+/// Both texts must outlive the result. `origin` names the table in errors.
+Table parse_table(std::string_view origin, std::string_view text);
+
 /// Keys go without the "~" that marks tables. What the getters return is valid as long as this is.
 class Meta {
  public:

@@ -43,6 +43,8 @@ class Element {
   [[nodiscard]] GstElement* element() const { return element_; }
   /// They become warnings, infos and element messages on the bus.
   [[nodiscard]] const Notices& notices() const { return notices_; }
+  /// Whether the user has set the property at that index of its table.
+  [[nodiscard]] bool is_set(std::size_t index) const { return values_.current().at(index).has_value(); }
 
  protected:
   /// The element runs from that state up.

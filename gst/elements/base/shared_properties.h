@@ -71,16 +71,27 @@ Property<Settings> block_frames_property() {
                 "Frames in each buffer; 0 for what suits the back end, or for a millisecond when live");
 }
 
+template <class Settings>
+Property<Settings> progress_property() {
+  return flag("progress", &Settings::shows_progress,
+              "Whether a long run in gst-launch-1.0 shows its progress on standard error");
+}
+
+template <class Settings>
+Property<Settings> stored_gain_property() {
+  return number(
+      "gain", &Settings::gain, {0, 1e30},
+      "Units (such as microvolts) per count; 0 for 1 with floats, and with integers for the source's "
+      "gain, or 1/200 after whitening");
+}
+
 /// For settings that derive from `Outlet::Settings`.
 template <class Settings>
 Properties<Settings> outlet_properties() {
   return {
       choice("format", &Settings::format, sample_format_type(),
              "The type of the samples; integers are rounded to nearest and clipped"),
-      number("gain", &Settings::gain, {0, 1e30},
-             "Units (such as microvolts) per count; 0 for 1 with floats, and with integers for the source's "
-             "gain, "
-             "or 1/200 after whitening"),
+      stored_gain_property<Settings>(),
   };
 }
 

@@ -1,5 +1,7 @@
 #include "gst/elements/base/sink.h"
 
+#include "gst/elements/base/provenance.h"
+
 namespace dsp::gst {
 
 void Sink::init_sink_class(GstElementClass* type, Medium input) {
@@ -25,6 +27,7 @@ Sink::Sink(GstElement* element) : Element(element) {
 void Sink::start() {
   has_failed_ = false;
   check();
+  writer_setup_ = {describe_provenance(element()), nullptr, notices()};
 }
 
 void Sink::stop() noexcept {
@@ -100,6 +103,7 @@ void SignalSink::init_class(GstElementClass* type) {
 
 void SignalSink::start() {
   Sink::start();
+  writer_setup_.device = &stream().device();
   Inlet::Receiver& receiver = *this;
   inlet_.emplace(GST_BASE_SINK_PAD(element()), stream(), notices(), receiver);
 }
@@ -116,7 +120,9 @@ void SignalSink::configure(const Setup& setup) {
   // A file has one set of gains, so its outlet stays.
   if (is_writing()) return;
   const Outlet::Settings settings = stored();
-  set_format({outlet_.emplace(setup, settings).output(), settings.format});
+  Setup adapted = setup;
+  adapt(adapted.input.table);
+  set_format({outlet_.emplace(adapted, settings).output(), settings.format});
 }
 
 void SignalSink::process(const Block& block) {

@@ -2,12 +2,15 @@
 //
 // The description has
 //
-//   static std::unique_ptr<Writer> open(const Settings&, const StreamFormat&, const Notices&);
+//   static std::unique_ptr<Writer> open(const Settings&, const StreamFormat&, const WriterSetup&);
 //
 // which is called when the first data arrives, or at the end of a stream without any, and again after a
 // flushing seek. So a pipeline that fails before that leaves no file. It may have `static void check(const
-// Settings&)`, to refuse settings on the way to PAUSED. A signal sink's `Settings` derive from
-// `Outlet::Settings`.
+// Settings&)`, to refuse settings on the way to PAUSED. A signal sink's description also has
+//
+//   static Outlet::Settings stored(const Settings&);
+//
+// and may have `static void adapt(const Settings&, ChannelTable&)`, to change the resolutions to store at.
 #pragma once
 
 #include <gst/base/gstbasesink.h>
@@ -58,6 +61,8 @@ class Sink : public Element {
   /// Even no bytes begin the file.
   void write(std::span<const std::byte> bytes);
 
+  WriterSetup writer_setup_;
+
  private:
   bool event(GstEvent* event);
 
@@ -76,6 +81,7 @@ class SignalSink : public Sink, private Inlet::Receiver {
  protected:
   using Sink::Sink;
   [[nodiscard]] virtual Outlet::Settings stored() const = 0;
+  virtual void adapt(ChannelTable& table) const = 0;
 
  private:
   void start() override;
@@ -120,7 +126,7 @@ class SinkOf : public Described<Kind, Description> {
     if constexpr (requires { &Description::check; }) Description::check(this->settings());
   }
   [[nodiscard]] std::unique_ptr<Writer> open(const StreamFormat& format) const override {
-    return Description::open(this->settings(), format, this->notices());
+    return Description::open(this->settings(), format, this->writer_setup_);
   }
 };
 
@@ -130,7 +136,10 @@ class SignalSinkOf final : public SinkOf<SignalSink, Description> {
   using SinkOf<SignalSink, Description>::SinkOf;
 
  private:
-  [[nodiscard]] Outlet::Settings stored() const override { return this->settings(); }
+  [[nodiscard]] Outlet::Settings stored() const override { return Description::stored(this->settings()); }
+  void adapt([[maybe_unused]] ChannelTable& table) const override {
+    if constexpr (requires { &Description::adapt; }) Description::adapt(this->settings(), table);
+  }
 };
 
 template <class Description>

@@ -54,7 +54,9 @@ void Source::init_class(GstElementClass* type) {
   };
   source->create = [](GstBaseSrc* base, guint64, guint, GstBuffer** buffer) {
     auto& self = as<Source>(base);
-    if (self.run_->reader->is_at_end()) return GST_FLOW_EOS;
+    if (self.run_->reader->is_at_end()) {
+      return self.guarded([&] { self.run_->recording->report(); }) ? GST_FLOW_EOS : GST_FLOW_ERROR;
+    }
     return self.guarded([&] { *buffer = self.next_buffer().release(); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
   };
 }
@@ -68,21 +70,25 @@ void Source::start() {
   Selection selection(supply.recording->signal(), supply.select);
   StreamFormat format{selection.signal(), supply.recording->format()};
   const std::int64_t block_frames = choose_block_frames(settings, format.signal, device);
-  set_plan(std::make_shared<Plan>(Plan{caps_of(Medium::host_signal, format), format.signal.rate,
-                                       supply.recording->frames(), block_frames, settings.is_live}));
+  const FrameSpan frames{supply.range.first, std::min(supply.range.end, supply.recording->frames())};
+  set_plan(std::make_shared<Plan>(Plan{caps_of(Medium::host_signal, format), format.signal.rate, frames,
+                                       block_frames, settings.is_live,
+                                       settings.shows_progress && !settings.is_live}));
   const BlockReader::Settings reading{
       block_frames, BlockReader::gains_by_reading_ahead(device, block_frames * format.frame_bytes())};
-  run_ = {std::move(format),
-          std::make_unique<BlockReader>(device, std::move(supply.recording), std::move(selection), reading),
+  run_ = {std::move(format), supply.recording,
+          std::make_unique<BlockReader>(device, supply.recording, std::move(selection), reading),
           std::move(supply.on_accepted)};
   gst_base_src_set_live(base(), settings.is_live);
   const Signal& signal = run_->format.signal;
   notices().inform(fmt::format("the signal lasts {:.6f} s, and has {} channels at {} Hz",
-                               signal.rate.seconds(plan()->frames), signal.channels(), signal.rate.hz()));
+                               signal.rate.seconds(run_->recording->recorded_frames(frames)),
+                               signal.channels(), signal.rate.hz()));
 }
 
 void Source::stop() noexcept {
   set_plan(nullptr);
+  if (run_) guarded([&] { run_->recording->report(); });
   run_.reset();
 }
 
@@ -109,15 +115,22 @@ bool Source::seek(GstSegment& segment) {
   const auto known = plan();
   if (!known || segment.rate < 0) return false;
   const auto frame_at = [&](guint64 time) {
-    const std::int64_t last = known->frames;
-    return time > G_MAXINT64 ? last : std::min(frames_in(known->rate, static_cast<std::int64_t>(time)), last);
+    const auto [least, last] = known->frames;
+    return time > G_MAXINT64
+               ? last
+               : std::clamp(frames_in(known->rate, static_cast<std::int64_t>(time)), least, last);
   };
   const std::int64_t first = frame_at(segment.position), end = frame_at(segment.stop);
   run_->reader->seek(first, end);
+  run_->next_frame = first;
+  // An application has its own way to show progress, and its own use for standard error.
+  if (known->shows_progress && is_in_launcher()) {
+    run_->progress.emplace(GST_OBJECT_NAME(element()), known->rate, FrameSpan{first, end});
+  }
   // The segment begins and ends on frames, so that sinks clip none.
   segment.start = segment.time = segment.position = nanoseconds(known->rate, first);
   if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop = nanoseconds(known->rate, end);
-  if (!known->is_live) segment.duration = nanoseconds(known->rate, known->frames);
+  if (!known->is_live) segment.duration = nanoseconds(known->rate, known->frames.end);
   return true;
 }
 
@@ -125,13 +138,16 @@ Owned<GstBuffer> Source::next_buffer() {
   auto [bytes, first, end] = run_->reader->next();
   auto buffer = new_buffer({std::move(bytes)});
   stamp(buffer.get(), first, end, run_->format.signal.rate, 0);
+  if (std::exchange(run_->next_frame, end) != first)
+    GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
+  if (run_->progress) run_->progress->reach(first);
   return buffer;
 }
 
 bool Source::query(GstQuery* query) const {
   const auto known = plan();
   const auto length_in = [&](GstFormat unit) {
-    return Units{known->rate}.convert(GST_FORMAT_DEFAULT, known->frames, unit);
+    return Units{known->rate}.convert(GST_FORMAT_DEFAULT, known->frames.end, unit);
   };
   GstFormat unit{};
   switch (known ? GST_QUERY_TYPE(query) : GST_QUERY_UNKNOWN) {

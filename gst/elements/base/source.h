@@ -12,6 +12,7 @@
 #include "core/io/block_reader.h"
 #include "gst/elements/base/caps.h"
 #include "gst/elements/base/element.h"
+#include "gst/elements/base/progress.h"
 
 namespace dsp::gst {
 
@@ -20,12 +21,15 @@ struct SourceSettings {
   std::int64_t block_frames = 0;
   /// Whether each block leaves when its last frame is due.
   bool is_live = false;
+  bool shows_progress = true;
 };
 
 struct Supply {
   std::shared_ptr<const Recording> recording;
   /// Which of its channels, in the words of `Selection`.
   std::string select = "all";
+  /// Which of its frames. No seek leaves them.
+  FrameSpan range{0, INT64_MAX};
   /// Called once, before the first block, unless the pipeline fails on hearing what will come.
   std::function<void()> on_accepted = [] {};
 };
@@ -46,17 +50,21 @@ class Source : public Element {
   struct Plan {
     Owned<GstCaps> caps;
     Rate rate;
-    std::int64_t frames;
+    FrameSpan frames;
     std::int64_t block_frames;
-    bool is_live;
+    bool is_live, shows_progress;
   };
 
   /// What exists only between start and stop, for the streaming thread.
   struct Run {
     StreamFormat format;
+    std::shared_ptr<const Recording> recording;
     std::unique_ptr<BlockReader> reader;
     std::function<void()> on_accepted;
     bool has_sent_table = false;
+    /// Where the last buffer ended, or the last seek went.
+    std::int64_t next_frame = 0;
+    std::optional<Progress> progress;
   };
 
   void start() override;

@@ -59,7 +59,6 @@ TEST_F(Npy, TheHeaderOverrulesOptionsAloud) {
 
 TEST_F(Npy, OtherArraysAreRefusedWithTheRemedy) {
   EXPECT_THAT([&] { load(npy("'<i2'", "(3, 2)", six), {}); }, refuses("set rate"));
-  EXPECT_THAT([&] { load(npy("'<i2'", "(3, 2)", six, "True")); }, refuses("ascontiguousarray"));
   EXPECT_THAT([&] { load(npy("'<i2'", "(1, 3, 2)", six)); }, refuses("1 x 3 x 2"));
   EXPECT_THAT([&] { load(npy("'<i2'", "(3, 4000000000)", six)); }, refuses("frames by 1 to 65536 channels"));
   EXPECT_THAT([&] { load(npy("'<i8'", "(1,)", six)); }, refuses("astype"));

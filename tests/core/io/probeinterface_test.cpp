@@ -55,12 +55,13 @@ TEST_F(Probeinterface, WhatCannotBeRightIsRefused) {
   EXPECT_THAT(wiring("[0, 1, 3]"), refuses("channel 3"));
   EXPECT_THAT(wiring("[0, 1, 1]"), refuses("two contacts to channel 1"));
   EXPECT_THAT(wiring("[0, 1]"), refuses("2 device_channel_indices for 3 contacts"));
-  EXPECT_THAT(wiring("[0, 1, 1.5]"), refuses("contact 2"));
+  EXPECT_THAT(wiring("[0, 1, 1.5]"), refuses("device_channel_indices[2] is 1.5"));
   EXPECT_THAT(wiring("[-1, -1, -1]"), refuses("wires no contact"));
-  EXPECT_THAT(wiring("[0, 1"), refuses("is not a probeinterface JSON file"));
+  EXPECT_THAT(wiring("[0, 1"), refuses("is not valid JSON"));
   EXPECT_THAT([&] { load(R"({"si_units": "um", "contact_positions": [[0, 0]]})"); },
               refuses("1 contacts for 3"));
-  EXPECT_THAT([&] { load(R"({"si_units": "in", "contact_positions": []})"); }, refuses("not um, mm or m"));
+  EXPECT_THAT([&] { load(R"({"si_units": "in", "contact_positions": []})"); },
+              refuses("must be um, mm or m"));
   EXPECT_THAT([&] { load(R"({"si_units": "um"})"); }, refuses("contact_positions"));
 }
 

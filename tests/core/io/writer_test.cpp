@@ -1,5 +1,7 @@
 #include "core/io/writer.h"
 
+#include "core/io/open_recording.h"
+#include "core/io/writers/wav_writer.h"
 #include "core/signal/events.h"
 #include "tests/core/io/scratch.h"
 
@@ -15,9 +17,10 @@ class Writers : public testing::Test {
     return open_signal_writer({"location", scratch / name}, {Rate(), ChannelTable(2)}, format);
   }
   std::unique_ptr<Writer> events_to(const std::string& name, const std::string& more_fields = "") {
-    return open_event_writer({"location", scratch / name},
-                             EventLayout(std::string(event_fields) + more_fields), Rate(3000039, 100),
-                             {.warn = [&](const std::string& text) { warnings.push_back(text); }});
+    return open_event_writer(
+        {"location", scratch / name}, EventLayout(std::string(event_fields) + more_fields),
+        Rate(3000039, 100),
+        {.notices = {.warn = [&](const std::string& text) { warnings.push_back(text); }}});
   }
   static void put(Writer& writer, const std::string& bytes) { writer.write(std::as_bytes(std::span(bytes))); }
 
@@ -50,6 +53,18 @@ TEST_F(Writers, AFullDiskIsAnErrorAndLeavesTrueFiles) {
   EXPECT_EQ(scratch.read("a.npy"), npy("'<i2'", "(1, 2)", "aabb"));
   EXPECT_EQ(scratch.read("a.csv"), "frame,time,channel,amplitude\n");
   EXPECT_FALSE(std::filesystem::exists(scratch / "b.npy"));
+}
+
+TEST_F(Writers, AWavHeaderTurnsIntoRf64InPlaceBeyond4GiB) {
+  const Signal signal{Rate(30000, 1), ChannelTable(2)};
+  constexpr std::uint64_t frames = 3'000'000'000;
+  const std::string header = wav_header(signal, SampleFormat::s16, frames, false);
+  EXPECT_EQ(header.size(), wav_header(signal, SampleFormat::s16, 0, false).size());
+  EXPECT_EQ(header.substr(0, 44),
+            "RF64\xFF\xFF\xFF\xFFWAVEds64" + bytes_of<std::uint32_t>({28}) +
+                bytes_of<std::uint64_t>({header.size() - 8 + 4 * frames, 4 * frames, frames}));
+  std::filesystem::resize_file(scratch.write("a.wav", header), header.size() + 4 * frames);
+  EXPECT_EQ(open_recording(scratch / "a.wav", {}, {})->frames(), frames);
 }
 
 TEST_F(Writers, CsvTimesFollowTheExactRate) {

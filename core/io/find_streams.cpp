@@ -1,0 +1,152 @@
+// Finds the streams in a file or under a folder, and names them.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.h"
+#include "core/io/input_file.h"
+#include "core/io/readers/formats.h"
+#include "core/io/text.h"
+
+namespace dsp {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Deep enough for a subject's folder of sessions; the limits keep the answer quick for a whole disk.
+constexpr int deepest_folder = 7;
+constexpr std::size_t most_entries = 100000;
+
+std::vector<FoundStream> streams_at(const fs::path& path) {
+  for (const auto find : formats) {
+    if (auto streams = find(path); !streams.empty()) return streams;
+  }
+  return {};
+}
+
+class FolderSearch {
+ public:
+  explicit FolderSearch(const fs::path& location) : label_(file_label("location", location)) {
+    visit(location, 0);
+    for (FoundStream& stream : spikeglx_streams(spikeglx_headers_)) add(std::move(stream));
+    if (!streams.empty()) return;
+    fail(Fault::not_found, "{} is a folder without a recording of a known format; name a file in it", label_);
+  }
+
+  std::vector<FoundStream> streams;
+
+ private:
+  /// A recording is found through its header and again through its data.
+  void add(FoundStream stream) {
+    if (seen_.emplace(stream.files.at(0), stream.name).second) streams.push_back(std::move(stream));
+  }
+
+  /// One damaged file does not hide the others: it is a stream that fails when it is opened.
+  bool take(const fs::path& path) try {
+    std::vector<FoundStream> found = streams_at(path);
+    for (FoundStream& stream : found) add(std::move(stream));
+    return !found.empty();
+  } catch (const Error& error) {
+    // A damaged header fails again with each of its data files.
+    if (!failures_.insert(error.what()).second) return true;
+    add({"", path, {path}, [failure = std::current_exception()](auto&&...) -> std::unique_ptr<Recording> {
+           std::rethrow_exception(failure);
+         }});
+    return true;
+  }
+
+  void visit(const fs::path& folder, int depth) {
+    if (take(folder)) return;
+    for (const fs::path& path : folder_entries(folder, most_entries - entries_)) {
+      if (++entries_ >= most_entries) {
+        fail(Fault::settings, "{} holds more than {} files; name the recording's own folder", label_,
+             most_entries);
+      }
+      std::error_code ignored;
+      if (path.filename().string().starts_with('.')) continue;
+      if (fs::is_directory(path, ignored)) {
+        if (depth < deepest_folder && !fs::equivalent(path, folder, ignored)) visit(path, depth + 1);
+      } else if (extension_of(path) == ".meta") {
+        if (!has_sidecar(sibling(path, ".bin"))) spikeglx_headers_.push_back(path);
+      } else if (extension_of(path) != ".npy" || has_sidecar(path)) {
+        // A bare .npy file is more often a sorter's result than a recording.
+        if (has_sidecar(path) || !exists_at(sibling(path, ".meta"))) take(path);
+      }
+    }
+  }
+
+  std::string label_;
+  std::size_t entries_ = 0;
+  std::vector<fs::path> spikeglx_headers_;
+  std::set<std::pair<fs::path, std::string>> seen_;
+  std::set<std::string> failures_;
+};
+
+/// Where names repeat or are missing, each gets its place in front, less the folders that all share.
+void name_apart(std::vector<FoundStream>& streams) {
+  std::set<std::string> names;
+  for (const FoundStream& stream : streams) names.insert(stream.name);
+  if (streams.size() == 1 || (names.size() == streams.size() && !names.contains(""))) return;
+
+  fs::path shared = streams[0].place.parent_path();
+  for (const FoundStream& stream : streams) {
+    while (shared.has_relative_path() && *stream.place.lexically_relative(shared).begin() == "..") {
+      shared = shared.parent_path();
+    }
+  }
+  for (FoundStream& stream : streams) {
+    const fs::path place = shared.empty() ? stream.place : stream.place.lexically_relative(shared);
+    if (place != ".") stream.name = stream.name.empty() ? place : place / stream.name;
+  }
+}
+
+bool ends_with_part(std::string_view name, std::string_view end) {
+  return name.size() > end.size() && name.ends_with(end) &&
+         std::string_view("/.").find(name[name.size() - end.size() - 1]) != std::string_view::npos;
+}
+
+}  // namespace
+
+std::vector<FoundStream> find_streams(const fs::path& location) {
+  const std::string label = file_label("location", location);
+  if (!exists_at(location)) fail(Fault::not_found, "{} does not exist", label);
+  std::error_code ignored;
+  std::vector<FoundStream> streams;
+  if (fs::is_directory(location, ignored)) {
+    // Open Ephys and Zarr look at the folders above, and at their names.
+    streams = FolderSearch(fs::canonical(location)).streams;
+  } else if (const fs::path folder = folder_described_by(location); !folder.empty()) {
+    streams = FolderSearch(folder).streams;
+  } else if (streams = streams_at(location); streams.empty()) {
+    streams = {headerless_stream(location)};
+  }
+  name_apart(streams);
+  return streams;
+}
+
+const FoundStream& choose_stream(const std::vector<FoundStream>& streams, const fs::path& location,
+                                 const std::string& name) {
+  if (name.empty() && streams.size() == 1) return streams[0];
+  std::vector<std::string> names;
+  std::vector<const FoundStream*> partly;
+  for (const FoundStream& stream : streams) {
+    if (stream.name == name) return stream;
+    if (!name.empty() && ends_with_part(stream.name, name)) partly.push_back(&stream);
+    names.push_back(stream.name);
+  }
+  if (partly.size() == 1) return *partly[0];
+
+  const std::string label = file_label("location", location);
+  if (names[0].empty())
+    fail(Fault::settings, "{} has no named streams; leave out stream-name={}", label, name);
+  if (name.empty()) {
+    fail(Fault::settings, "{} holds {} streams; set stream-name to one of: {}", label, names.size(),
+         fmt::join(names, ", "));
+  }
+  fail(Fault::settings, "stream-name={} is {} the streams of {}: {}", name,
+       partly.empty() ? "not among" : "the end of several of", label, fmt::join(names, ", "));
+}
+
+}  // namespace dsp

@@ -1,0 +1,80 @@
+// A recording that can only be unpacked in large pieces. A slab is all channels of some frames; it may have
+// parts that are unpacked apart. Several slabs are unpacked at once, one part a thread, and kept while they
+// are read.
+#pragma once
+
+#include <exception>
+#include <map>
+#include <mutex>
+
+#include "core/io/recording.h"
+
+namespace dsp {
+
+/// Memory that only grows, and is neither cleared nor touched when it does.
+class Room {
+ public:
+  std::span<std::byte> take(std::size_t bytes);
+
+ private:
+  std::unique_ptr<std::byte[]> data_;
+  std::size_t size_ = 0;
+};
+
+/// A thread's memory for the steps of unpacking.
+struct Workspace {
+  Room one, other;
+};
+
+class ChunkedRecording : public Recording {
+ public:
+  /// No chunk and no slab is larger.
+  static constexpr std::size_t most_bytes = std::size_t{256} << 20;
+  /// Throws if a chunk is beyond that. The product is in double, so that it cannot wrap around.
+  static void check_chunk(const std::string& label, double bytes);
+
+  void read_stored(std::int64_t first_frame, std::span<std::byte> to) const final;
+  void prepare(FrameSpan wanted, Device& device) const final;
+
+ protected:
+  using Recording::Recording;
+
+  /// The slab that holds a frame.
+  [[nodiscard]] virtual FrameSpan slab_at(std::int64_t frame) const = 0;
+  [[nodiscard]] virtual std::size_t parts() const { return 1; }
+  /// A slab holds interleaved frames, unless a format overrides this and `copy_frames`.
+  [[nodiscard]] virtual std::size_t slab_bytes(FrameSpan slab) const {
+    return (slab.end - slab.first) * frame_bytes();
+  }
+  /// Fills `to` with the slab's frames from its frame `first` on. Any number of threads call it at once.
+  virtual void copy_frames(std::span<const std::byte> slab, std::size_t first, std::span<std::byte> to) const;
+  /// Fills in one part of the slab. Any number of threads call it at once.
+  virtual void unpack(FrameSpan slab, std::size_t part, std::span<std::byte> to,
+                      Workspace& workspace) const = 0;
+
+  /// For chunks of one length. Those too long for a slab are unpacked once for each of several.
+  [[nodiscard]] FrameSpan slab_in_chunks(std::int64_t frame, std::int64_t chunk_frames) const;
+
+ private:
+  struct Slab {
+    FrameSpan frames;
+    Room room;
+    std::span<std::byte> bytes;
+    /// Thrown when the slab is read, so that the frames before it still come.
+    std::exception_ptr failure;
+  };
+
+  std::shared_ptr<const Slab> slab_for(std::int64_t frame) const;
+  std::shared_ptr<Slab> new_slab(FrameSpan frames) const;
+  void unpack_on_threads(const std::vector<std::shared_ptr<Slab>>& slabs, Device& device) const;
+
+  mutable std::mutex lock_;
+  /// By the frame after their last.
+  mutable std::map<std::int64_t, std::shared_ptr<Slab>> prepared_;
+  /// The last one that was read without being prepared.
+  mutable std::shared_ptr<Slab> stray_;
+  mutable std::vector<std::shared_ptr<Slab>> spare_;
+  mutable std::vector<Workspace> workspaces_ = std::vector<Workspace>(1);
+};
+
+}  // namespace dsp

@@ -1,0 +1,32 @@
+// The libraries that only some files need. Each is opened when its first file is, so that none of them slows
+// the loading of the plugin: HDF5 alone brings thirty others.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Defines DSP_HDF5_PATH and its like for those that the build found.
+#include "core/io/libraries/library_paths.h"
+
+namespace dsp {
+
+class OptionalLibrary {
+ public:
+  /// `path` is where the build found it. Throws if it cannot be opened; it is never closed.
+  OptionalLibrary(const char* option, const char* path);
+
+  /// Throws if the library lacks it.
+  [[nodiscard]] void* symbol(const char* name) const;
+
+ private:
+  const char* path_;
+  void* handle_;
+};
+
+/// Throws, for a file that needs a library that the build left out.
+[[noreturn]] void fail_built_without(std::string_view option, std::string_view label);
+
+}  // namespace dsp
+
+/// A function or variable of an optional library, with the type that its header declares.
+#define DSP_FROM(library, name) (*reinterpret_cast<decltype(&(name))>((library).symbol(#name)))

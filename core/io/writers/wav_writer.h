@@ -1,0 +1,18 @@
+// A WAV file that grows, and becomes RF64 at 4 GiB. The header is brought up to date after the frames are
+// written, so that it never claims more than is there.
+#pragma once
+
+#include "core/io/writer.h"
+
+namespace dsp {
+
+/// Throws unless WAV has such samples.
+void check_wav_format(SampleFormat format);
+
+/// Its length does not depend on `frames`. The rate is rounded to whole hertz. Throws if a frame is too wide.
+std::string wav_header(const Signal& signal, SampleFormat format, std::uint64_t frames, bool is_padded);
+
+std::unique_ptr<Writer> open_wav_writer(const Destination& destination, const Signal& signal,
+                                        SampleFormat format);
+
+}  // namespace dsp
