@@ -6,7 +6,7 @@ folder of real recordings.
 
 import pytest
 
-pytest.register_assert_rewrite("agreement", "pipelines")
+pytest.register_assert_rewrite("agreement", "pipelines", "tables")
 
 import pipelines  # noqa: E402
 import shapes  # noqa: E402

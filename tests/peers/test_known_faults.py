@@ -1,10 +1,14 @@
 """Faults that other tools have shipped. Each test names the report, under github.com, and asks for the right result."""
 
+import os
+
 import numpy as np
 import pytest
 
 import expected
+import lab_files
 import recordings
+import tables
 from agreement import assert_close, places
 from recordings import NEUROPIXELS_GAIN
 
@@ -155,3 +159,34 @@ def test_amplitudes_survive_a_trip_through_integers(launch):
     )
     assert np.fromfile("out.raw", "<i2").tolist() == [25, 50]
     assert np.load("out.npy").tolist() == [[117.1875, 117.1875]]
+
+
+def test_bit_volts_means_volts_for_an_adc_input(launch_on_cpu):
+    """open-ephys/plugin-GUI/issues/472"""
+    channels = [("CH1", 0.195, ""), ("CH2", 0.195, ""), ("ADC1", 0.00015258789, "")]
+    source = tables.source(lab_files.open_ephys("node", np.array([[1000, 0, 1000]]), channels))
+    read, referenced = launch_on_cpu.signals(source, f"{source} ! dspreference statistic=mean")
+    np.testing.assert_allclose(read, [[195, 0, 0.15258789]], rtol=expected.TOLERANCE)
+    np.testing.assert_allclose(referenced, [[97.5, -97.5, 0.15258789]], rtol=expected.TOLERANCE)
+
+
+def test_a_bdf_file_without_a_record_count_keeps_its_triggers(launch_on_cpu):
+    """mne-tools/mne-python/issues/4028"""
+    full = (-(2**23), 2**23 - 1)
+    signals = [
+        lab_files.edf_signal("Cz", [[-1, 0, 1, 2]] * 3, physical=full, digital=full),
+        lab_files.edf_signal("Status", [[0, 5, 0, -1]] * 3, "Boolean", physical=(-262144, 262143), digital=full),
+    ]
+    lab_files.edf("in.bdf", signals, records=-1)
+    os.truncate("in.bdf", os.path.getsize("in.bdf") - 12)
+    [warning] = launch_on_cpu("dspfilesrc location=in.bdf select=all ! dspfilesink location=out.npy").warnings
+    assert "2 whole records" in warning
+    assert np.load("out.npy").tolist() == [[-1, 0], [0, 5], [1, 0], [2, 0xFFFFFF]] * 2
+
+
+@pytest.mark.parametrize("location", ["out.bin", "out.dat", "out.npy", "out.wav", "out.zarr"])
+def test_amplitudes_survive_a_file_of_integers(launch_on_cpu, location):
+    """SpikeInterface/spikeinterface/issues/3625"""
+    recordings.write_spikeglx("in.imec0.ap.bin", np.array([[50, 25]]), recordings.np1_keys([500, 250], sync_words=0))
+    launch_on_cpu(f"dspfilesrc location=in.imec0.ap.bin select=1,0 ! dspfilesink location={location} format=S16LE")
+    assert launch_on_cpu.signals(tables.source(location))[0].tolist() == [[117.1875, 117.1875]]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -75,3 +76,17 @@ def test_passes_an_error_on_and_reports_no_spikes(folder, arguments, cause):
     assert cause in run.stderr
     assert "Spikes:" not in run.stdout
     assert not Path("spikes.csv").exists()
+
+
+def test_shows_its_progress_and_keeps_the_first_spikes_after_ctrl_c(folder):
+    command = ["flock", os.environ["DSP_BUILD_DIR"], "setsid", QUICKSTART, "channels=8", "duration=1e6", "backend=cpu"]
+    # A terminal sends the signal to the whole group.
+    command[3:3] = ["bash", "-c", 'echo $$; exec "$@"', "-"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        group = int(process.stdout.readline())
+        progress = next(line for line in process.stderr if "times real time" in line)
+        os.killpg(group, signal.SIGINT)
+        stdout, stderr = process.communicate(timeout=TIMEOUT_S)
+    assert re.fullmatch(r"dsptestsrc0: [\d:]+ of 277:46:40 .* left\n", progress)
+    assert (process.returncode, "Interrupted" in stderr) == (130, True)
+    assert f"Spikes:   {len(spikes())}," in stdout

@@ -1,0 +1,102 @@
+"""A long run says how far it is, and what it has written opens however it ends."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.io import wavfile
+
+import tables
+from lab_files import peer
+from pipelines import TIMEOUT_S
+
+TYPES = [".bin", ".dat", ".npy", ".wav", ".zarr"]
+SOURCE = "dsptestsrc channels=3 wave=noise block-frames=1000"
+# It holds each buffer for a millisecond or more, so that no machine finishes the stream.
+ENDLESS = f"{SOURCE} duration=100000 ! identity sleep-time=1000"
+
+
+def start(*words, **options):
+    environment = os.environ | {"GST_DSP_BACKEND": "cpu"}
+    return subprocess.Popen(["gst-launch-1.0", "-q", *" ".join(words).split()], env=environment, text=True, **options)
+
+
+def in_its_own_library(location, frames):
+    if location.endswith(".zarr"):
+        return peer("zarr").open(location, "r")["traces_seg0"][:]
+    if location.endswith((".npy", ".wav")):
+        return np.load(location) if location.endswith(".npy") else wavfile.read(location)[1]
+    return np.fromfile(location, "<i2", 3 * frames).reshape(-1, 3)
+
+
+def assert_holds_the_start(launch, location):
+    """Returns how many frames that is."""
+    frames = tables.stream(location).frames
+    assert frames > 0
+    launch(f"{SOURCE} duration={frames / 30000} ! filesink location=whole.raw")
+    wanted = np.fromfile("whole.raw", "<i2").reshape(frames, 3)
+    np.testing.assert_array_equal(launch.signals(tables.source(location))[0], wanted * 2.34375)
+    np.testing.assert_array_equal(in_its_own_library(location, frames), wanted)
+    assert json.loads(Path(f"{location}.json").read_text())["frames"] in (None, frames)
+    if location.endswith(".bin"):
+        assert re.findall(r"fileSizeBytes=(\d+)", Path("out.meta").read_text()) in ([], [str(6 * frames)])
+    return frames
+
+
+@pytest.mark.parametrize("extension", TYPES)
+@pytest.mark.parametrize(("ending", "flags"), [(signal.SIGKILL, ""), (signal.SIGINT, ""), (signal.SIGINT, "-e")])
+def test_a_signal_keeps_what_was_written(launch_on_cpu, extension, ending, flags):
+    location = f"out{extension}"
+    with start(flags, ENDLESS, f"! dspfilesink location={location} format=S16LE") as process:
+        try:
+            deadline = time.monotonic() + TIMEOUT_S
+            while not (seen := re.search(r"([1-9]\d{4,}) frames", tables.info(location).stdout)):
+                assert process.poll() is None
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            process.send_signal(ending)
+            process.wait(TIMEOUT_S)
+        finally:
+            process.kill()
+    assert assert_holds_the_start(launch_on_cpu, location) >= int(seen[1])
+    assert (json.loads(Path(f"{location}.json").read_text())["frames"] is None) == (ending == signal.SIGKILL)
+
+
+@pytest.mark.parametrize("extension", TYPES[:-1])
+def test_a_write_that_fails_keeps_the_whole_blocks(launch_on_cpu, extension):
+    """A limit on a file's size cuts a write short, as a full disk does, and needs no privilege."""
+    limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 100; exec "$@"', "-", "gst-launch-1.0"]
+    run = launch_on_cpu.attempt(f"{SOURCE} ! dspfilesink location=out{extension} format=S16LE", program=limited)
+    assert f"out{extension} cannot be written" in run.error
+    assert assert_holds_the_start(launch_on_cpu, f"out{extension}") == 102400 // 6000 * 1000
+
+
+def test_a_chunk_that_cannot_be_written_ends_the_zarr_before_it(launch_on_cpu):
+    """Silence packs into less than the limit on a file's size, and noise does not."""
+    samples = np.zeros((150000, 3), "<i2")
+    samples[90000:] = np.random.default_rng(0).integers(-30000, 30000, (60000, 3))
+    np.save("in.npy", samples + 1)
+    limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 100; exec "$@"', "-", "gst-launch-1.0"]
+    line = "dspfilesrc location=in.npy rate=30000 ! dspfilesink location=out.zarr format=S16LE"
+    assert "cannot be written" in launch_on_cpu.attempt(line, program=limited).error
+    np.testing.assert_array_equal(in_its_own_library("out.zarr", 0), np.ones((90000, 3)))
+    assert tables.stream("out.zarr").frames == 90000
+
+
+def test_progress_goes_to_standard_error_unless_it_is_turned_off(folder):
+    np.zeros(3600 * 1000, "<i2").tofile("in.dat")
+    line = "dspfilesrc location=in.dat channels=1 rate=1000 block-frames=100 {} ! identity sleep-time=20000 ! fakesink"
+    with start(line.format("progress=false"), stderr=subprocess.PIPE) as silent:
+        with start(line.format(""), stderr=subprocess.PIPE) as process:
+            lines = [process.stderr.readline() for _ in range(2)]
+            process.kill()
+        silent.kill()
+        assert silent.stderr.read() == ""
+    for said in lines:
+        assert re.fullmatch(r"dspfilesrc0: [\d:]+ of 1:00:00 \(\d+%\), [\d.]+ times real time, [\d:]+ left\n", said)

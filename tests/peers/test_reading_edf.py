@@ -1,0 +1,75 @@
+"""EDF, EDF+ and BDF, against MNE."""
+
+import numpy as np
+import pytest
+
+import lab_files
+import real_data
+import tables
+from lab_files import counts, edf_signal, peer
+from tables import assert_samples
+
+
+def assert_same_as_mne(launch, path):
+    mne = peer("mne")
+    read = mne.io.read_raw_bdf if str(path).endswith(".bdf") else mne.io.read_raw_edf
+    found = tables.streams(path)
+    assert sum(len(table.channels) for table in found) == len(read(path, verbose="error").ch_names)
+    all_ours = launch.signals(*(tables.source(path, f"stream-name={table.name}") for table in found))
+    for table, ours in zip(found, all_ours, strict=True):
+        # MNE would resample all signals to the highest rate.
+        others = [name for other in found if other is not table for name in other["name"].tolist()]
+        theirs = read(path, exclude=others, verbose="error")
+        assert table.rate == pytest.approx(theirs.info["sfreq"], rel=1e-12)
+        is_word = table["kind"] == "digital"
+        wanted = theirs.get_data().T * np.where(table["unit"] == "uV", 1e6, 1)
+        assert_samples(ours[:, ~is_word], wanted[:, ~is_word])
+        # MNE keeps 17 bits of a trigger channel.
+        np.testing.assert_array_equal(ours[:, is_word] % 2**17, wanted[:, is_word])
+
+
+@pytest.mark.parametrize("path", real_data.find("edf/*"))
+def test_real_files_are_read_as_by_mne(launch_on_cpu, path):
+    assert_same_as_mne(launch_on_cpu, path)
+
+
+@pytest.mark.parametrize(("path", "largest"), [("in.edf", 2**15 - 1), ("in.bdf", 2**23 - 1)])
+def test_signals_of_different_rates_are_different_streams(launch_on_cpu, path, largest):
+    def signal(label, samples, unit, physical):
+        stored = np.random.default_rng(len(label)).integers(-largest - 1, largest, (7, samples))
+        return edf_signal(label, stored, unit, physical, (-largest - 1, largest))
+
+    signals = [
+        signal("Fp1", 50, "uV", (-3000, 3200)),
+        signal("Resp", 5, "mV", (0, 10)),
+        signal("Temporal", 50, "mV", (2, -2)),
+        signal("ECG II", 50, "uV", (-5000, 5000)),
+    ]
+    lab_files.edf(path, signals, record_s=0.4)
+    fast, slow = tables.streams(path)
+    assert (fast.name, fast.frames, slow.name, slow.frames) == ("125Hz", 350, "12.5Hz", 35)
+    assert fast["kind"].tolist() == ["electrode", "electrode", "analog"]
+    assert fast["unit"].tolist() == ["uV", "uV", "V"]
+    assert "125Hz, 12.5Hz" in launch_on_cpu.refusal(f"dspfilesrc location={path}")
+    assert_same_as_mne(launch_on_cpu, path)
+
+
+def test_records_larger_than_one_read(launch_on_cpu):
+    lab_files.edf("in.edf", [edf_signal(f"E{c}", counts(2, 15000) // (c + 1)) for c in range(40)], record_s=10)
+    assert_same_as_mne(launch_on_cpu, "in.edf")
+
+
+def test_a_pause_between_records_keeps_the_times_true(launch_on_cpu):
+    stored = np.zeros((3, 100))
+    stored[:, 50] = -1000
+    signals = [edf_signal("Cz", stored, physical=(-32768, 32767)), lab_files.edf_times([0.25, 1.25, 10.25])]
+    lab_files.edf("in.edf", signals, variant="EDF+D")
+    np.save("noise.npy", [1.0])
+    [events] = launch_on_cpu.events("dspfilesrc location=in.edf ! dspdetect noise-file=noise.npy")
+    assert events["frame"].tolist() == [50, 150, 1050]
+
+
+def test_a_signal_without_a_range_is_not_usable(folder):
+    lab_files.edf("in.edf", [edf_signal("Cz", counts(1, 4)), edf_signal("Pz", counts(1, 4), physical=(0, 0))])
+    assert tables.stream("in.edf")["usable"].tolist() == [True, False]
+    assert "Pz has an empty range" in tables.info("in.edf").stderr
