@@ -9,35 +9,17 @@ import argparse
 import importlib.metadata
 import importlib.util
 import os
-import re
-import sys
 import tempfile
 import time
 from contextlib import chdir
-from typing import NamedTuple
 
 import numpy as np
 
 import recordings
 from agreement import places, shared_fraction
+from meter import Timing, metered
 from pipelines import SPIKE_CHAIN, Launcher
 from report import CORES, print_header, print_host, print_row, usable_backends
-
-# A process inherits the peak memory of the one that starts it, so a small one does that.
-METER = """
-import os, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print("metered", time.perf_counter() - start, usage.ru_maxrss * 1024)
-sys.exit(status != 0)
-"""
-
-
-class Timing(NamedTuple):
-    stream_s: float
-    start_up_s: float
-    peak_bytes: int = 0
-    device: str = ""
 
 
 def location(seconds):
@@ -62,16 +44,11 @@ def make_recordings(short_s, long_s):
 
 
 def run_ours(backend, seconds, chain=SPIKE_CHAIN):
-    run = Launcher(backend)(
+    return metered(
+        Launcher(backend),
         f"dspfilesrc location={location(seconds)} ! dspcontext backend={backend} ! {chain}",
         f"! dspeventsink location={backend}-{seconds}s.npy overwrite=true",
-        program=[sys.executable, "-S", "-c", METER, "gst-launch-1.0", "--no-fault"],
     )
-    clock = re.search(r"Execution ended after (\d+):(\d+):([\d.]+)", run.stdout).groups()
-    stream_s = np.dot([3600, 60, 1], np.array(clock, float))
-    wall_s, peak_bytes = re.search(r"metered (\S+) (\d+)", run.stdout).groups()
-    device = re.search(r'name=\(string\)(".*?"|[^,;]*)', run.stdout)[1].strip('"').replace("\\", "")
-    return Timing(stream_s, float(wall_s) - stream_s, int(peak_bytes), device)
 
 
 def median_run(backend, seconds, runs):
