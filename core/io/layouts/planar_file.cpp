@@ -1,6 +1,7 @@
 #include "core/io/layouts/planar_file.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/error.h"
 #include "core/io/layouts/chunked_recording.h"
@@ -9,75 +10,52 @@
 namespace dsp {
 namespace {
 
-/// A slab is one read of whole records if they are at most this large, and else one read a channel.
+/// Records up to this size are read whole, and larger ones in slabs of one read a channel.
 constexpr std::uint64_t planar_slab_bytes = std::uint64_t{1} << 20;
 /// Shorter reads would spend their time entering the kernel.
 constexpr std::size_t least_read_bytes = std::size_t{16} << 10;
-/// One thread's share of such a slab.
+/// One thread's share of a slab.
 constexpr std::size_t channels_in_part = 16;
 
-/// Slabs stay channel after channel, so that samples are moved only once, on their way out.
-class PlanarFile final : public ChunkedRecording {
+/// Each thread reads the records that it needs itself: that is faster than taking them from another's cache.
+class SmallRecords final : public Recording {
  public:
-  PlanarFile(InputFile file, Signal signal, SampleFormat format, Records records)
-      : ChunkedRecording(std::move(signal), format, records.count * records.frames),
+  SmallRecords(InputFile file, Signal signal, SampleFormat format, Records records)
+      : Recording(std::move(signal), format, records.count * records.frames),
         file_(std::move(file)),
         records_(std::move(records)),
         sample_bytes_(traits(format).bytes) {}
 
  private:
-  [[nodiscard]] bool reads_whole_records() const { return records_.bytes <= planar_slab_bytes; }
-
-  [[nodiscard]] FrameSpan slab_at(std::int64_t frame) const override {
-    if (reads_whole_records()) {
-      return slab_in_chunks(frame,
-                            records_.frames * static_cast<std::int64_t>(planar_slab_bytes / records_.bytes));
-    }
-    const auto length = static_cast<std::int64_t>(
-        std::min(std::max(planar_slab_bytes / frame_bytes(), least_read_bytes / sample_bytes_),
-                 most_bytes / frame_bytes()));
-    const std::int64_t record = frame - frame % records_.frames, first = frame - (frame - record) % length;
-    return {first, std::min(first + length, record + records_.frames)};
-  }
-
-  [[nodiscard]] std::size_t parts() const override {
-    return reads_whole_records() ? 1 : (signal().channels() + channels_in_part - 1) / channels_in_part;
-  }
-
-  [[nodiscard]] std::size_t slab_bytes(FrameSpan slab) const override {
-    const auto frames = static_cast<std::size_t>(slab.end - slab.first);
-    // Rows a power of two apart would all fall into one set of the cache.
-    return reads_whole_records() ? frames / records_.frames * records_.bytes
-                                 : signal().channels() * (frames * sample_bytes_ + 64);
-  }
-
-  void unpack(FrameSpan slab, std::size_t part, std::span<std::byte> to,
-              Workspace& /*workspace*/) const override {
-    const std::uint64_t position = records_.header_bytes + slab.first / records_.frames * records_.bytes;
-    if (reads_whole_records()) return file_.read(position, to);
-    const std::size_t channels = signal().channels(), step = to.size() / channels,
-                      first = part * channels_in_part;
-    for (std::size_t channel = first; channel < std::min(first + channels_in_part, channels); ++channel) {
-      file_.read(position + records_.starts[channel] + slab.first % records_.frames * sample_bytes_,
-                 to.subspan(channel * step, (slab.end - slab.first) * sample_bytes_));
+  void read_stored(std::int64_t first_frame, std::span<std::byte> to) const override {
+    const std::int64_t end = first_frame + static_cast<std::int64_t>(to.size() / frame_bytes());
+    for (std::int64_t frame = first_frame; frame < end;) {
+      const std::int64_t within = frame % records_.frames,
+                         count = std::min(end - frame, records_.frames - within);
+      interleave_record(
+          record_at(frame / records_.frames, (end - 1) / records_.frames) + within * sample_bytes_,
+          &to[(frame - first_frame) * frame_bytes()], count);
+      frame += count;
     }
   }
 
-  void copy_frames(std::span<const std::byte> slab, std::size_t first,
-                   std::span<std::byte> to) const override {
-    const std::size_t channels = signal().channels(), frames = to.size() / frame_bytes();
-    if (!reads_whole_records()) {
-      return interleave({&slab[first * sample_bytes_], sample_bytes_, slab.size() / channels}, to.data(),
-                        frame_bytes(), frames, channels, sample_bytes_);
+  /// Reads some that follow too, up to `last`. The result is valid until the thread's next call.
+  [[nodiscard]] const std::byte* record_at(std::int64_t record, std::int64_t last) const {
+    thread_local struct {
+      std::uint64_t owner = 0;
+      std::int64_t first = 0, count = 0;
+      std::vector<std::byte> bytes;
+    } kept;
+    if (kept.owner != serial_ || record < kept.first || record >= kept.first + kept.count) {
+      constexpr std::uint64_t piece_bytes = std::uint64_t{128} << 10;
+      kept.owner = 0;
+      kept.first = record;
+      kept.count = 1 + std::min(last - record, static_cast<std::int64_t>(piece_bytes / records_.bytes));
+      kept.bytes.resize(kept.count * records_.bytes);
+      file_.read(records_.header_bytes + record * records_.bytes, kept.bytes);
+      kept.owner = serial_;
     }
-    const auto length = static_cast<std::size_t>(records_.frames);
-    for (std::size_t done = 0; done < frames;) {
-      const std::size_t record = (first + done) / length, within = (first + done) % length;
-      const std::size_t count = std::min(frames - done, length - within);
-      interleave_record(&slab[record * records_.bytes + within * sample_bytes_], &to[done * frame_bytes()],
-                        count);
-      done += count;
-    }
+    return &kept.bytes[(record - kept.first) * records_.bytes];
   }
 
   /// Goes by runs of channels between which no other signal lies.
@@ -91,6 +69,59 @@ class PlanarFile final : public ChunkedRecording {
     }
   }
 
+  /// An address may be used again by a later recording.
+  static inline std::atomic<std::uint64_t> last_serial = 0;
+  std::uint64_t serial_ = ++last_serial;
+  InputFile file_;
+  Records records_;
+  std::size_t sample_bytes_;
+};
+
+/// Slabs stay channel after channel, so that samples are moved only once, on their way out.
+class LargeRecords final : public ChunkedRecording {
+ public:
+  LargeRecords(InputFile file, Signal signal, SampleFormat format, Records records)
+      : ChunkedRecording(std::move(signal), format, records.count * records.frames),
+        file_(std::move(file)),
+        records_(std::move(records)),
+        sample_bytes_(traits(format).bytes) {}
+
+ private:
+  [[nodiscard]] FrameSpan slab_at(std::int64_t frame) const override {
+    const auto length = static_cast<std::int64_t>(
+        std::min(std::max(planar_slab_bytes / frame_bytes(), least_read_bytes / sample_bytes_),
+                 most_bytes / frame_bytes()));
+    const std::int64_t record = frame - frame % records_.frames, first = frame - (frame - record) % length;
+    return {first, std::min(first + length, record + records_.frames)};
+  }
+
+  [[nodiscard]] std::size_t parts() const override {
+    return (signal().channels() + channels_in_part - 1) / channels_in_part;
+  }
+
+  [[nodiscard]] std::size_t slab_bytes(FrameSpan slab) const override {
+    // Rows a power of two apart would all fall into one set of the cache.
+    return signal().channels() * ((slab.end - slab.first) * sample_bytes_ + 64);
+  }
+
+  void unpack(FrameSpan slab, std::size_t part, std::span<std::byte> to,
+              Workspace& /*workspace*/) const override {
+    const std::uint64_t position = records_.header_bytes + slab.first / records_.frames * records_.bytes;
+    const std::size_t channels = signal().channels(), step = to.size() / channels,
+                      first = part * channels_in_part;
+    for (std::size_t channel = first; channel < std::min(first + channels_in_part, channels); ++channel) {
+      file_.read(position + records_.starts[channel] + slab.first % records_.frames * sample_bytes_,
+                 to.subspan(channel * step, (slab.end - slab.first) * sample_bytes_));
+    }
+  }
+
+  void copy_frames(std::span<const std::byte> slab, std::size_t first,
+                   std::span<std::byte> to) const override {
+    const std::size_t channels = signal().channels();
+    interleave({&slab[first * sample_bytes_], sample_bytes_, slab.size() / channels}, to.data(),
+               frame_bytes(), to.size() / frame_bytes(), channels, sample_bytes_);
+  }
+
   InputFile file_;
   Records records_;
   std::size_t sample_bytes_;
@@ -99,7 +130,10 @@ class PlanarFile final : public ChunkedRecording {
 }  // namespace
 
 std::unique_ptr<Recording> open_records(InputFile file, Signal signal, SampleFormat format, Records records) {
-  return std::make_unique<PlanarFile>(std::move(file), std::move(signal), format, std::move(records));
+  if (records.bytes <= planar_slab_bytes) {
+    return std::make_unique<SmallRecords>(std::move(file), std::move(signal), format, std::move(records));
+  }
+  return std::make_unique<LargeRecords>(std::move(file), std::move(signal), format, std::move(records));
 }
 
 std::unique_ptr<Recording> open_planar(InputFile file, Signal signal, SampleFormat format,
