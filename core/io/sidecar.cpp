@@ -50,7 +50,8 @@ Channel channel_from(const Json& entry) {
                   .unit = entry["unit"].text(),
                   .delay_s = entry["delay"].number(),
                   .usable = entry["usable"].number() != 0,
-                  .resolution = entry["resolution"].number(0)};
+                  .resolution = entry["resolution"].number(0),
+                  .is_outside = entry["outside"].number(0) != 0};
   if (entry["x"]) channel.position = {entry["x"].number(), entry["y"].number(), entry["z"].number(0)};
   if (entry["group"]) channel.group = entry["group"].whole(INT32_MIN, INT32_MAX);
   if (entry["adc_slot"]) channel.adc_slot = entry["adc_slot"].whole(0, INT32_MAX);
@@ -84,10 +85,10 @@ std::string channel_members(const Channel& channel) {
 std::string signal_sidecar_text(const Sidecar& sidecar, const std::string& provenance) {
   std::vector<std::string> channels;
   for (const Channel& channel : sidecar.signal.table) {
-    channels.push_back(fmt::format(R"(    {{{}, "z": {}, "resolution": {}, "adc_slot": {}}})",
-                                   channel_members(channel),
-                                   json_number(channel.position ? channel.position->z_um : NAN),
-                                   json_number(channel.resolution), json_whole(channel.adc_slot)));
+    channels.push_back(
+        fmt::format(R"(    {{{}, "z": {}, "resolution": {}, "adc_slot": {}, "outside": {}}})",
+                    channel_members(channel), json_number(channel.position ? channel.position->z_um : NAN),
+                    json_number(channel.resolution), json_whole(channel.adc_slot), channel.is_outside));
   }
   return sidecar_text(
       signal_mark, sidecar.signal.rate,

@@ -20,6 +20,7 @@ from report import CORES, print_header, print_host, print_row, usable_backends
 LOCATION = "truth_g0_t0.imec0.ap.bin"
 GAIN_UV = 0.6e6 / 512 / 3000
 NOISE_UV = 5
+FRAMES_BEFORE = 30
 
 
 def generate(seconds, channels, units):
@@ -42,7 +43,7 @@ def generate(seconds, channels, units):
     stored = si.read_binary(Path(LOCATION).resolve(), 30000, "int16", channels)
     stored = si.scale(stored.set_probe(made.get_probe()) or stored, GAIN_UV, dtype="float32")
     templates = si.Templates(
-        made.templates, 30000, made.nbefore, is_in_uV=False, channel_ids=stored.channel_ids, probe=made.get_probe()
+        made.templates, 30000, FRAMES_BEFORE, is_in_uV=False, channel_ids=stored.channel_ids, probe=made.get_probe()
     )
     return stored, templates, truth
 
@@ -67,7 +68,9 @@ def run_peer(method, recording, templates):
     from spikeinterface.sortingcomponents.matching import find_spikes_from_templates
 
     noise = np.full(recording.get_num_channels(), float(NOISE_UV))
-    sparse = templates.to_sparse(si.compute_sparsity(templates, noise, method="snr", threshold=0.25))
+    sparse = templates.to_sparse(
+        si.compute_sparsity(templates, noise, method="snr", threshold=0.25, peak_sign="neg", amplitude_mode="extremum")
+    )
     options = {"noise_levels": noise} if method in ("tdc-peeler", "nearest") else {}
     spikes = find_spikes_from_templates(
         recording,

@@ -28,6 +28,13 @@ Samples quiet(std::size_t frames, std::size_t channels) {
 class Detection : public OpTest {
  protected:
   /// The rule, word for word, on a linear probe.
+  static Detect::Settings learning_from(double seconds) {
+    Detect::Settings settings;
+    settings.calibration_s = seconds;
+    settings.screen = false;
+    return settings;
+  }
+
   static std::vector<Event> expected(const Samples& x, const Detect::Settings& settings) {
     struct Candidate {
       std::int64_t frame, channel;
@@ -86,14 +93,20 @@ DSP_ON_EACH_BACKEND(Detection);
 TEST_P(Detection, AnyWidthAndSignEqualsThePlainLoop) {
   for (const std::size_t channels : {1, 3, 385}) {
     for (const auto sign : {Detect::Sign::negative, Detect::Sign::positive, Detect::Sign::both}) {
-      check(noise(channels > 3 ? 1500 : 9000, channels),
-            {{.calibration_s = channels > 3 ? 0.01 : 0.1}, 2.5, sign}, 30);
+      Detect::Settings settings = learning_from(channels > 3 ? 0.01 : 0.1);
+      settings.threshold = 2.5;
+      settings.sign = sign;
+      check(noise(channels > 3 ? 1500 : 9000, channels), settings, 30);
     }
   }
 }
 
 TEST_P(Detection, ThereIsNoCapOnEvents) {
-  check(noise(4000, 64), {{.calibration_s = 0.01}, 0.01, Detect::Sign::both, 0, 0, 0}, 100'000);
+  Detect::Settings settings = learning_from(0.01);
+  settings.threshold = 0.01;
+  settings.sign = Detect::Sign::both;
+  settings.radius_um = settings.exclude_s = settings.border_s = 0;
+  check(noise(4000, 64), settings, 100'000);
 }
 
 TEST_P(Detection, OfEqualPeaksTheEarlierWinsAndSimultaneousOnesBothStay) {
@@ -122,7 +135,7 @@ TEST_P(Detection, NothingFiresNearAGap) {
   for (const double calibration_s : {0.001, 2.0}) {
     Samples input = quiet(300, 1);
     input(59, 0) = input(150, 0) = input(240, 0) = -20;
-    Detect op(setup_for(linear_probe(1)), {{.calibration_s = calibration_s}});
+    Detect op(setup_for(linear_probe(1)), learning_from(calibration_s));
     Gathered output(stream());
     output.allows_gaps = true;
     feed(op, input, {70}, output, 0);
@@ -136,7 +149,7 @@ TEST_P(Detection, NothingFiresNearAGap) {
 TEST_P(Detection, LiveEventsComeAsSoonAsTheyAreKnown) {
   Samples input = quiet(600, 1);
   input(100, 0) = input(539, 0) = -20;
-  Detect op(setup_for(linear_probe(1), true), {{.calibration_s = 0.01}});
+  Detect op(setup_for(linear_probe(1), true), learning_from(0.01));
   Gathered output(stream());
   feed(op, input, {30}, output, 0);
   EXPECT_EQ(output.puts, 20);

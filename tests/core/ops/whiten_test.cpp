@@ -32,7 +32,11 @@ double covariance(const Samples& x, std::size_t frames, std::size_t first, std::
 class Whitening : public OpTest {
  protected:
   static Whiten::Settings learning(std::size_t frames, int neighbours = 0) {
-    return {{.calibration_s = static_cast<double>(frames) / rate_hz}, neighbours};
+    Whiten::Settings settings;
+    settings.calibration_s = static_cast<double>(frames) / rate_hz;
+    settings.screen = false;
+    settings.neighbours = neighbours;
+    return settings;
   }
 };
 DSP_ON_EACH_BACKEND(Whitening);
@@ -109,7 +113,7 @@ TEST_P(Whitening, LiveCalibrationDropsItsFramesAndSurvivesAReset) {
 }
 
 TEST_P(Whitening, ACalibrationBeyondTheLimitIsRefused) {
-  EXPECT_THAT([&] { Whiten(setup_for(ChannelTable(384)), {{.calibration_s = 600}}); },
+  EXPECT_THAT([&] { Whiten(setup_for(ChannelTable(384)), learning(600 * rate_hz)); },
               testing::ThrowsMessage<Error>(HasSubstr("calibration=600")));
 }
 
