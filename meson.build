@@ -3,6 +3,7 @@ project('gst-dsp', 'cpp', 'c',
   license: 'MIT',
   meson_version: '>= 1.0',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'b_ndebug=if-release',
+    'pkgconfig.relocatable=true',
     # Parsing headers is most of the compiler's work. -Dunity=off suits editing.
     'unity=on', 'unity_size=24'],
 )

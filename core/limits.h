@@ -13,6 +13,7 @@ inline constexpr std::size_t buffer_elements = (std::size_t{1} << 31) - 1;
 inline constexpr int iir_order = 32;
 inline constexpr int fir_taps = 65536;
 inline constexpr std::size_t parameter_file_bytes = std::size_t{256} << 20;
+inline constexpr std::size_t packet_bytes = std::size_t{256} << 20;
 inline constexpr std::size_t held_bytes = std::size_t{4} << 30;
 
 }  // namespace dsp::limits

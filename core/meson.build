@@ -1,9 +1,9 @@
 core_arguments = []
-core_private = [tbb, eigen, json, dependency('dl'), dependency('threads')]
+core_private = [tbb, eigen, json, dependency('zlib'), dependency('dl'), dependency('threads')]
 
 # A library for each folder, so that a group of sources compiled together never spans two.
 core_libraries = []
-foreach area : ['signal', 'device', 'design', 'io', 'ops']
+foreach area : ['signal', 'device', 'design', 'io', 'ops', 'scope']
   core_sources = []
   subdir(area)
   core_libraries += static_library('dsp_' + area, core_sources,

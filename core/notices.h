@@ -23,6 +23,8 @@ struct Notices {
   Listener inform = [](const std::string&) {};
   /// A measurement that the user asked for.
   std::function<void(const Report&)> report = [](const Report&) {};
+  /// Whether files are still being written, so that it is no fault if their lengths are odd.
+  bool expects_growth = false;
 };
 
 }  // namespace dsp

@@ -2,6 +2,7 @@ gst_version = '>= 1.22'
 gstreamer = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
 gst_base = dependency('gstreamer-base-1.0', version: gst_version, include_type: 'system')
 gst_audio = dependency('gstreamer-audio-1.0', version: gst_version, include_type: 'system')
+gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 
 subdir('dsp')
 subdir('elements')

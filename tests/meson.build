@@ -8,6 +8,12 @@ gtest_main = dependency('gtest_main', include_type: 'system')
 # Tests spend their time in the code under test, so compiling them for speed only slows the build.
 test_options = ['optimization=0']
 
+gst_app = dependency('gstreamer-app-1.0', include_type: 'system')
+
 subdir('core')
 subdir('gst')
 subdir('bench')
+
+# The tests build these against an installed copy. This is for the linter, and for editors.
+static_library('examples', '../examples/embedding/acquisition.cpp', '../examples/embedding/rectify_element.cpp',
+  dependencies: [gst_dsp, gst_app], override_options: test_options + 'unity=off')

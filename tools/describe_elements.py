@@ -17,10 +17,11 @@ This page is generated from the plugin: `meson devenv -C build python3 ../tools/
 
 Properties are in hertz, seconds and micrometres. A count of frames ends in `-frames`, and a file other than
 `location` in `-file`. [stages.md](stages.md) says how lists of channels and parameter files are written, and what each
-stage equals.
+stage equals. All but `dspcontext` also have the read-only property `statistics`; see [live.md](live.md).
 """
-# Those of GstObject, GstBaseSrc, GstBaseSink and GstBaseTransform.
-INHERITED = """name parent blocksize do-timestamp num-buffers typefind automatic-eos async enable-last-sample
+# Those that our elements share, and those of GstObject, GstBaseSrc, GstBaseSink and GstBaseTransform.
+INHERITED = """statistics
+name parent blocksize do-timestamp num-buffers typefind automatic-eos async enable-last-sample
 last-sample max-bitrate max-lateness processing-deadline qos render-delay stats sync throttle-time ts-offset"""
 # A bound at least this large is the limit of the property's type.
 UNBOUNDED = 2**31 - 1

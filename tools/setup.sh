@@ -12,11 +12,12 @@ venv=$(realpath -ms "${DSP_VENV:-$root/.venv}")
 plugin_packages=(
   meson ninja-build pkg-config g++ libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools
   libtbb-dev libhwy-dev libeigen3-dev libfmt-dev nlohmann-json3-dev libvulkan-dev glslc
-  libblosc-dev libexpat1-dev libhdf5-dev libdeflate-dev libmatio-dev libzstd-dev
+  libblosc-dev libexpat1-dev libhdf5-dev libdeflate-dev libmatio-dev libzstd-dev zlib1g-dev libcairo2-dev fonts-dejavu-core
+  gobject-introspection libgirepository1.0-dev
 )
 test_packages=(
   "${plugin_packages[@]}" gstreamer1.0-plugins-base gstreamer1.0-plugins-good vulkan-validationlayers
-  mesa-vulkan-drivers libgtest-dev libgmock-dev python3-venv locales
+  mesa-vulkan-drivers libgtest-dev libgmock-dev python3-venv locales gstreamer1.0-plugins-bad iproute2 make python3-gi python3-numpy
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 

@@ -18,6 +18,16 @@ constexpr std::size_t granule = 256;
 /// Staging memory above this size is freed after its transfer rather than kept.
 constexpr std::size_t largest_kept_staging = std::size_t{64} << 20;
 constexpr int transfer_stream_index = -1;
+/// Far above the numbers that users choose.
+constexpr int first_adopted_stream_index = 1 << 30;
+
+class AdoptedMemory final : public Memory {
+ public:
+  AdoptedMemory(Device& device, std::uintptr_t address, std::size_t bytes)
+      : Memory(device, Space::device, bytes) {
+    place(address, device.info().is_asynchronous() ? nullptr : reinterpret_cast<void*>(address));
+  }
+};
 
 }  // namespace
 
@@ -116,6 +126,36 @@ std::shared_ptr<Memory> Device::borrow(
     std::span<const std::byte> /*bytes*/,
     std::shared_ptr<const void> /*owner*/) {  // NOLINT(performance-*): overriders keep it.
   return nullptr;
+}
+
+std::shared_ptr<Memory> Device::adopt(std::uintptr_t address, std::size_t bytes,
+                                      std::shared_ptr<const void> owner) {
+  if (info_.backend == Backend::vulkan)
+    fail(Fault::settings, "the Vulkan back end takes no device memory of others; use pinned memory, or CUDA");
+  if (address == 0 || address % sizeof(std::uint32_t) != 0)
+    fail(Fault::settings, "the address {:#x} is null or no multiple of 4", address);
+  return {new AdoptedMemory(*this, address, bytes),
+          [device = shared_from_this(), owner = std::move(owner)](Memory* used) mutable {
+            const std::unique_ptr<Memory> memory(used);
+            try {
+              device->wait_for(*memory, Access::write);
+            } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+              // A lost device uses nothing.
+            }
+            owner.reset();
+          }};
+}
+
+std::unique_ptr<Stream> Device::wrap_stream(void* /*handle*/) {
+  fail(Fault::settings, "{} is not driven through CUDA, and takes no CUDA stream", info_.name);
+}
+
+int Device::adopt_stream(void* handle) {
+  const std::scoped_lock lock(lock_);
+  int index = first_adopted_stream_index;
+  while (streams_.contains(index)) ++index;
+  streams_.emplace(index, wrap_stream(handle));
+  return index;
 }
 
 bool Device::is_idle(const Memory& memory, Access access) {

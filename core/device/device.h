@@ -84,6 +84,10 @@ class Device : public std::enable_shared_from_this<Device> {
   std::shared_ptr<Memory> staging(std::size_t bytes);
   /// The caller's own memory as a buffer, kept alive by `owner`; null if kernels cannot reach it.
   virtual std::shared_ptr<Memory> borrow(std::span<const std::byte> bytes, std::shared_ptr<const void> owner);
+  /// The caller's own device memory. Dropping it waits for the streams that use it, and then lets `owner` go.
+  std::shared_ptr<Memory> adopt(std::uintptr_t address, std::size_t bytes, std::shared_ptr<const void> owner);
+  /// The number for `stream` under which the caller's own CUDA stream now works. It must outlive the device.
+  int adopt_stream(void* handle);
 
   /// Blocks until the host may make that access.
   void wait_for(const Memory& memory, Access access);
@@ -107,6 +111,8 @@ class Device : public std::enable_shared_from_this<Device> {
   void close() noexcept;
 
   virtual std::unique_ptr<Stream> make_stream(StreamRole role) = 0;
+  /// Throws, unless the back end overrides it.
+  virtual std::unique_ptr<Stream> wrap_stream(void* handle);
   virtual std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) = 0;
   virtual std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel,
                                                     const kernels::GpuCode& code, std::uint32_t group) = 0;

@@ -65,6 +65,10 @@ void Stream::fill(const Buffer<std::uint32_t>& to, std::uint32_t word) {
   ordered(std::array{Use{to.memory().get(), Access::write}}, [&] { enqueue_fill(to, word); });
 }
 
+void Stream::touch(Use use) {
+  ordered(std::array{use}, [] {});
+}
+
 void Stream::launch(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid,
                     std::span<const Use> uses) {
   if (grid.empty()) return;

@@ -34,6 +34,10 @@ class Stream {
   void fill(const Buffer<std::uint32_t>& to, std::uint32_t word);
   void launch(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid,
               std::span<const Use> uses);
+  /// Orders the stream as if it made that access now. Call it before and after others enqueue such work.
+  void touch(Use use);
+  /// The CUstream, or null.
+  [[nodiscard]] virtual void* handle() const { return nullptr; }
 
   /// Starts the work that has collected, without waiting for it.
   void flush();

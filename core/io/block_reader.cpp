@@ -36,6 +36,12 @@ void BlockReader::seek(std::int64_t first_frame, std::int64_t end_frame) {
   end_frame_ = std::min(end_frame, recording_->frames());
 }
 
+void BlockReader::extend(std::shared_ptr<const Recording> recording) {
+  ahead_ = {};
+  recording_ = std::move(recording);
+  runs_ = recording_->runs();
+}
+
 FrameSpan BlockReader::rest_of_run(std::int64_t frame) const {
   const auto run = std::ranges::upper_bound(runs_, frame, {}, &FrameSpan::end);
   return run == runs_.end() ? FrameSpan{frame, frame} : FrameSpan{std::max(frame, run->first), run->end};

@@ -38,6 +38,10 @@ class BlockReader {
   /// Goes on with the frames from `first_frame` to before `end_frame`, as far as the recording has them.
   /// Its gaps are skipped, and no block spans one.
   void seek(std::int64_t first_frame, std::int64_t end_frame);
+  /// Goes on in a longer version of the same recording. A `seek` must follow.
+  void extend(std::shared_ptr<const Recording> recording);
+  [[nodiscard]] std::int64_t next_frame() const { return next_frame_; }
+  [[nodiscard]] std::int64_t end_frame() const { return end_frame_; }
   [[nodiscard]] bool is_at_end() const { return next_frame_ >= end_frame_; }
   /// Not at the end. A failure to read is thrown when its block's turn comes.
   Stored next();

@@ -10,12 +10,14 @@ core_sources += files(
   'number_text.cpp',
   'open_recording.cpp',
   'output_file.cpp',
+  'packets.cpp',
   'parameter_file.cpp',
   'probe_file.cpp',
   'recording.cpp',
   'relabel.cpp',
   'selection.cpp',
   'sidecar.cpp',
+  'stored_table.cpp',
   'synthetic.cpp',
   'template_file.cpp',
   'text.cpp',
@@ -63,6 +65,18 @@ core_sources += files(
   'layouts/joined_recording.cpp',
   'layouts/planar_file.cpp',
   'layouts/transpose.cpp',
+)
+
+# What sources play, and what arrives or leaves while it happens.
+core_sources += files(
+  'live/feed.cpp',
+  'live/followed_feed.cpp',
+  'live/lag_watch.cpp',
+  'live/lsl_channels.cpp',
+  'live/lsl_feed.cpp',
+  'live/lsl_library.cpp',
+  'live/lsl_outlet.cpp',
+  'live/recording_feed.cpp',
 )
 
 subdir('libraries')

@@ -49,6 +49,8 @@ struct FoundStream {
   /// Its headers and data, which no writer replaces while it is open.
   std::vector<std::filesystem::path> files;
   std::function<std::unique_ptr<Recording>(const OpenOptions&, const Notices&)> open;
+  /// Whether the recorder has said that nothing more will come. Few formats can tell.
+  std::function<bool()> is_closed = [] { return false; };
 };
 
 /// At least one, each with a name of its own. A folder is searched with the folders in it.

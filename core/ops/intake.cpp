@@ -46,8 +46,11 @@ Intake::Intake(const Setup& setup, SampleFormat format)
       blocks_(*device_) {}
 
 Block Intake::process(const Bytes& stored, std::int64_t first_frame) {
-  if (stored.empty() || !device_->info().is_asynchronous()) return convert(stored, first_frame);
   check_element_count(stored.size() / traits(format_).bytes);
+  // GPU kernels read whole words.
+  if (stored.empty() || !device_->info().is_asynchronous() ||
+      (stored.memory()->space() == Space::device && stored.offset_bytes() % sizeof(std::uint32_t) == 0))
+    return convert(stored, first_frame);
   // A live block has nothing to overlap with, and would only pay for joining two streams.
   Stream& carrier = is_live_ ? stream_ : device_->transfer_stream();
   const Bytes uploaded = uploaded_.take<std::byte>(stored.size());

@@ -1,8 +1,10 @@
 #include "gst/dsp/context.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/device/backends.h"
+#include "gst/dsp/context_search.h"
 #include "gst/dsp/errors.h"
 
 using namespace dsp;
@@ -18,14 +20,20 @@ struct _GstDspContext {
   std::shared_ptr<Device> device;
   Stream* stream;
   int stream_index;
+  /// For the buffers of other plugins.
+  std::optional<Pool> pool;
 };
 
 G_DEFINE_TYPE(GstDspContext, gst_dsp_context, GST_TYPE_OBJECT)
 
-static void gst_dsp_context_init(GstDspContext* context) { std::construct_at(&context->device); }
+static void gst_dsp_context_init(GstDspContext* context) {
+  std::construct_at(&context->device);
+  std::construct_at(&context->pool);
+}
 
 static void gst_dsp_context_class_init(GstDspContextClass* type) {
   G_OBJECT_CLASS(type)->finalize = [](GObject* object) {
+    std::destroy_at(&GST_DSP_CONTEXT(object)->pool);
     std::destroy_at(&GST_DSP_CONTEXT(object)->device);
     G_OBJECT_CLASS(gst_dsp_context_parent_class)->finalize(object);
   };
@@ -37,11 +45,14 @@ Owned<GstDspContext> new_context(std::shared_ptr<Device> device, int stream) {
   auto context = own(GST_DSP_CONTEXT(gst_object_ref_sink(g_object_new(GST_TYPE_DSP_CONTEXT, nullptr))));
   context->stream = &device->stream(stream);
   context->stream_index = stream;
+  context->pool.emplace(*device);
   context->device = std::move(device);
   return context;
 }
 
 Stream& stream_of(GstDspContext* context) { return *context->stream; }
+
+Pool& pool_of(GstDspContext* context) { return *context->pool; }
 
 Owned<GstContext> share(GstDspContext* context, bool is_persistent) {
   auto shared = own(gst_context_new(GST_DSP_CONTEXT_TYPE, is_persistent));
@@ -80,6 +91,26 @@ GstDspContext* gst_dsp_context_new(GstDspBackend backend, guint device, guint th
 GstDspContext* gst_dsp_context_new_for_stream(GstDspContext* other, guint stream, GError** error) {
   g_return_val_if_fail(GST_IS_DSP_CONTEXT(other), nullptr);
   return or_error(error, [&] { return new_context(other->device, saturated(stream)).release(); });
+}
+
+GstDspContext* gst_dsp_context_new_for_cuda_stream(GstDspContext* other, gpointer cuda_stream,
+                                                   GError** error) {
+  g_return_val_if_fail(GST_IS_DSP_CONTEXT(other), nullptr);
+  return or_error(
+      error, [&] { return new_context(other->device, other->device->adopt_stream(cuda_stream)).release(); });
+}
+
+GstDspContext* gst_dsp_context_find(GstElement* element, GError** error) {
+  g_return_val_if_fail(GST_IS_ELEMENT(element), nullptr);
+  const auto warn = [&](const std::string& words) {
+    GST_ELEMENT_WARNING(element, STREAM, FAILED, ("%s", words.c_str()), (nullptr));
+  };
+  return or_error(error, [&] { return find_context(element, {warn}).release(); });
+}
+
+gpointer gst_dsp_context_get_cuda_stream(GstDspContext* context) {
+  g_return_val_if_fail(GST_IS_DSP_CONTEXT(context), nullptr);
+  return context->stream->handle();
 }
 
 GstDspBackend gst_dsp_context_get_backend(GstDspContext* context) {

@@ -1,6 +1,7 @@
 // The C++ side of GstDspContext.
 #pragma once
 
+#include "core/device/pool.h"
 #include "core/device/stream.h"
 #include "gst/dsp/gstdspcontext.h"
 #include "gst/dsp/owned.h"
@@ -11,6 +12,7 @@ Owned<GstDspContext> new_context(std::shared_ptr<Device> device, int stream = 0)
 
 /// Valid as long as the context.
 Stream& stream_of(GstDspContext* context);
+Pool& pool_of(GstDspContext* context);
 
 /// Elements forget a GstContext that is not persistent when they go to the NULL state.
 Owned<GstContext> share(GstDspContext* context, bool is_persistent);

@@ -3,4 +3,5 @@
 
 #include <gst/dsp/gstdspchanneltable.h>
 #include <gst/dsp/gstdspcontext.h>
+#include <gst/dsp/gstdspevents.h>
 #include <gst/dsp/gstdspmemory.h>

@@ -74,6 +74,39 @@ GstDspContext* gst_dsp_context_new(GstDspBackend backend, guint device, guint th
 GstDspContext* gst_dsp_context_new_for_stream(GstDspContext* other, guint stream, GError** error);
 
 /**
+ * gst_dsp_context_new_for_cuda_stream:
+ * @other: a context of the CUDA back end, whose device to share
+ * @cuda_stream: (nullable): a `cudaStream_t` of that device's primary context, which the CUDA runtime uses
+ * @error: why the stream cannot be used
+ *
+ * Elements then queue their work on the application's own stream, in order with what it queues there. The
+ * stream must outlive all contexts and buffers of the device.
+ *
+ * Returns: (transfer full) (nullable): a context on that stream
+ */
+GstDspContext* gst_dsp_context_new_for_cuda_stream(GstDspContext* other, gpointer cuda_stream,
+                                                   GError** error);
+
+/**
+ * gst_dsp_context_find:
+ * @element: an element of another plugin, in its `start`
+ * @error: why no device can be opened
+ *
+ * Finds the context as our own elements do, and makes one if the pipeline has none.
+ *
+ * Returns: (transfer full) (nullable): the context that the element should work on
+ */
+GstDspContext* gst_dsp_context_find(GstElement* element, GError** error);
+
+/**
+ * gst_dsp_context_get_cuda_stream:
+ * @context: a context
+ *
+ * Returns: (transfer none) (nullable): its `cudaStream_t`; %NULL on the other back ends
+ */
+gpointer gst_dsp_context_get_cuda_stream(GstDspContext* context);
+
+/**
  * gst_dsp_context_get_backend:
  * @context: a context
  *

@@ -20,12 +20,14 @@ G_BEGIN_DECLS
  */
 #define GST_DSP_MEMORY_TYPE "DspMemory"
 
+#ifndef __GI_SCANNER__
 /**
  * GST_CAPS_FEATURE_MEMORY_DSP_DEVICE:
  *
  * The caps feature of a signal that stays on its device, as float32 in physical units.
  */
 #define GST_CAPS_FEATURE_MEMORY_DSP_DEVICE "memory:DspDevice"
+#endif
 
 #define GST_TYPE_DSP_ALLOCATOR (gst_dsp_allocator_get_type())
 G_DECLARE_FINAL_TYPE(GstDspAllocator, gst_dsp_allocator, GST, DSP_ALLOCATOR, GstAllocator)
@@ -40,5 +42,70 @@ G_DECLARE_FINAL_TYPE(GstDspAllocator, gst_dsp_allocator, GST, DSP_ALLOCATOR, Gst
  * Returns: (transfer full): the allocator
  */
 GstAllocator* gst_dsp_allocator_new(GstDspContext* context);
+
+/**
+ * gst_dsp_buffer_new_device:
+ * @context: a context
+ * @size: in bytes
+ * @error: why there is no such memory
+ *
+ * Returns: (transfer full) (nullable): a buffer of recycled, uninitialised memory on the device
+ */
+GstBuffer* gst_dsp_buffer_new_device(GstDspContext* context, gsize size, GError** error);
+
+/**
+ * gst_dsp_buffer_new_wrapped_device:
+ * @context: a context of the CUDA or the CPU back end
+ * @address: the application's own memory on that device, aligned to 4 bytes and allocated up to a multiple of
+ * 4
+ * @size: in bytes
+ * @user_data: for @notify
+ * @notify: (nullable): called, on any thread, once nothing reads the memory any more; at once on an error
+ * @error: why the memory cannot be used
+ *
+ * Elements read the memory in place, after the work that is now on the context's stream, and never write it.
+ *
+ * Returns: (transfer full) (nullable): a buffer for an appsrc, whose caps say what the samples are
+ */
+GstBuffer* gst_dsp_buffer_new_wrapped_device(GstDspContext* context, guintptr address, gsize size,
+                                             gpointer user_data, GDestroyNotify notify, GError** error);
+
+/**
+ * GstDspDeviceMap:
+ * @address: where kernels find the bytes; on the CPU back end, a plain pointer
+ * @size: in bytes
+ */
+typedef struct {
+  guintptr address;
+  gsize size;
+
+  /*< private >*/
+  gpointer _access;
+  gpointer _gst_reserved[GST_PADDING];
+} GstDspDeviceMap;
+
+/**
+ * gst_dsp_buffer_map_device:
+ * @buffer: any buffer; to be written, a fresh one from gst_dsp_buffer_new_device()
+ * @context: a context of the CUDA or the CPU back end
+ * @flags: %GST_MAP_READ or %GST_MAP_WRITE
+ * @map: (out caller-allocates): the place of the bytes
+ * @error: why they cannot be reached
+ *
+ * Work that is queued on gst_dsp_context_get_cuda_stream() until the unmap may use the bytes. The host does
+ * not wait, and bytes that are on that device are not copied; others are uploaded.
+ *
+ * Returns: whether @map is filled, and must be unmapped
+ */
+gboolean gst_dsp_buffer_map_device(GstBuffer* buffer, GstDspContext* context, GstMapFlags flags,
+                                   GstDspDeviceMap* map, GError** error);
+
+/**
+ * gst_dsp_device_map_unmap:
+ * @map: what gst_dsp_buffer_map_device() filled
+ *
+ * Says that all work on the bytes has been queued. They stay valid until it is done.
+ */
+void gst_dsp_device_map_unmap(GstDspDeviceMap* map);
 
 G_END_DECLS

@@ -48,7 +48,16 @@ class Content {
   Samples snapshot(std::size_t first, std::size_t size) {
     const std::scoped_lock lock(lock_);
     const Bytes part = samples_.bytes.view(first, size);
-    return {write_maps_ > 0 ? host_copy(part) : part, samples_.is_block};
+    return {write_maps_ > 0 ? host_copy(part) : part, samples_.is_block, samples_.is_foreign};
+  }
+
+  std::optional<Bytes> claim() {
+    const std::scoped_lock lock(lock_);
+    if (samples_.is_foreign || write_maps_ > 0 || samples_.bytes.memory().use_count() > 1)
+      return std::nullopt;
+    samples_.is_block = false;
+    download_ = {};
+    return samples_.bytes;
   }
 
   [[nodiscard]] const MapFailure& on_failure() const { return on_failure_; }
@@ -76,10 +85,10 @@ class Content {
     if (!bytes.is_host_visible()) {
       host_view();
       bytes = std::exchange(download_, {});
-    } else if (write_maps_ == 0 && bytes.memory().use_count() > 1) {
+    } else if (write_maps_ == 0 && (samples_.is_foreign || bytes.memory().use_count() > 1)) {
       bytes = host_copy(bytes);
     }
-    samples_.is_block = false;
+    samples_.is_block = samples_.is_foreign = false;
     std::byte* data = bytes.on_host(Access::write).data();
     ++write_maps_;
     return data;
@@ -210,6 +219,13 @@ std::optional<Samples> samples_on(const Device& device, GstBuffer* buffer) {
   Samples samples = content_of(memory).snapshot(memory->offset, memory->size);
   if (&samples.bytes.memory()->device() != &device) return std::nullopt;
   return samples;
+}
+
+std::optional<Bytes> exclusive_bytes_on(const Device& device, GstBuffer* buffer) {
+  if (!samples_on(device, buffer) || !gst_buffer_is_writable(buffer)) return std::nullopt;
+  GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
+  const auto bytes = gst_memory_is_writable(memory) ? content_of(memory).claim() : std::nullopt;
+  return bytes ? std::optional(bytes->view(memory->offset, memory->size)) : std::nullopt;
 }
 
 }  // namespace dsp::gst

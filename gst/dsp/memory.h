@@ -14,6 +14,8 @@ struct Samples {
   Bytes bytes;
   /// Whether they are a Block's: finite floats that no host code has written since.
   bool is_block = false;
+  /// Whether they belong to the application, and are never written.
+  bool is_foreign = false;
 };
 
 /// Stock elements take a map that fails for an empty buffer, so the memory's maker must report it.
@@ -24,5 +26,7 @@ Owned<GstBuffer> new_buffer(Samples samples, MapFailure on_failure = {});
 
 /// The buffer's samples in place, if it is one memory of ours on that device.
 std::optional<Samples> samples_on(const Device& device, GstBuffer* buffer);
+/// The same, if nothing else can see them, so that they may be written on the device.
+std::optional<Bytes> exclusive_bytes_on(const Device& device, GstBuffer* buffer);
 
 }  // namespace dsp::gst

@@ -2,7 +2,7 @@
 #include "gst/dsp/context.h"
 
 #include "core/device/backends.h"
-#include "gst/elements/base/context_search.h"
+#include "gst/dsp/context_search.h"
 #include "gst/elements/base/element.h"
 
 namespace dsp::gst {
@@ -15,7 +15,8 @@ struct ContextDescription {
   static constexpr About about{
       "dspcontext", "Signal processing context", "Generic",
       "Chooses the back end, device and stream for the dsp elements of its pipeline; "
-      "with several, each element takes the nearest upstream, or else downstream"};
+      "with several, each element takes the nearest upstream, or else downstream",
+      false};
   static Properties<Settings> properties() {
     return {
         choice("backend", &Settings::backend, GST_TYPE_DSP_BACKEND,

@@ -1,6 +1,6 @@
 #include "core/io/writers/sorting_writer.h"
 #include "gst/elements/base/shared_properties.h"
-#include "gst/elements/base/sink.h"
+#include "gst/elements/base/writing_sink.h"
 
 namespace dsp::gst {
 namespace {

@@ -1,5 +1,5 @@
 #include "gst/elements/base/shared_properties.h"
-#include "gst/elements/base/sink.h"
+#include "gst/elements/base/writing_sink.h"
 
 namespace dsp::gst {
 namespace {

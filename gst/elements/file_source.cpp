@@ -1,4 +1,4 @@
-#include "core/io/open_recording.h"
+#include "core/io/live/followed_feed.h"
 #include "gst/elements/base/shared_properties.h"
 #include "gst/elements/base/source.h"
 
@@ -9,7 +9,9 @@ struct FileSourceElement {
   struct Settings : SourceSettings, OpenOptions {
     std::filesystem::path location;
     std::string select = "electrodes";
-    double start_s = 0, stop_s = 0;
+    double start_s = 0, stop_s = 0, margin_s = 0;
+    bool follows = false;
+    double timeout_s = Following{}.timeout_s;
   };
 
   static constexpr About about{
@@ -21,45 +23,64 @@ struct FileSourceElement {
     const GType layouts = enumeration("GstDspSampleLayout",
                                       {{SampleLayout::interleaved, "interleaved", "Frame after frame"},
                                        {SampleLayout::planar, "non-interleaved", "Channel after channel"}});
-    return {
-        text("location", &Settings::location, "The recording: its data file, its header or its folder"),
-        text("stream-name", &Settings::stream_name,
-             "Which of the location's streams to read, such as imec0.ap; gst-dsp-info lists them"),
-        text("select", &Settings::select,
-             "A list of the channels to read, such as electrodes, all or 0-95,100"),
-        text("probe-file", &Settings::probe_file,
-             "The channels' positions and shanks: probeinterface's .json, Kilosort's .mat or .json, .imro or "
-             ".csv"),
-        number("start", &Settings::start_s, {0, 1e12},
-               "Where to begin, in seconds; frames keep their indices"),
-        number("stop", &Settings::stop_s, {0, 1e12},
-               "Where to end, in seconds from the recording's start; 0 for its end"),
-        flag("fill-lost", &Settings::fills_lost,
-             "Whether frames that SpikeGLX marks as lost repeat the last good one, in place of zeros"),
-        block_frames_property<Settings>(),
-        progress_property<Settings>(),
-        number("channels", &Settings::channels, {0, limits::channels},
-               "Channels in a frame of a headerless file"),
-        number("rate", &Settings::rate_hz, {0, G_MAXINT}, "Sampling rate of a file that states none, in Hz"),
-        choice("format", &Settings::format, sample_format_type(), "The type of a headerless file's samples"),
-        choice("layout", &Settings::layout, layouts, "The order of a headerless file's samples"),
-        numeric_property<double>(
-            {"gain",
-             "Microvolts per count of a file that states none; unless set, a WAV file has full scale at 1",
-             Value(G_TYPE_DOUBLE, 1), Range{-1e30, 1e30}},
-            &Settings::gain),
-        number("zero", &Settings::zero, {-1e30, 1e30},
-               "The count that means 0 in a file that states no gain; unless set, mid-range if unsigned"),
-        number("header-bytes", &Settings::header_bytes, {0, 0x1p53},
-               "Bytes to skip at the start of a headerless file"),
-    };
+    return join<Settings>(
+        {
+            text("location", &Settings::location, "The recording: its data file, its header or its folder"),
+            text("stream-name", &Settings::stream_name,
+                 "Which of the location's streams to read, such as imec0.ap; gst-dsp-info lists them"),
+            text("select", &Settings::select,
+                 "A list of the channels to read, such as electrodes, all or 0-95,100"),
+            text("probe-file", &Settings::probe_file,
+                 "The channels' positions and shanks: probeinterface's .json, Kilosort's .mat or .json, "
+                 ".imro or "
+                 ".csv"),
+            number("start", &Settings::start_s, {0, 1e12},
+                   "Where to begin, in seconds; frames keep their indices"),
+            number("stop", &Settings::stop_s, {0, 1e12},
+                   "Where to end, in seconds from the recording's start; 0 for its end"),
+            number("margin", &Settings::margin_s, {0, 1e12},
+                   "Time before start and after stop that is read and processed, but that dspfilesink and "
+                   "dspeventsink leave out, in seconds"),
+            flag("follow", &Settings::follows,
+                 "Whether the recording is still being written, and is read as it grows"),
+            number("timeout", &Settings::timeout_s, {0, 1e9},
+                   "Time for which a followed recording may be absent at first, or stand still before it "
+                   "counts as "
+                   "ended, in seconds")
+                .only_with("follow=true", [](const Settings& settings) { return settings.follows; }),
+            flag("is-live", &Settings::is_live,
+                 "Whether to replay at the true pace; with follow, whether to begin at the present end, "
+                 "unless start "
+                 "is set"),
+            flag("fill-lost", &Settings::fills_lost,
+                 "Whether frames that SpikeGLX marks as lost repeat the last good one, in place of zeros"),
+            block_frames_property<Settings>(),
+            progress_property<Settings>(),
+            number("channels", &Settings::channels, {0, limits::channels},
+                   "Channels in a frame of a headerless file"),
+            number("rate", &Settings::rate_hz, {0, G_MAXINT},
+                   "Sampling rate of a file that states none, in Hz"),
+            choice("format", &Settings::format, sample_format_type(),
+                   "The type of a headerless file's samples"),
+            choice("layout", &Settings::layout, layouts, "The order of a headerless file's samples"),
+            numeric_property<double>({"gain",
+                                      "Microvolts per count of a file that states none; unless set, a WAV "
+                                      "file has full scale at 1",
+                                      Value(G_TYPE_DOUBLE, 1), Range{-1e30, 1e30}},
+                                     &Settings::gain),
+            number("zero", &Settings::zero, {-1e30, 1e30},
+                   "The count that means 0 in a file that states no gain; unless set, mid-range if unsigned"),
+            number("header-bytes", &Settings::header_bytes, {0, 0x1p53},
+                   "Bytes to skip at the start of a headerless file"),
+        },
+        lag_properties<Settings>());
   }
 
   static FrameSpan chosen_range(const Settings& settings, const Recording& recording) {
     const Rate rate = recording.signal().rate;
     const FrameSpan range{rate.frames(settings.start_s),
                           settings.stop_s > 0 ? rate.frames(settings.stop_s) : INT64_MAX};
-    if (settings.start_s > 0 && range.first >= recording.frames()) {
+    if (settings.start_s > 0 && !settings.follows && range.first >= recording.frames()) {
       fail(Fault::settings, "start={} is not before the recording's end at {} s", settings.start_s,
            rate.seconds(recording.frames()));
     }
@@ -70,11 +91,27 @@ struct FileSourceElement {
     return range;
   }
 
-  static Supply open(const Settings& settings, const Notices& notices) {
-    const std::shared_ptr<const Recording> recording = open_recording(settings.location, settings, notices);
+  static Supply open(const Settings& settings, const FeedSetup& setup) {
+    const Following following{settings.location, settings, settings.timeout_s};
+    const std::shared_ptr<const Recording> recording =
+        settings.follows ? await_recording(following, setup.notices)
+                         : open_recording(settings.location, settings, setup.notices);
+    Supply supply;
+    Excerpt excerpt{settings.select, chosen_range(settings, *recording)};
+    if (const std::int64_t margin = recording->signal().rate.frames(settings.margin_s); margin > 0) {
+      supply.wanted = excerpt.frames;
+      excerpt.frames.first -= std::min(margin, excerpt.frames.first);
+      excerpt.frames.end += std::min(margin, INT64_MAX - excerpt.frames.end);
+    }
+    if (settings.follows) {
+      if (settings.is_live && settings.start_s == 0) excerpt.frames.first = recording->frames();
+      supply.feed = follow(setup, following, recording, excerpt);
+      return supply;
+    }
     if (recording->frames() == 0)
-      notices.warn(fmt::format("location={} holds no frames", settings.location.string()));
-    return {.recording = recording, .select = settings.select, .range = chosen_range(settings, *recording)};
+      setup.notices.warn(fmt::format("location={} holds no frames", settings.location.string()));
+    supply.feed = std::make_unique<RecordingFeed>(setup, recording, excerpt);
+    return supply;
   }
 };
 

@@ -1,3 +1,4 @@
+#include "core/io/live/recording_feed.h"
 #include "core/io/synthetic.h"
 #include "gst/elements/base/shared_properties.h"
 #include "gst/elements/base/source.h"
@@ -23,26 +24,29 @@ struct TestSourceElement {
                           {Wave::sine, "sine", "400 counts at a thirtieth of the rate"},
                           {Wave::impulse, "impulse", "400 counts for one frame, ten times a second"},
                       });
-    return {
-        number("channels", &Settings::channels, {1, limits::channels}, "Channels in a frame"),
-        number("rate", &Settings::rate_hz, {0, G_MAXINT}, "Sampling rate, in Hz"),
-        number("duration", &Settings::duration_s, {0, 1e9}, "Length of the recording, in seconds"),
-        choice("wave", &Settings::wave, waves, "What the channels hold"),
-        number("seed", &Settings::seed, {0, 0x1p53}, "The same seed gives the same recording"),
-        block_frames_property<Settings>(),
-        progress_property<Settings>(),
-        flag("is-live", &Settings::is_live, "Whether each block leaves when its last frame is due"),
-        text("truth-file", &Settings::truth_file, "A CSV file in which to list the spikes"),
-        overwrite_property<Settings>(),
-    };
+    return join<Settings>(
+        {
+            number("channels", &Settings::channels, {1, limits::channels}, "Channels in a frame"),
+            number("rate", &Settings::rate_hz, {0, G_MAXINT}, "Sampling rate, in Hz"),
+            number("duration", &Settings::duration_s, {0, 1e9}, "Length of the recording, in seconds"),
+            choice("wave", &Settings::wave, waves, "What the channels hold"),
+            number("seed", &Settings::seed, {0, 0x1p53}, "The same seed gives the same recording"),
+            block_frames_property<Settings>(),
+            progress_property<Settings>(),
+            flag("is-live", &Settings::is_live, "Whether each block leaves when its last frame is due"),
+            text("truth-file", &Settings::truth_file, "A CSV file in which to list the spikes"),
+            overwrite_property<Settings>(),
+        },
+        lag_properties<Settings>());
   }
 
-  static Supply open(const Settings& settings, const Notices& /*notices*/) {
+  static Supply open(const Settings& settings, const FeedSetup& setup) {
     const auto recording = std::make_shared<SyntheticRecording>(settings);
-    if (settings.truth_file.empty()) return {recording};
+    auto feed = std::make_unique<RecordingFeed>(setup, recording, Excerpt{});
+    if (settings.truth_file.empty()) return {std::move(feed)};
     const Destination truth{"truth-file", settings.truth_file, settings.overwrite, settings.own_files};
     truth.check();
-    return {.recording = recording, .on_accepted = [=] { recording->write_truth(truth); }};
+    return {.feed = std::move(feed), .on_accepted = [=] { recording->write_truth(truth); }};
   }
 };
 

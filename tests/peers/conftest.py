@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("agreement", "pipelines", "tables")
 
 import pipelines  # noqa: E402
 import shapes  # noqa: E402
+from own_network import pytest_pyfunc_call  # noqa: E402, F401
 
 BACKENDS = ["cpu", "vulkan", "cuda"]
 

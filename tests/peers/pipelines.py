@@ -5,7 +5,10 @@ import logging
 import os
 import re
 import shlex
+import signal
 import subprocess
+import tempfile
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,6 +53,57 @@ class Run:
         return self.status > 0 and bool(self.error)
 
 
+def eventually(condition):
+    deadline = time.monotonic() + TIMEOUT_S / 5
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.005)
+
+
+def checked_run(status, stdout, stderr):
+    assert not LIBRARY_COMPLAINT.search(stdout + stderr), stdout + stderr
+    return Run(status, stdout, stderr)
+
+
+class Running:
+    """A program in the background, which is killed with all its children at the end of a `with`."""
+
+    def __init__(self, command, environment):
+        self.output = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
+        with open(self.output.name, "a") as log:
+            self.process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, start_new_session=True)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        print(self.said())
+        self.output.close()
+
+    def said(self):
+        self.output.seek(0)
+        return self.output.read()
+
+    def await_words(self, words):
+        eventually(lambda: words in self.said())
+
+    def wait(self):
+        return checked_run(self.process.wait(TIMEOUT_S), self.said(), "")
+
+    def finish(self):
+        run = self.wait()
+        assert run.status == 0, run.stdout
+        return run
+
+    def interrupt_group(self):
+        """As Ctrl-C does."""
+        os.killpg(self.process.pid, signal.SIGINT)
+        return self.wait()
+
+
 class Launcher:
     """Several chains share one process, since opening a GPU takes longer than most tests."""
 
@@ -61,15 +115,19 @@ class Launcher:
         assert run.status == 0, run.stdout + run.stderr
         return run
 
-    def attempt(self, *chains, program=("gst-launch-1.0", "--no-fault"), environment=None):
+    def attempt(self, *chains, **options):
+        command, environment = self._command(chains, **options)
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=TIMEOUT_S)
+        return checked_run(done.returncode, done.stdout, done.stderr)
+
+    def start(self, *chains, **options):
+        return Running(*self._command(chains, **options))
+
+    def _command(self, chains, program=("gst-launch-1.0", "--no-fault"), environment=None):
         command = [*program, *" ".join(chains).split()]
         logging.info("GST_DSP_BACKEND=%s %s", self.backend, shlex.join(command))
         variables = os.environ | {"GST_DSP_BACKEND": self.backend, "LC_ALL": "C.UTF-8", "LANGUAGE": "C"}
-        done = subprocess.run(
-            command, env=variables | (environment or {}), capture_output=True, text=True, timeout=TIMEOUT_S
-        )
-        assert not LIBRARY_COMPLAINT.search(done.stdout + done.stderr), done.stdout + done.stderr
-        return Run(done.returncode, done.stdout, done.stderr)
+        return command, variables | (environment or {})
 
     def refusal(self, *chains):
         """The error with which the chains must end, each in a fakesink."""

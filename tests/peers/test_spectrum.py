@@ -93,7 +93,7 @@ def test_gives_more_channels_than_a_recording_may_have(launch_on_cpu):
     [
         ("window=10", "a transform takes 2 to 65536"),
         ("segment=2", "segment=2 is longer than window=1"),
-        ("overlap=1", "overlap=1"),
+        ("segment=0.1 overlap=1", "overlap=1"),
         ("bands=alpha:12-8", "not a list of rising ranges"),
         ("window=0.01 bands=alpha", "the band alpha has no bin"),
         ("min-frequency=20000", "no bin lies"),

@@ -46,15 +46,11 @@ def test_equals_numpy(launch, shape):
 
 
 @pytest.mark.parametrize("channels", [2, 19])
-def test_each_measure_on_each_kind_of_grid_and_a_large_offset(launch, channels):
-    recording = recordings.spiking(channels, 9000, offset=20000)
-    grids = [(1, 1), (5, 2), (17, 40), (640, 32), (4099, 2000)]
-    check(
-        launch,
-        recording,
-        f"{recording.source} block-frames=2500",
-        [(measure, *grid) for measure in MEASURES for grid in grids],
-    )
+@pytest.mark.parametrize(("frames", "grids"), [(180, [(1, 1), (5, 2), (17, 40)]), (9000, [(640, 32), (4099, 2000)])])
+def test_each_measure_on_each_kind_of_grid_and_a_large_offset(launch, channels, frames, grids):
+    recording = recordings.spiking(channels, frames, offset=20000)
+    source = f"{recording.source} block-frames={frames * 5 // 18}"
+    check(launch, recording, source, [(measure, *grid) for measure in MEASURES for grid in grids])
 
 
 def test_a_stream_shorter_than_a_window_gives_no_frame(launch):

@@ -1,6 +1,7 @@
 // The CUDA back end. It uses each GPU's primary context, which an application's own CUDA code shares.
 #include <array>
 #include <functional>
+#include <optional>
 
 #include "core/device/cuda/api.h"
 #include "core/device/driver.h"
@@ -78,17 +79,21 @@ struct CudaKernel final : LoadedKernel {
 /// Commands go to the driver at once; a batch is what lies between two events.
 class CudaStream final : public Stream {
  public:
-  CudaStream(Device& device, CUcontext context) : Stream(device), context_(context) {
+  CudaStream(Device& device, CUcontext context, std::optional<CUstream> adopted = {})
+      : Stream(device), context_(context), stream_(adopted.value_or(nullptr)) {
     const Current current(context_);
-    CUstream stream = nullptr;
-    check(api().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
-    stream_ = own(context_, stream, api().cuStreamDestroy);
+    if (!adopted) {
+      check(api().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+      created_ = own(context_, stream_, api().cuStreamDestroy);
+    }
     for (auto& slot : events_) {
       CUevent event = nullptr;
       check(api().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event");
       slot = own(context_, event, api().cuEventDestroy);
     }
   }
+
+  [[nodiscard]] void* handle() const override { return stream_; }
 
  private:
   /// A slot that has been reused stands for a later batch, which implies the earlier one.
@@ -98,12 +103,12 @@ class CudaStream final : public Stream {
 
   void enqueue_copy(const Bytes& from, const Bytes& to) override {
     const Current current(context_);
-    check(api().cuMemcpyAsync(address_of(to), address_of(from), from.size(), stream_.get()), "copy");
+    check(api().cuMemcpyAsync(address_of(to), address_of(from), from.size(), stream_), "copy");
   }
 
   void enqueue_fill(const Buffer<std::uint32_t>& to, std::uint32_t word) override {
     const Current current(context_);
-    check(api().cuMemsetD32Async(address_of(to), word, to.size(), stream_.get()), "fill a buffer");
+    check(api().cuMemsetD32Async(address_of(to), word, to.size(), stream_), "fill a buffer");
   }
 
   void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
@@ -113,19 +118,19 @@ class CudaStream final : public Stream {
     const Current current(context_);
     const CUresult result =
         api().cuLaunchKernel(static_cast<const CudaKernel&>(kernel).function, size.groups_x, size.groups_y, 1,
-                             kernel.group, 1, 1, 0, stream_.get(), &parameter, nullptr);
+                             kernel.group, 1, 1, 0, stream_, &parameter, nullptr);
     if (result != CUDA_SUCCESS) check(result, fmt::format("launch the kernel {}", kernel.info.name));
   }
 
   void enqueue_wait(Stream& other, std::uint64_t ticket) override {
     const Current current(context_);
-    check(api().cuStreamWaitEvent(stream_.get(), static_cast<CudaStream&>(other).event_of(ticket), 0),
+    check(api().cuStreamWaitEvent(stream_, static_cast<CudaStream&>(other).event_of(ticket), 0),
           "join two streams");
   }
 
   void submit(std::uint64_t ticket) override {
     const Current current(context_);
-    check(api().cuEventRecord(event_of(ticket), stream_.get()), "record an event");
+    check(api().cuEventRecord(event_of(ticket), stream_), "record an event");
   }
 
   bool is_done(std::uint64_t ticket) override {
@@ -141,7 +146,8 @@ class CudaStream final : public Stream {
   }
 
   CUcontext context_;
-  Owned<CUstream> stream_;
+  CUstream stream_;
+  Owned<CUstream> created_;
   std::array<Owned<CUevent>, 2 * batches_in_flight> events_;
 };
 
@@ -160,6 +166,14 @@ class CudaDevice final : public Device {
  private:
   std::unique_ptr<Stream> make_stream(StreamRole /*role*/) override {
     return std::make_unique<CudaStream>(*this, context_);
+  }
+  std::unique_ptr<Stream> wrap_stream(void* handle) override {
+    const Current current(context_);
+    CUcontext owner = nullptr;
+    check(api().cuStreamGetCtx(static_cast<CUstream>(handle), &owner), "use the application's stream");
+    if (owner != context_)
+      fail(Fault::settings, "the CUDA stream is not of the primary context of device {}", info().index);
+    return std::make_unique<CudaStream>(*this, context_, static_cast<CUstream>(handle));
   }
   std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) override {
     return std::make_unique<CudaMemory>(*this, context_, space, bytes);

@@ -58,7 +58,7 @@ std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout,
                                  layout.signal.channels(), traits(layout.format).name));
   }
   if (!layout.disagreement.empty()) doubts.push_back(layout.disagreement);
-  if (!doubts.empty()) {
+  if (!doubts.empty() && !notices.expects_growth) {
     notices.warn(
         fmt::format("{}: {}; reading {} whole frames", file.label(), fmt::join(doubts, ", and "), frames));
   }

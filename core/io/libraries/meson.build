@@ -2,6 +2,7 @@
 # Each has an option, a name for pkg-config, and any one of its functions.
 optional_libraries = [
   ['blosc', 'blosc', 'blosc_init'],
+  ['cairo', 'cairo', 'cairo_version'],
   ['expat', 'expat', 'XML_Parse'],
   ['hdf5', 'hdf5', 'H5open'],
   ['libdeflate', 'libdeflate', 'libdeflate_crc32'],
@@ -29,7 +30,7 @@ foreach library : optional_libraries
     library_paths.set_quoted('DSP_@0@_PATH'.format(library[0].to_upper()), printed.stdout())
     library_headers += found.partial_dependency(compile_args: true, includes: true)
   endif
-  summary(library[0], found.found(), section: 'Libraries for file formats', bool_yn: true)
+  summary(library[0], found.found(), section: 'Optional libraries', bool_yn: true)
 endforeach
 configure_file(output: 'library_paths.h', configuration: library_paths)
 
@@ -38,6 +39,7 @@ core_libraries += static_library('dsp_io_libraries',
   'hdf5.cpp',
   'mat_file.cpp',
   'optional_library.cpp',
+  'typeface.cpp',
   'xml.cpp',
   dependencies: [fmt, library_headers],
   include_directories: root_include,

@@ -12,7 +12,7 @@ OptionalLibrary::OptionalLibrary(const char* option, const char* path)
     : path_(path), handle_(dlopen(path, RTLD_LAZY | RTLD_LOCAL)) {
   // On another machine it may lie elsewhere.
   if (!handle_) handle_ = dlopen(std::filesystem::path(path).filename().c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (!handle_) fail(Fault::not_found, "this file needs the library {}; install it ({})", option, dlerror());
+  if (!handle_) fail(Fault::not_found, "this needs the library {}; install it ({})", option, dlerror());
 }
 
 void* OptionalLibrary::symbol(const char* name) const {

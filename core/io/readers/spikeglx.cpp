@@ -167,7 +167,13 @@ std::vector<FoundStream> find_spikeglx(const fs::path& location) {
   const bool is_of_the_kind =
       extension == ".meta" || extension == ".bin" || extension == ".cbin" || extension == ".ch";
   if (!is_of_the_kind || !exists_at(sibling(location, ".meta"))) return {};
-  return {spikeglx_stream({spikeglx_data(location)}, location)};
+  const fs::path data = spikeglx_data(location);
+  FoundStream stream = spikeglx_stream({data}, location);
+  stream.is_closed = [data] {
+    return parse_number<std::uint64_t>(Meta(sibling(data, ".meta")).text("fileSizeBytes")) ==
+           InputFile("", data).size();
+  };
+  return {stream};
 }
 
 std::vector<FoundStream> spikeglx_streams(const std::vector<fs::path>& headers) {

@@ -3,28 +3,13 @@
 #include <algorithm>
 
 #include "core/signal/events.h"
+#include "gst/dsp/caps_rate.h"
 #include "gst/dsp/gstdspmemory.h"
 
 namespace dsp::gst {
 namespace {
 
 constexpr const char* events_type = "application/x-dsp-events";
-
-Rate parse_rate(const GstStructure* caps, const Notices& notices) {
-  int whole = 0, numerator = 0, denominator = 0;
-  gst_structure_get_int(caps, "rate", &whole);
-  const Rate rate(whole, 1);
-  if (!gst_structure_has_field(caps, "exact-rate")) return rate;
-  // A stock resampler changes the rate and leaves the fraction.
-  if (gst_structure_get_fraction(caps, "exact-rate", &numerator, &denominator) && numerator > 0 &&
-      Rate(numerator, denominator).rounded() == whole) {
-    return {numerator, denominator};
-  }
-  notices.warn(fmt::format("exact-rate={} is ignored, since it is not a fraction that rounds to rate={}",
-                           own(gst_value_serialize(gst_structure_get_value(caps, "exact-rate"))).get(),
-                           whole));
-  return rate;
-}
 
 /// The table for samples that a stock converter has brought to `format`, keeping full scale at full scale.
 ChannelTable converted(StoredTable table, SampleFormat format, const Notices& notices) {
@@ -98,6 +83,12 @@ Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream) {
     gst_caps_set_simple(caps.get(), "channel-mask", GST_TYPE_BITMASK, guint64{0}, nullptr);
   }
   return caps;
+}
+
+Owned<GstCaps> caps_of_packets() { return own(gst_caps_new_empty_simple("application/x-dsp-packets")); }
+
+Owned<GstCaps> either(Owned<GstCaps> first, Owned<GstCaps> second) {
+  return own(gst_caps_merge(first.release(), second.release()));
 }
 
 void answer_caps(GstQuery* query, GstCaps* ours, GstPad* far_pad, GstCaps* far_caps, Changes changes) {
@@ -187,7 +178,7 @@ std::optional<StreamFormat> FormatTracker::take_news(const Notices& notices) {
     stream.format = sample_format_named(gst_structure_get_string(caps, required("format"))).value();
   }
   required("rate");
-  stream.signal.rate = parse_rate(caps, notices);
+  stream.signal.rate = rate_of(caps, notices);
 
   int channels = 0;
   gst_structure_get_int(caps, required("channels"), &channels);

@@ -34,6 +34,10 @@ struct StreamFormat {
 Owned<GstCaps> caps_of(Medium medium, std::optional<SampleFormat> only = {});
 /// The ways in which the medium can carry this stream, best first.
 Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream);
+/// Of dsppay's output.
+Owned<GstCaps> caps_of_packets();
+Owned<GstCaps> either(Owned<GstCaps> first, Owned<GstCaps> second);
+
 /// What may differ between an element's input and its output.
 struct Changes {
   bool channels = false, rate = false;

@@ -6,8 +6,8 @@
 #include <future>
 
 #include "gst/dsp/context.h"
+#include "gst/dsp/context_search.h"
 #include "gst/dsp/errors.h"
-#include "gst/elements/base/context_search.h"
 
 GST_DEBUG_CATEGORY(gst_dsp_debug);
 
@@ -82,8 +82,13 @@ Element::Element(GstElement* element, GstState first_state)
 
 void Element::add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps,
                                GstPadPresence presence) {
-  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   const char* name = direction == GST_PAD_SRC ? "src" : presence == GST_PAD_REQUEST ? "sink_%u" : "sink";
+  add_pad_template(type, name, direction, caps, presence);
+}
+
+void Element::add_pad_template(GstElementClass* type, const char* name, GstPadDirection direction,
+                               const Owned<GstCaps>& caps, GstPadPresence presence) {
+  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   gst_element_class_add_pad_template(type, gst_pad_template_new(name, direction, presence, caps.get()));
 }
 
@@ -91,6 +96,11 @@ GstPad* Element::add_pad(const char* name) {
   GstPad* pad = gst_pad_new_from_template(gst_element_get_pad_template(element_, name), name);
   gst_element_add_pad(element_, pad);
   return pad;
+}
+
+std::int64_t Element::running_time() const {
+  const GstClockTime now = gst_element_get_current_running_time(element_);
+  return GST_CLOCK_TIME_IS_VALID(now) ? static_cast<std::int64_t>(now) : 0;
 }
 
 GstDspContext* Element::context() {
@@ -106,6 +116,7 @@ GstStateChangeReturn Element::change_state(GstStateChange change) {
   const bool stops = from >= first_state_ && to < first_state_;
   const bool is_ready = !starts || guarded([&] {
     has_posted_error_ = false;
+    statistics_.reset();
     values_.start();
     start();
   });
@@ -151,7 +162,9 @@ GType ElementType::register_type() const {
   const GClassInitFunc init_type = [](gpointer type_class, gpointer) {
     const ElementType& type = type_of(type_class);
     GObjectClass* object_class = G_OBJECT_CLASS(type_class);
-    object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec*) {
+    object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* spec) {
+      if (spec->value_type == GST_TYPE_STRUCTURE)
+        return g_value_take_boxed(value, Element::of(object)->statistics_.structure().release());
       g_value_copy(Element::of(object)->values_.get(id - 1).get(), value);
     };
     object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec*) {
@@ -165,6 +178,15 @@ GType ElementType::register_type() const {
     guint id = 0;
     for (const PropertyInfo& property : type.properties) {
       g_object_class_install_property(object_class, ++id, property.new_spec());
+    }
+    if (type.about.has_statistics) {
+      g_object_class_install_property(
+          object_class, ++id,
+          g_param_spec_boxed(
+              "statistics", "statistics",
+              "Counts of the blocks, frames, gaps and missing-frames that came in, or left a source; "
+              "and when live, their lag behind the clock, in seconds",
+              GST_TYPE_STRUCTURE, static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
     }
 
     GstElementClass* element_class = GST_ELEMENT_CLASS(type_class);

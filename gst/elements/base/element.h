@@ -10,6 +10,7 @@
 #include "core/notices.h"
 #include "gst/dsp/gstdspcontext.h"
 #include "gst/elements/base/property.h"
+#include "gst/elements/base/statistics.h"
 
 GST_DEBUG_CATEGORY_EXTERN(gst_dsp_debug);
 #define GST_CAT_DEFAULT gst_dsp_debug
@@ -22,6 +23,7 @@ struct About {
   const char* title;
   const char* classification;
   const char* purpose;
+  bool has_statistics = true;
 };
 
 struct NoSettings {};
@@ -43,6 +45,7 @@ class Element {
   [[nodiscard]] GstElement* element() const { return element_; }
   /// They become warnings, infos and element messages on the bus.
   [[nodiscard]] const Notices& notices() const { return notices_; }
+  [[nodiscard]] Statistics& statistics() { return statistics_; }
   /// Whether the user has set the property at that index of its table.
   [[nodiscard]] bool is_set(std::size_t index) const { return values_.current().at(index).has_value(); }
 
@@ -65,7 +68,9 @@ class Element {
   /// It is named "src", "sink", or on request "sink_%u".
   static void add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps,
                                GstPadPresence presence = GST_PAD_ALWAYS);
-  /// From the template "sink" or "src".
+  static void add_pad_template(GstElementClass* type, const char* name, GstPadDirection direction,
+                               const Owned<GstCaps>& caps, GstPadPresence presence = GST_PAD_ALWAYS);
+  /// From the template of that name.
   GstPad* add_pad(const char* name);
 
   /// Every call from C that may throw goes through this. An exception becomes an error on the bus, and false.
@@ -82,6 +87,9 @@ class Element {
 
   /// Whether this or another of our elements in the same pipeline has posted an error since it started.
   [[nodiscard]] bool has_pipeline_failed() const;
+
+  /// In nanoseconds; 0 before the pipeline plays.
+  [[nodiscard]] std::int64_t running_time() const;
 
   /// Finds the context on first use, which must be in `start`.
   [[nodiscard]] GstDspContext* context();
@@ -104,6 +112,7 @@ class Element {
   std::atomic<bool> has_posted_error_ = false;
   Notices notices_;
   PropertyValues values_;
+  Statistics statistics_;
   std::shared_ptr<OwnFiles> own_files_ = std::make_shared<OwnFiles>();
   Owned<GstDspContext> context_;
 };

@@ -168,6 +168,8 @@ void Emitter::push(Owned<GstBuffer> buffer, std::int64_t first_frame, std::int64
   stamp(buffer.get(), first_frame, end_frame, format_.signal.rate, clock_.origin());
   if (std::exchange(next_frame_, end_frame) != first_frame)
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
+  if (std::exchange(origin_, clock_.origin()).value_or(clock_.origin()) != clock_.origin())
+    GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_RESYNC);
   has_prerolled_ = true;
   flow_ = gst_pad_push(pad_, buffer.release());
 }

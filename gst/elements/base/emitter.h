@@ -59,7 +59,7 @@ class Emitter final : public Output {
   guint32 segment_seqnum_ = gst_util_seqnum_next();
   bool needs_segment_ = true;
   bool has_prerolled_ = false;
-  std::optional<std::int64_t> next_frame_;
+  std::optional<std::int64_t> next_frame_, origin_;
   std::optional<Events> events_;
   GstFlowReturn flow_ = GST_FLOW_OK;
 };

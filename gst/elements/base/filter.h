@@ -79,7 +79,7 @@ class FilterOf final : public Described<Filter, Description> {
   static void init_class(GstElementClass* type) {
     auto outputs = caps_of(medium());
     if constexpr (requires { &Description::gives_events; })
-      outputs = own(gst_caps_merge(caps_of(Medium::events).release(), outputs.release()));
+      outputs = either(caps_of(Medium::events), std::move(outputs));
     Element::add_pad_template(type, GST_PAD_SINK, caps_of(input()));
     Element::add_pad_template(type, GST_PAD_SRC, outputs);
   }

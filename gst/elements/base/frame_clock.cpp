@@ -45,7 +45,8 @@ FrameClock::Place FrameClock::place(GstBuffer* buffer, std::size_t carried_bytes
   }
   const std::int64_t jump = is_new_count ? 0 : first - expected;
 
-  if (is_new_count || (now && (may_jump || jump != 0))) {
+  const bool has_drifted = time && GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_RESYNC);
+  if (is_new_count || (now && (may_jump || jump != 0 || has_drifted))) {
     if (time) {
       origin_ = *time - nanoseconds(units_.rate, first);
     } else if (now) {
@@ -63,6 +64,11 @@ FrameClock::Place FrameClock::place(GstBuffer* buffer, std::size_t carried_bytes
 
 void FrameClock::anchor(GstBuffer* buffer, std::int64_t first_frame) {
   if (const auto time = time_of(buffer)) origin_ = *time - nanoseconds(units_.rate, first_frame);
+}
+
+std::int64_t FrameClock::running_origin() const {
+  const GstSegment segment = time_segment();
+  return origin() + static_cast<std::int64_t>(segment.base - segment.start);
 }
 
 GstSegment FrameClock::time_segment() const {

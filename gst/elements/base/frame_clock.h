@@ -2,7 +2,7 @@
 //
 // Offsets are trusted only where `offset_end - offset` is the buffer's count of frames, since stock sources
 // put bytes or nothing there. Otherwise frames are counted, and a buffer flagged DISCONT says with its
-// timestamp how many are missing.
+// timestamp how many are missing. One flagged RESYNC moves the times, but not the count.
 #pragma once
 
 #include "gst/elements/base/units.h"
@@ -36,6 +36,8 @@ class FrameClock {
 
   /// The timestamp of frame 0. It may be negative.
   [[nodiscard]] std::int64_t origin() const { return origin_.value_or(segment_origin()); }
+  /// The same as a running time.
+  [[nodiscard]] std::int64_t running_origin() const;
   [[nodiscard]] const GstSegment& segment() const { return segment_; }
   /// The segment in time, whatever upstream counts in.
   [[nodiscard]] GstSegment time_segment() const;

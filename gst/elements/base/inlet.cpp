@@ -6,17 +6,12 @@
 #include "core/io/event_layout.h"
 #include "gst/dsp/context.h"
 #include "gst/dsp/memory.h"
+#include "gst/elements/base/element.h"
 #include "gst/elements/base/flat_event.h"
+#include "gst/elements/base/upstream.h"
 
 namespace dsp::gst {
 namespace {
-
-bool is_upstream_live(GstPad* pad) {
-  const auto query = own(gst_query_new_latency());
-  gboolean is_live = FALSE;
-  if (gst_pad_peer_query(pad, query.get())) gst_query_parse_latency(query.get(), &is_live, nullptr, nullptr);
-  return is_live;
-}
 
 std::string describe_jump(FrameClock::Place place) {
   const std::int64_t expected = place.first_frame - place.jump;
@@ -33,7 +28,11 @@ void Inlet::propose_allocator(GstDspContext* context, GstQuery* query) {
 }
 
 Inlet::Inlet(GstPad* pad, Stream& stream, Notices notices, Receiver& receiver)
-    : pad_(pad), stream_(stream), notices_(std::move(notices)), receiver_(receiver) {}
+    : pad_(pad),
+      statistics_(Element::of(GST_PAD_PARENT(pad))->statistics()),
+      stream_(stream),
+      notices_(std::move(notices)),
+      receiver_(receiver) {}
 
 void Inlet::take(GstBuffer* buffer) {
   configure();
@@ -51,13 +50,14 @@ void Inlet::take(GstBuffer* buffer) {
   FrameClock advanced = clock_;
   const FrameClock::Place place = advanced.place(buffer, carried_.size(), now);
   if (place.jump != 0) {
+    statistics_.count_gap(place.jump);
     end_run(Ending::gap);
     notices_.warn(describe_jump(place) + "; the frames on either side are processed apart");
   }
   clock_ = advanced;
 
   if (const auto block = to_block(buffer, place.first_frame)) {
-    is_in_run_ = true;
+    count_block(block->first_frame, block->end_frame());
     receiver_.process(*block);
   }
 }
@@ -86,10 +86,24 @@ void Inlet::take_events(GstBuffer* buffer) {
   }
   // A detector that is still learning has nothing to say, and may go on from a later frame.
   if (events.first_frame == events.end_frame) return;
-  if (std::exchange(events_end_, events.end_frame) != events.first_frame) end_run(Ending::gap);
+  if (const std::int64_t jump = events.first_frame - std::exchange(events_end_, events.end_frame);
+      jump != 0) {
+    if (is_in_run_) statistics_.count_gap(jump);
+    end_run(Ending::gap);
+  }
   clock_.anchor(buffer, events.first_frame);
-  is_in_run_ = true;
+  count_block(events.first_frame, events.end_frame);
   receiver_.take(events);
+}
+
+void Inlet::count_block(std::int64_t first_frame, std::int64_t end_frame) {
+  is_in_run_ = true;
+  statistics_.count_block(end_frame - first_frame);
+  if (!is_live_) return;
+  const GstClockTime now = gst_element_get_current_running_time(GST_PAD_PARENT(pad_));
+  const std::int64_t due = clock_.running_origin() + nanoseconds(format_.signal.rate, end_frame);
+  if (GST_CLOCK_TIME_IS_VALID(now))
+    statistics_.set_lag(static_cast<double>(static_cast<std::int64_t>(now) - due) / GST_SECOND);
 }
 
 void Inlet::take(GstEvent* event) {

@@ -8,6 +8,7 @@
 #include "gst/dsp/gstdspcontext.h"
 #include "gst/elements/base/caps.h"
 #include "gst/elements/base/frame_clock.h"
+#include "gst/elements/base/statistics.h"
 
 namespace dsp::gst {
 
@@ -44,9 +45,11 @@ class Inlet {
   void configure();
   void end_run(Ending ending);
   void take_events(GstBuffer* buffer);
+  void count_block(std::int64_t first_frame, std::int64_t end_frame);
   std::optional<Block> to_block(GstBuffer* buffer, std::int64_t first_frame);
 
   GstPad* pad_;
+  Statistics& statistics_;
   Stream& stream_;
   Notices notices_;
   Receiver& receiver_;

@@ -109,7 +109,7 @@ void Junction::start() {
   if (all.empty()) fail(Fault::settings, "there is no input; link at least one");
   for (std::size_t index = 0; const auto& input : all) {
     input->is_stale = false;
-    input->state.emplace().index = index++;
+    input->state.emplace(index++);
     input->state->inlet.emplace(input->pad.get(), stream(), notices(), *input);
   }
   is_flushing_ = false;

@@ -39,7 +39,9 @@ class Junction : public Element {
     std::atomic<bool> awaits_flush = false;
 
     struct State {
-      std::size_t index = 0;
+      explicit State(std::size_t place) : index(place) {}
+
+      std::size_t index;
       std::optional<Inlet> inlet;
       std::optional<Signal> signal;
       /// The sources that it stems from, by their stream IDs.

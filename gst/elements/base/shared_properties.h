@@ -72,6 +72,21 @@ Property<Settings> block_frames_property() {
 }
 
 template <class Settings>
+Properties<Settings> lag_properties() {
+  using Policy = Settings::Policy;
+  const GType policies = enumeration(
+      "GstDspWhenLate", {{Policy::block, "block", "Let the frames wait, and warn"},
+                         {Policy::drop, "drop", "Drop the frames that wait, and count them in a warning"}});
+  const auto is_live = [](const Settings& settings) { return settings.is_live; };
+  return {Property<Settings>(choice("when-late", &Settings::when_late, policies,
+                                    "What a live source does once processing is more than max-lag behind"))
+              .only_with("is-live=true", is_live),
+          Property<Settings>(number("max-lag", &Settings::max_lag_s, {0, 1e9},
+                                    "Time by which processing may be behind a live source, in seconds"))
+              .only_with("is-live=true", is_live)};
+}
+
+template <class Settings>
 Property<Settings> progress_property() {
   return flag("progress", &Settings::shows_progress,
               "Whether a long run in gst-launch-1.0 shows its progress on standard error");

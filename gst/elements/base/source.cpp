@@ -1,25 +1,16 @@
 #include "gst/elements/base/source.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "core/limits.h"
 #include "gst/dsp/memory.h"
 #include "gst/elements/base/emitter.h"
 
 namespace dsp::gst {
 namespace {
 
-constexpr double live_block_s = 0.001;
-
-std::int64_t choose_block_frames(const SourceSettings& settings, const Signal& signal, const Device& device) {
-  if (settings.block_frames * signal.channels() > limits::buffer_elements) {
-    fail(Fault::settings, "block-frames={} of {} channels is beyond the limit of {} samples in a buffer",
-         settings.block_frames, signal.channels(), limits::buffer_elements);
-  }
-  if (settings.block_frames > 0) return settings.block_frames;
-  const auto fitting = static_cast<std::int64_t>(preferred_block_frames(signal.channels(), device.limits()));
-  return settings.is_live ? std::clamp<std::int64_t>(signal.rate.frames(live_block_s), 1, fitting) : fitting;
-}
+/// A live stream's timestamps follow its indices until the sender's clock has drifted this far from them.
+constexpr std::int64_t most_drift_ns = 200'000;
 
 }  // namespace
 
@@ -35,7 +26,10 @@ void Source::init_class(GstElementClass* type) {
     while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
     return TRUE;
   };
-  source->is_seekable = [](GstBaseSrc* base) -> gboolean { return !gst_base_src_is_live(base); };
+  source->is_seekable = [](GstBaseSrc* base) -> gboolean {
+    const auto known = as<Source>(base).plan();
+    return known && known->can_seek();
+  };
   source->do_seek = [](GstBaseSrc* base, GstSegment* segment) -> gboolean {
     return as<Source>(base).seek(*segment);
   };
@@ -49,15 +43,25 @@ void Source::init_class(GstElementClass* type) {
   };
   source->query = [](GstBaseSrc* base, GstQuery* query) -> gboolean { return as<Source>(base).query(query); };
   source->get_times = [](GstBaseSrc* base, GstBuffer* buffer, GstClockTime* start, GstClockTime* end) {
-    *start = *end = gst_base_src_is_live(base) ? GST_BUFFER_PTS(buffer) + GST_BUFFER_DURATION(buffer)
+    const auto known = as<Source>(base).plan();
+    *start = *end = known && known->is_paced() ? GST_BUFFER_PTS(buffer) + GST_BUFFER_DURATION(buffer)
                                                : GST_CLOCK_TIME_NONE;
   };
   source->create = [](GstBaseSrc* base, guint64, guint, GstBuffer** buffer) {
     auto& self = as<Source>(base);
-    if (self.run_->reader->is_at_end()) {
-      return self.guarded([&] { self.run_->recording->report(); }) ? GST_FLOW_EOS : GST_FLOW_ERROR;
-    }
-    return self.guarded([&] { *buffer = self.next_buffer().release(); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
+    GstFlowReturn flow = GST_FLOW_ERROR;
+    self.guarded([&] { flow = self.create(buffer); });
+    return flow;
+  };
+  source->unlock = [](GstBaseSrc* base) -> gboolean {
+    as<Source>(base).interruption().request_stop();
+    return TRUE;
+  };
+  source->unlock_stop = [](GstBaseSrc* base) -> gboolean {
+    auto& self = as<Source>(base);
+    const std::scoped_lock lock(self.lock_);
+    self.interruption_ = {};
+    return TRUE;
   };
 }
 
@@ -65,50 +69,54 @@ Source::Source(GstElement* element) : Element(element) { gst_base_src_set_format
 
 void Source::start() {
   const SourceSettings settings = source_settings();
-  Device& device = stream().device();
-  Supply supply = open();
-  Selection selection(supply.recording->signal(), supply.select);
-  StreamFormat format{selection.signal(), supply.recording->format()};
-  const std::int64_t block_frames = choose_block_frames(settings, format.signal, device);
-  const FrameSpan frames{supply.range.first, std::min(supply.range.end, supply.recording->frames())};
-  set_plan(std::make_shared<Plan>(Plan{caps_of(Medium::host_signal, format), format.signal.rate, frames,
-                                       block_frames, settings.is_live,
-                                       settings.shows_progress && !settings.is_live}));
-  const BlockReader::Settings reading{
-      block_frames, BlockReader::gains_by_reading_ahead(device, block_frames * format.frame_bytes())};
-  run_ = {std::move(format), supply.recording,
-          std::make_unique<BlockReader>(device, supply.recording, std::move(selection), reading),
-          std::move(supply.on_accepted)};
+  Supply supply = open({stream().device(), notices(), settings.block_frames, settings.is_live});
+  const Feed::Traits& feed = supply.feed->traits();
+  const Signal& signal = feed.signal;
+  const bool is_open_ended = feed.is_open_ended();
+  set_plan(std::make_shared<Plan>(Plan{caps_of(Medium::host_signal, {signal, feed.format}), signal.rate,
+                                       feed.frames, feed.block_frames, settings.is_live, is_open_ended,
+                                       settings.shows_progress && !settings.is_live && !is_open_ended}));
+  run_.emplace(Run{std::move(supply), {settings, signal.rate, notices()}});
   gst_base_src_set_live(base(), settings.is_live);
-  const Signal& signal = run_->format.signal;
-  notices().inform(fmt::format("the signal lasts {:.6f} s, and has {} channels at {} Hz",
-                               signal.rate.seconds(run_->recording->recorded_frames(frames)),
-                               signal.channels(), signal.rate.hz()));
+  const std::string length =
+      is_open_ended ? "" : fmt::format(" lasts {:.6f} s, and", signal.rate.seconds(feed.recorded_frames));
+  notices().inform(
+      fmt::format("the signal{} has {} channels at {} Hz", length, signal.channels(), signal.rate.hz()));
 }
 
 void Source::stop() noexcept {
   set_plan(nullptr);
-  if (run_) guarded([&] { run_->recording->report(); });
+  if (run_) guarded([&] { run_->supply.feed->report(); });
   run_.reset();
 }
 
+std::stop_source Source::interruption() const {
+  const std::scoped_lock lock(lock_);
+  return interruption_;
+}
+
 std::shared_ptr<const Source::Plan> Source::plan() const {
-  const std::scoped_lock lock(plan_lock_);
+  const std::scoped_lock lock(lock_);
   return plan_;
 }
 
 void Source::set_plan(std::shared_ptr<const Plan> plan) {
-  const std::scoped_lock lock(plan_lock_);
+  const std::scoped_lock lock(lock_);
   plan_ = std::move(plan);
 }
 
 void Source::negotiate() {
   GstPad* pad = GST_BASE_SRC_PAD(base());
   gst_base_src_set_caps(base(), agree_on_caps(pad, plan()->caps.get()).get());
-  if (!std::exchange(run_->has_sent_table, true)) {
-    gst_pad_push_event(pad, new_table_event(run_->format.format, run_->format.signal.table).release());
-    if (!has_pipeline_failed()) run_->on_accepted();
+  if (std::exchange(run_->has_sent_table, true)) return;
+  const Feed::Traits& feed = run_->supply.feed->traits();
+  gst_pad_push_event(pad, new_table_event(feed.format, feed.signal.table).release());
+  if (const auto& wanted = run_->supply.wanted) {
+    const WantedTime time{nanoseconds(feed.signal.rate, wanted->first),
+                          nanoseconds(feed.signal.rate, wanted->end)};
+    gst_pad_push_event(pad, time.event().release());
   }
+  if (!has_pipeline_failed()) run_->supply.on_accepted();
 }
 
 bool Source::seek(GstSegment& segment) {
@@ -121,33 +129,74 @@ bool Source::seek(GstSegment& segment) {
                : std::clamp(frames_in(known->rate, static_cast<std::int64_t>(time)), least, last);
   };
   const std::int64_t first = frame_at(segment.position), end = frame_at(segment.stop);
-  run_->reader->seek(first, end);
+  if (!known->is_open_ended) run_->supply.feed->seek({first, end});
   run_->next_frame = first;
   // An application has its own way to show progress, and its own use for standard error.
   if (known->shows_progress && is_in_launcher()) {
     run_->progress.emplace(GST_OBJECT_NAME(element()), known->rate, FrameSpan{first, end});
   }
   // The segment begins and ends on frames, so that sinks clip none.
-  segment.start = segment.time = segment.position = nanoseconds(known->rate, first);
+  segment.time = nanoseconds(known->rate, first);
+  segment.start = segment.position = known->is_live ? 0 : segment.time;
   if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop = nanoseconds(known->rate, end);
-  if (!known->is_live) segment.duration = nanoseconds(known->rate, known->frames.end);
+  if (known->can_seek()) segment.duration = nanoseconds(known->rate, known->frames.end);
   return true;
 }
 
-Owned<GstBuffer> Source::next_buffer() {
-  auto [bytes, first, end] = run_->reader->next();
-  auto buffer = new_buffer({std::move(bytes)});
-  stamp(buffer.get(), first, end, run_->format.signal.rate, 0);
-  if (std::exchange(run_->next_frame, end) != first)
+void Source::keep_up(const Plan& known) {
+  Feed& feed = *run_->supply.feed;
+  std::int64_t waiting = feed.waiting_frames();
+  if (known.is_paced()) {
+    const std::int64_t due = run_->origin ? frames_in(known.rate, running_time() - *run_->origin) : 0;
+    waiting = std::clamp<std::int64_t>(due - (known.frames.end - waiting), 0, waiting);
+  }
+  statistics().set_lag(known.rate.seconds(waiting));
+  if (const std::int64_t dropped = run_->lag_watch.judge(waiting); dropped > 0) feed.skip(dropped);
+}
+
+bool Source::anchor(const Plan& known, const Feed::Arrival& arrival) {
+  if (run_->origin && !arrival.age_s) return false;
+  const std::int64_t first = nanoseconds(known.rate, arrival.first_frame), now = running_time();
+  const double age_s = arrival.age_s.value_or(
+      known.is_paced() ? 0 : known.rate.seconds(arrival.end_frame - arrival.first_frame));
+  constexpr double day_s = 86400;
+  // No timestamp is negative, though frames may be older than the pipeline.
+  const std::int64_t origin =
+      std::max<std::int64_t>(now - std::llround(std::clamp(age_s, -day_s, day_s) * GST_SECOND), 0) - first;
+  if (run_->origin && std::abs(origin - *run_->origin) <= most_drift_ns) return false;
+  run_->origin = origin;
+  return true;
+}
+
+GstFlowReturn Source::create(GstBuffer** result) {
+  const auto known = plan();
+  if (known->is_live) keep_up(*known);
+  const std::stop_token stop = interruption().get_token();
+  auto arrival = run_->supply.feed->next(stop);
+  if (!arrival) {
+    run_->supply.feed->report();
+    return stop.stop_requested() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
+  }
+  const std::int64_t first = arrival->first_frame, end = arrival->end_frame;
+  const bool has_moved = known->is_live && anchor(*known, *arrival);
+  auto buffer = new_buffer({std::move(arrival->bytes)});
+  stamp(buffer.get(), first, end, known->rate, run_->origin.value_or(0));
+  if (has_moved) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_RESYNC);
+  if (const std::int64_t expected = std::exchange(run_->next_frame, end); expected != first) {
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
+    statistics().count_gap(first - expected);
+  }
+  statistics().count_block(end - first);
   if (run_->progress) run_->progress->reach(first);
-  return buffer;
+  *result = buffer.release();
+  return GST_FLOW_OK;
 }
 
 bool Source::query(GstQuery* query) const {
   const auto known = plan();
   const auto length_in = [&](GstFormat unit) {
-    return Units{known->rate}.convert(GST_FORMAT_DEFAULT, known->frames.end, unit);
+    return known->is_open_ended ? std::nullopt
+                                : Units{known->rate}.convert(GST_FORMAT_DEFAULT, known->frames.end, unit);
   };
   GstFormat unit{};
   switch (known ? GST_QUERY_TYPE(query) : GST_QUERY_UNKNOWN) {
@@ -166,7 +215,8 @@ bool Source::query(GstQuery* query) const {
       return length_in(unit).has_value();
     case GST_QUERY_SEEKING:
       gst_query_parse_seeking(query, &unit, nullptr, nullptr, nullptr);
-      gst_query_set_seeking(query, unit, !known->is_live && length_in(unit), 0, length_in(unit).value_or(-1));
+      gst_query_set_seeking(query, unit, known->can_seek() && length_in(unit), 0,
+                            length_in(unit).value_or(-1));
       return true;
     case GST_QUERY_LATENCY:
       gst_query_set_latency(query, known->is_live,

@@ -1,35 +1,35 @@
-// Elements that play a recording, block by block, in pinned memory.
+// Elements that play a feed, block by block, in pinned memory.
 //
 // The description's `Settings` derive from `SourceSettings`, and it has
 //
-//   static Supply open(const Settings&, const Notices&);
+//   static Supply open(const Settings&, const FeedSetup&);
 //
-// which is called on the way to PAUSED. A source that is not live can seek, in time and in frames.
+// which is called on the way to PAUSED. A source that is not live and knows its length can seek, in time and
+// in frames. A live one that knows its length keeps the pace of the clock.
 #pragma once
 
 #include <gst/base/gstbasesrc.h>
 
-#include "core/io/block_reader.h"
+#include "core/io/live/feed.h"
+#include "core/io/live/lag_watch.h"
 #include "gst/elements/base/caps.h"
 #include "gst/elements/base/element.h"
 #include "gst/elements/base/progress.h"
+#include "gst/elements/base/wanted_time.h"
 
 namespace dsp::gst {
 
-struct SourceSettings {
+struct SourceSettings : LagSettings {
   /// 0: what suits the back end, or a millisecond when live.
   std::int64_t block_frames = 0;
-  /// Whether each block leaves when its last frame is due.
   bool is_live = false;
   bool shows_progress = true;
 };
 
 struct Supply {
-  std::shared_ptr<const Recording> recording;
-  /// Which of its channels, in the words of `Selection`.
-  std::string select = "all";
-  /// Which of its frames. No seek leaves them.
-  FrameSpan range{0, INT64_MAX};
+  std::unique_ptr<Feed> feed;
+  /// Where the feed has margins: the frames between them.
+  std::optional<FrameSpan> wanted;
   /// Called once, before the first block, unless the pipeline fails on hearing what will come.
   std::function<void()> on_accepted = [] {};
 };
@@ -43,7 +43,7 @@ class Source : public Element {
   explicit Source(GstElement* element);
 
   [[nodiscard]] virtual SourceSettings source_settings() const = 0;
-  [[nodiscard]] virtual Supply open() const = 0;
+  [[nodiscard]] virtual Supply open(const FeedSetup& setup) const = 0;
 
  private:
   /// What queries need to know, on any thread.
@@ -52,18 +52,21 @@ class Source : public Element {
     Rate rate;
     FrameSpan frames;
     std::int64_t block_frames;
-    bool is_live, shows_progress;
+    bool is_live, is_open_ended, shows_progress;
+
+    [[nodiscard]] bool can_seek() const { return !is_live && !is_open_ended; }
+    [[nodiscard]] bool is_paced() const { return is_live && !is_open_ended; }
   };
 
   /// What exists only between start and stop, for the streaming thread.
   struct Run {
-    StreamFormat format;
-    std::shared_ptr<const Recording> recording;
-    std::unique_ptr<BlockReader> reader;
-    std::function<void()> on_accepted;
+    Supply supply;
+    LagWatch lag_watch;
     bool has_sent_table = false;
     /// Where the last buffer ended, or the last seek went.
     std::int64_t next_frame = 0;
+    /// When live, the timestamp of frame 0, from the first buffer on.
+    std::optional<std::int64_t> origin;
     std::optional<Progress> progress;
   };
 
@@ -73,13 +76,19 @@ class Source : public Element {
   [[nodiscard]] GstBaseSrc* base() const { return GST_BASE_SRC_CAST(element()); }
   [[nodiscard]] std::shared_ptr<const Plan> plan() const;
   void set_plan(std::shared_ptr<const Plan> plan);
+  [[nodiscard]] std::stop_source interruption() const;
   void negotiate();
   bool seek(GstSegment& segment);
-  Owned<GstBuffer> next_buffer();
+  GstFlowReturn create(GstBuffer** buffer);
+  void keep_up(const Plan& known);
+  /// Whether the origin has moved.
+  bool anchor(const Plan& known, const Feed::Arrival& arrival);
   bool query(GstQuery* query) const;
 
-  mutable std::mutex plan_lock_;
+  /// Guards these two.
+  mutable std::mutex lock_;
   std::shared_ptr<const Plan> plan_;
+  std::stop_source interruption_;
   std::optional<Run> run_;
 };
 
@@ -90,7 +99,11 @@ class SourceOf final : public Described<Source, Description> {
 
  private:
   [[nodiscard]] SourceSettings source_settings() const override { return this->settings(); }
-  [[nodiscard]] Supply open() const override { return Description::open(this->settings(), this->notices()); }
+  [[nodiscard]] Supply open(const FeedSetup& setup) const override {
+    const auto settings = this->settings();
+    this->check_conditions(settings);
+    return Description::open(settings, setup);
+  }
 };
 
 }  // namespace dsp::gst

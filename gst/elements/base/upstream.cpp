@@ -54,6 +54,13 @@ bool answer_place(GstPad* pad, GstQuery* query, const Timing& timing, auto parse
 
 }  // namespace
 
+bool is_upstream_live(GstPad* pad) {
+  const auto query = own(gst_query_new_latency());
+  gboolean is_live = FALSE;
+  if (gst_pad_peer_query(pad, query.get())) gst_query_parse_latency(query.get(), &is_live, nullptr, nullptr);
+  return is_live;
+}
+
 void Upstream::set_timing(std::optional<Timing> timing) {
   const std::scoped_lock lock(lock_);
   timing_ = timing;

@@ -11,6 +11,9 @@
 
 namespace dsp::gst {
 
+/// For a sink pad.
+bool is_upstream_live(GstPad* pad);
+
 /// Any thread may use it.
 class Upstream {
  public:

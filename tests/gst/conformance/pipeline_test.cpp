@@ -19,7 +19,7 @@ class EveryStage : public Conformance {
     return pipeline.record(specimen().has_output ? "end" : "it");
   }
 };
-DSP_FOR_EACH_SPECIMEN(EveryStage, Role::any);
+DSP_FOR_EACH_SPECIMEN(EveryStage, Role::stage);
 
 TEST_P(EveryStage, SeeksInTimeAndInFrames) {
   Pipeline pipeline(in_pipeline(), context());

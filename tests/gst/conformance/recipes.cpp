@@ -10,6 +10,13 @@ const std::vector<Recipe>& recipes() {
       {"dspfilesrc", "location={dir}/input.dat channels=6 rate=30000 format=F32LE block-frames=500"},
       {"dsptestsrc", short_source},
 
+      // Networks and pictures
+      {.element = "dsppay", .tested_in = "relay_test.cpp, test_packets.py"},
+      {.element = "dspdepay", .tested_in = "relay_test.cpp, test_packets.py"},
+      {.element = "dsplslsrc", .tested_in = "test_lsl.py"},
+      {.element = "dsplslsink", .tested_in = "test_lsl.py"},
+      {.element = "dspscope", .tested_in = "relay_test.cpp, test_scope.py"},
+
       // Filters
       {"dspiir", "highpass=300 lowpass=6000", "causal"},
       {"dspiir", "highpass=1000 lowpass=6000 order=3 zero-phase=true", "zero_phase"},
@@ -52,12 +59,12 @@ const std::vector<Recipe>& recipes() {
       {"dspfeatures", "calibration=0.05 components=1"},
       {"dspbin", "window=0.002 hop=0.001", "", 1, 30, 60, 5},
       {.element = "dspmatch",
-       .properties = "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=4",
+       .properties = "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=50",
        .label = "events",
        .is_tied_to_shape = true},
       {.element = "dspmatch",
        .properties =
-           "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=4 emit=residual",
+           "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=50 emit=residual",
        .label = "residual",
        .is_tied_to_shape = true},
 

@@ -9,7 +9,7 @@ namespace {
 
 bool plays(const Specimen& specimen, Role role) {
   // dspcontext looks at no data; context_test.cpp has its promises.
-  if (role != Role::any && specimen.element == "dspcontext") return false;
+  if (role > Role::stage && specimen.element == "dspcontext") return false;
   switch (role) {
     case Role::filter:
       // One that takes events is tried behind a detector, in whole pipelines.
@@ -21,6 +21,7 @@ bool plays(const Specimen& specimen, Role role) {
     case Role::taker:
       return specimen.has_input;
     case Role::any:
+    case Role::stage:
       break;
   }
   return true;
@@ -53,6 +54,7 @@ std::vector<Specimen> specimens(Role role) {
     if (found.size() == before) found.push_back(specimen);
   }
   gst_plugin_feature_list_free(features);
+  std::erase_if(found, [&](const Specimen& one) { return role != Role::any && !one.tested_in.empty(); });
   std::ranges::sort(found, {}, [](const Specimen& one) { return one.element + one.label; });
   return found;
 }
@@ -63,7 +65,9 @@ std::vector<GParamSpec*> own_properties(const std::string& element) {
   GParamSpec** listed = g_object_class_list_properties(G_OBJECT_GET_CLASS(instance.get()), &count);
   std::vector<GParamSpec*> specs(listed, listed + count);
   g_free(listed);
-  std::erase_if(specs, [&](GParamSpec* spec) { return spec->owner_type != G_OBJECT_TYPE(instance.get()); });
+  std::erase_if(specs, [&](GParamSpec* spec) {
+    return spec->owner_type != G_OBJECT_TYPE(instance.get()) || (spec->flags & G_PARAM_WRITABLE) == 0;
+  });
   return specs;
 }
 
@@ -93,7 +97,11 @@ std::string Conformance::it() const {
 std::string Conformance::in_pipeline(const std::string& more_properties) const {
   std::string line;
   if (specimen().has_input) line += fmt::format("dsptestsrc {} ! ", short_source);
-  if (specimen().takes_events) line += fmt::format("dspdetect {} ! ", short_detector);
+  if (specimen().takes_events) {
+    // A CSV file has no room for waveforms.
+    line += fmt::format("dspdetect {} {} ! ", short_detector,
+                        specimen().has_output ? "before=0.0002 after=0.0002" : "");
+  }
   return fmt::format("{}{} {}{}", line, it(), more_properties,
                      specimen().has_output ? " ! fakesink name=end" : "");
 }

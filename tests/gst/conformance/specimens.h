@@ -29,6 +29,9 @@ struct Recipe {
   std::map<std::string, std::string> live_texts;
   /// Whether a file binds it to six channels.
   bool is_tied_to_shape = false;
+  /// For an element that neither seeks through nor gives a signal or events: the tests that hold its
+  /// promises.
+  std::string tested_in;
 
   /// The frames of output that a run of input gives.
   [[nodiscard]] FrameRange output(std::int64_t first, std::int64_t end) const {
@@ -49,11 +52,11 @@ struct Specimen : Recipe {
 
 inline constexpr std::int64_t all = TestSignal::frames;
 inline constexpr const char* short_source = "channels=6 duration=0.1 block-frames=500";
-inline constexpr const char* short_detector = "calibration=0.03 threshold=3 before=0.0002 after=0.0002";
+inline constexpr const char* short_detector = "calibration=0.03 threshold=3";
 
-enum class Role { any, filter, source, sink, taker };
+enum class Role { any, stage, filter, source, sink, taker };
 
-/// A `taker` is a filter or a sink.
+/// A `stage` is any that is not tested apart, and a `taker` a filter or a sink.
 std::vector<Specimen> specimens(Role role);
 
 /// The properties that the element adds to its parent class.

@@ -1,4 +1,4 @@
-#include "gst/elements/base/context_search.h"
+#include "gst/dsp/context_search.h"
 
 #include <algorithm>
 

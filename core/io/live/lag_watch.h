@@ -1,0 +1,33 @@
+// What a live source does when processing falls behind it.
+#pragma once
+
+#include "core/notices.h"
+#include "core/signal/rate.h"
+
+namespace dsp {
+
+struct LagSettings {
+  /// The values are public as a GStreamer enumeration.
+  enum class Policy { block, drop };
+  Policy when_late = Policy::block;
+  double max_lag_s = 1;
+};
+
+class LagWatch {
+ public:
+  LagWatch(const LagSettings& settings, Rate rate, Notices notices)
+      : settings_(settings), rate_(rate), notices_(std::move(notices)) {}
+
+  /// How many of the frames that wait are to be dropped. It tells the user.
+  std::int64_t judge(std::int64_t waiting_frames);
+
+ private:
+  LagSettings settings_;
+  Rate rate_;
+  Notices notices_;
+  std::int64_t dropped_ = 0;
+  /// The lag of the last warning; 0 once it has been made up.
+  double warned_s_ = 0;
+};
+
+}  // namespace dsp

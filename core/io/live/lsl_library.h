@@ -1,0 +1,75 @@
+// liblsl, opened at run time. The build needs none of it, so the part of its C interface that we use is
+// declared here.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace dsp::lsl {
+
+struct Info;
+struct Inlet;
+struct Outlet;
+struct Xml;
+
+enum class Format : std::int32_t { float32 = 1, float64, text, int32, int16, int8 };
+inline constexpr std::int32_t timed_out = -1;
+/// Post-processing that brings the sender's time stamps onto this machine's clock.
+inline constexpr std::uint32_t clock_sync = 1;
+/// How many seconds liblsl keeps for a consumer that is behind.
+inline constexpr std::int32_t buffer_s = 360;
+
+// clang-format off
+#define DSP_LSL_FUNCTIONS(X)                                                                    \
+  X(local_clock, double())                                                                      \
+  X(last_error, const char*())                                                                  \
+  X(resolve_bypred, int(Info**, std::uint32_t, const char*, int, double))                       \
+  X(create_streaminfo, Info*(const char*, const char*, int, double, Format, const char*))       \
+  X(destroy_streaminfo, void(Info*))                                                            \
+  X(get_name, const char*(Info*))                                                               \
+  X(get_type, const char*(Info*))                                                               \
+  X(get_hostname, const char*(Info*))                                                           \
+  X(get_channel_count, int(Info*))                                                              \
+  X(get_nominal_srate, double(Info*))                                                           \
+  X(get_channel_format, Format(Info*))                                                          \
+  X(get_desc, Xml*(Info*))                                                                      \
+  X(child, Xml*(Xml*, const char*))                                                             \
+  X(next_sibling_n, Xml*(Xml*, const char*))                                                    \
+  X(empty, int(Xml*))                                                                           \
+  X(child_value_n, const char*(Xml*, const char*))                                              \
+  X(append_child, Xml*(Xml*, const char*))                                                      \
+  X(append_child_value, Xml*(Xml*, const char*, const char*))                                   \
+  X(create_inlet, Inlet*(Info*, int, int, int))                                                 \
+  X(destroy_inlet, void(Inlet*))                                                                \
+  X(get_fullinfo, Info*(Inlet*, double, int*))                                                  \
+  X(open_stream, void(Inlet*, double, int*))                                                    \
+  X(time_correction, double(Inlet*, double, int*))                                              \
+  X(set_postprocessing, int(Inlet*, std::uint32_t))                                             \
+  X(pull_sample_v, double(Inlet*, void*, int, double, int*))                                    \
+  X(samples_available, std::uint32_t(Inlet*))                                                   \
+  X(create_outlet, Outlet*(Info*, int, int))                                                    \
+  X(destroy_outlet, void(Outlet*))                                                              \
+  X(have_consumers, int(Outlet*))                                                               \
+  X(wait_for_consumers, int(Outlet*, double))                                                   \
+  X(push_chunk_ftp, int(Outlet*, const float*, unsigned long, double, int))                     \
+  X(push_sample_strtp, int(Outlet*, const char**, double, int))
+// clang-format on
+
+struct Api {
+#define DSP_LSL_POINTER(name, ...) std::add_pointer_t<__VA_ARGS__> name;
+  DSP_LSL_FUNCTIONS(DSP_LSL_POINTER)
+#undef DSP_LSL_POINTER
+};
+
+/// Throws, with the remedy, if the library is absent. GST_DSP_LSL_LIBRARY may give its path.
+const Api& api();
+
+struct Destroy {
+  void operator()(Info* info) const { api().destroy_streaminfo(info); }
+  void operator()(Inlet* inlet) const { api().destroy_inlet(inlet); }
+  void operator()(Outlet* outlet) const { api().destroy_outlet(outlet); }
+};
+template <class Handle>
+using Owned = std::unique_ptr<Handle, Destroy>;
+
+}  // namespace dsp::lsl

@@ -1,0 +1,75 @@
+#include "core/io/live/lsl_outlet.h"
+
+#include <thread>
+
+#include "core/error.h"
+#include "core/io/json.h"
+#include "core/io/live/lsl_channels.h"
+
+namespace dsp {
+namespace {
+
+void check_sent(int result) {
+  if (result != 0) fail(Fault::write, "liblsl cannot send: {}", lsl::api().last_error());
+}
+
+}  // namespace
+
+LslOutlet::LslOutlet(const Settings& settings, Signal signal, const std::string& fields)
+    : signal_(std::move(signal)) {
+  if (!fields.empty()) layout_.emplace(fields);
+  const char* const name = settings.stream_name.c_str();
+  const char* const type = !settings.stream_type.empty() ? settings.stream_type.c_str()
+                           : layout_                     ? "Markers"
+                                                         : "EEG";
+  const char* const id = settings.source_id.empty() ? name : settings.source_id.c_str();
+  const lsl::Api& api = lsl::api();
+  const lsl::Owned<lsl::Info> info(
+      layout_ ? api.create_streaminfo(name, type, 1, 0, lsl::Format::text, id)
+              : api.create_streaminfo(name, type, static_cast<int>(signal_.channels()), signal_.rate.hz(),
+                                      lsl::Format::float32, id));
+  if (info && !layout_) lsl::describe_channels(info.get(), signal_.table);
+  if (info) outlet_.reset(api.create_outlet(info.get(), 0, lsl::buffer_s));
+  if (!outlet_) fail(Fault::write, "liblsl cannot offer stream-name={}: {}", name, api.last_error());
+}
+
+bool LslOutlet::await_consumer(double timeout_s) {
+  return lsl::api().wait_for_consumers(outlet_.get(), timeout_s) != 0;
+}
+
+void LslOutlet::send(std::span<const float> samples, std::int64_t first_frame, double origin_age_s) {
+  // A chunk is stamped with the time of its last frame.
+  const auto last = first_frame + static_cast<std::int64_t>(samples.size() / signal_.channels()) - 1;
+  const double stamp_s = lsl::api().local_clock() - origin_age_s + signal_.rate.seconds(last);
+  check_sent(lsl::api().push_chunk_ftp(outlet_.get(), samples.data(), samples.size(), stamp_s, 1));
+}
+
+std::string LslOutlet::marker(const Event& event, const std::byte* more) const {
+  std::string text =
+      fmt::format(R"({{"frame": {}, "channel": {}, "name": {}, "amplitude": {})", event.frame, event.channel,
+                  json_string(signal_.table.at(event.channel).name), json_number(event.amplitude));
+  for (const EventLayout::Field& field : layout_->fields) {
+    if (field.offset >= sizeof event && field.shape.empty())
+      text += fmt::format(", {}: {}", json_string(field.name),
+                          json_number(field.type.number_at(more + field.offset - sizeof event, 0)));
+  }
+  return text + "}";
+}
+
+void LslOutlet::send(const Events& events, double origin_age_s) {
+  const double origin_s = lsl::api().local_clock() - origin_age_s;
+  const std::byte* more = events.more.data();
+  for (const Event& event : events.records) {
+    const std::string text = marker(event, std::exchange(more, more + layout_->record_bytes - sizeof event));
+    const char* sample = text.c_str();
+    check_sent(lsl::api().push_sample_strtp(outlet_.get(), &sample,
+                                            origin_s + signal_.rate.seconds(event.frame), 1));
+  }
+}
+
+void LslOutlet::linger() {
+  if (lsl::api().have_consumers(outlet_.get()) != 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+}
+
+}  // namespace dsp

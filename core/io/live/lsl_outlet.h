@@ -1,0 +1,43 @@
+// Sends a signal, or events as markers, over the Lab Streaming Layer.
+#pragma once
+
+#include <span>
+
+#include "core/io/event_layout.h"
+#include "core/io/live/lsl_library.h"
+#include "core/signal/channel_table.h"
+#include "core/signal/events.h"
+
+namespace dsp {
+
+class LslOutlet {
+ public:
+  struct Settings {
+    std::string stream_name = "gst-dsp";
+    /// Empty for "EEG" or "Markers".
+    std::string stream_type;
+    /// Empty for the name.
+    std::string source_id;
+  };
+
+  /// `fields` are empty for a signal, which goes as floats in physical units.
+  LslOutlet(const Settings& settings, Signal signal, const std::string& fields);
+
+  /// Whether there is one, now or within that time.
+  bool await_consumer(double timeout_s);
+  /// `origin_age_s` says how long ago frame 0 was sampled.
+  void send(std::span<const float> samples, std::int64_t first_frame, double origin_age_s);
+  /// Each marker is a JSON object with the event's fields that are single numbers, and its channel's name.
+  void send(const Events& events, double origin_age_s);
+  /// Gives what is on its way the time to leave, since liblsl drops it with the outlet.
+  void linger();
+
+ private:
+  [[nodiscard]] std::string marker(const Event& event, const std::byte* more) const;
+
+  Signal signal_;
+  std::optional<EventLayout> layout_;
+  lsl::Owned<lsl::Outlet> outlet_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,137 @@
+#include "core/scope/lanes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "core/device/transfers.h"
+#include "core/ops/spectra.h"
+#include "core/ops/stats.h"
+
+namespace dsp {
+namespace {
+
+/// Brings all that an op puts to the host.
+struct Download final : Output {
+  explicit Download(Stream& carrier) : stream(carrier) {}
+  void put(Block block) override {
+    if (values.empty()) first_frame = block.first_frame;
+    const std::vector<float> more = download(stream, block.samples);
+    values.insert(values.end(), more.begin(), more.end());
+  }
+  void put(Events /*events*/) override {}
+
+  Stream& stream;
+  std::int64_t first_frame = 0;
+  std::vector<float> values;
+};
+
+std::string shared_unit(const ChannelTable& table) {
+  std::string unit = table.front().unit;
+  if (std::ranges::count(table, unit, &Channel::unit) != std::ssize(table)) return "";
+  for (const auto& [plain, proper] : {std::pair{"uV", "µV"}, {"^2", "²"}}) {
+    if (const auto place = unit.find(plain); place != std::string::npos) unit.replace(place, 2, proper);
+  }
+  return unit;
+}
+
+}  // namespace
+
+Lanes::Lanes(const Setup& setup, const Settings& settings, std::int64_t column_frames, std::size_t most_lanes)
+    : stream_(setup.stream), column_frames_(column_frames) {
+  const Rate rate = setup.input.rate;
+  if (settings.view != View::spectrogram) {
+    for (const auto measure : {Stats::Measure::min, Stats::Measure::max})
+      ops_.push_back(std::make_unique<Stats>(setup, Stats::Settings{{rate.seconds(column_frames)}, measure}));
+    arrange_channels(settings.view, most_lanes);
+  } else {
+    // By default a segment covers some thirty columns.
+    const std::int64_t segment =
+        settings.segment_s > 0 ? rate.frames(settings.segment_s)
+                               : static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(32 * column_frames));
+    Spectra::Settings spectra{{rate.seconds(std::max(segment, column_frames)), rate.seconds(column_frames)}};
+    spectra.segment_s = rate.seconds(segment);
+    spectra.max_frequency_hz = settings.max_frequency_hz;
+    ops_.push_back(std::make_unique<Spectra>(setup, spectra));
+    shift_frames_ = std::max<std::int64_t>(segment - column_frames, 0) / 2;
+    const auto digital = std::ranges::count(setup.input.table, ChannelKind::digital, &Channel::kind);
+    const std::size_t channels = setup.input.channels() - digital;
+    arrange_bins(channels, most_lanes);
+    const auto bin_hz = static_cast<float>(1 / rate.seconds(segment));
+    const std::size_t bins = lane_of_output_.size() / channels;
+    band_hz_ = {-bin_hz / 2, bin_hz * (static_cast<float>(bins) - 0.5F)};
+  }
+  unit_ = shared_unit(ops_.front()->output().table);
+}
+
+void Lanes::arrange_channels(View view, std::size_t most_lanes) {
+  const ChannelTable& table = ops_.front()->output().table;
+  std::vector<std::size_t> order(table.size());
+  std::iota(order.begin(), order.end(), 0);
+  const bool is_by_depth = view == View::heat_map && std::ranges::all_of(table, [](const Channel& one) {
+                             return one.position.has_value();
+                           });
+  // The tip of each shank is at its bottom.
+  if (is_by_depth) {
+    std::ranges::stable_sort(order, {}, [&](std::size_t index) {
+      return std::tuple(table[index].group, -table[index].position->y_um, -table[index].position->x_um);
+    });
+  }
+  const bool has_shanks = table[order.front()].group != table[order.back()].group;
+  title_ = !is_by_depth ? "Channel" : has_shanks ? "Shank: µm from the tip" : "µm from the tip";
+  labels_.resize(std::min(table.size(), most_lanes));
+  lane_of_output_.resize(table.size());
+  for (std::size_t rank = 0; rank < order.size(); ++rank) {
+    const Channel& channel = table[order[rank]];
+    const std::size_t lane = rank * size() / order.size();
+    lane_of_output_[order[rank]] = lane_of_name_[channel.name] = lane;
+    labels_[lane] = !is_by_depth ? channel.name
+                    : has_shanks ? fmt::format("{}: {:g}", channel.group.value_or(0), channel.position->y_um)
+                                 : fmt::format("{:g}", channel.position->y_um);
+  }
+}
+
+void Lanes::arrange_bins(std::size_t channels, std::size_t most_lanes) {
+  const std::size_t bins = ops_.front()->output().channels() / channels;
+  title_ = "Frequency (Hz)";
+  labels_.resize(std::min(bins, most_lanes));
+  for (std::size_t output = 0; output < channels * bins; ++output)
+    lane_of_output_.push_back((bins - 1 - output % bins) * size() / bins);
+  spectra_ = static_cast<float>(channels);
+}
+
+std::optional<std::size_t> Lanes::lane_of(const std::string& channel) const {
+  const auto found = lane_of_name_.find(channel);
+  return found == lane_of_name_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Lanes::process(const Block& block, std::deque<Column>& columns) {
+  std::vector<Download> results(ops_.size(), Download(stream_));
+  for (std::size_t index = 0; index < ops_.size(); ++index) ops_[index]->process(block, results[index]);
+  std::vector<float>&least = results.front().values, &most = results.back().values;
+  const std::size_t outputs = lane_of_output_.size();
+  for (std::size_t row = 0; row < least.size() / outputs; ++row) {
+    Column& column = columns.emplace_back(Column{
+        (results.front().first_frame + static_cast<std::int64_t>(row)) * column_frames_ + shift_frames_,
+        std::vector(size(), Extent{INFINITY, -INFINITY})});
+    const std::size_t start = row * outputs,
+                      count = spectra_ > 0 ? outputs / static_cast<std::size_t>(spectra_) : outputs;
+    // The channels' spectra are summed into that of the first.
+    for (std::size_t output = count; output < outputs; ++output)
+      most[start + output % count] += most[start + output];
+    for (std::size_t output = 0; output < count; ++output) {
+      if (spectra_ > 0) most[start + output] = 10 * std::log10(most[start + output] / spectra_ + 1e-30F);
+      Extent& lane = column.lanes[lane_of_output_[output]];
+      lane = {std::min(lane.least, least[start + output]), std::max(lane.most, most[start + output])};
+    }
+  }
+}
+
+void Lanes::reset() {
+  for (const auto& op : ops_) op->reset();
+}
+
+}  // namespace dsp

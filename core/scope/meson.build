@@ -1,0 +1,6 @@
+core_sources += files(
+  'canvas.cpp',
+  'lanes.cpp',
+  'painter.cpp',
+  'scope.cpp',
+)

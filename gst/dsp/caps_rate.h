@@ -1,0 +1,27 @@
+// The exact rate in caps.
+#pragma once
+
+#include "core/notices.h"
+#include "core/signal/rate.h"
+#include "gst/dsp/owned.h"
+
+namespace dsp::gst {
+
+/// Throws if there is none.
+inline Rate rate_of(const GstStructure* caps, const Notices& notices) {
+  int whole = 0, numerator = 0, denominator = 0;
+  gst_structure_get_int(caps, "rate", &whole);
+  const Rate rate(whole, 1);
+  if (!gst_structure_has_field(caps, "exact-rate")) return rate;
+  // A stock resampler changes the rate and leaves the fraction.
+  if (gst_structure_get_fraction(caps, "exact-rate", &numerator, &denominator) && numerator > 0 &&
+      Rate(numerator, denominator).rounded() == whole) {
+    return {numerator, denominator};
+  }
+  notices.warn(fmt::format("exact-rate={} is ignored, since it is not a fraction that rounds to rate={}",
+                           own(gst_value_serialize(gst_structure_get_value(caps, "exact-rate"))).get(),
+                           whole));
+  return rate;
+}
+
+}  // namespace dsp::gst

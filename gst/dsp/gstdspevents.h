@@ -1,0 +1,104 @@
+/**
+ * SECTION:gstdspevents
+ * @title: GstDspEvents
+ * @short_description: The events of one buffer
+ *
+ * |[<!-- language="C" -->
+ * g_autoptr (GstDspEvents) events = gst_dsp_events_new (sample, &error);
+ * GstDspEvent event;
+ * for (guint index = 0; gst_dsp_events_get_event (events, index, &event); index++)
+ *   stimulate (event.channel);
+ * ]|
+ *
+ * They never change, and any thread may use them.
+ */
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/**
+ * GstDspEvent:
+ * @frame: its index in the recording
+ * @time: the frame over the exact rate, in seconds
+ * @channel: the index of its channel
+ * @amplitude: signed, in the unit of the signal
+ */
+typedef struct {
+  gint64 frame;
+  gdouble time;
+  guint channel;
+  gfloat amplitude;
+
+  /*< private >*/
+  gpointer _gst_reserved[GST_PADDING];
+} GstDspEvent;
+
+/**
+ * GstDspEvents: (ref-func gst_dsp_events_ref) (unref-func gst_dsp_events_unref)
+ *
+ * An opaque, counted list of events, ordered by frame and then channel.
+ */
+typedef struct _GstDspEvents GstDspEvents;
+
+#define GST_TYPE_DSP_EVENTS (gst_dsp_events_get_type())
+GType gst_dsp_events_get_type(void);
+
+/**
+ * gst_dsp_events_new:
+ * @sample: a buffer with the caps `application/x-dsp-events`, as an appsink gives it
+ * @error: why it holds no events
+ *
+ * Returns: (transfer full) (nullable): its events
+ */
+GstDspEvents* gst_dsp_events_new(GstSample* sample, GError** error);
+
+/**
+ * gst_dsp_events_ref:
+ * @events: events
+ *
+ * Returns: (transfer full): @events
+ */
+GstDspEvents* gst_dsp_events_ref(GstDspEvents* events);
+
+/**
+ * gst_dsp_events_unref:
+ * @events: (transfer full): events
+ */
+void gst_dsp_events_unref(GstDspEvents* events);
+
+/**
+ * gst_dsp_events_get_n_events:
+ * @events: events
+ *
+ * Returns: how many there are
+ */
+guint gst_dsp_events_get_n_events(const GstDspEvents* events);
+
+/**
+ * gst_dsp_events_get_event:
+ * @events: events
+ * @index: which one
+ * @event: (out caller-allocates): what every event has
+ *
+ * Returns: whether there is such an event
+ */
+gboolean gst_dsp_events_get_event(const GstDspEvents* events, guint index, GstDspEvent* event);
+
+/**
+ * gst_dsp_events_get_field:
+ * @events: events
+ * @index: which one
+ * @name: one of the caps' `fields`, such as "unit" or "waveform"
+ * @n_values: (out): 1, or the size of an array
+ *
+ * Returns: (array length=n_values) (transfer full) (nullable): the field's values in C order, if there is
+ * such an event and such a field
+ */
+gdouble* gst_dsp_events_get_field(const GstDspEvents* events, guint index, const gchar* name,
+                                  gsize* n_values);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstDspEvents, gst_dsp_events_unref)
+
+G_END_DECLS

@@ -1,0 +1,82 @@
+#include "core/device/transfers.h"
+#include "core/io/live/feed.h"
+#include "core/io/live/lsl_outlet.h"
+#include "gst/elements/base/inlet.h"
+#include "gst/elements/base/sink.h"
+
+namespace dsp::gst {
+namespace {
+
+struct LslSinkDescription {
+  struct Settings : LslOutlet::Settings {
+    double wait_s = 0;
+  };
+  static constexpr About about{"dsplslsink", "LSL sender", "Sink/Network/Audio",
+                               "Sends a signal over the Lab Streaming Layer, or events as markers"};
+  static Properties<Settings> properties() {
+    return {
+        text("stream-name", &Settings::stream_name, "The name under which the stream is offered"),
+        text("stream-type", &Settings::stream_type,
+             "The stream's type; unless set, EEG, or Markers for events"),
+        text("source-id", &Settings::source_id,
+             "The ID by which consumers find the stream again after a restart; unless set, its name"),
+        number("wait", &Settings::wait_s, {0, 1e9},
+               "Longest time to hold the stream up for its first consumer, in seconds"),
+    };
+  }
+};
+
+class LslSink final : public Described<Sink, LslSinkDescription>, private Inlet::Receiver {
+ public:
+  static void init_class(GstElementClass* type) {
+    init_sink_class(type, either(caps_of(Medium::any_signal), caps_of(Medium::events)));
+  }
+  explicit LslSink(GstElement* element) : Described(element) {}
+
+ private:
+  void start() override {
+    Sink::start();
+    lsl::api();
+    Inlet::Receiver& receiver = *this;
+    inlet_.emplace(pad(), stream(), notices(), receiver);
+  }
+
+  void stop() noexcept override {
+    outlet_.reset();
+    inlet_.reset();
+  }
+
+  void render(GstBuffer* buffer) override { inlet_->take(buffer); }
+  void take(GstEvent* event) override { inlet_->take(event); }
+
+  void configure(const Setup& setup) override {
+    const Settings wanted = settings();
+    outlet_.emplace(wanted, setup.input, setup.events.fields);
+    if (wanted.wait_s == 0) return;
+    for (const Stopwatch waited; !outlet_->await_consumer(0.05) && !GST_PAD_IS_FLUSHING(pad());) {
+      if (waited.seconds() > wanted.wait_s)
+        return notices().warn(fmt::format("no consumer came within wait={} s", wanted.wait_s));
+    }
+  }
+
+  [[nodiscard]] double origin_age_s() const {
+    return static_cast<double>(running_time() - inlet_->clock().running_origin()) / GST_SECOND;
+  }
+
+  void process(const Block& block) override {
+    const std::vector<float> samples = download(stream(), block.samples);
+    outlet_->send(samples, block.first_frame, origin_age_s());
+  }
+  void take(const Events& events) override { outlet_->send(events, origin_age_s()); }
+  void drain(Ending ending) override {
+    if (ending == Ending::end_of_stream) outlet_->linger();
+  }
+
+  std::optional<Inlet> inlet_;
+  std::optional<LslOutlet> outlet_;
+};
+
+const Registration<LslSink> lsl_sink_element;
+
+}  // namespace
+}  // namespace dsp::gst

@@ -1,0 +1,44 @@
+"""Times blocks of 1 ms, paced in real time, from their push into an appsrc to their events in an appsink's callback.
+
+The chain is causal, and has learned before the timing starts. Beside it stands the same pipeline with no stages.
+The look-ahead is by how much signal an event trails its own frame; it comes on top of these times.
+"""
+
+import argparse
+
+import numpy as np
+
+from pipelines import Launcher
+from report import print_header, print_host, print_row, usable_backends
+
+CHAIN = (
+    "! dspphaseshift ! dspiir highpass=300 lowpass=6000 ! dspreference ! dspwhiten neighbours=32 calibration=0.2 "
+    "! dspdetect calibration=0.2"
+)
+
+
+def print_latencies(name, backend, channels, seconds, stages):
+    run = Launcher(backend)(program=["bench-latency", str(channels), str(seconds), stages])
+    device, look_ahead_s, events, *times_s = run.stdout.splitlines()
+    percentiles = np.percentile(np.array(times_s, float), [50, 99, 99.9, 100]) * 1e6
+    cells = [f"{float(look_ahead_s) * 1e3:.2f} ms", events] if stages else ["", ""]
+    print_row(name or f"{backend}, {device}", str(channels), *(f"{value:.0f}" for value in percentiles), *cells)
+
+
+def main():
+    parser = argparse.ArgumentParser("tests/bench/run latency", description=__doc__)
+    parser.add_argument("--backends", default="cpu,vulkan,cuda", help="[%(default)s]")
+    parser.add_argument("--channels", default="384", help="a list of counts [%(default)s]")
+    parser.add_argument("--seconds", type=float, default=60, help="of each run [60]")
+    options = parser.parse_args()
+    print_host()
+    backends = usable_backends(options.backends)
+    print_header("Pipeline", "Channels", "Median, µs", "99%", "99.9%", "Most", "Look-ahead", "Events")
+    for channels in map(int, options.channels.split(",")):
+        print_latencies("No stages", "cpu", channels, options.seconds, "")
+        for backend in backends:
+            print_latencies("", backend, channels, options.seconds, CHAIN)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""dsppay and dspdepay: through files, TCP and shared memory, and against the layout in docs/formats.md."""
+
+import socket
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import recordings
+import tables
+from pipelines import eventually
+
+DETECT = "dspdetect calibration=0.05 before=0.0002 after=0.0004"
+HEADER = struct.Struct("<4sHHIIqqI")
+
+
+@pytest.fixture
+def recording(folder):
+    return recordings.neuropixels("run", recordings.spiking_counts(6000, 17), 1, imSampRate=30000.39)
+
+
+def packet(kind, payload, described=0, first=0, end=0, version=1, size=None):
+    header = HEADER.pack(
+        b"GDSP", version, kind, len(payload) if size is None else size, described, first, end, zlib.crc32(payload)
+    )
+    return header + struct.pack("<I", zlib.crc32(header)) + payload
+
+
+def packets_of(launch, chain):
+    launch(f"{chain} ! dsppay interval=0.05 ! filesink location=packets")
+    rest, found = Path("packets").read_bytes(), []
+    while rest:
+        end = 40 + HEADER.unpack_from(rest)[3]
+        found.append(rest[:end])
+        rest = rest[end:]
+    return found
+
+
+def unpack(launch, packets, sink="dspfilesink"):
+    Path("sent").write_bytes(b"".join(packets))
+    return launch.attempt(f"filesrc location=sent blocksize=999 ! dspdepay ! {sink} location=o.npy overwrite=true")
+
+
+def test_the_bytes_are_those_that_the_manual_gives(launch_on_cpu, recording):
+    description, first, *_, last = packets_of(launch_on_cpu, f"{recording.source} block-frames=500")
+    counts = Path("run_g0_t0.imec0.ap.bin").read_bytes()[: 500 * 34]
+    assert description == packet(0, description[40:])
+    assert struct.unpack_from("<ii?I", description, 40) == (3000039, 100, False, 0)
+    assert first == packet(1, counts, zlib.crc32(description[40:]), 0, 500)
+    assert last == packet(2, b"")
+
+
+def test_a_signal_keeps_its_samples_rate_and_table(launch, recording):
+    launch(f"{recording.source} ! dspfilesink location=direct.npy")
+    run = unpack(launch, packets_of(launch, recording.source))
+    assert (run.status, run.warnings) == (0, [])
+    np.testing.assert_allclose(np.load("o.npy"), recording.samples, rtol=1e-6)
+    assert tables.stream("o.npy") == tables.stream("direct.npy")
+    assert tables.stream("o.npy").rate == 30000.39
+
+
+def test_events_keep_all_their_fields(launch, recording):
+    (direct,) = launch.events(f"{recording.source} ! {DETECT}")
+    assert unpack(launch, packets_of(launch, f"{recording.source} ! {DETECT}"), "dspeventsink").status == 0
+    assert len(direct) > 10
+    assert np.load("o.npy").tobytes() == direct.tobytes()
+
+
+def test_a_late_joiner_begins_at_the_next_description_and_a_lost_packet_is_a_gap(launch_on_cpu, recording):
+    packets = packets_of(launch_on_cpu, f"{recording.source} block-frames=500")
+    kept = [one for one in packets[2:] if HEADER.unpack_from(one)[5] != 2500]
+    (warning,) = unpack(launch_on_cpu, kept).warnings
+    assert "500 frames are missing from frame 2500" in warning
+    np.testing.assert_allclose(np.load("o.npy"), recording.samples[np.r_[1500:2500, 3000:6000]], rtol=1e-6)
+
+
+def test_a_stream_that_breaks_off_keeps_its_whole_packets_and_warns(launch_on_cpu, recording):
+    packets = packets_of(launch_on_cpu, f"{recording.source} block-frames=500")
+    (warning,) = unpack(launch_on_cpu, [*packets[:3], packets[3][:100]]).warnings
+    assert "broke off at frame 1000" in warning
+    assert len(np.load("o.npy")) == 1000
+
+
+def test_a_damaged_or_oversized_packet_is_an_error(launch_on_cpu, recording):
+    description, data, *_ = packets_of(launch_on_cpu, f"{recording.source} block-frames=500")
+    text, check = description[40:], zlib.crc32(description[40:])
+    for packets, words in [
+        ([b"RIFF" + bytes(99)], "no packet of dsppay"),
+        ([description, data[:9] + b"\xff" + data[10:]], "header of a packet is damaged"),
+        ([description, data[:99] + bytes([data[99] ^ 1]) + data[100:]], "content of a packet is damaged"),
+        ([packet(1, b"", size=2**32 - 1)], "beyond the limit of 256 MiB"),
+        ([packet(0, text, version=2)], "version 2"),
+        ([packet(0, text[:-5])], "cut short"),
+        ([packet(0, bytes(8) + text[8:])], "rate"),
+        ([packet(0, text[:25] + struct.pack("<I", 2**31) + text[29:])], "channels"),
+        ([description, packet(1, data[40:], check, 0, 501)], "does not hold the frames"),
+        ([description, packet(1, data[40:], check, -500, 0)], "does not hold the frames"),
+        ([data], "before any description"),
+    ]:
+        run = unpack(launch_on_cpu, packets)
+        assert run.refused
+        assert words in run.error
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.mark.own_network
+@pytest.mark.parametrize("transport", ["tcp", "shm"])
+def test_a_receiver_joins_a_live_stream_late_with_true_indices(launch_on_cpu, transport):
+    index = np.arange(20000, dtype="f4")
+    recording = recordings.npy("ramp", np.column_stack([index, index % 100 == 0]), 1000)
+    sink, source, is_ready = {
+        "tcp": (
+            "tcpserversink host=127.0.0.1 port=5000",
+            "tcpclientsrc host=127.0.0.1 port=5000",
+            lambda: is_listening(5000),
+        ),
+        "shm": (
+            "shmsink socket-path=shm wait-for-connection=false",
+            "shmsrc socket-path=shm is-live=true",
+            Path("shm").exists,
+        ),
+    }[transport]
+    line = f"-e {recording.source} is-live=true block-frames=10 ! tee name=t ! dsppay ! {sink} sync=false async=false"
+    with launch_on_cpu.start(f"{line} t. ! dspfilesink location=sent.npy") as sender:
+        eventually(lambda: is_ready() and Path("sent.npy").exists() and Path("sent.npy").stat().st_size > 4000)
+        with launch_on_cpu.start(
+            f"{source} ! dspdepay ! tee name=t ! dspfilesink location=o.npy",
+            "t. ! dspselect keep=1 ! dspcrossings level=0.5 ! dspeventsink location=e.npy",
+        ) as receiver:
+            eventually(lambda: Path("o.npy").exists() and Path("o.npy").stat().st_size > 4000)
+            # The shmsink of GStreamer 1.22 posts an error of its own while it shuts down.
+            assert "Got EOS" in sender.interrupt_group().stdout
+            assert receiver.finish().warnings == []
+    received = np.load("o.npy")[:, 0]
+    assert received[0] > 0
+    np.testing.assert_array_equal(received, np.load("sent.npy")[int(received[0]) :, 0])
+    assert set(np.load("e.npy")["frame"]) - {received[0]} == set(received[1:][received[1:] % 100 == 0])
+
+
+@pytest.mark.own_network
+def test_a_sender_that_is_killed_leaves_a_warning_and_all_that_came(launch_on_cpu):
+    line = "dsptestsrc channels=4 duration=99 is-live=true ! dsppay ! tcpserversink host=127.0.0.1 port=5000 sync=false"
+    with launch_on_cpu.start(line) as sender:
+        eventually(lambda: is_listening(5000))
+        with launch_on_cpu.start(
+            "tcpclientsrc host=127.0.0.1 port=5000 ! dspdepay ! dspfilesink location=o.npy"
+        ) as receiver:
+            eventually(lambda: Path("o.npy").exists() and Path("o.npy").stat().st_size > 9000)
+            sender.process.kill()
+            (warning,) = receiver.finish().warnings
+    assert "broke off" in warning
+    assert len(np.load("o.npy")) >= 500
