@@ -9,7 +9,7 @@ begin() {
     sed -n '2,/^[^#]/s/^# \?//p' "$0" >&2
     exit 2
   fi
-  gst-inspect-1.0 --exists dspcontext 2>/dev/null || build_plugin
+  gst-inspect-1.0 --atleast-version=0.1 --exists dspcontext 2>/dev/null || build_plugin
 }
 
 # escaped PROPERTY=VALUE: for gst-launch-1.0, which reads the quotes and backslashes of an argument once more.
@@ -31,11 +31,12 @@ show() {
   printf '\n%s\n\n' "${shown[*]}"
 }
 
-# launch WORD...: shows a pipeline, and runs it.
+# launch WORD...: shows a pipeline, and runs it. With OVERWRITE set, its outputs replace files that exist.
 launch() {
   local word line=(gst-launch-1.0 -e -q)
   for word; do
     if [[ $word == *=* ]]; then line+=("$(escaped "$word")"); else line+=("$word"); fi
+    [[ -z ${OVERWRITE:-} || ! $word =~ ^(dspfilesink|dspeventsink|save-file=.*)$ ]] || line+=(overwrite=true)
   done
   show "${line[@]}"
   "${line[@]}"

@@ -38,7 +38,7 @@ struct FirArgs {
 DSP_KERNEL(fir, FirArgs, 128)
 
 #ifdef DEVICE_CODE
-MAIN(FirArgs) {
+LOADING_MAIN(FirArgs, 128, 6) {
   uint width = a.up * a.channels, pitch = a.down * a.channels;
   uint column = GLOBAL_ID % width, first = GLOBAL_ID / width * fir_run;
   uint periods = (a.count + width - 1u - column) / width;

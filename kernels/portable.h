@@ -71,6 +71,12 @@ inline uint atomic_add(WordsOut counters, std::size_t index, uint value) {
 #define DSP_FUNCTION FUNCTION
 #define DSP_KERNEL(name, Arguments, group)
 
+// For a kernel that needs its loads under way together. Unless told how many groups share a multiprocessor,
+// CUDA's assembler saves registers by moving each load down to its use.
+#ifndef LOADING_MAIN
+#define LOADING_MAIN(Arguments, group, resident) MAIN(Arguments)
+#endif
+
 // A table with a value for each channel repeats its start for this many more, so that a CPU vector can run
 // on from one frame into the next. It equals `widest_vector`.
 #define TABLE_OVERHANG 16u

@@ -55,6 +55,8 @@ struct Slice {
 };
 #else
 #define MAIN(Arguments) extern "C" __global__ void run(const Arguments a)
+#define LOADING_MAIN(Arguments, group, resident) \
+  extern "C" __global__ void __launch_bounds__(group, resident) run(const Arguments a)
 
 template <class T, uint per_index = 1>
 struct Slice {

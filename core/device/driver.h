@@ -20,7 +20,7 @@ inline constexpr std::uint32_t busy_lanes_per_processor = 640;
 
 /// Large enough to hide the cost of launches, and small enough for a chain's blocks to fit a small card.
 constexpr std::size_t gpu_block_bytes(std::size_t memory_bytes) {
-  return std::min(std::size_t{48} << 20, memory_bytes / 128);
+  return std::min(std::size_t{24} << 20, memory_bytes / 128);
 }
 
 /// Only those that are built are defined.

@@ -1,6 +1,7 @@
 #include "core/io/block_reader.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace dsp {
 namespace {
@@ -26,7 +27,16 @@ BlockReader::BlockReader(Device& device, std::shared_ptr<const Recording> record
       selection_(std::move(selection)),
       settings_(settings),
       pool_(device, Space::host, blocks_in_turn),
-      end_frame_(recording_->frames()) {}
+      end_frame_(recording_->frames()) {
+  // Pinning takes longer than filling, and holds up the driver for every thread, so it is done before the
+  // stream.
+  const std::size_t block_bytes =
+      settings.block_frames * selection_.signal().channels() * traits(recording_->format()).bytes;
+  const auto blocks = static_cast<std::size_t>(recording_->frames() / settings.block_frames);
+  std::vector<Bytes> pinned;
+  while (settings.reads_ahead && pinned.size() < std::min(blocks, blocks_in_turn))
+    pinned.push_back(pool_.take<std::byte>(block_bytes));
+}
 
 void BlockReader::seek(std::int64_t first_frame, std::int64_t end_frame) {
   ahead_ = {};
@@ -78,11 +88,21 @@ BlockReader::Stored BlockReader::read(std::int64_t first_frame) {
 
   const std::size_t shares =
       std::clamp<std::size_t>(frames * recording_->frame_bytes() / least_shared_bytes, 1, frames);
-  device_->for_each_run(shares, [&](std::size_t first_share, std::size_t end_share) {
+  const auto read_shares = [&](std::size_t first_share, std::size_t end_share) {
     const std::size_t first = frames * first_share / shares, end = frames * end_share / shares;
     recording_->read(first_frame + static_cast<std::int64_t>(first), selection_,
                      to.subspan(first * frame_bytes, (end - first) * frame_bytes));
-  });
+  };
+  if (!settings_.reads_ahead) {
+    device_->for_each_run(shares, read_shares);
+  } else {
+    // The streaming thread needs a core too, and no share should wait for a thread that has lost its own.
+    const std::size_t threads = device_->host_threads() - device_->host_threads() / 4;
+    std::atomic<std::size_t> claimed = 0;
+    device_->for_each_run(std::min(shares, threads), [&](std::size_t, std::size_t) {
+      for (std::size_t share = claimed++; share < shares; share = claimed++) read_shares(share, share + 1);
+    });
+  }
   return {std::move(bytes), first_frame, end_frame};
 }
 

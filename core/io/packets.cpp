@@ -53,6 +53,10 @@ StreamDescription decode_description(std::span<const std::byte> bytes) {
   decode(description.is_live);
   decode(description.events.fields);
   description.events.units = decode.next<std::uint32_t>();
+  decode(description.wanted_start);
+  decode(description.wanted_stop);
+  for (auto count = decode.next<std::uint32_t>(); count > 0; --count)
+    description.flat_channels.insert(decode.next<std::string>());
   description.table = decode_table(decode.rest);
   if (description.events.units > 0) check_channel_count(static_cast<std::int64_t>(description.events.units));
   const std::string& fields = description.events.fields;
@@ -75,6 +79,10 @@ PacketWriter::PacketWriter(const StreamDescription& description) {
   encode(description.is_live);
   encode(description.events.fields);
   encode(static_cast<std::uint32_t>(description.events.units));
+  encode(description.wanted_start);
+  encode(description.wanted_stop);
+  encode(static_cast<std::uint32_t>(description.flat_channels.size()));
+  for (const std::string& name : description.flat_channels) encode(name);
   encode.bytes += encode_table(description.table.format, description.table.channels);
   description_ = packet(PacketKind::description, bytes_in(encode.bytes));
   description_check_ = check_of(bytes_in(encode.bytes));

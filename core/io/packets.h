@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,10 @@ struct StreamDescription {
   /// Its fields are empty for a signal.
   EventKind events;
   bool is_live = false;
+  /// The nanoseconds of the recording that lie between a source's margins.
+  std::int64_t wanted_start = 0, wanted_stop = INT64_MAX;
+  /// The names of the channels that were flat where they entered.
+  std::set<std::string> flat_channels;
 
   /// The size of a frame or an event.
   [[nodiscard]] std::size_t row_bytes() const;

@@ -82,8 +82,11 @@ std::string channel_members(const Channel& channel) {
       json_number(position.y_um), json_whole(channel.group), json_number(channel.delay_s), channel.usable);
 }
 
-std::string signal_sidecar_text(const Sidecar& sidecar, const std::string& provenance) {
-  std::vector<std::string> channels;
+std::string signal_sidecar_text(const Sidecar& sidecar, std::span<const FrameSpan> runs,
+                                const std::string& provenance) {
+  std::vector<std::string> channels, starts;
+  for (std::int64_t stored = 0; const FrameSpan run : runs)
+    starts.push_back(fmt::format("[{}, {}]", std::exchange(stored, stored + run.end - run.first), run.first));
   for (const Channel& channel : sidecar.signal.table) {
     channels.push_back(
         fmt::format(R"(    {{{}, "z": {}, "resolution": {}, "adc_slot": {}, "outside": {}}})",
@@ -92,8 +95,10 @@ std::string signal_sidecar_text(const Sidecar& sidecar, const std::string& prove
   }
   return sidecar_text(
       signal_mark, sidecar.signal.rate,
-      fmt::format("  \"format\": \"{}\",\n  \"frames\": {},\n  \"channels\": [\n{}\n  ],\n",
-                  traits(sidecar.format).name, json_whole(sidecar.frames), fmt::join(channels, ",\n")),
+      fmt::format(
+          "  \"format\": \"{}\",\n  \"frames\": {},\n  \"runs\": [{}],\n  \"channels\": [\n{}\n  ],\n",
+          traits(sidecar.format).name, json_whole(sidecar.frames), fmt::join(starts, ", "),
+          fmt::join(channels, ",\n")),
       provenance);
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/io/json.h"
+#include "core/io/recording.h"
 #include "core/notices.h"
 #include "core/signal/channel_table.h"
 
@@ -31,7 +32,8 @@ bool is_sidecar(const std::filesystem::path& path);
 bool has_sidecar(const std::filesystem::path& data);
 
 /// `provenance` is a JSON value, or empty.
-std::string signal_sidecar_text(const Sidecar& sidecar, const std::string& provenance);
+std::string signal_sidecar_text(const Sidecar& sidecar, std::span<const FrameSpan> runs,
+                                const std::string& provenance);
 std::string event_sidecar_text(Rate rate, const std::string& provenance);
 
 /// Throws if it is damaged, or of a later version.

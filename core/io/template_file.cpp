@@ -31,15 +31,66 @@ std::optional<Parameters> load_if_there(const files::path& path, std::size_t siz
   return file;
 }
 
-/// The value of a line such as "sample_rate = 30000." in params.py.
-std::optional<double> sorter_setting(const files::path& folder, std::string_view name) {
-  if (!files::exists(folder / "params.py")) return std::nullopt;
+/// The value of a line such as "sample_rate = 30000." in params.py, or nothing.
+std::string sorter_text(const files::path& folder, std::string_view name) {
+  if (!files::exists(folder / "params.py")) return "";
   const std::string text = InputFile("", folder / "params.py").text();
   for (std::string_view rest = text; !rest.empty();) {
     std::string_view line = take_until(rest, "\r\n");
-    if (take_until(line, "=") == name) return parse_number<double>(take_until(line, "#"));
+    if (take_until(line, "=") == name) return std::string(take_until(line, "#"));
   }
-  return std::nullopt;
+  return "";
+}
+
+std::optional<double> sorter_setting(const files::path& folder, std::string_view name) {
+  return parse_number<double>(sorter_text(folder, name));
+}
+
+/// SpikeInterface stores each unit on its own channels alone, and pads their list with -1.
+void spread_over_channels(const files::path& folder, Parameters& templates) {
+  const std::size_t units = templates.shape[0], frames = templates.shape[1], kept = templates.shape[2];
+  const auto lists = load_if_there(folder / "template_ind.npy", units * kept);
+  const auto map = lists ? load_if_there(folder / "channel_map.npy") : std::nullopt;
+  if (!map) return;
+  const std::size_t width = map->values.size();
+  if (std::ranges::max(lists->values) >= static_cast<double>(width) ||
+      units * frames > limits::held_bytes / sizeof(double) / std::max<std::size_t>(width, 1))
+    fail(Fault::format, "template_ind.npy in {} does not fit the {} channels of channel_map.npy",
+         folder.string(), width);
+  Parameters spread{{units, frames, width}, std::vector<double>(units * frames * width)};
+  for (std::size_t index = 0; index < templates.values.size(); ++index) {
+    if (const double channel = lists->values[index / (frames * kept) * kept + index % kept]; channel >= 0)
+      spread.values[index / kept * width + static_cast<std::size_t>(channel)] = templates.values[index];
+  }
+  templates = std::move(spread);
+}
+
+/// A channel that was dropped on the way shifts the others, which their count alone does not show.
+void check_positions(const files::path& folder, const ChannelTable& table,
+                     const std::vector<std::size_t>& columns) {
+  const auto sorted = load_if_there(folder / "channel_positions.npy", 2 * columns.size());
+  std::optional<Position> shift;
+  for (std::size_t index = 0; sorted && index < columns.size(); ++index) {
+    const Channel& channel = table[columns[index]];
+    if (!channel.position) continue;
+    // Readers differ in where they measure from, and some spread the shanks.
+    const double y_um = sorted->values[2 * index + 1] - channel.position->y_um;
+    if (!shift) shift = {0, y_um};
+    if (std::abs(y_um - shift->y_um) > 1)
+      fail(Fault::settings,
+           "templates-file={} has channel {} at another depth than the signal; sort this recording, or keep "
+           "the same "
+           "channels",
+           folder.string(), channel.name);
+  }
+}
+
+void warn_of_curation(const files::path& folder, const Notices& notices) {
+  const auto clusters = load_if_there(folder / "spike_clusters.npy");
+  const auto owners = clusters ? load_if_there(folder / "spike_templates.npy") : std::nullopt;
+  if (owners && owners->values != clusters->values)
+    notices.warn(fmt::format(
+        "the clusters of {} were merged or split; `unit` is still the index of a template", folder.string()));
 }
 
 void scale_to_amplitudes(const files::path& folder, Parameters& templates) {
@@ -110,9 +161,14 @@ std::vector<std::size_t> template_columns(const files::path& path, const Channel
 
 }  // namespace
 
-Parameters load_templates(const files::path& path, const Signal& signal) {
+Parameters load_templates(const files::path& path, const Signal& signal, double chosen_gain,
+                          const Notices& notices) {
   const bool is_folder = files::is_directory(path);
   Parameters stored = load_unit_array(is_folder ? path / "templates.npy" : path);
+  if (is_folder) spread_over_channels(path, stored);
+  // Kilosort's are whitened, and of the file's counts. SpikeInterface exports them as they are, in µV.
+  const bool is_whitened = is_folder && files::exists(path / "whitening_mat_inv.npy");
+  const bool is_in_counts = is_whitened && sorter_text(path, "dtype").find("float") == std::string::npos;
   const std::size_t width = stored.shape[2], rows = stored.values.size() / width;
   const std::vector<std::size_t> columns = template_columns(path, signal.table, width);
   if (is_folder) {
@@ -122,6 +178,10 @@ Parameters load_templates(const files::path& path, const Signal& signal) {
            "templates-file={} is for {} Hz, but the signal has {} Hz; put dspresample rate={} before this "
            "element",
            path.string(), *rate_hz, signal.rate.hz(), *rate_hz);
+    check_positions(path, signal.table, columns);
+    warn_of_curation(path, notices);
+  }
+  if (is_whitened) {
     scale_to_amplitudes(path, stored);
     undo_whitening(path, stored);
   }
@@ -138,7 +198,9 @@ Parameters load_templates(const files::path& path, const Signal& signal) {
       fail(Fault::settings,
            "templates-file={} gives templates of the signal before whitening; take dspwhiten out",
            path.string());
-    const double gain = is_folder && channel.resolution != 0 ? channel.resolution : 1;
+    const double gain = chosen_gain != 0                          ? chosen_gain
+                        : is_in_counts && channel.resolution != 0 ? channel.resolution
+                                                                  : 1;
     for (std::size_t row = 0; row < rows; ++row)
       templates.values[row * signal.channels() + columns[column]] =
           gain * stored.values[row * width + column];

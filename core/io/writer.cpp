@@ -8,6 +8,7 @@
 #include "core/io/writers/companions.h"
 #include "core/io/writers/csv_writer.h"
 #include "core/io/writers/npy_writer.h"
+#include "core/io/writers/sorting_writer.h"
 #include "core/io/writers/spikeglx_header.h"
 #include "core/io/writers/wav_writer.h"
 #include "core/io/writers/zarr_writer.h"
@@ -109,9 +110,8 @@ std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const
   const Destination output = without_slash(destination);
   const std::string extension = extension_of(output.path);
   std::vector<Companion> companions{
-      {sidecar_destination(output),
-       [stored, format, provenance = setup.provenance](std::optional<std::int64_t> frames) {
-         return signal_sidecar_text({stored, format, frames}, provenance);
+      {sidecar_destination(output), [stored, format, setup](std::optional<std::int64_t> frames) {
+         return signal_sidecar_text({stored, format, frames}, *setup.runs, setup.provenance);
        }}};
   if (extension == ".bin") add_spikeglx_companions(output, stored, format, setup.notices, companions);
   return with_companions(output, std::move(companions), [&]() -> std::unique_ptr<Writer> {
@@ -124,24 +124,26 @@ std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const
 }
 
 void check_event_destination(const Destination& destination) {
-  const std::string label = file_label(destination.property, destination.path);
-  const std::string extension = extension_of(destination.path);
-  if (!destination.is_standard_output() && extension != ".csv" && extension != ".npy") {
+  const Destination output = without_slash(destination);
+  const std::string label = file_label(output.property, output.path), extension = extension_of(output.path);
+  if (!output.is_standard_output() && extension != ".csv" && extension != ".npy" && extension != ".sorting") {
     fail(Fault::settings, "{} must end in .csv, .npy or .sorting, or be - for standard output", label);
   }
-  destination.check();
-  if (!destination.is_stream()) sidecar_destination(destination).check();
+  extension == ".sorting" ? check_sorting_destination(output) : output.check();
+  if (!output.is_stream()) sidecar_destination(output).check();
 }
 
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
-                                          Rate rate, const WriterSetup& setup) {
+                                          Rate rate, const WriterSetup& setup, std::size_t units) {
   check_event_destination(destination);
-  const Companion sidecar{
-      sidecar_destination(destination),
-      [text = event_sidecar_text(rate, setup.provenance)](auto) { return std::string(text); }};
-  return with_companions(destination, {sidecar}, [&]() -> std::unique_ptr<Writer> {
-    if (extension_of(destination.path) == ".npy") return std::make_unique<NpyWriter>(destination, layout);
-    return std::make_unique<CsvWriter>(destination, layout, rate, setup.notices);
+  const Destination output = without_slash(destination);
+  const std::string extension = extension_of(output.path);
+  const Companion sidecar{sidecar_destination(output), [text = event_sidecar_text(rate, setup.provenance)](
+                                                           auto) { return std::string(text); }};
+  return with_companions(output, {sidecar}, [&]() -> std::unique_ptr<Writer> {
+    if (extension == ".npy") return std::make_unique<NpyWriter>(output, layout);
+    if (extension == ".sorting") return open_sorting_writer(output, layout, rate, units);
+    return std::make_unique<CsvWriter>(output, layout, rate, setup.notices);
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/io/event_layout.h"
 #include "core/io/output_file.h"
+#include "core/io/recording.h"
 #include "core/notices.h"
 #include "core/signal/channel_table.h"
 
@@ -41,6 +42,8 @@ struct WriterSetup {
   /// Its host threads compress. Without it, the calling thread does.
   Device* device = nullptr;
   Notices notices;
+  /// Where the frames of a signal stood in their recording. The caller keeps it up to date.
+  std::shared_ptr<const std::vector<FrameSpan>> runs = std::make_shared<std::vector<FrameSpan>>();
 };
 
 /// The sample format of such a file unless the user chooses one: int16 for a .bin, and else float32.
@@ -56,8 +59,8 @@ std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const
 
 /// Throws unless `open_event_writer` could write there. Touches nothing.
 void check_event_destination(const Destination& destination);
-/// .npy of records, or .csv, which is also what standard output gets.
+/// .npy of records, .sorting with that many units, or .csv, which is also what standard output gets.
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
-                                          Rate rate, const WriterSetup& setup);
+                                          Rate rate, const WriterSetup& setup, std::size_t units = 0);
 
 }  // namespace dsp

@@ -122,6 +122,10 @@ void Blank::process(const Block& block, Output& output) {
 void Blank::drain(Ending ending, Output& output) {
   if (unjudged_) find(unjudged_->drain());
   SlidingOp::drain(ending, output);
+  if (const auto late = times_.end() - std::ranges::lower_bound(times_, run_end_ + before_);
+      ending == Ending::end_of_stream && run_start_ && late > 0)
+    setup().notices.warn(fmt::format("{} of the times lie beyond the end at {:.6g} s; they are in seconds",
+                                     late, input().rate.seconds(run_end_)));
   if (ending == Ending::end_of_stream && blanked_ > 0)
     setup().notices.inform(fmt::format("{} frames were blanked", std::exchange(blanked_, 0)));
   reset();

@@ -40,6 +40,7 @@ void Features::reset() {
   held_.clear();
   held_bytes_ = 0;
   frames_seen_ = 0;
+  has_begun_ = false;
   count_ = 0;
   sums_.assign(frames(), 0);
   products_.assign(frames() * frames(), 0);
@@ -47,6 +48,11 @@ void Features::reset() {
 
 void Features::take(const Events& events, Output& output) {
   if (!matrix_.values.empty()) return project(events, output);
+  // A flat start has no events, and does not count.
+  if (settings_.screen && !has_begun_ && !events.records.empty()) {
+    frames_seen_ = events.first_frame - events.records.front().frame;
+    has_begun_ = true;
+  }
   const std::int64_t missing = input().rate.frames(settings_.calibration_s) - frames_seen_;
   gather(events, events.first_frame + missing);
   frames_seen_ += events.end_frame - events.first_frame;
@@ -54,7 +60,8 @@ void Features::take(const Events& events, Output& output) {
   if ((held_bytes_ += setup().is_live ? 0 : events.more.size()) > limits::held_bytes)
     fail(Fault::settings, "calibration={} would hold back more than {} GiB of waveforms; shorten it",
          settings_.calibration_s, limits::held_bytes >> 30);
-  if (events.end_frame - events.first_frame >= missing) finish_learning(output);
+  if (events.end_frame - events.first_frame >= missing && (has_begun_ || !settings_.screen))
+    finish_learning(output);
 }
 
 void Features::drain(Ending ending, Output& output) {

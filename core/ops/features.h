@@ -12,7 +12,7 @@ namespace dsp {
 
 class Features final : public WaveformOp {
  public:
-  struct Settings : LearningSettings {
+  struct Settings : CalibrationSettings {
     int components = 3;
     /// Instead of learning: for each component a weight for each frame, and then a constant.
     std::string matrix_file;
@@ -38,6 +38,7 @@ class Features final : public WaveformOp {
   std::vector<Events> held_;
   std::size_t held_bytes_ = 0;
   std::int64_t frames_seen_ = 0;
+  bool has_begun_ = false;
   /// Of the waveforms so far: their count, their sum, and the sum of their outer products.
   double count_ = 0;
   std::vector<double> sums_, products_;

@@ -27,7 +27,8 @@ Match::Match(const Setup& setup, const Settings& settings)
     fail(Fault::settings,
          "templates-rate={0} is not the signal's {1} Hz; put dspresample rate={0} before this element",
          settings.templates_rate_hz, input().rate.hz());
-  const Parameters templates = load_templates(settings.templates_file, input());
+  const Parameters templates =
+      load_templates(settings.templates_file, input(), settings.templates_gain, setup.notices);
   given_units_ = templates.shape[0];
   frames_ = templates.shape[1];
   if (frames_ > longest_template || given_units_ > most_templates)

@@ -23,6 +23,8 @@ class Match final : public CalibratedOp {
     std::string templates_file;
     /// The rate that a .npy file's templates have; 0 for the signal's.
     double templates_rate_hz = 0;
+    /// Units per count of the templates; 0 for what their file implies.
+    double templates_gain = 0;
     int rank = 5;
     /// In standard deviations that the noise gives a template's product with the signal.
     double threshold = 5;

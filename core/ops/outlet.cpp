@@ -1,5 +1,6 @@
 #include "core/ops/outlet.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/device/transfers.h"
@@ -45,8 +46,11 @@ Outlet::Outlet(const Setup& setup, const Settings& settings)
       output_(stored_signal(setup.input, settings)),
       from_float_(*device_, kernels::from_float),
       scales_(upload(stream_, storing_scales(output_.table, traits(settings.format)))),
-      clipped_(setup, fmt::format("were clipped to the range of {}; a larger gain avoids that",
-                                  traits(settings.format).name)),
+      clipped_(setup, fmt::format("were clipped to the range of {}; a larger gain avoids that{}",
+                                  traits(settings.format).name,
+                                  std::ranges::count(output_.table, ChannelKind::digital, &Channel::kind) > 0
+                                      ? ", but a digital word with more bits needs a wider format"
+                                      : "")),
       converted_(*device_),
       downloaded_(*device_, Space::host) {}
 

@@ -84,6 +84,7 @@ void Lanes::arrange_channels(View view, std::size_t most_lanes) {
   title_ = !is_by_depth ? "Channel" : has_shanks ? "Shank: µm from the tip" : "µm from the tip";
   labels_.resize(std::min(table.size(), most_lanes));
   lane_of_output_.resize(table.size());
+  if (size() < table.size()) levels_.resize(table.size());
   for (std::size_t rank = 0; rank < order.size(); ++rank) {
     const Channel& channel = table[order[rank]];
     const std::size_t lane = rank * size() / order.size();
@@ -122,6 +123,14 @@ void Lanes::process(const Block& block, std::deque<Column>& columns) {
     // The channels' spectra are summed into that of the first.
     for (std::size_t output = count; output < outputs; ++output)
       most[start + output % count] += most[start + output];
+    constexpr float columns_remembered = 1000;
+    columns_seen_ = std::min(columns_seen_ + 1, columns_remembered);
+    for (std::size_t output = 0; output < levels_.size(); ++output) {
+      float& level = levels_[output];
+      level += ((least[start + output] + most[start + output]) / 2 - level) / columns_seen_;
+      least[start + output] -= level;
+      most[start + output] -= level;
+    }
     for (std::size_t output = 0; output < count; ++output) {
       if (spectra_ > 0) most[start + output] = 10 * std::log10(most[start + output] / spectra_ + 1e-30F);
       Extent& lane = column.lanes[lane_of_output_[output]];
@@ -132,6 +141,7 @@ void Lanes::process(const Block& block, std::deque<Column>& columns) {
 
 void Lanes::reset() {
   for (const auto& op : ops_) op->reset();
+  columns_seen_ = 0;
 }
 
 }  // namespace dsp

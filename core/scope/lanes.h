@@ -67,6 +67,9 @@ class Lanes {
   std::vector<std::string> labels_;
   std::string title_, unit_;
   Extent band_hz_{};
+  /// Where channels share a lane, each loses its own recent mean first.
+  std::vector<float> levels_;
+  float columns_seen_ = 0;
   /// How many spectra are summed.
   float spectra_ = 0;
 };

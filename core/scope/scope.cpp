@@ -21,6 +21,7 @@ std::int64_t at_least_a_frame(const char* property, double seconds, Rate rate) {
 
 Scope::Scope(const Setup& setup, const Settings& settings)
     : settings_(settings),
+      notices_(setup.notices),
       rate_(setup.input.rate),
       canvas_(settings.width, settings.height),
       plot_(plot_box(settings.width, settings.height)),
@@ -41,6 +42,8 @@ void Scope::process(const Block& block) {
 void Scope::end_run(bool is_last) {
   lanes_.reset();
   has_ended_ = is_last;
+  if (is_last && columns_.empty() && next_frame_ == start_.value_or(next_frame_))
+    notices_.warn("the signal was too short for a picture; shorten window or segment");
 }
 
 void Scope::reset() {

@@ -52,6 +52,7 @@ class Scope {
   [[nodiscard]] std::vector<Extent> extents_from(std::int64_t first_frame) const;
 
   Settings settings_;
+  Notices notices_;
   Rate rate_;
   Canvas canvas_;
   Canvas::Box plot_;

@@ -15,7 +15,7 @@ namespace {
 constexpr int channels = 16, rate_hz = 30000, block_frames = 30, spike_every = 1500;
 constexpr double microvolts_per_count = 0.195;
 constexpr const char* line =
-    "appsrc name=amplifier is-live=true format=time block=true ! dspiir highpass=300 lowpass=6000 order=2 "
+    "appsrc name=amplifier is-live=true format=time ! dspiir highpass=300 lowpass=6000 order=2 "
     "! dspreference ! dspdetect threshold=8 calibration=0.5 ! appsink name=spikes sync=false";
 
 void acquire(std::span<gint16> counts, gint64 first_frame) {
@@ -63,7 +63,8 @@ void describe_signal(GstElement* source) {
   gst_element_send_event(source, gst_dsp_channel_table_to_event(table));
 }
 
-void record(GstElement* source, GstDspContext* context, gint64 frames) {
+/// Returns the message with which the stream ended.
+GstMessage* record(GstElement* source, GstDspContext* context, GstBus* bus, gint64 frames) {
   g_autoptr(GstAllocator) pinned = gst_dsp_allocator_new(context);
   for (gint64 frame = 0; frame < frames; frame += block_frames) {
     GstBuffer* block = gst_buffer_new_allocate(pinned, sizeof(gint16) * channels * block_frames, nullptr);
@@ -75,9 +76,12 @@ void record(GstElement* source, GstDspContext* context, gint64 frames) {
     // true.
     GST_BUFFER_OFFSET(block) = frame;
     GST_BUFFER_OFFSET_END(block) = frame + block_frames;
-    if (gst_app_src_push_buffer(GST_APP_SRC(source), block) != GST_FLOW_OK) break;
+    gst_app_src_push_buffer(GST_APP_SRC(source), block);
+    if (GstMessage* failure = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR)) return failure;
   }
   gst_app_src_end_of_stream(GST_APP_SRC(source));
+  return gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE,
+                                    static_cast<GstMessageType>(GST_MESSAGE_EOS | GST_MESSAGE_ERROR));
 }
 
 int complain(const GError* error) {
@@ -102,11 +106,8 @@ int main(int count, char** arguments) {
   gst_app_sink_set_callbacks(GST_APP_SINK(sink), &callbacks, nullptr, nullptr);
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
   describe_signal(source);
-  record(source, context, 2 * rate_hz);
-
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
-  g_autoptr(GstMessage) last = gst_bus_timed_pop_filtered(
-      bus, GST_CLOCK_TIME_NONE, static_cast<GstMessageType>(GST_MESSAGE_EOS | GST_MESSAGE_ERROR));
+  g_autoptr(GstMessage) last = record(source, context, bus, 2 * rate_hz);
   gst_element_set_state(pipeline, GST_STATE_NULL);
   if (GST_MESSAGE_TYPE(last) == GST_MESSAGE_ERROR) gst_message_parse_error(last, &error, nullptr);
   return error ? complain(error) : 0;

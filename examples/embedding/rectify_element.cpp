@@ -70,9 +70,9 @@ GstFlowReturn transform(GstBaseTransform* self, GstBuffer* input, GstBuffer* out
                       x.size / sizeof(float)))
         error = g_error_new_literal(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED,
                                     "the kernel did not start; build with nvcc, or choose backend=cpu");
-      gst_dsp_device_map_unmap(&y);
+      gst_dsp_buffer_unmap_device(output, &y);
     }
-    gst_dsp_device_map_unmap(&x);
+    gst_dsp_buffer_unmap_device(input, &x);
   }
   return succeeded(self, error) ? GST_FLOW_OK : GST_FLOW_ERROR;
 }

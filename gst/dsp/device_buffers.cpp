@@ -83,8 +83,8 @@ gboolean gst_dsp_buffer_map_device(GstBuffer* buffer, GstDspContext* context, Gs
   });
 }
 
-void gst_dsp_device_map_unmap(GstDspDeviceMap* map) {
-  g_return_if_fail(map && map->_access);
+void gst_dsp_buffer_unmap_device(GstBuffer* buffer, GstDspDeviceMap* map) {
+  g_return_if_fail(GST_IS_BUFFER(buffer) && map && map->_access);
   const std::unique_ptr<DeviceAccess> access(static_cast<DeviceAccess*>(map->_access));
   *map = {};
   // A lost device says so to whoever uses the bytes next.

@@ -134,7 +134,7 @@ const gchar* gst_dsp_context_get_device_name(GstDspContext* context);
  * gst_dsp_context_get_stream:
  * @context: a context
  *
- * Returns: the number of the stream
+ * Returns: the number of the stream; that of an application's own is 2^30 or more
  */
 guint gst_dsp_context_get_stream(GstDspContext* context);
 

@@ -101,11 +101,12 @@ gboolean gst_dsp_buffer_map_device(GstBuffer* buffer, GstDspContext* context, Gs
                                    GstDspDeviceMap* map, GError** error);
 
 /**
- * gst_dsp_device_map_unmap:
+ * gst_dsp_buffer_unmap_device:
+ * @buffer: the buffer that was mapped
  * @map: what gst_dsp_buffer_map_device() filled
  *
  * Says that all work on the bytes has been queued. They stay valid until it is done.
  */
-void gst_dsp_device_map_unmap(GstDspDeviceMap* map);
+void gst_dsp_buffer_unmap_device(GstBuffer* buffer, GstDspDeviceMap* map);
 
 G_END_DECLS

@@ -26,7 +26,7 @@ struct BlankElement {
         number("fraction", &Settings::fraction, {0, 1},
                "Fraction of the usable electrodes that must reach both in one frame")
             .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
-        number("noise", &Settings::noise, {0, 1e30},
+        number("settle", &Settings::noise, {0, 1e30},
                "Size within which the largest channel has settled, in the signal's unit; above 0, a span "
                "reaches out to there")
             .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),

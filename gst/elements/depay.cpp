@@ -1,7 +1,10 @@
 #include "core/io/packets.h"
 #include "gst/elements/base/caps.h"
 #include "gst/elements/base/emitter.h"
+#include "gst/elements/base/flat_event.h"
+#include "gst/elements/base/live_origin.h"
 #include "gst/elements/base/relay.h"
+#include "gst/elements/base/wanted_time.h"
 
 namespace dsp::gst {
 namespace {
@@ -33,8 +36,11 @@ class Depay final : public Described<Relay, DepayDescription>, private PacketRea
   struct Run {
     PacketReader reader;
     std::optional<Rate> rate;
-    /// The timestamp of frame 0, once a segment has gone out.
-    std::optional<std::int64_t> origin;
+    /// The machines share no clock, so a live stream is anchored where it arrives.
+    LiveOrigin origin;
+    bool has_segment = false;
+    /// A transport's own end has the number of its segment, and one that the application sent has another.
+    guint32 transport_seqnum = GST_SEQNUM_INVALID;
     std::int64_t next_frame = 0;
     bool has_ended = false;
   };
@@ -54,10 +60,11 @@ class Depay final : public Described<Relay, DepayDescription>, private PacketRea
   bool take(GstEvent* event) override {
     const GstEventType type = GST_EVENT_TYPE(event);
     if (type == GST_EVENT_FLUSH_STOP) run_ = {};
+    if (type == GST_EVENT_SEGMENT) run_.transport_seqnum = gst_event_get_seqnum(event);
     if (type == GST_EVENT_EOS && !run_.has_ended) {
-      if (run_.rate)
-        notices().warn(
-            fmt::format("the stream broke off at frame {}, before the sender had ended it", run_.next_frame));
+      if (run_.rate && gst_event_get_seqnum(event) == run_.transport_seqnum)
+        fail(Fault::read, "the stream broke off at frame {}, before the sender had ended it",
+             run_.next_frame);
       end();
     }
     return type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP;
@@ -70,30 +77,38 @@ class Depay final : public Described<Relay, DepayDescription>, private PacketRea
                               description.events.fields,
                               description.events.units};
     is_live_ = description.is_live;
-    if (std::exchange(run_.rate, description.rate) != description.rate) run_.origin.reset();
+    if (std::exchange(run_.rate, description.rate) != description.rate) run_.has_segment = false;
     const auto offered = caps_of(format.fields.empty() ? Medium::host_signal : Medium::events, format);
     push(own(gst_event_new_caps(agree_on_caps(source_, offered.get()).get())));
     push(new_table_event(format.format, format.signal.table));
+    push(WantedTime{description.wanted_start, description.wanted_stop}.event());
+    push(new_flat_event(description.flat_channels));
   }
 
-  /// The machines share no clock, so a live stream is anchored where it arrives.
   void begin_segment(std::int64_t first_frame) {
     GstSegment segment;
     gst_segment_init(&segment, GST_FORMAT_TIME);
     const std::int64_t time = nanoseconds(*run_.rate, first_frame);
     segment.time = time;
     if (!is_live_) segment.start = segment.position = time;
-    run_.origin = is_live_ ? running_time() - time : 0;
+    run_.origin = {};
+    run_.has_segment = true;
     push(own(gst_event_new_segment(&segment)));
   }
 
   void receive(std::int64_t first_frame, std::int64_t end_frame, std::span<const std::byte> rows) override {
     if (run_.has_ended) return;
-    const bool is_first = !run_.origin, is_jump = first_frame != run_.next_frame;
+    const bool is_first = !run_.has_segment, is_jump = first_frame != run_.next_frame;
     if (is_jump && !is_first) statistics().count_gap(first_frame - run_.next_frame);
     if (is_first || first_frame < run_.next_frame) begin_segment(first_frame);
     auto buffer = own(rows.empty() ? gst_buffer_new() : gst_buffer_new_memdup(rows.data(), rows.size()));
-    stamp(buffer.get(), first_frame, end_frame, *run_.rate, *run_.origin);
+    if (is_live_) {
+      const std::int64_t now = running_time(), end = nanoseconds(*run_.rate, end_frame);
+      if (run_.origin.arrived(nanoseconds(*run_.rate, first_frame), end, now))
+        GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_RESYNC);
+      statistics().set_lag(static_cast<double>(now - end - *run_.origin.time()) / GST_SECOND);
+    }
+    stamp(buffer.get(), first_frame, end_frame, *run_.rate, run_.origin.time().value_or(0));
     if (is_first || is_jump) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
     run_.next_frame = end_frame;
     statistics().count_block(end_frame - first_frame);
@@ -102,7 +117,7 @@ class Depay final : public Described<Relay, DepayDescription>, private PacketRea
 
   void end() override {
     if (!run_.rate) fail(Fault::format, "the stream ended before any description of it came");
-    if (!run_.origin) begin_segment(0);
+    if (!run_.has_segment) begin_segment(0);
     if (!std::exchange(run_.has_ended, true)) push(own(gst_event_new_eos()));
   }
 

@@ -1,4 +1,3 @@
-#include "core/io/writers/sorting_writer.h"
 #include "gst/elements/base/shared_properties.h"
 #include "gst/elements/base/writing_sink.h"
 
@@ -21,17 +20,12 @@ struct EventSinkElement {
     };
   }
 
-  static void check(const Settings& settings) {
-    (is_sorting_folder(settings.location) ? check_sorting_destination
-                                          : check_event_destination)(settings.destination());
-  }
+  static void check(const Settings& settings) { check_event_destination(settings.destination()); }
 
   static std::unique_ptr<Writer> open(const Settings& settings, const StreamFormat& stream,
                                       const WriterSetup& setup) {
-    if (is_sorting_folder(settings.location))
-      return open_sorting_writer(settings.destination(), EventLayout(stream.fields), stream.signal.rate,
-                                 stream.units > 0 ? stream.units : stream.signal.channels());
-    return open_event_writer(settings.destination(), EventLayout(stream.fields), stream.signal.rate, setup);
+    return open_event_writer(settings.destination(), EventLayout(stream.fields), stream.signal.rate, setup,
+                             stream.units > 0 ? stream.units : stream.signal.channels());
   }
 };
 

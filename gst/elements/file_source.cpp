@@ -105,6 +105,9 @@ struct FileSourceElement {
     }
     if (settings.follows) {
       if (settings.is_live && settings.start_s == 0) excerpt.frames.first = recording->frames();
+      if (excerpt.frames.first >= excerpt.frames.end)
+        fail(Fault::settings, "stop={} has passed already; set start to read from before the present end",
+             settings.stop_s);
       supply.feed = follow(setup, following, recording, excerpt);
       return supply;
     }

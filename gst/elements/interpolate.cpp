@@ -14,10 +14,10 @@ struct InterpolateElement {
                                "IBL's weights, and makes them usable"};
   static Properties<Settings> properties() {
     return {
-        number("scale", &Settings::scale_um, {1e-3, 1e9},
+        number("distance", &Settings::scale_um, {1e-3, 1e9},
                "Distance at which a neighbour's weight has fallen to 1/e, in micrometres"),
         number("exponent", &Settings::exponent, {0, 100},
-               "Power of the distance over the scale with which weights fall"),
+               "Power of a neighbour's relative distance with which weights fall"),
     };
   }
 };

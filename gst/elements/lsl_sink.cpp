@@ -20,7 +20,7 @@ struct LslSinkDescription {
              "The stream's type; unless set, EEG, or Markers for events"),
         text("source-id", &Settings::source_id,
              "The ID by which consumers find the stream again after a restart; unless set, its name"),
-        number("wait", &Settings::wait_s, {0, 1e9},
+        number("consumer-timeout", &Settings::wait_s, {0, 1e9},
                "Longest time to hold the stream up for its first consumer, in seconds"),
     };
   }
@@ -55,7 +55,7 @@ class LslSink final : public Described<Sink, LslSinkDescription>, private Inlet:
     if (wanted.wait_s == 0) return;
     for (const Stopwatch waited; !outlet_->await_consumer(0.05) && !GST_PAD_IS_FLUSHING(pad());) {
       if (waited.seconds() > wanted.wait_s)
-        return notices().warn(fmt::format("no consumer came within wait={} s", wanted.wait_s));
+        return notices().warn(fmt::format("no consumer came within consumer-timeout={} s", wanted.wait_s));
     }
   }
 

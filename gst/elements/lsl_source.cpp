@@ -22,7 +22,7 @@ struct LslSourceElement {
             text("source-id", &Settings::source_id, "The source ID of the stream to receive"),
             number("timeout", &Settings::timeout_s, {0, 1e9},
                    "Time for which the stream may be absent or silent before that is an error, in seconds"),
-            number("gap", &Settings::gap_s, {0, 1e9},
+            number("gap-threshold", &Settings::gap_s, {0, 1e9},
                    "Jump in the time stamps above which frames count as missing, in seconds"),
         },
         lag_properties<Settings>());

@@ -24,6 +24,10 @@ struct MatchElement {
                  "Kilosort's or Phy's"),
             number("templates-rate", &Settings::templates_rate_hz, {0, G_MAXINT},
                    "Rate of a .npy file's templates, in hertz, which must be the signal's; 0 if unknown"),
+            number("templates-gain", &Settings::templates_gain, {0, 1e30},
+                   "Units (such as microvolts) per count of the templates; 0 for 1, or with Kilosort's of an "
+                   "integer "
+                   "file for the source's gain"),
             number(
                 "threshold", &Settings::threshold, {0, 1e9},
                 "Least product of a template with the signal, in standard deviations that the noise gives it")

@@ -1,8 +1,10 @@
 #include "core/io/packets.h"
 #include "gst/elements/base/caps.h"
+#include "gst/elements/base/flat_event.h"
 #include "gst/elements/base/frame_clock.h"
 #include "gst/elements/base/relay.h"
 #include "gst/elements/base/upstream.h"
+#include "gst/elements/base/wanted_time.h"
 
 namespace dsp::gst {
 namespace {
@@ -38,6 +40,8 @@ class Pay final : public Described<Relay, PayDescription> {
     FormatTracker tracker;
     FrameClock clock;
     StreamFormat format;
+    WantedTime wanted;
+    Names flat_channels;
     std::optional<PacketWriter> writer;
     std::int64_t interval_frames = 0;
     /// The frame before which the description last went out.
@@ -53,17 +57,22 @@ class Pay final : public Described<Relay, PayDescription> {
   void stop() noexcept override { run_ = {}; }
 
   void configure() {
-    auto format = run_.tracker.take_news(notices());
-    if (!format) return;
-    const Signal& signal = format->signal;
-    run_.writer.emplace(StreamDescription{signal.rate,
-                                          {format->format, signal.table},
-                                          {format->fields, format->units},
-                                          is_upstream_live(sink_)});
-    run_.clock.set_units({signal.rate, format->frame_bytes()});
-    run_.interval_frames = signal.rate.frames(settings().interval_s);
+    if (auto format = run_.tracker.take_news(notices())) {
+      run_.clock.set_units({format->signal.rate, format->frame_bytes()});
+      run_.format = std::move(*format);
+      run_.writer.reset();
+    }
+    const StreamFormat& format = run_.format;
+    if (run_.writer || format.signal.table.empty()) return;
+    run_.writer.emplace(StreamDescription{format.signal.rate,
+                                          {format.format, format.signal.table},
+                                          {format.fields, format.units},
+                                          is_upstream_live(sink_),
+                                          run_.wanted.start,
+                                          run_.wanted.stop,
+                                          run_.flat_channels});
+    run_.interval_frames = format.signal.rate.frames(settings().interval_s);
     run_.described_at.reset();
-    run_.format = std::move(*format);
   }
 
   /// The description shares a buffer with data, so that a transport which drops buffers drops both.
@@ -109,7 +118,12 @@ class Pay final : public Described<Relay, PayDescription> {
 
   bool take(GstEvent* event) override {
     run_.tracker.take(event);
+    run_.wanted.take(event);
+    if (auto names = parse_flat_event(event)) run_.flat_channels = std::move(*names);
     switch (GST_EVENT_TYPE(event)) {
+      case GST_EVENT_CUSTOM_DOWNSTREAM_STICKY:
+        run_.writer.reset();
+        return false;
       case GST_EVENT_CAPS:
         push(own(gst_event_new_caps(caps_of_packets().get())));
         return false;
@@ -131,7 +145,7 @@ class Pay final : public Described<Relay, PayDescription> {
         flow_ = GST_FLOW_OK;
         return true;
       default:
-        return GST_EVENT_TYPE(event) != GST_EVENT_CUSTOM_DOWNSTREAM_STICKY;
+        return true;
     }
   }
 

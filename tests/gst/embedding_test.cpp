@@ -87,7 +87,7 @@ TEST_P(Embedding, TheApplicationsMemoryIsReadInPlaceAndOursIsLentWithNoTransfer)
   GstDspDeviceMap map;
   ASSERT_TRUE(gst_dsp_buffer_map_device(result.get(), shared_.get(), GST_MAP_READ, &map, nullptr));
   const std::vector<float> doubled = download(stream, view(map));
-  gst_dsp_device_map_unmap(&map);
+  gst_dsp_buffer_unmap_device(result.get(), &map);
   for (float& value : ramp) value *= 2;
   EXPECT_TRUE(doubled == ramp);
   // Only the count of samples that were not finite is fetched.
@@ -105,7 +105,7 @@ TEST_P(Embedding, ABufferWrittenOnTheDeviceReadsRightAndASharedOneIsRefused) {
   ASSERT_TRUE(gst_dsp_buffer_map_device(buffer.get(), shared_.get(), GST_MAP_WRITE, &map, nullptr));
   const Buffer<float> lent = view(map);
   fill(application_->stream(), lent, 7.0F);
-  gst_dsp_device_map_unmap(&map);
+  gst_dsp_buffer_unmap_device(buffer.get(), &map);
   EXPECT_TRUE(std::ranges::equal(Mapped(buffer.get()).bytes(),
                                  std::as_bytes(std::span(std::vector(samples, 7.0F).data(), samples))));
 

@@ -58,7 +58,7 @@ def test_bridges_what_the_gfix_rule_finds(launch, shape):
         [
             (
                 recording,
-                f"{shape.source(recording)} ! dspblank amplitude=800 slope=150 noise=60",
+                f"{shape.source(recording)} ! dspblank amplitude=800 slope=150 settle=60",
                 bridged(recording, is_blank),
             )
         ],
@@ -98,3 +98,10 @@ def test_given_times_come_in_any_order_and_merge(launch):
 
 def test_having_nothing_to_go_by_is_refused(launch_on_cpu):
     assert "set amplitude, times or times-file" in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspblank")
+
+
+def test_times_beyond_the_end_are_counted_in_a_warning(launch_on_cpu):
+    (warning,) = launch_on_cpu(
+        "dsptestsrc channels=2 duration=0.1 ! dspblank times=0.05,3000,15000 ! fakesink"
+    ).warnings
+    assert "2 of the times lie beyond the end" in warning

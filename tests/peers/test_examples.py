@@ -83,3 +83,12 @@ def test_bci_features_are_counts_and_band_power_on_one_grid(launch):
     assert must == may != set()
     np.testing.assert_array_equal(ours[:, :8], counts)
     assert_near(ours[:, 8:], np.mean(expected.windows(band, 600, 600) ** 2, axis=2))
+
+
+def test_an_example_uses_the_plugin_that_is_there_and_overwrites_only_when_told(launch_on_cpu):
+    np.random.default_rng(0).normal(0, 10, (3000, 4)).astype("<i2").tofile("t.dat")
+    program = [str(EXAMPLES / "tetrodes"), "t.dat", "channels=4", "rate=30000"]
+    elsewhere = {"DSP_BUILD_DIR": "/dev/null/build"}
+    launch_on_cpu(program=program, environment=elsewhere)
+    assert "overwrite" in launch_on_cpu.attempt(program=program, environment=elsewhere).error
+    launch_on_cpu(program=program, environment=elsewhere | {"OVERWRITE": "1"})

@@ -111,3 +111,16 @@ def test_a_replay_is_never_faster_than_the_recording_and_gives_its_frames(launch
     (replayed,) = launch.signals(f"{whole.source} is-live=true start=0.6 block-frames=50")
     assert time.monotonic() - begun >= 0.6
     np.testing.assert_array_equal(replayed, COUNTS[3000:])
+
+
+def test_a_live_follower_that_falls_behind_drops_and_counts(launch_on_cpu):
+    line = f"{begin_spikeglx(0).source} follow=true is-live=true when-late=drop max-lag=0.1 timeout=2"
+    with launch_on_cpu.start(line, "! identity sleep-time=1000000 ! dspfilesink location=o.npy") as run:
+        run.await_words("Setting pipeline to PLAYING")
+        DATA.write_bytes(COUNTS[:100].tobytes())
+        time.sleep(0.3)
+        with DATA.open("ab") as file:
+            file.write(COUNTS[100:].tobytes() + b"cut")
+        warnings = run.finish().warnings
+    assert "5900 frames were dropped" in warnings[0]
+    assert "ends 3 bytes into a frame" in warnings[-1]

@@ -110,7 +110,7 @@ def test_samples_and_channels_arrive_from_pylsl(launch_on_cpu, lsl, sample_forma
 def test_samples_channels_and_time_stamps_reach_pylsl(launch_on_cpu, lsl):
     pylsl, recording = lsl(), recordings.neuropixels("run", recordings.spiking_counts(3000, 4), 1)
     with launch_on_cpu.start(
-        f"{recording.source} is-live=true max-lag=99 ! dsplslsink stream-name=probe wait=60"
+        f"{recording.source} is-live=true max-lag=99 ! dsplslsink stream-name=probe consumer-timeout=60"
     ) as run:
         inlet = subscribe(pylsl, "probe")
         info = inlet.info(PATIENCE_S)
@@ -148,7 +148,9 @@ def test_a_stream_that_vanishes_and_returns_is_a_warning_and_a_gap(launch_on_cpu
     pulse = (np.arange(100) == 50).astype("f4")[:, None]
     outlet = offer(pylsl, channels, source_id=source_id)
     with launch_on_cpu.start(
-        "-e dsplslsrc stream-name=rig timeout=60 ! dspcrossings level=0.5 ! dspeventsink location=o.npy"
+        "-e dsplslsrc stream-type=EEG timeout=60 ! tee name=t ! dspcrossings level=0.5 ! dspeventsink location=o.npy",
+        # Its own output must not be taken for the stream.
+        "t. ! dsplslsink",
     ) as run:
         assert outlet.wait_for_consumers(PATIENCE_S)
         start_s = pylsl.local_clock()
@@ -156,6 +158,7 @@ def test_a_stream_that_vanishes_and_returns_is_a_warning_and_a_gap(launch_on_cpu
         eventually(has_rows("o.npy", 1))
         del outlet
         run.await_words("has gone silent")
+        time.sleep(1)
         outlet = offer(pylsl, channels, source_id=source_id)
         assert outlet.wait_for_consumers(PATIENCE_S)
         later = round((pylsl.local_clock() - start_s) * RATE_HZ)

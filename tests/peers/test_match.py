@@ -100,6 +100,7 @@ def test_noise_alone_matches_nothing_and_units_are_counted_and_open_in_spikeinte
         [1000, 7500],
     ]
     assert np.load("found.sorting/events.npy")["unit"].tolist() == [4, 1, 4]
+    assert "dspmatch" in Path("found.sorting.json").read_text()
     assert np.load("counts.npy").tolist() == [[0, 0, 0, 0, 1], [0, 0, 0, 0, 0], [0, 1, 0, 0, 1]]
 
 
@@ -134,6 +135,44 @@ def test_takes_a_sorters_folder_in_counts(launch_on_cpu, is_kilosort4):
     )
     assert labelled(ours) == [(300, 1), (800, 2)]
     np.testing.assert_allclose(ours["amplitude"], [-300, -750], rtol=2e-3)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_takes_the_phy_folder_that_spikeinterface_exports(launch_on_cpu, sparse):
+    si = pytest.importorskip("spikeinterface.full", reason="SpikeInterface is not installed")
+    templates = templates_for(16)
+    spikes = [(300 + 400 * index, index % len(templates), 1) for index in range(40)]
+    recording = recording_of(templates, spikes, 17000, noise=1)
+    theirs = si.NumpyRecording(recording.samples.astype("f4"), 30000)
+    theirs.set_dummy_probe_from_locations(np.column_stack([np.zeros(16), 20 * np.arange(16)]))
+    frames, units, _ = np.array(spikes).T
+    truth = si.NumpySorting.from_samples_and_labels([frames], [units], 30000)
+    analyzer = si.create_sorting_analyzer(truth, theirs, sparse=sparse, **({"radius_um": 90} if sparse else {}))
+    analyzer.compute(["random_spikes", "templates", "spike_amplitudes"], progress_bar=False)
+    si.export_to_phy(analyzer, "phy", compute_pc_features=False, copy_binary=False, verbose=False, progress_bar=False)
+    [ours] = launch_on_cpu.events(f"{recording.source} ! dspmatch templates-file=phy noise-file=noise.npy")
+    assert labelled(ours) == list(zip(frames, units, strict=True))
+    np.testing.assert_allclose(ours["scale"], 1, atol=0.05)
+
+
+def test_a_folder_of_floats_needs_no_gain_and_one_of_other_counts_takes_templates_gain(launch_on_cpu):
+    templates = templates_for(16)
+    recording_of(templates, [(300, 1, 1)], 1000).samples.round().astype("<i2").tofile("in.dat")
+    write_sorter_folder(2.5 * templates, list(range(16)), True)
+    chain = "dspfilesrc location=in.dat channels=16 rate=30000 gain=2.5"
+    chain += " ! dspmatch templates-file=sorted noise-file=noise.npy"
+    [by_gain] = launch_on_cpu.events(f"{chain} templates-gain=1")
+    Path("sorted/params.py").write_text("dtype = 'float32'")
+    [by_type] = launch_on_cpu.events(chain)
+    np.testing.assert_allclose([*by_gain["scale"], *by_type["scale"]], [1, 1], atol=0.01)
+
+
+def test_templates_that_would_land_on_shifted_channels_are_refused(launch_on_cpu):
+    recording = recordings.spiking(16, 100)
+    write_sorter_folder(templates_for(16), list(range(15)), True)
+    np.save("sorted/channel_positions.npy", recording.positions_um[:15])
+    error = launch_on_cpu.refusal(f"{recording.source} ! dspselect drop=2 ! dspmatch templates-file=sorted")
+    assert "has channel AP4 at another depth" in error
 
 
 @pytest.mark.parametrize(

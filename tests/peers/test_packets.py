@@ -1,5 +1,7 @@
 """dsppay and dspdepay: through files, TCP and shared memory, and against the layout in docs/formats.md."""
 
+import json
+import signal
 import socket
 import struct
 import zlib
@@ -68,18 +70,29 @@ def test_events_keep_all_their_fields(launch, recording):
     assert np.load("o.npy").tobytes() == direct.tobytes()
 
 
+def test_margins_stay_unwritten_and_a_channel_that_entered_flat_stays_silent(launch_on_cpu):
+    x = recordings.spiking_counts(9000, 8)
+    x[:, 3] = 0
+    chain = f"{recordings.npy('flat', x).source} start=0.1 stop=0.2 margin=0.05 ! dspreference"
+    direct, sent = launch_on_cpu.events(
+        *(f"{chain} {hop} ! dspdetect threshold=3" for hop in ("", "! dsppay ! dspdepay"))
+    )
+    assert len(direct) > 10
+    assert sent.tobytes() == direct.tobytes()
+
+
 def test_a_late_joiner_begins_at_the_next_description_and_a_lost_packet_is_a_gap(launch_on_cpu, recording):
     packets = packets_of(launch_on_cpu, f"{recording.source} block-frames=500")
     kept = [one for one in packets[2:] if HEADER.unpack_from(one)[5] != 2500]
     (warning,) = unpack(launch_on_cpu, kept).warnings
     assert "500 frames are missing from frame 2500" in warning
     np.testing.assert_allclose(np.load("o.npy"), recording.samples[np.r_[1500:2500, 3000:6000]], rtol=1e-6)
+    assert json.loads(Path("o.npy.json").read_text())["runs"] == [[0, 1500], [1000, 3000]]
 
 
-def test_a_stream_that_breaks_off_keeps_its_whole_packets_and_warns(launch_on_cpu, recording):
+def test_a_stream_that_breaks_off_keeps_its_whole_packets_and_is_an_error(launch_on_cpu, recording):
     packets = packets_of(launch_on_cpu, f"{recording.source} block-frames=500")
-    (warning,) = unpack(launch_on_cpu, [*packets[:3], packets[3][:100]]).warnings
-    assert "broke off at frame 1000" in warning
+    assert "broke off at frame 1000" in unpack(launch_on_cpu, [*packets[:3], packets[3][:100]]).error
     assert len(np.load("o.npy")) == 1000
 
 
@@ -94,7 +107,7 @@ def test_a_damaged_or_oversized_packet_is_an_error(launch_on_cpu, recording):
         ([packet(0, text, version=2)], "version 2"),
         ([packet(0, text[:-5])], "cut short"),
         ([packet(0, bytes(8) + text[8:])], "rate"),
-        ([packet(0, text[:25] + struct.pack("<I", 2**31) + text[29:])], "channels"),
+        ([packet(0, text[:45] + struct.pack("<I", 2**31) + text[49:])], "channels"),
         ([description, packet(1, data[40:], check, 0, 501)], "does not hold the frames"),
         ([description, packet(1, data[40:], check, -500, 0)], "does not hold the frames"),
         ([data], "before any description"),
@@ -144,15 +157,18 @@ def test_a_receiver_joins_a_live_stream_late_with_true_indices(launch_on_cpu, tr
 
 
 @pytest.mark.own_network
-def test_a_sender_that_is_killed_leaves_a_warning_and_all_that_came(launch_on_cpu):
+@pytest.mark.parametrize(
+    ("fate", "words"), [(signal.SIGKILL, "broke off"), (signal.SIGSTOP, "Could not read"), (None, "")]
+)
+def test_a_sender_that_vanishes_is_an_error_but_ctrl_c_is_none_and_what_came_is_kept(launch_on_cpu, fate, words):
     line = "dsptestsrc channels=4 duration=99 is-live=true ! dsppay ! tcpserversink host=127.0.0.1 port=5000 sync=false"
     with launch_on_cpu.start(line) as sender:
         eventually(lambda: is_listening(5000))
-        with launch_on_cpu.start(
-            "tcpclientsrc host=127.0.0.1 port=5000 ! dspdepay ! dspfilesink location=o.npy"
-        ) as receiver:
+        source = "-e tcpclientsrc host=127.0.0.1 port=5000 timeout=2"
+        with launch_on_cpu.start(f"{source} ! dspdepay ! dspfilesink location=o.npy") as receiver:
             eventually(lambda: Path("o.npy").exists() and Path("o.npy").stat().st_size > 9000)
-            sender.process.kill()
-            (warning,) = receiver.finish().warnings
-    assert "broke off" in warning
+            (sender if fate else receiver).process.send_signal(fate or signal.SIGINT)
+            run = receiver.wait()
+    assert run.refused == bool(fate)
+    assert words in run.error
     assert len(np.load("o.npy")) >= 500

@@ -41,6 +41,7 @@ def test_no_spike_is_lost_where_channels_share_a_row_and_the_tip_is_at_the_botto
     spikes = {(500, 0): -99, (1500, 201): -99, (2500, 383): 99}
     for place, height in spikes.items():
         counts[place] = height
+    counts[:, ::2] += 300
     recordings.write_spikeglx("a_g0_t0.imec0.ap.bin", counts, recordings.np1_keys([500] * 384, 0))
     (plot,) = pictures(
         launch, "dspfilesrc location=a_g0_t0.imec0.ap.bin ! dspscope view=heat-map window=0.1 scale=200"

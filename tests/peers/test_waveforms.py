@@ -67,7 +67,7 @@ def test_features_equal_scikit_learn_and_load_again(launch):
     chain = f"{recordings.spiking(64, 9000, offset=0).source} block-frames=700 ! {DETECTOR} ! dsplocalize ! dspfeatures"
     [ours] = launch.events(f"{chain} calibration=0.2 save-file=axes.npy")
     own = ours["waveform"][np.arange(len(ours)), :, np.argmax(ours["sites"] == ours["channel"][:, None], axis=1)]
-    model = decomposition.PCA(3, svd_solver="full").fit(own[ours["frame"] < 6000].astype(float))
+    model = decomposition.PCA(3, svd_solver="full").fit(own[ours["frame"] < ours["frame"][0] + 6000].astype(float))
     wanted = np.array([model.transform(waveform.T).T for waveform in ours["waveform"]]) * (ours["sites"] >= 0)[:, None]
     assert_near(ours["features"], wanted)
     assert launch.events(f"{chain} matrix-file=axes.npy")[0].tobytes() == ours.tobytes()

@@ -135,7 +135,7 @@ def test_the_pipeline_beside_an_output_makes_it_again(launch_on_cpu):
     assert re.search(rf"Version +{provenance['gst-dsp']}\n", launch_on_cpu("dsp", program=["gst-inspect-1.0"]).stdout)
     [iir] = [each["properties"] for each in provenance["elements"] if each["factory"] == "dspiir"]
     listed = launch_on_cpu("dspiir", program=["gst-inspect-1.0"]).stdout.split("Element Properties:")[1]
-    assert set(iir) == set(re.findall(r"^  ([a-z-]+) *:", listed, re.MULTILINE)) - {"name", "parent"}
+    assert set(iir) == set(re.findall(r"^  ([a-z-]+) *:", listed, re.MULTILINE)) - {"name", "parent", "statistics"}
     assert (iir["highpass"], iir["order"], iir["zero-phase"]) == (300.5, 5, False)
     for name in made:
         os.remove(name)

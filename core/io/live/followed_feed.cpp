@@ -1,8 +1,10 @@
 #include "core/io/live/followed_feed.h"
 
+#include <set>
 #include <thread>
 
 #include "core/error.h"
+#include "core/io/input_file.h"
 
 namespace dsp {
 namespace {
@@ -30,14 +32,19 @@ class FollowedFeed final : public RecordingFeed {
   }
 
   std::optional<Arrival> next(const std::stop_token& stop) override {
-    look();
     while (reader_->is_at_end()) {
       if (stop.stop_requested() || is_closed_ || reader_->next_frame() >= stop_frame_) return std::nullopt;
+      look();
+      if (!reader_->is_at_end()) break;
       if (still_.seconds() > following_.timeout_s) return give_up();
       std::this_thread::sleep_for(between_looks);
-      look();
     }
     return RecordingFeed::next(stop);
+  }
+
+  [[nodiscard]] std::int64_t waiting_frames() override {
+    look();
+    return recording_->recorded_frames({reader_->next_frame(), stop_frame_});
   }
 
  private:
@@ -102,6 +109,13 @@ class FollowedFeed final : public RecordingFeed {
     notices_.warn(fmt::format("{} has not grown for timeout={} s, so it counts as ended after {} frames",
                               following_.location.string(), following_.timeout_s, recording_->frames()));
     is_closed_ = true;
+    // Now what is odd about its length is a fault.
+    std::set<std::string> known;
+    open_recording(following_.location, following_.options,
+                   expecting_growth({.warn = [&](const std::string& words) { known.insert(words); }}));
+    open_recording(following_.location, following_.options, {.warn = [&](const std::string& words) {
+                     if (!known.contains(words)) notices_.warn(words);
+                   }});
     return std::nullopt;
   }
 
@@ -122,6 +136,8 @@ std::shared_ptr<const Recording> await_recording(const Following& following, con
   if (following.options.layout == SampleLayout::planar)
     fail(Fault::settings,
          "a file with layout=non-interleaved does not grow at its end, and cannot be followed");
+  if (!following.options.probe_file.empty())
+    InputFile("probe-file", following.options.probe_file).check_small();
   for (const Stopwatch waited;; std::this_thread::sleep_for(between_attempts)) {
     try {
       return open_recording(following.location, following.options, expecting_growth(notices));

@@ -18,11 +18,10 @@ constexpr double lsl_patience_s = 0.05;
 constexpr double lsl_search_s = 0.6;
 constexpr double lsl_silence_s = 1;
 
-/// In XPath, which has no escapes.
-std::string lsl_predicate(const LslQuery& query) {
+/// In XPath, which has no escapes. Empty values match all.
+std::string lsl_predicate(const std::vector<std::pair<const char*, std::string>>& wanted) {
   std::vector<std::string> terms;
-  for (const auto& [key, value] :
-       {std::pair{"name", query.stream_name}, {"type", query.stream_type}, {"source_id", query.source_id}}) {
+  for (const auto& [key, value] : wanted) {
     const char quote = value.find('\'') == std::string::npos ? '\'' : '"';
     if (value.find_first_of({quote, '\n', '\r'}) != std::string::npos)
       fail(Fault::settings, "LSL cannot search for {}, which has a line break or both kinds of quotes",
@@ -55,7 +54,8 @@ class LslFeed final : public Feed {
  public:
   LslFeed(const FeedSetup& setup, const LslQuery& query)
       : query_(query),
-        predicate_(lsl_predicate(query)),
+        predicate_(lsl_predicate(
+            {{"name", query.stream_name}, {"type", query.stream_type}, {"source_id", query.source_id}})),
         notices_(setup.notices),
         pool_(setup.device, Space::host, 2) {
     for (const Stopwatch waited; !inlet_;) {
@@ -127,6 +127,11 @@ class LslFeed final : public Feed {
     described.signal = {Rate::from_hz(api.get_nominal_srate(full.get())),
                         lsl::channels_of(full.get(), notices_)};
     inlet_ = std::move(inlet);
+    // After a loss, no other stream may take its place: not even this pipeline's own output.
+    predicate_ = lsl_predicate({{"name", api.get_name(found[0])},
+                                {"type", api.get_type(found[0])},
+                                {"source_id", query_.source_id},
+                                {"hostname", api.get_hostname(found[0])}});
     return described;
   }
 

@@ -10,8 +10,9 @@ struct LslQuery {
   std::string stream_name, stream_type, source_id;
   /// How long the stream may be absent or silent.
   double timeout_s = 10;
-  /// A longer jump in the time stamps means that frames are missing. LSL has no indices to tell.
-  double gap_s = 0.25;
+  /// A longer jump in the time stamps means that frames are missing. LSL has no indices to tell, and a sender
+  /// that stamps what it sends makes a jump of every stall.
+  double gap_s = 1;
 };
 
 /// Waits for the stream. Frames count from the first that arrives.

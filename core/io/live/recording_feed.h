@@ -19,7 +19,9 @@ class RecordingFeed : public Feed {
   RecordingFeed(const FeedSetup& setup, std::shared_ptr<const Recording> recording, const Excerpt& excerpt);
 
   std::optional<Arrival> next(const std::stop_token& stop) override;
-  [[nodiscard]] std::int64_t waiting_frames() final { return reader_->end_frame() - reader_->next_frame(); }
+  [[nodiscard]] std::int64_t waiting_frames() override {
+    return reader_->end_frame() - reader_->next_frame();
+  }
   void skip(std::int64_t frames) final { seek({reader_->next_frame() + frames, reader_->end_frame()}); }
   void seek(FrameSpan frames) final { reader_->seek(frames.first, frames.end); }
   void report() final { recording_->report(); }

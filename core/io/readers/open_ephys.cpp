@@ -85,6 +85,10 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
   if (has_electrodes && (mentions(maker, "Neuropix") || mentions(maker, "OneBox") ||
                          (mentions(maker, "ONIX") && mentions(stream["stream_name"].text(""), "Probe")))) {
     const fs::path settings = settings_of(recording);
+    if (const auto experiment = trailing_number(recording.parent_path().filename().string());
+        experiment > 1 && exists_at(settings) && !trailing_number(settings.stem().string()))
+      notices.warn(fmt::format(
+          "settings_{}.xml does not exist, so the sites are those of the first experiment", *experiment));
     const open_ephys::StreamSource source{
         stream["source_processor_id"].text(""), stream["stream_name"].text(""),
         static_cast<std::size_t>(

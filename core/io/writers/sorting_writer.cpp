@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "core/io/writers/companions.h"
 #include "core/io/writers/npy_writer.h"
 
 namespace dsp {
@@ -14,19 +15,9 @@ namespace {
 constexpr std::array sorting_files{"numpysorting_info.json", "si_folder.json", "annotations.json",
                                    "spikes.npy", "events.npy"};
 
-std::filesystem::path without_slash(const std::filesystem::path& path) {
-  return path.has_filename() ? path : path.parent_path();
-}
-
 Destination in_folder(Destination folder, const char* name) {
   folder.path /= name;
   return folder;
-}
-
-void write_whole(const Destination& destination, const std::string& text) {
-  OutputFile file(destination, OutputFile::Visible::when_closed);
-  file.append(std::as_bytes(std::span(text)));
-  file.close();
 }
 
 EventLayout spike_vector_layout() {
@@ -73,15 +64,11 @@ class SortingWriter final : public Writer {
 
 }  // namespace
 
-bool is_sorting_folder(const std::filesystem::path& path) {
-  return extension_of(without_slash(path)) == ".sorting";
-}
-
 void check_sorting_destination(const Destination& destination) {
   if (std::filesystem::is_directory(destination.path)) {
     for (const char* name : sorting_files) in_folder(destination, name).check();
   } else {
-    Destination{destination.property, without_slash(destination.path)}.check();
+    Destination{destination.property, destination.path}.check();
   }
 }
 
@@ -94,11 +81,11 @@ std::unique_ptr<Writer> open_sorting_writer(const Destination& destination, cons
   std::vector<std::size_t> ids(units);
   std::iota(ids.begin(), ids.end(), 0);
   auto writer = std::make_unique<SortingWriter>(destination, layout, units);
-  write_whole(in_folder(destination, "numpysorting_info.json"),
-              fmt::format(R"({{"sampling_frequency": {:#}, "unit_ids": [{}], "num_segments": 1}})", rate.hz(),
-                          fmt::join(ids, ", ")));
-  write_whole(in_folder(destination, "annotations.json"), "{}");
-  write_whole(
+  write_text(in_folder(destination, "numpysorting_info.json"),
+             fmt::format(R"({{"sampling_frequency": {:#}, "unit_ids": [{}], "num_segments": 1}})", rate.hz(),
+                         fmt::join(ids, ", ")));
+  write_text(in_folder(destination, "annotations.json"), "{}");
+  write_text(
       in_folder(destination, "si_folder.json"),
       R"({"class": "spikeinterface.core.sortingfolder.NumpyFolderSorting", "module": "spikeinterface", "version": "0.105.0", )"
       R"("kwargs": {"folder_path": "."}, "annotations": {}, "properties": {}, "relative_paths": true})");

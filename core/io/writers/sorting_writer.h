@@ -7,8 +7,6 @@
 
 namespace dsp {
 
-/// Whether the name ends in .sorting.
-bool is_sorting_folder(const std::filesystem::path& path);
 /// Throws unless `open_sorting_writer` could write there. Touches nothing.
 void check_sorting_destination(const Destination& destination);
 /// Events without the field `unit` have their channel as that, and `units` is then the count of channels.

@@ -70,11 +70,16 @@ class ZarrWriter final : public Writer {
     for (const fs::path& entry : folder_entries(folder_, SIZE_MAX)) fs::remove_all(entry, ignored);
     put(".zgroup", zarr_group);
     const std::string probes = probe_group(signal.table);
+    if (probes == "null" &&
+        std::ranges::any_of(signal.table, [](const Channel& one) { return one.position.has_value(); }))
+      setup.notices.warn(
+          "SpikeInterface will find no probe in the Zarr folder, since not every channel has a position "
+          "of its own; for that, write only the electrodes that have");
     write_text(beside(destination, folder_ / ".zattrs"),
                fmt::format("{{\"sampling_frequency\": {}, \"num_segments\": 1, \"annotations\": {{}},\n"
                            "\"probegroup\": {},\n\"probe\": {},\n\"gst-dsp\": {}}}\n",
                            signal.rate.hz(), probes, probes,
-                           signal_sidecar_text({signal, format}, setup.provenance)));
+                           signal_sidecar_text({signal, format}, *setup.runs, setup.provenance)));
     put_properties(signal);
     put_shape();
   }

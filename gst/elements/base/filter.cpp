@@ -101,7 +101,6 @@ void Filter::step(std::int64_t first_frame, const Work& work) {
   run_->has_had_data = true;
   work();
   run_->emitter.end_block(time);
-  if (run_->inlet.is_live()) stream().flush();
 }
 
 void Filter::process(const Block& block) {

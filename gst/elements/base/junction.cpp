@@ -290,7 +290,6 @@ void Junction::process(Input& input, const Block& block) {
   run_->aligner.join(run_->emitter);
   drop_what_cannot_join();
   if (input.state->index == 0 && run_->is_configured && !run_->is_closed) run_->emitter.end_block(0);
-  if (input.state->inlet->is_live()) stream().flush();
 }
 
 bool Junction::seek(Owned<GstEvent> event) {

@@ -7,12 +7,6 @@
 #include "gst/elements/base/emitter.h"
 
 namespace dsp::gst {
-namespace {
-
-/// A live stream's timestamps follow its indices until the sender's clock has drifted this far from them.
-constexpr std::int64_t most_drift_ns = 200'000;
-
-}  // namespace
 
 void Source::init_class(GstElementClass* type) {
   add_pad_template(type, GST_PAD_SRC, caps_of(Medium::host_signal));
@@ -147,7 +141,8 @@ void Source::keep_up(const Plan& known) {
   Feed& feed = *run_->supply.feed;
   std::int64_t waiting = feed.waiting_frames();
   if (known.is_paced()) {
-    const std::int64_t due = run_->origin ? frames_in(known.rate, running_time() - *run_->origin) : 0;
+    const auto origin = run_->origin.time();
+    const std::int64_t due = origin ? frames_in(known.rate, running_time() - *origin) : 0;
     waiting = std::clamp<std::int64_t>(due - (known.frames.end - waiting), 0, waiting);
   }
   statistics().set_lag(known.rate.seconds(waiting));
@@ -155,17 +150,12 @@ void Source::keep_up(const Plan& known) {
 }
 
 bool Source::anchor(const Plan& known, const Feed::Arrival& arrival) {
-  if (run_->origin && !arrival.age_s) return false;
   const std::int64_t first = nanoseconds(known.rate, arrival.first_frame), now = running_time();
-  const double age_s = arrival.age_s.value_or(
-      known.is_paced() ? 0 : known.rate.seconds(arrival.end_frame - arrival.first_frame));
+  if (known.is_paced()) return !run_->origin.time() && run_->origin.sampled(first, now);
+  if (!arrival.age_s) return run_->origin.arrived(first, nanoseconds(known.rate, arrival.end_frame), now);
   constexpr double day_s = 86400;
-  // No timestamp is negative, though frames may be older than the pipeline.
-  const std::int64_t origin =
-      std::max<std::int64_t>(now - std::llround(std::clamp(age_s, -day_s, day_s) * GST_SECOND), 0) - first;
-  if (run_->origin && std::abs(origin - *run_->origin) <= most_drift_ns) return false;
-  run_->origin = origin;
-  return true;
+  return run_->origin.sampled(first,
+                              now - std::llround(std::clamp(*arrival.age_s, -day_s, day_s) * GST_SECOND));
 }
 
 GstFlowReturn Source::create(GstBuffer** result) {
@@ -180,7 +170,7 @@ GstFlowReturn Source::create(GstBuffer** result) {
   const std::int64_t first = arrival->first_frame, end = arrival->end_frame;
   const bool has_moved = known->is_live && anchor(*known, *arrival);
   auto buffer = new_buffer({std::move(arrival->bytes)});
-  stamp(buffer.get(), first, end, known->rate, run_->origin.value_or(0));
+  stamp(buffer.get(), first, end, known->rate, run_->origin.time().value_or(0));
   if (has_moved) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_RESYNC);
   if (const std::int64_t expected = std::exchange(run_->next_frame, end); expected != first) {
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);

@@ -14,6 +14,7 @@
 #include "core/io/live/lag_watch.h"
 #include "gst/elements/base/caps.h"
 #include "gst/elements/base/element.h"
+#include "gst/elements/base/live_origin.h"
 #include "gst/elements/base/progress.h"
 #include "gst/elements/base/wanted_time.h"
 
@@ -65,8 +66,7 @@ class Source : public Element {
     bool has_sent_table = false;
     /// Where the last buffer ended, or the last seek went.
     std::int64_t next_frame = 0;
-    /// When live, the timestamp of frame 0, from the first buffer on.
-    std::optional<std::int64_t> origin;
+    LiveOrigin origin;
     std::optional<Progress> progress;
   };
 

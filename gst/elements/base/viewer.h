@@ -1,7 +1,7 @@
 // An element that draws the signal of its pad "sink", and on top the events of its pad "events".
 //
-// Neither input ever waits for the other, since behind a tee that would be a deadlock. From a file, a picture
-// is held until its events have come. When live it leaves at once, and later pictures show them.
+// Neither input waits for the other's data, since behind a tee that would be a deadlock. From a file, a
+// picture is held until its events have come. When live it leaves at once, and later pictures show them.
 #pragma once
 
 #include "gst/elements/base/element.h"

@@ -78,6 +78,8 @@ void SignalSink::init_class(GstElementClass* type) {
 
 void SignalSink::start() {
   WritingSink::start();
+  writer_setup_.runs = runs_;
+  runs_->clear();
   writer_setup_.device = &stream().device();
   Inlet::Receiver& receiver = *this;
   inlet_.emplace(pad(), stream(), notices(), receiver);
@@ -109,11 +111,16 @@ void SignalSink::process(const Block& block) {
   stream().flush();
   complete();
   downloading_ = std::move(next);
+  downloading_frames_ = {first, end};
   if (inlet_->is_live() || !stream().device().info().is_asynchronous()) complete();
 }
 
 void SignalSink::complete() {
-  if (!downloading_.empty()) write(std::exchange(downloading_, {}).on_host(Access::read));
+  if (!is_writing()) runs_->clear();
+  if (downloading_.empty()) return;
+  if (runs_->empty() || runs_->back().end != downloading_frames_.first) runs_->push_back(downloading_frames_);
+  runs_->back().end = downloading_frames_.end;
+  write(std::exchange(downloading_, {}).on_host(Access::read));
 }
 
 void SignalSink::drain(Ending ending) {

@@ -91,6 +91,8 @@ class SignalSink : public WritingSink, private Inlet::Receiver {
   std::optional<Outlet> outlet_;
   /// On a GPU the last block is written while the next is computed.
   Bytes downloading_;
+  FrameSpan downloading_frames_;
+  std::shared_ptr<std::vector<FrameSpan>> runs_ = std::make_shared<std::vector<FrameSpan>>();
 };
 
 class EventSink : public WritingSink {

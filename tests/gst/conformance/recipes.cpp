@@ -51,7 +51,7 @@ const std::vector<Recipe>& recipes() {
       // Cleaning
       {"dspbadchannels", "calibration=0.03 density-above=1000 outside-below=-9"},
       {"dspdestripe", "window=0.002 corner=0.2"},
-      {"dspblank", "amplitude=200 fraction=0.2 noise=40 longest=0.001 times=0.03"},
+      {"dspblank", "amplitude=200 fraction=0.2 settle=40 longest=0.001 times=0.03"},
 
       // Spikes
       {"dspdetect", "calibration=0.03 threshold=6 sign=both before=0.0002 after=0.0003 align=true",
