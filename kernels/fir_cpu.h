@@ -34,6 +34,8 @@ HWY_INLINE void sum_taps(const FirArgs& a, Place at, Count count) {
   }
   UNROLL for (std::size_t n = 0; n < periods; ++n) {
     const std::size_t index = at.target + at.channel + n * width;
+    prefetch(a.x, at.source + at.channel + (a.taps + periods + n) * pitch);
+    prefetch(a.y, index + periods * width);
     store(a.y, index, a.first_tap == 0 ? sums[n] : sums[n] + load(a.y, index, count), count);
   }
 }

@@ -82,9 +82,14 @@ class Pass {
           const bool writes = a.pass == iir_filter;
           filter_.advance(
               all[(channel - first) / lanes], std::min(frames_at_once, length(span) - done),
-              [=](std::size_t frame) HWY_ATTR { return load(x, index + frame * step, count); },
+              [=](std::size_t frame) HWY_ATTR {
+                prefetch(x, index + (frame + frames_at_once) * step);
+                return load(x, index + frame * step, count);
+              },
               [=](std::size_t frame, Vector value) HWY_ATTR {
-                if (writes) store(y, index + frame * step, value, count);
+                if (!writes) return;
+                prefetch(y, index + (frame + frames_at_once) * step);
+                store(y, index + frame * step, value, count);
               });
         });
       }

@@ -1,6 +1,8 @@
 // Panels of outputs for a few frames stay in registers while their list goes by.
 
 inline constexpr std::size_t panel_vectors = mix_panel / lanes;
+/// This many frames share a panel's weights while those are in the cache.
+inline constexpr std::size_t batch = 24;
 
 /// Several `panels` must have the same list.
 template <std::size_t frames, std::size_t panels>
@@ -28,8 +30,13 @@ HWY_INLINE void mix_panel_frames(const MixArgs& a, std::size_t panel, std::size_
     const std::size_t column = panel * mix_panel + v * lanes;
     if (column >= a.outputs) break;
     const std::size_t count = std::min(lanes, a.outputs - column);
-    UNROLL for (std::size_t n = 0; n < frames; ++n)
-        store(a.y, (frame + n) * a.outputs + column, sums[n][v], count);
+    UNROLL for (std::size_t n = 0; n < frames; ++n) {
+      if (v % panel_vectors == 0) {
+        prefetch(a.x, (frame + n + batch) * a.inputs + column);
+        prefetch(a.y, (frame + n + batch) * a.outputs + column);
+      }
+      store(a.y, (frame + n) * a.outputs + column, sums[n][v], count);
+    }
   }
 }
 
@@ -45,8 +52,6 @@ HWY_NOINLINE void mix_batch(const MixArgs a, std::size_t panel, std::size_t fram
 void run(const MixArgs& a, const Tile& tile) {
   // As many as leave the weights and an input a register each, out of 16.
   constexpr std::size_t at_once = std::max<std::size_t>(12 / panel_vectors, 1);
-  // This many frames share a panel's weights while those are in the cache.
-  constexpr std::size_t batch = 24;
   const std::size_t per_column = a.is_dense != 0 ? mix_dense_panels : 1;
   const std::size_t end_panel =
       std::min<std::size_t>(tile.end_column * per_column, (a.outputs - 1) / mix_panel + 1);

@@ -10,6 +10,8 @@ HWY_INLINE void slide_down(const RunningMedianArgs& a, std::size_t start, std::s
   for (std::size_t k = 0; k < width; ++k) sorted[k] = splat(infinity);
   for (std::size_t step = 0; step < frames + width - 1; ++step) {
     const std::size_t newest = start + step * a.channels;
+    prefetch(a.x, newest + 2 * widest_vector);
+    prefetch(a.y, newest - (width - 1) * a.channels + 2 * widest_vector);
     const Vector coming = load(a.x, newest, count);
     const Vector going = step < width ? splat(infinity) : load(a.x, newest - width * a.channels, count);
     Vector below = splat(-infinity);

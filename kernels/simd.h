@@ -48,6 +48,14 @@ HWY_INLINE void store(Slice<T> to, std::size_t index, V values, std::size_t coun
 #endif
 }
 
+/// Asks for an element that is needed soon, where walking down columns hides that from the processor. It may
+/// lie beyond the slice.
+template <class T>
+HWY_INLINE void prefetch(Slice<T> slice, std::size_t index) {
+  const auto address = reinterpret_cast<std::uintptr_t>(slice.address(0)) + index * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
 /// Calls `visit(index, count)` for each vector from `first` to `end`. The last may be partial.
 template <class Visit>
 HWY_INLINE void for_each_vector(std::size_t first, std::size_t end, const Visit& visit) {

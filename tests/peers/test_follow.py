@@ -55,8 +55,9 @@ def test_open_ephys_is_read_as_it_grows_and_ends_with_a_warning_once_it_stands_s
     lab_files.open_ephys(Path("node"), COUNTS[:10], channels)
     with launch_on_cpu.start("dspfilesrc location=node follow=true timeout=3 ! dspfilesink location=o.npy") as run:
         grow(next(Path("node").rglob("continuous.dat")), COUNTS.tobytes(), "o.npy")
-        (warning,) = run.finish().warnings
-    assert "has not grown for timeout=3 s, so it counts as ended after 6000 frames" in warning
+        ending, doubt = run.finish().warnings
+    assert "has not grown for timeout=3 s, so it counts as ended after 6000 frames" in ending
+    assert "sample_numbers.npy numbers 10 frames" in doubt
     np.testing.assert_allclose(np.load("o.npy"), COUNTS * 0.195, rtol=1e-6)
 
 
