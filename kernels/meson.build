@@ -83,7 +83,7 @@ foreach folder, sources : kernel_sources
     include_directories: root_include,
     build_by_default: false,
     # A dispatch file includes itself.
-    override_options: ['unity=off', 'optimization=3'],
+    override_options: ['unity=off', 'optimization=' + (get_option('b_sanitize') == 'none' ? '3' : '1')],
     pic: true,
   )}
 endforeach

@@ -5,11 +5,12 @@ The look-ahead is by how much signal an event trails its own frame; it comes on 
 """
 
 import argparse
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from pipelines import Launcher
-from report import print_header, print_host, print_row, usable_backends
+from report import CORES, print_header, print_host, print_row, usable_backends
 
 CHAIN = (
     "! dspphaseshift ! dspiir highpass=300 lowpass=6000 ! dspreference ! dspwhiten neighbours=32 calibration=0.2 "
@@ -17,12 +18,14 @@ CHAIN = (
 )
 
 
-def print_latencies(name, backend, channels, seconds, stages):
+def latency_cells(backend, channels, seconds, stages):
     run = Launcher(backend)(program=["bench-latency", str(channels), str(seconds), stages])
     device, look_ahead_s, events, *times_s = run.stdout.splitlines()
     percentiles = np.percentile(np.array(times_s, float), [50, 99, 99.9, 100]) * 1e6
-    cells = [f"{float(look_ahead_s) * 1e3:.2f} ms", events] if stages else ["", ""]
-    print_row(name or f"{backend}, {device}", str(channels), *(f"{value:.0f}" for value in percentiles), *cells)
+    name, *more = (
+        [f"{backend}, {device}", f"{float(look_ahead_s) * 1e3:.2f} ms", events] if stages else ["No stages", "", ""]
+    )
+    return [name, str(channels), *(f"{value:.0f}" for value in percentiles), *more]
 
 
 def main():
@@ -35,9 +38,14 @@ def main():
     backends = usable_backends(options.backends)
     print_header("Pipeline", "Channels", "Median, µs", "99%", "99.9%", "Most", "Look-ahead", "Events")
     for channels in map(int, options.channels.split(",")):
-        print_latencies("No stages", "cpu", channels, options.seconds, "")
-        for backend in backends:
-            print_latencies("", backend, channels, options.seconds, CHAIN)
+        # With cores to spare, the empty pipeline runs beside the first of the others.
+        with ThreadPoolExecutor(1) as background:
+            empty = background.submit(latency_cells, "cpu", channels, options.seconds, "")
+            if CORES < 8:
+                empty.result()
+            for backend in backends:
+                print_row(*latency_cells(backend, channels, options.seconds, CHAIN))
+            print_row(*empty.result())
 
 
 if __name__ == "__main__":
