@@ -88,8 +88,8 @@ std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& f
   for (const auto& shank : electrodes_by_depth(signal.table)) {
     const std::vector<double> trend = trend_of(features.slopes, shank),
                               highpassed = trend_of(features.highpassed_slopes, shank);
-    for (std::size_t place = shank.size(); place-- > 0 && highpassed[place] < thresholds.outside_below;)
-      labels[shank[place]] = Label::outside;
+    for (std::size_t end = shank.size(); end > 0 && highpassed[end - 1] < thresholds.outside_below; --end)
+      labels[shank[end - 1]] = Label::outside;
     for (std::size_t place = 0; const std::size_t channel : shank) {
       const double excess = features.slopes[channel] - trend[place++];
       if (excess < thresholds.dead_below) labels[channel] = Label::dead;

@@ -11,7 +11,7 @@
 namespace dsp {
 namespace {
 
-constexpr double tolerance = 1e-5;
+constexpr double promised_error = 1e-5;
 
 bool is_stable(const Quadratic& poles) {
   return poles.c0 > 0 && poles.at_half_rate() > 0 && poles.damping() > 0;
@@ -133,7 +133,9 @@ struct Plan {
   RoundingError error;
   Arrangement arrangement;
 
-  [[nodiscard]] Cascade cascade() const { return {sections, error.plain > tolerance, arrangement}; }
+  [[nodiscard]] Cascade cascade() const {
+    return {sections, error.plain > promised_error, arrangement, error.compensated > promised_error / 2};
+  }
 };
 
 Plan plan(const Sections& sections, Arrangement arrangement, const FrequencyGrid& grid) {
@@ -150,16 +152,16 @@ Cascade plan_cascade(const Sections& sections, const Arrangement& preferred) {
   const FrequencyGrid grid(sections);
   if (preferred.order.size() == sections.size()) {
     const Plan kept = plan(sections, preferred, grid);
-    if (kept.error.compensated <= tolerance) return kept.cascade();
+    if (kept.error.compensated <= promised_error) return kept.cascade();
   }
   const Plan given = plan(sections, {false}, grid), repaired = plan(sections, {true}, grid);
   const Plan& best = repaired.error.compensated < given.error.compensated ? repaired : given;
-  if (!(best.error.compensated <= tolerance)) {
+  if (!(best.error.compensated <= promised_error)) {
     fail(Fault::settings,
          "in float32 this filter would be off by about {:.2e} of the input's peak, and {:.0e} is the limit: "
          "lower "
          "the order, widen the band, or lower the rate first",
-         best.error.compensated, tolerance);
+         best.error.compensated, promised_error);
   }
   return best.cascade();
 }

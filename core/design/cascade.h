@@ -42,6 +42,8 @@ struct Cascade {
   /// tolerance.
   bool compensated = false;
   Arrangement arrangement;
+  /// Whether it uses so much of the tolerance that none is left for joining spans of time that ran apart.
+  bool is_delicate = false;
 };
 
 /// Throws if a section is unstable or not finite, or if float32 cannot stay within 1e-5 of the input's peak,

@@ -106,7 +106,8 @@ Overlaps find_overlaps(const std::vector<UnitTemplate>& units) {
       std::vector<float> products = lagged_products(units[first], units[second]);
       const double least = faintest_overlap * std::min(units[first].energy, units[second].energy);
       if (std::ranges::none_of(products, [&](float product) { return std::abs(product) >= least; })) continue;
-      if ((bytes += 4 * sizeof(float) * products.size()) > limits::held_bytes)
+      bytes += 4 * sizeof(float) * products.size();
+      if (bytes > limits::held_bytes)
         fail(Fault::settings, "the overlaps of {} templates pass the limit of {} GiB; match fewer at once",
              units.size(), limits::held_bytes >> 30);
       if (second != first) lists[second].emplace_back(first, std::vector(products.rbegin(), products.rend()));

@@ -37,7 +37,8 @@ void Aligner::Queue::remove(std::size_t frames) {
 
 void Aligner::push(std::size_t input, const Block& block) {
   queues_[input].blocks.push_back(block);
-  if ((queues_[input].bytes += block.samples.bytes()) > limits::held_bytes) {
+  queues_[input].bytes += block.samples.bytes();
+  if (queues_[input].bytes > limits::held_bytes) {
     fail(Fault::settings,
          "input {} is further ahead of another than the limit of {} GiB allows; check that all inputs flow, "
          "and hold less back in the other branches",

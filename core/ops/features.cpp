@@ -56,8 +56,11 @@ void Features::take(const Events& events, Output& output) {
   const std::int64_t missing = input().rate.frames(settings_.calibration_s) - frames_seen_;
   gather(events, events.first_frame + missing);
   frames_seen_ += events.end_frame - events.first_frame;
-  if (!setup().is_live) held_.push_back(events);
-  if ((held_bytes_ += setup().is_live ? 0 : events.more.size()) > limits::held_bytes)
+  if (!setup().is_live) {
+    held_.push_back(events);
+    held_bytes_ += events.more.size();
+  }
+  if (held_bytes_ > limits::held_bytes)
     fail(Fault::settings, "calibration={} would hold back more than {} GiB of waveforms; shorten it",
          settings_.calibration_s, limits::held_bytes >> 30);
   if (events.end_frame - events.first_frame >= missing && (has_begun_ || !settings_.screen))

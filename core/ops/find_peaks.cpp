@@ -94,8 +94,8 @@ void FindPeaks::thin_out(Track& track, std::int64_t known, std::int64_t settled)
   std::vector<bool> is_out(by_height.size());
   for (const auto& [height, index] : by_height) {
     if (is_out[index]) continue;
-    for (std::size_t other = index; other-- > 0 && frame_of(index) - frame_of(other) < distance_;)
-      is_out[other] = true;
+    for (std::size_t end = index; end > 0 && frame_of(index) - frame_of(end - 1) < distance_; --end)
+      is_out[end - 1] = true;
     for (std::size_t other = index + 1;
          other < is_out.size() && frame_of(other) - frame_of(index) < distance_; ++other)
       is_out[other] = true;

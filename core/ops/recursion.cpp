@@ -80,14 +80,14 @@ void Recursion::tune(const Cascade& cascade) {
     write(stream_, leaps, stage.leaps);
     stage.memory_frames = static_cast<std::size_t>(decay_frames(sections, 1e-8));
   }
-  cascade_ = {cascade.sections, stages_.front().variant > kernels::iir_compensated};
+  cascade_ = {cascade.sections, stages_.front().variant > kernels::iir_compensated, {}, cascade.is_delicate};
 }
 
 // Cutting time into spans doubles the arithmetic, so it pays only where the channels alone leave most lanes
 // idle.
 std::size_t Recursion::span_for(std::size_t frames) const {
   const Device& device = stream_.device();
-  const std::size_t spans = device.limits().busy_lanes / channels_;
+  const std::size_t spans = cascade_.is_delicate ? 1 : device.limits().busy_lanes / channels_;
   // Between spans a state is rounded without compensation, which a slow filter can bear only now and then.
   const std::size_t shortest = cascade_.compensated ? 2048 : 64;
   std::size_t span = std::bit_ceil(spans < 3 ? frames : std::max(divide_up(frames, spans), shortest));
@@ -96,9 +96,15 @@ std::size_t Recursion::span_for(std::size_t frames) const {
 }
 
 void Recursion::run(const Block& block, const Block& result) {
-  if (block.empty()) return;
-  for (Stage& stage : stages_) run_stage(stage, &stage == stages_.data() ? block : result, result);
-  start_.reset();
+  const std::size_t frames = block.frames(), most = cascade_.is_delicate ? longest_gpu_span : frames;
+  for (std::size_t done = 0; done < frames; done += most) {
+    const std::size_t count = std::min(most, frames - done);
+    const std::size_t skip = direction_ == Direction::forwards ? done : frames - done - count;
+    for (Stage& stage : stages_)
+      run_stage(stage, (&stage == stages_.data() ? block : result).part(skip, count),
+                result.part(skip, count));
+    start_.reset();
+  }
 }
 
 void Recursion::run_stage(Stage& stage, const Block& block, const Block& result) {

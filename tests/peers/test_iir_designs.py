@@ -134,3 +134,11 @@ def test_each_design_of_a_sweep_is_within_the_tolerance_or_refused(launch, famil
 def test_what_cannot_work_is_refused_by_name(launch_on_cpu, folder, properties, text, cause):
     (folder / "sos.txt").write_text(text)
     assert cause in launch_on_cpu.refusal(f"dsptestsrc channels=2 duration=0.01 ! dspiir {properties}")
+
+
+def test_a_design_near_the_tolerance_keeps_it_in_a_long_block_of_one_channel(launch):
+    x = np.repeat([10000.0, 10300, 9800], 50000)[:, None] + np.random.default_rng(0).normal(0, 30, (150000, 1))
+    recording = recordings.npy("offset", x)
+    stage, sections = design("cheby2", 2, "bandstop", (30, 120))
+    [ours] = launch.signals(f"{recording.source} block-frames=150000 ! {stage}")
+    assert_close(ours, in_long_double(sections, recording.samples), recording)

@@ -59,12 +59,12 @@ const std::vector<Recipe>& recipes() {
       {"dspfeatures", "calibration=0.05 components=1"},
       {"dspbin", "window=0.002 hop=0.001", "", 1, 30, 60, 5},
       {.element = "dspmatch",
-       .properties = "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=50",
+       .properties = "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=43",
        .label = "events",
        .is_tied_to_shape = true},
       {.element = "dspmatch",
        .properties =
-           "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=50 emit=residual",
+           "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=43 emit=residual",
        .label = "residual",
        .is_tied_to_shape = true},
 
