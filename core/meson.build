@@ -1,4 +1,5 @@
 core_arguments = []
+coverage = get_option('fuzzing') ? ['-fsanitize=fuzzer-no-link'] : []
 core_private = [tbb, eigen, json, dependency('zlib'), dependency('dl'), dependency('threads')]
 
 # A library for each folder, so that a group of sources compiled together never spans two.
@@ -7,7 +8,7 @@ foreach area : ['signal', 'device', 'design', 'io', 'ops', 'scope']
   core_sources = []
   subdir(area)
   core_libraries += static_library('dsp_' + area, core_sources,
-    cpp_args: core_arguments,
+    cpp_args: [core_arguments, area in ['signal', 'io'] ? coverage : []],
     dependencies: [kernels, fmt, core_private],
     include_directories: root_include,
     # With this folder on the path, our limits.h would hide the C library's.

@@ -27,7 +27,8 @@ HWY_INLINE void sum_taps(const FirArgs& a, Place at, Count count) {
       }
     }
     source += step * pitch;
-    if ((tap += step) == a.taps) {
+    tap += step;
+    if (tap == a.taps) {
       tap = 0;
       source = branch += a.channels;
     }

@@ -13,6 +13,7 @@ gst_app = dependency('gstreamer-app-1.0', include_type: 'system')
 subdir('core')
 subdir('gst')
 subdir('bench')
+subdir('fuzz')
 
 # The tests build these against an installed copy. This is for the linter, and for editors.
 static_library('examples', '../examples/embedding/acquisition.cpp', '../examples/embedding/rectify_element.cpp',

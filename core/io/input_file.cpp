@@ -96,7 +96,8 @@ bool exists_at(const std::filesystem::path& path) {
 
 std::filesystem::path file_in(const std::filesystem::path& folder, const std::string& name) {
   std::string shouted = name;
-  for (std::size_t index = name.size(); index-- > 0 && !exists_at(folder / name);) {
+  if (exists_at(folder / name)) return folder / name;
+  for (std::size_t index = name.size(); index-- > 0;) {
     if (name[index] >= 'a' && name[index] <= 'z') shouted[index] -= 'a' - 'A';
     if ((index == 0 || index == name.rfind('.')) && exists_at(folder / shouted)) return folder / shouted;
   }

@@ -5,7 +5,6 @@ false spikes, within 0.4 ms. The chain is the phase shift, a band-pass, the medi
 """
 
 import argparse
-import re
 import tempfile
 import time
 from contextlib import chdir
@@ -14,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import recordings
+from meter import stream_seconds
 from pipelines import Launcher
 from report import CORES, print_header, print_host, print_row, usable_backends
 
@@ -56,11 +56,9 @@ def accuracies(truth, frames, units):
     return np.array([agreement.loc[unit, unit] for unit in truth.unit_ids])
 
 
-def stream_seconds(backend, chain):
-    run = Launcher(backend)(
-        f"dspfilesrc location={LOCATION} ! {chain} ! dspeventsink location=found.npy overwrite=true"
-    )
-    return np.dot([3600, 60, 1], np.array(re.search(r"ended after (\d+):(\d+):([\d.]+)", run.stdout).groups(), float))
+def run_ours(backend, chain):
+    line = f"dspfilesrc location={LOCATION} ! {chain} ! dspeventsink location=found.npy overwrite=true"
+    return stream_seconds(Launcher(backend)(line))
 
 
 def run_peer(method, recording, templates):
@@ -104,10 +102,10 @@ def benchmark(options):
 
     matcher = f"dspmatch templates-file=templates.npy {options.properties}"
     for backend in usable_backends(options.backends):
-        in_chain = stream_seconds(
+        in_chain = run_ours(
             backend, f"dspphaseshift ! dspiir highpass=300 lowpass=6000 zero-phase=true ! dspreference ! {matcher}"
         )
-        alone = stream_seconds(backend, matcher)
+        alone = run_ours(backend, matcher)
         print_result(
             f"dspmatch, {backend}", np.load("found.npy")["frame"], np.load("found.npy")["unit"], alone, in_chain
         )

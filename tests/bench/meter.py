@@ -23,11 +23,15 @@ class Timing(NamedTuple):
     device: str = ""
 
 
+def stream_seconds(run):
+    clock = re.search(r"Execution ended after (\d+):(\d+):([\d.]+)", run.stdout).groups()
+    return np.dot([3600, 60, 1], np.array(clock, float))
+
+
 def metered(launch, *chains):
     """For a pipeline with a dspcontext."""
     run = launch(*chains, program=[sys.executable, "-S", "-c", METER, "gst-launch-1.0", "--no-fault"])
-    clock = re.search(r"Execution ended after (\d+):(\d+):([\d.]+)", run.stdout).groups()
-    stream_s = np.dot([3600, 60, 1], np.array(clock, float))
+    stream_s = stream_seconds(run)
     wall_s, peak_bytes = re.search(r"metered (\S+) (\d+)", run.stdout).groups()
     device = re.search(r'name=\(string\)(".*?"|[^,;]*)', run.stdout)[1].strip('"').replace("\\", "")
     return Timing(stream_s, float(wall_s) - stream_s, int(peak_bytes), device)

@@ -1,10 +1,10 @@
-// Times elements on one block that is already on the device. stages.py runs it, and adds the peers.
+// Times elements on one block that comes again and again. stages.py and scaling.py run it.
 //
 // usage: bench-stages SOURCE STAGE...
 //
 // SOURCE and each STAGE are in gst-launch's syntax, and GST_DSP_BACKEND chooses the back end. The output is
-// the device's name, the seconds that a plain copy of the source's last block takes, and then a line for
-// each stage: its seconds a block, or its error.
+// the device's name; the frames of the source's last block and the seconds that a plain copy of it to the
+// device takes, from wherever it lies; and then a line for each stage: its seconds a block, or its error.
 #include <fmt/core.h>
 
 #include <cstdio>
@@ -15,6 +15,7 @@
 #include "core/device/measure.h"
 #include "core/device/transfers.h"
 #include "gst/dsp/context.h"
+#include "gst/dsp/memory.h"
 
 namespace {
 
@@ -58,11 +59,11 @@ class Running {
   Owned<GstPad> input_;
 };
 
-/// A block on the device, with the events that announce it.
+/// A block in our memory, with the events that announce it.
 class Input {
  public:
   Input(const std::string& source, GstDspContext* context) : context_(context) {
-    const Running running(source + " ! dspupload", context);
+    const Running running(source, context);
     running.await_end();
     const auto end = running.end();
     GstSample* sample = nullptr;
@@ -78,9 +79,14 @@ class Input {
         this);
   }
 
+  [[nodiscard]] guint64 frames() const { return block_->offset_end - block_->offset; }
+
   [[nodiscard]] double seconds_of_copy() const {
     Stream& stream = stream_of(context_);
-    const Buffer<float> from = zeros<float>(stream, round_up(samples(), 4)), to(stream.device(), from.size());
+    const Bytes stored = samples_on(stream.device(), block_.get()).value().bytes;
+    const Buffer<float> from = zeros<float>(stream, round_up(words(), 4)), to(stream.device(), from.size());
+    if (stored.memory()->space() == Space::host)
+      return time([&] { stream.copy(stored, to.as<std::byte>()); });
     return time([&] { copy_by_kernel(stream, from, to); });
   }
 
@@ -89,25 +95,26 @@ class Input {
     const Running running(stage, context_);
     g_object_set(running.end().get(), "enable-last-sample", FALSE, nullptr);
     for (const auto& event : events_) gst_pad_send_event(running.input(), retain(event.get()).release());
-    const guint64 frames = block_->offset_end - block_->offset;
     guint64 position = 0;
     return time([&] {
       GstBuffer* buffer = gst_buffer_copy(block_.get());
       GST_BUFFER_FLAG_UNSET(buffer, GST_BUFFER_FLAG_DISCONT);
       buffer->offset = position;
-      buffer->offset_end = position += frames;
+      buffer->offset_end = position += frames();
       if (gst_pad_chain(running.input(), buffer) != GST_FLOW_OK) running.await_end();
     });
   }
 
  private:
-  [[nodiscard]] std::size_t samples() const { return gst_buffer_get_size(block_.get()) / sizeof(float); }
+  [[nodiscard]] std::size_t words() const {
+    return divide_up(gst_buffer_get_size(block_.get()), sizeof(float));
+  }
 
   [[nodiscard]] double time(const std::function<void()>& work) const {
     Stream& stream = stream_of(context_);
     const DeviceInfo& device = stream.device().info();
     const bool is_gpu = device.is_asynchronous() && !device.is_software;
-    return seconds_per_call(stream, is_gpu ? 30 : static_cast<int>(divide_up(20'000'000, samples())), work);
+    return seconds_per_call(stream, is_gpu ? 30 : static_cast<int>(divide_up(20'000'000, words())), work);
   }
 
   GstDspContext* context_;
@@ -120,7 +127,8 @@ void run(const std::string& source, std::span<char*> stages) {
   const auto context = own(gst_dsp_context_new(GST_DSP_BACKEND_AUTO, 0, 0, &error));
   if (!context) fail(Fault::settings, "{}", own(error)->message);
   const Input input(source, context.get());
-  fmt::print("{}\n{}\n", gst_dsp_context_get_device_name(context.get()), input.seconds_of_copy());
+  fmt::print("{}\n{}\n{}\n", gst_dsp_context_get_device_name(context.get()), input.frames(),
+             input.seconds_of_copy());
   for (const char* stage : stages) {
     try {
       fmt::print("{}\n", input.seconds_of(stage));

@@ -24,11 +24,12 @@ LOCATION = "bench_g0_t0.imec0.ap.bin"
 
 
 def make_block(channels, frames):
-    """Noise on the first channels of a Neuropixels 1.0 probe: its source, and its samples."""
-    counts = np.random.default_rng(1).normal(0, 20, (frames, channels)).round().astype("<i2")
-    recordings.write_spikeglx(LOCATION, counts, recordings.np1_keys([500] * channels, sync_words=0))
+    """Noise on the first channels of a Neuropixels 1.0 probe: its source, and its samples. A 385th is a sync word."""
+    counts = np.random.default_rng(1).standard_normal((frames, channels), "f4") * 20
+    keys = recordings.np1_keys([500] * min(channels, 384), sync_words=int(channels == 385))
+    recordings.write_spikeglx(LOCATION, counts.round(), keys)
     # The filter makes floats of the counts, without their ties.
-    source = f"dspfilesrc location={LOCATION} block-frames={frames} ! dspiir highpass=30 order=1"
+    source = f"dspfilesrc location={LOCATION} select=all block-frames={frames} ! dspiir highpass=30 order=1"
     return source, Launcher("cpu").signals(source)[0]
 
 
@@ -85,17 +86,18 @@ def peer_cells(launch, lib, case, block, seconds):
 def benchmark(backend, cases, block, has_peer):
     launch, lib = Launcher(backend), peer_libraries(backend) if has_peer else None
     run = launch(program=["bench-stages", block[0], *(case.stage for case in cases)])
-    device, copy_s, *results = run.stdout.splitlines()
+    device, _, copy_s, *results = run.stdout.splitlines()
+    copy_s = float(copy_s)
     title = "{}, {}, {} x {}".format(backend, device, *reversed(block[1].shape))
     print_header(title, "µs", "Copies", *([f"{lib.name}, µs", "Times as fast", "Difference"] if lib else []))
-    print_row("copy", f"{float(copy_s) * 1e6:.0f}", "1.00")
+    print_row("copy", f"{copy_s * 1e6:.0f}", "1.00")
     for case, result in zip(cases, results, strict=True):
         if not result[0].isdigit():
             print_row(case.name, result)
             continue
         seconds = float(result)
         peer = peer_cells(launch, lib, case, block, seconds) if lib and case.peer else []
-        print_row(case.name, f"{seconds * 1e6:.0f}", f"{seconds / float(copy_s):.2f}", *peer)
+        print_row(case.name, f"{seconds * 1e6:.0f}", f"{seconds / copy_s:.2f}", *peer)
 
 
 def main():

@@ -27,6 +27,12 @@ gst_tests = {
     'conformance/recipes.cpp',
     'conformance/specimens.cpp',
   ),
+  'endurance': files(
+    'endurance/crowding_test.cpp',
+    'endurance/long_stream_test.cpp',
+    'endurance/random_pipeline_test.cpp',
+    'endurance/random_plan.cpp',
+  ),
   'files': files('sinks_test.cpp', 'sources_test.cpp'),
   'plugin': files(
     'channel_table_test.cpp',

@@ -20,6 +20,8 @@ SPIKE_CHAIN = (
 )
 # Only there to end a hang.
 TIMEOUT_S = 300
+# Runs a program in that much memory.
+GIGABYTE = ["prlimit", f"--data={2**30}"]
 LIBRARY_COMPLAINT = re.compile(r"Validation (Error|Warning|Performance Warning)|(CRITICAL|WARNING) \*\*")
 
 

@@ -1,6 +1,5 @@
 """Files that are cut, empty, mismatched or oversized get a clear answer, in a gigabyte of memory."""
 
-import json
 import os
 import re
 import shutil
@@ -10,84 +9,30 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.io import savemat, wavfile
 
-import lab_files
-import recordings
+import sound_files
 import tables
-from lab_files import counts, peer
-from pipelines import TINY_SOURCE, Launcher
-
-# The sanitizers reserve terabytes.
-CAP = [] if "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ else ["prlimit", f"--data={2**30}"]
-OEBIN = "node/experiment1/recording1/structure.oebin"
-CONTINUOUS = "node/experiment1/recording1/continuous/Neuropix-PXI-100.ProbeA/continuous.dat"
-BARE = "bare.dat channels=4 rate=1000"
-# Each file, and the location and properties with which it is read.
-READERS = {
-    "in_g0_t0.imec0.ap.meta": "in_g0_t0.imec0.ap.bin",
-    "in_g0_t0.imec0.ap.bin": "in_g0_t0.imec0.ap.bin",
-    "packed_g0_t0.imec0.ap.ch": "packed_g0_t0.imec0.ap.cbin",
-    "packed_g0_t0.imec0.ap.cbin": "packed_g0_t0.imec0.ap.cbin",
-    OEBIN: "node",
-    CONTINUOUS: "node",
-    "node/settings.xml": "node",
-    "in.edf": "in.edf",
-    "in.nwb": "in.nwb",
-    "in.wav": "in.wav",
-    "in.npy": "in.npy rate=1000",
-    "two.zarr/.zarray": "two.zarr rate=1000",
-    "two.zarr/1.0": "two.zarr rate=1000",
-    "three.zarr/zarr.json": "three.zarr",
-    "three.zarr/c/1/0": "three.zarr",
-    "saved/binary.json": "saved",
-    "saved/properties/gain_to_uV.npy": "saved",
-    "ours.dat.json": "ours.dat",
-    "map.mat": f"{BARE} probe-file=map.mat",
-    "map.json": f"{BARE} probe-file=map.json",
-    "map.csv": f"{BARE} probe-file=map.csv",
-}
+from lab_files import peer
+from pipelines import GIGABYTE, Launcher
+from sound_files import OEBIN, READERS
 
 
 @pytest.fixture(scope="module")
-def sound_files(tmp_path_factory):
-    """Each has 600 frames of 4 channels."""
-    folder, samples = tmp_path_factory.mktemp("sound"), counts(600, 4)
+def originals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sound")
     with chdir(folder):
-        for name in ("in", "packed"):
-            recordings.neuropixels(name, samples)
-        lab_files.cbin("packed_g0_t0.imec0.ap.bin", 4)
-        lab_files.open_ephys(
-            "node", samples, [(f"CH{c + 1}", 0.195, "") for c in range(4)], "ProbeA", ("Neuropix-PXI", 100)
-        )
-        lab_files.open_ephys_settings("node", "0.6.7", [(0, 8, 15 * c) for c in range(384)])
-        lab_files.edf("in.edf", [lab_files.edf_signal(f"E{c}", samples[:, c].reshape(6, 100)) for c in range(4)])
-        lab_files.nwb("in.nwb", {"raw": {"data": samples, "rows": range(4), "rate": 1000.0}})
-        wavfile.write("in.wav", 1000, samples)
-        np.save("in.npy", samples)
-        samples.tofile("bare.dat")
-        peer("zarr").array(samples, chunks=(200, 4), store="two.zarr")
-        lab_files.zarr_3("three.zarr", samples, [{"name": "zstd"}], [200, 4])
-        saved = peer("spikeinterface.core").NumpyRecording(samples, 1000)
-        saved.set_channel_gains(0.195)
-        saved.save(folder="saved", progress_bar=False)
-        Launcher("cpu")(f"{TINY_SOURCE} duration=0.02 ! dspfilesink location=ours.dat")
-        savemat("map.mat", {"chanMap": [1, 2, 3, 4], "xcoords": [0] * 4, "ycoords": [0, 20, 40, 60]})
-        Path("map.json").write_text(
-            json.dumps({"chanMap": [0, 1, 2, 3], "xc": [0] * 4, "yc": [0, 20, 40, 60]}, indent=1)
-        )
-        Path("map.csv").write_text("x,y\n0,0\n0,20.5\n0,40\n0,60\n")
+        sound_files.write()
     return folder
 
 
 @pytest.fixture
-def files(sound_files, folder):
-    shutil.copytree(sound_files, folder, dirs_exist_ok=True)
+def files(originals, folder):
+    shutil.copytree(originals, folder, dirs_exist_ok=True)
 
 
 def read(name, *sink):
     line = f"dspfilesrc location={READERS[name]} ! {' '.join(sink) or 'dspfilesink location=out.npy overwrite=true'}"
-    return Launcher("cpu").attempt(line, program=[*CAP, "gst-launch-1.0", "--no-fault"])
+    return Launcher("cpu").attempt(line, program=[*GIGABYTE, "gst-launch-1.0", "--no-fault"])
 
 
 def assert_names_a_file(message, name):
@@ -182,7 +127,7 @@ def test_an_nwb_chunk_of_gigabytes_is_refused(files):
 def test_a_recording_of_a_terabyte_is_read_from_its_end(files):
     os.truncate("in_g0_t0.imec0.ap.bin", 8 * 30000 * 5_000_000)
     line = "dspfilesrc location=in_g0_t0.imec0.ap.bin start=4999999 ! dspfilesink location=out.npy"
-    Launcher("cpu")(line, program=[*CAP, "gst-launch-1.0"])
+    Launcher("cpu")(line, program=[*GIGABYTE, "gst-launch-1.0"])
     assert np.load("out.npy").shape == (30000, 4)
 
 

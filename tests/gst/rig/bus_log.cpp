@@ -45,9 +45,9 @@ void BusLog::forget_ends() {
   has_error_ = false;
 }
 
-bool BusLog::wait_for_end() {
+bool BusLog::wait_for_end(std::chrono::seconds limit) {
   std::unique_lock lock(lock_);
-  if (!changed_.wait_for(lock, patience, [&] { return unseen_ends_ > 0 || has_error_; })) {
+  if (!changed_.wait_for(lock, limit, [&] { return unseen_ends_ > 0 || has_error_; })) {
     ADD_FAILURE() << "the pipeline hangs";
     return false;
   }

@@ -30,7 +30,7 @@ class BusLog {
   [[nodiscard]] std::size_t count(GstMessageType type) const { return lines(type).size(); }
 
   /// Waits for an EOS that no earlier call saw. False if there is an error instead.
-  bool wait_for_end();
+  bool wait_for_end(std::chrono::seconds limit = patience);
   void forget_ends();
 
   /// Runs on the thread that posts.

@@ -1,16 +1,20 @@
 #include <gst/gst.h>
 #include <gtest/gtest.h>
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#endif
 
 #include <cstdio>
 
 #include "gst/dsp/owned.h"
 
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#include <sanitizer/lsan_interface.h>
+#define CHECKS_LEAKS
+#endif
+#endif
+
 int main(int argc, char** argv) {
   {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef CHECKS_LEAKS
     // GStreamer never frees some of what it makes here.
     const __lsan::ScopedDisabler unchecked;
 #endif

@@ -55,9 +55,9 @@ testing::AssertionResult Pipeline::set_state(GstState state) {
   return testing::AssertionSuccess();
 }
 
-testing::AssertionResult Pipeline::play() {
+testing::AssertionResult Pipeline::play(std::chrono::seconds limit) {
   const bool has_started = gst_element_set_state(get(), GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
-  return bus_.wait_for_end() && has_started ? testing::AssertionSuccess() : failure();
+  return bus_.wait_for_end(limit) && has_started ? testing::AssertionSuccess() : failure();
 }
 
 std::string Pipeline::error() { return play() || bus_.errors().empty() ? "" : bus_.errors().front(); }

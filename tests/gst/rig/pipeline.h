@@ -34,7 +34,7 @@ class Pipeline {
   /// Waits until the state is reached.
   testing::AssertionResult set_state(GstState state);
   /// To the end of the stream. The failure quotes the errors.
-  testing::AssertionResult play();
+  testing::AssertionResult play(std::chrono::seconds limit = patience);
   /// The first error that playing ends in; empty if there is none.
   std::string error();
   /// A flushing seek, which is waited for. `stop` is -1 for the end.

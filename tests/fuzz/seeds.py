@@ -1,0 +1,102 @@
+"""A small, sound file for each parser to start from."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import probeinterface
+
+import lab_files
+import recordings
+import sound_files
+from pipelines import TINY_SOURCE, Launcher
+
+
+def recording(file, location=None):
+    return f"recording:{file}:{location or sound_files.READERS[file].split()[0]}"
+
+
+def alone(reader, *files):
+    return [f"{reader}:{file}:{file}" for file in files]
+
+
+KILOSORT_FILES = ["params.py", "templates.npy", "amplitudes.npy", "spike_templates.npy", "channel_map.npy"]
+# Each target is the reader, the file that is changed, and what is opened.
+PARSERS = {
+    "spikeglx": [
+        recording("in_g0_t0.imec0.ap.meta"),
+        *alone("recording", "one_g0_t0.imec0.ap.meta", "ni_g0_t0.nidq.meta"),
+        recording("run/run_g0_t1.nidq.meta", "run"),
+    ],
+    "open-ephys": [recording(sound_files.OEBIN), recording("node/settings.xml")],
+    "edf": alone("recording", "in.edf", "paused.bdf"),
+    "wav-and-npy": alone("recording", "in.wav", "in.rf64", "in.npy"),
+    "zarr": [
+        *map(recording, ["two.zarr/.zarray", "three.zarr/zarr.json"]),
+        *(recording(f"shards.zarr/{file}", "shards.zarr") for file in ["zarr.json", "c/0/0"]),
+        recording("ours.zarr/.zattrs", "ours.zarr"),
+    ],
+    "json-headers": [*map(recording, ["packed_g0_t0.imec0.ap.ch", "saved/binary.json", "ours.dat.json"])],
+    "probes": alone("probe", "map.json", "map.csv", "named.csv", "probe.json", "probe.imro"),
+    "parameters": [
+        *alone("parameters", "numbers.csv", "numbers.txt", "numbers.npy"),
+        *(f"templates:sorted/{file}:sorted" for file in KILOSORT_FILES),
+        *alone("channels", "channels.txt"),
+        *alone("numbers", "list.txt"),
+    ],
+    "packets": [*alone("packets", "signal.packets", "events.packets"), *alone("fields", "fields.txt")],
+}
+TEXTS = {
+    "named.csv": "name;x (mm);y;shank;usable\nAP0;0,5;0;0;1\nAP1;0;20;0;0\nAP2;0;40;1;1\nAP3;0;60;1;1\n",
+    "probe.imro": recordings.table("0,4", (f"{channel} 0 0 500 250 1" for channel in range(4))),
+    "numbers.csv": "\ufeffb0;b1\r\n0,5;-1e-3\r\n2;3\r\n",
+    "numbers.txt": "# taps\n0.5, 1\n% more\n2, 3\n",
+    "channels.txt": "0-2,AP*,3,electrodes,group:0,usable",
+    "list.txt": "1,2.5,-3e-4",
+    "fields.txt": "frame:<i8,channel:<i4,amplitude:<f4,waveform:<f4[60x12]",
+    "sorted/params.py": "dat_path = 'in.bin'\nn_channels_dat = 4\ndtype = 'int16'\nsample_rate = 30000.\n",
+}
+
+
+def write_recordings(samples):
+    recordings.write_spikeglx("one_g0_t0.imec0.ap.bin", samples, recordings.np1_keys([500] * 3, sync_words=1))
+    os.mkdir("run")
+    for name in ("ni", "run/run"):
+        recordings.nidq(name, samples, 2, 1)
+    header = Path("run/run_g0_t0.nidq.meta").read_text()
+    for trigger in (0, 1):
+        Path(f"run/run_g0_t{trigger}.nidq.meta").write_text(f"{header}firstSample={100 * trigger}\n")
+        samples.tofile(f"run/run_g0_t{trigger}.nidq.bin")
+    signals = [lab_files.edf_signal("C3", samples[:3]), lab_files.edf_signal("Status", samples[:3, :2], "")]
+    lab_files.edf("paused.bdf", [*signals, lab_files.edf_times([0, 1, 5])], variant="BDF+D")
+    lab_files.rf64("in.rf64", samples, 1000)
+    shards = {"name": "sharding_indexed", "configuration": {"chunk_shape": [4, 2], "codecs": [{"name": "gzip"}]}}
+    lab_files.zarr_3("shards.zarr", samples, [shards], [16, 4])
+
+
+def write_seeds():
+    sound_files.write()
+    write_recordings(lab_files.counts(16, 4))
+    os.mkdir("sorted")
+    for name, text in TEXTS.items():
+        Path(name).write_text(text)
+    arrays = {
+        "numbers": np.eye(3),
+        "sorted/templates": np.ones((2, 5, 4), "f4"),
+        "sorted/amplitudes": np.ones(3),
+        "sorted/spike_templates": np.array([0, 1, 1]),
+        "sorted/channel_map": np.arange(4),
+        "sorted/whitening_mat_inv": np.eye(4),
+    }
+    for name, array in arrays.items():
+        np.save(name, array)
+    probe = probeinterface.generate_linear_probe(4)
+    probe.set_device_channel_indices(range(4))
+    probeinterface.write_probeinterface("probe.json", probe)
+    Path("probe.json").write_text(json.dumps(json.loads(Path("probe.json").read_text())))
+    Launcher("cpu")(
+        f"{TINY_SOURCE} ! dspfilesink location=ours.zarr",
+        f"{TINY_SOURCE} duration=0.001 block-frames=10 ! dsppay ! filesink location=signal.packets",
+        f"{TINY_SOURCE} ! dspdetect threshold=2 after=0.0001 ! dsppay ! filesink location=events.packets",
+    )

@@ -1,0 +1,43 @@
+// Makes up a chain of our elements, and what happens to it while it plays.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace dsp::gst::test {
+
+struct RandomStage {
+  /// What its error is relative to. What noise leaves undefined, such as principal axes, has no values to
+  /// compare.
+  enum class Scale { input_or_output, output, undefined };
+
+  /// In gst-launch's syntax.
+  std::string line;
+  Scale scale = Scale::input_or_output;
+  /// A property that may change while playing, and a value for it.
+  std::string live_property, live_value;
+};
+
+struct Incident {
+  enum class Kind { change, pause, seek, restart };
+
+  Kind kind;
+  /// It happens once this many frames have left the source since the last one.
+  std::int64_t after_frames;
+  /// Where a seek goes.
+  std::int64_t target_frame;
+  /// Which stage a change is for.
+  std::size_t stage;
+};
+
+struct RandomPlan {
+  /// Most plans can run; some ask for what an element must refuse.
+  explicit RandomPlan(std::uint32_t seed);
+
+  std::string source;
+  std::vector<RandomStage> stages;
+  std::vector<Incident> incidents;
+};
+
+}  // namespace dsp::gst::test
