@@ -8,6 +8,9 @@ subdir('dsp')
 subdir('elements')
 subdir('tools')
 
+# All that `meson install` needs, without the tests.
+alias_target('installable', plugin, probe, info, typelib)
+
 # GStreamer searches this folder and those below it.
 plugin_path = meson.current_build_dir()
 meson.add_devenv({'GST_PLUGIN_PATH': plugin_path}, method: 'prepend')

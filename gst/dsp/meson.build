@@ -33,9 +33,10 @@ import('pkgconfig').generate(
   subdirs: 'gstreamer-1.0',
 )
 
+typelib = []
 introspection = get_option('introspection')
 if dependency('gobject-introspection-1.0', required: introspection).found() and find_program('g-ir-scanner', required: introspection).found()
-  import('gnome').generate_gir(gst_dsp_library,
+  typelib = import('gnome').generate_gir(gst_dsp_library,
     sources: public_headers,
     namespace: 'GstDsp',
     nsversion: '1.0',

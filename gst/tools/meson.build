@@ -4,7 +4,7 @@ probe = executable('gst-dsp-probe', 'probe.cpp',
   install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )
 
-executable('gst-dsp-info', 'info.cpp',
+info = executable('gst-dsp-info', 'info.cpp',
   dependencies: gst_dsp,
   install: true,
   install_rpath: '$ORIGIN/..' / get_option('libdir'),

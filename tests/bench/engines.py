@@ -16,12 +16,11 @@ import numpy as np
 from scipy import linalg, signal
 
 from meter import stream_seconds
-from pipelines import Launcher, caps
+from pipelines import SYSTEM_PYTHON, Launcher, caps
 from report import print_header, print_host, print_row
 from stage_case import RATE_HZ
 
-# Debian's GNU Radio is for Debian's Python.
-GNU_RADIO = ["/usr/bin/python3", str(Path(__file__).with_name("gnu_radio.py"))]
+GNU_RADIO = [SYSTEM_PYTHON, str(Path(__file__).with_name("gnu_radio.py"))]
 TAPS = signal.firwin(63, 3000, fs=RATE_HZ)
 RUNS = 3
 launch = Launcher("cpu")

@@ -4,6 +4,9 @@ Programs come from PATH and the plugin from GST_PLUGIN_PATH, so these tests need
 folder of real recordings.
 """
 
+import importlib.util
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("agreement", "pipelines", "tables")
@@ -13,6 +16,16 @@ import shapes  # noqa: E402
 from own_network import pytest_pyfunc_call  # noqa: E402, F401
 
 BACKENDS = ["cpu", "vulkan", "cuda"]
+# A query to the shared port reaches only one process, and a known peer is asked on each stream's own.
+LSL_ON_LOOPBACK = """[ports]
+IPv6 = disable
+[multicast]
+ResolveScope = machine
+[lab]
+KnownPeers = {127.0.0.1}
+[log]
+level = -2
+"""
 
 
 def pytest_addoption(parser):
@@ -61,3 +74,13 @@ def launch(folder, backend):
 def launch_on_cpu(folder):
     """For what does not depend on the back end."""
     return pipelines.Launcher("cpu")
+
+
+@pytest.fixture
+def lsl(folder, monkeypatch):
+    """Keeps liblsl on loopback. pylsl is imported on first use, so that it never runs outside the test's own network."""
+    found = importlib.util.find_spec("pylsl") or pytest.skip("pylsl is not installed")
+    Path("lsl_api.cfg").write_text(LSL_ON_LOOPBACK)
+    monkeypatch.setenv("LSLAPICFG", str(folder / "lsl_api.cfg"))
+    monkeypatch.setenv("GST_DSP_LSL_LIBRARY", str(Path(found.origin).parent / "lib/liblsl.so"))
+    return lambda: importlib.import_module("pylsl")

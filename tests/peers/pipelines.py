@@ -22,6 +22,8 @@ SPIKE_CHAIN = (
 TIMEOUT_S = 300
 # Runs a program in that much memory.
 GIGABYTE = ["prlimit", f"--data={2**30}"]
+# Debian's PyGObject and GNU Radio are for Debian's Python.
+SYSTEM_PYTHON = "/usr/bin/python3"
 LIBRARY_COMPLAINT = re.compile(r"Validation (Error|Warning|Performance Warning)|(CRITICAL|WARNING) \*\*")
 
 
@@ -53,6 +55,11 @@ class Run:
     def refused(self):
         """Whether it ended with an error of its own, and not by a signal."""
         return self.status > 0 and bool(self.error)
+
+
+def with_file_limit(size):
+    """gst-launch-1.0, with its writes cut short at that size of a file. A full disk does so, but needs privileges."""
+    return ["env", "--ignore-signal=XFSZ", "prlimit", f"--fsize={size}", "gst-launch-1.0"]
 
 
 def eventually(condition):

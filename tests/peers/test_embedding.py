@@ -11,10 +11,9 @@ import pytest
 import expected
 import recordings
 from agreement import assert_close, assert_events
+from pipelines import SYSTEM_PYTHON
 
 EXAMPLES = Path(__file__).parents[2] / "examples/embedding"
-# Debian's PyGObject is for Debian's Python.
-SYSTEM_PYTHON = "/usr/bin/python3"
 
 
 @pytest.fixture(scope="module")

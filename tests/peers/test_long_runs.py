@@ -14,7 +14,7 @@ from scipy.io import wavfile
 
 import tables
 from lab_files import peer
-from pipelines import TIMEOUT_S
+from pipelines import TIMEOUT_S, with_file_limit
 
 TYPES = [".bin", ".dat", ".npy", ".wav", ".zarr"]
 SOURCE = "dsptestsrc channels=3 wave=noise block-frames=1000"
@@ -70,8 +70,7 @@ def test_a_signal_keeps_what_was_written(launch_on_cpu, extension, ending, flags
 
 @pytest.mark.parametrize("extension", TYPES[:-1])
 def test_a_write_that_fails_keeps_the_whole_blocks(launch_on_cpu, extension):
-    """A limit on a file's size cuts a write short, as a full disk does, and needs no privilege."""
-    limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 100; exec "$@"', "-", "gst-launch-1.0"]
+    limited = with_file_limit(102400)
     run = launch_on_cpu.attempt(f"{SOURCE} ! dspfilesink location=out{extension} format=S16LE", program=limited)
     assert f"out{extension} cannot be written" in run.error
     assert assert_holds_the_start(launch_on_cpu, f"out{extension}") == 102400 // 6000 * 1000
@@ -82,7 +81,7 @@ def test_a_chunk_that_cannot_be_written_ends_the_zarr_before_it(launch_on_cpu):
     samples = np.zeros((150000, 3), "<i2")
     samples[90000:] = np.random.default_rng(0).integers(-30000, 30000, (60000, 3))
     np.save("in.npy", samples + 1)
-    limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 100; exec "$@"', "-", "gst-launch-1.0"]
+    limited = with_file_limit(102400)
     line = "dspfilesrc location=in.npy rate=30000 ! dspfilesink location=out.zarr format=S16LE"
     assert "cannot be written" in launch_on_cpu.attempt(line, program=limited).error
     np.testing.assert_array_equal(in_its_own_library("out.zarr", 0), np.ones((90000, 3)))

@@ -1,6 +1,5 @@
 """dsplslsrc and dsplslsink against pylsl, and the examples that close a loop with them."""
 
-import importlib.util
 import json
 import signal
 import time
@@ -17,26 +16,6 @@ pytestmark = pytest.mark.own_network
 EXAMPLES = Path(__file__).parents[2] / "examples/live"
 RATE_HZ = 1000
 PATIENCE_S = 60
-# A query to the shared port reaches only one process, and a known peer is asked on each stream's own.
-LOOPBACK_ONLY = """[ports]
-IPv6 = disable
-[multicast]
-ResolveScope = machine
-[lab]
-KnownPeers = {127.0.0.1}
-[log]
-level = -2
-"""
-
-
-@pytest.fixture
-def lsl(folder, monkeypatch):
-    """pylsl is imported on first use, so that it never runs outside the test's own network."""
-    found = importlib.util.find_spec("pylsl") or pytest.skip("pylsl is not installed")
-    Path("lsl_api.cfg").write_text(LOOPBACK_ONLY)
-    monkeypatch.setenv("LSLAPICFG", str(folder / "lsl_api.cfg"))
-    monkeypatch.setenv("GST_DSP_LSL_LIBRARY", str(Path(found.origin).parent / "lib/liblsl.so"))
-    return lambda: importlib.import_module("pylsl")
 
 
 def offer(pylsl, channels, name="rig", sample_format="float32", source_id="amplifier", rate_hz=RATE_HZ):

@@ -1,0 +1,68 @@
+"""Runs the commands of the manual, page by page, and follows its links. tests/install runs those that build."""
+
+import re
+import signal
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import recordings
+from pipelines import eventually
+
+ROOT = Path(__file__).parents[2]
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+ENDLESS = re.compile(r"dsptestsrc[^!]*is-live=true|dsplslsrc|tcpclientsrc")
+
+
+def blocks_of(name):
+    """Each as a list of commands."""
+    blocks = re.findall(r"^```sh\n(.*?)^```", PAGES[name].read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    return [
+        block.replace("\\\n", "").splitlines()
+        for block in blocks
+        if name != "installing.md" and "tests/run" not in block
+    ]
+
+
+def write_a_run():
+    """It has over two minutes."""
+    Path("run_g0").mkdir()
+    counts = np.tile(recordings.spiking_counts(30000, 4), (121, 1))
+    for name in ("run", "run_g0/run"):
+        recordings.neuropixels(name, counts)
+
+
+@pytest.mark.own_network
+@pytest.mark.parametrize("page", [name for name in PAGES if blocks_of(name)])
+def test_the_commands_work(launch_on_cpu, lsl, page, monkeypatch):
+    for display in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(display, raising=False)
+    write_a_run()
+    for block in blocks_of(page):
+        with ExitStack() as stack:
+            endless = []
+            for command in block:
+                program = ["bash", "-c", f"exec {command}"]
+                if ENDLESS.search(command):
+                    endless.append(stack.enter_context(launch_on_cpu.start(program=program)))
+                    endless[-1].await_words("New clock")
+                else:
+                    assert launch_on_cpu(program=program).warnings == []
+            # A receiver is stopped before its sender, once it has received something.
+            for output in re.findall(r"dspfilesink location=(\S+)", "".join(filter(ENDLESS.search, block))):
+                eventually(Path(output).exists)
+            for running in reversed(endless):
+                running.process.send_signal(signal.SIGINT)
+                running.finish()
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page].read_text("utf-8")):
+        target = PAGES[page].parent / (file or page)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
