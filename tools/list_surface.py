@@ -43,7 +43,9 @@ def element_facts(factory: Gst.ElementFactory) -> Iterator[str]:
 
 
 def declarations(header: Path) -> Iterator[str]:
-    text = re.sub(r"/\*.*?\*/|G_(BEGIN|END)_DECLS|#(pragma|include).*?\n", "", header.read_text("utf-8"), flags=re.S)
+    text = re.sub(
+        r"/\*.*?\*/|G_(BEGIN|END)_DECLS|#(pragma|include|ifndef|endif).*?\n", "", header.read_text("utf-8"), flags=re.S
+    )
     for match in re.finditer(r"#define(?:\\\n|.)*|G_DE\w+\([^)]*\)|[^;{\s](?:[^;{]|\{[^}]*\})*;", text):
         yield " ".join(match[0].replace("\\\n", "").split())
 

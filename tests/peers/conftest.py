@@ -78,7 +78,7 @@ def launch_on_cpu(folder):
 
 @pytest.fixture
 def lsl(folder, monkeypatch):
-    """Keeps liblsl on loopback. pylsl is imported on first use, so that it never runs outside the test's own network."""
+    """Keeps liblsl on loopback. pylsl is imported on first use, and so never outside the test's own network."""
     found = importlib.util.find_spec("pylsl") or pytest.skip("pylsl is not installed")
     Path("lsl_api.cfg").write_text(LSL_ON_LOOPBACK)
     monkeypatch.setenv("LSLAPICFG", str(folder / "lsl_api.cfg"))

@@ -35,7 +35,7 @@ def test_an_input_that_shrinks_is_an_error_and_the_frames_before_it_are_kept(lau
 
 @pytest.mark.parametrize("extension", [".csv", ".npy"])
 def test_events_on_a_full_disk_are_an_error_and_whole_ones_are_kept(launch_on_cpu, extension):
-    line = "dsptestsrc channels=96 block-frames=1000 ! dspiir highpass=300 ! dspdetect threshold=3"
+    line = "dsptestsrc channels=96 block-frames=1000 ! dspiir highpass=300 ! dspdetect threshold=3 calibration=0.1"
     [wanted] = launch_on_cpu.events(line)
     run = launch_on_cpu.attempt(f"{line} ! dspeventsink location=cut{extension}", program=with_file_limit(51200))
     assert f"cut{extension} cannot be written" in run.error

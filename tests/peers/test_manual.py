@@ -37,8 +37,8 @@ def write_a_run():
 @pytest.mark.own_network
 @pytest.mark.parametrize("page", [name for name in PAGES if blocks_of(name)])
 def test_the_commands_work(launch_on_cpu, lsl, page, monkeypatch):
-    for display in ("DISPLAY", "WAYLAND_DISPLAY"):
-        monkeypatch.delenv(display, raising=False)
+    # This keeps autovideosink off the machine's screens.
+    monkeypatch.setenv("GST_PLUGIN_FEATURE_RANK", "fakevideosink:MAX")
     write_a_run()
     for block in blocks_of(page):
         with ExitStack() as stack:
