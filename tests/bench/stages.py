@@ -71,32 +71,42 @@ def difference(ours, theirs):
     return np.abs(ours[middle] - theirs[middle]).max() / np.abs(theirs[middle]).max()
 
 
-def peer_cells(launch, lib, case, block, seconds):
-    source, samples = block
+def write_outputs(launch, source, cases):
+    """Several share a process, since opening a GPU takes longer than they do."""
+    files = {case.name: f"output{index}.npy" for index, case in enumerate(cases)}
+    lines = [f"{source} ! {case.stage} ! dspfilesink location={files[case.name]} overwrite=true" for case in cases]
+    for first in range(0, len(lines), 6):
+        launch(*lines[first : first + 6])
+    return files
+
+
+def peer_cells(lib, case, samples, seconds, output):
     try:
         peer_s, theirs = time_peer(lib, case, samples)
     except (AttributeError, NotImplementedError, MemoryError) as lack:
         return [type(lack).__name__, "", ""]
-    cells = [f"{peer_s * 1e6:.0f}", f"{peer_s / seconds:.1f}"]
-    if not case.is_comparable:
-        return [*cells, ""]
-    return [*cells, f"{difference(launch.signals(f'{source} ! {case.stage}')[0], theirs):.0e}"]
+    apart = f"{difference(np.load(output, mmap_mode='r'), theirs):.0e}" if output else ""
+    return [f"{peer_s * 1e6:.0f}", f"{peer_s / seconds:.1f}", apart]
 
 
 def benchmark(backend, cases, block, has_peer):
     launch, lib = Launcher(backend), peer_libraries(backend) if has_peer else None
-    run = launch(program=["bench-stages", block[0], *(case.stage for case in cases)])
+    source, samples = block
+    run = launch(program=["bench-stages", source, *(case.stage for case in cases)])
     device, _, copy_s, *results = run.stdout.splitlines()
     copy_s = float(copy_s)
-    title = "{}, {}, {} x {}".format(backend, device, *reversed(block[1].shape))
+    title = "{}, {}, {} x {}".format(backend, device, *reversed(samples.shape))
     print_header(title, "µs", "Copies", *([f"{lib.name}, µs", "Times as fast", "Difference"] if lib else []))
     print_row("copy", f"{copy_s * 1e6:.0f}", "1.00")
+    timed = []
     for case, result in zip(cases, results, strict=True):
-        if not result[0].isdigit():
+        if result[0].isdigit():
+            timed.append((case, float(result)))
+        else:
             print_row(case.name, result)
-            continue
-        seconds = float(result)
-        peer = peer_cells(launch, lib, case, block, seconds) if lib and case.peer else []
+    outputs = write_outputs(launch, source, [case for case, _ in timed if lib and case.peer and case.is_comparable])
+    for case, seconds in timed:
+        peer = peer_cells(lib, case, samples, seconds, outputs.get(case.name)) if lib and case.peer else []
         print_row(case.name, f"{seconds * 1e6:.0f}", f"{seconds / copy_s:.2f}", *peer)
 
 

@@ -83,8 +83,11 @@ void Conformance::SetUp() {
   context_ = new_context(OnEachBackend::shared_device(backend()).shared_from_this());
   scratch_.write("input.dat", std::string(TestSignal().bytes()));
   Parameters templates{{5, 11, 6}, std::vector<double>(330)};
-  for (int row = 0; row < 55; ++row)
+  // Four fit the test signal's spikes by 48 standard deviations. The last, a lone sample, fits by 27, so that
+  // it takes a lower threshold to fire.
+  for (int row = 0; row < 44; ++row)
     templates.values[row * 6 + row / 11] = -300 * std::exp(-std::pow(row % 11 - 5, 2) / 8);
+  templates.values[49 * 6 + 4] = -300;
   save_parameters({"", scratch_ / "templates.npy", false, std::make_shared<OwnFiles>()}, templates);
 }
 

@@ -102,14 +102,15 @@ struct Holdings {
 };
 
 TEST_P(ALongStream, ThatIsLiveLosesNoFrameAndHoldsNoMoreAtItsEndThanEarlyOn) {
-  const int seconds = device().info().is_software ? 1 : short_or_long(2, 1200);
+  const bool is_slow = device().info().is_software;
+  const int seconds = is_slow ? 1 : short_or_long(2, 1200);
   const std::int64_t frames = std::llround(seconds * 30000.39);
   const std::string line = fmt::format(
-      "dsptestsrc channels=384 rate=30000.39 is-live=true duration={} max-lag=1000 ! dspphaseshift "
+      "dsptestsrc channels={} rate=30000.39 is-live=true duration={} max-lag=1000 ! dspphaseshift "
       "! dspiir highpass=300 lowpass=6000 ! dspreference ! tee name=t  t. ! fakesink name=signal async=false "
       "t. ! dspwhiten neighbours=32 calibration=0.1 ! dspdetect calibration=0.1 ! fakesink name=events "
       "async=false",
-      seconds);
+      is_slow ? 32 : 384, seconds);
   Pipeline pipeline(line, context());
   Ledger signal(pipeline["signal"], {3000039, 100}), events(pipeline["events"], {3000039, 100});
   std::optional<Holdings> early, late;
@@ -121,8 +122,8 @@ TEST_P(ALongStream, ThatIsLiveLosesNoFrameAndHoldsNoMoreAtItsEndThanEarlyOn) {
 
   EXPECT_THAT(pipeline.bus().warnings(), IsEmpty());
   EXPECT_EQ(signal.first_frame, 0);
-  // Two stages each drop the tenth of a second that they learn from.
-  EXPECT_EQ(events.first_frame, 6000);
+  // Whitening drops the tenth of a second that it learns from. The detector's is covered by empty buffers.
+  EXPECT_EQ(events.first_frame, 3000);
   for (const Ledger* ledger : {&signal, &events}) {
     EXPECT_EQ(ledger->end_frame, frames);
     EXPECT_EQ(ledger->jumps, 0);
