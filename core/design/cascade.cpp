@@ -154,8 +154,14 @@ Cascade plan_cascade(const Sections& sections, const Arrangement& preferred) {
     const Plan kept = plan(sections, preferred, grid);
     if (kept.error.compensated <= promised_error) return kept.cascade();
   }
-  const Plan given = plan(sections, {false}, grid), repaired = plan(sections, {true}, grid);
-  const Plan& best = repaired.error.compensated < given.error.compensated ? repaired : given;
+  const auto error_of = [](const Plan& one) { return one.error.compensated; };
+  Plan best = std::ranges::min(plan(sections, {false}, grid), plan(sections, {true}, grid), {}, error_of);
+  if (best.cascade().is_delicate) {
+    // Peak gains cannot tell the two ends of a wide band-stop apart, but only one of them carries the offset.
+    Arrangement reversed = best.arrangement;
+    std::ranges::reverse(reversed.order);
+    best = std::ranges::min(best, plan(sections, reversed, grid), {}, error_of);
+  }
   if (!(best.error.compensated <= promised_error)) {
     fail(Fault::settings,
          "in float32 this filter would be off by about {:.2e} of the input's peak, and {:.0e} is the limit: "

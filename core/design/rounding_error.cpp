@@ -11,6 +11,8 @@ constexpr double roundoff = 0x1p-24;
 /// The peak of accumulated roundings, over the root of the summed squares of their bounds. It is fitted to
 /// simulations of a forward and a backward pass, with steps across the whole range.
 constexpr double crest = 1.5;
+/// An offset stays at the peak for good, so its roundings get many more chances to add up than a step's.
+constexpr double offset_weight = 1.5;
 
 double square(double value) { return value * value; }
 
@@ -73,7 +75,10 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
     const StateVariable& section = rounded[index];
     const Transfers transfers(section);
     const Power poles = grid.power(transfers.poles), inward = before / poles, outward = after[index] / poles;
-    const auto size_of = [&](const Quadratic& path) { return level(grid, inward * grid.power(path)); };
+    const auto size_of = [&](const Quadratic& path) {
+      const Power filter = inward * grid.power(path);
+      return std::max(level(grid, filter), offset_weight * filter[0]);
+    };
     const auto gain_of = [&](const Quadratic& path) { return grid.white(outward * grid.power(path)); };
     const double rest = size_of(transfers.to_rest), band = size_of(transfers.to_band),
                  low = size_of(transfers.to_low);

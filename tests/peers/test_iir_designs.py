@@ -55,6 +55,12 @@ def test_each_family_equals_iirfilter_in_each_kind_of_band(launch, family):
     check(launch, recordings.spiking(3, 12000, offset=20000), filters)
 
 
+def test_a_wide_band_stop_keeps_the_tolerance_on_a_long_offset(launch_on_cpu):
+    """Just above a power of two, roundings are largest for a sample's size."""
+    recording = recordings.npy("in", np.random.default_rng(0).normal(33000, 30, (2_000_000, 1)).astype("f4"))
+    check(launch_on_cpu, recording, [design(family, 3, "bandstop", (300, 6000)) for family in DESIGNS])
+
+
 def test_notches_and_given_sections_cascade_with_the_rest(launch):
     given = signal.cheby2(6, 50, 8000, fs=RATE_HZ, output="sos")
     np.savetxt("sos.csv", given * 2, delimiter=",", header="b0,b1,b2,a0,a1,a2", comments="")
