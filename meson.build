@@ -21,6 +21,7 @@ endif
 
 fmt = dependency('fmt', include_type: 'system')
 highway = dependency('libhwy', include_type: 'system')
+highway_sort = dependency('libhwy-contrib', include_type: 'system')
 tbb = dependency('tbb', include_type: 'system')
 eigen = dependency('eigen3', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')

@@ -1,6 +1,9 @@
 #include "core/design/template_bank.h"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numeric>
 
@@ -85,22 +88,22 @@ std::vector<float> lagged_products(const UnitTemplate& first, const UnitTemplate
 
 std::vector<UnitTemplate> factor_templates(std::span<const double> values, std::size_t frames,
                                            std::size_t channels, std::size_t rank) {
-  std::vector<UnitTemplate> units;
-  for (std::size_t id = 0; id * frames * channels < values.size(); ++id) {
-    UnitTemplate unit =
-        factor_template(values.subspan(id * frames * channels, frames * channels), channels, rank);
-    unit.id = id;
-    if (unit.energy > 0) units.push_back(std::move(unit));
-  }
+  std::vector<UnitTemplate> units(values.size() / (frames * channels));
+  tbb::parallel_for(std::size_t{0}, units.size(), [&](std::size_t id) {
+    units[id] = factor_template(values.subspan(id * frames * channels, frames * channels), channels, rank);
+    units[id].id = id;
+  });
+  std::erase_if(units, [](const UnitTemplate& unit) { return !(unit.energy > 0); });
   std::ranges::stable_sort(units, {}, &UnitTemplate::peak_channel);
   return units;
 }
 
 Overlaps find_overlaps(const std::vector<UnitTemplate>& units) {
   // Each pair is worked out once, so that both units agree on being neighbours.
-  std::vector<std::vector<std::pair<std::uint32_t, std::vector<float>>>> lists(units.size());
-  std::size_t bytes = 0;
-  for (std::uint32_t first = 0; first < units.size(); ++first) {
+  std::vector<std::vector<std::pair<std::uint32_t, std::vector<float>>>> later(units.size()),
+      lists(units.size());
+  std::atomic<std::size_t> bytes = 0;
+  tbb::parallel_for(std::size_t{0}, units.size(), [&](std::uint32_t first) {
     for (std::uint32_t second = first; second < units.size(); ++second) {
       if (sparse_product(units[first].channel_energies, units[second].channel_energies) == 0) continue;
       std::vector<float> products = lagged_products(units[first], units[second]);
@@ -110,6 +113,11 @@ Overlaps find_overlaps(const std::vector<UnitTemplate>& units) {
       if (bytes > limits::held_bytes)
         fail(Fault::settings, "the overlaps of {} templates pass the limit of {} GiB; match fewer at once",
              units.size(), limits::held_bytes >> 30);
+      later[first].emplace_back(second, std::move(products));
+    }
+  });
+  for (std::uint32_t first = 0; first < units.size(); ++first) {
+    for (auto& [second, products] : later[first]) {
       if (second != first) lists[second].emplace_back(first, std::vector(products.rbegin(), products.rend()));
       lists[first].emplace_back(second, std::move(products));
     }

@@ -189,8 +189,7 @@ Parameters load_templates(const files::path& path, const Signal& signal, double 
     fail(Fault::settings, "templates-file={} on {} channels would pass the limit of {} GiB", path.string(),
          signal.channels(), limits::held_bytes >> 30);
 
-  Parameters templates{{stored.shape[0], stored.shape[1], signal.channels()},
-                       std::vector<double>(rows * signal.channels())};
+  std::vector<double> gains(width);
   for (std::size_t column = 0; column < width; ++column) {
     const Channel& channel = signal.table[columns[column]];
     if (!channel.is_active()) continue;
@@ -198,12 +197,16 @@ Parameters load_templates(const files::path& path, const Signal& signal, double 
       fail(Fault::settings,
            "templates-file={} gives templates of the signal before whitening; take dspwhiten out",
            path.string());
-    const double gain = chosen_gain != 0                          ? chosen_gain
-                        : is_in_counts && channel.resolution != 0 ? channel.resolution
-                                                                  : 1;
-    for (std::size_t row = 0; row < rows; ++row)
+    gains[column] = chosen_gain != 0                          ? chosen_gain
+                    : is_in_counts && channel.resolution != 0 ? channel.resolution
+                                                              : 1;
+  }
+  Parameters templates{{stored.shape[0], stored.shape[1], signal.channels()},
+                       std::vector<double>(rows * signal.channels())};
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t column = 0; column < width; ++column)
       templates.values[row * signal.channels() + columns[column]] =
-          gain * stored.values[row * width + column];
+          gains[column] * stored.values[row * width + column];
   }
   return templates;
 }

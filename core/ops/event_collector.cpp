@@ -1,5 +1,7 @@
 #include "core/ops/event_collector.h"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -53,7 +55,8 @@ void EventCollector::collect(std::size_t lag, Events& events) {
     std::vector<std::uint64_t> keys(count);
     for (std::size_t event = 0; event < count; ++event)
       keys[event] = std::uint64_t{words[words_for(event)]} << 32 | event;
-    std::ranges::sort(keys);
+    thread_local const hwy::Sorter sort;
+    if (count > 1) sort(keys.data(), count, hwy::SortAscending());
     const auto channels = static_cast<std::uint32_t>(channels_);
     for (const std::uint64_t key : keys) {
       const auto record = words.subspan(words_for(static_cast<std::uint32_t>(key)));

@@ -124,11 +124,13 @@ def main():
     is_wanted = functools.partial(re.search, options.only)
     for shape in options.shapes.split(","):
         channels, frames = map(int, shape.split("x"))
+        # The peers know nothing of sync words.
+        has_peer = not options.no_peers and channels != 385
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             block = make_block(channels, frames)
             cases = [case for case in all_cases(channels) if is_wanted(case.name)]
             for backend in backends:
-                benchmark(backend, cases, block, not options.no_peers)
+                benchmark(backend, cases, block, has_peer)
 
 
 if __name__ == "__main__":

@@ -42,11 +42,11 @@ def check(launch, recording, source, cases):
 
 def test_equals_numpy(launch, shape):
     recording = recordings.spiking(shape.channels, shape.frames)
-    check(launch, recording, shape.source(recording), [("std", 300, 100), ("min", 37, 37), ("noise", 401, 401)])
+    check(launch, recording, shape.source(recording), [("std", 300, 100), ("min", 37, 37), ("noise", 401, 1000)])
 
 
 @pytest.mark.parametrize("channels", [2, 19])
-@pytest.mark.parametrize(("frames", "grids"), [(180, [(1, 1), (5, 2), (17, 40)]), (9000, [(640, 32), (4099, 2000)])])
+@pytest.mark.parametrize(("frames", "grids"), [(180, [(1, 1), (5, 2), (17, 40)]), (9000, [(640, 160), (4099, 2000)])])
 def test_each_measure_on_each_kind_of_grid_and_a_large_offset(launch, channels, frames, grids):
     recording = recordings.spiking(channels, frames, offset=20000)
     source = f"{recording.source} block-frames={frames * 5 // 18}"
