@@ -68,7 +68,7 @@ plugin = shared_module('gstdsp', 'plugin.cpp', 'device_provider.cpp', base_sourc
   # Elements only describe; ops do the work.
   override_options: ['optimization=1'],
   gnu_symbol_visibility: 'inlineshidden',
-  link_args: '-Wl,--no-undefined',
+  link_args: get_option('b_lundef') ? ['-Wl,--no-undefined'] : [],
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
   install_rpath: '$ORIGIN/..',

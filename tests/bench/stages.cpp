@@ -85,9 +85,11 @@ class Input {
     Stream& stream = stream_of(context_);
     const Bytes stored = samples_on(stream.device(), block_.get()).value().bytes;
     const Buffer<float> from = zeros<float>(stream, round_up(words(), 4)), to(stream.device(), from.size());
+    // Uploads take this stream in a pipeline too.
+    Stream& carrier = stream.device().transfer_stream();
     if (stored.memory()->space() == Space::host)
-      return time([&] { stream.copy(stored, to.as<std::byte>()); });
-    return time([&] { copy_by_kernel(stream, from, to); });
+      return time(carrier, [&] { carrier.copy(stored, to.as<std::byte>()); });
+    return time(stream, [&] { copy_by_kernel(stream, from, to); });
   }
 
   /// The block comes again and again, as if the recording went on.
@@ -96,7 +98,7 @@ class Input {
     g_object_set(running.end().get(), "enable-last-sample", FALSE, nullptr);
     for (const auto& event : events_) gst_pad_send_event(running.input(), retain(event.get()).release());
     guint64 position = 0;
-    return time([&] {
+    return time(stream_of(context_), [&] {
       GstBuffer* buffer = gst_buffer_copy(block_.get());
       GST_BUFFER_FLAG_UNSET(buffer, GST_BUFFER_FLAG_DISCONT);
       buffer->offset = position;
@@ -110,8 +112,7 @@ class Input {
     return divide_up(gst_buffer_get_size(block_.get()), sizeof(float));
   }
 
-  [[nodiscard]] double time(const std::function<void()>& work) const {
-    Stream& stream = stream_of(context_);
+  [[nodiscard]] double time(Stream& stream, const std::function<void()>& work) const {
     const DeviceInfo& device = stream.device().info();
     const bool is_gpu = device.is_asynchronous() && !device.is_software;
     return seconds_per_call(stream, is_gpu ? 30 : static_cast<int>(divide_up(20'000'000, words())), work);
