@@ -9,18 +9,17 @@
 #if __has_feature(address_sanitizer)
 #include <sanitizer/lsan_interface.h>
 #define CHECKS_LEAKS
+// GLib and GStreamer never free some of what they make as they load and start.
+[[gnu::used, gnu::section(".preinit_array")]] static void (*const before_any_library)() = __lsan_disable;
 #endif
 #endif
 
 int main(int argc, char** argv) {
-  {
+  // The conformance suite asks the plugin for its elements while GoogleTest starts.
+  gst_init(nullptr, nullptr);
 #ifdef CHECKS_LEAKS
-    // GStreamer never frees some of what it makes here.
-    const __lsan::ScopedDisabler unchecked;
+  __lsan_enable();
 #endif
-    // The conformance suite asks the plugin for its elements while GoogleTest starts.
-    gst_init(nullptr, nullptr);
-  }
   if (!dsp::gst::own(gst_registry_find_plugin(gst_registry_get(), "dsp"))) {
     std::fputs("The plugin dsp was not found. Set GST_PLUGIN_PATH to the folder gst of the build.\n", stderr);
     return 1;
