@@ -33,6 +33,8 @@ def fuzz(parser, seeds, folder, seconds):
         while used_s < seconds and status == 0:
             command = [
                 *("fuzz-parsers", corpus, f"-artifact_prefix={corpus.parent}/", "-timeout=60", "-malloc_limit_mb=1024"),
+                # A short run, as in CI, always sets out the same way.
+                f"-seed={1 + int(used_s)}",
                 f"-max_total_time={min(SLICE_S, int(seconds - used_s) + 1)}",
                 *(f"--{target}" for target in PARSERS[parser]),
             ]

@@ -15,6 +15,7 @@ rig = static_library('rig',
   'rig/pipeline.cpp',
   'rig/recorder.cpp',
   'rig/test_signal.cpp',
+  'rig/visible_locks.cpp',
   dependencies: gst_test_dependencies,
   override_options: test_options,
 )
