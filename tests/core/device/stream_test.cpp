@@ -2,12 +2,57 @@
 
 #include "core/device/pool.h"
 #include "tests/core/device/exercises.h"
+#include "tests/core/device/lazy_device.h"
 #include "tests/core/device/on_each_backend.h"
 
 namespace dsp {
 namespace {
 
 constexpr std::size_t size = 4099;
+
+bool chain_is_seen_from_another_stream(Device& device, std::uint32_t slow) {
+  const Words buffer = upload(device.stream(0), counting(size)), result(device, size);
+  for (int step = 0; step < 300; ++step) add(device.stream(0), buffer, buffer, 1, slow / 100);
+  add(device.stream(1), buffer, result, 0);
+  return download(device.stream(1), result) == counting(size, 300);
+}
+
+bool write_in_place_is_seen_by_a_third_stream(Device& device, std::uint32_t slow) {
+  const Words buffer = upload(device.stream(0), counting(size)), result(device, size);
+  device.stream(0).finish();
+  add(device.stream(1), buffer, buffer, 7, slow);
+  copy(device.stream(2), buffer, result);
+  return download(device.stream(2), result) == counting(size, 7);
+}
+
+bool recycled_buffer_waits_for_its_readers(Device& device, std::uint32_t slow) {
+  Pool pool(device);
+  const Words first_result(device, size), second_result(device, size);
+  std::uintptr_t address = 0;
+  {
+    const Words buffer = pool.take<std::uint32_t>(size);
+    address = buffer.memory()->address();
+    write(device.stream(0), counting(size), buffer);
+    device.stream(0).finish();
+    add(device.stream(1), buffer, first_result, 1, slow);
+    add(device.stream(2), buffer, second_result, 2);
+  }
+  const Words recycled = pool.take<std::uint32_t>(size);
+  EXPECT_EQ(recycled.memory()->address(), address);
+  fill(device.stream(0), recycled, 0xdead);
+  device.stream(0).finish();
+  return download(device.stream(1), first_result) == counting(size, 1) &&
+         download(device.stream(2), second_result) == counting(size, 2);
+}
+
+TEST(LazyStreams, GiveTheRightValuesWithTheirWaitsAndWrongOnesWithout) {
+  if (kernels::checked) GTEST_SKIP() << "a checked launch waits for its verdict";
+  for (const auto holds : {chain_is_seen_from_another_stream, write_in_place_is_seen_by_a_third_stream,
+                           recycled_buffer_waits_for_its_readers}) {
+    for (const bool heeds_waits : {true, false})
+      EXPECT_EQ(holds(*std::make_shared<LazyDevice>(heeds_waits), 0), heeds_waits);
+  }
+}
 
 class Streams : public OnEachBackend {
  protected:
@@ -17,38 +62,15 @@ class Streams : public OnEachBackend {
 DSP_ON_EACH_BACKEND(Streams);
 
 TEST_P(Streams, AChainOfLaunchesIsSeenFromAnotherStream) {
-  const Words buffer = upload(stream(0), counting(size)), result(device(), size);
-  for (int step = 0; step < 300; ++step) add(stream(0), buffer, buffer, 1, slow() / 100);
-  add(stream(1), buffer, result, 0);
-  EXPECT_TRUE(download(stream(1), result) == counting(size, 300));
+  EXPECT_TRUE(chain_is_seen_from_another_stream(device(), slow()));
 }
 
 TEST_P(Streams, AWriteInPlaceIsSeenByAThirdStream) {
-  const Words buffer = upload(stream(0), counting(size)), result(device(), size);
-  stream(0).finish();
-  add(stream(1), buffer, buffer, 7, slow());
-  copy(stream(2), buffer, result);
-  EXPECT_TRUE(download(stream(2), result) == counting(size, 7));
+  EXPECT_TRUE(write_in_place_is_seen_by_a_third_stream(device(), slow()));
 }
 
 TEST_P(Streams, ARecycledBufferWaitsForItsReaders) {
-  Pool pool(device());
-  const Words first_result(device(), size), second_result(device(), size);
-  std::uintptr_t address = 0;
-  {
-    const Words buffer = pool.take<std::uint32_t>(size);
-    address = buffer.memory()->address();
-    write(stream(0), counting(size), buffer);
-    stream(0).finish();
-    add(stream(1), buffer, first_result, 1, slow());
-    add(stream(2), buffer, second_result, 2);
-  }
-  const Words recycled = pool.take<std::uint32_t>(size);
-  ASSERT_EQ(recycled.memory()->address(), address);
-  fill(stream(0), recycled, 0xdead);
-  stream(0).finish();
-  EXPECT_TRUE(download(stream(1), first_result) == counting(size, 1));
-  EXPECT_TRUE(download(stream(2), second_result) == counting(size, 2));
+  EXPECT_TRUE(recycled_buffer_waits_for_its_readers(device(), slow()));
 }
 
 TEST_P(Streams, TheDeviceWaitsBetweenThemAndNotTheHost) {
