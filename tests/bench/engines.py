@@ -48,8 +48,13 @@ def time_gnu_radio(channels, blocks, arguments):
     return f"GNU Radio's {block}", seconds, np.fromfile("theirs.f32", "f4")
 
 
+def stock_source(location, sample_format, channels):
+    parser = "rawaudioparse use-sink-caps=true"
+    return f"filesrc location={location} blocksize={1 << 18} ! {caps(sample_format, channels)} ! {parser}"
+
+
 def time_stock(channels, stage):
-    line = f"filesrc location=interleaved.f32 blocksize={1 << 18} ! {caps('F32LE', channels)} ! {stage}"
+    line = f"{stock_source('interleaved.f32', 'F32LE', channels)} ! {stage}"
     seconds = min(stream_seconds(launch(f"{line} ! fakesink")) for _ in range(RUNS))
     launch(f"{line} ! filesink location=theirs.f32")
     return stage.split()[0], seconds, np.fromfile("theirs.f32", "f4")[::channels]
@@ -58,7 +63,7 @@ def time_stock(channels, stage):
 def sections_of_stock(stage, poles):
     """Its design is none of SciPy's, so the filter is found from its impulse response, by Prony's method."""
     signal.unit_impulse(400).tofile("impulse.f64")
-    launch(f"filesrc location=impulse.f64 ! {caps('F64LE', 1)} ! {stage} ! filesink location=response.f64")
+    launch(f"{stock_source('impulse.f64', 'F64LE', 1)} ! {stage} ! filesink location=response.f64")
     response = np.fromfile("response.f64")
     lagged = linalg.toeplitz(response, np.zeros(poles + 1))
     a = np.r_[1, linalg.lstsq(lagged[poles + 1 :, 1:], -response[poles + 1 :])[0]]

@@ -34,7 +34,11 @@ def picking(order):
 
 def cases(channels):
     random = np.random.default_rng(0)
-    dense, order, few = random.normal(0, 1, (channels, channels)), random.permutation(channels), min(channels, 16)
+    dense, order, few = (
+        random.normal(0, 1, (channels, channels)),
+        np.roll(random.permutation(channels), 1),
+        min(channels, 16),
+    )
     np.save("dense.npy", dense)
     np.save("order.npy", order)
     return [

@@ -1,0 +1,31 @@
+"""Draws docs/speed.png from the first table of stages in docs/performance.md."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+# Each bar's label, its column and its colour.
+BARS = [("gst-dsp, CUDA", 1, "#1b6ca8"), ("gst-dsp, Vulkan", 2, "#7db8da"), ("CuPy", 3, "#999999")]
+
+
+def main() -> None:
+    section = (DOCS / "performance.md").read_text("utf-8").partition("## Stages")[2]
+    table = next(part for part in section.split("\n\n") if part.startswith("|"))
+    rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]]
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for index, (label, column, colour) in enumerate(BARS):
+        times_us = [float(row[column] or "nan") for row in rows]
+        axes.barh(np.arange(len(rows)) + 0.27 * (index - 1), times_us, 0.27, label=label, color=colour)
+    axes.set_yticks(range(len(rows)), [row[0] for row in rows])
+    axes.set(xscale="log", xlim=(10, None), xlabel="µs for 384 channels of 60000 frames, on an H200")
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(DOCS / "speed.png", dpi=100)
+
+
+if __name__ == "__main__":
+    main()
