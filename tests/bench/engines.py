@@ -16,7 +16,7 @@ import numpy as np
 from scipy import linalg, signal
 
 from meter import stream_seconds
-from pipelines import SYSTEM_PYTHON, Launcher, caps
+from pipelines import SYSTEM_PYTHON, Launcher
 from report import print_header, print_host, print_row
 from stage_case import RATE_HZ
 
@@ -49,8 +49,8 @@ def time_gnu_radio(channels, blocks, arguments):
 
 
 def stock_source(location, sample_format, channels):
-    parser = "rawaudioparse use-sink-caps=true"
-    return f"filesrc location={location} blocksize={1 << 18} ! {caps(sample_format, channels)} ! {parser}"
+    parser = f"rawaudioparse pcm-format={sample_format.lower()} num-channels={channels} sample-rate={RATE_HZ}"
+    return f"filesrc location={location} blocksize={1 << 18} ! {parser}"
 
 
 def time_stock(channels, stage):
