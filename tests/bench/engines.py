@@ -32,9 +32,13 @@ def write_noise(channels, samples):
     return x
 
 
+def source(channels, location="interleaved.f32", sample_format="F32LE"):
+    return f"dspfilesrc location={location} format={sample_format} channels={channels} rate={RATE_HZ} progress=false"
+
+
 def time_ours(channels, stage):
     """The seconds, and channel 0."""
-    line = f"dspfilesrc location=interleaved.f32 format=F32LE channels={channels} rate={RATE_HZ} ! {stage}"
+    line = f"{source(channels)} ! {stage}"
     seconds = min(stream_seconds(launch(f"{line} ! fakesink")) for _ in range(RUNS))
     return seconds, launch.signals(f"{line} ! dspselect keep=0")[0][:, 0]
 
@@ -48,13 +52,8 @@ def time_gnu_radio(channels, blocks, arguments):
     return f"GNU Radio's {block}", seconds, np.fromfile("theirs.f32", "f4")
 
 
-def stock_source(location, sample_format, channels):
-    parser = f"rawaudioparse pcm-format={sample_format.lower()} num-channels={channels} sample-rate={RATE_HZ}"
-    return f"filesrc location={location} blocksize={1 << 18} ! {parser}"
-
-
 def time_stock(channels, stage):
-    line = f"{stock_source('interleaved.f32', 'F32LE', channels)} ! {stage}"
+    line = f"{source(channels)} ! {stage}"
     seconds = min(stream_seconds(launch(f"{line} ! fakesink")) for _ in range(RUNS))
     launch(f"{line} ! filesink location=theirs.f32")
     return stage.split()[0], seconds, np.fromfile("theirs.f32", "f4")[::channels]
@@ -63,7 +62,7 @@ def time_stock(channels, stage):
 def sections_of_stock(stage, poles):
     """Its design is none of SciPy's, so the filter is found from its impulse response, by Prony's method."""
     signal.unit_impulse(400).tofile("impulse.f64")
-    launch(f"{stock_source('impulse.f64', 'F64LE', 1)} ! {stage} ! filesink location=response.f64")
+    launch(f"{source(1, 'impulse.f64', 'F64LE')} ! {stage} ! filesink location=response.f64")
     response = np.fromfile("response.f64")
     lagged = linalg.toeplitz(response, np.zeros(poles + 1))
     a = np.r_[1, linalg.lstsq(lagged[poles + 1 :, 1:], -response[poles + 1 :])[0]]
