@@ -95,8 +95,9 @@ def against_stock(samples, channels):
     chebyshev = "audiochebband lower-frequency=2000 upper-frequency=6000 poles=8"
     np.save("sos.npy", sections_of_stock(chebyshev, 8))
     compare("band-pass, 8 poles", x, "dspiir sos-file=sos.npy initial=rest", time_stock(channels, chebyshev))
-    convolution = f"audiofirfilter kernel=<{','.join(f'{tap:.17f}' for tap in TAPS)}>"
-    compare("FIR, 63 taps", x, "dspfir lowpass=3000 taps=63", time_stock(channels, convolution))
+    # It runs audiofirfilter's convolution, whose taps gst-launch-1.0 cannot set, and takes out the delay.
+    convolution = "audiowsinclimit cutoff=3000 length=63"
+    compare("FIR, 63 taps", x, "dspfir lowpass=3000 taps=63", time_stock(channels, convolution), -31)
 
 
 def main():
