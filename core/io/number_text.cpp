@@ -21,9 +21,21 @@ std::optional<double> number_in_cell(std::string_view cell) {
   return error == std::errc{} ? number : HUGE_VAL;
 }
 
+/// Where a comment begins with #. A spreadsheet's error, such as #N/A or #DIV/0!, stands for a number
+/// instead.
+std::size_t find_hash_comment(std::string_view line) {
+  const std::size_t start = line.find('#');
+  if (start == std::string_view::npos) return start;
+  const std::string_view rest = line.substr(start + 1);
+  const std::string_view name = rest.substr(0, rest.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ/0"));
+  const bool is_error =
+      name == "N/A" || name == "NV" || (!name.empty() && rest.find_first_of("!?") == name.size());
+  return is_error ? std::string_view::npos : start;
+}
+
 std::vector<std::string_view> cells_of_line(std::string_view line) {
   line = line.substr(
-      0, std::min({line.find('#'), line.starts_with('%') ? 0 : line.find(" %"), line.find("//")}));
+      0, std::min({find_hash_comment(line), line.starts_with('%') ? 0 : line.find(" %"), line.find("//")}));
   const auto has = [&](char mark) { return line.find(mark) != std::string_view::npos; };
   const bool has_tabs = has('\t') && line.find(",\t") == std::string_view::npos;
   const std::string_view separator = has(';') ? ";" : has_tabs ? "\t" : has(',') ? "," : " ";
@@ -41,7 +53,7 @@ bool is_header(const std::vector<std::string_view>& cells, std::string_view line
   const auto is_word = [](std::string_view cell) {
     const std::size_t digit = cell.find_first_of("0123456789");
     const auto is_letter = [](char mark) { return (mark | 0x20) >= 'a' && (mark | 0x20) <= 'z'; };
-    return !number_in_cell(cell) &&
+    return !number_in_cell(cell) && !cell.starts_with('#') &&
            (digit == std::string_view::npos || std::ranges::any_of(cell.substr(0, digit), is_letter));
   };
   const auto words = std::ranges::count_if(cells, is_word);
@@ -88,6 +100,27 @@ class Ambiguities {
        has_point_ = false;
 };
 
+/// Beside 0,5 the cell 1.500 may be one and a half or fifteen hundred, and so may 1,500 beside 0.5.
+class Separators {
+ public:
+  void see(std::string_view label, std::string_view cell) {
+    const std::string_view digits = trimmed(cell, "+-");
+    const std::size_t place = digits.find_first_of(".,");
+    if (place == std::string_view::npos) return;
+    (digits[place] == '.' ? has_point_ : has_comma_) = true;
+    if (place >= 1 && place <= 3 && digits[0] != '0' && digits.size() == place + 4) like_thousands_ = cell;
+    if (has_point_ && has_comma_ && !like_thousands_.empty())
+      fail(Fault::format,
+           "{} has both points and commas in its numbers, so {} is unclear; save it without separators of "
+           "thousands",
+           label, like_thousands_);
+  }
+
+ private:
+  bool has_point_ = false, has_comma_ = false;
+  std::string_view like_thousands_;
+};
+
 }  // namespace
 
 Parameters parse_number_table(std::string_view label, std::string_view text) {
@@ -96,6 +129,7 @@ Parameters parse_number_table(std::string_view label, std::string_view text) {
   const std::string_view line_end = text.find('\n') == std::string_view::npos ? "\r" : "\n";
   Parameters table{{0, 0}};
   Ambiguities ambiguities;
+  Separators separators;
   bool has_header = false;
   for (std::size_t line = 1; !text.empty(); ++line) {
     const std::string_view words = take_until(text, line_end);
@@ -111,6 +145,7 @@ Parameters parse_number_table(std::string_view label, std::string_view text) {
       if (!number || !std::isfinite(*number)) {
         fail(Fault::format, "{} has \"{:.40}\" in line {}, which is not a finite number", label, cell, line);
       }
+      separators.see(label, cell);
       table.values.push_back(*number);
     }
     if (table.shape[0]++ == 0) table.shape[1] = cells.size();

@@ -103,6 +103,15 @@ def test_the_probe_file_of_a_bin_has_what_kilosort_asks_for(launch_on_cpu):
     np.testing.assert_array_equal(np.fromfile("out.bin", "<i2").reshape(-1, probe["n_chan"]), counts)
 
 
+def test_kilosort_reads_a_bin_with_its_probe_file(launch_on_cpu):
+    io = pytest.importorskip("kilosort.io", reason="kilosort is not installed")
+    recording, counts = probe_recording()
+    launch_on_cpu(f"{recording.source} ! dspfilesink location=out.bin")
+    probe = io.load_probe("out.probe.json")
+    np.testing.assert_array_equal(probe["chanMap"], np.flatnonzero(recording.active))
+    np.testing.assert_array_equal(io.BinaryRWFile("out.bin", probe["n_chan"], device="cpu")[: len(counts)], counts)
+
+
 @pytest.mark.parametrize("sample_format", ["S16LE", "F32LE"])
 def test_spikeinterface_reads_a_zarr_of_several_chunks(launch_on_cpu, sample_format):
     recording, _ = probe_recording(frames=100000, sites=4)

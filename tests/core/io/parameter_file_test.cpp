@@ -65,6 +65,10 @@ TEST_F(ParameterFile, TextThatIsNoTableIsRefusedByLine) {
   EXPECT_THAT(loading("1e999\n1\n"), refuses("\"1e999\" in line 1"));
   EXPECT_THAT(loading("1,,3\n"), refuses("\"\" in line 1"));
   EXPECT_THAT(loading("a,b\n1,2\n\n3\n"), refuses("1 numbers in line 4, but 2"));
+  EXPECT_THAT(loading("1,2\n#DIV/0!,4\n"), refuses("\"#DIV/0!\" in line 2"));
+  EXPECT_THAT(loading("#N/A\n1\n"), refuses("\"#N/A\" in line 1"));
+  EXPECT_THAT(loading("a;b\n0,5;1.500\n"), refuses("1.500 is unclear"));
+  EXPECT_THAT(loading("-12,000\t0.5\n"), refuses("-12,000 is unclear"));
   EXPECT_THAT(loading("a,b\n"), refuses("holds no numbers"));
   EXPECT_THAT(loading({"1\0\n\0", 4}), refuses("UTF-8"));
 }
