@@ -25,7 +25,8 @@ struct BadChannelsElement {
                    "A channel is dead if its slope on the median, less that of the channels around it, is "
                    "below this"),
             number("noisy-above", &Settings::noisy_above, {-1e6, 1e6},
-                   "A channel is noisy if that difference is above this"),
+                   "A channel is noisy if its slope on the median, less that of the channels around it, is "
+                   "above this"),
             number("density-above", &Settings::density_above, {0, 1e30},
                    "A channel is noisy if its density above 0.4 of the rate passes this, in square "
                    "microvolts per hertz; 0 for 0.02, or 1.4 up to a rate of 2600"),

@@ -19,22 +19,23 @@ struct BlankElement {
     return {
         number("amplitude", &Settings::amplitude, {0, 1e30},
                "Size that an artefact reaches, in the signal's unit; 0 looks for none"),
-        number(
-            "slope", &Settings::slope, {0, 1e30},
-            "Step from the frame before that it reaches too, in the signal's unit; 0 also finds saturation")
+        number("slope", &Settings::slope, {0, 1e30},
+               "Step from the frame before that an artefact reaches too, in the signal's unit; 0 also finds "
+               "saturation")
             .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
         number("fraction", &Settings::fraction, {0, 1},
-               "Fraction of the usable electrodes that must reach both in one frame")
+               "Fraction of the usable electrodes that must reach amplitude and slope in one frame")
             .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
         number("settle", &Settings::noise, {0, 1e30},
                "Size within which the largest channel has settled, in the signal's unit; above 0, a span "
                "reaches out to there")
             .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
         text("times", &Settings::times, "A list of times to blank, in seconds from the recording's start"),
-        text("times-file", &Settings::times_file, "A .npy or text file of such times"),
+        text("times-file", &Settings::times_file, "A .npy or text file of times to blank, in seconds"),
         number("before", &Settings::before_s, {0, 1e6},
                "Least time that a span begins before its artefact, in seconds"),
-        number("after", &Settings::after_s, {0, 1e6}, "Least time that it goes on after it, in seconds"),
+        number("after", &Settings::after_s, {0, 1e6},
+               "Least time that a span goes on after its artefact, in seconds"),
         number("longest", &Settings::longest_s, {0, 1e6},
                "Length of the longest span that is bridged, in seconds, which is waited for; a longer one "
                "holds the frame before it"),

@@ -13,7 +13,7 @@ struct ChannelsElement {
   static Properties<Settings> properties() {
     return {
         text("names", &Settings::names,
-             "A name for each channel, such as Fp1,Fp2,Cz; the lists below may use them"),
+             "A name for each channel, such as Fp1,Fp2,Cz; this element's lists of channels may use them"),
         text("names-file", &Settings::names_file, "A text file in place of names, with one on each line"),
         text("electrodes", &Settings::electrodes, "A list of channels that are electrodes"),
         text("analog", &Settings::analog, "A list of channels that are analog inputs"),

@@ -28,7 +28,7 @@ struct CrossingsElement {
                "Value at which an excursion begins, in the signal's unit")
             .changeable(When::playing),
         number("release", &Settings::release, {-1e30, 1e30},
-               "Value back beyond which it ends, in the signal's unit; the level unless set")
+               "Value back beyond which an excursion ends, in the signal's unit; the level unless set")
             .changeable(When::playing),
         choice("direction", &Settings::direction, directions, "Which crossings count"),
         number("min-duration", &Settings::duration_s, {0, 1e6},

@@ -41,7 +41,7 @@ struct DetectElement {
             number("before", &Settings::before_s, {0, 1e3},
                    "Time before each peak of a waveform to attach to its event, in seconds"),
             number("after", &Settings::after_s, {0, 1e3},
-                   "Time from each peak on of that waveform, in seconds"),
+                   "Time from each peak on of a waveform to attach to its event, in seconds"),
             number("waveform-radius", &Settings::waveform_radius_um, {0, 1e9},
                    "Distance within which channels are part of a waveform, in micrometres")
                 .only_with("before or after",

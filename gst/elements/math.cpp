@@ -32,7 +32,7 @@ struct MathElement {
             number("factor", &Settings::factor, {-1e30, 1e30}, "What every channel's result is multiplied by")
                 .changeable(When::playing),
             number("offset", &Settings::offset, {-1e30, 1e30},
-                   "What is then added to every channel, in the result's unit")
+                   "What is added to every channel after the factor, in the result's unit")
                 .changeable(When::playing),
             text("factors", &Settings::factors, "A further factor for each channel, as a list")
                 .changeable(When::playing),

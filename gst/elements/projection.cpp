@@ -42,9 +42,10 @@ struct IcaElement {
             number("seed", &Settings::seed, {0, G_MAXINT},
                    "Chooses the random start, and so the order of the sources"),
             number("iterations", &Settings::iterations, {1, 1e6},
-                   "Count of rounds after which it gives up, with a warning"),
+                   "Count of rounds after which learning gives up, with a warning"),
             number("tolerance", &Settings::tolerance, {0, 1},
-                   "It has settled when no source turns by more than this in a round, as 1 less the cosine"),
+                   "Learning has settled when no source turns by more than this in a round, as 1 less the "
+                   "cosine"),
         },
         projection_properties<Settings>());
   }

@@ -19,7 +19,7 @@ struct SelectElement {
              "the next caps ask for"),
         text("map-file", &Settings::map_file,
              "A .npy or text file in place of keep: for each output, the index of its input"),
-        text("drop", &Settings::drop, "A list of channels to leave out of those"),
+        text("drop", &Settings::drop, "A list of channels to leave out, even if keep names them"),
         text("rename", &Settings::rename, "New names, each after its channel's name or index: 0=Cz,AP1=Pz"),
     };
   }

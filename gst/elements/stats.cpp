@@ -28,7 +28,7 @@ struct StatsElement {
         {
             choice("measure", &Settings::measure, measures, "The statistic of each window"),
             number("percentile", &Settings::percentile, {0, 100},
-                   "Which percentile that measure gives, in per cent")
+                   "Which percentile measure=percentile gives, in per cent")
                 .only_with("measure=percentile",
                            [](const auto& set) { return set.measure == Measure::percentile; }),
             flag("post-messages", &Settings::post_messages,
