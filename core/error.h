@@ -1,7 +1,7 @@
 // The one exception that the library throws.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string>

@@ -1,6 +1,6 @@
 #include "core/ops/hilbert.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace dsp {
 

@@ -1,6 +1,6 @@
 #include "core/ops/reblock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/device/transfers.h"
 #include "core/ops/frame_queue.h"

@@ -1,6 +1,6 @@
 #include "core/ops/tally.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/device/transfers.h"
 

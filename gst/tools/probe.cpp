@@ -1,5 +1,5 @@
 // gst-dsp-probe: lists each back end's devices with their limits and speeds, or says why there is none.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <span>

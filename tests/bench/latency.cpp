@@ -5,7 +5,7 @@
 //
 // It prints the device, the look-ahead of the stages in seconds, the count of events, and then a time for
 // each block.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gst/app/app.h>
 
 #include <atomic>

@@ -5,7 +5,7 @@
 // SOURCE and each STAGE are in gst-launch's syntax, and GST_DSP_BACKEND chooses the back end. The output is
 // the device's name; the frames of the source's last block and the seconds that a plain copy of it to the
 // device takes, from wherever it lies; and then a line for each stage: its seconds a block, or its error.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <span>

@@ -1,6 +1,6 @@
 #include "core/io/live/lag_watch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "core/io/readers/spikeglx_lost.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "core/io/writers/csv_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cstring>

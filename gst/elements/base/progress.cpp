@@ -1,6 +1,6 @@
 #include "gst/elements/base/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "core/ops/iir.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/error.h"
 #include "tests/core/design/butterworth.h"

@@ -1,6 +1,6 @@
 #include "tests/gst/endurance/random_plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <initializer_list>

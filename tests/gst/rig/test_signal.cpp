@@ -1,6 +1,6 @@
 #include "tests/gst/rig/test_signal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <random>
