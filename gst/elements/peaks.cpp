@@ -19,7 +19,7 @@ struct FindPeaksElement {
                "Least height, in the signal's unit; none unless set")
             .changeable(When::playing),
         number("distance", &Settings::distance_s, {0, 1e6},
-               "Least time between two peaks, of which the higher stays, in seconds"),
+               "Least time between two peaks, in seconds; the higher stays, or the later of equal ones"),
         number("prominence", &Settings::prominence, {0, 1e30},
                "Least prominence, in the signal's unit; with this or width set, events carry both"),
         number("width", &Settings::width_s, {0, 1e6}, "Least width at half the prominence, in seconds"),

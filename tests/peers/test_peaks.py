@@ -1,3 +1,6 @@
+from functools import partial
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -8,6 +11,12 @@ from pipelines import TINY_SOURCE, element
 
 IN_SECONDS = {"distance", "width", "window"}
 pytestmark = pytest.mark.filterwarnings("ignore:some peaks have")
+
+
+def find_peaks(x, **options):
+    """SciPy leaves equal peaks within the distance to an unstable sort. With a stable one, the later stays."""
+    with mock.patch("numpy.argsort", partial(np.argsort, kind="stable")):
+        return signal.find_peaks(x, **options)
 
 
 def check(launch, recording, source, settings):
@@ -23,7 +32,7 @@ def check(launch, recording, source, settings):
         is_measured = "prominence" in one or "width" in one
         wanted = []
         for channel, x in enumerate(recording.samples.T):
-            frames, found = signal.find_peaks(x, **({"width": 0} if is_measured else {}) | options)
+            frames, found = find_peaks(x, **({"width": 0} if is_measured else {}) | options)
             measures = [found["prominences"], found["widths"] / recording.rate_hz] if is_measured else []
             wanted += zip(frames, [channel] * len(frames), x[frames], *measures, strict=True)
         wanted.sort()
@@ -74,6 +83,13 @@ def test_flat_tops_count_once_at_their_middle_and_not_at_the_ends(launch):
     check(
         launch, recording, f"{recording.source} block-frames=17", [{"window": 720}, {"prominence": 35, "window": 720}]
     )
+
+
+def test_of_equal_peaks_within_the_distance_the_later_stays(launch):
+    samples = np.zeros((2000, 1))
+    samples[100::100] = samples[104::100] = 7
+    (ours,) = launch.events(f"{recordings.npy('in', samples, 100).source} ! dsppeaks distance=0.1")
+    assert places(ours) == [(frame, 0) for frame in range(104, 2000, 100)]
 
 
 @pytest.mark.parametrize(
