@@ -13,6 +13,10 @@ constexpr double roundoff = 0x1p-24;
 constexpr double crest = 1.5;
 /// An offset stays at the peak for good, so its roundings get many more chances to add up than a step's.
 constexpr double offset_weight = 1.5;
+/// An offset that passes from section to section, as in a band-stop, is rounded at full size in each. Most of
+/// that error is white, but some changes as slowly as the states, and meets the peak gain of what follows.
+/// These crests are fitted to simulations too.
+constexpr double passed_white_crest = 6, passed_slow_crest = 0.35;
 
 double square(double value) { return value * value; }
 
@@ -70,7 +74,7 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
     after[index - 1] = after[index] * grid.power(exact[index]);
 
   Power before = grid.ones();
-  double noise = 0, state_noise = 0, stall = 0;
+  double noise = 0, state_noise = 0, stall = 0, passed_offset = 0;
   for (std::size_t index = 0; index < exact.size(); ++index) {
     const StateVariable& section = rounded[index];
     const Transfers transfers(section);
@@ -93,13 +97,17 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
     // Increments that round to 0, or the same way for long, add up at the peak gain rather than at random.
     stall += std::sqrt(low * (outward * grid.power(transfers.from_low)).max());
     before *= grid.power(exact[index]);
+    passed_offset += before[0] * (square(passed_white_crest) * grid.white(after[index]) +
+                                  square(passed_slow_crest) * after[index].max());
   }
 
   const double coefficients = level(grid, coefficient_error(exact, rounded, grid));
   const double peak = std::sqrt(std::max(1.0, level(grid, before)));
   // In those simulations a filter that passes DC, and so the whole of a step, gathers twice the noise.
   noise *= 1 + before[0] / square(peak);
-  const auto total = [&](double power) { return std::sqrt(coefficients + square(roundoff * crest) * power); };
+  const auto total = [&](double power) {
+    return std::sqrt(coefficients + square(roundoff) * (square(crest) * power + passed_offset));
+  };
   return {.plain = (total(noise + state_noise) + roundoff * stall) / peak,
           .compensated = total(noise) / peak};
 }

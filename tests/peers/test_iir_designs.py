@@ -92,8 +92,13 @@ def sweep_points(is_full):
 
 
 def in_long_double(sections, x):
-    """At the lowest corners SciPy's own recursion in float64 is too coarse to judge by."""
-    sections = sections.astype(np.longdouble)
+    """At the lowest corners SciPy's own recursion in float64 is too coarse to judge by.
+
+    In SciPy's order, a wide band-stop loses even these digits between its sections. So low and high poles take turns.
+    """
+    rising = np.argsort(sections[:, 4])
+    turns = np.column_stack([rising, rising[::-1]]).ravel()[: len(rising)]
+    sections = sections[turns].astype(np.longdouble)
     at_dc = np.prod(sections[:, :3].sum(axis=1) / sections[:, 3:].sum(axis=1))
     return (signal.sosfilt(sections, (x - x[0]).astype(np.longdouble), axis=0) + at_dc * x[0]).astype(float)
 
