@@ -165,8 +165,7 @@ Cascade plan_cascade(const Sections& sections, const Arrangement& preferred) {
   if (!(best.error.compensated <= promised_error)) {
     fail(Fault::settings,
          "in float32 this filter would be off by about {:.2e} of the input's peak, and {:.0e} is the limit: "
-         "lower "
-         "the order, widen the band, or lower the rate first",
+         "lower the order, widen the band (or narrow a wide band-stop), or lower the rate first",
          best.error.compensated, promised_error);
   }
   return best.cascade();

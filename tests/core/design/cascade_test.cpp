@@ -19,6 +19,9 @@ struct Corners {
   double highpass, lowpass;
 
   [[nodiscard]] Sections design(int order) const { return butterworth(order, highpass, lowpass, 1); }
+  [[nodiscard]] Sections stop(int order) const {
+    return iirfilter({.order = order}, {highpass, lowpass, 1, true});
+  }
   friend std::ostream& operator<<(std::ostream& out, Corners corners) {
     return out << corners.highpass << " to " << corners.lowpass;
   }
@@ -31,9 +34,12 @@ void run(const Cascade& cascade, std::vector<float>& signal) {
   }
 }
 
-/// The direct form, from the steady state of the first frame.
-void run(const Sections& sections, std::vector<long double>& signal) {
-  for (const Section& s : sections) {
+/// The direct form, from the steady state of the first frame. Low and high poles take turns, or a wide
+/// band-stop would lose all its digits between sections.
+void run(Sections sections, std::vector<long double>& signal) {
+  std::ranges::sort(sections, {}, &Section::a1);
+  for (std::size_t turn = 0; turn < sections.size(); ++turn) {
+    const Section& s = sections[turn % 2 == 0 ? turn / 2 : sections.size() - 1 - turn / 2];
     const long double first = signal[0], steady = first * (0.0L + s.b0 + s.b1 + s.b2) / (1.0L + s.a1 + s.a2);
     long double next = 0, after_next = 0;
     for (long double& value : signal) {
@@ -123,6 +129,34 @@ TEST(Cascade, TheHighestOrdersKeepTheTolerance) {
   for (const int order : {31, 32}) {
     for (const Corners corners : {Corners{1e-3, 0}, {0, 1e-3}, {0, 0.49}, {0.01, 0.2}, {0.1, 0.11}}) {
       EXPECT_LT(error_of(corners.design(order), 20000), 1e-5) << order << ": " << corners;
+    }
+  }
+}
+
+TEST(Cascade, NoBandStopOfFourOctavesUpToOrderEightIsRefused) {
+  for (int order = 1; order <= 8; ++order) {
+    for (const double lower : {1e-5, 1e-4, 1e-3, 0.01, 0.02}) {
+      for (const double width : {1.01, 2.0, 4.0, 16.0}) {
+        const Corners corners{lower, lower * width};
+        EXPECT_NO_THROW(plan_cascade(corners.stop(order))) << order << ": " << corners;
+      }
+    }
+  }
+}
+
+TEST(Cascade, ABandStopKeepsTheToleranceOnAnOffsetOrIsRefused) {
+  std::mt19937 random(1);
+  std::vector<float> offset(400000);
+  for (float& x : offset) x = static_cast<float>(9000 + 100 * (random() * 0x1p-32 - 0.5));
+  for (const Corners corners : {Corners{1e-5, 4e-5}, {1e-4, 8e-4}, {1e-4, 3e-3}}) {
+    for (const int order : {4, 8, 16, 26, 32}) {
+      const Sections sections = corners.stop(order);
+      try {
+        EXPECT_LT(error_on(sections, plan_cascade(sections), offset), 1e-5) << order << ": " << corners;
+      } catch (const Error& error) {
+        EXPECT_TRUE(order > 8 || corners.lowpass > 16 * corners.highpass) << order << ": " << corners;
+        EXPECT_THAT(error.what(), testing::HasSubstr("lower the order"));
+      }
     }
   }
 }
