@@ -38,7 +38,8 @@ struct FirArgs {
 DSP_KERNEL(fir, FirArgs, 128)
 
 #ifdef DEVICE_CODE
-LOADING_MAIN(FirArgs, 128, 6) {
+#define RESIDENT (VARIANT <= 24 ? 6 : VARIANT <= 32 ? 4 : 3)
+LOADING_MAIN(FirArgs, 128, RESIDENT) {
   uint width = a.up * a.channels, pitch = a.down * a.channels;
   uint column = GLOBAL_ID % width, first = GLOBAL_ID / width * fir_run;
   uint periods = (a.count + width - 1u - column) / width;

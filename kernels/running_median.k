@@ -2,7 +2,7 @@
 //
 // Each column keeps its window sorted. Taking one value out and putting one in is a single pass without a
 // branch. A window of less than VARIANT has as many infinities below it as above, which keeps its middle
-// fixed.
+// fixed. On a GPU, windows of 3 to 9 are built anew instead, four at a time from the values that they share.
 #ifndef DSP_KERNELS_RUNNING_MEDIAN_K
 #define DSP_KERNELS_RUNNING_MEDIAN_K
 #include "kernels/portable.h"
@@ -26,6 +26,47 @@ DSP_KERNEL(running_median, RunningMedianArgs, 128)
 #ifdef DEVICE_CODE
 #define SIZE uint(VARIANT)
 #define ENDLESS float_of(0x7f800000u)
+
+#if VARIANT >= 3 && VARIANT <= 9
+#define AT_ONCE 16u
+
+struct Sorted {
+  float at[VARIANT];
+};
+
+/// Drops the largest. The compiler leaves out each comparison that cannot reach a median.
+FUNCTION Sorted with(Sorted old, float value) {
+  Sorted next;
+  next.at[0] = min(old.at[0], value);
+  UNROLL for (uint k = 1u; k < SIZE; ++k) next.at[k] = max(old.at[k - 1u], min(old.at[k], value));
+  return next;
+}
+
+LOADING_MAIN(RunningMedianArgs, 128, 8) {
+  uint channel = GLOBAL_ID % a.channels, first = GLOBAL_ID / a.channels * a.run;
+  for (uint end = min(first + a.run, a.count / a.channels); first < end; first += AT_ONCE) {
+    uint start = first * a.channels + channel;
+    float values[AT_ONCE + SIZE - 1u];
+    UNROLL for (uint n = 0u; n < AT_ONCE + SIZE - 1u; ++n) values[n] =
+        get(a.x, min(start + n * a.channels, a.inputs - 1u));
+    UNROLL for (uint four = 0u; four < AT_ONCE; four += 4u) {
+      Sorted of_four;
+      UNROLL for (uint k = 0u; k < SIZE; ++k) of_four.at[k] = ENDLESS;
+      UNROLL for (uint k = 4u; k <= SIZE; ++k) of_four = with(of_four, values[four + k - 1u]);
+      UNROLL for (uint two = 0u; two < 2u; ++two) {
+        Sorted of_two = with(with(of_four, values[four + (two == 0u ? 1u : SIZE)]),
+                             values[four + (two == 0u ? 2u : SIZE + 1u)]);
+        UNROLL for (uint one = 0u; one < 2u; ++one) {
+          uint n = four + 2u * two + one;
+          float middle = with(of_two, values[n + one * (SIZE - 1u)]).at[SIZE / 2u];
+          if (first + n < end)
+            put(a.y, start + n * a.channels, a.subtracts != 0u ? values[n + SIZE / 2u] - middle : middle);
+        }
+      }
+    }
+  }
+}
+#else
 // A small window would wait for its loads, unless several are under way.
 #define AHEAD (VARIANT < 32 ? 4u : 1u)
 
@@ -60,5 +101,6 @@ MAIN(RunningMedianArgs) {
     }
   }
 }
+#endif
 #endif
 #endif

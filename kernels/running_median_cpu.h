@@ -29,7 +29,7 @@ HWY_INLINE void slide_down(const RunningMedianArgs& a, std::size_t start, std::s
 
 void run(const RunningMedianArgs& a, const Tile& tile) {
   widened(a, tile, {a.run, 1, 1, a.width}, [](const RunningMedianArgs wide, const Tile& part) HWY_ATTR {
-    const std::size_t stretch = wide.channels > lanes ? wide.run : part.end_row;
+    const std::size_t stretch = wide.channels > lanes ? std::max(wide.run, 64U) : part.end_row;
     with_constant<0, 3, 5, 7, 9>(
         wide.width <= 9 && wide.width > 1 ? wide.width : 0, [&](auto fixed) HWY_ATTR {
           for (std::size_t frame = part.first_row; frame < part.end_row; frame += stretch) {

@@ -62,6 +62,8 @@ struct LoadedKernel {
   std::uint32_t group;
 };
 
+enum class StreamRole { compute, transfer };
+
 /// All methods may be called from any thread. Memory keeps its device alive; streams live as long as it does.
 class Device : public std::enable_shared_from_this<Device> {
  public:
@@ -103,8 +105,6 @@ class Device : public std::enable_shared_from_this<Device> {
   [[nodiscard]] int host_threads() const;
 
  protected:
-  enum class StreamRole { compute, transfer };
-
   /// `threads` is 0 for all cores.
   Device(DeviceInfo info, int threads);
   /// Finishes and frees all that the back end made. Its destructor calls this first.

@@ -5,12 +5,15 @@
 
 #include "core/device/launch.h"
 #include "core/error.h"
+#include "kernels/set_words.k"
 
 namespace dsp {
 namespace {
 
 /// A batch starts by itself at this length, so that the device is not idle while the host queues more.
 constexpr std::size_t commands_per_batch = 64;
+/// A longer copy is worth the turn to a copy engine.
+constexpr std::size_t longest_kernel_copy_bytes = std::size_t{1} << 20;
 
 }  // namespace
 
@@ -50,8 +53,12 @@ void Stream::ordered(std::span<const Use> uses, const Enqueue& enqueue) {
 void Stream::copy(const Bytes& from, const Bytes& to) {
   check_range(0, from.size(), to.size());
   if (from.empty()) return;
-  const std::array<Use, 2> uses{{{from.memory().get(), Access::read}, {to.memory().get(), Access::write}}};
-  ordered(uses, [&] { enqueue_copy(from, to); });
+  if (const Bytes target = to.view(0, from.size()); suits_a_kernel(from) && suits_a_kernel(target)) {
+    set_by_kernel(from, target, 0);
+  } else {
+    const std::array<Use, 2> uses{{{from.memory().get(), Access::read}, {to.memory().get(), Access::write}}};
+    ordered(uses, [&] { enqueue_copy(from, to); });
+  }
 
   DeviceCounts& counts = device_.counts();
   if (from.memory()->space() == to.memory()->space()) return;
@@ -62,7 +69,26 @@ void Stream::copy(const Bytes& from, const Bytes& to) {
 
 void Stream::fill(const Buffer<std::uint32_t>& to, std::uint32_t word) {
   if (to.empty()) return;
+  if (suits_a_kernel(to.as<std::byte>())) return set_by_kernel({}, to.as<std::byte>(), word);
   ordered(std::array{Use{to.memory().get(), Access::write}}, [&] { enqueue_fill(to, word); });
+}
+
+bool Stream::suits_a_kernel(const Bytes& bytes) const {
+  // A checked launch waits for its result, which a copy must not.
+  return prefers_kernels_ && !kernels::checked && bytes.size() <= longest_kernel_copy_bytes &&
+         (bytes.offset_bytes() | bytes.size()) % sizeof(std::uint32_t) == 0;
+}
+
+void Stream::set_by_kernel(const Bytes& from, const Bytes& to, std::uint32_t filling) {
+  const std::size_t count = to.size() / sizeof filling;
+  Launch launch(*this);
+  launch.run(Program(device_, kernels::set_words),
+             {.x = launch.in(from.as<std::uint32_t>()),
+              .y = launch.out(to.as<std::uint32_t>()),
+              .count = word(count),
+              .copies = !from.empty(),
+              .filling = filling},
+             Grid::per_element(count));
 }
 
 void Stream::touch(Use use) {

@@ -45,7 +45,9 @@ class Stream {
   void finish();
 
  protected:
-  explicit Stream(Device& device) : device_(device) {}
+  /// A GPU's stream that runs kernels makes its short copies and fills with one.
+  explicit Stream(Device& device, bool prefers_kernels = false)
+      : device_(device), prefers_kernels_(prefers_kernels) {}
 
   // A back end's part. On an asynchronous device all but `await` are called with the device's lock held.
   virtual void enqueue_copy(const Bytes& from, const Bytes& to) = 0;
@@ -71,6 +73,9 @@ class Stream {
 
   template <class Enqueue>
   void ordered(std::span<const Use> uses, const Enqueue& enqueue);
+  [[nodiscard]] bool suits_a_kernel(const Bytes& bytes) const;
+  /// An empty `from` fills.
+  void set_by_kernel(const Bytes& from, const Bytes& to, std::uint32_t filling);
   void launch_checked(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid,
                       std::span<const Use> uses);
   void wait_on_host(std::uint64_t ticket);
@@ -79,6 +84,7 @@ class Stream {
   bool has_reached(std::uint64_t ticket);
 
   Device& device_;
+  bool prefers_kernels_;
   std::uint64_t open_ticket_ = 1;
   std::uint64_t reached_ticket_ = 0;
   std::size_t open_commands_ = 0;

@@ -1,6 +1,7 @@
 #include "core/ops/weighted_sums.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/device/transfers.h"
 #include "core/ops/channel_tables.h"
@@ -11,14 +12,13 @@ namespace {
 /// A longer sum in float32 could miss the tolerance. It is a multiple of every variant.
 constexpr std::size_t taps_in_one_sum = 1920;
 
-/// A larger variant loads less for each tap, but pads more.
-std::uint32_t cheapest_fir_variant(std::size_t taps) {
-  return std::ranges::min(kernels::fir.on_gpu(), {},
-                          [&](const kernels::GpuCode& code) {
-                            return static_cast<double>(round_up(taps, code.variant)) *
-                                   (1 + 1.5 / code.variant);
-                          })
-      .variant;
+/// A larger variant loads less for each tap, but pads more. Vulkan's compiler does worse beyond 32.
+std::uint32_t cheapest_fir_variant(std::size_t taps, Backend backend) {
+  const auto cost = [&](const kernels::GpuCode& code) {
+    if (backend == Backend::vulkan && code.variant > 32) return std::numeric_limits<double>::infinity();
+    return static_cast<double>(round_up(taps, code.variant)) * (1 + 1.5 / code.variant);
+  };
+  return std::ranges::min(kernels::fir.on_gpu(), {}, cost).variant;
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ WeightedSums::WeightedSums(Stream& stream, std::size_t taps, Ratio ratio)
       taps_(taps),
       ratio_(ratio),
       branches_(std::min<std::size_t>(ratio.down, divide_up(taps, ratio.up))),
-      variant_(cheapest_fir_variant(divide_up(taps, ratio.up * ratio.down))),
+      variant_(cheapest_fir_variant(divide_up(taps, ratio.up * ratio.down), stream.device().info().backend)),
       branch_taps_(round_up(divide_up(taps, ratio.up * ratio.down), variant_)),
       program_(stream.device(), kernels::fir, variant_) {}
 

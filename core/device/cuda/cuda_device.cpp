@@ -79,8 +79,8 @@ struct CudaKernel final : LoadedKernel {
 /// Commands go to the driver at once; a batch is what lies between two events.
 class CudaStream final : public Stream {
  public:
-  CudaStream(Device& device, CUcontext context, std::optional<CUstream> adopted = {})
-      : Stream(device), context_(context), stream_(adopted.value_or(nullptr)) {
+  CudaStream(Device& device, CUcontext context, StreamRole role, std::optional<CUstream> adopted = {})
+      : Stream(device, role == StreamRole::compute), context_(context), stream_(adopted.value_or(nullptr)) {
     const Current current(context_);
     if (!adopted) {
       check(api().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
@@ -164,8 +164,8 @@ class CudaDevice final : public Device {
   }
 
  private:
-  std::unique_ptr<Stream> make_stream(StreamRole /*role*/) override {
-    return std::make_unique<CudaStream>(*this, context_);
+  std::unique_ptr<Stream> make_stream(StreamRole role) override {
+    return std::make_unique<CudaStream>(*this, context_, role);
   }
   std::unique_ptr<Stream> wrap_stream(void* handle) override {
     const Current current(context_);
@@ -173,7 +173,7 @@ class CudaDevice final : public Device {
     check(api().cuStreamGetCtx(static_cast<CUstream>(handle), &owner), "use the application's stream");
     if (owner != context_)
       fail(Fault::settings, "the CUDA stream is not of the primary context of device {}", info().index);
-    return std::make_unique<CudaStream>(*this, context_, static_cast<CUstream>(handle));
+    return std::make_unique<CudaStream>(*this, context_, StreamRole::compute, static_cast<CUstream>(handle));
   }
   std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) override {
     return std::make_unique<CudaMemory>(*this, context_, space, bytes);

@@ -86,7 +86,9 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
   Features features;
   vkGetPhysicalDeviceFeatures2(device, &features.all);
 
-  const auto compute = find_family(device, VK_QUEUE_COMPUTE_BIT, 0);
+  // A queue that cannot draw gets from one kernel to the next sooner.
+  auto compute = find_family(device, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
+  if (!compute) compute = find_family(device, VK_QUEUE_COMPUTE_BIT, 0);
   const bool fixed_planes = (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
   if (!compute || !fixed_planes || (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) == 0 ||
       !std::ranges::all_of(features.needed(), [](const VkBool32* has) { return *has == VK_TRUE; })) {

@@ -1,5 +1,6 @@
 // The Vulkan back end. A batch is a command buffer, and its ticket is a value of the stream's timeline
 // semaphore.
+#include <chrono>
 #include <deque>
 
 #include "core/device/driver.h"
@@ -16,8 +17,8 @@ VkBuffer buffer_of(const Buffer<T>& buffer) {
 
 class VulkanStream final : public Stream {
  public:
-  VulkanStream(Device& device, VkDevice handle, std::uint32_t family, std::uint32_t queue)
-      : Stream(device), handle_(handle), pool_(handle), timeline_(handle) {
+  VulkanStream(Device& device, VkDevice handle, StreamRole role, std::uint32_t family, std::uint32_t queue)
+      : Stream(device, role == StreamRole::compute), handle_(handle), pool_(handle), timeline_(handle) {
     vkGetDeviceQueue(handle_, family, queue, &queue_);
     const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                        .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
@@ -35,16 +36,27 @@ class VulkanStream final : public Stream {
     std::uint64_t ticket;
   };
 
-  void barrier(VkPipelineStageFlags stages, VkAccessFlags accesses) {
+  /// What a kind of command does to memory.
+  struct Scope {
+    VkPipelineStageFlags stage;
+    VkAccessFlags reads, writes;
+  };
+  static constexpr Scope copying{VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
+                                 VK_ACCESS_TRANSFER_WRITE_BIT};
+  static constexpr Scope computing{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT,
+                                   VK_ACCESS_SHADER_WRITE_BIT};
+  static constexpr Scope looking{VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT, 0};
+
+  /// Barriers chain, so each needs to name only the command before it. A wider one flushes more caches.
+  void barrier(const Scope& next) {
     const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                                 .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-                                 .dstAccessMask = accesses};
-    vkCmdPipelineBarrier(open_, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, stages, 0, 1, &memory, 0, nullptr, 0,
-                         nullptr);
+                                 .srcAccessMask = last_.writes,
+                                 .dstAccessMask = next.reads | next.writes};
+    vkCmdPipelineBarrier(open_, last_.stage, next.stage, 0, 1, &memory, 0, nullptr, 0, nullptr);
   }
 
   /// The open command buffer, ready for a command that follows all earlier ones.
-  VkCommandBuffer next_command() {
+  VkCommandBuffer next_command(const Scope& scope) {
     if (open_ == VK_NULL_HANDLE) {
       VkCommandBuffer commands = VK_NULL_HANDLE;
       if (!submitted_.empty() && is_done(submitted_.front().ticket)) {
@@ -61,24 +73,25 @@ class VulkanStream final : public Stream {
       check(vkBeginCommandBuffer(commands, &begin), "record commands");
       open_ = commands;
     }
-    barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
+    barrier(scope);
+    last_ = scope;
     return open_;
   }
 
   void enqueue_copy(const Bytes& from, const Bytes& to) override {
     const VkBufferCopy region{from.offset_bytes(), to.offset_bytes(), from.size()};
-    vkCmdCopyBuffer(next_command(), buffer_of(from), buffer_of(to), 1, &region);
+    vkCmdCopyBuffer(next_command(copying), buffer_of(from), buffer_of(to), 1, &region);
   }
 
   void enqueue_fill(const Buffer<std::uint32_t>& to, std::uint32_t word) override {
-    vkCmdFillBuffer(next_command(), buffer_of(to), to.offset_bytes(), to.bytes(), word);
+    vkCmdFillBuffer(next_command(copying), buffer_of(to), to.offset_bytes(), to.bytes(), word);
   }
 
   void enqueue_launch(const LoadedKernel& loaded, std::span<const std::byte> arguments,
                       const Grid& grid) override {
     const auto& kernel = static_cast<const VulkanKernel&>(loaded);
     const GpuLaunch size = gpu_launch(grid, kernel.group, device().limits());
-    VkCommandBuffer commands = next_command();
+    VkCommandBuffer commands = next_command(computing);
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline);
     vkCmdPushConstants(commands, kernel.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, arguments.size(),
                        arguments.data());
@@ -93,7 +106,7 @@ class VulkanStream final : public Stream {
   void submit(std::uint64_t ticket) override {
     // After a failed submission the batch is gone, and with it the results that others wait for.
     if (open_ == VK_NULL_HANDLE) check(VK_ERROR_DEVICE_LOST, "submit commands");
-    barrier(VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+    barrier(looking);
     VkCommandBuffer commands = std::exchange(open_, VK_NULL_HANDLE);
     check(vkEndCommandBuffer(commands), "record commands");
 
@@ -126,6 +139,14 @@ class VulkanStream final : public Stream {
   }
 
   void await(std::uint64_t ticket) override {
+    // A driver puts the thread to sleep, and waking takes longer than a live block's work. Software needs the
+    // core.
+    if (!device().info().is_software) {
+      const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+      while (std::chrono::steady_clock::now() < deadline) {
+        if (is_done(ticket)) return;
+      }
+    }
     const VkSemaphoreWaitInfo wait{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                    .semaphoreCount = 1,
                                    .pSemaphores = timeline_.address(),
@@ -138,6 +159,7 @@ class VulkanStream final : public Stream {
   Owned<VkCommandPool, vkDestroyCommandPool> pool_;
   Owned<VkSemaphore, vkDestroySemaphore> timeline_;
   VkCommandBuffer open_ = VK_NULL_HANDLE;
+  Scope last_ = copying;
   std::deque<Batch> submitted_;
   std::vector<VkSemaphore> awaited_;
   std::vector<std::uint64_t> awaited_tickets_;
@@ -157,7 +179,7 @@ class VulkanDevice final : public Device {
   // Streams may share a queue: each waits only for batches that were submitted before its own.
   std::unique_ptr<Stream> make_stream(StreamRole role) override {
     const QueueFamily family = role == StreamRole::compute ? adapter_.compute : adapter_.transfer;
-    return std::make_unique<VulkanStream>(*this, handle_.get(), family.index,
+    return std::make_unique<VulkanStream>(*this, handle_.get(), role, family.index,
                                           streams_made_++ % family.queues);
   }
   std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) override {
