@@ -5,9 +5,19 @@
 /// Rows up to this long are sorted instead, a vector of rows at a time.
 inline constexpr std::size_t short_row = 24;
 
-HWY_INLINE auto with_role(const CentreArgs& a, std::size_t column, std::size_t count, uint role) {
-  if (a.counted == a.columns) return hn::FirstN(floats, count);
-  return hn::RebindMask(floats, hn::TestBit(load(a.roles, column, count), hn::Set(words, role)));
+/// Calls `visit(column, count, mask)` for each vector of a row. The mask has the columns with that role.
+template <class Visit>
+HWY_INLINE void for_each_with_role(const CentreArgs& a, uint role, const Visit& visit) {
+  const WordsIn roles = a.roles;
+  if (a.counted == a.columns) {
+    return for_each_vector(0, a.columns, [=](std::size_t column, auto count) HWY_ATTR {
+      visit(column, count, hn::FirstN(floats, count));
+    });
+  }
+  for_each_vector(0, a.columns, [=](std::size_t column, auto count) HWY_ATTR {
+    visit(column, count,
+          hn::RebindMask(floats, hn::TestBit(load(roles, column, count), hn::Set(words, role))));
+  });
 }
 
 class MedianSearch {
@@ -20,12 +30,14 @@ class MedianSearch {
   }
 
   float of_row(std::size_t start) {
-    for_each_vector(0, a.columns, [&](std::size_t column, auto count) HWY_ATTR {
-      const auto counts = with_role(a, column, count, centre_counts);
-      hn::StoreU(hn::IfThenElse(counts, load(a.x, start + column, count), splat(infinity)), floats,
-                 values_ + column);
-    });
-    const auto [lower, upper] = middle_pair();
+    const FloatsIn x = a.x.sub(start, a.columns);
+    for_each_with_role(a, centre_counts,
+                       [x, values = values_](std::size_t column, auto count, auto counts) HWY_ATTR {
+                         hn::StoreU(hn::IfThenElse(counts, load(x, column, count), splat(infinity)), floats,
+                                    values + column);
+                       });
+    const auto [lower, upper] = middle_pair(
+        {Lookahead(a.x, start + a.columns, a.columns), Lookahead(a.y, start, a.subtracts * a.columns)});
     guess_ = VALUE_AT(a.rank, float, lower, upper);
     return guess_;
   }
@@ -36,9 +48,10 @@ class MedianSearch {
     float lower, upper;
   };
 
-  [[nodiscard]] HWY_INLINE int count_up_to(float pivot) const {
+  [[nodiscard]] HWY_INLINE int count_up_to(float pivot, std::array<Lookahead, 2>& coming) const {
     hn::Vec<Ints> counts[4] = {hn::Zero(ints), hn::Zero(ints), hn::Zero(ints), hn::Zero(ints)};
     for (std::size_t index = 0; index < size_; index += stride) {
+      for (Lookahead& stretch : coming) stretch.step();
       UNROLL for (std::size_t k = 0; k < 4; ++k) {
         const auto at_most = hn::LoadU(floats, values_ + index + k * lanes) <= splat(pivot);
         counts[k] -= hn::VecFromMask(ints, hn::RebindMask(ints, at_most));
@@ -62,7 +75,7 @@ class MedianSearch {
   }
 
   /// The values of rank `wanted` and `wanted + 1`, counted from 1.
-  Pair middle_pair() {
+  Pair middle_pair(std::array<Lookahead, 2> coming) {
     constexpr int free_guesses = 7;
     // Halving closes any gap between floats within this many steps; only a NaN could keep the search going.
     constexpr int most_guesses = 320;
@@ -72,7 +85,7 @@ class MedianSearch {
     int at_bottom = 0, at_top = static_cast<int>(a.counted);
 
     for (int guesses = 1; guesses < most_guesses; ++guesses) {
-      const int count = count_up_to(pivot);
+      const int count = count_up_to(pivot, coming);
       if (count == wanted) {
         const Pair pair = nearest(pivot, pivot);
         learn_spacing(pair.upper - pair.lower);
@@ -116,8 +129,8 @@ class MedianSearch {
 float mean_of_row(const CentreArgs& a, std::size_t start) {
   Vector sum = hn::Zero(floats);
   double total = 0;
-  for_each_vector(0, a.columns, [&](std::size_t column, auto count) HWY_ATTR {
-    sum += hn::IfThenElseZero(with_role(a, column, count, centre_counts), load(a.x, start + column, count));
+  for_each_with_role(a, centre_counts, [&](std::size_t column, auto count, auto counts) HWY_ATTR {
+    sum += hn::IfThenElseZero(counts, load(a.x, start + column, count));
     // Short runs in float, summed in double, keep a long row accurate.
     if (column / lanes % 64 == 63)
       total += hn::GetLane(hn::SumOfLanes(floats, std::exchange(sum, hn::Zero(floats))));
@@ -127,10 +140,10 @@ float mean_of_row(const CentreArgs& a, std::size_t start) {
 
 HWY_INLINE void put_row(const CentreArgs& a, std::size_t row, float value) {
   if (a.subtracts == 0) return a.y.put(row, value);
-  for_each_vector(0, a.columns, [&](std::size_t column, auto count) HWY_ATTR {
-    const std::size_t index = row * a.columns + column;
-    const Vector change = hn::IfThenElseZero(with_role(a, column, count, centre_changes), splat(value));
-    store(a.y, index, load(a.x, index, count) - change, count);
+  const FloatsIn x = a.x.sub(row * a.columns, a.columns);
+  const FloatsOut y = a.y.sub(row * a.columns, a.columns);
+  for_each_with_role(a, centre_changes, [=](std::size_t column, auto count, auto changes) HWY_ATTR {
+    store(y, column, load(x, column, count) - hn::IfThenElseZero(changes, splat(value)), count);
   });
 }
 

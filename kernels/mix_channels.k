@@ -15,8 +15,8 @@ DSP_CONSTANT uint mix_step = 8u;
 DSP_CONSTANT uint mix_frames = 256u;
 DSP_CONSTANT uint mix_dense_frames = 128u, mix_dense_panels = 4u;
 
-/// Grid: group_per_tile(frames, outputs, mix_frames, mix_panel), or if `is_dense`
-/// group_per_tile(frames, outputs, mix_dense_frames, mix_dense_panels * mix_panel).
+/// Grid: group_per_tile(frames, outputs, mix_frames, together * mix_panel), with `mix_dense_frames` for a
+/// dense matrix.
 struct MixArgs {
   FloatsIn x;
   FloatsOut y;
@@ -30,7 +30,8 @@ struct MixArgs {
   uint frames;
   uint inputs;
   uint outputs;
-  uint is_dense;
+  /// The panels in a row that have the same list: `mix_dense_panels`, 1, or on a CPU 2.
+  uint together;
 };
 DSP_KERNEL(mix_channels, MixArgs, 128)
 

@@ -43,26 +43,26 @@ HWY_INLINE void mix_panel_frames(const MixArgs& a, std::size_t panel, std::size_
 template <std::size_t at_once, std::size_t panels>
 HWY_NOINLINE void mix_batch(const MixArgs a, std::size_t panel, std::size_t frame, std::size_t end) {
   for (; frame + at_once <= end; frame += at_once) mix_panel_frames<at_once, panels>(a, panel, frame);
-  if constexpr (at_once > 4) {
-    for (; frame + 4 <= end; frame += 4) mix_panel_frames<4, panels>(a, panel, frame);
+  if constexpr (at_once > 1) {
+    if (frame < end) mix_batch<(at_once > 4 ? 4 : at_once / 2), panels>(a, panel, frame, end);
   }
-  for (; frame < end; ++frame) mix_panel_frames<1, panels>(a, panel, frame);
 }
 
 void run(const MixArgs& a, const Tile& tile) {
   // As many as leave the weights and an input a register each, out of 16.
   constexpr std::size_t at_once = std::max<std::size_t>(12 / panel_vectors, 1);
-  const std::size_t per_column = a.is_dense != 0 ? mix_dense_panels : 1;
   const std::size_t end_panel =
-      std::min<std::size_t>(tile.end_column * per_column, (a.outputs - 1) / mix_panel + 1);
-  const Frames frames(tile, a.is_dense != 0 ? mix_dense_frames : mix_frames, a.frames);
+      std::min<std::size_t>(tile.end_column * a.together, (a.outputs - 1) / mix_panel + 1);
+  const Frames frames(tile, a.together == mix_dense_panels ? mix_dense_frames : mix_frames, a.frames);
   for (std::size_t first = frames.first; first < frames.end; first += batch) {
     const std::size_t end = std::min(first + batch, frames.end);
-    std::size_t panel = tile.first_column * per_column;
+    std::size_t panel = tile.first_column * a.together;
     // Vectors as wide as a panel come with 32 registers, and would otherwise wait for their inputs.
     if constexpr (panel_vectors == 1) {
-      for (; a.is_dense != 0 && panel + mix_dense_panels <= end_panel; panel += mix_dense_panels)
+      for (; a.together == mix_dense_panels && panel + mix_dense_panels <= end_panel;
+           panel += mix_dense_panels)
         mix_batch<6, mix_dense_panels>(a, panel, first, end);
+      for (; a.together > 1 && panel + 2 <= end_panel; panel += 2) mix_batch<8, 2>(a, panel, first, end);
     }
     for (; panel < end_panel; ++panel) mix_batch<at_once, 1>(a, panel, first, end);
   }

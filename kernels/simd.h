@@ -56,6 +56,25 @@ HWY_INLINE void prefetch(Slice<T> slice, std::size_t index) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
 }
 
+/// Asks for a stretch of memory a line at a time. A core waits once a dozen lines are under way, so a kernel
+/// spreads its requests through its arithmetic.
+class Lookahead {
+ public:
+  template <class T>
+  Lookahead(Slice<T> slice, std::size_t index, std::size_t count)
+      : next_(reinterpret_cast<std::uintptr_t>(slice.address(0)) + index * sizeof(T)),
+        end_(next_ + count * sizeof(T)) {}
+
+  HWY_INLINE void step() {
+    if (next_ >= end_) return;
+    __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
+    next_ += 64;
+  }
+
+ private:
+  std::uintptr_t next_, end_;
+};
+
 /// Calls `visit(index, count)` for each vector from `first` to `end`. The last may be partial.
 template <class Visit>
 HWY_INLINE void for_each_vector(std::size_t first, std::size_t end, const Visit& visit) {

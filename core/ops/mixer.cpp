@@ -10,6 +10,7 @@ namespace dsp {
 namespace {
 
 using kernels::mix_panel;
+using Lists = std::vector<std::vector<std::uint32_t>>;
 
 float checked_weight(double weight) {
   if (!std::isfinite(static_cast<float>(weight)))
@@ -18,14 +19,20 @@ float checked_weight(double weight) {
 }
 
 /// For each `size` rows, the inputs that any of them draws on.
-std::vector<std::vector<std::uint32_t>> inputs_of_rows(const SparseMatrix& matrix, std::size_t size) {
-  std::vector<std::vector<std::uint32_t>> lists(divide_up(matrix.size(), size));
+Lists inputs_of_rows(const SparseMatrix& matrix, std::size_t size) {
+  Lists lists(divide_up(matrix.size(), size));
   for (std::size_t row = 0; row < matrix.size(); ++row) {
     std::vector<std::uint32_t> joined;
     std::ranges::set_union(lists[row / size], matrix[row].columns, std::back_inserter(joined));
     lists[row / size] = std::move(joined);
   }
   return lists;
+}
+
+std::size_t work_of(const Lists& panels) {
+  std::size_t work = 0;
+  for (const auto& list : panels) work += mix_panel * round_up(list.size(), kernels::mix_step);
+  return work;
 }
 
 }  // namespace
@@ -37,22 +44,33 @@ Mixer::Mixer(Stream& stream, Precision precision)
       dense_(stream.device(), kernels::mix_channels, precision == Precision::tf32 ? 2 : 1) {}
 
 void Mixer::set(const SparseMatrix& matrix, std::size_t inputs) {
-  auto lists = inputs_of_rows(matrix, mix_panel);
-  std::size_t terms = 1, panel_work = 0;
+  std::size_t terms = 1;
   for (const SparseRow& row : matrix) terms = std::max(terms, row.columns.size());
-  for (const auto& list : lists) panel_work += mix_panel * round_up(list.size(), kernels::mix_step);
-  const auto all = inputs_of_rows(matrix, matrix.size()).front();
-  const std::size_t dense_panels = round_up(lists.size(), kernels::mix_dense_panels);
-
+  auto lists = inputs_of_rows(matrix, mix_panel);
+  const std::size_t panel_work = work_of(lists);
   // A term that is gathered costs about four of a panel's, and one of those nearly two of a dense matrix's.
   if (terms == 1 || 4 * terms * matrix.size() <= panel_work) return set_terms(matrix, inputs, terms);
-  form_ = 3 * dense_panels * mix_panel * all.size() <= 4 * panel_work ? Form::dense : Form::panels;
-  if (form_ == Form::dense) lists.assign(dense_panels, all);
+
+  together_ = 1;
+  const auto all = inputs_of_rows(matrix, matrix.size()).front();
+  const std::size_t dense_panels = round_up(lists.size(), kernels::mix_dense_panels);
+  if (3 * dense_panels * mix_panel * all.size() <= 4 * panel_work) {
+    together_ = kernels::mix_dense_panels;
+    lists.assign(dense_panels, all);
+  } else if (!stream_.device().info().is_asynchronous() && stream_.device().limits().plane == mix_panel) {
+    // Where a panel is one vector, the loads set the pace, and a pair of panels shares them.
+    Lists pairs;
+    for (const auto& list : inputs_of_rows(matrix, 2 * mix_panel)) pairs.insert(pairs.end(), 2, list);
+    if (2 * work_of(pairs) <= 3 * panel_work) {
+      together_ = 2;
+      lists = std::move(pairs);
+    }
+  }
   set_panels(matrix, lists);
 }
 
 void Mixer::set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms) {
-  form_ = Form::terms;
+  together_ = 0;
   constexpr std::size_t full_row = 32;
   frames_in_row_ = matrix.size() < full_row ? full_row / std::gcd(full_row, matrix.size()) : 1;
   const std::size_t width = frames_in_row_ * matrix.size();
@@ -72,7 +90,7 @@ void Mixer::set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_
   rewrite(stream_, constants, constants_);
 }
 
-void Mixer::set_panels(const SparseMatrix& matrix, const std::vector<std::vector<std::uint32_t>>& lists) {
+void Mixer::set_panels(const SparseMatrix& matrix, const Lists& lists) {
   std::vector<std::uint32_t> starts{0}, sources;
   for (const auto& list : lists) {
     sources.insert(sources.end(), list.begin(), list.end());
@@ -97,7 +115,7 @@ void Mixer::set_panels(const SparseMatrix& matrix, const std::vector<std::vector
 
 void Mixer::run(const Block& block, const Block& result) const {
   Launch launch(stream_);
-  if (form_ == Form::terms) {
+  if (together_ == 0) {
     const std::size_t width = constants_.size(), terms = sources_.size() / width;
     return launch.run(
         by_terms_,
@@ -113,10 +131,9 @@ void Mixer::run(const Block& block, const Block& result) const {
         Grid::per_sample(divide_up(block.frames(), frames_in_row_), width, kernels::mix_terms_run)
             .costing(4 * terms));
   }
-  const bool is_dense = form_ == Form::dense;
+  const bool is_dense = together_ == kernels::mix_dense_panels;
   const std::size_t tile_frames = is_dense ? kernels::mix_dense_frames : kernels::mix_frames;
-  const Grid grid = Grid::group_per_tile(block.frames(), result.channels, tile_frames,
-                                         mix_panel * (is_dense ? kernels::mix_dense_panels : 1));
+  const Grid grid = Grid::group_per_tile(block.frames(), result.channels, tile_frames, mix_panel * together_);
   launch.run(is_dense ? dense_ : by_panels_,
              {.x = launch.in(block.samples),
               .y = launch.out(result.samples),
@@ -127,7 +144,7 @@ void Mixer::run(const Block& block, const Block& result) const {
               .frames = word(block.frames()),
               .inputs = word(block.channels),
               .outputs = word(result.channels),
-              .is_dense = is_dense},
+              .together = together_},
              // A short block fills only a part of its tiles.
              grid.costing(divide_up(weights_.size() * block.frames(), grid.rows * grid.columns * grid.cost)));
 }

@@ -26,8 +26,6 @@ class Mixer {
   void run(const Block& block, const Block& result) const;
 
  private:
-  enum class Form { terms, panels, dense };
-
   void set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms);
   /// `lists` has the inputs of each panel.
   void set_panels(const SparseMatrix& matrix, const std::vector<std::vector<std::uint32_t>>& lists);
@@ -35,7 +33,8 @@ class Mixer {
   Stream& stream_;
   Program<kernels::MixTermsArgs> by_terms_;
   Program<kernels::MixArgs> by_panels_, dense_;
-  Form form_ = Form::terms;
+  /// `MixArgs::together`, or 0 for a matrix that runs by terms.
+  std::uint32_t together_ = 0;
   /// The frames that `by_terms_` takes as one row.
   std::size_t frames_in_row_ = 1;
   Buffer<std::uint32_t> starts_, sources_;

@@ -30,6 +30,7 @@ ZeroPhase::ZeroPhase(const Setup& setup, const Cascade& cascade, std::size_t pad
       padding_(padding),
       margin_(checked_margin(setup, cascade, cause)),
       batch_(batch_for(setup, margin_, padding)),
+      piece_(preferred_block_frames(channels_, setup.stream.device().limits())),
       forward_(setup.stream, channels_, cascade, Recursion::Direction::forwards),
       backward_(setup.stream, channels_, cascade, Recursion::Direction::backwards),
       digital_(setup.stream, setup.input.table),
@@ -50,6 +51,7 @@ bool ZeroPhase::retune(const Setup& setup, const Cascade& cascade, std::string_v
 
 void ZeroPhase::process(const Block& block, Output& output) {
   const std::size_t mirrored = padding_ + 1;
+  piece_ = std::max(piece_, block.frames());
   Block rest = block;
   if (!is_running_) {
     const std::size_t taken = std::min(mirrored - input_.frames(), block.frames());
@@ -105,7 +107,12 @@ void ZeroPhase::backwards(std::size_t frames, Output& output) {
   backward_.run(held, result);
   digital_.restore(held.first(frames), result.first(frames));
   filtered_.keep_last(held.frames() - frames);
-  if (frames > 0) output.put(result.first(frames));
+  // Later stages get pieces that stay in the cache.
+  const std::size_t pieces = std::max<std::size_t>(frames / piece_, frames > 0 ? 1 : 0);
+  for (std::size_t piece = 0; piece < pieces; ++piece) {
+    const std::size_t first = frames * piece / pieces;
+    output.put(result.part(first, frames * (piece + 1) / pieces - first));
+  }
 }
 
 }  // namespace dsp

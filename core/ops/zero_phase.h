@@ -35,7 +35,7 @@ class ZeroPhase {
   /// Puts out the first `frames` of the queue.
   void backwards(std::size_t frames, Output& output);
 
-  std::size_t channels_, padding_, margin_, batch_;
+  std::size_t channels_, padding_, margin_, batch_, piece_;
   Recursion forward_, backward_;
   DigitalBypass digital_;
   Edges edges_;
