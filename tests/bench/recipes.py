@@ -2,11 +2,12 @@
 
 Our time is the whole script's, with its start and its learning. The peer is handed what ours learned, and batches of
 60000 frames as floats in memory, on as many threads as there are cores; it writes nothing, and its first call
-is not timed.
+is not timed. CatGT, where it is on the PATH, goes from file to file as we do, and is compared between the artefacts.
 """
 
 import argparse
 import importlib.util
+import shutil
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -31,10 +32,19 @@ def time_ours(backend, name):
     return time.perf_counter() - start
 
 
-def peer_cells(name, counts, rate_hz, ours_s):
-    peer, learned, package = recipe_peers.RECIPES.get(name, (None, None, None))
-    if not peer or not importlib.util.find_spec(package):
-        return []
+def run_catgt(counts, rate_hz):
+    """Its time, and its difference from ours."""
+    start = time.perf_counter()
+    theirs, _ = recipe_peers.catgt_itself("faulty")
+    taken_s = time.perf_counter() - start
+    ours = np.load("out.npy", mmap_mode="r")
+    spans = [slice(first, first + rate_hz * 9 // 10) for first in range(rate_hz // 2, len(counts) - rate_hz, rate_hz)]
+    return taken_s, f"{max(np.abs(ours[span] - theirs[span]).max() for span in spans)} counts"
+
+
+def run_package(name, counts, rate_hz):
+    """Its time, and its difference from ours."""
+    peer, learned, _ = recipe_peers.RECIPES[name]
     given, ours = np.load(f"out.npy.{learned}.npy"), np.load("out.npy", mmap_mode="r")
     peer(faulty_probe.described(counts[:9000], rate_hz), given)
     taken_s, differences = 0, []
@@ -50,7 +60,14 @@ def peer_cells(name, counts, rate_hz, ours_s):
             recipe_peers.relative_difference(ours[start : start + len(theirs), columns], theirs[:, columns], margin)
             for start, theirs in zip(starts, results, strict=True)
         ]
-    return [f"{len(counts) / rate_hz / taken_s:.2f}", f"{taken_s / ours_s:.1f}", f"{max(differences):.3%}"]
+    return taken_s, f"{max(differences):.3%}"
+
+
+def peer_cells(name, counts, rate_hz, ours_s):
+    if not (shutil.which("CatGT") if name == "catgt" else importlib.util.find_spec(recipe_peers.RECIPES[name][2])):
+        return []
+    taken_s, difference = run_catgt(counts, rate_hz) if name == "catgt" else run_package(name, counts, rate_hz)
+    return [f"{len(counts) / rate_hz / taken_s:.2f}", f"{taken_s / ours_s:.1f}", difference]
 
 
 def main():

@@ -3,6 +3,8 @@
 Each takes a recording and what ours has learned, and gives frames by channels in the unit of our output.
 """
 
+import subprocess
+
 import numpy as np
 from scipy import fft
 
@@ -59,6 +61,16 @@ def catgt(recording, _learned=None):
         gain = (1 + (300 / hz) ** 24) ** -0.5 * (1 + (hz / 9000) ** 24) ** -0.5
     y = fft.irfft(fft.rfft(x, axis=0) * gain * np.exp(-2j * np.pi * cycles * recording.delays_frames), len(x), axis=0)
     return y - np.quantile(y[:, recording.usable], 0.5, axis=1, method="higher", keepdims=True)
+
+
+def catgt_itself(run):
+    """Runs CatGT from the PATH on a run in the working directory. Gives its counts, and its sync edges in seconds."""
+    recipe = ["-apfilter=butter,12,300,9000", "-gblcar", "-gfix=0.40,0.10,0.02"]
+    subprocess.run(
+        ["CatGT", "-dir=.", f"-run={run}", "-g=0", "-t=0", "-no_run_fld", "-ap", "-prb=0", *recipe], check=True
+    )
+    stem = f"{run}_g0_tcat.imec0.ap"
+    return np.memmap(f"{stem}.bin", "<i2", "r").reshape(-1, 385), np.loadtxt(f"{stem}.xd_384_6_500.txt")
 
 
 # For each script: the peer, what it is handed, and the package that it needs.

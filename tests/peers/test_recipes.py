@@ -1,6 +1,7 @@
 """The scripts under examples/recipes against the programs that they reproduce. --full takes a minute of signal."""
 
 import logging
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -66,6 +67,18 @@ def test_catgt_follows_its_formulas_and_keeps_the_sync_word(launch):
     difference = np.delete(ours[:, :384] - theirs, np.s_[13400:13600], axis=0)[2000:-2000]
     assert np.sqrt(np.mean(difference**2)) < 0.3
     assert np.abs(theirs[13490:13520, faulty_probe.DEAD]).max() > 3 * np.abs(ours[13490:13520, faulty_probe.DEAD]).max()
+
+
+@pytest.mark.skipif(not shutil.which("CatGT"), reason="CatGT is not on the PATH")
+def test_catgt_equals_the_program_but_for_its_rounding(launch):
+    faulty_probe.write(3)
+    run(launch, "catgt", faulty_probe.LOCATION, "out.npy")
+    ours, (theirs, edges_s) = np.load("out.npy"), recipe_peers.catgt_itself("faulty")
+    np.testing.assert_array_equal(ours[:, 384], theirs[:, 384])
+    np.testing.assert_array_equal(np.genfromtxt("out.npy.sync.csv", delimiter=",", names=True)["time"], edges_s)
+    # It shifts the first channel of each ADC wrongly, and cuts both a sample and the median towards zero. We round.
+    between_artefacts, shifted = np.r_[2000:13400, 13600:43400, 43600:73400], np.flatnonzero(faulty_probe.DELAYS_FRAMES)
+    assert np.abs(ours - theirs)[np.ix_(between_artefacts, shifted)].max() <= 2
 
 
 def sync_recording(name, true_rate_hz, start_s):
