@@ -38,6 +38,7 @@ struct FirArgs {
 DSP_KERNEL(fir, FirArgs, 128)
 
 #ifdef DEVICE_CODE
+// As many groups as leave each thread the registers for its sums and values.
 #define RESIDENT (VARIANT <= 24 ? 6 : VARIANT <= 32 ? 4 : 3)
 LOADING_MAIN(FirArgs, 128, RESIDENT) {
   uint width = a.up * a.channels, pitch = a.down * a.channels;

@@ -68,10 +68,11 @@ class Lookahead {
   HWY_INLINE void step() {
     if (next_ >= end_) return;
     __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
-    next_ += 64;
+    next_ += line_bytes;
   }
 
  private:
+  static constexpr std::size_t line_bytes = 64;
   std::uintptr_t next_, end_;
 };
 

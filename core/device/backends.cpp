@@ -5,6 +5,7 @@
 
 #include "core/device/driver.h"
 #include "core/error.h"
+#include "kernels/set_words.k"
 
 namespace dsp {
 namespace {
@@ -76,7 +77,10 @@ std::shared_ptr<Device> open_device(const DeviceChoice& choice) {
     fail(Fault::not_found, "device={} does not exist: the last one of backend={} is device={}", choice.index,
          name_of(found.backend), found.devices.size() - 1);
   }
-  return driver_of(found.backend).open(found.devices[choice.index], choice.threads);
+  auto device = driver_of(found.backend).open(found.devices[choice.index], choice.threads);
+  // Any copy may need it, and nothing is compiled once a stream runs.
+  device->load(kernels::set_words, 0);
+  return device;
 }
 
 }  // namespace dsp

@@ -29,7 +29,8 @@ struct DeviceLimits {
   std::uint32_t busy_lanes = 1;      ///< Independent items that it takes to keep the device busy.
   std::size_t allocation_bytes = 0;  ///< The largest single allocation.
   std::size_t memory_bytes = 0;
-  std::size_t block_bytes = 0;  ///< The size of a block of floats that a chain of stages runs best on.
+  std::size_t block_bytes = 0;        ///< The size of a block of floats that a chain of stages runs best on.
+  std::uint32_t thread_floats = 128;  ///< The values that a kernel's compiler keeps in registers well.
 };
 
 struct DeviceInfo {

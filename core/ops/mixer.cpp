@@ -51,18 +51,18 @@ void Mixer::set(const SparseMatrix& matrix, std::size_t inputs) {
   // A term that is gathered costs about four of a panel's, and one of those nearly two of a dense matrix's.
   if (terms == 1 || 4 * terms * matrix.size() <= panel_work) return set_terms(matrix, inputs, terms);
 
-  together_ = 1;
+  form_ = Form::panels;
   const auto all = inputs_of_rows(matrix, matrix.size()).front();
   const std::size_t dense_panels = round_up(lists.size(), kernels::mix_dense_panels);
   if (3 * dense_panels * mix_panel * all.size() <= 4 * panel_work) {
-    together_ = kernels::mix_dense_panels;
+    form_ = Form::dense;
     lists.assign(dense_panels, all);
   } else if (!stream_.device().info().is_asynchronous() && stream_.device().limits().plane == mix_panel) {
     // Where a panel is one vector, the loads set the pace, and a pair of panels shares them.
     Lists pairs;
     for (const auto& list : inputs_of_rows(matrix, 2 * mix_panel)) pairs.insert(pairs.end(), 2, list);
     if (2 * work_of(pairs) <= 3 * panel_work) {
-      together_ = 2;
+      form_ = Form::pairs;
       lists = std::move(pairs);
     }
   }
@@ -70,7 +70,7 @@ void Mixer::set(const SparseMatrix& matrix, std::size_t inputs) {
 }
 
 void Mixer::set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms) {
-  together_ = 0;
+  form_ = Form::terms;
   constexpr std::size_t full_row = 32;
   frames_in_row_ = matrix.size() < full_row ? full_row / std::gcd(full_row, matrix.size()) : 1;
   const std::size_t width = frames_in_row_ * matrix.size();
@@ -115,7 +115,7 @@ void Mixer::set_panels(const SparseMatrix& matrix, const Lists& lists) {
 
 void Mixer::run(const Block& block, const Block& result) const {
   Launch launch(stream_);
-  if (together_ == 0) {
+  if (form_ == Form::terms) {
     const std::size_t width = constants_.size(), terms = sources_.size() / width;
     return launch.run(
         by_terms_,
@@ -131,9 +131,10 @@ void Mixer::run(const Block& block, const Block& result) const {
         Grid::per_sample(divide_up(block.frames(), frames_in_row_), width, kernels::mix_terms_run)
             .costing(4 * terms));
   }
-  const bool is_dense = together_ == kernels::mix_dense_panels;
+  const bool is_dense = form_ == Form::dense;
+  const auto together = static_cast<std::uint32_t>(form_);
   const std::size_t tile_frames = is_dense ? kernels::mix_dense_frames : kernels::mix_frames;
-  const Grid grid = Grid::group_per_tile(block.frames(), result.channels, tile_frames, mix_panel * together_);
+  const Grid grid = Grid::group_per_tile(block.frames(), result.channels, tile_frames, mix_panel * together);
   launch.run(is_dense ? dense_ : by_panels_,
              {.x = launch.in(block.samples),
               .y = launch.out(result.samples),
@@ -144,7 +145,7 @@ void Mixer::run(const Block& block, const Block& result) const {
               .frames = word(block.frames()),
               .inputs = word(block.channels),
               .outputs = word(result.channels),
-              .together = together_},
+              .together = together},
              // A short block fills only a part of its tiles.
              grid.costing(divide_up(weights_.size() * block.frames(), grid.rows * grid.columns * grid.cost)));
 }

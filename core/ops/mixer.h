@@ -26,6 +26,9 @@ class Mixer {
   void run(const Block& block, const Block& result) const;
 
  private:
+  /// Each value is the panels that share a list of inputs.
+  enum class Form : std::uint32_t { terms, panels, pairs, dense = kernels::mix_dense_panels };
+
   void set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms);
   /// `lists` has the inputs of each panel.
   void set_panels(const SparseMatrix& matrix, const std::vector<std::vector<std::uint32_t>>& lists);
@@ -33,8 +36,7 @@ class Mixer {
   Stream& stream_;
   Program<kernels::MixTermsArgs> by_terms_;
   Program<kernels::MixArgs> by_panels_, dense_;
-  /// `MixArgs::together`, or 0 for a matrix that runs by terms.
-  std::uint32_t together_ = 0;
+  Form form_ = Form::terms;
   /// The frames that `by_terms_` takes as one row.
   std::size_t frames_in_row_ = 1;
   Buffer<std::uint32_t> starts_, sources_;

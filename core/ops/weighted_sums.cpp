@@ -12,10 +12,11 @@ namespace {
 /// A longer sum in float32 could miss the tolerance. It is a multiple of every variant.
 constexpr std::size_t taps_in_one_sum = 1920;
 
-/// A larger variant loads less for each tap, but pads more. Vulkan's compiler does worse beyond 32.
-std::uint32_t cheapest_fir_variant(std::size_t taps, Backend backend) {
+/// A larger variant loads less for each tap, but pads more.
+std::uint32_t cheapest_fir_variant(std::size_t taps, const DeviceLimits& limits) {
   const auto cost = [&](const kernels::GpuCode& code) {
-    if (backend == Backend::vulkan && code.variant > 32) return std::numeric_limits<double>::infinity();
+    if (2 * kernels::fir_run + code.variant > limits.thread_floats)
+      return std::numeric_limits<double>::infinity();
     return static_cast<double>(round_up(taps, code.variant)) * (1 + 1.5 / code.variant);
   };
   return std::ranges::min(kernels::fir.on_gpu(), {}, cost).variant;
@@ -28,7 +29,7 @@ WeightedSums::WeightedSums(Stream& stream, std::size_t taps, Ratio ratio)
       taps_(taps),
       ratio_(ratio),
       branches_(std::min<std::size_t>(ratio.down, divide_up(taps, ratio.up))),
-      variant_(cheapest_fir_variant(divide_up(taps, ratio.up * ratio.down), stream.device().info().backend)),
+      variant_(cheapest_fir_variant(divide_up(taps, ratio.up * ratio.down), stream.device().limits())),
       branch_taps_(round_up(divide_up(taps, ratio.up * ratio.down), variant_)),
       program_(stream.device(), kernels::fir, variant_) {}
 

@@ -30,7 +30,7 @@ ZeroPhase::ZeroPhase(const Setup& setup, const Cascade& cascade, std::size_t pad
       padding_(padding),
       margin_(checked_margin(setup, cascade, cause)),
       batch_(batch_for(setup, margin_, padding)),
-      piece_(preferred_block_frames(channels_, setup.stream.device().limits())),
+      piece_frames_(preferred_block_frames(channels_, setup.stream.device().limits())),
       forward_(setup.stream, channels_, cascade, Recursion::Direction::forwards),
       backward_(setup.stream, channels_, cascade, Recursion::Direction::backwards),
       digital_(setup.stream, setup.input.table),
@@ -51,7 +51,6 @@ bool ZeroPhase::retune(const Setup& setup, const Cascade& cascade, std::string_v
 
 void ZeroPhase::process(const Block& block, Output& output) {
   const std::size_t mirrored = padding_ + 1;
-  piece_ = std::max(piece_, block.frames());
   Block rest = block;
   if (!is_running_) {
     const std::size_t taken = std::min(mirrored - input_.frames(), block.frames());
@@ -63,7 +62,8 @@ void ZeroPhase::process(const Block& block, Output& output) {
   forwards(rest);
   input_.keep_last(mirrored - std::min(mirrored, rest.frames()));
   input_.append(rest.last(std::min(mirrored, rest.frames())));
-  if (filtered_.frames() >= margin_ + batch_) backwards(filtered_.frames() - margin_, output);
+  if (filtered_.frames() >= margin_ + batch_)
+    backwards(filtered_.frames() - margin_, std::max(piece_frames_, block.frames()), output);
 }
 
 void ZeroPhase::drain(Output& output) {
@@ -74,7 +74,7 @@ void ZeroPhase::drain(Output& output) {
   const Block made{padding_pool_.take<float>(padding * channels_), channels_, input_.all().end_frame()};
   edges_.after(input_.all(), made);
   forwards(made);
-  backwards(frames, output);
+  backwards(frames, piece_frames_, output);
   reset();
 }
 
@@ -100,7 +100,7 @@ void ZeroPhase::forwards(const Block& block) {
   digital_.restore(block, result);
 }
 
-void ZeroPhase::backwards(std::size_t frames, Output& output) {
+void ZeroPhase::backwards(std::size_t frames, std::size_t piece_frames, Output& output) {
   const Block held = filtered_.all();
   const Block result{results_.take<float>(held.samples.size()), channels_, held.first_frame};
   backward_.restart(Recursion::Start::steady);
@@ -108,7 +108,7 @@ void ZeroPhase::backwards(std::size_t frames, Output& output) {
   digital_.restore(held.first(frames), result.first(frames));
   filtered_.keep_last(held.frames() - frames);
   // Later stages get pieces that stay in the cache.
-  const std::size_t pieces = std::max<std::size_t>(frames / piece_, frames > 0 ? 1 : 0);
+  const std::size_t pieces = std::max<std::size_t>(frames / piece_frames, frames > 0 ? 1 : 0);
   for (std::size_t piece = 0; piece < pieces; ++piece) {
     const std::size_t first = frames * piece / pieces;
     output.put(result.part(first, frames * (piece + 1) / pieces - first));

@@ -32,10 +32,10 @@ class ZeroPhase {
  private:
   void start(std::size_t padding);
   void forwards(const Block& block);
-  /// Puts out the first `frames` of the queue.
-  void backwards(std::size_t frames, Output& output);
+  /// Puts out the first `frames` of the queue, in pieces of at least `piece_frames` where there are more.
+  void backwards(std::size_t frames, std::size_t piece_frames, Output& output);
 
-  std::size_t channels_, padding_, margin_, batch_, piece_;
+  std::size_t channels_, padding_, margin_, batch_, piece_frames_;
   Recursion forward_, backward_;
   DigitalBypass digital_;
   Edges edges_;

@@ -151,8 +151,9 @@ guint gst_dsp_context_get_threads(GstDspContext* context);
  * @context: a context
  *
  * What the device has done since it was opened, on all its streams. The fields are of type #guint64:
- * `uploads`, `uploaded-bytes`, `downloads`, `downloaded-bytes`, `launches` (of kernels), `allocations`,
- * `host-waits` (the host waited for the device) and `stream-waits` (one stream waited for another).
+ * `uploads`, `uploaded-bytes`, `downloads`, `downloaded-bytes`, `launches` (of kernels, which on a GPU also
+ * make short copies), `allocations`, `host-waits` (the host waited for the device) and `stream-waits` (one
+ * stream waited for another).
  *
  * Returns: (transfer full): the counts
  */

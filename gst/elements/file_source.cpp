@@ -59,7 +59,7 @@ struct FileSourceElement {
             number("channels", &Settings::channels, {0, limits::channels},
                    "Channels in a frame of a headerless file"),
             number("rate", &Settings::rate_hz, {0, G_MAXINT},
-                   "Sampling rate of a file that states none, in Hz"),
+                   "Sampling rate of a file that states none, in hertz"),
             choice("format", &Settings::format, sample_format_type(),
                    "The type of a headerless file's samples"),
             choice("layout", &Settings::layout, layouts, "The order of a headerless file's samples"),

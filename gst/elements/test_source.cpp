@@ -27,7 +27,7 @@ struct TestSourceElement {
     return join<Settings>(
         {
             number("channels", &Settings::channels, {1, limits::channels}, "Channels in a frame"),
-            number("rate", &Settings::rate_hz, {0, G_MAXINT}, "Sampling rate, in Hz"),
+            number("rate", &Settings::rate_hz, {0, G_MAXINT}, "Sampling rate, in hertz"),
             number("duration", &Settings::duration_s, {0, 1e9}, "Length of the recording, in seconds"),
             choice("wave", &Settings::wave, waves, "What the channels hold"),
             number("seed", &Settings::seed, {0, 0x1p53}, "The same seed gives the same recording"),

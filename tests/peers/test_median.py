@@ -27,7 +27,7 @@ def test_every_class_of_width_is_exact_with_ties(launch):
         recordings.npy(f"in{channels}", random.integers(-spread, spread, (1500, channels)))
         for channels, spread in ((2, 1 << 20), (19, 4))
     ]
-    cases = [(recording, width) for recording in streams for width in (1, 3, 7, 11, 25, 27, 65, 255)]
+    cases = [(recording, width) for recording in streams for width in (1, 3, 5, 7, 9, 11, 25, 27, 65, 255)]
     outputs = launch.signals(
         *(f"{recording.source} block-frames=1100 ! dspmedian width-frames={width}" for recording, width in cases)
     )

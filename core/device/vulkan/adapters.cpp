@@ -117,7 +117,8 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
                           .busy_lanes = multiprocessors(device, basic.deviceType) * busy_lanes_per_processor,
                           .allocation_bytes = std::min(addressable, memory),
                           .memory_bytes = memory,
-                          .block_bytes = is_software ? std::size_t{4} << 20 : gpu_block_bytes(memory)}},
+                          .block_bytes = is_software ? std::size_t{4} << 20 : gpu_block_bytes(memory),
+                          .thread_floats = 96}},
       .compute = *compute,
       .transfer = find_family(device, VK_QUEUE_TRANSFER_BIT, VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT)
                       .value_or(*compute),

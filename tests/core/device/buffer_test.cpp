@@ -2,6 +2,7 @@
 
 #include "core/device/pool.h"
 #include "core/error.h"
+#include "kernels/set_words.k"
 #include "tests/core/device/exercises.h"
 #include "tests/core/device/on_each_backend.h"
 
@@ -36,6 +37,21 @@ TEST_P(Buffers, AShortWriteLeavesTheRestAlone) {
   auto expected = counting(awkward);
   std::iota(expected.begin(), expected.begin() + 3, 70);
   EXPECT_TRUE(download(stream(), buffer) == expected);
+}
+
+TEST_P(Buffers, TheKernelOfShortCopiesAndFillsStaysWithinItsView) {
+  const Words from = upload(stream(), counting(2, 70)), to = upload(stream(), counting(7));
+  for (const std::uint32_t copies : {0U, 1U}) {
+    Launch launch(stream());
+    launch.run(Program(device(), kernels::set_words),
+               {.x = launch.in(from),
+                .y = launch.out(to.view(1 + 3 * copies, 2)),
+                .count = 2,
+                .copies = copies,
+                .filling = 9},
+               Grid::per_element(2));
+  }
+  EXPECT_THAT(download(stream(), to), ElementsAre(0, 9, 9, 3, 70, 71, 6));
 }
 
 TEST_P(Buffers, WritesKeepTheStreamsOrder) {
