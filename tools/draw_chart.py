@@ -1,5 +1,6 @@
-"""Draws docs/speed.png from the first table of stages in docs/performance.md."""
+"""Draws docs/speed.png, or the file that is named, from the first table of stages in docs/performance.md."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ def main() -> None:
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
-    figure.savefig(DOCS / "speed.png", dpi=100)
+    figure.savefig(sys.argv[1] if sys.argv[1:] else DOCS / "speed.png", dpi=100)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 Our time is the whole script's, with its start and its learning. The peer is handed what ours learned, and batches of
 60000 frames as floats in memory, on as many threads as there are cores; it writes nothing, and its first call
-is not timed. CatGT, where it is on the PATH, goes from file to file as we do, and is compared between the artefacts.
+is not timed. CatGT, where it is on the PATH, goes from file to file as we do. It is compared between the artefacts,
+on all channels, also those that it shifts wrongly.
 """
 
 import argparse

@@ -1,12 +1,16 @@
 """Runs the commands of the manual, page by page, and follows its links. tests/install runs those that build."""
 
+import os
 import re
 import signal
+import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 import recordings
 from pipelines import eventually
@@ -56,6 +60,21 @@ def test_the_commands_work(launch_on_cpu, lsl, page, monkeypatch):
             for running in reversed(endless):
                 running.process.send_signal(signal.SIGINT)
                 running.finish()
+
+
+def test_the_chart_shows_the_table_of_today(folder):
+    subprocess.run([sys.executable, ROOT / "tools/draw_chart.py", "chart.png"], check=True)
+    np.testing.assert_array_equal(imread("chart.png"), imread(ROOT / "docs/speed.png"))
+
+
+def test_a_benchmark_runs_and_agrees_with_its_peer(launch_on_cpu):
+    build = os.environ.get("DSP_BUILD_DIR") or pytest.skip("DSP_BUILD_DIR names no build tree")
+    run = launch_on_cpu(
+        "--no-build stages --backends=cpu --shapes=64x3000 --only=^mean.reference$",
+        program=[str(ROOT / "tests/bench/run")],
+        environment={"PATH": f"{Path(sys.executable).parent}:{build}/tests/bench:{os.environ['PATH']}"},
+    )
+    assert float(re.search(r"mean reference .*\| (\S+) \|$", run.stdout, re.MULTILINE)[1]) < 1e-5
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -23,6 +23,8 @@ def test_the_package_has_all_parts_and_runs_the_spike_chain_by_itself(launch_on_
     usr = Path("root/usr").resolve()
     for part in ["bin/gst-dsp-probe", "include/gstreamer-1.0/gst/dsp/dsp.h", "lib/*/pkgconfig/gstreamer-dsp-1.0.pc"]:
         assert list(usr.glob(part)), part
+    has_introspection = "GstDsp-1.0.typelib" in Path(build, "build.ninja").read_text("utf-8")
+    assert bool(list(usr.glob("lib/*/girepository-1.0/GstDsp-1.0.typelib"))) == has_introspection
 
     [plugin] = usr.glob("lib/*/gstreamer-1.0/libgstdsp.so")
     alone = {"GST_PLUGIN_PATH": str(plugin.parent), "GST_REGISTRY": str(usr / "registry.bin")}
