@@ -1,6 +1,7 @@
 // Finds the streams in a file or under a folder, and names them.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

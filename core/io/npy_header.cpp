@@ -1,6 +1,7 @@
 #include "core/io/npy_header.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <bit>

@@ -1,6 +1,7 @@
 #include "core/io/open_recording.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

@@ -1,6 +1,7 @@
 #include "core/io/parameter_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "core/io/sidecar.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

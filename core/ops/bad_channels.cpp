@@ -1,6 +1,7 @@
 #include "core/ops/bad_channels.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

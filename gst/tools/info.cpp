@@ -1,5 +1,6 @@
 // gst-dsp-info: prints the streams of a recording with their rates, lengths and channel tables.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>

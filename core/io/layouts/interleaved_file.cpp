@@ -1,6 +1,7 @@
 #include "core/io/layouts/interleaved_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/error.h"
 

@@ -1,6 +1,7 @@
 #include "core/io/live/lsl_feed.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "core/io/writers/npy_writer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace dsp {
 namespace {

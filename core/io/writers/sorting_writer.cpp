@@ -1,6 +1,7 @@
 #include "core/io/writers/sorting_writer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <numeric>

@@ -4,6 +4,7 @@
 #include "core/io/writers/spikeglx_header.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "gst/elements/base/junction.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "gst/elements/base/provenance.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
