@@ -27,6 +27,12 @@ class Columns {
     }
   }
 
+  /// A vector may straddle two lines.
+  HWY_INLINE void ask_for(auto signal, std::size_t offset) const {
+    prefetch(signal, origins_[0] + offset);
+    prefetch(signal, origins_[0] + offset + lanes - 1);
+  }
+
  private:
   [[nodiscard]] bool is_whole(std::size_t offset) const {
     return are_neighbours_ && origins_[0] + offset + lanes <= samples_;
@@ -35,6 +41,8 @@ class Columns {
   std::size_t origins_[lanes] = {}, samples_ = 0;
   bool are_neighbours_ = true;
 };
+
+inline constexpr std::size_t rows_ahead = 16;
 
 void move_rows(const FftEdgeArgs& a, uint strip, uint first, uint end) {
   constexpr std::size_t parts = strip_width / lanes;
@@ -50,6 +58,7 @@ void move_rows(const FftEdgeArgs& a, uint strip, uint first, uint end) {
   }
 
   const std::size_t apart = std::size_t{a.second} * a.strips.channels;
+  const std::size_t ahead = rows_ahead * a.strips.channels;
   for (uint row = first; row < end; ++row) {
     const bool is_used = row >= a.first_row && row < a.end_row;
     const std::size_t offset = std::size_t{row - a.first_row} * a.strips.channels;
@@ -57,12 +66,16 @@ void move_rows(const FftEdgeArgs& a, uint strip, uint first, uint end) {
       const std::size_t place = place_in(a.strips, strip, row) + part * lanes;
       if (a.task == fft_store_pairs) {
         if (!is_used) break;
+        columns[part].ask_for(a.y, offset + ahead);
+        columns[part].ask_for(a.y, offset + apart + ahead);
         columns[part].write(a.y, offset, load(a.x, place));
         columns[part].write(a.y, offset + apart, load(a.x, place + strip_width));
         continue;
       }
       Vector re = hn::Zero(floats), im = re;
+      if (is_used) columns[part].ask_for(a.x, offset + ahead);
       if (is_used && a.task == fft_load_pairs) {
+        columns[part].ask_for(a.x, offset + apart + ahead);
         re = columns[part].read(a.x, offset);
         im = columns[part].read(a.x, offset + apart);
       } else if (is_used) {

@@ -4,6 +4,10 @@ template <std::size_t bytes, class Lane>
 HWY_INLINE void store_low_bytes(BytesOut y, std::size_t index, const Lane (&values)[lanes],
                                 std::size_t count) {
   if (!y.holds(index * bytes, count * bytes)) return;
+  if (bytes == sizeof(Lane) && count == lanes) {
+    std::memcpy(y.address(index * bytes), values, sizeof values);
+    return;
+  }
   for (std::size_t lane = 0; lane < std::min(count, lanes); ++lane)
     std::memcpy(y.address((index + lane) * bytes), &values[lane], bytes);
 }
@@ -23,9 +27,17 @@ void to_integers(const FromFloatArgs& a, Frames samples) {
         clipped += lanes - hn::CountTrue(floats, hn::And(not_too_low, rounded < beyond));
         // 2^31 - 1 rounds up to 2^31 as a float, and the conversion then saturates.
         const Vector kept = hn::Min(hn::IfThenElse(not_too_low, rounded, lowest), beyond - splat(1));
-        std::int32_t counts[lanes] = {};
-        hn::StoreU(hn::ConvertTo(ints, kept), ints, counts);
-        store_low_bytes<bytes>(a.y, index, counts, count);
+        const auto counts = hn::BitCast(hn::RebindToUnsigned<Ints>(), hn::ConvertTo(ints, kept));
+        if constexpr (bytes == 2) {
+          const hn::Rebind<std::uint16_t, Ints> halves;
+          std::uint16_t values[lanes];
+          hn::StoreU(hn::TruncateTo(halves, counts), halves, values);
+          store_low_bytes<bytes>(a.y, index, values, count);
+        } else {
+          std::uint32_t values[lanes];
+          hn::StoreU(counts, hn::RebindToUnsigned<Ints>(), values);
+          store_low_bytes<bytes>(a.y, index, values, count);
+        }
       });
   if (clipped != 0) atomic_add(a.clipped, 0, clipped);
 }
