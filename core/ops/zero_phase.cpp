@@ -17,6 +17,12 @@ std::size_t batch_for(const Setup& setup, std::size_t margin, std::size_t paddin
   return std::max(margins * margin, padding + 1);
 }
 
+/// On a CPU, later stages get pieces that stay in the cache. On a GPU the further launches would cost more.
+std::size_t piece_frames_for(const Setup& setup) {
+  const DeviceInfo& device = setup.stream.device().info();
+  return device.is_asynchronous() ? SIZE_MAX : preferred_block_frames(setup.input.channels(), device.limits);
+}
+
 std::size_t checked_margin(const Setup& setup, const Cascade& cascade, std::string_view cause) {
   const auto margin = static_cast<std::size_t>(decay_frames(cascade.sections, start_error));
   check_held_frames(cause, 2 * static_cast<double>(margin), setup.input.channels());
@@ -30,7 +36,7 @@ ZeroPhase::ZeroPhase(const Setup& setup, const Cascade& cascade, std::size_t pad
       padding_(padding),
       margin_(checked_margin(setup, cascade, cause)),
       batch_(batch_for(setup, margin_, padding)),
-      piece_frames_(preferred_block_frames(channels_, setup.stream.device().limits())),
+      piece_frames_(piece_frames_for(setup)),
       forward_(setup.stream, channels_, cascade, Recursion::Direction::forwards),
       backward_(setup.stream, channels_, cascade, Recursion::Direction::backwards),
       digital_(setup.stream, setup.input.table),
@@ -107,7 +113,6 @@ void ZeroPhase::backwards(std::size_t frames, std::size_t piece_frames, Output& 
   backward_.run(held, result);
   digital_.restore(held.first(frames), result.first(frames));
   filtered_.keep_last(held.frames() - frames);
-  // Later stages get pieces that stay in the cache.
   const std::size_t pieces = std::max<std::size_t>(frames / piece_frames, frames > 0 ? 1 : 0);
   for (std::size_t piece = 0; piece < pieces; ++piece) {
     const std::size_t first = frames * piece / pieces;
