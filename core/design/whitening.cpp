@@ -55,8 +55,10 @@ void whiten(const Channels& members, const Channels& owners, const CovarianceOf&
   const Eigen::MatrixXd& directions = solver.eigenvectors();
   const double ridge = epsilon * lower.trace() / static_cast<double>(members.size());
   const double floor = least_share * solver.eigenvalues().maxCoeff();
-  const Eigen::VectorXd scales = solver.eigenvalues().unaryExpr(
-      [&](double variance) { return variance > floor ? 1 / std::sqrt(variance + ridge) : 0.0; });
+  // The ridge comes first: rounding decides the sign of a weak variance, and must not decide its weight.
+  const Eigen::VectorXd raised = solver.eigenvalues().cwiseMax(0).array() + ridge;
+  const Eigen::VectorXd scales =
+      raised.unaryExpr([&](double variance) { return variance > floor ? 1 / std::sqrt(variance) : 0.0; });
 
   for (Eigen::Index row = 0; row < size; ++row) {
     const std::uint32_t channel = members[live[row]];

@@ -42,6 +42,13 @@ def test_goes_by_index_without_positions(launch):
     check(launch, recording, recording.source, 2, [{"neighbours": 4}, {"neighbours": 32}, {"radius": 50}])
 
 
+def test_keeps_a_direction_that_was_silent_while_it_learned(launch):
+    noise = np.random.default_rng(0).normal(size=(3000, 4)).astype(np.float32)
+    noise[:1500, 1] = noise[:1500, 0]
+    recording = recordings.npy("in", noise)
+    check(launch, recording, recording.source, 1000 / recording.rate_hz, [{"epsilon": 0.01}])
+
+
 def test_leaves_analog_inputs_and_digital_words_out(launch):
     recording = recordings.nidq("mixed", recordings.spiking_counts(3000, 7), electrodes=4, analog=2)
     check(launch, recording, recording.source, 2, [{}])

@@ -76,6 +76,15 @@ TEST(Whitening, ADirectionWithoutVarianceGetsNoWeight) {
               is_near({2.0 / 3, -1.0 / 3, -1.0 / 3}));
 }
 
+TEST(Whitening, EpsilonAloneWeighsADirectionWhoseVarianceIsRounding) {
+  for (const double rounding : {-1e-8, 0.0, 1e-8}) {
+    const CovarianceOf alike = from({{1, 1 - rounding}, {1 - rounding, 1}});
+    const double sum = 1 / std::sqrt(2.25), difference = 1 / std::sqrt(0.25);
+    EXPECT_THAT(whitening_matrix(all_neighbours(ChannelTable(2)), alike, 0.25)[0].weights,
+                Pointwise(DoubleNear(1e-7), {(sum + difference) / 2, (sum - difference) / 2}));
+  }
+}
+
 TEST(Whitening, EqualNeighbourhoodsShareTheirWork) {
   std::atomic<int> calls = 0;
   const auto counted = [&](std::uint32_t a, std::uint32_t b) {
