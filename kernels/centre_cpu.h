@@ -147,6 +147,26 @@ HWY_INLINE void put_row(const CentreArgs& a, std::size_t row, float value) {
   });
 }
 
+/// Lays the centres out like the rows, so that vectors run straight across their ends.
+HWY_INLINE void subtract_from_short_rows(const CentreArgs& a, std::size_t first, std::size_t count,
+                                         Vector centres) {
+  float values[lanes], spread[(short_row + 1) * lanes];
+  hn::StoreU(centres, floats, values);
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    for (std::size_t column = 0; column < a.columns; column += lanes)
+      hn::StoreU(splat(values[lane]), floats, spread + lane * a.columns + column);
+  }
+  for (std::size_t column = 0; column < a.columns && a.counted != a.columns; ++column) {
+    if ((a.roles[column] & centre_changes) != 0) continue;
+    for (std::size_t lane = 0; lane < count; ++lane) spread[lane * a.columns + column] = 0;
+  }
+  const FloatsIn x = a.x.sub(first * a.columns);
+  const FloatsOut y = a.y.sub(first * a.columns);
+  for_each_vector(0, count * a.columns, [&](std::size_t index, auto size) HWY_ATTR {
+    store(y, index, load(x, index, size) - hn::LoadU(floats, spread + index), size);
+  });
+}
+
 void short_rows(const CentreArgs& a, std::size_t first, std::size_t count) {
   Vector sorted[short_row], sum = hn::Zero(floats);
   float values[lanes] = {};
@@ -161,12 +181,11 @@ void short_rows(const CentreArgs& a, std::size_t first, std::size_t count) {
     }
     sorted[size++] = moving;
   }
-  if (a.is_mean != 0) {
-    hn::StoreU(sum / splat(static_cast<float>(size)), floats, values);
-  } else {
-    hn::StoreU(VALUE_AT(a.rank, splat, sorted[a.rank.place - 1], sorted[a.rank.place]), floats, values);
-  }
-  for (std::size_t lane = 0; lane < count; ++lane) put_row(a, first + lane, values[lane]);
+  const Vector centres = a.is_mean != 0
+                             ? sum / splat(static_cast<float>(size))
+                             : VALUE_AT(a.rank, splat, sorted[a.rank.place - 1], sorted[a.rank.place]);
+  if (a.subtracts == 0) return store(a.y, first, centres, count);
+  subtract_from_short_rows(a, first, count, centres);
 }
 
 void run(const CentreArgs& a, const Tile& tile) {
