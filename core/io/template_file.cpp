@@ -22,12 +22,14 @@ Parameters load_unit_array(const files::path& path) {
   return file;
 }
 
-std::optional<Parameters> load_if_there(const files::path& path, std::size_t size = 0) {
+/// Never an empty array.
+std::optional<Parameters> load_if_there(const files::path& path, std::optional<std::size_t> size = {}) {
   if (!files::exists(path)) return std::nullopt;
   Parameters file = load_parameters("", path);
-  if (size != 0 && file.values.size() != size)
+  if (file.values.empty()) fail(Fault::format, "{} holds no numbers; sort or export again", path.string());
+  if (size && file.values.size() != *size)
     fail(Fault::format, "{} is {}, but the files beside it call for {} numbers", path.string(),
-         describe_shape(file.shape), size);
+         describe_shape(file.shape), *size);
   return file;
 }
 
@@ -54,7 +56,7 @@ void spread_over_channels(const files::path& folder, Parameters& templates) {
   if (!map) return;
   const std::size_t width = map->values.size();
   if (std::ranges::max(lists->values) >= static_cast<double>(width) ||
-      units * frames > limits::held_bytes / sizeof(double) / std::max<std::size_t>(width, 1))
+      units * frames > limits::held_bytes / sizeof(double) / width)
     fail(Fault::format, "template_ind.npy in {} does not fit the {} channels of channel_map.npy",
          folder.string(), width);
   Parameters spread{{units, frames, width}, std::vector<double>(units * frames * width)};

@@ -21,7 +21,17 @@ def alone(reader, *files):
     return [f"{reader}:{file}:{file}" for file in files]
 
 
-KILOSORT_FILES = ["params.py", "templates.npy", "amplitudes.npy", "spike_templates.npy", "channel_map.npy"]
+SORTED_ARRAYS = {
+    "templates": np.ones((2, 5, 4), "f4"),
+    "template_ind": np.array([[0, 1, 2, 3], [3, 2, -1, -1]]),
+    "amplitudes": np.ones(3),
+    "spike_templates": np.array([0, 1, 1]),
+    "spike_clusters": np.array([0, 1, 1]),
+    "channel_map": np.arange(4),
+    "channel_positions": np.zeros((4, 2)),
+    "whitening_mat_inv": np.eye(4),
+}
+KILOSORT_FILES = ["params.py", *(f"{name}.npy" for name in SORTED_ARRAYS)]
 # Each target is the reader, the file that is changed, and what is opened.
 PARSERS = {
     "spikeglx": [
@@ -81,14 +91,7 @@ def write_seeds():
     os.mkdir("sorted")
     for name, text in TEXTS.items():
         Path(name).write_text(text)
-    arrays = {
-        "numbers": np.eye(3),
-        "sorted/templates": np.ones((2, 5, 4), "f4"),
-        "sorted/amplitudes": np.ones(3),
-        "sorted/spike_templates": np.array([0, 1, 1]),
-        "sorted/channel_map": np.arange(4),
-        "sorted/whitening_mat_inv": np.eye(4),
-    }
+    arrays = {"numbers": np.eye(3)} | {f"sorted/{name}": array for name, array in SORTED_ARRAYS.items()}
     for name, array in arrays.items():
         np.save(name, array)
     probe = probeinterface.generate_linear_probe(4)

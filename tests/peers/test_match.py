@@ -175,6 +175,14 @@ def test_templates_that_would_land_on_shifted_channels_are_refused(launch_on_cpu
     assert "has channel AP4 at another depth" in error
 
 
+@pytest.mark.parametrize("name", ["amplitudes", "spike_templates", "channel_map", "whitening_mat_inv"])
+def test_an_empty_array_in_a_sorters_folder_is_refused(launch_on_cpu, name):
+    write_sorter_folder(templates_for(16), list(range(16)), True)
+    np.save(f"sorted/{name}.npy", np.zeros(0))
+    error = launch_on_cpu.refusal(f"{recordings.spiking(16, 100).source} ! dspmatch templates-file=sorted")
+    assert f"{name}.npy holds no numbers" in error
+
+
 @pytest.mark.parametrize(
     ("stages", "cause"),
     [
