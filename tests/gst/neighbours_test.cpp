@@ -125,7 +125,9 @@ TEST_P(Neighbours, WavencAndFilesinkWriteWhatWasComputed) {
 }
 
 TEST_P(Neighbours, WavencMayFollowAnElementThatHoldsFramesBack) {
-  run("{tone} ! {stereo} ! dspwhiten calibration=0.25 ! wavenc ! filesink name=end location={dir}/out.wav");
+  // The tone's channels are equal, which whitening warns of at its default epsilon.
+  run("{tone} ! {stereo} ! dspwhiten calibration=0.25 epsilon=0.01 ! wavenc ! "
+      "filesink name=end location={dir}/out.wav");
   EXPECT_EQ(run("filesrc location={dir}/out.wav ! wavparse ! fakesink name=end").values<float>().size(),
             8000);
 }
