@@ -27,7 +27,7 @@ void to_integers(const FromFloatArgs& a, Frames samples) {
         clipped += lanes - hn::CountTrue(floats, hn::And(not_too_low, rounded < beyond));
         // 2^31 - 1 rounds up to 2^31 as a float, and the conversion then saturates.
         const Vector kept = hn::Min(hn::IfThenElse(not_too_low, rounded, lowest), beyond - splat(1));
-        const auto counts = hn::BitCast(hn::RebindToUnsigned<Ints>(), hn::ConvertTo(ints, kept));
+        const auto counts = hn::BitCast(words, hn::ConvertTo(ints, kept));
         if constexpr (bytes == 2) {
           const hn::Rebind<std::uint16_t, Ints> halves;
           std::uint16_t values[lanes];
@@ -35,7 +35,7 @@ void to_integers(const FromFloatArgs& a, Frames samples) {
           store_low_bytes<bytes>(a.y, index, values, count);
         } else {
           std::uint32_t values[lanes];
-          hn::StoreU(counts, hn::RebindToUnsigned<Ints>(), values);
+          hn::StoreU(counts, words, values);
           store_low_bytes<bytes>(a.y, index, values, count);
         }
       });
