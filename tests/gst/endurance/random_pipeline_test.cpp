@@ -8,7 +8,7 @@
 #include "tests/gst/endurance/length.h"
 #include "tests/gst/endurance/random_plan.h"
 #include "tests/gst/endurance/turnstile.h"
-#include "tests/gst/rig/on_each_context.h"
+#include "tests/gst/rig/in_folder.h"
 
 namespace dsp::gst::test {
 namespace {
@@ -57,6 +57,10 @@ struct Twins {
       EXPECT_EQ(main.bytes().size(), twin.bytes().size());
     }
     if (stage.scale == RandomStage::Scale::undefined) return 0;
+    if (stage.scale == RandomStage::Scale::exact) {
+      EXPECT_TRUE(!has_ended || (main.bytes() == input.bytes() && twin.bytes() == input.bytes()));
+      return 0;
+    }
     if (!main.holds_events()) return expect_close("samples", main.values<float>(), twin.values<float>());
     std::size_t compared = 0;
     for (const EventLayout::Field& field : EventLayout(main.fields).fields) {
@@ -81,9 +85,10 @@ struct Twins {
 std::string with_twins(const RandomPlan& plan, const char* main, const char* twin) {
   std::string line = fmt::format("{} name=source ! {}", plan.source, main);
   for (std::size_t index = 0; index < plan.stages.size(); ++index) {
-    line +=
-        fmt::format(" ! tee name=tee{0}  tee{0}. ! {1} ! {2} name=twin{0} ! {3}  tee{0}. ! {2} name=main{0}",
-                    index, twin, plan.stages[index].line, discard);
+    const RandomStage& stage = plan.stages[index];
+    line += fmt::format(" ! tee name=tee{0}  tee{0}. ! {1} ! {2} ! {3}  tee{0}. ! {4}", index, twin,
+                        stage.named(fmt::format("twin{}", index)), discard,
+                        stage.named(fmt::format("main{}", index)));
   }
   return fmt::format("{} ! {}", line, discard);
 }
@@ -91,19 +96,21 @@ std::string with_twins(const RandomPlan& plan, const char* main, const char* twi
 std::string without_twins(const RandomPlan& plan, const char* context) {
   std::string line = fmt::format("{} ! {}", plan.source, context);
   for (std::size_t index = 0; index < plan.stages.size(); ++index)
-    line += fmt::format(" ! {} name=stage{}", plan.stages[index].line, index);
+    line += " ! " + plan.stages[index].named(fmt::format("stage{}", index));
   return fmt::format("{} ! {}", line, discard);
 }
 
-void cause(const Incident& incident, const RandomPlan& plan, Pipeline& pipeline, Turnstile& turnstile,
+/// A change also goes into the plan, since an element that has yet to start may refuse it.
+void cause(const Incident& incident, RandomPlan& plan, Pipeline& pipeline, Turnstile& turnstile,
            std::int64_t until_next) {
   using Kind = Incident::Kind;
-  const RandomStage& stage = plan.stages[incident.stage];
+  RandomStage& stage = plan.stages[incident.stage];
   if (incident.kind == Kind::change && !stage.live_property.empty()) {
     for (const char* side : {"main", "twin"}) {
       gst_util_set_object_arg(G_OBJECT(pipeline[side + std::to_string(incident.stage)]),
                               stage.live_property.c_str(), stage.live_value.c_str());
     }
+    stage.line += fmt::format(" {}={}", stage.live_property, stage.live_value);
   }
   if (incident.kind == Kind::pause) gst_element_set_state(pipeline.get(), GST_STATE_PAUSED);
   turnstile.pass(until_next, incident.kind == Kind::seek || incident.kind == Kind::restart);
@@ -115,10 +122,10 @@ void cause(const Incident& incident, const RandomPlan& plan, Pipeline& pipeline,
   gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
 }
 
-class RandomPipelines : public OnEachContext {
+class RandomPipelines : public InFolder {
  protected:
   void try_seed(std::uint32_t seed) {
-    const RandomPlan plan(seed);
+    RandomPlan plan(seed, scratch / "");
     const std::string line =
         seed % 2 == 0 ? with_twins(plan, on_gpu, on_cpu) : with_twins(plan, on_cpu, on_gpu);
     SCOPED_TRACE(fmt::format("DSP_SEED={}: {}", seed, without_twins(plan, on_gpu)));

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 #include <random>
 #include <utility>
+
+#include "core/io/parameter_file.h"
 
 namespace dsp::gst::test {
 namespace {
@@ -16,7 +19,7 @@ using Scale = RandomStage::Scale;
 /// order is fixed, so that a seed means the same to every compiler.
 class Planner {
  public:
-  explicit Planner(std::uint32_t seed) : random_(seed) {}
+  Planner(std::uint32_t seed, std::filesystem::path folder) : random_(seed), folder_(std::move(folder)) {}
 
   int between(int least, int most) { return least + static_cast<int>(random_() % (most - least + 1)); }
 
@@ -31,7 +34,8 @@ class Planner {
 
   [[nodiscard]] bool can_go_on() const { return channels_ <= 1000; }
 
-  RandomStage stage() {
+  RandomStage stage(bool is_first) {
+    if (between(0, 15) == 0) return {"dsppay interval=" + seconds(1, 1000) + " ! dspdepay", Scale::exact};
     if (medium_ == Medium::waveforms && between(0, 2) > 0) {
       if (between(0, 1) == 0) return {"dsplocalize weight=" + any({"peak-to-peak", "energy"})};
       return {joined({"dspfeatures components=2", learning()}), Scale::undefined};
@@ -39,7 +43,7 @@ class Planner {
     if (std::exchange(medium_, Medium::signal) != Medium::signal)
       return {"dspbin" + windows(), Scale::output};
     const int family = between(0, 9);
-    return family < 4 ? filter() : family < 7 ? mixer() : family < 8 ? measure() : detector();
+    return family < 4 ? filter() : family < 7 ? mixer() : family < 8 ? measure() : detector(is_first);
   }
 
  private:
@@ -65,6 +69,25 @@ class Planner {
     std::string line = joined({" window=", seconds(8, 100), " hop=", seconds(hop, hop)});
     rate_hz_ /= hop;
     return line;
+  }
+  /// A file in which each unit is a trough on one channel, and half as deep on the next.
+  std::string templates(int units) {
+    const int frames = between(5, 40);
+    Parameters shapes{{static_cast<std::size_t>(units), static_cast<std::size_t>(frames),
+                       static_cast<std::size_t>(channels_)},
+                      std::vector<double>(static_cast<std::size_t>(units) * frames * channels_)};
+    for (int unit = 0; unit < units; ++unit) {
+      const int channel = between(0, channels_ - 1), depth = between(20, 200), width = between(1, 4);
+      for (int frame = 0; frame < frames; ++frame) {
+        const double value = -depth * std::exp(-std::pow((frame - frames / 3.0) / width, 2));
+        const int row = (unit * frames + frame) * channels_;
+        shapes.values[row + channel] += value;
+        shapes.values[row + (channel + 1) % channels_] += value / 2;
+      }
+    }
+    const auto path = folder_ / fmt::format("templates{}.npy", files_++);
+    save_parameters({"", path, true, std::make_shared<OwnFiles>()}, shapes);
+    return path.string();
   }
 
   RandomStage filter() {
@@ -100,7 +123,7 @@ class Planner {
   }
 
   RandomStage mixer() {
-    switch (between(0, 8)) {
+    switch (between(0, 9)) {
       case 0:
       case 1:
         return {"dspreference scope=" + any({"global", "group", "adc", "local"}), Scale::input_or_output,
@@ -124,6 +147,10 @@ class Planner {
         return {
             joined({any({"dsppca", "dspica iterations=3"}), " components=", whole(channels_), learning()}),
             Scale::undefined};
+      case 8:
+        channels_ *= 2;
+        return {joined({"tee name={0}fork  {0}fork. ! ", any({"dspmedian", "dspblock block-frames=300"}),
+                        " ! {0}.sink_1  {0}fork. ! {0}.sink_0  dspmerge"})};
       default:
         return {any({"dspinterpolate", "dspdestripe corner=0.1 window=" + seconds(0, 100),
                      "dspbadchannels bad=0", "dspmath operation=zscore" + learning(), "dspupload"})};
@@ -144,9 +171,9 @@ class Planner {
     }
   }
 
-  RandomStage detector() {
+  RandomStage detector(bool is_first) {
     medium_ = Medium::events;
-    switch (between(0, 3)) {
+    switch (between(0, 4)) {
       case 0:
         return {joined({"dspcrossings level=", whole(between(-20, 20)),
                         " direction=", any({"rising", "falling", "both"}), " emit=", any({"onset", "end"}),
@@ -154,6 +181,12 @@ class Planner {
       case 1:
         return {joined({"dsppeaks prominence=", whole(between(1, 50)), " distance=", seconds(0, 20),
                         " window=", seconds(20, 200)})};
+      case 2:
+        // A stage before it can make flat stretches, on which a template fits many frames equally well.
+        if (between(0, 1) == 0 || !is_first) medium_ = Medium::signal;
+        return {joined({"dspmatch threshold=3 templates-file=", templates(between(1, 12)),
+                        " emit=", medium_ == Medium::signal ? "residual" : "events", learning()}),
+                is_first ? Scale::input_or_output : Scale::undefined, "threshold", whole(between(2, 5))};
       default:
         if (between(0, 1) == 0) medium_ = Medium::waveforms;
         return {joined({"dspdetect threshold=3 sign=", any({"negative", "positive", "both"}),
@@ -166,6 +199,8 @@ class Planner {
   }
 
   std::mt19937 random_;
+  std::filesystem::path folder_;
+  int files_ = 0;
   Medium medium_ = Medium::signal;
   int channels_ = 0;
   double rate_hz_ = 0;
@@ -173,12 +208,16 @@ class Planner {
 
 }  // namespace
 
-RandomPlan::RandomPlan(std::uint32_t seed) {
-  Planner planner(seed);
+std::string RandomStage::named(const std::string& name) const {
+  return fmt::format(fmt::runtime(line + " name={0}"), name);
+}
+
+RandomPlan::RandomPlan(std::uint32_t seed, const std::filesystem::path& folder) {
+  Planner planner(seed, folder);
   const int frames = planner.between(0, 9) == 0 ? planner.between(0, 30) : planner.between(500, 4000);
   source = planner.source(frames);
   for (int left = planner.between(1, 5); left > 0 && planner.can_go_on(); --left)
-    stages.push_back(planner.stage());
+    stages.push_back(planner.stage(stages.empty()));
   for (int left = planner.between(0, 5); left > 0; --left) {
     incidents.push_back({static_cast<Incident::Kind>(planner.between(0, 3)),
                          planner.between(0, frames * 2 / 3), planner.between(0, frames / 2),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,13 @@ namespace dsp::gst::test {
 
 struct RandomStage {
   /// What its error is relative to. What noise leaves undefined, such as principal axes, has no values to
-  /// compare.
-  enum class Scale { input_or_output, output, undefined };
+  /// compare; what only carries its input has no error.
+  enum class Scale { input_or_output, output, undefined, exact };
 
-  /// In gst-launch's syntax.
+  /// In gst-launch's syntax, with that name on its last element.
+  [[nodiscard]] std::string named(const std::string& name) const;
+
+  /// `{0}` stands for the name.
   std::string line;
   Scale scale = Scale::input_or_output;
   /// A property that may change while playing, and a value for it.
@@ -32,8 +36,8 @@ struct Incident {
 };
 
 struct RandomPlan {
-  /// Most plans can run; some ask for what an element must refuse.
-  explicit RandomPlan(std::uint32_t seed);
+  /// Most plans can run; some ask for what an element must refuse. Parameter files go into `folder`.
+  RandomPlan(std::uint32_t seed, const std::filesystem::path& folder);
 
   std::string source;
   std::vector<RandomStage> stages;
