@@ -33,8 +33,10 @@ def time_ours(backend, name):
     return time.perf_counter() - start
 
 
-def run_catgt(counts, rate_hz):
-    """Its time, and its difference from ours."""
+def run_catgt(_name, counts, rate_hz):
+    """Its time, and its difference from ours; None if it is not installed."""
+    if not shutil.which("CatGT"):
+        return None
     start = time.perf_counter()
     theirs, _ = recipe_peers.catgt_itself("faulty")
     taken_s = time.perf_counter() - start
@@ -44,8 +46,10 @@ def run_catgt(counts, rate_hz):
 
 
 def run_package(name, counts, rate_hz):
-    """Its time, and its difference from ours."""
-    peer, learned, _ = recipe_peers.RECIPES[name]
+    """Its time, and its difference from ours; None if it is not installed."""
+    peer, learned, package = recipe_peers.RECIPES[name]
+    if not importlib.util.find_spec(package):
+        return None
     given, ours = np.load(f"out.npy.{learned}.npy"), np.load("out.npy", mmap_mode="r")
     peer(faulty_probe.described(counts[:9000], rate_hz), given)
     taken_s, differences = 0, []
@@ -65,9 +69,10 @@ def run_package(name, counts, rate_hz):
 
 
 def peer_cells(name, counts, rate_hz, ours_s):
-    if not (shutil.which("CatGT") if name == "catgt" else importlib.util.find_spec(recipe_peers.RECIPES[name][2])):
+    run = run_package if name in recipe_peers.RECIPES else run_catgt
+    if not (result := run(name, counts, rate_hz)):
         return []
-    taken_s, difference = run_catgt(counts, rate_hz) if name == "catgt" else run_package(name, counts, rate_hz)
+    taken_s, difference = result
     return [f"{len(counts) / rate_hz / taken_s:.2f}", f"{taken_s / ours_s:.1f}", difference]
 
 
