@@ -33,7 +33,7 @@ def time_ours(backend, name):
     return time.perf_counter() - start
 
 
-def run_catgt(_name, counts, rate_hz):
+def run_catgt(counts, rate_hz):
     """Its time, and its difference from ours; None if it is not installed."""
     if not shutil.which("CatGT"):
         return None
@@ -69,8 +69,8 @@ def run_package(name, counts, rate_hz):
 
 
 def peer_cells(name, counts, rate_hz, ours_s):
-    run = run_package if name in recipe_peers.RECIPES else run_catgt
-    if not (result := run(name, counts, rate_hz)):
+    result = run_catgt(counts, rate_hz) if name == "catgt" else run_package(name, counts, rate_hz)
+    if not result:
         return []
     taken_s, difference = result
     return [f"{len(counts) / rate_hz / taken_s:.2f}", f"{taken_s / ours_s:.1f}", difference]
