@@ -6,18 +6,40 @@ struct Packed24 {
   explicit operator float() const { return static_cast<float>(high * 65536 + middle * 256 + low); }
 };
 
+/// Stored samples need not be aligned.
 template <class Sample>
-HWY_INLINE Vector load_counts(BytesIn x, std::size_t index, std::size_t count) {
-  // Stored samples need not be aligned; for a whole vector this copy compiles to one load.
-  Sample samples[lanes] = {};
+HWY_INLINE void copy_samples(BytesIn x, std::size_t index, std::size_t count, Sample* samples) {
   if (x.holds(index * sizeof(Sample), count * sizeof(Sample))) {
     std::memcpy(samples, x.address(index * sizeof(Sample)), count * sizeof(Sample));
   }
-  if constexpr (std::is_integral_v<Sample> && sizeof(Sample) < sizeof(float)) {
-    return hn::ConvertTo(floats, hn::PromoteTo(ints, hn::LoadU(hn::Rebind<Sample, Floats>(), samples)));
+}
+
+/// A whole vector is loaded as bytes: compilers copy in halves, and reading those back as one stalls.
+template <class Sample>
+HWY_INLINE auto load_samples(BytesIn x, std::size_t index, std::size_t count) {
+  const hn::Rebind<Sample, Floats> tag;
+#if HWY_TARGET != HWY_SCALAR
+  if (count == lanes && x.holds(index * sizeof(Sample), lanes * sizeof(Sample))) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(x.address(index * sizeof(Sample)));
+    return hn::BitCast(tag, hn::LoadU(hn::Repartition<std::uint8_t, decltype(tag)>(), bytes));
+  }
+#endif
+  Sample samples[lanes] = {};
+  copy_samples(x, index, count, samples);
+  return hn::LoadU(tag, samples);
+}
+
+template <class Sample>
+HWY_INLINE Vector load_counts(BytesIn x, std::size_t index, std::size_t count) {
+  if constexpr (std::is_same_v<Sample, float>) {
+    return load_samples<Sample>(x, index, count);
   } else if constexpr (std::is_same_v<Sample, std::int32_t>) {
-    return hn::ConvertTo(floats, hn::LoadU(ints, samples));
+    return hn::ConvertTo(floats, load_samples<Sample>(x, index, count));
+  } else if constexpr (std::is_integral_v<Sample>) {
+    return hn::ConvertTo(floats, hn::PromoteTo(ints, load_samples<Sample>(x, index, count)));
   } else {
+    Sample samples[lanes] = {};
+    copy_samples(x, index, count, samples);
     float converted[lanes];
     for (std::size_t lane = 0; lane < lanes; ++lane) converted[lane] = static_cast<float>(samples[lane]);
     return hn::LoadU(floats, converted);
