@@ -23,3 +23,5 @@ class Case(NamedTuple):
     peer: Callable | None = None
     # Whether that call returns the stage's output, give or take the ends.
     is_comparable: bool = True
+    # Like `peer`, but takes PyTorch and its tensor.
+    in_torch: Callable | None = None

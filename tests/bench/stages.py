@@ -1,7 +1,8 @@
 """Times each stage on one block that is already in place, beside a plain copy and its peer.
 
-The peer is NumPy or SciPy on the CPU and CuPy on a GPU, in float32, on whichever of the two memory orders suits it
-better. The difference is the largest between our output and the peer's, away from the ends, relative to the peak.
+The peer is NumPy or SciPy on the CPU, and CuPy and PyTorch on a GPU, in float32, on whichever of the two memory orders
+suits it better. The difference is the largest between our output and the peer's, away from the ends, relative to the
+peak.
 """
 
 import argparse
@@ -9,7 +10,6 @@ import functools
 import importlib
 import re
 import tempfile
-import time
 from contextlib import chdir
 from pathlib import Path
 
@@ -18,7 +18,7 @@ import numpy as np
 import recordings
 from pipelines import Launcher
 from report import print_header, print_host, print_row, usable_backends
-from stage_case import Libraries
+from stage_peers import peers_of, time_peer
 
 LOCATION = "bench_g0_t0.imec0.ap.bin"
 
@@ -38,33 +38,6 @@ def all_cases(channels):
     return [case for group in groups for case in importlib.import_module(f"cases.{group}").cases(channels)]
 
 
-def peer_libraries(backend):
-    names = ("numpy", "scipy") if backend == "cpu" else ("cupy", "cupyx.scipy")
-    try:
-        modules = map(importlib.import_module, [names[0], f"{names[1]}.signal", f"{names[1]}.ndimage"])
-        return Libraries("SciPy" if backend == "cpu" else "CuPy", *modules)
-    except ImportError:
-        return None
-
-
-def time_call(lib, call):
-    """The best of several calls after a first one, or a lone call that takes seconds; and what it returned."""
-    times = []
-    while len(times) < 8 and (sum(times) < 1 or (lib.name == "CuPy" and len(times) < 2)):
-        start = time.perf_counter()
-        result = call()
-        if lib.name == "CuPy":
-            lib.np.cuda.Device().synchronize()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
-def time_peer(lib, case, samples):
-    timings = [time_call(lib, case.peer(lib, lib.np.asarray(samples, order=order))) for order in "CF"]
-    seconds, result = min(timings, key=lambda timing: timing[0])
-    return seconds, result.get() if hasattr(result, "get") else result
-
-
 def difference(ours, theirs):
     frames = min(len(ours), len(theirs))
     middle, theirs = slice(frames // 4, frames - frames // 4), theirs.reshape(len(theirs), -1)
@@ -80,9 +53,11 @@ def write_outputs(launch, source, cases):
     return files
 
 
-def peer_cells(lib, case, samples, seconds, output):
+def peer_cells(peer, case, samples, seconds, output):
+    if not peer.prepare(case):
+        return ["", "", ""]
     try:
-        peer_s, theirs = time_peer(lib, case, samples)
+        peer_s, theirs = time_peer(peer, case, samples)
     except (AttributeError, NotImplementedError, MemoryError) as lack:
         return [type(lack).__name__, "", ""]
     apart = f"{difference(np.load(output, mmap_mode='r'), theirs):.0e}" if output else ""
@@ -90,13 +65,15 @@ def peer_cells(lib, case, samples, seconds, output):
 
 
 def benchmark(backend, cases, block, has_peer):
-    launch, lib = Launcher(backend), peer_libraries(backend) if has_peer else None
+    launch, peers = Launcher(backend), peers_of(backend) if has_peer else []
     source, samples = block
     run = launch(program=["bench-stages", source, *(case.stage for case in cases)])
     device, _, copy_s, *results = run.stdout.splitlines()
     copy_s = float(copy_s)
     title = "{}, {}, {} x {}".format(backend, device, *reversed(samples.shape))
-    print_header(title, "µs", "Copies", *([f"{lib.name}, µs", "Times as fast", "Difference"] if lib else []))
+    print_header(
+        title, "µs", "Copies", *(cell for peer in peers for cell in (f"{peer.name}, µs", "Times as fast", "Difference"))
+    )
     print_row("copy", f"{copy_s * 1e6:.0f}", "1.00")
     timed = []
     for case, result in zip(cases, results, strict=True):
@@ -104,10 +81,10 @@ def benchmark(backend, cases, block, has_peer):
             timed.append((case, float(result)))
         else:
             print_row(case.name, result)
-    outputs = write_outputs(launch, source, [case for case, _ in timed if lib and case.peer and case.is_comparable])
+    outputs = write_outputs(launch, source, [case for case, _ in timed if peers and case.peer and case.is_comparable])
     for case, seconds in timed:
-        peer = peer_cells(lib, case, samples, seconds, outputs.get(case.name)) if lib and case.peer else []
-        print_row(case.name, f"{seconds * 1e6:.0f}", f"{seconds / copy_s:.2f}", *peer)
+        cells = [cell for peer in peers for cell in peer_cells(peer, case, samples, seconds, outputs.get(case.name))]
+        print_row(case.name, f"{seconds * 1e6:.0f}", f"{seconds / copy_s:.2f}", *cells)
 
 
 def main():

@@ -38,6 +38,22 @@ def resampling(up, down):
     return lambda lib, x: lambda: lib.signal.resample_poly(x, up, down)
 
 
+def convolving_in_torch(taps, before, stride=1):
+    def prepare(torch, x):
+        weights = x.new_tensor(taps[::-1].copy()).repeat(x.shape[1], 1, 1)
+        return lambda: torch.conv1d(x.T, weights, stride=stride, padding=before, groups=x.shape[1]).T
+
+    return prepare
+
+
+def running_median_in_torch(width):
+    def prepare(torch, x):
+        padded = torch.nn.functional.pad(x, (0, 0, width // 2, width // 2))
+        return lambda: padded.unfold(0, width, 1).median(2).values
+
+    return prepare
+
+
 def delaying(channels):
     def prepare(lib, x):
         size = 1 << len(x).bit_length()
@@ -57,14 +73,31 @@ def cases(channels):
         Case("elliptic, order 8", "dspiir design=ellip order=8 lowpass=3000", recursive(elliptic)),
         Case("3 notches", "dspiir notch=1000 harmonics=3", recursive(notches)),
         *(
-            Case(f"FIR, {count} taps", f"dspfir lowpass=3000 taps={count}", convolving(count))
+            Case(
+                f"FIR, {count} taps",
+                f"dspfir lowpass=3000 taps={count}",
+                convolving(count),
+                in_torch=convolving_in_torch(signal.firwin(count, 3000, fs=RATE_HZ), count - 1)
+                if count < 1000
+                else None,
+            )
             for count in (63, 256, 4096)
         ),
         *(
-            Case(f"running median of {width}", f"dspmedian width-frames={width}", running_median(width))
+            Case(
+                f"running median of {width}",
+                f"dspmedian width-frames={width}",
+                running_median(width),
+                in_torch=running_median_in_torch(width) if width < 100 else None,
+            )
             for width in (9, 63, 255)
         ),
-        Case("resample by 1/3", "dspresample down=3", resampling(1, 3)),
+        Case(
+            "resample by 1/3",
+            "dspresample down=3",
+            resampling(1, 3),
+            in_torch=convolving_in_torch(signal.firwin(61, 1 / 3, window=("kaiser", 5)), 30, 3),
+        ),
         Case("resample by 160/147", "dspresample up=160 down=147", resampling(160, 147)),
         Case("delays", "dspphaseshift delays-file=delays.npy", delaying(channels), is_comparable=False),
         Case("scale", "dspmath factor=2 offset=1", lambda lib, x: lambda: x * 2 + 1),
