@@ -115,7 +115,7 @@ class Input {
   [[nodiscard]] double time(Stream& stream, const std::function<void()>& work) const {
     const DeviceInfo& device = stream.device().info();
     const bool is_gpu = device.is_asynchronous() && !device.is_software;
-    return seconds_per_call(stream, is_gpu ? 30 : static_cast<int>(divide_up(20'000'000, words())), work);
+    return seconds_per_call(stream, is_gpu ? 200 : static_cast<int>(divide_up(20'000'000, words())), work);
   }
 
   GstDspContext* context_;
