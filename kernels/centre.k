@@ -1,8 +1,8 @@
 // An exact rank such as the median, or the mean, of each row of a matrix: put out, or subtracted from the
 // row.
 //
-// With VARIANT keys a lane, one plane holds a row in registers; in variant 0 a group reads a row of any
-// length again for each bit.
+// With VARIANT values a lane, one plane holds a row in registers; in variant 0 a group reads a row of any
+// length again for each guess.
 #ifndef DSP_KERNELS_CENTRE_K
 #define DSP_KERNELS_CENTRE_K
 #include "kernels/middle.h"
@@ -30,23 +30,24 @@ DSP_KERNEL(centre, CentreArgs, 0)
 
 #ifdef DEVICE_CODE
 #define HAS_ROLE(column, role) (a.counted == a.columns || (get(a.roles, column) & role) != 0u)
-#define KEY_AT(column) \
-  ((column) < a.columns && HAS_ROLE(column, centre_counts) ? key_of(get(a.x, start + (column))) : LEFT_OUT)
+#define VALUE_IN(column) \
+  ((column) < a.columns && HAS_ROLE(column, centre_counts) ? get(a.x, start + (column)) : LEFT_OUT)
 
 #if VARIANT != 0
-#define FOR_EACH_KEY(statement)                      \
+#define IS_INSIDE(k) (int((k) * PLANE) < room)
+#define FOR_EACH_VALUE(statement)                    \
   UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) { \
-    uint key = keys[k];                              \
+    float value = entering[k];                       \
     statement;                                       \
   }
 #define team_sum plane_sum
 #define team_min plane_min
 #define team_max plane_max
 #else
-#define FOR_EACH_KEY(statement)                                         \
+#define FOR_EACH_VALUE(statement)                                       \
   for (uint base = member; base < a.columns; base += 8u * GROUP_SIZE) { \
     UNROLL for (uint k = 0u; k < 8u; ++k) {                             \
-      uint key = KEY_AT(base + k * GROUP_SIZE);                         \
+      float value = VALUE_IN(base + k * GROUP_SIZE);                    \
       statement;                                                        \
     }                                                                   \
   }
@@ -76,13 +77,22 @@ MAIN(CentreArgs) {
 #if VARIANT != 0
   uint row = GROUP_ID * (GROUP_SIZE / PLANE) + PLANE_IN_GROUP, member = LANE, start = row * a.columns;
   if (row >= a.rows) return;
-  float values[VARIANT];
-  uint keys[VARIANT];
-  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) values[k] =
-      get(a.x, start + min(member + k * PLANE, a.columns - 1u));
-  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-    uint column = member + k * PLANE;
-    keys[k] = column < a.columns && HAS_ROLE(column, centre_counts) ? key_of(values[k]) : LEFT_OUT;
+  // Constant places in slices of the lane's own cost no arithmetic.
+  FloatsIn x = sub(a.x, start + member, a.columns);
+  int room = int(a.columns - member);
+  float values[VARIANT], entering[VARIANT];
+  uint staying[2];
+  staying[0] = staying[1] = 0u;
+  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) entering[k] = values[k] =
+      IS_INSIDE(k) ? get(x, k * PLANE) : LEFT_OUT;
+  if (a.counted != a.columns) {
+    WordsIn own_roles = sub(a.roles, member, a.columns);
+    uint roles[VARIANT];
+    UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) roles[k] = IS_INSIDE(k) ? get(own_roles, k * PLANE) : 0u;
+    UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
+      if ((roles[k] & centre_counts) == 0u) entering[k] = LEFT_OUT;
+      staying[k / 32u] += (~roles[k] & centre_changes) / centre_changes << k % 32u;
+    }
   }
 #else
   uint row = GROUP_ID, member = LOCAL_ID, start = row * a.columns;
@@ -97,10 +107,12 @@ MAIN(CentreArgs) {
     return;
   }
 #if VARIANT != 0
+  FloatsOut y = sub(a.y, start + member, a.columns);
   UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-    uint column = member + k * PLANE;
-    if (column < a.columns)
-      put(a.y, start + column, HAS_ROLE(column, centre_changes) ? values[k] - centre_value : values[k]);
+    if ((staying[k / 32u] >> k % 32u & 1u) == 0u) values[k] -= centre_value;
+  }
+  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
+    if (IS_INSIDE(k)) put(y, k * PLANE, values[k]);
   }
 #else
   for (uint column = member; column < a.columns; column += GROUP_SIZE) {

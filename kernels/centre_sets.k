@@ -1,6 +1,6 @@
 // In each frame, subtracts the exact median or the mean of each set of channels from that set's targets.
 //
-// With sets of up to VARIANT members, a thread sorts one in its registers. In variant 0 a plane bisects one
+// With sets of up to VARIANT members, a thread sorts one in its registers. In variant 0 a plane searches one
 // of any size.
 #ifndef DSP_KERNELS_CENTRE_SETS_K
 #define DSP_KERNELS_CENTRE_SETS_K
@@ -27,17 +27,17 @@ DSP_KERNEL(centre_sets, CentreSetsArgs, 0)
 #define MEMBER(place) get(a.x, row + get(a.lists, first + (place)))
 
 #if VARIANT == 0
-// The first keys of each lane stay in registers, and any more are read again for each bit.
+// The first values of each lane stay in registers, and any more are read again for each guess.
 #define KEPT 4u
-#define KEY_AT(place) ((place) < size ? key_of(MEMBER(place)) : LEFT_OUT)
-#define FOR_EACH_KEY(statement)                                     \
+#define VALUE_IN(place) ((place) < size ? MEMBER(place) : LEFT_OUT)
+#define FOR_EACH_VALUE(statement)                                   \
   UNROLL for (uint k = 0u; k < KEPT; ++k) {                         \
-    uint key = keys[k];                                             \
+    float value = kept[k];                                          \
     statement;                                                      \
   }                                                                 \
   for (uint base = KEPT * PLANE; base < size; base += 8u * PLANE) { \
     UNROLL for (uint k = 0u; k < 8u; ++k) {                         \
-      uint key = KEY_AT(base + k * PLANE + LANE);                   \
+      float value = VALUE_IN(base + k * PLANE + LANE);              \
       statement;                                                    \
     }                                                               \
   }
@@ -62,8 +62,8 @@ MAIN(CentreSetsArgs) {
   float centre_value = 0.0f;
   if (size != 0u) {
 #if VARIANT == 0
-    uint keys[KEPT];
-    UNROLL for (uint k = 0u; k < KEPT; ++k) keys[k] = KEY_AT(k * PLANE + LANE);
+    float kept[KEPT];
+    UNROLL for (uint k = 0u; k < KEPT; ++k) kept[k] = VALUE_IN(k * PLANE + LANE);
     Rank rank = middle_of(size, a.statistic);
     FIND_CENTRE(a.statistic == centre_mean, rank, size, centre_value)
 #else

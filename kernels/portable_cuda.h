@@ -21,6 +21,16 @@ using uint = unsigned;
   constexpr uint name##_size = count; \
   __shared__ __align__(16) T name[count]
 
+/// From Hopper on, a kernel is launched while the one before it still runs, and so must wait for that first.
+FUNCTION void await_turn() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#ifndef LATE
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+#endif
+}
+
 #ifdef DSP_CHECKED_KERNELS
 template <class Arguments>
 struct Checked {
@@ -32,6 +42,7 @@ __shared__ uint* out_of_range;
 #define MAIN(Arguments)                                     \
   FUNCTION void body(const Arguments& a);                   \
   extern "C" __global__ void run(Checked<Arguments>* all) { \
+    await_turn();                                           \
     if (LOCAL_ID == 0) out_of_range = &all->out_of_range;   \
     __syncthreads();                                        \
     body(all->arguments);                                   \
@@ -54,9 +65,15 @@ struct Slice {
   }
 };
 #else
-#define MAIN(Arguments) extern "C" __global__ void run(const Arguments a)
-#define LOADING_MAIN(Arguments, group, resident) \
-  extern "C" __global__ void __launch_bounds__(group, resident) run(const Arguments a)
+#define BOUNDED_MAIN(Arguments, bounds)                      \
+  FUNCTION void body(const Arguments& a);                    \
+  extern "C" __global__ void bounds run(const Arguments a) { \
+    await_turn();                                            \
+    body(a);                                                 \
+  }                                                          \
+  FUNCTION void body(const Arguments& a)
+#define MAIN(Arguments) BOUNDED_MAIN(Arguments, )
+#define LOADING_MAIN(Arguments, group, resident) BOUNDED_MAIN(Arguments, __launch_bounds__(group, resident))
 
 template <class T, uint per_index = 1>
 struct Slice {
@@ -93,6 +110,11 @@ FUNCTION void barrier() { __syncthreads(); }
 FUNCTION uint bits_of(float value) { return __float_as_uint(value); }
 FUNCTION float float_of(uint bits) { return __uint_as_float(bits); }
 FUNCTION float round_even(float value) { return rintf(value); }
+FUNCTION float rough_quotient(float above, float below) {
+  float quotient;
+  asm("div.approx.ftz.f32 %0, %1, %2;" : "=f"(quotient) : "f"(above), "f"(below));
+  return quotient;
+}
 FUNCTION uint lowest_bit(uint bits) { return __ffs(bits) - 1; }
 
 template <class T, class Combine>

@@ -92,6 +92,7 @@ void put4(FloatsOut slice, uint quad, Quad value) {
 #define bits_of floatBitsToUint
 #define float_of uintBitsToFloat
 #define round_even roundEven
+#define rough_quotient(above, below) ((above) / (below))
 #define lowest_bit(bits) uint(findLSB(bits))
 
 // Shuffles rather than subgroupAdd and its kin: within a loop, NVIDIA's driver 580 gets those wrong for integers.
