@@ -15,7 +15,7 @@ namespace dsp::cuda {
   X(cuCtxPopCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync)           \
   X(cuMemsetD32Async) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent) X(cuEventCreate)              \
   X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuModuleLoadData)                \
-  X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel) X(cuStreamGetCtx)
+  X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuLaunchKernelEx) X(cuStreamGetCtx)
 // clang-format on
 
 struct Api {

@@ -70,10 +70,15 @@ struct CudaKernel final : LoadedKernel {
     check(api().cuModuleLoadData(&loaded, code.cuda.data()), action);
     module = own(context, loaded, api().cuModuleUnload);
     check(api().cuModuleGetFunction(&function, loaded, "run"), action);
+    int architecture = 0;
+    check(api().cuFuncGetAttribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, function), action);
+    awaits_turn = architecture >= 90;
   }
 
   Owned<CUmodule> module;
   CUfunction function = nullptr;
+  /// Whether the code that the driver chose has the wait of `await_turn` in `portable_cuda.h`.
+  bool awaits_turn = false;
 };
 
 /// Commands go to the driver at once; a batch is what lies between two events.
@@ -111,14 +116,25 @@ class CudaStream final : public Stream {
     check(api().cuMemsetD32Async(address_of(to), word, to.size(), stream_), "fill a buffer");
   }
 
-  void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
+  void enqueue_launch(const LoadedKernel& loaded, std::span<const std::byte> arguments,
                       const Grid& grid) override {
+    const auto& kernel = static_cast<const CudaKernel&>(loaded);
     const GpuLaunch size = gpu_launch(grid, kernel.group, device().limits());
+    CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                            .value = {.programmaticStreamSerializationAllowed = 1}};
+    const CUlaunchConfig launch{size.groups_x,
+                                size.groups_y,
+                                1,
+                                kernel.group,
+                                1,
+                                1,
+                                0,
+                                stream_,
+                                &early,
+                                kernel.awaits_turn ? 1U : 0U};
     void* parameter = const_cast<std::byte*>(arguments.data());
     const Current current(context_);
-    const CUresult result =
-        api().cuLaunchKernel(static_cast<const CudaKernel&>(kernel).function, size.groups_x, size.groups_y, 1,
-                             kernel.group, 1, 1, 0, stream_, &parameter, nullptr);
+    const CUresult result = api().cuLaunchKernelEx(&launch, kernel.function, &parameter, nullptr);
     if (result != CUDA_SUCCESS) check(result, fmt::format("launch the kernel {}", kernel.info.name));
   }
 
