@@ -5,7 +5,9 @@
 // before the block and entry i is what span i - 1 leaves behind when it starts from rest. There are three
 // passes:
 //
-//   iir_ends    finds the entries.
+//   iir_ends    finds the entries from each span's `tail`: as weighted sums if that is short, which takes a
+//   fifth of
+//               the arithmetic, and else by filtering.
 //   iir_fold    sums `terms` entries, `stride` apart, into each. Only a filter with a long memory needs it.
 //   iir_filter  sums likewise, which gives the true state, and filters its span.
 //
@@ -20,6 +22,8 @@ DSP_CONSTANT uint iir_ends = 0u, iir_fold = 1u, iir_filter = 2u;
 DSP_CONSTANT uint iir_compensated = 100u;
 /// Spans are multiples of this. A GPU loads that many frames at once, since the recursion hides no latency.
 DSP_CONSTANT uint iir_run = 16u;
+/// The most frames that a weighted sum takes. A longer one would round worse than filtering does.
+DSP_CONSTANT uint iir_weighed = 512u;
 
 /// Grid: per_sample(frames, channels, span).
 struct IirArgs {
@@ -30,6 +34,8 @@ struct IirArgs {
   FloatsIn coefficients;
   /// A^(stride * span) - I, row-major. As an increment it stays accurate when it is close to the identity.
   FloatsIn leap;
+  /// For each of `iir_weighed` frames, the state that an input of 1 there leaves after the last.
+  FloatsIn responses;
   /// Rows of `channels`: band and low of each section, then, if compensated, their rounding errors.
   FloatsIn state;
   FloatsOut next_state;
@@ -39,6 +45,8 @@ struct IirArgs {
   uint frames;
   uint channels;
   uint span;
+  /// The last frames of a span, which alone matter to the state after it. A multiple of `iir_run`.
+  uint tail;
   uint variant;
   uint pass;
   uint terms;
@@ -48,6 +56,10 @@ struct IirArgs {
   /// Run from the last frame to the first.
   uint backwards;
 };
+
+DSP_FUNCTION bool weighs_ends(IirArgs of) {
+  return of.pass == iir_ends && of.tail <= iir_weighed && of.variant < iir_compensated;
+}
 DSP_KERNEL(iir, IirArgs, 128)
 
 #ifdef DEVICE_CODE
@@ -108,7 +120,21 @@ MAIN(IirArgs) {
   }
   if (a.pass == iir_ends && span == spans - 1u) return;
 
-  if (a.pass != iir_fold) {
+  uint end = min((span + 1u) * a.span, a.frames), frame = a.pass == iir_ends ? end - a.tail : span * a.span;
+  if (!COMPENSATED && weighs_ends(a)) {
+    for (; frame < end; frame += iir_run) {
+      float values[iir_run];
+      UNROLL for (uint n = 0u; n < iir_run; ++n) values[n] = get(a.x, origin + (frame + n) * step);
+      FloatsIn responses = sub(a.responses, (iir_weighed + frame - end) * STATES, iir_run * STATES);
+      UNROLL for (uint i = 0u; i < iir_run * STATES; i += 4u) {
+        Quad by = get4(responses, i / 4u);
+        state[i % STATES] += by.x * values[i / STATES];
+        state[(i + 1u) % STATES] += by.y * values[(i + 1u) / STATES];
+        state[(i + 2u) % STATES] += by.z * values[(i + 2u) / STATES];
+        state[(i + 3u) % STATES] += by.w * values[(i + 3u) / STATES];
+      }
+    }
+  } else if (a.pass != iir_fold) {
     float c[6u * SECTIONS];
     UNROLL for (uint i = 0u; i < 6u * SECTIONS; ++i) c[i] = get(a.coefficients, i);
 #define ADVANCE_ONE_FRAME(value)                                                                           \
@@ -127,7 +153,6 @@ MAIN(IirArgs) {
     }                                                                                                      \
     value = result;                                                                                        \
   }
-    uint frame = span * a.span, end = min(frame + a.span, a.frames);
     for (; frame + iir_run <= end; frame += iir_run) {
       float values[iir_run];
       UNROLL for (uint n = 0u; n < iir_run; ++n) values[n] = get(a.x, origin + (frame + n) * step);

@@ -47,6 +47,19 @@ class Cascade {
     UNROLL for (std::size_t i = 0; i < rows; ++i) hn::StoreU(s[i], floats, state.at[i]);
   }
 
+  /// `responses` starts with the row of the first frame.
+  template <class Read>
+  static HWY_INLINE void weigh(State& state, std::size_t frames, FloatsIn responses, const Read& read) {
+    Vector s[states];
+    UNROLL for (std::size_t i = 0; i < states; ++i) s[i] = hn::LoadU(floats, state.at[i]);
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+      const Vector value = read(frame);
+      UNROLL for (std::size_t i = 0; i < states; ++i) s[i] =
+          hn::MulAdd(splat(responses[frame * states + i]), value, s[i]);
+    }
+    UNROLL for (std::size_t i = 0; i < states; ++i) hn::StoreU(s[i], floats, state.at[i]);
+  }
+
  private:
   Vector c_[6 * sections];
 };
@@ -74,14 +87,14 @@ class Pass {
       for_each_vector(first, end, [&](std::size_t channel, std::size_t count) HWY_ATTR {
         begin(span, channel, count, all[(channel - first) / lanes], 0);
       });
-      for (std::size_t done = 0; done < length(span); done += frames_at_once) {
+      for (std::size_t done = skipped(); done < length(span); done += frames_at_once) {
         for_each_vector(first, end, [&](std::size_t channel, auto count) HWY_ATTR {
           const std::size_t index = origin_ + (span * a.span + done) * step_ + channel, step = step_;
           const FloatsIn x = a.x;
           const FloatsOut y = a.y;
           const bool writes = a.pass == iir_filter;
-          filter_.advance(
-              all[(channel - first) / lanes], std::min(frames_at_once, length(span) - done),
+          advance(
+              all[(channel - first) / lanes], done, std::min(frames_at_once, length(span) - done),
               [=](std::size_t frame) HWY_ATTR {
                 prefetch(x, index + (frame + frames_at_once) * step);
                 return load(x, index + frame * step, count);
@@ -109,12 +122,12 @@ class Pass {
     }
     for (std::size_t i = 0; i < count; ++i) begin(first_span + i, 0, a.channels, state, i * a.channels);
     float tile[iir_run][lanes] = {};
-    for (std::size_t done = 0; done < length(first_span); done += iir_run) {
+    for (std::size_t done = skipped(); done < length(first_span); done += iir_run) {
       for (std::size_t lane = 0; lane < used; ++lane) {
         for (std::size_t n = 0; n < iir_run; ++n) tile[n][lane] = a.x[starts[lane] + (done + n) * step_];
       }
-      filter_.advance(
-          state, iir_run, [&](std::size_t n) HWY_ATTR { return hn::LoadU(floats, tile[n]); },
+      advance(
+          state, done, iir_run, [&](std::size_t n) HWY_ATTR { return hn::LoadU(floats, tile[n]); },
           [&](std::size_t n, Vector value) HWY_ATTR { hn::StoreU(value, floats, tile[n]); });
       for (std::size_t lane = 0; lane < used && a.pass == iir_filter; ++lane) {
         for (std::size_t n = 0; n < iir_run; ++n) a.y.put(starts[lane] + (done + n) * step_, tile[n][lane]);
@@ -137,6 +150,16 @@ class Pass {
   }
 
  private:
+  /// Takes the `frames` that follow the first `done` of a span.
+  template <class Read, class Write>
+  HWY_INLINE void advance(State& state, std::size_t done, std::size_t frames, const Read& read,
+                          const Write& write) const {
+    if (!weighs_ends(a)) return filter_.advance(state, frames, read, write);
+    Filter::weigh(state, frames, a.responses.sub((iir_weighed + done - a.span) * states), read);
+  }
+
+  [[nodiscard]] std::size_t skipped() const { return a.pass == iir_ends ? a.span - a.tail : 0; }
+
   [[nodiscard]] std::size_t length(std::size_t span) const {
     if (a.pass == iir_fold || (a.pass == iir_ends && span == spans_ - 1)) return 0;
     return std::min<std::size_t>(a.span, a.frames - span * a.span);

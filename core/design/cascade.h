@@ -61,6 +61,9 @@ std::int64_t decay_frames(std::span<const StateVariable> sections, double fracti
 /// Row-major, with two rows and two columns a section.
 std::vector<double> state_leap(std::span<const StateVariable> sections, std::int64_t frames);
 
+/// For each of that many frames, the states that an input of 1 in it leaves after the last, from rest.
+std::vector<double> state_responses(std::span<const StateVariable> sections, std::size_t frames);
+
 /// The `padlen` that scipy.signal.sosfiltfilt takes by default.
 int filtfilt_padding(const Sections& sections);
 

@@ -98,6 +98,16 @@ std::vector<double> state_leap(std::span<const StateVariable> sections, std::int
   return leap.values;
 }
 
+std::vector<double> state_responses(std::span<const StateVariable> sections, std::size_t frames) {
+  auto [leap, state, output] = StateSpace(sections);
+  std::vector<double> responses(frames * leap.size);
+  for (std::size_t frame = frames; frame-- > 0;) {
+    std::ranges::copy(state, &responses[frame * leap.size]);
+    std::ranges::transform(state, leap * state, state.begin(), std::plus{});
+  }
+  return responses;
+}
+
 // An input of peak 1 that ended n frames ago moves the output by at most the sum of |h| over the impulse
 // response from n on. That sum is bounded stretch by stretch, by sqrt(length * energy). The stretches double
 // in length as the response ages, so the work grows with the logarithm of the time constant.

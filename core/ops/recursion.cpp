@@ -34,7 +34,8 @@ Recursion::Recursion(Stream& stream, std::size_t channels, const Cascade& cascad
                        .coefficients = {device, 7 * padded},
                        .state = zeros<float>(stream_, 4 * padded * channels_),
                        .next_state = zeros<float>(stream_, 4 * padded * channels_),
-                       .leaps = {device, leap_count * 4 * padded * padded}});
+                       .leaps = {device, leap_count * 4 * padded * padded},
+                       .responses = {device, kernels::iir_weighed * 2 * padded}});
   }
   tune(cascade);
 }
@@ -78,6 +79,8 @@ void Recursion::tune(const Cascade& cascade) {
     }
     write(stream_, coefficients, stage.coefficients);
     write(stream_, leaps, stage.leaps);
+    const std::vector<double> responses = state_responses(padded, kernels::iir_weighed);
+    write(stream_, std::vector<float>(responses.begin(), responses.end()), stage.responses);
     stage.memory_frames = static_cast<std::size_t>(decay_frames(sections, 1e-8));
   }
   cascade_ = {cascade.sections, stages_.front().variant > kernels::iir_compensated, {}, cascade.is_delicate};
@@ -111,6 +114,7 @@ void Recursion::run_stage(Stage& stage, const Block& block, const Block& result)
   if (start_ == Start::rest) fill(stream_, stage.state, 0);
   const std::size_t span = span_for(block.frames()), spans = divide_up(block.frames(), span);
   const std::size_t states = 2 * std::size_t{stage.variant % kernels::iir_compensated};
+  const std::size_t tail = std::min(span, round_up(stage.memory_frames + 1, kernels::iir_run));
   Buffer<float> entries;
 
   const auto pass = [&](std::uint32_t which, std::size_t terms, std::size_t stride) {
@@ -123,6 +127,7 @@ void Recursion::run_stage(Stage& stage, const Block& block, const Block& result)
                 .y = launch.out(result.samples),
                 .coefficients = launch.in(stage.coefficients),
                 .leap = launch.in(stage.leaps.view(power * states * states, states * states)),
+                .responses = launch.in(stage.responses),
                 .state = launch.in(stage.state),
                 .next_state = launch.out(stage.next_state),
                 .entries = launch.in(entries),
@@ -130,6 +135,7 @@ void Recursion::run_stage(Stage& stage, const Block& block, const Block& result)
                 .frames = word(block.frames()),
                 .channels = word(channels_),
                 .span = word(span),
+                .tail = word(tail),
                 .variant = stage.variant,
                 .pass = which,
                 .terms = word(terms),

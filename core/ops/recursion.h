@@ -46,6 +46,7 @@ class Recursion {
     Buffer<float> state, next_state;
     /// For 2^k frames, one matrix after another.
     Buffer<float> leaps;
+    Buffer<float> responses;
     /// After this many frames a state no longer matters.
     std::size_t memory_frames = 0;
   };
