@@ -14,13 +14,16 @@ DSP_CONSTANT uint centre_counts = 1u, centre_changes = 2u;
 /// Grid: plane_per_row, or group_per_row for variant 0.
 struct CentreArgs {
   FloatsIn x;
-  /// A matrix like `x` if `subtracts`, else one value a row.
+  /// Another matrix like `x` if `subtracts`, else one value a row.
   FloatsOut y;
   /// For each column, whether it enters the estimate and whether that is subtracted from it.
   WordsIn roles;
+  /// The same for a plane, as four rows with a word for each lane and a bit for each of its columns: two rows
+  /// for those that do not enter, and two for those that lack either role.
+  WordsIn lane_roles;
   uint rows;
   uint columns;
-  /// The columns that enter, at least 1. If that is all of them, `roles` is not read.
+  /// The columns that enter, at least 1. If that is all of them, no roles are read.
   uint counted;
   uint is_mean;
   Rank rank;
@@ -32,12 +35,15 @@ DSP_KERNEL(centre, CentreArgs, 0)
 #define HAS_ROLE(column, role) (a.counted == a.columns || (get(a.roles, column) & role) != 0u)
 #define VALUE_IN(column) \
   ((column) < a.columns && HAS_ROLE(column, centre_counts) ? get(a.x, start + (column)) : LEFT_OUT)
+#define SUBTRACT_FROM(column) \
+  put(a.y, start + (column),  \
+      get(a.x, start + (column)) - (HAS_ROLE(column, centre_changes) ? centre_value : 0.0f))
 
 #if VARIANT != 0
 #define IS_INSIDE(k) (int((k) * PLANE) < room)
 #define FOR_EACH_VALUE(statement)                    \
   UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) { \
-    float value = entering[k];                       \
+    float value = values[k];                         \
     statement;                                       \
   }
 #define team_sum plane_sum
@@ -80,18 +86,11 @@ MAIN(CentreArgs) {
   // Constant places in slices of the lane's own cost no arithmetic.
   FloatsIn x = sub(a.x, start + member, a.columns);
   int room = int(a.columns - member);
-  float values[VARIANT], entering[VARIANT];
-  uint staying[2];
-  staying[0] = staying[1] = 0u;
-  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) entering[k] = values[k] =
-      IS_INSIDE(k) ? get(x, k * PLANE) : LEFT_OUT;
+  float values[VARIANT];
+  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) values[k] = IS_INSIDE(k) ? get(x, k * PLANE) : LEFT_OUT;
   if (a.counted != a.columns) {
-    WordsIn own_roles = sub(a.roles, member, a.columns);
-    uint roles[VARIANT];
-    UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) roles[k] = IS_INSIDE(k) ? get(own_roles, k * PLANE) : 0u;
     UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-      if ((roles[k] & centre_counts) == 0u) entering[k] = LEFT_OUT;
-      staying[k / 32u] += (~roles[k] & centre_changes) / centre_changes << k % 32u;
+      if ((get(a.lane_roles, k / 32u * PLANE + member) & 1u << k % 32u) != 0u) values[k] = LEFT_OUT;
     }
   }
 #else
@@ -109,16 +108,15 @@ MAIN(CentreArgs) {
 #if VARIANT != 0
   FloatsOut y = sub(a.y, start + member, a.columns);
   UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-    if ((staying[k / 32u] >> k % 32u & 1u) == 0u) values[k] -= centre_value;
+    if (IS_INSIDE(k)) put(y, k * PLANE, values[k] - centre_value);
   }
-  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-    if (IS_INSIDE(k)) put(y, k * PLANE, values[k]);
+  // The few that lack a role are written again.
+  for (uint word = 0u; word * 32u < uint(VARIANT) && a.counted != a.columns; ++word) {
+    for (uint left = get(a.lane_roles, (2u + word) * PLANE + member); left != 0u; left &= left - 1u)
+      SUBTRACT_FROM(member + (word * 32u + lowest_bit(left)) * PLANE);
   }
 #else
-  for (uint column = member; column < a.columns; column += GROUP_SIZE) {
-    put(a.y, start + column,
-        get(a.x, start + column) - (HAS_ROLE(column, centre_changes) ? centre_value : 0.0f));
-  }
+  for (uint column = member; column < a.columns; column += GROUP_SIZE) SUBTRACT_FROM(column);
 #endif
 }
 #endif

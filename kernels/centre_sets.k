@@ -92,9 +92,8 @@ MAIN(CentreSetsArgs) {
         }
       }
       float lower = values[SIZE / 2u - 1u], upper = size % 2u == 0u ? values[SIZE / 2u] : lower;
-      centre_value = a.statistic == centre_lower   ? lower
-                     : a.statistic == centre_upper ? upper
-                                                   : 0.5f * lower + 0.5f * upper;
+      centre_value =
+          value_at(middle_of(size, a.statistic), lower, a.statistic == centre_lower ? lower : upper);
     }
 #endif
   }

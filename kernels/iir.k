@@ -67,7 +67,8 @@ DSP_KERNEL(iir, IirArgs, 128)
 #define STATES (2u * SECTIONS)
 #define COMPENSATED (uint(VARIANT) > iir_compensated)
 
-MAIN(IirArgs) {
+// `busy_lanes` counts on five groups a multiprocessor, which the longest cascades have no room for.
+LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
   uint channel = GLOBAL_ID % a.channels, span = GLOBAL_ID / a.channels,
        spans = (a.frames + a.span - 1u) / a.span;
   if (span >= spans) return;
@@ -121,7 +122,8 @@ MAIN(IirArgs) {
   if (a.pass == iir_ends && span == spans - 1u) return;
 
   uint end = min((span + 1u) * a.span, a.frames), frame = a.pass == iir_ends ? end - a.tail : span * a.span;
-  if (!COMPENSATED && weighs_ends(a)) {
+  // With few channels the scattered inputs leave the cache no time for the weights.
+  if (!COMPENSATED && weighs_ends(a) && a.channels >= 8u) {
     for (; frame < end; frame += iir_run) {
       float values[iir_run];
       UNROLL for (uint n = 0u; n < iir_run; ++n) values[n] = get(a.x, origin + (frame + n) * step);
@@ -153,11 +155,16 @@ MAIN(IirArgs) {
     }                                                                                                      \
     value = result;                                                                                        \
   }
+    // Where planes share a sector of memory, their stores merge only if they come together. The last span may
+    // be short, and could not keep step.
+    bool keeps_step =
+        a.channels % 8u != 0u && a.channels > PLANE && (GROUP_ID * 128u + 127u) / a.channels + 1u < spans;
     for (; frame + iir_run <= end; frame += iir_run) {
       float values[iir_run];
       UNROLL for (uint n = 0u; n < iir_run; ++n) values[n] = get(a.x, origin + (frame + n) * step);
       UNROLL for (uint n = 0u; n < iir_run; ++n) { ADVANCE_ONE_FRAME(values[n]) }
       if (a.pass == iir_filter) {
+        if (keeps_step) keep_step();
         UNROLL for (uint n = 0u; n < iir_run; ++n) put(a.y, origin + (frame + n) * step, values[n]);
       }
     }

@@ -32,6 +32,12 @@ FUNCTION uint key_of(float value) { return bits_of(value) ^ (uint(int(bits_of(va
 FUNCTION float value_of(uint key) { return float_of(key ^ (uint(int(~key) >> 31) | 0x80000000u)); }
 #define LEFT_OUT float_of(0x7f800000u)
 
+/// A driver would otherwise add two values before it halves them, which can overflow.
+FUNCTION float value_at(Rank rank, float lower, float upper) {
+  PRECISE float value = VALUE_AT(rank, float, lower, upper);
+  return value;
+}
+
 /// Where the search for a rank stands: `below` values are less than `bottom`, and `under_top` less than
 /// `top`.
 struct Bracket {
@@ -114,7 +120,7 @@ FUNCTION float halfway(float least, float most) {
         pivot = halfway(least, most);                                                                  \
       }                                                                                                \
     }                                                                                                  \
-    result = VALUE_AT(rank, float, min(least, most), max(least, most));                                \
+    result = value_at(rank, min(least, most), max(least, most));                                       \
   }
 #endif
 

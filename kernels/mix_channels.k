@@ -15,10 +15,10 @@ DSP_CONSTANT uint mix_step = 8u;
 DSP_CONSTANT uint mix_frames = 256u;
 DSP_CONSTANT uint mix_dense_frames = 128u, mix_dense_panels = 4u;
 
-/// Grid: group_per_tile(frames, outputs, mix_frames, together * mix_panel), with `mix_dense_frames` for a
-/// dense matrix.
+/// Grid: group_per_tile(frames, outputs, run, together * mix_panel).
 struct MixArgs {
   FloatsIn x;
+  /// It starts on a multiple of 16 bytes.
   FloatsOut y;
   /// Where each panel's list starts in `sources`, and where the last one ends.
   WordsIn starts;
@@ -32,57 +32,80 @@ struct MixArgs {
   uint outputs;
   /// The panels in a row that have the same list: `mix_dense_panels`, 1, or on a CPU 2.
   uint together;
+  /// On a GPU `mix_frames`, or `mix_dense_frames` for a dense matrix.
+  uint run;
 };
 DSP_KERNEL(mix_channels, MixArgs, 128)
 
-#if defined(DEVICE_CODE) && VARIANT == 0
-// A thread makes 16 frames of two outputs that lie 8 apart, so that 8 neighbouring threads write neighbouring
-// floats. The inputs pass through shared memory, transposed, a step of the list at a time.
-#define RUN 16u
-#define PITCH (mix_frames + 4u)
-SHARED(float, samples, mix_step* PITCH);
+#define QUAD_AT(values, i) quad_of(values[i], values[(i) + 1u], values[(i) + 2u], values[(i) + 3u])
 
-MAIN(MixArgs) {
+#if defined(DEVICE_CODE) && VARIANT == 0
+// A thread makes 4 outputs of two fours of frames that lie half a tile apart. The inputs pass through shared
+// memory, transposed, two steps of the list at a time: reading it is what sets the pace.
+#define ENTRIES (2u * mix_step)
+#define PITCH (mix_frames + 4u)
+#define FRAME_OF(n, down) ((n) / 4u * 128u + (down) * 4u + (n) % 4u)
+SHARED(float, samples, ENTRIES* PITCH);
+
+LOADING_MAIN(MixArgs, 128, 5) {
   uint panels = (a.outputs + mix_panel - 1u) / mix_panel;
   uint panel = GROUP_ID % panels, first_frame = GROUP_ID / panels * mix_frames;
   if (first_frame >= a.frames) return;
-  uint across = LOCAL_ID % mix_step, down = LOCAL_ID / mix_step;
+  uint across = LOCAL_ID % 4u * 4u, down = LOCAL_ID / 4u, column = panel * mix_panel + across;
+  // To fetch inputs and to store single outputs, 16 neighbouring threads share a frame.
+  uint own = LOCAL_ID % 16u, own_frame = LOCAL_ID / 16u;
 
-  uint column = panel * mix_panel + across;
-  float left[RUN], right[RUN];
-  UNROLL for (uint n = 0u; n < RUN; ++n) {
-    left[n] = get(a.constants, column);
-    right[n] = get(a.constants, column + mix_step);
-  }
-  uint end = get(a.starts, panel + 1u);
-  for (uint entry = get(a.starts, panel); entry < end; entry += mix_step) {
-    uint source = get(a.sources, entry + across);
-    float loaded[RUN];
-    UNROLL for (uint n = 0u; n < RUN; ++n) {
-      loaded[n] = get(a.x, min(first_frame + n * RUN + down, a.frames - 1u) * a.inputs + source);
+  float sums[32];
+  UNROLL for (uint i = 0u; i < 32u; ++i) sums[i] = get(a.constants, column + i % 4u);
+  uint end = get(a.starts, panel + 1u), last_row = (a.frames - 1u) * a.inputs;
+  for (uint entry = get(a.starts, panel); entry < end; entry += ENTRIES) {
+    uint source = get(a.sources, min(entry + own, end - 1u)),
+         index = (first_frame + own_frame) * a.inputs + source;
+    float loaded[32];
+    UNROLL for (uint n = 0u; n < 32u; ++n) {
+      loaded[n] = get(a.x, min(index, last_row + source));
+      index += 8u * a.inputs;
     }
     barrier();
-    UNROLL for (uint n = 0u; n < RUN; ++n) {
-      SHARED_PUT(samples, across * PITCH + n * RUN + down, loaded[n]);
+    UNROLL for (uint n = 0u; n < 32u; ++n) {
+      SHARED_PUT(samples, own * PITCH + n * 8u + own_frame, loaded[n]);
     }
     barrier();
-    UNROLL for (uint k = 0u; k < mix_step; ++k) {
-      float left_weight = get(a.weights, (entry + k) * mix_panel + across);
-      float right_weight = get(a.weights, (entry + k) * mix_panel + across + mix_step);
-      UNROLL for (uint n = 0u; n < RUN; ++n) {
-        // A thread's frames are four groups of four, so that threads read different banks.
-        float value = SHARED_GET(samples, k * PITCH + n / 4u * 64u + down * 4u + n % 4u);
-        left[n] += left_weight * value;
-        right[n] += right_weight * value;
+    UNROLL for (uint step = 0u; step < ENTRIES; step += mix_step) {
+      if (entry + step < end) {
+        FloatsIn weights = sub(a.weights, (entry + step) * mix_panel + across, mix_step * mix_panel);
+        UNROLL for (uint k = 0u; k < mix_step; ++k) {
+          Quad by = get4(weights, 4u * k);
+          UNROLL for (uint n = 0u; n < 8u; ++n) {
+            float value = SHARED_GET(samples, (step + k) * PITCH + FRAME_OF(n, down));
+            sums[4u * n] += by.x * value;
+            sums[4u * n + 1u] += by.y * value;
+            sums[4u * n + 2u] += by.z * value;
+            sums[4u * n + 3u] += by.w * value;
+          }
+        }
       }
     }
   }
 
-  UNROLL for (uint n = 0u; n < RUN; ++n) {
-    uint frame = first_frame + n / 4u * 64u + down * 4u + n % 4u;
-    if (frame < a.frames && column < a.outputs) put(a.y, frame * a.outputs + column, left[n]);
-    if (frame < a.frames && column + mix_step < a.outputs)
-      put(a.y, frame * a.outputs + column + mix_step, right[n]);
+  if (a.outputs % 4u == 0u) {
+    UNROLL for (uint n = 0u; n < 8u; ++n) {
+      uint frame = first_frame + FRAME_OF(n, down);
+      if (frame < a.frames && column < a.outputs)
+        put4(a.y, (frame * a.outputs + column) / 4u, QUAD_AT(sums, 4u * n));
+    }
+    return;
+  }
+  barrier();
+  UNROLL for (uint i = 0u; i < 32u; ++i) {
+    SHARED_PUT(samples, (i / 4u * 32u + down) * mix_panel + across + i % 4u, sums[i]);
+  }
+  barrier();
+  column = panel * mix_panel + own;
+  UNROLL for (uint n = 0u; n < 32u; ++n) {
+    uint frame = first_frame + FRAME_OF(n / 4u, n % 4u * 8u + own_frame);
+    if (frame < a.frames && column < a.outputs)
+      put(a.y, frame * a.outputs + column, SHARED_GET(samples, n * 128u + LOCAL_ID));
   }
 }
 #elif defined(DEVICE_CODE)
@@ -169,12 +192,8 @@ MAIN(MixArgs) {
   UNROLL for (uint four = 0u; four < 64u; four += 4u) {
     if (stores_fours) {
       uint frame = first_frame + FRAME_OF(four), column = tile * WIDTH + COLUMN_OF(four);
-      Quad result;
-      result.x = sums[four];
-      result.y = sums[four + 1u];
-      result.z = sums[four + 2u];
-      result.w = sums[four + 3u];
-      if (frame < a.frames && column < a.outputs) put4(a.y, (frame * a.outputs + column) / 4u, result);
+      if (frame < a.frames && column < a.outputs)
+        put4(a.y, (frame * a.outputs + column) / 4u, QUAD_AT(sums, four));
     } else {
       UNROLL for (uint n = 0u; n < 4u; ++n) {
         uint i = four + n, frame = first_frame + FRAME_OF(i), column = tile * WIDTH + COLUMN_OF(i);

@@ -53,7 +53,7 @@ void run(const MixArgs& a, const Tile& tile) {
   constexpr std::size_t at_once = std::max<std::size_t>(12 / panel_vectors, 1);
   const std::size_t end_panel =
       std::min<std::size_t>(tile.end_column * a.together, (a.outputs - 1) / mix_panel + 1);
-  const Frames frames(tile, a.together == mix_dense_panels ? mix_dense_frames : mix_frames, a.frames);
+  const Frames frames(tile, a.run, a.frames);
   for (std::size_t first = frames.first; first < frames.end; first += batch) {
     const std::size_t end = std::min(first + batch, frames.end);
     std::size_t panel = tile.first_column * a.together;

@@ -107,6 +107,8 @@ FUNCTION uint atomic_add(WordsOut slice, uint index, uint value) {
 }
 
 FUNCTION void barrier() { __syncthreads(); }
+/// A barrier for speed alone.
+FUNCTION void keep_step() { __syncthreads(); }
 FUNCTION uint bits_of(float value) { return __float_as_uint(value); }
 FUNCTION float float_of(uint bits) { return __uint_as_float(bits); }
 FUNCTION float round_even(float value) { return rintf(value); }
@@ -144,6 +146,7 @@ FUNCTION uint plane_max(uint value) {
 
 // Four floats in one access, counted in fours. The slice must start on a multiple of 16 bytes.
 using Quad = float4;
+#define quad_of make_float4
 FUNCTION Quad get4(FloatsIn slice, uint quad) {
   return slice.holds(4 * quad + 3) ? reinterpret_cast<const Quad*>(slice.data)[quad] : Quad{};
 }

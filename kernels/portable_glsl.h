@@ -81,6 +81,7 @@ uint atomic_add(WordsOut slice, uint index, uint value) {
 
 // Four floats in one access, counted in fours. The slice must start on a multiple of 16 bytes.
 #define Quad vec4
+#define quad_of vec4
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer quad_array { Quad at[]; };
 Quad get4(FloatsIn slice, uint quad) {
   return holds(slice, 4u * quad + 3u) ? quad_array(slice.data).at[quad] : Quad(0);
@@ -88,6 +89,9 @@ Quad get4(FloatsIn slice, uint quad) {
 void put4(FloatsOut slice, uint quad, Quad value) {
   if (holds(slice, 4u * quad + 3u)) quad_array(slice.data).at[quad] = value;
 }
+
+// lavapipe goes wrong with a barrier in a loop whose length differs within a group, even one that none reaches.
+void keep_step() {}
 
 #define bits_of floatBitsToUint
 #define float_of uintBitsToFloat

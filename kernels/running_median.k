@@ -8,6 +8,9 @@
 #include "kernels/portable.h"
 
 DSP_ARGUMENTS
+/// The `run` for windows of up to 9.
+DSP_CONSTANT uint running_median_short_run = 16u;
+
 /// Grid: per_sample(frames, channels, run).
 struct RunningMedianArgs {
   FloatsIn x;
@@ -28,7 +31,7 @@ DSP_KERNEL(running_median, RunningMedianArgs, 128)
 #define ENDLESS float_of(0x7f800000u)
 
 #if VARIANT >= 3 && VARIANT <= 9
-#define AT_ONCE 16u
+#define AT_ONCE running_median_short_run
 
 struct Sorted {
   float at[VARIANT];
@@ -44,24 +47,24 @@ FUNCTION Sorted with(Sorted old, float value) {
 
 LOADING_MAIN(RunningMedianArgs, 128, 8) {
   uint channel = GLOBAL_ID % a.channels, first = GLOBAL_ID / a.channels * a.run;
-  for (uint end = min(first + a.run, a.count / a.channels); first < end; first += AT_ONCE) {
-    uint start = first * a.channels + channel;
-    float values[AT_ONCE + SIZE - 1u];
-    UNROLL for (uint n = 0u; n < AT_ONCE + SIZE - 1u; ++n) values[n] =
-        get(a.x, min(start + n * a.channels, a.inputs - 1u));
-    UNROLL for (uint four = 0u; four < AT_ONCE; four += 4u) {
-      Sorted of_four;
-      UNROLL for (uint k = 0u; k < SIZE; ++k) of_four.at[k] = ENDLESS;
-      UNROLL for (uint k = 4u; k <= SIZE; ++k) of_four = with(of_four, values[four + k - 1u]);
-      UNROLL for (uint two = 0u; two < 2u; ++two) {
-        Sorted of_two = with(with(of_four, values[four + (two == 0u ? 1u : SIZE)]),
-                             values[four + (two == 0u ? 2u : SIZE + 1u)]);
-        UNROLL for (uint one = 0u; one < 2u; ++one) {
-          uint n = four + 2u * two + one;
-          float middle = with(of_two, values[n + one * (SIZE - 1u)]).at[SIZE / 2u];
-          if (first + n < end)
-            put(a.y, start + n * a.channels, a.subtracts != 0u ? values[n + SIZE / 2u] - middle : middle);
-        }
+  uint end = a.count / a.channels;
+  if (first >= end) return;
+  uint start = first * a.channels + channel;
+  float values[AT_ONCE + SIZE - 1u];
+  UNROLL for (uint n = 0u; n < AT_ONCE + SIZE - 1u; ++n) values[n] =
+      get(a.x, min(start + n * a.channels, a.inputs - 1u));
+  UNROLL for (uint four = 0u; four < AT_ONCE; four += 4u) {
+    Sorted of_four;
+    UNROLL for (uint k = 0u; k < SIZE; ++k) of_four.at[k] = ENDLESS;
+    UNROLL for (uint k = 4u; k <= SIZE; ++k) of_four = with(of_four, values[four + k - 1u]);
+    UNROLL for (uint two = 0u; two < 2u; ++two) {
+      Sorted of_two = with(with(of_four, values[four + (two == 0u ? 1u : SIZE)]),
+                           values[four + (two == 0u ? 2u : SIZE + 1u)]);
+      UNROLL for (uint one = 0u; one < 2u; ++one) {
+        uint n = four + 2u * two + one;
+        float middle = with(of_two, values[n + one * (SIZE - 1u)]).at[SIZE / 2u];
+        if (first + n < end)
+          put(a.y, start + n * a.channels, a.subtracts != 0u ? values[n + SIZE / 2u] - middle : middle);
       }
     }
   }

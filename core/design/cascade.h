@@ -58,8 +58,10 @@ Cascade plan_cascade(const Sections& sections, const Arrangement& preferred = {}
 std::int64_t decay_frames(std::span<const StateVariable> sections, double fraction);
 
 /// A^frames - I, where A advances the states (band 0, low 0, band 1, ...) by one frame of zero input.
-/// Row-major, with two rows and two columns a section.
-std::vector<double> state_leap(std::span<const StateVariable> sections, std::int64_t frames);
+/// Row-major, with two rows and two columns a section. Of `count` such matrices, each goes twice as far as
+/// the one before.
+std::vector<double> state_leaps(std::span<const StateVariable> sections, std::int64_t frames,
+                                std::size_t count = 1);
 
 /// For each of that many frames, the states that an input of 1 in it leaves after the last, from rest.
 std::vector<double> state_responses(std::span<const StateVariable> sections, std::size_t frames);

@@ -89,13 +89,17 @@ struct StateSpace {
 
 }  // namespace
 
-std::vector<double> state_leap(std::span<const StateVariable> sections, std::int64_t frames) {
+std::vector<double> state_leaps(std::span<const StateVariable> sections, std::int64_t frames,
+                                std::size_t count) {
   Matrix power = StateSpace(sections).leap, leap(power.size);
   for (; frames > 0; frames /= 2) {
     if (frames % 2 == 1) leap = chain(leap, power);
     power = chain(power, power);
   }
-  return leap.values;
+  std::vector<double> leaps;
+  for (; count > 0; --count, leap = chain(leap, leap))
+    leaps.insert(leaps.end(), leap.values.begin(), leap.values.end());
+  return leaps;
 }
 
 std::vector<double> state_responses(std::span<const StateVariable> sections, std::size_t frames) {

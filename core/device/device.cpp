@@ -1,9 +1,5 @@
 #include "core/device/device.h"
 
-#include <oneapi/tbb/info.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -31,17 +27,8 @@ class AdoptedMemory final : public Memory {
 
 }  // namespace
 
-struct Device::HostThreads {
-  explicit HostThreads(int wanted)
-      : count(wanted > 0 ? std::min(wanted, tbb::info::default_concurrency())
-                         : tbb::info::default_concurrency()),
-        arena(count) {}
-  int count;
-  tbb::task_arena arena;
-};
-
 Device::Device(DeviceInfo info, int threads)
-    : info_(std::move(info)), host_threads_(std::make_unique<HostThreads>(threads)) {}
+    : info_(std::move(info)), host_threads_(HostThreads::count_for(threads)) {}
 
 Device::~Device() = default;
 
@@ -177,31 +164,20 @@ void Device::wait_for(const Memory& memory, Access access) {
   for (const Fence& fence : fences) fence.stream->wait_on_host(fence.ticket);
 }
 
-const LoadedKernel& Device::load(const kernels::KernelInfo& kernel, std::uint32_t variant) {
+const LoadedKernel& Device::load(const kernels::KernelInfo& kernel, std::uint32_t variant,
+                                 std::uint32_t group) {
   const std::scoped_lock lock(lock_);
   const std::pair key(kernel.name, variant);
   if (!kernels_.contains(key)) {
     const auto variants = kernel.on_gpu();
     const auto code = std::ranges::find(variants, variant, &kernels::GpuCode::variant);
     if (code == variants.end()) fail(Fault::device, "the kernel {} has no variant {}", kernel.name, variant);
-    kernels_.emplace(key,
-                     make_kernel(kernel, *code, kernel.group != 0 ? kernel.group : group_size(limits())));
+    const std::uint32_t threads = kernel.group != 0 ? kernel.group
+                                  : group != 0      ? group
+                                                    : group_size(limits());
+    kernels_.emplace(key, make_kernel(kernel, *code, threads));
   }
   return *kernels_.at(key);
-}
-
-int Device::host_threads() const { return host_threads_->count; }
-
-void Device::for_each_run(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) {
-  const std::size_t runs = std::min<std::size_t>(count, host_threads_->count);
-  if (runs == 0) return;
-  if (runs == 1) return work(0, count);
-  host_threads_->arena.execute([&] {
-    // The static partitioner gives a run to the same thread each time, whose cache may still hold its data.
-    tbb::parallel_for(
-        std::size_t{0}, runs, [&](std::size_t run) { work(count * run / runs, count * (run + 1) / runs); },
-        tbb::static_partitioner());
-  });
 }
 
 }  // namespace dsp

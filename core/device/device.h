@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -12,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "core/device/host_threads.h"
 #include "core/device/memory.h"
 #include "kernels/kernel.h"
 
@@ -29,8 +29,9 @@ struct DeviceLimits {
   std::uint32_t busy_lanes = 1;      ///< Independent items that it takes to keep the device busy.
   std::size_t allocation_bytes = 0;  ///< The largest single allocation.
   std::size_t memory_bytes = 0;
-  std::size_t block_bytes = 0;        ///< The size of a block of floats that a chain of stages runs best on.
-  std::uint32_t thread_floats = 128;  ///< The values that a kernel's compiler keeps in registers well.
+  std::size_t block_bytes = 0;  ///< The size of a block of floats that a stage works on best.
+  std::size_t source_bytes =
+      block_bytes;  ///< The same for a whole chain, in which each block has a fixed cost.
 };
 
 struct DeviceInfo {
@@ -98,12 +99,11 @@ class Device : public std::enable_shared_from_this<Device> {
   bool is_ready(const Memory& memory, Access access);
 
   /// Compiles on first use, so call it before a stream runs.
-  const LoadedKernel& load(const kernels::KernelInfo& kernel, std::uint32_t variant);
+  /// `group` suggests the threads of a group, where the kernel leaves that open.
+  const LoadedKernel& load(const kernels::KernelInfo& kernel, std::uint32_t variant, std::uint32_t group = 0);
 
-  /// Spreads host work, such as reading a file, over the device's host threads, in contiguous runs of
-  /// 0..count.
-  void for_each_run(std::size_t count, const std::function<void(std::size_t first, std::size_t end)>& work);
-  [[nodiscard]] int host_threads() const;
+  /// For kernels on the CPU, and for host work such as reading a file.
+  HostThreads& host_threads() { return host_threads_; }
 
  protected:
   /// `threads` is 0 for all cores.
@@ -120,7 +120,6 @@ class Device : public std::enable_shared_from_this<Device> {
 
  private:
   friend class Stream;
-  struct HostThreads;
 
   Stream& stream_with(int index, StreamRole role);
   std::unique_ptr<Memory> new_memory(std::size_t bytes, Space space);
@@ -130,7 +129,7 @@ class Device : public std::enable_shared_from_this<Device> {
 
   DeviceInfo info_;
   DeviceCounts counts_{};
-  std::unique_ptr<HostThreads> host_threads_;
+  HostThreads host_threads_;
   /// Guards the members below, the streams' open batches and every memory's fences. Never held while waiting.
   std::mutex lock_;
   std::map<int, std::unique_ptr<Stream>> streams_;

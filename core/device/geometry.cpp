@@ -57,19 +57,25 @@ std::vector<kernels::Tile> cpu_tiles(const Grid& grid, std::size_t threads) {
   return tiles;
 }
 
-std::size_t rows_in_shared_memory(std::size_t wanted, std::size_t row_bytes, const DeviceLimits& limits) {
-  while (wanted > 1 && wanted * row_bytes > limits.shared_bytes) wanted /= 2;
-  if (row_bytes > limits.shared_bytes) {
-    fail(Fault::device, "a row of {} bytes does not fit {} bytes of shared memory", row_bytes,
-         limits.shared_bytes);
-  }
-  return wanted;
+std::size_t pieces_per_tile(const Grid& grid, std::span<const kernels::Tile> tiles) {
+  constexpr std::size_t most = 8;
+  if (tiles.size() == 1) return 1;
+  const std::size_t work = grid.rows * grid.columns * grid.cost / tiles.size();
+  return std::clamp<std::size_t>(
+      std::min<std::size_t>(work / least_work_per_thread, tiles[0].end_row - tiles[0].first_row), 1, most);
 }
 
-std::size_t preferred_block_frames(std::size_t channels, const DeviceLimits& limits) {
+kernels::Tile piece_of(kernels::Tile tile, std::size_t piece, std::size_t pieces) {
+  const auto row_at = [&](std::size_t part) {
+    return tile.first_row + static_cast<std::uint32_t>((tile.end_row - tile.first_row) * part / pieces);
+  };
+  return {row_at(piece), row_at(piece + 1), tile.first_column, tile.end_column};
+}
+
+std::size_t frames_of_block(std::size_t channels, std::size_t bytes) {
   // Fewer frames would make each stage's fixed history a large part of its work, however wide the signal.
   constexpr std::size_t fewest = 256, most = std::size_t{1} << 20;
-  return std::clamp(limits.block_bytes / (channels * sizeof(float)) / fewest * fewest, fewest, most);
+  return std::clamp(bytes / (channels * sizeof(float)) / fewest * fewest, fewest, most);
 }
 
 }  // namespace dsp

@@ -1,11 +1,12 @@
 // Launch geometry: what work there is, and how a device's threads share it.
 //
 // Work is a grid of rows and columns. A GPU gives neighbouring columns to neighbouring threads, so that they
-// read coalesced. A CPU thread gets one contiguous tile, and runs vectors across its columns.
+// read coalesced. A CPU thread starts on one contiguous tile, and runs vectors across its columns.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/device/device.h"
@@ -69,10 +70,16 @@ GpuLaunch gpu_launch(const Grid& grid, std::uint32_t group, const DeviceLimits& 
 /// At most `threads` tiles that cover the grid once.
 std::vector<kernels::Tile> cpu_tiles(const Grid& grid, std::size_t threads);
 
-/// `wanted` rows, halved until they fit in shared memory. Throws if one row does not.
-std::size_t rows_in_shared_memory(std::size_t wanted, std::size_t row_bytes, const DeviceLimits& limits);
+/// Into how many pieces of whole rows each tile is cut, so that a thread that is done can help a slower one.
+std::size_t pieces_per_tile(const Grid& grid, std::span<const kernels::Tile> tiles);
+kernels::Tile piece_of(kernels::Tile tile, std::size_t piece, std::size_t pieces);
 
-/// The frames of a block that a source should choose.
-std::size_t preferred_block_frames(std::size_t channels, const DeviceLimits& limits);
+/// The frames of a block of floats of about that size.
+std::size_t frames_of_block(std::size_t channels, std::size_t bytes);
+
+/// The frames that a stage should make or work on at once.
+inline std::size_t preferred_block_frames(std::size_t channels, const DeviceLimits& limits) {
+  return frames_of_block(channels, limits.block_bytes);
+}
 
 }  // namespace dsp

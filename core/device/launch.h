@@ -27,8 +27,9 @@ inline std::uint32_t variant_for(const kernels::KernelInfo& kernel, std::size_t 
 template <class Arguments>
 class Program {
  public:
-  Program(Device& device, const kernels::Kernel<Arguments>& kernel, std::uint32_t variant = 0)
-      : loaded_(&device.load(kernel, variant)) {}
+  Program(Device& device, const kernels::Kernel<Arguments>& kernel, std::uint32_t variant = 0,
+          std::uint32_t group = 0)
+      : loaded_(&device.load(kernel, variant, group)) {}
   [[nodiscard]] const LoadedKernel& loaded() const { return *loaded_; }
 
  private:
@@ -63,7 +64,8 @@ class Launch {
   template <class T>
   kernels::Slice<T> use(const Buffer<T>& buffer, Access access) {
     if (!buffer.memory()) return {};
-    uses_.at(use_count_++) = {buffer.memory().get(), access};
+    uses_.at(use_count_++) = {buffer.memory().get(), access, buffer.offset_bytes(),
+                              buffer.offset_bytes() + buffer.bytes()};
     return {reinterpret_cast<T*>(buffer.memory()->address() + buffer.offset_bytes()), buffer.size()};
   }
 

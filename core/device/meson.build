@@ -3,6 +3,7 @@ core_sources += files(
   'cpu/cpu_device.cpp',
   'device.cpp',
   'geometry.cpp',
+  'host_threads.cpp',
   'measure.cpp',
   'memory.cpp',
   'pool.cpp',

@@ -101,7 +101,7 @@ void Stream::launch(const LoadedKernel& kernel, std::span<const std::byte> argum
   ++device_.counts().launches;
   if (kernels::checked && device_.info().is_asynchronous())
     return launch_checked(kernel, arguments, grid, uses);
-  ordered(uses, [&] { enqueue_launch(kernel, arguments, grid); });
+  ordered(uses, [&] { enqueue_launch(kernel, arguments, grid, uses); });
 }
 
 // Slices with their sizes outgrow push constants, so the kernel gets the address of a flag and its arguments.
@@ -116,7 +116,7 @@ void Stream::launch_checked(const LoadedKernel& kernel, std::span<const std::byt
   std::vector<Use> all(uses.begin(), uses.end());
   all.push_back({packet.memory().get(), Access::write});
   const std::uint64_t address = packet.memory()->address();
-  ordered(all, [&] { enqueue_launch(kernel, std::as_bytes(std::span(&address, 1)), grid); });
+  ordered(all, [&] { enqueue_launch(kernel, std::as_bytes(std::span(&address, 1)), grid, all); });
   if (packet.on_host(Access::read)[0] != 0) fail_out_of_range(kernel);
 }
 

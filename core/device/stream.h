@@ -21,6 +21,7 @@ class Stream {
   struct Use {
     Memory* memory;
     Access access;
+    std::size_t first_byte = 0, end_byte = SIZE_MAX;
   };
 
   Stream(const Stream&) = delete;
@@ -53,7 +54,7 @@ class Stream {
   virtual void enqueue_copy(const Bytes& from, const Bytes& to) = 0;
   virtual void enqueue_fill(const Buffer<std::uint32_t>& to, std::uint32_t word) = 0;
   virtual void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
-                              const Grid& grid) = 0;
+                              const Grid& grid, std::span<const Use> uses) = 0;
   /// Makes later work wait for a submitted batch of another stream of this device.
   virtual void enqueue_wait(Stream& other, std::uint64_t ticket) = 0;
   /// Closes the open batch. Tickets count from 1.

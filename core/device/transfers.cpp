@@ -5,8 +5,8 @@
 namespace dsp {
 
 void copy_on_host(Device& device, std::span<const std::byte> from, std::span<std::byte> to) {
-  constexpr std::size_t piece = std::size_t{256} << 10;
-  device.for_each_run(divide_up(from.size(), piece), [&](std::size_t first, std::size_t end) {
+  constexpr std::size_t piece = std::size_t{64} << 10;
+  device.host_threads().for_each_run(divide_up(from.size(), piece), [&](std::size_t first, std::size_t end) {
     std::memcpy(&to[first * piece], &from[first * piece], std::min(end * piece, from.size()) - first * piece);
   });
 }

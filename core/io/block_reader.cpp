@@ -94,12 +94,12 @@ BlockReader::Stored BlockReader::read(std::int64_t first_frame) {
                      to.subspan(first * frame_bytes, (end - first) * frame_bytes));
   };
   if (!settings_.reads_ahead) {
-    device_->for_each_run(shares, read_shares);
+    device_->host_threads().for_each_run(shares, read_shares);
   } else {
     // The streaming thread needs a core too, and no share should wait for a thread that has lost its own.
-    const std::size_t threads = device_->host_threads() - device_->host_threads() / 4;
+    const std::size_t threads = device_->host_threads().count() - device_->host_threads().count() / 4;
     std::atomic<std::size_t> claimed = 0;
-    device_->for_each_run(std::min(shares, threads), [&](std::size_t, std::size_t) {
+    device_->host_threads().for_each_run(std::min(shares, threads), [&](std::size_t, std::size_t) {
       for (std::size_t share = claimed++; share < shares; share = claimed++) read_shares(share, share + 1);
     });
   }

@@ -167,40 +167,51 @@ void Detect::search(const History::Ready& ready, std::int64_t run_end) {
   const std::int64_t origin = ready.windows.front().first_frame;
   const auto border = static_cast<std::int64_t>(border_);
 
+  const auto grid_of = [&](std::size_t frames) {
+    return Grid::per_sample(frames, channels, kernels::candidates_run).costing(6);
+  };
+  const auto place = [](const Block& window, std::int64_t frame, std::int64_t lowest, std::int64_t highest) {
+    return word(std::clamp(frame, lowest, highest) - window.first_frame);
+  };
+  // Windows that have marks of their own can be searched at the same time.
+  const Buffer<std::uint32_t> all_marks = marks_.take<std::uint32_t>(
+      ready.windows.size() * grid_of(ready.frames + history_.reach().context()).rows * channels);
+  const auto marks_of = [&](const Block& window) {
+    const std::size_t share = all_marks.size() / ready.windows.size();
+    return all_marks.view((&window - ready.windows.data()) * share, share);
+  };
+
   Launch launch(stream());
   for (const Block& window : ready.windows) {
-    const auto place = [&](std::int64_t frame, std::int64_t lowest, std::int64_t highest) {
-      return word(std::clamp(frame, lowest, highest) - window.first_frame);
-    };
-    const Block inner = history_.inner(window);
-    const Grid grid = Grid::per_sample(window.frames(), channels, kernels::candidates_run);
-    const Buffer<std::uint32_t> marks = marks_.take<std::uint32_t>(grid.rows * channels);
     // A run's first and last frames lack a neighbour, so they are never candidates.
     launch.run(candidates_,
                {.x = launch.in(window.samples),
                 .thresholds = launch.in(thresholds_),
-                .marks = launch.out(marks),
+                .marks = launch.out(marks_of(window)),
                 .frames = word(window.frames()),
                 .channels = word(channels),
-                .first = place(*run_start_ + 1, window.first_frame + 1, window.end_frame() - 1),
-                .end = place(run_end - 1, window.first_frame + 1, window.end_frame() - 1),
+                .first = place(window, *run_start_ + 1, window.first_frame + 1, window.end_frame() - 1),
+                .end = place(window, run_end - 1, window.first_frame + 1, window.end_frame() - 1),
                 .finds_negative = sign_ != Sign::positive,
                 .finds_positive = sign_ != Sign::negative},
-               grid.costing(4));
-    const std::uint32_t end = place(run_end - border, inner.first_frame, inner.end_frame());
+               grid_of(window.frames()));
+  }
+  for (const Block& window : ready.windows) {
+    const Block inner = history_.inner(window);
+    const std::uint32_t end = place(window, run_end - border, inner.first_frame, inner.end_frame());
     launch.run(peaks_,
                {.x = launch.in(window.samples),
-                .marks = launch.in(marks),
+                .marks = launch.in(marks_of(window)),
                 .scales = launch.in(scales_),
                 .starts = launch.in(starts_),
                 .neighbours = launch.in(neighbours_),
                 .found = launch.out(list),
                 .channels = word(channels),
-                .first = place(*run_start_ + border, inner.first_frame, inner.end_frame()),
+                .first = place(window, *run_start_ + border, inner.first_frame, inner.end_frame()),
                 .end = end,
                 .reach = word(reach_),
                 .index_base = word((window.first_frame - origin) * channels)},
-               Grid::per_sample(end, channels, kernels::candidates_run));
+               grid_of(end));
   }
   collector_.submit(list, origin, ready.end_frame());
   // Leaving the newest list in flight lets the host queue the next block while the device works on this one.

@@ -133,7 +133,10 @@ void Mixer::run(const Block& block, const Block& result) const {
   }
   const bool is_dense = form_ == Form::dense;
   const auto together = static_cast<std::uint32_t>(form_);
-  const std::size_t tile_frames = is_dense ? kernels::mix_dense_frames : kernels::mix_frames;
+  // Short tiles let CPU threads share the frames as they do in other stages.
+  const std::uint32_t tile_frames = !stream_.device().info().is_asynchronous() ? 16
+                                    : is_dense                                 ? kernels::mix_dense_frames
+                                                                               : kernels::mix_frames;
   const Grid grid = Grid::group_per_tile(block.frames(), result.channels, tile_frames, mix_panel * together);
   launch.run(is_dense ? dense_ : by_panels_,
              {.x = launch.in(block.samples),
@@ -145,7 +148,8 @@ void Mixer::run(const Block& block, const Block& result) const {
               .frames = word(block.frames()),
               .inputs = word(block.channels),
               .outputs = word(result.channels),
-              .together = together},
+              .together = together,
+              .run = tile_frames},
              // A short block fills only a part of its tiles.
              grid.costing(divide_up(weights_.size() * block.frames(), grid.rows * grid.columns * grid.cost)));
 }

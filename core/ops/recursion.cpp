@@ -8,11 +8,22 @@
 namespace dsp {
 namespace {
 
-/// The entries that one pass sums for each span. A power of two, so that all leaps are powers of two.
+/// The entries that one pass sums for each span. A power of two, so that a leap over several spans is as long
+/// as a span could be.
 constexpr std::size_t terms_per_pass = 8;
 /// Bounds a kernel's loop, which some drivers limit, and the time for which one launch holds a GPU.
 constexpr std::size_t longest_gpu_span = 65536;
-constexpr std::size_t leap_count = 31;
+/// A span is 8 to 15 times a power of two. That shares frames out evenly enough, and keeps the leaps few.
+constexpr std::size_t factors = 8, doublings = 28, leap_count = factors * doublings;
+
+std::size_t rounded_span(std::size_t frames) {
+  return round_up(frames, std::max<std::size_t>(std::bit_floor(frames) / factors, kernels::iir_run));
+}
+
+std::size_t leap_index(std::size_t frames) {
+  const std::size_t doubled = std::bit_width(frames / factors) - 1;
+  return ((frames >> doubled) - factors) * doublings + std::min(doubled, doublings - 1);
+}
 
 std::size_t most_sections(bool compensated) { return compensated ? 4 : 8; }
 
@@ -73,8 +84,8 @@ void Recursion::tune(const Cascade& cascade) {
       coefficients.push_back(index < sections.size() ? static_cast<float>(level) : 0);
       level *= padded[index].out_low;
     }
-    for (std::size_t power = 0; power < leap_count; ++power) {
-      for (const double value : state_leap(padded, std::int64_t{1} << power))
+    for (std::int64_t factor = factors; factor < std::int64_t{2 * factors}; ++factor) {
+      for (const double value : state_leaps(padded, factor, doublings))
         leaps.push_back(static_cast<float>(value));
     }
     write(stream_, coefficients, stage.coefficients);
@@ -86,16 +97,16 @@ void Recursion::tune(const Cascade& cascade) {
   cascade_ = {cascade.sections, stages_.front().variant > kernels::iir_compensated, {}, cascade.is_delicate};
 }
 
-// Cutting time into spans doubles the arithmetic, so it pays only where the channels alone leave most lanes
+// Cutting time into spans adds a pass, so it pays only where the channels alone leave most lanes
 // idle.
 std::size_t Recursion::span_for(std::size_t frames) const {
   const Device& device = stream_.device();
   const std::size_t spans = cascade_.is_delicate ? 1 : device.limits().busy_lanes / channels_;
   // Between spans a state is rounded without compensation, which a slow filter can bear only now and then.
   const std::size_t shortest = cascade_.compensated ? 2048 : 64;
-  std::size_t span = std::bit_ceil(spans < 3 ? frames : std::max(divide_up(frames, spans), shortest));
+  std::size_t span = rounded_span(spans < 3 ? frames : std::max(divide_up(frames, spans), shortest));
   if (device.info().is_asynchronous()) span = std::min(span, longest_gpu_span);
-  return std::max<std::size_t>(span, kernels::iir_run);
+  return span;
 }
 
 void Recursion::run(const Block& block, const Block& result) {
@@ -120,13 +131,13 @@ void Recursion::run_stage(Stage& stage, const Block& block, const Block& result)
   const auto pass = [&](std::uint32_t which, std::size_t terms, std::size_t stride) {
     Buffer<float> next_entries;
     if (which != kernels::iir_filter) next_entries = entries_.take<float>(spans * states * channels_);
-    const std::size_t power = std::min<std::size_t>(std::countr_zero(stride * span), leap_count - 1);
+    const std::size_t leap = leap_index(stride * span);
     Launch launch(stream_);
     launch.run(stage.program,
                {.x = launch.in(block.samples),
                 .y = launch.out(result.samples),
                 .coefficients = launch.in(stage.coefficients),
-                .leap = launch.in(stage.leaps.view(power * states * states, states * states)),
+                .leap = launch.in(stage.leaps.view(leap * states * states, states * states)),
                 .responses = launch.in(stage.responses),
                 .state = launch.in(stage.state),
                 .next_state = launch.out(stage.next_state),

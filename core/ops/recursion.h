@@ -44,7 +44,7 @@ class Recursion {
     Buffer<float> coefficients;
     /// A pass over several spans reads the old state while it writes the new one.
     Buffer<float> state, next_state;
-    /// For 2^k frames, one matrix after another.
+    /// For each length that a span can have, one matrix after another.
     Buffer<float> leaps;
     Buffer<float> responses;
     /// After this many frames a state no longer matters.

@@ -27,8 +27,7 @@ void Reference::use_one(const ReferenceSet& set) {
   std::vector<std::uint32_t> roles(input().channels());
   for (const std::uint32_t channel : set.members) roles[channel] |= kernels::centre_counts;
   for (const std::uint32_t channel : set.targets) roles[channel] |= kernels::centre_changes;
-  roles_ = upload(stream(), roles);
-  centres_.emplace(stream(), input().channels());
+  centres_.emplace(stream(), input().channels()).set_roles(roles);
 }
 
 void Reference::use_many(std::vector<ReferenceSet> sets) {
@@ -56,7 +55,7 @@ void Reference::process(const Block& block, Output& output) {
   watch_.look_at(block, output);
   Block result = new_block(block.first_frame, block.frames());
   if (centres_) {
-    centres_->subtract(block.samples, roles_, word(largest_), statistic_, result.samples);
+    centres_->subtract(block.samples, word(largest_), statistic_, result.samples);
   } else {
     const std::size_t sets = starts_.size() / 2;
     const auto worker =

@@ -41,7 +41,6 @@ class Reference final : public Op {
   std::uint32_t statistic_ = 0;
   /// For one set. Without this or the next, blocks pass as they are.
   std::optional<RowCentres> centres_;
-  Buffer<std::uint32_t> roles_;
   /// For several.
   std::optional<Program<kernels::CentreSetsArgs>> by_sets_;
   Buffer<std::uint32_t> starts_, lists_;

@@ -24,7 +24,8 @@ RunningMedian::RunningMedian(const Setup& setup, const Settings& settings)
 
 void RunningMedian::slide(const Block& window, const Block& result) {
   // Each run first has to fill its window.
-  const std::size_t width = settings_.width_frames, run = std::max<std::size_t>(4 * (width - 1), 32);
+  const std::size_t width = settings_.width_frames,
+                    run = width <= 9 ? kernels::running_median_short_run : 4 * (width - 1);
   Launch launch(stream());
   launch.run(program_,
              {.x = launch.in(window.samples),

@@ -1,7 +1,6 @@
 #include "core/ops/weighted_sums.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/device/transfers.h"
 #include "core/ops/channel_tables.h"
@@ -13,10 +12,8 @@ namespace {
 constexpr std::size_t taps_in_one_sum = 1920;
 
 /// A larger variant loads less for each tap, but pads more.
-std::uint32_t cheapest_fir_variant(std::size_t taps, const DeviceLimits& limits) {
+std::uint32_t cheapest_fir_variant(std::size_t taps) {
   const auto cost = [&](const kernels::GpuCode& code) {
-    if (2 * kernels::fir_run + code.variant > limits.thread_floats)
-      return std::numeric_limits<double>::infinity();
     return static_cast<double>(round_up(taps, code.variant)) * (1 + 1.5 / code.variant);
   };
   return std::ranges::min(kernels::fir.on_gpu(), {}, cost).variant;
@@ -29,7 +26,7 @@ WeightedSums::WeightedSums(Stream& stream, std::size_t taps, Ratio ratio)
       taps_(taps),
       ratio_(ratio),
       branches_(std::min<std::size_t>(ratio.down, divide_up(taps, ratio.up))),
-      variant_(cheapest_fir_variant(divide_up(taps, ratio.up * ratio.down), stream.device().limits())),
+      variant_(cheapest_fir_variant(divide_up(taps, ratio.up * ratio.down))),
       branch_taps_(round_up(divide_up(taps, ratio.up * ratio.down), variant_)),
       program_(stream.device(), kernels::fir, variant_) {}
 
@@ -46,6 +43,9 @@ void WeightedSums::set(std::size_t channels, const TapOf& tap_of) {
 void WeightedSums::run(const Block& window, const Block& result, std::size_t start,
                        std::size_t spacing) const {
   const std::size_t channels = result.channels * spacing, width = ratio_.up * channels;
+  const std::size_t periods =
+      round_up(divide_up(result.samples.size(), width),
+               stream_.device().info().is_asynchronous() ? kernels::fir_parts * kernels::fir_run : 1);
   Launch launch(stream_);
   for (std::size_t first = 0, all = branches_ * branch_taps_; first < all; first += taps_in_one_sum) {
     const std::size_t end = std::min(first + taps_in_one_sum, all);
@@ -64,8 +64,7 @@ void WeightedSums::run(const Block& window, const Block& result, std::size_t sta
                 .table = word(table_),
                 .first_tap = word(first),
                 .end_tap = word(end)},
-               Grid::per_sample(divide_up(result.samples.size(), width), width, kernels::fir_run)
-                   .costing(end - first));
+               Grid::per_sample(periods, width, kernels::fir_run).costing(end - first));
   }
 }
 

@@ -135,7 +135,7 @@ guint gst_dsp_context_get_stream(GstDspContext* context) {
 
 guint gst_dsp_context_get_threads(GstDspContext* context) {
   g_return_val_if_fail(GST_IS_DSP_CONTEXT(context), 0);
-  return context->device->host_threads();
+  return context->device->host_threads().count();
 }
 
 GstStructure* gst_dsp_context_get_counts(GstDspContext* context) {

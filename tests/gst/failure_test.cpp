@@ -43,7 +43,7 @@ class FailingDevice final : public Device {
     void enqueue_copy(const Bytes& /*from*/, const Bytes& /*to*/) override {}
     void enqueue_fill(const Buffer<std::uint32_t>& /*to*/, std::uint32_t /*word*/) override {}
     void enqueue_launch(const LoadedKernel& /*kernel*/, std::span<const std::byte> /*arguments*/,
-                        const Grid& /*grid*/) override {}
+                        const Grid& /*grid*/, std::span<const Use> /*uses*/) override {}
     void enqueue_wait(Stream& /*other*/, std::uint64_t /*ticket*/) override {}
     void submit(std::uint64_t /*ticket*/) override { owner.step(Fault::device); }
     bool is_done(std::uint64_t /*ticket*/) override { return false; }

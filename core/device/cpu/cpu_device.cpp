@@ -1,6 +1,5 @@
 // The CPU back end. Work is done when the call returns, so its streams have nothing to order.
 #include <hwy/targets.h>
-#include <oneapi/tbb/info.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -73,12 +72,13 @@ class CpuStream final : public Stream {
     std::ranges::fill(to.on_host(Access::write), word);
   }
 
-  void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
-                      const Grid& grid) override {
-    const std::vector<kernels::Tile> tiles = cpu_tiles(grid, device().host_threads());
-    device().for_each_run(tiles.size(), [&](std::size_t first, std::size_t end) {
+  void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid,
+                      std::span<const Use> /*uses*/) override {
+    const std::vector<kernels::Tile> tiles = cpu_tiles(grid, device().host_threads().count());
+    const std::size_t pieces = pieces_per_tile(grid, tiles);
+    device().host_threads().for_each_piece(tiles.size(), pieces, [&](std::size_t tile, std::size_t piece) {
       const FlushDenormals flushing;
-      for (std::size_t tile = first; tile < end; ++tile) kernel.info.on_cpu(arguments.data(), tiles[tile]);
+      kernel.info.on_cpu(arguments.data(), piece_of(tiles[tile], piece, pieces));
       if (kernels::checked && std::exchange(kernels::out_of_range, false)) fail_out_of_range(kernel);
     });
   }
@@ -119,8 +119,7 @@ DeviceInfo describe(int threads) {
   const char* const instructions = best == HWY_AVX3 ? "AVX-512"
                                    : best != 0      ? hwy::TargetName(best)
                                                     : "no SIMD";
-  const int cores = tbb::info::default_concurrency();
-  const auto used = static_cast<std::uint32_t>(threads > 0 ? std::min(threads, cores) : cores);
+  const auto used = static_cast<std::uint32_t>(HostThreads::count_for(threads));
   const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   return {
       .backend = Backend::cpu,
@@ -129,7 +128,8 @@ DeviceInfo describe(int threads) {
                  .busy_lanes = lanes * used,
                  .allocation_bytes = memory,
                  .memory_bytes = memory,
-                 .block_bytes = std::size_t{used} << 19},
+                 .block_bytes = std::size_t{used} << 19,
+                 .source_bytes = std::size_t{std::max(std::min(3 * used, 32U), used)} << 19},
   };
 }
 

@@ -106,6 +106,13 @@ class CudaStream final : public Stream {
     return events_[ticket % events_.size()].get();
   }
 
+  /// Early groups crowd onto the multiprocessors that are free first. A few long ones never make up for that.
+  [[nodiscard]] bool may_start_early(const Grid& grid) const {
+    constexpr std::size_t long_cost = 4096, many_waves = 4;
+    return grid.worker != Grid::Worker::thread || grid.cost < long_cost ||
+           grid.rows * grid.columns > many_waves * device().limits().busy_lanes;
+  }
+
   void enqueue_copy(const Bytes& from, const Bytes& to) override {
     const Current current(context_);
     check(api().cuMemcpyAsync(address_of(to), address_of(from), from.size(), stream_), "copy");
@@ -116,8 +123,8 @@ class CudaStream final : public Stream {
     check(api().cuMemsetD32Async(address_of(to), word, to.size(), stream_), "fill a buffer");
   }
 
-  void enqueue_launch(const LoadedKernel& loaded, std::span<const std::byte> arguments,
-                      const Grid& grid) override {
+  void enqueue_launch(const LoadedKernel& loaded, std::span<const std::byte> arguments, const Grid& grid,
+                      std::span<const Use> /*uses*/) override {
     const auto& kernel = static_cast<const CudaKernel&>(loaded);
     const GpuLaunch size = gpu_launch(grid, kernel.group, device().limits());
     CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
@@ -131,7 +138,7 @@ class CudaStream final : public Stream {
                                 0,
                                 stream_,
                                 &early,
-                                kernel.awaits_turn ? 1U : 0U};
+                                kernel.awaits_turn && may_start_early(grid) ? 1U : 0U};
     void* parameter = const_cast<std::byte*>(arguments.data());
     const Current current(context_);
     const CUresult result = api().cuLaunchKernelEx(&launch, kernel.function, &parameter, nullptr);

@@ -77,7 +77,9 @@ std::uint32_t multiprocessors(VkPhysicalDevice device, VkPhysicalDeviceType type
 }
 
 std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDeviceProperties& basic) {
-  if (basic.apiVersion < VK_API_VERSION_1_3) return std::nullopt;
+  if (basic.apiVersion < VK_API_VERSION_1_3 ||
+      basic.limits.maxComputeSharedMemorySize < kernels::most_shared_bytes)
+    return std::nullopt;
   VkPhysicalDeviceVulkan13Properties v13{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
   VkPhysicalDeviceVulkan11Properties v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
                                          .pNext = &v13};
@@ -117,8 +119,7 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
                           .busy_lanes = multiprocessors(device, basic.deviceType) * busy_lanes_per_processor,
                           .allocation_bytes = std::min(addressable, memory),
                           .memory_bytes = memory,
-                          .block_bytes = is_software ? std::size_t{4} << 20 : gpu_block_bytes(memory),
-                          .thread_floats = 96}},
+                          .block_bytes = is_software ? std::size_t{4} << 20 : gpu_block_bytes(memory)}},
       .compute = *compute,
       .transfer = find_family(device, VK_QUEUE_TRANSFER_BIT, VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT)
                       .value_or(*compute),
@@ -144,9 +145,8 @@ std::vector<Adapter> find_adapters() {
   }
   if (adapters.empty()) {
     fail(Fault::not_found,
-         "none of the {} Vulkan devices offers Vulkan 1.3 with subgroup shuffles; install a newer driver, "
-         "or "
-         "mesa-vulkan-drivers",
+         "none of the {} Vulkan devices offers Vulkan 1.3 with subgroup shuffles and 32 KiB of shared "
+         "memory; install a newer driver, or mesa-vulkan-drivers",
          devices.size());
   }
   return adapters;

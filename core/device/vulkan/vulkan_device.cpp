@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "core/device/driver.h"
+#include "core/device/hazards.h"
 #include "core/device/stream.h"
 #include "core/device/vulkan/resources.h"
 
@@ -47,7 +48,8 @@ class VulkanStream final : public Stream {
                                    VK_ACCESS_SHADER_WRITE_BIT};
   static constexpr Scope looking{VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT, 0};
 
-  /// Barriers chain, so each needs to name only the command before it. A wider one flushes more caches.
+  /// Barriers chain, so each needs to name only the kind of command before it. A wider one flushes more
+  /// caches.
   void barrier(const Scope& next) {
     const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
                                  .srcAccessMask = last_.writes,
@@ -55,8 +57,9 @@ class VulkanStream final : public Stream {
     vkCmdPipelineBarrier(open_, last_.stage, next.stage, 0, 1, &memory, 0, nullptr, 0, nullptr);
   }
 
-  /// The open command buffer, ready for a command that follows all earlier ones.
-  VkCommandBuffer next_command(const Scope& scope) {
+  /// The open command buffer, ready for a command that follows all earlier ones, or for a launch with these
+  /// `uses` that follows those which it depends on.
+  VkCommandBuffer next_command(const Scope& scope, std::span<const Use> uses = {}) {
     if (open_ == VK_NULL_HANDLE) {
       VkCommandBuffer commands = VK_NULL_HANDLE;
       if (!submitted_.empty() && is_done(submitted_.front().ticket)) {
@@ -72,8 +75,10 @@ class VulkanStream final : public Stream {
                                            .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
       check(vkBeginCommandBuffer(commands, &begin), "record commands");
       open_ = commands;
+      hazards_.forget();
     }
-    barrier(scope);
+    if (uses.empty()) hazards_.forget();
+    if (hazards_.needs_barrier(uses)) barrier(scope);
     last_ = scope;
     return open_;
   }
@@ -87,11 +92,11 @@ class VulkanStream final : public Stream {
     vkCmdFillBuffer(next_command(copying), buffer_of(to), to.offset_bytes(), to.bytes(), word);
   }
 
-  void enqueue_launch(const LoadedKernel& loaded, std::span<const std::byte> arguments,
-                      const Grid& grid) override {
+  void enqueue_launch(const LoadedKernel& loaded, std::span<const std::byte> arguments, const Grid& grid,
+                      std::span<const Use> uses) override {
     const auto& kernel = static_cast<const VulkanKernel&>(loaded);
     const GpuLaunch size = gpu_launch(grid, kernel.group, device().limits());
-    VkCommandBuffer commands = next_command(computing);
+    VkCommandBuffer commands = next_command(computing, uses);
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline);
     vkCmdPushConstants(commands, kernel.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, arguments.size(),
                        arguments.data());
@@ -160,6 +165,7 @@ class VulkanStream final : public Stream {
   Owned<VkSemaphore, vkDestroySemaphore> timeline_;
   VkCommandBuffer open_ = VK_NULL_HANDLE;
   Scope last_ = copying;
+  Hazards hazards_;
   std::deque<Batch> submitted_;
   std::vector<VkSemaphore> awaited_;
   std::vector<std::uint64_t> awaited_tickets_;

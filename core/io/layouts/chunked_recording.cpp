@@ -92,7 +92,7 @@ void ChunkedRecording::prepare(FrameSpan wanted, Device& device) const {
     if (is_stale) spare_.push_back(entry.second);
     return is_stale;
   });
-  const auto threads = static_cast<std::size_t>(device.host_threads());
+  const auto threads = static_cast<std::size_t>(device.host_threads().count());
   std::vector<std::shared_ptr<Slab>> batch;
   for (std::size_t bytes = 0; frame < frames(); frame = batch.back()->frames.end) {
     const FrameSpan next = slab_at(frame);
@@ -108,10 +108,10 @@ void ChunkedRecording::prepare(FrameSpan wanted, Device& device) const {
 void ChunkedRecording::unpack_on_threads(const std::vector<std::shared_ptr<Slab>>& slabs,
                                          Device& device) const {
   const std::size_t tasks = slabs.size() * parts();
-  const std::size_t workers = std::min<std::size_t>(device.host_threads(), tasks);
+  const std::size_t workers = std::min<std::size_t>(device.host_threads().count(), tasks);
   if (workspaces_.size() < workers) workspaces_.resize(workers);
   std::atomic<std::size_t> next = 0;
-  device.for_each_run(workers, [&](std::size_t worker, std::size_t /*end*/) {
+  device.host_threads().for_each_run(workers, [&](std::size_t worker, std::size_t /*end*/) {
     for (std::size_t task = next++; task < tasks; task = next++) {
       Slab& slab = *slabs[task / parts()];
       try {

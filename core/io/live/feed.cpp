@@ -11,7 +11,7 @@ std::int64_t FeedSetup::block_frames_for(const Signal& signal) const {
          block_frames, signal.channels(), limits::buffer_elements);
   }
   if (block_frames > 0) return block_frames;
-  return static_cast<std::int64_t>(preferred_block_frames(signal.channels(), device.limits()));
+  return static_cast<std::int64_t>(frames_of_block(signal.channels(), device.limits().source_bytes));
 }
 
 }  // namespace dsp

@@ -66,7 +66,7 @@ class ZarrWriter final : public Writer {
         type_(*NpyType::of(format)),
         device_(setup.device ? setup.device->shared_from_this() : nullptr),
         chunk_frames_(chunk_frames_for(signal.rate)),
-        packed_(std::min(device_ ? device_->host_threads() : 1, most_chunks_held)) {
+        packed_(std::min(device_ ? device_->host_threads().count() : 1, most_chunks_held)) {
     std::error_code ignored;
     for (const fs::path& entry : folder_entries(folder_, SIZE_MAX)) fs::remove_all(entry, ignored);
     put(".zgroup", zarr_group);
@@ -178,7 +178,7 @@ class ZarrWriter final : public Writer {
                                             packed_[chunk].take(chunk_bytes + blosc_overhead_bytes));
       }
     };
-    device_ ? device_->for_each_run(chunks, compress) : compress(0, chunks);
+    device_ ? device_->host_threads().for_each_run(chunks, compress) : compress(0, chunks);
     for (std::size_t chunk = 0; chunk < chunks; ++chunk) {
       put(fmt::format("traces_seg0/{}.0", frames_ / chunk_frames_),
           {reinterpret_cast<const char*>(packed[chunk].data()), packed[chunk].size()});

@@ -30,7 +30,7 @@ TEST(StateLeap, EqualsSteppingFrameByFrame) {
   const auto sections = plan_cascade(butterworth(3, 10, 3000, 30000)).sections;
   const std::size_t size = 2 * sections.size();
   for (const int frames : {0, 1, 37, 1024}) {
-    const std::vector<double> leap = state_leap(sections, frames);
+    const std::vector<double> leap = state_leaps(sections, frames);
     ASSERT_EQ(leap.size(), size * size);
     for (std::size_t column = 0; column < size; ++column) {
       States states(sections.size());
@@ -45,9 +45,32 @@ TEST(StateLeap, EqualsSteppingFrameByFrame) {
   }
 }
 
+TEST(StateLeap, EachFurtherOneGoesTwiceAsFar) {
+  const StateVariable one_pole{.low_rest = 0.125};
+  const std::vector<double> leaps = state_leaps({&one_pole, 1}, 3, 4);
+  ASSERT_EQ(leaps.size(), 16U);
+  for (int index = 0; index < 4; ++index)
+    EXPECT_NEAR(leaps[4 * index + 3], std::pow(0.875, 3 << index) - 1, 1e-15);
+}
+
+TEST(StateResponses, SumToTheStatesThatFilteringLeaves) {
+  const auto sections = plan_cascade(butterworth(3, 10, 3000, 30000)).sections;
+  const std::size_t size = 2 * sections.size(), frames = 100;
+  const std::vector<double> responses = state_responses(sections, frames);
+  States states(sections.size());
+  std::vector<double> sums(size);
+  for (std::size_t frame = 0; frame < frames; ++frame) {
+    const double x = std::sin(static_cast<double>(frame * frame));
+    advance(sections, states, x);
+    for (std::size_t row = 0; row < size; ++row) sums[row] += responses.at(frame * size + row) * x;
+  }
+  for (std::size_t row = 0; row < size; ++row)
+    EXPECT_NEAR(sums[row], row % 2 == 0 ? states[row / 2].band : states[row / 2].low, 1e-12);
+}
+
 TEST(StateLeap, KeepsTheDigitsOfASlowPole) {
   const StateVariable slow{.low_rest = 0x1p-50};
-  EXPECT_NEAR(state_leap({&slow, 1}, 1000)[3] / std::expm1(1000 * std::log1p(-0x1p-50)), 1, 1e-14);
+  EXPECT_NEAR(state_leaps({&slow, 1}, 1000)[3] / std::expm1(1000 * std::log1p(-0x1p-50)), 1, 1e-14);
 }
 
 TEST(DecayFrames, CoverTheTailOfTheImpulseResponseAndLittleMore) {

@@ -42,12 +42,6 @@ TEST(Geometry, GroupsArePowersOfTwoWithinTheDevicesLimit) {
   EXPECT_EQ(group_size({.plane = 32, .group_threads = 1024}), 256);
 }
 
-TEST(Geometry, TilesShrinkToFitSharedMemory) {
-  EXPECT_EQ(rows_in_shared_memory(64, 385 * 4, modest), 8);
-  EXPECT_EQ(rows_in_shared_memory(64, 4, modest), 64);
-  EXPECT_THROW(rows_in_shared_memory(64, 16385, modest), Error);
-}
-
 TEST(Geometry, CpuTilesCoverEachCellOnce) {
   for (const std::size_t threads : {1, 2, 7, 16}) {
     for (const auto& [rows, columns] : {std::pair(1, 385), {3, 1540}, {1000, 1}, {61, 17}}) {
@@ -62,6 +56,24 @@ TEST(Geometry, CpuTilesCoverEachCellOnce) {
       }
       EXPECT_EQ(tiles.size(), threads);
       EXPECT_EQ(std::ranges::count(visits, 1), rows * columns);
+    }
+  }
+}
+
+TEST(Geometry, PiecesCoverATileAndNoneIsEmpty) {
+  for (const std::size_t rows : {2, 7, 61, 1000}) {
+    const Grid grid = Grid::per_sample(rows, 20).costing(1'000'000);
+    const auto tiles = cpu_tiles(grid, 3);
+    const std::size_t pieces = pieces_per_tile(grid, tiles);
+    EXPECT_EQ(pieces > 1, rows > 2);
+    for (const kernels::Tile& tile : tiles) {
+      std::uint32_t row = tile.first_row;
+      for (std::size_t index = 0; index < pieces; ++index) {
+        const kernels::Tile piece = piece_of(tile, index, pieces);
+        EXPECT_EQ(piece.first_row, std::exchange(row, piece.end_row));
+        EXPECT_LT(piece.first_row, piece.end_row);
+      }
+      EXPECT_EQ(row, tile.end_row);
     }
   }
 }

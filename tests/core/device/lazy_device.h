@@ -46,8 +46,8 @@ class LazyDevice final : public Device {
       work_.emplace_back(
           [words = std::span(start_of(to), to.size()), word] { std::ranges::fill(words, word); });
     }
-    void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
-                        const Grid& grid) override {
+    void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid,
+                        std::span<const Use> /*uses*/) override {
       work_.emplace_back([&kernel, kept = std::vector(arguments.begin(), arguments.end()), grid] {
         kernel.info.on_cpu(kept.data(), cpu_tiles(grid, 1).front());
       });

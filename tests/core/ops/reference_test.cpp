@@ -47,7 +47,7 @@ TEST_P(References, TheMedianIsExactWithTiesAndWildValues) {
     Samples input = noise(60, channels);
     for (std::size_t index = 0; index < input.values.size(); ++index) {
       double& value = input.values[index];
-      switch (index / channels % 5) {
+      switch (index / channels % 7) {
         case 0:
           value = std::round(value);
           break;
@@ -59,6 +59,13 @@ TEST_P(References, TheMedianIsExactWithTiesAndWildValues) {
           break;
         case 3:
           value = index % 2 == 0 ? -1e30F : 1e30F;
+          break;
+        case 4:
+          value = static_cast<float>(std::exp(15 * value));
+          break;
+        case 5:
+          // Sums of these overflow.
+          value = static_cast<float>(2e38 + 1e37 * value);
           break;
         default:
           value = index % 3 == 0 ? 0.0 : index % 3 == 1 ? -0.0 : value;
