@@ -1,2 +1,9 @@
-sources += files('buffer_test.cpp', 'geometry_test.cpp', 'slice_test.cpp', 'stream_test.cpp')
+sources += files(
+  'buffer_test.cpp',
+  'geometry_test.cpp',
+  'hazards_test.cpp',
+  'host_threads_test.cpp',
+  'slice_test.cpp',
+  'stream_test.cpp',
+)
 libraries += kernel_libraries['tests/core/device']
