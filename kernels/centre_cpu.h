@@ -1,6 +1,6 @@
 // A rank is found by counting, which vectorises, instead of by sorting, which does not: guess a pivot,
-// count what lies at or below it, and interpolate a better one. Each row starts from the last one's result
-// and slope, which changes how soon the search ends, but never its result.
+// count what lies at or below it, and interpolate a better one. Each row starts from its mean, with what
+// earlier rows taught, which changes how soon the search ends, but never its result.
 
 /// Rows up to this long are sorted instead, a vector of rows at a time.
 inline constexpr std::size_t short_row = 24;
@@ -31,15 +31,19 @@ class MedianSearch {
 
   float of_row(std::size_t start) {
     const FloatsIn x = a.x.sub(start, a.columns);
+    Vector sums[2] = {hn::Zero(floats), hn::Zero(floats)};
     for_each_with_role(a, centre_counts,
-                       [x, values = values_](std::size_t column, auto count, auto counts) HWY_ATTR {
-                         hn::StoreU(hn::IfThenElse(counts, load(x, column, count), splat(infinity)), floats,
-                                    values + column);
+                       [x, values = values_, &sums](std::size_t column, auto count, auto counts) HWY_ATTR {
+                         const Vector value = load(x, column, count);
+                         hn::StoreU(hn::IfThenElse(counts, value, splat(infinity)), floats, values + column);
+                         sums[0] = std::exchange(sums[1], sums[0] + hn::IfThenElseZero(counts, value));
                        });
-    const auto [lower, upper] = middle_pair(
-        {Lookahead(a.x, start + a.columns, a.columns), Lookahead(a.y, start, a.subtracts * a.columns)});
-    guess_ = VALUE_AT(a.rank, float, lower, upper);
-    return guess_;
+    const float mean = hn::GetLane(hn::SumOfLanes(floats, sums[0] + sums[1])) / static_cast<float>(a.counted);
+    const auto [lower, upper] = middle_pair(mean + lead_, {Lookahead(a.x, start + a.columns, a.columns),
+                                                           Lookahead(a.y, start, a.subtracts * a.columns)});
+    const float result = VALUE_AT(a.rank, float, lower, upper);
+    learn(lead_, result - mean, rows_seen_);
+    return result;
   }
 
  private:
@@ -75,20 +79,21 @@ class MedianSearch {
   }
 
   /// The values of rank `wanted` and `wanted + 1`, counted from 1.
-  Pair middle_pair(std::array<Lookahead, 2> coming) {
+  Pair middle_pair(float pivot, std::array<Lookahead, 2> coming) {
     constexpr int free_guesses = 7;
     // Halving closes any gap between floats within this many steps; only a NaN could keep the search going.
     constexpr int most_guesses = 320;
     constexpr float largest = std::numeric_limits<float>::max();
     const int wanted = static_cast<int>(a.rank.place);
-    float bottom = -infinity, top = largest, pivot = guess_, reach = spacing_;
+    float bottom = -infinity, top = largest, reach = spacing_;
     int at_bottom = 0, at_top = static_cast<int>(a.counted);
 
     for (int guesses = 1; guesses < most_guesses; ++guesses) {
+      if (!(std::abs(pivot) < largest)) pivot = 0;
       const int count = count_up_to(pivot, coming);
       if (count == wanted) {
         const Pair pair = nearest(pivot, pivot);
-        learn_spacing(pair.upper - pair.lower);
+        learn(spacing_, pair.upper - pair.lower, gaps_seen_);
         return pair;
       }
       (count < wanted ? bottom : top) = pivot;
@@ -108,22 +113,21 @@ class MedianSearch {
         pivot += reach * static_cast<float>(wanted - count);
         reach *= 1.5F;
       }
-      if (!(std::abs(pivot) < largest)) pivot = 0;
     }
     return {top, top};
   }
 
-  void learn_spacing(float gap) {
-    if (gap < infinity)
-      spacing_ += (gap - spacing_) * std::max(1.0F / static_cast<float>(++gaps_seen_), 1.0F / 32);
+  static void learn(float& average, float value, std::size_t& seen) {
+    if (std::abs(value) < infinity)
+      average += (value - average) * std::max(1.0F / static_cast<float>(++seen), 1.0F / 32);
   }
 
   const CentreArgs& a;
   std::size_t size_;
   float* values_;
-  /// The mean distance of neighbouring values near the middle.
-  float guess_ = 0, spacing_ = 0;
-  std::size_t gaps_seen_ = 0;
+  /// Averages: the distance of neighbouring values near the rank, and what the result has above the mean.
+  float spacing_ = 0, lead_ = 0;
+  std::size_t gaps_seen_ = 0, rows_seen_ = 0;
 };
 
 float mean_of_row(const CentreArgs& a, std::size_t start) {

@@ -3,8 +3,8 @@
 #include "kernels/widen_cpu.h"
 
 /// The widest vectors come with 32 registers, and the others with 16.
-inline constexpr std::size_t periods_at_once = lanes == widest_vector ? 16 : 8,
-                             most_taps_at_once = periods_at_once / 2;
+inline constexpr std::size_t periods_at_once = lanes == widest_vector ? 16 : 10,
+                             most_taps_at_once = lanes == widest_vector ? 8 : 4;
 
 struct Place {
   std::size_t source, weight, target, tap, channel;

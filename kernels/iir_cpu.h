@@ -3,6 +3,7 @@
 
 /// Frames that one vector advances before the next has its turn, so that whole cache lines get used.
 inline constexpr std::size_t frames_at_once = 32;
+inline constexpr std::size_t side_by_side = 4;
 
 template <uint variant>
 class Cascade {
@@ -26,25 +27,25 @@ class Cascade {
     UNROLL for (std::size_t i = 0; i < rows; ++i) s[i] = hn::LoadU(floats, state.at[i]);
     for (std::size_t frame = 0; frame < frames; ++frame) {
       Vector value = read(frame);
-      UNROLL for (std::size_t k = 0; k < sections; ++k) {
-        const Vector* c = c_ + 6 * k;
-        const Vector band = s[2 * k], low = s[2 * k + 1], rest = value - low;
-        UNROLL for (std::size_t i = 0; i < 2; ++i) {
-          const Vector before = s[2 * k + i];
-          if constexpr (compensated) {
-            Vector& error = s[states + 2 * k + i];
-            const Vector rise = hn::MulAdd(c[i], band, hn::MulAdd(c[i + 1], rest, error));
-            s[2 * k + i] = before + rise;
-            error = rise - (s[2 * k + i] - before);
-          } else {
-            s[2 * k + i] = before + hn::MulAdd(c[i], band, c[i + 1] * rest);
-          }
-        }
-        value = hn::MulAdd(c[3], rest, hn::MulAdd(c[4], band, c[5] * low));
-      }
+      UNROLL for (std::size_t k = 0; k < sections; ++k) value =
+          through(c_ + 6 * k, s + 2 * k, s + rows - states + 2 * k, value);
       write(frame, value);
     }
     UNROLL for (std::size_t i = 0; i < rows; ++i) hn::StoreU(s[i], floats, state.at[i]);
+  }
+
+  /// The same for `side_by_side` vectors, a section at a time. Their arithmetic fills each other's waits, and
+  /// a section's coefficients stay in registers. `read` and `write` also take the vector's number.
+  template <class Read, class Write>
+  HWY_INLINE void advance_several(State* several, std::size_t frames, const Read& read,
+                                  const Write& write) const {
+    Vector between[frames_at_once][side_by_side];
+    const auto fetch = [&](std::size_t frame, std::size_t v) HWY_ATTR { return between[frame][v]; };
+    const auto keep = [&](std::size_t frame, std::size_t v, Vector value)
+                          HWY_ATTR { between[frame][v] = value; };
+    run_section(0, several, frames, read, keep);
+    for (std::size_t k = 1; k + 1 < sections; ++k) run_section(k, several, frames, fetch, keep);
+    run_section(sections - 1, several, frames, fetch, write);
   }
 
   /// `responses` starts with the row of the first frame.
@@ -61,6 +62,38 @@ class Cascade {
   }
 
  private:
+  /// One frame through one section, whose two states are `s`.
+  static HWY_INLINE Vector through(const Vector* c, Vector* s, Vector* errors, Vector value) {
+    const Vector band = s[0], low = s[1], rest = value - low;
+    const Vector result = hn::MulAdd(c[3], rest, hn::MulAdd(c[4], band, c[5] * low));
+    UNROLL for (std::size_t i = 0; i < 2; ++i) {
+      const Vector before = s[i];
+      if constexpr (compensated) {
+        const Vector rise = hn::MulAdd(c[i], band, hn::MulAdd(c[i + 1], rest, errors[i]));
+        s[i] = before + rise;
+        errors[i] = rise - (s[i] - before);
+      } else {
+        s[i] = before + hn::MulAdd(c[i], band, c[i + 1] * rest);
+      }
+    }
+    return result;
+  }
+
+  template <class Read, class Write>
+  HWY_INLINE void run_section(std::size_t k, State* several, std::size_t frames, const Read& read,
+                              const Write& write) const {
+    Vector c[6], s[side_by_side][2];
+    UNROLL for (std::size_t i = 0; i < 6; ++i) c[i] = c_[6 * k + i];
+    UNROLL for (std::size_t i = 0; i < 2 * side_by_side; ++i) s[i / 2][i % 2] =
+        hn::LoadU(floats, several[i / 2].at[2 * k + i % 2]);
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+      UNROLL for (std::size_t v = 0; v < side_by_side; ++v)
+          write(frame, v, through(c, s[v], nullptr, read(frame, v)));
+    }
+    UNROLL for (std::size_t i = 0; i < 2 * side_by_side; ++i)
+        hn::StoreU(s[i / 2][i % 2], floats, several[i / 2].at[2 * k + i % 2]);
+  }
+
   Vector c_[6 * sections];
 };
 
@@ -88,23 +121,7 @@ class Pass {
         begin(span, channel, count, all[(channel - first) / lanes], 0);
       });
       for (std::size_t done = skipped(); done < length(span); done += frames_at_once) {
-        for_each_vector(first, end, [&](std::size_t channel, auto count) HWY_ATTR {
-          const std::size_t index = origin_ + (span * a.span + done) * step_ + channel, step = step_;
-          const FloatsIn x = a.x;
-          const FloatsOut y = a.y;
-          const bool writes = a.pass == iir_filter;
-          advance(
-              all[(channel - first) / lanes], done, std::min(frames_at_once, length(span) - done),
-              [=](std::size_t frame) HWY_ATTR {
-                prefetch(x, index + (frame + frames_at_once) * step);
-                return load(x, index + frame * step, count);
-              },
-              [=](std::size_t frame, Vector value) HWY_ATTR {
-                if (!writes) return;
-                prefetch(y, index + (frame + frames_at_once) * step);
-                store(y, index + frame * step, value, count);
-              });
-        });
+        advance_all(all, span, done, first, end);
       }
       for_each_vector(first, end, [&](std::size_t channel, std::size_t count) HWY_ATTR {
         finish(span, channel, count, all[(channel - first) / lanes], 0);
@@ -150,6 +167,48 @@ class Pass {
   }
 
  private:
+  /// Takes the channels from `first` to `end` through the frames that follow the first `done` of a span.
+  HWY_INLINE void advance_all(State* all, std::size_t span, std::size_t done, std::size_t first,
+                              std::size_t end) const {
+    const std::size_t row = origin_ + (span * a.span + done) * step_, step = step_,
+                      frames = std::min(frames_at_once, length(span) - done);
+    const FloatsIn x = a.x;
+    const FloatsOut y = a.y;
+    const bool writes = a.pass == iir_filter;
+    std::size_t channel = first;
+    if constexpr (!Filter::compensated && Filter::sections > 1) {
+      for (; writes && channel + side_by_side * lanes <= end; channel += side_by_side * lanes) {
+        const std::size_t index = row + channel;
+        filter_.advance_several(
+            all + (channel - first) / lanes, frames,
+            [=](std::size_t frame, std::size_t v) HWY_ATTR {
+              if (v * lanes % widest_vector == 0)
+                prefetch(x, index + (frame + frames_at_once) * step + v * lanes);
+              return load(x, index + frame * step + v * lanes);
+            },
+            [=](std::size_t frame, std::size_t v, Vector value) HWY_ATTR {
+              if (v * lanes % widest_vector == 0)
+                prefetch(y, index + (frame + frames_at_once) * step + v * lanes);
+              store(y, index + frame * step + v * lanes, value);
+            });
+      }
+    }
+    for_each_vector(channel, end, [&](std::size_t own, auto count) HWY_ATTR {
+      const std::size_t index = row + own;
+      advance(
+          all[(own - first) / lanes], done, frames,
+          [=](std::size_t frame) HWY_ATTR {
+            prefetch(x, index + (frame + frames_at_once) * step);
+            return load(x, index + frame * step, count);
+          },
+          [=](std::size_t frame, Vector value) HWY_ATTR {
+            if (!writes) return;
+            prefetch(y, index + (frame + frames_at_once) * step);
+            store(y, index + frame * step, value, count);
+          });
+    });
+  }
+
   /// Takes the `frames` that follow the first `done` of a span.
   template <class Read, class Write>
   HWY_INLINE void advance(State& state, std::size_t done, std::size_t frames, const Read& read,

@@ -48,12 +48,24 @@ HWY_INLINE void store(Slice<T> to, std::size_t index, V values, std::size_t coun
 #endif
 }
 
+/// A line that will be written is also taken from the other cores that have it.
+template <class T>
+HWY_INLINE void prefetch_line(std::uintptr_t address) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // The compiler would emit this only with an option that Highway's targets lack.
+  if constexpr (!std::is_const_v<T>) {
+    asm volatile("prefetchw %a0" : : "p"(address));
+    return;
+  }
+#endif
+  __builtin_prefetch(reinterpret_cast<const void*>(address), !std::is_const_v<T>, 2);
+}
+
 /// Asks for an element that is needed soon, where walking down columns hides that from the processor. It may
 /// lie beyond the slice.
 template <class T>
 HWY_INLINE void prefetch(Slice<T> slice, std::size_t index) {
-  const auto address = reinterpret_cast<std::uintptr_t>(slice.address(0)) + index * sizeof(T);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+  prefetch_line<T>(reinterpret_cast<std::uintptr_t>(slice.address(0)) + index * sizeof(T));
 }
 
 /// Asks for a stretch of memory a line at a time. A core waits once a dozen lines are under way, so a kernel
