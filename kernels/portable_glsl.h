@@ -90,7 +90,7 @@ void put4(FloatsOut slice, uint quad, Quad value) {
   if (holds(slice, 4u * quad + 3u)) quad_array(slice.data).at[quad] = value;
 }
 
-// lavapipe goes wrong with a barrier in a loop whose length differs within a group, even one that none reaches.
+// A barrier for speed alone, where lavapipe would go wrong with one.
 void keep_step() {}
 
 #define bits_of floatBitsToUint
