@@ -1,6 +1,9 @@
 #include "core/device/host_threads.h"
 
 #include <oneapi/tbb/info.h>
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,6 +12,7 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <tuple>
 
 namespace dsp {
 namespace {
@@ -30,6 +34,32 @@ bool comes_true(const Condition& condition) {
 }
 
 }  // namespace
+
+/// A new thread has the cores and the priority of the one that starts it, which may be a pinned real-time
+/// thread of the application. Helpers serve all callers, so they get those of the main thread.
+class HostThreads::Process {
+ public:
+  Process() {
+    knows_cores_ = sched_getaffinity(id_, sizeof cores_, &cores_) == 0;
+    if (sched_getparam(id_, &priority_) == 0) policy_ = sched_getscheduler(id_);
+  }
+
+  /// False in the child of a `fork`, which has none of the threads.
+  [[nodiscard]] bool is_current() const { return getpid() == id_; }
+
+  /// What the system refuses stays as it was inherited.
+  void adopt(std::jthread& thread) const {
+    if (knows_cores_) pthread_setaffinity_np(thread.native_handle(), sizeof cores_, &cores_);
+    if (policy_ >= 0) pthread_setschedparam(thread.native_handle(), policy_, &priority_);
+  }
+
+ private:
+  pid_t id_ = getpid();
+  cpu_set_t cores_{};
+  bool knows_cores_ = false;
+  sched_param priority_{};
+  int policy_ = -1;
+};
 
 class HostThreads::Job {
  public:
@@ -63,7 +93,7 @@ class HostThreads::Job {
 
 class alignas(128) HostThreads::Helper {
  public:
-  explicit Helper(std::size_t index) : index_(index) {}
+  Helper(const Process& process, std::size_t index) : process_(process), index_(index) {}
 
   /// Fails if another job waits here.
   bool offer(Job& job) {
@@ -80,12 +110,17 @@ class alignas(128) HostThreads::Helper {
   }
 
  private:
+  /// While there is no thread to wake, callers withdraw their offers.
   void wake() noexcept {
+    if (!process_.is_current()) return;
     const std::scoped_lock lock(lock_);
-    try {
-      if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-      // Without this thread, callers withdraw their offers.
+    if (!thread_.joinable()) {
+      try {
+        thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+      } catch (const std::exception&) {
+        return;
+      }
+      process_.adopt(thread_);
     }
     is_asleep_ = false;
     woken_.notify_one();
@@ -105,6 +140,7 @@ class alignas(128) HostThreads::Helper {
     }
   }
 
+  const Process& process_;
   std::size_t index_;
   std::atomic<Job*> offered_ = nullptr;
   std::atomic<bool> is_asleep_ = true;
@@ -114,11 +150,15 @@ class alignas(128) HostThreads::Helper {
   std::jthread thread_;
 };
 
-HostThreads::HostThreads(int count) {
-  for (int index = 1; index < count; ++index) helpers_.push_back(std::make_unique<Helper>(index));
+HostThreads::HostThreads(int count) : process_(std::make_unique<Process>()) {
+  for (int index = 1; index < count; ++index) helpers_.push_back(std::make_unique<Helper>(*process_, index));
 }
 
-HostThreads::~HostThreads() = default;
+HostThreads::~HostThreads() {
+  if (process_->is_current()) return;
+  // A child would wait for ever for its parent's threads to end.
+  for (auto& helper : helpers_) std::ignore = helper.release();
+}
 
 int HostThreads::count_for(int wanted) {
   const int cores = tbb::info::default_concurrency();

@@ -16,7 +16,8 @@ class HostThreads {
  public:
   using Work = std::function<void(std::size_t first, std::size_t end)>;
 
-  /// `count` includes the caller. Threads start when they are first needed.
+  /// `count` includes the caller. Threads start when they are first needed, with the cores and the priority
+  /// that the main thread has now. After a `fork`, the child's caller does all the work.
   explicit HostThreads(int count);
   ~HostThreads();
 
@@ -34,9 +35,11 @@ class HostThreads {
                       const std::function<void(std::size_t run, std::size_t piece)>& work);
 
  private:
+  class Process;
   class Job;
   class Helper;
 
+  std::unique_ptr<Process> process_;
   std::vector<std::unique_ptr<Helper>> helpers_;
 };
 

@@ -1,11 +1,15 @@
 #include "core/device/host_threads.h"
 
 #include <gtest/gtest.h>
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <latch>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <thread>
@@ -51,6 +55,45 @@ TEST(HostThreads, ARunKeepsItsThreadAlsoAfterThatHasSlept) {
     std::this_thread::sleep_for(pause);
     ASSERT_EQ(workers_of(threads), workers);
   }
+}
+
+TEST(HostThreads, HelpersDoNotShareTheCoreOfAPinnedCaller) {
+  const auto own_cores = [] {
+    cpu_set_t cores{};
+    sched_getaffinity(0, sizeof cores, &cores);
+    return CPU_COUNT(&cores);
+  };
+  if (own_cores() < 2) GTEST_SKIP() << "needs two cores";
+  HostThreads threads(2);
+  std::vector<int> cores(2);
+  std::jthread([&] {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    std::latch begun(2);
+    threads.for_each_run(2, [&](std::size_t run, std::size_t /*end*/) {
+      begun.arrive_and_wait();
+      cores[run] = own_cores();
+    });
+  }).join();
+  EXPECT_EQ(cores, (std::vector{1, own_cores()}));
+}
+
+TEST(HostThreads, TheChildOfAForkWorksAndEnds) {
+  std::optional<HostThreads> threads(3);
+  workers_of(*threads);
+  std::this_thread::sleep_for(5ms);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    const std::size_t visited = visited_once(*threads, 7);
+    threads.reset();
+    _exit(static_cast<int>(visited));
+  }
+  int status = 0;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  ASSERT_TRUE(WIFEXITED(status));
+  EXPECT_EQ(WEXITSTATUS(status), 7);
 }
 
 TEST(HostThreads, SeveralMayCallAlsoFromWithinARun) {
