@@ -12,18 +12,19 @@ namespace dsp {
 /// The uses of the launches since the last barrier.
 class Hazards {
  public:
-  /// Notes a launch, and returns whether a barrier must come before it.
+  /// Notes a command, and returns whether a barrier must come before it. One that names no uses, such as a
+  /// copy, may touch anything, and so stands between two barriers.
   bool needs_barrier(std::span<const Stream::Use> uses) {
     const auto clashes = [&](const Stream::Use& use) {
       return std::ranges::any_of(open_, [&](const Stream::Use& other) { return clash(use, other); });
     };
-    const bool is_needed = open_.empty() || std::ranges::any_of(uses, clashes);
+    const bool is_needed = open_.empty() || uses.empty() || std::ranges::any_of(uses, clashes);
     if (is_needed) open_.clear();
     open_.insert(open_.end(), uses.begin(), uses.end());
     return is_needed;
   }
 
-  /// After other commands, the next launch needs one whatever it uses.
+  /// The next command needs one whatever it uses.
   void forget() { open_.clear(); }
 
  private:

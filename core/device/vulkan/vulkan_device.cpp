@@ -77,7 +77,6 @@ class VulkanStream final : public Stream {
       open_ = commands;
       hazards_.forget();
     }
-    if (uses.empty()) hazards_.forget();
     if (hazards_.needs_barrier(uses)) barrier(scope);
     last_ = scope;
     return open_;

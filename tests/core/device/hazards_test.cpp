@@ -1,5 +1,6 @@
 #include "core/device/hazards.h"
 
+#include <array>
 #include <random>
 
 #include "tests/core/device/exercises.h"
@@ -42,6 +43,32 @@ TEST_P(Overlaps, ALaunchWaitsOnlyForWordsThatOneOfTwoWrites) {
   EXPECT_FALSE(last_waits({writes(0, 8), reads(0, 4), reads(4, 8)}));
 }
 
+TEST_P(Overlaps, EachUseOfALaunchCounts) {
+  const Words first(device(), 4), second(device(), 4), third(device(), 4);
+  const auto from_to = [](const Words& x, const Words& y) {
+    return std::array<Stream::Use, 2>{{{x.memory().get(), Access::read}, {y.memory().get(), Access::write}}};
+  };
+  Hazards hazards;
+  EXPECT_TRUE(hazards.needs_barrier(from_to(first, second)));
+  EXPECT_FALSE(hazards.needs_barrier(from_to(first, third)));
+  EXPECT_TRUE(hazards.needs_barrier(from_to(first, second)));
+  EXPECT_TRUE(hazards.needs_barrier(from_to(third, first)));
+}
+
+TEST_P(Overlaps, ACopyOrANewBatchPartsLaunchesThatShareNothing) {
+  const Words words(device(), 4);
+  const std::array<Stream::Use, 1> reads{{{words.memory().get(), Access::read}}};
+  Hazards hazards;
+  EXPECT_TRUE(hazards.needs_barrier(reads));
+  EXPECT_TRUE(hazards.needs_barrier({}));
+  EXPECT_TRUE(hazards.needs_barrier({}));
+  EXPECT_TRUE(hazards.needs_barrier(reads));
+  EXPECT_FALSE(hazards.needs_barrier(reads));
+  hazards.forget();
+  EXPECT_TRUE(hazards.needs_barrier(reads));
+}
+
+// Only a real GPU runs launches at the same time.
 TEST_P(Overlaps, SlowLaunchesOnPartsOfOneBufferKeepTheirOrder) {
   constexpr std::size_t part = 256, parts = 5;
   std::vector<std::uint32_t> expected = counting(part * parts);
