@@ -167,7 +167,7 @@ void Device::wait_for(const Memory& memory, Access access) {
 const LoadedKernel& Device::load(const kernels::KernelInfo& kernel, std::uint32_t variant,
                                  std::uint32_t group) {
   const std::scoped_lock lock(lock_);
-  const std::pair key(kernel.name, variant);
+  const std::tuple key(kernel.name, variant, group);
   if (!kernels_.contains(key)) {
     const auto variants = kernel.on_gpu();
     const auto code = std::ranges::find(variants, variant, &kernels::GpuCode::variant);

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/device/host_threads.h"
@@ -30,8 +31,8 @@ struct DeviceLimits {
   std::size_t allocation_bytes = 0;  ///< The largest single allocation.
   std::size_t memory_bytes = 0;
   std::size_t block_bytes = 0;  ///< The size of a block of floats that a stage works on best.
-  std::size_t source_bytes =
-      block_bytes;  ///< The same for a whole chain, in which each block has a fixed cost.
+  /// The same for a whole chain, in which each block has a fixed cost.
+  std::size_t source_bytes = block_bytes;
 };
 
 struct DeviceInfo {
@@ -133,7 +134,9 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Guards the members below, the streams' open batches and every memory's fences. Never held while waiting.
   std::mutex lock_;
   std::map<int, std::unique_ptr<Stream>> streams_;
-  std::map<std::pair<std::string_view, std::uint32_t>, std::unique_ptr<LoadedKernel>> kernels_;
+  /// By name, variant and group.
+  std::map<std::tuple<std::string_view, std::uint32_t, std::uint32_t>, std::unique_ptr<LoadedKernel>>
+      kernels_;
   std::vector<std::unique_ptr<Memory>> retired_, staging_;
 };
 

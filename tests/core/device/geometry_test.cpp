@@ -97,6 +97,11 @@ TEST_P(Launches, ReachEverySampleOfAGridThatSpills) {
   EXPECT_EQ(std::ranges::count(download(stream(), sums), channels), frames);
 }
 
+TEST_P(Launches, EachProgramOfAKernelHasItsOwnGroup) {
+  for (const std::uint32_t group : {64U, 128U})
+    EXPECT_EQ(Program(device(), kernels::exercise, 0, group).loaded().group, group);
+}
+
 TEST_P(Launches, ReduceRowsOfAnyLength) {
   for (const std::uint32_t columns : {1, 7, 385}) {
     const Words sums(device(), 3);
