@@ -6,8 +6,7 @@
 // passes:
 //
 //   iir_ends    finds the entries from each span's `tail`: as weighted sums if that is short, which takes a
-//   fifth of
-//               the arithmetic, and else by filtering.
+//               fifth of the arithmetic, and else by filtering.
 //   iir_fold    sums `terms` entries, `stride` apart, into each. Only a filter with a long memory needs it.
 //   iir_filter  sums likewise, which gives the true state, and filters its span.
 //

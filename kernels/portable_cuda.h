@@ -25,9 +25,7 @@ using uint = unsigned;
 FUNCTION void await_turn() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-#ifndef LATE
   asm volatile("griddepcontrol.launch_dependents;");
-#endif
 #endif
 }
 
