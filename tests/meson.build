@@ -3,6 +3,9 @@ gmock = dependency('gmock', required: get_option('tests'), include_type: 'system
 if not (gtest.found() and gmock.found())
   subdir_done()
 endif
+if get_option('b_sanitize') == 'thread'
+  gtest = [gtest, declare_dependency(sources: files('serial_tbb.cpp'), dependencies: tbb)]
+endif
 gtest_main = dependency('gtest_main', include_type: 'system')
 
 # Tests spend their time in the code under test, so compiling them for speed only slows the build.
