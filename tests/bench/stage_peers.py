@@ -78,7 +78,7 @@ def time_call(peer, call):
 
 
 def time_peer(peer, case, samples):
+    """The seconds in the better memory order, and the result as the peer gave it, which need not be an array."""
     arrays = (peer.from_numpy(np.asarray(samples, order=order)) for order in "CF")
     timings = [time_call(peer, peer.prepare(case)(array)) for array in arrays]
-    seconds, result = min(timings, key=lambda timing: timing[0])
-    return seconds, peer.to_numpy(result)
+    return min(timings, key=lambda timing: timing[0])

@@ -7,6 +7,7 @@
 // device takes, from wherever it lies; and then a line for each stage: its seconds a block, or its error.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <span>
 #include <string>
@@ -85,10 +86,7 @@ class Input {
     Stream& stream = stream_of(context_);
     const Bytes stored = samples_on(stream.device(), block_.get()).value().bytes;
     const Buffer<float> from = zeros<float>(stream, round_up(words(), 4)), to(stream.device(), from.size());
-    // Uploads take this stream in a pipeline too.
-    Stream& carrier = stream.device().transfer_stream();
-    if (stored.memory()->space() == Space::host)
-      return time(carrier, [&] { carrier.copy(stored, to.as<std::byte>()); });
+    if (stored.memory()->space() == Space::host) return seconds_of_upload(stored.size(), to.as<std::byte>());
     return time(stream, [&] { copy_by_kernel(stream, from, to); });
   }
 
@@ -110,6 +108,17 @@ class Input {
  private:
   [[nodiscard]] std::size_t words() const {
     return divide_up(gst_buffer_get_size(block_.get()), sizeof(float));
+  }
+
+  /// A GPU can keep a block that comes again in its cache, so each upload takes the next one of many.
+  [[nodiscard]] double seconds_of_upload(std::size_t bytes, const Bytes& to) const {
+    // Uploads take this stream in a pipeline too.
+    Stream& carrier = stream_of(context_).device().transfer_stream();
+    const std::size_t stride = round_up(bytes, 4096), blocks = divide_up(std::size_t{256} << 20, stride);
+    const Bytes pinned(carrier.device(), blocks * stride, Space::host);
+    std::ranges::fill(pinned.on_host(Access::write), std::byte{});
+    std::size_t next = 0;
+    return time(carrier, [&] { carrier.copy(pinned.view(next++ % blocks * stride, bytes), to); });
   }
 
   [[nodiscard]] double time(Stream& stream, const std::function<void()>& work) const {

@@ -60,7 +60,7 @@ def peer_cells(peer, case, samples, seconds, output):
         peer_s, theirs = time_peer(peer, case, samples)
     except (AttributeError, NotImplementedError, MemoryError) as lack:
         return [type(lack).__name__, "", ""]
-    apart = f"{difference(np.load(output, mmap_mode='r'), theirs):.0e}" if output else ""
+    apart = f"{difference(np.load(output, mmap_mode='r'), peer.to_numpy(theirs)):.0e}" if output else ""
     return [f"{peer_s * 1e6:.0f}", f"{peer_s / seconds:.1f}", apart]
 
 
