@@ -54,7 +54,7 @@ HWY_INLINE void prefetch_line(std::uintptr_t address) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   // The compiler would emit this only with an option that Highway's targets lack.
   if constexpr (!std::is_const_v<T>) {
-    asm volatile("prefetchw %a0" : : "p"(address));
+    asm volatile("prefetchw (%0)" : : "r"(address));
     return;
   }
 #endif
