@@ -21,6 +21,7 @@ from report import print_header, print_host, print_row
 from stage_case import RATE_HZ
 
 GNU_RADIO = [SYSTEM_PYTHON, str(Path(__file__).with_name("gnu_radio.py"))]
+AUDIO_FIR = [SYSTEM_PYTHON, str(Path(__file__).with_name("audio_fir.py"))]
 TAPS = signal.firwin(63, 3000, fs=RATE_HZ)
 RUNS = 3
 launch = Launcher("cpu")
@@ -39,7 +40,7 @@ def source(channels, location="interleaved.f32", sample_format="F32LE"):
 def time_ours(channels, stage):
     """The seconds, and channel 0."""
     line = f"{source(channels)} ! {stage}"
-    seconds = min(stream_seconds(launch(f"{line} ! fakesink")) for _ in range(RUNS))
+    seconds = min(run_line(f"{line} ! fakesink") for _ in range(RUNS))
     return seconds, launch.signals(f"{line} ! dspselect keep=0")[0][:, 0]
 
 
@@ -52,10 +53,18 @@ def time_gnu_radio(channels, blocks, arguments):
     return f"GNU Radio's {block}", seconds, np.fromfile("theirs.f32", "f4")
 
 
-def time_stock(channels, stage):
+def run_line(line):
+    return stream_seconds(launch(line))
+
+
+def run_with_taps(line):
+    return float(launch(program=[*AUDIO_FIR, line, json.dumps(list(TAPS))]).stdout)
+
+
+def time_stock(channels, stage, run=run_line):
     line = f"{source(channels)} ! {stage}"
-    seconds = min(stream_seconds(launch(f"{line} ! fakesink")) for _ in range(RUNS))
-    launch(f"{line} ! filesink location=theirs.f32")
+    seconds = min(run(f"{line} ! fakesink") for _ in range(RUNS))
+    run(f"{line} ! filesink location=theirs.f32")
     return stage.split()[0], seconds, np.fromfile("theirs.f32", "f4")[::channels]
 
 
@@ -95,9 +104,8 @@ def against_stock(samples, channels):
     chebyshev = "audiochebband lower-frequency=2000 upper-frequency=6000 poles=8"
     np.save("sos.npy", sections_of_stock(chebyshev, 8))
     compare("band-pass, 8 poles", x, "dspiir sos-file=sos.npy initial=rest", time_stock(channels, chebyshev))
-    # It runs audiofirfilter's convolution, whose taps gst-launch-1.0 cannot set, and takes out the delay.
-    convolution = "audiowsinclimit cutoff=3000 length=63"
-    compare("FIR, 63 taps", x, "dspfir lowpass=3000 taps=63", time_stock(channels, convolution), -31)
+    convolution = time_stock(channels, "audiofirfilter name=fir", run_with_taps)
+    compare("FIR, 63 taps", x, "dspfir lowpass=3000 taps=63", convolution)
 
 
 def main():
