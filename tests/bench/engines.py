@@ -17,7 +17,7 @@ from scipy import linalg, signal
 
 from meter import stream_seconds
 from pipelines import SYSTEM_PYTHON, Launcher
-from report import print_header, print_host, print_row
+from report import check_agreement, print_header, print_host, print_row
 from stage_case import RATE_HZ
 
 GNU_RADIO = [SYSTEM_PYTHON, str(Path(__file__).with_name("gnu_radio.py"))]
@@ -84,6 +84,7 @@ def compare(name, x, stage, peer, lag_frames=0):
     difference = np.abs(ours[middle] - theirs[middle + lag_frames]).max() / np.abs(ours).max()
     speeds = [f"{x.size / seconds / 1e6:.0f}" for seconds in (ours_s, theirs_s)]
     print_row(name, str(x.shape[1]), speeds[0], peer_name, speeds[1], f"{theirs_s / ours_s:.1f}", f"{difference:.0e}")
+    check_agreement(f"{name}, beside {peer_name}", difference)
 
 
 def against_gnu_radio(samples, channels=64):

@@ -19,6 +19,15 @@ def print_header(*cells):
     print("|---" * len(cells) + "|")
 
 
+def check_agreement(name, difference, most=1e-3):
+    """Ends a benchmark whose two sides did different work.
+
+    The usual bound leaves room for a peer's float32 recursion and for TF32. The tests hold ours to its own tolerance.
+    """
+    if not difference <= most:
+        raise SystemExit(f"{name}: the outputs differ by {difference:.1e}, which is more than {most:.0e}.")
+
+
 def print_host():
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else os.uname().machine}, {CORES} cores.")

@@ -2,7 +2,7 @@
 
 Start-up is all that a process spends outside its stream: loading, opening the device, and closing again. Learning
 the whitening matrix and the noise levels counts as part of our stream. SpikeInterface is given both, and its
-imports and its compilation count as its start-up.
+imports and its compilation count as its start-up. Events are compared from 1 ms inside each end, and 99.5% must agree.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import recordings
 from agreement import places, shared_fraction
 from meter import Timing, metered
 from pipelines import SPIKE_CHAIN, Launcher
-from report import CORES, print_header, print_host, print_row, usable_backends
+from report import CORES, check_agreement, print_header, print_host, print_row, usable_backends
 
 
 def location(seconds):
@@ -85,6 +85,12 @@ def run_spikeinterface(seconds):
     return importlib.metadata.version("spikeinterface"), timing, list(events)
 
 
+def away_from_ends(events, seconds):
+    """SpikeInterface also reports the filters' transients in the first and last frames, which `border` leaves out."""
+    margin = recordings.RATE_HZ // 1000
+    return [event for event in events if margin <= event[0] < seconds * recordings.RATE_HZ - margin]
+
+
 def print_timing(name, seconds, timing):
     memory = f"{timing.peak_bytes / 1e6:.0f} MB" if timing.peak_bytes else ""
     speeds = [f"{seconds / taken_s:.1f}" for taken_s in (timing.stream_s, timing.stream_s + timing.start_up_s)]
@@ -116,8 +122,9 @@ def benchmark(backends, short_s, long_s, runs):
     base = "SpikeInterface" if has_peer else backends[0]
     print_header(f"On {short_s} s", f"Times as fast as {base}", "Events", f"Same frame and channel as {base}")
     for name, timing in timings.items():
-        same = shared_fraction(events[name], events[base])
+        same = shared_fraction(away_from_ends(events[name], short_s), away_from_ends(events[base], short_s))
         print_row(name, f"{timings[base].stream_s / timing.stream_s:.1f}", str(len(events[name])), f"{same:.2%}")
+        check_agreement(f"The events of {name} and {base}", 1 - same, 0.005)
 
 
 def main():

@@ -25,3 +25,5 @@ class Case(NamedTuple):
     is_comparable: bool = True
     # Like `peer`, but takes PyTorch and its tensor.
     in_torch: Callable | None = None
+    # The peers that define the result otherwise, and so are only timed.
+    unlike: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 The peer is NumPy or SciPy on the CPU, and CuPy and PyTorch on a GPU, in float32, on whichever of the two memory orders
 suits it better. The difference is the largest between our output and the peer's, away from the ends, relative to the
-peak.
+peak; more than 1e-3 is an error.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import numpy as np
 
 import recordings
 from pipelines import Launcher
-from report import print_header, print_host, print_row, usable_backends
+from report import check_agreement, print_header, print_host, print_row, usable_backends
 from stage_peers import peers_of, time_peer
 
 LOCATION = "bench_g0_t0.imec0.ap.bin"
@@ -60,8 +60,12 @@ def peer_cells(peer, case, samples, seconds, output):
         peer_s, theirs = time_peer(peer, case, samples)
     except (AttributeError, NotImplementedError, MemoryError) as lack:
         return [type(lack).__name__, "", ""]
-    apart = f"{difference(np.load(output, mmap_mode='r'), peer.to_numpy(theirs)):.0e}" if output else ""
-    return [f"{peer_s * 1e6:.0f}", f"{peer_s / seconds:.1f}", apart]
+    times = [f"{peer_s * 1e6:.0f}", f"{peer_s / seconds:.1f}"]
+    if not output or peer.name in case.unlike:
+        return [*times, ""]
+    apart = difference(np.load(output, mmap_mode="r"), peer.to_numpy(theirs))
+    check_agreement(f"{case.name}, beside {peer.name}", apart)
+    return [*times, f"{apart:.0e}"]
 
 
 def benchmark(backend, cases, block, has_peer):

@@ -38,7 +38,13 @@ def cases(channels):
     return [
         Case("phase shift", "dspphaseshift"),
         Case("mean reference", "dspreference statistic=mean", reference("mean"), in_torch=reference_in_torch("mean")),
-        Case("median reference", "dspreference", reference("median"), in_torch=reference_in_torch("median")),
+        Case(
+            "median reference",
+            "dspreference",
+            reference("median"),
+            in_torch=reference_in_torch("median"),
+            unlike=("PyTorch",),
+        ),
         Case("band-pass, order 5", "dspiir highpass=300 lowpass=6000", band_pass("sosfilt")),
         Case("the same, zero-phase", "dspiir highpass=300 lowpass=6000 zero-phase=true", band_pass("sosfiltfilt")),
         Case(
