@@ -5,6 +5,7 @@ gst_audio = dependency('gstreamer-audio-1.0', version: gst_version, include_type
 gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 
 subdir('dsp')
+subdir('base')
 subdir('elements')
 subdir('tools')
 

@@ -1,37 +1,37 @@
 # Each kernel is NAME.k (arguments and GPU code) and NAME_cpu.h, with the size classes that its GPU code is built
 # for. Variant 0 is the general one.
 product_kernels = {
-  'artefacts': [0],
-  'bridge': [0],
-  'candidates': [0],
-  'centre': [0, 2, 6, 12, 13, 25, 49],
-  'centre_sets': [0, 4, 8, 32],
-  'column_sums': [0],
-  'copy_columns': [0],
-  'covariance': [0],
-  'crossings': [0],
-  'cut_waveforms': [0],
-  'extend': [0],
-  'fft_edge': [0],
-  'fft_pass': [1, 2, 3, 4],
-  'fft_power': [0],
-  'fir': [1, 4, 8, 24, 32, 64],
-  'from_float': [0],
-  'iir': [1, 2, 3, 5, 8, 102, 104],
-  'join_channels': [0],
-  'mix_channels': [0, 1, 2],
-  'mix_terms': [0],
-  'peaks': [0],
-  'peel': [0],
-  'pointwise': [0],
-  'pursuit': [0],
-  'running_median': [1, 3, 5, 7, 9, 25, 63, 127, 255],
-  'set_words': [0],
-  'stream_copy': [0],
-  'summarise': [0],
-  'summits': [0],
-  'to_float': [0],
-  'transpose': [0],
+  'clean/artefacts': [0],
+  'clean/ramp': [0],
+  'copy/copy_columns': [0],
+  'copy/from_float': [0],
+  'copy/join_channels': [0],
+  'copy/pad': [0],
+  'copy/set_words': [0],
+  'copy/stream_copy': [0],
+  'copy/to_float': [0],
+  'copy/transpose': [0],
+  'detect/candidates': [0],
+  'detect/crossings': [0],
+  'detect/cut_waveforms': [0],
+  'detect/detect': [0],
+  'detect/peaks': [0],
+  'fft/fft_edge': [0],
+  'fft/fft_pass': [1, 2, 3, 4],
+  'fft/fft_power': [0],
+  'filter/fir': [1, 4, 8, 24, 32, 64],
+  'filter/iir': [1, 2, 3, 5, 8, 102, 104],
+  'filter/median': [1, 3, 5, 7, 9, 25, 63, 127, 255],
+  'filter/pointwise': [0],
+  'reduce/column_sums': [0],
+  'reduce/covariance': [0],
+  'reduce/reduce': [0],
+  'reduce/row_median': [0, 2, 6, 12, 13, 25, 49],
+  'sort/matching_pursuit': [0],
+  'sort/subtract_templates': [0],
+  'spatial/mix_channels': [0, 1, 2],
+  'spatial/mix_terms': [0],
+  'spatial/reference': [0, 4, 8, 32],
 }
 kernel_sets = {'kernels': product_kernels, 'tests/core/device': {'exercise': [0]}}
 
@@ -52,8 +52,9 @@ endif
 kernel_sources = {}
 foreach folder, set : kernel_sets
   sources = []
-  foreach name, variants : set
-    source = files('..' / folder / name + '.k')
+  foreach path, variants : set
+    name = path.split('/')[-1]
+    source = files('..' / folder / path + '.k')
     binaries = []
     variant_names = []
     foreach variant : variants
@@ -61,7 +62,7 @@ foreach folder, set : kernel_sets
       flags = [gpu_flags, '-DVARIANT=@0@'.format(variant), '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@']
       variant_names += variant.to_string()
       if have_cuda
-        binaries += custom_target(input: [source, 'portable.h'], output: stem + '.fatbin', depfile: stem + '.fatbin.d',
+        binaries += custom_target(input: [source, 'runtime/portable.h'], output: stem + '.fatbin', depfile: stem + '.fatbin.d',
           command: [nvcc, nvcc_flags, flags, '--pre-include', '@INPUT0@', '@INPUT1@'])
       endif
       if have_vulkan
@@ -70,9 +71,9 @@ foreach folder, set : kernel_sets
       endif
     endforeach
     sources += custom_target(output: name + '_gpu.cpp',
-      command: [python, files('embed.py'), '@OUTPUT@', name, ','.join(variant_names), binaries])
-    sources += configure_file(input: 'dispatch.cpp.in', output: name + '_dispatch.cpp',
-      configuration: {'NAME': name, 'HEADER': folder / name + '.k', 'BODY': folder / name + '_cpu.h'})
+      command: [python, files('runtime/embed.py'), '@OUTPUT@', name, ','.join(variant_names), binaries])
+    sources += configure_file(input: 'runtime/dispatch.cpp.in', output: name + '_dispatch.cpp',
+      configuration: {'NAME': name, 'HEADER': folder / path + '.k', 'BODY': folder / path + '_cpu.h'})
   endforeach
   kernel_sources += {folder: sources}
 endforeach

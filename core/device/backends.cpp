@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdlib>
 
+#include "core/base/error.h"
 #include "core/device/driver.h"
-#include "core/error.h"
-#include "kernels/set_words.k"
+#include "kernels/copy/set_words.k"
 
 namespace dsp {
 namespace {

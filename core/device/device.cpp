@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/base/error.h"
 #include "core/device/stream.h"
-#include "core/error.h"
 
 namespace dsp {
 namespace {

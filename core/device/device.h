@@ -14,7 +14,7 @@
 
 #include "core/device/host_threads.h"
 #include "core/device/memory.h"
-#include "kernels/kernel.h"
+#include "kernels/runtime/kernel.h"
 
 namespace dsp {
 

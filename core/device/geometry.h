@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/device/device.h"
-#include "kernels/flat.h"
+#include "kernels/runtime/flat.h"
 
 namespace dsp {
 

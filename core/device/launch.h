@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "core/device/stream.h"
-#include "kernels/slice.h"
+#include "kernels/runtime/slice.h"
 
 namespace dsp {
 

@@ -6,7 +6,7 @@
 
 #include "core/device/launch.h"
 #include "core/device/transfers.h"
-#include "kernels/stream_copy.k"
+#include "kernels/copy/stream_copy.k"
 
 namespace dsp {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/device/buffer.h"
-#include "core/error.h"
-#include "core/limits.h"
 
 namespace dsp {
 

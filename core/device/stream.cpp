@@ -3,9 +3,9 @@
 #include <array>
 #include <cstring>
 
+#include "core/base/error.h"
 #include "core/device/launch.h"
-#include "core/error.h"
-#include "kernels/set_words.k"
+#include "kernels/copy/set_words.k"
 
 namespace dsp {
 namespace {

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/error.h"
-#include "core/io/input_file.h"
-#include "core/io/readers/formats.h"
-#include "core/io/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/io/file/input_file.h"
+#include "core/io/formats/readers.h"
 
 namespace dsp {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <cmath>
 
-#include "core/error.h"
-#include "core/io/input_file.h"
-#include "core/io/probe_file.h"
-#include "core/io/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/io/file/input_file.h"
+#include "core/io/probes/probe_file.h"
 
 namespace dsp {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/logger.h"
 #include "core/io/recording.h"
-#include "core/notices.h"
 
 namespace dsp {
 

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <map>
 
-#include "core/error.h"
-#include "core/io/sidecar.h"
-#include "core/io/writers/companions.h"
-#include "core/io/writers/csv_writer.h"
-#include "core/io/writers/npy_writer.h"
-#include "core/io/writers/sorting_writer.h"
-#include "core/io/writers/spikeglx_header.h"
-#include "core/io/writers/wav_writer.h"
-#include "core/io/writers/zarr_writer.h"
+#include "core/base/error.h"
+#include "core/io/formats/companions.h"
+#include "core/io/formats/csv_writer.h"
+#include "core/io/formats/npy_writer.h"
+#include "core/io/formats/sidecar.h"
+#include "core/io/formats/spikeglx/writer.h"
+#include "core/io/formats/spikeinterface/sorting_writer.h"
+#include "core/io/formats/wav_writer.h"
+#include "core/io/formats/zarr/writer.h"
 
 namespace dsp {
 namespace {

@@ -6,10 +6,10 @@
 #include <memory>
 #include <span>
 
-#include "core/io/event_layout.h"
-#include "core/io/output_file.h"
+#include "core/base/logger.h"
+#include "core/io/file/output_file.h"
+#include "core/io/formats/event_layout.h"
 #include "core/io/recording.h"
-#include "core/notices.h"
 #include "core/signal/channel_table.h"
 
 namespace dsp {

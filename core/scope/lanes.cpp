@@ -8,8 +8,8 @@
 #include <numeric>
 
 #include "core/device/transfers.h"
-#include "core/ops/spectra.h"
-#include "core/ops/stats.h"
+#include "core/stages/measure/spectrum.h"
+#include "core/stages/measure/stats.h"
 
 namespace dsp {
 namespace {

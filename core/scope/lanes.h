@@ -7,7 +7,7 @@
 #include <deque>
 #include <map>
 
-#include "core/ops/op.h"
+#include "core/engine/op.h"
 
 namespace dsp {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/error.h"
-#include "core/io/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 
 namespace dsp {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/limits.h"
+#include "core/base/limits.h"
 #include "core/signal/rate.h"
 #include "core/signal/sample_format.h"
 

@@ -1,7 +1,7 @@
 // The exact rate in caps.
 #pragma once
 
-#include "core/notices.h"
+#include "core/base/logger.h"
 #include "core/signal/rate.h"
 #include "gst/dsp/owned.h"
 

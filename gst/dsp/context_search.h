@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "core/notices.h"
+#include "core/base/logger.h"
 #include "gst/dsp/gstdspcontext.h"
 #include "gst/dsp/owned.h"
 

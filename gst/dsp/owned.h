@@ -8,7 +8,7 @@
 #include <span>
 #include <type_traits>
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace dsp::gst {
 

@@ -1,7 +1,7 @@
 // The sticky event that carries a channel table.
 #pragma once
 
-#include "core/io/stored_table.h"
+#include "core/io/formats/stored_table.h"
 #include "gst/dsp/owned.h"
 
 namespace dsp::gst {

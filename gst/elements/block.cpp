@@ -1,7 +1,7 @@
-#include "core/ops/reblock.h"
+#include "core/stages/route/block.h"
 
-#include "gst/elements/base/filter.h"
-#include "gst/elements/base/shared_properties.h"
+#include "gst/base/filter.h"
+#include "gst/base/shared_properties.h"
 
 namespace dsp::gst {
 namespace {

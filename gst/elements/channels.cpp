@@ -1,5 +1,5 @@
-#include "core/io/relabel.h"
-#include "gst/elements/base/filter.h"
+#include "core/io/probes/relabel.h"
+#include "gst/base/filter.h"
 
 namespace dsp::gst {
 namespace {

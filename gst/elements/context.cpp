@@ -2,8 +2,8 @@
 #include "gst/dsp/context.h"
 
 #include "core/device/backends.h"
+#include "gst/base/element.h"
 #include "gst/dsp/context_search.h"
-#include "gst/elements/base/element.h"
 
 namespace dsp::gst {
 namespace {

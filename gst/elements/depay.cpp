@@ -1,10 +1,10 @@
-#include "core/io/packets.h"
-#include "gst/elements/base/caps.h"
-#include "gst/elements/base/emitter.h"
-#include "gst/elements/base/flat_event.h"
-#include "gst/elements/base/live_origin.h"
-#include "gst/elements/base/relay.h"
-#include "gst/elements/base/wanted_time.h"
+#include "core/io/formats/packets.h"
+#include "gst/base/caps.h"
+#include "gst/base/flat_event.h"
+#include "gst/base/live_origin.h"
+#include "gst/base/payloader.h"
+#include "gst/base/src_pad.h"
+#include "gst/base/wanted_time.h"
 
 namespace dsp::gst {
 namespace {

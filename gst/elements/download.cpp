@@ -1,5 +1,5 @@
-#include "gst/elements/base/filter.h"
-#include "gst/elements/base/shared_properties.h"
+#include "gst/base/filter.h"
+#include "gst/base/shared_properties.h"
 
 namespace dsp::gst {
 namespace {

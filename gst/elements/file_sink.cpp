@@ -1,5 +1,5 @@
-#include "gst/elements/base/shared_properties.h"
-#include "gst/elements/base/writing_sink.h"
+#include "gst/base/shared_properties.h"
+#include "gst/base/writing_sink.h"
 
 namespace dsp::gst {
 namespace {

@@ -1,8 +1,8 @@
 #include "core/device/transfers.h"
-#include "core/io/live/feed.h"
 #include "core/io/live/lsl_outlet.h"
-#include "gst/elements/base/inlet.h"
-#include "gst/elements/base/sink.h"
+#include "core/io/live/source.h"
+#include "gst/base/sink.h"
+#include "gst/base/sink_pad.h"
 
 namespace dsp::gst {
 namespace {

@@ -1,6 +1,6 @@
-#include "core/io/live/lsl_feed.h"
-#include "gst/elements/base/shared_properties.h"
-#include "gst/elements/base/source.h"
+#include "core/io/live/lsl_source.h"
+#include "gst/base/shared_properties.h"
+#include "gst/base/source_element.h"
 
 namespace dsp::gst {
 namespace {

@@ -1,4 +1,4 @@
-#include "gst/elements/base/junction.h"
+#include "gst/base/merge.h"
 
 namespace dsp::gst {
 namespace {

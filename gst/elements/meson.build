@@ -42,26 +42,6 @@ element_sources = files(
   'whiten.cpp',
 )
 
-base_sources = files(
-  'base/caps.cpp',
-  'base/element.cpp',
-  'base/emitter.cpp',
-  'base/filter.cpp',
-  'base/frame_clock.cpp',
-  'base/inlet.cpp',
-  'base/junction.cpp',
-  'base/picture_emitter.cpp',
-  'base/progress.cpp',
-  'base/property.cpp',
-  'base/provenance.cpp',
-  'base/sink.cpp',
-  'base/source.cpp',
-  'base/units.cpp',
-  'base/upstream.cpp',
-  'base/viewer.cpp',
-  'base/writing_sink.cpp',
-)
-
 plugin = shared_module('gstdsp', 'plugin.cpp', 'device_provider.cpp', base_sources, element_sources,
   cpp_args: '-DDSP_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [gst_dsp, gst_base, gst_video],

@@ -1,4 +1,4 @@
-#include "gst/elements/base/element.h"
+#include "gst/base/element.h"
 #include "gst/elements/device_provider.h"
 
 static gboolean register_features(GstPlugin* plugin) {

@@ -1,6 +1,6 @@
-#include "core/ops/reference.h"
+#include "core/stages/spatial/reference.h"
 
-#include "gst/elements/base/filter.h"
+#include "gst/base/filter.h"
 
 namespace dsp::gst {
 namespace {

@@ -1,8 +1,8 @@
-#include "core/ops/resample.h"
+#include "core/stages/filter/resample.h"
 
-#include "core/design/resampling.h"
-#include "gst/elements/base/filter.h"
-#include "gst/elements/base/shared_properties.h"
+#include "core/design/filter/resampling.h"
+#include "gst/base/filter.h"
+#include "gst/base/shared_properties.h"
 
 namespace dsp::gst {
 namespace {

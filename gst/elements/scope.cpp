@@ -1,4 +1,4 @@
-#include "gst/elements/base/viewer.h"
+#include "gst/base/scope_element.h"
 
 namespace dsp::gst {
 namespace {

@@ -1,7 +1,7 @@
-#include "core/ops/stats.h"
+#include "core/stages/measure/stats.h"
 
-#include "gst/elements/base/filter.h"
-#include "gst/elements/base/shared_properties.h"
+#include "gst/base/filter.h"
+#include "gst/base/shared_properties.h"
 
 namespace dsp::gst {
 namespace {

@@ -1,7 +1,7 @@
-#include "core/io/live/recording_feed.h"
-#include "core/io/synthetic.h"
-#include "gst/elements/base/shared_properties.h"
-#include "gst/elements/base/source.h"
+#include "core/io/live/recording_source.h"
+#include "core/io/simulate/synthetic.h"
+#include "gst/base/shared_properties.h"
+#include "gst/base/source_element.h"
 
 namespace dsp::gst {
 namespace {

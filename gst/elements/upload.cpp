@@ -1,4 +1,4 @@
-#include "gst/elements/base/filter.h"
+#include "gst/base/filter.h"
 
 namespace dsp::gst {
 namespace {

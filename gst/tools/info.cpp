@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <span>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/io/formats/sidecar.h"
 #include "core/io/open_recording.h"
-#include "core/io/sidecar.h"
-#include "core/io/text.h"
 
 namespace {
 

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include "core/base/error.h"
 #include "core/device/backends.h"
 #include "core/device/measure.h"
-#include "core/error.h"
 
 namespace {
 

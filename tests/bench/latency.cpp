@@ -14,7 +14,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/io/synthetic.h"
+#include "core/io/simulate/synthetic.h"
 #include "core/signal/events.h"
 #include "gst/dsp/dsp.h"
 #include "gst/dsp/table_event.h"

@@ -1,4 +1,4 @@
-foreach area : ['signal', 'device', 'design', 'io', 'ops']
+foreach area : ['device', 'signal', 'design', 'io', 'engine', 'primitives', 'stages']
   sources = []
   libraries = []
   subdir(area)

@@ -11,13 +11,13 @@
 #include <map>
 #include <sstream>
 
-#include "core/error.h"
-#include "core/io/event_layout.h"
-#include "core/io/number_text.h"
+#include "core/base/error.h"
+#include "core/base/number_text.h"
+#include "core/io/formats/event_layout.h"
+#include "core/io/formats/packets.h"
+#include "core/io/formats/template_file.h"
 #include "core/io/open_recording.h"
-#include "core/io/packets.h"
-#include "core/io/probe_file.h"
-#include "core/io/template_file.h"
+#include "core/io/probes/probe_file.h"
 #include "core/signal/channel_choice.h"
 
 namespace {

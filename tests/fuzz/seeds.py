@@ -9,12 +9,12 @@ import probeinterface
 
 import lab_files
 import recordings
-import sound_files
+import valid_files
 from pipelines import TINY_SOURCE, Launcher
 
 
 def recording(file, location=None):
-    return f"recording:{file}:{location or sound_files.READERS[file].split()[0]}"
+    return f"recording:{file}:{location or valid_files.READERS[file].split()[0]}"
 
 
 def alone(reader, *files):
@@ -39,7 +39,7 @@ PARSERS = {
         *alone("recording", "one_g0_t0.imec0.ap.meta", "ni_g0_t0.nidq.meta"),
         recording("run/run_g0_t1.nidq.meta", "run"),
     ],
-    "open-ephys": [recording(sound_files.OEBIN), recording("node/settings.xml")],
+    "open-ephys": [recording(valid_files.OEBIN), recording("node/settings.xml")],
     "edf": alone("recording", "in.edf", "paused.bdf"),
     "wav-and-npy": alone("recording", "in.wav", "in.rf64", "in.npy"),
     "zarr": [
@@ -86,7 +86,7 @@ def write_recordings(samples):
 
 
 def write_seeds():
-    sound_files.write()
+    valid_files.write()
     write_recordings(lab_files.counts(16, 4))
     os.mkdir("sorted")
     for name, text in TEXTS.items():

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "gst/dsp/dsp.h"
-#include "tests/gst/rig/harness.h"
-#include "tests/gst/rig/on_each_context.h"
+#include "tests/gst/harness/harness.h"
+#include "tests/gst/harness/on_each_context.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/gst/rig/on_each_context.h"
+#include "tests/gst/harness/on_each_context.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "gst/dsp/context.h"
 #include "tests/core/io/scratch.h"
-#include "tests/gst/rig/pipeline.h"
+#include "tests/gst/harness/pipeline.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -1,7 +1,7 @@
 // Frame indices and timestamps, for whatever stock sources put on their buffers.
 #include <gmock/gmock.h>
 
-#include "tests/gst/rig/harness.h"
+#include "tests/gst/harness/harness.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "tests/gst/rig/harness.h"
-#include "tests/gst/rig/on_each_context.h"
+#include "tests/gst/harness/harness.h"
+#include "tests/gst/harness/on_each_context.h"
 
 namespace dsp::gst::test {
 namespace {

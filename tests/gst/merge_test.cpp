@@ -1,8 +1,8 @@
 // dspmerge with several inputs. The conformance suite gives it one.
 #include <gmock/gmock.h>
 
-#include "tests/gst/rig/on_each_context.h"
-#include "tests/gst/rig/pipeline.h"
+#include "tests/gst/harness/on_each_context.h"
+#include "tests/gst/harness/pipeline.h"
 
 namespace dsp::gst::test {
 namespace {

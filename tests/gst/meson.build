@@ -8,14 +8,14 @@ foreach part : ['check', 'app', 'controller']
 endforeach
 gst_test_dependencies += [gst_dsp, gtest, gmock]
 
-rig = static_library('rig',
-  'rig/bus_log.cpp',
-  'rig/harness.cpp',
-  'rig/main.cpp',
-  'rig/pipeline.cpp',
-  'rig/recorder.cpp',
-  'rig/test_signal.cpp',
-  'rig/visible_locks.cpp',
+harness = static_library('harness',
+  'harness/bus_log.cpp',
+  'harness/harness.cpp',
+  'harness/main.cpp',
+  'harness/pipeline.cpp',
+  'harness/recorder.cpp',
+  'harness/test_signal.cpp',
+  'harness/visible_locks.cpp',
   dependencies: gst_test_dependencies,
   override_options: test_options,
 )
@@ -25,8 +25,8 @@ gst_tests = {
     'conformance/filter_test.cpp',
     'conformance/pipeline_test.cpp',
     'conformance/property_test.cpp',
-    'conformance/recipes.cpp',
-    'conformance/specimens.cpp',
+    'conformance/case_table.cpp',
+    'conformance/cases.cpp',
   ),
   'endurance': files(
     'endurance/crowding_test.cpp',
@@ -46,7 +46,7 @@ gst_tests = {
     'memory_test.cpp',
     'merge_test.cpp',
     'neighbours_test.cpp',
-    'relay_test.cpp',
+    'payloader_test.cpp',
     'spike_chain_test.cpp',
   ),
 }
@@ -55,7 +55,7 @@ foreach name, sources : gst_tests
   test('gst-' + name,
     executable('test-gst-' + name, sources,
       dependencies: gst_test_dependencies,
-      link_with: rig,
+      link_with: harness,
       override_options: test_options,
     ),
     depends: plugin,

@@ -3,8 +3,8 @@
 #include <gst/app/app.h>
 
 #include "tests/core/io/scratch.h"
-#include "tests/gst/rig/harness.h"
-#include "tests/gst/rig/on_each_context.h"
+#include "tests/gst/harness/harness.h"
+#include "tests/gst/harness/on_each_context.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -1,6 +1,6 @@
 // dspfilesink and dspeventsink, beyond what every writer promises.
-#include "tests/gst/rig/harness.h"
-#include "tests/gst/rig/in_folder.h"
+#include "tests/gst/harness/harness.h"
+#include "tests/gst/harness/in_folder.h"
 
 namespace dsp::gst::test {
 namespace {

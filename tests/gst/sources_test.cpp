@@ -1,9 +1,9 @@
 // dspfilesrc and dsptestsrc, beyond what every source promises.
 #include <numeric>
 
-#include "core/io/synthetic.h"
+#include "core/io/simulate/synthetic.h"
 #include "tests/core/io/recordings.h"
-#include "tests/gst/rig/in_folder.h"
+#include "tests/gst/harness/in_folder.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -1,9 +1,9 @@
 // The chain from a recording to its spikes: what it moves, what it emits, and how it runs live.
 #include <gmock/gmock.h>
 
-#include "kernels/slice.h"
-#include "tests/gst/rig/harness.h"
-#include "tests/gst/rig/on_each_context.h"
+#include "kernels/runtime/slice.h"
+#include "tests/gst/harness/harness.h"
+#include "tests/gst/harness/on_each_context.h"
 
 namespace dsp::gst::test {
 namespace {

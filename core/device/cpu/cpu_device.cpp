@@ -7,11 +7,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/base/error.h"
 #include "core/device/cpu/denormals.h"
 #include "core/device/driver.h"
 #include "core/device/transfers.h"
-#include "core/error.h"
-#include "kernels/slice.h"
+#include "kernels/runtime/slice.h"
 
 namespace dsp {
 namespace {

@@ -3,10 +3,10 @@
 #include <functional>
 #include <optional>
 
+#include "core/base/error.h"
 #include "core/device/cuda/api.h"
 #include "core/device/driver.h"
 #include "core/device/stream.h"
-#include "core/error.h"
 
 namespace dsp {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <optional>
 
+#include "core/base/error.h"
 #include "core/device/driver.h"
-#include "core/error.h"
 
 namespace dsp::vulkan {
 namespace {

@@ -1,6 +1,6 @@
 #include "core/device/vulkan/api.h"
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace dsp::vulkan {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "core/base/error.h"
 #include "core/device/geometry.h"
-#include "core/error.h"
 
 namespace dsp::vulkan {
 namespace {

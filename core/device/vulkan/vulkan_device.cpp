@@ -3,8 +3,8 @@
 #include <chrono>
 #include <deque>
 
+#include "core/device/barrier_tracker.h"
 #include "core/device/driver.h"
-#include "core/device/hazards.h"
 #include "core/device/stream.h"
 #include "core/device/vulkan/resources.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/error.h"
 #include "core/device/device.h"
-#include "core/error.h"
 
 namespace dsp {
 namespace {

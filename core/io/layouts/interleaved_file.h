@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "core/io/input_file.h"
+#include "core/base/logger.h"
+#include "core/io/file/input_file.h"
 #include "core/io/recording.h"
-#include "core/notices.h"
 
 namespace dsp {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/io/layouts/chunked_recording.h"
 #include "core/io/layouts/transpose.h"
 

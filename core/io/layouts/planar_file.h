@@ -1,7 +1,7 @@
 // Samples that lie channel after channel: through the whole file, or within each of its records.
 #pragma once
 
-#include "core/io/input_file.h"
+#include "core/io/file/input_file.h"
 #include "core/io/recording.h"
 
 namespace dsp {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/io/libraries/optional_library.h"
 
 #ifdef DSP_LIBDEFLATE_PATH

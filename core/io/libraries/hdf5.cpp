@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/io/libraries/optional_library.h"
-#include "core/limits.h"
 
 #ifdef DSP_HDF5_PATH
 #include <hdf5.h>

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/io/npy_header.h"
+#include "core/io/file/npy_header.h"
 
 namespace dsp {
 

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/io/file/npy_header.h"
 #include "core/io/libraries/hdf5.h"
 #include "core/io/libraries/optional_library.h"
-#include "core/io/npy_header.h"
-#include "core/limits.h"
 
 #ifdef DSP_MATIO_PATH
 #include <matio.h>

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/io/libraries/optional_library.h"
-#include "core/io/text.h"
 
 #ifdef DSP_EXPAT_PATH
 #include <expat.h>

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/io/input_file.h"
+#include "core/io/file/input_file.h"
 
 namespace dsp {
 

@@ -1,7 +1,7 @@
 // What a live source does when processing falls behind it.
 #pragma once
 
-#include "core/notices.h"
+#include "core/base/logger.h"
 #include "core/signal/rate.h"
 
 namespace dsp {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "core/io/text.h"
+#include "core/base/text.h"
 
 namespace dsp::lsl {
 namespace {

@@ -1,8 +1,8 @@
 // Channel tables in the description of an LSL stream, by XDF's conventions for EEG.
 #pragma once
 
+#include "core/base/logger.h"
 #include "core/io/live/lsl_library.h"
-#include "core/notices.h"
 #include "core/signal/channel_table.h"
 
 namespace dsp::lsl {

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "core/error.h"
-#include "core/io/json.h"
+#include "core/base/error.h"
+#include "core/io/file/json.h"
 #include "core/io/live/lsl_channels.h"
 
 namespace dsp {

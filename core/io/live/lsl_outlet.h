@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/io/event_layout.h"
+#include "core/io/formats/event_layout.h"
 #include "core/io/live/lsl_library.h"
 #include "core/signal/channel_table.h"
 #include "core/signal/events.h"

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/io/json.h"
-#include "core/notices.h"
+#include "core/base/logger.h"
+#include "core/io/file/json.h"
 #include "core/signal/channel_table.h"
 
 namespace dsp {

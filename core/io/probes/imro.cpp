@@ -1,9 +1,9 @@
 // SpikeGLX's .imro files: the sites of all of a Neuropixels probe's channels.
 
-#include "core/error.h"
+#include "core/io/formats/spikeglx/imro.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/io/probes/contacts.h"
-#include "core/io/readers/spikeglx_imro.h"
-#include "core/io/text.h"
 
 namespace dsp {
 

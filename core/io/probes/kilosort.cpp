@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/io/libraries/mat_file.h"
 #include "core/io/probes/contacts.h"
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/base/text.h"
 #include "core/io/probes/contacts.h"
-#include "core/io/text.h"
-#include "core/limits.h"
 
 namespace dsp {
 namespace {

@@ -1,8 +1,8 @@
 sources += files(
-  'butterworth_test.cpp',
-  'cascade_test.cpp',
-  'fractional_delay_test.cpp',
-  'neighbourhoods_test.cpp',
-  'state_space_test.cpp',
-  'whitening_test.cpp',
+  'filter/butterworth_test.cpp',
+  'filter/cascade_test.cpp',
+  'filter/fractional_delay_test.cpp',
+  'filter/state_space_test.cpp',
+  'learn/whitening_test.cpp',
+  'spatial/neighbourhoods_test.cpp',
 )

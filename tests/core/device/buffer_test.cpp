@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "core/base/error.h"
 #include "core/device/pool.h"
-#include "core/error.h"
-#include "kernels/set_words.k"
+#include "kernels/copy/set_words.k"
 #include "tests/core/device/exercises.h"
 #include "tests/core/device/on_each_backend.h"
 

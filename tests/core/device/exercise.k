@@ -1,7 +1,7 @@
 // Small jobs that test streams, launch geometry and slices.
 #ifndef DSP_KERNELS_EXERCISE_K
 #define DSP_KERNELS_EXERCISE_K
-#include "kernels/portable.h"
+#include "kernels/runtime/portable.h"
 
 DSP_ARGUMENTS
 /// y[i] = x[i] + amount, after `delay` steps of idle arithmetic. Grid: per_sample(rows, columns).

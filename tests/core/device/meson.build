@@ -1,7 +1,7 @@
 sources += files(
+  'barrier_tracker_test.cpp',
   'buffer_test.cpp',
   'geometry_test.cpp',
-  'hazards_test.cpp',
   'host_threads_test.cpp',
   'slice_test.cpp',
   'stream_test.cpp',

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tests/core/device/exercises.h"
 #include "tests/core/device/on_each_backend.h"
 

@@ -1,6 +1,6 @@
-#include "core/io/output_file.h"
+#include "core/io/file/output_file.h"
 
-#include "core/io/input_file.h"
+#include "core/io/file/input_file.h"
 #include "tests/core/io/scratch.h"
 
 namespace dsp::test {

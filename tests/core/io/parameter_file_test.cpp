@@ -1,4 +1,4 @@
-#include "core/io/parameter_file.h"
+#include "core/io/file/parameter_file.h"
 
 #include <cmath>
 

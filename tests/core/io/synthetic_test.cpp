@@ -1,4 +1,4 @@
-#include "core/io/synthetic.h"
+#include "core/io/simulate/synthetic.h"
 
 #include <cmath>
 #include <numbers>

@@ -1,7 +1,7 @@
 #include "core/io/writer.h"
 
+#include "core/io/formats/wav_writer.h"
 #include "core/io/open_recording.h"
-#include "core/io/writers/wav_writer.h"
 #include "core/signal/events.h"
 #include "tests/core/io/scratch.h"
 

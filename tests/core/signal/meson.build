@@ -1,1 +1,4 @@
-sources += files('channel_table_test.cpp', 'rate_test.cpp')
+sources += files(
+  'channel_table_test.cpp',
+  'rate_test.cpp',
+)

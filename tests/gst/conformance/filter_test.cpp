@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "tests/gst/conformance/specimens.h"
-#include "tests/gst/rig/harness.h"
+#include "tests/gst/conformance/cases.h"
+#include "tests/gst/harness/harness.h"
 
 namespace dsp::gst::test {
 namespace {

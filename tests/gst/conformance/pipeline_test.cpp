@@ -1,7 +1,7 @@
 // What every element promises in a whole pipeline: seeks, queries, state changes and safe files.
 #include <gmock/gmock.h>
 
-#include "tests/gst/conformance/specimens.h"
+#include "tests/gst/conformance/cases.h"
 
 namespace dsp::gst::test {
 namespace {

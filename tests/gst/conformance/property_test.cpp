@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "tests/gst/conformance/specimens.h"
-#include "tests/gst/rig/harness.h"
+#include "tests/gst/conformance/cases.h"
+#include "tests/gst/harness/harness.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <list>
 
 #include "tests/gst/endurance/length.h"
-#include "tests/gst/rig/in_folder.h"
+#include "tests/gst/harness/in_folder.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "tests/gst/endurance/length.h"
-#include "tests/gst/rig/in_folder.h"
+#include "tests/gst/harness/in_folder.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <cmath>
 
-#include "core/io/event_layout.h"
+#include "core/io/formats/event_layout.h"
 #include "tests/gst/endurance/length.h"
 #include "tests/gst/endurance/random_plan.h"
 #include "tests/gst/endurance/turnstile.h"
-#include "tests/gst/rig/in_folder.h"
+#include "tests/gst/harness/in_folder.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <random>
 #include <utility>
 
-#include "core/io/parameter_file.h"
+#include "core/io/file/parameter_file.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "tests/gst/rig/pipeline.h"
+#include "tests/gst/harness/pipeline.h"
 
 namespace dsp::gst::test {
 

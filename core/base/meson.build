@@ -1,0 +1,5 @@
+core_sources += files(
+  'number_text.cpp',
+  'random.cpp',
+  'text.cpp',
+)

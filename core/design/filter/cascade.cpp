@@ -1,0 +1,180 @@
+#include "core/design/filter/cascade.h"
+
+#include <algorithm>
+#include <cmath>
+#include <valarray>
+
+#include "core/base/error.h"
+#include "core/design/filter/freq_response.h"
+#include "core/design/filter/rounding_error.h"
+
+namespace dsp {
+namespace {
+
+constexpr double promised_error = 1e-5;
+
+bool is_stable(const Quadratic& poles) {
+  return poles.c0 > 0 && poles.at_half_rate() > 0 && poles.damping() > 0;
+}
+
+void check(const Sections& sections) {
+  for (std::size_t index = 0; index < sections.size(); ++index) {
+    const auto [b0, b1, b2, a1, a2] = sections[index];
+    if (!std::isfinite(b0 + b1 + b2 + a1 + a2)) {
+      fail(Fault::settings, "section {} of the filter is not finite ({}, {}, {}, 1, {}, {})", index, b0, b1,
+           b2, a1, a2);
+    }
+    if (!is_stable(denominator(sections[index]))) {
+      fail(Fault::settings,
+           "section {} of the filter is unstable (a1={}, a2={}): keep its poles inside the unit circle, and "
+           "corners away from 0 and half the rate",
+           index, a1, a2);
+    }
+  }
+}
+
+void amplify(Section& section, double gain) {
+  for (double* b : {&section.b0, &section.b1, &section.b2}) *b *= gain;
+}
+
+/// Where the roots lie, from 0 at DC to 1 at half the rate. Roots at both ends count as the middle.
+double pitch(const Quadratic& polynomial) {
+  const double at_dc = std::abs(polynomial.c0), sum = at_dc + std::abs(polynomial.at_half_rate());
+  return sum > 0 ? at_dc / sum : 0.5;
+}
+
+/// Gives the lowest poles the lowest zeros, which splits a band-pass into a high-pass and a low-pass.
+Sections paired_by_pitch(Sections sections) {
+  Sections zeros = sections;
+  std::ranges::sort(zeros, {}, [](const Section& section) { return pitch(numerator(section)); });
+  std::ranges::sort(sections, {}, [](const Section& section) { return pitch(denominator(section)); });
+  for (std::size_t index = 0; index < sections.size(); ++index) {
+    sections[index] = {zeros[index].b0, zeros[index].b1, zeros[index].b2, sections[index].a1,
+                       sections[index].a2};
+  }
+  return sections;
+}
+
+using LogGain = std::valarray<double>;
+
+/// Rounding between two sections is as large as the peak gain before it, and grows by the peak gain after it.
+/// So each place in turn goes to the section that keeps their product least.
+std::vector<std::size_t> best_order(const std::vector<LogGain>& gains, const FrequencyGrid& grid) {
+  LogGain before = 0.0 * grid.ones(), after = before;
+  std::vector<std::size_t> order;
+  for (const LogGain& gain : gains) {
+    order.push_back(order.size());
+    after += gain;
+  }
+  for (auto place = order.begin(); place != order.end(); ++place) {
+    const auto best = std::ranges::min_element(place, order.end(), {}, [&](std::size_t next) {
+      return (before + gains[next]).max() + (after - gains[next]).max();
+    });
+    std::rotate(place, best, best + 1);
+    before += gains[*place];
+    after -= gains[*place];
+  }
+  return order;
+}
+
+/// Chooses an order where none is given. The gain up to each section peaks at 1, and the last makes up the
+/// difference.
+Sections arranged(Sections sections, Arrangement& arrangement, const FrequencyGrid& grid) {
+  if (arrangement.is_paired_by_pitch) sections = paired_by_pitch(sections);
+  std::vector<LogGain> gains;
+  for (const Section& section : sections) gains.push_back(grid.log_gain(section));
+  if (arrangement.order.empty()) arrangement.order = best_order(gains, grid);
+
+  Sections result;
+  LogGain before = 0.0 * grid.ones();
+  double taken_out = 0;
+  for (const std::size_t index : arrangement.order) {
+    before += gains[index];
+    const double log_peak = result.size() + 1 == sections.size() ? 0 : before.max();
+    amplify(result.emplace_back(sections[index]), std::exp(taken_out - log_peak));
+    taken_out = log_peak;
+  }
+  return result;
+}
+
+/// The recurrence has the poles 1 - c1 / 2 +- sqrt(skew^2 - cross^2), with low_rest = c1 / 2 - skew and
+/// band_band = -c1 / 2 - skew. The trapezoidal state-variable filter takes skew = damping / 2. Rounding
+/// `cross` would detune a sharp resonance, so it is rounded first, and the skew makes up for that.
+StateVariable place_poles(const Quadratic& poles) {
+  const double cross = std::sqrt(poles.c0 * poles.at_half_rate()) / 2;
+  StateVariable section{.cross = static_cast<float>(cross)};
+  if (section.cross < cross) section.cross = std::nextafter(section.cross, HUGE_VALF);
+  const double skew =
+      std::sqrt(std::pow(poles.damping() / 2, 2) + (section.cross - cross) * (section.cross + cross));
+  section.low_rest = static_cast<float>(poles.c1 / 2 - skew);
+  section.band_band = static_cast<float>(section.low_rest - poles.c1);
+  return section;
+}
+
+/// A section is a mix of the low-, band- and high-pass of its poles. Taking the same mix of the rounded poles
+/// keeps the gains at DC, at the resonance and at half the rate.
+StateVariable to_state_variable(const Section& exact) {
+  const Quadratic zeros = numerator(exact), poles = denominator(exact);
+  StateVariable section = place_poles(poles);
+  const Quadratic rounded = denominator(section);
+  const double low = zeros.c0 / poles.c0 * rounded.c0,
+               band = zeros.damping() / poles.damping() * rounded.damping();
+  const double high = zeros.at_half_rate() / poles.at_half_rate() * rounded.at_half_rate();
+  const double out_rest = (low + 2 * band + high) / 4, out_low = zeros.c0 / poles.c0;
+  section.out_rest = static_cast<float>(out_rest);
+  section.out_low = static_cast<float>(out_low);
+  section.out_band = static_cast<float>(
+      (low + band + out_rest * section.band_band - out_low * section.low_rest) / section.cross);
+  return section;
+}
+
+struct Plan {
+  std::vector<StateVariable> sections;
+  RoundingError error;
+  Arrangement arrangement;
+
+  [[nodiscard]] Cascade cascade() const {
+    return {sections, error.plain > promised_error, arrangement, error.compensated > promised_error / 2};
+  }
+};
+
+Plan plan(const Sections& sections, Arrangement arrangement, const FrequencyGrid& grid) {
+  const Sections exact = arranged(sections, arrangement, grid);
+  std::vector<StateVariable> rounded(exact.size());
+  std::ranges::transform(exact, rounded.begin(), to_state_variable);
+  return {rounded, estimate_rounding_error(exact, rounded, grid), arrangement};
+}
+
+}  // namespace
+
+Cascade plan_cascade(const Sections& sections, const Arrangement& preferred) {
+  check(sections);
+  const FrequencyGrid grid(sections);
+  if (preferred.order.size() == sections.size()) {
+    const Plan kept = plan(sections, preferred, grid);
+    if (kept.error.compensated <= promised_error) return kept.cascade();
+  }
+  const auto error_of = [](const Plan& one) { return one.error.compensated; };
+  Plan best = std::ranges::min(plan(sections, {false}, grid), plan(sections, {true}, grid), {}, error_of);
+  if (best.cascade().is_delicate) {
+    // Peak gains cannot tell the two ends of a wide band-stop apart, but only one of them carries the offset.
+    Arrangement reversed = best.arrangement;
+    std::ranges::reverse(reversed.order);
+    best = std::ranges::min(best, plan(sections, reversed, grid), {}, error_of);
+  }
+  if (!(best.error.compensated <= promised_error)) {
+    fail(Fault::settings,
+         "in float32 this filter would be off by about {:.2e} of the input's peak, and {:.0e} is the limit: "
+         "lower the order, widen the band (or narrow a wide band-stop), or lower the rate first",
+         best.error.compensated, promised_error);
+  }
+  return best.cascade();
+}
+
+int filtfilt_padding(const Sections& sections) {
+  const auto first_order = std::min(std::ranges::count(sections, 0.0, &Section::b2),
+                                    std::ranges::count(sections, 0.0, &Section::a2));
+  return static_cast<int>(3 * (2 * std::ssize(sections) + 1 - first_order));
+}
+
+}  // namespace dsp

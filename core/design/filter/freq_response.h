@@ -1,0 +1,57 @@
+// Frequency responses of sections, on a grid that resolves every pole however slow or sharp it is.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <valarray>
+#include <vector>
+
+#include "core/design/filter/cascade.h"
+
+namespace dsp {
+
+/// A squared magnitude at each frequency of a grid.
+using Power = std::valarray<double>;
+
+/// c2 q^2 + c1 q + c0 in q = z - 1, which does not cancel at low frequencies as a polynomial in z does.
+struct Quadratic {
+  double c2 = 0, c1 = 0, c0 = 0;
+
+  std::complex<double> operator()(std::complex<double> q) const { return (c2 * q + c1) * q + c0; }
+  /// 1 - a2 for a denominator.
+  [[nodiscard]] double damping() const { return c1 - c0; }
+  [[nodiscard]] double at_half_rate() const { return 4 * c2 - 2 * c1 + c0; }
+};
+
+inline Quadratic numerator(const Section& s) { return {s.b0, 2 * s.b0 + s.b1, s.b0 + s.b1 + s.b2}; }
+inline Quadratic denominator(const Section& s) { return {1, 2 + s.a1, 1 + s.a1 + s.a2}; }
+
+inline Quadratic denominator(const StateVariable& s) {
+  const double band_band = s.band_band, cross = s.cross, low_rest = s.low_rest;
+  return {1, low_rest - band_band, cross * cross - band_band * low_rest};
+}
+
+class FrequencyGrid {
+ public:
+  /// The sections are stable.
+  explicit FrequencyGrid(const Sections& sections);
+
+  /// z - 1 at each frequency, ascending from practically 0 to practically half the rate.
+  [[nodiscard]] const std::vector<std::complex<double>>& points() const { return points_; }
+  [[nodiscard]] Power ones() const { return Power(1.0, points_.size()); }
+  [[nodiscard]] Power power(const Quadratic& polynomial) const;
+  [[nodiscard]] Power power(const Section& section) const;
+  /// The logarithm of the magnitude, finite even at a zero. It serves gains whose square would underflow.
+  [[nodiscard]] std::valarray<double> log_gain(const Section& section) const;
+
+  /// The mean over frequency: the power that white noise of power 1 comes out with.
+  [[nodiscard]] double white(const Power& power) const { return (power * widths_).sum(); }
+  /// A bound on the response to a step of 1, but for the part that stays.
+  [[nodiscard]] double step(const Power& power) const;
+
+ private:
+  std::vector<std::complex<double>> points_;
+  Power widths_, log_widths_;
+};
+
+}  // namespace dsp

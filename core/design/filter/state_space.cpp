@@ -1,0 +1,156 @@
+// What cascade.h says about a cascade's states over many frames, by repeated squaring of its state matrix.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/design/filter/cascade.h"
+
+namespace dsp {
+namespace {
+
+using Vector = std::vector<double>;
+
+double dot(std::span<const double> a, std::span<const double> b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+/// Square and row-major.
+struct Matrix {
+  explicit Matrix(std::size_t rows) : size(rows), values(rows * rows) {}
+  double& operator()(std::size_t row, std::size_t column) { return values[row * size + column]; }
+  double operator()(std::size_t row, std::size_t column) const { return values[row * size + column]; }
+
+  std::size_t size;
+  Vector values;
+};
+
+Vector operator*(const Matrix& a, const Vector& x) {
+  Vector product(a.size);
+  for (std::size_t row = 0; row < a.size; ++row)
+    product[row] = dot(std::span(a.values).subspan(row * a.size, a.size), x);
+  return product;
+}
+
+/// sum + a * b. It skips the zeros of `a`, half of a state matrix.
+Matrix multiply_add(const Matrix& a, const Matrix& b, Matrix sum) {
+  for (std::size_t row = 0; row < a.size; ++row) {
+    for (std::size_t inner = 0; inner < a.size; ++inner) {
+      const double factor = a(row, inner);
+      if (factor == 0) continue;
+      for (std::size_t column = 0; column < a.size; ++column) sum(row, column) += factor * b(inner, column);
+    }
+  }
+  return sum;
+}
+
+Matrix operator+(Matrix a, const Matrix& b) {
+  std::ranges::transform(a.values, b.values, a.values.begin(), std::plus{});
+  return a;
+}
+
+Matrix transposed(Matrix a) {
+  for (std::size_t row = 0; row < a.size; ++row) {
+    for (std::size_t column = 0; column < row; ++column) std::swap(a(row, column), a(column, row));
+  }
+  return a;
+}
+
+/// One leap after another: (I + a)(I + b) - I. Leaving I out keeps the digits of slow poles.
+Matrix chain(const Matrix& a, const Matrix& b) { return multiply_add(a, b, a + b); }
+
+/// A frame adds `leap * state + input * x` to the state, and puts out `output . state` and a share of x.
+struct StateSpace {
+  explicit StateSpace(std::span<const StateVariable> sections)
+      : leap(2 * sections.size()), input(leap.size), output(leap.size) {
+    double direct = 1;  // With `output`, the signal that enters the next section.
+    for (std::size_t band = 0, low = 1; const StateVariable& section : sections) {
+      Vector rest = output;
+      rest[low] = -1;
+      for (std::size_t state = 0; state <= low; ++state) {
+        leap(band, state) = section.cross * rest[state];
+        leap(low, state) = section.low_rest * rest[state];
+        output[state] = section.out_rest * rest[state];
+      }
+      leap(band, band) += section.band_band;
+      leap(low, band) += section.cross;
+      output[band] += section.out_band;
+      output[low] += section.out_low;
+      input[band] = section.cross * direct;
+      input[low] = section.low_rest * direct;
+      direct *= section.out_rest;
+      band += 2;
+      low += 2;
+    }
+  }
+
+  Matrix leap;
+  Vector input, output;
+};
+
+}  // namespace
+
+std::vector<double> state_leaps(std::span<const StateVariable> sections, std::int64_t frames,
+                                std::size_t count) {
+  Matrix power = StateSpace(sections).leap, leap(power.size);
+  for (; frames > 0; frames /= 2) {
+    if (frames % 2 == 1) leap = chain(leap, power);
+    power = chain(power, power);
+  }
+  std::vector<double> leaps;
+  for (; count > 0; --count, leap = chain(leap, leap))
+    leaps.insert(leaps.end(), leap.values.begin(), leap.values.end());
+  return leaps;
+}
+
+std::vector<double> state_responses(std::span<const StateVariable> sections, std::size_t frames) {
+  auto [leap, state, output] = StateSpace(sections);
+  std::vector<double> responses(frames * leap.size);
+  for (std::size_t frame = frames; frame-- > 0;) {
+    std::ranges::copy(state, &responses[frame * leap.size]);
+    std::ranges::transform(state, leap * state, state.begin(), std::plus{});
+  }
+  return responses;
+}
+
+// An input of peak 1 that ended n frames ago moves the output by at most the sum of |h| over the impulse
+// response from n on. That sum is bounded stretch by stretch, by sqrt(length * energy). The stretches double
+// in length as the response ages, so the work grows with the logarithm of the time constant.
+std::int64_t decay_frames(std::span<const StateVariable> sections, double fraction) {
+  constexpr std::int64_t most_frames = std::int64_t{1} << 40;
+  constexpr int stretches_per_length = 64;
+  auto [leap, state, output] = StateSpace(sections);
+  Matrix energy(leap.size);  // state' * energy * state is the sum of h^2 over the next stretch.
+  for (std::size_t row = 0; row < leap.size; ++row) {
+    for (std::size_t column = 0; column < leap.size; ++column)
+      energy(row, column) = output[row] * output[column];
+  }
+
+  struct Stretch {
+    std::int64_t end;
+    double sum;
+  };
+  std::vector<Stretch> stretches;
+  const auto has_died_out = [](const Vector& x) { return dot(x, x) < 1e-60; };
+  for (std::int64_t length = 1, end = 0; !has_died_out(state); length *= 2) {
+    if (end >= most_frames) return most_frames;
+    for (int count = 0; count < stretches_per_length && !has_died_out(state); ++count) {
+      end += length;
+      stretches.push_back(
+          {end, std::sqrt(static_cast<double>(length) * std::abs(dot(state, energy * state)))});
+      std::ranges::transform(state, leap * state, state.begin(), std::plus{});
+    }
+    // The second half of a doubled stretch adds (I + leap)' * energy * (I + leap).
+    const Matrix back = transposed(leap), half = transposed(multiply_add(back, energy, energy));
+    energy = multiply_add(back, half, half + energy);
+    leap = chain(leap, leap);
+  }
+
+  double tail = 0;
+  for (auto stretch = stretches.rbegin(); stretch != stretches.rend(); ++stretch) {
+    tail += stretch->sum;
+    if (tail >= fraction) return std::min(stretch->end, most_frames);
+  }
+  return 0;
+}
+
+}  // namespace dsp

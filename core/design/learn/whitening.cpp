@@ -1,0 +1,93 @@
+#include "core/design/learn/whitening.h"
+
+#include <tbb/parallel_for_each.h>
+
+#include <Eigen/Eigenvalues>
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "core/base/error.h"
+
+namespace dsp {
+namespace {
+
+using Channels = Neighbourhoods::value_type;
+
+/// An eigenvalue below this share of the largest is the rounding of float32 samples, not signal.
+constexpr double least_share = 1e-12;
+/// Treating less as no variance keeps every weight within the range of float32.
+constexpr double least_variance = std::numeric_limits<float>::min();
+
+double finite_covariance(const CovarianceOf& covariance, std::uint32_t a, std::uint32_t b) {
+  const double value = covariance(a, b);
+  if (!std::isfinite(value)) {
+    fail(Fault::format, "the covariance of channels {} and {} is {}: check the input's gain", a, b, value);
+  }
+  return value;
+}
+
+/// Fills in the rows of `owners`, the channels whose neighbourhood is `members`.
+void whiten(const Channels& members, const Channels& owners, const CovarianceOf& covariance, double epsilon,
+            SparseMatrix& matrix) {
+  for (const std::uint32_t owner : owners) matrix[owner] = {members, std::vector<double>(members.size())};
+
+  // Flat channels stay out of the decomposition, whose rounding would give them small weights in place of 0.
+  std::vector<std::size_t> live;
+  for (std::size_t slot = 0; slot < members.size(); ++slot) {
+    if (finite_covariance(covariance, members[slot], members[slot]) >= least_variance) live.push_back(slot);
+  }
+  if (live.empty()) return;
+
+  const Eigen::Index size = std::ssize(live);
+  Eigen::MatrixXd lower = Eigen::MatrixXd::Zero(size, size);
+  for (Eigen::Index column = 0; column < size; ++column) {
+    for (Eigen::Index row = column; row < size; ++row) {
+      lower(row, column) = finite_covariance(covariance, members[live[column]], members[live[row]]);
+    }
+  }
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(lower);
+  if (solver.info() != Eigen::Success) {
+    fail(Fault::format, "the covariance around channel {} has no eigenvectors: calibrate on other data",
+         owners[0]);
+  }
+  const Eigen::MatrixXd& directions = solver.eigenvectors();
+  const double ridge = epsilon * lower.trace() / static_cast<double>(members.size());
+  const double floor = least_share * solver.eigenvalues().maxCoeff();
+  // The ridge comes first: rounding decides the sign of a weak variance, and must not decide its weight.
+  const Eigen::VectorXd raised = solver.eigenvalues().cwiseMax(0).array() + ridge;
+  const Eigen::VectorXd scales =
+      raised.unaryExpr([&](double variance) { return variance > floor ? 1 / std::sqrt(variance) : 0.0; });
+
+  for (Eigen::Index row = 0; row < size; ++row) {
+    const std::uint32_t channel = members[live[row]];
+    if (!std::ranges::binary_search(owners, channel)) continue;
+    const Eigen::VectorXd weights = directions * scales.cwiseProduct(directions.row(row).transpose());
+    for (Eigen::Index column = 0; column < size; ++column)
+      matrix[channel].weights[live[column]] = weights[column];
+  }
+}
+
+}  // namespace
+
+SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance,
+                              double epsilon) {
+  if (!std::isfinite(epsilon) || epsilon < 0) {
+    fail(Fault::settings, "epsilon={} is not a finite number of 0 or more", epsilon);
+  }
+  SparseMatrix matrix(neighbourhoods.size());
+  std::map<Channels, Channels> owners_of;
+  for (std::uint32_t channel = 0; channel < neighbourhoods.size(); ++channel) {
+    if (neighbourhoods[channel].empty()) {
+      matrix[channel] = {{channel}, {1.0}};
+    } else {
+      owners_of[neighbourhoods[channel]].push_back(channel);
+    }
+  }
+  tbb::parallel_for_each(
+      owners_of, [&](const auto& entry) { whiten(entry.first, entry.second, covariance, epsilon, matrix); });
+  return matrix;
+}
+
+}  // namespace dsp

@@ -1,0 +1,157 @@
+#include "core/design/spatial/ibl_cleaning.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/base/error.h"
+#include "core/design/filter/cascade.h"
+#include "core/design/filter/iir_design.h"
+#include "core/signal/channel_choice.h"
+
+namespace dsp {
+namespace {
+
+/// Beyond this a group's dense matrix would not fit what an element may hold.
+constexpr std::size_t longest_shank = 8192;
+
+/// The median of the 11 channels around each; the ends repeat.
+std::vector<double> trend_of(const std::vector<double>& values, const std::vector<std::size_t>& shank) {
+  std::vector<double> trend;
+  for (std::ptrdiff_t place = 0; place < std::ssize(shank); ++place) {
+    std::array<double, 11> near{};
+    for (std::ptrdiff_t other = place - 5; double& value : near)
+      value = values[shank[std::clamp<std::ptrdiff_t>(other++, 0, std::ssize(shank) - 1)]];
+    std::ranges::sort(near);
+    trend.push_back(near[5]);
+  }
+  return trend;
+}
+
+/// From the steady state of the first value.
+void filter_in_place(const Sections& sections, std::vector<double>& values) {
+  for (const auto& [b0, b1, b2, a1, a2] : sections) {
+    const double start = values.front(), steady = start * (b0 + b1 + b2) / (1 + a1 + a2);
+    double first = steady - b0 * start, second = b2 * start - a2 * steady;
+    for (double& value : values) {
+      const double x = std::exchange(value, b0 * value + first);
+      first = b1 * x - a1 * value + second;
+      second = b2 * x - a2 * value;
+    }
+  }
+}
+
+std::vector<double> filtered_both_ways(const Sections& sections, const std::vector<double>& values,
+                                       std::size_t mirrored) {
+  const auto count = static_cast<std::ptrdiff_t>(std::min(mirrored, values.size()));
+  std::vector<double> wide(values.rend() - count, values.rend());
+  wide.insert(wide.end(), values.begin(), values.end());
+  wide.insert(wide.end(), values.rbegin(), values.rbegin() + count);
+
+  const std::ptrdiff_t odd = std::min<std::ptrdiff_t>(filtfilt_padding(sections), std::ssize(wide) - 1);
+  std::vector<double> all;
+  for (std::ptrdiff_t away = odd; away > 0; --away) all.push_back(2 * wide.front() - wide[away]);
+  all.insert(all.end(), wide.begin(), wide.end());
+  for (std::ptrdiff_t away = 1; away <= odd; ++away) all.push_back(2 * wide.back() - wide.rbegin()[away]);
+  for (int pass = 0; pass < 2; ++pass) {
+    filter_in_place(sections, all);
+    std::ranges::reverse(all);
+  }
+  return {all.begin() + odd + count, all.end() - odd - count};
+}
+
+void check_some_usable(const ChannelTable& table) {
+  if (std::ranges::none_of(table, &Channel::is_active))
+    fail(Fault::settings,
+         "no electrode is usable; check the recording and its gain, or loosen the thresholds that marked "
+         "them");
+}
+
+}  // namespace
+
+std::vector<std::vector<std::size_t>> electrodes_by_depth(const ChannelTable& table) {
+  std::vector<std::vector<std::size_t>> shanks;
+  for (auto& [group, members] : electrodes_by_group(table)) {
+    if (std::ranges::all_of(members, [&](std::size_t index) { return table[index].position.has_value(); }))
+      std::ranges::stable_sort(members, {}, [&](std::size_t index) { return table[index].position->y_um; });
+    shanks.push_back(std::move(members));
+  }
+  return shanks;
+}
+
+std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& features,
+                                  const LabelThresholds& thresholds) {
+  const double most_density = thresholds.density_above > 0 ? thresholds.density_above
+                              : signal.rate.hz() > 2600    ? 0.02
+                                                           : 1.4;
+  std::vector<Label> labels(signal.channels());
+  for (const auto& shank : electrodes_by_depth(signal.table)) {
+    const std::vector<double> trend = trend_of(features.slopes, shank),
+                              highpassed = trend_of(features.highpassed_slopes, shank);
+    for (std::size_t end = shank.size(); end > 0 && highpassed[end - 1] < thresholds.outside_below; --end)
+      labels[shank[end - 1]] = Label::outside;
+    for (std::size_t place = 0; const std::size_t channel : shank) {
+      const double excess = features.slopes[channel] - trend[place++];
+      if (excess < thresholds.dead_below) labels[channel] = Label::dead;
+      if (excess > thresholds.noisy_above || features.densities[channel] > most_density)
+        labels[channel] = Label::noisy;
+    }
+  }
+  return labels;
+}
+
+Montage interpolation_montage(const ChannelTable& input, double scale_um, double exponent) {
+  constexpr double least_weight = 0.005;
+  check_some_usable(input);
+  Montage montage = unchanged_montage(input);
+  for (const auto& [group, members] : electrodes_by_group(input)) {
+    for (const std::size_t index : members) {
+      const Channel& channel = input[index];
+      if (channel.usable && !channel.position)
+        fail(Fault::settings, "interpolation needs positions, and {} has none; give them with a probe-file",
+             channel.name);
+      if (channel.usable || channel.is_outside || !channel.position) continue;
+      SparseRow near;
+      double sum = 0;
+      for (const std::size_t other : members) {
+        const auto &p = channel.position, &q = input[other].position;
+        if (!q || !(input[other].usable || input[other].is_outside)) continue;
+        const double weight = std::exp(-std::pow(
+            std::hypot(p->x_um - q->x_um, p->y_um - q->y_um, p->z_um - q->z_um) / scale_um, exponent));
+        if (!(weight >= least_weight)) continue;
+        near.add(other, weight);
+        sum += weight;
+      }
+      if (sum == 0) continue;
+      SparseRow& row = montage.matrix[index] = {};
+      for (std::size_t term = 0; term < near.columns.size(); ++term) {
+        if (near.weights[term] > least_weight * sum) row.add(near.columns[term], near.weights[term] / sum);
+      }
+      montage.table[index].usable = true;
+    }
+  }
+  return montage;
+}
+
+SparseMatrix spatial_highpass(const ChannelTable& table, int order, double corner, std::size_t padding) {
+  check_some_usable(table);
+  if (!(corner > 0 && corner < 1)) fail(Fault::settings, "corner={} is not between 0 and 1", corner);
+  const Sections sections = iirfilter({.order = order}, {.lower_hz = corner, .rate_hz = 2});
+  SparseMatrix matrix = unchanged_montage(table).matrix;
+  for (std::vector<std::size_t>& shank : electrodes_by_depth(table)) {
+    std::erase_if(shank, [&](std::size_t index) { return !table[index].usable; });
+    if (shank.size() > longest_shank)
+      fail(Fault::settings, "a group of {} electrodes passes the limit of {}; part them with dspchannels",
+           shank.size(), longest_shank);
+    for (const std::size_t channel : shank) matrix[channel] = {};
+    for (std::size_t column = 0; column < shank.size(); ++column) {
+      std::vector<double> impulse(shank.size());
+      impulse[column] = 1;
+      for (std::size_t row = 0; const double weight : filtered_both_ways(sections, impulse, padding))
+        matrix[shank[row++]].add(shank[column], weight);
+    }
+  }
+  return matrix;
+}
+
+}  // namespace dsp

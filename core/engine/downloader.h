@@ -1,0 +1,43 @@
+// Brings blocks to the host in a chosen sample format. Integers are rounded to nearest and clipped on the
+// device.
+#pragma once
+
+#include "core/device/launch.h"
+#include "core/engine/op.h"
+#include "core/engine/warning_counter.h"
+#include "kernels/copy/from_float.k"
+
+namespace dsp {
+
+class Outlet {
+ public:
+  struct Settings {
+    SampleFormat format = SampleFormat::f32;
+    /// Units per count. 0: 1 for floats; for integers each channel's `resolution`, or else full scale at 1.0.
+    double gain = 0;
+  };
+
+  Outlet(const Setup& setup, const Settings& settings);
+
+  /// Describes the samples as stored: its gains and offsets bring the physical values back.
+  [[nodiscard]] const Signal& output() const { return output_; }
+
+  /// Starts the download and returns. The bytes are host-visible; `on_host` waits for them.
+  Bytes process(const Block& block);
+  /// Warns of the samples that were clipped and not yet reported.
+  void drain() { clipped_.report(); }
+
+ private:
+  Bytes convert(const Block& block);
+
+  std::shared_ptr<Device> device_;
+  Stream& stream_;
+  Settings settings_;
+  Signal output_;
+  Program<kernels::FromFloatArgs> from_float_;
+  Buffer<float> scales_;
+  Tally clipped_;
+  Pool converted_, downloaded_;
+};
+
+}  // namespace dsp

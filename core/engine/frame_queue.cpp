@@ -1,0 +1,63 @@
+#include "core/engine/frame_queue.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/device/transfers.h"
+
+namespace dsp {
+
+void check_held_frames(std::string_view cause, double frames, std::size_t channels) {
+  const double bytes = frames * static_cast<double>(channels * sizeof(float));
+  if (bytes > static_cast<double>(limits::held_bytes)) {
+    fail(Fault::settings, "{} would hold back {:.1f} GiB of {} channels, and the limit is {} GiB", cause,
+         bytes / 0x1p30, channels, limits::held_bytes >> 30);
+  }
+}
+
+Block FrameQueue::all() const {
+  return {storage_.view(start_ * channels_, frames_ * channels_), channels_, first_frame_};
+}
+
+void FrameQueue::reserve(std::size_t frames) {
+  if (frames <= capacity()) return;
+  const Buffer<float> larger(stream_.device(), frames * channels_);
+  copy(stream_, all().samples, larger);
+  storage_ = larger;
+  start_ = 0;
+}
+
+Block FrameQueue::extend(std::int64_t first_frame, std::size_t frames) {
+  if (empty()) {
+    start_ = 0;
+    first_frame_ = first_frame;
+  }
+  const std::size_t needed = frames_ + frames;
+  if (start_ + needed > capacity()) {
+    // The frames move to the front if that does not overlap them. Room for them twice ensures that next time.
+    if (needed <= capacity() && start_ >= frames_) {
+      copy(stream_, all().samples, storage_);
+      start_ = 0;
+    } else {
+      const std::size_t most =
+          std::min(limits::buffer_elements, stream_.device().limits().allocation_bytes / sizeof(float));
+      reserve(std::max({std::min(needed + frames_ + needed / 8, most / channels_), needed, capacity() + 1}));
+    }
+  }
+  frames_ = needed;
+  return all().last(frames);
+}
+
+void FrameQueue::append(const Block& block) {
+  copy(stream_, block.samples, extend(block.first_frame, block.frames()).samples);
+}
+
+void FrameQueue::keep_last(std::size_t frames) {
+  const std::size_t dropped = frames_ - std::min(frames, frames_);
+  start_ += dropped;
+  frames_ -= dropped;
+  first_frame_ += static_cast<std::int64_t>(dropped);
+}
+
+}  // namespace dsp

@@ -1,0 +1,114 @@
+// A streaming operation: blocks or events go in, and blocks or events come out.
+//
+// Each op has a plain `Settings` struct and a constructor `(const Setup&, const Settings&)`, which throws if
+// the two do not fit. An op whose settings may change between blocks has `update(const Settings&)`; if that
+// throws, the op goes on as before. One thread at a time uses an op.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <set>
+
+#include "core/base/logger.h"
+#include "core/device/pool.h"
+#include "core/device/stream.h"
+#include "core/signal/block.h"
+#include "core/signal/channel_table.h"
+#include "core/signal/events.h"
+
+namespace dsp {
+
+using Names = std::set<std::string>;
+
+struct Setup {
+  Stream& stream;
+  /// In physical units: gains are 1 and offsets 0.
+  Signal input;
+  /// Whether results are wanted as early as possible, rather than as cheaply.
+  bool is_live = false;
+  Notices notices;
+  /// For an op that takes events.
+  EventKind events;
+  /// The channels that have been flat so far where they entered, as far as an op upstream has told. It
+  /// changes between blocks.
+  std::shared_ptr<const Names> entered_flat = std::make_shared<Names>();
+};
+
+/// What the next element insists on. An op that can choose its output's shape has one of these in its
+/// `Settings`, by the name `wish`.
+struct Wish {
+  std::optional<std::size_t> channels;
+  std::optional<Rate> rate;
+  /// Whether the rate came as a fraction. Otherwise any rate that rounds to it will do.
+  bool is_rate_exact = false;
+
+  bool operator==(const Wish&) const = default;
+};
+
+/// Where an op's results go. One call of an op may put nothing, or several times. Blocks are never empty.
+class Output {
+ public:
+  virtual ~Output() = default;
+  virtual void put(Block block) = 0;
+  virtual void put(Events events) = 0;
+  /// What follows has this table, of as many channels.
+  virtual void tell_table(const ChannelTable& /*table*/) {}
+  /// For `Setup::entered_flat` downstream.
+  virtual void tell_flat(const Names& /*names*/) {}
+};
+
+/// Why a run of consecutive frames is over.
+enum class Ending { gap, end_of_stream };
+
+class Op {
+ public:
+  Op(const Op&) = delete;
+  Op& operator=(const Op&) = delete;
+  virtual ~Op() = default;
+
+  /// The signal that comes out, or that the events refer to. Its shape is known from the start.
+  [[nodiscard]] const Signal& output() const { return output_; }
+  /// The layout of `Events::more`, in the notation of `event_fields`: "onset:<i8".
+  [[nodiscard]] virtual std::string more_fields() const { return {}; }
+  /// For `EventKind::units`.
+  [[nodiscard]] virtual std::size_t units() const { return setup_.events.units; }
+  /// The most frames of input by which a live output trails.
+  [[nodiscard]] virtual std::size_t latency_frames() const { return 0; }
+
+  /// `block` is not empty, and follows the last one unless the op was drained or reset in between.
+  virtual void process(const Block& block, Output& output) = 0;
+  /// In its place, for an op that takes events.
+  virtual void take(const Events& /*events*/, Output& /*output*/) {}
+  /// Puts out what was held back. The next block starts a new run.
+  virtual void drain(Ending /*ending*/, Output& /*output*/) {}
+  /// Forgets what was held back, but not what was learned. The next block starts a new run.
+  virtual void reset() {}
+
+ protected:
+  explicit Op(const Setup& setup)
+      : device_(setup.stream.device().shared_from_this()),
+        setup_(setup),
+        output_(setup.input),
+        pool_(*device_) {}
+
+  [[nodiscard]] const Setup& setup() const { return setup_; }
+  [[nodiscard]] const Signal& input() const { return setup_.input; }
+  [[nodiscard]] Stream& stream() const { return setup_.stream; }
+  [[nodiscard]] Device& device() const { return *device_; }
+  /// For the constructor to describe an output that differs from the input.
+  Signal& declared_output() { return output_; }
+
+  /// An uninitialised block of the output's width, from the op's own pool.
+  Block new_block(std::int64_t first_frame, std::size_t frames) {
+    return {pool_.take<float>(frames * output_.channels()), output_.channels(), first_frame};
+  }
+
+ private:
+  std::shared_ptr<Device> device_;
+  Setup setup_;
+  Signal output_;
+  Pool pool_;
+};
+
+}  // namespace dsp

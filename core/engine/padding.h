@@ -1,0 +1,60 @@
+// Makes up the frames before a signal's start and after its end.
+#pragma once
+
+#include "core/device/launch.h"
+#include "core/signal/block.h"
+#include "kernels/copy/pad.k"
+
+namespace dsp {
+
+enum class Edge {
+  zeros = kernels::extend_zeros,
+  /// Repeats the edge frame.
+  nearest = kernels::extend_nearest,
+  /// Mirrors the signal at its edge, as scipy.ndimage does: c b a | a b c.
+  reflect = kernels::extend_reflect,
+  /// Mirrors the signal through its edge frame, as scipy.signal.filtfilt does.
+  odd = kernels::extend_odd,
+};
+
+class Edges {
+ public:
+  Edges(Stream& stream, Edge rule) : stream_(stream), rule_(rule), extend_(stream.device(), kernels::pad) {}
+
+  /// The frames from which that many are made. A signal that has fewer must be whole.
+  [[nodiscard]] std::size_t needed(std::size_t made) const {
+    return rule_ == Edge::odd ? made + 1 : rule_ == Edge::reflect ? std::max<std::size_t>(made, 1) : 1;
+  }
+  /// Fills `made` with the frames just before `signal`.
+  void before(const Block& signal, const Block& made) const {
+    run(signal.first(known(signal, made)), made, true);
+  }
+  /// Fills `made` with the frames just after `signal`.
+  void after(const Block& signal, const Block& made) const {
+    run(signal.last(known(signal, made)), made, false);
+  }
+
+ private:
+  [[nodiscard]] std::size_t known(const Block& signal, const Block& made) const {
+    return std::min(needed(made.frames()), signal.frames());
+  }
+
+  void run(const Block& edge, const Block& made, bool is_before) const {
+    Launch launch(stream_);
+    launch.run(extend_,
+               {.x = launch.in(edge.samples),
+                .y = launch.out(made.samples),
+                .known = word(edge.frames()),
+                .frames = word(made.frames()),
+                .channels = word(made.channels),
+                .rule = word(rule_),
+                .is_before = is_before},
+               Grid::per_sample(made.frames(), made.channels));
+  }
+
+  Stream& stream_;
+  Edge rule_;
+  Program<kernels::PadArgs> extend_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,91 @@
+#include "core/engine/uploader.h"
+
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/device/transfers.h"
+#include "core/engine/per_channel_constants.h"
+
+namespace dsp {
+namespace {
+
+/// One block is being uploaded, one is in use, and one absorbs the jitter between them.
+constexpr std::size_t uploads_in_rotation = 3;
+
+std::vector<float> scales_of(const ChannelTable& table, const SampleTraits& sample) {
+  return channel_tables(4, table.size(), [&](std::size_t row, std::size_t index) {
+    const Channel& channel = table[index];
+    if (channel.kind == ChannelKind::digital) {
+      const bool wraps = sample.is_signed && !sample.is_float && sample.bytes <= 3;
+      return std::array{0.0, 1.0, 0.0, wraps ? 2 * sample.full_scale() : 0}.at(row);
+    }
+    const double count_of_zero = channel.gain == 0 ? 0 : std::round(-channel.offset / channel.gain);
+    const double zero = std::abs(count_of_zero) <= 0x1p31 ? static_cast<float>(count_of_zero) : 0;
+    const double reach = std::abs(channel.gain) * 4 * sample.full_scale() + std::abs(channel.offset);
+    if (!std::isfinite(static_cast<float>(reach))) {
+      fail(Fault::settings, "the gain {} and offset {} of channel {} are beyond float32", channel.gain,
+           channel.offset, index);
+    }
+    return std::array{zero, channel.gain, channel.offset + zero * channel.gain, 0.0}.at(row);
+  });
+}
+
+}  // namespace
+
+Intake::Intake(const Setup& setup, SampleFormat format)
+    : device_(setup.stream.device().shared_from_this()),
+      stream_(setup.stream),
+      is_live_(setup.is_live),
+      format_(format),
+      output_{setup.input.rate, physical_table(setup.input.table, format)},
+      to_float_(*device_, kernels::to_float),
+      scales_(upload(stream_, scales_of(setup.input.table, traits(format)))),
+      not_finite_(setup, "were NaN or infinite, and became 0"),
+      staged_(*device_, Space::host, uploads_in_rotation),
+      uploaded_(*device_, Space::device, uploads_in_rotation),
+      blocks_(*device_) {}
+
+Block Intake::process(const Bytes& stored, std::int64_t first_frame) {
+  check_element_count(stored.size() / traits(format_).bytes);
+  // GPU kernels read whole words.
+  if (stored.empty() || !device_->info().is_asynchronous() ||
+      (stored.memory()->space() == Space::device && stored.offset_bytes() % sizeof(std::uint32_t) == 0))
+    return convert(stored, first_frame);
+  // A live block has nothing to overlap with, and would only pay for joining two streams.
+  Stream& carrier = is_live_ ? stream_ : device_->transfer_stream();
+  const Bytes uploaded = uploaded_.take<std::byte>(stored.size());
+  carrier.copy(stored, uploaded);
+  if (!is_live_) carrier.flush();
+  return convert(uploaded, first_frame);
+}
+
+Block Intake::process(std::span<const std::byte> stored, std::int64_t first_frame) {
+  check_element_count(stored.size() / traits(format_).bytes);
+  if (auto borrowed = device_->borrow(stored, nullptr))
+    return convert({std::move(borrowed), 0, stored.size()}, first_frame);
+  const Bytes staged = staged_.take<std::byte>(stored.size());
+  copy_on_host(*device_, stored, staged.on_host(Access::write));
+  return process(staged, first_frame);
+}
+
+Block Intake::convert(const Bytes& stored, std::int64_t first_frame) {
+  const SampleTraits& sample = traits(format_);
+  const std::size_t channels = output_.channels(), frames = stored.size() / (sample.bytes * channels);
+  Block block{blocks_.take<float>(frames * channels), channels, first_frame};
+  Launch launch(stream_);
+  launch.run(to_float_,
+             {.x = launch.in(stored),
+              .y = launch.out(block.samples),
+              .scales = launch.in(scales_),
+              .not_finite = launch.out(not_finite_.counter()),
+              .frames = word(frames),
+              .channels = word(channels),
+              .sample_bytes = word(sample.bytes),
+              .is_float = sample.is_float,
+              .is_signed = sample.is_signed},
+             Grid::per_sample(frames, channels, kernels::to_float_run).costing(6));
+  if (sample.is_float) not_finite_.poll();
+  return block;
+}
+
+}  // namespace dsp

@@ -1,0 +1,36 @@
+// Counts samples that a kernel had to change, and warns of them without making the host wait.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/engine/op.h"
+
+namespace dsp {
+
+class Tally {
+ public:
+  /// A warning reads "12 samples " followed by `what`.
+  Tally(const Setup& setup, std::string what);
+
+  /// Kernels add to this.
+  [[nodiscard]] const Buffer<std::uint32_t>& counter() const { return counter_; }
+  /// Call after each launch. It warns of the first samples, and again whenever the total has grown tenfold.
+  void poll();
+  /// Waits for the count, and warns if it has grown since the last warning.
+  void report();
+
+ private:
+  void collect();
+  void warn();
+
+  Stream& stream_;
+  Notices notices_;
+  std::string what_;
+  Buffer<std::uint32_t> counter_, seen_;
+  bool is_in_use_ = false;
+  std::uint32_t last_seen_ = 0;
+  std::uint64_t total_ = 0, reported_ = 0;
+};
+
+}  // namespace dsp

@@ -1,0 +1,143 @@
+#include "core/io/file/input_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <mutex>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/base/text.h"
+
+namespace dsp {
+namespace {
+
+struct InputClaims {
+  std::mutex lock;
+  /// Without links, and with a slash at the end.
+  std::vector<std::weak_ptr<const std::string>> paths;
+};
+
+InputClaims& claims() {
+  static InputClaims all;
+  return all;
+}
+
+}  // namespace
+
+InputFile::InputFile(std::string_view property, const std::filesystem::path& path)
+    : label_(file_label(property, path)) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 && errno == ENOENT) {
+    fail(Fault::not_found, "{} does not exist", label_);
+  }
+  if (S_ISDIR(status.st_mode)) fail(Fault::read, "{} is a folder; name a file in it", label_);
+  if (status.st_mode != 0 && !S_ISREG(status.st_mode)) {
+    fail(Fault::read, "{} is a pipe or a device, not a file", label_);
+  }
+  descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor_ < 0) fail(Fault::read, "{} cannot be opened: {}", label_, std::strerror(errno));
+  size_ = static_cast<std::uint64_t>(status.st_size);
+}
+
+InputFile::InputFile(InputFile&& other) noexcept
+    : label_(std::move(other.label_)),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      size_(other.size_) {}
+
+InputFile::~InputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void InputFile::read(std::uint64_t position, std::span<std::byte> to) const {
+  while (!to.empty()) {
+    const ssize_t count = ::pread(descriptor_, to.data(), to.size(), static_cast<off_t>(position));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail(Fault::read, "{} cannot be read: {}", label_, std::strerror(errno));
+    if (count == 0) fail(Fault::read, "{} was cut short while it was being read", label_);
+    position += count;
+    to = to.subspan(count);
+  }
+}
+
+void InputFile::check_small() const {
+  if (size_ > limits::parameter_file_bytes) {
+    fail(Fault::format, "{} has {} bytes, beyond the limit of {} MiB for a header or parameter file", label_,
+         size_, limits::parameter_file_bytes >> 20);
+  }
+}
+
+std::string InputFile::text() const {
+  check_small();
+  std::string text(size_, '\0');
+  read(0, std::as_writable_bytes(std::span(text)));
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    fail(Fault::format, "{} is UTF-16 text; save it as UTF-8", label_);
+  }
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  if (text.starts_with(mark)) text.erase(0, mark.size());
+  return text;
+}
+
+std::string file_label(std::string_view property, const std::filesystem::path& path) {
+  if (path.empty()) fail(Fault::settings, "{} is not set; it must name a file", property);
+  return property.empty() ? path.string() : fmt::format("{}={}", property, path.string());
+}
+
+std::string extension_of(const std::filesystem::path& path) { return lower_case(path.extension().string()); }
+
+bool exists_at(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+std::filesystem::path file_in(const std::filesystem::path& folder, const std::string& name) {
+  std::string shouted = name;
+  if (exists_at(folder / name)) return folder / name;
+  for (std::size_t index = name.size(); index-- > 0;) {
+    if (name[index] >= 'a' && name[index] <= 'z') shouted[index] -= 'a' - 'A';
+    if ((index == 0 || index == name.rfind('.')) && exists_at(folder / shouted)) return folder / shouted;
+  }
+  return folder / name;
+}
+
+std::filesystem::path sibling(const std::filesystem::path& path, const std::string& extension) {
+  return extension_of(path) == extension ? path
+                                         : file_in(path.parent_path(), path.stem().string() + extension);
+}
+
+std::vector<std::filesystem::path> folder_entries(const std::filesystem::path& folder, std::size_t most) {
+  std::vector<std::filesystem::path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end;
+       !error && entry != end && entries.size() < most; entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  std::ranges::sort(entries, is_naturally_before,
+                    [](const auto& path) { return std::string_view(path.native()); });
+  return entries;
+}
+
+std::shared_ptr<const void> claim_input(const std::filesystem::path& path) {
+  std::error_code ignored;
+  auto claim = std::make_shared<const std::string>(std::filesystem::canonical(path, ignored).string() + "/");
+  const std::scoped_lock locked(claims().lock);
+  std::erase_if(claims().paths, [](const auto& other) { return other.expired(); });
+  claims().paths.emplace_back(claim);
+  return claim;
+}
+
+bool is_claimed(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::string start = std::filesystem::canonical(path, error).string() + "/";
+  const std::scoped_lock locked(claims().lock);
+  return !error && std::ranges::any_of(claims().paths, [&](const auto& other) {
+    const auto claim = other.lock();
+    return claim && claim->starts_with(start);
+  });
+}
+
+}  // namespace dsp

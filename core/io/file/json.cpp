@@ -1,0 +1,142 @@
+#include "core/io/file/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace dsp {
+namespace {
+
+/// Enough for a probe file of the most channels. A value may take fifty times its size in the file.
+constexpr std::size_t most_json_values = 3'000'000;
+/// The parser holds a value several times over while it reads it.
+constexpr std::size_t longest_json_value = std::size_t{16} << 20;
+
+const nlohmann::json& parsed(const void* value) {
+  static const nlohmann::json null;
+  return value ? *static_cast<const nlohmann::json*>(value) : null;
+}
+
+/// Counts the values before they take memory, and turns the words that only Python knows into null.
+std::string strict_json(const InputFile& file) {
+  const std::string text = file.text();
+  std::string strict;
+  strict.reserve(text.size());
+  std::size_t values = 0, value_start = 0;
+  bool is_in_string = false;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    const char letter = text[index];
+    if (letter == '"') is_in_string = !is_in_string;
+    if (is_in_string) {
+      strict += letter;
+      if (letter == '\\') strict += text[++index];
+    } else if (const auto rest = std::string_view(text).substr(index);
+               rest.starts_with("NaN") || rest.starts_with("Infinity") || rest.starts_with("-Infinity")) {
+      strict += "null";
+      index += rest.find_first_of("Ny", 1);
+    } else {
+      strict += letter;
+      if (letter == ',' || letter == '[' || letter == '{') {
+        ++values;
+        value_start = index;
+      }
+    }
+    if (index - value_start > longest_json_value) {
+      fail(Fault::format, "{} has a value of more than {} MiB, which is too long for a header", file.label(),
+           longest_json_value >> 20);
+    }
+    if (values > most_json_values) {
+      fail(Fault::format, "{} has more than {} values, which is too many for a header", file.label(),
+           most_json_values);
+    }
+  }
+  return strict;
+}
+
+}  // namespace
+
+struct Json::Document {
+  std::string label;
+  nlohmann::json root;
+};
+
+Json::Json(const InputFile& file) try
+    : document_(std::make_shared<Document>(file.label(), nlohmann::json::parse(strict_json(file)))),
+      value_(&document_->root) {
+} catch (const nlohmann::json::exception& error) {
+  const std::string_view reason = error.what();
+  fail(Fault::format, "{} is not valid JSON: {}", file.label(), reason.substr(reason.find(' ') + 1, 200));
+}
+
+Json::Json(std::shared_ptr<const Document> document, const void* value, std::string path)
+    : document_(std::move(document)), value_(value), path_(std::move(path)) {}
+
+std::string Json::label() const { return path_.empty() ? document_->label : document_->label + ": " + path_; }
+
+Json::operator bool() const { return !parsed(value_).is_null(); }
+bool Json::is_number() const { return parsed(value_).is_number(); }
+bool Json::is_text() const { return parsed(value_).is_string(); }
+bool Json::is_list() const { return parsed(value_).is_array(); }
+
+Json Json::operator[](std::string_view key) const {
+  const auto member = parsed(value_).find(key);
+  return {document_, member == parsed(value_).end() ? nullptr : &*member,
+          fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key)};
+}
+
+Json Json::at(std::size_t index) const {
+  return {document_, is_list() && index < size() ? &parsed(value_)[index] : nullptr,
+          fmt::format("{}[{}]", path_, index)};
+}
+
+std::size_t Json::size() const {
+  if (!is_list()) refuse("a list");
+  return parsed(value_).size();
+}
+
+double Json::number() const {
+  if (parsed(value_).is_boolean()) return parsed(value_).get<bool>();
+  if (!is_number()) refuse("a number");
+  return parsed(value_).get<double>();
+}
+
+double Json::positive() const {
+  if (number() <= 0) refuse("above 0");
+  return number();
+}
+
+std::int64_t Json::whole(std::int64_t least, std::int64_t most) const {
+  const double value = number();
+  if (value != std::floor(value) || value < static_cast<double>(least) || value > static_cast<double>(most)) {
+    refuse(fmt::format("a whole number from {} to {}", least, most));
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+std::vector<double> Json::numbers() const {
+  std::vector<double> values(size());
+  for (std::size_t index = 0; index < values.size(); ++index) values[index] = at(index).number();
+  return values;
+}
+
+std::string Json::text() const {
+  if (is_number()) return json_number(number());
+  if (!is_text()) refuse("text");
+  return parsed(value_).get<std::string>();
+}
+
+void Json::refuse(std::string_view wanted) const {
+  const std::string found = is_text() || is_number() ? json_string(text().substr(0, 60))
+                            : is_list()              ? fmt::format("a list of {}", size())
+                            : *this                  ? parsed(value_).type_name()
+                            : value_                 ? "null or not finite"
+                                                     : "missing";
+  fail(Fault::format, "{} is {}, but must be {}", label(), is_number() ? text() : found, wanted);
+}
+
+std::string json_string(std::string_view text) { return nlohmann::json(utf8(code_points(text))).dump(); }
+
+std::string json_number(double number) { return std::isfinite(number) ? fmt::format("{}", number) : "null"; }
+
+}  // namespace dsp

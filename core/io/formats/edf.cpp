@@ -1,0 +1,201 @@
+// EDF, EDF+ and BDF: a header of fixed text fields, then records that hold a block of each signal. Signals
+// with the same number of samples in a record make one stream.
+
+#include <array>
+#include <map>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/io/formats/readers.h"
+#include "core/io/layouts/joined_recording.h"
+#include "core/io/layouts/planar_file.h"
+
+namespace dsp {
+namespace {
+
+struct EdfSignal {
+  Channel channel;
+  std::int64_t samples = 0;
+  /// In a record.
+  std::uint64_t start = 0;
+  bool has_no_range = false;
+};
+
+struct EdfHeader {
+  SampleFormat format = SampleFormat::s16;
+  std::uint64_t bytes = 0, record_bytes = 0;
+  double record_s = 0, claimed_records = 0;
+  /// Whether there may be pauses between records, whose times are then in the annotations.
+  bool has_gaps = false;
+  std::optional<EdfSignal> annotations;
+  /// By their samples in a record.
+  std::map<std::int64_t, std::vector<EdfSignal>, std::greater<>> streams;
+};
+
+std::string edf_text(const InputFile& file, std::uint64_t position, std::size_t bytes) {
+  if (position + bytes > file.size()) {
+    fail(Fault::format, "{} has {} bytes, too few for its EDF header", file.label(), file.size());
+  }
+  std::string text(bytes, '\0');
+  file.read(position, std::as_writable_bytes(std::span(text)));
+  std::ranges::replace(text, '\0', ' ');
+  return text;
+}
+
+double edf_number(std::string_view field, std::string_view meaning, const std::string& label) {
+  // Some recorders write the comma of their locale. No field has a separator of thousands.
+  std::string text(trimmed(field));
+  std::ranges::replace(text, ',', '.');
+  const auto number = parse_number<double>(text);
+  if (!number) fail(Fault::format, "{} has {} for {}, which is no number", label, json_string(text), meaning);
+  return *number;
+}
+
+/// EDF has no kinds. A label of EDF+ starts with the type of its signal.
+ChannelKind edf_kind(std::string_view label, std::string_view unit) {
+  const std::string name = lower_case(label);
+  if (name == "status" || name == "trigger") return ChannelKind::digital;
+  if (name.starts_with("tempor") && microvolts_in(unit)) return ChannelKind::electrode;
+  for (const char* type :
+       {"ecg", "ekg", "eog", "emg", "erg", "resp", "temp", "sao2", "light", "sound", "event"}) {
+    if (name.starts_with(type)) return ChannelKind::analog;
+  }
+  return microvolts_in(unit) ? ChannelKind::electrode : ChannelKind::analog;
+}
+
+/// `fields` holds each field for all signals, then the next field.
+EdfSignal edf_signal(std::string_view fields, std::size_t index, const std::string& label) {
+  const std::size_t count = fields.size() / 256;
+  const auto field = [&](std::size_t start, std::size_t size) {
+    return trimmed(fields.substr(start * count + index * size, size));
+  };
+  const auto number = [&](std::size_t start, std::string_view meaning) {
+    return edf_number(field(start, 8), fmt::format("the {} of signal {}", meaning, index + 1), label);
+  };
+  const std::string_view name = field(0, 16), unit = field(96, 8);
+  const double samples = number(216, "samples in a record");
+  if (samples < 0 || samples != std::floor(samples) || samples >= 1e8) {
+    fail(Fault::format, "{} has {} samples in a record of signal {}", label, samples, index + 1);
+  }
+  EdfSignal signal{{std::string(name), edf_kind(name, unit)}, static_cast<std::int64_t>(samples)};
+  Channel& channel = signal.channel;
+  if (channel.kind == ChannelKind::digital || name.ends_with("DF Annotations")) return signal;
+
+  const bool is_electrode = channel.kind == ChannelKind::electrode;
+  const auto microvolts = microvolts_in(unit);
+  const double scale = !microvolts ? 1 : is_electrode ? *microvolts : *microvolts / 1e6;
+  channel.unit = !microvolts ? unit : is_electrode ? "uV" : "V";
+  const double least = number(104, "physical minimum"), least_count = number(120, "digital minimum");
+  const double gain =
+      (number(112, "physical maximum") - least) / (number(128, "digital maximum") - least_count);
+  signal.has_no_range = !std::isnormal(gain);
+  channel.usable = !signal.has_no_range;
+  channel.gain = signal.has_no_range ? 1 : gain * scale;
+  channel.offset = signal.has_no_range ? 0 : (least - least_count * gain) * scale;
+  return signal;
+}
+
+EdfHeader read_edf_header(const InputFile& file) {
+  const std::string start = edf_text(file, 0, 256);
+  const std::string& label = file.label();
+  const bool is_bdf = start.starts_with(
+      "\xFF"
+      "BIOSEMI");
+  if (!is_bdf && trimmed(start.substr(0, 8)) != "0")
+    fail(Fault::format, "{} is not an EDF or BDF file", label);
+  const double count = edf_number(start.substr(252, 4), "the number of signals", label);
+  if (count < 1 || count > 9999 ||
+      edf_number(start.substr(184, 8), "the header's size", label) != 256 * (count + 1)) {
+    fail(Fault::format, "{} has a header of {} bytes for {} signals; it is damaged", label,
+         trimmed(start.substr(184, 8)), count);
+  }
+  const std::string fields = edf_text(file, 256, 256 * static_cast<std::size_t>(count));
+  EdfHeader header{.format = is_bdf ? SampleFormat::s24 : SampleFormat::s16,
+                   .bytes = 256 + fields.size(),
+                   .record_s = edf_number(start.substr(244, 8), "a record's duration", label),
+                   .claimed_records = edf_number(start.substr(236, 8), "the number of records", label),
+                   .has_gaps = start.substr(193, 4) == "DF+D"};
+  for (std::size_t index = 0; index < fields.size() / 256; ++index) {
+    EdfSignal signal = edf_signal(fields, index, label);
+    signal.start = header.record_bytes;
+    header.record_bytes += signal.samples * traits(header.format).bytes;
+    if (signal.channel.name.ends_with("DF Annotations")) {
+      if (!header.annotations) header.annotations = signal;
+    } else if (signal.samples > 0) {
+      header.streams[signal.samples].push_back(signal);
+    }
+  }
+  if (header.streams.empty()) fail(Fault::format, "{} holds no signal, only annotations", label);
+  if (header.record_s <= 0) fail(Fault::format, "{} has records of {} s", label, header.record_s);
+  return header;
+}
+
+/// The annotations of each record begin with its time, as in "+12.5" and then the byte 20.
+std::vector<Stretch> edf_stretches(const InputFile& file, const EdfHeader& header, const Records& records,
+                                   Rate rate) {
+  if (!header.annotations)
+    fail(Fault::format, "{} is EDF+D, but lacks the times of its records", file.label());
+  std::vector<Stretch> stretches;
+  double first_s = 0;
+  for (std::int64_t record = 0; record < records.count; ++record) {
+    const std::string text = edf_text(file, header.bytes + record * records.bytes + header.annotations->start,
+                                      std::min<std::int64_t>(2 * header.annotations->samples, 40));
+    const double time_s = edf_number(text.substr(0, text.find('\x14')), "a record's time", file.label());
+    if (record == 0) first_s = time_s;
+    const std::int64_t first = rate.frames(time_s - first_s);
+    const std::int64_t end = stretches.empty() ? 0 : stretches.back().frames.end;
+    // Times are rounded, so a frame too early or too late is no gap.
+    if (first < end - 1) fail(Fault::format, "{} goes back in time in record {}", file.label(), record + 1);
+    if (first > end + 1 || stretches.empty()) stretches.push_back({{first, first}, record * records.frames});
+    stretches.back().frames.end += records.frames;
+  }
+  return stretches;
+}
+
+std::unique_ptr<Recording> open_edf(const std::filesystem::path& location,
+                                    const std::shared_ptr<const EdfHeader>& header, std::int64_t samples,
+                                    const OpenOptions& /*options*/, const Notices& notices) {
+  InputFile file("location", location);
+  const std::uint64_t present = file.size() - std::min(header->bytes, file.size());
+  Records records{header->bytes, static_cast<std::int64_t>(present / header->record_bytes),
+                  header->record_bytes, samples};
+  if (static_cast<double>(records.count) != header->claimed_records || present % records.bytes != 0) {
+    notices.warn(
+        fmt::format("{}: its header gives {} records, and {:.6g} are there; reading {} whole records",
+                    file.label(), header->claimed_records,
+                    static_cast<double>(present) / static_cast<double>(records.bytes), records.count));
+  }
+  Signal signal{Rate::from_hz(static_cast<double>(samples) / header->record_s), {}};
+  for (const EdfSignal& each : header->streams.at(samples)) {
+    if (each.has_no_range) {
+      notices.warn(fmt::format("{}: {} has an empty range, so it is in counts and not usable", file.label(),
+                               each.channel.name));
+    }
+    signal.table.push_back(each.channel);
+    records.starts.push_back(each.start);
+  }
+  if (!header->has_gaps) return open_records(std::move(file), signal, header->format, records);
+
+  std::vector<Stretch> stretches = edf_stretches(file, *header, records, signal.rate);
+  const std::shared_ptr<const Recording> all = open_records(std::move(file), signal, header->format, records);
+  for (Stretch& stretch : stretches) stretch.open = [all] { return std::shared_ptr(all); };
+  return join_stretches(signal, header->format, std::move(stretches));
+}
+
+}  // namespace
+
+std::vector<FoundStream> find_edf(const std::filesystem::path& location) {
+  const std::string extension = extension_of(location);
+  if (extension != ".edf" && extension != ".bdf") return {};
+  const auto header = std::make_shared<const EdfHeader>(read_edf_header({"location", location}));
+  std::vector<FoundStream> streams;
+  for (const auto& [samples, signals] : header->streams) {
+    streams.push_back({fmt::format("{:.9g}Hz", static_cast<double>(samples) / header->record_s),
+                       location,
+                       {location},
+                       std::bind_front(open_edf, location, header, samples)});
+  }
+  return streams;
+}
+
+}  // namespace dsp

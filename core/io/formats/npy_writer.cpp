@@ -1,0 +1,40 @@
+#include "core/io/formats/npy_writer.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace dsp {
+namespace {
+
+std::string structured_type(const EventLayout& layout) {
+  std::vector<std::string> fields;
+  for (const auto& [name, type, shape, offset] : layout.fields) {
+    const std::string dimensions = shape.empty() ? "" : fmt::format(", ({},)", fmt::join(shape, ", "));
+    fields.push_back(fmt::format("('{}', '{}'{})", name, type.name(), dimensions));
+  }
+  return fmt::format("[{}]", fmt::join(fields, ", "));
+}
+
+}  // namespace
+
+NpyWriter::NpyWriter(const Destination& destination, NpyType type, std::size_t columns)
+    : NpyWriter(destination, fmt::format("'{}'", type.name()), {columns}, columns * type.bytes) {}
+
+NpyWriter::NpyWriter(const Destination& destination, const EventLayout& layout)
+    : NpyWriter(destination, structured_type(layout), {}, layout.record_bytes) {}
+
+NpyWriter::NpyWriter(const Destination& destination, std::string type, std::vector<std::size_t> row_shape,
+                     std::size_t row_bytes)
+    : Writer(row_bytes), type_(std::move(type)), row_shape_(std::move(row_shape)), file_(destination) {
+  const std::string header = npy_header(type_, 0, row_shape_);
+  file_.append(std::as_bytes(std::span(header)));
+}
+
+void NpyWriter::write_rows(std::span<const std::byte> rows) {
+  file_.append(rows);
+  rows_ += rows.size() / row_bytes();
+  const std::string header = npy_header(type_, rows_, row_shape_);
+  file_.rewrite_start(std::as_bytes(std::span(header)));
+}
+
+}  // namespace dsp

@@ -1,0 +1,148 @@
+// The binary format of Open Ephys: Record Node/experiment1/recording1/structure.oebin describes each
+// continuous/STREAM/continuous.dat of interleaved int16.
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/io/file/npy_header.h"
+#include "core/io/formats/open_ephys/settings.h"
+#include "core/io/formats/readers.h"
+#include "core/io/layouts/interleaved_file.h"
+
+namespace dsp {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool mentions(const std::string& text, std::string_view word) { return text.find(word) != std::string::npos; }
+
+/// bit_volts gives µV for electrodes and volts for all else. Before GUI 1.0 `units` is empty, or says "uV"
+/// for both, and there is no `type`.
+Channel open_ephys_channel(const Json& entry, const Json& stream) {
+  Channel channel{.name = entry["channel_name"].text(), .gain = entry["bit_volts"].number()};
+  const std::string& name = channel.name;
+  if (name.ends_with("_SYNC")) return {name, ChannelKind::digital};
+  const std::string unit = entry["units"].text("");
+  const bool is_auxiliary = mentions(name, "ADC") || mentions(name, "AUX") ||
+                            mentions(stream["source_processor_name"].text(""), "NI-DAQ");
+  const bool is_of_electrode = unit.empty() || microvolts_in(unit).value_or(1e6) < 1e6;
+  if (!is_auxiliary && is_of_electrode && entry["type"].number(0) == 0) {
+    channel.gain *= microvolts_in(unit).value_or(1);
+    channel.unit = "uV";
+  } else {
+    channel.kind = ChannelKind::analog;
+    channel.unit = unit.empty() || microvolts_in(unit) ? "V" : unit;
+  }
+  return channel;
+}
+
+/// The first experiment has settings.xml, the third settings_3.xml.
+fs::path settings_of(const fs::path& recording) {
+  const fs::path experiment = recording.parent_path(), node = experiment.parent_path();
+  const fs::path own = file_in(
+      node, fmt::format("settings_{}.xml", trailing_number(experiment.filename().string()).value_or(1)));
+  return exists_at(own) ? own : file_in(node, "settings.xml");
+}
+
+fs::path continuous_file(const fs::path& recording, const Json& stream) {
+  return file_in(recording / "continuous" / trimmed(stream["folder_name"].text(), "/\\"), "continuous.dat");
+}
+
+/// The frames' numbers, in timestamps.npy before GUI 0.6, tell of a file that was cut or has frames missing.
+std::string doubt_from_numbers(const fs::path& folder, std::uint64_t frames) try {
+  const bool is_old = !exists_at(folder / "sample_numbers.npy");
+  const InputFile file("", folder / (is_old ? "timestamps.npy" : "sample_numbers.npy"));
+  const NpyHeader header = read_npy_header(file);
+  // After a crash the shape in the header is stale.
+  const std::uint64_t count = (file.size() - header.data_position) / 8;
+  if (header.type != NpyType{'i', 8} || count == 0) return "";
+  if (count != frames) return fmt::format("{} numbers {} frames", file.label(), count);
+  const auto number_of = [&](std::uint64_t frame) {
+    std::uint64_t number = 0;
+    file.read(header.data_position + 8 * frame, std::as_writable_bytes(std::span(&number, 1)));
+    return number;
+  };
+  const auto missing = static_cast<std::int64_t>(number_of(count - 1) - number_of(0) + 1 - count);
+  return missing == 0
+             ? ""
+             : fmt::format("its sample numbers skip {} frames, so times after that are off", missing);
+} catch (const Error&) {
+  // The samples need no such file.
+  return "";
+}
+
+std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json& stream,
+                                           const OpenOptions& options, const Notices& notices) {
+  const Json channels = stream["channels"];
+  const std::size_t count = checked_channels(stream.label(), stream["num_channels"].whole());
+  if (channels.size() != count) channels.refuse(fmt::format("the {} of num_channels", count));
+  Signal signal{Rate::from_hz(stream["sample_rate"].positive()), {}};
+  for (std::size_t index = 0; index < count; ++index) {
+    signal.table.push_back(open_ephys_channel(channels.at(index), stream));
+  }
+
+  const std::string maker = stream["source_processor_name"].text("");
+  const bool has_electrodes = std::ranges::count(signal.table, ChannelKind::electrode, &Channel::kind) > 0;
+  if (has_electrodes && (mentions(maker, "Neuropix") || mentions(maker, "OneBox") ||
+                         (mentions(maker, "ONIX") && mentions(stream["stream_name"].text(""), "Probe")))) {
+    const fs::path settings = settings_of(recording);
+    if (const auto experiment = trailing_number(recording.parent_path().filename().string());
+        experiment > 1 && exists_at(settings) && !trailing_number(settings.stem().string()))
+      notices.warn(fmt::format(
+          "settings_{}.xml does not exist, so the sites are those of the first experiment", *experiment));
+    const open_ephys::StreamSource source{
+        stream["source_processor_id"].text(""), stream["stream_name"].text(""),
+        static_cast<std::size_t>(
+            stream["source_processor_sub_idx"] ? stream["source_processor_sub_idx"].whole() : 0)};
+    if (!exists_at(settings) || !open_ephys::place_sites({"", settings}, source, signal, notices)) {
+      notices.warn(fmt::format("{} {}, so the sites have no positions and no ADC delays", settings.string(),
+                               exists_at(settings) ? "does not describe this probe" : "does not exist"));
+    }
+  }
+  const fs::path data = continuous_file(recording, stream);
+  if (!options.needs_data && !exists_at(data)) {
+    return describe_absent(data, std::move(signal), SampleFormat::s16, 0, notices);
+  }
+  InputFile file("", data);
+  std::string doubt = doubt_from_numbers(data.parent_path(), file.size() / (2 * count));
+  return open_interleaved(std::move(file), {.signal = std::move(signal), .disagreement = std::move(doubt)},
+                          notices);
+}
+
+}  // namespace
+
+std::vector<FoundStream> find_open_ephys(const fs::path& location) {
+  const bool is_data = lower_case(location.filename().string()) == "continuous.dat";
+  if (!is_data && extension_of(location) != ".oebin") return {};
+  // Links are not followed: in a git-annex repository every file is one.
+  const fs::path folder = fs::absolute(location).lexically_normal().parent_path();
+  const fs::path recording = is_data ? folder.parent_path().parent_path() : folder;
+  const fs::path header = is_data ? file_in(recording, "structure.oebin") : location;
+  if (!exists_at(header)) return {};
+
+  const Json list = Json(InputFile("", header))["continuous"];
+  std::vector<FoundStream> streams;
+  for (std::size_t index = 0; index < list.size(); ++index) {
+    const fs::path data = continuous_file(recording, list.at(index));
+    if (is_data && data.parent_path().filename() != folder.filename()) continue;
+    streams.push_back({data.parent_path().filename(),
+                       recording,
+                       {data, header},
+                       std::bind_front(open_continuous, recording, list.at(index))});
+  }
+  if (streams.empty() && !is_data) fail(Fault::format, "{} lists no continuous stream", header.string());
+  return streams;
+}
+
+fs::path folder_described_by(const fs::path& location) {
+  const std::string stem = lower_case(location.stem().string());
+  if (extension_of(location) != ".xml" || !stem.starts_with("settings")) return {};
+  const fs::path experiment = fs::absolute(location).lexically_normal().parent_path() /
+                              fmt::format("experiment{}", trailing_number(stem).value_or(1));
+  if (!exists_at(experiment)) {
+    fail(Fault::not_found, "{} describes no samples without the folder {} beside it; name a structure.oebin",
+         file_label("location", location), experiment.filename().string());
+  }
+  return experiment;
+}
+
+}  // namespace dsp

@@ -1,0 +1,181 @@
+#include "core/io/formats/open_ephys/settings.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/io/libraries/xml.h"
+#include "core/io/probes/neuropixels.h"
+
+namespace dsp::open_ephys {
+namespace {
+
+using Elements = std::vector<const XmlElement*>;
+
+/// An attribute that ONIX or an early GUI spells another way.
+std::string_view either(const XmlElement& element, std::string_view name, std::string_view other) {
+  return element[name].empty() ? element[other] : element[name];
+}
+
+void collect(const XmlElement& element, bool (*is_wanted)(const XmlElement&), Elements& found) {
+  if (is_wanted(element)) return found.push_back(&element);
+  for (const XmlElement& child : element.children) collect(child, is_wanted, found);
+}
+
+bool is_processor(const XmlElement& element) { return element.tag == "PROCESSOR"; }
+
+bool is_probe(const XmlElement& element) {
+  return element.tag == "NP_PROBE" || element.child("SELECTED_ELECTRODES") != nullptr;
+}
+
+const neuropixels::Model* model_of_probe(const XmlElement& probe) {
+  return neuropixels::model_named(either(probe, "probe_part_number", "probePartNumber"));
+}
+
+/// A processor lists its probes in the order of its streams, of which the 1.0 family has two a probe. Null if
+/// the stream is no probe's.
+const XmlElement* probe_of(const XmlElement& processor, const Elements& probes, const StreamSource& source) {
+  if (source.name.empty()) {
+    std::size_t streams = 0;
+    for (const XmlElement* probe : probes) {
+      const neuropixels::Model* model = model_of_probe(*probe);
+      streams += model && model->readout.fixed_gain != 0 ? 1 : 2;
+      if (source.index < streams) return probe;
+    }
+    return nullptr;
+  }
+  const auto probe_name = [](std::string_view stream) {
+    return stream.ends_with("-AP") || stream.ends_with("-LFP") ? stream.substr(0, stream.rfind('-')) : stream;
+  };
+  const bool is_onix = processor["name"].find("ONIX") != std::string_view::npos;
+  std::vector<std::string_view> names;
+  for (const XmlElement& stream : processor.children) {
+    const std::string_view name = probe_name(stream["name"]);
+    const bool is_of_probe = is_onix ? name.find("Probe") != std::string_view::npos : !name.ends_with("ADC");
+    if (stream.tag == "STREAM" && is_of_probe && std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  // A splitter adds "-A" or "-B" to the name.
+  for (std::string_view wanted = source.name;; wanted.remove_suffix(2)) {
+    const std::size_t index = std::ranges::find(names, probe_name(wanted)) - names.begin();
+    if (index < names.size()) return names.size() == probes.size() ? probes[index] : nullptr;
+    if (!wanted.ends_with("-A") && !wanted.ends_with("-B")) return nullptr;
+  }
+}
+
+struct Place {
+  Position position;
+  std::size_t shank = 0;
+};
+
+/// Until the end of 2023 the plugin multiplied the y of an Ultra probe by its number of columns. Such a probe
+/// always records neighbouring rows, so true heights are never all multiples of that.
+void mend_ultra_heights(const neuropixels::Sites& sites, std::map<std::size_t, Place>& places) {
+  const auto columns = static_cast<double>(sites.columns);
+  const auto is_stretched = [&](const auto& entry) {
+    return std::fmod(entry.second.position.y_um, columns * sites.row_pitch_um) == 0;
+  };
+  if (sites.row_pitch_um > 6 || !std::ranges::all_of(places, is_stretched)) return;
+  for (auto& [channel, place] : places) place.position.y_um /= columns;
+}
+
+/// By the probe's channel. The attributes are "CH12", or "CH12_3" on shank 3 of a quad base, in any order.
+std::map<std::size_t, Place> places_of(const XmlElement& probe, std::string_view gui_version,
+                                       const std::string& label) {
+  const neuropixels::Model* model = model_of_probe(probe);
+  const XmlElement *x = probe.child("ELECTRODE_XPOS"), *y = probe.child("ELECTRODE_YPOS");
+  const XmlElement* list = probe.child(x && y ? "CHANNELS" : "SELECTED_ELECTRODES");
+  std::map<std::size_t, Place> places;
+  if (!list || !((x && y) || model)) return places;
+  for (const auto& entry : list->attributes) {
+    const auto require = [&]<class Number>(std::optional<Number> number) {
+      if (!number) fail(Fault::format, "{} has no number for {:.30} of a probe", label, entry.first);
+      return *number;
+    };
+    std::string_view key = entry.first, value = entry.second;
+    Place& place = places[require(trailing_number(take_until(key, "_")))];
+    if (x && y) {
+      // The value is "bank" or "bank:shank".
+      take_until(value, ":");
+      place = {{require(parse_number<double>((*x)[entry.first])),
+                require(parse_number<double>((*y)[entry.first]))},
+               parse_number<std::uint16_t>(key.empty() ? value : key).value_or(0)};
+      // Before GUI 0.6 the plugin added the distance between shanks to y as well as to x.
+      if (is_naturally_before(gui_version, "0.6"))
+        place.position.y_um -= 250 * static_cast<double>(place.shank);
+    } else {
+      constexpr std::size_t sites_on_shank = 1280;
+      const std::size_t site = require(parse_number<std::uint16_t>(value));
+      place.shank = model->sites.shank_pitch_um > 0 ? site / sites_on_shank : 0;
+      place.position = model->sites.position(place.shank, site - place.shank * sites_on_shank);
+    }
+  }
+  if (model && x && y) mend_ultra_heights(model->sites, places);
+  return places;
+}
+
+}  // namespace
+
+bool place_sites(const InputFile& settings, const StreamSource& source, Signal& signal,
+                 const Notices& notices) {
+  const XmlElement root = read_xml(settings);
+  Elements processors, probes;
+  collect(root, is_processor, processors);
+  const auto processor = std::ranges::find(
+      processors, source.processor, [](const XmlElement* each) { return either(*each, "nodeId", "NodeId"); });
+  if (processor == processors.end()) return false;
+  collect(**processor, is_probe, probes);
+  std::erase_if(probes, [](const XmlElement* each) { return (*each)["isEnabled"] == "0"; });
+  const XmlElement* probe = probe_of(**processor, probes, source);
+  if (!probe) return false;
+
+  // A channel keeps its name through a Channel Map, and when only some are recorded. Names count from 1
+  // before GUI 1.0 and then from 0, unless the name of the first or the last channel shows otherwise.
+  const XmlElement* info = root.child("INFO");
+  const XmlElement* version = info ? info->child("VERSION") : nullptr;
+  const std::string gui_version = version ? version->text : "1.0";
+  std::size_t first_number = gui_version.starts_with("0.") ? 1 : 0;
+  std::vector<std::pair<Channel*, std::size_t>> numbered;
+  for (Channel& channel : signal.table) {
+    if (channel.kind != ChannelKind::electrode) continue;
+    numbered.emplace_back(&channel, trailing_number(channel.name).value_or(SIZE_MAX));
+  }
+  const std::map<std::size_t, Place> places = places_of(*probe, gui_version, settings.label());
+  const std::size_t channels = places.empty() ? 0 : places.rbegin()->first + 1;
+  for (const auto& [channel, number] : numbered) {
+    if (number == 0 || number == channels) first_number = number == 0 ? 0 : 1;
+  }
+  if (std::ranges::any_of(numbered,
+                          [&](const auto& each) { return each.second - first_number >= channels; })) {
+    notices.warn(
+        fmt::format("{} does not say where this probe's channels are, so they have no ADC delays "
+                    "either; give their positions in probe-file",
+                    settings.label()));
+    return true;
+  }
+
+  const neuropixels::Model* model = model_of_probe(*probe);
+  const bool knows_delays = model && model->readout.is_regular;
+  if (!knows_delays) {
+    notices.warn(fmt::format("{}: the ADC delays of the probe \"{}\" are unknown and taken as 0",
+                             settings.label(), either(*probe, "probe_part_number", "probePartNumber")));
+  }
+  for (const auto& [channel, number] : numbered) {
+    const std::size_t index = number - first_number;
+    // Early versions leave out the reference site.
+    const auto place = places.find(index);
+    channel->usable =
+        place != places.end() && !(model && std::cmp_equal(index, model->sites.reference_channel));
+    if (place != places.end()) {
+      channel->position = place->second.position;
+      channel->group = static_cast<std::int32_t>(place->second.shank);
+    }
+    if (knows_delays) {
+      channel->delay_s = static_cast<double>(model->readout.slot(index)) /
+                         static_cast<double>(model->readout.cycles) / signal.rate.hz();
+    }
+  }
+  return true;
+}
+
+}  // namespace dsp::open_ephys

@@ -1,0 +1,43 @@
+// The formats that can be read. A new one is a file with one such function, and an entry in `formats`.
+#pragma once
+
+#include <array>
+
+#include "core/io/formats/sidecar.h"
+#include "core/io/open_recording.h"
+
+namespace dsp {
+
+// Each returns the streams at a file or folder, or none if that is not of its format.
+std::vector<FoundStream> find_edf(const std::filesystem::path& location);
+std::vector<FoundStream> find_mtscomp(const std::filesystem::path& location);
+std::vector<FoundStream> find_npy(const std::filesystem::path& location);
+std::vector<FoundStream> find_nwb(const std::filesystem::path& location);
+std::vector<FoundStream> find_open_ephys(const std::filesystem::path& location);
+std::vector<FoundStream> find_spikeglx(const std::filesystem::path& location);
+std::vector<FoundStream> find_spikeinterface(const std::filesystem::path& location);
+std::vector<FoundStream> find_wav(const std::filesystem::path& location);
+std::vector<FoundStream> find_with_sidecar(const std::filesystem::path& location);
+std::vector<FoundStream> find_zarr(const std::filesystem::path& location);
+
+/// In the order in which they are tried.
+inline constexpr std::array formats{find_npy,        find_wav,           find_edf,      find_nwb,
+                                    find_zarr,       find_with_sidecar,  find_spikeglx, find_mtscomp,
+                                    find_open_ephys, find_spikeinterface};
+
+/// For a file that none of them knows.
+FoundStream headerless_stream(const std::filesystem::path& location);
+/// The files of one run's gates and triggers make one stream.
+std::vector<FoundStream> spikeglx_streams(const std::vector<std::filesystem::path>& headers);
+/// For the settings.xml of Open Ephys, the folder of the experiment. Empty for any other file.
+std::filesystem::path folder_described_by(const std::filesystem::path& location);
+
+/// The signal of a file that says no more than its width and sample type: electrodes, scaled by the options.
+/// The rate is the options' too, unless the file gives one. `label` names the file in errors.
+Signal signal_from_options(const std::string& label, const OpenOptions& options, std::int64_t channels,
+                           SampleFormat format, std::optional<double> rate_hz = {});
+
+/// Throws unless a file's width is within the limit.
+std::size_t checked_channels(const std::string& label, std::uint64_t channels);
+
+}  // namespace dsp

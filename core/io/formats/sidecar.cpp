@@ -1,0 +1,139 @@
+#include "core/io/formats/sidecar.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+
+namespace dsp {
+namespace {
+
+/// It rises only with a change that older readers would misread.
+constexpr int sidecar_version = 1;
+constexpr std::array<std::string_view, 3> kind_names{"electrode", "analog", "digital"};
+constexpr std::string_view signal_mark = "\"gst-dsp-signal\"", event_mark = "\"gst-dsp-events\"";
+
+/// Spares parsing every JSON file of a folder, and still knows a sidecar that is damaged.
+bool has_mark(const std::filesystem::path& path, std::string_view mark) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  const InputFile file("", path);
+  std::string start(std::min<std::uint64_t>(file.size(), 4096), '\0');
+  file.read(0, std::as_writable_bytes(std::span(start)));
+  // As UTF-16 it is still ours, and reading it says what is wrong.
+  std::erase(start, '\0');
+  return start.find(mark) != std::string::npos;
+}
+
+std::string json_whole(std::optional<std::int64_t> number) {
+  return number ? std::to_string(*number) : "null";
+}
+
+std::string sidecar_text(std::string_view mark, Rate rate, const std::string& members,
+                         const std::string& provenance) {
+  return fmt::format(
+      "{{\n  \"content\": {},\n  \"version\": {},\n  \"rate\": {},\n{}  \"provenance\": {}\n}}\n", mark,
+      sidecar_version, rate.hz(), members, provenance.empty() ? "null" : provenance);
+}
+
+Channel channel_from(const Json& entry) {
+  const auto kind = std::ranges::find(kind_names, entry["kind"].text());
+  if (kind == kind_names.end()) entry["kind"].refuse("electrode, analog or digital");
+  Channel channel{.name = entry["name"].text(),
+                  .kind = static_cast<ChannelKind>(kind - kind_names.begin()),
+                  .gain = entry["gain"].number(),
+                  .offset = entry["offset"].number(),
+                  .unit = entry["unit"].text(),
+                  .delay_s = entry["delay"].number(),
+                  .usable = entry["usable"].number() != 0,
+                  .resolution = entry["resolution"].number(0),
+                  .is_outside = entry["outside"].number(0) != 0};
+  if (entry["x"]) channel.position = {entry["x"].number(), entry["y"].number(), entry["z"].number(0)};
+  if (entry["group"]) channel.group = entry["group"].whole(INT32_MIN, INT32_MAX);
+  if (entry["adc_slot"]) channel.adc_slot = entry["adc_slot"].whole(0, INT32_MAX);
+  return channel;
+}
+
+}  // namespace
+
+std::filesystem::path sidecar_path(const std::filesystem::path& data) {
+  return (data.has_filename() ? data : data.parent_path()).string() + ".json";
+}
+
+bool is_sidecar(const std::filesystem::path& path) {
+  return has_mark(path, signal_mark) || has_mark(path, event_mark);
+}
+
+bool has_sidecar(const std::filesystem::path& data) { return has_mark(sidecar_path(data), signal_mark); }
+
+std::string_view kind_name(ChannelKind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
+
+std::string channel_members(const Channel& channel) {
+  const Position position = channel.position.value_or(Position{NAN, NAN});
+  return fmt::format(
+      R"("name": {}, "kind": "{}", "gain": {}, "offset": {}, "unit": {}, "x": {}, "y": {}, "group": {}, )"
+      R"("delay": {}, "usable": {})",
+      json_string(channel.name), kind_name(channel.kind), json_number(channel.gain),
+      json_number(channel.offset), json_string(channel.unit), json_number(position.x_um),
+      json_number(position.y_um), json_whole(channel.group), json_number(channel.delay_s), channel.usable);
+}
+
+std::string signal_sidecar_text(const Sidecar& sidecar, std::span<const FrameSpan> runs,
+                                const std::string& provenance) {
+  std::vector<std::string> channels, starts;
+  for (std::int64_t stored = 0; const FrameSpan run : runs)
+    starts.push_back(fmt::format("[{}, {}]", std::exchange(stored, stored + run.end - run.first), run.first));
+  for (const Channel& channel : sidecar.signal.table) {
+    channels.push_back(
+        fmt::format(R"(    {{{}, "z": {}, "resolution": {}, "adc_slot": {}, "outside": {}}})",
+                    channel_members(channel), json_number(channel.position ? channel.position->z_um : NAN),
+                    json_number(channel.resolution), json_whole(channel.adc_slot), channel.is_outside));
+  }
+  return sidecar_text(
+      signal_mark, sidecar.signal.rate,
+      fmt::format(
+          "  \"format\": \"{}\",\n  \"frames\": {},\n  \"runs\": [{}],\n  \"channels\": [\n{}\n  ],\n",
+          traits(sidecar.format).name, json_whole(sidecar.frames), fmt::join(starts, ", "),
+          fmt::join(channels, ",\n")),
+      provenance);
+}
+
+std::string event_sidecar_text(Rate rate, const std::string& provenance) {
+  return sidecar_text(event_mark, rate, "", provenance);
+}
+
+Sidecar read_sidecar(const Json& document) {
+  if (document["version"].whole() != sidecar_version) {
+    document["version"].refuse(fmt::format("{}; read it with a later gst-dsp", sidecar_version));
+  }
+  const auto format = sample_format_named(document["format"].text());
+  if (!format) document["format"].refuse("a sample format such as S16LE");
+  const Json channels = document["channels"];
+  if (channels.size() == 0 || channels.size() > limits::channels) {
+    channels.refuse(fmt::format("1 to {} channels", limits::channels));
+  }
+  Sidecar sidecar{{Rate::from_hz(document["rate"].positive()), {}}, *format};
+  for (std::size_t index = 0; index < channels.size(); ++index) {
+    sidecar.signal.table.push_back(channel_from(channels.at(index)));
+  }
+  if (document["frames"]) sidecar.frames = document["frames"].whole();
+  return sidecar;
+}
+
+std::optional<Signal> signal_beside(const std::filesystem::path& data, std::size_t channels,
+                                    SampleFormat format, const Notices& notices) {
+  if (!has_sidecar(data)) return std::nullopt;
+  Sidecar sidecar = read_sidecar(Json(InputFile("", sidecar_path(data))));
+  if (sidecar.signal.channels() == channels && sidecar.format == format) return std::move(sidecar.signal);
+  notices.warn(fmt::format("{} describes {} channels of {}, but the file has {} of {}, so it is ignored",
+                           sidecar_path(data).string(), sidecar.signal.channels(),
+                           traits(sidecar.format).name, channels, traits(format).name));
+  return std::nullopt;
+}
+
+}  // namespace dsp

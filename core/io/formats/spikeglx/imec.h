@@ -1,0 +1,16 @@
+// The channels of a Neuropixels probe, as a SpikeGLX header describes them.
+#pragma once
+
+#include "core/base/logger.h"
+#include "core/io/formats/spikeglx/lost_frames.h"
+#include "core/io/formats/spikeglx/meta.h"
+#include "core/signal/channel_table.h"
+
+namespace dsp::spikeglx {
+
+Signal imec_signal(const Meta& meta, const Notices& notices);
+
+/// Those that can mark frames as lost. None for a stream that is not a probe's.
+std::vector<SyncWord> imec_sync_words(const Meta& meta);
+
+}  // namespace dsp::spikeglx

@@ -1,0 +1,193 @@
+// SpikeGLX: interleaved int16 in a .bin, or packed by mtscomp, described by the .meta of the same name.
+
+#include "core/io/formats/spikeglx/reader.h"
+
+#include <map>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/io/formats/mtscomp.h"
+#include "core/io/formats/readers.h"
+#include "core/io/formats/spikeglx/imec.h"
+#include "core/io/layouts/interleaved_file.h"
+#include "core/io/layouts/joined_recording.h"
+
+namespace dsp {
+namespace {
+
+namespace fs = std::filesystem;
+using spikeglx::Meta;
+
+/// `kinds` are the channels that `counts_key` counts, in the order of the file.
+Signal card_signal(const Meta& meta, std::string_view rate_key, std::string_view counts_key,
+                   const std::vector<Channel>& kinds) {
+  const std::vector<std::size_t> counts = meta.saved_counts(counts_key, kinds.size());
+  const auto names = meta.table("snsChanMap", meta.saved_channels().size());
+  Signal signal{Rate::from_hz(meta.positive(rate_key)), {}};
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+    for (std::size_t index = 0; index < counts[kind]; ++index) {
+      Channel channel = kinds[kind];
+      channel.name = names ? names->rows[signal.channels()].text(0) : channel.name + std::to_string(index);
+      signal.table.push_back(std::move(channel));
+    }
+  }
+  return signal;
+}
+
+Signal spikeglx_signal(const Meta& meta, const Notices& notices) {
+  using enum ChannelKind;
+  if (meta.has("imSampRate")) return spikeglx::imec_signal(meta, notices);
+  if (meta.has("obSampRate")) {
+    // A OneBox: analog inputs, a word of digital lines, and a sync word.
+    const double step_v = meta.positive("obAiRangeMax") / meta.positive("obMaxInt", 32768);
+    return card_signal(meta, "obSampRate", "snsXaDwSy",
+                       {{"XA", analog, step_v, 0, "V"}, {"XD", digital}, {"SY", digital}});
+  }
+  if (!meta.has("niSampRate")) {
+    fail(Fault::format, "{} has none of imSampRate, niSampRate and obSampRate, so it is no SpikeGLX header",
+         meta.label());
+  }
+  // A National Instruments card: multiplexed neural and analog inputs, plain analog inputs, digital words.
+  const double step_v = meta.positive("niAiRangeMax") / meta.positive("niMaxInt", 32768);
+  return card_signal(meta, "niSampRate", "snsMnMaXaDw",
+                     {{"MN", electrode, 1e6 * step_v / meta.positive("niMNGain", 1), 0, "uV"},
+                      {"MA", analog, step_v / meta.positive("niMAGain", 1), 0, "V"},
+                      {"XA", analog, step_v, 0, "V"},
+                      {"XD", digital}});
+}
+
+/// The data beside a header, or the one that the user named.
+fs::path spikeglx_data(const fs::path& file) {
+  const std::string extension = extension_of(file);
+  const bool is_packed = extension == ".cbin" || extension == ".ch" ||
+                         (!exists_at(sibling(file, ".bin")) && exists_at(sibling(file, ".cbin")));
+  return sibling(file, is_packed ? ".cbin" : ".bin");
+}
+
+std::unique_ptr<Recording> open_spikeglx_file(const fs::path& data, const Meta& meta,
+                                              const OpenOptions& options, const Notices& notices) {
+  Interleaving layout{spikeglx_signal(meta, notices)};
+  if (extension_of(data) == ".cbin") return open_mtscomp(data, std::move(layout.signal), options, notices);
+  const std::string_view claim = meta.text("fileSizeBytes");
+  const auto claimed_bytes = parse_number<std::uint64_t>(claim);
+  if (!options.needs_data && !exists_at(data)) {
+    const auto frames = static_cast<std::int64_t>(claimed_bytes.value_or(0) / (2 * layout.signal.channels()));
+    return describe_absent(data, std::move(layout.signal), layout.format, frames, notices);
+  }
+  InputFile file("", data);
+  if (claimed_bytes != file.size()) {
+    layout.disagreement = claim.empty()
+                              ? "its .meta gives no size, as after a crash"
+                              : fmt::format("its .meta gives {:.30} bytes, not {}", claim, file.size());
+  }
+  return open_interleaved(std::move(file), std::move(layout), notices);
+}
+
+/// Each file stands where its firstSample says. Where files overlap the earlier one counts, as in CatGT.
+std::unique_ptr<Recording> join_spikeglx_files(const std::vector<fs::path>& files, const OpenOptions& options,
+                                               const Notices& notices) {
+  std::optional<Signal> signal;
+  std::vector<Stretch> stretches;
+  std::int64_t end = 0, last_start = 0;
+  std::optional<std::int64_t> last_sample;
+  for (const fs::path& data : files) {
+    const Meta meta(sibling(data, ".meta"));
+    const auto recording = open_spikeglx_file(data, meta, options, notices);
+    if (signal && *signal != recording->signal()) {
+      fail(Fault::format, "{} differs from {} in its rate, channels, gains or sites; name one file at a time",
+           data.string(), files[0].filename().string());
+    }
+    auto sample = parse_number<std::int64_t>(meta.text("firstSample"));
+    if (sample < 0 || sample > std::int64_t{1} << 48) sample.reset();
+    const bool is_placed = last_sample && sample >= last_sample;
+    if (signal && !is_placed) {
+      notices.warn(fmt::format("{}: firstSample does not place it after the file before, so it is appended",
+                               meta.label()));
+    }
+    signal = recording->signal();
+    last_start = is_placed ? last_start + *sample - *last_sample : end;
+    last_sample = sample;
+    const FrameSpan frames{std::max(last_start, end), last_start + recording->frames()};
+    if (frames.first >= frames.end) continue;
+    end = frames.end;
+    stretches.push_back({frames, frames.first - last_start, [data, options] {
+                           return open_spikeglx_file(data, Meta(sibling(data, ".meta")), options, {});
+                         }});
+  }
+  return join_stretches(std::move(*signal), SampleFormat::s16, std::move(stretches));
+}
+
+FoundStream spikeglx_stream(const std::vector<fs::path>& data, const fs::path& place) {
+  FoundStream stream{spikeglx::stream_name(data[0]), place};
+  for (const fs::path& file : data) {
+    stream.files.insert(stream.files.end(), {file, sibling(file, ".meta"), sibling(file, ".ch")});
+  }
+  stream.open = [data](const OpenOptions& options, const Notices& notices) {
+    const Meta meta(sibling(data[0], ".meta"));
+    auto stored = data.size() == 1 ? open_spikeglx_file(data[0], meta, options, notices)
+                                   : join_spikeglx_files(data, options, notices);
+    return spikeglx::watch_for_lost_frames(std::move(stored), spikeglx::imec_sync_words(meta),
+                                           options.fills_lost, notices);
+  };
+  return stream;
+}
+
+/// Removes "_g12" for the mark "_g", if the name ends so.
+bool remove_counter(std::string& name, std::string_view mark) {
+  const std::size_t start = name.rfind(mark);
+  if (start == std::string::npos || !parse_number<unsigned>(name.substr(start + mark.size()))) return false;
+  name.resize(start);
+  return true;
+}
+
+/// "data/run" for "data/run_g0/run_g0_imec0/run_g0_t1.imec0.ap.meta". CatGT's "run_g0_tcat" is a run of its
+/// own.
+fs::path run_of(const fs::path& header) {
+  std::string run = header.stem().string();
+  run.resize(run.size() - std::min(run.size(), spikeglx::stream_name(header).size() + 1));
+  fs::path folder = header.parent_path();
+  if (!remove_counter(run, "_t")) return folder / (run.empty() ? header.stem().string() : run);
+  const std::string gate = run;
+  remove_counter(run, "_g");
+  if (folder.filename().string().starts_with(gate + "_imec")) folder = folder.parent_path();
+  return (folder.filename() == gate ? folder.parent_path() : folder) / run;
+}
+
+}  // namespace
+
+std::string spikeglx::stream_name(const fs::path& file) {
+  const std::string stem = file.stem().string();
+  const std::size_t last_dot = stem.rfind('.');
+  const std::size_t device = stem.rfind(stem.ends_with(".obx") ? ".obx" : ".imec", last_dot - 1);
+  return stem.substr((device == std::string::npos ? last_dot : device) + 1);
+}
+
+std::vector<FoundStream> find_spikeglx(const fs::path& location) {
+  const std::string extension = extension_of(location);
+  const bool is_of_the_kind =
+      extension == ".meta" || extension == ".bin" || extension == ".cbin" || extension == ".ch";
+  if (!is_of_the_kind || !exists_at(sibling(location, ".meta"))) return {};
+  const fs::path data = spikeglx_data(location);
+  FoundStream stream = spikeglx_stream({data}, location);
+  stream.is_closed = [data] {
+    return parse_number<std::uint64_t>(Meta(sibling(data, ".meta")).text("fileSizeBytes")) ==
+           InputFile("", data).size();
+  };
+  return {stream};
+}
+
+std::vector<FoundStream> spikeglx_streams(const std::vector<fs::path>& headers) {
+  std::map<std::pair<fs::path, std::string>, std::vector<fs::path>> runs;
+  for (const fs::path& header : headers) {
+    runs[{run_of(header), spikeglx::stream_name(header)}].push_back(spikeglx_data(header));
+  }
+  std::vector<FoundStream> streams;
+  for (auto& [run, files] : runs) {
+    std::ranges::sort(files, is_naturally_before,
+                      [](const fs::path& file) { return file.filename().string(); });
+    streams.push_back(spikeglx_stream(files, run.first));
+  }
+  return streams;
+}
+
+}  // namespace dsp

@@ -1,0 +1,236 @@
+// The amplifier's gain is given as 1, and the range as that at the electrode. Readers then agree on the
+// scale, though they disagree on where to look for the gain of a subset or of the last channel.
+
+#include "core/io/formats/spikeglx/writer.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/io/formats/spikeglx/imro.h"
+#include "core/io/formats/spikeglx/reader.h"
+#include "core/io/probes/neuropixels.h"
+
+namespace dsp::spikeglx {
+namespace {
+
+/// The table does not know its probe's part number, so one of each geometry stands for the others.
+struct StandIn {
+  std::string_view part;
+  int type;
+  std::size_t channels, shanks, sites_on_shank;
+};
+
+constexpr auto stand_ins = std::to_array<StandIn>({
+    {"NP1000", 0, 384, 1, 960},
+    {"NP1015", 0, 384, 1, 960},
+    {"NP1030", 1030, 384, 1, 4416},
+    {"NP1032", 1030, 384, 1, 4416},
+    {"NP1100", 1100, 384, 1, 384},
+    {"NP1300", 1300, 384, 1, 960},
+    {"NP2013", 2013, 384, 4, 1280},
+    {"NP2020", 2020, 1536, 4, 1280},
+});
+
+struct Wiring {
+  const StandIn& probe;
+  const neuropixels::Model& model;
+  /// For each electrode.
+  std::vector<Site> sites;
+  std::vector<std::size_t> channels;
+
+  /// In the 1.0 family a site has only one channel to go to. In the others the table names each channel's
+  /// site.
+  [[nodiscard]] bool has_banks() const { return model.readout.fixed_gain == 0; }
+};
+
+std::optional<Wiring> wiring_on(const StandIn& probe, std::span<const Channel> electrodes) {
+  Wiring wiring{probe, *neuropixels::model_named(probe.part)};
+  const neuropixels::Sites& grid = wiring.model.sites;
+  std::set<std::pair<std::size_t, std::size_t>> taken;
+  for (const Channel& electrode : electrodes) {
+    if (!electrode.position) return std::nullopt;
+    const Position& at = *electrode.position;
+    const double row = std::round(at.y_um / grid.row_pitch_um);
+    const auto shank = static_cast<std::size_t>(electrode.group.value_or(0));
+    if (!(row >= 0 && row * static_cast<double>(grid.columns) < static_cast<double>(probe.sites_on_shank)))
+      return std::nullopt;
+    std::size_t site = static_cast<std::size_t>(row) * grid.columns;
+    const std::size_t end = site + grid.columns;
+    while (site < end && grid.position(shank, site) != at) ++site;
+    const std::size_t channel = wiring.has_banks() ? site % probe.channels : wiring.channels.size();
+    if (site == end || shank >= probe.shanks || channel >= probe.channels ||
+        !taken.emplace(shank, site).second ||
+        (!wiring.channels.empty() && channel <= wiring.channels.back())) {
+      return std::nullopt;
+    }
+    wiring.sites.push_back({shank, site});
+    wiring.channels.push_back(channel);
+  }
+  return wiring;
+}
+
+std::string imro_text(const Wiring& wiring) {
+  std::vector<std::string> rows;
+  for (std::size_t channel = 0; wiring.has_banks() && channel < wiring.probe.channels; ++channel) {
+    rows.push_back(fmt::format("({} 0 0 1 1 1)", channel));
+  }
+  for (std::size_t index = 0; index < wiring.sites.size(); ++index) {
+    const std::size_t channel = wiring.channels[index], site = wiring.sites[index].index, bank = site / 384;
+    if (wiring.has_banks()) {
+      rows[channel] = fmt::format("({} {} 0 1 1 1)", channel, bank);
+    } else {
+      rows.push_back(fmt::format("({} {} {} 0 {})", channel, wiring.sites[index].shank, bank, site));
+    }
+  }
+  return fmt::format("({},{}){}", wiring.probe.type, rows.size(), fmt::join(rows, ""));
+}
+
+/// Once the delays are undone, all channels share the first slot.
+std::string mux_text(const Wiring& wiring, const Signal& signal) {
+  const neuropixels::Readout& readout = wiring.model.readout;
+  std::vector<std::vector<std::size_t>> slots(1);
+  for (std::size_t index = 0; index < wiring.channels.size(); ++index) {
+    const double turns = signal.table[index].delay_s * signal.rate.hz() * static_cast<double>(readout.cycles);
+    const auto slot =
+        static_cast<std::size_t>(std::clamp(std::round(turns), 0.0, static_cast<double>(readout.slots - 1)));
+    slots.resize(std::max(slots.size(), slot + 1));
+    slots[slot].push_back(wiring.channels[index]);
+  }
+  std::string text = fmt::format("({},{})", slots[0].size(), slots.size());
+  for (const auto& slot : slots) text += fmt::format("({})", fmt::join(slot, " "));
+  return text;
+}
+
+/// Readers take the stream and the run from this name, so it has SpikeGLX's form whatever the file is called.
+std::string name_in_header(const std::filesystem::path& data, bool is_probe) {
+  std::string stem = data.stem().string();
+  std::ranges::replace_if(
+      stem, [](unsigned char letter) { return letter <= ' ' || letter == '=' || letter > '~'; }, '_');
+  const std::string stream = stream_name(data);
+  const bool has_form = is_probe ? stem.ends_with("." + stream) && stream.starts_with("imec") &&
+                                       (stream.ends_with(".ap") || stream.ends_with(".lf"))
+                                 : stem.ends_with(".nidq");
+  if (has_form) return stem + ".bin";
+  std::ranges::replace(stem, '.', '_');
+  return stem + (is_probe ? "_g0_t0.imec0.ap.bin" : "_g0_t0.nidq.bin");
+}
+
+std::string imec_keys(const Wiring& wiring, const Signal& signal, bool is_named_lf) {
+  const std::size_t electrodes = wiring.sites.size(), words = signal.channels() - electrodes;
+  const bool is_lf = is_named_lf && wiring.has_banks();
+  const std::size_t ap = wiring.has_banks() ? wiring.probe.channels : electrodes,
+                    lf = wiring.has_banks() ? ap : 0;
+  const double shank_pitch_um = wiring.model.sites.shank_pitch_um;
+  std::vector<std::size_t> saved;
+  std::string names, geometry;
+  for (std::size_t index = 0; index < signal.channels(); ++index) {
+    const bool is_word = index >= electrodes;
+    const std::size_t number = is_word ? index - electrodes : wiring.channels[index];
+    saved.push_back(number + (is_word ? ap + lf : is_lf ? ap : 0));
+    names += fmt::format("({}{};{}:{})", is_word ? "SY" : is_lf ? "LF" : "AP", number, saved.back(), index);
+    if (is_word) continue;
+    const Channel& electrode = signal.table[index];
+    const std::size_t shank = wiring.sites[index].shank;
+    geometry += fmt::format("({}:{}:{}:{:d})", shank,
+                            electrode.position->x_um - static_cast<double>(shank) * shank_pitch_um,
+                            electrode.position->y_um, electrode.usable);
+  }
+  const double largest = wiring.model.readout.largest_count, range_v = signal.table[0].gain * largest / 1e6;
+  const std::string acquired = fmt::format("{},{},{}", ap, lf, words);
+  return fmt::format("typeThis=imec\nimSampRate={}\nimAiRangeMax={}\nimAiRangeMin={}\nimMaxInt={}\n",
+                     signal.rate.hz(), range_v, -range_v, largest) +
+         fmt::format("imChan0apGain=1\nimDatPrb_pn={}\nimDatPrb_type={}\nimDatPrb_port=1\nimDatPrb_slot=2\n",
+                     wiring.probe.part, wiring.probe.type) +
+         fmt::format("acqApLfSy={}\nsnsApLfSy={},{},{}\nsnsSaveChanSubset={}\n", acquired,
+                     is_lf ? 0 : electrodes, is_lf ? electrodes : 0, words, fmt::join(saved, ",")) +
+         fmt::format("~imroTbl={}\n~muxTbl={}\n~snsChanMap=({}){}\n", imro_text(wiring),
+                     mux_text(wiring, signal), acquired, names) +
+         fmt::format("~snsGeomMap=({},{},{},70){}\n", wiring.probe.part, wiring.probe.shanks, shank_pitch_um,
+                     geometry);
+}
+
+/// Electrodes are the card's multiplexed neural inputs, and analog channels its plain ones.
+std::string nidq_keys(const Signal& signal, std::size_t electrodes, std::size_t analog) {
+  const double electrode_step_v = signal.table[0].gain / 1e6;
+  const double step_v = analog > 0 ? signal.table[electrodes].gain : electrode_step_v;
+  const std::size_t words = signal.channels() - electrodes - analog;
+  std::string names;
+  for (std::size_t index = 0; index < signal.channels(); ++index) {
+    const std::string name = index < electrodes            ? fmt::format("MN{}C0", index)
+                             : index < electrodes + analog ? fmt::format("XA{}", index - electrodes)
+                                                           : fmt::format("XD{}", index - electrodes - analog);
+    names += fmt::format("({};{}:{})", name, index, index);
+  }
+  return fmt::format("typeThis=nidq\nniSampRate={}\nniAiRangeMax={}\nniAiRangeMin={}\nniMaxInt=32768\n",
+                     signal.rate.hz(), 32768 * step_v, -32768 * step_v) +
+         fmt::format("niMNGain={}\nniMAGain=1\nniMuxFactor=1\n",
+                     electrodes > 0 ? step_v / electrode_step_v : 1) +
+         fmt::format(
+             "acqMnMaXaDw={0},0,{1},{2}\nsnsMnMaXaDw={0},0,{1},{2}\nsnsSaveChanSubset=all\n"
+             "~snsChanMap=({0},0,1,{1},{2}){3}\n",
+             electrodes, analog, words, names);
+}
+
+}  // namespace
+
+std::string header_text(const std::filesystem::path& data, const Signal& signal,
+                        std::optional<std::int64_t> frames) {
+  const ChannelTable& table = signal.table;
+  for (std::size_t index = 1; index < table.size(); ++index) {
+    const Channel &before = table[index - 1], &channel = table[index];
+    if (channel.kind < before.kind || (channel.kind == before.kind && channel.gain != before.gain)) {
+      fail(Fault::settings,
+           "a SpikeGLX header cannot describe channel {} of {}: it has electrodes, then analog and then "
+           "digital channels, with one gain a kind; reorder them, or write .dat",
+           index, data.string());
+    }
+  }
+  const auto count = [&](ChannelKind kind) -> std::size_t {
+    return std::ranges::count(table, kind, &Channel::kind);
+  };
+  const std::size_t electrodes = count(ChannelKind::electrode), analog = count(ChannelKind::analog);
+  std::string text = fmt::format("appVersion=20230815\nfirstSample=0\nnSavedChans={}\n", table.size());
+  if (frames) {
+    text += fmt::format("fileSizeBytes={}\nfileTimeSecs={}\n", *frames * 2 * table.size(),
+                        signal.rate.seconds(*frames));
+  }
+  for (const StandIn& probe : stand_ins) {
+    const auto wiring =
+        electrodes > 0 && analog == 0 ? wiring_on(probe, std::span(table).first(electrodes)) : std::nullopt;
+    if (!wiring) continue;
+    const std::string name = name_in_header(data, true);
+    return fmt::format("{}fileName={}\n{}", text, name,
+                       imec_keys(*wiring, signal, name.ends_with(".lf.bin")));
+  }
+  return fmt::format("{}fileName={}\n{}", text, name_in_header(data, false),
+                     nidq_keys(signal, electrodes, analog));
+}
+
+std::string kilosort_probe_text(const ChannelTable& table) {
+  std::vector<std::size_t> columns;
+  std::vector<double> x_um, y_um;
+  std::vector<std::int32_t> groups;
+  for (std::size_t index = 0; index < table.size(); ++index) {
+    const Channel& channel = table[index];
+    if (!channel.is_active()) continue;
+    if (!channel.position) return "";
+    columns.push_back(index);
+    x_um.push_back(channel.position->x_um);
+    y_um.push_back(channel.position->y_um);
+    groups.push_back(channel.group.value_or(0));
+  }
+  if (columns.empty()) return "";
+  return fmt::format(
+      "{{\n  \"chanMap\": [{}],\n  \"xc\": [{}],\n  \"yc\": [{}],\n  \"kcoords\": [{}],\n  \"n_chan\": "
+      "{}\n}}\n",
+      fmt::join(columns, ", "), fmt::join(x_um, ", "), fmt::join(y_um, ", "), fmt::join(groups, ", "),
+      table.size());
+}
+
+}  // namespace dsp::spikeglx

@@ -1,0 +1,77 @@
+#include "core/io/formats/stored_table.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/io/file/byte_codec.h"
+
+namespace dsp {
+namespace {
+
+constexpr std::uint32_t table_version = 1;
+
+/// The layout of one channel, for both directions. Before the channels stand the version, the sample format
+/// and their count.
+void transcribe(auto& codec, auto& channel) {
+  codec(channel.name);
+  codec(channel.kind);
+  codec(channel.gain);
+  codec(channel.offset);
+  codec(channel.unit);
+  codec(channel.position);
+  codec(channel.group);
+  codec(channel.delay_s);
+  codec(channel.usable);
+  codec(channel.resolution);
+  codec(channel.adc_slot);
+  codec(channel.is_outside);
+}
+
+}  // namespace
+
+void StoredTable::check() const {
+  check_channel_count(std::ssize(channels), limits::derived_channels);
+  if (std::ranges::count(sample_formats, format) == 0) {
+    fail(Fault::format, "the channel table is for the unknown sample format {}", static_cast<int>(format));
+  }
+  for (std::size_t index = 0; index < channels.size(); ++index) {
+    const Channel& channel = channels[index];
+    if (channel.kind < ChannelKind::electrode || channel.kind > ChannelKind::digital) {
+      fail(Fault::format, "channel {} of the table is of the unknown kind {}", index,
+           static_cast<int>(channel.kind));
+    }
+    const auto [x, y, z] = channel.position.value_or(Position{});
+    for (const double number : {channel.gain, channel.offset, channel.delay_s, channel.resolution, x, y, z}) {
+      if (!std::isfinite(number)) {
+        fail(Fault::format,
+             "channel {} of the table has a gain, offset, position or delay of {}; give finite numbers",
+             index, number);
+      }
+    }
+  }
+}
+
+std::string encode_table(SampleFormat format, const ChannelTable& channels) {
+  Encoder encode;
+  encode(table_version);
+  encode(format);
+  encode(static_cast<std::uint32_t>(channels.size()));
+  for (const Channel& channel : channels) transcribe(encode, channel);
+  return std::move(encode.bytes);
+}
+
+StoredTable decode_table(std::span<const std::byte> bytes) {
+  Decoder decode{"the channel table", bytes};
+  if (const auto found = decode.next<std::uint32_t>(); found != table_version) {
+    fail(Fault::format, "the channel table is of version {}, and this plugin reads version {}; update it",
+         found, table_version);
+  }
+  StoredTable table{decode.next<SampleFormat>()};
+  const auto count = decode.next<std::uint32_t>();
+  check_channel_count(count, limits::derived_channels);
+  while (table.channels.size() < count) transcribe(decode, table.channels.emplace_back());
+  table.check();
+  return table;
+}
+
+}  // namespace dsp

@@ -1,0 +1,216 @@
+#include "core/io/formats/zarr/array.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/base/error.h"
+#include "core/io/layouts/differences.h"
+#include "core/io/layouts/transpose.h"
+
+namespace dsp {
+namespace {
+
+std::optional<Compression> compression_named(std::string_view name) {
+  if (name.starts_with("numcodecs.")) name.remove_prefix(name.find('.') + 1);
+  if (name == "blosc") return Compression::blosc;
+  if (name == "zstd") return Compression::zstd;
+  if (name == "zlib") return Compression::zlib;
+  if (name == "gzip") return Compression::gzip;
+  return std::nullopt;
+}
+
+/// Whether the last four bytes are the CRC-32C of the others.
+bool matches_crc32c(std::span<const std::byte> bytes) {
+  static constexpr auto table = [] {
+    std::array<std::uint32_t, 256> remainders{};
+    for (std::uint32_t byte = 0; std::uint32_t& remainder : remainders) {
+      remainder = byte++;
+      for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ (remainder % 2 * 0x82F63B78);
+    }
+    return remainders;
+  }();
+  std::uint32_t crc = 0xFFFFFFFF;
+  for (const std::byte byte : bytes) crc = (crc >> 8) ^ table[(crc ^ static_cast<std::uint32_t>(byte)) % 256];
+  // What any message leaves that ends in its own checksum.
+  return bytes.size() >= 4 && crc == 0xB798B438;
+}
+
+void fill_with(std::span<std::byte> array, NpyType type, double value) {
+  std::array<std::byte, 8> item{};
+  type.visit(item.data(), [&]<class Number>(Number) {
+    const bool fits = std::is_floating_point_v<Number> ||
+                      (value >= static_cast<double>(std::numeric_limits<Number>::min()) &&
+                       value < static_cast<double>(std::numeric_limits<Number>::max()) + 1);
+    const auto number = static_cast<Number>(fits ? value : 0);
+    std::memcpy(item.data(), &number, sizeof number);
+  });
+  for (std::size_t index = 0; index < array.size(); ++index) array[index] = item[index & (type.bytes - 1)];
+}
+
+}  // namespace
+
+bool ZarrArray::is_at(const std::filesystem::path& folder) {
+  return exists_at(folder / ".zarray") ||
+         (exists_at(folder / "zarr.json") &&
+          Json(InputFile("", folder / "zarr.json"))["node_type"].text() == "array");
+}
+
+std::optional<Json> ZarrArray::attributes(const std::filesystem::path& folder) {
+  if (exists_at(folder / ".zattrs")) return Json(InputFile("", folder / ".zattrs"));
+  if (exists_at(folder / "zarr.json")) return Json(InputFile("", folder / "zarr.json"))["attributes"];
+  return std::nullopt;
+}
+
+ZarrArray::ZarrArray(std::filesystem::path folder) : folder_(std::move(folder)) {
+  const bool is_version_2 = exists_at(folder_ / ".zarray");
+  const Json header(InputFile("", folder_ / (is_version_2 ? ".zarray" : "zarr.json")));
+  dimensions_ = header["shape"].size();
+  if (dimensions_ != 1 && dimensions_ != 2) header["shape"].refuse("frames, or frames and channels");
+  shape = pair_of(header["shape"], 0);
+  is_version_2 ? describe_version_2(header) : describe_version_3(header);
+  const Json fill = header["fill_value"];
+  fill_ = fill.is_number() ? fill.number() : type.kind == 'f' && fill.is_text() ? NAN : 0;
+  ChunkedRecording::check_chunk(label(), static_cast<double>(chunk[0]) * static_cast<double>(chunk[1]) *
+                                             static_cast<double>(item_bytes()));
+}
+
+ZarrArray::Pair ZarrArray::pair_of(const Json& list, std::int64_t least) const {
+  if (list.size() != dimensions_) list.refuse(fmt::format("{} numbers", dimensions_));
+  return {static_cast<std::uint64_t>(list.at(0).whole(least)),
+          static_cast<std::uint64_t>(dimensions_ == 2 ? list.at(1).whole(least) : 1)};
+}
+
+void ZarrArray::set_type(const Json& name) {
+  if (!name.is_text() && name["name"].text("") == "fixed_length_utf32") {
+    characters = name["configuration"]["length_bytes"].whole(4, 1 << 18) / 4;
+  } else if (characters = npy_characters(name.text()); characters == 0) {
+    const auto named = NpyType::named(name.text());
+    if (!named) name.refuse("little-endian integers or floats");
+    type = *named;
+  }
+}
+
+void ZarrArray::describe_version_2(const Json& header) {
+  chunk = pair_of(header["chunks"], 1);
+  set_type(header["dtype"]);
+  separator_ = header["dimension_separator"].text(".") == "/" ? "/" : ".";
+  is_by_columns_ = header["order"].text("C") == "F";
+  if (const Json name = header["compressor"]["id"]) {
+    compression_ = compression_named(name.text());
+    if (!compression_) name.refuse("blosc, zstd, zlib or gzip");
+  }
+  const Json filters = header["filters"];
+  if (!filters || filters.size() == 0) return;
+  const Json filter = filters.at(0);
+  holds_differences_ = filters.size() == 1 && filter["id"].text() == "delta" && characters == 0 &&
+                       filter["dtype"].text() == type.name() &&
+                       filter["astype"].text(type.name()) == type.name();
+  if (!holds_differences_)
+    filters.at(filters.size() - 1)["id"].refuse("a single delta in the array's own type");
+}
+
+void ZarrArray::describe_version_3(const Json& header) {
+  if (header["chunk_grid"]["name"].text() != "regular") header["chunk_grid"]["name"].refuse("regular");
+  chunk = pair_of(header["chunk_grid"]["configuration"]["chunk_shape"], 1);
+  set_type(header["data_type"]);
+  const Json keys = header["chunk_key_encoding"];
+  const bool is_default = keys["name"].text("default") == "default";
+  separator_ = keys["configuration"]["separator"].text(is_default ? "/" : ".") == "/" ? "/" : ".";
+  if (is_default) prefix_ = "c" + separator_;
+
+  const Json codecs = header["codecs"];
+  if (codecs.size() != 1 || codecs.at(0)["name"].text() != "sharding_indexed") return add_codecs(codecs);
+  const Json sharding = codecs.at(0)["configuration"];
+  const Pair whole = std::exchange(chunk, pair_of(sharding["chunk_shape"], 1));
+  if (whole[0] % chunk[0] != 0 || whole[1] % chunk[1] != 0)
+    sharding["chunk_shape"].refuse("a part of the shard");
+  shard_ = {{whole[0] / chunk[0], whole[1] / chunk[1]},
+            sharding["index_location"].text("end") == "start",
+            sharding["index_codecs"].size() > 1};
+  ChunkedRecording::check_chunk(
+      label(), 16 * static_cast<double>(shard_->chunks[0]) * static_cast<double>(shard_->chunks[1]));
+  add_codecs(sharding["codecs"]);
+}
+
+void ZarrArray::add_codecs(const Json& codecs) {
+  for (std::size_t index = 0; index < codecs.size(); ++index) {
+    const Json name = codecs.at(index)["name"], settings = codecs.at(index)["configuration"];
+    if (name.text() == "transpose") {
+      is_by_columns_ ^= settings["order"].at(0).whole(0, 1) == 1;
+    } else if (name.text() == "bytes") {
+      if (settings["endian"].text("little") != "little") settings["endian"].refuse("little");
+    } else if (name.text() == "crc32c" && !has_checksum_) {
+      has_checksum_ = true;
+    } else if (compression_named(name.text()) && !compression_ && !has_checksum_) {
+      compression_ = compression_named(name.text());
+    } else {
+      name.refuse("one of transpose, bytes, a single blosc, zstd or gzip, and crc32c, in that order");
+    }
+  }
+}
+
+void ZarrArray::check_readable() const {
+  if (compression_) check_available(*compression_, label());
+}
+
+void ZarrArray::fail_damaged(Pair index) const {
+  fail(Fault::format, "{} is cut short or damaged in the chunk from row {} and column {}", label(),
+       index[0] * chunk[0], index[1] * chunk[1]);
+}
+
+std::optional<std::span<std::byte>> ZarrArray::packed_chunk(Pair index, Room& room) const {
+  const Pair in_file = shard_ ? shard_->chunks : Pair{1, 1};
+  std::string name = prefix_ + std::to_string(index[0] / in_file[0]);
+  if (dimensions_ == 2) name += separator_ + std::to_string(index[1] / in_file[1]);
+  if (!exists_at(folder_ / name)) return std::nullopt;
+  const InputFile file("", folder_ / name);
+  Pair place{0, file.size()};
+  if (shard_) {
+    const std::uint64_t list_bytes = sizeof place * in_file[0] * in_file[1] + (shard_->has_checksum ? 4 : 0);
+    if (list_bytes > file.size()) fail_damaged(index);
+    const auto list = room.take(list_bytes);
+    file.read(shard_->has_index_first ? 0 : file.size() - list_bytes, list);
+    if (shard_->has_checksum && !matches_crc32c(list)) fail_damaged(index);
+    std::memcpy(place.data(),
+                &list[sizeof place * (index[0] % in_file[0] * in_file[1] + index[1] % in_file[1])],
+                sizeof place);
+    if (place[0] == UINT64_MAX) return std::nullopt;
+  }
+  // No codec adds more than a little.
+  const std::uint64_t most_bytes = chunk[0] * chunk[1] * item_bytes() / 8 * 9 + 4096;
+  if (place[1] > std::min(most_bytes, file.size()) || place[0] > file.size() - place[1]) fail_damaged(index);
+  const auto packed = room.take(place[1]);
+  file.read(place[0], packed);
+  if (has_checksum_ && !matches_crc32c(packed)) fail_damaged(index);
+  return packed.first(packed.size() - (has_checksum_ ? 4 : 0));
+}
+
+bool ZarrArray::read(std::uint64_t first_row, std::uint64_t chunk_column, std::span<std::byte> to,
+                     Workspace& workspace) const {
+  const Pair index{first_row / chunk[0], chunk_column};
+  const std::size_t item = item_bytes(), chunk_bytes = chunk[0] * chunk[1] * item,
+                    row_bytes = shape[1] * item;
+  const std::size_t rows = to.size() / row_bytes, first_column = chunk_column * chunk[1];
+  const std::size_t columns = std::min(chunk[1], shape[1] - first_column);
+  const auto packed = packed_chunk(index, workspace.one);
+  if (!packed) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      fill_with(to.subspan(row * row_bytes + first_column * item, columns * item), type, fill_);
+    }
+    return false;
+  }
+  const bool by_columns = is_by_columns_ && chunk[1] > 1 && characters == 0;
+  const bool is_all = compression_ && !by_columns && chunk[1] == shape[1] && to.size() == chunk_bytes;
+  const auto items = is_all ? to : compression_ ? workspace.other.take(chunk_bytes) : *packed;
+  if (compression_ ? !decompress(*compression_, *packed, items) : items.size() != chunk_bytes)
+    fail_damaged(index);
+  if (holds_differences_) sum_differences(items, type.sample_format(label()), 1);
+  if (is_all) return true;
+  const std::size_t row_step = by_columns ? item : chunk[1] * item;
+  interleave({&items[first_row % chunk[0] * row_step], row_step, by_columns ? chunk[0] * item : item},
+             &to[first_column * item], row_bytes, rows, columns, item);
+  return true;
+}
+
+}  // namespace dsp

@@ -1,0 +1,70 @@
+// One array of Zarr 2 or 3 in a folder: its description, and the chunks of its one or two dimensions.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+
+#include "core/io/file/json.h"
+#include "core/io/file/npy_header.h"
+#include "core/io/layouts/chunked_recording.h"
+#include "core/io/libraries/compression.h"
+
+namespace dsp {
+
+class ZarrArray {
+ public:
+  /// Rows and columns. An array of one dimension has one column.
+  using Pair = std::array<std::uint64_t, 2>;
+
+  /// Whether the folder is an array of either version.
+  static bool is_at(const std::filesystem::path& folder);
+  /// Of an array or a group. Nothing if the folder has no such file.
+  static std::optional<Json> attributes(const std::filesystem::path& folder);
+
+  /// Throws if it has more dimensions, or a type or codec that is unknown.
+  explicit ZarrArray(std::filesystem::path folder);
+
+  /// Throws unless the libraries for its codecs are there.
+  void check_readable() const;
+  /// Copies the rows from `first_row` on of one column of chunks into their place in `to`, which is whole
+  /// rows within one row of chunks. Returns false if the chunk is absent, and so has the fill value.
+  bool read(std::uint64_t first_row, std::uint64_t chunk_column, std::span<std::byte> to,
+            Workspace& workspace) const;
+
+  [[nodiscard]] std::string label() const { return folder_.string(); }
+  [[nodiscard]] std::size_t item_bytes() const { return characters > 0 ? 4 * characters : type.bytes; }
+  [[nodiscard]] std::uint64_t chunk_columns() const { return (shape[1] + chunk[1] - 1) / chunk[1]; }
+
+  Pair shape{}, chunk{};
+  NpyType type;
+  /// The length of each string, in an array of text; else 0.
+  std::size_t characters = 0;
+
+ private:
+  void describe_version_2(const Json& header);
+  void describe_version_3(const Json& header);
+  void add_codecs(const Json& codecs);
+  void set_type(const Json& name);
+  Pair pair_of(const Json& list, std::int64_t least) const;
+  /// Nothing if the chunk is absent.
+  std::optional<std::span<std::byte>> packed_chunk(Pair index, Room& room) const;
+  [[noreturn]] void fail_damaged(Pair index) const;
+
+  std::filesystem::path folder_;
+  std::size_t dimensions_ = 0;
+  /// A file is named by these and its indices: "0.1" or "c/0/1".
+  std::string prefix_, separator_;
+  double fill_ = 0;
+  bool is_by_columns_ = false, holds_differences_ = false, has_checksum_ = false;
+  std::optional<Compression> compression_;
+
+  /// A file that holds several chunks, with a list of where they are.
+  struct Shard {
+    Pair chunks;
+    bool has_index_first, has_checksum;
+  };
+  std::optional<Shard> shard_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,159 @@
+// Zarr: a recording as SpikeInterface saves it, with a stream for each segment, or any array of frames by
+// channels.
+
+#include <atomic>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "core/io/formats/readers.h"
+#include "core/io/formats/spikeinterface/reader.h"
+#include "core/io/formats/zarr/array.h"
+
+namespace dsp {
+namespace {
+
+namespace fs = std::filesystem;
+
+class ZarrRecording final : public ChunkedRecording {
+ public:
+  ZarrRecording(ZarrArray array, Signal signal, SampleFormat format, Notices notices)
+      : ChunkedRecording(std::move(signal), format, static_cast<std::int64_t>(array.shape[0])),
+        array_(std::move(array)),
+        notices_(std::move(notices)) {}
+
+ private:
+  [[nodiscard]] FrameSpan slab_at(std::int64_t frame) const override {
+    return slab_in_chunks(frame, static_cast<std::int64_t>(array_.chunk[0]));
+  }
+  [[nodiscard]] std::size_t parts() const override { return array_.chunk_columns(); }
+
+  void unpack(FrameSpan slab, std::size_t part, std::span<std::byte> to,
+              Workspace& workspace) const override {
+    // The format allows it, for a chunk of nothing but zeros. An unfinished copy looks the same.
+    if (!array_.read(slab.first, part, to, workspace) && !has_warned_.exchange(true)) {
+      notices_.warn(
+          fmt::format("{} lacks a chunk at frame {}; each absent chunk reads as the array's fill value",
+                      array_.label(), slab.first));
+    }
+  }
+
+  ZarrArray array_;
+  Notices notices_;
+  mutable std::atomic<bool> has_warned_ = false;
+};
+
+ChannelProperty property_in_zarr(const fs::path& folder) {
+  if (!ZarrArray::is_at(folder)) return {};
+  const ZarrArray array(folder);
+  if (array.shape[0] > limits::channels || array.shape[1] > 3 ||
+      array.shape[0] * array.shape[1] * array.item_bytes() > limits::parameter_file_bytes) {
+    fail(Fault::format, "{} is too large for a property of channels", array.label());
+  }
+  const std::size_t row_bytes = array.shape[1] * array.item_bytes();
+  std::vector<std::byte> items(array.shape[0] * row_bytes);
+  Workspace workspace;
+  for (std::uint64_t row = 0; row < array.shape[0]; row += array.chunk[0]) {
+    const auto rows =
+        std::span(items).subspan(row * row_bytes, std::min(array.chunk[0], array.shape[0] - row) * row_bytes);
+    for (std::uint64_t column = 0; column < array.chunk_columns(); ++column)
+      array.read(row, column, rows, workspace);
+  }
+  return ChannelProperty::from(items, array.type, array.characters);
+}
+
+Signal spikeinterface_zarr_signal(const fs::path& root, const Json& attributes, std::size_t channels,
+                                  SampleFormat format, const OpenOptions& options, const Notices& notices) {
+  if (attributes["gst-dsp"]) {
+    Sidecar ours = read_sidecar(attributes["gst-dsp"]);
+    if (ours.signal.channels() == channels && ours.format == format) return std::move(ours.signal);
+  }
+  Signal signal = signal_from_options(root.string(), options, static_cast<std::int64_t>(channels), format,
+                                      attributes["sampling_frequency"].positive());
+  const ChannelProperties properties = [&](const std::string& name) {
+    try {
+      return property_in_zarr(name == "channel_ids" ? root / name : root / "properties" / name);
+    } catch (const Error& error) {
+      // Names may be strings of a kind that only Python reads, and no result depends on them.
+      if (!name.starts_with("channel_")) throw;
+      notices.inform(fmt::format("{}; the channels do without those names", error.what()));
+      return ChannelProperty();
+    }
+  };
+  describe_as_spikeinterface(properties, attributes[attributes["probegroup"] ? "probegroup" : "probe"],
+                             root.string(), options, format, signal, notices);
+  return signal;
+}
+
+std::optional<std::size_t> segment_of(const fs::path& array) {
+  const std::string name = array.filename();
+  const auto above =
+      name.starts_with("traces_seg") ? ZarrArray::attributes(array.parent_path()) : std::nullopt;
+  return above && (*above)["sampling_frequency"] ? trailing_number(name) : std::nullopt;
+}
+
+std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& options,
+                                     const Notices& notices) {
+  ZarrArray array(folder);
+  if (array.characters > 0) fail(Fault::format, "{} holds text, not samples", array.label());
+  if (array.shape[1] > limits::channels) {
+    fail(Fault::format, "{} holds an array of {} x {}; it must be frames by 1 to {} channels", array.label(),
+         array.shape[0], array.shape[1], limits::channels);
+  }
+  const SampleFormat format = array.type.sample_format(array.label());
+  const std::size_t channels = checked_channels(array.label(), array.shape[1]);
+  if (options.needs_data) array.check_readable();
+  Signal signal;
+  if (const fs::path root = folder.parent_path(); segment_of(folder)) {
+    signal =
+        spikeinterface_zarr_signal(root, *ZarrArray::attributes(root), channels, format, options, notices);
+  } else {
+    std::optional<double> rate_hz;
+    const auto attributes = ZarrArray::attributes(folder);
+    for (const char* key : {"rate", "sample_rate", "sampling_rate", "sampling_frequency"}) {
+      if (attributes && (*attributes)[key].is_number()) rate_hz = (*attributes)[key].positive();
+    }
+    signal =
+        signal_from_options(array.label(), options, static_cast<std::int64_t>(channels), format, rate_hz);
+  }
+  return std::make_unique<ZarrRecording>(std::move(array), std::move(signal), format, notices);
+}
+
+FoundStream zarr_stream(const fs::path& array, const fs::path& place, std::string name) {
+  if (const auto segment = segment_of(array)) name = fmt::format("segment{}", *segment);
+  return {std::move(name), place, {array}, std::bind_front(open_zarr, array)};
+}
+
+bool is_zarr_folder(const fs::path& folder) {
+  return exists_at(folder / ".zarray") || exists_at(folder / ".zgroup") || exists_at(folder / "zarr.json");
+}
+
+void find_arrays(const fs::path& group, const fs::path& root, int depth, std::vector<FoundStream>& streams) {
+  constexpr std::size_t most_members = 10000;
+  const bool has_segments = segment_of(group / "traces_seg0").has_value();
+  for (const fs::path& member : folder_entries(group, most_members)) {
+    std::error_code ignored;
+    if (!is_zarr_folder(member) || (has_segments && !segment_of(member))) continue;
+    if (ZarrArray::is_at(member)) {
+      streams.push_back(zarr_stream(member, group, member.lexically_relative(root)));
+    } else if (depth > 0 && !fs::is_symlink(member, ignored)) {
+      find_arrays(member, root, depth - 1, streams);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<FoundStream> find_zarr(const fs::path& location) {
+  const fs::path name = location.filename();
+  const bool is_header = name == ".zarray" || name == ".zgroup" || name == ".zattrs" || name == "zarr.json";
+  const fs::path folder = is_header ? fs::absolute(location).parent_path() : location;
+  if (!is_zarr_folder(folder)) return {};
+  if (ZarrArray::is_at(folder)) return {zarr_stream(folder, folder, "")};
+  std::vector<FoundStream> streams;
+  find_arrays(folder, folder, 4, streams);
+  if (streams.empty()) fail(Fault::format, "{} is a Zarr group without an array of samples", folder.string());
+  return streams;
+}
+
+}  // namespace dsp

@@ -1,0 +1,236 @@
+#include "core/io/formats/zarr/writer.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/device/device.h"
+#include "core/io/formats/companions.h"
+#include "core/io/formats/sidecar.h"
+#include "core/io/layouts/chunked_recording.h"
+#include "core/io/libraries/compression.h"
+
+namespace dsp {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view zarr_group = R"({"zarr_format": 2})";
+
+std::string zarr_array(const std::string& shape, const std::string& chunks, const std::string& type,
+                       const std::string& compressor) {
+  return fmt::format(R"({{"zarr_format": 2, "shape": [{}], "chunks": [{}], "dtype": "{}", "order": "C", )"
+                     R"("compressor": {}, "filters": null, "fill_value": {}}})",
+                     shape, chunks, type, compressor, type.starts_with("<U") ? "\"\"" : "0");
+}
+
+/// SpikeInterface takes a probe only if each channel has a place of its own on it.
+std::string probe_group(const ChannelTable& table) {
+  const bool is_flat = std::ranges::all_of(
+      table, [](const Channel& each) { return each.position && each.position->z_um == 0; });
+  std::vector<std::string> positions, shanks;
+  std::vector<std::size_t> wiring;
+  for (const Channel& channel : table) {
+    if (!channel.position) return "null";
+    const auto [x, y, z] = *channel.position;
+    positions.push_back(is_flat ? fmt::format("[{}, {}]", x, y) : fmt::format("[{}, {}, {}]", x, y, z));
+    shanks.push_back(fmt::format("\"{}\"", channel.group.value_or(0)));
+    wiring.push_back(wiring.size());
+  }
+  if (std::set(positions.begin(), positions.end()).size() < table.size()) return "null";
+  const auto for_each = [&](std::string_view value) {
+    return fmt::format("{}", fmt::join(std::vector(table.size(), value), ", "));
+  };
+  // The table knows nothing of the contacts' shapes, which probeinterface requires.
+  return fmt::format(
+      R"({{"probes": [{{"ndim": {}, "si_units": "um", "annotations": {{}}, "contact_annotations": {{}}, )"
+      R"("contact_positions": [{}], "shank_ids": [{}], "device_channel_indices": [{}], "contact_plane_axes": [{}], )"
+      R"("contact_shapes": [{}], "contact_shape_params": [{}]}}]}})",
+      is_flat ? 2 : 3, fmt::join(positions, ", "), fmt::join(shanks, ", "), fmt::join(wiring, ", "),
+      for_each(is_flat ? "[[1, 0], [0, 1]]" : "[[1, 0, 0], [0, 1, 0]]"), for_each("\"circle\""),
+      for_each(R"({"radius": 5})"));
+}
+
+class ZarrWriter final : public Writer {
+ public:
+  ZarrWriter(const Destination& destination, const Signal& signal, SampleFormat format,
+             const WriterSetup& setup)
+      : Writer(signal.channels() * traits(format).bytes),
+        folder_(destination.path),
+        channels_(signal.channels()),
+        type_(*NpyType::of(format)),
+        device_(setup.device ? setup.device->shared_from_this() : nullptr),
+        chunk_frames_(chunk_frames_for(signal.rate)),
+        packed_(std::min(device_ ? device_->host_threads().count() : 1, most_chunks_held)) {
+    std::error_code ignored;
+    for (const fs::path& entry : folder_entries(folder_, SIZE_MAX)) fs::remove_all(entry, ignored);
+    put(".zgroup", zarr_group);
+    const std::string probes = probe_group(signal.table);
+    if (probes == "null" &&
+        std::ranges::any_of(signal.table, [](const Channel& one) { return one.position.has_value(); }))
+      setup.notices.warn(
+          "SpikeInterface will find no probe in the Zarr folder, since not every channel has a position "
+          "of its own; for that, write only the electrodes that have");
+    write_text(beside(destination, folder_ / ".zattrs"),
+               fmt::format("{{\"sampling_frequency\": {}, \"num_segments\": 1, \"annotations\": {{}},\n"
+                           "\"probegroup\": {},\n\"probe\": {},\n\"gst-dsp\": {}}}\n",
+                           signal.rate.hz(), probes, probes,
+                           signal_sidecar_text({signal, format}, *setup.runs, setup.provenance)));
+    put_properties(signal);
+    put_shape();
+  }
+
+  void close() override { flush(true); }
+
+ private:
+  static constexpr int most_chunks_held = 16;
+
+  /// A second, unless that makes a file too small to be worth one, or too large to hold for each thread.
+  [[nodiscard]] std::size_t chunk_frames_for(Rate rate) const {
+    constexpr std::size_t least_bytes = std::size_t{64} << 10, most_bytes = std::size_t{8} << 20;
+    return std::clamp<std::size_t>(rate.rounded(), least_bytes / row_bytes(), most_bytes / row_bytes());
+  }
+
+  /// The folder is ours by now, and so is all in it.
+  void put(const fs::path& name, std::string_view bytes) const {
+    std::error_code ignored;
+    fs::create_directories((folder_ / name).parent_path(), ignored);
+    write_text({"", folder_ / name, true}, bytes);
+  }
+
+  template <class Item>
+  void put_list(const fs::path& name, const std::string& type, std::span<const Item> items) const {
+    put(name / "0", {reinterpret_cast<const char*>(items.data()), items.size_bytes()});
+    put(name / ".zarray", zarr_array(std::to_string(channels_), std::to_string(channels_), type, "null"));
+  }
+
+  void put_texts(const fs::path& name, const std::vector<std::string>& texts) const {
+    std::size_t longest = 1;
+    for (const std::string& text : texts) longest = std::max(longest, code_points(text).size());
+    std::u32string all;
+    for (const std::string& text : texts) {
+      const std::u32string points = code_points(text);
+      all.append(points).append(longest - points.size(), U'\0');
+    }
+    put_list<char32_t>(name, fmt::format("<U{}", longest), all);
+  }
+
+  void put_properties(const Signal& signal) const {
+    std::vector<std::string> names, indices;
+    std::vector<double> gains, offsets, shifts;
+    std::vector<std::int64_t> groups;
+    for (const Channel& channel : signal.table) {
+      const double microvolts = microvolts_in(channel.unit).value_or(1);
+      indices.push_back(std::to_string(names.size()));
+      names.push_back(channel.name);
+      gains.push_back(channel.gain * microvolts);
+      offsets.push_back(channel.offset * microvolts);
+      shifts.push_back(channel.delay_s * signal.rate.hz());
+      groups.push_back(channel.group.value_or(0));
+    }
+    put_texts("channel_ids", std::set(names.begin(), names.end()).size() == names.size() ? names : indices);
+    put("properties/.zgroup", zarr_group);
+    put_texts("properties/channel_name", names);
+    put_list<double>("properties/gain_to_uV", "<f8", gains);
+    put_list<double>("properties/offset_to_uV", "<f8", offsets);
+    put_list<double>("properties/inter_sample_shift", "<f8", shifts);
+    put_list<std::int64_t>("properties/group", "<i8", groups);
+  }
+
+  void put_shape() const {
+    put("traces_seg0/.zarray",
+        zarr_array(
+            fmt::format("{}, {}", frames_, channels_), fmt::format("{}, {}", chunk_frames_, channels_),
+            type_.name(),
+            fmt::format(R"({{"id": "blosc", "cname": "zstd", "clevel": {}, "shuffle": 2, "blocksize": 0}})",
+                        blosc_level)));
+  }
+
+  void write_rows(std::span<const std::byte> rows) override {
+    const auto room = held_.take(packed_.size() * chunk_frames_ * row_bytes());
+    while (!rows.empty()) {
+      const std::size_t count = std::min(rows.size(), room.size() - held_bytes_);
+      std::copy_n(rows.data(), count, &room[held_bytes_]);
+      held_bytes_ += count;
+      rows = rows.subspan(count);
+      // A slow stream does not wait for a chunk for each thread, which a crash would lose.
+      if (held_bytes_ == room.size() || Clock::now() - last_flush_ > std::chrono::seconds(1)) flush(false);
+    }
+  }
+
+  void flush(bool is_last) {
+    const std::size_t chunk_bytes = chunk_frames_ * row_bytes();
+    // After a failure nothing is held, and nothing can follow the frames that it lost.
+    const std::size_t held = std::exchange(held_bytes_, 0),
+                      bytes = is_last ? held : held - held % chunk_bytes;
+    const std::size_t chunks = (bytes + chunk_bytes - 1) / chunk_bytes;
+    const auto room = held_.take(packed_.size() * chunk_bytes);
+    std::ranges::fill(room.subspan(bytes, chunks * chunk_bytes - bytes), std::byte{});
+    std::vector<std::span<std::byte>> packed(chunks);
+    const auto compress = [&](std::size_t first, std::size_t end) {
+      for (std::size_t chunk = first; chunk < end; ++chunk) {
+        packed[chunk] = compress_with_blosc(room.subspan(chunk * chunk_bytes, chunk_bytes), type_.bytes,
+                                            packed_[chunk].take(chunk_bytes + blosc_overhead_bytes));
+      }
+    };
+    device_ ? device_->host_threads().for_each_run(chunks, compress) : compress(0, chunks);
+    for (std::size_t chunk = 0; chunk < chunks; ++chunk) {
+      put(fmt::format("traces_seg0/{}.0", frames_ / chunk_frames_),
+          {reinterpret_cast<const char*>(packed[chunk].data()), packed[chunk].size()});
+      frames_ += std::min(chunk_bytes, bytes - chunk * chunk_bytes) / row_bytes();
+      put_shape();
+      last_flush_ = Clock::now();
+    }
+    if (bytes > 0) std::copy_n(room.data() + bytes, held - bytes, room.data());
+    held_bytes_ = held - bytes;
+  }
+
+  using Clock = std::chrono::steady_clock;
+
+  fs::path folder_;
+  std::size_t channels_;
+  NpyType type_;
+  std::shared_ptr<Device> device_;
+  std::size_t chunk_frames_;
+  /// One for each chunk that is held.
+  std::vector<Room> packed_;
+  Room held_;
+  std::size_t held_bytes_ = 0;
+  /// Those on disk.
+  std::uint64_t frames_ = 0;
+  Clock::time_point last_flush_ = Clock::now();
+};
+
+}  // namespace
+
+void check_zarr_destination(const Destination& destination) {
+  const std::string label = file_label(destination.property, destination.path);
+  check_available(Compression::blosc, label);
+  if (!exists_at(destination.path)) return destination.check();
+  if (is_claimed(destination.path)) {
+    fail(Fault::write, "{} holds what this program is reading; choose another name", label);
+  }
+  for (const char* name : {".zattrs", ".zgroup", ".zarray", "zarr.json"}) {
+    if (exists_at(destination.path / name)) {
+      return Destination{destination.property, destination.path / name, destination.overwrite,
+                         destination.own}
+          .check();
+    }
+  }
+  std::error_code ignored;
+  if (!fs::is_directory(destination.path, ignored) || !fs::is_empty(destination.path, ignored)) {
+    fail(Fault::write, "{} exists and is not Zarr, so it is never replaced; choose another name", label);
+  }
+}
+
+std::unique_ptr<Writer> open_zarr_writer(const Destination& destination, const Signal& signal,
+                                         SampleFormat format, const WriterSetup& setup) {
+  return std::make_unique<ZarrWriter>(destination, signal, format, setup);
+}
+
+}  // namespace dsp

@@ -1,0 +1,155 @@
+#include "core/io/live/followed_source.h"
+
+#include <set>
+#include <thread>
+
+#include "core/base/error.h"
+#include "core/io/file/input_file.h"
+
+namespace dsp {
+namespace {
+
+constexpr std::chrono::milliseconds between_looks{2}, between_attempts{50};
+/// A new file of the run changes none that is known, so the folder is searched this often.
+constexpr double between_searches_s = 0.5;
+
+Notices expecting_growth(Notices notices) {
+  notices.expects_growth = true;
+  return notices;
+}
+
+class FollowedFeed final : public RecordingFeed {
+ public:
+  FollowedFeed(const FeedSetup& setup, Following following, std::shared_ptr<const Recording> recording,
+               const Excerpt& excerpt)
+      // All that has come makes one block, live or not.
+      : RecordingFeed({setup.device, setup.notices, setup.block_frames}, std::move(recording), excerpt),
+        following_(std::move(following)),
+        notices_(setup.notices),
+        stop_frame_(excerpt.frames.end) {
+    traits_.frames.end = INT64_MAX;
+    traits_.block_frames = 1;
+  }
+
+  std::optional<Arrival> next(const std::stop_token& stop) override {
+    while (reader_->is_at_end()) {
+      if (stop.stop_requested() || is_closed_ || reader_->next_frame() >= stop_frame_) return std::nullopt;
+      look();
+      if (!reader_->is_at_end()) break;
+      if (still_.seconds() > following_.timeout_s) return give_up();
+      std::this_thread::sleep_for(between_looks);
+    }
+    return RecordingFeed::next(stop);
+  }
+
+  [[nodiscard]] std::int64_t waiting_frames() override {
+    look();
+    return recording_->recorded_frames({reader_->next_frame(), stop_frame_});
+  }
+
+ private:
+  /// Changes with any of the files.
+  [[nodiscard]] std::uintmax_t total_size() const {
+    std::uintmax_t total = 0;
+    std::error_code ignored;
+    for (const auto& file : files_) total += std::filesystem::file_size(file, ignored);
+    return total;
+  }
+
+  void look() {
+    const std::uintmax_t size = total_size();
+    if (is_closed_ ||
+        (std::exchange(size_, size) == size && searched_.seconds() < between_searches_s && !files_.empty()))
+      return;
+    searched_.restart();
+    std::shared_ptr<const Recording> longer;
+    try {
+      const auto streams = find_streams(following_.location);
+      const FoundStream& stream = choose_stream(streams, following_.location, following_.options.stream_name);
+      files_ = stream.files;
+      // Asked first, so that what is opened then is all.
+      const bool is_closed = stream.is_closed();
+      longer = open_stream(stream, following_.options, expecting_growth({.warn = pass_on_when_open()}));
+      *is_open_ = true;
+      is_closed_ = is_closed;
+      failure_ = nullptr;
+    } catch (const Error&) {
+      // A recorder may be in the middle of rewriting its header.
+      failure_ = std::current_exception();
+      return;
+    }
+    take(std::move(longer));
+  }
+
+  /// What opening warns of has been said once. What reading counts, such as lost frames, is news.
+  Notices::Listener pass_on_when_open() {
+    is_open_ = std::make_shared<bool>(false);
+    return [is_open = is_open_, warn = notices_.warn](const std::string& words) {
+      if (*is_open) warn(words);
+    };
+  }
+
+  void take(std::shared_ptr<const Recording> longer) {
+    if (longer->frames() < recording_->frames() || longer->signal() != recording_->signal() ||
+        longer->format() != recording_->format())
+      fail(Fault::read,
+           "{} has shrunk or changed its channels, so it is no longer the recording that was followed",
+           following_.location.string());
+    if (longer->frames() == recording_->frames()) return;
+    still_.restart();
+    const std::int64_t next_frame = reader_->next_frame();
+    reader_->extend(longer);
+    report();
+    recording_ = std::move(longer);
+    seek({next_frame, stop_frame_});
+  }
+
+  std::nullopt_t give_up() {
+    if (failure_) std::rethrow_exception(failure_);
+    notices_.warn(fmt::format("{} has not grown for timeout={} s, so it counts as ended after {} frames",
+                              following_.location.string(), following_.timeout_s, recording_->frames()));
+    is_closed_ = true;
+    // Now what is odd about its length is a fault.
+    std::set<std::string> known;
+    open_recording(following_.location, following_.options,
+                   expecting_growth({.warn = [&](const std::string& words) { known.insert(words); }}));
+    open_recording(following_.location, following_.options, {.warn = [&](const std::string& words) {
+                     if (!known.contains(words)) notices_.warn(words);
+                   }});
+    return std::nullopt;
+  }
+
+  Following following_;
+  Notices notices_;
+  std::int64_t stop_frame_;
+  std::vector<std::filesystem::path> files_;
+  std::uintmax_t size_ = 0;
+  Stopwatch still_, searched_;
+  std::exception_ptr failure_;
+  std::shared_ptr<bool> is_open_;
+  bool is_closed_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<const Recording> await_recording(const Following& following, const Notices& notices) {
+  if (following.options.layout == SampleLayout::planar)
+    fail(Fault::settings,
+         "a file with layout=non-interleaved does not grow at its end, and cannot be followed");
+  if (!following.options.probe_file.empty())
+    InputFile("probe-file", following.options.probe_file).check_small();
+  for (const Stopwatch waited;; std::this_thread::sleep_for(between_attempts)) {
+    try {
+      return open_recording(following.location, following.options, expecting_growth(notices));
+    } catch (const Error&) {
+      if (waited.seconds() > following.timeout_s) throw;
+    }
+  }
+}
+
+std::unique_ptr<Feed> follow(const FeedSetup& setup, const Following& following,
+                             std::shared_ptr<const Recording> recording, const Excerpt& excerpt) {
+  return std::make_unique<FollowedFeed>(setup, following, std::move(recording), excerpt);
+}
+
+}  // namespace dsp

@@ -1,0 +1,21 @@
+// Receives a signal over the Lab Streaming Layer.
+#pragma once
+
+#include "core/io/live/source.h"
+
+namespace dsp {
+
+struct LslQuery {
+  /// Those that are not empty must match.
+  std::string stream_name, stream_type, source_id;
+  /// How long the stream may be absent or silent.
+  double timeout_s = 10;
+  /// A longer jump in the time stamps means that frames are missing. LSL has no indices to tell, and a sender
+  /// that stamps what it sends makes a jump of every stall.
+  double gap_s = 1;
+};
+
+/// Waits for the stream. Frames count from the first that arrives.
+std::unique_ptr<Feed> open_lsl_feed(const FeedSetup& setup, const LslQuery& query);
+
+}  // namespace dsp

@@ -1,0 +1,34 @@
+#include "core/io/live/recording_source.h"
+
+#include <algorithm>
+
+namespace dsp {
+
+RecordingFeed::RecordingFeed(const FeedSetup& setup, std::shared_ptr<const Recording> recording,
+                             const Excerpt& excerpt)
+    : recording_(std::move(recording)) {
+  constexpr double live_block_s = 0.001;
+  Selection selection(recording_->signal(), excerpt.select);
+  const Signal& signal = selection.signal();
+  std::int64_t block_frames = setup.block_frames_for(signal);
+  if (setup.is_live && setup.block_frames == 0)
+    block_frames = std::clamp<std::int64_t>(signal.rate.frames(live_block_s), 1, block_frames);
+  traits_ = {signal,
+             recording_->format(),
+             {excerpt.frames.first, std::min(excerpt.frames.end, recording_->frames())},
+             block_frames};
+  traits_.recorded_frames = recording_->recorded_frames(traits_.frames);
+  const std::size_t block_bytes = block_frames * signal.channels() * dsp::traits(traits_.format).bytes;
+  reader_.emplace(
+      setup.device, recording_, std::move(selection),
+      BlockReader::Settings{block_frames, BlockReader::gains_by_reading_ahead(setup.device, block_bytes)});
+  seek(traits_.frames);
+}
+
+std::optional<Feed::Arrival> RecordingFeed::next(const std::stop_token& /*stop*/) {
+  if (reader_->is_at_end()) return std::nullopt;
+  auto [bytes, first_frame, end_frame] = reader_->next();
+  return Arrival{std::move(bytes), first_frame, end_frame};
+}
+
+}  // namespace dsp

@@ -1,0 +1,17 @@
+#include "core/io/live/source.h"
+
+#include "core/base/error.h"
+#include "core/device/geometry.h"
+
+namespace dsp {
+
+std::int64_t FeedSetup::block_frames_for(const Signal& signal) const {
+  if (block_frames * signal.channels() > limits::buffer_elements) {
+    fail(Fault::settings, "block-frames={} of {} channels is beyond the limit of {} samples in a buffer",
+         block_frames, signal.channels(), limits::buffer_elements);
+  }
+  if (block_frames > 0) return block_frames;
+  return static_cast<std::int64_t>(frames_of_block(signal.channels(), device.limits().source_bytes));
+}
+
+}  // namespace dsp

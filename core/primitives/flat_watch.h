@@ -1,0 +1,31 @@
+// Finds the electrodes that are flat while others are not, before an op gives them a signal that is not their
+// own.
+#pragma once
+
+#include "core/engine/op.h"
+#include "core/primitives/reduce.h"
+
+namespace dsp {
+
+/// It looks only until every electrode has moved, or for ten seconds from when the first did.
+class FlatWatch {
+ public:
+  explicit FlatWatch(const Setup& setup);
+
+  /// Tells `output` when the electrodes that have been flat all along are others than before.
+  void look_at(const Block& block, Output& output);
+
+ private:
+  struct Suspect {
+    std::size_t channel;
+    float least = std::numeric_limits<float>::infinity(), most = -least;
+  };
+
+  Setup setup_;
+  Summaries summaries_;
+  std::vector<Suspect> suspects_;
+  std::size_t electrodes_, told_ = 0;
+  std::int64_t frames_left_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,157 @@
+#include "core/primitives/matrix_multiply.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/error.h"
+#include "core/device/transfers.h"
+
+namespace dsp {
+namespace {
+
+using kernels::mix_panel;
+using Lists = std::vector<std::vector<std::uint32_t>>;
+
+float checked_weight(double weight) {
+  if (!std::isfinite(static_cast<float>(weight)))
+    fail(Fault::settings, "the matrix holds {}, which is beyond float32", weight);
+  return static_cast<float>(weight);
+}
+
+/// For each `size` rows, the inputs that any of them draws on.
+Lists inputs_of_rows(const SparseMatrix& matrix, std::size_t size) {
+  Lists lists(divide_up(matrix.size(), size));
+  for (std::size_t row = 0; row < matrix.size(); ++row) {
+    std::vector<std::uint32_t> joined;
+    std::ranges::set_union(lists[row / size], matrix[row].columns, std::back_inserter(joined));
+    lists[row / size] = std::move(joined);
+  }
+  return lists;
+}
+
+std::size_t work_of(const Lists& panels) {
+  std::size_t work = 0;
+  for (const auto& list : panels) work += mix_panel * round_up(list.size(), kernels::mix_step);
+  return work;
+}
+
+}  // namespace
+
+Mixer::Mixer(Stream& stream, Precision precision)
+    : stream_(stream),
+      by_terms_(stream.device(), kernels::mix_terms),
+      by_panels_(stream.device(), kernels::mix_channels),
+      dense_(stream.device(), kernels::mix_channels, precision == Precision::tf32 ? 2 : 1) {}
+
+void Mixer::set(const SparseMatrix& matrix, std::size_t inputs) {
+  std::size_t terms = 1;
+  for (const SparseRow& row : matrix) terms = std::max(terms, row.columns.size());
+  auto lists = inputs_of_rows(matrix, mix_panel);
+  const std::size_t panel_work = work_of(lists);
+  // A term that is gathered costs about four of a panel's, and one of those nearly two of a dense matrix's.
+  if (terms == 1 || 4 * terms * matrix.size() <= panel_work) return set_terms(matrix, inputs, terms);
+
+  form_ = Form::panels;
+  const auto all = inputs_of_rows(matrix, matrix.size()).front();
+  const std::size_t dense_panels = round_up(lists.size(), kernels::mix_dense_panels);
+  if (3 * dense_panels * mix_panel * all.size() <= 4 * panel_work) {
+    form_ = Form::dense;
+    lists.assign(dense_panels, all);
+  } else if (!stream_.device().info().is_asynchronous() && stream_.device().limits().plane == mix_panel) {
+    // Where a panel is one vector, the loads set the pace, and a pair of panels shares them.
+    Lists pairs;
+    for (const auto& list : inputs_of_rows(matrix, 2 * mix_panel)) pairs.insert(pairs.end(), 2, list);
+    if (2 * work_of(pairs) <= 3 * panel_work) {
+      form_ = Form::pairs;
+      lists = std::move(pairs);
+    }
+  }
+  set_panels(matrix, lists);
+}
+
+void Mixer::set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms) {
+  form_ = Form::terms;
+  constexpr std::size_t full_row = 32;
+  frames_in_row_ = matrix.size() < full_row ? full_row / std::gcd(full_row, matrix.size()) : 1;
+  const std::size_t width = frames_in_row_ * matrix.size();
+  std::vector<std::uint32_t> sources(terms * width);
+  std::vector<float> weights(terms * width), constants(width);
+  for (std::size_t column = 0; column < width; ++column) {
+    const SparseRow& row = matrix[column % matrix.size()];
+    constants[column] = checked_weight(row.constant);
+    for (std::size_t term = 0; term < terms; ++term) {
+      const bool is_used = term < row.columns.size();
+      sources[term * width + column] = column / matrix.size() * inputs + (is_used ? row.columns[term] : 0);
+      weights[term * width + column] = is_used ? checked_weight(row.weights[term]) : 0;
+    }
+  }
+  rewrite(stream_, sources, sources_);
+  rewrite(stream_, weights, weights_);
+  rewrite(stream_, constants, constants_);
+}
+
+void Mixer::set_panels(const SparseMatrix& matrix, const Lists& lists) {
+  std::vector<std::uint32_t> starts{0}, sources;
+  for (const auto& list : lists) {
+    sources.insert(sources.end(), list.begin(), list.end());
+    sources.resize(round_up(sources.size(), kernels::mix_step), list.empty() ? 0 : list.back());
+    starts.push_back(word(sources.size()));
+  }
+  std::vector<float> weights(sources.size() * mix_panel), constants(lists.size() * mix_panel);
+  for (std::size_t row = 0; row < matrix.size(); ++row) {
+    const auto& list = lists[row / mix_panel];
+    constants[row] = checked_weight(matrix[row].constant);
+    for (std::size_t term = 0; term < matrix[row].columns.size(); ++term) {
+      const auto entry = starts[row / mix_panel] +
+                         (std::ranges::lower_bound(list, matrix[row].columns[term]) - list.begin());
+      weights[entry * mix_panel + row % mix_panel] = checked_weight(matrix[row].weights[term]);
+    }
+  }
+  rewrite(stream_, starts, starts_);
+  rewrite(stream_, sources, sources_);
+  rewrite(stream_, weights, weights_);
+  rewrite(stream_, constants, constants_);
+}
+
+void Mixer::run(const Block& block, const Block& result) const {
+  Launch launch(stream_);
+  if (form_ == Form::terms) {
+    const std::size_t width = constants_.size(), terms = sources_.size() / width;
+    return launch.run(
+        by_terms_,
+        {.x = launch.in(block.samples),
+         .y = launch.out(result.samples),
+         .sources = launch.in(sources_),
+         .weights = launch.in(weights_),
+         .constants = launch.in(constants_),
+         .count = word(result.samples.size()),
+         .inputs = word(frames_in_row_ * block.channels),
+         .outputs = word(width),
+         .terms = word(terms)},
+        Grid::per_sample(divide_up(block.frames(), frames_in_row_), width, kernels::mix_terms_run)
+            .costing(4 * terms));
+  }
+  const bool is_dense = form_ == Form::dense;
+  const auto together = static_cast<std::uint32_t>(form_);
+  // Short tiles let CPU threads share the frames as they do in other stages.
+  const std::uint32_t tile_frames = !stream_.device().info().is_asynchronous() ? 16
+                                    : is_dense                                 ? kernels::mix_dense_frames
+                                                                               : kernels::mix_frames;
+  const Grid grid = Grid::group_per_tile(block.frames(), result.channels, tile_frames, mix_panel * together);
+  launch.run(is_dense ? dense_ : by_panels_,
+             {.x = launch.in(block.samples),
+              .y = launch.out(result.samples),
+              .starts = launch.in(starts_),
+              .sources = launch.in(sources_),
+              .weights = launch.in(weights_),
+              .constants = launch.in(constants_),
+              .frames = word(block.frames()),
+              .inputs = word(block.channels),
+              .outputs = word(result.channels),
+              .together = together,
+              .run = tile_frames},
+             // A short block fills only a part of its tiles.
+             grid.costing(divide_up(weights_.size() * block.frames(), grid.rows * grid.columns * grid.cost)));
+}
+
+}  // namespace dsp

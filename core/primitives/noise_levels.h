@@ -1,0 +1,38 @@
+// Each channel's noise, as a standard deviation.
+#pragma once
+
+#include <vector>
+
+#include "core/base/logger.h"
+#include "core/primitives/reduce.h"
+#include "core/primitives/window_ranks.h"
+
+namespace dsp {
+
+/// From the property `noise-file`.
+std::vector<double> load_noise(const std::string& path, std::size_t channels);
+
+class NoiseLevels {
+ public:
+  enum class Estimator {
+    mad,  ///< median(|x - median(x)|) / 0.6745, which spikes hardly affect.
+    rms,
+  };
+
+  NoiseLevels(Stream& stream, std::size_t most_frames, Estimator estimator = Estimator::mad);
+
+  /// Only the levels leave the device.
+  [[nodiscard]] std::vector<double> measure(const Block& frames);
+  /// For a calibration: empty, with a warning, if the frames are too few.
+  [[nodiscard]] std::vector<double> learn(const Block& frames, const Notices& notices);
+
+ private:
+  Stream& stream_;
+  std::size_t most_frames_;
+  Estimator estimator_;
+  WindowRanks ranks_;
+  Summaries summaries_;
+  Pool levels_;
+};
+
+}  // namespace dsp

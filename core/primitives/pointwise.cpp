@@ -1,0 +1,44 @@
+#include "core/primitives/pointwise.h"
+
+#include "core/device/transfers.h"
+#include "core/engine/per_channel_constants.h"
+
+namespace dsp {
+
+Pointwise::Pointwise(const Setup& setup, std::uint32_t function, std::size_t channels)
+    : stream_(setup.stream),
+      program_(stream_.device(), kernels::pointwise),
+      arguments_{.channels = word(channels), .function = function},
+      lost_(setup, "had no finite result, and became 0") {
+  set(std::vector<Line>(channels));
+}
+
+void Pointwise::set(const std::vector<Line>& lines) {
+  const auto entry = [&](std::size_t row, std::size_t channel) {
+    const auto [centre, factor, offset, passes] = lines[channel];
+    // What float32 loses of the centre goes into the offset.
+    const double rounded = static_cast<float>(centre);
+    return std::array{rounded, factor, offset + (rounded - centre) * factor, passes ? 1.0 : 0.0}.at(row);
+  };
+  rewrite(stream_, channel_tables(4, lines.size(), entry), tables_);
+}
+
+void Pointwise::set_limits(float least, float most) {
+  arguments_.least = least;
+  arguments_.most = most;
+}
+
+void Pointwise::run(const Block& x, const Block& result, const Block& other, const Block& third) {
+  Launch launch(stream_);
+  arguments_.x = launch.in(x.samples);
+  arguments_.other = launch.in(other.samples);
+  arguments_.third = launch.in(third.samples);
+  arguments_.y = launch.out(result.samples);
+  arguments_.tables = launch.in(tables_);
+  arguments_.lost = launch.out(lost_.counter());
+  arguments_.count = word(result.samples.size());
+  launch.run(program_, arguments_, Grid::flat(arguments_.count).costing(8));
+  lost_.poll();
+}
+
+}  // namespace dsp

@@ -1,0 +1,37 @@
+// Applies a function to each sample, and then each channel's own line: (f(x) - centre) * factor + offset.
+#pragma once
+
+#include "core/device/launch.h"
+#include "core/engine/op.h"
+#include "core/engine/warning_counter.h"
+#include "kernels/filter/pointwise.k"
+
+namespace dsp {
+
+class Pointwise {
+ public:
+  struct Line {
+    double centre = 0, factor = 1, offset = 0;
+    /// Whether the channel stays as it is instead.
+    bool passes = false;
+  };
+
+  /// `function` is one of the kernel's. The lines start out changing nothing.
+  Pointwise(const Setup& setup, std::uint32_t function, std::size_t channels);
+
+  void set(const std::vector<Line>& lines);
+  void set_limits(float least, float most);
+  /// `other` and `third` are for the functions that take them.
+  void run(const Block& x, const Block& result, const Block& other = {}, const Block& third = {});
+  /// Warns of the results that were not finite, and not yet reported.
+  void report() { lost_.report(); }
+
+ private:
+  Stream& stream_;
+  Program<kernels::PointwiseArgs> program_;
+  kernels::PointwiseArgs arguments_;
+  Buffer<float> tables_;
+  Tally lost_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,82 @@
+#include "core/primitives/waveform_cutter.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/design/spatial/neighbourhoods.h"
+#include "core/device/transfers.h"
+
+namespace dsp {
+namespace {
+
+constexpr std::size_t largest_waveform = std::size_t{1} << 18;
+
+}  // namespace
+
+WaveformCutter::WaveformCutter(const Setup& setup, const WaveformSettings& settings)
+    : stream_(setup.stream),
+      program_(stream_.device(), kernels::cut_waveforms),
+      indices_(stream_.device()),
+      waveforms_(stream_.device()) {
+  const Neighbourhoods all = neighbours_within(setup.input.table, settings.waveform_radius_um);
+  std::size_t sites = 1;
+  for (const auto& near : all) sites = std::max(sites, near.size());
+  const std::size_t before = setup.input.rate.frames(settings.before_s),
+                    frames = before + setup.input.rate.frames(settings.after_s);
+  if (frames == 0 || frames > largest_waveform / sites) {
+    fail(Fault::settings,
+         "before={} after={} on {} channels is outside the limit of 1 to {} samples a waveform",
+         settings.before_s, settings.after_s, sites, largest_waveform);
+  }
+  for (const auto& near : all) {
+    sites_.insert(sites_.end(), near.begin(), near.end());
+    sites_.resize(sites_.size() + sites - near.size(), kernels::no_site);
+  }
+  neighbours_ = upload(stream_, sites_);
+  arguments_ = {.channels = word(all.size()),
+                .before = word(before),
+                .frames = word(frames),
+                .sites = word(sites),
+                .aligns = settings.align};
+}
+
+std::string WaveformCutter::fields() const {
+  return fmt::format("sites:<i4[{0}],{2}waveform:<f4[{1}x{0}]", arguments_.sites, arguments_.frames,
+                     arguments_.aligns != 0 ? "shift:<f4," : "");
+}
+
+void WaveformCutter::cut(const Block& window, std::span<const Event> events, std::vector<std::byte>& more) {
+  const std::size_t size = std::size_t{arguments_.frames} * arguments_.sites,
+                    most = divide_up(std::size_t{1} << 22, size);
+  while (!events.empty()) {
+    const auto batch = events.first(std::min(most, events.size()));
+    events = events.subspan(batch.size());
+    std::vector<std::uint32_t> indices;
+    for (const Event& event : batch)
+      indices.push_back(word((event.frame - window.first_frame) * window.channels + event.channel));
+    const Buffer<std::uint32_t> listed = indices_.take<std::uint32_t>(indices.size());
+    const Buffer<float> cuts = waveforms_.take<float>(batch.size() * (size + 1));
+    write(stream_, indices, listed);
+    Launch launch(stream_);
+    arguments_.x = launch.in(window.samples);
+    arguments_.indices = launch.in(listed);
+    arguments_.neighbours = launch.in(neighbours_);
+    arguments_.y = launch.out(cuts);
+    arguments_.events = word(batch.size());
+    launch.run(program_, arguments_,
+               Grid::per_sample(batch.size(), size).costing(arguments_.aligns != 0 ? 200 : 16));
+
+    const std::vector<float> values = download(stream_, cuts);
+    for (std::size_t start = 0; const Event& event : batch) {
+      const auto sites = std::as_bytes(
+          std::span(sites_).subspan(std::size_t{arguments_.sites} * event.channel, arguments_.sites));
+      const auto samples = std::as_bytes(std::span(values)
+                                             .subspan(std::exchange(start, start + size + 1), size + 1)
+                                             .last(size + arguments_.aligns));
+      more.insert(more.end(), sites.begin(), sites.end());
+      more.insert(more.end(), samples.begin(), samples.end());
+    }
+  }
+}
+
+}  // namespace dsp

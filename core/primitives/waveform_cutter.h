@@ -1,0 +1,41 @@
+// Attaches to each event the signal around it, on the channels near its own.
+#pragma once
+
+#include <string>
+
+#include "core/device/launch.h"
+#include "core/engine/op.h"
+#include "kernels/detect/cut_waveforms.k"
+
+namespace dsp {
+
+struct WaveformSettings {
+  /// With both at 0 there are no waveforms. The event's own frame is the first of `after`.
+  double before_s = 0, after_s = 0;
+  double waveform_radius_um = 75;
+  bool align = false;
+};
+
+class WaveformCutter {
+ public:
+  WaveformCutter(const Setup& setup, const WaveformSettings& settings);
+
+  /// The frames to either side of an event that a window must have.
+  [[nodiscard]] std::size_t reach_before() const { return arguments_.before + margin(); }
+  [[nodiscard]] std::size_t reach_after() const { return arguments_.frames - arguments_.before + margin(); }
+  [[nodiscard]] std::string fields() const;
+  /// Adds the events' further fields to `more`.
+  void cut(const Block& window, std::span<const Event> events, std::vector<std::byte>& more);
+
+ private:
+  [[nodiscard]] std::size_t margin() const { return arguments_.aligns != 0 ? kernels::align_reach : 0; }
+
+  Stream& stream_;
+  Program<kernels::CutWaveformsArgs> program_;
+  kernels::CutWaveformsArgs arguments_{};
+  std::vector<std::uint32_t> sites_;
+  Buffer<std::uint32_t> neighbours_;
+  Pool indices_, waveforms_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,91 @@
+#include "core/stages/base/calibration_filter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/device/transfers.h"
+#include "core/signal/channel_choice.h"
+
+namespace dsp {
+namespace {
+
+constexpr double piece_s = 0.05, odd_factor = 4;
+/// At a low rate, the power of fewer frames would vary that much by chance.
+constexpr std::size_t shortest_piece = 128;
+
+}  // namespace
+
+Screen::Screen(const Setup& setup, std::size_t wanted_frames, bool drops_odd)
+    : setup_(setup),
+      piece_(std::max<std::size_t>(std::min<std::size_t>(setup.input.rate.frames(piece_s), wanted_frames),
+                                   shortest_piece)),
+      drops_odd_(drops_odd),
+      watched_(channels_where(setup.input.table, &Channel::is_active)),
+      summaries_(setup.stream) {}
+
+std::size_t Screen::count_flat(const Block& frames) {
+  const Block fresh = frames.after(powers_.size() * piece_);
+  if (const std::size_t count = fresh.frames() / piece_; count > 0 && !watched_.empty()) {
+    const auto variances =
+        download(setup_.stream,
+                 summaries_.pairs(fresh, {1, word(piece_), 0}, count, piece_, kernels::summary_std).second);
+    for (std::size_t row = 0; row < variances.size(); row += frames.channels) {
+      double power = 0;
+      std::size_t flat = 0;
+      for (const std::size_t channel : watched_) {
+        power += variances[row + channel];
+        flat += is_flat(setup_.input.table[channel], std::sqrt(variances[row + channel])) ? 1 : 0;
+      }
+      powers_.push_back(10 * flat > 9 * watched_.size() ? 0 : power);
+    }
+  }
+  return piece_ * std::ranges::count(powers_, 0.0);
+}
+
+Block Screen::sound_part(const Block& frames) {
+  const std::size_t flat_frames = count_flat(frames);
+  std::vector<double> sorted = powers_;
+  std::erase(sorted, 0.0);
+  if (sorted.empty()) return frames;
+  std::ranges::sort(sorted);
+  const double usual = sorted[sorted.size() / 2];
+  const auto is_bad = [&](std::size_t piece) {
+    if (piece >= powers_.size()) return false;
+    const double power = powers_[piece];
+    return power == 0 ||
+           (drops_odd_ && sorted.size() >= 3 && (power > odd_factor * usual || power < usual / odd_factor));
+  };
+
+  std::vector<Block> sound;
+  std::size_t kept = 0;
+  for (std::size_t piece = 0; piece * piece_ < frames.frames(); ++piece) {
+    // Filters ring to both sides, and trouble does not begin on a piece's border.
+    if (is_bad(piece) || is_bad(piece - 1) || is_bad(piece + 1)) continue;
+    kept +=
+        sound.emplace_back(frames.part(piece * piece_, std::min(piece_, frames.frames() - piece * piece_)))
+            .frames();
+  }
+  if (kept == frames.frames()) return frames;
+  const auto seconds = [&](std::size_t count) {
+    return setup_.input.rate.seconds(static_cast<std::int64_t>(count));
+  };
+  if (4 * kept < frames.frames() - flat_frames) {
+    setup_.notices.warn(
+        fmt::format("the power swings so much in the first {:.3g} s that too little would be left, so none "
+                    "of it was passed over",
+                    seconds(frames.frames())));
+    return frames;
+  }
+  setup_.notices.warn(
+      fmt::format("calibration passed over {:.3g} s that were flat or saturated, and {:.3g} s at or next to "
+                  "artefacts, and learned from {:.3g} s; screen=false takes all",
+                  seconds(flat_frames), seconds(frames.frames() - flat_frames - kept), seconds(kept)));
+  const Block joined{Buffer<float>(setup_.stream.device(), kept * frames.channels), frames.channels,
+                     frames.first_frame};
+  for (std::size_t done = 0; const Block& part : sound)
+    copy(setup_.stream, part.samples, joined.after(std::exchange(done, done + part.frames())).samples);
+  return joined;
+}
+
+}  // namespace dsp

@@ -1,0 +1,62 @@
+#include "core/stages/base/event_op.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/error.h"
+
+namespace dsp {
+namespace {
+
+constexpr std::string_view waveform_remedy = "set before and after on dspdetect";
+
+}  // namespace
+
+EventOp::EventOp(const Setup& setup)
+    : Op(setup), layout_(setup.events.fields), more_bytes_(layout_.record_bytes - sizeof(Event)) {}
+
+EventOp::Field EventOp::field(std::string_view name, char kind, std::size_t dimensions,
+                              std::string_view remedy) const {
+  const auto found = std::ranges::find(layout_.fields, name, &EventLayout::Field::name);
+  if (found == layout_.fields.end() || found->type != NpyType{kind, 4} || found->shape.size() != dimensions)
+    fail(Fault::settings, "the events have no {}, but only {}; {}", name, setup().events.fields, remedy);
+  return {found->shape, found->offset - sizeof(Event),
+          std::reduce(found->shape.begin(), found->shape.end(), std::size_t{1}, std::multiplies{})};
+}
+
+std::string EventOp::fields_with(std::string_view added) const {
+  const std::string_view name = added.substr(0, added.find(':'));
+  if (std::ranges::count(layout_.fields, name, &EventLayout::Field::name) > 0)
+    fail(Fault::settings, "the events have {} already; take one of the two elements out", name);
+  return fmt::format("{},{}", setup().events.fields, added).substr(event_fields.size() + 1);
+}
+
+Events EventOp::extended(const Events& events, std::span<const float> added) const {
+  Events result{events.first_frame, events.end_frame, events.records};
+  const std::size_t count = events.records.size();
+  result.more.reserve(events.more.size() + added.size_bytes());
+  for (std::size_t index = 0; index < count; ++index) {
+    for (const auto all : {std::span(events.more), std::as_bytes(added)}) {
+      const auto share = all.subspan(all.size() / count * index, all.size() / count);
+      result.more.insert(result.more.end(), share.begin(), share.end());
+    }
+  }
+  return result;
+}
+
+WaveformOp::WaveformOp(const Setup& setup)
+    : EventOp(setup),
+      waveform_field_(field("waveform", 'f', 2, waveform_remedy)),
+      sites_field_(field("sites", 'i', 1, waveform_remedy)) {
+  if (sites_field_.count != sites())
+    fail(Fault::format, "the waveforms have {} sites, but the events name {}", sites(), sites_field_.count);
+}
+
+void WaveformOp::load(const Events& events, std::size_t index) {
+  read(events, index, sites_field_, sites_);
+  read(events, index, waveform_field_, waveform_);
+  if (const std::int32_t last = std::ranges::max(sites_); last >= std::ssize(input().table))
+    fail(Fault::format, "an event has the site {}, but the last channel is {}", last, input().channels() - 1);
+}
+
+}  // namespace dsp

@@ -1,0 +1,175 @@
+#include "core/stages/clean/blank.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/base/error.h"
+#include "core/base/number_text.h"
+#include "core/device/transfers.h"
+#include "core/engine/per_channel_constants.h"
+#include "core/signal/channel_choice.h"
+
+namespace dsp {
+namespace {
+
+/// One thread walks it.
+constexpr std::int64_t longest_artefact_walk = 16384;
+
+std::vector<std::int64_t> given_frames(const Blank::Settings& settings, Rate rate) {
+  std::vector<double> times = parse_number_list("times", settings.times);
+  if (!settings.times_file.empty()) {
+    const Parameters file = load_parameters("times-file", settings.times_file);
+    if (!file.is_vector())
+      fail(Fault::settings, "times-file={} is {}, but times are one row or column", settings.times_file,
+           describe_shape(file.shape));
+    times.insert(times.end(), file.values.begin(), file.values.end());
+  }
+  std::vector<std::int64_t> frames;
+  for (const double time : times) frames.push_back(rate.frames(time));
+  std::ranges::sort(frames);
+  return frames;
+}
+
+}  // namespace
+
+Blank::Blank(const Setup& setup, const Settings& settings)
+    : SlidingOp(setup),
+      mode_(settings.mode),
+      before_(input().rate.frames(settings.before_s)),
+      after_(input().rate.frames(settings.after_s)),
+      longest_(std::max(input().rate.frames(settings.longest_s), before_ + after_ + 1)),
+      times_(given_frames(settings, input().rate)),
+      finder_(device(), kernels::artefacts),
+      collector_(stream(), input().channels(), kernels::artefact_words),
+      bridge_(device(), kernels::ramp),
+      others_(stream()),
+      held_(device(), input().channels()) {
+  if (settings.amplitude == 0 && settings.times.empty() && settings.times_file.empty())
+    fail(Fault::settings, "there is nothing to blank: set amplitude, times or times-file");
+  const std::size_t walk =
+      settings.amplitude > 0 && settings.noise > 0 ? std::min(longest_ / 2, longest_artefact_walk) : 0;
+  // A frame leaves once no later artefact can reach back to it, or to the end of a bridge over it.
+  const std::size_t waited = mode_ == Mode::bridge ? longest_ : 0;
+  const std::size_t unsure = settings.amplitude > 0 ? walk + std::max<std::size_t>(walk, before_) : 0;
+  slide_with({waited, waited + unsure}, fmt::format("longest={}", settings.longest_s));
+
+  std::vector<ColumnCopier::Column> columns;
+  for (const std::size_t index : channels_where(
+           input().table, [](const Channel& channel) { return channel.kind == ChannelKind::analog; }))
+    columns.push_back({word(index)});
+  others_.set(columns);
+  if (settings.amplitude == 0) return;
+  const auto usable = static_cast<double>(std::ranges::count_if(input().table, &Channel::is_active));
+  rule_ = {.channels = word(input().channels()),
+           .quorum = word(std::max(std::ceil(settings.fraction * usable - 1e-9), 1.0)),
+           .slope = static_cast<float>(settings.slope),
+           .noise = static_cast<float>(settings.noise),
+           .reach = word(walk)};
+  amplitudes_ =
+      upload(stream(), channel_tables(1, input().channels(), [&](std::size_t /*row*/, std::size_t channel) {
+               return input().table[channel].is_active() ? settings.amplitude : HUGE_VAL;
+             }));
+  unjudged_.emplace(stream(), input().channels(), Reach{walk + 1, walk});
+}
+
+void Blank::add_span(std::int64_t first, std::int64_t end) {
+  first = std::max(first, *run_start_);
+  if (first >= end) return;
+  for (auto after = spans_.upper_bound(end); after != spans_.begin() && std::prev(after)->second >= first;) {
+    first = std::min(first, std::prev(after)->first);
+    end = std::max(end, std::prev(after)->second);
+    spans_.erase(std::prev(after));
+  }
+  spans_[first] = end;
+}
+
+void Blank::add_times(std::int64_t until) {
+  for (; next_time_ < times_.size() && times_[next_time_] - before_ <= until; ++next_time_)
+    add_span(times_[next_time_] - before_, times_[next_time_] + after_ + 1);
+}
+
+void Blank::find(const History::Ready& ready) {
+  for (const Block& window : ready.windows) {
+    const Block inner = unjudged_->inner(window);
+    const Buffer<std::uint32_t> list = collector_.new_list(inner.frames());
+    Launch launch(stream());
+    rule_.x = launch.in(window.samples);
+    rule_.amplitudes = launch.in(amplitudes_);
+    rule_.found = launch.out(list);
+    rule_.frames = word(inner.frames());
+    launch.run(finder_, rule_, Grid::plane_per_row(inner.frames(), inner.channels).costing(4));
+    collector_.submit(list, window.first_frame, inner.end_frame());
+  }
+  Events found;
+  collector_.collect(0, found);
+  for (std::size_t index = 0; index < found.records.size(); ++index) {
+    std::array<std::uint32_t, kernels::artefact_words> reach{};
+    std::memcpy(reach.data(), &found.more[index * sizeof reach], sizeof reach);
+    const std::int64_t frame = found.records[index].frame;
+    add_span(frame - std::max<std::int64_t>(reach[0], before_),
+             frame + std::max<std::int64_t>(reach[1], after_) + 1);
+  }
+}
+
+void Blank::process(const Block& block, Output& output) {
+  if (!run_start_) run_start_ = block.first_frame;
+  run_end_ = block.end_frame();
+  add_times(run_end_);
+  if (unjudged_) find(unjudged_->push(block));
+  SlidingOp::process(block, output);
+}
+
+void Blank::drain(Ending ending, Output& output) {
+  if (unjudged_) find(unjudged_->drain());
+  SlidingOp::drain(ending, output);
+  if (const auto late = times_.end() - std::ranges::lower_bound(times_, run_end_ + before_);
+      ending == Ending::end_of_stream && run_start_ && late > 0)
+    setup().notices.warn(fmt::format("{} of the times lie beyond the end at {:.6g} s; they are in seconds",
+                                     late, input().rate.seconds(run_end_)));
+  if (ending == Ending::end_of_stream && blanked_ > 0)
+    setup().notices.inform(fmt::format("{} frames were blanked", std::exchange(blanked_, 0)));
+  reset();
+}
+
+void Blank::reset() {
+  SlidingOp::reset();
+  if (unjudged_) unjudged_->reset();
+  spans_.clear();
+  run_start_.reset();
+  next_time_ = 0;
+}
+
+void Blank::slide(const Block& window, const Block& result) {
+  const Block inner = history()->inner(window);
+  copy(stream(), inner.samples, result.samples);
+  while (!spans_.empty() && spans_.begin()->second < result.first_frame) spans_.erase(spans_.begin());
+  const auto end = spans_.lower_bound(result.end_frame());
+  for (auto span = spans_.begin(); span != end; ++span) fill_span(span->first, span->second, window, result);
+  if (end != spans_.begin()) others_.copy(inner, result);
+}
+
+void Blank::fill_span(std::int64_t first, std::int64_t end, const Block& window, const Block& result) {
+  const std::int64_t from = std::max(first, result.first_frame), to = std::min(end, result.end_frame());
+  if (from >= to) return;
+  blanked_ += to - from;
+  const auto frame_at = [&](std::int64_t frame) {
+    return window.part(frame - window.first_frame, 1).samples;
+  };
+  const bool has_left = first > *run_start_, has_right = end - first <= longest_ && end < run_end_;
+  const bool mutes = mode_ == Mode::mute || (!has_left && !has_right);
+  if (!mutes && from == first) copy(stream(), frame_at(has_left ? first - 1 : end), held_);
+
+  Launch launch(stream());
+  launch.run(bridge_,
+             {.left = launch.in(held_),
+              .right = launch.in(has_right && !mutes ? frame_at(end) : held_),
+              .y = launch.out(result.part(from - result.first_frame, to - from).samples),
+              .frames = word(to - from),
+              .channels = word(result.channels),
+              .skipped = word(from - first),
+              .steps = static_cast<float>(end - first + 1),
+              .mutes = mutes},
+             Grid::per_sample(to - from, result.channels));
+}
+
+}  // namespace dsp

@@ -1,0 +1,35 @@
+// Measures what bad channels are told by, with the ops that users have for the same steps.
+#pragma once
+
+#include "core/design/spatial/ibl_cleaning.h"
+#include "core/primitives/covariance.h"
+#include "core/primitives/pointwise.h"
+#include "core/stages/filter/iir.h"
+#include "core/stages/measure/spectrum.h"
+#include "core/stages/spatial/reference.h"
+
+namespace dsp {
+
+class FeatureMeter {
+ public:
+  static constexpr std::size_t fewest_frames = 256;
+
+  /// Every electrode counts, usable or not.
+  explicit FeatureMeter(const Setup& setup);
+
+  ChannelFeatures measure(const Block& piece);
+
+ private:
+  /// Each channel's regression on the median across them.
+  std::vector<double> slopes_of(const Block& piece);
+
+  Setup setup_;
+  Pointwise centring_;
+  Reference reference_;
+  Iir highpass_;
+  Spectra spectra_;
+  Summaries summaries_;
+  Covariance variances_;
+};
+
+}  // namespace dsp

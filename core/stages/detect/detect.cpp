@@ -1,0 +1,252 @@
+#include "core/stages/detect/detect.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/base/error.h"
+#include "core/design/spatial/neighbourhoods.h"
+#include "core/device/transfers.h"
+#include "core/engine/per_channel_constants.h"
+
+namespace dsp {
+namespace {
+
+/// Adapting measures pieces of this length, which lie at fixed frames so that block sizes do not matter.
+constexpr std::size_t piece_frames = 256;
+constexpr std::int64_t still_running = std::numeric_limits<std::int64_t>::max() / 2;
+
+double checked_threshold(double threshold) {
+  if (!(threshold > 0))
+    fail(Fault::settings, "threshold={} is not above 0; `sign` chooses the direction", threshold);
+  return threshold;
+}
+
+std::size_t checked_frames(std::string_view property, double seconds, std::int64_t frames,
+                           std::size_t channels) {
+  if (!(seconds >= 0)) fail(Fault::settings, "{}={} is below 0", property, seconds);
+  // Two seams, each with twice the context on both sides.
+  check_held_frames(fmt::format("{}={}", property, seconds), 8 * static_cast<double>(frames), channels);
+  return frames;
+}
+
+}  // namespace
+
+Detect::Detect(const Setup& setup, const Settings& settings)
+    : CalibratedOp(setup, settings, !settings.noise_file.empty()),
+      threshold_(checked_threshold(settings.threshold)),
+      sign_(settings.sign),
+      is_screened_(settings.screen),
+      cutter_(settings.before_s > 0 || settings.after_s > 0
+                  ? std::make_optional<WaveformCutter>(setup, settings)
+                  : std::nullopt),
+      reach_(checked_frames("exclude", settings.exclude_s, input().rate.whole_frames(settings.exclude_s),
+                            input().channels())),
+      border_(checked_frames("border", settings.border_s, input().rate.frames(settings.border_s),
+                             input().channels())),
+      // A rival is known only once the frame after it is, and a border only once the end is.
+      ahead_(std::max({reach_ + 1, border_, cutter_ ? cutter_->reach_after() : 0})),
+      noise_(settings.noise_file.empty() ? std::vector<double>(input().channels())
+                                         : load_noise(settings.noise_file, input().channels())),
+      adaptation_(settings.adapt_s > 0 ? -std::expm1(-input().rate.seconds(piece_frames) / settings.adapt_s)
+                                       : 0),
+      piece_(stream(), input().channels()),
+      candidates_(device(), kernels::candidates),
+      peaks_(device(), kernels::detect),
+      marks_(device()),
+      history_(stream(), input().channels(),
+               {std::max(reach_ + 1, cutter_ ? cutter_->reach_before() : 0), ahead_}),
+      collector_(stream(), input().channels()) {
+  if (settings.noise_file.empty())
+    noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s), settings.estimator);
+  if (adaptation_ > 0) piece_levels_.emplace(stream(), piece_frames, settings.estimator);
+  if (std::ranges::none_of(input().table, &Channel::is_active))
+    setup.notices.warn("no channel is a usable electrode, so there are no events");
+  upload_neighbours(settings.radius_um);
+  upload_thresholds();
+}
+
+void Detect::update(const Settings& settings) {
+  if (std::exchange(threshold_, checked_threshold(settings.threshold)) != settings.threshold)
+    upload_thresholds();
+}
+
+void Detect::upload_neighbours(double radius_um) {
+  std::vector<std::uint32_t> starts{0}, all;
+  for (const auto& neighbours : neighbours_within(input().table, radius_um)) {
+    all.insert(all.end(), neighbours.begin(), neighbours.end());
+    starts.push_back(word(all.size()));
+  }
+  starts_ = upload(stream(), starts);
+  neighbours_ = upload(stream(), all);
+}
+
+void Detect::upload_thresholds() {
+  const auto threshold_of = [&](std::size_t channel) {
+    const double level = threshold_ * noise_[channel];
+    const bool can_fire = input().table[channel].is_active() && level >= std::numeric_limits<float>::min();
+    return can_fire ? level : std::numeric_limits<double>::infinity();
+  };
+  const auto tables = channel_tables(2, input().channels(), [&](std::size_t row, std::size_t channel) {
+    return row == 0 ? threshold_of(channel) : 1 / threshold_of(channel);
+  });
+  if (thresholds_.empty()) {
+    thresholds_ = Buffer<float>(device(), tables.size());
+    scales_ = thresholds_.view(tables.size() / 2, input().channels());
+  }
+  write(stream(), tables, thresholds_);
+}
+
+bool Detect::learn(const Block& frames) {
+  std::vector<double> levels = noise_levels_->learn(frames, setup().notices);
+  if (levels.empty()) return false;
+  noise_ = std::move(levels);
+  std::size_t flat = 0;
+  for (std::size_t channel = 0; channel < noise_.size(); ++channel) {
+    const Channel& described = input().table[channel];
+    if (is_screened_ &&
+        (is_flat(described, noise_[channel]) || setup().entered_flat->contains(described.name)))
+      noise_[channel] = 0;
+    flat += input().table[channel].is_active() && noise_[channel] == 0 ? 1 : 0;
+  }
+  if (flat > 0)
+    setup().notices.warn(fmt::format("{} channels were flat during calibration, and fire no events", flat));
+  upload_thresholds();
+  return true;
+}
+
+void Detect::apply(const Block& block, Output& /*output*/) {
+  gathered(block.first_frame);
+  if (!run_start_) run_start_ = block.first_frame;
+  run_end_ = block.end_frame();
+  for (Block rest = block; !rest.empty();) {
+    const std::size_t to_border =
+        piece_levels_ ? piece_frames - rest.first_frame % piece_frames : rest.frames();
+    const Block part = rest.first(std::min(to_border, rest.frames()));
+    search(history_.push(part), still_running);
+    if (piece_levels_) follow_noise(part);
+    rest = rest.after(part.frames());
+  }
+}
+
+void Detect::follow_noise(const Block& part) {
+  piece_.append(part);
+  if (part.end_frame() % piece_frames != 0) return;
+  if (piece_.frames() == piece_frames) {
+    const std::vector<double> levels = piece_levels_->measure(piece_.all());
+    for (std::size_t channel = 0; channel < levels.size(); ++channel) {
+      // A flat piece says nothing of the noise, and a channel that never fires stays so.
+      if (levels[channel] > 0 && noise_[channel] > 0)
+        noise_[channel] += adaptation_ * (levels[channel] - noise_[channel]);
+    }
+    upload_thresholds();
+  }
+  piece_.clear();
+}
+
+void Detect::end_run(Output& /*output*/) {
+  if (run_start_) search(history_.drain(), run_end_);
+  run_start_.reset();
+  piece_.clear();
+}
+
+void Detect::forget_run() {
+  history_.reset();
+  collector_.clear();
+  piece_.clear();
+  run_start_.reset();
+  gathered_.reset();
+}
+
+void Detect::search(const History::Ready& ready, std::int64_t run_end) {
+  if (ready.frames == 0) return;
+  const std::size_t channels = input().channels();
+  // Extrema of one sign are at least two frames apart.
+  const std::size_t most_per_channel = sign_ == Sign::both ? ready.frames : ready.frames / 2 + 1;
+  const Buffer<std::uint32_t> list = collector_.new_list(most_per_channel * channels);
+  const std::int64_t origin = ready.windows.front().first_frame;
+  const auto border = static_cast<std::int64_t>(border_);
+
+  const auto grid_of = [&](std::size_t frames) {
+    return Grid::per_sample(frames, channels, kernels::candidates_run).costing(6);
+  };
+  const auto place = [](const Block& window, std::int64_t frame, std::int64_t lowest, std::int64_t highest) {
+    return word(std::clamp(frame, lowest, highest) - window.first_frame);
+  };
+  // Windows that have marks of their own can be searched at the same time.
+  const Buffer<std::uint32_t> all_marks = marks_.take<std::uint32_t>(
+      ready.windows.size() * grid_of(ready.frames + history_.reach().context()).rows * channels);
+  const auto marks_of = [&](const Block& window) {
+    const std::size_t share = all_marks.size() / ready.windows.size();
+    return all_marks.view((&window - ready.windows.data()) * share, share);
+  };
+
+  Launch launch(stream());
+  for (const Block& window : ready.windows) {
+    // A run's first and last frames lack a neighbour, so they are never candidates.
+    launch.run(candidates_,
+               {.x = launch.in(window.samples),
+                .thresholds = launch.in(thresholds_),
+                .marks = launch.out(marks_of(window)),
+                .frames = word(window.frames()),
+                .channels = word(channels),
+                .first = place(window, *run_start_ + 1, window.first_frame + 1, window.end_frame() - 1),
+                .end = place(window, run_end - 1, window.first_frame + 1, window.end_frame() - 1),
+                .finds_negative = sign_ != Sign::positive,
+                .finds_positive = sign_ != Sign::negative},
+               grid_of(window.frames()));
+  }
+  for (const Block& window : ready.windows) {
+    const Block inner = history_.inner(window);
+    const std::uint32_t end = place(window, run_end - border, inner.first_frame, inner.end_frame());
+    launch.run(peaks_,
+               {.x = launch.in(window.samples),
+                .marks = launch.in(marks_of(window)),
+                .scales = launch.in(scales_),
+                .starts = launch.in(starts_),
+                .neighbours = launch.in(neighbours_),
+                .found = launch.out(list),
+                .channels = word(channels),
+                .first = place(window, *run_start_ + border, inner.first_frame, inner.end_frame()),
+                .end = end,
+                .reach = word(reach_),
+                .index_base = word((window.first_frame - origin) * channels)},
+               grid_of(end));
+  }
+  collector_.submit(list, origin, ready.end_frame());
+  // Leaving the newest list in flight lets the host queue the next block while the device works on this one.
+  const std::size_t known = gathered_->records.size();
+  collector_.collect(device().info().is_asynchronous() && !setup().is_live && !cutter_ ? 1 : 0, *gathered_);
+  if (!cutter_) return;
+  auto rest = std::span(gathered_->records).subspan(known);
+  for (const Block& window : ready.windows) {
+    const auto end = std::ranges::lower_bound(rest, history_.inner(window).end_frame(), {}, &Event::frame);
+    cutter_->cut(window, {rest.begin(), end}, gathered_->more);
+    rest = {end, rest.end()};
+  }
+}
+
+Events& Detect::gathered(std::int64_t first_frame) {
+  if (!gathered_) gathered_ = Events{first_frame, first_frame};
+  return *gathered_;
+}
+
+void Detect::put_gathered(Output& output) {
+  output.put(std::exchange(*gathered_, Events{gathered_->end_frame, gathered_->end_frame}));
+}
+
+void Detect::skip(const Block& dropped) { gathered(dropped.first_frame).end_frame = dropped.end_frame(); }
+
+void Detect::block_done(const Block& block, Output& output) {
+  gathered(block.first_frame);
+  put_gathered(output);
+}
+
+void Detect::run_done(Output& output) {
+  if (!gathered_) return;
+  collector_.collect(0, *gathered_);
+  put_gathered(output);
+  gathered_.reset();
+}
+
+}  // namespace dsp

@@ -1,0 +1,132 @@
+#include "core/stages/detect/features.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/error.h"
+#include "core/design/learn/components.h"
+
+namespace dsp {
+namespace {
+
+constexpr std::size_t longest_feature_waveform = 2048;
+
+}  // namespace
+
+Features::Features(const Setup& setup, const Settings& settings)
+    : WaveformOp(setup), settings_(settings), components_(settings.components) {
+  if (components_ > frames() || frames() > longest_feature_waveform)
+    fail(Fault::settings, "components={} needs waveforms of that many frames to {}, and these have {}",
+         components_, longest_feature_waveform, frames());
+  if (!settings.save_file.empty()) settings.destination().check();
+  reset();
+  if (settings.matrix_file.empty()) return;
+  matrix_ = load_parameters("matrix-file", settings.matrix_file);
+  if (matrix_.shape.size() != 2 || matrix_.shape[0] < components_ || matrix_.shape[1] != frames() + 1) {
+    fail(Fault::settings,
+         "matrix-file={} is {}, but components={} of {} frames need {} x {}: a weight for each, then a "
+         "constant",
+         settings.matrix_file, describe_shape(matrix_.shape), components_, frames(), components_,
+         frames() + 1);
+  }
+  if (!settings.save_file.empty()) save_parameters(settings.destination(), matrix_);
+}
+
+std::string Features::more_fields() const {
+  return fields_with(fmt::format("features:<f4[{}x{}]", components_, sites()));
+}
+
+void Features::reset() {
+  held_.clear();
+  held_bytes_ = 0;
+  frames_seen_ = 0;
+  has_begun_ = false;
+  count_ = 0;
+  sums_.assign(frames(), 0);
+  products_.assign(frames() * frames(), 0);
+}
+
+void Features::take(const Events& events, Output& output) {
+  if (!matrix_.values.empty()) return project(events, output);
+  // A flat start has no events, and does not count.
+  if (settings_.screen && !has_begun_ && !events.records.empty()) {
+    frames_seen_ = events.first_frame - events.records.front().frame;
+    has_begun_ = true;
+  }
+  const std::int64_t missing = input().rate.frames(settings_.calibration_s) - frames_seen_;
+  gather(events, events.first_frame + missing);
+  frames_seen_ += events.end_frame - events.first_frame;
+  if (!setup().is_live) {
+    held_.push_back(events);
+    held_bytes_ += events.more.size();
+  }
+  if (held_bytes_ > limits::held_bytes)
+    fail(Fault::settings, "calibration={} would hold back more than {} GiB of waveforms; shorten it",
+         settings_.calibration_s, limits::held_bytes >> 30);
+  if (events.end_frame - events.first_frame >= missing && (has_begun_ || !settings_.screen))
+    finish_learning(output);
+}
+
+void Features::drain(Ending ending, Output& output) {
+  if (matrix_.values.empty() && ending == Ending::end_of_stream && frames_seen_ > 0) finish_learning(output);
+}
+
+void Features::gather(const Events& events, std::int64_t end) {
+  for (std::size_t index = 0; index < events.records.size() && events.records[index].frame < end; ++index) {
+    load(events, index);
+    const std::size_t own = std::ranges::find(sites_, events.records[index].channel) - sites_.begin();
+    if (own == sites()) continue;
+    ++count_;
+    for (std::size_t i = 0; i < frames(); ++i) {
+      const double value = waveform_[i * sites() + own];
+      sums_[i] += value;
+      for (std::size_t j = 0; j < frames(); ++j)
+        products_[i * frames() + j] += value * waveform_[j * sites() + own];
+    }
+  }
+}
+
+void Features::finish_learning(Output& output) {
+  Parameters matrix{{components_, frames() + 1}};
+  if (count_ > static_cast<double>(components_)) {
+    const auto covariance = [&](std::uint32_t i, std::uint32_t j) {
+      return (products_[i * frames() + j] - sums_[i] * sums_[j] / count_) / count_;
+    };
+    for (const std::vector<double>& axis : principal_axes(frames(), covariance, components_).axes) {
+      matrix.values.insert(matrix.values.end(), axis.begin(), axis.end());
+      matrix.values.push_back(-std::inner_product(axis.begin(), axis.end(), sums_.begin(), 0.0) / count_);
+    }
+    if (!settings_.save_file.empty()) save_parameters(settings_.destination(), matrix);
+  } else {
+    setup().notices.warn(fmt::format(
+        "{} events are too few to find {} components, so the features are 0; lengthen calibration", count_,
+        components_));
+    matrix.values.resize(components_ * (frames() + 1));
+  }
+  matrix_ = std::move(matrix);
+  if (setup().is_live)
+    setup().notices.inform(fmt::format(
+        "calibrated on the first {} events, which were dropped because the stream is live", count_));
+  for (const Events& events : std::exchange(held_, {})) project(events, output);
+}
+
+void Features::project(const Events& events, Output& output) {
+  std::vector<float> features;
+  std::vector<double> sums;
+  for (std::size_t index = 0; index < events.records.size(); ++index) {
+    load(events, index);
+    for (std::size_t component = 0; component < components_; ++component) {
+      const double* const row = &matrix_.values[component * (frames() + 1)];
+      sums.assign(sites(), row[frames()]);
+      for (std::size_t frame = 0; frame < frames(); ++frame) {
+        for (std::size_t site = 0; site < sites(); ++site)
+          sums[site] += row[frame] * waveform_[frame * sites() + site];
+      }
+      for (std::size_t site = 0; site < sites(); ++site)
+        features.push_back(sites_[site] < 0 ? 0 : static_cast<float>(sums[site]));
+    }
+  }
+  output.put(extended(events, features));
+}
+
+}  // namespace dsp

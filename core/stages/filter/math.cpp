@@ -1,0 +1,150 @@
+#include "core/stages/filter/math.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+
+namespace dsp {
+namespace {
+
+std::uint32_t function_of(Math::Operation operation) {
+  using namespace kernels;
+  constexpr std::array functions{pointwise_same,   pointwise_clamp, pointwise_abs,
+                                 pointwise_square, pointwise_sqrt,  pointwise_log10,
+                                 pointwise_teager, pointwise_same,  pointwise_same};
+  return functions.at(static_cast<std::size_t>(operation));
+}
+
+bool learns(Math::Operation operation) {
+  return operation == Math::Operation::zscore || operation == Math::Operation::demean;
+}
+
+void describe_result(Math::Operation operation, Channel& channel) {
+  using enum Math::Operation;
+  if (channel.kind == ChannelKind::digital || operation == scale || operation == clamp || operation == abs ||
+      operation == demean)
+    return;
+  const bool is_squared = (operation == square || operation == teager) && !channel.unit.empty();
+  channel.unit = is_squared ? squared_unit(channel.unit) : "";
+  channel.resolution = operation == zscore ? normalised_resolution : 0;
+}
+
+Parameters load_moments(const std::string& path, std::size_t channels) {
+  Parameters file = load_parameters("moments-file", path);
+  if (file.shape != std::vector<std::size_t>{2, channels}) {
+    fail(Fault::settings,
+         "moments-file={} is {}, but {} channels need 2 x {}: means, then standard deviations", path,
+         describe_shape(file.shape), channels, channels);
+  }
+  if (const double lowest = std::ranges::min(std::span(file.values).last(channels)); lowest < 0)
+    fail(Fault::settings, "moments-file={} holds the standard deviation {}, which is below 0", path, lowest);
+  return file;
+}
+
+}  // namespace
+
+Math::Math(const Setup& setup, const Settings& settings)
+    : CalibratedOp(setup, settings, !learns(settings.operation) || !settings.moments_file.empty()),
+      pointwise_(setup, function_of(settings.operation), input().channels()) {
+  if (!learns(settings.operation) && !(settings.save_file + settings.moments_file).empty())
+    fail(Fault::settings, "save-file and moments-file belong to operation=zscore and demean");
+  for (Channel& channel : declared_output().table) describe_result(settings.operation, channel);
+  if (settings.operation == Operation::teager) history_.emplace(stream(), input().channels(), Reach{1, 1});
+  if (!settings.moments_file.empty()) {
+    moments_ = load_moments(settings.moments_file, input().channels());
+  } else if (learns(settings.operation)) {
+    covariance_.emplace(stream(), each_alone(input().channels()));
+  }
+  update(settings);
+  for (std::size_t index = 0; Channel & channel : declared_output().table) {
+    if (channel.kind != ChannelKind::digital)
+      channel.resolution *= std::abs(settings.factor * (factors_.empty() ? 1 : factors_[index]));
+    ++index;
+  }
+}
+
+void Math::update(const Settings& settings) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  const double least = settings.minimum.value_or(-largest), most = settings.maximum.value_or(largest);
+  if ((settings.operation == Operation::clamp) != (settings.minimum || settings.maximum))
+    fail(Fault::settings,
+         "operation=clamp needs minimum, maximum or both, and no other operation takes them");
+  if (least > most) fail(Fault::settings, "minimum={} is above maximum={}", least, most);
+
+  // A controller changes a number at every block, which must not read the files again.
+  auto factors = factors_, offsets = offsets_;
+  if (factors.empty() || settings.factors != settings_.factors)
+    factors = channel_values("factors", settings.factors, settings.factors_file, input().channels());
+  if (offsets.empty() || settings.offsets != settings_.offsets)
+    offsets = channel_values("offsets", settings.offsets, settings.offsets_file, input().channels());
+  factors_ = std::move(factors);
+  offsets_ = std::move(offsets);
+  settings_ = settings;
+  pointwise_.set_limits(static_cast<float>(least), static_cast<float>(most));
+  upload_lines();
+}
+
+void Math::upload_lines() {
+  std::vector<Pointwise::Line> lines(input().channels());
+  for (std::size_t channel = 0; Pointwise::Line & line : lines) {
+    line.factor = settings_.factor * (factors_.empty() ? 1 : factors_[channel]);
+    line.offset = settings_.offset + (offsets_.empty() ? 0 : offsets_[channel]);
+    line.passes = input().table[channel].kind == ChannelKind::digital;
+    if (!moments_.values.empty()) {
+      const double deviation = moments_.values[lines.size() + channel];
+      line.centre = moments_.values[channel];
+      if (settings_.operation == Operation::zscore) line.factor = deviation > 0 ? line.factor / deviation : 0;
+    }
+    ++channel;
+  }
+  pointwise_.set(lines);
+}
+
+bool Math::learn(const Block& frames) {
+  if (frames.frames() < 2) {
+    setup().notices.warn("one frame has no standard deviation, so the signal is not normalised");
+    return false;
+  }
+  const std::size_t channels = frames.channels;
+  covariance_->measure(frames);
+  moments_ = {{2, channels}, std::vector<double>(2 * channels)};
+  std::size_t flat = 0;
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    const double variance = (*covariance_)(channel, channel);
+    moments_.values[channel] = covariance_->mean(channel);
+    moments_.values[channels + channel] = std::sqrt(std::max(variance, 0.0));
+    flat += variance <= 0 && input().table[channel].kind != ChannelKind::digital ? 1 : 0;
+  }
+  if (flat > 0 && settings_.operation == Operation::zscore)
+    setup().notices.warn(fmt::format("{} channels were flat during calibration, and score 0", flat));
+  upload_lines();
+  return true;
+}
+
+void Math::apply(const Block& block, Output& output) {
+  if (history_) return put_energy(history_->push(block), output);
+  Block result = new_block(block.first_frame, block.frames());
+  pointwise_.run(block, result);
+  output.put(std::move(result));
+}
+
+void Math::end_run(Output& output) {
+  if (history_) put_energy(history_->drain(), output);
+}
+
+void Math::forget_run() {
+  if (history_) history_->reset();
+}
+
+void Math::put_energy(const History::Ready& ready, Output& output) {
+  if (ready.frames == 0) return;
+  Block result = new_block(ready.first_frame, ready.frames);
+  for (const Block& window : ready.windows) {
+    const Block inner = history_->inner(window);
+    pointwise_.run(inner, result.part(inner.first_frame - ready.first_frame, inner.frames()), window,
+                   window.after(2));
+  }
+  output.put(std::move(result));
+}
+
+}  // namespace dsp

@@ -1,0 +1,132 @@
+#include "core/stages/filter/phase_shift.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/design/filter/fractional_delay.h"
+#include "core/io/file/parameter_file.h"
+
+namespace dsp {
+namespace {
+
+/// Sound travels some 3 m in this time, so steering a beam with delays above 0 never starts the history
+/// again.
+constexpr double steering_room_s = 0.01;
+
+std::size_t checked_taps(int taps) {
+  if (taps < 2 || taps > limits::fir_taps || taps % 2 != 0) {
+    fail(Fault::settings, "taps={} is not an even number from 2 to {}", taps, limits::fir_taps);
+  }
+  return taps;
+}
+
+/// Which channels were digitised together would be lost with their delays.
+void record_adc_slots(ChannelTable& table) {
+  std::set<double> delays;
+  for (const Channel& channel : table) delays.insert(channel.delay_s);
+  if (delays.size() < 2) return;
+  const std::vector sorted(delays.begin(), delays.end());
+  for (Channel& channel : table)
+    channel.adc_slot = std::ranges::lower_bound(sorted, channel.delay_s) - sorted.begin();
+}
+
+}  // namespace
+
+PhaseShift::PhaseShift(const Setup& setup, const Settings& settings)
+    : SlidingOp(setup),
+      settings_(settings),
+      convolver_(setup, checked_taps(settings.taps)),
+      shifter_(stream()),
+      shifted_(device()) {
+  record_adc_slots(declared_output().table);
+  for (Channel& channel : declared_output().table) channel.delay_s = 0;
+  const std::vector<double> delays = delays_of(settings);
+  const bool is_steered = !settings.delays.empty() || !settings.delays_file.empty();
+  if (is_steered || std::ranges::any_of(delays, [](double delay) { return delay != 0; })) make_room(delays);
+}
+
+std::vector<double> PhaseShift::delays_of(const Settings& settings) const {
+  std::vector<double> delays =
+      channel_values("delays", settings.delays, settings.delays_file, input().channels());
+  delays.resize(input().channels());
+  for (std::size_t index = 0; const Channel& channel : input().table) {
+    double& delay = delays[index++];
+    const double seconds = channel.kind == ChannelKind::digital ? 0 : delay + channel.delay_s;
+    delay = seconds * input().rate.hz();
+    check_held_frames(fmt::format("a delay of {} s", seconds), 8 * std::abs(delay), input().channels());
+  }
+  return delays;
+}
+
+Reach PhaseShift::reach_for(const std::vector<double>& delays) const {
+  const auto [least, most] = std::ranges::minmax(delays);
+  Reach reach = convolver_.reach(true, Edge::nearest);
+  reach.before += static_cast<std::size_t>(std::max(std::floor(most), 0.0));
+  reach.after += static_cast<std::size_t>(std::max(-std::floor(least), 0.0));
+  return reach;
+}
+
+void PhaseShift::make_room(const std::vector<double>& delays) {
+  Reach reach = reach_for(delays);
+  if (!settings_.delays.empty() || !settings_.delays_file.empty())
+    reach.before += std::max<std::size_t>(reach.before, input().rate.frames(steering_room_s));
+  // Delays that swing from side to side settle on a history that serves them all.
+  if (history()) {
+    reach.before = std::max(reach.before, history()->reach().before);
+    reach.after = std::max(reach.after, history()->reach().after);
+  }
+  slide_with(reach, fmt::format("taps={} with these delays", settings_.taps));
+  use(delays);
+}
+
+void PhaseShift::use(const std::vector<double>& delays) {
+  std::map<double, std::vector<double>> by_fraction;
+  std::vector<std::vector<double>> filters;
+  std::vector<ColumnCopier::Column> columns;
+  const auto spare = static_cast<double>(history()->reach().before - reach_for({0}).before);
+  for (const double delay : delays) {
+    const double whole = std::floor(delay);
+    std::vector<double>& shared = by_fraction[delay - whole];
+    if (shared.empty()) shared = fractional_delay(settings_.taps, delay - whole);
+    filters.emplace_back(shared.rbegin(), shared.rend());
+    columns.push_back({word(columns.size()), word(spare - whole)});
+  }
+  convolver_.set(filters);
+  const auto [least, most] = std::ranges::minmax(columns, {}, &ColumnCopier::Column::frames_skipped);
+  common_skip_ =
+      least.frames_skipped == most.frames_skipped ? std::optional(least.frames_skipped) : std::nullopt;
+  shifter_.set(columns);
+}
+
+void PhaseShift::update(const Settings& settings) {
+  if (settings == settings_) return;
+  std::vector<double> delays = delays_of(settings);
+  settings_ = settings;
+  waiting_.reset();
+  const Reach needed = reach_for(delays);
+  if (history() && needed.before <= history()->reach().before && needed.after <= history()->reach().after)
+    return use(delays);
+  waiting_ = std::move(delays);
+}
+
+void PhaseShift::process(const Block& block, Output& output) {
+  if (const auto delays = std::exchange(waiting_, std::nullopt)) {
+    drain(Ending::gap, output);
+    make_room(*delays);
+  }
+  SlidingOp::process(block, output);
+}
+
+void PhaseShift::slide(const Block& window, const Block& result) {
+  if (common_skip_) return convolver_.run(window.after(*common_skip_), result);
+  const Block shifted{shifted_.take<float>((result.frames() + reach_for({0}).context()) * window.channels),
+                      window.channels};
+  shifter_.copy(window, shifted);
+  convolver_.run(shifted, result);
+}
+
+}  // namespace dsp

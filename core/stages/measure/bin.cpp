@@ -1,0 +1,82 @@
+#include "core/stages/measure/bin.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/device/transfers.h"
+
+namespace dsp {
+
+Bin::Bin(const Setup& setup, const Settings& settings) : EventOp(setup), grid_(input().rate, settings) {
+  ChannelTable table;
+  if (settings.by == By::unit) {
+    unit_ = field("unit", 'i', 0, "label them with dspmatch, or count by=channel");
+    check_channel_count(static_cast<std::int64_t>(setup.events.units));
+    while (table.size() < setup.events.units)
+      table.push_back({.name = fmt::format("unit{}", table.size()), .resolution = 1});
+  } else {
+    const bool has_only_words = std::ranges::all_of(
+        input().table, [](const Channel& channel) { return channel.kind == ChannelKind::digital; });
+    for (const Channel& channel : input().table) {
+      const bool is_word = channel.kind == ChannelKind::digital;
+      columns_.push_back(is_word && !has_only_words ? std::nullopt : std::optional(table.size()));
+      if (columns_.back()) {
+        table.push_back({.name = channel.name,
+                         .kind = is_word ? ChannelKind::analog : channel.kind,
+                         .position = channel.position,
+                         .group = channel.group,
+                         .usable = channel.usable,
+                         .resolution = 1});
+      }
+    }
+  }
+  declared_output() = {grid_.rate, std::move(table)};
+  reset();
+}
+
+void Bin::reset() {
+  hits_.clear();
+  counted_ = 0;
+  counts_.assign(output().channels(), 0);
+  next_.reset();
+}
+
+void Bin::add_hits(const Events& events) {
+  std::vector<std::int32_t> unit;
+  for (std::size_t index = 0; const Event& event : events.records) {
+    if (unit_) {
+      read(events, index++, *unit_, unit);
+      if (unit[0] < 0 || unit[0] >= std::ssize(counts_))
+        fail(Fault::format, "an event has the unit {}, but the caps say that there are {}", unit[0],
+             counts_.size());
+    } else if (!columns_[event.channel]) {
+      fail(Fault::settings, "{} is digital, and has no count beside other channels; select it alone",
+           input().table[event.channel].name);
+    }
+    hits_.push_back({event.frame, unit_ ? static_cast<std::size_t>(unit[0]) : *columns_[event.channel]});
+  }
+}
+
+void Bin::take(const Events& events, Output& output) {
+  if (!next_) next_ = grid_.first_from(events.first_frame);
+  add_hits(events);
+  const auto most = static_cast<std::int64_t>(preferred_block_frames(counts_.size(), device().limits()));
+  for (const std::int64_t end = grid_.first_unfinished(events.end_frame); *next_ < end;) {
+    Block result = new_block(*next_, std::min(most, end - *next_));
+    std::vector<float> rows;
+    for (; *next_ < result.end_frame(); ++*next_) {
+      const std::int64_t start = grid_.start_of(*next_);
+      for (;
+           counted_ < hits_.size() && hits_[counted_].frame < start + static_cast<std::int64_t>(grid_.window);
+           ++counted_)
+        ++counts_[hits_[counted_].column];
+      for (; counted_ > 0 && hits_.front().frame < start; --counted_, hits_.pop_front())
+        --counts_[hits_.front().column];
+      rows.insert(rows.end(), counts_.begin(), counts_.end());
+    }
+    write(stream(), rows, result.samples);
+    output.put(std::move(result));
+  }
+}
+
+}  // namespace dsp

@@ -1,0 +1,165 @@
+#include "core/stages/sort/match.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/base/error.h"
+#include "core/device/transfers.h"
+#include "core/io/formats/template_file.h"
+
+namespace dsp {
+namespace {
+
+constexpr std::size_t longest_template = 1024, most_templates = 16384;
+/// In templates' lengths.
+constexpr std::size_t match_margin = 3, match_batch = 128, live_match_batch = 2;
+
+}  // namespace
+
+Match::Match(const Setup& setup, const Settings& settings)
+    : CalibratedOp(setup, settings, !settings.noise_file.empty()),
+      settings_(settings),
+      peel_(device(), kernels::subtract_templates),
+      lists_(device()) {
+  if (settings.templates_file.empty())
+    fail(Fault::settings, "templates-file is not set; give a .npy file, or a folder of Kilosort's or Phy's");
+  if (settings.templates_rate_hz > 0 && std::abs(settings.templates_rate_hz / input().rate.hz() - 1) > 1e-3)
+    fail(Fault::settings,
+         "templates-rate={0} is not the signal's {1} Hz; put dspresample rate={0} before this element",
+         settings.templates_rate_hz, input().rate.hz());
+  const Parameters templates =
+      load_templates(settings.templates_file, input(), settings.templates_gain, setup.notices);
+  given_units_ = templates.shape[0];
+  frames_ = templates.shape[1];
+  if (frames_ > longest_template || given_units_ > most_templates)
+    fail(Fault::settings, "templates-file={} is {}, and the limit is {} units of {} frames",
+         settings.templates_file, describe_shape(templates.shape), most_templates, longest_template);
+  units_ = factor_templates(templates.values, frames_, input().channels(),
+                            std::min<std::size_t>(settings.rank, frames_));
+  if (units_.empty())
+    fail(Fault::settings, "templates-file={} is 0 on every usable electrode; check that some are usable",
+         settings.templates_file);
+
+  pursuit_.emplace(stream(), units_, input().channels(), settings.prior);
+  const Reach reach{(match_margin - 1) * frames_ + pursuit_->span(), match_margin * frames_, Edge::zeros,
+                    (setup.is_live ? live_match_batch : match_batch) * frames_};
+  reach.check("templates-file=" + settings.templates_file, std::max(input().channels(), units_.size()));
+  history_.emplace(stream(), input().channels(), reach);
+  if (settings.noise_file.empty()) {
+    noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s));
+  } else {
+    noise_ = load_noise(settings.noise_file, input().channels());
+  }
+  upload_floors();
+  if (settings.emit == Emit::residual) upload_shapes();
+}
+
+void Match::update(const Settings& settings) {
+  settings_.threshold = settings.threshold;
+  upload_floors();
+}
+
+bool Match::learn(const Block& frames) {
+  noise_ = noise_levels_->learn(frames, setup().notices);
+  upload_floors();
+  return !noise_.empty();
+}
+
+void Match::upload_floors() {
+  std::vector<double> floors;
+  for (const UnitTemplate& unit : units_) {
+    double variance = noise_.empty() ? HUGE_VAL : 0;
+    for (std::size_t term = 0; term < unit.channel_energies.columns.size() && !noise_.empty(); ++term)
+      variance +=
+          unit.channel_energies.weights[term] * std::pow(noise_[unit.channel_energies.columns[term]], 2);
+    floors.push_back(
+        std::max(settings_.threshold * std::sqrt(variance), settings_.least_scale * unit.energy));
+  }
+  pursuit_->set_floors(floors);
+}
+
+void Match::upload_shapes() {
+  std::vector<float> shapes(units_.size() * frames_ * input().channels());
+  for (std::size_t row = 0; const UnitTemplate& unit : units_) {
+    for (std::size_t frame = 0; frame < frames_; ++frame, row += input().channels()) {
+      for (std::size_t rank = 0; const SparseRow& weights : unit.spatial) {
+        for (std::size_t term = 0; term < weights.columns.size(); ++term)
+          shapes[row + weights.columns[term]] +=
+              static_cast<float>(unit.temporal[rank][frame] * weights.weights[term]);
+        ++rank;
+      }
+    }
+  }
+  shapes_ = upload(stream(), shapes);
+}
+
+void Match::explain(const History::Ready& ready, Output& output) {
+  const Reach& reach = history_->reach();
+  for (const Block& all : ready.windows) {
+    for (std::size_t done = 0; done + reach.context() < all.frames(); done += reach.batch) {
+      const Block window = all.part(done, std::min(reach.batch + reach.context(), all.frames() - done));
+      const std::vector<Event> spikes = pursuit_->find(window);
+      if (settings_.emit == Emit::events) {
+        output.put(label(spikes, history_->inner(window)));
+      } else {
+        output.put(peel(spikes, history_->inner(window)));
+      }
+    }
+  }
+}
+
+Events Match::label(const std::vector<Event>& spikes, const Block& inner) const {
+  struct Fields {
+    std::int32_t unit;
+    float scale;
+  };
+  std::vector<std::pair<Event, Fields>> labelled;
+  for (const Event& spike : spikes) {
+    const UnitTemplate& unit = units_[spike.channel];
+    const Event event{spike.frame + static_cast<std::int64_t>(unit.peak_frame),
+                      static_cast<std::int32_t>(unit.peak_channel),
+                      static_cast<float>(spike.amplitude * unit.peak)};
+    if (event.frame >= inner.first_frame && event.frame < inner.end_frame())
+      labelled.emplace_back(event, Fields{static_cast<std::int32_t>(unit.id), spike.amplitude});
+  }
+  std::ranges::stable_sort(labelled, {},
+                           [](const auto& one) { return std::pair(one.first.frame, one.first.channel); });
+  Events events{inner.first_frame, inner.end_frame()};
+  for (const auto& [event, fields] : labelled) {
+    const auto bytes = std::as_bytes(std::span(&fields, 1));
+    events.records.push_back(event);
+    events.more.insert(events.more.end(), bytes.begin(), bytes.end());
+  }
+  return events;
+}
+
+Block Match::peel(const std::vector<Event>& spikes, const Block& inner) {
+  std::vector<std::uint32_t> lists;
+  std::uint32_t first = 0, end = 0;
+  for (std::int64_t frame = inner.first_frame; frame < inner.end_frame(); ++frame) {
+    while (end < spikes.size() && spikes[end].frame <= frame) ++end;
+    while (first < end && frame - spikes[first].frame >= static_cast<std::int64_t>(frames_)) ++first;
+    lists.insert(lists.end(), {first, end, 0});
+  }
+  for (const Event& spike : spikes) {
+    const std::vector<std::uint32_t>& channels = units_[spike.channel].channel_energies.columns;
+    lists.insert(lists.end(), {word(spike.channel * frames_ + (inner.first_frame - spike.frame)),
+                               std::bit_cast<std::uint32_t>(spike.amplitude),
+                               channels.front() / 16 | (channels.back() / 16 + 1) << 16});
+  }
+  const Buffer<std::uint32_t> listed = lists_.take<std::uint32_t>(lists.size());
+  write(stream(), lists, listed);
+  Block result = new_block(inner.first_frame, inner.frames());
+  Launch launch(stream());
+  launch.run(peel_,
+             {.x = launch.in(inner.samples),
+              .y = launch.out(result.samples),
+              .templates = launch.in(shapes_),
+              .lists = launch.in(listed),
+              .frames = word(inner.frames()),
+              .channels = word(inner.channels)},
+             Grid::per_sample(inner.frames(), inner.channels).costing(8));
+  return result;
+}
+
+}  // namespace dsp

@@ -1,0 +1,173 @@
+#include "core/stages/spatial/projection.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/design/spatial/montage.h"
+#include "core/signal/channel_choice.h"
+
+namespace dsp {
+namespace {
+
+/// The covariances and the eigenvectors of this many channels take about the 4 GiB that an element may hold.
+constexpr std::size_t most_projected_channels = 8192;
+/// Relative to the first component, a smaller variance is lost in the rounding of float32.
+constexpr double least_variance = 1e-7;
+
+}  // namespace
+
+Projection::Projection(const Setup& setup, const Settings& settings, std::string_view label)
+    : CalibratedOp(setup, settings, !settings.matrix_file.empty()),
+      electrodes_(channels_where(input().table, &Channel::is_active)),
+      components_(settings.components),
+      mixer_(stream()) {
+  if (electrodes_.empty() || electrodes_.size() > most_projected_channels)
+    fail(Fault::settings, "{} usable electrodes are outside the limit of 1 to {}", electrodes_.size(),
+         most_projected_channels);
+  SparseMatrix matrix =
+      settings.matrix_file.empty() ? SparseMatrix(electrodes_.size()) : load(settings.matrix_file);
+  if (components_ > matrix.size())
+    fail(Fault::settings, "components={} is more than the {} that there are", components_, matrix.size());
+  const std::size_t others =
+      input().channels() - std::ranges::count_if(input().table, &Channel::is_electrode);
+  if (components_ == 0 && settings.wish.channels > others)
+    components_ = std::min(*settings.wish.channels - others, matrix.size());
+  if (components_ == 0) components_ = matrix.size();
+
+  Montage montage;
+  for (std::size_t index = 0; index < components_; ++index)
+    montage.table.push_back(
+        blended_channel(fmt::format("{}{}", label, index + 1), input().table[electrodes_[0]]));
+  montage.carry_others(input().table);
+  declared_output().table = std::move(montage.table);
+  if (settings.matrix_file.empty())
+    covariance_.emplace(stream(), Neighbourhoods{{electrodes_.begin(), electrodes_.end()}});
+  matrix.resize(components_);
+  use(std::move(matrix));
+}
+
+SparseMatrix Projection::load(const std::string& path) const {
+  const Parameters file = load_parameters("matrix-file", path);
+  const std::size_t channels = input().channels();
+  if (file.values.empty() || file.shape.size() != 2 || file.shape[1] != channels + 1) {
+    fail(Fault::settings,
+         "matrix-file={} is {}, but {} channels need N x {}: a weight for each, then a constant", path,
+         describe_shape(file.shape), channels, channels + 1);
+  }
+  check_channel_count(static_cast<std::int64_t>(file.shape[0]));
+  SparseMatrix matrix;
+  for (std::size_t start = 0; start < file.values.size(); start += channels + 1) {
+    SparseRow& row = matrix.emplace_back(SparseRow{.constant = file.values[start + channels]});
+    for (const std::size_t channel : electrodes_) row.add(channel, file.values[start + channel]);
+  }
+  return matrix;
+}
+
+void Projection::use(SparseMatrix matrix) {
+  Montage montage{matrix};
+  montage.carry_others(input().table);
+  mixer_.set(montage.matrix, input().channels());
+  matrix_ = std::move(matrix);
+}
+
+SparseMatrix Projection::matrix_of(const Rows& rows) const {
+  SparseMatrix matrix;
+  for (const std::vector<double>& weights : rows) {
+    SparseRow& row = matrix.emplace_back();
+    for (std::size_t place = 0; place < electrodes_.size(); ++place) {
+      row.add(electrodes_[place], weights[place]);
+      row.constant -= weights[place] * covariance_->mean(electrodes_[place]);
+    }
+  }
+  return matrix;
+}
+
+bool Projection::learn(const Block& frames) {
+  if (frames.frames() <= components_) {
+    setup().notices.warn(fmt::format("{} frames are too few to find {} components, so those are 0",
+                                     frames.frames(), components_));
+    return false;
+  }
+  covariance_->measure(frames);
+  const auto of_electrodes = [&](std::uint32_t first, std::uint32_t second) {
+    return (*covariance_)(electrodes_[first], electrodes_[second]);
+  };
+  use(matrix_of(rows_from(principal_axes(electrodes_.size(), of_electrodes, components_), frames)));
+  covariance_.reset();
+  return true;
+}
+
+Parameters Projection::learned() const {
+  const std::size_t width = input().channels() + 1;
+  Parameters dense = dense_parameters(matrix_, width);
+  for (std::size_t row = 0; row < matrix_.size(); ++row)
+    dense.values[(row + 1) * width - 1] = matrix_[row].constant;
+  return dense;
+}
+
+void Projection::apply(const Block& block, Output& output) {
+  Block result = new_block(block.first_frame, block.frames());
+  mixer_.run(block, result);
+  output.put(std::move(result));
+}
+
+Ica::Ica(const Setup& setup, const Settings& settings)
+    : Projection(setup, settings, "IC"),
+      settings_(settings),
+      unmixer_(stream()),
+      squasher_(setup, kernels::pointwise_tanh, 2 * components()),
+      products_(stream(), {all_neighbours(ChannelTable(2 * components())).front()}) {
+  std::vector<Pointwise::Line> lines(components());
+  lines.resize(2 * components(), {.passes = true});
+  squasher_.set(lines);
+  for (Channel& channel : std::span(declared_output().table).first(components())) {
+    channel.unit.clear();
+    channel.resolution = normalised_resolution;
+  }
+}
+
+Rows Ica::rows_from(PrincipalAxes principal, const Block& frames) {
+  const std::size_t count = std::ranges::count_if(principal.variances, [&](double variance) {
+    return variance > least_variance * principal.variances[0];
+  });
+  if (count < components()) {
+    setup().notices.warn(fmt::format(
+        "the electrodes span only {} dimensions, as after a mean reference, so the last {} components are 0",
+        count, components() - count));
+  }
+  const auto padded = [&](Rows rows) {
+    rows.resize(components(), std::vector<double>(principal.axes[0].size()));
+    return rows;
+  };
+  Rows whitening(principal.axes.begin(), principal.axes.begin() + static_cast<std::ptrdiff_t>(count));
+  if (count == 0) return padded({});
+  for (std::size_t row = 0; row < count; ++row) {
+    for (double& weight : whitening[row]) weight /= std::sqrt(principal.variances[row]);
+  }
+
+  const Block both{Buffer<float>(device(), frames.frames() * 2 * components()), 2 * components()};
+  const auto measure = [&](const Rows& rows) {
+    SparseMatrix twice = matrix_of(padded(rows));
+    std::ranges::copy(SparseMatrix(twice), std::back_inserter(twice));
+    unmixer_.set(twice, frames.channels);
+    unmixer_.run(frames, both);
+    squasher_.run(both, both);
+    products_.measure(both);
+    Contrast contrast{Rows(count)};
+    for (std::uint32_t i = 0; i < count; ++i) {
+      for (std::uint32_t j = 0; j < count; ++j)
+        contrast.products[i].push_back(products_(i, components() + j));
+      contrast.slopes.push_back(1 - products_(i, i) - std::pow(products_.mean(i), 2));
+    }
+    return contrast;
+  };
+  Unmixing unmixing = fast_ica(whitening, settings_.seed, settings_.iterations, settings_.tolerance, measure);
+  if (!unmixing.has_converged) {
+    setup().notices.warn(fmt::format(
+        "the components have not settled after iterations={}; raise that or calibration, or ask for fewer",
+        settings_.iterations));
+  }
+  return padded(std::move(unmixing.rows));
+}
+
+}  // namespace dsp

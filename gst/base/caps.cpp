@@ -1,0 +1,195 @@
+#include "gst/base/caps.h"
+
+#include <algorithm>
+
+#include "core/signal/events.h"
+#include "gst/dsp/caps_rate.h"
+#include "gst/dsp/gstdspmemory.h"
+
+namespace dsp::gst {
+namespace {
+
+constexpr const char* events_type = "application/x-dsp-events";
+
+/// The table for samples that a stock converter has brought to `format`, keeping full scale at full scale.
+ChannelTable converted(StoredTable table, SampleFormat format, const Notices& notices) {
+  if (table.format == format) return std::move(table.channels);
+  const SampleTraits &before = traits(table.format), &now = traits(format);
+  if (std::ranges::count(table.channels, ChannelKind::digital, &Channel::kind) > 0) {
+    notices.warn(
+        fmt::format("the samples were converted from {} to {}, so the digital channels no longer hold their "
+                    "words; take the converter out",
+                    before.name, now.name));
+  }
+  for (Channel& channel : table.channels) {
+    if (!before.is_float) channel.resolution = channel.gain;
+    channel.offset += before.natural_zero() * channel.gain;
+    channel.gain *= before.full_scale() / now.full_scale();
+    channel.offset -= now.natural_zero() * channel.gain;
+  }
+  return std::move(table.channels);
+}
+
+Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps, Changes changes) {
+  if (gst_caps_is_any(other)) return retain(caps);
+  GstCaps* result = gst_caps_new_empty();
+  for (guint index = 0; index < gst_caps_get_size(other); ++index) {
+    const auto shaped = own(gst_caps_copy(caps));
+    for (const char* field : {"channels", "rate", "exact-rate"}) {
+      if (g_str_equal(field, "channels") ? changes.channels : changes.rate) continue;
+      const GValue* value = gst_structure_get_value(gst_caps_get_structure(other, index), field);
+      if (value) gst_caps_set_value(shaped.get(), field, value);
+    }
+    result = gst_caps_merge(result, gst_caps_intersect_full(shaped.get(), caps, GST_CAPS_INTERSECT_FIRST));
+  }
+  return own(result);
+}
+
+}  // namespace
+
+Owned<GstCaps> caps_of(Medium medium, std::optional<SampleFormat> only) {
+  // The limit on channels is not in the caps, so that it is refused by name rather than as a failed link.
+  constexpr const char* shape = "channels=(int)[1,max], rate=(int)[1,max]";
+  if (medium == Medium::events)
+    return own(gst_caps_from_string(fmt::format("{}, {}", events_type, shape).c_str()));
+
+  if (medium == Medium::float_signal) only = SampleFormat::f32;
+  // Those that lose least come first, for a converter upstream to choose from.
+  const std::string_view formats =
+      only ? traits(*only).name : "{F32LE, F64LE, S32LE, S24LE, S16LE, U16LE, S8, U8}";
+  std::string text = fmt::format("audio/x-raw, format=(string){}, layout=interleaved, {}", formats, shape);
+  if (medium != Medium::host_signal) {
+    text = fmt::format("audio/x-raw({}), format=F32LE, layout=interleaved, {}; {}",
+                       GST_CAPS_FEATURE_MEMORY_DSP_DEVICE, shape, text);
+  }
+  return own(gst_caps_from_string(text.c_str()));
+}
+
+Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream) {
+  auto caps = caps_of(medium, stream.format);
+  const Rate rate = stream.signal.rate;
+  const auto channels = static_cast<int>(stream.signal.channels());
+  gst_caps_set_simple(caps.get(), "channels", G_TYPE_INT, channels, "rate", G_TYPE_INT, rate.rounded(),
+                      nullptr);
+  if (rate.denominator() != 1) {
+    gst_caps_set_simple(caps.get(), "exact-rate", GST_TYPE_FRACTION, rate.numerator(), rate.denominator(),
+                        nullptr);
+  }
+  if (medium == Medium::events) {
+    gst_caps_set_simple(caps.get(), "fields", G_TYPE_STRING, stream.fields.c_str(), nullptr);
+    if (stream.units > 0)
+      gst_caps_set_simple(caps.get(), "units", G_TYPE_INT, static_cast<int>(stream.units), nullptr);
+  } else if (channels > 2) {
+    gst_caps_set_simple(caps.get(), "channel-mask", GST_TYPE_BITMASK, guint64{0}, nullptr);
+  }
+  return caps;
+}
+
+Owned<GstCaps> caps_of_packets() { return own(gst_caps_new_empty_simple("application/x-dsp-packets")); }
+
+Owned<GstCaps> either(Owned<GstCaps> first, Owned<GstCaps> second) {
+  return own(gst_caps_merge(first.release(), second.release()));
+}
+
+void answer_caps(GstQuery* query, GstCaps* ours, GstPad* far_pad, GstCaps* far_caps, Changes changes) {
+  auto result = with_shapes_of(own(gst_pad_peer_query_caps(far_pad, far_caps)).get(), ours, changes);
+  GstCaps* filter = nullptr;
+  gst_query_parse_caps(query, &filter);
+  if (filter) result = own(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
+  gst_query_set_caps_result(query, result.get());
+}
+
+Wish wish_of_peer(GstPad* pad, Medium medium, const Signal& input) {
+  auto taken = own(gst_pad_peer_query_caps(pad, caps_of(medium).get()));
+  Wish wish;
+  if (gst_caps_is_empty(taken.get()) || gst_caps_is_any(taken.get())) return wish;
+  const auto first = own(gst_structure_copy(gst_caps_get_structure(taken.get(), 0)));
+  const auto other_than = [&](const char* field, int present) -> std::optional<int> {
+    const bool is_fixed = gst_structure_has_field_typed(first.get(), field, G_TYPE_INT);
+    gst_structure_fixate_field_nearest_int(first.get(), field, present);
+    int nearest = present;
+    gst_structure_get_int(first.get(), field, &nearest);
+    return is_fixed || nearest != present ? std::optional(nearest) : std::nullopt;
+  };
+  wish.channels = other_than("channels", static_cast<int>(input.channels()));
+  if (const auto whole = other_than("rate", input.rate.rounded())) wish.rate = Rate(*whole, 1);
+  if (int numerator = 0, denominator = 0;
+      gst_structure_get_fraction(first.get(), "exact-rate", &numerator, &denominator)) {
+    wish.rate = Rate(numerator, denominator);
+    wish.is_rate_exact = true;
+  }
+  return wish;
+}
+
+Owned<GstCaps> agree_on_caps(GstPad* pad, GstCaps* offered) {
+  const auto taken = own(gst_pad_peer_query_caps(pad, offered));
+  auto shared = own(gst_caps_intersect_full(offered, taken.get(), GST_CAPS_INTERSECT_FIRST));
+  if (gst_caps_is_empty(shared.get())) {
+    fail(Fault::format, "the next element does not take {}; it takes {}",
+         own(gst_caps_to_string(offered)).get(),
+         own(gst_caps_to_string(own(gst_pad_peer_query_caps(pad, nullptr)).get())).get());
+  }
+  return own(gst_caps_fixate(shared.release()));
+}
+
+void FormatTracker::take(GstEvent* event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
+    const gchar* id = nullptr;
+    gst_event_parse_stream_start(event, &id);
+    // The table of an earlier stream says nothing of this one.
+    if (const std::string last = std::exchange(stream_id_, id); !last.empty() && last != id && table_) {
+      table_.reset();
+      has_news_ = true;
+    }
+  } else if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(event, &caps);
+    caps_ = retain(caps);
+    has_news_ = true;
+  } else if (is_table_event(event)) {
+    table_ = parse_table_event(event);
+    has_news_ = true;
+  }
+}
+
+std::optional<StreamFormat> FormatTracker::take_news(const Notices& notices) {
+  if (!caps_ || !std::exchange(has_news_, false)) return std::nullopt;
+  const GstStructure* caps = gst_caps_get_structure(caps_.get(), 0);
+  const auto required = [&](const char* field) {
+    if (!gst_structure_has_field(caps, field)) {
+      fail(Fault::format, "the caps {} have no {}; add it", own(gst_caps_to_string(caps_.get())).get(),
+           field);
+    }
+    return field;
+  };
+
+  StreamFormat stream;
+  if (gst_structure_has_name(caps, events_type)) {
+    const char* fields = gst_structure_get_string(caps, required("fields"));
+    stream.fields = fields ? fields : "";
+    if (int units = 0; gst_structure_get_int(caps, "units", &units)) {
+      check_channel_count(units);
+      stream.units = units;
+    }
+    if (!stream.fields.starts_with(event_fields)) {
+      fail(Fault::format, "fields={} does not begin with {}", stream.fields, event_fields);
+    }
+  } else {
+    stream.format = sample_format_named(gst_structure_get_string(caps, required("format"))).value();
+  }
+  required("rate");
+  stream.signal.rate = rate_of(caps, notices);
+
+  int channels = 0;
+  gst_structure_get_int(caps, required("channels"), &channels);
+  if (table_ && std::ssize(table_->channels) != channels) {
+    notices.warn(fmt::format("the channel table is ignored, since it has {} channels and the stream {}",
+                             table_->channels.size(), channels));
+    table_.reset();
+  }
+  stream.signal.table =
+      table_ ? converted(*table_, stream.format, notices) : audio_table(channels, stream.format);
+  return stream;
+}
+
+}  // namespace dsp::gst

@@ -1,0 +1,227 @@
+#include "gst/base/element.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <future>
+
+#include "gst/dsp/context.h"
+#include "gst/dsp/context_search.h"
+#include "gst/dsp/errors.h"
+
+GST_DEBUG_CATEGORY(gst_dsp_debug);
+
+namespace dsp::gst {
+namespace {
+
+/// Leads from a GObject to its `Element`, and from a GType to its `ElementType`.
+GQuark link() {
+  static const GQuark quark = g_quark_from_static_string("gst-dsp-element");
+  return quark;
+}
+
+const ElementType& type_of(gpointer type_class) {
+  return *static_cast<const ElementType*>(g_type_get_qdata(G_TYPE_FROM_CLASS(type_class), link()));
+}
+
+std::vector<const ElementType& (*)()>& enlisted() {
+  static std::vector<const ElementType& (*)()> list;
+  return list;
+}
+
+Notices::Listener poster(GstElement* element, decltype(&gst_message_new_warning) new_message) {
+  return [element, new_message](const std::string& words) {
+    const auto valid = own(g_utf8_make_valid(words.c_str(), -1));
+    const auto notice = own(g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, valid.get()));
+    // Of an info, gst-launch-1.0 shows only the details.
+    const gchar* details = new_message == gst_message_new_info ? valid.get() : nullptr;
+    gst_element_post_message(element, new_message(GST_OBJECT(element), notice.get(), details));
+  };
+}
+
+/// The message is named like the element's factory.
+void post_report(GstElement* element, const Report& report) {
+  GValue values = G_VALUE_INIT;
+  gst_value_array_init(&values, report.values.size());
+  for (const double value : report.values)
+    gst_value_array_append_value(&values, Value(G_TYPE_DOUBLE, value).get());
+  GstStructure* fields =
+      gst_structure_new(type_of(G_OBJECT_GET_CLASS(element)).about.name, "frame", G_TYPE_INT64,
+                        gint64{report.frame}, "time", G_TYPE_DOUBLE, report.time_s, nullptr);
+  gst_structure_take_value(fields, "values", &values);
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), fields));
+}
+
+/// gst-launch-1.0 quits its main loop at an error, and hangs if that loop has not begun yet.
+void await_launcher() {
+  if (!is_in_launcher() || gettid() == getpid()) return;
+  auto* running = new std::promise<void>;
+  const std::future<void> has_run = running->get_future();
+  g_idle_add_once(
+      [](gpointer promise) {
+        std::unique_ptr<std::promise<void>>(static_cast<std::promise<void>*>(promise))->set_value();
+      },
+      running);
+  // The loop may also be over.
+  has_run.wait_for(std::chrono::seconds(2));
+}
+
+}  // namespace
+
+bool is_in_launcher() { return g_get_prgname() && g_str_has_prefix(g_get_prgname(), "gst-launch"); }
+
+Element* Element::of(gpointer object) {
+  return object ? static_cast<Element*>(g_object_get_qdata(G_OBJECT(object), link())) : nullptr;
+}
+
+Element::Element(GstElement* element, GstState first_state)
+    : element_(element),
+      first_state_(first_state),
+      notices_{poster(element, gst_message_new_warning), poster(element, gst_message_new_info),
+               std::bind_front(post_report, element)} {}
+
+void Element::add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps,
+                               GstPadPresence presence) {
+  const char* name = direction == GST_PAD_SRC ? "src" : presence == GST_PAD_REQUEST ? "sink_%u" : "sink";
+  add_pad_template(type, name, direction, caps, presence);
+}
+
+void Element::add_pad_template(GstElementClass* type, const char* name, GstPadDirection direction,
+                               const Owned<GstCaps>& caps, GstPadPresence presence) {
+  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  gst_element_class_add_pad_template(type, gst_pad_template_new(name, direction, presence, caps.get()));
+}
+
+GstPad* Element::add_pad(const char* name) {
+  GstPad* pad = gst_pad_new_from_template(gst_element_get_pad_template(element_, name), name);
+  gst_element_add_pad(element_, pad);
+  return pad;
+}
+
+std::int64_t Element::running_time() const {
+  const GstClockTime now = gst_element_get_current_running_time(element_);
+  return GST_CLOCK_TIME_IS_VALID(now) ? static_cast<std::int64_t>(now) : 0;
+}
+
+GstDspContext* Element::context() {
+  if (!context_) context_ = find_context(element_, notices_);
+  return context_.get();
+}
+
+Stream& Element::stream() { return stream_of(context()); }
+
+GstStateChangeReturn Element::change_state(GstStateChange change) {
+  const GstState from = GST_STATE_TRANSITION_CURRENT(change), to = GST_STATE_TRANSITION_NEXT(change);
+  const bool starts = from < first_state_ && to >= first_state_;
+  const bool stops = from >= first_state_ && to < first_state_;
+  const bool is_ready = !starts || guarded([&] {
+    has_posted_error_ = false;
+    statistics_.reset();
+    values_.start();
+    start();
+  });
+  const GstStateChangeReturn result =
+      is_ready ? parent_class<GstElementClass>(element_)->change_state(element_, change)
+               : GST_STATE_CHANGE_FAILURE;
+  if (stops || (starts && result == GST_STATE_CHANGE_FAILURE)) shut_down();
+  return result;
+}
+
+void Element::shut_down() {
+  stop();
+  values_.stop();
+  context_.reset();
+}
+
+bool Element::has_pipeline_failed() const {
+  auto top = retain(GST_OBJECT(element_));
+  while (auto parent = own(gst_object_get_parent(top.get()))) top = std::move(parent);
+  if (!GST_IS_BIN(top.get())) return has_posted_error_;
+  const GCompareFunc is_sound = [](gconstpointer item, gconstpointer) -> gint {
+    const Element* ours = of(g_value_get_object(static_cast<const GValue*>(item)));
+    return !ours || !ours->has_posted_error_;
+  };
+  GValue failed = G_VALUE_INIT;
+  const bool is_found = gst_iterator_find_custom(own(gst_bin_iterate_recurse(GST_BIN(top.get()))).get(),
+                                                 is_sound, &failed, nullptr);
+  g_value_unset(&failed);
+  return is_found;
+}
+
+void Element::post_current_error() noexcept {
+  has_posted_error_ = true;
+  const auto error = current_error();
+  GST_WARNING_OBJECT(element_, "error: %s", error->message);
+  await_launcher();
+  gst_element_post_message(element_, gst_message_new_error(GST_OBJECT(element_), error.get(), nullptr));
+}
+
+void ElementType::enlist(const ElementType& (*describe)()) noexcept { enlisted().push_back(describe); }
+
+GType ElementType::register_type() const {
+  const GClassInitFunc init_type = [](gpointer type_class, gpointer) {
+    const ElementType& type = type_of(type_class);
+    GObjectClass* object_class = G_OBJECT_CLASS(type_class);
+    object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* spec) {
+      if (spec->value_type == GST_TYPE_STRUCTURE)
+        return g_value_take_boxed(value, Element::of(object)->statistics_.structure().release());
+      g_value_copy(Element::of(object)->values_.get(id - 1).get(), value);
+    };
+    object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec*) {
+      Element& self = *Element::of(object);
+      try {
+        self.values_.set(id - 1, Value(*value));
+      } catch (...) {
+        self.notices_.warn(current_error()->message);
+      }
+    };
+    guint id = 0;
+    for (const PropertyInfo& property : type.properties) {
+      g_object_class_install_property(object_class, ++id, property.new_spec());
+    }
+    if (type.about.has_statistics) {
+      g_object_class_install_property(
+          object_class, ++id,
+          g_param_spec_boxed(
+              "statistics", "statistics",
+              "Counts of the blocks, frames, gaps and missing-frames that came in, or left a source; "
+              "and when live, their lag behind the clock, in seconds",
+              GST_TYPE_STRUCTURE, static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
+    }
+
+    GstElementClass* element_class = GST_ELEMENT_CLASS(type_class);
+    element_class->change_state = [](GstElement* element, GstStateChange change) {
+      return Element::of(element)->change_state(change);
+    };
+    gst_element_class_set_static_metadata(element_class, type.about.title, type.about.classification,
+                                          type.about.purpose, "The gst-dsp authors");
+    type.init_class(element_class);
+  };
+  const GInstanceInitFunc init_instance = [](GTypeInstance* instance, gpointer type_class) {
+    const ElementType& type = type_of(type_class);
+    Element* self = type.make(GST_ELEMENT(instance));
+    self->values_.describe(type.properties);
+    g_object_set_qdata_full(G_OBJECT(instance), link(), self,
+                            [](gpointer dead) { delete static_cast<Element*>(dead); });
+  };
+
+  // GStreamer names instances after their type: those of GstDspiir are dspiir0, dspiir1 and so on.
+  std::string name = fmt::format("Gst{}", about.name);
+  name[3] = g_ascii_toupper(name[3]);
+  GTypeQuery sizes;
+  g_type_query(parent, &sizes);
+  const GType type = g_type_register_static_simple(parent, name.c_str(), sizes.class_size, init_type,
+                                                   sizes.instance_size, init_instance, {});
+  g_type_set_qdata(type, link(), const_cast<ElementType*>(this));
+  return type;
+}
+
+gboolean register_elements(GstPlugin* plugin) {
+  GST_DEBUG_CATEGORY_INIT(gst_dsp_debug, "dsp", 0, "Multichannel signal processing");
+  return std::ranges::all_of(enlisted(), [&](const auto describe) {
+    const ElementType& type = describe();
+    return gst_element_register(plugin, type.about.name, GST_RANK_NONE, type.register_type());
+  });
+}
+
+}  // namespace dsp::gst

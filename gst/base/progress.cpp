@@ -1,0 +1,36 @@
+#include "gst/base/progress.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+namespace dsp::gst {
+namespace {
+
+std::string clock_time(double seconds) {
+  const long long whole = std::llround(std::min(seconds, 1e15));
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace
+
+Progress::Progress(std::string element_name, Rate rate, FrameSpan frames)
+    : element_name_(std::move(element_name)), rate_(rate), frames_(frames) {}
+
+void Progress::reach(std::int64_t frame) {
+  if (!start_) start_ = Clock::now();
+  const double taken_s = std::chrono::duration<double>(Clock::now() - *start_).count();
+  if (taken_s < due_s_ || frame <= frames_.first) return;
+  due_s_ = taken_s + std::clamp(taken_s / 4, 2.0, 60.0);
+  const double done_s = rate_.seconds(frame - frames_.first), left_s = rate_.seconds(frames_.end - frame);
+  // Whole lines, since gst-launch-1.0 rewrites the current one, and logs keep them apart.
+  const std::string line = fmt::format(
+      "{}: {} of {} ({:.0f}%), {:.1f} times real time, {} left\n", element_name_,
+      clock_time(rate_.seconds(frame)), clock_time(rate_.seconds(frames_.end)),
+      std::floor(100 * done_s / (done_s + left_s)), done_s / taken_s, clock_time(left_s * taken_s / done_s));
+  std::fputs(line.c_str(), stderr);
+}
+
+}  // namespace dsp::gst

@@ -1,0 +1,221 @@
+#include "gst/base/source_element.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gst/base/src_pad.h"
+#include "gst/dsp/memory.h"
+
+namespace dsp::gst {
+
+void Source::init_class(GstElementClass* type) {
+  add_pad_template(type, GST_PAD_SRC, caps_of(Medium::host_signal));
+  GstBaseSrcClass* source = GST_BASE_SRC_CLASS(type);
+  source->negotiate = [](GstBaseSrc* base) -> gboolean {
+    auto& self = as<Source>(base);
+    return self.guarded([&] { self.negotiate(); });
+  };
+  // The pool is our own, whatever downstream proposes.
+  source->decide_allocation = [](GstBaseSrc*, GstQuery* query) -> gboolean {
+    while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
+    return TRUE;
+  };
+  source->is_seekable = [](GstBaseSrc* base) -> gboolean {
+    const auto known = as<Source>(base).plan();
+    return known && known->can_seek();
+  };
+  source->do_seek = [](GstBaseSrc* base, GstSegment* segment) -> gboolean {
+    return as<Source>(base).seek(*segment);
+  };
+  source->event = [](GstBaseSrc* base, GstEvent* event) -> gboolean {
+    // Refused here, a seek backwards has not yet flushed the stream.
+    gdouble speed = 1;
+    if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
+      gst_event_parse_seek(event, &speed, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+    }
+    return speed > 0 && parent_class<GstBaseSrcClass>(base)->event(base, event);
+  };
+  source->query = [](GstBaseSrc* base, GstQuery* query) -> gboolean { return as<Source>(base).query(query); };
+  source->get_times = [](GstBaseSrc* base, GstBuffer* buffer, GstClockTime* start, GstClockTime* end) {
+    const auto known = as<Source>(base).plan();
+    *start = *end = known && known->is_paced() ? GST_BUFFER_PTS(buffer) + GST_BUFFER_DURATION(buffer)
+                                               : GST_CLOCK_TIME_NONE;
+  };
+  source->create = [](GstBaseSrc* base, guint64, guint, GstBuffer** buffer) {
+    auto& self = as<Source>(base);
+    GstFlowReturn flow = GST_FLOW_ERROR;
+    self.guarded([&] { flow = self.create(buffer); });
+    return flow;
+  };
+  source->unlock = [](GstBaseSrc* base) -> gboolean {
+    as<Source>(base).interruption().request_stop();
+    return TRUE;
+  };
+  source->unlock_stop = [](GstBaseSrc* base) -> gboolean {
+    auto& self = as<Source>(base);
+    const std::scoped_lock lock(self.lock_);
+    self.interruption_ = {};
+    return TRUE;
+  };
+}
+
+Source::Source(GstElement* element) : Element(element) { gst_base_src_set_format(base(), GST_FORMAT_TIME); }
+
+void Source::start() {
+  const SourceSettings settings = source_settings();
+  Supply supply = open({stream().device(), notices(), settings.block_frames, settings.is_live});
+  const Feed::Traits& feed = supply.feed->traits();
+  const Signal& signal = feed.signal;
+  const bool is_open_ended = feed.is_open_ended();
+  set_plan(std::make_shared<Plan>(Plan{caps_of(Medium::host_signal, {signal, feed.format}), signal.rate,
+                                       feed.frames, feed.block_frames, settings.is_live, is_open_ended,
+                                       settings.shows_progress && !settings.is_live && !is_open_ended}));
+  run_.emplace(Run{std::move(supply), {settings, signal.rate, notices()}});
+  gst_base_src_set_live(base(), settings.is_live);
+  const std::string length =
+      is_open_ended ? "" : fmt::format(" lasts {:.6f} s, and", signal.rate.seconds(feed.recorded_frames));
+  notices().inform(
+      fmt::format("the signal{} has {} channels at {} Hz", length, signal.channels(), signal.rate.hz()));
+}
+
+void Source::stop() noexcept {
+  set_plan(nullptr);
+  if (run_) guarded([&] { run_->supply.feed->report(); });
+  run_.reset();
+}
+
+std::stop_source Source::interruption() const {
+  const std::scoped_lock lock(lock_);
+  return interruption_;
+}
+
+std::shared_ptr<const Source::Plan> Source::plan() const {
+  const std::scoped_lock lock(lock_);
+  return plan_;
+}
+
+void Source::set_plan(std::shared_ptr<const Plan> plan) {
+  const std::scoped_lock lock(lock_);
+  plan_ = std::move(plan);
+}
+
+void Source::negotiate() {
+  GstPad* pad = GST_BASE_SRC_PAD(base());
+  gst_base_src_set_caps(base(), agree_on_caps(pad, plan()->caps.get()).get());
+  if (std::exchange(run_->has_sent_table, true)) return;
+  const Feed::Traits& feed = run_->supply.feed->traits();
+  gst_pad_push_event(pad, new_table_event(feed.format, feed.signal.table).release());
+  if (const auto& wanted = run_->supply.wanted) {
+    const WantedTime time{nanoseconds(feed.signal.rate, wanted->first),
+                          nanoseconds(feed.signal.rate, wanted->end)};
+    gst_pad_push_event(pad, time.event().release());
+  }
+  if (!has_pipeline_failed()) run_->supply.on_accepted();
+}
+
+bool Source::seek(GstSegment& segment) {
+  const auto known = plan();
+  if (!known || segment.rate < 0) return false;
+  const auto frame_at = [&](guint64 time) {
+    const auto [least, last] = known->frames;
+    return time > G_MAXINT64
+               ? last
+               : std::clamp(frames_in(known->rate, static_cast<std::int64_t>(time)), least, last);
+  };
+  const std::int64_t first = frame_at(segment.position), end = frame_at(segment.stop);
+  if (!known->is_open_ended) run_->supply.feed->seek({first, end});
+  run_->next_frame = first;
+  // An application has its own way to show progress, and its own use for standard error.
+  if (known->shows_progress && is_in_launcher()) {
+    run_->progress.emplace(GST_OBJECT_NAME(element()), known->rate, FrameSpan{first, end});
+  }
+  // The segment begins and ends on frames, so that sinks clip none.
+  segment.time = nanoseconds(known->rate, first);
+  segment.start = segment.position = known->is_live ? 0 : segment.time;
+  if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop = nanoseconds(known->rate, end);
+  if (known->can_seek()) segment.duration = nanoseconds(known->rate, known->frames.end);
+  return true;
+}
+
+void Source::keep_up(const Plan& known) {
+  Feed& feed = *run_->supply.feed;
+  std::int64_t waiting = feed.waiting_frames();
+  if (known.is_paced()) {
+    const auto origin = run_->origin.time();
+    const std::int64_t due = origin ? frames_in(known.rate, running_time() - *origin) : 0;
+    waiting = std::clamp<std::int64_t>(due - (known.frames.end - waiting), 0, waiting);
+  }
+  statistics().set_lag(known.rate.seconds(waiting));
+  if (const std::int64_t dropped = run_->lag_watch.judge(waiting); dropped > 0) feed.skip(dropped);
+}
+
+bool Source::anchor(const Plan& known, const Feed::Arrival& arrival) {
+  const std::int64_t first = nanoseconds(known.rate, arrival.first_frame), now = running_time();
+  if (known.is_paced()) return !run_->origin.time() && run_->origin.sampled(first, now);
+  if (!arrival.age_s) return run_->origin.arrived(first, nanoseconds(known.rate, arrival.end_frame), now);
+  constexpr double day_s = 86400;
+  return run_->origin.sampled(first,
+                              now - std::llround(std::clamp(*arrival.age_s, -day_s, day_s) * GST_SECOND));
+}
+
+GstFlowReturn Source::create(GstBuffer** result) {
+  const auto known = plan();
+  if (known->is_live) keep_up(*known);
+  const std::stop_token stop = interruption().get_token();
+  auto arrival = run_->supply.feed->next(stop);
+  if (!arrival) {
+    run_->supply.feed->report();
+    return stop.stop_requested() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
+  }
+  const std::int64_t first = arrival->first_frame, end = arrival->end_frame;
+  const bool has_moved = known->is_live && anchor(*known, *arrival);
+  auto buffer = new_buffer({std::move(arrival->bytes)});
+  stamp(buffer.get(), first, end, known->rate, run_->origin.time().value_or(0));
+  if (has_moved) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_RESYNC);
+  if (const std::int64_t expected = std::exchange(run_->next_frame, end); expected != first) {
+    GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
+    statistics().count_gap(first - expected);
+  }
+  statistics().count_block(end - first);
+  if (run_->progress) run_->progress->reach(first);
+  *result = buffer.release();
+  return GST_FLOW_OK;
+}
+
+bool Source::query(GstQuery* query) const {
+  const auto known = plan();
+  const auto length_in = [&](GstFormat unit) {
+    return known->is_open_ended ? std::nullopt
+                                : Units{known->rate}.convert(GST_FORMAT_DEFAULT, known->frames.end, unit);
+  };
+  GstFormat unit{};
+  switch (known ? GST_QUERY_TYPE(query) : GST_QUERY_UNKNOWN) {
+    case GST_QUERY_CAPS: {
+      GstCaps* filter = nullptr;
+      gst_query_parse_caps(query, &filter);
+      GstCaps* caps = known->caps.get();
+      gst_query_set_caps_result(query, own(gst_caps_intersect(filter ? filter : caps, caps)).get());
+      return true;
+    }
+    case GST_QUERY_CONVERT:
+      return Units{known->rate}.answer_convert(query);
+    case GST_QUERY_DURATION:
+      gst_query_parse_duration(query, &unit, nullptr);
+      gst_query_set_duration(query, unit, length_in(unit).value_or(-1));
+      return length_in(unit).has_value();
+    case GST_QUERY_SEEKING:
+      gst_query_parse_seeking(query, &unit, nullptr, nullptr, nullptr);
+      gst_query_set_seeking(query, unit, known->can_seek() && length_in(unit), 0,
+                            length_in(unit).value_or(-1));
+      return true;
+    case GST_QUERY_LATENCY:
+      gst_query_set_latency(query, known->is_live,
+                            known->is_live ? nanoseconds(known->rate, known->block_frames) : 0,
+                            GST_CLOCK_TIME_NONE);
+      return true;
+    default:
+      return parent_class<GstBaseSrcClass>(base())->query(base(), query);
+  }
+}
+
+}  // namespace dsp::gst

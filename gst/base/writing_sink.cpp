@@ -1,0 +1,168 @@
+#include "gst/base/writing_sink.h"
+
+#include <algorithm>
+
+#include "core/io/file/byte_codec.h"
+#include "gst/base/provenance.h"
+
+namespace dsp::gst {
+
+void WritingSink::start() {
+  Sink::start();
+  wanted_ = {};
+  check();
+  writer_setup_ = {describe_provenance(element()), nullptr, notices()};
+}
+
+void WritingSink::stop() noexcept {
+  guarded([&] { close(false); });
+  format_.reset();
+}
+
+void WritingSink::take(GstEvent* event) {
+  const GstEventType type = GST_EVENT_TYPE(event);
+  wanted_.take(event);
+  follow(event);
+  if (type == GST_EVENT_EOS || type == GST_EVENT_FLUSH_STOP) close(type == GST_EVENT_EOS);
+}
+
+void WritingSink::check_shape(const StreamFormat& format) const {
+  if (!writer_) return;
+  const auto describe = [](const StreamFormat& stream) {
+    return fmt::format("{} channels at {} Hz{}{}", stream.signal.channels(), stream.signal.rate.hz(),
+                       stream.fields.empty() ? "" : " with the fields ", stream.fields);
+  };
+  if (describe(format) != describe(*format_)) {
+    fail(Fault::format,
+         "the stream changed from {} to {}, which one file cannot hold; write each part in a run of its own",
+         describe(*format_), describe(format));
+  }
+}
+
+void WritingSink::set_format(StreamFormat format) {
+  check_shape(format);
+  if (!writer_) format_ = std::move(format);
+}
+
+void WritingSink::write(std::span<const std::byte> bytes) {
+  if (!writer_ && has_pipeline_failed()) {
+    notices().inform("nothing is written, since the pipeline failed before the first data");
+    has_failed_ = true;
+    return;
+  }
+  if (!writer_) writer_ = open(*format_);
+  writer_->write(bytes);
+}
+
+void WritingSink::close(bool is_whole) {
+  // However this ends, the next data starts a new file.
+  const std::unique_ptr<WritingSink, void (*)(WritingSink*)> forget(
+      this, [](WritingSink* self) { self->writer_.reset(); });
+  if (!has_failed_) complete();
+  // A source sends EOS after a failure too, and an empty file would then pass for a result.
+  if (is_whole && !writer_ && !has_pipeline_failed()) {
+    if (!format_)
+      return notices().warn("the stream ended before it said what it holds, so nothing was written");
+    write({});
+  }
+  if (writer_) writer_->close();
+}
+
+void SignalSink::init_class(GstElementClass* type) {
+  init_sink_class(type, caps_of(Medium::any_signal));
+  GST_BASE_SINK_CLASS(type)->propose_allocation = [](GstBaseSink* base, GstQuery* query) -> gboolean {
+    Inlet::propose_allocator(as<SignalSink>(base).context(), query);
+    return TRUE;
+  };
+}
+
+void SignalSink::start() {
+  WritingSink::start();
+  writer_setup_.runs = runs_;
+  runs_->clear();
+  writer_setup_.device = &stream().device();
+  Inlet::Receiver& receiver = *this;
+  inlet_.emplace(pad(), stream(), notices(), receiver);
+}
+
+void SignalSink::stop() noexcept {
+  WritingSink::stop();
+  downloading_ = {};
+  outlet_.reset();
+  inlet_.reset();
+}
+
+void SignalSink::configure(const Setup& setup) {
+  check_shape({setup.input});
+  // A file has one set of gains, so its outlet stays.
+  if (is_writing()) return;
+  const Outlet::Settings settings = stored();
+  Setup adapted = setup;
+  adapt(adapted.input.table);
+  set_format({outlet_.emplace(adapted, settings).output(), settings.format});
+}
+
+void SignalSink::process(const Block& block) {
+  const FrameSpan wanted = wanted_frames();
+  const std::int64_t first = std::max(block.first_frame, wanted.first),
+                     end = std::min(block.end_frame(), wanted.end);
+  if (first >= end) return;
+  Bytes next = outlet_->process(block.part(first - block.first_frame, end - first));
+  stream().flush();
+  complete();
+  downloading_ = std::move(next);
+  downloading_frames_ = {first, end};
+  if (inlet_->is_live() || !stream().device().info().is_asynchronous()) complete();
+}
+
+void SignalSink::complete() {
+  if (!is_writing()) runs_->clear();
+  if (downloading_.empty()) return;
+  if (runs_->empty() || runs_->back().end != downloading_frames_.first) runs_->push_back(downloading_frames_);
+  runs_->back().end = downloading_frames_.end;
+  write(std::exchange(downloading_, {}).on_host(Access::read));
+}
+
+void SignalSink::drain(Ending ending) {
+  complete();
+  if (ending == Ending::end_of_stream) outlet_->drain();
+}
+
+void EventSink::stop() noexcept {
+  WritingSink::stop();
+  tracker_ = {};
+}
+
+void EventSink::render(GstBuffer* buffer) {
+  configure();
+  if (!has_format()) fail(Fault::format, "events came without caps; set them on the source");
+  if (gst_buffer_get_size(buffer) > 0) {
+    const Mapped mapped(buffer);
+    std::span<const std::byte> records = mapped.bytes();
+    const auto frame_of = [](std::span<const std::byte> record) {
+      return Decoder{"an event", record}.next<Event>().frame;
+    };
+    const FrameSpan wanted = wanted_frames();
+    while (records.size() >= record_bytes_ && frame_of(records) < wanted.first)
+      records = records.subspan(record_bytes_);
+    while (records.size() >= record_bytes_ && frame_of(records.last(record_bytes_)) >= wanted.end)
+      records = records.first(records.size() - record_bytes_);
+    return write(records);
+  }
+  // That some frames hold no events is a result too.
+  if (GST_BUFFER_OFFSET_END(buffer) > GST_BUFFER_OFFSET(buffer)) write({});
+}
+
+void EventSink::follow(GstEvent* event) {
+  tracker_.take(event);
+  if (is_table_event(event) || GST_EVENT_TYPE(event) == GST_EVENT_EOS) configure();
+}
+
+void EventSink::configure() {
+  auto format = tracker_.take_news(notices());
+  if (!format) return;
+  record_bytes_ = EventLayout(format->fields).record_bytes;
+  set_format(std::move(*format));
+}
+
+}  // namespace dsp::gst

@@ -1,0 +1,144 @@
+// Elements that write a signal or events. The margins of a source are left out.
+//
+// The description has
+//
+//   static std::unique_ptr<Writer> open(const Settings&, const StreamFormat&, const WriterSetup&);
+//
+// which is called when the first data arrives, or at the end of a stream without any, and again after a
+// flushing seek. So a pipeline that fails before that leaves no file. It may have `static void check(const
+// Settings&)`, to refuse settings on the way to PAUSED. A signal sink's description also has
+//
+//   static Outlet::Settings stored(const Settings&);
+//
+// and may have `static void adapt(const Settings&, ChannelTable&)`, to change the resolutions to store at.
+#pragma once
+
+#include <span>
+
+#include "core/engine/downloader.h"
+#include "core/io/writer.h"
+#include "gst/base/sink.h"
+#include "gst/base/sink_pad.h"
+#include "gst/base/wanted_time.h"
+
+namespace dsp::gst {
+
+struct SinkSettings {
+  std::filesystem::path location;
+  bool overwrite = false;
+  std::shared_ptr<OwnFiles> own_files;
+
+  [[nodiscard]] Destination destination() const { return {"location", location, overwrite, own_files}; }
+};
+
+class WritingSink : public Sink {
+ protected:
+  using Sink::Sink;
+
+  virtual void check() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Writer> open(const StreamFormat& format) const = 0;
+
+  /// For every serialized event.
+  virtual void follow(GstEvent* event) = 0;
+  /// Writes what is still on its way.
+  virtual void complete() {}
+
+  void start() override;
+  void stop() noexcept override;
+
+  /// Throws if the stream has begun in a shape that the same file cannot go on from.
+  void check_shape(const StreamFormat& format) const;
+  /// The first format holds until the element stops.
+  void set_format(StreamFormat format);
+  [[nodiscard]] bool is_writing() const { return writer_ != nullptr; }
+  [[nodiscard]] bool has_format() const { return format_.has_value(); }
+  [[nodiscard]] FrameSpan wanted_frames() const { return wanted_.frames(format_->signal.rate); }
+  /// Even no bytes begin the file.
+  void write(std::span<const std::byte> bytes);
+
+  WriterSetup writer_setup_;
+
+ private:
+  void take(GstEvent* event) final;
+  void close(bool is_whole);
+
+  std::optional<StreamFormat> format_;
+  std::unique_ptr<Writer> writer_;
+  WantedTime wanted_;
+};
+
+class SignalSink : public WritingSink, private Inlet::Receiver {
+ public:
+  static void init_class(GstElementClass* type);
+
+ protected:
+  using WritingSink::WritingSink;
+  [[nodiscard]] virtual Outlet::Settings stored() const = 0;
+  virtual void adapt(ChannelTable& table) const = 0;
+
+ private:
+  void start() override;
+  void stop() noexcept override;
+  void render(GstBuffer* buffer) override { inlet_->take(buffer); }
+  void follow(GstEvent* event) override { inlet_->take(event); }
+  void complete() override;
+
+  void configure(const Setup& setup) override;
+  void process(const Block& block) override;
+  void drain(Ending ending) override;
+
+  std::optional<Inlet> inlet_;
+  std::optional<Outlet> outlet_;
+  /// On a GPU the last block is written while the next is computed.
+  Bytes downloading_;
+  FrameSpan downloading_frames_;
+  std::shared_ptr<std::vector<FrameSpan>> runs_ = std::make_shared<std::vector<FrameSpan>>();
+};
+
+class EventSink : public WritingSink {
+ public:
+  static void init_class(GstElementClass* type) { init_sink_class(type, caps_of(Medium::events)); }
+
+ protected:
+  using WritingSink::WritingSink;
+
+ private:
+  void stop() noexcept override;
+  void render(GstBuffer* buffer) override;
+  void follow(GstEvent* event) override;
+  void configure();
+
+  FormatTracker tracker_;
+  std::size_t record_bytes_ = 0;
+};
+
+template <class Kind, class Description>
+class SinkOf : public Described<Kind, Description> {
+ public:
+  explicit SinkOf(GstElement* element) : Described<Kind, Description>(element) {}
+
+ private:
+  void check() const override {
+    if constexpr (requires { &Description::check; }) Description::check(this->settings());
+  }
+  [[nodiscard]] std::unique_ptr<Writer> open(const StreamFormat& format) const override {
+    return Description::open(this->settings(), format, this->writer_setup_);
+  }
+};
+
+template <class Description>
+class SignalSinkOf final : public SinkOf<SignalSink, Description> {
+ public:
+  using SinkOf<SignalSink, Description>::SinkOf;
+
+ private:
+  [[nodiscard]] Outlet::Settings stored() const override { return Description::stored(this->settings()); }
+  void adapt([[maybe_unused]] ChannelTable& table) const override {
+    if constexpr (requires { &Description::adapt; }) Description::adapt(this->settings(), table);
+  }
+};
+
+template <class Description>
+using EventSinkOf = SinkOf<EventSink, Description>;
+
+}  // namespace dsp::gst

@@ -1,0 +1,46 @@
+// Marks the samples that may be peaks: those at or beyond their channel's threshold, further out than the
+// sample before, and at least as far out as the sample after. A word holds the marks of 32 frames of one
+// channel.
+#ifndef DSP_KERNELS_CANDIDATES_K
+#define DSP_KERNELS_CANDIDATES_K
+#include "kernels/detect/frame_bits.h"
+
+DSP_ARGUMENTS
+DSP_CONSTANT uint candidates_run = 32u;
+
+/// Grid: per_sample(frames, channels, candidates_run).
+struct CandidatesArgs {
+  FloatsIn x;
+  /// A channel table, above 0; infinite for a channel that never fires.
+  FloatsIn thresholds;
+  WordsOut marks;
+  uint frames;
+  uint channels;
+  /// Only the frames from `first` to before `end` can be marked. Both their neighbours lie within `x`.
+  uint first;
+  uint end;
+  uint finds_negative;
+  uint finds_positive;
+};
+DSP_KERNEL(candidates, CandidatesArgs, 0)
+
+#ifdef DEVICE_CODE
+MAIN(CandidatesArgs) {
+  uint channel = GLOBAL_ID % a.channels, first = GLOBAL_ID / a.channels * candidates_run;
+  if (first >= a.frames) return;
+  float values[candidates_run + 2u];
+  UNROLL for (uint n = 0u; n < candidates_run + 2u; ++n) {
+    values[n] = get(a.x, (min(max(first + n, 1u), a.frames) - 1u) * a.channels + channel);
+  }
+  float threshold = get(a.thresholds, channel);
+  uint negative = 0u, positive = 0u;
+  UNROLL for (uint n = 0u; n < candidates_run; ++n) {
+    float before = values[n], value = values[n + 1u], after = values[n + 2u];
+    negative |= value <= -threshold && value < before && value <= after ? 1u << n : 0u;
+    positive |= value >= threshold && value > before && value >= after ? 1u << n : 0u;
+  }
+  uint found = (a.finds_negative != 0u ? negative : 0u) | (a.finds_positive != 0u ? positive : 0u);
+  put(a.marks, GLOBAL_ID, found & frames_of_word(first, a.first, a.end));
+}
+#endif
+#endif

@@ -1,0 +1,80 @@
+// Lists where a signal passes a level upwards, where it falls below a lower one, and its summits above the
+// first. None of that depends on what came before, so the few records say all that a trigger with hysteresis
+// needs.
+#ifndef DSP_KERNELS_CROSSINGS_K
+#define DSP_KERNELS_CROSSINGS_K
+#include "kernels/detect/event_list.h"
+#include "kernels/runtime/flat.h"
+
+DSP_ARGUMENTS
+/// A key is a sample's index times `crossing_kinds`, plus one of the others.
+DSP_CONSTANT uint crossing_starts_high = 0u, crossing_rise = 1u, crossing_summit = 2u, crossing_fall = 3u;
+DSP_CONSTANT uint crossing_kinds = 4u;
+
+/// Grid: flat(count).
+struct CrossingsArgs {
+  /// A frame, then `count` samples to judge, and if `finds_summits` another frame.
+  FloatsIn x;
+  /// A channel table: 1 for those that are watched, else 0.
+  FloatsIn watched;
+  WordsOut found;
+  uint count;
+  uint channels;
+  /// The levels apply to this times the signal.
+  float direction;
+  float level;
+  float release;
+  /// Above 0 for a signal that wraps.
+  float period;
+  /// Other than 0 to watch that bit of a word, as a signal of 0 or 1.
+  uint mask;
+  uint finds_summits;
+  uint finds_falls;
+  /// `channels` if the first frame to judge is the first of its run, else `count + channels`.
+  uint opening;
+};
+
+DSP_FUNCTION float watched_value(CrossingsArgs of, uint index) {
+  float value = get(of.x, index);
+  return of.mask == 0u                                                             ? value
+         : value >= 1.0f && value < 4294967296.0f && (uint(value) & of.mask) != 0u ? 1.0f
+                                                                                   : 0.0f;
+}
+
+/// Without a period the height is exact, so that comparisons are.
+DSP_FUNCTION float height_of(CrossingsArgs of, float value) {
+  float height = of.direction * value;
+  return of.period > 0.0f ? height - of.period * floor((height - of.level) / of.period + 0.5f) : height;
+}
+
+DSP_FUNCTION void judge_crossing(CrossingsArgs of, uint index, float value, float earlier) {
+  float now = height_of(of, value), before = height_of(of, earlier);
+  bool is_high = now >= of.level, opens = index - of.opening < of.channels;
+  // A phase that wraps backwards jumps up by nearly a period.
+  bool rises = is_high && before < of.level && (of.period <= 0.0f || now - before < 0.5f * of.period);
+  bool falls = of.finds_falls != 0u && now < of.release && before >= of.release;
+  bool is_summit = of.finds_summits != 0u && is_high && now > before &&
+                   now >= height_of(of, watched_value(of, index + of.channels));
+  if (!(rises || falls || is_summit || (opens && is_high)) || get(of.watched, index % of.channels) == 0.0f)
+    return;
+  uint key = index * crossing_kinds;
+  if (opens && is_high) add_event(of.found, key + crossing_starts_high, value, 0u);
+  if (rises || falls) add_event(of.found, key + (rises ? crossing_rise : crossing_fall), value, 0u);
+  if (is_summit) add_event(of.found, key + crossing_summit, value, 0u);
+}
+DSP_KERNEL(crossings, CrossingsArgs, flat_group)
+
+#ifdef DEVICE_CODE
+MAIN(CrossingsArgs) {
+  float values[flat_run], earlier[flat_run];
+  UNROLL for (uint n = 0u; n < flat_run; ++n) {
+    uint index = min(FLAT_INDEX(n), a.count - 1u);
+    earlier[n] = watched_value(a, index);
+    values[n] = watched_value(a, index + a.channels);
+  }
+  UNROLL for (uint n = 0u; n < flat_run; ++n) {
+    if (FLAT_INDEX(n) < a.count) judge_crossing(a, FLAT_INDEX(n) + a.channels, values[n], earlier[n]);
+  }
+}
+#endif
+#endif

@@ -1,0 +1,67 @@
+// Cuts the frames around each event out of its neighbouring channels, as they are or shifted to the peak's
+// true time.
+#ifndef DSP_KERNELS_CUT_WAVEFORMS_K
+#define DSP_KERNELS_CUT_WAVEFORMS_K
+#include "kernels/runtime/portable.h"
+
+DSP_ARGUMENTS
+DSP_CONSTANT uint no_site = 0xffffffffu;
+/// The frames to either side that aligning reads.
+DSP_CONSTANT uint align_reach = 3u;
+
+/// Grid: per_sample(events, frames * sites).
+struct CutWaveformsArgs {
+  FloatsIn x;
+  /// Of each event's sample.
+  WordsIn indices;
+  /// Channels by sites: the neighbours, then `no_site`.
+  WordsIn neighbours;
+  /// For each event: its shift in frames, then frames by sites.
+  FloatsOut y;
+  uint events;
+  uint channels;
+  uint before;
+  uint frames;
+  uint sites;
+  uint aligns;
+};
+
+/// To the vertex of the parabola through a peak and its two neighbours.
+DSP_FUNCTION float shift_of(CutWaveformsArgs of, uint index) {
+  float before = get(of.x, index - of.channels), peak = get(of.x, index),
+        after = get(of.x, index + of.channels);
+  float bend = (before - peak) + (after - peak);
+  return of.aligns == 0u || bend == 0.0f ? 0.0f : 0.5f * (before - after) / bend;
+}
+
+/// Lagrange's polynomial through the seven frames around `index`.
+DSP_FUNCTION float shifted_sample(CutWaveformsArgs of, uint index, float shift) {
+  if (of.aligns == 0u) return get(of.x, index);
+  float sum = 0.0f;
+  UNROLL for (uint node = 0u; node <= 2u * align_reach; ++node) {
+    float weight = 1.0f;
+    UNROLL for (uint other = 0u; other <= 2u * align_reach; ++other) {
+      if (other != node)
+        weight *= (shift + float(align_reach) - float(other)) * (1.0f / (float(node) - float(other)));
+    }
+    sum += weight * get(of.x, index + (node - align_reach) * of.channels);
+  }
+  return sum;
+}
+DSP_KERNEL(cut_waveforms, CutWaveformsArgs, 0)
+
+#ifdef DEVICE_CODE
+MAIN(CutWaveformsArgs) {
+  uint size = a.frames * a.sites, event = GLOBAL_ID / size, place = GLOBAL_ID % size;
+  if (event >= a.events) return;
+  uint index = get(a.indices, event), own = index % a.channels,
+       site = get(a.neighbours, own * a.sites + place % a.sites);
+  float shift = shift_of(a, index);
+  if (place == 0u) put(a.y, event * (size + 1u), shift);
+  put(a.y, event * (size + 1u) + 1u + place,
+      site == no_site
+          ? 0.0f
+          : shifted_sample(a, index - own + site + (place / a.sites - a.before) * a.channels, shift));
+}
+#endif
+#endif

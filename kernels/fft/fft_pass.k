@@ -1,0 +1,89 @@
+// VARIANT stages of a radix-2 Fourier transform, in place, down the columns of strips.
+//
+// Forwards the passes go from the highest bit of the row's index to the lowest, and leave the spectrum in
+// bit-reversed order. Backwards they undo that, so a convolution never reorders anything.
+#ifndef DSP_KERNELS_FFT_PASS_K
+#define DSP_KERNELS_FFT_PASS_K
+#include "kernels/fft/strips.h"
+
+DSP_ARGUMENTS
+/// Grid: a row for each `1 << stages` rows of each strip, and `strip_width` columns.
+struct FftPassArgs {
+  FloatsOut work;
+  /// Two floats for each of the first half of the powers of exp(-2 pi i / rows).
+  FloatsIn twiddles;
+  /// For each row, the real and then the imaginary parts that multiply it before a backward pass: a channel
+  /// table, or one for all.
+  FloatsIn response;
+  Strips strips;
+  /// The pass works on these bits of the row's index.
+  uint low_bit;
+  uint stages;
+  uint is_backwards;
+  /// The length of a table of `response`, or 0 if there is none.
+  uint table;
+};
+
+/// The first of the rows that a cell of the grid combines.
+DSP_FUNCTION uint first_row_of(FftPassArgs of, uint cell) {
+  uint low = cell & ((1u << of.low_bit) - 1u);
+  return (((cell - low) << of.stages) + low) & ((1u << of.strips.bits) - 1u);
+}
+DSP_KERNEL(fft_pass, FftPassArgs, 128)
+
+/// Transforms the arrays `re` and `im` of type `T`, which hold the rows from `row` on. `of` makes a `T` of a
+/// float.
+#define FFT_STAGES(T, of, count, backwards)                                                         \
+  UNROLL for (uint turn = 0u; turn < (count); ++turn) {                                             \
+    UNROLL for (uint pair = 0u; pair < (1u << (count)) / 2u; ++pair) {                              \
+      uint bit = (backwards) ? turn : (count) - 1u - turn, within_half = pair & ((1u << bit) - 1u); \
+      uint p = 2u * pair - within_half, q = p + (1u << bit);                                        \
+      uint angle = ((within_half << a.low_bit) + (row & ((1u << a.low_bit) - 1u)))                  \
+                   << (a.strips.bits - a.low_bit - bit);                                            \
+      T cosine = of(get(a.twiddles, angle)), sine = of(get(a.twiddles, angle + 1u));                \
+      T other_re = (backwards) ? re[q] * cosine + im[q] * sine : re[q];                             \
+      T other_im = (backwards) ? im[q] * cosine - re[q] * sine : im[q];                             \
+      T less_re = re[p] - other_re, less_im = im[p] - other_im;                                     \
+      re[p] += other_re;                                                                            \
+      im[p] += other_im;                                                                            \
+      re[q] = (backwards) ? less_re : less_re * cosine - less_im * sine;                            \
+      im[q] = (backwards) ? less_im : less_re * sine + less_im * cosine;                            \
+    }                                                                                               \
+  }
+
+#ifdef DEVICE_CODE
+#define ROWS (1u << VARIANT)
+
+MAIN(FftPassArgs) {
+  uint lane = GLOBAL_ID % strip_width, cell = GLOBAL_ID / strip_width,
+       strip = cell >> (a.strips.bits - VARIANT);
+  if (strip >= a.strips.count) return;
+  uint row = first_row_of(a, cell), place = place_in(a.strips, strip, row) + lane;
+  uint pitch = 2u * strip_width << a.low_bit;
+
+  float re[ROWS], im[ROWS];
+  UNROLL for (uint n = 0u; n < ROWS; ++n) {
+    re[n] = get(a.work, place + n * pitch);
+    im[n] = get(a.work, place + n * pitch + strip_width);
+  }
+  if (a.table != 0u) {
+    uint channel = a.table > 1u ? column_of(a.strips, strip, lane) % a.strips.channels : 0u;
+    UNROLL for (uint n = 0u; n < ROWS; ++n) {
+      uint entry = 2u * (row + (n << a.low_bit)) * a.table + channel;
+      float by_re = get(a.response, entry), by_im = get(a.response, entry + a.table), old_re = re[n];
+      re[n] = old_re * by_re - im[n] * by_im;
+      im[n] = old_re * by_im + im[n] * by_re;
+    }
+  }
+  if (a.is_backwards != 0u) {
+    FFT_STAGES(float, float, uint(VARIANT), true)
+  } else {
+    FFT_STAGES(float, float, uint(VARIANT), false)
+  }
+  UNROLL for (uint n = 0u; n < ROWS; ++n) {
+    put(a.work, place + n * pitch, re[n]);
+    put(a.work, place + n * pitch + strip_width, im[n]);
+  }
+}
+#endif
+#endif

@@ -1,0 +1,206 @@
+// Multiplies each frame by a matrix, dense or sparse.
+//
+// The outputs come in panels of 16. A panel lists the inputs that any of its outputs draws on, with 16
+// weights for each. Neighbouring outputs share most of their inputs, so a local matrix wastes little and a
+// dense one nothing. In variant 1, for dense matrices, all panels have the same list, and four are worked
+// together. Variant 2 is the same, but on tensor cores in TF32 where CUDA has them.
+#ifndef DSP_KERNELS_MIX_CHANNELS_K
+#define DSP_KERNELS_MIX_CHANNELS_K
+#include "kernels/runtime/portable.h"
+
+DSP_ARGUMENTS
+DSP_CONSTANT uint mix_panel = 16u;
+/// A panel's list is padded to a multiple of this, with weights of 0.
+DSP_CONSTANT uint mix_step = 8u;
+DSP_CONSTANT uint mix_frames = 256u;
+DSP_CONSTANT uint mix_dense_frames = 128u, mix_dense_panels = 4u;
+
+/// Grid: group_per_tile(frames, outputs, run, together * mix_panel).
+struct MixArgs {
+  FloatsIn x;
+  /// It starts on a multiple of 16 bytes.
+  FloatsOut y;
+  /// Where each panel's list starts in `sources`, and where the last one ends.
+  WordsIn starts;
+  WordsIn sources;
+  /// `mix_panel` for each of `sources`.
+  FloatsIn weights;
+  /// What each output's sum starts from. Like the lists, these go on to the end of the last tile.
+  FloatsIn constants;
+  uint frames;
+  uint inputs;
+  uint outputs;
+  /// The panels in a row that have the same list: `mix_dense_panels`, 1, or on a CPU 2.
+  uint together;
+  /// On a GPU `mix_frames`, or `mix_dense_frames` for a dense matrix.
+  uint run;
+};
+DSP_KERNEL(mix_channels, MixArgs, 128)
+
+#define QUAD_AT(values, i) quad_of(values[i], values[(i) + 1u], values[(i) + 2u], values[(i) + 3u])
+
+#if defined(DEVICE_CODE) && VARIANT == 0
+// A thread makes 4 outputs of two fours of frames that lie half a tile apart. The inputs pass through shared
+// memory, transposed, two steps of the list at a time: reading it is what sets the pace.
+#define ENTRIES (2u * mix_step)
+#define PITCH (mix_frames + 4u)
+#define FRAME_OF(n, down) ((n) / 4u * 128u + (down) * 4u + (n) % 4u)
+SHARED(float, samples, ENTRIES* PITCH);
+
+LOADING_MAIN(MixArgs, 128, 5) {
+  uint panels = (a.outputs + mix_panel - 1u) / mix_panel;
+  uint panel = GROUP_ID % panels, first_frame = GROUP_ID / panels * mix_frames;
+  if (first_frame >= a.frames) return;
+  uint across = LOCAL_ID % 4u * 4u, down = LOCAL_ID / 4u, column = panel * mix_panel + across;
+  // To fetch inputs and to store single outputs, 16 neighbouring threads share a frame.
+  uint own = LOCAL_ID % 16u, own_frame = LOCAL_ID / 16u;
+
+  float sums[32];
+  UNROLL for (uint i = 0u; i < 32u; ++i) sums[i] = get(a.constants, column + i % 4u);
+  uint end = get(a.starts, panel + 1u), last_row = (a.frames - 1u) * a.inputs;
+  for (uint entry = get(a.starts, panel); entry < end; entry += ENTRIES) {
+    uint source = get(a.sources, min(entry + own, end - 1u)),
+         index = (first_frame + own_frame) * a.inputs + source;
+    float loaded[32];
+    UNROLL for (uint n = 0u; n < 32u; ++n) {
+      loaded[n] = get(a.x, min(index, last_row + source));
+      index += 8u * a.inputs;
+    }
+    barrier();
+    UNROLL for (uint n = 0u; n < 32u; ++n) {
+      SHARED_PUT(samples, own * PITCH + n * 8u + own_frame, loaded[n]);
+    }
+    barrier();
+    UNROLL for (uint step = 0u; step < ENTRIES; step += mix_step) {
+      if (entry + step < end) {
+        FloatsIn weights = sub(a.weights, (entry + step) * mix_panel + across, mix_step * mix_panel);
+        UNROLL for (uint k = 0u; k < mix_step; ++k) {
+          Quad by = get4(weights, 4u * k);
+          UNROLL for (uint n = 0u; n < 8u; ++n) {
+            float value = SHARED_GET(samples, (step + k) * PITCH + FRAME_OF(n, down));
+            sums[4u * n] += by.x * value;
+            sums[4u * n + 1u] += by.y * value;
+            sums[4u * n + 2u] += by.z * value;
+            sums[4u * n + 3u] += by.w * value;
+          }
+        }
+      }
+    }
+  }
+
+  if (a.outputs % 4u == 0u) {
+    UNROLL for (uint n = 0u; n < 8u; ++n) {
+      uint frame = first_frame + FRAME_OF(n, down);
+      if (frame < a.frames && column < a.outputs)
+        put4(a.y, (frame * a.outputs + column) / 4u, QUAD_AT(sums, 4u * n));
+    }
+    return;
+  }
+  barrier();
+  UNROLL for (uint i = 0u; i < 32u; ++i) {
+    SHARED_PUT(samples, (i / 4u * 32u + down) * mix_panel + across + i % 4u, sums[i]);
+  }
+  barrier();
+  column = panel * mix_panel + own;
+  UNROLL for (uint n = 0u; n < 32u; ++n) {
+    uint frame = first_frame + FRAME_OF(n / 4u, n % 4u * 8u + own_frame);
+    if (frame < a.frames && column < a.outputs)
+      put(a.y, frame * a.outputs + column, SHARED_GET(samples, n * 128u + LOCAL_ID));
+  }
+}
+#elif defined(DEVICE_CODE)
+// A thread makes 8 frames of 8 outputs, each as two fours that lie half a tile apart. Shared memory holds two
+// steps of the list: one is fetched while the other is used.
+#define WIDTH (mix_dense_panels * mix_panel)
+#if VARIANT == 2 && defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+// A plane makes 32 frames of all outputs, in the layout that the instruction dictates.
+#define ON_TENSOR_CORES
+#define PITCH (mix_dense_frames + 8u)
+#define WEIGHT_PITCH (WIDTH + 8u)
+#define FRAME_OF(i) (PLANE_IN_GROUP * 32u + (i) / 32u * 16u + (i) / 2u % 2u * 8u + LANE / 4u)
+#define COLUMN_OF(i) ((i) / 4u % 8u * 8u + LANE % 4u * 2u + (i) % 2u)
+FUNCTION float to_operand(float value) { return float_of(bits_of(value) + 0x1000u); }
+#else
+#define PITCH (mix_dense_frames + 4u)
+#define WEIGHT_PITCH WIDTH
+#define FRAME_OF(i) ((i) / 32u * 64u + down * 4u + (i) / 8u % 4u)
+#define COLUMN_OF(i) ((i) / 4u % 2u * 32u + across * 4u + (i) % 4u)
+#define to_operand
+#endif
+SHARED(float, samples, 2u * mix_step * PITCH);
+SHARED(float, factors, 2u * mix_step * WEIGHT_PITCH);
+
+MAIN(MixArgs) {
+  uint tiles = (a.outputs + WIDTH - 1u) / WIDTH;
+  uint tile = GROUP_ID % tiles, first_frame = GROUP_ID / tiles * mix_dense_frames;
+  if (first_frame >= a.frames) return;
+  uint across = LOCAL_ID % 8u, down = LOCAL_ID / 8u, entries = get(a.starts, 1u);
+
+  float sums[64];
+  uint rows[8];
+  UNROLL for (uint i = 0u; i < 64u; ++i) { sums[i] = get(a.constants, tile * WIDTH + COLUMN_OF(i)); }
+  UNROLL for (uint n = 0u; n < 8u; ++n) rows[n] = min(first_frame + n * 16u + down, a.frames - 1u) * a.inputs;
+  // Of each step's weights, a thread fetches four: those of one entry, in a quarter of one panel.
+  uint own_entry = LOCAL_ID / 16u, own_quad = LOCAL_ID % 16u;
+  uint first_quad = ((tile * mix_dense_panels + own_quad / 4u) * entries + own_entry) * 4u + own_quad % 4u;
+
+  float loaded[8];
+  uint source = get(a.sources, across);
+  UNROLL for (uint n = 0u; n < 8u; ++n) loaded[n] = get(a.x, rows[n] + source);
+  Quad weights = get4(a.weights, first_quad);
+  source = get(a.sources, min(mix_step, entries - mix_step) + across);
+
+  for (uint entry = 0u; entry < entries; entry += mix_step) {
+    uint side = entry & mix_step, place = (side + own_entry) * WEIGHT_PITCH + own_quad * 4u;
+    UNROLL for (uint n = 0u; n < 8u; ++n) {
+      SHARED_PUT(samples, (side + across) * PITCH + n * 16u + down, to_operand(loaded[n]));
+    }
+    SHARED_PUT(factors, place, to_operand(weights.x));
+    SHARED_PUT(factors, place + 1u, to_operand(weights.y));
+    SHARED_PUT(factors, place + 2u, to_operand(weights.z));
+    SHARED_PUT(factors, place + 3u, to_operand(weights.w));
+    barrier();
+    UNROLL for (uint n = 0u; n < 8u; ++n) loaded[n] = get(a.x, rows[n] + source);
+    weights = get4(a.weights, first_quad + min(entry + mix_step, entries - mix_step) * 4u);
+    source = get(a.sources, min(entry + 2u * mix_step, entries - mix_step) + across);
+
+#ifdef ON_TENSOR_CORES
+    UNROLL for (uint i = 0u; i < 64u; i += 4u) {
+      uint at = (side + LANE % 4u) * PITCH + FRAME_OF(i),
+           by = (side + LANE % 4u) * WEIGHT_PITCH + i % 32u * 2u + LANE / 4u;
+      asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+          "{%0,%1,%2,%3};"
+          : "+f"(sums[i]), "+f"(sums[i + 1u]), "+f"(sums[i + 2u]), "+f"(sums[i + 3u])
+          : "r"(bits_of(SHARED_GET(samples, at))), "r"(bits_of(SHARED_GET(samples, at + 8u))),
+            "r"(bits_of(SHARED_GET(samples, at + 4u * PITCH))),
+            "r"(bits_of(SHARED_GET(samples, at + 4u * PITCH + 8u))), "r"(bits_of(SHARED_GET(factors, by))),
+            "r"(bits_of(SHARED_GET(factors, by + 4u * WEIGHT_PITCH))));
+    }
+#else
+    UNROLL for (uint k = 0u; k < mix_step; ++k) {
+      float values[8], by[8];
+      UNROLL for (uint n = 0u; n < 8u; ++n) {
+        values[n] = SHARED_GET(samples, (side + k) * PITCH + n / 4u * 64u + down * 4u + n % 4u);
+        by[n] = SHARED_GET(factors, (side + k) * WIDTH + n / 4u * 32u + across * 4u + n % 4u);
+      }
+      UNROLL for (uint i = 0u; i < 64u; ++i) sums[i] += values[i / 8u] * by[i % 8u];
+    }
+#endif
+  }
+
+  bool stores_fours = a.outputs % 4u == 0u && COLUMN_OF(3u) == COLUMN_OF(0u) + 3u;
+  UNROLL for (uint four = 0u; four < 64u; four += 4u) {
+    if (stores_fours) {
+      uint frame = first_frame + FRAME_OF(four), column = tile * WIDTH + COLUMN_OF(four);
+      if (frame < a.frames && column < a.outputs)
+        put4(a.y, (frame * a.outputs + column) / 4u, QUAD_AT(sums, four));
+    } else {
+      UNROLL for (uint n = 0u; n < 4u; ++n) {
+        uint i = four + n, frame = first_frame + FRAME_OF(i), column = tile * WIDTH + COLUMN_OF(i);
+        if (frame < a.frames && column < a.outputs) put(a.y, frame * a.outputs + column, sums[i]);
+      }
+    }
+  }
+}
+#endif
+#endif

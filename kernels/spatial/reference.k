@@ -1,0 +1,108 @@
+// In each frame, subtracts the exact median or the mean of each set of channels from that set's targets.
+//
+// With sets of up to VARIANT members, a thread sorts one in its registers. In variant 0 a plane searches one
+// of any size.
+#ifndef DSP_KERNELS_REFERENCE_K
+#define DSP_KERNELS_REFERENCE_K
+#include "kernels/reduce/select_rank.h"
+
+DSP_ARGUMENTS
+/// Grid: per_frame(frames), with `sets` columns of threads, or of planes for variant 0.
+struct ReferenceArgs {
+  FloatsIn x;
+  FloatsOut y;
+  /// Where in `lists` each set's members start, and then its targets; last, where all ends.
+  WordsIn starts;
+  /// Each channel is the target of one set. A set without members leaves its targets as they are.
+  WordsIn lists;
+  uint frames;
+  uint channels;
+  uint sets;
+  /// `centre_median` or one of its kin.
+  uint statistic;
+};
+DSP_KERNEL(reference, ReferenceArgs, 0)
+
+#ifdef DEVICE_CODE
+#define MEMBER(place) get(a.x, row + get(a.lists, first + (place)))
+
+#if VARIANT == 0
+// The first values of each lane stay in registers, and any more are read again for each guess.
+#define KEPT 4u
+#define VALUE_IN(place) ((place) < size ? MEMBER(place) : LEFT_OUT)
+#define FOR_EACH_VALUE(statement)                                   \
+  UNROLL for (uint k = 0u; k < KEPT; ++k) {                         \
+    float value = kept[k];                                          \
+    statement;                                                      \
+  }                                                                 \
+  for (uint base = KEPT * PLANE; base < size; base += 8u * PLANE) { \
+    UNROLL for (uint k = 0u; k < 8u; ++k) {                         \
+      float value = VALUE_IN(base + k * PLANE + LANE);              \
+      statement;                                                    \
+    }                                                               \
+  }
+#define team_sum plane_sum
+#define team_min plane_min
+#define team_max plane_max
+#else
+#define SIZE uint(VARIANT)
+#define DOUBLINGS (VARIANT == 4 ? 2u : VARIANT == 8 ? 3u : 5u)
+#endif
+
+MAIN(ReferenceArgs) {
+#if VARIANT == 0
+  uint cell = GROUP_ID * (GROUP_SIZE / PLANE) + PLANE_IN_GROUP, worker = LANE, workers = PLANE;
+#else
+  uint cell = GLOBAL_ID, worker = 0u, workers = 1u;
+#endif
+  uint frame = cell / a.sets, set = cell % a.sets, row = frame * a.channels;
+  if (frame >= a.frames) return;
+  uint first = get(a.starts, 2u * set), size = get(a.starts, 2u * set + 1u) - first;
+
+  float centre_value = 0.0f;
+  if (size != 0u) {
+#if VARIANT == 0
+    float kept[KEPT];
+    UNROLL for (uint k = 0u; k < KEPT; ++k) kept[k] = VALUE_IN(k * PLANE + LANE);
+    Rank rank = middle_of(size, a.statistic);
+    FIND_CENTRE(a.statistic == centre_mean, rank, size, centre_value)
+#else
+    // As much padding below the members as above them puts their middle at the middle.
+    float values[VARIANT], sum = 0.0f;
+    UNROLL for (uint k = 0u; k < SIZE; ++k) {
+      values[k] = float_of(k % 2u == 0u ? 0xff800000u : 0x7f800000u);
+      if (k < size) {
+        values[k] = MEMBER(k);
+        sum += values[k];
+      }
+    }
+    centre_value = sum / float(size);
+    if (a.statistic != centre_mean) {
+      // A bitonic network: each merge starts by comparing mirrored places.
+      UNROLL for (uint merge = 0u; merge < DOUBLINGS; ++merge) {
+        UNROLL for (uint step = 0u; step < DOUBLINGS; ++step) {
+          UNROLL for (uint k = 0u; k < SIZE; ++k) {
+            uint other = k ^ (step == 0u ? (2u << merge) - 1u : (1u << merge) >> step);
+            if (other > k) {
+              float least = min(values[k], values[other]);
+              values[other] = max(values[k], values[other]);
+              values[k] = least;
+            }
+          }
+        }
+      }
+      float lower = values[SIZE / 2u - 1u], upper = size % 2u == 0u ? values[SIZE / 2u] : lower;
+      centre_value =
+          value_at(middle_of(size, a.statistic), lower, a.statistic == centre_lower ? lower : upper);
+    }
+#endif
+  }
+
+  uint end = get(a.starts, 2u * set + 2u);
+  for (uint place = first + size + worker; place < end; place += workers) {
+    uint index = row + get(a.lists, place);
+    put(a.y, index, get(a.x, index) - centre_value);
+  }
+}
+#endif
+#endif

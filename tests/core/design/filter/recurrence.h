@@ -1,0 +1,28 @@
+// The recurrence of cascade.h, written out plainly.
+#pragma once
+
+#include <cmath>
+
+#include "core/design/filter/cascade.h"
+
+namespace dsp {
+
+template <class Real>
+struct SectionState {
+  Real band = 0, low = 0, band_carry = 0, low_carry = 0;
+
+  Real advance(const StateVariable& section, Real x, bool compensated = false) {
+    const auto fma = [](Real a, Real b, Real c) { return std::fma(a, b, c); };
+    const Real rest = x - low;
+    const Real y = fma(section.out_rest, rest, fma(section.out_band, band, section.out_low * low));
+    const auto add = [&](Real& state, Real& carry, Real step) {
+      if (compensated) carry = step - ((state + step) - state);
+      state += step;
+    };
+    add(low, low_carry, fma(section.cross, band, fma(section.low_rest, rest, low_carry)));
+    add(band, band_carry, fma(section.band_band, band, fma(section.cross, rest, band_carry)));
+    return y;
+  }
+};
+
+}  // namespace dsp

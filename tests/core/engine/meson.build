@@ -1,0 +1,4 @@
+sources += files(
+  'conversion_test.cpp',
+  'windows_test.cpp',
+)

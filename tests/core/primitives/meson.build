@@ -1,0 +1,3 @@
+sources += files(
+  'noise_levels_test.cpp',
+)

@@ -1,0 +1,161 @@
+#include "core/stages/detect/detect.h"
+
+#include "tests/core/engine/op_fixture.h"
+
+namespace dsp {
+
+void PrintTo(const Event& event, std::ostream* out) {
+  *out << event.frame << ':' << event.channel << '=' << event.amplitude;
+}
+
+namespace {
+
+ChannelTable linear_probe(std::size_t channels) {
+  ChannelTable table(channels);
+  for (std::size_t channel = 0; channel < channels; ++channel)
+    table[channel].position = Position{0, 25.0 * static_cast<double>(channel)};
+  return table;
+}
+
+/// Goes round -1, 0 and 1, so that the median deviation is 1, and a threshold of 5 lies at 7.4.
+Samples quiet(std::size_t frames, std::size_t channels) {
+  Samples samples{frames, channels};
+  for (std::size_t index = 0; index < samples.values.size(); ++index)
+    samples.values[index] = static_cast<double>(index / channels % 3) - 1;
+  return samples;
+}
+
+class Detection : public OpTest {
+ protected:
+  /// The rule, word for word, on a linear probe.
+  static Detect::Settings learning_from(double seconds) {
+    Detect::Settings settings;
+    settings.calibration_s = seconds;
+    settings.screen = false;
+    return settings;
+  }
+
+  static std::vector<Event> expected(const Samples& x, const Detect::Settings& settings) {
+    struct Candidate {
+      std::int64_t frame, channel;
+      double score;
+    };
+    std::vector<double> thresholds;
+    for (std::size_t channel = 0; channel < x.channels; ++channel) {
+      std::vector<double> column = x.column(channel);
+      column.resize(std::min<std::size_t>(x.frames, std::lround(settings.calibration_s * rate_hz)));
+      const double centre = median(column);
+      for (double& value : column) value = std::abs(value - centre);
+      thresholds.push_back(settings.threshold * median(column) / 0.6744897501960817);
+    }
+    std::vector<Candidate> candidates;
+    const auto frames = static_cast<std::int64_t>(x.frames);
+    for (std::int64_t frame = 1; frame + 1 < frames; ++frame) {
+      for (std::int64_t channel = 0; channel < static_cast<std::int64_t>(x.channels); ++channel) {
+        const double sign = x(frame, channel) < 0 ? -1 : 1, size = sign * x(frame, channel);
+        if (settings.sign == (sign < 0 ? Detect::Sign::positive : Detect::Sign::negative)) continue;
+        if (size >= thresholds[channel] && size > sign * x(frame - 1, channel) &&
+            size >= sign * x(frame + 1, channel)) {
+          candidates.push_back({frame, channel, size / thresholds[channel]});
+        }
+      }
+    }
+    std::vector<Event> events;
+    const auto reach = std::lround(settings.exclude_s * rate_hz),
+               border = std::lround(settings.border_s * rate_hz);
+    for (const Candidate& own : candidates) {
+      const auto first = std::ranges::lower_bound(candidates, own.frame - reach, {}, &Candidate::frame);
+      const auto end = std::ranges::upper_bound(candidates, own.frame + reach, {}, &Candidate::frame);
+      const bool beaten = std::any_of(first, end, [&](const Candidate& rival) {
+        return 25.0 * static_cast<double>(std::abs(rival.channel - own.channel)) <= settings.radius_um &&
+               (rival.score > own.score || (rival.score == own.score && rival.frame < own.frame));
+      });
+      if (beaten || own.frame < border || own.frame >= frames - border) continue;
+      events.push_back({origin + own.frame, static_cast<std::int32_t>(own.channel),
+                        static_cast<float>(x(own.frame, own.channel))});
+    }
+    return events;
+  }
+
+  void check(const Samples& input, const Detect::Settings& settings, std::size_t at_least) {
+    const std::vector<Event> right = expected(input, settings);
+    ASSERT_GE(right.size(), at_least);
+    on_each_target([&] {
+      for (const auto& sizes : blockings) {
+        Detect op(setup_for(linear_probe(input.channels)), settings);
+        EXPECT_EQ(run(op, input, sizes).events, right) << input.channels;
+      }
+    });
+  }
+};
+DSP_ON_EACH_BACKEND(Detection);
+
+TEST_P(Detection, AnyWidthAndSignEqualsThePlainLoop) {
+  for (const std::size_t channels : {1, 3, 385}) {
+    for (const auto sign : {Detect::Sign::negative, Detect::Sign::positive, Detect::Sign::both}) {
+      Detect::Settings settings = learning_from(channels > 3 ? 0.01 : 0.1);
+      settings.threshold = 2.5;
+      settings.sign = sign;
+      check(noise(channels > 3 ? 1500 : 9000, channels), settings, 30);
+    }
+  }
+}
+
+TEST_P(Detection, ThereIsNoCapOnEvents) {
+  Detect::Settings settings = learning_from(0.01);
+  settings.threshold = 0.01;
+  settings.sign = Detect::Sign::both;
+  settings.radius_um = settings.exclude_s = settings.border_s = 0;
+  check(noise(4000, 64), settings, 100'000);
+}
+
+TEST_P(Detection, OfEqualPeaksTheEarlierWinsAndSimultaneousOnesBothStay) {
+  Samples input = quiet(900, 2);
+  input(300, 0) = input(330, 1) = input(600, 0) = input(600, 1) = -20;
+  Detect op(setup_for(linear_probe(2)), {});
+  EXPECT_THAT(run(op, input, {301}).events,
+              testing::ElementsAre(Event{origin + 300, 0, -20}, Event{origin + 600, 0, -20},
+                                   Event{origin + 600, 1, -20}));
+}
+
+TEST_P(Detection, OnlyUsableElectrodesWithNoiseFire) {
+  ChannelTable table = linear_probe(5);
+  table[0].usable = false;
+  table[1].kind = ChannelKind::analog;
+  table[2].kind = ChannelKind::digital;
+  Samples input = quiet(600, 5);
+  for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 3) = 0;
+  for (std::size_t channel = 0; channel < 5; ++channel) input(300, channel) = channel == 4 ? -10 : -100;
+  Detect op(setup_for(table), {});
+  EXPECT_THAT(run(op, input, {100}).events, testing::ElementsAre(Event{origin + 300, 4, -10}));
+  EXPECT_THAT(warnings, testing::ElementsAre(testing::StartsWith("1 channels were flat")));
+}
+
+TEST_P(Detection, NothingFiresNearAGap) {
+  for (const double calibration_s : {0.001, 2.0}) {
+    Samples input = quiet(300, 1);
+    input(59, 0) = input(150, 0) = input(240, 0) = -20;
+    Detect op(setup_for(linear_probe(1)), learning_from(calibration_s));
+    Gathered output(stream());
+    output.allows_gaps = true;
+    feed(op, input, {70}, output, 0);
+    op.drain(Ending::gap, output);
+    feed(op, input, {70}, output, 1000);
+    op.drain(Ending::end_of_stream, output);
+    EXPECT_THAT(output.events, testing::ElementsAre(Event{150, 0, -20}, Event{1150, 0, -20}));
+  }
+}
+
+TEST_P(Detection, LiveEventsComeAsSoonAsTheyAreKnown) {
+  Samples input = quiet(600, 1);
+  input(100, 0) = input(539, 0) = -20;
+  Detect op(setup_for(linear_probe(1), true), learning_from(0.01));
+  Gathered output(stream());
+  feed(op, input, {30}, output, 0);
+  EXPECT_EQ(output.puts, 20);
+  EXPECT_EQ(output.next_frame, 600 - op.latency_frames());
+  EXPECT_THAT(output.events, testing::ElementsAre(Event{539, 0, -20}));
+}
+
+}  // namespace
+}  // namespace dsp

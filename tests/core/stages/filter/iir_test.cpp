@@ -1,0 +1,170 @@
+#include "core/stages/filter/iir.h"
+
+#include <fmt/format.h>
+
+#include "core/base/error.h"
+#include "tests/core/design/filter/butterworth.h"
+#include "tests/core/engine/op_fixture.h"
+
+namespace dsp {
+namespace {
+
+/// The textbook's direct form I, with enough digits to hide its weakness.
+std::vector<double> filtered(const Sections& sections, const std::vector<double>& input, bool starts_steady) {
+  std::vector<long double> values(input.begin(), input.end());
+  for (const Section& s : sections) {
+    using Real = long double;
+    Real x1 = starts_steady ? values.front() : 0, x2 = x1;
+    Real y1 = x1 * (Real{s.b0} + s.b1 + s.b2) / (Real{1} + s.a1 + s.a2), y2 = y1;
+    for (Real& value : values) {
+      const Real y = s.b0 * value + s.b1 * x1 + s.b2 * x2 - s.a1 * y1 - s.a2 * y2;
+      x2 = std::exchange(x1, value);
+      y2 = std::exchange(y1, y);
+      value = y;
+    }
+  }
+  return {values.begin(), values.end()};
+}
+
+std::vector<double> filtered_both_ways(const Sections& sections, const std::vector<double>& input) {
+  const std::size_t padding = std::min<std::size_t>(filtfilt_padding(sections), input.size() - 1);
+  std::vector<double> values;
+  for (std::size_t k = padding; k > 0; --k) values.push_back(2 * input.front() - input[k]);
+  values.insert(values.end(), input.begin(), input.end());
+  for (std::size_t k = 1; k <= padding; ++k) values.push_back(2 * input.back() - input[input.size() - 1 - k]);
+  for (int direction = 0; direction < 2; ++direction) {
+    values = filtered(sections, values, true);
+    std::ranges::reverse(values);
+  }
+  return {values.begin() + padding, values.end() - padding};
+}
+
+Iir::Settings butter(double highpass_hz, double lowpass_hz, int order, bool zero_phase,
+                     Iir::Initial initial = Iir::Initial::steady) {
+  Iir::Settings settings{
+      .highpass_hz = highpass_hz, .lowpass_hz = lowpass_hz, .zero_phase = zero_phase, .initial = initial};
+  settings.order = order;
+  return settings;
+}
+
+class Iirs : public OpTest {
+ protected:
+  static Samples expected(const Iir::Settings& settings, const Samples& input) {
+    const Sections sections = butterworth(settings.order, settings.highpass_hz, settings.lowpass_hz, rate_hz);
+    Samples result = input;
+    for (std::size_t channel = 0; channel < input.channels && input.frames > 0; ++channel) {
+      const auto column = settings.zero_phase ? filtered_both_ways(sections, input.column(channel))
+                                              : filtered(sections, input.column(channel),
+                                                         settings.initial == Iir::Initial::steady);
+      for (std::size_t frame = 0; frame < input.frames; ++frame) result(frame, channel) = column[frame];
+    }
+    return result;
+  }
+
+  void check(const Iir::Settings& settings, const Samples& input, bool is_live = false) {
+    SCOPED_TRACE(fmt::format("{}-{} Hz, order {}, zero-phase {}, {} x {}", settings.highpass_hz,
+                             settings.lowpass_hz, settings.order, settings.zero_phase, input.frames,
+                             input.channels));
+    const Samples right = expected(settings, input);
+    Iir op(setup_for(ChannelTable(input.channels), is_live), settings);
+    on_each_target([&] {
+      for (const auto& sizes : blockings) {
+        EXPECT_LE(distance(run(op, input, sizes).samples, right),
+                  1e-5 * std::max(input.peak(), right.peak()));
+      }
+    });
+  }
+};
+DSP_ON_EACH_BACKEND(Iirs);
+
+TEST_P(Iirs, AnyWidthEqualsThePlainLoop) {
+  for (const std::size_t channels : {1, 3, 9, 385}) {
+    for (const bool zero_phase : {false, true})
+      check(butter(300, 6000, 5, zero_phase), noise(channels > 9 ? 4100 : 20000, channels, 20));
+  }
+}
+
+TEST_P(Iirs, AnyOrderEqualsThePlainLoop) {
+  for (const int order : {1, 2, 3, 4, 7, 11}) {
+    check(butter(300, 6000, order, false, Iir::Initial::rest), noise(3000, 3, 5));
+    check(butter(0, 3000, order, true), noise(3000, 17, 5));
+  }
+}
+
+TEST_P(Iirs, LowCornersOnAnOffsetStayAccurate) {
+  for (const bool zero_phase : {false, true}) {
+    check(butter(0.5, 0, 3, zero_phase), noise(150'000, 2, 1000));
+    check(butter(0, 0.3, 4, zero_phase, Iir::Initial::rest), noise(150'000, 1, 1000));
+    check(butter(1, 40, 5, zero_phase), noise(100'000, 1, 100));
+  }
+}
+
+TEST_P(Iirs, ZeroPhaseTakesStreamsShorterThanItsPadding) {
+  for (const std::size_t frames : {0, 1, 2, 33, 34, 35, 600})
+    check(butter(300, 6000, 5, true), noise(frames, 3, 5));
+}
+
+TEST_P(Iirs, LiveZeroPhaseIsRightAndNoLaterThanItSays) {
+  check(butter(300, 6000, 5, true), noise(6000, 3), true);
+  Iir op(setup_for(ChannelTable(1), true), butter(300, 6000, 5, true));
+  Gathered output(stream());
+  for (std::size_t fed = 0; fed < 4000; fed += 10) {
+    feed(op, noise(10, 1), {10}, output, static_cast<std::int64_t>(fed));
+    ASSERT_LE(fed + 10 - output.samples.frames, op.latency_frames());
+  }
+}
+
+TEST_P(Iirs, ADigitalWordPassesExactly) {
+  Samples input = noise(5000, 2);
+  for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 0) = frame % 7 == 0 ? 0xffffff : 64;
+  for (const bool zero_phase : {false, true}) {
+    Iir op(setup_for({{.kind = ChannelKind::digital}, {}}), butter(300, 6000, 5, zero_phase));
+    EXPECT_TRUE(run(op, input, blockings[1]).samples.column(0) == input.column(0));
+  }
+}
+
+TEST_P(Iirs, NewCornersLoseNoFrameAndBadOnesChangeNothing) {
+  const Samples input = noise(2000, 3);
+  const Iir::Settings before = butter(300, 6000, 5, true), after = butter(100, 3000, 5, true);
+  Iir op(setup_for(ChannelTable(3)), before);
+  Gathered output(stream());
+  feed(op, input, {500}, output, 0);
+  op.update(after);
+  EXPECT_THROW(op.update(butter(300, 20000, 5, true)), Error);
+  feed(op, input, {500}, output, 2000);
+  op.drain(Ending::end_of_stream, output);
+
+  Samples right = expected(before, input);
+  std::ranges::copy(expected(after, input).values, std::back_inserter(right.values));
+  EXPECT_LT(distance(output.samples, right), 1e-5 * input.peak());
+}
+
+TEST_P(Iirs, ASweepOfACornerLeavesThePassBandSmooth) {
+  Samples input{6000, 1};
+  for (std::size_t frame = 0; frame < input.frames; ++frame)
+    input(frame, 0) = 100 + std::sin(0.02 * static_cast<double>(frame));
+  for (const bool zero_phase : {false, true}) {
+    Iir op(setup_for(ChannelTable(1), true), butter(0, 1000, 4, zero_phase));
+    Gathered output(stream());
+    for (std::size_t first = 0; first < input.frames; first += 30) {
+      op.update(butter(0, 1000 + static_cast<double>(first) / 30, 4, zero_phase));
+      const auto start = input.values.begin() + static_cast<std::ptrdiff_t>(first);
+      feed(op, {30, 1, {start, start + 30}}, {30}, output, static_cast<std::int64_t>(first));
+    }
+    // The sine moves by at most 0.02 a frame. A filter that started afresh would jump by its delay's worth,
+    // 0.25.
+    for (std::size_t frame = 200; frame < output.samples.frames; ++frame) {
+      ASSERT_NEAR(output.samples(frame, 0), output.samples(frame - 1, 0), 0.025) << frame;
+    }
+    EXPECT_GT(output.samples.frames, 5000);
+  }
+}
+
+TEST_P(Iirs, AMarginBeyondTheLimitIsRefused) {
+  EXPECT_THAT([&] { Iir(setup_for(ChannelTable(6144)), butter(0.5, 0, 5, true)); },
+              testing::ThrowsMessage<Error>(
+                  testing::AllOf(testing::HasSubstr("highpass=0.5"), testing::HasSubstr("4 GiB"))));
+}
+
+}  // namespace
+}  // namespace dsp

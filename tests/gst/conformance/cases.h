@@ -1,0 +1,97 @@
+// The plugin's elements, as the conformance suite tries them. The list comes from the registry, so that no
+// element can miss the suite.
+#pragma once
+
+#include <map>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "tests/core/io/scratch.h"
+#include "tests/gst/harness/on_each_context.h"
+#include "tests/gst/harness/test_signal.h"
+
+namespace dsp::gst::test {
+
+/// How an element is set up for the suite, and what it then does to a stream's shape.
+struct Recipe {
+  std::string element;
+  /// In gst-launch's syntax. `{dir}` stands for a scratch folder, which holds the test signal as input.dat,
+  /// and the shapes of its spikes as templates.npy.
+  std::string properties;
+  /// Tells several recipes of one element apart.
+  std::string label;
+  /// Output k begins at input k * down / up, and covers `window` frames.
+  std::int64_t up = 1, down = 1, window = 1;
+  /// For an element that makes other channels: how many, of the test signal's five electrodes and one word.
+  std::size_t channels = 0;
+  /// Another value for each text property that may change while playing.
+  std::map<std::string, std::string> live_texts;
+  /// Whether a file binds it to six channels.
+  bool is_tied_to_shape = false;
+  /// For an element that neither seeks through nor gives a signal or events: the tests that hold its
+  /// promises.
+  std::string tested_in;
+
+  /// The frames of output that a run of input gives.
+  [[nodiscard]] FrameRange output(std::int64_t first, std::int64_t end) const {
+    return {output_from(first), output_from(end - window + 1)};
+  }
+  /// The first frame of output that begins at that frame of input or later.
+  [[nodiscard]] std::int64_t output_from(std::int64_t frame) const { return (frame * up + down - 1) / down; }
+};
+
+/// For the elements whose defaults do nothing, or need more than a tenth of a second. The others run on
+/// theirs.
+const std::vector<Recipe>& recipes();
+
+struct Specimen : Recipe {
+  bool has_input = false, has_output = false;
+  bool takes_events = false;
+};
+
+inline constexpr std::int64_t all = TestSignal::frames;
+inline constexpr const char* short_source = "channels=6 duration=0.1 block-frames=500";
+inline constexpr const char* short_detector = "calibration=0.03 threshold=3";
+
+enum class Role { any, stage, filter, source, sink, taker };
+
+/// A `stage` is any that is not tested apart, and a `taker` a filter or a sink.
+std::vector<Specimen> specimens(Role role);
+
+/// The properties that the element adds to its parent class.
+std::vector<GParamSpec*> own_properties(const std::string& element);
+
+using Trial = std::tuple<Backend, Specimen>;
+std::string trial_name(const testing::TestParamInfo<Trial>& trial);
+inline void PrintTo(const Specimen& specimen, std::ostream* out) {
+  *out << specimen.element << ' ' << specimen.properties;
+}
+
+class Conformance : public testing::TestWithParam<Trial> {
+ protected:
+  void SetUp() override;
+
+  [[nodiscard]] static Backend backend() { return std::get<Backend>(GetParam()); }
+  [[nodiscard]] static const Specimen& specimen() { return std::get<Specimen>(GetParam()); }
+  [[nodiscard]] GstDspContext* context() const { return context_.get(); }
+  [[nodiscard]] static FrameRange frames(std::int64_t first = 0, std::int64_t end = all) {
+    return specimen().output(first, end);
+  }
+  /// The element, named "it", with its properties.
+  [[nodiscard]] std::string it() const;
+  /// `it` in a pipeline that runs for a tenth of a second. What is not a sink leads to one named "end".
+  [[nodiscard]] std::string in_pipeline(const std::string& more_properties = "") const;
+
+  dsp::test::Scratch scratch_;
+
+ private:
+  Owned<GstDspContext> context_;
+};
+
+#define DSP_FOR_EACH_SPECIMEN(suite, role)                                                             \
+  INSTANTIATE_TEST_SUITE_P(                                                                            \
+      , suite, testing::Combine(testing::ValuesIn(real_backends), testing::ValuesIn(specimens(role))), \
+      trial_name)
+
+}  // namespace dsp::gst::test

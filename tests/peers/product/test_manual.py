@@ -1,0 +1,87 @@
+"""Runs the commands of the manual, page by page, and follows its links. tests/install runs those that build."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+import recordings
+from pipelines import eventually
+from project import ROOT
+
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+ENDLESS = re.compile(r"dsptestsrc[^!]*is-live=true|dsplslsrc|tcpclientsrc")
+
+
+def blocks_of(name):
+    """Each as a list of commands."""
+    blocks = re.findall(r"^```sh\n(.*?)^```", PAGES[name].read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    return [
+        block.replace("\\\n", "").splitlines()
+        for block in blocks
+        if name != "installing.md" and "tests/run" not in block
+    ]
+
+
+def write_a_run():
+    """It has over two minutes."""
+    Path("run_g0").mkdir()
+    counts = np.tile(recordings.spiking_counts(30000, 4), (121, 1))
+    for name in ("run", "run_g0/run"):
+        recordings.neuropixels(name, counts)
+
+
+@pytest.mark.own_network
+@pytest.mark.parametrize("page", [name for name in PAGES if blocks_of(name)])
+def test_the_commands_work(launch_on_cpu, lsl, page, monkeypatch):
+    # This keeps autovideosink off the machine's screens.
+    monkeypatch.setenv("GST_PLUGIN_FEATURE_RANK", "fakevideosink:MAX")
+    write_a_run()
+    for block in blocks_of(page):
+        with ExitStack() as stack:
+            endless = []
+            for command in block:
+                program = ["bash", "-c", f"exec {command}"]
+                if ENDLESS.search(command):
+                    endless.append(stack.enter_context(launch_on_cpu.start(program=program)))
+                    endless[-1].await_words("New clock")
+                else:
+                    assert launch_on_cpu(program=program).warnings == []
+            # A receiver is stopped before its sender, once it has received something.
+            for output in re.findall(r"dspfilesink location=(\S+)", "".join(filter(ENDLESS.search, block))):
+                eventually(Path(output).exists)
+            for running in reversed(endless):
+                running.process.send_signal(signal.SIGINT)
+                running.finish()
+
+
+def test_the_chart_shows_the_table_of_today(folder):
+    subprocess.run([sys.executable, ROOT / "tools/draw_chart.py", "chart.png"], check=True)
+    np.testing.assert_array_equal(imread("chart.png"), imread(ROOT / "docs/speed.png"))
+
+
+def test_a_benchmark_runs_and_agrees_with_its_peer(launch_on_cpu):
+    build = os.environ.get("DSP_BUILD_DIR") or pytest.skip("DSP_BUILD_DIR names no build tree")
+    run = launch_on_cpu(
+        "--no-build stages --backends=cpu --shapes=64x3000 --only=^mean.reference$",
+        program=[str(ROOT / "tests/bench/run")],
+        environment={"PATH": f"{Path(sys.executable).parent}:{build}/tests/bench:{os.environ['PATH']}"},
+    )
+    assert float(re.search(r"mean reference .*\| (\S+) \|$", run.stdout, re.MULTILINE)[1]) < 1e-5
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page].read_text("utf-8")):
+        target = PAGES[page].parent / (file or page)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
