@@ -10,7 +10,7 @@
 namespace dsp {
 
 /// What went wrong, coarsely: the plugin maps it to a GStreamer error domain and code.
-enum class Fault {
+enum class ErrorCode {
   settings,   ///< A value that the user chose cannot work.
   not_found,  ///< A file or a device is absent.
   read,       ///< The system refused to read.
@@ -23,16 +23,16 @@ enum class Fault {
 /// The message names the value and the remedy: "lowpass=20000 is not below half the rate (15000 Hz)".
 class Error : public std::runtime_error {
  public:
-  Error(Fault fault, const std::string& message) : std::runtime_error(message), fault_(fault) {}
-  [[nodiscard]] Fault fault() const { return fault_; }
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  [[nodiscard]] ErrorCode code() const { return code_; }
 
  private:
-  Fault fault_;
+  ErrorCode code_;
 };
 
 template <class... Values>
-[[noreturn]] void fail(Fault fault, fmt::format_string<Values...> message, Values&&... values) {
-  throw Error(fault, fmt::format(message, std::forward<Values>(values)...));
+[[noreturn]] void fail(ErrorCode code, fmt::format_string<Values...> message, Values&&... values) {
+  throw Error(code, fmt::format(message, std::forward<Values>(values)...));
 }
 
 }  // namespace dsp

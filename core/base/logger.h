@@ -15,7 +15,7 @@ struct Report {
   std::vector<double> values;
 };
 
-struct Notices {
+struct Logger {
   using Listener = std::function<void(const std::string&)>;
   /// Something may be wrong with the result.
   Listener warn = [](const std::string&) {};

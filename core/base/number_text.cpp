@@ -84,12 +84,12 @@ class Ambiguities {
 
   void check(std::string_view label) const {
     if (are_all_like_decimals_ && has_long_fraction_)
-      fail(Fault::format,
+      fail(ErrorCode::format,
            "{} may be one column with decimal commas, or two columns; end each line with a semicolon, or put "
            "a space after each comma",
            label);
     if (starts_by_counting_ && has_point_)
-      fail(Fault::format,
+      fail(ErrorCode::format,
            "{} starts with 0,1,..., which may be pandas' header; save it with header=False, or write that "
            "row as 0.0,1.0,...",
            label);
@@ -110,7 +110,7 @@ class Separators {
     (digits[place] == '.' ? has_point_ : has_comma_) = true;
     if (place >= 1 && place <= 3 && digits[0] != '0' && digits.size() == place + 4) like_thousands_ = cell;
     if (has_point_ && has_comma_ && !like_thousands_.empty())
-      fail(Fault::format,
+      fail(ErrorCode::format,
            "{} has both points and commas in its numbers, so {} is unclear; save it without separators of "
            "thousands",
            label, like_thousands_);
@@ -123,11 +123,11 @@ class Separators {
 
 }  // namespace
 
-Parameters parse_number_table(std::string_view label, std::string_view text) {
+Array parse_number_table(std::string_view label, std::string_view text) {
   if (text.find('\0') != std::string_view::npos)
-    fail(Fault::format, "{} is neither .npy nor UTF-8 text; save it as one of those", label);
+    fail(ErrorCode::format, "{} is neither .npy nor UTF-8 text; save it as one of those", label);
   const std::string_view line_end = text.find('\n') == std::string_view::npos ? "\r" : "\n";
-  Parameters table{{0, 0}};
+  Array table{{0, 0}};
   Ambiguities ambiguities;
   Separators separators;
   bool has_header = false;
@@ -143,18 +143,19 @@ Parameters parse_number_table(std::string_view label, std::string_view text) {
     for (const std::string_view cell : cells) {
       const auto number = number_in_cell(cell);
       if (!number || !std::isfinite(*number)) {
-        fail(Fault::format, "{} has \"{:.40}\" in line {}, which is not a finite number", label, cell, line);
+        fail(ErrorCode::format, "{} has \"{:.40}\" in line {}, which is not a finite number", label, cell,
+             line);
       }
       separators.see(label, cell);
       table.values.push_back(*number);
     }
     if (table.shape[0]++ == 0) table.shape[1] = cells.size();
     if (cells.size() != table.shape[1]) {
-      fail(Fault::format, "{} has {} numbers in line {}, but {} in the lines before", label, cells.size(),
+      fail(ErrorCode::format, "{} has {} numbers in line {}, but {} in the lines before", label, cells.size(),
            line, table.shape[1]);
     }
   }
-  if (table.values.empty()) fail(Fault::format, "{} holds no numbers", label);
+  if (table.values.empty()) fail(ErrorCode::format, "{} holds no numbers", label);
   // A header that names several columns settles both.
   if (!has_header) ambiguities.check(label);
   return table;
@@ -165,7 +166,7 @@ std::vector<double> parse_number_list(std::string_view property, std::string_vie
   for (std::string_view rest = list; !rest.empty();) {
     const auto number = number_in_cell(take_until(rest, ","));
     if (!number || !std::isfinite(*number))
-      fail(Fault::settings, "{}={:.80} is not a list of numbers such as 1,2.5", property, list);
+      fail(ErrorCode::settings, "{}={:.80} is not a list of numbers such as 1,2.5", property, list);
     numbers.push_back(*number);
   }
   return numbers;

@@ -17,14 +17,14 @@ const Driver& driver_of(Backend backend) {
 #ifdef DSP_HAVE_CUDA
     return cuda_driver;
 #else
-    fail(Fault::not_found, "this build has no CUDA back end; install the CUDA Toolkit and build again");
+    fail(ErrorCode::not_found, "this build has no CUDA back end; install the CUDA Toolkit and build again");
 #endif
   }
   if (backend == Backend::vulkan) {
 #ifdef DSP_HAVE_VULKAN
     return vulkan_driver;
 #else
-    fail(Fault::not_found,
+    fail(ErrorCode::not_found,
          "this build has no Vulkan back end; install the Vulkan headers and glslc and build again");
 #endif
   }
@@ -35,7 +35,7 @@ Backend backend_from_environment() {
   const char* const value = std::getenv("GST_DSP_BACKEND");
   if (value == nullptr || *value == '\0') return Backend::automatic;
   if (const auto backend = backend_named(value)) return *backend;
-  fail(Fault::settings, "GST_DSP_BACKEND={} is none of auto, cpu, cuda and vulkan", value);
+  fail(ErrorCode::settings, "GST_DSP_BACKEND={} is none of auto, cpu, cuda and vulkan", value);
 }
 
 BackendSurvey best_backend() {
@@ -71,11 +71,11 @@ std::shared_ptr<Device> open_device(const DeviceChoice& choice) {
   const BackendSurvey found =
       survey(choice.backend == Backend::automatic ? backend_from_environment() : choice.backend);
   if (found.devices.empty()) {
-    fail(Fault::not_found, "backend={} is not available: {}", name_of(found.backend), found.problem);
+    fail(ErrorCode::not_found, "backend={} is not available: {}", name_of(found.backend), found.problem);
   }
   if (choice.index < 0 || static_cast<std::size_t>(choice.index) >= found.devices.size()) {
-    fail(Fault::not_found, "device={} does not exist: the last one of backend={} is device={}", choice.index,
-         name_of(found.backend), found.devices.size() - 1);
+    fail(ErrorCode::not_found, "device={} does not exist: the last one of backend={} is device={}",
+         choice.index, name_of(found.backend), found.devices.size() - 1);
   }
   auto device = driver_of(found.backend).open(found.devices[choice.index], choice.threads);
   // Any copy may need it, and nothing is compiled once a stream runs.

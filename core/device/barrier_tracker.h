@@ -10,7 +10,7 @@
 namespace dsp {
 
 /// The uses of the launches since the last barrier.
-class Hazards {
+class BarrierTracker {
  public:
   /// Notes a command, and returns whether a barrier must come before it. One that names no uses, such as a
   /// copy, may touch anything, and so stands between two barriers.

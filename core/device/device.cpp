@@ -47,7 +47,7 @@ void Device::close() noexcept {
 }
 
 Stream& Device::stream(int index) {
-  if (index < 0) fail(Fault::settings, "stream={} is below 0", index);
+  if (index < 0) fail(ErrorCode::settings, "stream={} is below 0", index);
   return stream_with(index, StreamRole::compute);
 }
 
@@ -61,7 +61,7 @@ Stream& Device::stream_with(int index, StreamRole role) {
 
 std::unique_ptr<Memory> Device::new_memory(std::size_t bytes, Space space) {
   if (bytes > limits().allocation_bytes) {
-    fail(Fault::memory, "{} MiB are more than {} allocates in one piece ({} MiB); use smaller blocks",
+    fail(ErrorCode::memory, "{} MiB are more than {} allocates in one piece ({} MiB); use smaller blocks",
          bytes >> 20, info_.name, limits().allocation_bytes >> 20);
   }
   retire(nullptr);
@@ -118,9 +118,10 @@ std::shared_ptr<Memory> Device::borrow(
 std::shared_ptr<Memory> Device::adopt(std::uintptr_t address, std::size_t bytes,
                                       std::shared_ptr<const void> owner) {
   if (info_.backend == Backend::vulkan)
-    fail(Fault::settings, "the Vulkan back end takes no device memory of others; use pinned memory, or CUDA");
+    fail(ErrorCode::settings,
+         "the Vulkan back end takes no device memory of others; use pinned memory, or CUDA");
   if (address == 0 || address % sizeof(std::uint32_t) != 0)
-    fail(Fault::settings, "the address {:#x} is null or no multiple of 4", address);
+    fail(ErrorCode::settings, "the address {:#x} is null or no multiple of 4", address);
   return {new AdoptedMemory(*this, address, bytes),
           [device = shared_from_this(), owner = std::move(owner)](Memory* used) mutable {
             const std::unique_ptr<Memory> memory(used);
@@ -134,7 +135,7 @@ std::shared_ptr<Memory> Device::adopt(std::uintptr_t address, std::size_t bytes,
 }
 
 std::unique_ptr<Stream> Device::wrap_stream(void* /*handle*/) {
-  fail(Fault::settings, "{} is not driven through CUDA, and takes no CUDA stream", info_.name);
+  fail(ErrorCode::settings, "{} is not driven through CUDA, and takes no CUDA stream", info_.name);
 }
 
 int Device::adopt_stream(void* handle) {
@@ -147,7 +148,7 @@ int Device::adopt_stream(void* handle) {
 
 bool Device::is_idle(const Memory& memory, Access access) {
   return std::ranges::all_of(memory.hazards(access),
-                             [](Fence fence) { return fence.stream->has_reached(fence.ticket); });
+                             [](Fence fence) { return fence.stream->has_reached(fence.timeline_value); });
 }
 
 bool Device::is_ready(const Memory& memory, Access access) {
@@ -161,7 +162,7 @@ void Device::wait_for(const Memory& memory, Access access) {
   std::unique_lock lock(lock_);
   const std::vector<Fence> fences = memory.hazards(access);
   lock.unlock();
-  for (const Fence& fence : fences) fence.stream->wait_on_host(fence.ticket);
+  for (const Fence& fence : fences) fence.stream->wait_on_host(fence.timeline_value);
 }
 
 const LoadedKernel& Device::load(const kernels::KernelInfo& kernel, std::uint32_t variant,
@@ -171,7 +172,8 @@ const LoadedKernel& Device::load(const kernels::KernelInfo& kernel, std::uint32_
   if (!kernels_.contains(key)) {
     const auto variants = kernel.on_gpu();
     const auto code = std::ranges::find(variants, variant, &kernels::GpuCode::variant);
-    if (code == variants.end()) fail(Fault::device, "the kernel {} has no variant {}", kernel.name, variant);
+    if (code == variants.end())
+      fail(ErrorCode::device, "the kernel {} has no variant {}", kernel.name, variant);
     const std::uint32_t threads = kernel.group != 0 ? kernel.group
                                   : group != 0      ? group
                                                     : group_size(limits());

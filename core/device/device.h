@@ -22,7 +22,7 @@ namespace dsp {
 enum class Backend { automatic, cpu, cuda, vulkan };
 
 struct DeviceLimits {
-  std::uint32_t plane = 1;           ///< Lanes that run in step: a warp, a subgroup or a vector.
+  std::uint32_t subgroup = 1;        ///< Lanes that run in step: a warp, a subgroup or a vector.
   std::uint32_t group_threads = 1;   ///< The most threads in a group.
   std::uint32_t groups_x = 1;        ///< The most groups along a grid's first dimension,
   std::uint32_t groups_y = 1;        ///< and along its second.

@@ -9,33 +9,34 @@ namespace dsp {
 namespace {
 
 /// The operations below which waking another thread costs more than it saves.
-constexpr std::size_t least_work_per_thread = 400'000;
+constexpr std::size_t min_work_per_thread = 400'000;
 
 }  // namespace
 
 std::uint32_t group_size(const DeviceLimits& limits) {
-  return std::bit_floor(std::min(limits.group_threads, std::max(256U, limits.plane)));
+  return std::bit_floor(std::min(limits.group_threads, std::max(256U, limits.subgroup)));
 }
 
 GpuLaunch gpu_launch(const Grid& grid, std::uint32_t group, const DeviceLimits& limits) {
-  constexpr std::size_t most = std::size_t{1} << 32;
-  const std::size_t cells = grid.rows < most && grid.columns < most ? grid.rows * grid.columns : most;
-  const std::size_t cells_per_group = grid.worker == Grid::Worker::thread  ? group
-                                      : grid.worker == Grid::Worker::plane ? group / limits.plane
-                                                                           : 1;
+  constexpr std::size_t maximum = std::size_t{1} << 32;
+  const std::size_t cells =
+      grid.rows < maximum && grid.columns < maximum ? grid.rows * grid.columns : maximum;
+  const std::size_t cells_per_group = grid.worker == Grid::Worker::thread     ? group
+                                      : grid.worker == Grid::Worker::subgroup ? group / limits.subgroup
+                                                                              : 1;
   const std::size_t groups = std::max<std::size_t>(divide_up(cells, cells_per_group), 1);
   const std::size_t down = divide_up(groups, limits.groups_x), across = divide_up(groups, down);
   // The last row of groups may overshoot. Kernels skip those cells, so their index must not wrap either.
-  if (down > limits.groups_y || across * down * cells_per_group >= most) {
-    fail(Fault::settings, "{} x {} items are more than one launch can index; use smaller blocks", grid.rows,
-         grid.columns);
+  if (down > limits.groups_y || across * down * cells_per_group >= maximum) {
+    fail(ErrorCode::settings, "{} x {} items are more than one launch can index; use smaller blocks",
+         grid.rows, grid.columns);
   }
   return {static_cast<std::uint32_t>(across), static_cast<std::uint32_t>(down)};
 }
 
 std::vector<kernels::Tile> cpu_tiles(const Grid& grid, std::size_t threads) {
   const std::size_t wanted =
-      std::clamp<std::size_t>(grid.rows * grid.columns * grid.cost / least_work_per_thread, 1, threads);
+      std::clamp<std::size_t>(grid.rows * grid.columns * grid.cost / min_work_per_thread, 1, threads);
   // Whole rows are contiguous, so columns are cut only where the rows would not share out evenly.
   const std::size_t unit = grid.worker == Grid::Worker::thread ? kernels::widest_vector : 1;
   const std::size_t strips = divide_up(grid.columns, unit);
@@ -58,11 +59,11 @@ std::vector<kernels::Tile> cpu_tiles(const Grid& grid, std::size_t threads) {
 }
 
 std::size_t pieces_per_tile(const Grid& grid, std::span<const kernels::Tile> tiles) {
-  constexpr std::size_t most = 8;
+  constexpr std::size_t maximum = 8;
   if (tiles.size() == 1) return 1;
   const std::size_t work = grid.rows * grid.columns * grid.cost / tiles.size();
   return std::clamp<std::size_t>(
-      std::min<std::size_t>(work / least_work_per_thread, tiles[0].end_row - tiles[0].first_row), 1, most);
+      std::min<std::size_t>(work / min_work_per_thread, tiles[0].end_row - tiles[0].first_row), 1, maximum);
 }
 
 kernels::Tile piece_of(kernels::Tile tile, std::size_t piece, std::size_t pieces) {
@@ -74,8 +75,8 @@ kernels::Tile piece_of(kernels::Tile tile, std::size_t piece, std::size_t pieces
 
 std::size_t frames_of_block(std::size_t channels, std::size_t bytes) {
   // Fewer frames would make each stage's fixed history a large part of its work, however wide the signal.
-  constexpr std::size_t fewest = 256, most = std::size_t{1} << 20;
-  return std::clamp(bytes / (channels * sizeof(float)) / fewest * fewest, fewest, most);
+  constexpr std::size_t fewest = 256, maximum = std::size_t{1} << 20;
+  return std::clamp(bytes / (channels * sizeof(float)) / fewest * fewest, fewest, maximum);
 }
 
 }  // namespace dsp

@@ -19,7 +19,7 @@ constexpr std::size_t round_up(std::size_t count, std::size_t to) { return divid
 
 struct Grid {
   /// Who works on one cell on a GPU.
-  enum class Worker { thread, plane, group };
+  enum class Worker { thread, subgroup, group };
 
   std::size_t rows = 0;
   std::size_t columns = 1;
@@ -38,7 +38,9 @@ struct Grid {
   static Grid per_frame(std::size_t frames) { return {frames, 1}; }
   static Grid per_channel(std::size_t channels) { return {1, channels}; }
   /// For reductions along rows of `length` elements.
-  static Grid plane_per_row(std::size_t rows, std::size_t length) { return {rows, 1, Worker::plane, length}; }
+  static Grid subgroup_per_row(std::size_t rows, std::size_t length) {
+    return {rows, 1, Worker::subgroup, length};
+  }
   static Grid group_per_row(std::size_t rows, std::size_t length) { return {rows, 1, Worker::group, length}; }
   /// A group for each tile of a matrix.
   static Grid group_per_tile(std::size_t rows, std::size_t columns, std::size_t tile_rows,

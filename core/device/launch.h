@@ -1,7 +1,7 @@
 // Runs a kernel with typed arguments:
 //
 //   Launch launch(stream);
-//   launch.run(program, {.x = launch.in(input), .y = launch.out(output), ...}, grid);
+//   launch.run(handle, {.x = launch.in(input), .y = launch.out(output), ...}, grid);
 #pragma once
 
 #include <array>
@@ -25,10 +25,10 @@ inline std::uint32_t variant_for(const kernels::KernelInfo& kernel, std::size_t 
 
 /// A kernel, loaded. It is valid as long as its device.
 template <class Arguments>
-class Program {
+class KernelHandle {
  public:
-  Program(Device& device, const kernels::Kernel<Arguments>& kernel, std::uint32_t variant = 0,
-          std::uint32_t group = 0)
+  KernelHandle(Device& device, const kernels::Kernel<Arguments>& kernel, std::uint32_t variant = 0,
+               std::uint32_t group = 0)
       : loaded_(&device.load(kernel, variant, group)) {}
   [[nodiscard]] const LoadedKernel& loaded() const { return *loaded_; }
 
@@ -53,10 +53,10 @@ class Launch {
   }
 
   template <class Arguments>
-  void run(const Program<Arguments>& program, const std::type_identity_t<Arguments>& arguments,
+  void run(const KernelHandle<Arguments>& handle, const std::type_identity_t<Arguments>& arguments,
            const Grid& grid) {
-    static_assert(kernels::checked || sizeof(Arguments) <= kernels::most_argument_bytes);
-    stream_.launch(program.loaded(), std::as_bytes(std::span(&arguments, 1)), grid,
+    static_assert(kernels::checked || sizeof(Arguments) <= kernels::max_argument_bytes);
+    stream_.launch(handle.loaded(), std::as_bytes(std::span(&arguments, 1)), grid,
                    std::span(uses_).first(std::exchange(use_count_, 0)));
   }
 
@@ -70,7 +70,7 @@ class Launch {
   }
 
   Stream& stream_;
-  std::array<Stream::Use, kernels::most_argument_bytes / sizeof(void*)> uses_{};
+  std::array<Stream::Use, kernels::max_argument_bytes / sizeof(void*)> uses_{};
   std::size_t use_count_ = 0;
 };
 

@@ -28,7 +28,7 @@ void copy_by_kernel(Stream& stream, const Buffer<float>& from, const Buffer<floa
   const std::size_t threads = std::min<std::size_t>(from.size() / kernels::stream_copy_run,
                                                     std::size_t{256} * stream.device().limits().busy_lanes);
   Launch launch(stream);
-  launch.run(Program(stream.device(), kernels::stream_copy),
+  launch.run(KernelHandle(stream.device(), kernels::stream_copy),
              {.x = launch.in(from),
               .y = launch.out(to),
               .count = static_cast<std::uint32_t>(from.size()),

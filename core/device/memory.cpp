@@ -29,14 +29,14 @@ void Memory::record(Access access, Fence fence) {
 
 void check_element_count(std::size_t count) {
   if (count > limits::buffer_elements) {
-    fail(Fault::settings, "{} samples in one buffer are more than the limit of {}; use smaller blocks", count,
-         limits::buffer_elements);
+    fail(ErrorCode::settings, "{} samples in one buffer are more than the limit of {}; use smaller blocks",
+         count, limits::buffer_elements);
   }
 }
 
 void check_range(std::size_t first, std::size_t count, std::size_t size) {
   if (first > size || count > size - first) {
-    fail(Fault::settings, "{} elements from {} on do not fit a buffer of {}", count, first, size);
+    fail(ErrorCode::settings, "{} elements from {} on do not fit a buffer of {}", count, first, size);
   }
 }
 

@@ -20,7 +20,7 @@ enum class Access { read, write };
 /// A point in a stream's work. The empty one has always been reached.
 struct Fence {
   Stream* stream = nullptr;
-  std::uint64_t ticket = 0;
+  std::uint64_t timeline_value = 0;
 };
 
 /// Back ends derive from this, and free the allocation in their destructor.

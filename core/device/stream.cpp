@@ -21,33 +21,33 @@ template <class Enqueue>
 void Stream::ordered(std::span<const Use> uses, const Enqueue& enqueue) {
   for (const Use& use : uses) {
     if (&use.memory->device() != &device_)
-      fail(Fault::device, "a buffer of another device reached {}", device_.info().name);
+      fail(ErrorCode::device, "a buffer of another device reached {}", device_.info().name);
   }
   if (!device_.info().is_asynchronous()) return enqueue();
 
   std::unique_lock lock(device_.lock_);
-  while (open_ticket_ > batches_in_flight && !has_reached(open_ticket_ - batches_in_flight)) {
-    const std::uint64_t oldest = open_ticket_ - batches_in_flight;
+  while (open_value_ > batches_in_flight && !has_reached(open_value_ - batches_in_flight)) {
+    const std::uint64_t oldest = open_value_ - batches_in_flight;
     lock.unlock();
     wait_on_host(oldest);
     lock.lock();
   }
   for (const Use& use : uses) {
     for (const Fence& fence : use.memory->hazards(use.access)) {
-      if (fence.stream == this || fence.stream->has_reached(fence.ticket)) continue;
-      std::uint64_t& followed = followed_tickets_[fence.stream];
-      if (fence.ticket <= followed) continue;
-      fence.stream->submit_through(fence.ticket);
+      if (fence.stream == this || fence.stream->has_reached(fence.timeline_value)) continue;
+      std::uint64_t& followed = followed_values_[fence.stream];
+      if (fence.timeline_value <= followed) continue;
+      fence.stream->submit_through(fence.timeline_value);
       // A wait holds up a whole batch, so what has collected goes ahead of it.
-      submit_through(open_ticket_);
-      enqueue_wait(*fence.stream, fence.ticket);
-      followed = fence.ticket;
+      submit_through(open_value_);
+      enqueue_wait(*fence.stream, fence.timeline_value);
+      followed = fence.timeline_value;
       ++device_.counts().stream_waits;
     }
   }
   enqueue();
-  for (const Use& use : uses) use.memory->record(use.access, {this, open_ticket_});
-  if (++open_commands_ == commands_per_batch) submit_through(open_ticket_);
+  for (const Use& use : uses) use.memory->record(use.access, {this, open_value_});
+  if (++open_commands_ == commands_per_batch) submit_through(open_value_);
 }
 
 void Stream::copy(const Bytes& from, const Bytes& to) {
@@ -82,7 +82,7 @@ bool Stream::suits_a_kernel(const Bytes& bytes) const {
 void Stream::set_by_kernel(const Bytes& from, const Bytes& to, std::uint32_t filling) {
   const std::size_t count = to.size() / sizeof filling;
   Launch launch(*this);
-  launch.run(Program(device_, kernels::set_words),
+  launch.run(KernelHandle(device_, kernels::set_words),
              {.x = launch.in(from.as<std::uint32_t>()),
               .y = launch.out(to.as<std::uint32_t>()),
               .count = word(count),
@@ -121,42 +121,43 @@ void Stream::launch_checked(const LoadedKernel& kernel, std::span<const std::byt
 }
 
 void Stream::fail_out_of_range(const LoadedKernel& kernel) {
-  fail(Fault::device, "the kernel {} tried to reach beyond one of its buffers", kernel.info.name);
+  fail(ErrorCode::device, "the kernel {} tried to reach beyond one of its buffers", kernel.info.name);
 }
 
-void Stream::submit_through(std::uint64_t ticket) {
-  if (ticket < open_ticket_ || open_commands_ == 0) return;
-  submit(open_ticket_);
-  ++open_ticket_;
+void Stream::submit_through(std::uint64_t timeline_value) {
+  if (timeline_value < open_value_ || open_commands_ == 0) return;
+  submit(open_value_);
+  ++open_value_;
   open_commands_ = 0;
 }
 
-bool Stream::has_reached(std::uint64_t ticket) {
-  if (ticket > reached_ticket_ && ticket < open_ticket_ && is_done(ticket)) reached_ticket_ = ticket;
-  return ticket <= reached_ticket_;
+bool Stream::has_reached(std::uint64_t timeline_value) {
+  if (timeline_value > reached_value_ && timeline_value < open_value_ && is_done(timeline_value))
+    reached_value_ = timeline_value;
+  return timeline_value <= reached_value_;
 }
 
-void Stream::wait_on_host(std::uint64_t ticket) {
+void Stream::wait_on_host(std::uint64_t timeline_value) {
   {
     const std::scoped_lock lock(device_.lock_);
-    submit_through(ticket);
-    if (has_reached(ticket)) return;
+    submit_through(timeline_value);
+    if (has_reached(timeline_value)) return;
   }
   ++device_.counts().host_waits;
-  await(ticket);
+  await(timeline_value);
   const std::scoped_lock lock(device_.lock_);
-  reached_ticket_ = std::max(reached_ticket_, ticket);
+  reached_value_ = std::max(reached_value_, timeline_value);
 }
 
 void Stream::flush() {
   if (!device_.info().is_asynchronous()) return;
   const std::scoped_lock lock(device_.lock_);
-  submit_through(open_ticket_);
+  submit_through(open_value_);
 }
 
 void Stream::finish() {
   std::unique_lock lock(device_.lock_);
-  const std::uint64_t last = open_commands_ == 0 ? open_ticket_ - 1 : open_ticket_;
+  const std::uint64_t last = open_commands_ == 0 ? open_value_ - 1 : open_value_;
   lock.unlock();
   wait_on_host(last);
 }

@@ -56,13 +56,13 @@ class Stream {
   virtual void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
                               const Grid& grid, std::span<const Use> uses) = 0;
   /// Makes later work wait for a submitted batch of another stream of this device.
-  virtual void enqueue_wait(Stream& other, std::uint64_t ticket) = 0;
+  virtual void enqueue_wait(Stream& other, std::uint64_t timeline_value) = 0;
   /// Closes the open batch. Tickets count from 1.
-  virtual void submit(std::uint64_t ticket) = 0;
+  virtual void submit(std::uint64_t timeline_value) = 0;
   /// Whether a submitted batch is done.
-  virtual bool is_done(std::uint64_t ticket) = 0;
+  virtual bool is_done(std::uint64_t timeline_value) = 0;
   /// Blocks until a submitted batch is done.
-  virtual void await(std::uint64_t ticket) = 0;
+  virtual void await(std::uint64_t timeline_value) = 0;
 
   [[noreturn]] static void fail_out_of_range(const LoadedKernel& kernel);
 
@@ -79,18 +79,18 @@ class Stream {
   void set_by_kernel(const Bytes& from, const Bytes& to, std::uint32_t filling);
   void launch_checked(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid,
                       std::span<const Use> uses);
-  void wait_on_host(std::uint64_t ticket);
+  void wait_on_host(std::uint64_t timeline_value);
   // With the device's lock held.
-  void submit_through(std::uint64_t ticket);
-  bool has_reached(std::uint64_t ticket);
+  void submit_through(std::uint64_t timeline_value);
+  bool has_reached(std::uint64_t timeline_value);
 
   Device& device_;
   bool prefers_kernels_;
-  std::uint64_t open_ticket_ = 1;
-  std::uint64_t reached_ticket_ = 0;
+  std::uint64_t open_value_ = 1;
+  std::uint64_t reached_value_ = 0;
   std::size_t open_commands_ = 0;
   /// For each other stream, the latest batch that this one has been told to wait for.
-  std::map<const Stream*, std::uint64_t> followed_tickets_;
+  std::map<const Stream*, std::uint64_t> followed_values_;
 };
 
 }  // namespace dsp

@@ -10,9 +10,9 @@
 namespace dsp {
 namespace {
 
-Signal stored_signal(Signal signal, const Outlet::Settings& settings) {
+Signal stored_signal(Signal signal, const Downloader::Settings& settings) {
   if (settings.gain != 0 && !std::isnormal(static_cast<float>(1 / settings.gain))) {
-    fail(Fault::settings, "gain={} is beyond float32", settings.gain);
+    fail(ErrorCode::settings, "gain={} is beyond float32", settings.gain);
   }
   const SampleTraits& sample = traits(settings.format);
   for (Channel& channel : signal.table) {
@@ -39,22 +39,23 @@ std::vector<float> storing_scales(const ChannelTable& table, const SampleTraits&
 
 }  // namespace
 
-Outlet::Outlet(const Setup& setup, const Settings& settings)
-    : device_(setup.stream.device().shared_from_this()),
-      stream_(setup.stream),
+Downloader::Downloader(const OpContext& context, const Settings& settings)
+    : device_(context.stream.device().shared_from_this()),
+      stream_(context.stream),
       settings_(settings),
-      output_(stored_signal(setup.input, settings)),
+      output_(stored_signal(context.input, settings)),
       from_float_(*device_, kernels::from_float),
       scales_(upload(stream_, storing_scales(output_.table, traits(settings.format)))),
-      clipped_(setup, fmt::format("were clipped to the range of {}; a larger gain avoids that{}",
-                                  traits(settings.format).name,
-                                  std::ranges::count(output_.table, ChannelKind::digital, &Channel::kind) > 0
-                                      ? ", but a digital word with more bits needs a wider format"
-                                      : "")),
+      clipped_(context,
+               fmt::format("were clipped to the range of {}; a larger gain avoids that{}",
+                           traits(settings.format).name,
+                           std::ranges::count(output_.table, ChannelKind::digital, &Channel::kind) > 0
+                               ? ", but a digital word with more bits needs a wider format"
+                               : "")),
       converted_(*device_),
       downloaded_(*device_, Space::host) {}
 
-Bytes Outlet::process(const Block& block) {
+Bytes Downloader::process(const Block& block) {
   const bool is_unchanged =
       settings_.format == SampleFormat::f32 && (settings_.gain == 0 || settings_.gain == 1);
   Bytes stored = is_unchanged ? block.samples.as<std::byte>() : convert(block);
@@ -65,7 +66,7 @@ Bytes Outlet::process(const Block& block) {
   return downloaded;
 }
 
-Bytes Outlet::convert(const Block& block) {
+Bytes Downloader::convert(const Block& block) {
   const SampleTraits& sample = traits(settings_.format);
   const std::size_t count = block.samples.size();
   Bytes stored = converted_.take<std::byte>(count * sample.bytes);

@@ -9,7 +9,7 @@
 
 namespace dsp {
 
-class Outlet {
+class Downloader {
  public:
   struct Settings {
     SampleFormat format = SampleFormat::f32;
@@ -17,7 +17,7 @@ class Outlet {
     double gain = 0;
   };
 
-  Outlet(const Setup& setup, const Settings& settings);
+  Downloader(const OpContext& context, const Settings& settings);
 
   /// Describes the samples as stored: its gains and offsets bring the physical values back.
   [[nodiscard]] const Signal& output() const { return output_; }
@@ -34,9 +34,9 @@ class Outlet {
   Stream& stream_;
   Settings settings_;
   Signal output_;
-  Program<kernels::FromFloatArgs> from_float_;
+  KernelHandle<kernels::FromFloatArgs> from_float_;
   Buffer<float> scales_;
-  Tally clipped_;
+  WarningCounter clipped_;
   Pool converted_, downloaded_;
 };
 

@@ -11,7 +11,7 @@ namespace dsp {
 void check_held_frames(std::string_view cause, double frames, std::size_t channels) {
   const double bytes = frames * static_cast<double>(channels * sizeof(float));
   if (bytes > static_cast<double>(limits::held_bytes)) {
-    fail(Fault::settings, "{} would hold back {:.1f} GiB of {} channels, and the limit is {} GiB", cause,
+    fail(ErrorCode::settings, "{} would hold back {:.1f} GiB of {} channels, and the limit is {} GiB", cause,
          bytes / 0x1p30, channels, limits::held_bytes >> 30);
   }
 }
@@ -40,9 +40,10 @@ Block FrameQueue::extend(std::int64_t first_frame, std::size_t frames) {
       copy(stream_, all().samples, storage_);
       start_ = 0;
     } else {
-      const std::size_t most =
+      const std::size_t maximum =
           std::min(limits::buffer_elements, stream_.device().limits().allocation_bytes / sizeof(float));
-      reserve(std::max({std::min(needed + frames_ + needed / 8, most / channels_), needed, capacity() + 1}));
+      reserve(
+          std::max({std::min(needed + frames_ + needed / 8, maximum / channels_), needed, capacity() + 1}));
     }
   }
   frames_ = needed;

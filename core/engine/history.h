@@ -14,19 +14,19 @@
 namespace dsp {
 
 /// The frames to either side that an output depends on.
-struct Reach {
+struct Halo {
   std::size_t before = 0, after = 0;
   /// What lies beyond a run's ends. A rule that mirrors holds the start back until it has enough to mirror,
   /// and needs `before` to be at least `after`.
-  Edge edge = Edge::nearest;
+  PadMode edge = PadMode::nearest;
   /// Until the end of a run, frames become ready in multiples of this.
   std::size_t batch = 1;
 
-  [[nodiscard]] std::size_t context() const { return before + after; }
+  [[nodiscard]] std::size_t frames() const { return before + after; }
   [[nodiscard]] std::size_t latency_frames() const { return after + batch - 1; }
   /// Throws if a history of this reach would hold too much. `cause` is the setting to blame.
   void check(std::string_view cause, std::size_t channels) const {
-    check_held_frames(cause, 4 * static_cast<double>(context()) + 2 * static_cast<double>(batch), channels);
+    check_held_frames(cause, 4 * static_cast<double>(frames()) + 2 * static_cast<double>(batch), channels);
   }
 };
 
@@ -42,30 +42,30 @@ class History {
     [[nodiscard]] std::int64_t end_frame() const { return first_frame + static_cast<std::int64_t>(frames); }
   };
 
-  History(Stream& stream, std::size_t channels, Reach reach);
+  History(Stream& stream, std::size_t channels, Halo halo);
 
   Ready push(const Block& block);
   /// Ends the run, and returns the frames that were still waiting for what follows them.
   Ready drain();
   void reset();
 
-  [[nodiscard]] const Reach& reach() const { return reach_; }
+  [[nodiscard]] const Halo& halo() const { return halo_; }
   /// The part of a window that has its context.
   [[nodiscard]] Block inner(const Block& window) const {
-    return window.part(reach_.before, window.frames() - reach_.context());
+    return window.part(halo_.before, window.frames() - halo_.frames());
   }
 
  private:
   void start(const Block& opening);
   void add_window(const Block& window, Ready& ready) const;
 
-  Reach reach_;
-  Edges edges_;
+  Halo halo_;
+  Padder padder_;
   /// The first frames of a run, while they are too few to start it.
   FrameQueue opening_;
   /// Two, so that the next seam can be saved while this one is still to be read.
-  FrameQueue first_seam_, second_seam_;
-  FrameQueue* seam_ = &first_seam_;
+  FrameQueue first_overlap_, second_overlap_;
+  FrameQueue* overlap_ = &first_overlap_;
   bool is_running_ = false;
 };
 

@@ -1,8 +1,8 @@
 // A streaming operation: blocks or events go in, and blocks or events come out.
 //
-// Each op has a plain `Settings` struct and a constructor `(const Setup&, const Settings&)`, which throws if
-// the two do not fit. An op whose settings may change between blocks has `update(const Settings&)`; if that
-// throws, the op goes on as before. One thread at a time uses an op.
+// Each op has a plain `Settings` struct and a constructor `(const OpContext&, const Settings&)`, which throws
+// if the two do not fit. An op whose settings may change between blocks has `update(const Settings&)`; if
+// that throws, the op goes on as before. One thread at a time uses an op.
 #pragma once
 
 #include <cstddef>
@@ -21,13 +21,13 @@ namespace dsp {
 
 using Names = std::set<std::string>;
 
-struct Setup {
+struct OpContext {
   Stream& stream;
   /// In physical units: gains are 1 and offsets 0.
   Signal input;
   /// Whether results are wanted as early as possible, rather than as cheaply.
   bool is_live = false;
-  Notices notices;
+  Logger logger;
   /// For an op that takes events.
   EventKind events;
   /// The channels that have been flat so far where they entered, as far as an op upstream has told. It
@@ -36,14 +36,14 @@ struct Setup {
 };
 
 /// What the next element insists on. An op that can choose its output's shape has one of these in its
-/// `Settings`, by the name `wish`.
-struct Wish {
+/// `Settings`, by the name `constraints`.
+struct OutputConstraints {
   std::optional<std::size_t> channels;
   std::optional<Rate> rate;
   /// Whether the rate came as a fraction. Otherwise any rate that rounds to it will do.
   bool is_rate_exact = false;
 
-  bool operator==(const Wish&) const = default;
+  bool operator==(const OutputConstraints&) const = default;
 };
 
 /// Where an op's results go. One call of an op may put nothing, or several times. Blocks are never empty.
@@ -54,7 +54,7 @@ class Output {
   virtual void put(Events events) = 0;
   /// What follows has this table, of as many channels.
   virtual void tell_table(const ChannelTable& /*table*/) {}
-  /// For `Setup::entered_flat` downstream.
+  /// For `OpContext::entered_flat` downstream.
   virtual void tell_flat(const Names& /*names*/) {}
 };
 
@@ -72,7 +72,7 @@ class Op {
   /// The layout of `Events::more`, in the notation of `event_fields`: "onset:<i8".
   [[nodiscard]] virtual std::string more_fields() const { return {}; }
   /// For `EventKind::units`.
-  [[nodiscard]] virtual std::size_t units() const { return setup_.events.units; }
+  [[nodiscard]] virtual std::size_t units() const { return context_.events.units; }
   /// The most frames of input by which a live output trails.
   [[nodiscard]] virtual std::size_t latency_frames() const { return 0; }
 
@@ -86,15 +86,15 @@ class Op {
   virtual void reset() {}
 
  protected:
-  explicit Op(const Setup& setup)
-      : device_(setup.stream.device().shared_from_this()),
-        setup_(setup),
-        output_(setup.input),
+  explicit Op(const OpContext& context)
+      : device_(context.stream.device().shared_from_this()),
+        context_(context),
+        output_(context.input),
         pool_(*device_) {}
 
-  [[nodiscard]] const Setup& setup() const { return setup_; }
-  [[nodiscard]] const Signal& input() const { return setup_.input; }
-  [[nodiscard]] Stream& stream() const { return setup_.stream; }
+  [[nodiscard]] const OpContext& context() const { return context_; }
+  [[nodiscard]] const Signal& input() const { return context_.input; }
+  [[nodiscard]] Stream& stream() const { return context_.stream; }
   [[nodiscard]] Device& device() const { return *device_; }
   /// For the constructor to describe an output that differs from the input.
   Signal& declared_output() { return output_; }
@@ -106,7 +106,7 @@ class Op {
 
  private:
   std::shared_ptr<Device> device_;
-  Setup setup_;
+  OpContext context_;
   Signal output_;
   Pool pool_;
 };

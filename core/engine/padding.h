@@ -7,23 +7,24 @@
 
 namespace dsp {
 
-enum class Edge {
-  zeros = kernels::extend_zeros,
+enum class PadMode {
+  zeros = kernels::pad_zeros,
   /// Repeats the edge frame.
-  nearest = kernels::extend_nearest,
+  nearest = kernels::pad_nearest,
   /// Mirrors the signal at its edge, as scipy.ndimage does: c b a | a b c.
-  reflect = kernels::extend_reflect,
+  reflect = kernels::pad_reflect,
   /// Mirrors the signal through its edge frame, as scipy.signal.filtfilt does.
-  odd = kernels::extend_odd,
+  odd = kernels::pad_odd,
 };
 
-class Edges {
+class Padder {
  public:
-  Edges(Stream& stream, Edge rule) : stream_(stream), rule_(rule), extend_(stream.device(), kernels::pad) {}
+  Padder(Stream& stream, PadMode rule)
+      : stream_(stream), rule_(rule), kernel_(stream.device(), kernels::pad) {}
 
   /// The frames from which that many are made. A signal that has fewer must be whole.
   [[nodiscard]] std::size_t needed(std::size_t made) const {
-    return rule_ == Edge::odd ? made + 1 : rule_ == Edge::reflect ? std::max<std::size_t>(made, 1) : 1;
+    return rule_ == PadMode::odd ? made + 1 : rule_ == PadMode::reflect ? std::max<std::size_t>(made, 1) : 1;
   }
   /// Fills `made` with the frames just before `signal`.
   void before(const Block& signal, const Block& made) const {
@@ -41,7 +42,7 @@ class Edges {
 
   void run(const Block& edge, const Block& made, bool is_before) const {
     Launch launch(stream_);
-    launch.run(extend_,
+    launch.run(kernel_,
                {.x = launch.in(edge.samples),
                 .y = launch.out(made.samples),
                 .known = word(edge.frames()),
@@ -53,8 +54,8 @@ class Edges {
   }
 
   Stream& stream_;
-  Edge rule_;
-  Program<kernels::PadArgs> extend_;
+  PadMode rule_;
+  KernelHandle<kernels::PadArgs> kernel_;
 };
 
 }  // namespace dsp

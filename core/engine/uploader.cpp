@@ -23,7 +23,7 @@ std::vector<float> scales_of(const ChannelTable& table, const SampleTraits& samp
     const double zero = std::abs(count_of_zero) <= 0x1p31 ? static_cast<float>(count_of_zero) : 0;
     const double reach = std::abs(channel.gain) * 4 * sample.full_scale() + std::abs(channel.offset);
     if (!std::isfinite(static_cast<float>(reach))) {
-      fail(Fault::settings, "the gain {} and offset {} of channel {} are beyond float32", channel.gain,
+      fail(ErrorCode::settings, "the gain {} and offset {} of channel {} are beyond float32", channel.gain,
            channel.offset, index);
     }
     return std::array{zero, channel.gain, channel.offset + zero * channel.gain, 0.0}.at(row);
@@ -32,20 +32,20 @@ std::vector<float> scales_of(const ChannelTable& table, const SampleTraits& samp
 
 }  // namespace
 
-Intake::Intake(const Setup& setup, SampleFormat format)
-    : device_(setup.stream.device().shared_from_this()),
-      stream_(setup.stream),
-      is_live_(setup.is_live),
+Uploader::Uploader(const OpContext& context, SampleFormat format)
+    : device_(context.stream.device().shared_from_this()),
+      stream_(context.stream),
+      is_live_(context.is_live),
       format_(format),
-      output_{setup.input.rate, physical_table(setup.input.table, format)},
+      output_{context.input.rate, physical_table(context.input.table, format)},
       to_float_(*device_, kernels::to_float),
-      scales_(upload(stream_, scales_of(setup.input.table, traits(format)))),
-      not_finite_(setup, "were NaN or infinite, and became 0"),
+      scales_(upload(stream_, scales_of(context.input.table, traits(format)))),
+      not_finite_(context, "were NaN or infinite, and became 0"),
       staged_(*device_, Space::host, uploads_in_rotation),
       uploaded_(*device_, Space::device, uploads_in_rotation),
       blocks_(*device_) {}
 
-Block Intake::process(const Bytes& stored, std::int64_t first_frame) {
+Block Uploader::process(const Bytes& stored, std::int64_t first_frame) {
   check_element_count(stored.size() / traits(format_).bytes);
   // GPU kernels read whole words.
   if (stored.empty() || !device_->info().is_asynchronous() ||
@@ -59,7 +59,7 @@ Block Intake::process(const Bytes& stored, std::int64_t first_frame) {
   return convert(uploaded, first_frame);
 }
 
-Block Intake::process(std::span<const std::byte> stored, std::int64_t first_frame) {
+Block Uploader::process(std::span<const std::byte> stored, std::int64_t first_frame) {
   check_element_count(stored.size() / traits(format_).bytes);
   if (auto borrowed = device_->borrow(stored, nullptr))
     return convert({std::move(borrowed), 0, stored.size()}, first_frame);
@@ -68,7 +68,7 @@ Block Intake::process(std::span<const std::byte> stored, std::int64_t first_fram
   return process(staged, first_frame);
 }
 
-Block Intake::convert(const Bytes& stored, std::int64_t first_frame) {
+Block Uploader::convert(const Bytes& stored, std::int64_t first_frame) {
   const SampleTraits& sample = traits(format_);
   const std::size_t channels = output_.channels(), frames = stored.size() / (sample.bytes * channels);
   Block block{blocks_.take<float>(frames * channels), channels, first_frame};

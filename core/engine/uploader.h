@@ -13,10 +13,10 @@
 
 namespace dsp {
 
-class Intake {
+class Uploader {
  public:
-  /// `setup.input` describes the samples as stored, with their gains and offsets.
-  Intake(const Setup& setup, SampleFormat format);
+  /// `context.input` describes the samples as stored, with their gains and offsets.
+  Uploader(const OpContext& context, SampleFormat format);
 
   /// The same channels in physical units.
   [[nodiscard]] const Signal& output() const { return output_; }
@@ -36,9 +36,9 @@ class Intake {
   bool is_live_;
   SampleFormat format_;
   Signal output_;
-  Program<kernels::ToFloatArgs> to_float_;
+  KernelHandle<kernels::ToFloatArgs> to_float_;
   Buffer<float> scales_;
-  Tally not_finite_;
+  WarningCounter not_finite_;
   Pool staged_, uploaded_, blocks_;
 };
 

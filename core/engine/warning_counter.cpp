@@ -6,27 +6,27 @@
 
 namespace dsp {
 
-Tally::Tally(const Setup& setup, std::string what)
-    : stream_(setup.stream),
-      notices_(setup.notices),
+WarningCounter::WarningCounter(const OpContext& context, std::string what)
+    : stream_(context.stream),
+      logger_(context.logger),
       what_(std::move(what)),
       counter_(zeros<std::uint32_t>(stream_, 1)),
       seen_(stream_.device(), 1, Space::host) {
   seen_.on_host(Access::write)[0] = 0;
 }
 
-void Tally::collect() {
+void WarningCounter::collect() {
   // The counter may wrap, but not twice between two looks.
   const std::uint32_t now = seen_.on_host(Access::read)[0];
   total_ += now - std::exchange(last_seen_, now);
 }
 
-void Tally::warn() {
-  notices_.warn(fmt::format("{} samples {}", total_, what_));
+void WarningCounter::warn() {
+  logger_.warn(fmt::format("{} samples {}", total_, what_));
   reported_ = total_;
 }
 
-void Tally::poll() {
+void WarningCounter::poll() {
   is_in_use_ = true;
   if (!stream_.device().is_ready(*seen_.memory(), Access::read)) return;
   collect();
@@ -35,7 +35,7 @@ void Tally::poll() {
   if (total_ > reported_ && total_ >= 10 * reported_) warn();
 }
 
-void Tally::report() {
+void WarningCounter::report() {
   if (!std::exchange(is_in_use_, false)) return;
   copy(stream_, counter_, seen_);
   collect();

@@ -8,10 +8,10 @@
 
 namespace dsp {
 
-class Tally {
+class WarningCounter {
  public:
   /// A warning reads "12 samples " followed by `what`.
-  Tally(const Setup& setup, std::string what);
+  WarningCounter(const OpContext& context, std::string what);
 
   /// Kernels add to this.
   [[nodiscard]] const Buffer<std::uint32_t>& counter() const { return counter_; }
@@ -25,7 +25,7 @@ class Tally {
   void warn();
 
   Stream& stream_;
-  Notices notices_;
+  Logger logger_;
   std::string what_;
   Buffer<std::uint32_t> counter_, seen_;
   bool is_in_use_ = false;

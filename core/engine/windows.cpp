@@ -13,10 +13,11 @@ constexpr std::int64_t longest_window = std::numeric_limits<std::int32_t>::max()
 std::size_t length_in_frames(std::string_view property, double seconds, Rate rate) {
   const std::int64_t frames = seconds > 0 ? rate.frames(seconds) : 0;
   if (frames < 1)
-    fail(Fault::settings, "{}={} is shorter than one frame ({} s)", property, seconds, rate.seconds(1));
-  const std::int64_t most = std::min(longest_window, rate.whole_frames(longest_window));
-  if (frames > most)
-    fail(Fault::settings, "{}={} is longer than the limit of {} s", property, seconds, rate.seconds(most));
+    fail(ErrorCode::settings, "{}={} is shorter than one frame ({} s)", property, seconds, rate.seconds(1));
+  const std::int64_t maximum = std::min(longest_window, rate.whole_frames(longest_window));
+  if (frames > maximum)
+    fail(ErrorCode::settings, "{}={} is longer than the limit of {} s", property, seconds,
+         rate.seconds(maximum));
   return frames;
 }
 
@@ -32,7 +33,7 @@ std::int64_t WindowGrid::first_from(std::int64_t frame) const {
 }
 
 Windows::Windows(Stream& stream, Rate rate, std::size_t channels, const WindowSettings& settings)
-    : grid_(rate, settings), first_seam_(stream, channels), second_seam_(stream, channels) {
+    : grid_(rate, settings), first_overlap_(stream, channels), second_overlap_(stream, channels) {
   // A seam holds the windows that start before a block, which stretch over up to twice the length of one.
   check_held_frames(fmt::format("window={}", settings.window_s),
                     static_cast<double>(grid_.window + (grid_.hop < grid_.window ? grid_.window : 0)),
@@ -63,16 +64,16 @@ Windows::Ready Windows::push(const Block& block) {
     // Copying a small block whole costs less than a second launch and a second copy.
     constexpr std::size_t small_samples = 16384;
     const bool is_copied = block.frames() <= missing || block.samples.size() <= small_samples;
-    seam_->keep_last(held);
-    seam_->append(is_copied ? block : block.first(missing));
-    take(seam_->all(), ready);
+    overlap_->keep_last(held);
+    overlap_->append(is_copied ? block : block.first(missing));
+    take(overlap_->all(), ready);
     if (is_copied) return ready;
-    seam_ = seam_ == &first_seam_ ? &second_seam_ : &first_seam_;
+    overlap_ = overlap_ == &first_overlap_ ? &second_overlap_ : &first_overlap_;
   }
   take(block, ready);
-  seam_->clear();
+  overlap_->clear();
   if (const std::int64_t rest = block.end_frame() - grid_.start_of(*next_); rest > 0)
-    seam_->append(block.last(rest));
+    overlap_->append(block.last(rest));
   return ready;
 }
 

@@ -77,8 +77,8 @@ class Windows {
 
   WindowGrid grid_;
   /// Two, so that the next seam can be saved while this one is still to be read.
-  FrameQueue first_seam_, second_seam_;
-  FrameQueue* seam_ = &first_seam_;
+  FrameQueue first_overlap_, second_overlap_;
+  FrameQueue* overlap_ = &first_overlap_;
   /// The first window that is still to come.
   std::optional<std::int64_t> next_;
 };

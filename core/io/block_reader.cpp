@@ -7,7 +7,7 @@ namespace dsp {
 namespace {
 
 /// Less than this is read sooner than it is handed to another thread.
-constexpr std::size_t least_shared_bytes = std::size_t{128} << 10;
+constexpr std::size_t min_shared_bytes = std::size_t{128} << 10;
 /// Read or being read.
 constexpr std::size_t blocks_ahead = 2;
 /// Besides those, one is being uploaded and one waits for that.
@@ -16,7 +16,7 @@ constexpr std::size_t blocks_in_turn = blocks_ahead + 2;
 }  // namespace
 
 bool BlockReader::gains_by_reading_ahead(const Device& device, std::size_t block_bytes) {
-  return device.info().is_asynchronous() && block_bytes >= least_shared_bytes;
+  return device.info().is_asynchronous() && block_bytes >= min_shared_bytes;
 }
 
 BlockReader::BlockReader(Device& device, std::shared_ptr<const Recording> recording, Selection selection,
@@ -87,7 +87,7 @@ BlockReader::Stored BlockReader::read(std::int64_t first_frame) {
   const std::span<std::byte> to = bytes.on_host(Access::write);
 
   const std::size_t shares =
-      std::clamp<std::size_t>(frames * recording_->frame_bytes() / least_shared_bytes, 1, frames);
+      std::clamp<std::size_t>(frames * recording_->frame_bytes() / min_shared_bytes, 1, frames);
   const auto read_shares = [&](std::size_t first_share, std::size_t end_share) {
     const std::size_t first = frames * first_share / shares, end = frames * end_share / shares;
     recording_->read(first_frame + static_cast<std::int64_t>(first), selection_,

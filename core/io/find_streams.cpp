@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 /// Deep enough for a subject's folder of sessions; the limits keep the answer quick for a whole disk.
 constexpr int deepest_folder = 7;
-constexpr std::size_t most_entries = 100000;
+constexpr std::size_t max_entries = 100000;
 
 std::vector<FoundStream> streams_at(const fs::path& path) {
   for (const auto find : formats) {
@@ -33,7 +33,8 @@ class FolderSearch {
     visit(location, 0);
     for (FoundStream& stream : spikeglx_streams(spikeglx_headers_)) add(std::move(stream));
     if (!streams.empty()) return;
-    fail(Fault::not_found, "{} is a folder without a recording of a known format; name a file in it", label_);
+    fail(ErrorCode::not_found, "{} is a folder without a recording of a known format; name a file in it",
+         label_);
   }
 
   std::vector<FoundStream> streams;
@@ -60,10 +61,10 @@ class FolderSearch {
 
   void visit(const fs::path& folder, int depth) {
     if (take(folder)) return;
-    for (const fs::path& path : folder_entries(folder, most_entries - entries_)) {
-      if (++entries_ >= most_entries) {
-        fail(Fault::settings, "{} holds more than {} files; name the recording's own folder", label_,
-             most_entries);
+    for (const fs::path& path : folder_entries(folder, max_entries - entries_)) {
+      if (++entries_ >= max_entries) {
+        fail(ErrorCode::settings, "{} holds more than {} files; name the recording's own folder", label_,
+             max_entries);
       }
       std::error_code ignored;
       if (path.filename().string().starts_with('.')) continue;
@@ -112,7 +113,7 @@ bool ends_with_part(std::string_view name, std::string_view end) {
 
 std::vector<FoundStream> find_streams(const fs::path& location) {
   const std::string label = file_label("location", location);
-  if (!exists_at(location)) fail(Fault::not_found, "{} does not exist", label);
+  if (!exists_at(location)) fail(ErrorCode::not_found, "{} does not exist", label);
   std::error_code ignored;
   std::vector<FoundStream> streams;
   if (fs::is_directory(location, ignored)) {
@@ -141,12 +142,12 @@ const FoundStream& choose_stream(const std::vector<FoundStream>& streams, const 
 
   const std::string label = file_label("location", location);
   if (names[0].empty())
-    fail(Fault::settings, "{} has no named streams; leave out stream-name={}", label, name);
+    fail(ErrorCode::settings, "{} has no named streams; leave out stream-name={}", label, name);
   if (name.empty()) {
-    fail(Fault::settings, "{} holds {} streams; set stream-name to one of: {}", label, names.size(),
+    fail(ErrorCode::settings, "{} holds {} streams; set stream-name to one of: {}", label, names.size(),
          fmt::join(names, ", "));
   }
-  fail(Fault::settings, "stream-name={} is {} the streams of {}: {}", name,
+  fail(ErrorCode::settings, "stream-name={} is {} the streams of {}: {}", name,
        partly.empty() ? "not among" : "the end of several of", label, fmt::join(names, ", "));
 }
 

@@ -13,7 +13,7 @@
 namespace dsp {
 namespace {
 
-void warn_of_overruled(const OpenOptions& options, const Recording& recording, const Notices& notices) {
+void warn_of_overruled(const OpenOptions& options, const Recording& recording, const Logger& logger) {
   std::vector<std::string> overruled;
   const auto compare = [&](std::string_view property, const auto& unset, const auto& given,
                            const auto& actual) {
@@ -36,15 +36,15 @@ void warn_of_overruled(const OpenOptions& options, const Recording& recording, c
     overruled.push_back(fmt::format("zero={}", *options.zero));
   }
   if (!overruled.empty()) {
-    notices.warn(fmt::format("the recording's own header overrules {}", fmt::join(overruled, ", ")));
+    logger.warn(fmt::format("the recording's own header overrules {}", fmt::join(overruled, ", ")));
   }
 }
 
 }  // namespace
 
 std::unique_ptr<Recording> open_stream(const FoundStream& stream, const OpenOptions& options,
-                                       const Notices& notices) {
-  auto recording = stream.open(options, notices);
+                                       const Logger& logger) {
+  auto recording = stream.open(options, logger);
   for (const auto& path : stream.files) recording->hold(claim_input(path));
   for (Channel& channel : recording->channels()) {
     channel.name = utf8(code_points(channel.name));
@@ -52,22 +52,22 @@ std::unique_ptr<Recording> open_stream(const FoundStream& stream, const OpenOpti
     // Samples become float32.
     if (!std::isnormal(static_cast<float>(channel.gain)) ||
         !std::isfinite(static_cast<float>(channel.offset + channel.delay_s))) {
-      fail(Fault::format,
+      fail(ErrorCode::format,
            "{} gives channel {} a gain of {}, an offset of {} and a delay of {} s, which cannot be",
            stream.files.at(0).string(), channel.name, channel.gain, channel.offset, channel.delay_s);
     }
   }
-  warn_of_overruled(options, *recording, notices);
+  warn_of_overruled(options, *recording, logger);
   if (!options.probe_file.empty()) {
-    apply_probe_file(options.probe_file, recording->channels(), notices);
+    apply_probe_file(options.probe_file, recording->channels(), logger);
     recording->hold(claim_input(options.probe_file));
   }
   return recording;
 }
 
 std::unique_ptr<Recording> open_recording(const std::filesystem::path& location, const OpenOptions& options,
-                                          const Notices& notices) {
-  return open_stream(choose_stream(find_streams(location), location, options.stream_name), options, notices);
+                                          const Logger& logger) {
+  return open_stream(choose_stream(find_streams(location), location, options.stream_name), options, logger);
 }
 
 }  // namespace dsp

@@ -48,7 +48,7 @@ struct FoundStream {
   std::filesystem::path place;
   /// Its headers and data, which no writer replaces while it is open.
   std::vector<std::filesystem::path> files;
-  std::function<std::unique_ptr<Recording>(const OpenOptions&, const Notices&)> open;
+  std::function<std::unique_ptr<Recording>(const OpenOptions&, const Logger&)> open;
   /// Whether the recorder has said that nothing more will come. Few formats can tell.
   std::function<bool()> is_closed = [] { return false; };
 };
@@ -62,9 +62,9 @@ const FoundStream& choose_stream(const std::vector<FoundStream>& streams,
                                  const std::filesystem::path& location, const std::string& name);
 
 std::unique_ptr<Recording> open_stream(const FoundStream& stream, const OpenOptions& options,
-                                       const Notices& notices);
+                                       const Logger& logger);
 
 std::unique_ptr<Recording> open_recording(const std::filesystem::path& location, const OpenOptions& options,
-                                          const Notices& notices);
+                                          const Logger& logger);
 
 }  // namespace dsp

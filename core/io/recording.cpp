@@ -20,7 +20,7 @@ void Recording::read(std::int64_t first_frame, const Selection& selection, std::
   const std::size_t selected_bytes = selection.signal().channels() * sample_bytes;
   const std::size_t count = to.size() / selected_bytes;
   if (first_frame < 0 || static_cast<std::int64_t>(count) > frames_ - first_frame) {
-    fail(Fault::read, "{} frames from frame {} on are not within the recording's {}", count, first_frame,
+    fail(ErrorCode::read, "{} frames from frame {} on are not within the recording's {}", count, first_frame,
          frames_);
   }
   if (selection.is_everything()) return read_stored(first_frame, to.first(count * selected_bytes));

@@ -11,7 +11,7 @@ namespace {
 std::vector<std::size_t> chosen_channels(const ChannelTable& table, std::string_view select) {
   std::vector<std::size_t> chosen = choose_channels("select", select, table);
   if (chosen.empty()) {
-    fail(Fault::settings, "select={} matches none of the recording's {} channels; try select=all", select,
+    fail(ErrorCode::settings, "select={} matches none of the recording's {} channels; try select=all", select,
          table.size());
   }
   return chosen;

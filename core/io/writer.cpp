@@ -40,18 +40,18 @@ Destination with_ending(const Destination& output, const char* ending) {
 }
 
 void add_spikeglx_companions(const Destination& output, const Signal& stored, SampleFormat format,
-                             const Notices& notices, std::vector<Companion>& companions) {
+                             const Logger& logger, std::vector<Companion>& companions) {
   const auto header = [=](std::optional<std::int64_t> frames) {
     return format == SampleFormat::s16 ? spikeglx::header_text(output.path, stored, frames) : "";
   };
   const std::string label = file_label(output.property, output.path),
                     probe = spikeglx::kilosort_probe_text(stored.table);
   if (header({}).empty()) {
-    notices.warn(
+    logger.warn(
         fmt::format("{} gets no .meta, which can describe only S16LE, not {}", label, traits(format).name));
   }
   if (probe.empty() && std::ranges::any_of(stored.table, &Channel::is_active)) {
-    notices.warn(
+    logger.warn(
         fmt::format("{} gets no probe file, since the electrodes have no positions; set probe-file", label));
   }
   companions.push_back({with_ending(output, ".meta"), header});
@@ -62,7 +62,7 @@ void add_spikeglx_companions(const Destination& output, const Signal& stored, Sa
 
 void Writer::write(std::span<const std::byte> rows) {
   if (rows.size() % row_bytes_ != 0) {
-    fail(Fault::format,
+    fail(ErrorCode::format,
          "a buffer of {} bytes does not hold whole records of {}; check the fields of its caps", rows.size(),
          row_bytes_);
   }
@@ -79,7 +79,7 @@ ChannelTable with_resolutions_for(const std::filesystem::path& path, ChannelTabl
   std::map<ChannelKind, double> finest;
   for (const Channel& channel : table) {
     const double step = std::abs(channel.resolution);
-    if (double& least = finest[channel.kind]; step > 0 && (least == 0 || step < least)) least = step;
+    if (double& minimum = finest[channel.kind]; step > 0 && (minimum == 0 || step < minimum)) minimum = step;
   }
   for (Channel& channel : table) channel.resolution = finest[channel.kind];
   return table;
@@ -90,12 +90,12 @@ void check_signal_destination(const Destination& destination, SampleFormat forma
   const std::string label = file_label(output.property, output.path), extension = extension_of(output.path);
   if (extension == ".npy" || extension == ".zarr") {
     if (!NpyType::of(format)) {
-      fail(Fault::settings, "format={} has no type in NumPy; choose S32LE or F32LE", traits(format).name);
+      fail(ErrorCode::settings, "format={} has no type in NumPy; choose S32LE or F32LE", traits(format).name);
     }
   } else if (extension == ".wav") {
     check_wav_format(format);
   } else if (extension != ".bin" && extension != ".dat") {
-    fail(Fault::settings, "{} must end in .npy, .bin, .dat, .wav or .zarr", label);
+    fail(ErrorCode::settings, "{} must end in .npy, .bin, .dat, .wav or .zarr", label);
   }
   extension == ".zarr" ? check_zarr_destination(output) : output.check();
   if (output.is_stream()) return;
@@ -105,20 +105,20 @@ void check_signal_destination(const Destination& destination, SampleFormat forma
 }
 
 std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const Signal& stored,
-                                           SampleFormat format, const WriterSetup& setup) {
+                                           SampleFormat format, const WriterContext& context) {
   check_signal_destination(destination, format);
   const Destination output = without_slash(destination);
   const std::string extension = extension_of(output.path);
   std::vector<Companion> companions{
-      {sidecar_destination(output), [stored, format, setup](std::optional<std::int64_t> frames) {
-         return signal_sidecar_text({stored, format, frames}, *setup.runs, setup.provenance);
+      {sidecar_destination(output), [stored, format, context](std::optional<std::int64_t> frames) {
+         return signal_sidecar_text({stored, format, frames}, *context.runs, context.provenance);
        }}};
-  if (extension == ".bin") add_spikeglx_companions(output, stored, format, setup.notices, companions);
+  if (extension == ".bin") add_spikeglx_companions(output, stored, format, context.logger, companions);
   return with_companions(output, std::move(companions), [&]() -> std::unique_ptr<Writer> {
     if (extension == ".npy")
       return std::make_unique<NpyWriter>(output, *NpyType::of(format), stored.channels());
     if (extension == ".wav") return open_wav_writer(output, stored, format);
-    if (extension == ".zarr") return open_zarr_writer(output, stored, format, setup);
+    if (extension == ".zarr") return open_zarr_writer(output, stored, format, context);
     return std::make_unique<RawWriter>(output, stored.channels() * traits(format).bytes);
   });
 }
@@ -127,23 +127,23 @@ void check_event_destination(const Destination& destination) {
   const Destination output = without_slash(destination);
   const std::string label = file_label(output.property, output.path), extension = extension_of(output.path);
   if (!output.is_standard_output() && extension != ".csv" && extension != ".npy" && extension != ".sorting") {
-    fail(Fault::settings, "{} must end in .csv, .npy or .sorting, or be - for standard output", label);
+    fail(ErrorCode::settings, "{} must end in .csv, .npy or .sorting, or be - for standard output", label);
   }
   extension == ".sorting" ? check_sorting_destination(output) : output.check();
   if (!output.is_stream()) sidecar_destination(output).check();
 }
 
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
-                                          Rate rate, const WriterSetup& setup, std::size_t units) {
+                                          Rate rate, const WriterContext& context, std::size_t units) {
   check_event_destination(destination);
   const Destination output = without_slash(destination);
   const std::string extension = extension_of(output.path);
-  const Companion sidecar{sidecar_destination(output), [text = event_sidecar_text(rate, setup.provenance)](
+  const Companion sidecar{sidecar_destination(output), [text = event_sidecar_text(rate, context.provenance)](
                                                            auto) { return std::string(text); }};
   return with_companions(output, {sidecar}, [&]() -> std::unique_ptr<Writer> {
     if (extension == ".npy") return std::make_unique<NpyWriter>(output, layout);
     if (extension == ".sorting") return open_sorting_writer(output, layout, rate, units);
-    return std::make_unique<CsvWriter>(output, layout, rate, setup.notices);
+    return std::make_unique<CsvWriter>(output, layout, rate, context.logger);
   });
 }
 

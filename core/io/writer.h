@@ -36,12 +36,12 @@ class Writer {
   std::size_t row_bytes_;
 };
 
-struct WriterSetup {
+struct WriterContext {
   /// A JSON value that says what made the stream, or empty.
   std::string provenance;
   /// Its host threads compress. Without it, the calling thread does.
   Device* device = nullptr;
-  Notices notices;
+  Logger logger;
   /// Where the frames of a signal stood in their recording. The caller keeps it up to date.
   std::shared_ptr<const std::vector<FrameSpan>> runs = std::make_shared<std::vector<FrameSpan>>();
 };
@@ -55,12 +55,12 @@ ChannelTable with_resolutions_for(const std::filesystem::path& path, ChannelTabl
 void check_signal_destination(const Destination& destination, SampleFormat format);
 /// .bin, .dat, .npy, .wav or .zarr.
 std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const Signal& stored,
-                                           SampleFormat format, const WriterSetup& setup = {});
+                                           SampleFormat format, const WriterContext& context = {});
 
 /// Throws unless `open_event_writer` could write there. Touches nothing.
 void check_event_destination(const Destination& destination);
 /// .npy of records, .sorting with that many units, or .csv, which is also what standard output gets.
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
-                                          Rate rate, const WriterSetup& setup, std::size_t units = 0);
+                                          Rate rate, const WriterContext& context, std::size_t units = 0);
 
 }  // namespace dsp

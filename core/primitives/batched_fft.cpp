@@ -18,14 +18,14 @@ std::uint32_t reversed_bits(std::size_t index, std::uint32_t bits) {
 
 }  // namespace
 
-StripTransform::StripTransform(Stream& stream, std::size_t least_size)
+BatchedFft::BatchedFft(Stream& stream, std::size_t min_size)
     : stream_(stream),
-      bits_(std::bit_width(std::max<std::size_t>(least_size, kernels::strip_run) - 1)),
+      bits_(std::bit_width(std::max<std::size_t>(min_size, kernels::strip_run) - 1)),
       edge_(stream.device(), kernels::fft_edge),
       work_(stream.device()) {
   // Sixteen rows fit the registers of a GPU's thread, and eight those of a CPU.
-  const std::uint32_t most = stream.device().info().is_asynchronous() ? 4 : 3;
-  for (std::uint32_t low = 0, left = divide_up(bits_, most); left > 0; --left) {
+  const std::uint32_t maximum = stream.device().info().is_asynchronous() ? 4 : 3;
+  for (std::uint32_t low = 0, left = divide_up(bits_, maximum); left > 0; --left) {
     const std::uint32_t stages = divide_up(bits_ - low, left);
     passes_.push_back({low, stages, {stream.device(), kernels::fft_pass, stages}});
     low += stages;
@@ -37,12 +37,11 @@ StripTransform::StripTransform(Stream& stream, std::size_t least_size)
                      }));
 }
 
-std::uint32_t StripTransform::row_of(std::size_t index) const {
+std::uint32_t BatchedFft::row_of(std::size_t index) const {
   return table_ != 0 ? index : reversed_bits(index, bits_);
 }
 
-void StripTransform::convolve_with(std::size_t channels,
-                                   const std::function<Complexes(std::size_t)>& filter_of) {
+void BatchedFft::convolve_with(std::size_t channels, const std::function<Complexes(std::size_t)>& filter_of) {
   table_ = shared_table_length(channels);
   std::vector<float> tables(2 * size() * table_);
   for (std::size_t channel = 0; channel < channels; ++channel) {
@@ -59,14 +58,14 @@ void StripTransform::convolve_with(std::size_t channels,
   rewrite(stream_, tables, response_);
 }
 
-Grid StripTransform::edge_grid(kernels::Strips strips) const {
+Grid BatchedFft::edge_grid(kernels::Strips strips) const {
   return Grid::per_sample(strips.count * size(), kernels::strip_width, kernels::strip_run).costing(16);
 }
 
-void StripTransform::run_pass(const Pass& pass, const Buffer<float>& work, kernels::Strips strips,
-                              bool is_backwards) const {
+void BatchedFft::run_pass(const Pass& pass, const Buffer<float>& work, kernels::Strips strips,
+                          bool is_backwards) const {
   Launch launch(stream_);
-  launch.run(pass.program,
+  launch.run(pass.kernel,
              {.work = launch.out(work),
               .twiddles = launch.in(twiddles_),
               .response = launch.in(response_),
@@ -79,8 +78,8 @@ void StripTransform::run_pass(const Pass& pass, const Buffer<float>& work, kerne
                  .costing(16));
 }
 
-void StripTransform::run(const Block& block, std::size_t segments, const kernels::FftEdgeArgs& how,
-                         const Buffer<float>& taper, const Buffer<float>& means, const Consumer& consumer) {
+void BatchedFft::run(const Block& block, std::size_t segments, const kernels::FftEdgeArgs& how,
+                     const Buffer<float>& taper, const Buffer<float>& means, const Consumer& consumer) {
   const std::size_t strip_floats = 2 * size() * kernels::strip_width, columns = segments * block.channels;
   const std::size_t batch =
       std::max<std::size_t>(stream_.device().limits().block_bytes / sizeof(float) / strip_floats, 2) *
@@ -108,8 +107,8 @@ void StripTransform::run(const Block& block, std::size_t segments, const kernels
   }
 }
 
-void StripTransform::store(const Buffer<float>& work, kernels::Strips strips, kernels::FftEdgeArgs how,
-                           const Block& result) const {
+void BatchedFft::store(const Buffer<float>& work, kernels::Strips strips, kernels::FftEdgeArgs how,
+                       const Block& result) const {
   Launch launch(stream_);
   how.x = launch.in(work);
   how.y = launch.out(result.samples);

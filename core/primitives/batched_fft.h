@@ -13,13 +13,13 @@
 
 namespace dsp {
 
-class StripTransform {
+class BatchedFft {
  public:
   /// Gets each batch when it is done.
   using Consumer = std::function<void(const Buffer<float>& work, kernels::Strips strips)>;
 
   /// Its size is the next power of two.
-  StripTransform(Stream& stream, std::size_t least_size);
+  BatchedFft(Stream& stream, std::size_t min_size);
 
   [[nodiscard]] std::size_t size() const { return std::size_t{1} << bits_; }
   /// Where a bin of the spectrum lies, or else that frame of the convolution.
@@ -39,7 +39,7 @@ class StripTransform {
  private:
   struct Pass {
     std::uint32_t low_bit, stages;
-    Program<kernels::FftPassArgs> program;
+    KernelHandle<kernels::FftPassArgs> kernel;
   };
 
   [[nodiscard]] Grid edge_grid(kernels::Strips strips) const;
@@ -47,7 +47,7 @@ class StripTransform {
 
   Stream& stream_;
   std::uint32_t bits_;
-  Program<kernels::FftEdgeArgs> edge_;
+  KernelHandle<kernels::FftEdgeArgs> edge_;
   /// From the lowest bits up.
   std::vector<Pass> passes_;
   Buffer<float> twiddles_, response_;

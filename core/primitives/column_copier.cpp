@@ -12,7 +12,7 @@ void ColumnCopier::set(const std::vector<Column>& columns) {
 
 void ColumnCopier::copy(const Block& from, const Block& to, Ratio ratio, std::size_t start) const {
   Launch launch(stream_);
-  launch.run(program_,
+  launch.run(kernel_,
              {.x = launch.in(from.samples),
               .y = launch.out(to.samples),
               .columns = launch.in(columns_),

@@ -14,7 +14,7 @@ class ColumnCopier {
     std::uint32_t channel, frames_skipped = 0;
   };
 
-  explicit ColumnCopier(Stream& stream) : stream_(stream), program_(stream.device(), kernels::copy_columns) {}
+  explicit ColumnCopier(Stream& stream) : stream_(stream), kernel_(stream.device(), kernels::copy_columns) {}
 
   void set(const std::vector<Column>& columns);
   /// Frame n of `to` comes from frame `(start + n * down) / up` of `from`, after those that its column skips.
@@ -22,7 +22,7 @@ class ColumnCopier {
 
  private:
   Stream& stream_;
-  Program<kernels::CopyColumnsArgs> program_;
+  KernelHandle<kernels::CopyColumnsArgs> kernel_;
   Buffer<std::uint32_t> columns_;
 };
 

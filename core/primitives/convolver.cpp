@@ -8,26 +8,26 @@
 namespace dsp {
 namespace {
 
-constexpr std::size_t most_direct_taps = 256, most_live_direct_taps = 4096;
+constexpr std::size_t max_direct_taps = 256, max_live_direct_taps = 4096;
 
 }  // namespace
 
-Convolver::Convolver(const Setup& setup, std::size_t taps) : taps_(taps) {
+Convolver::Convolver(const OpContext& context, std::size_t taps) : taps_(taps) {
   if (taps > limits::fir_taps)
-    fail(Fault::settings, "the filter has {} taps, and the limit is {}", taps, limits::fir_taps);
-  if (taps <= (setup.is_live ? most_live_direct_taps : most_direct_taps)) {
-    direct_.emplace(setup.stream, taps);
+    fail(ErrorCode::settings, "the filter has {} taps, and the limit is {}", taps, limits::fir_taps);
+  if (taps <= (context.is_live ? max_live_direct_taps : max_direct_taps)) {
+    direct_.emplace(context.stream, taps);
     return;
   }
-  transform_.emplace(setup.stream,
-                     std::min((setup.is_live ? 2 : 3) * taps, std::size_t{2} * limits::fir_taps));
+  transform_.emplace(context.stream,
+                     std::min((context.is_live ? 2 : 3) * taps, std::size_t{2} * limits::fir_taps));
   // Two segments share a column, and a few channels need several columns each to fill a strip.
   const std::size_t segments =
-      setup.is_live ? 1 : 2 * divide_up(kernels::strip_width, setup.input.channels());
+      context.is_live ? 1 : 2 * divide_up(kernels::strip_width, context.input.channels());
   batch_ = segments * (transform_->size() - taps + 1);
 }
 
-Reach Convolver::reach(bool is_centred, Edge edge) const {
+Halo Convolver::halo(bool is_centred, PadMode edge) const {
   const std::size_t after = is_centred ? (taps_ - 1) / 2 : 0;
   return {(direct_ ? direct_->span() : taps_) - 1 - after, after, edge, batch_};
 }

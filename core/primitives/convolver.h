@@ -16,10 +16,10 @@ namespace dsp {
 class Convolver {
  public:
   /// Throws if the taps pass the limit. `set` must follow before `run`.
-  Convolver(const Setup& setup, std::size_t taps);
+  Convolver(const OpContext& context, std::size_t taps);
 
   /// What the history needs, for a causal or a centred filter.
-  [[nodiscard]] Reach reach(bool is_centred, Edge edge) const;
+  [[nodiscard]] Halo halo(bool is_centred, PadMode edge) const;
   /// One filter for all channels, or one for each.
   void set(const std::vector<std::vector<double>>& filters);
   void run(const Block& window, const Block& result);
@@ -27,8 +27,8 @@ class Convolver {
  private:
   std::size_t taps_, batch_ = 1;
   /// One of these two exists.
-  std::optional<WeightedSums> direct_;
-  std::optional<StripTransform> transform_;
+  std::optional<DirectFir> direct_;
+  std::optional<BatchedFft> transform_;
 };
 
 }  // namespace dsp

@@ -28,8 +28,8 @@ class Covariance {
                     std::size_t pairs);
 
   Stream& stream_;
-  Program<kernels::ColumnSumsArgs> column_sums_;
-  Program<kernels::CovarianceArgs> covariance_;
+  KernelHandle<kernels::ColumnSumsArgs> column_sums_;
+  KernelHandle<kernels::CovarianceArgs> covariance_;
   /// The first channels of two panels, the lower one in the upper half of the word. Ascending.
   std::vector<std::uint64_t> pairs_;
   /// A square of mean products for each pair, about centres that had to be floats.

@@ -21,16 +21,16 @@ std::uint32_t cheapest_fir_variant(std::size_t taps) {
 
 }  // namespace
 
-WeightedSums::WeightedSums(Stream& stream, std::size_t taps, Ratio ratio)
+DirectFir::DirectFir(Stream& stream, std::size_t taps, Ratio ratio)
     : stream_(stream),
       taps_(taps),
       ratio_(ratio),
       branches_(std::min<std::size_t>(ratio.down, divide_up(taps, ratio.up))),
       variant_(cheapest_fir_variant(divide_up(taps, ratio.up * ratio.down))),
       branch_taps_(round_up(divide_up(taps, ratio.up * ratio.down), variant_)),
-      program_(stream.device(), kernels::fir, variant_) {}
+      kernel_(stream.device(), kernels::fir, variant_) {}
 
-void WeightedSums::set(std::size_t channels, const TapOf& tap_of) {
+void DirectFir::set(std::size_t channels, const TapOf& tap_of) {
   const auto weight = [&](std::size_t row, std::size_t channel) {
     const std::size_t frame = row % branch_taps_ * ratio_.down + row / branch_taps_ % branches_;
     const std::size_t index = (span() - 1 - frame) * ratio_.up + row / branch_taps_ / branches_;
@@ -40,8 +40,7 @@ void WeightedSums::set(std::size_t channels, const TapOf& tap_of) {
   rewrite(stream_, value_tables(ratio_.up * branches_ * branch_taps_, channels, table_, weight), weights_);
 }
 
-void WeightedSums::run(const Block& window, const Block& result, std::size_t start,
-                       std::size_t spacing) const {
+void DirectFir::run(const Block& window, const Block& result, std::size_t start, std::size_t spacing) const {
   const std::size_t channels = result.channels * spacing, width = ratio_.up * channels;
   const std::size_t periods =
       round_up(divide_up(result.samples.size(), width),
@@ -49,7 +48,7 @@ void WeightedSums::run(const Block& window, const Block& result, std::size_t sta
   Launch launch(stream_);
   for (std::size_t first = 0, all = branches_ * branch_taps_; first < all; first += taps_in_one_sum) {
     const std::size_t end = std::min(first + taps_in_one_sum, all);
-    launch.run(program_,
+    launch.run(kernel_,
                {.x = launch.in(window.samples),
                 .y = launch.out(result.samples),
                 .weights = launch.in(weights_),

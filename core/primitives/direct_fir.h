@@ -13,10 +13,10 @@ namespace dsp {
 /// Gives tap `index` of a channel's filter, which is that of a convolution: tap 0 weighs the newest frame.
 using TapOf = std::function<double(std::size_t index, std::size_t channel)>;
 
-class WeightedSums {
+class DirectFir {
  public:
   /// The filter runs at `up` times the input's rate. `set` must follow before `run`.
-  WeightedSums(Stream& stream, std::size_t taps, Ratio ratio = {});
+  DirectFir(Stream& stream, std::size_t taps, Ratio ratio = {});
 
   /// The frames that an output reads. The oldest may have no weight.
   [[nodiscard]] std::size_t span() const { return (branch_taps_ - 1) * ratio_.down + branches_; }
@@ -34,7 +34,7 @@ class WeightedSums {
   std::size_t branches_;
   std::uint32_t variant_;
   std::size_t branch_taps_, table_ = 1;
-  Program<kernels::FirArgs> program_;
+  KernelHandle<kernels::FirArgs> kernel_;
   Buffer<float> weights_;
 };
 

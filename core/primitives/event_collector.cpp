@@ -21,8 +21,8 @@ std::size_t EventCollector::words_for(std::size_t events) const {
   return kernels::event_list_header + (kernels::event_words + further_words_) * events;
 }
 
-Buffer<std::uint32_t> EventCollector::new_list(std::size_t most_events) {
-  Buffer<std::uint32_t> list = lists_.take<std::uint32_t>(words_for(most_events));
+Buffer<std::uint32_t> EventCollector::new_list(std::size_t max_events) {
+  Buffer<std::uint32_t> list = lists_.take<std::uint32_t>(words_for(max_events));
   fill(stream_, list.view(0, words_for(0)), 0);
   return list;
 }

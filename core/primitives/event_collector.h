@@ -19,7 +19,7 @@ class EventCollector {
   EventCollector(Stream& stream, std::size_t channels, std::size_t further_words = 0);
 
   /// An empty list, in the layout of `kernels/detect/event_list.h`.
-  Buffer<std::uint32_t> new_list(std::size_t most_events);
+  Buffer<std::uint32_t> new_list(std::size_t max_events);
   /// Starts the download of a list whose keys count samples from `first_frame` on. It holds all events
   /// before `end_frame` that no earlier list does.
   void submit(const Buffer<std::uint32_t>& list, std::int64_t first_frame, std::int64_t end_frame);

@@ -10,7 +10,7 @@ namespace dsp {
 /// It looks only until every electrode has moved, or for ten seconds from when the first did.
 class FlatWatch {
  public:
-  explicit FlatWatch(const Setup& setup);
+  explicit FlatWatch(const OpContext& context);
 
   /// Tells `output` when the electrodes that have been flat all along are others than before.
   void look_at(const Block& block, Output& output);
@@ -18,11 +18,11 @@ class FlatWatch {
  private:
   struct Suspect {
     std::size_t channel;
-    float least = std::numeric_limits<float>::infinity(), most = -least;
+    float minimum = std::numeric_limits<float>::infinity(), maximum = -minimum;
   };
 
-  Setup setup_;
-  Summaries summaries_;
+  OpContext context_;
+  Reducer reducer_;
   std::vector<Suspect> suspects_;
   std::size_t electrodes_, told_ = 0;
   std::int64_t frames_left_;

@@ -22,43 +22,43 @@ void keep_origins_apart(ChannelTable& table, const std::vector<std::size_t>& ori
   }
 }
 
-Aligner::Aligner(Stream& stream, std::size_t inputs)
+FrameJoiner::FrameJoiner(Stream& stream, std::size_t inputs)
     : stream_(stream),
-      program_(stream.device(), kernels::join_channels),
+      kernel_(stream.device(), kernels::join_channels),
       queues_(inputs),
       results_(stream.device()) {}
 
-void Aligner::Queue::remove(std::size_t frames) {
+void FrameJoiner::Queue::remove(std::size_t frames) {
   Block& front = blocks.front();
   bytes -= front.first(frames).samples.bytes();
   front = front.after(frames);
   if (front.empty()) blocks.pop_front();
 }
 
-void Aligner::push(std::size_t input, const Block& block) {
+void FrameJoiner::push(std::size_t input, const Block& block) {
   queues_[input].blocks.push_back(block);
   queues_[input].bytes += block.samples.bytes();
   if (queues_[input].bytes > limits::held_bytes) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "input {} is further ahead of another than the limit of {} GiB allows; check that all inputs flow, "
          "and hold less back in the other branches",
          input, limits::held_bytes >> 30);
   }
 }
 
-void Aligner::clear(std::size_t input, bool is_flushed) {
+void FrameJoiner::clear(std::size_t input, bool is_flushed) {
   Queue& queue = queues_[input];
   for (const Block& block : std::exchange(queue.blocks, {})) queue.dropped += is_flushed ? 0 : block.frames();
   queue.bytes = 0;
 }
 
-std::size_t Aligner::take_dropped() {
-  std::size_t most = 0;
-  for (Queue& queue : queues_) most = std::max(most, std::exchange(queue.dropped, 0));
-  return most;
+std::size_t FrameJoiner::take_dropped() {
+  std::size_t maximum = 0;
+  for (Queue& queue : queues_) maximum = std::max(maximum, std::exchange(queue.dropped, 0));
+  return maximum;
 }
 
-void Aligner::join(Output& output) {
+void FrameJoiner::join(Output& output) {
   while (std::ranges::none_of(queues_, [](const Queue& queue) { return queue.blocks.empty(); })) {
     std::int64_t first = std::numeric_limits<std::int64_t>::min(),
                  end = std::numeric_limits<std::int64_t>::max();
@@ -85,7 +85,7 @@ void Aligner::join(Output& output) {
     for (std::size_t input = 0, column = 0; input < parts.size() && parts.size() > 1; input += 2) {
       const Block &left = parts[input],
                   right = input + 1 < parts.size() ? parts[input + 1] : Block{.channels = 0};
-      launch.run(program_,
+      launch.run(kernel_,
                  {.left = launch.in(left.samples),
                   .right = launch.in(right.samples),
                   .y = launch.out(result.samples.view(column, result.samples.size() - column)),

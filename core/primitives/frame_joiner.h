@@ -15,9 +15,9 @@ namespace dsp {
 void keep_origins_apart(ChannelTable& table, const std::vector<std::size_t>& origins);
 
 /// It holds each input's blocks until the others have the same frames. Frames that not all have are dropped.
-class Aligner {
+class FrameJoiner {
  public:
-  Aligner(Stream& stream, std::size_t inputs);
+  FrameJoiner(Stream& stream, std::size_t inputs);
 
   void push(std::size_t input, const Block& block);
   /// Puts out all that is complete.
@@ -38,7 +38,7 @@ class Aligner {
   };
 
   Stream& stream_;
-  Program<kernels::JoinArgs> program_;
+  KernelHandle<kernels::JoinArgs> kernel_;
   std::vector<Queue> queues_;
   Pool results_;
 };

@@ -12,14 +12,15 @@ constexpr std::size_t pursuit_rounds = 24;
 
 }  // namespace
 
-Pursuit::Pursuit(Stream& stream, const std::vector<UnitTemplate>& units, std::size_t channels, double prior)
+MatchingPursuit::MatchingPursuit(Stream& stream, const std::vector<UnitTemplate>& units, std::size_t channels,
+                                 double prior)
     : stream_(stream),
       frames_(units[0].temporal[0].size()),
       rank_(units[0].temporal.size()),
       in_space_(stream),
       over_ranks_(stream),
       in_time_(stream, frames_),
-      program_(stream.device(), kernels::matching_pursuit),
+      kernel_(stream.device(), kernels::matching_pursuit),
       prior_(static_cast<float>(prior)),
       parts_(stream.device()),
       scores_(stream.device()),
@@ -46,20 +47,20 @@ Pursuit::Pursuit(Stream& stream, const std::vector<UnitTemplate>& units, std::si
   products_ = upload(stream, overlaps.products);
 }
 
-void Pursuit::set_floors(const std::vector<double>& floors) {
+void MatchingPursuit::set_thresholds(const std::vector<double>& thresholds) {
   std::vector<float> limits;
-  for (std::size_t unit = 0; unit < floors.size(); ++unit)
-    limits.insert(limits.end(), {static_cast<float>(energies_[unit]), static_cast<float>(floors[unit])});
+  for (std::size_t unit = 0; unit < thresholds.size(); ++unit)
+    limits.insert(limits.end(), {static_cast<float>(energies_[unit]), static_cast<float>(thresholds[unit])});
   rewrite(stream_, limits, limits_);
 }
 
-Buffer<float> Pursuit::score(const Block& window) {
+Buffer<float> MatchingPursuit::score(const Block& window) {
   const std::size_t units = energies_.size(), width = rank_ * round_up(units, kernels::mix_panel),
                     starts = window.frames() - span() + 1;
   const Block scores{scores_.take<float>(starts * units), units};
-  const std::size_t most = std::max(preferred_block_frames(width, stream_.device().limits()), 8 * span());
-  for (std::size_t first = 0; first < starts; first += most) {
-    const std::size_t count = std::min(most, starts - first), size = (count + span() - 1) * width;
+  const std::size_t maximum = std::max(preferred_block_frames(width, stream_.device().limits()), 8 * span());
+  for (std::size_t first = 0; first < starts; first += maximum) {
+    const std::size_t count = std::min(maximum, starts - first), size = (count + span() - 1) * width;
     const Block mixed{parts_.take<float>(size), width},
         filtered = Block{parts_.take<float>(size), width}.first(count);
     in_space_.run(window.part(first, mixed.frames()), mixed);
@@ -69,7 +70,7 @@ Buffer<float> Pursuit::score(const Block& window) {
   return scores.samples;
 }
 
-std::vector<Event> Pursuit::find(const Block& window) {
+std::vector<Event> MatchingPursuit::find(const Block& window) {
   const Buffer<float> scores = score(window);
   const std::size_t units = energies_.size(), frames = scores.size() / units;
   const Grid grid = Grid::per_sample(frames, units, frames_).costing(2);
@@ -79,7 +80,7 @@ std::vector<Event> Pursuit::find(const Block& window) {
 
   Launch launch(stream_);
   for (std::size_t step = 0; step < 2 * pursuit_rounds; ++step) {
-    launch.run(program_,
+    launch.run(kernel_,
                {.scores = launch.out(scores),
                 .limits = launch.in(limits_),
                 .starts = launch.in(starts_),

@@ -10,14 +10,14 @@
 
 namespace dsp {
 
-class Pursuit {
+class MatchingPursuit {
  public:
-  Pursuit(Stream& stream, const std::vector<UnitTemplate>& units, std::size_t channels, double prior);
+  MatchingPursuit(Stream& stream, const std::vector<UnitTemplate>& units, std::size_t channels, double prior);
 
   /// The frames that a template spans, with those of no weight before it.
   [[nodiscard]] std::size_t span() const { return in_time_.span(); }
   /// For each unit, the least product with the signal that counts as a spike.
-  void set_floors(const std::vector<double>& floors);
+  void set_thresholds(const std::vector<double>& thresholds);
   /// An event has the frame at which its template starts, the unit's index as its channel, and its gain.
   std::vector<Event> find(const Block& window);
 
@@ -27,9 +27,9 @@ class Pursuit {
   Stream& stream_;
   std::size_t frames_, rank_;
   std::vector<double> energies_;
-  Mixer in_space_, over_ranks_;
-  WeightedSums in_time_;
-  Program<kernels::MatchingPursuitArgs> program_;
+  MatrixMultiply in_space_, over_ranks_;
+  DirectFir in_time_;
+  KernelHandle<kernels::MatchingPursuitArgs> kernel_;
   float prior_;
   Buffer<float> limits_, products_;
   Buffer<std::uint32_t> starts_, others_;

@@ -14,7 +14,7 @@ using Lists = std::vector<std::vector<std::uint32_t>>;
 
 float checked_weight(double weight) {
   if (!std::isfinite(static_cast<float>(weight)))
-    fail(Fault::settings, "the matrix holds {}, which is beyond float32", weight);
+    fail(ErrorCode::settings, "the matrix holds {}, which is beyond float32", weight);
   return static_cast<float>(weight);
 }
 
@@ -37,13 +37,13 @@ std::size_t work_of(const Lists& panels) {
 
 }  // namespace
 
-Mixer::Mixer(Stream& stream, Precision precision)
+MatrixMultiply::MatrixMultiply(Stream& stream, Precision precision)
     : stream_(stream),
       by_terms_(stream.device(), kernels::mix_terms),
       by_panels_(stream.device(), kernels::mix_channels),
       dense_(stream.device(), kernels::mix_channels, precision == Precision::tf32 ? 2 : 1) {}
 
-void Mixer::set(const SparseMatrix& matrix, std::size_t inputs) {
+void MatrixMultiply::set(const SparseMatrix& matrix, std::size_t inputs) {
   std::size_t terms = 1;
   for (const SparseRow& row : matrix) terms = std::max(terms, row.columns.size());
   auto lists = inputs_of_rows(matrix, mix_panel);
@@ -57,7 +57,7 @@ void Mixer::set(const SparseMatrix& matrix, std::size_t inputs) {
   if (3 * dense_panels * mix_panel * all.size() <= 4 * panel_work) {
     form_ = Form::dense;
     lists.assign(dense_panels, all);
-  } else if (!stream_.device().info().is_asynchronous() && stream_.device().limits().plane == mix_panel) {
+  } else if (!stream_.device().info().is_asynchronous() && stream_.device().limits().subgroup == mix_panel) {
     // Where a panel is one vector, the loads set the pace, and a pair of panels shares them.
     Lists pairs;
     for (const auto& list : inputs_of_rows(matrix, 2 * mix_panel)) pairs.insert(pairs.end(), 2, list);
@@ -69,7 +69,7 @@ void Mixer::set(const SparseMatrix& matrix, std::size_t inputs) {
   set_panels(matrix, lists);
 }
 
-void Mixer::set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms) {
+void MatrixMultiply::set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms) {
   form_ = Form::terms;
   constexpr std::size_t full_row = 32;
   frames_in_row_ = matrix.size() < full_row ? full_row / std::gcd(full_row, matrix.size()) : 1;
@@ -90,7 +90,7 @@ void Mixer::set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_
   rewrite(stream_, constants, constants_);
 }
 
-void Mixer::set_panels(const SparseMatrix& matrix, const Lists& lists) {
+void MatrixMultiply::set_panels(const SparseMatrix& matrix, const Lists& lists) {
   std::vector<std::uint32_t> starts{0}, sources;
   for (const auto& list : lists) {
     sources.insert(sources.end(), list.begin(), list.end());
@@ -113,7 +113,7 @@ void Mixer::set_panels(const SparseMatrix& matrix, const Lists& lists) {
   rewrite(stream_, constants, constants_);
 }
 
-void Mixer::run(const Block& block, const Block& result) const {
+void MatrixMultiply::run(const Block& block, const Block& result) const {
   Launch launch(stream_);
   if (form_ == Form::terms) {
     const std::size_t width = constants_.size(), terms = sources_.size() / width;

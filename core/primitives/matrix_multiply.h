@@ -9,7 +9,7 @@
 
 namespace dsp {
 
-class Mixer {
+class MatrixMultiply {
  public:
   enum class Precision {
     float32,
@@ -18,7 +18,7 @@ class Mixer {
   };
 
   /// Loads the kernels; `set` must follow before `run`.
-  explicit Mixer(Stream& stream, Precision precision = Precision::float32);
+  explicit MatrixMultiply(Stream& stream, Precision precision = Precision::float32);
 
   /// A row that is a single 1 passes its channel exactly, except in TF32.
   void set(const SparseMatrix& matrix, std::size_t inputs);
@@ -34,8 +34,8 @@ class Mixer {
   void set_panels(const SparseMatrix& matrix, const std::vector<std::vector<std::uint32_t>>& lists);
 
   Stream& stream_;
-  Program<kernels::MixTermsArgs> by_terms_;
-  Program<kernels::MixArgs> by_panels_, dense_;
+  KernelHandle<kernels::MixTermsArgs> by_terms_;
+  KernelHandle<kernels::MixArgs> by_panels_, dense_;
   Form form_ = Form::terms;
   /// The frames that `by_terms_` takes as one row.
   std::size_t frames_in_row_ = 1;

@@ -19,19 +19,19 @@ class NoiseLevels {
     rms,
   };
 
-  NoiseLevels(Stream& stream, std::size_t most_frames, Estimator estimator = Estimator::mad);
+  NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estimator = Estimator::mad);
 
   /// Only the levels leave the device.
   [[nodiscard]] std::vector<double> measure(const Block& frames);
   /// For a calibration: empty, with a warning, if the frames are too few.
-  [[nodiscard]] std::vector<double> learn(const Block& frames, const Notices& notices);
+  [[nodiscard]] std::vector<double> learn(const Block& frames, const Logger& logger);
 
  private:
   Stream& stream_;
-  std::size_t most_frames_;
+  std::size_t max_frames_;
   Estimator estimator_;
   WindowRanks ranks_;
-  Summaries summaries_;
+  Reducer reducer_;
   Pool levels_;
 };
 

@@ -5,11 +5,11 @@
 
 namespace dsp {
 
-Pointwise::Pointwise(const Setup& setup, std::uint32_t function, std::size_t channels)
-    : stream_(setup.stream),
-      program_(stream_.device(), kernels::pointwise),
+Pointwise::Pointwise(const OpContext& context, std::uint32_t function, std::size_t channels)
+    : stream_(context.stream),
+      kernel_(stream_.device(), kernels::pointwise),
       arguments_{.channels = word(channels), .function = function},
-      lost_(setup, "had no finite result, and became 0") {
+      lost_(context, "had no finite result, and became 0") {
   set(std::vector<Line>(channels));
 }
 
@@ -23,9 +23,9 @@ void Pointwise::set(const std::vector<Line>& lines) {
   rewrite(stream_, channel_tables(4, lines.size(), entry), tables_);
 }
 
-void Pointwise::set_limits(float least, float most) {
-  arguments_.least = least;
-  arguments_.most = most;
+void Pointwise::set_limits(float minimum, float maximum) {
+  arguments_.minimum = minimum;
+  arguments_.maximum = maximum;
 }
 
 void Pointwise::run(const Block& x, const Block& result, const Block& other, const Block& third) {
@@ -37,7 +37,7 @@ void Pointwise::run(const Block& x, const Block& result, const Block& other, con
   arguments_.tables = launch.in(tables_);
   arguments_.lost = launch.out(lost_.counter());
   arguments_.count = word(result.samples.size());
-  launch.run(program_, arguments_, Grid::flat(arguments_.count).costing(8));
+  launch.run(kernel_, arguments_, Grid::flat(arguments_.count).costing(8));
   lost_.poll();
 }
 

@@ -17,10 +17,10 @@ class Pointwise {
   };
 
   /// `function` is one of the kernel's. The lines start out changing nothing.
-  Pointwise(const Setup& setup, std::uint32_t function, std::size_t channels);
+  Pointwise(const OpContext& context, std::uint32_t function, std::size_t channels);
 
   void set(const std::vector<Line>& lines);
-  void set_limits(float least, float most);
+  void set_limits(float minimum, float maximum);
   /// `other` and `third` are for the functions that take them.
   void run(const Block& x, const Block& result, const Block& other = {}, const Block& third = {});
   /// Warns of the results that were not finite, and not yet reported.
@@ -28,10 +28,10 @@ class Pointwise {
 
  private:
   Stream& stream_;
-  Program<kernels::PointwiseArgs> program_;
+  KernelHandle<kernels::PointwiseArgs> kernel_;
   kernels::PointwiseArgs arguments_;
   Buffer<float> tables_;
-  Tally lost_;
+  WarningCounter lost_;
 };
 
 }  // namespace dsp

@@ -6,12 +6,12 @@
 
 namespace dsp {
 
-Summaries::Pair Summaries::reduce(Pair items, kernels::ReduceArgs level, std::size_t length,
-                                  const Buffer<float>& result) {
+Reducer::Pair Reducer::reduce(Pair items, kernels::ReduceArgs level, std::size_t length,
+                              const Buffer<float>& result) {
   // After a level, a segment has a power of two of items. Item p stands for the frames that leave that
   // remainder.
   for (std::size_t count = length;;) {
-    const std::size_t next = std::bit_ceil(divide_up(count, kernels::summary_items));
+    const std::size_t next = std::bit_ceil(divide_up(count, kernels::reduce_items));
     const std::size_t size = std::size_t{level.count} * next * level.channels;
     level.finishes = next == 1 && !result.empty();
     Pair made{result, {}};
@@ -29,7 +29,7 @@ Summaries::Pair Summaries::reduce(Pair items, kernels::ReduceArgs level, std::si
     level.weight = static_cast<float>(word(length / count));
     level.heavier = word(length % count * level.channels);
     level.has_seconds = !items.second.empty();
-    launch.run(program_, level, Grid::per_sample(level.count, level.width).costing(4 * count / next));
+    launch.run(kernel_, level, Grid::per_sample(level.count, level.width).costing(4 * count / next));
     if (next == 1) return made;
     items = made;
     count = next;
@@ -37,16 +37,16 @@ Summaries::Pair Summaries::reduce(Pair items, kernels::ReduceArgs level, std::si
   }
 }
 
-Summaries::Pair Summaries::pairs(const Block& block, kernels::Segments segments, std::size_t count,
-                                 std::size_t length, std::uint32_t measure) {
+Reducer::Pair Reducer::pairs(const Block& block, kernels::Segments segments, std::size_t count,
+                             std::size_t length, std::uint32_t measure) {
   return reduce(
       {block.samples},
       {.segments = segments, .count = word(count), .channels = word(block.channels), .measure = measure},
       length, {});
 }
 
-void Summaries::measure(const Block& block, std::size_t window, std::size_t hop, std::uint32_t measure,
-                        const Block& result) {
+void Reducer::measure(const Block& block, std::size_t window, std::size_t hop, std::uint32_t measure,
+                      const Block& result) {
   // Windows that overlap much share the summaries of the tiles that they are made of.
   std::size_t tile = std::gcd(window, hop);
   if (tile < 8 || window < 3 * hop) tile = 1;

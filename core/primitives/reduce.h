@@ -9,15 +9,15 @@
 namespace dsp {
 
 /// A `measure` is one of the kernel's. Results are segments by channels.
-class Summaries {
+class Reducer {
  public:
   /// The two numbers of a summary, as the kernel describes them.
   struct Pair {
     Buffer<float> first, second;
   };
 
-  explicit Summaries(Stream& stream)
-      : stream_(stream), program_(stream.device(), kernels::reduce), levels_(stream.device()) {}
+  explicit Reducer(Stream& stream)
+      : stream_(stream), kernel_(stream.device(), kernels::reduce), levels_(stream.device()) {}
 
   /// For `count` segments of `length` frames.
   Pair pairs(const Block& block, kernels::Segments segments, std::size_t count, std::size_t length,
@@ -31,7 +31,7 @@ class Summaries {
   Pair reduce(Pair items, kernels::ReduceArgs level, std::size_t length, const Buffer<float>& result);
 
   Stream& stream_;
-  Program<kernels::ReduceArgs> program_;
+  KernelHandle<kernels::ReduceArgs> kernel_;
   Pool levels_;
 };
 

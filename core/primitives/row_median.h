@@ -7,14 +7,14 @@
 
 namespace dsp {
 
-class RowCentres {
+class RowMedian {
  public:
   /// Rows longer than `longest` are not allowed.
-  RowCentres(Stream& stream, std::size_t longest)
+  RowMedian(Stream& stream, std::size_t longest)
       : stream_(stream),
-        variant_(variant_for(kernels::row_median, divide_up(longest, stream.device().limits().plane))),
+        variant_(variant_for(kernels::row_median, divide_up(longest, stream.device().limits().subgroup))),
         // A group stays until its slowest plane has found its rank, so small ones waste less.
-        program_(stream.device(), kernels::row_median, variant_, variant_ != 0 ? 128 : 0) {}
+        kernel_(stream.device(), kernels::row_median, variant_, variant_ != 0 ? 128 : 0) {}
 
   /// One value for each row.
   void pick(const Buffer<float>& rows, std::size_t length, kernels::Rank rank,
@@ -22,28 +22,28 @@ class RowCentres {
     run(rows, length, result, {.counted = word(length), .rank = rank});
   }
 
-  /// For `subtract`: each column's `kernels::centre_counts` and `centre_changes`.
+  /// For `subtract`: each column's `kernels::role_counts` and `role_changes`.
   void set_roles(const std::vector<std::uint32_t>& roles) {
-    const std::size_t plane = stream_.device().limits().plane;
-    std::vector<std::uint32_t> lane_roles(4 * plane);
+    const std::size_t subgroup = stream_.device().limits().subgroup;
+    std::vector<std::uint32_t> lane_roles(4 * subgroup);
     for (std::size_t column = 0; column < roles.size() && variant_ != 0; ++column) {
-      const std::size_t place = column / plane / 32 * plane + column % plane;
-      const std::uint32_t bit = 1U << column / plane % 32;
-      if ((roles[column] & kernels::centre_counts) == 0) lane_roles[place] |= bit;
-      if (roles[column] != (kernels::centre_counts | kernels::centre_changes))
-        lane_roles[2 * plane + place] |= bit;
+      const std::size_t place = column / subgroup / 32 * subgroup + column % subgroup;
+      const std::uint32_t bit = 1U << column / subgroup % 32;
+      if ((roles[column] & kernels::role_counts) == 0) lane_roles[place] |= bit;
+      if (roles[column] != (kernels::role_counts | kernels::role_changes))
+        lane_roles[2 * subgroup + place] |= bit;
     }
     roles_ = upload(stream_, roles);
     lane_roles_ = upload(stream_, lane_roles);
   }
 
-  /// Each row less its centre, a `kernels::centre_median` or its kin. `counted` of the roles have
-  /// `centre_counts`.
+  /// Each row less its centre, a `kernels::statistic_median` or its kin. `counted` of the roles have
+  /// `role_counts`.
   void subtract(const Buffer<float>& rows, std::uint32_t counted, std::uint32_t statistic,
                 const Buffer<float>& result) const {
     run(rows, roles_.size(), result,
         {.counted = counted,
-         .is_mean = statistic == kernels::centre_mean,
+         .is_mean = statistic == kernels::statistic_mean,
          .rank = kernels::middle_of(counted, statistic),
          .subtracts = 1});
   }
@@ -59,13 +59,13 @@ class RowCentres {
     arguments.rows = word(rows.size() / length);
     arguments.columns = word(length);
     const Grid grid = variant_ == 0 ? Grid::group_per_row(arguments.rows, length)
-                                    : Grid::plane_per_row(arguments.rows, length);
-    launch.run(program_, arguments, grid.costing(arguments.is_mean != 0 ? 4 : 30));
+                                    : Grid::subgroup_per_row(arguments.rows, length);
+    launch.run(kernel_, arguments, grid.costing(arguments.is_mean != 0 ? 4 : 30));
   }
 
   Stream& stream_;
   std::uint32_t variant_;
-  Program<kernels::RowMedianArgs> program_;
+  KernelHandle<kernels::RowMedianArgs> kernel_;
   Buffer<std::uint32_t> roles_, lane_roles_;
 };
 

@@ -14,44 +14,44 @@ constexpr std::size_t terms_per_pass = 8;
 /// Bounds a kernel's loop, which some drivers limit, and the time for which one launch holds a GPU.
 constexpr std::size_t longest_gpu_span = 65536;
 /// A span is 8 to 15 times a power of two. That shares frames out evenly enough, and keeps the leaps few.
-constexpr std::size_t factors = 8, doublings = 28, leap_count = factors * doublings;
+constexpr std::size_t factors = 8, doublings = 28, transition_count = factors * doublings;
 
 std::size_t rounded_span(std::size_t frames) {
   return round_up(frames, std::max<std::size_t>(std::bit_floor(frames) / factors, kernels::iir_run));
 }
 
-std::size_t leap_index(std::size_t frames) {
+std::size_t transition_index(std::size_t frames) {
   const std::size_t doubled = std::bit_width(frames / factors) - 1;
   return ((frames >> doubled) - factors) * doublings + std::min(doubled, doublings - 1);
 }
 
-std::size_t most_sections(bool compensated) { return compensated ? 4 : 8; }
+std::size_t max_sections(bool compensated) { return compensated ? 4 : 8; }
 
 }  // namespace
 
-Recursion::Recursion(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction)
+SosFilter::SosFilter(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction)
     : stream_(stream), channels_(channels), direction_(direction), entries_(stream.device()) {
   Device& device = stream.device();
-  const std::size_t most = most_sections(cascade.compensated);
-  for (std::size_t first = 0; first < cascade.sections.size(); first += most) {
-    const std::size_t count = std::min(most, cascade.sections.size() - first);
+  const std::size_t maximum = max_sections(cascade.compensated);
+  for (std::size_t first = 0; first < cascade.sections.size(); first += maximum) {
+    const std::size_t count = std::min(maximum, cascade.sections.size() - first);
     const std::uint32_t variant =
         variant_for(kernels::iir, count + (cascade.compensated ? kernels::iir_compensated : 0));
     const std::size_t padded = variant % kernels::iir_compensated;
     stages_.push_back({.first_section = first,
                        .sections = count,
                        .variant = variant,
-                       .program = {device, kernels::iir, variant},
+                       .kernel = {device, kernels::iir, variant},
                        .coefficients = {device, 7 * padded},
                        .state = zeros<float>(stream_, 4 * padded * channels_),
                        .next_state = zeros<float>(stream_, 4 * padded * channels_),
-                       .leaps = {device, leap_count * 4 * padded * padded},
+                       .transitions = {device, transition_count * 4 * padded * padded},
                        .responses = {device, kernels::iir_weighed * 2 * padded}});
   }
   tune(cascade);
 }
 
-bool Recursion::is_near(const Cascade& cascade) const {
+bool SosFilter::is_near(const Cascade& cascade) const {
   const auto alike = [](const StateVariable& before, const StateVariable& after) {
     const auto near = [](float first, float second, float scale) {
       return std::abs(first - second) <= 0.25F * scale;
@@ -67,13 +67,13 @@ bool Recursion::is_near(const Cascade& cascade) const {
          std::ranges::equal(cascade_.sections, cascade.sections, alike);
 }
 
-void Recursion::tune(const Cascade& cascade) {
+void SosFilter::tune(const Cascade& cascade) {
   for (Stage& stage : stages_) {
     const auto sections = std::span(cascade.sections).subspan(stage.first_section, stage.sections);
     std::vector padded(sections.begin(), sections.end());
     padded.resize(stage.variant % kernels::iir_compensated);
 
-    std::vector<float> coefficients, leaps;
+    std::vector<float> coefficients, transitions;
     for (const StateVariable& c : padded) {
       coefficients.insert(coefficients.end(),
                           {c.band_band, c.cross, c.low_rest, c.out_rest, c.out_band, c.out_low});
@@ -85,23 +85,24 @@ void Recursion::tune(const Cascade& cascade) {
       level *= padded[index].out_low;
     }
     for (std::int64_t factor = factors; factor < std::int64_t{2 * factors}; ++factor) {
-      for (const double value : state_leaps(padded, factor, doublings))
-        leaps.push_back(static_cast<float>(value));
+      for (const double value : state_transitions(padded, factor, doublings))
+        transitions.push_back(static_cast<float>(value));
     }
     write(stream_, coefficients, stage.coefficients);
-    write(stream_, leaps, stage.leaps);
+    write(stream_, transitions, stage.transitions);
     const std::vector<double> responses = state_responses(padded, kernels::iir_weighed);
     write(stream_, std::vector<float>(responses.begin(), responses.end()), stage.responses);
     stage.memory_frames = static_cast<std::size_t>(decay_frames(sections, 1e-8));
   }
-  cascade_ = {cascade.sections, stages_.front().variant > kernels::iir_compensated, {}, cascade.is_delicate};
+  cascade_ = {
+      cascade.sections, stages_.front().variant > kernels::iir_compensated, {}, cascade.is_ill_conditioned};
 }
 
 // Cutting time into spans adds a pass, so it pays only where the channels alone leave most lanes
 // idle.
-std::size_t Recursion::span_for(std::size_t frames) const {
+std::size_t SosFilter::span_for(std::size_t frames) const {
   const Device& device = stream_.device();
-  const std::size_t spans = cascade_.is_delicate ? 1 : device.limits().busy_lanes / channels_;
+  const std::size_t spans = cascade_.is_ill_conditioned ? 1 : device.limits().busy_lanes / channels_;
   // Between spans a state is rounded without compensation, which a slow filter can bear only now and then.
   const std::size_t shortest = cascade_.compensated ? 2048 : 64;
   std::size_t span = rounded_span(spans < 3 ? frames : std::max(divide_up(frames, spans), shortest));
@@ -109,10 +110,11 @@ std::size_t Recursion::span_for(std::size_t frames) const {
   return span;
 }
 
-void Recursion::run(const Block& block, const Block& result) {
-  const std::size_t frames = block.frames(), most = cascade_.is_delicate ? longest_gpu_span : frames;
-  for (std::size_t done = 0; done < frames; done += most) {
-    const std::size_t count = std::min(most, frames - done);
+void SosFilter::run(const Block& block, const Block& result) {
+  const std::size_t frames = block.frames(),
+                    maximum = cascade_.is_ill_conditioned ? longest_gpu_span : frames;
+  for (std::size_t done = 0; done < frames; done += maximum) {
+    const std::size_t count = std::min(maximum, frames - done);
     const std::size_t skip = direction_ == Direction::forwards ? done : frames - done - count;
     for (Stage& stage : stages_)
       run_stage(stage, (&stage == stages_.data() ? block : result).part(skip, count),
@@ -121,7 +123,7 @@ void Recursion::run(const Block& block, const Block& result) {
   }
 }
 
-void Recursion::run_stage(Stage& stage, const Block& block, const Block& result) {
+void SosFilter::run_stage(Stage& stage, const Block& block, const Block& result) {
   if (start_ == Start::rest) fill(stream_, stage.state, 0);
   const std::size_t span = span_for(block.frames()), spans = divide_up(block.frames(), span);
   const std::size_t states = 2 * std::size_t{stage.variant % kernels::iir_compensated};
@@ -131,30 +133,31 @@ void Recursion::run_stage(Stage& stage, const Block& block, const Block& result)
   const auto pass = [&](std::uint32_t which, std::size_t terms, std::size_t stride) {
     Buffer<float> next_entries;
     if (which != kernels::iir_filter) next_entries = entries_.take<float>(spans * states * channels_);
-    const std::size_t leap = leap_index(stride * span);
+    const std::size_t transition = transition_index(stride * span);
     Launch launch(stream_);
-    launch.run(stage.program,
-               {.x = launch.in(block.samples),
-                .y = launch.out(result.samples),
-                .coefficients = launch.in(stage.coefficients),
-                .leap = launch.in(stage.leaps.view(leap * states * states, states * states)),
-                .responses = launch.in(stage.responses),
-                .state = launch.in(stage.state),
-                .next_state = launch.out(stage.next_state),
-                .entries = launch.in(entries),
-                .next_entries = launch.out(next_entries),
-                .frames = word(block.frames()),
-                .channels = word(channels_),
-                .span = word(span),
-                .tail = word(tail),
-                .variant = stage.variant,
-                .pass = which,
-                .terms = word(terms),
-                .stride = word(stride),
-                .starts_steady = start_ == Start::steady,
-                .backwards = direction_ == Direction::backwards},
-               Grid::per_sample(block.frames(), channels_, std::min(span, block.frames()))
-                   .costing(which == kernels::iir_fold ? 1 : 5 * states));
+    launch.run(
+        stage.kernel,
+        {.x = launch.in(block.samples),
+         .y = launch.out(result.samples),
+         .coefficients = launch.in(stage.coefficients),
+         .transition = launch.in(stage.transitions.view(transition * states * states, states * states)),
+         .responses = launch.in(stage.responses),
+         .state = launch.in(stage.state),
+         .next_state = launch.out(stage.next_state),
+         .entries = launch.in(entries),
+         .next_entries = launch.out(next_entries),
+         .frames = word(block.frames()),
+         .channels = word(channels_),
+         .span = word(span),
+         .tail = word(tail),
+         .variant = stage.variant,
+         .pass = which,
+         .terms = word(terms),
+         .stride = word(stride),
+         .starts_steady = start_ == Start::steady,
+         .backwards = direction_ == Direction::backwards},
+        Grid::per_sample(block.frames(), channels_, std::min(span, block.frames()))
+            .costing(which == kernels::iir_fold ? 1 : 5 * states));
     entries = next_entries;
   };
 

@@ -13,7 +13,7 @@
 
 namespace dsp {
 
-class Recursion {
+class SosFilter {
  public:
   enum class Direction { forwards, backwards };
   enum class Start {
@@ -22,7 +22,7 @@ class Recursion {
   };
 
   /// It starts steady.
-  Recursion(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction);
+  SosFilter(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction);
 
   /// Whether each section is so like the present one in its place that the state suits it too.
   [[nodiscard]] bool is_near(const Cascade& cascade) const;
@@ -40,12 +40,12 @@ class Recursion {
     std::size_t first_section, sections;
     /// It may have room for more sections.
     std::uint32_t variant;
-    Program<kernels::IirArgs> program;
+    KernelHandle<kernels::IirArgs> kernel;
     Buffer<float> coefficients;
     /// A pass over several spans reads the old state while it writes the new one.
     Buffer<float> state, next_state;
     /// For each length that a span can have, one matrix after another.
-    Buffer<float> leaps;
+    Buffer<float> transitions;
     Buffer<float> responses;
     /// After this many frames a state no longer matters.
     std::size_t memory_frames = 0;

@@ -13,18 +13,18 @@ constexpr std::size_t largest_waveform = std::size_t{1} << 18;
 
 }  // namespace
 
-WaveformCutter::WaveformCutter(const Setup& setup, const WaveformSettings& settings)
-    : stream_(setup.stream),
-      program_(stream_.device(), kernels::cut_waveforms),
+WaveformCutter::WaveformCutter(const OpContext& context, const WaveformSettings& settings)
+    : stream_(context.stream),
+      kernel_(stream_.device(), kernels::cut_waveforms),
       indices_(stream_.device()),
       waveforms_(stream_.device()) {
-  const Neighbourhoods all = neighbours_within(setup.input.table, settings.waveform_radius_um);
+  const Neighbourhoods all = neighbours_within(context.input.table, settings.waveform_radius_um);
   std::size_t sites = 1;
   for (const auto& near : all) sites = std::max(sites, near.size());
-  const std::size_t before = setup.input.rate.frames(settings.before_s),
-                    frames = before + setup.input.rate.frames(settings.after_s);
+  const std::size_t before = context.input.rate.frames(settings.before_s),
+                    frames = before + context.input.rate.frames(settings.after_s);
   if (frames == 0 || frames > largest_waveform / sites) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "before={} after={} on {} channels is outside the limit of 1 to {} samples a waveform",
          settings.before_s, settings.after_s, sites, largest_waveform);
   }
@@ -47,9 +47,9 @@ std::string WaveformCutter::fields() const {
 
 void WaveformCutter::cut(const Block& window, std::span<const Event> events, std::vector<std::byte>& more) {
   const std::size_t size = std::size_t{arguments_.frames} * arguments_.sites,
-                    most = divide_up(std::size_t{1} << 22, size);
+                    maximum = divide_up(std::size_t{1} << 22, size);
   while (!events.empty()) {
-    const auto batch = events.first(std::min(most, events.size()));
+    const auto batch = events.first(std::min(maximum, events.size()));
     events = events.subspan(batch.size());
     std::vector<std::uint32_t> indices;
     for (const Event& event : batch)
@@ -63,7 +63,7 @@ void WaveformCutter::cut(const Block& window, std::span<const Event> events, std
     arguments_.neighbours = launch.in(neighbours_);
     arguments_.y = launch.out(cuts);
     arguments_.events = word(batch.size());
-    launch.run(program_, arguments_,
+    launch.run(kernel_, arguments_,
                Grid::per_sample(batch.size(), size).costing(arguments_.aligns != 0 ? 200 : 16));
 
     const std::vector<float> values = download(stream_, cuts);

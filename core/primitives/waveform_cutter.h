@@ -18,20 +18,20 @@ struct WaveformSettings {
 
 class WaveformCutter {
  public:
-  WaveformCutter(const Setup& setup, const WaveformSettings& settings);
+  WaveformCutter(const OpContext& context, const WaveformSettings& settings);
 
   /// The frames to either side of an event that a window must have.
-  [[nodiscard]] std::size_t reach_before() const { return arguments_.before + margin(); }
-  [[nodiscard]] std::size_t reach_after() const { return arguments_.frames - arguments_.before + margin(); }
+  [[nodiscard]] std::size_t halo_before() const { return arguments_.before + margin(); }
+  [[nodiscard]] std::size_t halo_after() const { return arguments_.frames - arguments_.before + margin(); }
   [[nodiscard]] std::string fields() const;
   /// Adds the events' further fields to `more`.
   void cut(const Block& window, std::span<const Event> events, std::vector<std::byte>& more);
 
  private:
-  [[nodiscard]] std::size_t margin() const { return arguments_.aligns != 0 ? kernels::align_reach : 0; }
+  [[nodiscard]] std::size_t margin() const { return arguments_.aligns != 0 ? kernels::align_halo : 0; }
 
   Stream& stream_;
-  Program<kernels::CutWaveformsArgs> program_;
+  KernelHandle<kernels::CutWaveformsArgs> kernel_;
   kernels::CutWaveformsArgs arguments_{};
   std::vector<std::uint32_t> sites_;
   Buffer<std::uint32_t> neighbours_;

@@ -18,21 +18,21 @@ void WindowRanks::percentiles(const Block& block, std::size_t window, std::size_
 }
 
 void WindowRanks::deviations(const Block& block, std::size_t window, std::size_t hop, const Block& result) {
-  pick(block, window, hop, kernels::middle_of(word(window), kernels::centre_median), true, result);
+  pick(block, window, hop, kernels::middle_of(word(window), kernels::statistic_median), true, result);
 }
 
 void WindowRanks::pick(const Block& block, std::size_t window, std::size_t hop, kernels::Rank rank,
                        bool is_deviation, const Block& result) {
   // A few windows at a time, or a few channels of a long one, need little room beside the frames themselves.
   const std::size_t fitting = stream_.device().limits().block_bytes / (window * sizeof(float)) + 1;
-  const std::size_t most_columns = std::min(round_up(fitting, kernels::widest_vector), block.channels);
-  const std::size_t most_windows = most_columns < block.channels ? 1 : divide_up(fitting, block.channels);
+  const std::size_t max_columns = std::min(round_up(fitting, kernels::widest_vector), block.channels);
+  const std::size_t max_windows = max_columns < block.channels ? 1 : divide_up(fitting, block.channels);
 
   Launch launch(stream_);
-  for (std::size_t first = 0; first < result.frames(); first += most_windows) {
-    const std::size_t windows = std::min(most_windows, result.frames() - first);
-    for (std::size_t column = 0; column < block.channels; column += most_columns) {
-      const std::size_t columns = std::min(most_columns, block.channels - column),
+  for (std::size_t first = 0; first < result.frames(); first += max_windows) {
+    const std::size_t windows = std::min(max_windows, result.frames() - first);
+    for (std::size_t column = 0; column < block.channels; column += max_columns) {
+      const std::size_t columns = std::min(max_columns, block.channels - column),
                         skip = first * hop * block.channels + column;
       const Buffer<float> rows = rows_.take<float>(windows * columns * window);
       const Buffer<float> picked = result.samples.view(first * block.channels + column, windows * columns);

@@ -27,8 +27,8 @@ class WindowRanks {
             const Block& result);
 
   Stream& stream_;
-  Program<kernels::TransposeArgs> transpose_;
-  RowCentres centres_;
+  KernelHandle<kernels::TransposeArgs> transpose_;
+  RowMedian centres_;
   Pool rows_;
 };
 

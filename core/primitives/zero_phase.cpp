@@ -10,46 +10,48 @@ namespace {
 /// What the backward pass's wrong start may add to the error, out of a tolerance of 1e-5.
 constexpr double start_error = 2e-6;
 
-std::size_t batch_for(const Setup& setup, std::size_t margin, std::size_t padding) {
+std::size_t batch_for(const OpContext& context, std::size_t margin, std::size_t padding) {
   // A queue needs room for the margin twice, and for a batch.
-  const std::size_t room = limits::held_bytes / (setup.input.channels() * sizeof(float));
-  const std::size_t margins = setup.is_live || 8 * margin > room ? 1 : 4;
+  const std::size_t room = limits::held_bytes / (context.input.channels() * sizeof(float));
+  const std::size_t margins = context.is_live || 8 * margin > room ? 1 : 4;
   return std::max(margins * margin, padding + 1);
 }
 
 /// On a CPU, later stages get pieces that stay in the cache. On a GPU the further launches would cost more.
-std::size_t piece_frames_for(const Setup& setup) {
-  const DeviceInfo& device = setup.stream.device().info();
-  return device.is_asynchronous() ? SIZE_MAX : preferred_block_frames(setup.input.channels(), device.limits);
+std::size_t piece_frames_for(const OpContext& context) {
+  const DeviceInfo& device = context.stream.device().info();
+  return device.is_asynchronous() ? SIZE_MAX
+                                  : preferred_block_frames(context.input.channels(), device.limits);
 }
 
-std::size_t checked_margin(const Setup& setup, const Cascade& cascade, std::string_view cause) {
+std::size_t checked_margin(const OpContext& context, const Cascade& cascade, std::string_view cause) {
   const auto margin = static_cast<std::size_t>(decay_frames(cascade.sections, start_error));
-  check_held_frames(cause, 2 * static_cast<double>(margin), setup.input.channels());
+  check_held_frames(cause, 2 * static_cast<double>(margin), context.input.channels());
   return margin;
 }
 
 }  // namespace
 
-ZeroPhase::ZeroPhase(const Setup& setup, const Cascade& cascade, std::size_t padding, std::string_view cause)
-    : channels_(setup.input.channels()),
+ZeroPhase::ZeroPhase(const OpContext& context, const Cascade& cascade, std::size_t padding,
+                     std::string_view cause)
+    : channels_(context.input.channels()),
       padding_(padding),
-      margin_(checked_margin(setup, cascade, cause)),
-      batch_(batch_for(setup, margin_, padding)),
-      piece_frames_(piece_frames_for(setup)),
-      forward_(setup.stream, channels_, cascade, Recursion::Direction::forwards),
-      backward_(setup.stream, channels_, cascade, Recursion::Direction::backwards),
-      digital_(setup.stream, setup.input.table),
-      edges_(setup.stream, Edge::odd),
-      input_(setup.stream, channels_),
-      filtered_(setup.stream, channels_),
-      padding_pool_(setup.stream.device()),
-      results_(setup.stream.device()) {}
+      margin_(checked_margin(context, cascade, cause)),
+      batch_(batch_for(context, margin_, padding)),
+      piece_frames_(piece_frames_for(context)),
+      forward_(context.stream, channels_, cascade, SosFilter::Direction::forwards),
+      backward_(context.stream, channels_, cascade, SosFilter::Direction::backwards),
+      digital_(context.stream, context.input.table),
+      padder_(context.stream, PadMode::odd),
+      input_(context.stream, channels_),
+      filtered_(context.stream, channels_),
+      padding_pool_(context.stream.device()),
+      results_(context.stream.device()) {}
 
-bool ZeroPhase::retune(const Setup& setup, const Cascade& cascade, std::string_view cause) {
+bool ZeroPhase::retune(const OpContext& context, const Cascade& cascade, std::string_view cause) {
   if (!forward_.is_near(cascade)) return false;
-  margin_ = checked_margin(setup, cascade, cause);
-  batch_ = batch_for(setup, margin_, padding_);
+  margin_ = checked_margin(context, cascade, cause);
+  batch_ = batch_for(context, margin_, padding_);
   forward_.tune(cascade);
   backward_.tune(cascade);
   return true;
@@ -78,7 +80,7 @@ void ZeroPhase::drain(Output& output) {
   if (!is_running_) start(padding);
   const std::size_t frames = filtered_.frames();
   const Block made{padding_pool_.take<float>(padding * channels_), channels_, input_.all().end_frame()};
-  edges_.after(input_.all(), made);
+  padder_.after(input_.all(), made);
   forwards(made);
   backwards(frames, piece_frames_, output);
   reset();
@@ -92,8 +94,8 @@ void ZeroPhase::reset() {
 
 void ZeroPhase::start(std::size_t padding) {
   const Block made{padding_pool_.take<float>(padding * channels_), channels_};
-  edges_.before(input_.all(), made);
-  forward_.restart(Recursion::Start::steady);
+  padder_.before(input_.all(), made);
+  forward_.restart(SosFilter::Start::steady);
   forwards(made);
   filtered_.clear();
   forwards(input_.all());
@@ -109,7 +111,7 @@ void ZeroPhase::forwards(const Block& block) {
 void ZeroPhase::backwards(std::size_t frames, std::size_t piece_frames, Output& output) {
   const Block held = filtered_.all();
   const Block result{results_.take<float>(held.samples.size()), channels_, held.first_frame};
-  backward_.restart(Recursion::Start::steady);
+  backward_.restart(SosFilter::Start::steady);
   backward_.run(held, result);
   digital_.restore(held.first(frames), result.first(frames));
   filtered_.keep_last(held.frames() - frames);

@@ -20,11 +20,11 @@ namespace dsp {
 class ZeroPhase {
  public:
   /// `cause` names the settings in an error.
-  ZeroPhase(const Setup& setup, const Cascade& cascade, std::size_t padding, std::string_view cause);
+  ZeroPhase(const OpContext& context, const Cascade& cascade, std::size_t padding, std::string_view cause);
 
   [[nodiscard]] std::size_t latency_frames() const { return margin_ + batch_; }
   /// Goes on with another cascade, or returns false if that is not near the present one.
-  bool retune(const Setup& setup, const Cascade& cascade, std::string_view cause);
+  bool retune(const OpContext& context, const Cascade& cascade, std::string_view cause);
   void process(const Block& block, Output& output);
   void drain(Output& output);
   void reset();
@@ -36,9 +36,9 @@ class ZeroPhase {
   void backwards(std::size_t frames, std::size_t piece_frames, Output& output);
 
   std::size_t channels_, padding_, margin_, batch_, piece_frames_;
-  Recursion forward_, backward_;
+  SosFilter forward_, backward_;
   DigitalBypass digital_;
-  Edges edges_;
+  Padder padder_;
   /// The start of the input until there is enough to mirror, and from then on its last frames.
   FrameQueue input_;
   FrameQueue filtered_;

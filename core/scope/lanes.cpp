@@ -40,26 +40,28 @@ std::string shared_unit(const ChannelTable& table) {
 
 }  // namespace
 
-Lanes::Lanes(const Setup& setup, const Settings& settings, std::int64_t column_frames, std::size_t most_lanes)
-    : stream_(setup.stream), column_frames_(column_frames) {
-  const Rate rate = setup.input.rate;
+Lanes::Lanes(const OpContext& context, const Settings& settings, std::int64_t column_frames,
+             std::size_t max_lanes)
+    : stream_(context.stream), column_frames_(column_frames) {
+  const Rate rate = context.input.rate;
   if (settings.view != View::spectrogram) {
     for (const auto measure : {Stats::Measure::min, Stats::Measure::max})
-      ops_.push_back(std::make_unique<Stats>(setup, Stats::Settings{{rate.seconds(column_frames)}, measure}));
-    arrange_channels(settings.view, most_lanes);
+      ops_.push_back(
+          std::make_unique<Stats>(context, Stats::Settings{{rate.seconds(column_frames)}, measure}));
+    arrange_channels(settings.view, max_lanes);
   } else {
     // By default a segment covers some thirty columns.
     const std::int64_t segment =
         settings.segment_s > 0 ? rate.frames(settings.segment_s)
                                : static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(32 * column_frames));
-    Spectra::Settings spectra{{rate.seconds(std::max(segment, column_frames)), rate.seconds(column_frames)}};
+    Spectrum::Settings spectra{{rate.seconds(std::max(segment, column_frames)), rate.seconds(column_frames)}};
     spectra.segment_s = rate.seconds(segment);
     spectra.max_frequency_hz = settings.max_frequency_hz;
-    ops_.push_back(std::make_unique<Spectra>(setup, spectra));
+    ops_.push_back(std::make_unique<Spectrum>(context, spectra));
     shift_frames_ = std::max<std::int64_t>(segment - column_frames, 0) / 2;
-    const auto digital = std::ranges::count(setup.input.table, ChannelKind::digital, &Channel::kind);
-    const std::size_t channels = setup.input.channels() - digital;
-    arrange_bins(channels, most_lanes);
+    const auto digital = std::ranges::count(context.input.table, ChannelKind::digital, &Channel::kind);
+    const std::size_t channels = context.input.channels() - digital;
+    arrange_bins(channels, max_lanes);
     const auto bin_hz = static_cast<float>(1 / rate.seconds(segment));
     const std::size_t bins = lane_of_output_.size() / channels;
     band_hz_ = {-bin_hz / 2, bin_hz * (static_cast<float>(bins) - 0.5F)};
@@ -67,7 +69,7 @@ Lanes::Lanes(const Setup& setup, const Settings& settings, std::int64_t column_f
   unit_ = shared_unit(ops_.front()->output().table);
 }
 
-void Lanes::arrange_channels(View view, std::size_t most_lanes) {
+void Lanes::arrange_channels(View view, std::size_t max_lanes) {
   const ChannelTable& table = ops_.front()->output().table;
   std::vector<std::size_t> order(table.size());
   std::iota(order.begin(), order.end(), 0);
@@ -82,7 +84,7 @@ void Lanes::arrange_channels(View view, std::size_t most_lanes) {
   }
   const bool has_shanks = table[order.front()].group != table[order.back()].group;
   title_ = !is_by_depth ? "Channel" : has_shanks ? "Shank: µm from the tip" : "µm from the tip";
-  labels_.resize(std::min(table.size(), most_lanes));
+  labels_.resize(std::min(table.size(), max_lanes));
   lane_of_output_.resize(table.size());
   if (size() < table.size()) levels_.resize(table.size());
   for (std::size_t rank = 0; rank < order.size(); ++rank) {
@@ -95,10 +97,10 @@ void Lanes::arrange_channels(View view, std::size_t most_lanes) {
   }
 }
 
-void Lanes::arrange_bins(std::size_t channels, std::size_t most_lanes) {
+void Lanes::arrange_bins(std::size_t channels, std::size_t max_lanes) {
   const std::size_t bins = ops_.front()->output().channels() / channels;
   title_ = "Frequency (Hz)";
-  labels_.resize(std::min(bins, most_lanes));
+  labels_.resize(std::min(bins, max_lanes));
   for (std::size_t output = 0; output < channels * bins; ++output)
     lane_of_output_.push_back((bins - 1 - output % bins) * size() / bins);
   spectra_ = static_cast<float>(channels);
@@ -112,9 +114,9 @@ std::optional<std::size_t> Lanes::lane_of(const std::string& channel) const {
 void Lanes::process(const Block& block, std::deque<Column>& columns) {
   std::vector<Download> results(ops_.size(), Download(stream_));
   for (std::size_t index = 0; index < ops_.size(); ++index) ops_[index]->process(block, results[index]);
-  std::vector<float>&least = results.front().values, &most = results.back().values;
+  std::vector<float>&minimum = results.front().values, &maximum = results.back().values;
   const std::size_t outputs = lane_of_output_.size();
-  for (std::size_t row = 0; row < least.size() / outputs; ++row) {
+  for (std::size_t row = 0; row < minimum.size() / outputs; ++row) {
     Column& column = columns.emplace_back(Column{
         (results.front().first_frame + static_cast<std::int64_t>(row)) * column_frames_ + shift_frames_,
         std::vector(size(), Extent{INFINITY, -INFINITY})});
@@ -122,19 +124,21 @@ void Lanes::process(const Block& block, std::deque<Column>& columns) {
                       count = spectra_ > 0 ? outputs / static_cast<std::size_t>(spectra_) : outputs;
     // The channels' spectra are summed into that of the first.
     for (std::size_t output = count; output < outputs; ++output)
-      most[start + output % count] += most[start + output];
+      maximum[start + output % count] += maximum[start + output];
     constexpr float columns_remembered = 1000;
     columns_seen_ = std::min(columns_seen_ + 1, columns_remembered);
     for (std::size_t output = 0; output < levels_.size(); ++output) {
       float& level = levels_[output];
-      level += ((least[start + output] + most[start + output]) / 2 - level) / columns_seen_;
-      least[start + output] -= level;
-      most[start + output] -= level;
+      level += ((minimum[start + output] + maximum[start + output]) / 2 - level) / columns_seen_;
+      minimum[start + output] -= level;
+      maximum[start + output] -= level;
     }
     for (std::size_t output = 0; output < count; ++output) {
-      if (spectra_ > 0) most[start + output] = 10 * std::log10(most[start + output] / spectra_ + 1e-30F);
+      if (spectra_ > 0)
+        maximum[start + output] = 10 * std::log10(maximum[start + output] / spectra_ + 1e-30F);
       Extent& lane = column.lanes[lane_of_output_[output]];
-      lane = {std::min(lane.least, least[start + output]), std::max(lane.most, most[start + output])};
+      lane = {std::min(lane.minimum, minimum[start + output]),
+              std::max(lane.maximum, maximum[start + output])};
     }
   }
 }

@@ -15,7 +15,7 @@ namespace dsp {
 enum class View { traces, heat_map, spectrogram };
 
 struct Extent {
-  float least, most;
+  float minimum, maximum;
 };
 
 struct Column {
@@ -33,7 +33,8 @@ class Lanes {
     double segment_s = 0, max_frequency_hz = 0;
   };
 
-  Lanes(const Setup& setup, const Settings& settings, std::int64_t column_frames, std::size_t most_lanes);
+  Lanes(const OpContext& context, const Settings& settings, std::int64_t column_frames,
+        std::size_t max_lanes);
 
   [[nodiscard]] std::size_t size() const { return labels_.size(); }
   /// A channel's name or depth. Those of a spectrogram are empty.
@@ -52,8 +53,8 @@ class Lanes {
   void reset();
 
  private:
-  void arrange_channels(View view, std::size_t most_lanes);
-  void arrange_bins(std::size_t channels, std::size_t most_lanes);
+  void arrange_channels(View view, std::size_t max_lanes);
+  void arrange_bins(std::size_t channels, std::size_t max_lanes);
 
   Stream& stream_;
   std::int64_t column_frames_;

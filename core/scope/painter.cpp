@@ -16,7 +16,7 @@ constexpr std::array<Colour, 5> level_colours{0x000010, 0x3b1a78, 0xb5367a, 0xfb
 constexpr double shown_decibels = 60;
 constexpr int tick = 4, text_gap = 7;
 
-bool is_known(Extent extent) { return extent.least <= extent.most; }
+bool is_known(Extent extent) { return extent.minimum <= extent.maximum; }
 
 /// The least of 1, 2 or 5 times a power of ten that reaches the value.
 double round_step(double value) {
@@ -70,18 +70,18 @@ class Painter {
         Extent drawn = extent;
         // Each stroke reaches the one before it.
         if (is_known(before))
-          drawn = {std::min(extent.least, before.most), std::max(extent.most, before.least)};
+          drawn = {std::min(extent.minimum, before.maximum), std::max(extent.maximum, before.minimum)};
         before = extent;
         if (!is_known(extent)) continue;
-        canvas_.fill({plot_.x + x, y_at(drawn.most), 1, y_at(drawn.least) - y_at(drawn.most) + 1},
+        canvas_.fill({plot_.x + x, y_at(drawn.maximum), 1, y_at(drawn.minimum) - y_at(drawn.maximum) + 1},
                      trace_colours.at(lane % 2));
       }
     }
   }
 
   void draw_scale_bar() {
-    constexpr double least_pixels = 24;
-    const double value = round_step(least_pixels / lane_height_ * scene_.scale);
+    constexpr double min_pixels = 24;
+    const double value = round_step(min_pixels / lane_height_ * scene_.scale);
     const int height = static_cast<int>(std::lround(value / scene_.scale * lane_height_));
     canvas_.fill({plot_.right() + 10, plot_.bottom() - height, 3, height}, ink);
     text_.write(fmt::format("{:g} {}", value, scene_.lanes.unit()), plot_.right() + 18,
@@ -103,7 +103,7 @@ class Painter {
       const int y = y_of(static_cast<double>(lane)), height = y_of(static_cast<double>(lane) + 1 + 1e-9) - y;
       for (int x = 0; x < plot_.width; ++x) {
         const Extent extent = scene_.extents[x * lanes_ + lane];
-        const float value = is_signed && -extent.least > extent.most ? extent.least : extent.most;
+        const float value = is_signed && -extent.minimum > extent.maximum ? extent.minimum : extent.maximum;
         if (is_known(extent))
           canvas_.fill({plot_.x + x, y, 1, height}, colour_at((value - bottom) / (top - bottom)));
       }
@@ -188,19 +188,19 @@ void Scene::centre() {
     double sum = 0, known = 0;
     for (std::size_t index = lane; index < extents.size(); index += count) {
       if (!is_known(extents[index])) continue;
-      sum += (double{extents[index].least} + extents[index].most) / 2;
+      sum += (double{extents[index].minimum} + extents[index].maximum) / 2;
       ++known;
     }
     const auto mean = static_cast<float>(sum / std::max(known, 1.0));
     for (std::size_t index = lane; index < extents.size(); index += count)
-      extents[index] = {extents[index].least - mean, extents[index].most - mean};
+      extents[index] = {extents[index].minimum - mean, extents[index].maximum - mean};
   }
 }
 
 double Scene::fitting_scale() const {
   std::vector<float> sizes;
   for (const Extent extent : extents) {
-    const float size = view == View::spectrogram ? extent.most : std::max(extent.most, -extent.least);
+    const float size = view == View::spectrogram ? extent.maximum : std::max(extent.maximum, -extent.minimum);
     if (is_known(extent) && std::isfinite(size) && (size > 0 || view == View::spectrogram))
       sizes.push_back(size);
   }

@@ -9,28 +9,28 @@ namespace dsp {
 namespace {
 
 constexpr double live_hop_s = 0.04;
-constexpr std::size_t most_waiting_bytes = std::size_t{256} << 20;
+constexpr std::size_t max_waiting_bytes = std::size_t{256} << 20;
 
 std::int64_t at_least_a_frame(const char* property, double seconds, Rate rate) {
   if (rate.frames(seconds) < 1)
-    fail(Fault::settings, "{}={} is shorter than a frame ({} s)", property, seconds, rate.seconds(1));
+    fail(ErrorCode::settings, "{}={} is shorter than a frame ({} s)", property, seconds, rate.seconds(1));
   return rate.frames(seconds);
 }
 
 }  // namespace
 
-Scope::Scope(const Setup& setup, const Settings& settings)
+Scope::Scope(const OpContext& context, const Settings& settings)
     : settings_(settings),
-      notices_(setup.notices),
-      rate_(setup.input.rate),
+      logger_(context.logger),
+      rate_(context.input.rate),
       canvas_(settings.width, settings.height),
       plot_(plot_box(settings.width, settings.height)),
       window_frames_(at_least_a_frame("window", settings.window_s, rate_)),
       hop_frames_(settings.hop_s > 0 ? at_least_a_frame("hop", settings.hop_s, rate_)
-                  : setup.is_live    ? std::clamp<std::int64_t>(rate_.frames(live_hop_s), 1, window_frames_)
+                  : context.is_live  ? std::clamp<std::int64_t>(rate_.frames(live_hop_s), 1, window_frames_)
                                      : window_frames_),
       column_frames_(std::max<std::int64_t>(window_frames_ / plot_.width, 1)),
-      lanes_(setup, settings, column_frames_, plot_.height) {}
+      lanes_(context, settings, column_frames_, plot_.height) {}
 
 void Scope::process(const Block& block) {
   if (block.first_frame < signal_end_ || has_ended_) reset();
@@ -39,11 +39,11 @@ void Scope::process(const Block& block) {
   lanes_.process(block, columns_);
 }
 
-void Scope::end_run(bool is_last) {
+void Scope::end_segment(bool is_last) {
   lanes_.reset();
   has_ended_ = is_last;
   if (is_last && columns_.empty() && next_frame_ == start_.value_or(next_frame_))
-    notices_.warn("the signal was too short for a picture; shorten window or segment");
+    logger_.warn("the signal was too short for a picture; shorten window or segment");
 }
 
 void Scope::reset() {
@@ -76,10 +76,10 @@ std::vector<Extent> Scope::extents_from(std::int64_t first_frame) const {
       for (std::size_t lane = 0; lane < lanes; ++lane) {
         Extent here = column->lanes[lane];
         if (slopes)
-          here = {std::lerp(here.least, after->lanes[lane].least, share),
-                  std::lerp(here.most, after->lanes[lane].most, share)};
+          here = {std::lerp(here.minimum, after->lanes[lane].minimum, share),
+                  std::lerp(here.maximum, after->lanes[lane].maximum, share)};
         Extent& pixel = extents[x * lanes + lane];
-        pixel = {std::min(pixel.least, here.least), std::max(pixel.most, here.most)};
+        pixel = {std::min(pixel.minimum, here.minimum), std::max(pixel.maximum, here.maximum)};
       }
     }
   }
@@ -102,7 +102,7 @@ std::optional<Scope::Picture> Scope::next(std::deque<Sighting>& events, double e
   const bool has_signal =
       !columns_.empty() &&
       (has_ended_ ? next_frame_ < signal_end_ : columns_.back().first_frame + column_frames_ >= end);
-  const bool may_wait = columns_.size() * lanes_.size() * sizeof(Extent) < most_waiting_bytes;
+  const bool may_wait = columns_.size() * lanes_.size() * sizeof(Extent) < max_waiting_bytes;
   if (!has_signal || (events_until_s < rate_.seconds(end) && may_wait)) return std::nullopt;
 
   Scene scene{lanes_, settings_.view, rate_.seconds(first), rate_.seconds(window_frames_),

@@ -29,7 +29,7 @@ class Scope {
     std::int64_t first_frame, end_frame;
   };
 
-  Scope(const Setup& setup, const Settings& settings);
+  Scope(const OpContext& context, const Settings& settings);
 
   void update(const Settings& settings) { settings_.scale = settings.scale; }
   [[nodiscard]] std::int64_t hop_frames() const { return hop_frames_; }
@@ -39,7 +39,7 @@ class Scope {
 
   void process(const Block& block);
   /// At a gap. With `is_last`, the frames so far get their pictures.
-  void end_run(bool is_last);
+  void end_segment(bool is_last);
   /// Forgets the signal, but not the events.
   void reset();
 
@@ -52,7 +52,7 @@ class Scope {
   [[nodiscard]] std::vector<Extent> extents_from(std::int64_t first_frame) const;
 
   Settings settings_;
-  Notices notices_;
+  Logger logger_;
   Rate rate_;
   Canvas canvas_;
   Canvas::Box plot_;

@@ -50,7 +50,7 @@ std::vector<std::size_t> choose_channels(std::string_view property, std::string_
     } else if (const auto test = class_named(item)) {
       more = channels_where(table, *test);
     } else if (more = channels_named(item, table); more.empty()) {
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "{}={}: no channel is {}; they are {} to {}. A list takes indices, ranges such as 0-95, names, "
            "group:N, electrodes, analog, digital, usable, unusable or all",
            property, list, item, table.front().name, table.back().name);

@@ -24,9 +24,9 @@ std::string squared_unit(const std::string& unit) {
   return unit.find_first_of("^/") == std::string::npos ? unit + "^2" : "(" + unit + ")^2";
 }
 
-void check_channel_count(std::int64_t channels, std::size_t most) {
-  if (channels < 1 || channels > static_cast<std::int64_t>(most))
-    fail(Fault::settings, "{} channels are outside the limit of 1 to {}", channels, most);
+void check_channel_count(std::int64_t channels, std::size_t maximum) {
+  if (channels < 1 || channels > static_cast<std::int64_t>(maximum))
+    fail(ErrorCode::settings, "{} channels are outside the limit of 1 to {}", channels, maximum);
 }
 
 ChannelTable audio_table(std::size_t channels, SampleFormat format) {
@@ -56,10 +56,10 @@ std::vector<std::size_t> parse_channel_list(std::string_view property, std::stri
     const auto first = parse_index(item.substr(0, dash));
     const auto last = dash == std::string_view::npos ? first : parse_index(item.substr(dash + 1));
     if (!first || !last || *last < *first) {
-      fail(Fault::settings, "{}={} is not a list of channels such as 0-95,100", property, list);
+      fail(ErrorCode::settings, "{}={} is not a list of channels such as 0-95,100", property, list);
     }
     if (*last >= channels) {
-      fail(Fault::settings, "{}={} names channel {}, but the last is {}", property, list, *last,
+      fail(ErrorCode::settings, "{}={} names channel {}, but the last is {}", property, list, *last,
            channels - 1);
     }
     for (std::size_t index = *first; index <= *last; ++index) indices.push_back(index);

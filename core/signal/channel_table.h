@@ -69,8 +69,8 @@ struct Signal {
   bool operator==(const Signal&) const = default;
 };
 
-/// Throws unless there are 1 to `most`.
-void check_channel_count(std::int64_t channels, std::size_t most = limits::channels);
+/// Throws unless there are 1 to `maximum`.
+void check_channel_count(std::int64_t channels, std::size_t maximum = limits::channels);
 
 /// The table of a stream that has none: electrodes named by their index, with full scale at 1.0.
 ChannelTable audio_table(std::size_t channels, SampleFormat format);

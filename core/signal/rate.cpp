@@ -22,7 +22,7 @@ Ratio Ratio::reduced() const { return {up / std::gcd(up, down), down / std::gcd(
 
 Rate::Rate(std::int32_t numerator, std::int32_t denominator) {
   if (numerator <= 0 || denominator <= 0) {
-    fail(Fault::settings, "the rate {}/{} is not above 0 Hz", numerator, denominator);
+    fail(ErrorCode::settings, "the rate {}/{} is not above 0 Hz", numerator, denominator);
   }
   const std::int32_t divisor = std::gcd(numerator, denominator);
   numerator_ = numerator / divisor;
@@ -31,7 +31,7 @@ Rate::Rate(std::int32_t numerator, std::int32_t denominator) {
 
 Rate Rate::from_hz(double hz) {
   if (!(hz >= 1.0 / largest_part && hz <= largest_part)) {
-    fail(Fault::settings, "the rate {} Hz is not above 0 and at most {} Hz", hz, largest_part);
+    fail(ErrorCode::settings, "the rate {} Hz is not above 0 and at most {} Hz", hz, largest_part);
   }
   // Each convergent of the continued fraction is the best fraction of its size.
   std::int64_t numerator = 1, denominator = 0, last_numerator = 0, last_denominator = 1;

@@ -12,11 +12,11 @@ namespace {
 constexpr const char* events_type = "application/x-dsp-events";
 
 /// The table for samples that a stock converter has brought to `format`, keeping full scale at full scale.
-ChannelTable converted(StoredTable table, SampleFormat format, const Notices& notices) {
+ChannelTable converted(StoredTable table, SampleFormat format, const Logger& logger) {
   if (table.format == format) return std::move(table.channels);
   const SampleTraits &before = traits(table.format), &now = traits(format);
   if (std::ranges::count(table.channels, ChannelKind::digital, &Channel::kind) > 0) {
-    notices.warn(
+    logger.warn(
         fmt::format("the samples were converted from {} to {}, so the digital channels no longer hold their "
                     "words; take the converter out",
                     before.name, now.name));
@@ -47,26 +47,26 @@ Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps, Changes changes) {
 
 }  // namespace
 
-Owned<GstCaps> caps_of(Medium medium, std::optional<SampleFormat> only) {
+Owned<GstCaps> caps_of(MediaType media, std::optional<SampleFormat> only) {
   // The limit on channels is not in the caps, so that it is refused by name rather than as a failed link.
   constexpr const char* shape = "channels=(int)[1,max], rate=(int)[1,max]";
-  if (medium == Medium::events)
+  if (media == MediaType::events)
     return own(gst_caps_from_string(fmt::format("{}, {}", events_type, shape).c_str()));
 
-  if (medium == Medium::float_signal) only = SampleFormat::f32;
+  if (media == MediaType::float_signal) only = SampleFormat::f32;
   // Those that lose least come first, for a converter upstream to choose from.
   const std::string_view formats =
       only ? traits(*only).name : "{F32LE, F64LE, S32LE, S24LE, S16LE, U16LE, S8, U8}";
   std::string text = fmt::format("audio/x-raw, format=(string){}, layout=interleaved, {}", formats, shape);
-  if (medium != Medium::host_signal) {
+  if (media != MediaType::host_signal) {
     text = fmt::format("audio/x-raw({}), format=F32LE, layout=interleaved, {}; {}",
                        GST_CAPS_FEATURE_MEMORY_DSP_DEVICE, shape, text);
   }
   return own(gst_caps_from_string(text.c_str()));
 }
 
-Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream) {
-  auto caps = caps_of(medium, stream.format);
+Owned<GstCaps> caps_of(MediaType media, const StreamFormat& stream) {
+  auto caps = caps_of(media, stream.format);
   const Rate rate = stream.signal.rate;
   const auto channels = static_cast<int>(stream.signal.channels());
   gst_caps_set_simple(caps.get(), "channels", G_TYPE_INT, channels, "rate", G_TYPE_INT, rate.rounded(),
@@ -75,7 +75,7 @@ Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream) {
     gst_caps_set_simple(caps.get(), "exact-rate", GST_TYPE_FRACTION, rate.numerator(), rate.denominator(),
                         nullptr);
   }
-  if (medium == Medium::events) {
+  if (media == MediaType::events) {
     gst_caps_set_simple(caps.get(), "fields", G_TYPE_STRING, stream.fields.c_str(), nullptr);
     if (stream.units > 0)
       gst_caps_set_simple(caps.get(), "units", G_TYPE_INT, static_cast<int>(stream.units), nullptr);
@@ -99,10 +99,10 @@ void answer_caps(GstQuery* query, GstCaps* ours, GstPad* far_pad, GstCaps* far_c
   gst_query_set_caps_result(query, result.get());
 }
 
-Wish wish_of_peer(GstPad* pad, Medium medium, const Signal& input) {
-  auto taken = own(gst_pad_peer_query_caps(pad, caps_of(medium).get()));
-  Wish wish;
-  if (gst_caps_is_empty(taken.get()) || gst_caps_is_any(taken.get())) return wish;
+OutputConstraints constraints_of_peer(GstPad* pad, MediaType media, const Signal& input) {
+  auto taken = own(gst_pad_peer_query_caps(pad, caps_of(media).get()));
+  OutputConstraints constraints;
+  if (gst_caps_is_empty(taken.get()) || gst_caps_is_any(taken.get())) return constraints;
   const auto first = own(gst_structure_copy(gst_caps_get_structure(taken.get(), 0)));
   const auto other_than = [&](const char* field, int present) -> std::optional<int> {
     const bool is_fixed = gst_structure_has_field_typed(first.get(), field, G_TYPE_INT);
@@ -111,21 +111,21 @@ Wish wish_of_peer(GstPad* pad, Medium medium, const Signal& input) {
     gst_structure_get_int(first.get(), field, &nearest);
     return is_fixed || nearest != present ? std::optional(nearest) : std::nullopt;
   };
-  wish.channels = other_than("channels", static_cast<int>(input.channels()));
-  if (const auto whole = other_than("rate", input.rate.rounded())) wish.rate = Rate(*whole, 1);
+  constraints.channels = other_than("channels", static_cast<int>(input.channels()));
+  if (const auto whole = other_than("rate", input.rate.rounded())) constraints.rate = Rate(*whole, 1);
   if (int numerator = 0, denominator = 0;
       gst_structure_get_fraction(first.get(), "exact-rate", &numerator, &denominator)) {
-    wish.rate = Rate(numerator, denominator);
-    wish.is_rate_exact = true;
+    constraints.rate = Rate(numerator, denominator);
+    constraints.is_rate_exact = true;
   }
-  return wish;
+  return constraints;
 }
 
 Owned<GstCaps> agree_on_caps(GstPad* pad, GstCaps* offered) {
   const auto taken = own(gst_pad_peer_query_caps(pad, offered));
   auto shared = own(gst_caps_intersect_full(offered, taken.get(), GST_CAPS_INTERSECT_FIRST));
   if (gst_caps_is_empty(shared.get())) {
-    fail(Fault::format, "the next element does not take {}; it takes {}",
+    fail(ErrorCode::format, "the next element does not take {}; it takes {}",
          own(gst_caps_to_string(offered)).get(),
          own(gst_caps_to_string(own(gst_pad_peer_query_caps(pad, nullptr)).get())).get());
   }
@@ -152,12 +152,12 @@ void FormatTracker::take(GstEvent* event) {
   }
 }
 
-std::optional<StreamFormat> FormatTracker::take_news(const Notices& notices) {
+std::optional<StreamFormat> FormatTracker::take_news(const Logger& logger) {
   if (!caps_ || !std::exchange(has_news_, false)) return std::nullopt;
   const GstStructure* caps = gst_caps_get_structure(caps_.get(), 0);
   const auto required = [&](const char* field) {
     if (!gst_structure_has_field(caps, field)) {
-      fail(Fault::format, "the caps {} have no {}; add it", own(gst_caps_to_string(caps_.get())).get(),
+      fail(ErrorCode::format, "the caps {} have no {}; add it", own(gst_caps_to_string(caps_.get())).get(),
            field);
     }
     return field;
@@ -172,23 +172,23 @@ std::optional<StreamFormat> FormatTracker::take_news(const Notices& notices) {
       stream.units = units;
     }
     if (!stream.fields.starts_with(event_fields)) {
-      fail(Fault::format, "fields={} does not begin with {}", stream.fields, event_fields);
+      fail(ErrorCode::format, "fields={} does not begin with {}", stream.fields, event_fields);
     }
   } else {
     stream.format = sample_format_named(gst_structure_get_string(caps, required("format"))).value();
   }
   required("rate");
-  stream.signal.rate = rate_of(caps, notices);
+  stream.signal.rate = rate_of(caps, logger);
 
   int channels = 0;
   gst_structure_get_int(caps, required("channels"), &channels);
   if (table_ && std::ssize(table_->channels) != channels) {
-    notices.warn(fmt::format("the channel table is ignored, since it has {} channels and the stream {}",
-                             table_->channels.size(), channels));
+    logger.warn(fmt::format("the channel table is ignored, since it has {} channels and the stream {}",
+                            table_->channels.size(), channels));
     table_.reset();
   }
   stream.signal.table =
-      table_ ? converted(*table_, stream.format, notices) : audio_table(channels, stream.format);
+      table_ ? converted(*table_, stream.format, logger) : audio_table(channels, stream.format);
   return stream;
 }
 

@@ -10,7 +10,7 @@
 namespace dsp::gst {
 
 /// What a pad can carry.
-enum class Medium {
+enum class MediaType {
   any_signal,    ///< A signal on the device, or on the host in any format.
   float_signal,  ///< A signal in physical units: on the device, or else as F32 on the host.
   host_signal,   ///< A signal on the host.
@@ -31,9 +31,9 @@ struct StreamFormat {
 };
 
 /// All that the medium can carry, best first. `only` narrows a `host_signal` to one format.
-Owned<GstCaps> caps_of(Medium medium, std::optional<SampleFormat> only = {});
+Owned<GstCaps> caps_of(MediaType media, std::optional<SampleFormat> only = {});
 /// The ways in which the medium can carry this stream, best first.
-Owned<GstCaps> caps_of(Medium medium, const StreamFormat& stream);
+Owned<GstCaps> caps_of(MediaType media, const StreamFormat& stream);
 /// Of dsppay's output.
 Owned<GstCaps> caps_of_packets();
 Owned<GstCaps> either(Owned<GstCaps> first, Owned<GstCaps> second);
@@ -48,7 +48,7 @@ struct Changes {
 void answer_caps(GstQuery* query, GstCaps* ours, GstPad* far_pad, GstCaps* far_caps, Changes changes);
 /// What the peer of a source pad insists on. Of several rates or counts it is the nearest to those of
 /// `input`, unless those will do.
-Wish wish_of_peer(GstPad* pad, Medium medium, const Signal& input);
+OutputConstraints constraints_of_peer(GstPad* pad, MediaType media, const Signal& input);
 
 /// The first of `offered` that the peer of `pad` takes. Throws, with both sides' caps, if there is none.
 Owned<GstCaps> agree_on_caps(GstPad* pad, GstCaps* offered);
@@ -60,7 +60,7 @@ class FormatTracker {
   void take(GstEvent* event);
   /// The format, if there are caps, and caps or a table have come since the last call. A table follows its
   /// caps, so call this when a table or data arrives.
-  std::optional<StreamFormat> take_news(const Notices& notices);
+  std::optional<StreamFormat> take_news(const Logger& logger);
 
  private:
   std::string stream_id_;

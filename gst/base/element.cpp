@@ -29,7 +29,7 @@ std::vector<const ElementType& (*)()>& enlisted() {
   return list;
 }
 
-Notices::Listener poster(GstElement* element, decltype(&gst_message_new_warning) new_message) {
+Logger::Listener poster(GstElement* element, decltype(&gst_message_new_warning) new_message) {
   return [element, new_message](const std::string& words) {
     const auto valid = own(g_utf8_make_valid(words.c_str(), -1));
     const auto notice = own(g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, valid.get()));
@@ -77,8 +77,8 @@ Element* Element::of(gpointer object) {
 Element::Element(GstElement* element, GstState first_state)
     : element_(element),
       first_state_(first_state),
-      notices_{poster(element, gst_message_new_warning), poster(element, gst_message_new_info),
-               std::bind_front(post_report, element)} {}
+      logger_{poster(element, gst_message_new_warning), poster(element, gst_message_new_info),
+              std::bind_front(post_report, element)} {}
 
 void Element::add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps,
                                GstPadPresence presence) {
@@ -104,7 +104,7 @@ std::int64_t Element::running_time() const {
 }
 
 GstDspContext* Element::context() {
-  if (!context_) context_ = find_context(element_, notices_);
+  if (!context_) context_ = find_context(element_, logger_);
   return context_.get();
 }
 
@@ -172,7 +172,7 @@ GType ElementType::register_type() const {
       try {
         self.values_.set(id - 1, Value(*value));
       } catch (...) {
-        self.notices_.warn(current_error()->message);
+        self.logger_.warn(current_error()->message);
       }
     };
     guint id = 0;

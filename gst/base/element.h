@@ -44,7 +44,7 @@ class Element {
 
   [[nodiscard]] GstElement* element() const { return element_; }
   /// They become warnings, infos and element messages on the bus.
-  [[nodiscard]] const Notices& notices() const { return notices_; }
+  [[nodiscard]] const Logger& logger() const { return logger_; }
   [[nodiscard]] Statistics& statistics() { return statistics_; }
   /// Whether the user has set the property at that index of its table.
   [[nodiscard]] bool is_set(std::size_t index) const { return values_.current().at(index).has_value(); }
@@ -110,7 +110,7 @@ class Element {
   GstElement* element_;
   GstState first_state_;
   std::atomic<bool> has_posted_error_ = false;
-  Notices notices_;
+  Logger logger_;
   PropertyValues values_;
   Statistics statistics_;
   std::shared_ptr<OwnFiles> own_files_ = std::make_shared<OwnFiles>();
@@ -152,8 +152,8 @@ class Described : public Kind {
       if (property.holds && value &&
           gst_value_compare(value->get(), property.info.initial.get()) != GST_VALUE_EQUAL &&
           !property.holds(settings))
-        fail(Fault::settings, "{} has no effect without {}; set that, or leave it out", property.info.name,
-             property.condition);
+        fail(ErrorCode::settings, "{} has no effect without {}; set that, or leave it out",
+             property.info.name, property.condition);
     }
   }
 };

@@ -2,7 +2,7 @@
 
 namespace dsp::gst {
 
-Filter::Filter(GstElement* element, Medium input, Changes changes)
+Filter::Filter(GstElement* element, MediaType input, Changes changes)
     : Element(element),
       input_(input),
       changes_(changes),
@@ -31,8 +31,8 @@ Filter::Filter(GstElement* element, Medium input, Changes changes)
 }
 
 Filter::Run::Run(Filter& filter)
-    : inlet(filter.sink_, filter.stream(), filter.notices(), filter),
-      emitter(filter.source_, filter.output_medium(), inlet.clock()) {}
+    : sink_pad(filter.sink_, filter.stream(), filter.logger(), filter),
+      src_pad(filter.source_, filter.output_media(), sink_pad.clock()) {}
 
 void Filter::start() { run_.emplace(*this); }
 
@@ -47,22 +47,22 @@ void Filter::attempt(const Work& work) {
 }
 
 GstFlowReturn Filter::chain(Owned<GstBuffer> buffer) {
-  attempt([&] { run_->inlet.take(buffer.get()); });
-  return run_->has_failed ? GST_FLOW_ERROR : run_->emitter.take_flow();
+  attempt([&] { run_->sink_pad.take(buffer.get()); });
+  return run_->has_failed ? GST_FLOW_ERROR : run_->src_pad.take_flow();
 }
 
 bool Filter::sink_event(Owned<GstEvent> event) {
   const GstEventType type = GST_EVENT_TYPE(event.get());
   const bool is_taken = type == GST_EVENT_CAPS || is_table_event(event.get());
   attempt([&] {
-    run_->inlet.take(event.get());
+    run_->sink_pad.take(event.get());
     if (!run_->op) return;
     if (type == GST_EVENT_FLUSH_STOP) run_->op->reset();
     if (type == GST_EVENT_SEGMENT) publish_timing();
     // A device that fails on the last blocks must say so before the stream counts as whole.
     if (type == GST_EVENT_EOS) stream().finish();
   });
-  return is_taken || run_->emitter.forward(std::move(event));
+  return is_taken || run_->src_pad.forward(std::move(event));
 }
 
 bool Filter::query(GstPad* pad, GstQuery* query) {
@@ -70,19 +70,19 @@ bool Filter::query(GstPad* pad, GstQuery* query) {
   if (pad == source_) {
     if (const auto is_answered = upstream_.answer(query)) return *is_answered;
   } else if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION) {
-    Inlet::propose_allocator(context(), query);
+    SinkPad::propose_allocator(context(), query);
     return true;
   }
   return gst_pad_query_default(pad, GST_OBJECT(element()), query);
 }
 
 void Filter::answer_caps(GstPad* pad, GstQuery* query) const {
-  const auto inputs = caps_of(input_), outputs = caps_of(output_medium(), stored().format);
+  const auto inputs = caps_of(input_), outputs = caps_of(output_media(), stored().format);
   if (pad == sink_) return gst::answer_caps(query, inputs.get(), source_, outputs.get(), changes_);
   gst::answer_caps(query, outputs.get(), sink_, inputs.get(), changes_);
 }
 
-void Filter::configure(const Setup& setup) {
+void Filter::configure(const OpContext& setup) {
   // What the old op still holds, to learn from, has to leave under the old caps.
   if (std::exchange(run_->has_had_data, false)) drain(Ending::end_of_stream);
   run_->op.reset();
@@ -91,34 +91,35 @@ void Filter::configure(const Setup& setup) {
   const std::string more = run_->op->more_fields();
   const EventKind events{fmt::format("{}{}{}", event_fields, more.empty() ? "" : ",", more),
                          run_->op->units()};
-  run_->emitter.configure({setup.stream, run_->op->output(), setup.is_live, setup.notices, events}, stored());
+  run_->src_pad.configure({setup.stream, run_->op->output(), setup.is_live, setup.logger, events}, stored());
 }
 
 template <class Work>
 void Filter::step(std::int64_t first_frame, const Work& work) {
-  const std::int64_t time = run_->inlet.clock().origin() + nanoseconds(run_->inlet.units().rate, first_frame);
+  const std::int64_t time =
+      run_->sink_pad.clock().origin() + nanoseconds(run_->sink_pad.units().rate, first_frame);
   apply_changes(time);
   run_->has_had_data = true;
   work();
-  run_->emitter.end_block(time);
+  run_->src_pad.end_block(time);
 }
 
 void Filter::process(const Block& block) {
-  step(block.first_frame, [&] { run_->op->process(block, run_->emitter); });
+  step(block.first_frame, [&] { run_->op->process(block, run_->src_pad); });
 }
 
 void Filter::take(const Events& events) {
-  step(events.first_frame, [&] { run_->op->take(events, run_->emitter); });
+  step(events.first_frame, [&] { run_->op->take(events, run_->src_pad); });
 }
 
 void Filter::drain(Ending ending) {
-  run_->op->drain(ending, run_->emitter);
-  run_->emitter.end_run(ending);
+  run_->op->drain(ending, run_->src_pad);
+  run_->src_pad.end_segment(ending);
 }
 
 void Filter::apply_changes(std::int64_t time) {
   if (gst_object_has_active_control_bindings(GST_OBJECT(element()))) {
-    const GstSegment segment = run_->inlet.clock().time_segment();
+    const GstSegment segment = run_->sink_pad.clock().time_segment();
     const GstClockTime stream_time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, time);
     if (GST_CLOCK_TIME_IS_VALID(stream_time)) gst_object_sync_values(GST_OBJECT(element()), stream_time);
   }
@@ -127,18 +128,18 @@ void Filter::apply_changes(std::int64_t time) {
     update(*run_->op);
   } catch (const Error& error) {
     // A slip of the hand must not end a recording.
-    if (error.fault() != Fault::settings) throw;
-    notices().warn(fmt::format("{}; the settings from before stay in force", error.what()));
+    if (error.code() != ErrorCode::settings) throw;
+    logger().warn(fmt::format("{}; the settings from before stay in force", error.what()));
   }
   publish_timing();
 }
 
 void Filter::publish_timing() {
-  const Units input = run_->inlet.units();
+  const Units input = run_->sink_pad.units();
   const GstClockTime latency = nanoseconds(input.rate, static_cast<std::int64_t>(run_->op->latency_frames()));
-  const bool counts_bytes = run_->inlet.clock().segment().format == GST_FORMAT_BYTES;
+  const bool counts_bytes = run_->sink_pad.clock().segment().format == GST_FORMAT_BYTES;
   upstream_.set_timing({{input, run_->op->output().rate, counts_bytes, latency}});
-  if (std::exchange(run_->latency, latency) != latency && run_->inlet.is_live()) {
+  if (std::exchange(run_->latency, latency) != latency && run_->sink_pad.is_live()) {
     gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
   }
 }

@@ -17,28 +17,30 @@ namespace dsp::gst {
 /// The op of elements that only move samples.
 class Unchanged final : public Op {
  public:
-  Unchanged(const Setup& setup, const auto& /*settings*/) : Op(setup) {}
+  Unchanged(const OpContext& setup, const auto& /*settings*/) : Op(setup) {}
   void process(const Block& block, Output& output) override { output.put(block); }
 };
 
-class Filter : public Element, protected Inlet::Receiver {
+class Filter : public Element, protected SinkPad::Receiver {
  protected:
-  Filter(GstElement* element, Medium input, Changes changes);
+  Filter(GstElement* element, MediaType input, Changes changes);
 
-  [[nodiscard]] virtual Medium output_medium() const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Op> make_op(const Setup& setup) const = 0;
+  [[nodiscard]] virtual MediaType output_media() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Op> make_op(const OpContext& setup) const = 0;
   virtual void update(Op& op) const = 0;
   /// How a `host_signal` is stored.
-  [[nodiscard]] virtual Outlet::Settings stored() const = 0;
+  [[nodiscard]] virtual Downloader::Settings stored() const = 0;
 
-  [[nodiscard]] Wish wish(const Signal& input) const { return wish_of_peer(source_, output_medium(), input); }
+  [[nodiscard]] OutputConstraints constraints(const Signal& input) const {
+    return constraints_of_peer(source_, output_media(), input);
+  }
 
  private:
   /// What exists only between start and stop.
   struct Run {
     explicit Run(Filter& filter);
-    Inlet inlet;
-    Emitter emitter;
+    SinkPad sink_pad;
+    SrcPad src_pad;
     std::unique_ptr<Op> op;
     GstClockTime latency = 0;
     /// An op that threw is in no known state, and is not called again.
@@ -56,7 +58,7 @@ class Filter : public Element, protected Inlet::Receiver {
   template <class Work>
   void attempt(const Work& work);
 
-  void configure(const Setup& setup) override;
+  void configure(const OpContext& setup) override;
   void process(const Block& block) override;
   void take(const Events& events) override;
   template <class Work>
@@ -65,7 +67,7 @@ class Filter : public Element, protected Inlet::Receiver {
   void apply_changes(std::int64_t time);
   void publish_timing();
 
-  Medium input_;
+  MediaType input_;
   Changes changes_;
   GstPad* sink_;
   GstPad* source_;
@@ -77,9 +79,9 @@ template <class Description>
 class FilterOf final : public Described<Filter, Description> {
  public:
   static void init_class(GstElementClass* type) {
-    auto outputs = caps_of(medium());
+    auto outputs = caps_of(media());
     if constexpr (requires { &Description::gives_events; })
-      outputs = either(caps_of(Medium::events), std::move(outputs));
+      outputs = either(caps_of(MediaType::events), std::move(outputs));
     Element::add_pad_template(type, GST_PAD_SINK, caps_of(input()));
     Element::add_pad_template(type, GST_PAD_SRC, outputs);
   }
@@ -88,21 +90,21 @@ class FilterOf final : public Described<Filter, Description> {
  private:
   using Concrete = typename Description::Op;
 
-  static constexpr Medium medium() {
+  static constexpr MediaType media() {
     if constexpr (requires { Description::output; }) return Description::output;
-    return Medium::float_signal;
+    return MediaType::float_signal;
   }
 
-  static constexpr Medium input() {
+  static constexpr MediaType input() {
     if constexpr (requires { Description::input; }) return Description::input;
-    return Medium::any_signal;
+    return MediaType::any_signal;
   }
 
-  [[nodiscard]] Medium output_medium() const override {
+  [[nodiscard]] MediaType output_media() const override {
     if constexpr (requires { &Description::gives_events; }) {
-      if (Description::gives_events(this->settings())) return Medium::events;
+      if (Description::gives_events(this->settings())) return MediaType::events;
     }
-    return medium();
+    return media();
   }
 
   static constexpr Changes changes() {
@@ -110,24 +112,24 @@ class FilterOf final : public Described<Filter, Description> {
     return {};
   }
 
-  [[nodiscard]] std::unique_ptr<Op> make_op(const Setup& setup) const override {
+  [[nodiscard]] std::unique_ptr<Op> make_op(const OpContext& setup) const override {
     auto settings = this->settings();
     this->check_conditions(settings);
-    if constexpr (requires { settings.wish; }) settings.wish = this->wish(setup.input);
+    if constexpr (requires { settings.constraints; }) settings.constraints = this->constraints(setup.input);
     return std::make_unique<Concrete>(setup, settings);
   }
 
   void amend([[maybe_unused]] ChannelTable& stored_table) const override {
     if constexpr (requires { &Description::amend; })
-      Description::amend(stored_table, this->settings(), this->notices());
+      Description::amend(stored_table, this->settings(), this->logger());
   }
 
   void update([[maybe_unused]] Op& op) const override {
     if constexpr (requires { &Concrete::update; }) static_cast<Concrete&>(op).update(this->settings());
   }
 
-  [[nodiscard]] Outlet::Settings stored() const override {
-    if constexpr (medium() == Medium::host_signal) return this->settings();
+  [[nodiscard]] Downloader::Settings stored() const override {
+    if constexpr (media() == MediaType::host_signal) return this->settings();
     return {};
   }
 };

@@ -1,4 +1,4 @@
-// The sticky event that carries `Setup::entered_flat` from element to element.
+// The sticky event that carries `OpContext::entered_flat` from element to element.
 #pragma once
 
 #include <optional>

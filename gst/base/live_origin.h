@@ -19,7 +19,7 @@ class LiveOrigin {
   /// older than the pipeline.
   bool sampled(std::int64_t first, std::int64_t running_time) {
     const std::int64_t origin = std::max<std::int64_t>(running_time, 0) - first;
-    if (origin_ && std::abs(origin - *origin_) <= most_drift) return false;
+    if (origin_ && std::abs(origin - *origin_) <= max_drift) return false;
     origin_ = origin;
     return true;
   }
@@ -33,7 +33,7 @@ class LiveOrigin {
   }
 
  private:
-  static constexpr std::int64_t most_drift = 200'000;
+  static constexpr std::int64_t max_drift = 200'000;
 
   std::optional<std::int64_t> origin_;
   std::int64_t earliest_ = 0;

@@ -24,32 +24,32 @@ std::set<std::string> roots_of(GstEvent* stream_start) {
 
 }  // namespace
 
-void Junction::init_class(GstElementClass* type) {
-  add_pad_template(type, GST_PAD_SINK, caps_of(Medium::any_signal), GST_PAD_REQUEST);
-  add_pad_template(type, GST_PAD_SRC, caps_of(Medium::float_signal));
+void Merge::init_class(GstElementClass* type) {
+  add_pad_template(type, GST_PAD_SINK, caps_of(MediaType::any_signal), GST_PAD_REQUEST);
+  add_pad_template(type, GST_PAD_SRC, caps_of(MediaType::float_signal));
   type->request_new_pad = [](GstElement* element, GstPadTemplate* pattern, const gchar* name,
-                             const GstCaps*) { return as<Junction>(element).request_pad(pattern, name); };
-  type->release_pad = [](GstElement* element, GstPad* pad) { as<Junction>(element).release_pad(pad); };
+                             const GstCaps*) { return as<Merge>(element).request_pad(pattern, name); };
+  type->release_pad = [](GstElement* element, GstPad* pad) { as<Merge>(element).release_pad(pad); };
 }
 
-Junction::Junction(GstElement* element) : Element(element), source_(add_pad("src")) {
+Merge::Merge(GstElement* element) : Element(element), source_(add_pad("src")) {
   gst_pad_set_event_function(source_, [](GstPad* pad, GstObject* parent, GstEvent* event) -> gboolean {
     if (GST_EVENT_TYPE(event) != GST_EVENT_SEEK) return gst_pad_event_default(pad, parent, event);
-    return as<Junction>(parent).seek(own(event));
+    return as<Merge>(parent).seek(own(event));
   });
   gst_pad_set_query_function(source_, [](GstPad*, GstObject* parent, GstQuery* query) -> gboolean {
-    return as<Junction>(parent).source_query(query);
+    return as<Merge>(parent).source_query(query);
   });
 }
 
-GstPad* Junction::request_pad(GstPadTemplate* pattern, const char* name) {
+GstPad* Merge::request_pad(GstPadTemplate* pattern, const char* name) {
   std::unique_lock lock(inputs_lock_);
   const unsigned next = inputs_.empty() ? 0 : inputs_.rbegin()->first + 1;
   const unsigned number =
       name ? parse_number<unsigned>(std::string_view(name).substr(5)).value_or(next) : next;
   if (!running_.empty() || inputs_.contains(number)) {
     lock.unlock();
-    notices().warn(fmt::format(
+    logger().warn(fmt::format(
         "sink_{} cannot be added: it exists, or the element runs; link all inputs before PAUSED", number));
     return nullptr;
   }
@@ -60,19 +60,18 @@ GstPad* Junction::request_pad(GstPadTemplate* pattern, const char* name) {
   GST_PAD_SET_ACCEPT_TEMPLATE(pad);
   GST_PAD_SET_ACCEPT_INTERSECT(pad);
   gst_pad_set_chain_function(pad, [](GstPad* sink, GstObject* parent, GstBuffer* buffer) {
-    return as<Junction>(parent).chain(*static_cast<Input*>(gst_pad_get_element_private(sink)), own(buffer));
+    return as<Merge>(parent).chain(*static_cast<Input*>(gst_pad_get_element_private(sink)), own(buffer));
   });
   gst_pad_set_event_function(pad, [](GstPad* sink, GstObject* parent, GstEvent* event) -> gboolean {
-    return as<Junction>(parent).sink_event(*static_cast<Input*>(gst_pad_get_element_private(sink)),
-                                           own(event));
+    return as<Merge>(parent).sink_event(*static_cast<Input*>(gst_pad_get_element_private(sink)), own(event));
   });
   gst_pad_set_query_function(pad, [](GstPad* sink, GstObject* parent, GstQuery* query) -> gboolean {
-    Junction& self = as<Junction>(parent);
+    Merge& self = as<Merge>(parent);
     if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) {
-      answer_caps(query, caps_of(Medium::any_signal).get(), self.source_, caps_of(Medium::float_signal).get(),
-                  {.channels = true});
+      answer_caps(query, caps_of(MediaType::any_signal).get(), self.source_,
+                  caps_of(MediaType::float_signal).get(), {.channels = true});
     } else if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION) {
-      Inlet::propose_allocator(self.context(), query);
+      SinkPad::propose_allocator(self.context(), query);
     } else {
       return gst_pad_query_default(sink, parent, query);
     }
@@ -82,7 +81,7 @@ GstPad* Junction::request_pad(GstPadTemplate* pattern, const char* name) {
   return pad;
 }
 
-void Junction::release_pad(GstPad* pad) {
+void Merge::release_pad(GstPad* pad) {
   Input& input = *static_cast<Input*>(gst_pad_get_element_private(pad));
   gst_pad_set_active(pad, FALSE);
   gst_element_remove_pad(element(), pad);
@@ -94,34 +93,33 @@ void Junction::release_pad(GstPad* pad) {
   std::erase_if(inputs_, [&](const auto& entry) { return entry.second.get() == &input; });
 }
 
-std::vector<std::shared_ptr<Junction::Input>> Junction::inputs() const {
+std::vector<std::shared_ptr<Merge::Input>> Merge::inputs() const {
   const std::scoped_lock lock(inputs_lock_);
   std::vector<std::shared_ptr<Input>> all;
   for (const auto& [number, input] : inputs_) all.push_back(input);
   return all;
 }
 
-Junction::Run::Run(Junction& junction, const FrameClock& clock)
-    : aligner(junction.stream(), junction.running_.size()),
-      emitter(junction.source_, Medium::float_signal, clock) {}
+Merge::Run::Run(Merge& merge, const FrameClock& clock)
+    : joiner(merge.stream(), merge.running_.size()), src_pad(merge.source_, MediaType::float_signal, clock) {}
 
-void Junction::start() {
+void Merge::start() {
   auto all = inputs();
-  if (all.empty()) fail(Fault::settings, "there is no input; link at least one");
+  if (all.empty()) fail(ErrorCode::settings, "there is no input; link at least one");
   for (std::size_t index = 0; const auto& input : all) {
     input->is_stale = false;
     input->state.emplace(index++);
-    input->state->inlet.emplace(input->pad.get(), stream(), notices(), *input);
+    input->state->sink_pad.emplace(input->pad.get(), stream(), logger(), *input);
   }
   is_flushing_ = false;
   {
     const std::scoped_lock lock(inputs_lock_);
     running_ = std::move(all);
   }
-  run_.emplace(*this, running_.front()->state->inlet->clock());
+  run_.emplace(*this, running_.front()->state->sink_pad->clock());
 }
 
-void Junction::stop() noexcept {
+void Merge::stop() noexcept {
   run_.reset();
   for (const auto& input : inputs()) {
     input->upstream.set_timing(std::nullopt);
@@ -131,37 +129,38 @@ void Junction::stop() noexcept {
   running_.clear();
 }
 
-bool Junction::is_any_stale() const {
+bool Merge::is_any_stale() const {
   return std::ranges::any_of(
       running_, [&](const auto& input) { return input->is_stale || (input->awaits_flush && is_flushing_); });
 }
 
-bool Junction::should_wait(const Input& input) const {
+bool Merge::should_wait(const Input& input) const {
   const Input::State& own_state = *input.state;
-  if (run_->has_failed || own_state.inlet->is_live() ||
-      run_->aligner.held_bytes(own_state.index) < bytes_ahead_before_waiting)
+  if (run_->has_failed || own_state.sink_pad->is_live() ||
+      run_->joiner.held_bytes(own_state.index) < bytes_ahead_before_waiting)
     return false;
   return std::ranges::none_of(running_, [&](const auto& other) {
     const Input::State& state = *other->state;
     const bool is_kin = std::ranges::find_first_of(state.roots, own_state.roots) != state.roots.end();
-    return run_->aligner.held_bytes(state.index) == 0 && (is_kin || state.has_ended);
+    return run_->joiner.held_bytes(state.index) == 0 && (is_kin || state.has_ended);
   });
 }
 
-GstFlowReturn Junction::chain(Input& input, Owned<GstBuffer> buffer) {
+GstFlowReturn Merge::chain(Input& input, Owned<GstBuffer> buffer) {
   std::unique_lock lock(flow_lock_);
   // Nothing tells a waiter that its pad has begun to flush, so it looks now and then.
   while (should_wait(input) && gst_pad_is_active(input.pad.get()) && !input.is_stale)
     progress_.wait_for(lock, std::chrono::milliseconds(20));
   if (input.is_stale || !gst_pad_is_active(input.pad.get())) return GST_FLOW_FLUSHING;
-  if (!run_->has_failed && !guarded([&] { input.state->inlet->take(buffer.get()); })) run_->has_failed = true;
+  if (!run_->has_failed && !guarded([&] { input.state->sink_pad->take(buffer.get()); }))
+    run_->has_failed = true;
   progress_.notify_all();
-  const GstFlowReturn flow = run_->has_failed ? GST_FLOW_ERROR : run_->emitter.take_flow();
+  const GstFlowReturn flow = run_->has_failed ? GST_FLOW_ERROR : run_->src_pad.take_flow();
   // Another input's flush must not stop this one for good.
   return flow == GST_FLOW_FLUSHING && is_any_stale() ? GST_FLOW_OK : flow;
 }
 
-bool Junction::sink_event(Input& input, Owned<GstEvent> event) {
+bool Merge::sink_event(Input& input, Owned<GstEvent> event) {
   const GstEventType type = GST_EVENT_TYPE(event.get());
   if (type == GST_EVENT_FLUSH_START) {
     input.is_stale = true;
@@ -171,7 +170,7 @@ bool Junction::sink_event(Input& input, Owned<GstEvent> event) {
 
   const std::scoped_lock lock(flow_lock_);
   const bool is_sound = run_->has_failed || guarded([&] {
-                          input.state->inlet->take(event.get());
+                          input.state->sink_pad->take(event.get());
                           if (type == GST_EVENT_SEGMENT && input.state->signal) publish_timing(input);
                           if (type == GST_EVENT_EOS) stream().finish();
                         });
@@ -187,25 +186,25 @@ bool Junction::sink_event(Input& input, Owned<GstEvent> event) {
     case GST_EVENT_SEGMENT_DONE:
       return end(input, std::move(event));
     case GST_EVENT_GAP:
-      if (input.state->index == 0 && run_->is_configured && !is_any_stale()) run_->emitter.end_block(0);
+      if (input.state->index == 0 && run_->is_configured && !is_any_stale()) run_->src_pad.end_block(0);
       return true;
     default:
       if (type == GST_EVENT_SEGMENT) input.state->has_ended = run_->is_closed = false;
       if (input.state->index != 0 || type == GST_EVENT_CAPS || is_table_event(event.get())) return true;
-      return run_->emitter.forward(std::move(event));
+      return run_->src_pad.forward(std::move(event));
   }
 }
 
-bool Junction::finish_flush(Input& input, Owned<GstEvent> event) {
-  run_->aligner.clear(input.state->index, true);
+bool Merge::finish_flush(Input& input, Owned<GstEvent> event) {
+  run_->joiner.clear(input.state->index, true);
   input.state->has_ended = false;
   input.is_stale = input.awaits_flush = false;
   if (is_any_stale()) return true;
   is_flushing_ = run_->is_closed = false;
-  return run_->emitter.forward(std::move(event));
+  return run_->src_pad.forward(std::move(event));
 }
 
-bool Junction::end(Input& input, Owned<GstEvent> event) {
+bool Merge::end(Input& input, Owned<GstEvent> event) {
   input.state->has_ended = true;
   input.state->last_event = retain(event.get());
   drop_what_cannot_join();
@@ -215,48 +214,48 @@ bool Junction::end(Input& input, Owned<GstEvent> event) {
   return close(std::move(event));
 }
 
-bool Junction::close(Owned<GstEvent> event) {
-  if (const std::size_t dropped = run_->aligner.take_dropped(); dropped > 0 && !run_->is_closed)
-    notices().warn(fmt::format("{} frames were dropped, since not every input has them", dropped));
+bool Merge::close(Owned<GstEvent> event) {
+  if (const std::size_t dropped = run_->joiner.take_dropped(); dropped > 0 && !run_->is_closed)
+    logger().warn(fmt::format("{} frames were dropped, since not every input has them", dropped));
   announce();
-  return std::exchange(run_->is_closed, true) || run_->emitter.forward(std::move(event));
+  return std::exchange(run_->is_closed, true) || run_->src_pad.forward(std::move(event));
 }
 
-void Junction::drop_what_cannot_join() {
+void Merge::drop_what_cannot_join() {
   const auto spent = std::ranges::find_if(running_, [&](const auto& one) {
-    return one->state->has_ended && run_->aligner.held_bytes(one->state->index) == 0;
+    return one->state->has_ended && run_->joiner.held_bytes(one->state->index) == 0;
   });
   if (is_any_stale() || spent == running_.end()) return;
   // An input from another source may never end, so the first of its frames that come too late end the output.
   const bool is_outlasted = std::ranges::any_of(running_, [&](const auto& one) {
     return !one->state->has_ended && one->state->roots != (*spent)->state->roots &&
-           run_->aligner.held_bytes(one->state->index) > 0;
+           run_->joiner.held_bytes(one->state->index) > 0;
   });
-  for (const auto& input : running_) run_->aligner.clear(input->state->index, is_outlasted);
+  for (const auto& input : running_) run_->joiner.clear(input->state->index, is_outlasted);
   if (!is_outlasted || run_->is_closed || !(*spent)->state->last_event) return;
-  notices().warn(fmt::format("{} has ended, so the later frames of the other inputs are dropped",
-                             GST_OBJECT_NAME((*spent)->pad.get())));
+  logger().warn(fmt::format("{} has ended, so the later frames of the other inputs are dropped",
+                            GST_OBJECT_NAME((*spent)->pad.get())));
   close(retain((*spent)->state->last_event.get()));
 }
 
-void Junction::announce() {
+void Merge::announce() {
   if (std::exchange(run_->is_announced, true)) return;
   std::set<std::string> roots;
   for (const auto& input : running_) roots.insert(input->state->roots.begin(), input->state->roots.end());
   GstEvent* event = gst_event_new_stream_start(
       fmt::format("{}/{}", fmt::join(roots, "+"), GST_OBJECT_NAME(element())).c_str());
   gst_event_set_group_id(event, gst_util_group_id_next());
-  run_->emitter.forward(own(event));
+  run_->src_pad.forward(own(event));
 }
 
-void Junction::publish_timing(Input& input) {
-  const Inlet& inlet = *input.state->inlet;
+void Merge::publish_timing(Input& input) {
+  const SinkPad& sink_pad = *input.state->sink_pad;
   input.upstream.set_timing(
-      {{inlet.units(), inlet.units().rate, inlet.clock().segment().format == GST_FORMAT_BYTES}});
+      {{sink_pad.units(), sink_pad.units().rate, sink_pad.clock().segment().format == GST_FORMAT_BYTES}});
 }
 
-void Junction::configure(Input& input, const Setup& setup) {
-  run_->aligner.clear(input.state->index, false);
+void Merge::configure(Input& input, const OpContext& setup) {
+  run_->joiner.clear(input.state->index, false);
   input.state->signal = setup.input;
   publish_timing(input);
   Signal joined{setup.input.rate};
@@ -266,7 +265,7 @@ void Junction::configure(Input& input, const Setup& setup) {
     if (!signal) return;
     if (signal->rate != joined.rate) {
       const bool are_two_clocks = std::abs(signal->rate.hz() / joined.rate.hz() - 1) < 1e-3;
-      fail(Fault::format, "{} has {} Hz and {} has {} Hz; {}", GST_OBJECT_NAME(input.pad.get()),
+      fail(ErrorCode::format, "{} has {} Hz and {} has {} Hz; {}", GST_OBJECT_NAME(input.pad.get()),
            joined.rate.hz(), GST_OBJECT_NAME(other->pad.get()), signal->rate.hz(),
            are_two_clocks ? "those are two clocks, whose frames drift apart. Process each alone, and map the "
                             "events' times through their sync edges"
@@ -280,20 +279,20 @@ void Junction::configure(Input& input, const Setup& setup) {
   keep_origins_apart(joined.table, origins);
   check_channel_count(std::ssize(joined.table), limits::derived_channels);
   announce();
-  run_->emitter.configure({setup.stream, std::move(joined), setup.is_live, setup.notices});
+  run_->src_pad.configure({setup.stream, std::move(joined), setup.is_live, setup.logger});
   run_->is_configured = true;
 }
 
-void Junction::process(Input& input, const Block& block) {
-  run_->aligner.push(input.state->index, block);
-  if (run_->is_closed) run_->aligner.clear(input.state->index, true);
+void Merge::process(Input& input, const Block& block) {
+  run_->joiner.push(input.state->index, block);
+  if (run_->is_closed) run_->joiner.clear(input.state->index, true);
   if (is_any_stale() || run_->is_closed) return;
-  run_->aligner.join(run_->emitter);
+  run_->joiner.join(run_->src_pad);
   drop_what_cannot_join();
-  if (input.state->index == 0 && run_->is_configured && !run_->is_closed) run_->emitter.end_block(0);
+  if (input.state->index == 0 && run_->is_configured && !run_->is_closed) run_->src_pad.end_block(0);
 }
 
-bool Junction::seek(Owned<GstEvent> event) {
+bool Merge::seek(Owned<GstEvent> event) {
   GstSeekFlags flags{};
   gst_event_parse_seek(event.get(), nullptr, nullptr, &flags, nullptr, nullptr, nullptr, nullptr);
   const bool flushes = (flags & GST_SEEK_FLAG_FLUSH) != 0;
@@ -308,16 +307,17 @@ bool Junction::seek(Owned<GstEvent> event) {
     input->awaits_flush = false;
   }
   if (!is_taken && is_flushing_)
-    guarded([] { fail(Fault::format, "only some of the inputs can seek, so they no longer fit together"); });
+    guarded(
+        [] { fail(ErrorCode::format, "only some of the inputs can seek, so they no longer fit together"); });
   return is_taken;
 }
 
-bool Junction::source_query(GstQuery* query) {
+bool Merge::source_query(GstQuery* query) {
   const auto all = inputs();
   const GstQueryType type = GST_QUERY_TYPE(query);
   if (type == GST_QUERY_CAPS && !all.empty()) {
-    answer_caps(query, caps_of(Medium::float_signal).get(), all.front()->pad.get(),
-                caps_of(Medium::any_signal).get(), {.channels = true});
+    answer_caps(query, caps_of(MediaType::float_signal).get(), all.front()->pad.get(),
+                caps_of(MediaType::any_signal).get(), {.channels = true});
     return true;
   }
   // The default takes the longest latency of all inputs.

@@ -16,21 +16,21 @@
 
 namespace dsp::gst {
 
-class Junction : public Element {
+class Merge : public Element {
  public:
   static void init_class(GstElementClass* type);
 
  protected:
-  explicit Junction(GstElement* element);
+  explicit Merge(GstElement* element);
 
  private:
-  struct Input final : Inlet::Receiver {
-    Input(Junction& owner, GstPad* sink) : junction(owner), pad(retain(sink)), upstream(sink) {}
-    void configure(const Setup& setup) override { junction.configure(*this, setup); }
-    void process(const Block& block) override { junction.process(*this, block); }
+  struct Input final : SinkPad::Receiver {
+    Input(Merge& owner, GstPad* sink) : merge(owner), pad(retain(sink)), upstream(sink) {}
+    void configure(const OpContext& setup) override { merge.configure(*this, setup); }
+    void process(const Block& block) override { merge.process(*this, block); }
     void drain(Ending /*ending*/) override {}
 
-    Junction& junction;
+    Merge& merge;
     Owned<GstPad> pad;
     Upstream upstream;
     /// From a flush's start to its stop.
@@ -42,7 +42,7 @@ class Junction : public Element {
       explicit State(std::size_t place) : index(place) {}
 
       std::size_t index;
-      std::optional<Inlet> inlet;
+      std::optional<SinkPad> sink_pad;
       std::optional<Signal> signal;
       /// The sources that it stems from, by their stream IDs.
       std::set<std::string> roots;
@@ -55,9 +55,9 @@ class Junction : public Element {
 
   /// What exists only between start and stop.
   struct Run {
-    Run(Junction& junction, const FrameClock& clock);
-    Aligner aligner;
-    Emitter emitter;
+    Run(Merge& merge, const FrameClock& clock);
+    FrameJoiner joiner;
+    SrcPad src_pad;
     bool is_announced = false, is_configured = false, is_closed = false, has_failed = false;
   };
 
@@ -73,7 +73,7 @@ class Junction : public Element {
   [[nodiscard]] std::vector<std::shared_ptr<Input>> inputs() const;
 
   // These are called with `flow_lock_` held.
-  void configure(Input& input, const Setup& setup);
+  void configure(Input& input, const OpContext& setup);
   void process(Input& input, const Block& block);
   bool end(Input& input, Owned<GstEvent> event);
   bool close(Owned<GstEvent> event);

@@ -5,18 +5,19 @@
 
 namespace dsp::gst {
 
-class Relay : public Element {
+class Payloader : public Element {
  protected:
-  explicit Relay(GstElement* element) : Element(element), sink_(add_pad("sink")), source_(add_pad("src")) {
+  explicit Payloader(GstElement* element)
+      : Element(element), sink_(add_pad("sink")), source_(add_pad("src")) {
     GST_PAD_SET_ACCEPT_TEMPLATE(sink_);
     gst_pad_use_fixed_caps(source_);
     gst_pad_set_chain_function(sink_, [](GstPad*, GstObject* parent, GstBuffer* buffer) {
-      Relay& self = as<Relay>(parent);
+      Payloader& self = as<Payloader>(parent);
       self.attempt([&, owned = own(buffer)] { self.take(owned.get()); });
       return self.has_failed_ ? GST_FLOW_ERROR : std::exchange(self.flow_, GST_FLOW_OK);
     });
     gst_pad_set_event_function(sink_, [](GstPad* pad, GstObject* parent, GstEvent* event) -> gboolean {
-      Relay& self = as<Relay>(parent);
+      Payloader& self = as<Payloader>(parent);
       bool passes = true;
       if (GST_EVENT_IS_SERIALIZED(event)) self.attempt([&] { passes = self.take(event); });
       if (passes) return gst_pad_event_default(pad, parent, event);

@@ -10,7 +10,7 @@ class MappedPicture : public GstVideoFrame {
  public:
   MappedPicture(const GstVideoInfo& layout, GstBuffer* pixels, GstMapFlags access) : GstVideoFrame{} {
     if (!gst_video_frame_map(this, &layout, pixels, access))
-      fail(Fault::memory, "a picture cannot be mapped");
+      fail(ErrorCode::memory, "a picture cannot be mapped");
   }
   MappedPicture(const MappedPicture&) = delete;
   MappedPicture& operator=(const MappedPicture&) = delete;

@@ -19,8 +19,8 @@ GParamSpec* new_number_spec(GType parent, const PropertyInfo& property, const ch
       },
       sizeof(Spec), nullptr, {});
   auto* spec = static_cast<Spec*>(g_param_spec_internal(type, property.name, property.name, blurb, flags));
-  spec->minimum = static_cast<Number>(property.range->least);
-  spec->maximum = static_cast<Number>(property.range->most);
+  spec->minimum = static_cast<Number>(property.range->minimum);
+  spec->maximum = static_cast<Number>(property.range->maximum);
   spec->default_value = static_cast<Number>(property.initial.number());
   return G_PARAM_SPEC(spec);
 }
@@ -93,9 +93,9 @@ GParamSpec* PropertyInfo::new_spec() const {
 }
 
 void PropertyInfo::check(const Value& value) const {
-  if (range && !(value.number() >= range->least && value.number() <= range->most)) {
-    fail(Fault::settings, "{}={} is outside the range of {} to {}", name, value.number(), range->least,
-         range->most);
+  if (range && !(value.number() >= range->minimum && value.number() <= range->maximum)) {
+    fail(ErrorCode::settings, "{}={} is outside the range of {} to {}", name, value.number(), range->minimum,
+         range->maximum);
   }
 }
 
@@ -123,7 +123,7 @@ void PropertyValues::set(std::size_t index, const Value& value) {
   wanted_[index] = value;
   if (!running_) return;
   if (property.when != When::playing) {
-    fail(Fault::settings, "{} cannot change while the element runs; it takes effect after the {} state",
+    fail(ErrorCode::settings, "{} cannot change while the element runs; it takes effect after the {} state",
          property.name, property.when == When::null ? "NULL" : "READY");
   }
   (*running_)[index] = value;

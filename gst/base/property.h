@@ -16,7 +16,7 @@ namespace dsp::gst {
 enum class When { null, ready, playing };
 
 struct Range {
-  double least, most;
+  double minimum, maximum;
 };
 
 /// A GValue that can be copied.
@@ -99,7 +99,7 @@ Property<Settings> numeric_property(PropertyInfo info, Member Settings::* member
 template <class Number>
 GType number_type(Range range) {
   if (std::is_floating_point_v<Number>) return G_TYPE_DOUBLE;
-  return range.least >= G_MININT && range.most <= G_MAXINT ? G_TYPE_INT : G_TYPE_INT64;
+  return range.minimum >= G_MININT && range.maximum <= G_MAXINT ? G_TYPE_INT : G_TYPE_INT64;
 }
 
 /// The default is the member's. Whole numbers are exact up to 2^53.

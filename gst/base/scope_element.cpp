@@ -2,13 +2,13 @@
 
 namespace dsp::gst {
 
-void Viewer::init_class(GstElementClass* type) {
-  add_pad_template(type, GST_PAD_SINK, caps_of(Medium::any_signal));
-  add_pad_template(type, "events", GST_PAD_SINK, caps_of(Medium::events));
+void ScopeElement::init_class(GstElementClass* type) {
+  add_pad_template(type, GST_PAD_SINK, caps_of(MediaType::any_signal));
+  add_pad_template(type, "events", GST_PAD_SINK, caps_of(MediaType::events));
   add_pad_template(type, GST_PAD_SRC, PictureEmitter::template_caps());
 }
 
-Viewer::Viewer(GstElement* element)
+ScopeElement::ScopeElement(GstElement* element)
     : Element(element),
       sink_(add_pad("sink")),
       events_(add_pad("events")),
@@ -18,73 +18,75 @@ Viewer::Viewer(GstElement* element)
     GST_PAD_SET_ACCEPT_TEMPLATE(pad);
     GST_PAD_SET_ACCEPT_INTERSECT(pad);
     gst_pad_set_chain_function(pad, [](GstPad* input, GstObject* parent, GstBuffer* buffer) {
-      return as<Viewer>(parent).chain(input, own(buffer));
+      return as<ScopeElement>(parent).chain(input, own(buffer));
     });
     gst_pad_set_event_function(pad, [](GstPad* input, GstObject* parent, GstEvent* event) -> gboolean {
-      return as<Viewer>(parent).sink_event(input, own(event));
+      return as<ScopeElement>(parent).sink_event(input, own(event));
     });
   }
   // What comes from downstream concerns the signal. Behind a tee, the events follow its seeks.
   gst_pad_set_event_function(source_, [](GstPad*, GstObject* parent, GstEvent* event) -> gboolean {
-    Viewer& self = as<Viewer>(parent);
+    ScopeElement& self = as<ScopeElement>(parent);
     return GST_EVENT_TYPE(event) == GST_EVENT_SEEK ? self.upstream_.seek(own(event))
                                                    : gst_pad_push_event(self.sink_, event);
   });
   gst_pad_set_query_function(source_, [](GstPad* pad, GstObject* parent, GstQuery* query) -> gboolean {
-    const auto is_answered = as<Viewer>(parent).upstream_.answer(query);
+    const auto is_answered = as<ScopeElement>(parent).upstream_.answer(query);
     return is_answered ? *is_answered : gst_pad_query_default(pad, parent, query);
   });
 }
 
-void Viewer::stop() noexcept {
+void ScopeElement::stop() noexcept {
   upstream_.set_timing(std::nullopt);
   run_.reset();
 }
 
-void Viewer::Sightings::take(const Events& events) {
+void ScopeElement::Sightings::take(const Events& events) {
   if (signal.rate.seconds(events.first_frame) < until_s) list.clear();
   for (const Event& event : events.records)
     list.push_back({signal.rate.seconds(event.frame), signal.table[event.channel].name});
   until_s = signal.rate.seconds(events.end_frame);
 }
 
-Viewer::Run::Run(Viewer& owner)
-    : viewer(owner),
-      signal(owner.sink_, owner.stream(), owner.notices(), *this),
-      events(owner.events_, owner.stream(), owner.notices(), sightings),
-      emitter(owner.source_, signal.clock()) {}
+ScopeElement::Run::Run(ScopeElement& owner)
+    : scope_element(owner),
+      signal(owner.sink_, owner.stream(), owner.logger(), *this),
+      events(owner.events_, owner.stream(), owner.logger(), sightings),
+      src_pad(owner.source_, signal.clock()) {}
 
-void Viewer::Run::configure(const Setup& setup) {
-  const Scope::Settings settings = viewer.scope_settings();
+void ScopeElement::Run::configure(const OpContext& setup) {
+  const Scope::Settings settings = scope_element.scope_settings();
   scope.emplace(setup, settings);
   const Rate rate = setup.input.rate;
-  viewer.upstream_.set_timing({{signal.units(), rate.times({1, scope->hop_frames()}),
-                                signal.clock().segment().format == GST_FORMAT_BYTES,
-                                static_cast<GstClockTime>(nanoseconds(rate, scope->latency_frames()))}});
-  emitter.configure(settings.width, settings.height, rate, scope->hop_frames());
+  scope_element.upstream_.set_timing(
+      {{signal.units(), rate.times({1, scope->hop_frames()}),
+        signal.clock().segment().format == GST_FORMAT_BYTES,
+        static_cast<GstClockTime>(nanoseconds(rate, scope->latency_frames()))}});
+  src_pad.configure(settings.width, settings.height, rate, scope->hop_frames());
   if (setup.is_live)
-    gst_element_post_message(viewer.element(), gst_message_new_latency(GST_OBJECT(viewer.element())));
+    gst_element_post_message(scope_element.element(),
+                             gst_message_new_latency(GST_OBJECT(scope_element.element())));
 }
 
-void Viewer::Run::process(const Block& block) {
-  if (viewer.values().take_change()) scope->update(viewer.scope_settings());
+void ScopeElement::Run::process(const Block& block) {
+  if (scope_element.values().take_change()) scope->update(scope_element.scope_settings());
   scope->process(block);
   show();
-  emitter.let_preroll();
+  src_pad.let_preroll();
 }
 
-void Viewer::Run::show() {
-  const bool waits = gst_pad_is_linked(viewer.events_) && !signal.is_live();
+void ScopeElement::Run::show() {
+  const bool waits = gst_pad_is_linked(scope_element.events_) && !signal.is_live();
   const double until_s = waits ? sightings.until_s : INFINITY;
   while (scope && flow == GST_FLOW_OK) {
     const auto picture = scope->next(sightings.list, until_s);
     if (!picture) break;
-    flow = emitter.put(*picture);
+    flow = src_pad.put(*picture);
   }
-  if (end && (std::isinf(until_s) || flow != GST_FLOW_OK)) emitter.forward(std::move(end));
+  if (end && (std::isinf(until_s) || flow != GST_FLOW_OK)) src_pad.forward(std::move(end));
 }
 
-GstFlowReturn Viewer::chain(GstPad* pad, Owned<GstBuffer> buffer) {
+GstFlowReturn ScopeElement::chain(GstPad* pad, Owned<GstBuffer> buffer) {
   const std::scoped_lock lock(lock_);
   run_->has_failed = run_->has_failed || !guarded([&] {
                        (pad == sink_ ? run_->signal : run_->events).take(buffer.get());
@@ -95,7 +97,7 @@ GstFlowReturn Viewer::chain(GstPad* pad, Owned<GstBuffer> buffer) {
   return pad == events_ && run_->flow == GST_FLOW_FLUSHING ? GST_FLOW_OK : run_->flow;
 }
 
-bool Viewer::sink_event(GstPad* pad, Owned<GstEvent> event) {
+bool ScopeElement::sink_event(GstPad* pad, Owned<GstEvent> event) {
   if (!GST_EVENT_IS_SERIALIZED(event.get()))
     return pad == events_ || gst_pad_push_event(source_, event.release());
   const GstEventType type = GST_EVENT_TYPE(event.get());
@@ -115,7 +117,7 @@ bool Viewer::sink_event(GstPad* pad, Owned<GstEvent> event) {
                        if (is_end && pad == sink_) run_->end = std::move(event);
                        if (is_end) run_->show();
                      });
-  return pad == events_ || !event || run_->emitter.forward(std::move(event));
+  return pad == events_ || !event || run_->src_pad.forward(std::move(event));
 }
 
 }  // namespace dsp::gst

@@ -11,17 +11,17 @@
 
 namespace dsp::gst {
 
-class Viewer : public Element {
+class ScopeElement : public Element {
  public:
   static void init_class(GstElementClass* type);
 
  protected:
-  explicit Viewer(GstElement* element);
+  explicit ScopeElement(GstElement* element);
   [[nodiscard]] virtual Scope::Settings scope_settings() const = 0;
 
  private:
-  struct Sightings final : Inlet::Receiver {
-    void configure(const Setup& setup) override { signal = setup.input; }
+  struct Sightings final : SinkPad::Receiver {
+    void configure(const OpContext& setup) override { signal = setup.input; }
     void process(const Block& /*block*/) override {}
     void take(const Events& events) override;
     void drain(Ending ending) override {
@@ -34,18 +34,18 @@ class Viewer : public Element {
   };
 
   /// What exists only between start and stop.
-  struct Run final : Inlet::Receiver {
-    explicit Run(Viewer& owner);
-    void configure(const Setup& setup) override;
+  struct Run final : SinkPad::Receiver {
+    explicit Run(ScopeElement& owner);
+    void configure(const OpContext& setup) override;
     void process(const Block& block) override;
-    void drain(Ending ending) override { scope->end_run(ending == Ending::end_of_stream); }
+    void drain(Ending ending) override { scope->end_segment(ending == Ending::end_of_stream); }
     /// Sends the pictures that are ready, and after the last the signal's end.
     void show();
 
-    Viewer& viewer;
+    ScopeElement& scope_element;
     Sightings sightings;
-    Inlet signal, events;
-    PictureEmitter emitter;
+    SinkPad signal, events;
+    PictureEmitter src_pad;
     std::optional<Scope> scope;
     Owned<GstEvent> end;
     GstFlowReturn flow = GST_FLOW_OK;

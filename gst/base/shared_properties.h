@@ -42,10 +42,10 @@ Properties<Settings> corner_properties() {
 template <class Settings>
 Property<Settings> edge_property(const char* blurb = "What lies beyond a start, an end or a gap") {
   const GType edges =
-      enumeration("GstDspEdge", {{Edge::zeros, "zeros", "Zeros"},
-                                 {Edge::nearest, "nearest", "The edge frame, again and again"},
-                                 {Edge::reflect, "reflect", "The signal mirrored: c b a | a b c"},
-                                 {Edge::odd, "odd", "The signal mirrored through its edge frame"}});
+      enumeration("GstDspEdge", {{PadMode::zeros, "zeros", "Zeros"},
+                                 {PadMode::nearest, "nearest", "The edge frame, again and again"},
+                                 {PadMode::reflect, "reflect", "The signal mirrored: c b a | a b c"},
+                                 {PadMode::odd, "odd", "The signal mirrored through its edge frame"}});
   return choice("edge", &Settings::edge, edges, blurb);
 }
 
@@ -100,9 +100,9 @@ Property<Settings> stored_gain_property() {
       "gain, or 1/200 after whitening");
 }
 
-/// For settings that derive from `Outlet::Settings`.
+/// For settings that derive from `Downloader::Settings`.
 template <class Settings>
-Properties<Settings> outlet_properties() {
+Properties<Settings> downloader_properties() {
   return {
       choice("format", &Settings::format, sample_format_type(),
              "The type of the samples; integers are rounded to nearest and clipped"),

@@ -22,23 +22,24 @@ std::string describe_jump(FrameClock::Place place) {
 
 }  // namespace
 
-void Inlet::propose_allocator(GstDspContext* context, GstQuery* query) {
+void SinkPad::propose_allocator(GstDspContext* context, GstQuery* query) {
   if (!stream_of(context).device().info().is_asynchronous()) return;
   gst_query_add_allocation_param(query, own(gst_dsp_allocator_new(context)).get(), nullptr);
 }
 
-Inlet::Inlet(GstPad* pad, Stream& stream, Notices notices, Receiver& receiver)
+SinkPad::SinkPad(GstPad* pad, Stream& stream, Logger logger, Receiver& receiver)
     : pad_(pad),
       statistics_(Element::of(GST_PAD_PARENT(pad))->statistics()),
       stream_(stream),
-      notices_(std::move(notices)),
+      logger_(std::move(logger)),
       receiver_(receiver) {}
 
-void Inlet::take(GstBuffer* buffer) {
+void SinkPad::take(GstBuffer* buffer) {
   configure();
   if (!is_configured_)
-    fail(Fault::format, "data came without caps; say what it is, with a parser or with caps on the source");
-  if (!intake_) return take_events(buffer);
+    fail(ErrorCode::format,
+         "data came without caps; say what it is, with a parser or with caps on the source");
+  if (!uploader_) return take_events(buffer);
   if (gst_buffer_get_size(buffer) == 0) {
     if (GST_BUFFER_IS_DISCONT(buffer)) clock_.suspect_gap();
     return;
@@ -51,8 +52,8 @@ void Inlet::take(GstBuffer* buffer) {
   const FrameClock::Place place = advanced.place(buffer, carried_.size(), now);
   if (place.jump != 0) {
     statistics_.count_gap(place.jump);
-    end_run(Ending::gap);
-    notices_.warn(describe_jump(place) + "; the frames on either side are processed apart");
+    end_segment(Ending::gap);
+    logger_.warn(describe_jump(place) + "; the frames on either side are processed apart");
   }
   clock_ = advanced;
 
@@ -62,12 +63,12 @@ void Inlet::take(GstBuffer* buffer) {
   }
 }
 
-void Inlet::take_events(GstBuffer* buffer) {
+void SinkPad::take_events(GstBuffer* buffer) {
   Events events{static_cast<std::int64_t>(GST_BUFFER_OFFSET(buffer)),
                 static_cast<std::int64_t>(GST_BUFFER_OFFSET_END(buffer))};
   if (events.first_frame < 0 || events.end_frame < events.first_frame ||
       gst_buffer_get_size(buffer) % record_bytes_ != 0)
-    fail(Fault::format,
+    fail(ErrorCode::format,
          "a buffer of events must hold whole records of {} bytes, and have its frames as offset and "
          "offset-end",
          record_bytes_);
@@ -78,7 +79,7 @@ void Inlet::take_events(GstBuffer* buffer) {
     std::memcpy(&event, rest.data(), sizeof event);
     if (event.frame < earliest || event.frame >= events.end_frame || event.channel < 0 ||
         event.channel >= std::ssize(format_.signal.table))
-      fail(Fault::format,
+      fail(ErrorCode::format,
            "the event at frame {} on channel {} is out of order, or outside its buffer or the channels",
            event.frame, event.channel);
     events.more.insert(events.more.end(), rest.begin() + sizeof event,
@@ -88,16 +89,16 @@ void Inlet::take_events(GstBuffer* buffer) {
   if (events.first_frame == events.end_frame) return;
   if (const std::int64_t jump = events.first_frame - std::exchange(events_end_, events.end_frame);
       jump != 0) {
-    if (is_in_run_) statistics_.count_gap(jump);
-    end_run(Ending::gap);
+    if (is_in_segment_) statistics_.count_gap(jump);
+    end_segment(Ending::gap);
   }
   clock_.anchor(buffer, events.first_frame);
   count_block(events.first_frame, events.end_frame);
   receiver_.take(events);
 }
 
-void Inlet::count_block(std::int64_t first_frame, std::int64_t end_frame) {
-  is_in_run_ = true;
+void SinkPad::count_block(std::int64_t first_frame, std::int64_t end_frame) {
+  is_in_segment_ = true;
   statistics_.count_block(end_frame - first_frame);
   if (!is_live_) return;
   const GstClockTime now = gst_element_get_current_running_time(GST_PAD_PARENT(pad_));
@@ -106,7 +107,7 @@ void Inlet::count_block(std::int64_t first_frame, std::int64_t end_frame) {
     statistics_.set_lag(static_cast<double>(static_cast<std::int64_t>(now) - due) / GST_SECOND);
 }
 
-void Inlet::take(GstEvent* event) {
+void SinkPad::take(GstEvent* event) {
   if (auto names = parse_flat_event(event)) *entered_flat_ = std::move(*names);
   tracker_.take(event);
   // A live source sends its table before it plays, so kernels are loaded before the first frame is due.
@@ -117,7 +118,7 @@ void Inlet::take(GstEvent* event) {
       gst_event_copy_segment(event, &segment);
       segment.position = clock_.segment().position;
       if (!gst_segment_is_equal(&segment, &clock_.segment())) {
-        end_run(Ending::gap);
+        end_segment(Ending::gap);
         gst_event_copy_segment(event, &segment);
         clock_.set_segment(segment);
       }
@@ -129,7 +130,7 @@ void Inlet::take(GstEvent* event) {
       GstClockTime duration = 0;
       gst_event_parse_gap(event, nullptr, &duration);
       if (duration > 0 && GST_CLOCK_TIME_IS_VALID(duration)) {
-        end_run(Ending::gap);
+        end_segment(Ending::gap);
         clock_.suspect_gap();
       }
       break;
@@ -137,11 +138,11 @@ void Inlet::take(GstEvent* event) {
     case GST_EVENT_EOS:
     case GST_EVENT_SEGMENT_DONE:
       configure();
-      end_run(Ending::end_of_stream);
+      end_segment(Ending::end_of_stream);
       clock_.finish();
       break;
     case GST_EVENT_FLUSH_STOP:
-      is_in_run_ = false;
+      is_in_segment_ = false;
       carried_.clear();
       clock_.restart();
       break;
@@ -150,13 +151,13 @@ void Inlet::take(GstEvent* event) {
   }
 }
 
-void Inlet::configure() {
-  auto format = tracker_.take_news(notices_);
+void SinkPad::configure() {
+  auto format = tracker_.take_news(logger_);
   if (format) receiver_.amend(format->signal.table);
   if (!format || (is_configured_ && *format == format_)) return;
-  end_run(Ending::gap);
+  end_segment(Ending::gap);
 
-  const std::optional<Signal> before = intake_ ? std::optional(intake_->output()) : std::nullopt;
+  const std::optional<Signal> before = uploader_ ? std::optional(uploader_->output()) : std::nullopt;
   format_ = std::move(*format);
   is_live_ = is_upstream_live(pad_);
   is_physical_ = format_.format == SampleFormat::f32 &&
@@ -166,35 +167,34 @@ void Inlet::configure() {
   is_configured_ = true;
   if (!format_.fields.empty()) {
     record_bytes_ = EventLayout(format_.fields).record_bytes;
-    return receiver_.configure(
-        {stream_, format_.signal, is_live_, notices_, {format_.fields, format_.units}});
+    return receiver_.configure({stream_, format_.signal, is_live_, logger_, {format_.fields, format_.units}});
   }
-  intake_.emplace(Setup{stream_, format_.signal, is_live_, notices_}, format_.format);
-  if (intake_->output() != before)
-    receiver_.configure({stream_, intake_->output(), is_live_, notices_, {}, entered_flat_});
+  uploader_.emplace(OpContext{stream_, format_.signal, is_live_, logger_}, format_.format);
+  if (uploader_->output() != before)
+    receiver_.configure({stream_, uploader_->output(), is_live_, logger_, {}, entered_flat_});
 }
 
-void Inlet::end_run(Ending ending) {
+void SinkPad::end_segment(Ending ending) {
   if (!is_configured_) return;
   if (!carried_.empty()) {
-    notices_.warn(
+    logger_.warn(
         fmt::format("the data stops {} bytes into a frame of {}, which is dropped; check channels and format",
                     carried_.size(), format_.frame_bytes()));
     carried_.clear();
   }
   // At the end, an op may still hold what came before a gap, and may have to say that nothing came at all.
-  if (std::exchange(is_in_run_, false) || ending == Ending::end_of_stream) receiver_.drain(ending);
-  if (intake_ && ending == Ending::end_of_stream) intake_->drain();
+  if (std::exchange(is_in_segment_, false) || ending == Ending::end_of_stream) receiver_.drain(ending);
+  if (uploader_ && ending == Ending::end_of_stream) uploader_->drain();
 }
 
-std::optional<Block> Inlet::to_block(GstBuffer* buffer, std::int64_t first_frame) {
+std::optional<Block> SinkPad::to_block(GstBuffer* buffer, std::int64_t first_frame) {
   const std::size_t frame_bytes = format_.frame_bytes();
   if (carried_.empty() && gst_buffer_get_size(buffer) % frame_bytes == 0) {
     if (const auto samples = samples_on(stream_.device(), buffer)) {
       const bool is_ready =
           samples->is_block && is_physical_ && samples->bytes.offset_bytes() % sizeof(float) == 0;
       if (is_ready) return Block{samples->bytes.as<float>(), format_.signal.channels(), first_frame};
-      return intake_->process(samples->bytes, first_frame);
+      return uploader_->process(samples->bytes, first_frame);
     }
   }
 
@@ -207,7 +207,7 @@ std::optional<Block> Inlet::to_block(GstBuffer* buffer, std::int64_t first_frame
   }
   const std::size_t whole = bytes.size() - bytes.size() % frame_bytes;
   std::optional<Block> block;
-  if (whole > 0) block = intake_->process(bytes.first(whole), first_frame);
+  if (whole > 0) block = uploader_->process(bytes.first(whole), first_frame);
   if (is_joined) {
     carried_.erase(carried_.begin(), carried_.begin() + static_cast<std::ptrdiff_t>(whole));
   } else {

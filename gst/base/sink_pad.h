@@ -13,7 +13,7 @@
 namespace dsp::gst {
 
 /// Only the streaming thread uses it, and all methods may throw.
-class Inlet {
+class SinkPad {
  public:
   class Receiver {
    public:
@@ -21,7 +21,7 @@ class Inlet {
     /// May correct what is said of the samples as they arrive, before they are converted by it.
     virtual void amend(ChannelTable& /*stored*/) const {}
     /// Comes before the first block, and again when the signal changes. No run is open.
-    virtual void configure(const Setup& setup) = 0;
+    virtual void configure(const OpContext& setup) = 0;
     virtual void process(const Block& block) = 0;
     virtual void take(const Events& /*events*/) {}
     virtual void drain(Ending ending) = 0;
@@ -30,7 +30,7 @@ class Inlet {
   /// Offers pinned memory to an ALLOCATION query, where that saves a copy.
   static void propose_allocator(GstDspContext* context, GstQuery* query);
 
-  Inlet(GstPad* pad, Stream& stream, Notices notices, Receiver& receiver);
+  SinkPad(GstPad* pad, Stream& stream, Logger logger, Receiver& receiver);
 
   void take(GstBuffer* buffer);
   /// For every serialized event.
@@ -43,7 +43,7 @@ class Inlet {
 
  private:
   void configure();
-  void end_run(Ending ending);
+  void end_segment(Ending ending);
   void take_events(GstBuffer* buffer);
   void count_block(std::int64_t first_frame, std::int64_t end_frame);
   std::optional<Block> to_block(GstBuffer* buffer, std::int64_t first_frame);
@@ -51,14 +51,14 @@ class Inlet {
   GstPad* pad_;
   Statistics& statistics_;
   Stream& stream_;
-  Notices notices_;
+  Logger logger_;
   Receiver& receiver_;
   FormatTracker tracker_;
   FrameClock clock_;
   StreamFormat format_;
   bool is_configured_ = false;
   /// For a signal.
-  std::optional<Intake> intake_;
+  std::optional<Uploader> uploader_;
   /// For events: the size of one, and the frame at which the last buffer ended.
   std::size_t record_bytes_ = 0;
   std::int64_t events_end_ = 0;
@@ -66,7 +66,7 @@ class Inlet {
   bool is_live_ = false;
   /// Whether floats on the device are already what the intake would make of them.
   bool is_physical_ = false;
-  bool is_in_run_ = false;
+  bool is_in_segment_ = false;
   /// The start of a frame that the last buffer cut.
   std::vector<std::byte> carried_;
 };

@@ -8,26 +8,26 @@
 
 namespace dsp::gst {
 
-void Source::init_class(GstElementClass* type) {
-  add_pad_template(type, GST_PAD_SRC, caps_of(Medium::host_signal));
-  GstBaseSrcClass* source = GST_BASE_SRC_CLASS(type);
-  source->negotiate = [](GstBaseSrc* base) -> gboolean {
-    auto& self = as<Source>(base);
+void SourceElement::init_class(GstElementClass* type) {
+  add_pad_template(type, GST_PAD_SRC, caps_of(MediaType::host_signal));
+  GstBaseSrcClass* base_class = GST_BASE_SRC_CLASS(type);
+  base_class->negotiate = [](GstBaseSrc* base) -> gboolean {
+    auto& self = as<SourceElement>(base);
     return self.guarded([&] { self.negotiate(); });
   };
   // The pool is our own, whatever downstream proposes.
-  source->decide_allocation = [](GstBaseSrc*, GstQuery* query) -> gboolean {
+  base_class->decide_allocation = [](GstBaseSrc*, GstQuery* query) -> gboolean {
     while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
     return TRUE;
   };
-  source->is_seekable = [](GstBaseSrc* base) -> gboolean {
-    const auto known = as<Source>(base).plan();
+  base_class->is_seekable = [](GstBaseSrc* base) -> gboolean {
+    const auto known = as<SourceElement>(base).plan();
     return known && known->can_seek();
   };
-  source->do_seek = [](GstBaseSrc* base, GstSegment* segment) -> gboolean {
-    return as<Source>(base).seek(*segment);
+  base_class->do_seek = [](GstBaseSrc* base, GstSegment* segment) -> gboolean {
+    return as<SourceElement>(base).seek(*segment);
   };
-  source->event = [](GstBaseSrc* base, GstEvent* event) -> gboolean {
+  base_class->event = [](GstBaseSrc* base, GstEvent* event) -> gboolean {
     // Refused here, a seek backwards has not yet flushed the stream.
     gdouble speed = 1;
     if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
@@ -35,95 +35,99 @@ void Source::init_class(GstElementClass* type) {
     }
     return speed > 0 && parent_class<GstBaseSrcClass>(base)->event(base, event);
   };
-  source->query = [](GstBaseSrc* base, GstQuery* query) -> gboolean { return as<Source>(base).query(query); };
-  source->get_times = [](GstBaseSrc* base, GstBuffer* buffer, GstClockTime* start, GstClockTime* end) {
-    const auto known = as<Source>(base).plan();
+  base_class->query = [](GstBaseSrc* base, GstQuery* query) -> gboolean {
+    return as<SourceElement>(base).query(query);
+  };
+  base_class->get_times = [](GstBaseSrc* base, GstBuffer* buffer, GstClockTime* start, GstClockTime* end) {
+    const auto known = as<SourceElement>(base).plan();
     *start = *end = known && known->is_paced() ? GST_BUFFER_PTS(buffer) + GST_BUFFER_DURATION(buffer)
                                                : GST_CLOCK_TIME_NONE;
   };
-  source->create = [](GstBaseSrc* base, guint64, guint, GstBuffer** buffer) {
-    auto& self = as<Source>(base);
+  base_class->create = [](GstBaseSrc* base, guint64, guint, GstBuffer** buffer) {
+    auto& self = as<SourceElement>(base);
     GstFlowReturn flow = GST_FLOW_ERROR;
     self.guarded([&] { flow = self.create(buffer); });
     return flow;
   };
-  source->unlock = [](GstBaseSrc* base) -> gboolean {
-    as<Source>(base).interruption().request_stop();
+  base_class->unlock = [](GstBaseSrc* base) -> gboolean {
+    as<SourceElement>(base).interruption().request_stop();
     return TRUE;
   };
-  source->unlock_stop = [](GstBaseSrc* base) -> gboolean {
-    auto& self = as<Source>(base);
+  base_class->unlock_stop = [](GstBaseSrc* base) -> gboolean {
+    auto& self = as<SourceElement>(base);
     const std::scoped_lock lock(self.lock_);
     self.interruption_ = {};
     return TRUE;
   };
 }
 
-Source::Source(GstElement* element) : Element(element) { gst_base_src_set_format(base(), GST_FORMAT_TIME); }
+SourceElement::SourceElement(GstElement* element) : Element(element) {
+  gst_base_src_set_format(base(), GST_FORMAT_TIME);
+}
 
-void Source::start() {
+void SourceElement::start() {
   const SourceSettings settings = source_settings();
-  Supply supply = open({stream().device(), notices(), settings.block_frames, settings.is_live});
-  const Feed::Traits& feed = supply.feed->traits();
-  const Signal& signal = feed.signal;
-  const bool is_open_ended = feed.is_open_ended();
-  set_plan(std::make_shared<Plan>(Plan{caps_of(Medium::host_signal, {signal, feed.format}), signal.rate,
-                                       feed.frames, feed.block_frames, settings.is_live, is_open_ended,
+  OpenedSource opened = open({stream().device(), logger(), settings.block_frames, settings.is_live});
+  const Source::Traits& source = opened.source->traits();
+  const Signal& signal = source.signal;
+  const bool is_open_ended = source.is_open_ended();
+  set_plan(std::make_shared<Plan>(Plan{caps_of(MediaType::host_signal, {signal, source.format}), signal.rate,
+                                       source.frames, source.block_frames, settings.is_live, is_open_ended,
                                        settings.shows_progress && !settings.is_live && !is_open_ended}));
-  run_.emplace(Run{std::move(supply), {settings, signal.rate, notices()}});
+  run_.emplace(Run{std::move(opened), {settings, signal.rate, logger()}});
   gst_base_src_set_live(base(), settings.is_live);
   const std::string length =
-      is_open_ended ? "" : fmt::format(" lasts {:.6f} s, and", signal.rate.seconds(feed.recorded_frames));
-  notices().inform(
+      is_open_ended ? "" : fmt::format(" lasts {:.6f} s, and", signal.rate.seconds(source.recorded_frames));
+  logger().inform(
       fmt::format("the signal{} has {} channels at {} Hz", length, signal.channels(), signal.rate.hz()));
 }
 
-void Source::stop() noexcept {
+void SourceElement::stop() noexcept {
   set_plan(nullptr);
-  if (run_) guarded([&] { run_->supply.feed->report(); });
+  if (run_) guarded([&] { run_->opened.source->report(); });
   run_.reset();
 }
 
-std::stop_source Source::interruption() const {
+std::stop_source SourceElement::interruption() const {
   const std::scoped_lock lock(lock_);
   return interruption_;
 }
 
-std::shared_ptr<const Source::Plan> Source::plan() const {
+std::shared_ptr<const SourceElement::Plan> SourceElement::plan() const {
   const std::scoped_lock lock(lock_);
   return plan_;
 }
 
-void Source::set_plan(std::shared_ptr<const Plan> plan) {
+void SourceElement::set_plan(std::shared_ptr<const Plan> plan) {
   const std::scoped_lock lock(lock_);
   plan_ = std::move(plan);
 }
 
-void Source::negotiate() {
+void SourceElement::negotiate() {
   GstPad* pad = GST_BASE_SRC_PAD(base());
   gst_base_src_set_caps(base(), agree_on_caps(pad, plan()->caps.get()).get());
   if (std::exchange(run_->has_sent_table, true)) return;
-  const Feed::Traits& feed = run_->supply.feed->traits();
-  gst_pad_push_event(pad, new_table_event(feed.format, feed.signal.table).release());
-  if (const auto& wanted = run_->supply.wanted) {
-    const WantedTime time{nanoseconds(feed.signal.rate, wanted->first),
-                          nanoseconds(feed.signal.rate, wanted->end)};
+  const Source::Traits& source = run_->opened.source->traits();
+  gst_pad_push_event(pad, new_table_event(source.format, source.signal.table).release());
+  if (const auto& wanted = run_->opened.wanted) {
+    const WantedTime time{nanoseconds(source.signal.rate, wanted->first),
+                          nanoseconds(source.signal.rate, wanted->end)};
     gst_pad_push_event(pad, time.event().release());
   }
-  if (!has_pipeline_failed()) run_->supply.on_accepted();
+  if (!has_pipeline_failed()) run_->opened.on_accepted();
 }
 
-bool Source::seek(GstSegment& segment) {
+bool SourceElement::seek(GstSegment& segment) {
   const auto known = plan();
   if (!known || segment.rate < 0) return false;
   const auto frame_at = [&](guint64 time) {
-    const auto [least, last] = known->frames;
+    const auto [minimum, last] = known->frames;
     return time > G_MAXINT64
                ? last
-               : std::clamp(frames_in(known->rate, static_cast<std::int64_t>(time)), least, last);
+               : std::clamp(frames_in(known->rate, static_cast<std::int64_t>(time)), minimum, last);
   };
   const std::int64_t first = frame_at(segment.position), end = frame_at(segment.stop);
-  if (!known->is_open_ended) run_->supply.feed->seek({first, end});
+  if (!known->is_open_ended) run_->opened.source->seek({first, end});
   run_->next_frame = first;
   // An application has its own way to show progress, and its own use for standard error.
   if (known->shows_progress && is_in_launcher()) {
@@ -137,39 +141,39 @@ bool Source::seek(GstSegment& segment) {
   return true;
 }
 
-void Source::keep_up(const Plan& known) {
-  Feed& feed = *run_->supply.feed;
-  std::int64_t waiting = feed.waiting_frames();
+void SourceElement::keep_up(const Plan& known) {
+  Source& source = *run_->opened.source;
+  std::int64_t waiting = source.waiting_frames();
   if (known.is_paced()) {
     const auto origin = run_->origin.time();
     const std::int64_t due = origin ? frames_in(known.rate, running_time() - *origin) : 0;
     waiting = std::clamp<std::int64_t>(due - (known.frames.end - waiting), 0, waiting);
   }
   statistics().set_lag(known.rate.seconds(waiting));
-  if (const std::int64_t dropped = run_->lag_watch.judge(waiting); dropped > 0) feed.skip(dropped);
+  if (const std::int64_t dropped = run_->lag_watch.judge(waiting); dropped > 0) source.skip(dropped);
 }
 
-bool Source::anchor(const Plan& known, const Feed::Arrival& arrival) {
-  const std::int64_t first = nanoseconds(known.rate, arrival.first_frame), now = running_time();
+bool SourceElement::anchor(const Plan& known, const Source::Chunk& chunk) {
+  const std::int64_t first = nanoseconds(known.rate, chunk.first_frame), now = running_time();
   if (known.is_paced()) return !run_->origin.time() && run_->origin.sampled(first, now);
-  if (!arrival.age_s) return run_->origin.arrived(first, nanoseconds(known.rate, arrival.end_frame), now);
+  if (!chunk.age_s) return run_->origin.arrived(first, nanoseconds(known.rate, chunk.end_frame), now);
   constexpr double day_s = 86400;
   return run_->origin.sampled(first,
-                              now - std::llround(std::clamp(*arrival.age_s, -day_s, day_s) * GST_SECOND));
+                              now - std::llround(std::clamp(*chunk.age_s, -day_s, day_s) * GST_SECOND));
 }
 
-GstFlowReturn Source::create(GstBuffer** result) {
+GstFlowReturn SourceElement::create(GstBuffer** result) {
   const auto known = plan();
   if (known->is_live) keep_up(*known);
   const std::stop_token stop = interruption().get_token();
-  auto arrival = run_->supply.feed->next(stop);
-  if (!arrival) {
-    run_->supply.feed->report();
+  auto chunk = run_->opened.source->next(stop);
+  if (!chunk) {
+    run_->opened.source->report();
     return stop.stop_requested() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
   }
-  const std::int64_t first = arrival->first_frame, end = arrival->end_frame;
-  const bool has_moved = known->is_live && anchor(*known, *arrival);
-  auto buffer = new_buffer({std::move(arrival->bytes)});
+  const std::int64_t first = chunk->first_frame, end = chunk->end_frame;
+  const bool has_moved = known->is_live && anchor(*known, *chunk);
+  auto buffer = new_buffer({std::move(chunk->bytes)});
   stamp(buffer.get(), first, end, known->rate, run_->origin.time().value_or(0));
   if (has_moved) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_RESYNC);
   if (const std::int64_t expected = std::exchange(run_->next_frame, end); expected != first) {
@@ -182,7 +186,7 @@ GstFlowReturn Source::create(GstBuffer** result) {
   return GST_FLOW_OK;
 }
 
-bool Source::query(GstQuery* query) const {
+bool SourceElement::query(GstQuery* query) const {
   const auto known = plan();
   const auto length_in = [&](GstFormat unit) {
     return known->is_open_ended ? std::nullopt

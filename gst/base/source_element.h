@@ -2,7 +2,7 @@
 //
 // The description's `Settings` derive from `SourceSettings`, and it has
 //
-//   static Supply open(const Settings&, const FeedSetup&);
+//   static OpenedSource open(const Settings&, const SourceContext&);
 //
 // which is called on the way to PAUSED. A source that is not live and knows its length can seek, in time and
 // in frames. A live one that knows its length keeps the pace of the clock.
@@ -27,24 +27,24 @@ struct SourceSettings : LagSettings {
   bool shows_progress = true;
 };
 
-struct Supply {
-  std::unique_ptr<Feed> feed;
+struct OpenedSource {
+  std::unique_ptr<Source> source;
   /// Where the feed has margins: the frames between them.
   std::optional<FrameSpan> wanted;
   /// Called once, before the first block, unless the pipeline fails on hearing what will come.
   std::function<void()> on_accepted = [] {};
 };
 
-class Source : public Element {
+class SourceElement : public Element {
  public:
   static GType parent_type() { return GST_TYPE_BASE_SRC; }
   static void init_class(GstElementClass* type);
 
  protected:
-  explicit Source(GstElement* element);
+  explicit SourceElement(GstElement* element);
 
   [[nodiscard]] virtual SourceSettings source_settings() const = 0;
-  [[nodiscard]] virtual Supply open(const FeedSetup& setup) const = 0;
+  [[nodiscard]] virtual OpenedSource open(const SourceContext& setup) const = 0;
 
  private:
   /// What queries need to know, on any thread.
@@ -61,7 +61,7 @@ class Source : public Element {
 
   /// What exists only between start and stop, for the streaming thread.
   struct Run {
-    Supply supply;
+    OpenedSource opened;
     LagWatch lag_watch;
     bool has_sent_table = false;
     /// Where the last buffer ended, or the last seek went.
@@ -82,7 +82,7 @@ class Source : public Element {
   GstFlowReturn create(GstBuffer** buffer);
   void keep_up(const Plan& known);
   /// Whether the origin has moved.
-  bool anchor(const Plan& known, const Feed::Arrival& arrival);
+  bool anchor(const Plan& known, const Source::Chunk& chunk);
   bool query(GstQuery* query) const;
 
   /// Guards these two.
@@ -93,13 +93,13 @@ class Source : public Element {
 };
 
 template <class Description>
-class SourceOf final : public Described<Source, Description> {
+class SourceOf final : public Described<SourceElement, Description> {
  public:
-  explicit SourceOf(GstElement* element) : Described<Source, Description>(element) {}
+  explicit SourceOf(GstElement* element) : Described<SourceElement, Description>(element) {}
 
  private:
   [[nodiscard]] SourceSettings source_settings() const override { return this->settings(); }
-  [[nodiscard]] Supply open(const FeedSetup& setup) const override {
+  [[nodiscard]] OpenedSource open(const SourceContext& setup) const override {
     const auto settings = this->settings();
     this->check_conditions(settings);
     return Description::open(settings, setup);

@@ -53,40 +53,41 @@ void stamp(GstBuffer* buffer, std::int64_t first_frame, std::int64_t end_frame, 
   GST_BUFFER_DURATION(buffer) = time_of(end_frame) - time_of(first_frame);
 }
 
-Emitter::Emitter(GstPad* pad, Medium medium, const FrameClock& clock)
-    : pad_(pad), medium_(medium), clock_(clock), on_map_failure_(map_failure_of(GST_PAD_PARENT(pad))) {}
+SrcPad::SrcPad(GstPad* pad, MediaType media, const FrameClock& clock)
+    : pad_(pad), media_(media), clock_(clock), on_map_failure_(map_failure_of(GST_PAD_PARENT(pad))) {}
 
-void Emitter::configure(const Setup& setup, const Outlet::Settings& stored) {
+void SrcPad::configure(const OpContext& setup, const Downloader::Settings& stored) {
   stream_ = &setup.stream;
   format_ = {setup.input};
-  if (medium_ == Medium::events)
+  if (media_ == MediaType::events)
     format_ = {setup.input, SampleFormat::f32, setup.events.fields, setup.events.units};
-  if (medium_ == Medium::host_signal) {
-    if (outlet_) outlet_->drain();
-    format_ = {outlet_.emplace(setup, stored).output(), stored.format};
+  if (media_ == MediaType::host_signal) {
+    if (downloader_) downloader_->drain();
+    format_ = {downloader_.emplace(setup, stored).output(), stored.format};
   }
   gst_pad_check_reconfigure(pad_);
   negotiate();
   gst_pad_push_event(pad_, new_table_event(format_.format, format_.signal.table).release());
 }
 
-void Emitter::tell_table(const ChannelTable& table) {
+void SrcPad::tell_table(const ChannelTable& table) {
   format_.signal.table = table;
   gst_pad_push_event(pad_, new_table_event(format_.format, table).release());
 }
 
-void Emitter::tell_flat(const Names& names) { forward(new_flat_event(names)); }
+void SrcPad::tell_flat(const Names& names) { forward(new_flat_event(names)); }
 
-void Emitter::put(Block block) {
+void SrcPad::put(Block block) {
   const std::int64_t first = block.first_frame, end = block.end_frame();
-  Samples samples = outlet_ ? Samples{outlet_->process(block)} : Samples{block.samples.as<std::byte>(), true};
+  Samples samples =
+      downloader_ ? Samples{downloader_->process(block)} : Samples{block.samples.as<std::byte>(), true};
   // With no other reference to the samples, an element that writes in place needs no copy.
   block = {};
   if (!is_peer_ours_) stream_->flush();
   push(new_buffer(std::move(samples), on_map_failure_), first, end);
 }
 
-void Emitter::put(Events events) {
+void SrcPad::put(Events events) {
   if (events_ && events_->end_frame != events.first_frame) push_events();
   if (!events_) {
     events_ = std::move(events);
@@ -97,8 +98,8 @@ void Emitter::put(Events events) {
   events_->more.insert(events_->more.end(), events.more.begin(), events.more.end());
 }
 
-void Emitter::end_block(std::int64_t time) {
-  if (medium_ == Medium::events) {
+void SrcPad::end_block(std::int64_t time) {
+  if (media_ == MediaType::events) {
     const std::int64_t frame = next_frame_.value_or(frames_in(format_.signal.rate, time - clock_.origin()));
     if (!events_) events_ = {frame, frame};
     push_events();
@@ -108,12 +109,12 @@ void Emitter::end_block(std::int64_t time) {
   }
 }
 
-void Emitter::end_run(Ending ending) {
+void SrcPad::end_segment(Ending ending) {
   if (events_) push_events();
-  if (outlet_ && ending == Ending::end_of_stream) outlet_->drain();
+  if (downloader_ && ending == Ending::end_of_stream) downloader_->drain();
 }
 
-bool Emitter::forward(Owned<GstEvent> event) {
+bool SrcPad::forward(Owned<GstEvent> event) {
   switch (GST_EVENT_TYPE(event.get())) {
     case GST_EVENT_STREAM_START:
       break;
@@ -144,15 +145,15 @@ bool Emitter::forward(Owned<GstEvent> event) {
   return gst_pad_push_event(pad_, event.release());
 }
 
-void Emitter::negotiate() {
-  auto caps = agree_on_caps(pad_, caps_of(medium_, format_).get());
+void SrcPad::negotiate() {
+  auto caps = agree_on_caps(pad_, caps_of(media_, format_).get());
   is_peer_ours_ = feeds_our_filter_or_sink(pad_);
   const auto current = own(gst_pad_get_current_caps(pad_));
   if (!current || !gst_caps_is_equal(current.get(), caps.get()))
     gst_pad_push_event(pad_, gst_event_new_caps(caps.get()));
 }
 
-void Emitter::send_segment() {
+void SrcPad::send_segment() {
   if (!std::exchange(needs_segment_, false)) return;
   const GstSegment segment = clock_.time_segment();
   GstEvent* event = gst_event_new_segment(&segment);
@@ -161,7 +162,7 @@ void Emitter::send_segment() {
   for (auto& waiting : std::exchange(waiting_, {})) gst_pad_push_event(pad_, waiting.release());
 }
 
-void Emitter::push(Owned<GstBuffer> buffer, std::int64_t first_frame, std::int64_t end_frame) {
+void SrcPad::push(Owned<GstBuffer> buffer, std::int64_t first_frame, std::int64_t end_frame) {
   if (flow_ != GST_FLOW_OK) return;
   if (gst_pad_check_reconfigure(pad_)) negotiate();
   send_segment();
@@ -174,7 +175,7 @@ void Emitter::push(Owned<GstBuffer> buffer, std::int64_t first_frame, std::int64
   flow_ = gst_pad_push(pad_, buffer.release());
 }
 
-void Emitter::push_events() {
+void SrcPad::push_events() {
   const Events events = *std::exchange(events_, std::nullopt);
   push(packed(events), events.first_frame, events.end_frame);
 }

@@ -15,13 +15,13 @@ void stamp(GstBuffer* buffer, std::int64_t first_frame, std::int64_t end_frame, 
            std::int64_t origin);
 
 /// Only the streaming thread uses it, and all methods may throw.
-class Emitter final : public Output {
+class SrcPad final : public Output {
  public:
   /// `clock` gives the segment and the origin of time.
-  Emitter(GstPad* pad, Medium medium, const FrameClock& clock);
+  SrcPad(GstPad* pad, MediaType media, const FrameClock& clock);
 
   /// `setup.input` and `setup.events` describe what is to be sent. `stored` matters only to a `host_signal`.
-  void configure(const Setup& setup, const Outlet::Settings& stored = {});
+  void configure(const OpContext& setup, const Downloader::Settings& stored = {});
 
   void put(Block block) override;
   void put(Events events) override;
@@ -31,7 +31,7 @@ class Emitter final : public Output {
   /// If a signal has not begun yet, a GAP lets sinks preroll, so that no tee upstream waits for them.
   void end_block(std::int64_t time);
   /// After an op was drained.
-  void end_run(Ending ending);
+  void end_segment(Ending ending);
 
   /// For every other serialized event. Those that must follow caps wait for them.
   bool forward(Owned<GstEvent> event);
@@ -46,12 +46,12 @@ class Emitter final : public Output {
   void push_events();
 
   GstPad* pad_;
-  Medium medium_;
+  MediaType media_;
   const FrameClock& clock_;
   MapFailure on_map_failure_;
   Stream* stream_ = nullptr;
   StreamFormat format_;
-  std::optional<Outlet> outlet_;
+  std::optional<Downloader> downloader_;
   /// Whether the next element is one of ours, which will start the stream's work when it needs it.
   bool is_peer_ours_ = false;
 

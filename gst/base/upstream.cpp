@@ -116,10 +116,10 @@ std::optional<bool> Upstream::answer(GstQuery* query) const {
 bool Upstream::answer_latency(GstQuery* query, const Timing& timing) const {
   if (!gst_pad_peer_query(pad_, query)) return false;
   gboolean is_live = FALSE;
-  GstClockTime least = 0, most = 0;
-  gst_query_parse_latency(query, &is_live, &least, &most);
-  gst_query_set_latency(query, is_live, least + timing.latency,
-                        GST_CLOCK_TIME_IS_VALID(most) ? most + timing.latency : most);
+  GstClockTime minimum = 0, maximum = 0;
+  gst_query_parse_latency(query, &is_live, &minimum, &maximum);
+  gst_query_set_latency(query, is_live, minimum + timing.latency,
+                        GST_CLOCK_TIME_IS_VALID(maximum) ? maximum + timing.latency : maximum);
   return true;
 }
 

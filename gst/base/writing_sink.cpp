@@ -11,7 +11,7 @@ void WritingSink::start() {
   Sink::start();
   wanted_ = {};
   check();
-  writer_setup_ = {describe_provenance(element()), nullptr, notices()};
+  writer_setup_ = {describe_provenance(element()), nullptr, logger()};
 }
 
 void WritingSink::stop() noexcept {
@@ -33,7 +33,7 @@ void WritingSink::check_shape(const StreamFormat& format) const {
                        stream.fields.empty() ? "" : " with the fields ", stream.fields);
   };
   if (describe(format) != describe(*format_)) {
-    fail(Fault::format,
+    fail(ErrorCode::format,
          "the stream changed from {} to {}, which one file cannot hold; write each part in a run of its own",
          describe(*format_), describe(format));
   }
@@ -46,7 +46,7 @@ void WritingSink::set_format(StreamFormat format) {
 
 void WritingSink::write(std::span<const std::byte> bytes) {
   if (!writer_ && has_pipeline_failed()) {
-    notices().inform("nothing is written, since the pipeline failed before the first data");
+    logger().inform("nothing is written, since the pipeline failed before the first data");
     has_failed_ = true;
     return;
   }
@@ -62,16 +62,16 @@ void WritingSink::close(bool is_whole) {
   // A source sends EOS after a failure too, and an empty file would then pass for a result.
   if (is_whole && !writer_ && !has_pipeline_failed()) {
     if (!format_)
-      return notices().warn("the stream ended before it said what it holds, so nothing was written");
+      return logger().warn("the stream ended before it said what it holds, so nothing was written");
     write({});
   }
   if (writer_) writer_->close();
 }
 
 void SignalSink::init_class(GstElementClass* type) {
-  init_sink_class(type, caps_of(Medium::any_signal));
+  init_sink_class(type, caps_of(MediaType::any_signal));
   GST_BASE_SINK_CLASS(type)->propose_allocation = [](GstBaseSink* base, GstQuery* query) -> gboolean {
-    Inlet::propose_allocator(as<SignalSink>(base).context(), query);
+    SinkPad::propose_allocator(as<SignalSink>(base).context(), query);
     return TRUE;
   };
 }
@@ -81,25 +81,25 @@ void SignalSink::start() {
   writer_setup_.runs = runs_;
   runs_->clear();
   writer_setup_.device = &stream().device();
-  Inlet::Receiver& receiver = *this;
-  inlet_.emplace(pad(), stream(), notices(), receiver);
+  SinkPad::Receiver& receiver = *this;
+  sink_pad_.emplace(pad(), stream(), logger(), receiver);
 }
 
 void SignalSink::stop() noexcept {
   WritingSink::stop();
   downloading_ = {};
-  outlet_.reset();
-  inlet_.reset();
+  downloader_.reset();
+  sink_pad_.reset();
 }
 
-void SignalSink::configure(const Setup& setup) {
+void SignalSink::configure(const OpContext& setup) {
   check_shape({setup.input});
   // A file has one set of gains, so its outlet stays.
   if (is_writing()) return;
-  const Outlet::Settings settings = stored();
-  Setup adapted = setup;
+  const Downloader::Settings settings = stored();
+  OpContext adapted = setup;
   adapt(adapted.input.table);
-  set_format({outlet_.emplace(adapted, settings).output(), settings.format});
+  set_format({downloader_.emplace(adapted, settings).output(), settings.format});
 }
 
 void SignalSink::process(const Block& block) {
@@ -107,12 +107,12 @@ void SignalSink::process(const Block& block) {
   const std::int64_t first = std::max(block.first_frame, wanted.first),
                      end = std::min(block.end_frame(), wanted.end);
   if (first >= end) return;
-  Bytes next = outlet_->process(block.part(first - block.first_frame, end - first));
+  Bytes next = downloader_->process(block.part(first - block.first_frame, end - first));
   stream().flush();
   complete();
   downloading_ = std::move(next);
   downloading_frames_ = {first, end};
-  if (inlet_->is_live() || !stream().device().info().is_asynchronous()) complete();
+  if (sink_pad_->is_live() || !stream().device().info().is_asynchronous()) complete();
 }
 
 void SignalSink::complete() {
@@ -125,7 +125,7 @@ void SignalSink::complete() {
 
 void SignalSink::drain(Ending ending) {
   complete();
-  if (ending == Ending::end_of_stream) outlet_->drain();
+  if (ending == Ending::end_of_stream) downloader_->drain();
 }
 
 void EventSink::stop() noexcept {
@@ -135,7 +135,7 @@ void EventSink::stop() noexcept {
 
 void EventSink::render(GstBuffer* buffer) {
   configure();
-  if (!has_format()) fail(Fault::format, "events came without caps; set them on the source");
+  if (!has_format()) fail(ErrorCode::format, "events came without caps; set them on the source");
   if (gst_buffer_get_size(buffer) > 0) {
     const Mapped mapped(buffer);
     std::span<const std::byte> records = mapped.bytes();
@@ -159,7 +159,7 @@ void EventSink::follow(GstEvent* event) {
 }
 
 void EventSink::configure() {
-  auto format = tracker_.take_news(notices());
+  auto format = tracker_.take_news(logger());
   if (!format) return;
   record_bytes_ = EventLayout(format->fields).record_bytes;
   set_format(std::move(*format));

@@ -2,13 +2,13 @@
 //
 // The description has
 //
-//   static std::unique_ptr<Writer> open(const Settings&, const StreamFormat&, const WriterSetup&);
+//   static std::unique_ptr<Writer> open(const Settings&, const StreamFormat&, const WriterContext&);
 //
 // which is called when the first data arrives, or at the end of a stream without any, and again after a
 // flushing seek. So a pipeline that fails before that leaves no file. It may have `static void check(const
 // Settings&)`, to refuse settings on the way to PAUSED. A signal sink's description also has
 //
-//   static Outlet::Settings stored(const Settings&);
+//   static Downloader::Settings stored(const Settings&);
 //
 // and may have `static void adapt(const Settings&, ChannelTable&)`, to change the resolutions to store at.
 #pragma once
@@ -56,7 +56,7 @@ class WritingSink : public Sink {
   /// Even no bytes begin the file.
   void write(std::span<const std::byte> bytes);
 
-  WriterSetup writer_setup_;
+  WriterContext writer_setup_;
 
  private:
   void take(GstEvent* event) final;
@@ -67,28 +67,28 @@ class WritingSink : public Sink {
   WantedTime wanted_;
 };
 
-class SignalSink : public WritingSink, private Inlet::Receiver {
+class SignalSink : public WritingSink, private SinkPad::Receiver {
  public:
   static void init_class(GstElementClass* type);
 
  protected:
   using WritingSink::WritingSink;
-  [[nodiscard]] virtual Outlet::Settings stored() const = 0;
+  [[nodiscard]] virtual Downloader::Settings stored() const = 0;
   virtual void adapt(ChannelTable& table) const = 0;
 
  private:
   void start() override;
   void stop() noexcept override;
-  void render(GstBuffer* buffer) override { inlet_->take(buffer); }
-  void follow(GstEvent* event) override { inlet_->take(event); }
+  void render(GstBuffer* buffer) override { sink_pad_->take(buffer); }
+  void follow(GstEvent* event) override { sink_pad_->take(event); }
   void complete() override;
 
-  void configure(const Setup& setup) override;
+  void configure(const OpContext& setup) override;
   void process(const Block& block) override;
   void drain(Ending ending) override;
 
-  std::optional<Inlet> inlet_;
-  std::optional<Outlet> outlet_;
+  std::optional<SinkPad> sink_pad_;
+  std::optional<Downloader> downloader_;
   /// On a GPU the last block is written while the next is computed.
   Bytes downloading_;
   FrameSpan downloading_frames_;
@@ -97,7 +97,7 @@ class SignalSink : public WritingSink, private Inlet::Receiver {
 
 class EventSink : public WritingSink {
  public:
-  static void init_class(GstElementClass* type) { init_sink_class(type, caps_of(Medium::events)); }
+  static void init_class(GstElementClass* type) { init_sink_class(type, caps_of(MediaType::events)); }
 
  protected:
   using WritingSink::WritingSink;
@@ -132,7 +132,7 @@ class SignalSinkOf final : public SinkOf<SignalSink, Description> {
   using SinkOf<SignalSink, Description>::SinkOf;
 
  private:
-  [[nodiscard]] Outlet::Settings stored() const override { return Description::stored(this->settings()); }
+  [[nodiscard]] Downloader::Settings stored() const override { return Description::stored(this->settings()); }
   void adapt([[maybe_unused]] ChannelTable& table) const override {
     if constexpr (requires { &Description::adapt; }) Description::adapt(this->settings(), table);
   }

@@ -8,7 +8,7 @@
 namespace dsp::gst {
 
 /// Throws if there is none.
-inline Rate rate_of(const GstStructure* caps, const Notices& notices) {
+inline Rate rate_of(const GstStructure* caps, const Logger& logger) {
   int whole = 0, numerator = 0, denominator = 0;
   gst_structure_get_int(caps, "rate", &whole);
   const Rate rate(whole, 1);
@@ -18,9 +18,9 @@ inline Rate rate_of(const GstStructure* caps, const Notices& notices) {
       Rate(numerator, denominator).rounded() == whole) {
     return {numerator, denominator};
   }
-  notices.warn(fmt::format("exact-rate={} is ignored, since it is not a fraction that rounds to rate={}",
-                           own(gst_value_serialize(gst_structure_get_value(caps, "exact-rate"))).get(),
-                           whole));
+  logger.warn(fmt::format("exact-rate={} is ignored, since it is not a fraction that rounds to rate={}",
+                          own(gst_value_serialize(gst_structure_get_value(caps, "exact-rate"))).get(),
+                          whole));
   return rate;
 }
 

@@ -65,7 +65,8 @@ GstDspChannelTable* gst_dsp_channel_table_new(GstAudioFormat format, const GstDs
     const char* name = format == GST_AUDIO_FORMAT_UNKNOWN ? nullptr : gst_audio_format_to_string(format);
     const auto known = sample_format_named(name ? name : "");
     if (!known) {
-      fail(Fault::settings, "the format {} is none of S8, U8, S16LE, U16LE, S24LE, S32LE, F32LE and F64LE",
+      fail(ErrorCode::settings,
+           "the format {} is none of S8, U8, S16LE, U16LE, S24LE, S32LE, F32LE and F64LE",
            name ? name : "UNKNOWN");
     }
     check_channel_count(n_channels);

@@ -58,7 +58,7 @@ void announce(GstElement* element, GstDspContext* context) {
 }
 
 /// A bin remembers only the offer that came last, which is no choice of the user's.
-void warn_if_ambiguous(GstElement* element, GstDspContext* taken, const Notices& notices) {
+void warn_if_ambiguous(GstElement* element, GstDspContext* taken, const Logger& logger) {
   for (auto bin = parent_of(element); bin; bin = parent_of(bin.get())) {
     const std::vector<Offer> offers = offers_in(bin.get());
     if (offers.empty()) continue;
@@ -67,7 +67,7 @@ void warn_if_ambiguous(GstElement* element, GstDspContext* taken, const Notices&
     };
     const auto giver = std::ranges::find_if(offers, is_taken);
     if (giver != offers.end() && !std::ranges::all_of(offers, is_taken)) {
-      notices.warn(
+      logger.warn(
           fmt::format("none of the {} dspcontext elements is upstream or downstream, so {} was taken; link "
                       "one to this element to choose",
                       offers.size(), own(gst_element_get_name(giver->element.get())).get()));
@@ -78,7 +78,7 @@ void warn_if_ambiguous(GstElement* element, GstDspContext* taken, const Notices&
 
 }  // namespace
 
-Owned<GstDspContext> find_context(GstElement* element, const Notices& notices) {
+Owned<GstDspContext> find_context(GstElement* element, const Logger& logger) {
   if (auto context = ask_peers(own(gst_element_iterate_sink_pads(element)))) return context;
   if (auto context = ask_peers(own(gst_element_iterate_src_pads(element)))) return context;
   if (auto context = application_context(element)) return context;
@@ -91,7 +91,7 @@ Owned<GstDspContext> find_context(GstElement* element, const Notices& notices) {
     if (auto offers = offers_in(bin.get()); !offers.empty()) context = std::move(offers.front().context);
   }
   if (context) {
-    warn_if_ambiguous(element, context.get(), notices);
+    warn_if_ambiguous(element, context.get(), logger);
     return context;
   }
 

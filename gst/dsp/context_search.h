@@ -14,7 +14,7 @@ namespace dsp::gst {
 
 /// The nearest offer upstream, else downstream; else the application's context; else the one that a bin or a
 /// bus handler gives; else a new default, which the pipeline then shares.
-Owned<GstDspContext> find_context(GstElement* element, const Notices& notices);
+Owned<GstDspContext> find_context(GstElement* element, const Logger& logger);
 
 /// The persistent context that was set on the element or on a bin around it, or null.
 Owned<GstDspContext> application_context(GstElement* element);

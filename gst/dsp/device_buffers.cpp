@@ -38,7 +38,7 @@ Bytes writable_on_device(GstBuffer* buffer, GstDspContext* context) {
   if (gst_buffer_get_size(buffer) == 0) return {};
   const auto bytes = exclusive_bytes_on(stream_of(context).device(), buffer);
   if (!bytes)
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "the buffer is shared or not on the device; write one from gst_dsp_buffer_new_device");
   return *bytes;
 }
@@ -70,7 +70,7 @@ gboolean gst_dsp_buffer_map_device(GstBuffer* buffer, GstDspContext* context, Gs
   *map = {};
   return or_error(error, [&] {
     if (gst_dsp_context_get_backend(context) == GST_DSP_BACKEND_VULKAN)
-      fail(Fault::settings, "the Vulkan back end lends no device memory; use gst_buffer_map, or CUDA");
+      fail(ErrorCode::settings, "the Vulkan back end lends no device memory; use gst_buffer_map, or CUDA");
     const bool writes = (flags & GST_MAP_WRITE) != 0;
     auto access = std::make_unique<DeviceAccess>(
         DeviceAccess{retain(context), (writes ? writable_on_device : readable_on_device)(buffer, context),

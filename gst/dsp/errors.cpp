@@ -10,21 +10,21 @@ Owned<GError> new_error(GQuark domain, int code, const char* message) {
   return own(g_error_new_literal(domain, code, own(g_utf8_make_valid(message, -1)).get()));
 }
 
-Owned<GError> new_error(Fault fault, const char* message) {
-  switch (fault) {
-    case Fault::settings:
+Owned<GError> new_error(ErrorCode code, const char* message) {
+  switch (code) {
+    case ErrorCode::settings:
       return new_error(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, message);
-    case Fault::not_found:
+    case ErrorCode::not_found:
       return new_error(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND, message);
-    case Fault::read:
+    case ErrorCode::read:
       return new_error(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, message);
-    case Fault::write:
+    case ErrorCode::write:
       return new_error(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE, message);
-    case Fault::format:
+    case ErrorCode::format:
       return new_error(GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, message);
-    case Fault::memory:
+    case ErrorCode::memory:
       return new_error(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT, message);
-    case Fault::device:
+    case ErrorCode::device:
       break;
   }
   return new_error(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED, message);
@@ -36,9 +36,9 @@ Owned<GError> current_error() noexcept {
   try {
     throw;
   } catch (const Error& error) {
-    return new_error(error.fault(), error.what());
+    return new_error(error.code(), error.what());
   } catch (const std::bad_alloc&) {
-    return new_error(Fault::memory, "the host is out of memory; use smaller blocks or shorter queues");
+    return new_error(ErrorCode::memory, "the host is out of memory; use smaller blocks or shorter queues");
   } catch (const std::exception& error) {
     return new_error(GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_FAILED, error.what());
   } catch (...) {

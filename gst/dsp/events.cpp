@@ -35,14 +35,15 @@ GstDspEvents* gst_dsp_events_new(GstSample* sample, GError** error) {
         caps && gst_caps_get_size(caps) > 0 ? gst_caps_get_structure(caps, 0) : nullptr;
     const char* fields = kind ? gst_structure_get_string(kind, "fields") : nullptr;
     if (!buffer || !fields || !std::string_view(fields).starts_with(event_fields))
-      fail(Fault::format,
+      fail(ErrorCode::format,
            "the sample holds no events; it needs a buffer, and caps whose fields begin with {}",
            event_fields);
     const Mapped mapped(buffer);
     GstDspEvents events{
         EventLayout(fields), rate_of(kind, {}), {mapped.bytes().begin(), mapped.bytes().end()}};
     if (events.records.size() % events.layout.record_bytes != 0)
-      fail(Fault::format, "the buffer does not hold whole events of {} bytes", events.layout.record_bytes);
+      fail(ErrorCode::format, "the buffer does not hold whole events of {} bytes",
+           events.layout.record_bytes);
     return new (g_atomic_rc_box_alloc(sizeof(GstDspEvents))) GstDspEvents(std::move(events));
   });
 }

@@ -57,7 +57,7 @@ class Mapped {
  public:
   explicit Mapped(GstBuffer* buffer) : buffer_(buffer) {
     if (!gst_buffer_map(buffer, &map_, GST_MAP_READ)) {
-      fail(Fault::read, "a buffer of {} bytes cannot be read on the host", gst_buffer_get_size(buffer));
+      fail(ErrorCode::read, "a buffer of {} bytes cannot be read on the host", gst_buffer_get_size(buffer));
     }
   }
   Mapped(const Mapped&) = delete;

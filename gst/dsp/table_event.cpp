@@ -21,7 +21,7 @@ bool is_table_event(GstEvent* event) { return gst_event_has_name(event, event_na
 StoredTable parse_table_event(GstEvent* event) {
   const GValue* bytes = gst_structure_get_value(gst_event_get_structure(event), bytes_field);
   if (!bytes || !GST_VALUE_HOLDS_BUFFER(bytes) || !gst_value_get_buffer(bytes)) {
-    fail(Fault::format,
+    fail(ErrorCode::format,
          "the channel table's event holds no table; make it with gst_dsp_channel_table_to_event");
   }
   return decode_table(Mapped(gst_value_get_buffer(bytes)).bytes());

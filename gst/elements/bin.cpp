@@ -10,7 +10,7 @@ struct BinElement {
   using Op = Bin;
   using Settings = Op::Settings;
   static constexpr Changes changes{.channels = true, .rate = true};
-  static constexpr Medium input = Medium::events;
+  static constexpr MediaType input = MediaType::events;
   static constexpr About about{
       "dspbin", "Event counts", "Filter/Analyzer/Audio",
       "Counts the events in each window, by channel or by unit, as a signal on the same grid as dspstats"};

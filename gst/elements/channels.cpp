@@ -29,8 +29,8 @@ struct ChannelsElement {
         text("gains-file", &Settings::gains_file, "A .npy or text file in place of gains"),
     };
   }
-  static void amend(ChannelTable& table, const Settings& settings, const Notices& notices) {
-    relabel(table, settings, notices);
+  static void amend(ChannelTable& table, const Settings& settings, const Logger& logger) {
+    relabel(table, settings, logger);
   }
 };
 

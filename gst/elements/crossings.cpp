@@ -9,7 +9,7 @@ namespace {
 struct CrossingsElement {
   using Op = Crossings;
   using Settings = Op::Settings;
-  static constexpr Medium output = Medium::events;
+  static constexpr MediaType output = MediaType::events;
   static constexpr About about{
       "dspcrossings", "Threshold crossings", "Filter/Analyzer/Audio",
       "Finds where channels cross a level, with hysteresis, or the edges of a digital bit"};

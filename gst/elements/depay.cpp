@@ -16,11 +16,11 @@ struct DepayDescription {
   static Properties<Settings> properties() { return {}; }
 };
 
-class Depay final : public Described<Relay, DepayDescription>, private PacketReader::Receiver {
+class Depay final : public Described<Payloader, DepayDescription>, private PacketReader::Receiver {
  public:
   static void init_class(GstElementClass* type) {
     add_pad_template(type, GST_PAD_SINK, caps_of_packets());
-    add_pad_template(type, GST_PAD_SRC, either(caps_of(Medium::host_signal), caps_of(Medium::events)));
+    add_pad_template(type, GST_PAD_SRC, either(caps_of(MediaType::host_signal), caps_of(MediaType::events)));
   }
 
   explicit Depay(GstElement* element) : Described(element) {
@@ -46,7 +46,7 @@ class Depay final : public Described<Relay, DepayDescription>, private PacketRea
   };
 
   void start() override {
-    Relay::start();
+    Payloader::start();
     run_ = {};
     is_live_ = false;
   }
@@ -63,7 +63,7 @@ class Depay final : public Described<Relay, DepayDescription>, private PacketRea
     if (type == GST_EVENT_SEGMENT) run_.transport_seqnum = gst_event_get_seqnum(event);
     if (type == GST_EVENT_EOS && !run_.has_ended) {
       if (run_.rate && gst_event_get_seqnum(event) == run_.transport_seqnum)
-        fail(Fault::read, "the stream broke off at frame {}, before the sender had ended it",
+        fail(ErrorCode::read, "the stream broke off at frame {}, before the sender had ended it",
              run_.next_frame);
       end();
     }
@@ -78,7 +78,7 @@ class Depay final : public Described<Relay, DepayDescription>, private PacketRea
                               description.events.units};
     is_live_ = description.is_live;
     if (std::exchange(run_.rate, description.rate) != description.rate) run_.has_segment = false;
-    const auto offered = caps_of(format.fields.empty() ? Medium::host_signal : Medium::events, format);
+    const auto offered = caps_of(format.fields.empty() ? MediaType::host_signal : MediaType::events, format);
     push(own(gst_event_new_caps(agree_on_caps(source_, offered.get()).get())));
     push(new_table_event(format.format, format.signal.table));
     push(WantedTime{description.wanted_start, description.wanted_stop}.event());
@@ -116,7 +116,7 @@ class Depay final : public Described<Relay, DepayDescription>, private PacketRea
   }
 
   void end() override {
-    if (!run_.rate) fail(Fault::format, "the stream ended before any description of it came");
+    if (!run_.rate) fail(ErrorCode::format, "the stream ended before any description of it came");
     if (!run_.has_segment) begin_segment(0);
     if (!std::exchange(run_.has_ended, true)) push(own(gst_event_new_eos()));
   }

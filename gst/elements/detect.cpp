@@ -9,7 +9,7 @@ namespace {
 struct DetectElement {
   using Op = Detect;
   using Settings = Op::Settings;
-  static constexpr Medium output = Medium::events;
+  static constexpr MediaType output = MediaType::events;
   static constexpr About about{
       "dspdetect", "Spike detector", "Filter/Analyzer/Audio",
       "Finds the peaks beyond a threshold that are the largest nearby in space and time"};

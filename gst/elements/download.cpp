@@ -6,11 +6,11 @@ namespace {
 
 struct DownloadElement {
   using Op = Unchanged;
-  using Settings = Outlet::Settings;
-  static constexpr Medium output = Medium::host_signal;
+  using Settings = Downloader::Settings;
+  static constexpr MediaType output = MediaType::host_signal;
   static constexpr About about{"dspdownload", "Signal downloader", "Filter/Converter/Audio",
                                "Brings a signal to host memory, in a chosen sample format"};
-  static Properties<Settings> properties() { return outlet_properties<Settings>(); }
+  static Properties<Settings> properties() { return downloader_properties<Settings>(); }
 };
 
 const Registration<FilterOf<DownloadElement>> download_element;

@@ -23,7 +23,7 @@ struct EventSinkElement {
   static void check(const Settings& settings) { check_event_destination(settings.destination()); }
 
   static std::unique_ptr<Writer> open(const Settings& settings, const StreamFormat& stream,
-                                      const WriterSetup& setup) {
+                                      const WriterContext& setup) {
     return open_event_writer(settings.destination(), EventLayout(stream.fields), stream.signal.rate, setup,
                              stream.units > 0 ? stream.units : stream.signal.channels());
   }

@@ -9,8 +9,8 @@ namespace {
 struct FeaturesElement {
   using Op = Features;
   using Settings = Op::Settings;
-  static constexpr Medium output = Medium::events;
-  static constexpr Medium input = Medium::events;
+  static constexpr MediaType output = MediaType::events;
+  static constexpr MediaType input = MediaType::events;
   static constexpr About about{"dspfeatures", "Spike features", "Filter/Analyzer/Audio",
                                "Adds to events with waveforms their principal components on each site"};
   static Properties<Settings> properties() {

@@ -27,7 +27,7 @@ struct FileSinkElement {
     };
   }
 
-  static Outlet::Settings stored(const Settings& settings) {
+  static Downloader::Settings stored(const Settings& settings) {
     return {settings.format.value_or(usual_format(settings.location)), settings.gain};
   }
 
@@ -40,7 +40,7 @@ struct FileSinkElement {
   }
 
   static std::unique_ptr<Writer> open(const Settings& settings, const StreamFormat& stream,
-                                      const WriterSetup& setup) {
+                                      const WriterContext& setup) {
     return open_signal_writer(settings.destination(), stream.signal, stream.format, setup);
   }
 };

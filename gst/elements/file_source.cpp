@@ -81,40 +81,40 @@ struct FileSourceElement {
     const FrameSpan range{rate.frames(settings.start_s),
                           settings.stop_s > 0 ? rate.frames(settings.stop_s) : INT64_MAX};
     if (settings.start_s > 0 && !settings.follows && range.first >= recording.frames()) {
-      fail(Fault::settings, "start={} is not before the recording's end at {} s", settings.start_s,
+      fail(ErrorCode::settings, "start={} is not before the recording's end at {} s", settings.start_s,
            rate.seconds(recording.frames()));
     }
     if (range.end <= range.first) {
-      fail(Fault::settings, "stop={} is not a frame or more after start={}", settings.stop_s,
+      fail(ErrorCode::settings, "stop={} is not a frame or more after start={}", settings.stop_s,
            settings.start_s);
     }
     return range;
   }
 
-  static Supply open(const Settings& settings, const FeedSetup& setup) {
+  static OpenedSource open(const Settings& settings, const SourceContext& setup) {
     const Following following{settings.location, settings, settings.timeout_s};
     const std::shared_ptr<const Recording> recording =
-        settings.follows ? await_recording(following, setup.notices)
-                         : open_recording(settings.location, settings, setup.notices);
-    Supply supply;
+        settings.follows ? await_recording(following, setup.logger)
+                         : open_recording(settings.location, settings, setup.logger);
+    OpenedSource opened;
     Excerpt excerpt{settings.select, chosen_range(settings, *recording)};
     if (const std::int64_t margin = recording->signal().rate.frames(settings.margin_s); margin > 0) {
-      supply.wanted = excerpt.frames;
+      opened.wanted = excerpt.frames;
       excerpt.frames.first -= std::min(margin, excerpt.frames.first);
       excerpt.frames.end += std::min(margin, INT64_MAX - excerpt.frames.end);
     }
     if (settings.follows) {
       if (settings.is_live && settings.start_s == 0) excerpt.frames.first = recording->frames();
       if (excerpt.frames.first >= excerpt.frames.end)
-        fail(Fault::settings, "stop={} has passed already; set start to read from before the present end",
+        fail(ErrorCode::settings, "stop={} has passed already; set start to read from before the present end",
              settings.stop_s);
-      supply.feed = follow(setup, following, recording, excerpt);
-      return supply;
+      opened.source = follow(setup, following, recording, excerpt);
+      return opened;
     }
     if (recording->frames() == 0)
-      setup.notices.warn(fmt::format("location={} holds no frames", settings.location.string()));
-    supply.feed = std::make_unique<RecordingFeed>(setup, recording, excerpt);
-    return supply;
+      setup.logger.warn(fmt::format("location={} holds no frames", settings.location.string()));
+    opened.source = std::make_unique<RecordingSource>(setup, recording, excerpt);
+    return opened;
   }
 };
 

@@ -9,8 +9,8 @@ namespace {
 struct LocalizeElement {
   using Op = Localize;
   using Settings = Op::Settings;
-  static constexpr Medium output = Medium::events;
-  static constexpr Medium input = Medium::events;
+  static constexpr MediaType output = MediaType::events;
+  static constexpr MediaType input = MediaType::events;
   static constexpr About about{
       "dsplocalize", "Spike positions", "Filter/Analyzer/Audio",
       "Adds x and y, in micrometres, to events with waveforms: the centre of mass of their sites"};

@@ -26,10 +26,10 @@ struct LslSinkDescription {
   }
 };
 
-class LslSink final : public Described<Sink, LslSinkDescription>, private Inlet::Receiver {
+class LslSink final : public Described<Sink, LslSinkDescription>, private SinkPad::Receiver {
  public:
   static void init_class(GstElementClass* type) {
-    init_sink_class(type, either(caps_of(Medium::any_signal), caps_of(Medium::events)));
+    init_sink_class(type, either(caps_of(MediaType::any_signal), caps_of(MediaType::events)));
   }
   explicit LslSink(GstElement* element) : Described(element) {}
 
@@ -37,8 +37,8 @@ class LslSink final : public Described<Sink, LslSinkDescription>, private Inlet:
   void start() override {
     Sink::start();
     lsl::api();
-    Inlet::Receiver& receiver = *this;
-    inlet_.emplace(pad(), stream(), notices(), receiver);
+    SinkPad::Receiver& receiver = *this;
+    inlet_.emplace(pad(), stream(), logger(), receiver);
   }
 
   void stop() noexcept override {
@@ -49,13 +49,13 @@ class LslSink final : public Described<Sink, LslSinkDescription>, private Inlet:
   void render(GstBuffer* buffer) override { inlet_->take(buffer); }
   void take(GstEvent* event) override { inlet_->take(event); }
 
-  void configure(const Setup& setup) override {
+  void configure(const OpContext& setup) override {
     const Settings wanted = settings();
     outlet_.emplace(wanted, setup.input, setup.events.fields);
     if (wanted.wait_s == 0) return;
     for (const Stopwatch waited; !outlet_->await_consumer(0.05) && !GST_PAD_IS_FLUSHING(pad());) {
       if (waited.seconds() > wanted.wait_s)
-        return notices().warn(fmt::format("no consumer came within consumer-timeout={} s", wanted.wait_s));
+        return logger().warn(fmt::format("no consumer came within consumer-timeout={} s", wanted.wait_s));
     }
   }
 
@@ -72,7 +72,7 @@ class LslSink final : public Described<Sink, LslSinkDescription>, private Inlet:
     if (ending == Ending::end_of_stream) outlet_->linger();
   }
 
-  std::optional<Inlet> inlet_;
+  std::optional<SinkPad> inlet_;
   std::optional<LslOutlet> outlet_;
 };
 

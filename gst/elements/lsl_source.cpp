@@ -28,8 +28,8 @@ struct LslSourceElement {
         lag_properties<Settings>());
   }
 
-  static Supply open(const Settings& settings, const FeedSetup& setup) {
-    return {open_lsl_feed(setup, settings)};
+  static OpenedSource open(const Settings& settings, const SourceContext& setup) {
+    return {open_lsl_source(setup, settings)};
   }
 };
 

@@ -7,7 +7,7 @@ namespace dsp::gst {
 namespace {
 
 struct RunningMedianElement {
-  using Op = RunningMedian;
+  using Op = Median;
   using Settings = Op::Settings;
   static constexpr About about{
       "dspmedian", "Running median", "Filter/Effect/Audio",

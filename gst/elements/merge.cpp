@@ -12,11 +12,11 @@ struct MergeElement {
   static Properties<Settings> properties() { return {}; }
 };
 
-struct Merge final : Described<Junction, MergeElement> {
-  explicit Merge(GstElement* element) : Described(element) {}
+struct DescribedMerge final : Described<Merge, MergeElement> {
+  explicit DescribedMerge(GstElement* element) : Described(element) {}
 };
 
-const Registration<Merge> merge_element;
+const Registration<DescribedMerge> merge_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -20,8 +20,9 @@ struct MixElement {
                      {Op::Kind::bipolar, "bipolar", "Differences of two electrodes"},
                      {Op::Kind::laplacian, "laplacian", "Each electrode less the mean of its neighbours"}});
     const GType precisions = enumeration(
-        "GstDspPrecision", {{Mixer::Precision::float32, "float32", "Within 1e-5"},
-                            {Mixer::Precision::tf32, "tf32", "Within 1e-3 of the sum of the terms' sizes"}});
+        "GstDspPrecision",
+        {{MatrixMultiply::Precision::float32, "float32", "Within 1e-5"},
+         {MatrixMultiply::Precision::tf32, "tf32", "Within 1e-3 of the sum of the terms' sizes"}});
     return {
         text("matrix-file", &Settings::matrix_file,
              "A .npy or text matrix, outputs by electrodes; a square one keeps their names and places"),

@@ -24,17 +24,17 @@ struct PayDescription {
   }
 };
 
-class Pay final : public Described<Relay, PayDescription> {
+class Pay final : public Described<Payloader, PayDescription> {
  public:
   static void init_class(GstElementClass* type) {
-    add_pad_template(type, GST_PAD_SINK, either(caps_of(Medium::host_signal), caps_of(Medium::events)));
+    add_pad_template(type, GST_PAD_SINK, either(caps_of(MediaType::host_signal), caps_of(MediaType::events)));
     add_pad_template(type, GST_PAD_SRC, caps_of_packets());
   }
   explicit Pay(GstElement* element) : Described(element) {}
 
  private:
   /// Shared memory has room for a few of these.
-  static constexpr std::size_t most_signal_bytes = std::size_t{4} << 20;
+  static constexpr std::size_t max_signal_bytes = std::size_t{4} << 20;
 
   struct Run {
     FormatTracker tracker;
@@ -51,13 +51,13 @@ class Pay final : public Described<Relay, PayDescription> {
   };
 
   void start() override {
-    Relay::start();
+    Payloader::start();
     run_ = {};
   }
   void stop() noexcept override { run_ = {}; }
 
   void configure() {
-    if (auto format = run_.tracker.take_news(notices())) {
+    if (auto format = run_.tracker.take_news(logger())) {
       run_.clock.set_units({format->signal.rate, format->frame_bytes()});
       run_.format = std::move(*format);
       run_.writer.reset();
@@ -88,7 +88,8 @@ class Pay final : public Described<Relay, PayDescription> {
 
   void take(GstBuffer* buffer) override {
     configure();
-    if (!run_.writer) fail(Fault::format, "data came without caps; say what it is, with caps on the source");
+    if (!run_.writer)
+      fail(ErrorCode::format, "data came without caps; say what it is, with caps on the source");
     const Mapped mapped(buffer);
     if (!run_.format.fields.empty()) {
       const auto first = static_cast<std::int64_t>(GST_BUFFER_OFFSET(buffer)),
@@ -105,9 +106,9 @@ class Pay final : public Described<Relay, PayDescription> {
     std::vector<std::byte>& bytes = run_.carried;
     bytes.insert(bytes.end(), mapped.bytes().begin(), mapped.bytes().end());
     const std::size_t frame_bytes = run_.format.frame_bytes(),
-                      most = divide_up(most_signal_bytes, frame_bytes);
+                      maximum = divide_up(max_signal_bytes, frame_bytes);
     std::span<const std::byte> rest = bytes;
-    while (const auto frames = static_cast<std::int64_t>(std::min(rest.size() / frame_bytes, most))) {
+    while (const auto frames = static_cast<std::int64_t>(std::min(rest.size() / frame_bytes, maximum))) {
       send(run_.writer->data(frame, frame + frames, rest.first(frames * frame_bytes)), frame, buffer);
       statistics().count_block(frames);
       rest = rest.subspan(frames * frame_bytes);

@@ -7,9 +7,9 @@ namespace dsp::gst {
 namespace {
 
 struct FindPeaksElement {
-  using Op = FindPeaks;
+  using Op = Peaks;
   using Settings = Op::Settings;
-  static constexpr Medium output = Medium::events;
+  static constexpr MediaType output = MediaType::events;
   static constexpr About about{
       "dsppeaks", "Peak finder", "Filter/Analyzer/Audio",
       "Finds each channel's local maxima by height, distance, prominence and width, like SciPy's find_peaks"};

@@ -19,8 +19,8 @@ struct ResampleElement {
         number("rate", &Settings::rate_hz, {0, G_MAXINT},
                "The rate wanted, in hertz: exactly if up is then at most 1000, else by the simplest fraction "
                "within 0.01%"),
-        number("up", &Settings::up, {0, most_ratio_part}, "Factor by which the rate rises; 0 for 1"),
-        number("down", &Settings::down, {0, most_ratio_part}, "Factor by which the rate falls; 0 for 1"),
+        number("up", &Settings::up, {0, max_ratio_part}, "Factor by which the rate rises; 0 for 1"),
+        number("down", &Settings::down, {0, max_ratio_part}, "Factor by which the rate falls; 0 for 1"),
         flag("anti-alias", &Settings::anti_alias,
              "Whether to filter; otherwise each output is the last input that is not later"),
         text("taps-file", &Settings::taps_file,

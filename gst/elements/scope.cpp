@@ -40,8 +40,8 @@ struct ScopeDescription {
   }
 };
 
-struct ScopeElement final : Described<Viewer, ScopeDescription> {
-  explicit ScopeElement(GstElement* element) : Described(element) {}
+struct DescribedScope final : Described<ScopeElement, ScopeDescription> {
+  explicit DescribedScope(GstElement* element) : Described(element) {}
 
   [[nodiscard]] Settings scope_settings() const override {
     Settings chosen = settings();
@@ -50,7 +50,7 @@ struct ScopeElement final : Described<Viewer, ScopeDescription> {
   }
 };
 
-const Registration<ScopeElement> scope_element;
+const Registration<DescribedScope> scope_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -7,7 +7,7 @@ namespace dsp::gst {
 namespace {
 
 struct SpectraElement {
-  using Op = Spectra;
+  using Op = Spectrum;
   using Settings = Op::Settings;
   static constexpr Changes changes{.channels = true, .rate = true};
   static constexpr About about{"dspspectrum", "Spectra and band power", "Filter/Analyzer/Audio",

@@ -40,13 +40,13 @@ struct TestSourceElement {
         lag_properties<Settings>());
   }
 
-  static Supply open(const Settings& settings, const FeedSetup& setup) {
+  static OpenedSource open(const Settings& settings, const SourceContext& setup) {
     const auto recording = std::make_shared<SyntheticRecording>(settings);
-    auto feed = std::make_unique<RecordingFeed>(setup, recording, Excerpt{});
-    if (settings.truth_file.empty()) return {std::move(feed)};
+    auto source = std::make_unique<RecordingSource>(setup, recording, Excerpt{});
+    if (settings.truth_file.empty()) return {std::move(source)};
     const Destination truth{"truth-file", settings.truth_file, settings.overwrite, settings.own_files};
     truth.check();
-    return {.feed = std::move(feed), .on_accepted = [=] { recording->write_truth(truth); }};
+    return {.source = std::move(source), .on_accepted = [=] { recording->write_truth(truth); }};
   }
 };
 

@@ -34,7 +34,7 @@ void set_property(std::string_view argument, OpenOptions& options) {
   const std::string_view name = argument.substr(0, argument.find('='));
   const std::string_view value = argument.substr(std::min(name.size() + 1, argument.size()));
   const auto require = [&]<class Value>(std::optional<Value> parsed, std::string_view wanted = "a number") {
-    if (!parsed) fail(Fault::settings, "{} must be {}", argument, wanted);
+    if (!parsed) fail(ErrorCode::settings, "{} must be {}", argument, wanted);
     return *parsed;
   };
   if (name == "stream-name") {
@@ -56,7 +56,7 @@ void set_property(std::string_view argument, OpenOptions& options) {
   } else if (argument == "layout=interleaved" || argument == "layout=non-interleaved") {
     options.layout = value == "interleaved" ? SampleLayout::interleaved : SampleLayout::planar;
   } else {
-    fail(Fault::settings, "{} is not among the options and properties\n\n{}", argument, info_usage);
+    fail(ErrorCode::settings, "{} is not among the options and properties\n\n{}", argument, info_usage);
   }
 }
 
@@ -74,7 +74,7 @@ Request parse_request(std::span<char*> arguments) {
     }
   }
   if (request.location.empty() && !request.wants_help)
-    fail(Fault::settings, "PATH is missing\n\n{}", info_usage);
+    fail(ErrorCode::settings, "PATH is missing\n\n{}", info_usage);
   return request;
 }
 

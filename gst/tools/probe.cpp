@@ -38,7 +38,7 @@ Options parse(std::span<char*> arguments) {
     } else if (const auto backend = backend_named(word); backend && backend != Backend::automatic) {
       options.backends.push_back(*backend);
     } else {
-      fail(Fault::settings, "{} is neither an option nor a back end\n\n{}", word, usage);
+      fail(ErrorCode::settings, "{} is neither an option nor a back end\n\n{}", word, usage);
     }
   }
   if (options.backends.empty()) options.backends.assign(real_backends.begin(), real_backends.end());
@@ -53,7 +53,7 @@ Json describe(const DeviceInfo& info, bool measures) {
               {"limits",
                {{"memory_bytes", limits.memory_bytes},
                 {"allocation_bytes", limits.allocation_bytes},
-                {"lanes", limits.plane},
+                {"lanes", limits.subgroup},
                 {"group_threads", limits.group_threads},
                 {"groups", {limits.groups_x, limits.groups_y}},
                 {"shared_bytes", limits.shared_bytes}}}};

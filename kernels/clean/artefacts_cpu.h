@@ -1,7 +1,7 @@
 // Vectors run along the samples as they lie in memory, and those that pass are counted one by one.
 
 void run(const ArtefactsArgs& a, const Tile& tile) {
-  const std::size_t skipped = a.reach + 1;
+  const std::size_t skipped = a.halo + 1;
   std::size_t frame_end = 0, largest = 0, count = 0;
   const auto close_frame = [&] {
     if (std::exchange(count, 0) >= a.quorum) add_artefact(a, static_cast<uint>(largest));

@@ -4,7 +4,7 @@
 #include "kernels/runtime/portable.h"
 
 DSP_ARGUMENTS
-DSP_CONSTANT uint extend_zeros = 0u, extend_nearest = 1u, extend_reflect = 2u, extend_odd = 3u;
+DSP_CONSTANT uint pad_zeros = 0u, pad_nearest = 1u, pad_reflect = 2u, pad_odd = 3u;
 
 /// Grid: per_sample(frames, channels).
 struct PadArgs {
@@ -28,11 +28,11 @@ DSP_FUNCTION Mirror mirror_of(PadArgs of, uint frame) {
   uint away = of.is_before != 0u ? of.frames - frame : frame + 1u, last = of.known - 1u, depth = 0u;
   Mirror made;
   made.weights[0] = made.weights[2] = 0.0f;
-  made.weights[1] = of.rule == extend_zeros ? 0.0f : 1.0f;
-  if (of.rule == extend_reflect) {
+  made.weights[1] = of.rule == pad_zeros ? 0.0f : 1.0f;
+  if (of.rule == pad_reflect) {
     depth = (away - 1u) % (2u * of.known);
     if (depth > last) depth = 2u * last + 1u - depth;
-  } else if (of.rule == extend_odd && last > 0u) {
+  } else if (of.rule == pad_odd && last > 0u) {
     // Mirrored through both ends in turn, a signal repeats, and drifts by twice their difference each time.
     uint periods = away / (2u * last);
     depth = away % (2u * last);

@@ -1,11 +1,11 @@
 // Lets a kernel that slides along time, with vectors across channels, fill them when channels are few:
 // stretches of the signal are copied side by side. Like `simd.h` it has no guard.
 
-/// A period takes `down` frames and gives `up`. It reads `reach` frames from its first on.
+/// A period takes `down` frames and gives `up`. It reads `halo` frames from its first on.
 struct Sliding {
   /// The periods in a row of the grid.
   std::size_t run;
-  std::size_t up, down, reach;
+  std::size_t up, down, halo;
   /// Whether the work adds to `y`.
   bool adds = false;
 };
@@ -18,16 +18,16 @@ HWY_INLINE void widened(const Arguments& a, const Tile& tile, Sliding by, const 
   const std::size_t width = by.up * a.channels, copies = lanes / a.channels;
   const Frames periods(tile, by.run, (a.count + width - 1) / width);
   // Picking a few frames out of many would not repay the copy.
-  if (copies < 2 || by.down > 16 * by.up * std::max<std::size_t>(by.reach / by.down, 1)) {
+  if (copies < 2 || by.down > 16 * by.up * std::max<std::size_t>(by.halo / by.down, 1)) {
     return work(a, Tile{static_cast<uint>(periods.first), static_cast<uint>(periods.end), tile.first_column,
                         tile.end_column});
   }
 
-  const std::size_t longest = std::max<std::size_t>(std::max<std::size_t>(512, 4 * by.reach) / by.down, 8);
+  const std::size_t longest = std::max<std::size_t>(std::max<std::size_t>(512, 4 * by.halo) / by.down, 8);
   for (std::size_t first = periods.first; first < periods.end; first += copies * longest) {
     const std::size_t end = std::min(first + copies * longest, periods.end),
                       length = (end - first - 1) / copies + 1;
-    const std::size_t frames_in = (length - 1) * by.down + by.reach, frames_out = length * by.up;
+    const std::size_t frames_in = (length - 1) * by.down + by.halo, frames_out = length * by.up;
     const FloatsOut x = scratch<0>(frames_in * lanes), y = scratch<1>(frames_out * lanes);
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       std::size_t frame = 0,

@@ -8,12 +8,12 @@
 
 DSP_ARGUMENTS
 /// A key is a sample's index times `crossing_kinds`, plus one of the others.
-DSP_CONSTANT uint crossing_starts_high = 0u, crossing_rise = 1u, crossing_summit = 2u, crossing_fall = 3u;
+DSP_CONSTANT uint crossing_starts_high = 0u, crossing_rise = 1u, crossing_peak = 2u, crossing_fall = 3u;
 DSP_CONSTANT uint crossing_kinds = 4u;
 
 /// Grid: flat(count).
 struct CrossingsArgs {
-  /// A frame, then `count` samples to judge, and if `finds_summits` another frame.
+  /// A frame, then `count` samples to judge, and if `finds_peaks` another frame.
   FloatsIn x;
   /// A channel table: 1 for those that are watched, else 0.
   FloatsIn watched;
@@ -28,7 +28,7 @@ struct CrossingsArgs {
   float period;
   /// Other than 0 to watch that bit of a word, as a signal of 0 or 1.
   uint mask;
-  uint finds_summits;
+  uint finds_peaks;
   uint finds_falls;
   /// `channels` if the first frame to judge is the first of its run, else `count + channels`.
   uint opening;
@@ -53,14 +53,14 @@ DSP_FUNCTION void judge_crossing(CrossingsArgs of, uint index, float value, floa
   // A phase that wraps backwards jumps up by nearly a period.
   bool rises = is_high && before < of.level && (of.period <= 0.0f || now - before < 0.5f * of.period);
   bool falls = of.finds_falls != 0u && now < of.release && before >= of.release;
-  bool is_summit = of.finds_summits != 0u && is_high && now > before &&
-                   now >= height_of(of, watched_value(of, index + of.channels));
-  if (!(rises || falls || is_summit || (opens && is_high)) || get(of.watched, index % of.channels) == 0.0f)
+  bool is_peak = of.finds_peaks != 0u && is_high && now > before &&
+                 now >= height_of(of, watched_value(of, index + of.channels));
+  if (!(rises || falls || is_peak || (opens && is_high)) || get(of.watched, index % of.channels) == 0.0f)
     return;
   uint key = index * crossing_kinds;
   if (opens && is_high) add_event(of.found, key + crossing_starts_high, value, 0u);
   if (rises || falls) add_event(of.found, key + (rises ? crossing_rise : crossing_fall), value, 0u);
-  if (is_summit) add_event(of.found, key + crossing_summit, value, 0u);
+  if (is_peak) add_event(of.found, key + crossing_peak, value, 0u);
 }
 DSP_KERNEL(crossings, CrossingsArgs, flat_group)
 

@@ -13,10 +13,10 @@ HWY_INLINE auto suspects(const CrossingsArgs& a, Vector value, Vector earlier) {
       return hn::Floor((lower - splat(mark)) * scale - slack) !=
              hn::Floor((upper - splat(mark)) * scale + slack);
     };
-    if (a.finds_summits != 0) return now != before;
+    if (a.finds_peaks != 0) return now != before;
     return hn::Or(hn::Or(passes(a.level), passes(a.release)), passes(a.level + a.period / 2));
   }
-  const Vector under = splat(a.finds_summits != 0 ? infinity : a.level);
+  const Vector under = splat(a.finds_peaks != 0 ? infinity : a.level);
   return hn::Or(hn::And(hn::And(now >= splat(a.level), now > before), before < under),
                 hn::And(now < splat(a.finds_falls != 0 ? a.release : -infinity), before >= splat(a.release)));
 }

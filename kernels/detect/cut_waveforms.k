@@ -7,7 +7,7 @@
 DSP_ARGUMENTS
 DSP_CONSTANT uint no_site = 0xffffffffu;
 /// The frames to either side that aligning reads.
-DSP_CONSTANT uint align_reach = 3u;
+DSP_CONSTANT uint align_halo = 3u;
 
 /// Grid: per_sample(events, frames * sites).
 struct CutWaveformsArgs {
@@ -38,13 +38,13 @@ DSP_FUNCTION float shift_of(CutWaveformsArgs of, uint index) {
 DSP_FUNCTION float shifted_sample(CutWaveformsArgs of, uint index, float shift) {
   if (of.aligns == 0u) return get(of.x, index);
   float sum = 0.0f;
-  UNROLL for (uint node = 0u; node <= 2u * align_reach; ++node) {
+  UNROLL for (uint node = 0u; node <= 2u * align_halo; ++node) {
     float weight = 1.0f;
-    UNROLL for (uint other = 0u; other <= 2u * align_reach; ++other) {
+    UNROLL for (uint other = 0u; other <= 2u * align_halo; ++other) {
       if (other != node)
-        weight *= (shift + float(align_reach) - float(other)) * (1.0f / (float(node) - float(other)));
+        weight *= (shift + float(align_halo) - float(other)) * (1.0f / (float(node) - float(other)));
     }
-    sum += weight * get(of.x, index + (node - align_reach) * of.channels);
+    sum += weight * get(of.x, index + (node - align_halo) * of.channels);
   }
   return sum;
 }

@@ -1,6 +1,6 @@
 // Keeps each candidate that no rival beats, as SpikeInterface's `locally_exclusive` does.
 //
-// A rival is any other candidate, even a beaten one, on a neighbouring channel and at most `reach` frames
+// A rival is any other candidate, even a beaten one, on a neighbouring channel and at most `halo` frames
 // away. It wins if it is further out relative to its own threshold, or as far and earlier.
 #ifndef DSP_KERNELS_DETECT_K
 #define DSP_KERNELS_DETECT_K
@@ -21,10 +21,10 @@ struct DetectArgs {
   /// A peak's key is `index_base` plus its index in `x`.
   WordsOut found;
   uint channels;
-  /// The frames to judge. All within `reach` of them have marks.
+  /// The frames to judge. All within `halo` of them have marks.
   uint first;
   uint end;
-  uint reach;
+  uint halo;
   uint index_base;
 };
 DSP_KERNEL(detect, DetectArgs, 0)
@@ -41,9 +41,9 @@ MAIN(DetectArgs) {
     bool beaten = false;
     for (uint entry = get(a.starts, channel); entry < get(a.starts, channel + 1u) && !beaten; ++entry) {
       uint other = get(a.neighbours, entry);
-      for (uint word = (frame - a.reach) / 32u; word <= (frame + a.reach) / 32u; ++word) {
+      for (uint word = (frame - a.halo) / 32u; word <= (frame + a.halo) / 32u; ++word) {
         uint rivals = get(a.marks, word * a.channels + other) &
-                      frames_of_word(word * 32u, frame - a.reach, frame + a.reach + 1u);
+                      frames_of_word(word * 32u, frame - a.halo, frame + a.halo + 1u);
         for (; rivals != 0u; rivals &= rivals - 1u) {
           uint when = word * 32u + lowest_bit(rivals);
           float rival = abs(get(a.x, when * a.channels + other)) * get(a.scales, other);

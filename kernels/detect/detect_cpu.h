@@ -5,8 +5,8 @@ bool is_beaten(const DetectArgs& a, uint frame, uint channel) {
     return std::abs(a.x[when * a.channels + where]) * a.scales[where];
   };
   const float score = score_of(frame, channel);
-  for (uint word = (frame - a.reach) / 32; word <= (frame + a.reach) / 32; ++word) {
-    const uint in_reach = frames_of_word(word * 32, frame - a.reach, frame + a.reach + 1);
+  for (uint word = (frame - a.halo) / 32; word <= (frame + a.halo) / 32; ++word) {
+    const uint in_reach = frames_of_word(word * 32, frame - a.halo, frame + a.halo + 1);
     for (uint entry = a.starts[channel]; entry < a.starts[channel + 1]; ++entry) {
       const uint other = a.neighbours[entry];
       for (uint rivals = a.marks[word * a.channels + other] & in_reach; rivals != 0; rivals &= rivals - 1) {

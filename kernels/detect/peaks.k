@@ -6,7 +6,7 @@
 
 DSP_ARGUMENTS
 /// A record's further words: the bits of the prominence, and of the width in frames.
-DSP_CONSTANT uint summit_words = 2u;
+DSP_CONSTANT uint peak_words = 2u;
 
 /// Grid: flat(count).
 struct PeaksArgs {
@@ -21,7 +21,7 @@ struct PeaksArgs {
   /// The most frames that a flat top may have after its first.
   uint plateau;
   /// The frames to either side in which a summit is measured; 0 if it is not.
-  uint reach;
+  uint halo;
   /// What a summit must have to be listed.
   float prominence;
   float width;
@@ -35,14 +35,14 @@ struct Slope {
 };
 
 /// `stride` wraps around to go back in time. Loads go in eights, so that a GPU has several under way.
-DSP_FUNCTION Slope slope_of(FloatsIn x, uint from, uint stride, uint reach, float top, float drop) {
+DSP_FUNCTION Slope slope_of(FloatsIn x, uint from, uint stride, uint halo, float top, float drop) {
   Slope slope;
   slope.frames = 0u;
   slope.lowest = top;
-  for (uint done = 0u; done < reach && slope.frames == done; done += 8u) {
+  for (uint done = 0u; done < halo && slope.frames == done; done += 8u) {
     UNROLL for (uint n = 0u; n < 8u; ++n) {
-      float value = get(x, from + (done + n < reach ? done + n + 1u : reach) * stride);
-      if (slope.frames == done + n && done + n < reach && value <= top && top - value < drop) {
+      float value = get(x, from + (done + n < halo ? done + n + 1u : halo) * stride);
+      if (slope.frames == done + n && done + n < halo && value <= top && top - value < drop) {
         ++slope.frames;
         slope.lowest = value < slope.lowest ? value : slope.lowest;
       }
@@ -53,13 +53,13 @@ DSP_FUNCTION Slope slope_of(FloatsIn x, uint from, uint stride, uint reach, floa
 
 /// The frames from the summit to where that side has sunk by `drop`, which it does within reach.
 DSP_FUNCTION float half_width(PeaksArgs of, uint middle, uint stride, float top, float drop) {
-  uint inside = slope_of(of.x, middle, stride, of.reach - 1u, top, drop).frames;
+  uint inside = slope_of(of.x, middle, stride, of.halo - 1u, top, drop).frames;
   float upper = get(of.x, middle + inside * stride), lower = get(of.x, middle + (inside + 1u) * stride);
   return drop > 0.0f ? float(inside) + (drop - (top - upper)) / (upper - lower) : 0.0f;
 }
 
 /// For a sample that is above the one before it, and not below the one after.
-DSP_FUNCTION void judge_summit(PeaksArgs of, uint index) {
+DSP_FUNCTION void judge_peak(PeaksArgs of, uint index) {
   float top = get(of.x, index);
   if (!(top >= get(of.heights, index % of.channels))) return;
   uint flat_frames = 0u;
@@ -69,17 +69,17 @@ DSP_FUNCTION void judge_summit(PeaksArgs of, uint index) {
 
   uint middle = index + flat_frames / 2u * of.channels, back = 0u - of.channels;
   float prominence = 0.0f, width = 0.0f;
-  if (of.reach != 0u) {
-    float left = slope_of(of.x, middle, back, of.reach, top, 3.4e38f).lowest;
+  if (of.halo != 0u) {
+    float left = slope_of(of.x, middle, back, of.halo, top, 3.4e38f).lowest;
     if (top - left < of.prominence) return;
-    float right = slope_of(of.x, middle, of.channels, of.reach, top, 3.4e38f).lowest;
+    float right = slope_of(of.x, middle, of.channels, of.halo, top, 3.4e38f).lowest;
     prominence = top - (left > right ? left : right);
     if (prominence < of.prominence) return;
     float drop = 0.5f * prominence;
     width = half_width(of, middle, back, top, drop) + half_width(of, middle, of.channels, top, drop);
     if (width < of.width) return;
   }
-  uint place = add_event(of.found, middle, top, summit_words);
+  uint place = add_event(of.found, middle, top, peak_words);
   put(of.found, place, bits_of(prominence));
   put(of.found, place + 1u, bits_of(width));
 }
@@ -94,7 +94,7 @@ MAIN(PeaksArgs) {
           after = get(a.x, index + a.channels);
     marks |= FLAT_INDEX(n) < a.count && value > before && value >= after ? 1u << n : 0u;
   }
-  for (; marks != 0u; marks &= marks - 1u) judge_summit(a, a.first + FLAT_INDEX(lowest_bit(marks)));
+  for (; marks != 0u; marks &= marks - 1u) judge_peak(a, a.first + FLAT_INDEX(lowest_bit(marks)));
 }
 #endif
 #endif

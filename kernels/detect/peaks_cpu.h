@@ -9,8 +9,7 @@ void run(const PeaksArgs& a, const Tile& tile) {
                            if (hn::AllFalse(floats, is_high)) return;
                            const auto is_top = hn::And(value > load(a.x, index - a.channels, count),
                                                        value >= load(a.x, index + a.channels, count));
-                           for_each_true(hn::And(is_high, is_top), index, [&](std::size_t place) {
-                             judge_summit(a, static_cast<uint>(place));
-                           });
+                           for_each_true(hn::And(is_high, is_top), index,
+                                         [&](std::size_t place) { judge_peak(a, static_cast<uint>(place)); });
                          });
 }

@@ -4,7 +4,7 @@
 
 /// The widest vectors come with 32 registers, and the others with 16.
 inline constexpr std::size_t periods_at_once = lanes == widest_vector ? 16 : 10,
-                             most_taps_at_once = lanes == widest_vector ? 8 : 4;
+                             max_taps_at_once = lanes == widest_vector ? 8 : 4;
 
 struct Place {
   std::size_t source, weight, target, tap, channel;
@@ -81,8 +81,8 @@ void run(const FirArgs& a, const Tile& tile) {
   const Sliding sliding{fir_run, a.up, a.down, (a.start + (a.up - 1) * std::size_t{a.down}) / a.up + span,
                         a.first_tap != 0};
   widened(a, tile, sliding, [](const FirArgs& wide, const Tile& part) HWY_ATTR {
-    const uint step = wide.taps % most_taps_at_once == 0 ? most_taps_at_once : wide.taps % 4 == 0 ? 4 : 1;
-    with_constant<1, 4, most_taps_at_once>(step, [&](auto taps) HWY_ATTR {
+    const uint step = wide.taps % max_taps_at_once == 0 ? max_taps_at_once : wide.taps % 4 == 0 ? 4 : 1;
+    with_constant<1, 4, max_taps_at_once>(step, [&](auto taps) HWY_ATTR {
       return wide.table > 1 ? sum_tile<taps, true>(wide, part) : sum_tile<taps, false>(wide, part);
     });
   });

@@ -32,7 +32,7 @@ struct IirArgs {
   /// For each section the six numbers of a `StateVariable`, then for each the steady `low` of an input of 1.
   FloatsIn coefficients;
   /// A^(stride * span) - I, row-major. As an increment it stays accurate when it is close to the identity.
-  FloatsIn leap;
+  FloatsIn transition;
   /// For each of `iir_weighed` frames, the state that an input of 1 there leaves after the last.
   FloatsIn responses;
   /// Rows of `channels`: band and low of each section, then, if compensated, their rounding errors.
@@ -108,8 +108,8 @@ LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
               low = get(a.entries, entry + (row + 1u) * a.channels);
         UNROLL for (uint i = 0u; i < STATES; ++i) {
           if (i < row + 2u) {
-            band += get(a.leap, row * STATES + i) * state[i];
-            low += get(a.leap, (row + 1u) * STATES + i) * state[i];
+            band += get(a.transition, row * STATES + i) * state[i];
+            low += get(a.transition, (row + 1u) * STATES + i) * state[i];
           }
         }
         PRECISE float next_band = state[row] + band, next_low = state[row + 1u] + low;
@@ -157,7 +157,7 @@ LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
     // Where planes share a sector of memory, their stores merge only if they come together. The last span may
     // be short, and could not keep step.
     bool keeps_step =
-        a.channels % 8u != 0u && a.channels > PLANE && (GROUP_ID * 128u + 127u) / a.channels + 1u < spans;
+        a.channels % 8u != 0u && a.channels > SUBGROUP && (GROUP_ID * 128u + 127u) / a.channels + 1u < spans;
     for (; frame + iir_run <= end; frame += iir_run) {
       float values[iir_run];
       UNROLL for (uint n = 0u; n < iir_run; ++n) values[n] = get(a.x, origin + (frame + n) * step);

@@ -113,10 +113,10 @@ class Pass {
 
   void across_channels(const Tile& tile, std::size_t span) const {
     // A bounded number of channels at a time keeps their states on the stack.
-    constexpr std::size_t most = 512;
-    for (std::size_t first = tile.first_column; first < tile.end_column; first += most) {
-      const std::size_t end = std::min<std::size_t>(first + most, tile.end_column);
-      State all[most / lanes];
+    constexpr std::size_t maximum = 512;
+    for (std::size_t first = tile.first_column; first < tile.end_column; first += maximum) {
+      const std::size_t end = std::min<std::size_t>(first + maximum, tile.end_column);
+      State all[maximum / lanes];
       for_each_vector(first, end, [&](std::size_t channel, std::size_t count) HWY_ATTR {
         begin(span, channel, count, all[(channel - first) / lanes], 0);
       });
@@ -247,7 +247,7 @@ class Pass {
         for (std::size_t i = 0; i < states; ++i) {
           rise[i] = load(a.entries, ((span - term * a.stride) * states + i) * a.channels + channel, count);
           for (std::size_t k = 0; k <= (i | 1); ++k)
-            rise[i] = hn::MulAdd(splat(a.leap[i * states + k]), s[k], rise[i]);
+            rise[i] = hn::MulAdd(splat(a.transition[i * states + k]), s[k], rise[i]);
         }
         for (std::size_t i = 0; i < states; ++i) s[i] += rise[i];
       }

@@ -13,7 +13,7 @@ DSP_CONSTANT uint pointwise_teager = 6u;
 /// Of x + i * other. The angle is in degrees.
 DSP_CONSTANT uint pointwise_modulus = 7u, pointwise_angle = 8u;
 DSP_CONSTANT uint pointwise_tanh = 9u;
-/// With `other`. A divisor is at least `least`.
+/// With `other`. A divisor is at least `minimum`.
 DSP_CONSTANT uint pointwise_subtract = 10u, pointwise_multiply = 11u, pointwise_divide = 12u;
 
 /// Grid: flat(count).
@@ -29,8 +29,8 @@ struct PointwiseArgs {
   uint count;
   uint channels;
   uint function;
-  float least;
-  float most;
+  float minimum;
+  float maximum;
 };
 DSP_KERNEL(pointwise, PointwiseArgs, flat_group)
 
@@ -76,7 +76,7 @@ MAIN(PointwiseArgs) {
   float x[flat_run], f[flat_run];
   EACH_SAMPLE f[n] = x[n] = READ(a.x);
   if (a.function == pointwise_clamp) {
-    EACH_SAMPLE f[n] = min(max(x[n], a.least), a.most);
+    EACH_SAMPLE f[n] = min(max(x[n], a.minimum), a.maximum);
   } else if (a.function == pointwise_abs) {
     EACH_SAMPLE f[n] = abs(x[n]);
   } else if (a.function == pointwise_square) {
@@ -100,7 +100,7 @@ MAIN(PointwiseArgs) {
   } else if (a.function == pointwise_multiply) {
     EACH_SAMPLE f[n] = x[n] * READ(a.other);
   } else if (a.function == pointwise_divide) {
-    EACH_SAMPLE f[n] = x[n] / max(READ(a.other), a.least);
+    EACH_SAMPLE f[n] = x[n] / max(READ(a.other), a.minimum);
   } else if (a.function == pointwise_tanh) {
     EACH_SAMPLE {
       HYPERBOLIC_TANGENT(float, float, min(max(x[n], -9.0f), 9.0f), tangent);
@@ -124,7 +124,7 @@ MAIN(PointwiseArgs) {
     channel += onwards;
     if (channel >= a.channels) channel -= a.channels;
   }
-  lost = plane_sum(lost);
+  lost = subgroup_sum(lost);
   if (lost != 0u && LANE == 0u) atomic_add(a.lost, 0u, lost);
 }
 #endif

@@ -12,7 +12,7 @@ HWY_INLINE Vector angle_of(Vector re, Vector im) {
 
 template <uint function, class Count>
 HWY_INLINE Vector apply(const PointwiseArgs& a, Vector x, std::size_t index, Count count) {
-  if constexpr (function == pointwise_clamp) return hn::Clamp(x, splat(a.least), splat(a.most));
+  if constexpr (function == pointwise_clamp) return hn::Clamp(x, splat(a.minimum), splat(a.maximum));
   if constexpr (function == pointwise_abs) return hn::Abs(x);
   if constexpr (function == pointwise_square) return x * x;
   if constexpr (function == pointwise_sqrt) return hn::Sqrt(x);
@@ -31,7 +31,8 @@ HWY_INLINE Vector apply(const PointwiseArgs& a, Vector x, std::size_t index, Cou
   if constexpr (function == pointwise_angle) return angle_of(x, load(a.other, index, count));
   if constexpr (function == pointwise_subtract) return x - load(a.other, index, count);
   if constexpr (function == pointwise_multiply) return x * load(a.other, index, count);
-  if constexpr (function == pointwise_divide) return x / hn::Max(load(a.other, index, count), splat(a.least));
+  if constexpr (function == pointwise_divide)
+    return x / hn::Max(load(a.other, index, count), splat(a.minimum));
   if constexpr (function == pointwise_tanh) {
     HYPERBOLIC_TANGENT(Vector, splat, hn::Clamp(x, splat(-9), splat(9)), tangent);
     return tangent;

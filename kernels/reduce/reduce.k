@@ -1,4 +1,4 @@
-// One level of a reduction over time: up to `summary_items` summaries of a segment become one.
+// One level of a reduction over time: up to `reduce_items` summaries of a segment become one.
 //
 // A segment is taken as a matrix of `width` columns, a multiple of the channels, and each column is
 // summarised. So any number of channels is read in order. A summary is two numbers, and a sample is a summary
@@ -8,11 +8,11 @@
 #include "kernels/reduce/segments.h"
 
 DSP_ARGUMENTS
-DSP_CONSTANT uint summary_items = 16u;
+DSP_CONSTANT uint reduce_items = 16u;
 /// For a mean the two numbers are the first sample and what the mean has above it, which loses nothing to an
 /// offset. For the next two they are the mean and the variance, and for the rest the least and the most.
-DSP_CONSTANT uint summary_mean = 0u, summary_std = 1u, summary_rms = 2u;
-DSP_CONSTANT uint summary_min = 3u, summary_max = 4u, summary_range = 5u;
+DSP_CONSTANT uint reduce_mean = 0u, reduce_std = 1u, reduce_rms = 2u;
+DSP_CONSTANT uint reduce_min = 3u, reduce_max = 4u, reduce_range = 5u;
 
 /// Grid: per_sample(count, width).
 struct ReduceArgs {
@@ -40,47 +40,47 @@ DSP_KERNEL(reduce, ReduceArgs, 0)
 
 /// Sets `first` and `second`, each a `T`, from the arrays `firsts`, `seconds` and `weights`. An item of
 /// weight 0 repeats the first. EACH_ITEM is the head of a loop over `i`.
-#define COMBINE_ITEMS(T, of, least_of, most_of, root_of)                                               \
-  T first = firsts[0], second = seconds[0], total = of(0.0f), sum = of(0.0f);                          \
-  if (a.measure >= summary_min) {                                                                      \
-    EACH_ITEM {                                                                                        \
-      first = least_of(first, firsts[i]);                                                              \
-      second = most_of(second, seconds[i]);                                                            \
-    }                                                                                                  \
-    if (a.finishes != 0u && a.measure != summary_min)                                                  \
-      first = a.measure == summary_max ? second : second - first;                                      \
-  } else if (a.measure == summary_mean) {                                                              \
-    EACH_ITEM {                                                                                        \
-      total += weights[i];                                                                             \
-      sum += weights[i] * ((firsts[i] - first) + seconds[i]);                                          \
-    }                                                                                                  \
-    second = sum / total;                                                                              \
-    if (a.finishes != 0u) first += second;                                                             \
-  } else {                                                                                             \
-    EACH_ITEM {                                                                                        \
-      total += weights[i];                                                                             \
-      sum += weights[i] * (firsts[i] - first);                                                         \
-    }                                                                                                  \
-    first += sum / total;                                                                              \
-    sum = of(0.0f);                                                                                    \
-    EACH_ITEM sum += weights[i] * ((firsts[i] - first) * (firsts[i] - first) + seconds[i]);            \
-    second = sum / total;                                                                              \
-    if (a.finishes != 0u) first = root_of(a.measure == summary_rms ? second + first * first : second); \
+#define COMBINE_ITEMS(T, of, min_of, max_of, root_of)                                                 \
+  T first = firsts[0], second = seconds[0], total = of(0.0f), sum = of(0.0f);                         \
+  if (a.measure >= reduce_min) {                                                                      \
+    EACH_ITEM {                                                                                       \
+      first = min_of(first, firsts[i]);                                                               \
+      second = max_of(second, seconds[i]);                                                            \
+    }                                                                                                 \
+    if (a.finishes != 0u && a.measure != reduce_min)                                                  \
+      first = a.measure == reduce_max ? second : second - first;                                      \
+  } else if (a.measure == reduce_mean) {                                                              \
+    EACH_ITEM {                                                                                       \
+      total += weights[i];                                                                            \
+      sum += weights[i] * ((firsts[i] - first) + seconds[i]);                                         \
+    }                                                                                                 \
+    second = sum / total;                                                                             \
+    if (a.finishes != 0u) first += second;                                                            \
+  } else {                                                                                            \
+    EACH_ITEM {                                                                                       \
+      total += weights[i];                                                                            \
+      sum += weights[i] * (firsts[i] - first);                                                        \
+    }                                                                                                 \
+    first += sum / total;                                                                             \
+    sum = of(0.0f);                                                                                   \
+    EACH_ITEM sum += weights[i] * ((firsts[i] - first) * (firsts[i] - first) + seconds[i]);           \
+    second = sum / total;                                                                             \
+    if (a.finishes != 0u) first = root_of(a.measure == reduce_rms ? second + first * first : second); \
   }
 
 #ifdef DEVICE_CODE
-#define EACH_ITEM UNROLL for (uint i = 0u; i < summary_items; ++i)
+#define EACH_ITEM UNROLL for (uint i = 0u; i < reduce_items; ++i)
 
 MAIN(ReduceArgs) {
   uint segment = GLOBAL_ID / a.width, column = GLOBAL_ID % a.width;
   if (segment >= a.count) return;
   uint start = first_frame_of(a.segments, segment) * a.channels;
 
-  float firsts[summary_items], seconds[summary_items], weights[summary_items];
+  float firsts[reduce_items], seconds[reduce_items], weights[reduce_items];
   EACH_ITEM {
     uint place = column + i * a.width, index = start + (place < a.samples ? place : column);
     firsts[i] = get(a.firsts, index);
-    seconds[i] = a.has_seconds != 0u ? get(a.seconds, index) : a.measure >= summary_min ? firsts[i] : 0.0f;
+    seconds[i] = a.has_seconds != 0u ? get(a.seconds, index) : a.measure >= reduce_min ? firsts[i] : 0.0f;
     weights[i] = place >= a.samples ? 0.0f : place < a.heavier ? a.weight + 1.0f : a.weight;
   }
   COMBINE_ITEMS(float, float, min, max, sqrt)

@@ -4,17 +4,17 @@
 #define EACH_ITEM for (std::size_t i = 0; i < items; ++i)
 
 template <bool has_seconds, class Count>
-HWY_INLINE void summarise_columns(const ReduceArgs& a, uint segment, std::size_t start, std::size_t column,
-                                  Count count) {
-  Vector firsts[summary_items], seconds[summary_items], weights[summary_items];
+HWY_INLINE void reduce_columns(const ReduceArgs& a, uint segment, std::size_t start, std::size_t column,
+                               Count count) {
+  Vector firsts[reduce_items], seconds[reduce_items], weights[reduce_items];
   const Vector weight = splat(a.weight);
   std::size_t items = 0, place = column;
   do {
     const std::size_t known = std::min<std::size_t>(count, a.samples - place);
     firsts[items] = load(a.firsts, start + place, known);
-    seconds[items] = has_seconds                ? load(a.seconds, start + place, known)
-                     : a.measure >= summary_min ? firsts[items]
-                                                : hn::Zero(floats);
+    seconds[items] = has_seconds               ? load(a.seconds, start + place, known)
+                     : a.measure >= reduce_min ? firsts[items]
+                                               : hn::Zero(floats);
     weights[items] = weight;
     if (has_seconds && place < a.heavier)
       weights[items] += hn::IfThenElseZero(hn::FirstN(floats, std::min(a.heavier - place, lanes)), splat(1));
@@ -37,8 +37,8 @@ void run(const ReduceArgs& a, const Tile& tile) {
   for (uint segment = tile.first_row; segment < tile.end_row; ++segment) {
     const std::size_t start = std::size_t{first_frame_of(a.segments, segment)} * a.channels;
     for_each_vector(tile.first_column, tile.end_column, [&](std::size_t column, auto count) HWY_ATTR {
-      if (a.has_seconds != 0) return summarise_columns<true>(a, segment, start, column, count);
-      summarise_columns<false>(a, segment, start, column, count);
+      if (a.has_seconds != 0) return reduce_columns<true>(a, segment, start, column, count);
+      reduce_columns<false>(a, segment, start, column, count);
     });
   }
 }

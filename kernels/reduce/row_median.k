@@ -9,7 +9,7 @@
 
 DSP_ARGUMENTS
 /// The bits of a column's role.
-DSP_CONSTANT uint centre_counts = 1u, centre_changes = 2u;
+DSP_CONSTANT uint role_counts = 1u, role_changes = 2u;
 
 /// Grid: plane_per_row, or group_per_row for variant 0.
 struct RowMedianArgs {
@@ -34,21 +34,21 @@ DSP_KERNEL(row_median, RowMedianArgs, 0)
 #ifdef DEVICE_CODE
 #define HAS_ROLE(column, role) (a.counted == a.columns || (get(a.roles, column) & role) != 0u)
 #define VALUE_IN(column) \
-  ((column) < a.columns && HAS_ROLE(column, centre_counts) ? get(a.x, start + (column)) : LEFT_OUT)
+  ((column) < a.columns && HAS_ROLE(column, role_counts) ? get(a.x, start + (column)) : LEFT_OUT)
 #define SUBTRACT_FROM(column) \
   put(a.y, start + (column),  \
-      get(a.x, start + (column)) - (HAS_ROLE(column, centre_changes) ? centre_value : 0.0f))
+      get(a.x, start + (column)) - (HAS_ROLE(column, role_changes) ? centre_value : 0.0f))
 
 #if VARIANT != 0
-#define IS_INSIDE(k) (int((k) * PLANE) < room)
+#define IS_INSIDE(k) (int((k) * SUBGROUP) < room)
 #define FOR_EACH_VALUE(statement)                    \
   UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) { \
     float value = values[k];                         \
     statement;                                       \
   }
-#define team_sum plane_sum
-#define team_min plane_min
-#define team_max plane_max
+#define team_sum subgroup_sum
+#define team_min subgroup_min
+#define team_max subgroup_max
 #else
 #define FOR_EACH_VALUE(statement)                                       \
   for (uint base = member; base < a.columns; base += 8u * GROUP_SIZE) { \
@@ -57,40 +57,40 @@ DSP_KERNEL(row_median, RowMedianArgs, 0)
       statement;                                                        \
     }                                                                   \
   }
-SHARED(uint, of_planes, 64u);
-#define ACROSS_GROUP(T, name, of_plane, to_bits, from_bits, combine)    \
-  FUNCTION T name(T own) {                                              \
-    T p = of_plane(own);                                                \
-    barrier();                                                          \
-    if (LANE == 0u) {                                                   \
-      SHARED_PUT(of_planes, PLANE_IN_GROUP, to_bits(p));                \
-    }                                                                   \
-    barrier();                                                          \
-    p = from_bits(SHARED_GET(of_planes, 0u));                           \
-    UNROLL for (uint plane = 1u; plane < GROUP_SIZE / PLANE; ++plane) { \
-      T q = from_bits(SHARED_GET(of_planes, plane));                    \
-      p = combine;                                                      \
-    }                                                                   \
-    return p;                                                           \
+SHARED(uint, of_subgroups, 64u);
+#define ACROSS_GROUP(T, name, of_subgroup, to_bits, from_bits, combine)             \
+  FUNCTION T name(T own) {                                                          \
+    T p = of_subgroup(own);                                                         \
+    barrier();                                                                      \
+    if (LANE == 0u) {                                                               \
+      SHARED_PUT(of_subgroups, SUBGROUP_IN_GROUP, to_bits(p));                      \
+    }                                                                               \
+    barrier();                                                                      \
+    p = from_bits(SHARED_GET(of_subgroups, 0u));                                    \
+    UNROLL for (uint subgroup = 1u; subgroup < GROUP_SIZE / SUBGROUP; ++subgroup) { \
+      T q = from_bits(SHARED_GET(of_subgroups, subgroup));                          \
+      p = combine;                                                                  \
+    }                                                                               \
+    return p;                                                                       \
   }
-ACROSS_GROUP(float, team_sum, plane_sum, bits_of, float_of, p + q)
-ACROSS_GROUP(uint, team_sum, plane_sum, uint, uint, p + q)
-ACROSS_GROUP(uint, team_min, plane_min, uint, uint, min(p, q))
-ACROSS_GROUP(uint, team_max, plane_max, uint, uint, max(p, q))
+ACROSS_GROUP(float, team_sum, subgroup_sum, bits_of, float_of, p + q)
+ACROSS_GROUP(uint, team_sum, subgroup_sum, uint, uint, p + q)
+ACROSS_GROUP(uint, team_min, subgroup_min, uint, uint, min(p, q))
+ACROSS_GROUP(uint, team_max, subgroup_max, uint, uint, max(p, q))
 #endif
 
 MAIN(RowMedianArgs) {
 #if VARIANT != 0
-  uint row = GROUP_ID * (GROUP_SIZE / PLANE) + PLANE_IN_GROUP, member = LANE, start = row * a.columns;
+  uint row = GROUP_ID * (GROUP_SIZE / SUBGROUP) + SUBGROUP_IN_GROUP, member = LANE, start = row * a.columns;
   if (row >= a.rows) return;
   // Constant places in slices of the lane's own cost no arithmetic.
   FloatsIn x = sub(a.x, start + member, a.columns);
   int room = int(a.columns - member);
   float values[VARIANT];
-  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) values[k] = IS_INSIDE(k) ? get(x, k * PLANE) : LEFT_OUT;
+  UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) values[k] = IS_INSIDE(k) ? get(x, k * SUBGROUP) : LEFT_OUT;
   if (a.counted != a.columns) {
     UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-      if ((get(a.lane_roles, k / 32u * PLANE + member) & 1u << k % 32u) != 0u) values[k] = LEFT_OUT;
+      if ((get(a.lane_roles, k / 32u * SUBGROUP + member) & 1u << k % 32u) != 0u) values[k] = LEFT_OUT;
     }
   }
 #else
@@ -108,12 +108,12 @@ MAIN(RowMedianArgs) {
 #if VARIANT != 0
   FloatsOut y = sub(a.y, start + member, a.columns);
   UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-    if (IS_INSIDE(k)) put(y, k * PLANE, values[k] - centre_value);
+    if (IS_INSIDE(k)) put(y, k * SUBGROUP, values[k] - centre_value);
   }
   // The few that lack a role are written again.
   for (uint word = 0u; word * 32u < uint(VARIANT) && a.counted != a.columns; ++word) {
-    for (uint left = get(a.lane_roles, (2u + word) * PLANE + member); left != 0u; left &= left - 1u)
-      SUBTRACT_FROM(member + (word * 32u + lowest_bit(left)) * PLANE);
+    for (uint left = get(a.lane_roles, (2u + word) * SUBGROUP + member); left != 0u; left &= left - 1u)
+      SUBTRACT_FROM(member + (word * 32u + lowest_bit(left)) * SUBGROUP);
   }
 #else
   for (uint column = member; column < a.columns; column += GROUP_SIZE) SUBTRACT_FROM(column);

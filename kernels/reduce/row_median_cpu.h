@@ -32,7 +32,7 @@ class MedianSearch {
   float of_row(std::size_t start) {
     const FloatsIn x = a.x.sub(start, a.columns);
     Vector sums[2] = {hn::Zero(floats), hn::Zero(floats)};
-    for_each_with_role(a, centre_counts,
+    for_each_with_role(a, role_counts,
                        [x, values = values_, &sums](std::size_t column, auto count, auto counts) HWY_ATTR {
                          const Vector value = load(x, column, count);
                          hn::StoreU(hn::IfThenElse(counts, value, splat(infinity)), floats, values + column);
@@ -82,13 +82,13 @@ class MedianSearch {
   Pair middle_pair(float pivot, std::array<Lookahead, 2> coming) {
     constexpr int free_guesses = 7;
     // Halving closes any gap between floats within this many steps; only a NaN could keep the search going.
-    constexpr int most_guesses = 320;
+    constexpr int max_guesses = 320;
     constexpr float largest = std::numeric_limits<float>::max();
     const int wanted = static_cast<int>(a.rank.place);
-    float bottom = -infinity, top = largest, reach = spacing_;
+    float bottom = -infinity, top = largest, halo = spacing_;
     int at_bottom = 0, at_top = static_cast<int>(a.counted);
 
-    for (int guesses = 1; guesses < most_guesses; ++guesses) {
+    for (int guesses = 1; guesses < max_guesses; ++guesses) {
       if (!(std::abs(pivot) < largest)) pivot = 0;
       const int count = count_up_to(pivot, coming);
       if (count == wanted) {
@@ -110,8 +110,8 @@ class MedianSearch {
         pivot = bottom + (top - bottom) * (static_cast<float>(wanted - at_bottom) /
                                            static_cast<float>(at_top - at_bottom));
       } else {
-        pivot += reach * static_cast<float>(wanted - count);
-        reach *= 1.5F;
+        pivot += halo * static_cast<float>(wanted - count);
+        halo *= 1.5F;
       }
     }
     return {top, top};
@@ -133,7 +133,7 @@ class MedianSearch {
 float mean_of_row(const RowMedianArgs& a, std::size_t start) {
   Vector sum = hn::Zero(floats);
   double total = 0;
-  for_each_with_role(a, centre_counts, [&](std::size_t column, auto count, auto counts) HWY_ATTR {
+  for_each_with_role(a, role_counts, [&](std::size_t column, auto count, auto counts) HWY_ATTR {
     sum += hn::IfThenElseZero(counts, load(a.x, start + column, count));
     // Short runs in float, summed in double, keep a long row accurate.
     if (column / lanes % 64 == 63)
@@ -146,7 +146,7 @@ HWY_INLINE void put_row(const RowMedianArgs& a, std::size_t row, float value) {
   if (a.subtracts == 0) return a.y.put(row, value);
   const FloatsIn x = a.x.sub(row * a.columns, a.columns);
   const FloatsOut y = a.y.sub(row * a.columns, a.columns);
-  for_each_with_role(a, centre_changes, [=](std::size_t column, auto count, auto changes) HWY_ATTR {
+  for_each_with_role(a, role_changes, [=](std::size_t column, auto count, auto changes) HWY_ATTR {
     store(y, column, load(x, column, count) - hn::IfThenElseZero(changes, splat(value)), count);
   });
 }
@@ -161,7 +161,7 @@ HWY_INLINE void subtract_from_short_rows(const RowMedianArgs& a, std::size_t fir
       hn::StoreU(splat(values[lane]), floats, spread + lane * a.columns + column);
   }
   for (std::size_t column = 0; column < a.columns && a.counted != a.columns; ++column) {
-    if ((a.roles[column] & centre_changes) != 0) continue;
+    if ((a.roles[column] & role_changes) != 0) continue;
     for (std::size_t lane = 0; lane < count; ++lane) spread[lane * a.columns + column] = 0;
   }
   const FloatsIn x = a.x.sub(first * a.columns);
@@ -176,7 +176,7 @@ void short_rows(const RowMedianArgs& a, std::size_t first, std::size_t count) {
   float values[lanes] = {};
   std::size_t size = 0;
   for (std::size_t column = 0; column < a.columns; ++column) {
-    if (a.counted != a.columns && (a.roles[column] & centre_counts) == 0) continue;
+    if (a.counted != a.columns && (a.roles[column] & role_counts) == 0) continue;
     for (std::size_t lane = 0; lane < count; ++lane) values[lane] = a.x[(first + lane) * a.columns + column];
     Vector moving = hn::LoadU(floats, values);
     sum += moving;

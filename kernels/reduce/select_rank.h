@@ -6,7 +6,7 @@
 DSP_SHARED
 /// What stands for a set of values: a median that takes the mean, the lower or the upper of two middle
 /// values, or the mean of all.
-DSP_CONSTANT uint centre_median = 0u, centre_lower = 1u, centre_upper = 2u, centre_mean = 3u;
+DSP_CONSTANT uint statistic_median = 0u, statistic_lower = 1u, statistic_upper = 2u, statistic_mean = 3u;
 
 /// The value at `place` in sorted order, counted from 0, mixed with this share of the one before it.
 struct Rank {
@@ -16,8 +16,8 @@ struct Rank {
 
 DSP_FUNCTION Rank middle_of(uint count, uint statistic) {
   Rank rank;
-  rank.place = statistic == centre_lower ? (count - 1u) / 2u : count / 2u;
-  rank.share_below = statistic == centre_median && count % 2u == 0u ? 0.5f : 0.0f;
+  rank.place = statistic == statistic_lower ? (count - 1u) / 2u : count / 2u;
+  rank.share_below = statistic == statistic_median && count % 2u == 0u ? 0.5f : 0.0f;
   return rank;
 }
 DSP_SHARED_END
@@ -51,7 +51,7 @@ struct Bracket {
 #define FREE_GUESSES 12u
 #define FREE_STALLS 3u
 /// Halving closes any gap between floats in 32 steps. Only a NaN could keep the search going for longer.
-#define MOST_GUESSES 64u
+#define MAX_GUESSES 64u
 
 /// A pivot that has `place` values below it becomes both ends.
 FUNCTION Bracket narrowed(Bracket old, float pivot, uint count, uint place) {
@@ -73,10 +73,10 @@ FUNCTION float next_guess(Bracket now, float pivot, float step, uint place) {
              : pivot + step;
 }
 
-/// Above `least`, and halfway to `most` in the order of all floats.
-FUNCTION float halfway(float least, float most) {
-  float middle = value_of(key_of(least) + (key_of(most) - key_of(least)) / 2u);
-  return middle > least ? middle : most;
+/// Above `minimum`, and halfway to `maximum` in the order of all floats.
+FUNCTION float halfway(float minimum, float maximum) {
+  float middle = value_of(key_of(minimum) + (key_of(maximum) - key_of(minimum)) / 2u);
+  return middle > minimum ? middle : maximum;
 }
 
 /// Sets `result` for `counted` values, at least 1, that are spread over several threads. The kernel defines
@@ -86,41 +86,41 @@ FUNCTION float halfway(float least, float most) {
 /// It seeks a pivot with `rank.place` values below it: first the mean, then steps that would suit Gaussian
 /// values, and once it has been on both sides, interpolation. Noise takes three or four guesses. Ties and
 /// lopsided values are left to halving. The guesses change how soon the search ends, but never its result.
-#define FIND_CENTRE(is_mean, rank, counted, result)                                                    \
-  float sum = 0.0f;                                                                                    \
-  FOR_EACH_VALUE(sum += value == LEFT_OUT ? 0.0f : value)                                              \
-  result = team_sum(sum) / float(counted);                                                             \
-  if (!(is_mean)) {                                                                                    \
-    float pivot = abs(result) < LEFT_OUT ? result : 0.0f, shortfall = 0.0f, least = 0.0f, most = 0.0f; \
-    FOR_EACH_VALUE(shortfall += max(pivot - value, 0.0f))                                              \
-    float spacing = rough_quotient(6.2831853f * team_sum(shortfall), float(counted) * float(counted)); \
-    Bracket now;                                                                                       \
-    now.bottom = -LEFT_OUT;                                                                            \
-    now.top = LEFT_OUT;                                                                                \
-    now.below = 0u;                                                                                    \
-    now.under_top = counted;                                                                           \
-    for (uint guess = 0u, stalls = 0u; guess < MOST_GUESSES; ++guess) {                                \
-      float own = 0.0f;                                                                                \
-      FOR_EACH_VALUE(own += value < pivot ? 1.0f : 0.0f)                                               \
-      uint count = team_sum(uint(own));                                                                \
-      stalls += count == now.below || count == now.under_top ? 1u : 0u;                                \
-      now = narrowed(now, pivot, count, rank.place);                                                   \
-      bool is_found =                                                                                  \
-          count == rank.place || (now.below + 1u == rank.place && now.under_top == rank.place + 1u);   \
-      pivot = next_guess(now, pivot, spacing * float(int(rank.place - count)), rank.place);            \
-      spacing *= 1.5f;                                                                                 \
-      if (is_found || stalls >= FREE_STALLS || guess >= FREE_GUESSES || !(abs(pivot) < LEFT_OUT)) {    \
-        least = LEFT_OUT;                                                                              \
-        most = -LEFT_OUT;                                                                              \
-        FOR_EACH_VALUE(if (value >= now.bottom) least = min(least, value);                             \
-                       if (value < now.top) most = max(most, value))                                   \
-        least = value_of(team_min(key_of(least)));                                                     \
-        most = value_of(team_max(key_of(most)));                                                       \
-        if (is_found || !(least < most)) break;                                                        \
-        pivot = halfway(least, most);                                                                  \
-      }                                                                                                \
-    }                                                                                                  \
-    result = value_at(rank, min(least, most), max(least, most));                                       \
+#define FIND_CENTRE(is_mean, rank, counted, result)                                                         \
+  float sum = 0.0f;                                                                                         \
+  FOR_EACH_VALUE(sum += value == LEFT_OUT ? 0.0f : value)                                                   \
+  result = team_sum(sum) / float(counted);                                                                  \
+  if (!(is_mean)) {                                                                                         \
+    float pivot = abs(result) < LEFT_OUT ? result : 0.0f, shortfall = 0.0f, minimum = 0.0f, maximum = 0.0f; \
+    FOR_EACH_VALUE(shortfall += max(pivot - value, 0.0f))                                                   \
+    float spacing = rough_quotient(6.2831853f * team_sum(shortfall), float(counted) * float(counted));      \
+    Bracket now;                                                                                            \
+    now.bottom = -LEFT_OUT;                                                                                 \
+    now.top = LEFT_OUT;                                                                                     \
+    now.below = 0u;                                                                                         \
+    now.under_top = counted;                                                                                \
+    for (uint guess = 0u, stalls = 0u; guess < MAX_GUESSES; ++guess) {                                      \
+      float own = 0.0f;                                                                                     \
+      FOR_EACH_VALUE(own += value < pivot ? 1.0f : 0.0f)                                                    \
+      uint count = team_sum(uint(own));                                                                     \
+      stalls += count == now.below || count == now.under_top ? 1u : 0u;                                     \
+      now = narrowed(now, pivot, count, rank.place);                                                        \
+      bool is_found =                                                                                       \
+          count == rank.place || (now.below + 1u == rank.place && now.under_top == rank.place + 1u);        \
+      pivot = next_guess(now, pivot, spacing * float(int(rank.place - count)), rank.place);                 \
+      spacing *= 1.5f;                                                                                      \
+      if (is_found || stalls >= FREE_STALLS || guess >= FREE_GUESSES || !(abs(pivot) < LEFT_OUT)) {         \
+        minimum = LEFT_OUT;                                                                                 \
+        maximum = -LEFT_OUT;                                                                                \
+        FOR_EACH_VALUE(if (value >= now.bottom) minimum = min(minimum, value);                              \
+                       if (value < now.top) maximum = max(maximum, value))                                  \
+        minimum = value_of(team_min(key_of(minimum)));                                                      \
+        maximum = value_of(team_max(key_of(maximum)));                                                      \
+        if (is_found || !(minimum < maximum)) break;                                                        \
+        pivot = halfway(minimum, maximum);                                                                  \
+      }                                                                                                     \
+    }                                                                                                       \
+    result = value_at(rank, min(minimum, maximum), max(minimum, maximum));                                  \
   }
 #endif
 

@@ -17,10 +17,10 @@ struct Tile {
 inline constexpr std::uint32_t widest_vector = 16;
 
 /// The smallest room for push constants that Vulkan guarantees.
-inline constexpr std::size_t most_argument_bytes = 128;
+inline constexpr std::size_t max_argument_bytes = 128;
 
 /// What a group of any kernel shares.
-inline constexpr std::size_t most_shared_bytes = 32768;
+inline constexpr std::size_t max_shared_bytes = 32768;
 
 struct GpuCode {
   /// The size class that it was built for, which the source sees as VARIANT. 0 is the general one.

@@ -7,7 +7,7 @@
 //   FloatsIn, FloatsOut, WordsIn, WordsOut   slices of buffers; BytesIn and BytesOut are indexed by words
 //   get, put, sub, atomic_add                all access to a slice, so that `checked_kernels` can check it
 //   SHARED, SHARED_GET, SHARED_PUT           the same for memory that a group shares
-//   PLANE, LANE, plane_sum, ...              a warp or subgroup. Its size is 4 to 64: assume none.
+//   SUBGROUP, LANE, subgroup_sum, ...              a warp or subgroup. Its size is 4 to 64: assume none.
 #ifndef DSP_KERNELS_PORTABLE_H
 #define DSP_KERNELS_PORTABLE_H
 

@@ -10,13 +10,13 @@
 
 using uint = unsigned;
 
-#define PLANE 32u
-#define LANE (threadIdx.x % PLANE)
+#define SUBGROUP 32u
+#define LANE (threadIdx.x % SUBGROUP)
 #define LOCAL_ID threadIdx.x
 #define GROUP_SIZE blockDim.x
 #define GROUP_ID (blockIdx.y * gridDim.x + blockIdx.x)
 #define GLOBAL_ID (GROUP_ID * GROUP_SIZE + LOCAL_ID)
-#define PLANE_IN_GROUP (LOCAL_ID / PLANE)
+#define SUBGROUP_IN_GROUP (LOCAL_ID / SUBGROUP)
 #define SHARED(T, name, count)        \
   constexpr uint name##_size = count; \
   __shared__ __align__(16) T name[count]
@@ -118,27 +118,27 @@ FUNCTION float rough_quotient(float above, float below) {
 FUNCTION uint lowest_bit(uint bits) { return __ffs(bits) - 1; }
 
 template <class T, class Combine>
-FUNCTION T plane_reduce(T value, Combine combine) {
-  UNROLL for (uint step = PLANE / 2; step > 0; step /= 2) value =
+FUNCTION T subgroup_reduce(T value, Combine combine) {
+  UNROLL for (uint step = SUBGROUP / 2; step > 0; step /= 2) value =
       combine(value, __shfl_xor_sync(~0u, value, step));
   return value;
 }
-FUNCTION float plane_sum(float value) {
-  return plane_reduce(value, [](float p, float q) { return p + q; });
+FUNCTION float subgroup_sum(float value) {
+  return subgroup_reduce(value, [](float p, float q) { return p + q; });
 }
 #if __CUDA_ARCH__ >= 800
-FUNCTION uint plane_sum(uint value) { return __reduce_add_sync(~0u, value); }
-FUNCTION uint plane_min(uint value) { return __reduce_min_sync(~0u, value); }
-FUNCTION uint plane_max(uint value) { return __reduce_max_sync(~0u, value); }
+FUNCTION uint subgroup_sum(uint value) { return __reduce_add_sync(~0u, value); }
+FUNCTION uint subgroup_min(uint value) { return __reduce_min_sync(~0u, value); }
+FUNCTION uint subgroup_max(uint value) { return __reduce_max_sync(~0u, value); }
 #else
-FUNCTION uint plane_sum(uint value) {
-  return plane_reduce(value, [](uint p, uint q) { return p + q; });
+FUNCTION uint subgroup_sum(uint value) {
+  return subgroup_reduce(value, [](uint p, uint q) { return p + q; });
 }
-FUNCTION uint plane_min(uint value) {
-  return plane_reduce(value, [](uint p, uint q) { return min(p, q); });
+FUNCTION uint subgroup_min(uint value) {
+  return subgroup_reduce(value, [](uint p, uint q) { return min(p, q); });
 }
-FUNCTION uint plane_max(uint value) {
-  return plane_reduce(value, [](uint p, uint q) { return max(p, q); });
+FUNCTION uint subgroup_max(uint value) {
+  return subgroup_reduce(value, [](uint p, uint q) { return max(p, q); });
 }
 #endif
 

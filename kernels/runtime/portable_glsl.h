@@ -14,14 +14,14 @@
 #define PRECISE precise
 
 layout(local_size_x_id = 0) in;
-layout(constant_id = 1) const uint PLANE = 32u;
+layout(constant_id = 1) const uint SUBGROUP = 32u;
 
 #define LANE gl_SubgroupInvocationID
 #define LOCAL_ID gl_LocalInvocationID.x
 #define GROUP_SIZE gl_WorkGroupSize.x
 #define GROUP_ID (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
 #define GLOBAL_ID (GROUP_ID * GROUP_SIZE + LOCAL_ID)
-#define PLANE_IN_GROUP gl_SubgroupID
+#define SUBGROUP_IN_GROUP gl_SubgroupID
 #define SHARED(T, name, count) const uint name##_size = count; shared T name[count]
 
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer float_array { float at[]; };
@@ -101,16 +101,16 @@ void keep_step() {}
 
 // Shuffles rather than subgroupAdd and its kin: within a loop, NVIDIA's driver 580 gets those wrong for integers.
 // They also fix the order of a sum, which Vulkan otherwise leaves open.
-#define PLANE_REDUCE(T, name, combine) \
+#define SUBGROUP_REDUCE(T, name, combine) \
   T name(T p) { \
-    UNROLL for (uint distance = PLANE / 2u; distance > 0u; distance /= 2u) { \
+    UNROLL for (uint distance = SUBGROUP / 2u; distance > 0u; distance /= 2u) { \
       T q = subgroupShuffleXor(p, distance); \
       p = combine; \
     } \
     return p; \
   }
-PLANE_REDUCE(float, plane_sum, p + q)
-PLANE_REDUCE(uint, plane_sum, p + q)
-PLANE_REDUCE(uint, plane_min, min(p, q))
-PLANE_REDUCE(uint, plane_max, max(p, q))
+SUBGROUP_REDUCE(float, subgroup_sum, p + q)
+SUBGROUP_REDUCE(uint, subgroup_sum, p + q)
+SUBGROUP_REDUCE(uint, subgroup_min, min(p, q))
+SUBGROUP_REDUCE(uint, subgroup_max, max(p, q))
 // clang-format on

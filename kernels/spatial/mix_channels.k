@@ -117,7 +117,7 @@ LOADING_MAIN(MixArgs, 128, 5) {
 #define ON_TENSOR_CORES
 #define PITCH (mix_dense_frames + 8u)
 #define WEIGHT_PITCH (WIDTH + 8u)
-#define FRAME_OF(i) (PLANE_IN_GROUP * 32u + (i) / 32u * 16u + (i) / 2u % 2u * 8u + LANE / 4u)
+#define FRAME_OF(i) (SUBGROUP_IN_GROUP * 32u + (i) / 32u * 16u + (i) / 2u % 2u * 8u + LANE / 4u)
 #define COLUMN_OF(i) ((i) / 4u % 8u * 8u + LANE % 4u * 2u + (i) % 2u)
 FUNCTION float to_operand(float value) { return float_of(bits_of(value) + 0x1000u); }
 #else

@@ -18,7 +18,7 @@ struct ReferenceArgs {
   uint frames;
   uint channels;
   uint sets;
-  /// `centre_median` or one of its kin.
+  /// `statistic_median` or one of its kin.
   uint statistic;
 };
 DSP_KERNEL(reference, ReferenceArgs, 0)
@@ -30,20 +30,20 @@ DSP_KERNEL(reference, ReferenceArgs, 0)
 // The first values of each lane stay in registers, and any more are read again for each guess.
 #define KEPT 4u
 #define VALUE_IN(place) ((place) < size ? MEMBER(place) : LEFT_OUT)
-#define FOR_EACH_VALUE(statement)                                   \
-  UNROLL for (uint k = 0u; k < KEPT; ++k) {                         \
-    float value = kept[k];                                          \
-    statement;                                                      \
-  }                                                                 \
-  for (uint base = KEPT * PLANE; base < size; base += 8u * PLANE) { \
-    UNROLL for (uint k = 0u; k < 8u; ++k) {                         \
-      float value = VALUE_IN(base + k * PLANE + LANE);              \
-      statement;                                                    \
-    }                                                               \
+#define FOR_EACH_VALUE(statement)                                         \
+  UNROLL for (uint k = 0u; k < KEPT; ++k) {                               \
+    float value = kept[k];                                                \
+    statement;                                                            \
+  }                                                                       \
+  for (uint base = KEPT * SUBGROUP; base < size; base += 8u * SUBGROUP) { \
+    UNROLL for (uint k = 0u; k < 8u; ++k) {                               \
+      float value = VALUE_IN(base + k * SUBGROUP + LANE);                 \
+      statement;                                                          \
+    }                                                                     \
   }
-#define team_sum plane_sum
-#define team_min plane_min
-#define team_max plane_max
+#define team_sum subgroup_sum
+#define team_min subgroup_min
+#define team_max subgroup_max
 #else
 #define SIZE uint(VARIANT)
 #define DOUBLINGS (VARIANT == 4 ? 2u : VARIANT == 8 ? 3u : 5u)
@@ -51,7 +51,7 @@ DSP_KERNEL(reference, ReferenceArgs, 0)
 
 MAIN(ReferenceArgs) {
 #if VARIANT == 0
-  uint cell = GROUP_ID * (GROUP_SIZE / PLANE) + PLANE_IN_GROUP, worker = LANE, workers = PLANE;
+  uint cell = GROUP_ID * (GROUP_SIZE / SUBGROUP) + SUBGROUP_IN_GROUP, worker = LANE, workers = SUBGROUP;
 #else
   uint cell = GLOBAL_ID, worker = 0u, workers = 1u;
 #endif
@@ -63,9 +63,9 @@ MAIN(ReferenceArgs) {
   if (size != 0u) {
 #if VARIANT == 0
     float kept[KEPT];
-    UNROLL for (uint k = 0u; k < KEPT; ++k) kept[k] = VALUE_IN(k * PLANE + LANE);
+    UNROLL for (uint k = 0u; k < KEPT; ++k) kept[k] = VALUE_IN(k * SUBGROUP + LANE);
     Rank rank = middle_of(size, a.statistic);
-    FIND_CENTRE(a.statistic == centre_mean, rank, size, centre_value)
+    FIND_CENTRE(a.statistic == statistic_mean, rank, size, centre_value)
 #else
     // As much padding below the members as above them puts their middle at the middle.
     float values[VARIANT], sum = 0.0f;
@@ -77,23 +77,23 @@ MAIN(ReferenceArgs) {
       }
     }
     centre_value = sum / float(size);
-    if (a.statistic != centre_mean) {
+    if (a.statistic != statistic_mean) {
       // A bitonic network: each merge starts by comparing mirrored places.
       UNROLL for (uint merge = 0u; merge < DOUBLINGS; ++merge) {
         UNROLL for (uint step = 0u; step < DOUBLINGS; ++step) {
           UNROLL for (uint k = 0u; k < SIZE; ++k) {
             uint other = k ^ (step == 0u ? (2u << merge) - 1u : (1u << merge) >> step);
             if (other > k) {
-              float least = min(values[k], values[other]);
+              float minimum = min(values[k], values[other]);
               values[other] = max(values[k], values[other]);
-              values[k] = least;
+              values[k] = minimum;
             }
           }
         }
       }
       float lower = values[SIZE / 2u - 1u], upper = size % 2u == 0u ? values[SIZE / 2u] : lower;
       centre_value =
-          value_at(middle_of(size, a.statistic), lower, a.statistic == centre_lower ? lower : upper);
+          value_at(middle_of(size, a.statistic), lower, a.statistic == statistic_lower ? lower : upper);
     }
 #endif
   }

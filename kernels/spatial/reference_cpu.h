@@ -31,7 +31,7 @@ HWY_INLINE Column centre_of(const ReferenceArgs& a, WordsIn members, std::size_t
                             Column* sorted) {
   Column centre{};
   if (size == 0) return centre;
-  if (a.statistic == centre_mean) {
+  if (a.statistic == statistic_mean) {
     // Short runs keep a long sum accurate.
     for (std::size_t first = 0; first < size; first += 256) {
       Vector sums[batch / lanes];

@@ -30,7 +30,7 @@ class Running {
     GError* error = nullptr;
     const std::string whole = description + " ! fakesink name=end async=false";
     GstElement* bin = gst_parse_bin_from_description(whole.c_str(), TRUE, &error);
-    if (const auto failure = own(error)) fail(Fault::settings, "{}", failure->message);
+    if (const auto failure = own(error)) fail(ErrorCode::settings, "{}", failure->message);
     gst_bin_add(GST_BIN(pipeline_.get()), bin);
     input_ = own(gst_element_get_static_pad(bin, "sink"));
     gst_element_set_context(pipeline_.get(), share(context, true).get());
@@ -52,7 +52,7 @@ class Running {
     if (message->type == GST_MESSAGE_EOS) return;
     GError* error = nullptr;
     gst_message_parse_error(message.get(), &error, nullptr);
-    fail(Fault::settings, "{}", own(error)->message);
+    fail(ErrorCode::settings, "{}", own(error)->message);
   }
 
  private:
@@ -135,7 +135,7 @@ class Input {
 void run(const std::string& source, std::span<char*> stages) {
   GError* error = nullptr;
   const auto context = own(gst_dsp_context_new(GST_DSP_BACKEND_AUTO, 0, 0, &error));
-  if (!context) fail(Fault::settings, "{}", own(error)->message);
+  if (!context) fail(ErrorCode::settings, "{}", own(error)->message);
   const Input input(source, context.get());
   fmt::print("{}\n{}\n{}\n", gst_dsp_context_get_device_name(context.get()), input.frames(),
              input.seconds_of_copy());
@@ -153,7 +153,7 @@ void run(const std::string& source, std::span<char*> stages) {
 int main(int count, char** arguments) {
   gst_init(nullptr, nullptr);
   try {
-    if (count < 2) fail(Fault::settings, "usage: bench-stages SOURCE STAGE...");
+    if (count < 2) fail(ErrorCode::settings, "usage: bench-stages SOURCE STAGE...");
     run(arguments[1], std::span(arguments, count).subspan(2));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -17,9 +17,9 @@ using testing::MatchesRegex;
 /// kernel.
 class FailingDevice final : public Device {
  public:
-  FailingDevice(Fault fault, int steps)
+  FailingDevice(ErrorCode code, int steps)
       : Device({.backend = Backend::vulkan, .name = "a failing device", .limits = limits_of_a_gpu}, 1),
-        fault_(fault),
+        code_(code),
         steps_left_(steps) {}
   ~FailingDevice() override { close(); }
 
@@ -45,19 +45,19 @@ class FailingDevice final : public Device {
     void enqueue_launch(const LoadedKernel& /*kernel*/, std::span<const std::byte> /*arguments*/,
                         const Grid& /*grid*/, std::span<const Use> /*uses*/) override {}
     void enqueue_wait(Stream& /*other*/, std::uint64_t /*ticket*/) override {}
-    void submit(std::uint64_t /*ticket*/) override { owner.step(Fault::device); }
+    void submit(std::uint64_t /*ticket*/) override { owner.step(ErrorCode::device); }
     bool is_done(std::uint64_t /*ticket*/) override { return false; }
-    void await(std::uint64_t /*ticket*/) override { owner.step(Fault::device); }
+    void await(std::uint64_t /*ticket*/) override { owner.step(ErrorCode::device); }
     FailingDevice& owner;
   };
 
-  void step(Fault kind) {
-    if (kind == fault_ && --steps_left_ < 0) fail(kind, "{} has failed", info().name);
+  void step(ErrorCode kind) {
+    if (kind == code_ && --steps_left_ < 0) fail(kind, "{} has failed", info().name);
   }
 
   std::unique_ptr<Stream> make_stream(StreamRole /*role*/) override { return std::make_unique<Idle>(*this); }
   std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) override {
-    step(Fault::memory);
+    step(ErrorCode::memory);
     return std::make_unique<Zeros>(*this, space, bytes);
   }
   std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel,
@@ -65,17 +65,17 @@ class FailingDevice final : public Device {
     return std::make_unique<LoadedKernel>(kernel, group);
   }
 
-  Fault fault_;
+  ErrorCode code_;
   std::atomic<int> steps_left_;
 };
 
 constexpr const char* brief_source = "dsptestsrc channels=4 duration=0.02 block-frames=200";
 
 /// Moves the failure through every step of the pipeline, until there is one run that it does not reach.
-void expect_clean_errors(Fault fault, const std::string& description) {
+void expect_clean_errors(ErrorCode code, const std::string& description) {
   for (int steps = 0;; ++steps) {
     SCOPED_TRACE(fmt::format("{} after {} steps", description, steps));
-    auto device = std::make_shared<FailingDevice>(fault, steps);
+    auto device = std::make_shared<FailingDevice>(code, steps);
     const std::weak_ptr<Device> watcher = device;
     bool was_reached = false;
     {
@@ -95,10 +95,10 @@ void expect_clean_errors(Fault fault, const std::string& description) {
   }
 }
 
-class AFailingDevice : public testing::TestWithParam<Fault> {};
-INSTANTIATE_TEST_SUITE_P(, AFailingDevice, testing::Values(Fault::memory, Fault::device),
+class AFailingDevice : public testing::TestWithParam<ErrorCode> {};
+INSTANTIATE_TEST_SUITE_P(, AFailingDevice, testing::Values(ErrorCode::memory, ErrorCode::device),
                          [](const auto& trial) {
-                           return trial.param == Fault::memory ? "out_of_memory" : "lost";
+                           return trial.param == ErrorCode::memory ? "out_of_memory" : "lost";
                          });
 
 TEST_P(AFailingDevice, EndsTheSpikeChainWithAnError) {

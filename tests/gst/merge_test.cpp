@@ -48,10 +48,10 @@ TEST_P(Merging, ReportsTheLongestLatencyOfItsInputs) {
   ASSERT_TRUE(pipeline.play());
   const auto latency_of = [&](const char* name) {
     const auto query = own(gst_query_new_latency());
-    GstClockTime least = 0;
+    GstClockTime minimum = 0;
     EXPECT_TRUE(gst_element_query(pipeline[name], query.get()));
-    gst_query_parse_latency(query.get(), nullptr, &least, nullptr);
-    return least;
+    gst_query_parse_latency(query.get(), nullptr, &minimum, nullptr);
+    return minimum;
   };
   EXPECT_GE(latency_of("late"), GST_MSECOND);
   EXPECT_EQ(latency_of("m"), latency_of("late"));

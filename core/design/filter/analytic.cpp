@@ -11,7 +11,7 @@
 namespace dsp {
 namespace {
 
-constexpr double most_analytic_taps = 16384;
+constexpr double max_analytic_taps = 16384;
 /// Against 1 for the band and its image. Less weight outside gives truer phases, and lets more noise in.
 constexpr double outside_weight = 1e-2, transition_weight = 1e-3;
 
@@ -99,7 +99,7 @@ void measure_errors(const FitGrid& grid, const Band& band, AnalyticFilter& filte
 
 AnalyticFilter analytic_filter(const Band& band, std::optional<double> latency_s) {
   if (band.lower_hz == 0 || band.upper_hz == 0)
-    fail(Fault::settings, "an envelope or a phase belongs to a band: set both highpass and lowpass");
+    fail(ErrorCode::settings, "an envelope or a phase belongs to a band: set both highpass and lowpass");
   band.check();
   const double transition_hz =
       std::min({band.lower_hz, (band.upper_hz - band.lower_hz) / 2, band.rate_hz / 2 - band.upper_hz});
@@ -107,11 +107,11 @@ AnalyticFilter analytic_filter(const Band& band, std::optional<double> latency_s
                spacing = std::max(std::floor(band.rate_hz / (6 * band.upper_hz)), 1.0);
   const double ahead = std::round(latency_s.value_or(memory_s) * band.rate_hz);
   const double taps = std::floor((ahead + memory_s * band.rate_hz) / spacing) + 1;
-  if (taps > most_analytic_taps || taps * spacing > 0x1p31) {
-    fail(Fault::settings,
+  if (taps > max_analytic_taps || taps * spacing > 0x1p31) {
+    fail(ErrorCode::settings,
          "{} with latency={:.3g} needs {:.0f} taps, and the limit is {}; lower the latency, or keep the "
          "corners further from 0, each other and half the rate",
-         band.describe(), ahead / band.rate_hz, taps, most_analytic_taps);
+         band.describe(), ahead / band.rate_hz, taps, max_analytic_taps);
   }
 
   AnalyticFilter filter{

@@ -21,11 +21,11 @@ void check(const Sections& sections) {
   for (std::size_t index = 0; index < sections.size(); ++index) {
     const auto [b0, b1, b2, a1, a2] = sections[index];
     if (!std::isfinite(b0 + b1 + b2 + a1 + a2)) {
-      fail(Fault::settings, "section {} of the filter is not finite ({}, {}, {}, 1, {}, {})", index, b0, b1,
-           b2, a1, a2);
+      fail(ErrorCode::settings, "section {} of the filter is not finite ({}, {}, {}, 1, {}, {})", index, b0,
+           b1, b2, a1, a2);
     }
     if (!is_stable(denominator(sections[index]))) {
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "section {} of the filter is unstable (a1={}, a2={}): keep its poles inside the unit circle, and "
            "corners away from 0 and half the rate",
            index, a1, a2);
@@ -156,14 +156,14 @@ Cascade plan_cascade(const Sections& sections, const Arrangement& preferred) {
   }
   const auto error_of = [](const Plan& one) { return one.error.compensated; };
   Plan best = std::ranges::min(plan(sections, {false}, grid), plan(sections, {true}, grid), {}, error_of);
-  if (best.cascade().is_delicate) {
+  if (best.cascade().is_ill_conditioned) {
     // Peak gains cannot tell the two ends of a wide band-stop apart, but only one of them carries the offset.
     Arrangement reversed = best.arrangement;
     std::ranges::reverse(reversed.order);
     best = std::ranges::min(best, plan(sections, reversed, grid), {}, error_of);
   }
   if (!(best.error.compensated <= promised_error)) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "in float32 this filter would be off by about {:.2e} of the input's peak, and {:.0e} is the limit: "
          "lower the order, widen the band (or narrow a wide band-stop), or lower the rate first",
          best.error.compensated, promised_error);

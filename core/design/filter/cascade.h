@@ -43,7 +43,7 @@ struct Cascade {
   bool compensated = false;
   Arrangement arrangement;
   /// Whether it uses so much of the tolerance that none is left for joining spans of time that ran apart.
-  bool is_delicate = false;
+  bool is_ill_conditioned = false;
 };
 
 /// Throws if a section is unstable or not finite, or if float32 cannot stay within 1e-5 of the input's peak,
@@ -60,8 +60,8 @@ std::int64_t decay_frames(std::span<const StateVariable> sections, double fracti
 /// A^frames - I, where A advances the states (band 0, low 0, band 1, ...) by one frame of zero input.
 /// Row-major, with two rows and two columns a section. Of `count` such matrices, each goes twice as far as
 /// the one before.
-std::vector<double> state_leaps(std::span<const StateVariable> sections, std::int64_t frames,
-                                std::size_t count = 1);
+std::vector<double> state_transitions(std::span<const StateVariable> sections, std::int64_t frames,
+                                      std::size_t count = 1);
 
 /// For each of that many frames, the states that an input of 1 in it leaves after the last, from rest.
 std::vector<double> state_responses(std::span<const StateVariable> sections, std::size_t frames);

@@ -15,7 +15,7 @@ namespace {
 
 int odd_within_limit(double taps, const Band& band) {
   if (taps >= limits::fir_taps) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "{} needs {:.0f} taps, and the limit is {}; set taps, lower the rate first, or use dspiir",
          band.describe(), taps, limits::fir_taps);
   }
@@ -27,8 +27,8 @@ int odd_within_limit(double taps, const Band& band) {
 std::vector<double> firwin(int taps, const Band& band, const TaperShape& shape) {
   band.check();
   if (taps % 2 == 0 && (band.is_stop || band.upper_hz == 0)) {
-    fail(Fault::settings, "taps={} is even, and so cannot pass half the rate as {} must; make it odd", taps,
-         band.describe());
+    fail(ErrorCode::settings, "taps={} is even, and so cannot pass half the rate as {} must; make it odd",
+         taps, band.describe());
   }
   // In half-cycles a frame.
   const double lower = 2 * band.lower_hz / band.rate_hz,
@@ -46,7 +46,8 @@ std::vector<double> firwin(int taps, const Band& band, const TaperShape& shape) 
     weights[tap] *= band.is_stop ? lowpass(1) - inside : inside;
     gain += weights[tap] * std::cos(unit_gain_at * angle);
   }
-  if (!(std::abs(gain) > 1e-12)) fail(Fault::settings, "taps={} are too few for {}", taps, band.describe());
+  if (!(std::abs(gain) > 1e-12))
+    fail(ErrorCode::settings, "taps={} are too few for {}", taps, band.describe());
   for (double& weight : weights) weight /= gain;
   return weights;
 }
@@ -73,7 +74,8 @@ int butterworth_length(const Band& band, int order) {
 std::vector<double> butterworth_taps(int taps, const Band& band, int order) {
   band.check();
   if (taps % 2 == 0)
-    fail(Fault::settings, "taps={} is even, and has no centre for butterworth={}; make it odd", taps, order);
+    fail(ErrorCode::settings, "taps={} is even, and has no centre for butterworth={}; make it odd", taps,
+         order);
   const std::size_t size = std::bit_ceil(std::max<std::size_t>(4 * taps, 32768));
   Complexes gains;
   for (std::size_t bin = 0; bin < size; ++bin) {
@@ -97,8 +99,8 @@ std::vector<double> butterworth_taps(int taps, const Band& band, int order) {
 std::vector<double> gaussian_taps(double sigma_s, double rate_hz) {
   const double sigma = sigma_s * rate_hz, radius = std::floor(4 * sigma + 0.5);
   if (2 * radius + 1 > limits::fir_taps) {
-    fail(Fault::settings, "gaussian={} needs {:.0f} taps, and the limit is {}; lower the rate first", sigma_s,
-         2 * radius + 1, limits::fir_taps);
+    fail(ErrorCode::settings, "gaussian={} needs {:.0f} taps, and the limit is {}; lower the rate first",
+         sigma_s, 2 * radius + 1, limits::fir_taps);
   }
   std::vector<double> weights(static_cast<std::size_t>(2 * radius + 1));
   for (double offset = -radius; double& weight : weights)

@@ -26,10 +26,10 @@ double kaiser_beta(int taps) {
 
 std::vector<double> fractional_delay(int taps, double delay_frames) {
   if (taps < 2 || taps > limits::fir_taps || taps % 2 != 0) {
-    fail(Fault::settings, "taps={} is not an even number from 2 to {}", taps, limits::fir_taps);
+    fail(ErrorCode::settings, "taps={} is not an even number from 2 to {}", taps, limits::fir_taps);
   }
   if (std::isnan(delay_frames) || delay_frames < 0 || delay_frames > 1) {
-    fail(Fault::settings, "a delay of {} frames is not between 0 and 1", delay_frames);
+    fail(ErrorCode::settings, "a delay of {} frames is not between 0 and 1", delay_frames);
   }
   const int half = taps / 2;
   const double beta = kaiser_beta(taps);

@@ -70,8 +70,9 @@ Sections iirfilter(const Prototype& prototype, const Band& band) {
   band.check();
   const Zpk digital = bilinear(to_band(analog, band));
   if (!std::isnormal(digital.gain)) {
-    fail(Fault::settings, "{} is too narrow, or too near 0 or half the rate, for order={}: lower the order",
-         band.describe(), prototype.order);
+    fail(ErrorCode::settings,
+         "{} is too narrow, or too near 0 or half the rate, for order={}: lower the order", band.describe(),
+         prototype.order);
   }
   return to_sections(digital);
 }
@@ -79,7 +80,8 @@ Sections iirfilter(const Prototype& prototype, const Band& band) {
 Section iirnotch(double hz, double quality, double rate_hz) {
   check_frequency("notch", hz, rate_hz);
   if (!(hz < quality * rate_hz / 2))
-    fail(Fault::settings, "q={} makes the notch at {} Hz wider than half the rate; raise it", quality, hz);
+    fail(ErrorCode::settings, "q={} makes the notch at {} Hz wider than half the rate; raise it", quality,
+         hz);
   const double angle = 2 * std::numbers::pi * hz / rate_hz, gain = 1 / (1 + std::tan(angle / quality / 2));
   const double middle = -2 * gain * std::cos(angle);
   return {gain, middle, gain, middle, 2 * gain - 1};

@@ -18,7 +18,7 @@ constexpr double quarter_turn = std::numbers::pi / 2;
 
 /// The size of the ripple in a band whose power swings by that much.
 double epsilon_of(std::string_view property, double decibels) {
-  if (!(decibels > 0)) fail(Fault::settings, "{}={} is not above 0 dB", property, decibels);
+  if (!(decibels > 0)) fail(ErrorCode::settings, "{}={} is not above 0 dB", property, decibels);
   return std::sqrt(std::expm1(decibels * std::numbers::ln10 / 10));
 }
 
@@ -92,7 +92,7 @@ Zpk bessel_lowpass(int order) {
 Zpk analog_lowpass(const Prototype& prototype) {
   const int order = prototype.order;
   if (order < 1 || order > limits::iir_order) {
-    fail(Fault::settings, "order={} is outside the limit of 1 to {}", order, limits::iir_order);
+    fail(ErrorCode::settings, "order={} is outside the limit of 1 to {}", order, limits::iir_order);
   }
   switch (prototype.family) {
     case Family::butter:
@@ -110,7 +110,7 @@ Zpk analog_lowpass(const Prototype& prototype) {
     }
     case Family::ellip:
       if (prototype.attenuation_db <= prototype.ripple_db) {
-        fail(Fault::settings, "attenuation={} is not above ripple={}", prototype.attenuation_db,
+        fail(ErrorCode::settings, "attenuation={} is not above ripple={}", prototype.attenuation_db,
              prototype.ripple_db);
       }
       return elliptic_lowpass(order, epsilon_of("ripple", prototype.ripple_db),

@@ -9,7 +9,7 @@
 namespace dsp {
 
 /// The largest `up` or `down`.
-inline constexpr std::int64_t most_ratio_part = 65535;
+inline constexpr std::int64_t max_ratio_part = 65535;
 
 /// The ratio that gives exactly `wanted`, if its `up` is at most 1000 and its filter within the limit.
 std::optional<Ratio> exact_ratio(Rate input, Rate wanted);

@@ -24,7 +24,7 @@ std::vector<BinRange> Bins::singly(double lowest_hz, double highest_hz) const {
   for (std::uint32_t bin = first_bin_from(*this, lowest_hz / width_hz() - bin_slack); bin < end; ++bin)
     ranges.push_back({fmt::format("{:.6g}Hz", bin * width_hz()), bin, bin + 1});
   if (ranges.empty()) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "no bin lies from min-frequency={} to max-frequency={}; they are {:.6g} Hz apart, up to {:.6g} Hz",
          lowest_hz, highest_hz, width_hz(), rate_hz / 2);
   }
@@ -42,12 +42,12 @@ std::vector<BinRange> Bins::in_bands(std::string_view bands) const {
     const auto lower_hz = parse_number<double>(take_until(edges, "-")),
                upper_hz = parse_number<double>(trimmed(edges));
     if (name.empty() || !lower_hz || !upper_hz || *lower_hz >= *upper_hz)
-      fail(Fault::settings, "bands={} is not a list of rising ranges in hertz, such as alpha:8-12,beta:12-30",
-           bands);
+      fail(ErrorCode::settings,
+           "bands={} is not a list of rising ranges in hertz, such as alpha:8-12,beta:12-30", bands);
     const BinRange range{std::string(name), first_bin_from(*this, *lower_hz / width_hz() - bin_slack),
                          first_bin_from(*this, *upper_hz / width_hz() - bin_slack)};
     if (range.first == range.end) {
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "the band {} has no bin; they are {:.6g} Hz apart, up to {:.6g} Hz. Widen it, or lengthen the "
            "segment",
            name, width_hz(), rate_hz / 2);

@@ -58,21 +58,22 @@ Matrix transposed(Matrix a) {
 /// One leap after another: (I + a)(I + b) - I. Leaving I out keeps the digits of slow poles.
 Matrix chain(const Matrix& a, const Matrix& b) { return multiply_add(a, b, a + b); }
 
-/// A frame adds `leap * state + input * x` to the state, and puts out `output . state` and a share of x.
+/// A frame adds `transition * state + input * x` to the state, and puts out `output . state` and a share of
+/// x.
 struct StateSpace {
   explicit StateSpace(std::span<const StateVariable> sections)
-      : leap(2 * sections.size()), input(leap.size), output(leap.size) {
+      : transition(2 * sections.size()), input(transition.size), output(transition.size) {
     double direct = 1;  // With `output`, the signal that enters the next section.
     for (std::size_t band = 0, low = 1; const StateVariable& section : sections) {
       Vector rest = output;
       rest[low] = -1;
       for (std::size_t state = 0; state <= low; ++state) {
-        leap(band, state) = section.cross * rest[state];
-        leap(low, state) = section.low_rest * rest[state];
+        transition(band, state) = section.cross * rest[state];
+        transition(low, state) = section.low_rest * rest[state];
         output[state] = section.out_rest * rest[state];
       }
-      leap(band, band) += section.band_band;
-      leap(low, band) += section.cross;
+      transition(band, band) += section.band_band;
+      transition(low, band) += section.cross;
       output[band] += section.out_band;
       output[low] += section.out_low;
       input[band] = section.cross * direct;
@@ -83,31 +84,31 @@ struct StateSpace {
     }
   }
 
-  Matrix leap;
+  Matrix transition;
   Vector input, output;
 };
 
 }  // namespace
 
-std::vector<double> state_leaps(std::span<const StateVariable> sections, std::int64_t frames,
-                                std::size_t count) {
-  Matrix power = StateSpace(sections).leap, leap(power.size);
+std::vector<double> state_transitions(std::span<const StateVariable> sections, std::int64_t frames,
+                                      std::size_t count) {
+  Matrix power = StateSpace(sections).transition, transition(power.size);
   for (; frames > 0; frames /= 2) {
-    if (frames % 2 == 1) leap = chain(leap, power);
+    if (frames % 2 == 1) transition = chain(transition, power);
     power = chain(power, power);
   }
-  std::vector<double> leaps;
-  for (; count > 0; --count, leap = chain(leap, leap))
-    leaps.insert(leaps.end(), leap.values.begin(), leap.values.end());
-  return leaps;
+  std::vector<double> transitions;
+  for (; count > 0; --count, transition = chain(transition, transition))
+    transitions.insert(transitions.end(), transition.values.begin(), transition.values.end());
+  return transitions;
 }
 
 std::vector<double> state_responses(std::span<const StateVariable> sections, std::size_t frames) {
-  auto [leap, state, output] = StateSpace(sections);
-  std::vector<double> responses(frames * leap.size);
+  auto [transition, state, output] = StateSpace(sections);
+  std::vector<double> responses(frames * transition.size);
   for (std::size_t frame = frames; frame-- > 0;) {
-    std::ranges::copy(state, &responses[frame * leap.size]);
-    std::ranges::transform(state, leap * state, state.begin(), std::plus{});
+    std::ranges::copy(state, &responses[frame * transition.size]);
+    std::ranges::transform(state, transition * state, state.begin(), std::plus{});
   }
   return responses;
 }
@@ -116,12 +117,12 @@ std::vector<double> state_responses(std::span<const StateVariable> sections, std
 // response from n on. That sum is bounded stretch by stretch, by sqrt(length * energy). The stretches double
 // in length as the response ages, so the work grows with the logarithm of the time constant.
 std::int64_t decay_frames(std::span<const StateVariable> sections, double fraction) {
-  constexpr std::int64_t most_frames = std::int64_t{1} << 40;
+  constexpr std::int64_t max_frames = std::int64_t{1} << 40;
   constexpr int stretches_per_length = 64;
-  auto [leap, state, output] = StateSpace(sections);
-  Matrix energy(leap.size);  // state' * energy * state is the sum of h^2 over the next stretch.
-  for (std::size_t row = 0; row < leap.size; ++row) {
-    for (std::size_t column = 0; column < leap.size; ++column)
+  auto [transition, state, output] = StateSpace(sections);
+  Matrix energy(transition.size);  // state' * energy * state is the sum of h^2 over the next stretch.
+  for (std::size_t row = 0; row < transition.size; ++row) {
+    for (std::size_t column = 0; column < transition.size; ++column)
       energy(row, column) = output[row] * output[column];
   }
 
@@ -132,23 +133,23 @@ std::int64_t decay_frames(std::span<const StateVariable> sections, double fracti
   std::vector<Stretch> stretches;
   const auto has_died_out = [](const Vector& x) { return dot(x, x) < 1e-60; };
   for (std::int64_t length = 1, end = 0; !has_died_out(state); length *= 2) {
-    if (end >= most_frames) return most_frames;
+    if (end >= max_frames) return max_frames;
     for (int count = 0; count < stretches_per_length && !has_died_out(state); ++count) {
       end += length;
       stretches.push_back(
           {end, std::sqrt(static_cast<double>(length) * std::abs(dot(state, energy * state)))});
-      std::ranges::transform(state, leap * state, state.begin(), std::plus{});
+      std::ranges::transform(state, transition * state, state.begin(), std::plus{});
     }
     // The second half of a doubled stretch adds (I + leap)' * energy * (I + leap).
-    const Matrix back = transposed(leap), half = transposed(multiply_add(back, energy, energy));
+    const Matrix back = transposed(transition), half = transposed(multiply_add(back, energy, energy));
     energy = multiply_add(back, half, half + energy);
-    leap = chain(leap, leap);
+    transition = chain(transition, transition);
   }
 
   double tail = 0;
   for (auto stretch = stretches.rbegin(); stretch != stretches.rend(); ++stretch) {
     tail += stretch->sum;
-    if (tail >= fraction) return std::min(stretch->end, most_frames);
+    if (tail >= fraction) return std::min(stretch->end, max_frames);
   }
   return 0;
 }

@@ -44,7 +44,8 @@ PrincipalAxes principal_axes(std::size_t size, const CovarianceOf& covariance, s
   const auto width = static_cast<Eigen::Index>(size), kept = static_cast<Eigen::Index>(count);
   const Eigen::MatrixXd matrix = Eigen::MatrixXd::NullaryExpr(
       width, width, [&](Eigen::Index i, Eigen::Index j) { return covariance(i, j); });
-  if (!matrix.allFinite()) fail(Fault::settings, "the signal's variance is beyond float32; scale it down");
+  if (!matrix.allFinite())
+    fail(ErrorCode::settings, "the signal's variance is beyond float32; scale it down");
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(matrix);
   const Eigen::VectorXd variances = solver.eigenvalues().tail(kept).reverse();
   return {
@@ -52,7 +53,7 @@ PrincipalAxes principal_axes(std::size_t size, const CovarianceOf& covariance, s
       {variances.begin(), variances.end()}};
 }
 
-Unmixing fast_ica(const Rows& whitening, std::uint32_t seed, int most_rounds, double tolerance,
+Unmixing fast_ica(const Rows& whitening, std::uint32_t seed, int max_rounds, double tolerance,
                   const std::function<Contrast(const Rows&)>& measure) {
   const auto count = std::ssize(whitening);
   std::mt19937 random(seed);
@@ -61,7 +62,7 @@ Unmixing fast_ica(const Rows& whitening, std::uint32_t seed, int most_rounds, do
   Eigen::MatrixXd rows = nearest_rotation(turn) * to_matrix(whitening);
   bool has_converged = false;
   // In the frame of the present sources, the present rotation is the identity.
-  for (int round = 0; round < most_rounds && !has_converged; ++round) {
+  for (int round = 0; round < max_rounds && !has_converged; ++round) {
     const Contrast contrast = measure(to_rows(rows));
     turn = to_matrix(contrast.products);
     turn.diagonal() -= Eigen::Map<const Eigen::VectorXd>(contrast.slopes.data(), count);

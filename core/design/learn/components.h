@@ -36,7 +36,7 @@ struct Unmixing {
 
 /// Rotates rows that whiten the signal until their outputs are independent: parallel FastICA with the logcosh
 /// contrast. `measure` applies the rows that it is given. The largest weight of each result is above 0.
-Unmixing fast_ica(const Rows& whitening, std::uint32_t seed, int most_rounds, double tolerance,
+Unmixing fast_ica(const Rows& whitening, std::uint32_t seed, int max_rounds, double tolerance,
                   const std::function<Contrast(const Rows&)>& measure);
 
 }  // namespace dsp

@@ -107,12 +107,14 @@ Overlaps find_overlaps(const std::vector<UnitTemplate>& units) {
     for (std::uint32_t second = first; second < units.size(); ++second) {
       if (sparse_product(units[first].channel_energies, units[second].channel_energies) == 0) continue;
       std::vector<float> products = lagged_products(units[first], units[second]);
-      const double least = faintest_overlap * std::min(units[first].energy, units[second].energy);
-      if (std::ranges::none_of(products, [&](float product) { return std::abs(product) >= least; })) continue;
+      const double minimum = faintest_overlap * std::min(units[first].energy, units[second].energy);
+      if (std::ranges::none_of(products, [&](float product) { return std::abs(product) >= minimum; }))
+        continue;
       bytes += 4 * sizeof(float) * products.size();
       if (bytes > limits::held_bytes)
-        fail(Fault::settings, "the overlaps of {} templates pass the limit of {} GiB; match fewer at once",
-             units.size(), limits::held_bytes >> 30);
+        fail(ErrorCode::settings,
+             "the overlaps of {} templates pass the limit of {} GiB; match fewer at once", units.size(),
+             limits::held_bytes >> 30);
       later[first].emplace_back(second, std::move(products));
     }
   });

@@ -16,14 +16,15 @@ namespace {
 using Channels = Neighbourhoods::value_type;
 
 /// An eigenvalue below this share of the largest is the rounding of float32 samples, not signal.
-constexpr double least_share = 1e-12;
+constexpr double min_share = 1e-12;
 /// Treating less as no variance keeps every weight within the range of float32.
-constexpr double least_variance = std::numeric_limits<float>::min();
+constexpr double min_variance = std::numeric_limits<float>::min();
 
 double finite_covariance(const CovarianceOf& covariance, std::uint32_t a, std::uint32_t b) {
   const double value = covariance(a, b);
   if (!std::isfinite(value)) {
-    fail(Fault::format, "the covariance of channels {} and {} is {}: check the input's gain", a, b, value);
+    fail(ErrorCode::format, "the covariance of channels {} and {} is {}: check the input's gain", a, b,
+         value);
   }
   return value;
 }
@@ -36,7 +37,7 @@ void whiten(const Channels& members, const Channels& owners, const CovarianceOf&
   // Flat channels stay out of the decomposition, whose rounding would give them small weights in place of 0.
   std::vector<std::size_t> live;
   for (std::size_t slot = 0; slot < members.size(); ++slot) {
-    if (finite_covariance(covariance, members[slot], members[slot]) >= least_variance) live.push_back(slot);
+    if (finite_covariance(covariance, members[slot], members[slot]) >= min_variance) live.push_back(slot);
   }
   if (live.empty()) return;
 
@@ -49,12 +50,12 @@ void whiten(const Channels& members, const Channels& owners, const CovarianceOf&
   }
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(lower);
   if (solver.info() != Eigen::Success) {
-    fail(Fault::format, "the covariance around channel {} has no eigenvectors: calibrate on other data",
+    fail(ErrorCode::format, "the covariance around channel {} has no eigenvectors: calibrate on other data",
          owners[0]);
   }
   const Eigen::MatrixXd& directions = solver.eigenvectors();
   const double ridge = epsilon * lower.trace() / static_cast<double>(members.size());
-  const double floor = least_share * solver.eigenvalues().maxCoeff();
+  const double floor = min_share * solver.eigenvalues().maxCoeff();
   // The ridge comes first: rounding decides the sign of a weak variance, and must not decide its weight.
   const Eigen::VectorXd raised = solver.eigenvalues().cwiseMax(0).array() + ridge;
   const Eigen::VectorXd scales =
@@ -74,7 +75,7 @@ void whiten(const Channels& members, const Channels& owners, const CovarianceOf&
 SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance,
                               double epsilon) {
   if (!std::isfinite(epsilon) || epsilon < 0) {
-    fail(Fault::settings, "epsilon={} is not a finite number of 0 or more", epsilon);
+    fail(ErrorCode::settings, "epsilon={} is not a finite number of 0 or more", epsilon);
   }
   SparseMatrix matrix(neighbourhoods.size());
   std::map<Channels, Channels> owners_of;

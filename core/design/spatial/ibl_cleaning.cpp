@@ -62,7 +62,7 @@ std::vector<double> filtered_both_ways(const Sections& sections, const std::vect
 
 void check_some_usable(const ChannelTable& table) {
   if (std::ranges::none_of(table, &Channel::is_active))
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "no electrode is usable; check the recording and its gain, or loosen the thresholds that marked "
          "them");
 }
@@ -81,9 +81,9 @@ std::vector<std::vector<std::size_t>> electrodes_by_depth(const ChannelTable& ta
 
 std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& features,
                                   const LabelThresholds& thresholds) {
-  const double most_density = thresholds.density_above > 0 ? thresholds.density_above
-                              : signal.rate.hz() > 2600    ? 0.02
-                                                           : 1.4;
+  const double max_density = thresholds.density_above > 0 ? thresholds.density_above
+                             : signal.rate.hz() > 2600    ? 0.02
+                                                          : 1.4;
   std::vector<Label> labels(signal.channels());
   for (const auto& shank : electrodes_by_depth(signal.table)) {
     const std::vector<double> trend = trend_of(features.slopes, shank),
@@ -93,7 +93,7 @@ std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& f
     for (std::size_t place = 0; const std::size_t channel : shank) {
       const double excess = features.slopes[channel] - trend[place++];
       if (excess < thresholds.dead_below) labels[channel] = Label::dead;
-      if (excess > thresholds.noisy_above || features.densities[channel] > most_density)
+      if (excess > thresholds.noisy_above || features.densities[channel] > max_density)
         labels[channel] = Label::noisy;
     }
   }
@@ -101,15 +101,15 @@ std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& f
 }
 
 Montage interpolation_montage(const ChannelTable& input, double scale_um, double exponent) {
-  constexpr double least_weight = 0.005;
+  constexpr double min_weight = 0.005;
   check_some_usable(input);
   Montage montage = unchanged_montage(input);
   for (const auto& [group, members] : electrodes_by_group(input)) {
     for (const std::size_t index : members) {
       const Channel& channel = input[index];
       if (channel.usable && !channel.position)
-        fail(Fault::settings, "interpolation needs positions, and {} has none; give them with a probe-file",
-             channel.name);
+        fail(ErrorCode::settings,
+             "interpolation needs positions, and {} has none; give them with a probe-file", channel.name);
       if (channel.usable || channel.is_outside || !channel.position) continue;
       SparseRow near;
       double sum = 0;
@@ -118,14 +118,14 @@ Montage interpolation_montage(const ChannelTable& input, double scale_um, double
         if (!q || !(input[other].usable || input[other].is_outside)) continue;
         const double weight = std::exp(-std::pow(
             std::hypot(p->x_um - q->x_um, p->y_um - q->y_um, p->z_um - q->z_um) / scale_um, exponent));
-        if (!(weight >= least_weight)) continue;
+        if (!(weight >= min_weight)) continue;
         near.add(other, weight);
         sum += weight;
       }
       if (sum == 0) continue;
       SparseRow& row = montage.matrix[index] = {};
       for (std::size_t term = 0; term < near.columns.size(); ++term) {
-        if (near.weights[term] > least_weight * sum) row.add(near.columns[term], near.weights[term] / sum);
+        if (near.weights[term] > min_weight * sum) row.add(near.columns[term], near.weights[term] / sum);
       }
       montage.table[index].usable = true;
     }
@@ -135,13 +135,13 @@ Montage interpolation_montage(const ChannelTable& input, double scale_um, double
 
 SparseMatrix spatial_highpass(const ChannelTable& table, int order, double corner, std::size_t padding) {
   check_some_usable(table);
-  if (!(corner > 0 && corner < 1)) fail(Fault::settings, "corner={} is not between 0 and 1", corner);
+  if (!(corner > 0 && corner < 1)) fail(ErrorCode::settings, "corner={} is not between 0 and 1", corner);
   const Sections sections = iirfilter({.order = order}, {.lower_hz = corner, .rate_hz = 2});
   SparseMatrix matrix = unchanged_montage(table).matrix;
   for (std::vector<std::size_t>& shank : electrodes_by_depth(table)) {
     std::erase_if(shank, [&](std::size_t index) { return !table[index].usable; });
     if (shank.size() > longest_shank)
-      fail(Fault::settings, "a group of {} electrodes passes the limit of {}; part them with dspchannels",
+      fail(ErrorCode::settings, "a group of {} electrodes passes the limit of {}; part them with dspchannels",
            shank.size(), longest_shank);
     for (const std::size_t channel : shank) matrix[channel] = {};
     for (std::size_t column = 0; column < shank.size(); ++column) {

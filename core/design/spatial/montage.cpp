@@ -28,7 +28,7 @@ std::pair<std::size_t, std::size_t> parse_pair(std::string_view item, const Chan
     if (plus && minus && plus != minus && table[*plus].is_electrode() && table[*minus].is_electrode())
       return {*plus, *minus};
   }
-  fail(Fault::settings, "pairs has {}, which is not two electrodes by name or index, such as {}-{}", item,
+  fail(ErrorCode::settings, "pairs has {}, which is not two electrodes by name or index, such as {}-{}", item,
        table.front().name, table.back().name);
 }
 
@@ -36,7 +36,7 @@ Neighbourhoods grid_neighbours(const ChannelTable& table, std::size_t columns) {
   Neighbourhoods all(table.size());
   for (const auto& [group, members] : electrodes_by_group(table)) {
     if (members.size() % columns != 0)
-      fail(Fault::settings, "grid-columns={} does not divide a group of {} electrodes into whole rows",
+      fail(ErrorCode::settings, "grid-columns={} does not divide a group of {} electrodes into whole rows",
            columns, members.size());
     const auto link = [&](std::size_t first, std::size_t second) {
       if (!table[first].usable || !table[second].usable) return;
@@ -107,7 +107,7 @@ Montage bipolar_montage(const ChannelTable& input, std::string_view pairs) {
     add_difference(montage, input, plus, minus);
   }
   if (montage.matrix.empty())
-    fail(Fault::settings, "montage=bipolar needs two usable electrodes in one group, or pairs");
+    fail(ErrorCode::settings, "montage=bipolar needs two usable electrodes in one group, or pairs");
   montage.carry_others(input);
   return montage;
 }

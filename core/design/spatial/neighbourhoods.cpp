@@ -33,7 +33,7 @@ std::map<std::optional<std::int32_t>, std::vector<Site>> groups_of(const Channel
     if (!table[index].is_active()) continue;
     const Position at = placed ? *table[index].position : Position{.x_um = static_cast<double>(index)};
     if (!std::isfinite(at.x_um + at.y_um + at.z_um)) {
-      fail(Fault::format, "channel {} lies at ({}, {}, {}): give it a finite position", index, at.x_um,
+      fail(ErrorCode::format, "channel {} lies at ({}, {}, {}): give it a finite position", index, at.x_um,
            at.y_um, at.z_um);
     }
     groups[table[index].group].push_back({at, index});
@@ -42,12 +42,12 @@ std::map<std::optional<std::int32_t>, std::vector<Site>> groups_of(const Channel
 }
 
 void check_size(const ChannelTable& table, std::size_t neighbours) {
-  const std::size_t most =
+  const std::size_t maximum =
       limits::held_bytes / sizeof(std::uint32_t) / std::max<std::size_t>(table.size(), 1);
-  if (neighbours > most) {
-    fail(Fault::settings,
+  if (neighbours > maximum) {
+    fail(ErrorCode::settings,
          "{} neighbours are too many for {} channels: set neighbours or radius to give at most {}",
-         neighbours, table.size(), most);
+         neighbours, table.size(), maximum);
   }
 }
 
@@ -88,7 +88,7 @@ std::vector<KdTree::Hit> nearest(const KdTree& tree, const Position& centre, std
 }  // namespace
 
 Neighbourhoods nearest_neighbours(const ChannelTable& table, std::size_t count) {
-  if (count == 0) fail(Fault::settings, "neighbours=0 is too few: a channel is its own first neighbour");
+  if (count == 0) fail(ErrorCode::settings, "neighbours=0 is too few: a channel is its own first neighbour");
   Neighbourhoods result(table.size());
   for (const auto& [group, sites] : groups_of(table)) {
     const std::size_t wanted = std::min(count, sites.size());
@@ -100,7 +100,7 @@ Neighbourhoods nearest_neighbours(const ChannelTable& table, std::size_t count) 
 
 Neighbourhoods neighbours_within(const ChannelTable& table, double radius_um) {
   if (std::isnan(radius_um) || radius_um < 0) {
-    fail(Fault::settings, "radius={} is not a distance of 0 um or more", radius_um);
+    fail(ErrorCode::settings, "radius={} is not a distance of 0 um or more", radius_um);
   }
   const bool placed = has_positions(table);
   Neighbourhoods result(table.size());

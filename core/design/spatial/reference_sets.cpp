@@ -18,7 +18,8 @@ std::vector<bool> reference_members(const ChannelTable& table, const std::string
   for (const std::size_t index : list.empty() ? channels_where(table, &Channel::is_active)
                                               : choose_channels("reference-channels", list, table)) {
     if (!table[index].is_electrode())
-      fail(Fault::settings, "reference-channels={} has {}, which is no electrode", list, table[index].name);
+      fail(ErrorCode::settings, "reference-channels={} has {}, which is no electrode", list,
+           table[index].name);
     is_member[index] = true;
   }
   return is_member;
@@ -36,7 +37,7 @@ std::vector<ReferenceSet> partition(const ChannelTable& table, Scope scope,
     if (is_member[index]) set.members.push_back(index);
   }
   if (by_key.size() == 1 && by_key.contains({std::nullopt, 0}) && scope != Scope::global) {
-    fail(Fault::settings, "{}",
+    fail(ErrorCode::settings, "{}",
          scope == Scope::group
              ? "scope=group needs groups; give them with a probe-file, or group-size on dspchannels"
              : "scope=adc needs to know which channels were digitised together, and this stream has no ADC "
@@ -50,10 +51,10 @@ std::vector<ReferenceSet> partition(const ChannelTable& table, Scope scope,
 std::vector<ReferenceSet> rings(ChannelTable table, const ReferenceChoice& choice,
                                 const std::vector<bool>& is_member) {
   if (choice.inner_um >= choice.outer_um)
-    fail(Fault::settings, "inner={} is not below outer={}", choice.inner_um, choice.outer_um);
+    fail(ErrorCode::settings, "inner={} is not below outer={}", choice.inner_um, choice.outer_um);
   for (Channel& channel : table) {
     if (channel.is_active() && !channel.position)
-      fail(Fault::settings, "scope=local needs positions, and {} has none; give them with a probe-file",
+      fail(ErrorCode::settings, "scope=local needs positions, and {} has none; give them with a probe-file",
            channel.name);
     // An unusable electrode gets a reference too.
     channel.usable = channel.position.has_value();
@@ -72,10 +73,10 @@ std::vector<ReferenceSet> rings(ChannelTable table, const ReferenceChoice& choic
 }  // namespace
 
 std::vector<ReferenceSet> reference_sets(const ChannelTable& table, const ReferenceChoice& choice,
-                                         const Notices& notices) {
+                                         const Logger& logger) {
   const std::vector<bool> is_member = reference_members(table, choice.reference_channels);
   if (std::ranges::count(is_member, true) == 0) {
-    notices.warn("no channel is a usable electrode, so the signal passes unchanged");
+    logger.warn("no channel is a usable electrode, so the signal passes unchanged");
     return {};
   }
   std::vector<ReferenceSet> sets = choice.scope == Scope::local ? rings(table, choice, is_member)
@@ -88,10 +89,10 @@ std::vector<ReferenceSet> reference_sets(const ChannelTable& table, const Refere
         set.members.size() == 1 && choice.scope != Scope::local && choice.reference_channels.empty() ? 1 : 0;
   }
   if (without > 0)
-    notices.warn(
+    logger.warn(
         fmt::format("{} electrodes have no reference within their scope, and pass unchanged", without));
   if (alone > 0)
-    notices.warn(fmt::format(
+    logger.warn(fmt::format(
         "{} electrodes are the only usable one of their scope, so each is its own reference, and becomes 0",
         alone));
   std::erase_if(sets, [](const ReferenceSet& set) { return set.members.empty(); });

@@ -27,6 +27,6 @@ struct ReferenceSet {
 /// Each set has members, and no electrode is the target of two. Warns of electrodes that get no reference, or
 /// only themselves. Throws if the table lacks what the scope goes by.
 std::vector<ReferenceSet> reference_sets(const ChannelTable& table, const ReferenceChoice& choice,
-                                         const Notices& notices);
+                                         const Logger& logger);
 
 }  // namespace dsp

@@ -25,7 +25,7 @@ class OwnMemory final : public Memory {
                            ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                            : std::aligned_alloc(cache_line, bytes);
     if (data == nullptr || data == MAP_FAILED) {
-      fail(Fault::memory, "out of memory for {} MiB; use smaller blocks or a shorter calibration",
+      fail(ErrorCode::memory, "out of memory for {} MiB; use smaller blocks or a shorter calibration",
            divide_up(bytes, 1 << 20));
     }
     if (is_large()) madvise(data, bytes, MADV_HUGEPAGE);
@@ -124,7 +124,7 @@ DeviceInfo describe(int threads) {
   return {
       .backend = Backend::cpu,
       .name = fmt::format("CPU ({}, {} thread{})", instructions, used, used == 1 ? "" : "s"),
-      .limits = {.plane = lanes,
+      .limits = {.subgroup = lanes,
                  .busy_lanes = lanes * used,
                  .allocation_bytes = memory,
                  .memory_bytes = memory,

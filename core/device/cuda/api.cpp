@@ -15,14 +15,15 @@ const char* describe(const Api& driver, CUresult result) {
 template <class Function>
 void look_up(void* library, const char* name, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, name));
-  if (function == nullptr) fail(Fault::not_found, "the NVIDIA driver lacks {}; install a newer one", name);
+  if (function == nullptr)
+    fail(ErrorCode::not_found, "the NVIDIA driver lacks {}; install a newer one", name);
 }
 
 Api open_driver() {
   // It stays loaded: the driver keeps threads of its own.
   void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    fail(Fault::not_found,
+    fail(ErrorCode::not_found,
          "the NVIDIA driver (libcuda.so.1) was not found; install it, or choose another back end");
   }
   Api driver{};
@@ -30,7 +31,7 @@ Api open_driver() {
 #define DSP_LOOK_UP(name) look_up(library, DSP_QUOTED(name), driver.name);
   DSP_CUDA_FUNCTIONS(DSP_LOOK_UP)
   if (const CUresult result = driver.cuInit(0); result != CUDA_SUCCESS) {
-    fail(Fault::not_found, "the NVIDIA driver did not start ({}); check it with nvidia-smi",
+    fail(ErrorCode::not_found, "the NVIDIA driver did not start ({}); check it with nvidia-smi",
          describe(driver, result));
   }
   return driver;
@@ -46,10 +47,10 @@ const Api& api() {
 void check(CUresult result, std::string_view action) {
   if (result == CUDA_SUCCESS) return;
   if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    fail(Fault::memory, "CUDA could not {}: out of memory; use smaller blocks or a shorter calibration",
+    fail(ErrorCode::memory, "CUDA could not {}: out of memory; use smaller blocks or a shorter calibration",
          action);
   }
-  fail(Fault::device, "CUDA could not {}: {}", action, describe(api(), result));
+  fail(ErrorCode::device, "CUDA could not {}: {}", action, describe(api(), result));
 }
 
 }  // namespace dsp::cuda

@@ -102,8 +102,8 @@ class CudaStream final : public Stream {
 
  private:
   /// A slot that has been reused stands for a later batch, which implies the earlier one.
-  [[nodiscard]] CUevent event_of(std::uint64_t ticket) const {
-    return events_[ticket % events_.size()].get();
+  [[nodiscard]] CUevent event_of(std::uint64_t timeline_value) const {
+    return events_[timeline_value % events_.size()].get();
   }
 
   /// Early groups crowd onto the multiprocessors that are free first. A few long ones never make up for that.
@@ -145,27 +145,27 @@ class CudaStream final : public Stream {
     if (result != CUDA_SUCCESS) check(result, fmt::format("launch the kernel {}", kernel.info.name));
   }
 
-  void enqueue_wait(Stream& other, std::uint64_t ticket) override {
+  void enqueue_wait(Stream& other, std::uint64_t timeline_value) override {
     const Current current(context_);
-    check(api().cuStreamWaitEvent(stream_, static_cast<CudaStream&>(other).event_of(ticket), 0),
+    check(api().cuStreamWaitEvent(stream_, static_cast<CudaStream&>(other).event_of(timeline_value), 0),
           "join two streams");
   }
 
-  void submit(std::uint64_t ticket) override {
+  void submit(std::uint64_t timeline_value) override {
     const Current current(context_);
-    check(api().cuEventRecord(event_of(ticket), stream_), "record an event");
+    check(api().cuEventRecord(event_of(timeline_value), stream_), "record an event");
   }
 
-  bool is_done(std::uint64_t ticket) override {
+  bool is_done(std::uint64_t timeline_value) override {
     const Current current(context_);
-    const CUresult result = api().cuEventQuery(event_of(ticket));
+    const CUresult result = api().cuEventQuery(event_of(timeline_value));
     if (result != CUDA_ERROR_NOT_READY) check(result, "finish its work");
     return result == CUDA_SUCCESS;
   }
 
-  void await(std::uint64_t ticket) override {
+  void await(std::uint64_t timeline_value) override {
     const Current current(context_);
-    check(api().cuEventSynchronize(event_of(ticket)), "finish its work");
+    check(api().cuEventSynchronize(event_of(timeline_value)), "finish its work");
   }
 
   CUcontext context_;
@@ -195,7 +195,7 @@ class CudaDevice final : public Device {
     CUcontext owner = nullptr;
     check(api().cuStreamGetCtx(static_cast<CUstream>(handle), &owner), "use the application's stream");
     if (owner != context_)
-      fail(Fault::settings, "the CUDA stream is not of the primary context of device {}", info().index);
+      fail(ErrorCode::settings, "the CUDA stream is not of the primary context of device {}", info().index);
     return std::make_unique<CudaStream>(*this, context_, StreamRole::compute, static_cast<CUstream>(handle));
   }
   std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) override {
@@ -225,7 +225,7 @@ DeviceInfo describe(CUdevice device, int index) {
       .backend = Backend::cuda,
       .index = index,
       .name = name.data(),
-      .limits = {.plane = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+      .limits = {.subgroup = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE),
                  .group_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
                  .groups_x = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
                  .groups_y = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
@@ -241,7 +241,7 @@ DeviceInfo describe(CUdevice device, int index) {
 std::vector<DeviceInfo> list_devices() {
   int count = 0;
   check(api().cuDeviceGetCount(&count), "count the GPUs");
-  if (count == 0) fail(Fault::not_found, "the NVIDIA driver finds no GPU; check it with nvidia-smi");
+  if (count == 0) fail(ErrorCode::not_found, "the NVIDIA driver finds no GPU; check it with nvidia-smi");
   std::vector<DeviceInfo> devices;
   for (int index = 0; index < count; ++index) {
     CUdevice device = 0;
@@ -251,7 +251,7 @@ std::vector<DeviceInfo> list_devices() {
     if (major * 10 + minor >= 75) devices.push_back(describe(device, index));
   }
   if (devices.empty())
-    fail(Fault::not_found, "no GPU has compute capability 7.5 or later; try backend=vulkan");
+    fail(ErrorCode::not_found, "no GPU has compute capability 7.5 or later; try backend=vulkan");
   return devices;
 }
 

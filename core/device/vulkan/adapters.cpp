@@ -78,7 +78,7 @@ std::uint32_t multiprocessors(VkPhysicalDevice device, VkPhysicalDeviceType type
 
 std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDeviceProperties& basic) {
   if (basic.apiVersion < VK_API_VERSION_1_3 ||
-      basic.limits.maxComputeSharedMemorySize < kernels::most_shared_bytes)
+      basic.limits.maxComputeSharedMemorySize < kernels::max_shared_bytes)
     return std::nullopt;
   VkPhysicalDeviceVulkan13Properties v13{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
   VkPhysicalDeviceVulkan11Properties v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
@@ -91,8 +91,9 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
   // A queue that cannot draw gets from one kernel to the next sooner.
   auto compute = find_family(device, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
   if (!compute) compute = find_family(device, VK_QUEUE_COMPUTE_BIT, 0);
-  const bool fixed_planes = (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
-  if (!compute || !fixed_planes || (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) == 0 ||
+  const bool fixed_subgroups = (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  if (!compute || !fixed_subgroups ||
+      (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) == 0 ||
       !std::ranges::all_of(features.needed(), [](const VkBool32* has) { return *has == VK_TRUE; })) {
     return std::nullopt;
   }
@@ -100,7 +101,7 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
   const VkPhysicalDeviceLimits& limits = basic.limits;
   const bool is_software = basic.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
   const std::size_t memory = device_memory(device);
-  const std::uint32_t plane = std::clamp(32U, v13.minSubgroupSize, v13.maxSubgroupSize);
+  const std::uint32_t subgroup = std::clamp(32U, v13.minSubgroupSize, v13.maxSubgroupSize);
   // Drivers compute an element's offset in 32 bits.
   const auto addressable =
       std::min<std::size_t>({v11.maxMemoryAllocationSize, v13.maxBufferSize, std::size_t{1} << 32});
@@ -109,10 +110,10 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
       .info = {.backend = Backend::vulkan,
                .name = basic.deviceName,
                .is_software = is_software,
-               .limits = {.plane = plane,
+               .limits = {.subgroup = subgroup,
                           .group_threads = std::min(
                               {limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0],
-                               std::min(v13.maxComputeWorkgroupSubgroups, 1024U) * plane}),
+                               std::min(v13.maxComputeWorkgroupSubgroups, 1024U) * subgroup}),
                           .groups_x = limits.maxComputeWorkGroupCount[0],
                           .groups_y = limits.maxComputeWorkGroupCount[1],
                           .shared_bytes = limits.maxComputeSharedMemorySize,
@@ -144,7 +145,7 @@ std::vector<Adapter> find_adapters() {
     }
   }
   if (adapters.empty()) {
-    fail(Fault::not_found,
+    fail(ErrorCode::not_found,
          "none of the {} Vulkan devices offers Vulkan 1.3 with subgroup shuffles and 32 KiB of shared "
          "memory; install a newer driver, or mesa-vulkan-drivers",
          devices.size());

@@ -23,7 +23,7 @@ std::uint32_t memory_type(VkPhysicalDevice device, std::uint32_t allowed, Space 
         return type;
     }
   }
-  fail(Fault::device, "the Vulkan device has no memory that the host can reach");
+  fail(ErrorCode::device, "the Vulkan device has no memory that the host can reach");
 }
 
 }  // namespace
@@ -63,10 +63,10 @@ VulkanMemory::VulkanMemory(Device& device, const Adapter& adapter, VkDevice hand
 }
 
 VulkanKernel::VulkanKernel(VkDevice device, const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
-                           std::uint32_t threads, std::uint32_t plane)
+                           std::uint32_t threads, std::uint32_t subgroup)
     : LoadedKernel(kernel, threads), layout(device), pipeline(device) {
   const std::string action = fmt::format("compile the kernel {}", kernel.name);
-  const VkPushConstantRange arguments{VK_SHADER_STAGE_COMPUTE_BIT, 0, kernels::most_argument_bytes};
+  const VkPushConstantRange arguments{VK_SHADER_STAGE_COMPUTE_BIT, 0, kernels::max_argument_bytes};
   const VkPipelineLayoutCreateInfo layout_request{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                                   .pushConstantRangeCount = 1,
                                                   .pPushConstantRanges = &arguments};
@@ -80,18 +80,18 @@ VulkanKernel::VulkanKernel(VkDevice device, const kernels::KernelInfo& kernel, c
   check(vkCreateShaderModule(device, &module_request, nullptr, module.address()), action);
 
   // The constants of portable_glsl.h.
-  const std::array constants{threads, plane};
+  const std::array constants{threads, subgroup};
   const std::array<VkSpecializationMapEntry, 2> entries{
-      {{0, 0, sizeof threads}, {1, sizeof threads, sizeof plane}}};
+      {{0, 0, sizeof threads}, {1, sizeof threads, sizeof subgroup}}};
   const VkSpecializationInfo specialisation{entries.size(), entries.data(), sizeof constants,
                                             constants.data()};
-  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo plane_size{
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup_size{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-      .requiredSubgroupSize = plane};
+      .requiredSubgroupSize = subgroup};
   const VkComputePipelineCreateInfo request{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                .pNext = &plane_size,
+                .pNext = &subgroup_size,
                 .flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,

@@ -18,7 +18,7 @@ class VulkanMemory final : public Memory {
 
 struct VulkanKernel final : LoadedKernel {
   VulkanKernel(VkDevice device, const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
-               std::uint32_t threads, std::uint32_t plane);
+               std::uint32_t threads, std::uint32_t subgroup);
 
   Owned<VkPipelineLayout, vkDestroyPipelineLayout> layout;
   Owned<VkPipeline, vkDestroyPipeline> pipeline;

@@ -34,7 +34,7 @@ class VulkanStream final : public Stream {
  private:
   struct Batch {
     VkCommandBuffer commands;
-    std::uint64_t ticket;
+    std::uint64_t timeline_value;
   };
 
   /// What a kind of command does to memory.
@@ -62,7 +62,7 @@ class VulkanStream final : public Stream {
   VkCommandBuffer next_command(const Scope& scope, std::span<const Use> uses = {}) {
     if (open_ == VK_NULL_HANDLE) {
       VkCommandBuffer commands = VK_NULL_HANDLE;
-      if (!submitted_.empty() && is_done(submitted_.front().ticket)) {
+      if (!submitted_.empty() && is_done(submitted_.front().timeline_value)) {
         commands = submitted_.front().commands;
         submitted_.pop_front();
       } else {
@@ -75,9 +75,9 @@ class VulkanStream final : public Stream {
                                            .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
       check(vkBeginCommandBuffer(commands, &begin), "record commands");
       open_ = commands;
-      hazards_.forget();
+      barriers_.forget();
     }
-    if (hazards_.needs_barrier(uses)) barrier(scope);
+    if (barriers_.needs_barrier(uses)) barrier(scope);
     last_ = scope;
     return open_;
   }
@@ -102,12 +102,12 @@ class VulkanStream final : public Stream {
     vkCmdDispatch(commands, size.groups_x, size.groups_y, 1);
   }
 
-  void enqueue_wait(Stream& other, std::uint64_t ticket) override {
+  void enqueue_wait(Stream& other, std::uint64_t timeline_value) override {
     awaited_.push_back(static_cast<VulkanStream&>(other).timeline_);
-    awaited_tickets_.push_back(ticket);
+    awaited_values_.push_back(timeline_value);
   }
 
-  void submit(std::uint64_t ticket) override {
+  void submit(std::uint64_t timeline_value) override {
     // After a failed submission the batch is gone, and with it the results that others wait for.
     if (open_ == VK_NULL_HANDLE) check(VK_ERROR_DEVICE_LOST, "submit commands");
     barrier(looking);
@@ -116,13 +116,14 @@ class VulkanStream final : public Stream {
 
     const auto waits = static_cast<std::uint32_t>(awaited_.size());
     const std::vector<VkPipelineStageFlags> stages(waits, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
-    const VkTimelineSemaphoreSubmitInfo tickets{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-                                                .waitSemaphoreValueCount = waits,
-                                                .pWaitSemaphoreValues = awaited_tickets_.data(),
-                                                .signalSemaphoreValueCount = 1,
-                                                .pSignalSemaphoreValues = &ticket};
+    const VkTimelineSemaphoreSubmitInfo timeline_values{
+        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+        .waitSemaphoreValueCount = waits,
+        .pWaitSemaphoreValues = awaited_values_.data(),
+        .signalSemaphoreValueCount = 1,
+        .pSignalSemaphoreValues = &timeline_value};
     const VkSubmitInfo batch{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                             .pNext = &tickets,
+                             .pNext = &timeline_values,
                              .waitSemaphoreCount = waits,
                              .pWaitSemaphores = awaited_.data(),
                              .pWaitDstStageMask = stages.data(),
@@ -131,30 +132,30 @@ class VulkanStream final : public Stream {
                              .signalSemaphoreCount = 1,
                              .pSignalSemaphores = timeline_.address()};
     check(vkQueueSubmit(queue_, 1, &batch, VK_NULL_HANDLE), "submit commands");
-    submitted_.push_back({commands, ticket});
+    submitted_.push_back({commands, timeline_value});
     awaited_.clear();
-    awaited_tickets_.clear();
+    awaited_values_.clear();
   }
 
-  bool is_done(std::uint64_t ticket) override {
+  bool is_done(std::uint64_t timeline_value) override {
     std::uint64_t reached = 0;
     check(vkGetSemaphoreCounterValue(handle_, timeline_, &reached), "finish its work");
-    return reached >= ticket;
+    return reached >= timeline_value;
   }
 
-  void await(std::uint64_t ticket) override {
+  void await(std::uint64_t timeline_value) override {
     // A driver puts the thread to sleep, and waking takes longer than a live block's work. Software needs the
     // core.
     if (!device().info().is_software) {
       const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
       while (std::chrono::steady_clock::now() < deadline) {
-        if (is_done(ticket)) return;
+        if (is_done(timeline_value)) return;
       }
     }
     const VkSemaphoreWaitInfo wait{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                    .semaphoreCount = 1,
                                    .pSemaphores = timeline_.address(),
-                                   .pValues = &ticket};
+                                   .pValues = &timeline_value};
     check(vkWaitSemaphores(handle_, &wait, UINT64_MAX), "finish its work");
   }
 
@@ -164,10 +165,10 @@ class VulkanStream final : public Stream {
   Owned<VkSemaphore, vkDestroySemaphore> timeline_;
   VkCommandBuffer open_ = VK_NULL_HANDLE;
   Scope last_ = copying;
-  Hazards hazards_;
+  BarrierTracker barriers_;
   std::deque<Batch> submitted_;
   std::vector<VkSemaphore> awaited_;
-  std::vector<std::uint64_t> awaited_tickets_;
+  std::vector<std::uint64_t> awaited_values_;
 };
 
 class VulkanDevice final : public Device {
@@ -192,7 +193,7 @@ class VulkanDevice final : public Device {
   }
   std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
                                             std::uint32_t group) override {
-    return std::make_unique<VulkanKernel>(handle_.get(), kernel, code, group, limits().plane);
+    return std::make_unique<VulkanKernel>(handle_.get(), kernel, code, group, limits().subgroup);
   }
 
   Adapter adapter_;

@@ -40,7 +40,7 @@ struct Decoder {
   std::span<const std::byte> rest;
 
   const char* take(std::size_t count) {
-    if (count > rest.size()) fail(Fault::format, "{} is cut short; send a whole one", subject);
+    if (count > rest.size()) fail(ErrorCode::format, "{} is cut short; send a whole one", subject);
     return reinterpret_cast<const char*>(std::exchange(rest, rest.subspan(count)).data());
   }
   template <class Plain>

@@ -32,14 +32,14 @@ InputFile::InputFile(std::string_view property, const std::filesystem::path& pat
     : label_(file_label(property, path)) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 && errno == ENOENT) {
-    fail(Fault::not_found, "{} does not exist", label_);
+    fail(ErrorCode::not_found, "{} does not exist", label_);
   }
-  if (S_ISDIR(status.st_mode)) fail(Fault::read, "{} is a folder; name a file in it", label_);
+  if (S_ISDIR(status.st_mode)) fail(ErrorCode::read, "{} is a folder; name a file in it", label_);
   if (status.st_mode != 0 && !S_ISREG(status.st_mode)) {
-    fail(Fault::read, "{} is a pipe or a device, not a file", label_);
+    fail(ErrorCode::read, "{} is a pipe or a device, not a file", label_);
   }
   descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor_ < 0) fail(Fault::read, "{} cannot be opened: {}", label_, std::strerror(errno));
+  if (descriptor_ < 0) fail(ErrorCode::read, "{} cannot be opened: {}", label_, std::strerror(errno));
   size_ = static_cast<std::uint64_t>(status.st_size);
 }
 
@@ -56,8 +56,8 @@ void InputFile::read(std::uint64_t position, std::span<std::byte> to) const {
   while (!to.empty()) {
     const ssize_t count = ::pread(descriptor_, to.data(), to.size(), static_cast<off_t>(position));
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail(Fault::read, "{} cannot be read: {}", label_, std::strerror(errno));
-    if (count == 0) fail(Fault::read, "{} was cut short while it was being read", label_);
+    if (count < 0) fail(ErrorCode::read, "{} cannot be read: {}", label_, std::strerror(errno));
+    if (count == 0) fail(ErrorCode::read, "{} was cut short while it was being read", label_);
     position += count;
     to = to.subspan(count);
   }
@@ -65,8 +65,8 @@ void InputFile::read(std::uint64_t position, std::span<std::byte> to) const {
 
 void InputFile::check_small() const {
   if (size_ > limits::parameter_file_bytes) {
-    fail(Fault::format, "{} has {} bytes, beyond the limit of {} MiB for a header or parameter file", label_,
-         size_, limits::parameter_file_bytes >> 20);
+    fail(ErrorCode::format, "{} has {} bytes, beyond the limit of {} MiB for a header or parameter file",
+         label_, size_, limits::parameter_file_bytes >> 20);
   }
 }
 
@@ -75,7 +75,7 @@ std::string InputFile::text() const {
   std::string text(size_, '\0');
   read(0, std::as_writable_bytes(std::span(text)));
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    fail(Fault::format, "{} is UTF-16 text; save it as UTF-8", label_);
+    fail(ErrorCode::format, "{} is UTF-16 text; save it as UTF-8", label_);
   }
   constexpr std::string_view mark = "\xEF\xBB\xBF";
   if (text.starts_with(mark)) text.erase(0, mark.size());
@@ -83,7 +83,7 @@ std::string InputFile::text() const {
 }
 
 std::string file_label(std::string_view property, const std::filesystem::path& path) {
-  if (path.empty()) fail(Fault::settings, "{} is not set; it must name a file", property);
+  if (path.empty()) fail(ErrorCode::settings, "{} is not set; it must name a file", property);
   return property.empty() ? path.string() : fmt::format("{}={}", property, path.string());
 }
 
@@ -109,11 +109,11 @@ std::filesystem::path sibling(const std::filesystem::path& path, const std::stri
                                          : file_in(path.parent_path(), path.stem().string() + extension);
 }
 
-std::vector<std::filesystem::path> folder_entries(const std::filesystem::path& folder, std::size_t most) {
+std::vector<std::filesystem::path> folder_entries(const std::filesystem::path& folder, std::size_t maximum) {
   std::vector<std::filesystem::path> entries;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(folder, error), end;
-       !error && entry != end && entries.size() < most; entry.increment(error)) {
+       !error && entry != end && entries.size() < maximum; entry.increment(error)) {
     entries.push_back(entry->path());
   }
   std::ranges::sort(entries, is_naturally_before,

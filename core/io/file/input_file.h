@@ -49,8 +49,8 @@ bool exists_at(const std::filesystem::path& path);
 std::filesystem::path file_in(const std::filesystem::path& folder, const std::string& name);
 /// The file of the same name with another extension, such as ".meta".
 std::filesystem::path sibling(const std::filesystem::path& path, const std::string& extension);
-/// At most `most` of what a folder holds, with "t10" after "t9". None if it cannot be listed.
-std::vector<std::filesystem::path> folder_entries(const std::filesystem::path& folder, std::size_t most);
+/// At most `maximum` of what a folder holds, with "t10" after "t9". None if it cannot be listed.
+std::vector<std::filesystem::path> folder_entries(const std::filesystem::path& folder, std::size_t maximum);
 
 /// While the result lives, the file counts as an input of this process even when it is not open.
 std::shared_ptr<const void> claim_input(const std::filesystem::path& path);

@@ -9,7 +9,7 @@ namespace dsp {
 namespace {
 
 /// Enough for a probe file of the most channels. A value may take fifty times its size in the file.
-constexpr std::size_t most_json_values = 3'000'000;
+constexpr std::size_t max_json_values = 3'000'000;
 /// The parser holds a value several times over while it reads it.
 constexpr std::size_t longest_json_value = std::size_t{16} << 20;
 
@@ -43,12 +43,12 @@ std::string strict_json(const InputFile& file) {
       }
     }
     if (index - value_start > longest_json_value) {
-      fail(Fault::format, "{} has a value of more than {} MiB, which is too long for a header", file.label(),
-           longest_json_value >> 20);
+      fail(ErrorCode::format, "{} has a value of more than {} MiB, which is too long for a header",
+           file.label(), longest_json_value >> 20);
     }
-    if (values > most_json_values) {
-      fail(Fault::format, "{} has more than {} values, which is too many for a header", file.label(),
-           most_json_values);
+    if (values > max_json_values) {
+      fail(ErrorCode::format, "{} has more than {} values, which is too many for a header", file.label(),
+           max_json_values);
     }
   }
   return strict;
@@ -66,7 +66,7 @@ Json::Json(const InputFile& file) try
       value_(&document_->root) {
 } catch (const nlohmann::json::exception& error) {
   const std::string_view reason = error.what();
-  fail(Fault::format, "{} is not valid JSON: {}", file.label(), reason.substr(reason.find(' ') + 1, 200));
+  fail(ErrorCode::format, "{} is not valid JSON: {}", file.label(), reason.substr(reason.find(' ') + 1, 200));
 }
 
 Json::Json(std::shared_ptr<const Document> document, const void* value, std::string path)
@@ -106,10 +106,11 @@ double Json::positive() const {
   return number();
 }
 
-std::int64_t Json::whole(std::int64_t least, std::int64_t most) const {
+std::int64_t Json::whole(std::int64_t minimum, std::int64_t maximum) const {
   const double value = number();
-  if (value != std::floor(value) || value < static_cast<double>(least) || value > static_cast<double>(most)) {
-    refuse(fmt::format("a whole number from {} to {}", least, most));
+  if (value != std::floor(value) || value < static_cast<double>(minimum) ||
+      value > static_cast<double>(maximum)) {
+    refuse(fmt::format("a whole number from {} to {}", minimum, maximum));
   }
   return static_cast<std::int64_t>(value);
 }
@@ -132,7 +133,7 @@ void Json::refuse(std::string_view wanted) const {
                             : *this                  ? parsed(value_).type_name()
                             : value_                 ? "null or not finite"
                                                      : "missing";
-  fail(Fault::format, "{} is {}, but must be {}", label(), is_number() ? text() : found, wanted);
+  fail(ErrorCode::format, "{} is {}, but must be {}", label(), is_number() ? text() : found, wanted);
 }
 
 std::string json_string(std::string_view text) { return nlohmann::json(utf8(code_points(text))).dump(); }

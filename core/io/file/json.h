@@ -38,7 +38,8 @@ class Json {
   [[nodiscard]] double number() const;
   [[nodiscard]] double number(double otherwise) const { return *this ? number() : otherwise; }
   [[nodiscard]] double positive() const;
-  [[nodiscard]] std::int64_t whole(std::int64_t least = 0, std::int64_t most = std::int64_t{1} << 53) const;
+  [[nodiscard]] std::int64_t whole(std::int64_t minimum = 0,
+                                   std::int64_t maximum = std::int64_t{1} << 53) const;
   [[nodiscard]] std::vector<double> numbers() const;
   /// A number is spelt out.
   [[nodiscard]] std::string text() const;

@@ -63,7 +63,8 @@ SampleFormat NpyType::sample_format(const std::string& label) const {
   for (const SampleFormat format : sample_formats) {
     if (of(format) == *this) return format;
   }
-  fail(Fault::format, "{} holds {}, which is not a sample format; save array.astype('<f4')", label, name());
+  fail(ErrorCode::format, "{} holds {}, which is not a sample format; save array.astype('<f4')", label,
+       name());
 }
 
 double NpyType::number_at(const std::byte* array, std::size_t index) const {
@@ -78,14 +79,14 @@ NpyHeader read_npy_header(const InputFile& file, bool allows_text) {
   std::array<char, 12> start{};
   if (file.size() >= start.size()) file.read(0, std::as_writable_bytes(std::span(start)));
   if (!std::string_view(start.data(), start.size()).starts_with(magic)) {
-    fail(Fault::format, "{} is not a .npy file; write it with numpy.save", file.label());
+    fail(ErrorCode::format, "{} is not a .npy file; write it with numpy.save", file.label());
   }
   const std::size_t length_position = magic.size() + 2, length_bytes = start[magic.size()] == 1 ? 2 : 4;
   std::uint32_t length = 0;
   std::copy_n(&start[length_position], length_bytes, reinterpret_cast<char*>(&length));
   const std::uint64_t data_position = length_position + length_bytes + length;
   if (length > longest_header || data_position > file.size()) {
-    fail(Fault::format, "{} has {} bytes and claims a .npy header of {}; it is damaged", file.label(),
+    fail(ErrorCode::format, "{} has {} bytes and claims a .npy header of {}; it is damaged", file.label(),
          file.size(), length);
   }
   std::string dictionary(length, '\0');
@@ -95,7 +96,7 @@ NpyHeader read_npy_header(const InputFile& file, bool allows_text) {
   const std::string_view order = after_key(dictionary, "fortran_order");
   const auto shape = parse_shape(after_key(dictionary, "shape"));
   if (!shape || type_text.empty() || !(order.starts_with("True") || order.starts_with("False"))) {
-    fail(Fault::format, "{} has a damaged .npy header", file.label());
+    fail(ErrorCode::format, "{} has a damaged .npy header", file.label());
   }
   type_text = type_text.starts_with('[') ? "records" : trimmed(take_until(type_text, ",}"), "'\"");
   if (const std::size_t characters = npy_characters(type_text); allows_text && characters > 0) {
@@ -103,7 +104,7 @@ NpyHeader read_npy_header(const InputFile& file, bool allows_text) {
   }
   const auto type = NpyType::named(type_text);
   if (!type) {
-    fail(Fault::format, "{} holds {}, not little-endian integers or floats; save array.astype('<f4')",
+    fail(ErrorCode::format, "{} holds {}, not little-endian integers or floats; save array.astype('<f4')",
          file.label(), type_text);
   }
   return {*type, order.starts_with("True"), *shape, data_position};
@@ -115,7 +116,7 @@ std::string npy_header(std::string_view type, std::uint64_t rows, std::span<cons
                                        rows, row_shape.empty() ? "" : " ", fmt::join(row_shape, ", "));
   const std::size_t longest = prefix + dictionary.size() - fmt::formatted_size("{}", rows) + row_digits;
   const std::size_t length = (longest / alignment + 1) * alignment - prefix;
-  if (length > longest_header) fail(Fault::format, "the type {} is too long for a .npy header", type);
+  if (length > longest_header) fail(ErrorCode::format, "the type {} is too long for a .npy header", type);
   dictionary.resize(length - 1, ' ');
   return fmt::format("{}\1{}{}{}{}\n", magic, '\0', static_cast<char>(length), static_cast<char>(length >> 8),
                      dictionary);

@@ -32,9 +32,9 @@ bool is_open_in_this_process(const fs::path& path) {
 
 /// Follows links, even to a file that does not exist yet, so that the file is replaced and the link stays.
 fs::path target_of(fs::path path) {
-  constexpr int most_links = 40;
+  constexpr int max_links = 40;
   std::error_code ignored;
-  for (int link = 0; link < most_links && fs::is_symlink(path, ignored); ++link) {
+  for (int link = 0; link < max_links && fs::is_symlink(path, ignored); ++link) {
     path = path.parent_path() / fs::read_symlink(path, ignored);
   }
   return fs::absolute(path, ignored);
@@ -61,19 +61,20 @@ void Destination::check() const {
   const std::string label = file_label(property, path);
   if (is_standard_output()) return;
   if (struct stat status{}; ::stat(path.c_str(), &status) == 0) {
-    if (S_ISDIR(status.st_mode)) fail(Fault::write, "{} is a folder; name a file in it", label);
+    if (S_ISDIR(status.st_mode)) fail(ErrorCode::write, "{} is a folder; name a file in it", label);
     if (!S_ISREG(status.st_mode)) return;
     if (is_claimed(path) || is_open_in_this_process(path)) {
-      fail(Fault::write, "{} is a file that this program is reading or writing; choose another name", label);
+      fail(ErrorCode::write, "{} is a file that this program is reading or writing; choose another name",
+           label);
     }
     if (!overwrite && !(own && own->contains(stamp_of(status)))) {
-      fail(Fault::write, "{} exists; choose another name, or set overwrite=true", label);
+      fail(ErrorCode::write, "{} exists; choose another name, or set overwrite=true", label);
     }
-    if (::access(path.c_str(), W_OK) != 0) fail(Fault::write, "{} is write-protected", label);
+    if (::access(path.c_str(), W_OK) != 0) fail(ErrorCode::write, "{} is write-protected", label);
   }
   const fs::path folder = target_of(path).parent_path() / "";
   if (::access(folder.c_str(), W_OK | X_OK) != 0) {
-    fail(Fault::write, "{} cannot be made in the folder {}: {}", label, folder.string(),
+    fail(ErrorCode::write, "{} cannot be made in the folder {}: {}", label, folder.string(),
          std::strerror(errno));
   }
 }
@@ -136,7 +137,7 @@ int OutputFile::release() noexcept {
 }
 
 void OutputFile::fail_to_write(int error) const {
-  fail(Fault::write, "{} cannot be written: {}", file_label(destination_.property, destination_.path),
+  fail(ErrorCode::write, "{} cannot be written: {}", file_label(destination_.property, destination_.path),
        std::strerror(error));
 }
 

@@ -21,25 +21,25 @@ std::size_t column_major(std::size_t index, const std::vector<std::size_t>& shap
   return position;
 }
 
-Parameters load_npy_parameters(const InputFile& file) {
+Array load_npy_parameters(const InputFile& file) {
   const NpyHeader header = read_npy_header(file);
   std::vector<std::byte> data(file.size() - header.data_position);
   // A product in double cannot wrap around to the right size.
   auto claimed_bytes = static_cast<double>(header.type.bytes);
   for (const std::size_t size : header.shape) claimed_bytes *= static_cast<double>(size);
   if (claimed_bytes != static_cast<double>(data.size())) {
-    fail(Fault::format, "{} claims {} numbers of {} bytes, but has {} bytes for them; save it again",
+    fail(ErrorCode::format, "{} claims {} numbers of {} bytes, but has {} bytes for them; save it again",
          file.label(), describe_shape(header.shape), header.type.bytes, data.size());
   }
   file.read(header.data_position, data);
 
-  Parameters parameters{header.shape, std::vector<double>(data.size() / header.type.bytes)};
+  Array parameters{header.shape, std::vector<double>(data.size() / header.type.bytes)};
   for (std::size_t index = 0; double& value : parameters.values) {
     const std::size_t position = header.is_fortran_order ? column_major(index, header.shape) : index;
     value = header.type.visit(&data[position * header.type.bytes],
                               [](auto number) { return static_cast<double>(number); });
     if (!std::isfinite(value)) {
-      fail(Fault::format, "{} holds {} at element {}; all must be finite", file.label(), value, index);
+      fail(ErrorCode::format, "{} holds {} at element {}; all must be finite", file.label(), value, index);
     }
     ++index;
   }
@@ -48,11 +48,11 @@ Parameters load_npy_parameters(const InputFile& file) {
 
 }  // namespace
 
-bool Parameters::is_vector() const {
+bool Array::is_vector() const {
   return std::ranges::count_if(shape, [](std::size_t size) { return size != 1; }) <= 1;
 }
 
-Parameters load_parameters(std::string_view property, const std::filesystem::path& path) {
+Array load_parameters(std::string_view property, const std::filesystem::path& path) {
   const InputFile file(property, path);
   file.check_small();
   std::string start(std::min<std::size_t>(file.size(), 6), 0);
@@ -63,9 +63,9 @@ Parameters load_parameters(std::string_view property, const std::filesystem::pat
 
 std::vector<double> load_channel_values(std::string_view property, const std::filesystem::path& path,
                                         std::size_t channels) {
-  Parameters file = load_parameters(property, path);
+  Array file = load_parameters(property, path);
   if (!file.is_vector() || file.values.size() != channels) {
-    fail(Fault::settings, "{} is {}, but {} channels need {} numbers in one row or column",
+    fail(ErrorCode::settings, "{} is {}, but {} channels need {} numbers in one row or column",
          file_label(property, path), describe_shape(file.shape), channels, channels);
   }
   return std::move(file.values);
@@ -74,20 +74,20 @@ std::vector<double> load_channel_values(std::string_view property, const std::fi
 std::vector<double> channel_values(std::string_view property, std::string_view list,
                                    const std::filesystem::path& path, std::size_t channels) {
   if (!path.empty()) {
-    if (!list.empty()) fail(Fault::settings, "{0} and {0}-file are both set; choose one", property);
+    if (!list.empty()) fail(ErrorCode::settings, "{0} and {0}-file are both set; choose one", property);
     return load_channel_values(fmt::format("{}-file", property), path, channels);
   }
   std::vector<double> values = parse_number_list(property, list);
   if (values.size() == 1) values.resize(channels, values.front());
   if (!values.empty() && values.size() != channels) {
-    fail(Fault::settings, "{} has {} numbers, but {} channels need {}, or one for all", property,
+    fail(ErrorCode::settings, "{} has {} numbers, but {} channels need {}, or one for all", property,
          values.size(), channels, channels);
   }
   return values;
 }
 
-Parameters dense_parameters(const SparseMatrix& matrix, std::size_t columns) {
-  Parameters dense{{matrix.size(), columns}, std::vector<double>(matrix.size() * columns)};
+Array dense_parameters(const SparseMatrix& matrix, std::size_t columns) {
+  Array dense{{matrix.size(), columns}, std::vector<double>(matrix.size() * columns)};
   for (std::size_t row = 0; row < matrix.size(); ++row) {
     for (std::size_t term = 0; term < matrix[row].columns.size(); ++term)
       dense.values[row * columns + matrix[row].columns[term]] = matrix[row].weights[term];
@@ -95,7 +95,7 @@ Parameters dense_parameters(const SparseMatrix& matrix, std::size_t columns) {
   return dense;
 }
 
-void save_parameters(const Destination& destination, const Parameters& parameters) {
+void save_parameters(const Destination& destination, const Array& parameters) {
   const std::string header =
       npy_header("'<f8'", parameters.shape.at(0), std::span(parameters.shape).subspan(1));
   OutputFile file(destination, OutputFile::Visible::when_closed);

@@ -12,7 +12,7 @@
 
 namespace dsp {
 
-struct Parameters {
+struct Array {
   std::vector<std::size_t> shape;
   std::vector<double> values;  ///< Row-major.
 
@@ -21,7 +21,7 @@ struct Parameters {
 };
 
 /// Reads finite real numbers from .npy, or from text as rows by columns. `property` names the file in errors.
-Parameters load_parameters(std::string_view property, const std::filesystem::path& path);
+Array load_parameters(std::string_view property, const std::filesystem::path& path);
 
 /// One number for each channel, from a file with a single row or column. Throws, with both shapes, on any
 /// other.
@@ -34,10 +34,10 @@ std::vector<double> channel_values(std::string_view property, std::string_view l
                                    const std::filesystem::path& path, std::size_t channels);
 
 /// The weights, without the constants.
-Parameters dense_parameters(const SparseMatrix& matrix, std::size_t columns);
+Array dense_parameters(const SparseMatrix& matrix, std::size_t columns);
 
 /// Writes float64 .npy, whole or not at all.
-void save_parameters(const Destination& destination, const Parameters& parameters);
+void save_parameters(const Destination& destination, const Array& parameters);
 
 /// "384 x 384", for messages.
 std::string describe_shape(const std::vector<std::size_t>& shape);

@@ -17,7 +17,7 @@ constexpr int time_decimals = 9;
 }  // namespace
 
 CsvWriter::CsvWriter(const Destination& destination, const EventLayout& layout, Rate rate,
-                     const Notices& notices)
+                     const Logger& logger)
     : Writer(layout.record_bytes), rate_(rate), file_(destination) {
   std::string header = "frame,time";
   for (const EventLayout::Field& field : std::span(layout.fields).subspan(1)) {
@@ -25,7 +25,7 @@ CsvWriter::CsvWriter(const Destination& destination, const EventLayout& layout, 
       columns_.push_back(field);
       header += "," + field.name;
     } else {
-      notices.warn(fmt::format("the array {} has no column in CSV; write .npy to keep it", field.name));
+      logger.warn(fmt::format("the array {} has no column in CSV; write .npy to keep it", field.name));
     }
   }
   header += '\n';

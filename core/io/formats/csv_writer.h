@@ -10,7 +10,7 @@ namespace dsp {
 class CsvWriter final : public Writer {
  public:
   /// Warns of the fields that are arrays, which are left out.
-  CsvWriter(const Destination& destination, const EventLayout& layout, Rate rate, const Notices& notices);
+  CsvWriter(const Destination& destination, const EventLayout& layout, Rate rate, const Logger& logger);
 
   void close() override { file_.close(); }
 

@@ -34,7 +34,7 @@ struct EdfHeader {
 
 std::string edf_text(const InputFile& file, std::uint64_t position, std::size_t bytes) {
   if (position + bytes > file.size()) {
-    fail(Fault::format, "{} has {} bytes, too few for its EDF header", file.label(), file.size());
+    fail(ErrorCode::format, "{} has {} bytes, too few for its EDF header", file.label(), file.size());
   }
   std::string text(bytes, '\0');
   file.read(position, std::as_writable_bytes(std::span(text)));
@@ -47,7 +47,8 @@ double edf_number(std::string_view field, std::string_view meaning, const std::s
   std::string text(trimmed(field));
   std::ranges::replace(text, ',', '.');
   const auto number = parse_number<double>(text);
-  if (!number) fail(Fault::format, "{} has {} for {}, which is no number", label, json_string(text), meaning);
+  if (!number)
+    fail(ErrorCode::format, "{} has {} for {}, which is no number", label, json_string(text), meaning);
   return *number;
 }
 
@@ -75,7 +76,7 @@ EdfSignal edf_signal(std::string_view fields, std::size_t index, const std::stri
   const std::string_view name = field(0, 16), unit = field(96, 8);
   const double samples = number(216, "samples in a record");
   if (samples < 0 || samples != std::floor(samples) || samples >= 1e8) {
-    fail(Fault::format, "{} has {} samples in a record of signal {}", label, samples, index + 1);
+    fail(ErrorCode::format, "{} has {} samples in a record of signal {}", label, samples, index + 1);
   }
   EdfSignal signal{{std::string(name), edf_kind(name, unit)}, static_cast<std::int64_t>(samples)};
   Channel& channel = signal.channel;
@@ -85,13 +86,13 @@ EdfSignal edf_signal(std::string_view fields, std::size_t index, const std::stri
   const auto microvolts = microvolts_in(unit);
   const double scale = !microvolts ? 1 : is_electrode ? *microvolts : *microvolts / 1e6;
   channel.unit = !microvolts ? unit : is_electrode ? "uV" : "V";
-  const double least = number(104, "physical minimum"), least_count = number(120, "digital minimum");
+  const double minimum = number(104, "physical minimum"), min_count = number(120, "digital minimum");
   const double gain =
-      (number(112, "physical maximum") - least) / (number(128, "digital maximum") - least_count);
+      (number(112, "physical maximum") - minimum) / (number(128, "digital maximum") - min_count);
   signal.has_no_range = !std::isnormal(gain);
   channel.usable = !signal.has_no_range;
   channel.gain = signal.has_no_range ? 1 : gain * scale;
-  channel.offset = signal.has_no_range ? 0 : (least - least_count * gain) * scale;
+  channel.offset = signal.has_no_range ? 0 : (minimum - min_count * gain) * scale;
   return signal;
 }
 
@@ -102,11 +103,11 @@ EdfHeader read_edf_header(const InputFile& file) {
       "\xFF"
       "BIOSEMI");
   if (!is_bdf && trimmed(start.substr(0, 8)) != "0")
-    fail(Fault::format, "{} is not an EDF or BDF file", label);
+    fail(ErrorCode::format, "{} is not an EDF or BDF file", label);
   const double count = edf_number(start.substr(252, 4), "the number of signals", label);
   if (count < 1 || count > 9999 ||
       edf_number(start.substr(184, 8), "the header's size", label) != 256 * (count + 1)) {
-    fail(Fault::format, "{} has a header of {} bytes for {} signals; it is damaged", label,
+    fail(ErrorCode::format, "{} has a header of {} bytes for {} signals; it is damaged", label,
          trimmed(start.substr(184, 8)), count);
   }
   const std::string fields = edf_text(file, 256, 256 * static_cast<std::size_t>(count));
@@ -125,8 +126,8 @@ EdfHeader read_edf_header(const InputFile& file) {
       header.streams[signal.samples].push_back(signal);
     }
   }
-  if (header.streams.empty()) fail(Fault::format, "{} holds no signal, only annotations", label);
-  if (header.record_s <= 0) fail(Fault::format, "{} has records of {} s", label, header.record_s);
+  if (header.streams.empty()) fail(ErrorCode::format, "{} holds no signal, only annotations", label);
+  if (header.record_s <= 0) fail(ErrorCode::format, "{} has records of {} s", label, header.record_s);
   return header;
 }
 
@@ -134,7 +135,7 @@ EdfHeader read_edf_header(const InputFile& file) {
 std::vector<Stretch> edf_stretches(const InputFile& file, const EdfHeader& header, const Records& records,
                                    Rate rate) {
   if (!header.annotations)
-    fail(Fault::format, "{} is EDF+D, but lacks the times of its records", file.label());
+    fail(ErrorCode::format, "{} is EDF+D, but lacks the times of its records", file.label());
   std::vector<Stretch> stretches;
   double first_s = 0;
   for (std::int64_t record = 0; record < records.count; ++record) {
@@ -145,7 +146,8 @@ std::vector<Stretch> edf_stretches(const InputFile& file, const EdfHeader& heade
     const std::int64_t first = rate.frames(time_s - first_s);
     const std::int64_t end = stretches.empty() ? 0 : stretches.back().frames.end;
     // Times are rounded, so a frame too early or too late is no gap.
-    if (first < end - 1) fail(Fault::format, "{} goes back in time in record {}", file.label(), record + 1);
+    if (first < end - 1)
+      fail(ErrorCode::format, "{} goes back in time in record {}", file.label(), record + 1);
     if (first > end + 1 || stretches.empty()) stretches.push_back({{first, first}, record * records.frames});
     stretches.back().frames.end += records.frames;
   }
@@ -154,22 +156,22 @@ std::vector<Stretch> edf_stretches(const InputFile& file, const EdfHeader& heade
 
 std::unique_ptr<Recording> open_edf(const std::filesystem::path& location,
                                     const std::shared_ptr<const EdfHeader>& header, std::int64_t samples,
-                                    const OpenOptions& /*options*/, const Notices& notices) {
+                                    const OpenOptions& /*options*/, const Logger& logger) {
   InputFile file("location", location);
   const std::uint64_t present = file.size() - std::min(header->bytes, file.size());
   Records records{header->bytes, static_cast<std::int64_t>(present / header->record_bytes),
                   header->record_bytes, samples};
   if (static_cast<double>(records.count) != header->claimed_records || present % records.bytes != 0) {
-    notices.warn(
-        fmt::format("{}: its header gives {} records, and {:.6g} are there; reading {} whole records",
-                    file.label(), header->claimed_records,
-                    static_cast<double>(present) / static_cast<double>(records.bytes), records.count));
+    logger.warn(fmt::format("{}: its header gives {} records, and {:.6g} are there; reading {} whole records",
+                            file.label(), header->claimed_records,
+                            static_cast<double>(present) / static_cast<double>(records.bytes),
+                            records.count));
   }
   Signal signal{Rate::from_hz(static_cast<double>(samples) / header->record_s), {}};
   for (const EdfSignal& each : header->streams.at(samples)) {
     if (each.has_no_range) {
-      notices.warn(fmt::format("{}: {} has an empty range, so it is in counts and not usable", file.label(),
-                               each.channel.name));
+      logger.warn(fmt::format("{}: {} has an empty range, so it is in counts and not usable", file.label(),
+                              each.channel.name));
     }
     signal.table.push_back(each.channel);
     records.starts.push_back(each.start);

@@ -20,7 +20,7 @@ bool is_identifier(std::string_view name) {
 EventLayout::EventLayout(std::string_view text) {
   const auto require = [&](bool condition) {
     if (!condition)
-      fail(Fault::format, "fields={} is not a layout such as frame:<i8,waveform:<f4[60x12]", text);
+      fail(ErrorCode::format, "fields={} is not a layout such as frame:<i8,waveform:<f4[60x12]", text);
   };
   for (std::string_view rest = text; !rest.empty();) {
     std::string_view item = take_until(rest, ",");

@@ -68,8 +68,8 @@ class MtscompFile final : public ChunkedRecording {
     file_.read(index_.bytes[chunk], packed);
     const auto stored = index_.is_planar ? workspace.other.take(to.size()) : to;
     if (!decompress(Compression::zlib, packed, stored)) {
-      fail(Fault::format, "{} is damaged in frames {} to {}, or does not belong to its .ch", file_.label(),
-           slab.first, slab.end - 1);
+      fail(ErrorCode::format, "{} is damaged in frames {} to {}, or does not belong to its .ch",
+           file_.label(), slab.first, slab.end - 1);
     }
     if (index_.is_planar) {
       interleave({stored.data(), sample_bytes, frames * sample_bytes}, to.data(), frame_bytes(), frames,
@@ -88,21 +88,21 @@ class MtscompFile final : public ChunkedRecording {
 }  // namespace
 
 std::unique_ptr<Recording> open_mtscomp(const std::filesystem::path& data, std::optional<Signal> signal,
-                                        const OpenOptions& options, const Notices& notices) {
+                                        const OpenOptions& options, const Logger& logger) {
   const Json header(InputFile("", sibling(data, ".ch")));
   const auto type = NpyType::named(header["dtype"].text());
   if (!type) header["dtype"].refuse("a type such as int16");
   const SampleFormat format = type->sample_format(header.label());
   const std::size_t channels = checked_channels(header.label(), header["n_channels"].whole());
   if (signal && (signal->channels() != channels || format != SampleFormat::s16)) {
-    fail(Fault::format, "{} describes {} channels of {}, but its .meta {} of int16", header.label(), channels,
-         header["dtype"].text(), signal->channels());
+    fail(ErrorCode::format, "{} describes {} channels of {}, but its .meta {} of int16", header.label(),
+         channels, header["dtype"].text(), signal->channels());
   }
   if (!signal) {
     signal = signal_from_options(header.label(), options, static_cast<std::int64_t>(channels), format,
                                  header["sample_rate"].positive());
     if (!options.gain) {
-      notices.warn(
+      logger.warn(
           fmt::format("{} has no .meta beside it, so all channels are electrodes of 1 µV a count; "
                       "restore that, or set gain",
                       data.string()));
@@ -110,7 +110,7 @@ std::unique_ptr<Recording> open_mtscomp(const std::filesystem::path& data, std::
   }
   ChunkIndex index = read_chunk_index(header, channels * type->bytes);
   if (!options.needs_data && !exists_at(data)) {
-    return describe_absent(data, std::move(*signal), format, index.frames.back(), notices);
+    return describe_absent(data, std::move(*signal), format, index.frames.back(), logger);
   }
 
   InputFile file("", data);
@@ -118,8 +118,8 @@ std::unique_ptr<Recording> open_mtscomp(const std::filesystem::path& data, std::
   if (std::cmp_not_equal(index.bytes.back(), file.size())) {
     index.frames.resize(std::ranges::upper_bound(index.bytes, static_cast<std::int64_t>(file.size())) -
                         index.bytes.begin());
-    notices.warn(fmt::format("{}: its .ch gives {} bytes, not {}; reading the {} frames of its whole chunks",
-                             file.label(), index.bytes.back(), file.size(), index.frames.back()));
+    logger.warn(fmt::format("{}: its .ch gives {} bytes, not {}; reading the {} frames of its whole chunks",
+                            file.label(), index.bytes.back(), file.size(), index.frames.back()));
   }
   return std::make_unique<MtscompFile>(std::move(file), std::move(*signal), format, std::move(index));
 }
@@ -129,10 +129,9 @@ std::vector<FoundStream> find_mtscomp(const std::filesystem::path& location) {
   if (extension != ".cbin" && extension != ".cdat" && extension != ".ch") return {};
   const bool is_dat = extension == ".cdat" || (extension == ".ch" && exists_at(sibling(location, ".cdat")));
   const std::filesystem::path data = sibling(location, is_dat ? ".cdat" : ".cbin");
-  return {
-      {"", data, {data, sibling(data, ".ch")}, [data](const OpenOptions& options, const Notices& notices) {
-         return open_mtscomp(data, std::nullopt, options, notices);
-       }}};
+  return {{"", data, {data, sibling(data, ".ch")}, [data](const OpenOptions& options, const Logger& logger) {
+             return open_mtscomp(data, std::nullopt, options, logger);
+           }}};
 }
 
 }  // namespace dsp

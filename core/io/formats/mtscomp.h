@@ -7,6 +7,6 @@ namespace dsp {
 
 /// The index knows no gains: they are those of `signal` if a SpikeGLX header gave one, and else the options'.
 std::unique_ptr<Recording> open_mtscomp(const std::filesystem::path& data, std::optional<Signal> signal,
-                                        const OpenOptions& options, const Notices& notices);
+                                        const OpenOptions& options, const Logger& logger);
 
 }  // namespace dsp

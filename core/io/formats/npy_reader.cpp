@@ -12,18 +12,18 @@ namespace dsp {
 namespace {
 
 std::unique_ptr<Recording> open_npy(const std::filesystem::path& location, const OpenOptions& options,
-                                    const Notices& notices) {
+                                    const Logger& logger) {
   InputFile file("location", location);
   const NpyHeader header = read_npy_header(file);
   const std::vector<std::size_t>& shape = header.shape;
   const std::size_t channels = shape.size() == 2 ? shape[1] : 1;
   if (shape.empty() || shape.size() > 2 || channels == 0 || channels > limits::channels) {
-    fail(Fault::format, "{} holds an array of {}; it must be frames by 1 to {} channels", file.label(),
+    fail(ErrorCode::format, "{} holds an array of {}; it must be frames by 1 to {} channels", file.label(),
          describe_shape(shape), limits::channels);
   }
   const std::size_t frames = shape[0];
   const SampleFormat format = header.type.sample_format(file.label());
-  std::optional<Signal> signal = signal_beside(location, channels, format, notices);
+  std::optional<Signal> signal = signal_beside(location, channels, format, logger);
   if (!signal)
     signal = signal_from_options(file.label(), options, static_cast<std::int64_t>(channels), format);
   if (header.is_fortran_order && channels > 1) {
@@ -38,7 +38,7 @@ std::unique_ptr<Recording> open_npy(const std::filesystem::path& location, const
     layout.disagreement = fmt::format("its header claims {} frames of {} bytes, but {} bytes follow", frames,
                                       frame_bytes, present);
   }
-  return open_interleaved(std::move(file), std::move(layout), notices);
+  return open_interleaved(std::move(file), std::move(layout), logger);
 }
 
 }  // namespace

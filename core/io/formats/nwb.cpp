@@ -25,9 +25,9 @@ class NwbSeries final : public ChunkedRecording {
     for (const std::uint64_t size : chunk) chunk_bytes *= static_cast<double>(size);
     check_chunk(data_->label(), chunk_bytes);
     // Whole rows of chunks, so that none is unpacked twice, and enough of them to be worth a call.
-    constexpr std::size_t least_bytes = std::size_t{1} << 20;
+    constexpr std::size_t min_bytes = std::size_t{1} << 20;
     const std::uint64_t row = chunk.empty() ? 1 : std::max<std::uint64_t>(chunk[0], 1);
-    slab_frames_ = static_cast<std::int64_t>(row * (1 + least_bytes / frame_bytes() / row));
+    slab_frames_ = static_cast<std::int64_t>(row * (1 + min_bytes / frame_bytes() / row));
   }
 
  private:
@@ -54,7 +54,7 @@ ChannelProperty nwb_column(const Hdf5& dataset) {
 }
 
 /// From timestamps it is their mean rate, and a warning says how far they stray from that.
-double nwb_rate_hz(const Hdf5Object& series, const OpenOptions& options, const Notices& notices) {
+double nwb_rate_hz(const Hdf5Object& series, const OpenOptions& options, const Logger& logger) {
   if (const Hdf5 start = series.member("starting_time")) return start->number_attribute("rate").value_or(0);
   if (options.rate_hz > 0) return options.rate_hz;
   const Hdf5 times = series.member("timestamps");
@@ -73,7 +73,7 @@ double nwb_rate_hz(const Hdf5Object& series, const OpenOptions& options, const N
     stray_s = std::max(stray_s, std::abs(time_at(frame) - first_s - static_cast<double>(frame) / rate_hz));
   }
   if (stray_s * rate_hz > 1) {
-    notices.warn(
+    logger.warn(
         fmt::format("{} has timestamps that stray up to {:.3g} s from their mean rate of {:.9g} Hz, as "
                     "after a pause; set rate if that is not the sampling rate",
                     series.label(), stray_s, rate_hz));
@@ -84,7 +84,7 @@ double nwb_rate_hz(const Hdf5Object& series, const OpenOptions& options, const N
 void describe_nwb_electrodes(const Hdf5Object& root, const Hdf5Object& series, Signal& signal) {
   const std::vector<double> rows = nwb_column(series.member("electrodes")).numbers;
   if (rows.size() != signal.channels()) {
-    fail(Fault::format, "{} has {} channels for {} electrodes; its data must be frames by channels",
+    fail(ErrorCode::format, "{} has {} channels for {} electrodes; its data must be frames by channels",
          series.label(), signal.channels(), rows.size());
   }
   const auto column = [&](const std::string& name) {
@@ -92,7 +92,7 @@ void describe_nwb_electrodes(const Hdf5Object& root, const Hdf5Object& series, S
     ChannelProperty chosen;
     for (std::size_t index = 0; all.size() > 0 && index < rows.size(); ++index) {
       if (!(rows[index] >= 0 && rows[index] < static_cast<double>(all.size()))) {
-        fail(Fault::format, "{} names electrode {} of {}", series.label(), rows[index], all.size());
+        fail(ErrorCode::format, "{} names electrode {} of {}", series.label(), rows[index], all.size());
       }
       const auto row = static_cast<std::size_t>(rows[index]);
       all.texts.empty() ? chosen.numbers.push_back(all.numbers[row]) : chosen.texts.push_back(all.texts[row]);
@@ -120,17 +120,17 @@ void describe_nwb_electrodes(const Hdf5Object& root, const Hdf5Object& series, S
 }
 
 std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, const OpenOptions& options,
-                                    const Notices& notices) {
+                                    const Logger& logger) {
   const Hdf5 series = root->member(path), data = series->member("data");
   const std::vector<std::uint64_t> shape = data ? data->shape() : std::vector<std::uint64_t>();
   if (shape.empty() || shape.size() > 2 || shape[0] > std::uint64_t{1} << 53 || !data->type()) {
-    fail(Fault::format, "{} has no data that is numbers in frames by channels", series->label());
+    fail(ErrorCode::format, "{} has no data that is numbers in frames by channels", series->label());
   }
   const std::size_t channels = checked_channels(data->label(), shape.size() == 2 ? shape[1] : 1);
   // HDF5 converts the types that are no sample format.
   const bool is_wide = data->type()->bytes == 8 || data->type() == NpyType{'u', 4};
   const SampleFormat format = is_wide ? SampleFormat::f64 : data->type()->sample_format(data->label());
-  const double rate_hz = nwb_rate_hz(*series, options, notices);
+  const double rate_hz = nwb_rate_hz(*series, options, logger);
   Signal signal =
       signal_from_options(series->label(), {.rate_hz = options.rate_hz}, static_cast<std::int64_t>(channels),
                           format, rate_hz > 0 ? std::optional(rate_hz) : std::nullopt);
@@ -139,8 +139,8 @@ std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, c
   // Volts are count * conversion * channel_conversion + offset.
   const std::vector<double> factors = nwb_column(series->member("channel_conversion")).numbers;
   if (!factors.empty() && factors.size() != channels) {
-    fail(Fault::format, "{} has {} of channel_conversion for {} channels", series->label(), factors.size(),
-         channels);
+    fail(ErrorCode::format, "{} has {} of channel_conversion for {} channels", series->label(),
+         factors.size(), channels);
   }
   const double conversion = data->number_attribute("conversion").value_or(1);
   const double offset = data->number_attribute("offset").value_or(0);
@@ -153,10 +153,11 @@ std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, c
     InputFile file("", place->first);
     const std::uint64_t frame_bytes = channels * traits(format).bytes;
     if (place->second > file.size() || shape[0] > (file.size() - place->second) / frame_bytes) {
-      fail(Fault::format, "{} claims {} frames, which is more than the file holds", data->label(), shape[0]);
+      fail(ErrorCode::format, "{} claims {} frames, which is more than the file holds", data->label(),
+           shape[0]);
     }
     return open_interleaved(std::move(file),
-                            {std::move(signal), format, place->second, "", shape[0] * frame_bytes}, notices);
+                            {std::move(signal), format, place->second, "", shape[0] * frame_bytes}, logger);
   }
   return std::make_unique<NwbSeries>(data, std::move(signal), format, shape[0]);
 }
@@ -184,7 +185,8 @@ std::vector<FoundStream> find_nwb(const std::filesystem::path& location) {
   // Links can make a small file endless.
   std::size_t budget = 20000;
   for (const char* top : {"acquisition", "processing"}) find_series(root->member(top), top, 3, paths, budget);
-  if (paths.empty()) fail(Fault::format, "{} has no ElectricalSeries in acquisition or processing", label);
+  if (paths.empty())
+    fail(ErrorCode::format, "{} has no ElectricalSeries in acquisition or processing", label);
   std::vector<FoundStream> streams;
   streams.reserve(paths.size());
   for (const std::string& path : paths) {

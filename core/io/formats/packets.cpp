@@ -24,7 +24,7 @@ std::uint32_t check_of(std::span<const std::byte> bytes) {
 
 void check_payload_size(std::size_t bytes) {
   if (bytes > limits::packet_bytes)
-    fail(Fault::format, "a packet of {} bytes is beyond the limit of {} MiB; send smaller blocks", bytes,
+    fail(ErrorCode::format, "a packet of {} bytes is beyond the limit of {} MiB; send smaller blocks", bytes,
          limits::packet_bytes >> 20);
 }
 
@@ -61,7 +61,7 @@ StreamDescription decode_description(std::span<const std::byte> bytes) {
   if (description.events.units > 0) check_channel_count(static_cast<std::int64_t>(description.events.units));
   const std::string& fields = description.events.fields;
   if (!fields.empty() && !fields.starts_with(event_fields))
-    fail(Fault::format, "the fields of the events do not begin with {}", event_fields);
+    fail(ErrorCode::format, "the fields of the events do not begin with {}", event_fields);
   return description;
 }
 
@@ -105,16 +105,17 @@ struct PacketReader::Header {
 PacketReader::Header PacketReader::parse_header(std::span<const std::byte> bytes) {
   Decoder decode{"a packet", bytes};
   if (decode.next<std::array<char, 4>>() != packet_magic)
-    fail(Fault::format, "these bytes are no packet of dsppay; the stream is damaged, or of something else");
+    fail(ErrorCode::format,
+         "these bytes are no packet of dsppay; the stream is damaged, or of something else");
   const auto version = decode.next<std::uint16_t>();
   const Header header{decode.next<std::uint16_t>(), decode.next<std::uint32_t>(),
                       decode.next<std::uint32_t>(), decode.next<std::int64_t>(),
                       decode.next<std::int64_t>(),  decode.next<std::uint32_t>()};
   if (decode.next<std::uint32_t>() != check_of(bytes.first(packet_header_bytes - 4)))
-    fail(Fault::format, "the header of a packet is damaged");
+    fail(ErrorCode::format, "the header of a packet is damaged");
   if (version != packet_version)
-    fail(Fault::format, "the packets are of version {}, and this plugin reads version {}; update it", version,
-         packet_version);
+    fail(ErrorCode::format, "the packets are of version {}, and this plugin reads version {}; update it",
+         version, packet_version);
   check_payload_size(header.payload_bytes);
   return header;
 }
@@ -126,7 +127,8 @@ void PacketReader::read(std::span<const std::byte> bytes, Receiver& receiver) {
     const Header header = parse_header(rest);
     if (rest.size() - packet_header_bytes < header.payload_bytes) break;
     const auto payload = rest.subspan(packet_header_bytes, header.payload_bytes);
-    if (check_of(payload) != header.payload_check) fail(Fault::format, "the content of a packet is damaged");
+    if (check_of(payload) != header.payload_check)
+      fail(ErrorCode::format, "the content of a packet is damaged");
     deliver(header, payload, receiver);
     rest = rest.subspan(packet_header_bytes + payload.size());
   }
@@ -152,8 +154,8 @@ void PacketReader::deliver(const Header& header, std::span<const std::byte> payl
 
 void PacketReader::check_rows(const Header& header, std::span<const std::byte> rows) const {
   const auto refuse = [&] {
-    fail(Fault::format, "a packet of {} bytes does not hold the frames {} to {} that it claims", rows.size(),
-         header.first_frame, header.end_frame);
+    fail(ErrorCode::format, "a packet of {} bytes does not hold the frames {} to {} that it claims",
+         rows.size(), header.first_frame, header.end_frame);
   };
   if (header.first_frame < 0 || header.end_frame < header.first_frame ||
       header.end_frame > packet_frame_limit || rows.size() % row_bytes_ != 0)

@@ -126,13 +126,13 @@ Sidecar read_sidecar(const Json& document) {
 }
 
 std::optional<Signal> signal_beside(const std::filesystem::path& data, std::size_t channels,
-                                    SampleFormat format, const Notices& notices) {
+                                    SampleFormat format, const Logger& logger) {
   if (!has_sidecar(data)) return std::nullopt;
   Sidecar sidecar = read_sidecar(Json(InputFile("", sidecar_path(data))));
   if (sidecar.signal.channels() == channels && sidecar.format == format) return std::move(sidecar.signal);
-  notices.warn(fmt::format("{} describes {} channels of {}, but the file has {} of {}, so it is ignored",
-                           sidecar_path(data).string(), sidecar.signal.channels(),
-                           traits(sidecar.format).name, channels, traits(format).name));
+  logger.warn(fmt::format("{} describes {} channels of {}, but the file has {} of {}, so it is ignored",
+                          sidecar_path(data).string(), sidecar.signal.channels(), traits(sidecar.format).name,
+                          channels, traits(format).name));
   return std::nullopt;
 }
 

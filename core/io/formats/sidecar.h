@@ -42,7 +42,7 @@ Sidecar read_sidecar(const Json& document);
 /// For a file with a header of its own: the signal of its sidecar. Nothing if there is none or, with a
 /// warning, if the file has since been replaced by one of another shape.
 std::optional<Signal> signal_beside(const std::filesystem::path& data, std::size_t channels,
-                                    SampleFormat format, const Notices& notices);
+                                    SampleFormat format, const Logger& logger);
 
 /// "electrode", "analog" or "digital".
 std::string_view kind_name(ChannelKind kind);

@@ -32,18 +32,19 @@ void transcribe(auto& codec, auto& channel) {
 void StoredTable::check() const {
   check_channel_count(std::ssize(channels), limits::derived_channels);
   if (std::ranges::count(sample_formats, format) == 0) {
-    fail(Fault::format, "the channel table is for the unknown sample format {}", static_cast<int>(format));
+    fail(ErrorCode::format, "the channel table is for the unknown sample format {}",
+         static_cast<int>(format));
   }
   for (std::size_t index = 0; index < channels.size(); ++index) {
     const Channel& channel = channels[index];
     if (channel.kind < ChannelKind::electrode || channel.kind > ChannelKind::digital) {
-      fail(Fault::format, "channel {} of the table is of the unknown kind {}", index,
+      fail(ErrorCode::format, "channel {} of the table is of the unknown kind {}", index,
            static_cast<int>(channel.kind));
     }
     const auto [x, y, z] = channel.position.value_or(Position{});
     for (const double number : {channel.gain, channel.offset, channel.delay_s, channel.resolution, x, y, z}) {
       if (!std::isfinite(number)) {
-        fail(Fault::format,
+        fail(ErrorCode::format,
              "channel {} of the table has a gain, offset, position or delay of {}; give finite numbers",
              index, number);
       }
@@ -63,7 +64,7 @@ std::string encode_table(SampleFormat format, const ChannelTable& channels) {
 StoredTable decode_table(std::span<const std::byte> bytes) {
   Decoder decode{"the channel table", bytes};
   if (const auto found = decode.next<std::uint32_t>(); found != table_version) {
-    fail(Fault::format, "the channel table is of version {}, and this plugin reads version {}; update it",
+    fail(ErrorCode::format, "the channel table is of version {}, and this plugin reads version {}; update it",
          found, table_version);
   }
   StoredTable table{decode.next<SampleFormat>()};

@@ -14,21 +14,22 @@ namespace {
 
 namespace files = std::filesystem;
 
-Parameters load_unit_array(const files::path& path) {
-  Parameters file = load_parameters("templates-file", path);
+Array load_unit_array(const files::path& path) {
+  Array file = load_parameters("templates-file", path);
   if (file.shape.size() != 3 || file.values.empty())
-    fail(Fault::settings, "templates-file={} is {}, but templates are units x frames x channels",
+    fail(ErrorCode::settings, "templates-file={} is {}, but templates are units x frames x channels",
          path.string(), describe_shape(file.shape));
   return file;
 }
 
 /// Never an empty array.
-std::optional<Parameters> load_if_there(const files::path& path, std::optional<std::size_t> size = {}) {
+std::optional<Array> load_if_there(const files::path& path, std::optional<std::size_t> size = {}) {
   if (!files::exists(path)) return std::nullopt;
-  Parameters file = load_parameters("", path);
-  if (file.values.empty()) fail(Fault::format, "{} holds no numbers; sort or export again", path.string());
+  Array file = load_parameters("", path);
+  if (file.values.empty())
+    fail(ErrorCode::format, "{} holds no numbers; sort or export again", path.string());
   if (size && file.values.size() != *size)
-    fail(Fault::format, "{} is {}, but the files beside it call for {} numbers", path.string(),
+    fail(ErrorCode::format, "{} is {}, but the files beside it call for {} numbers", path.string(),
          describe_shape(file.shape), *size);
   return file;
 }
@@ -49,7 +50,7 @@ std::optional<double> sorter_setting(const files::path& folder, std::string_view
 }
 
 /// SpikeInterface stores each unit on its own channels alone, and pads their list with -1.
-void spread_over_channels(const files::path& folder, Parameters& templates) {
+void spread_over_channels(const files::path& folder, Array& templates) {
   const std::size_t units = templates.shape[0], frames = templates.shape[1], kept = templates.shape[2];
   const auto lists = load_if_there(folder / "template_ind.npy", units * kept);
   const auto map = lists ? load_if_there(folder / "channel_map.npy") : std::nullopt;
@@ -57,9 +58,9 @@ void spread_over_channels(const files::path& folder, Parameters& templates) {
   const std::size_t width = map->values.size();
   if (std::ranges::max(lists->values) >= static_cast<double>(width) ||
       units * frames > limits::held_bytes / sizeof(double) / width)
-    fail(Fault::format, "template_ind.npy in {} does not fit the {} channels of channel_map.npy",
+    fail(ErrorCode::format, "template_ind.npy in {} does not fit the {} channels of channel_map.npy",
          folder.string(), width);
-  Parameters spread{{units, frames, width}, std::vector<double>(units * frames * width)};
+  Array spread{{units, frames, width}, std::vector<double>(units * frames * width)};
   for (std::size_t index = 0; index < templates.values.size(); ++index) {
     if (const double channel = lists->values[index / (frames * kept) * kept + index % kept]; channel >= 0)
       spread.values[index / kept * width + static_cast<std::size_t>(channel)] = templates.values[index];
@@ -79,7 +80,7 @@ void check_positions(const files::path& folder, const ChannelTable& table,
     const double y_um = sorted->values[2 * index + 1] - channel.position->y_um;
     if (!shift) shift = {0, y_um};
     if (std::abs(y_um - shift->y_um) > 1)
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "templates-file={} has channel {} at another depth than the signal; sort this recording, or keep "
            "the same "
            "channels",
@@ -87,15 +88,15 @@ void check_positions(const files::path& folder, const ChannelTable& table,
   }
 }
 
-void warn_of_curation(const files::path& folder, const Notices& notices) {
+void warn_of_curation(const files::path& folder, const Logger& logger) {
   const auto clusters = load_if_there(folder / "spike_clusters.npy");
   const auto owners = clusters ? load_if_there(folder / "spike_templates.npy") : std::nullopt;
   if (owners && owners->values != clusters->values)
-    notices.warn(fmt::format(
+    logger.warn(fmt::format(
         "the clusters of {} were merged or split; `unit` is still the index of a template", folder.string()));
 }
 
-void scale_to_amplitudes(const files::path& folder, Parameters& templates) {
+void scale_to_amplitudes(const files::path& folder, Array& templates) {
   const auto amplitudes = load_if_there(folder / "amplitudes.npy");
   const auto owners =
       amplitudes ? load_if_there(folder / "spike_templates.npy", amplitudes->values.size()) : std::nullopt;
@@ -103,7 +104,7 @@ void scale_to_amplitudes(const files::path& folder, Parameters& templates) {
   std::vector<double> sums(templates.shape[0]), counts(sums.size());
   for (std::size_t spike = 0; const double owner : owners->values) {
     if (owner < 0 || owner >= static_cast<double>(sums.size()))
-      fail(Fault::format, "spike_templates.npy in {} names the template {}, but there are {}",
+      fail(ErrorCode::format, "spike_templates.npy in {} names the template {}, but there are {}",
            folder.string(), owner, sums.size());
     sums[static_cast<std::size_t>(owner)] += amplitudes->values[spike++];
     ++counts[static_cast<std::size_t>(owner)];
@@ -116,7 +117,7 @@ void scale_to_amplitudes(const files::path& folder, Parameters& templates) {
   }
 }
 
-void undo_whitening(const files::path& folder, Parameters& templates) {
+void undo_whitening(const files::path& folder, Array& templates) {
   const std::size_t width = templates.shape[2];
   const auto inverse = load_if_there(folder / "whitening_mat_inv.npy", width * width);
   if (!inverse) return;
@@ -139,12 +140,12 @@ std::vector<std::size_t> template_columns(const files::path& path, const Channel
                                           std::size_t width) {
   if (const auto map =
           files::is_directory(path) ? load_if_there(path / "channel_map.npy", width) : std::nullopt) {
-    const auto [least, most] = std::ranges::minmax(map->values);
-    const double recorded = sorter_setting(path, "n_channels_dat").value_or(most + 1);
+    const auto [minimum, maximum] = std::ranges::minmax(map->values);
+    const double recorded = sorter_setting(path, "n_channels_dat").value_or(maximum + 1);
     // The sorted file may also have had sync words, which the signal lacks.
-    if (least < 0 || most >= static_cast<double>(table.size()) ||
+    if (minimum < 0 || maximum >= static_cast<double>(table.size()) ||
         recorded < static_cast<double>(std::ranges::count_if(table, &Channel::is_electrode))) {
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "templates-file={} is for a recording of {} channels, but this one has {}; sort this recording, "
            "or keep the same channels",
            path.string(), recorded, table.size());
@@ -154,7 +155,7 @@ std::vector<std::size_t> template_columns(const files::path& path, const Channel
   auto columns = channels_where(
       table, [&](const Channel& channel) { return width == table.size() || channel.is_electrode(); });
   if (columns.size() != width)
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "templates-file={} has {} channels, but the signal has {} electrodes; sort this recording, or keep "
          "the same channels",
          path.string(), width, columns.size());
@@ -163,10 +164,10 @@ std::vector<std::size_t> template_columns(const files::path& path, const Channel
 
 }  // namespace
 
-Parameters load_templates(const files::path& path, const Signal& signal, double chosen_gain,
-                          const Notices& notices) {
+Array load_templates(const files::path& path, const Signal& signal, double chosen_gain,
+                     const Logger& logger) {
   const bool is_folder = files::is_directory(path);
-  Parameters stored = load_unit_array(is_folder ? path / "templates.npy" : path);
+  Array stored = load_unit_array(is_folder ? path / "templates.npy" : path);
   if (is_folder) spread_over_channels(path, stored);
   // Kilosort's are whitened, and of the file's counts. SpikeInterface exports them as they are, in µV.
   const bool is_whitened = is_folder && files::exists(path / "whitening_mat_inv.npy");
@@ -176,35 +177,35 @@ Parameters load_templates(const files::path& path, const Signal& signal, double 
   if (is_folder) {
     if (const auto rate_hz = sorter_setting(path, "sample_rate");
         rate_hz && std::abs(*rate_hz / signal.rate.hz() - 1) > 1e-3)
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "templates-file={} is for {} Hz, but the signal has {} Hz; put dspresample rate={} before this "
            "element",
            path.string(), *rate_hz, signal.rate.hz(), *rate_hz);
     check_positions(path, signal.table, columns);
-    warn_of_curation(path, notices);
+    warn_of_curation(path, logger);
   }
   if (is_whitened) {
     scale_to_amplitudes(path, stored);
     undo_whitening(path, stored);
   }
   if (rows * signal.channels() * sizeof(double) > limits::held_bytes)
-    fail(Fault::settings, "templates-file={} on {} channels would pass the limit of {} GiB", path.string(),
-         signal.channels(), limits::held_bytes >> 30);
+    fail(ErrorCode::settings, "templates-file={} on {} channels would pass the limit of {} GiB",
+         path.string(), signal.channels(), limits::held_bytes >> 30);
 
   std::vector<double> gains(width);
   for (std::size_t column = 0; column < width; ++column) {
     const Channel& channel = signal.table[columns[column]];
     if (!channel.is_active()) continue;
     if (is_folder && channel.resolution == normalised_resolution)
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "templates-file={} gives templates of the signal before whitening; take dspwhiten out",
            path.string());
     gains[column] = chosen_gain != 0                          ? chosen_gain
                     : is_in_counts && channel.resolution != 0 ? channel.resolution
                                                               : 1;
   }
-  Parameters templates{{stored.shape[0], stored.shape[1], signal.channels()},
-                       std::vector<double>(rows * signal.channels())};
+  Array templates{{stored.shape[0], stored.shape[1], signal.channels()},
+                  std::vector<double>(rows * signal.channels())};
   for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t column = 0; column < width; ++column)
       templates.values[row * signal.channels() + columns[column]] =

@@ -15,7 +15,7 @@ namespace dsp {
 /// each template is scaled to the mean amplitude of its spikes, the whitening is undone, and counts become
 /// the signal's unit, by `gain` unless that is 0. Throws if the channels or the rate are others than the
 /// signal's.
-Parameters load_templates(const std::filesystem::path& path, const Signal& signal, double gain,
-                          const Notices& notices);
+Array load_templates(const std::filesystem::path& path, const Signal& signal, double gain,
+                     const Logger& logger);
 
 }  // namespace dsp

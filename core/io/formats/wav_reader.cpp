@@ -43,19 +43,19 @@ SampleFormat wav_sample_format(const WavBytes& chunk, const std::string& label) 
       if (chunk.number(20, 2) == chunk.number(10, 2) * sample.bytes % 65536) return format;
     }
   }
-  fail(Fault::format,
+  fail(ErrorCode::format,
        "{} has encoding {} with {} channels of {} bits in {} bytes; only plain integers and floats can be "
        "read, so decode it with filesrc ! decodebin",
        label, code, chunk.number(10, 2), bits, chunk.number(20, 2));
 }
 
 Signal wav_signal(const std::filesystem::path& location, const WavBytes& chunk, SampleFormat format,
-                  const OpenOptions& options, const Notices& notices) {
+                  const OpenOptions& options, const Logger& logger) {
   const std::string label = file_label("location", location);
   const std::size_t channels = checked_channels(label, chunk.number(10, 2));
   const std::uint64_t rate_hz = chunk.number(12, 4);
-  if (rate_hz == 0 || rate_hz > INT32_MAX) fail(Fault::format, "{} has a rate of {} Hz", label, rate_hz);
-  if (auto signal = signal_beside(location, channels, format, notices)) return std::move(*signal);
+  if (rate_hz == 0 || rate_hz > INT32_MAX) fail(ErrorCode::format, "{} has a rate of {} Hz", label, rate_hz);
+  if (auto signal = signal_beside(location, channels, format, logger)) return std::move(*signal);
   if (!options.gain && !options.zero) {
     return {Rate(static_cast<std::int32_t>(rate_hz), 1), audio_table(channels, format)};
   }
@@ -63,19 +63,19 @@ Signal wav_signal(const std::filesystem::path& location, const WavBytes& chunk, 
 }
 
 std::unique_ptr<Recording> open_wav(const std::filesystem::path& location, const OpenOptions& options,
-                                    const Notices& notices) {
+                                    const Logger& logger) {
   InputFile file("location", location);
   const WavBytes start(file, 0);
   if ((start.tag(0) != "RIFF" && start.tag(0) != "RF64" && start.tag(0) != "BW64") ||
       start.tag(8) != "WAVE") {
-    fail(Fault::format, "{} is not a little-endian WAV or RF64 file", file.label());
+    fail(ErrorCode::format, "{} is not a little-endian WAV or RF64 file", file.label());
   }
   constexpr std::uint64_t see_ds64 = 0xFFFFFFFF;
-  constexpr int most_chunks = 10000;
+  constexpr int max_chunks = 10000;
   std::optional<WavBytes> description;
   std::optional<std::uint64_t> long_size;
   std::uint64_t position = 12;
-  for (int count = 0; count < most_chunks && position + 8 <= file.size(); ++count) {
+  for (int count = 0; count < max_chunks && position + 8 <= file.size(); ++count) {
     const WavBytes chunk(file, position);
     const std::uint64_t size = chunk.number(4, 4);
     position += 8;
@@ -86,7 +86,7 @@ std::unique_ptr<Recording> open_wav(const std::filesystem::path& location, const
       continue;
     }
     const SampleFormat format = wav_sample_format(*description, file.label());
-    Interleaving layout{wav_signal(location, *description, format, options, notices), format, position};
+    Interleaving layout{wav_signal(location, *description, format, options, logger), format, position};
     const std::uint64_t claimed = size == see_ds64 ? long_size.value_or(UINT64_MAX) : size;
     const std::uint64_t present = file.size() - position;
     // A recorder that crashed leaves a size of 0. One that knows no RF64 lets it wrap around.
@@ -96,10 +96,10 @@ std::unique_ptr<Recording> open_wav(const std::filesystem::path& location, const
     } else {
       layout.data_bytes = claimed;
     }
-    return open_interleaved(std::move(file), std::move(layout), notices);
+    return open_interleaved(std::move(file), std::move(layout), logger);
   }
-  fail(Fault::format, "{} has no \"fmt \" chunk with a \"data\" chunk after it; it is cut short or damaged",
-       file.label());
+  fail(ErrorCode::format,
+       "{} has no \"fmt \" chunk with a \"data\" chunk after it; it is cut short or damaged", file.label());
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ class WavWriter final : public Writer {
 
 void check_wav_format(SampleFormat format) {
   if (traits(format).is_signed != (traits(format).bytes > 1)) {
-    fail(Fault::settings, "format={} has no encoding in WAV; choose S16LE or F32LE", traits(format).name);
+    fail(ErrorCode::settings, "format={} has no encoding in WAV; choose S16LE or F32LE", traits(format).name);
   }
 }
 
@@ -63,7 +63,7 @@ std::string wav_header(const Signal& signal, SampleFormat format, std::uint64_t 
   const SampleTraits& sample = traits(format);
   const std::uint64_t frame_bytes = signal.channels() * sample.bytes, rate = signal.rate.rounded();
   if (frame_bytes > UINT16_MAX) {
-    fail(Fault::settings, "{} channels of {} are beyond WAV's {} bytes a frame; write .npy or .dat",
+    fail(ErrorCode::settings, "{} channels of {} are beyond WAV's {} bytes a frame; write .npy or .dat",
          signal.channels(), sample.name, UINT16_MAX);
   }
   const std::string code = little_endian(sample.is_float ? 3 : 1, 2),

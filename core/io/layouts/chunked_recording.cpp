@@ -9,9 +9,9 @@ namespace dsp {
 namespace {
 
 /// What is unpacked ahead stays within this, however many threads there are.
-constexpr std::size_t most_ahead_bytes = std::size_t{512} << 20;
+constexpr std::size_t max_ahead_bytes = std::size_t{512} << 20;
 /// Less is unpacked sooner than it is handed to another thread.
-constexpr std::size_t least_thread_bytes = std::size_t{256} << 10;
+constexpr std::size_t min_thread_bytes = std::size_t{256} << 10;
 
 }  // namespace
 
@@ -27,15 +27,15 @@ std::span<std::byte> Room::take(std::size_t bytes) {
 }
 
 void ChunkedRecording::check_chunk(const std::string& label, double bytes) {
-  if (bytes > most_bytes) {
-    fail(Fault::format,
+  if (bytes > max_bytes) {
+    fail(ErrorCode::format,
          "{} has a chunk of {:.0f} bytes, beyond the limit of {} MiB; save it in smaller chunks", label,
-         bytes, most_bytes >> 20);
+         bytes, max_bytes >> 20);
   }
 }
 
 FrameSpan ChunkedRecording::slab_in_chunks(std::int64_t frame, std::int64_t chunk_frames) const {
-  const auto slab_frames = static_cast<std::int64_t>(most_bytes / frame_bytes());
+  const auto slab_frames = static_cast<std::int64_t>(max_bytes / frame_bytes());
   const std::int64_t chunk = frame - frame % chunk_frames, first = frame - (frame - chunk) % slab_frames;
   return {first, std::min({first + slab_frames, chunk + chunk_frames, frames()})};
 }
@@ -96,9 +96,9 @@ void ChunkedRecording::prepare(FrameSpan wanted, Device& device) const {
   std::vector<std::shared_ptr<Slab>> batch;
   for (std::size_t bytes = 0; frame < frames(); frame = batch.back()->frames.end) {
     const FrameSpan next = slab_at(frame);
-    const bool keeps_all_busy = batch.size() * parts() >= threads && bytes >= threads * least_thread_bytes;
+    const bool keeps_all_busy = batch.size() * parts() >= threads && bytes >= threads * min_thread_bytes;
     bytes += slab_bytes(next);
-    if (frame >= wanted.end && (keeps_all_busy || bytes > most_ahead_bytes)) break;
+    if (frame >= wanted.end && (keeps_all_busy || bytes > max_ahead_bytes)) break;
     batch.push_back(new_slab(next));
   }
   unpack_on_threads(batch, device);

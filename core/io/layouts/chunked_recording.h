@@ -29,7 +29,7 @@ struct Workspace {
 class ChunkedRecording : public Recording {
  public:
   /// No chunk and no slab is larger.
-  static constexpr std::size_t most_bytes = std::size_t{256} << 20;
+  static constexpr std::size_t max_bytes = std::size_t{256} << 20;
   /// Throws if a chunk is beyond that. The product is in double, so that it cannot wrap around.
   static void check_chunk(const std::string& label, double bytes);
 

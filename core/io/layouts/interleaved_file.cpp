@@ -32,7 +32,7 @@ class AbsentFile final : public Recording {
 
  private:
   void read_stored(std::int64_t /*first_frame*/, std::span<std::byte> /*to*/) const override {
-    fail(Fault::not_found, "{} does not exist", path_.string());
+    fail(ErrorCode::not_found, "{} does not exist", path_.string());
   }
 
   std::filesystem::path path_;
@@ -42,14 +42,14 @@ class AbsentFile final : public Recording {
 
 std::unique_ptr<Recording> describe_absent(const std::filesystem::path& data, Signal signal,
                                            SampleFormat format, std::int64_t claimed_frames,
-                                           const Notices& notices) {
-  notices.warn(
+                                           const Logger& logger) {
+  logger.warn(
       fmt::format("{} does not exist; {}", data.string(),
                   claimed_frames > 0 ? "the length is what its header claims" : "its length is unknown"));
   return std::make_unique<AbsentFile>(data, std::move(signal), format, claimed_frames);
 }
 
-std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout, const Notices& notices) {
+std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout, const Logger& logger) {
   const std::size_t frame_bytes = layout.signal.channels() * traits(layout.format).bytes;
   const std::uint64_t data_bytes = layout.data_bytes.value_or(file.size() - layout.header_bytes);
   const auto frames = static_cast<std::int64_t>(data_bytes / frame_bytes);
@@ -59,8 +59,8 @@ std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout,
                                  layout.signal.channels(), traits(layout.format).name));
   }
   if (!layout.disagreement.empty()) doubts.push_back(layout.disagreement);
-  if (!doubts.empty() && !notices.expects_growth) {
-    notices.warn(
+  if (!doubts.empty() && !logger.expects_growth) {
+    logger.warn(
         fmt::format("{}: {}; reading {} whole frames", file.label(), fmt::join(doubts, ", and "), frames));
   }
   return std::make_unique<InterleavedFile>(std::move(file), std::move(layout), frames);

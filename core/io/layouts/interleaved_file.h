@@ -21,11 +21,11 @@ struct Interleaving {
 };
 
 /// The whole frames that are there, with one warning if the last is cut or the header disagrees.
-std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout, const Notices& notices);
+std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout, const Logger& logger);
 
 /// What a header says of a data file that is not there, with a warning. Reading it fails.
 std::unique_ptr<Recording> describe_absent(const std::filesystem::path& data, Signal signal,
                                            SampleFormat format, std::int64_t claimed_frames,
-                                           const Notices& notices);
+                                           const Logger& logger);
 
 }  // namespace dsp

@@ -44,26 +44,26 @@ class JoinedRecording final : public Recording {
   }
 
  private:
-  static constexpr std::size_t most_open = 32;
+  static constexpr std::size_t max_open = 32;
 
   [[nodiscard]] const Stretch& stretch_at(std::int64_t frame) const {
     const auto stretch =
         std::ranges::upper_bound(stretches_, frame, {}, [](const Stretch& each) { return each.frames.end; });
     if (stretch == stretches_.end() || stretch->frames.first > frame) {
-      fail(Fault::read, "frame {} lies in a gap of the recording", frame);
+      fail(ErrorCode::read, "frame {} lies in a gap of the recording", frame);
     }
     return *stretch;
   }
 
   std::shared_ptr<const Recording> source_of(const Stretch& stretch) const {
     const std::scoped_lock locked(lock_);
-    if (open_.size() > most_open) open_.clear();
+    if (open_.size() > max_open) open_.clear();
     auto& source = open_[&stretch];
     if (!source) {
       auto opened = stretch.open();
       if (opened->frame_bytes() != frame_bytes() ||
           opened->frames() < stretch.source_frame + stretch.frames.end - stretch.frames.first) {
-        fail(Fault::read, "the file with frame {} changed while the recording was being read",
+        fail(ErrorCode::read, "the file with frame {} changed while the recording was being read",
              stretch.frames.first);
       }
       source = std::move(opened);

@@ -13,7 +13,7 @@ namespace {
 /// Records up to this size are read whole, and larger ones in slabs of one read a channel.
 constexpr std::uint64_t planar_slab_bytes = std::uint64_t{1} << 20;
 /// Shorter reads would spend their time entering the kernel.
-constexpr std::size_t least_read_bytes = std::size_t{16} << 10;
+constexpr std::size_t min_read_bytes = std::size_t{16} << 10;
 /// One thread's share of a slab.
 constexpr std::size_t channels_in_part = 16;
 
@@ -89,8 +89,8 @@ class LargeRecords final : public ChunkedRecording {
  private:
   [[nodiscard]] FrameSpan slab_at(std::int64_t frame) const override {
     const auto length = static_cast<std::int64_t>(
-        std::min(std::max(planar_slab_bytes / frame_bytes(), least_read_bytes / sample_bytes_),
-                 most_bytes / frame_bytes()));
+        std::min(std::max(planar_slab_bytes / frame_bytes(), min_read_bytes / sample_bytes_),
+                 max_bytes / frame_bytes()));
     const std::int64_t record = frame - frame % records_.frames, first = frame - (frame - record) % length;
     return {first, std::min(first + length, record + records_.frames)};
   }
@@ -141,7 +141,7 @@ std::unique_ptr<Recording> open_planar(InputFile file, Signal signal, SampleForm
   const std::size_t sample_bytes = traits(format).bytes, frame_bytes = signal.channels() * sample_bytes;
   const std::uint64_t present = file.size() - header_bytes;
   if (frames ? *frames > present / frame_bytes : present % frame_bytes != 0) {
-    fail(Fault::format,
+    fail(ErrorCode::format,
          "{} has {} bytes of samples, which do not make {} equal channels of {}{}; it is cut short or "
          "misdescribed",
          file.label(), present, signal.channels(), frames ? fmt::format("{} samples of ", *frames) : "",

@@ -92,7 +92,8 @@ std::span<std::byte> compress_with_blosc([[maybe_unused]] std::span<const std::b
                                                           to.size(), BLOSC_ZSTD_COMPNAME, block_bytes, 1);
   if (bytes > 0) return to.first(bytes);
 #endif
-  fail(Fault::write, "Blosc cannot compress a chunk with Zstandard; install a Blosc that was built with it");
+  fail(ErrorCode::write,
+       "Blosc cannot compress a chunk with Zstandard; install a Blosc that was built with it");
 }
 
 }  // namespace dsp

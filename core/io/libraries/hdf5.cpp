@@ -101,12 +101,12 @@ class OpenHdf5Object final : public Hdf5Object {
   [[nodiscard]] const std::string& label() const override { return label_; }
 
   [[nodiscard]] std::vector<std::string> members() const override {
-    constexpr hsize_t most_members = 100000;
+    constexpr hsize_t max_members = 100000;
     const Hdf5Turn turn;
     std::vector<std::string> names;
     H5G_info_t info{};
     if (H5(H5Iget_type)(id_) != H5I_GROUP || H5(H5Gget_info)(id_, &info) < 0) return names;
-    for (hsize_t index = 0; index < std::min(info.nlinks, most_members); ++index) {
+    for (hsize_t index = 0; index < std::min(info.nlinks, max_members); ++index) {
       std::array<char, 1024> name{};
       check(H5(H5Lget_name_by_idx)(id_, ".", H5_INDEX_NAME, H5_ITER_INC, index, name.data(), name.size(),
                                    H5P_DEFAULT));
@@ -202,7 +202,7 @@ class OpenHdf5Object final : public Hdf5Object {
   }
 
   void check(std::int64_t status) const {
-    if (status < 0) fail(Fault::format, "{} cannot be read: {}", label_, hdf5_reason());
+    if (status < 0) fail(ErrorCode::format, "{} cannot be read: {}", label_, hdf5_reason());
   }
 
   Hdf5Id id_;
@@ -218,7 +218,7 @@ std::shared_ptr<const Hdf5Object> Hdf5Object::open(const std::filesystem::path& 
   constexpr unsigned read_only = 0;
   const Hdf5Id file(H5(H5Fopen)(path.c_str(), read_only, H5P_DEFAULT));
   const hid_t root = file < 0 ? -1 : H5(H5Oopen)(file, "/", H5P_DEFAULT);
-  if (root < 0) fail(Fault::format, "{} cannot be opened as HDF5: {}", label, hdf5_reason());
+  if (root < 0) fail(ErrorCode::format, "{} cannot be opened as HDF5: {}", label, hdf5_reason());
   return std::make_shared<OpenHdf5Object>(root, label + ": ");
 }
 

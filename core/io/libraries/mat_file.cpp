@@ -29,7 +29,7 @@ std::map<std::string, std::vector<double>> read_mat_file(const std::filesystem::
   DSP_FROM(matio, Mat_LogInitFunc)("gst-dsp", [](int, char*) {});
   const std::unique_ptr<mat_t, int (*)(mat_t*)> file(DSP_FROM(matio, Mat_Open)(path.c_str(), MAT_ACC_RDONLY),
                                                      DSP_FROM(matio, Mat_Close));
-  if (!file) fail(Fault::format, "{} is not a MATLAB file", label);
+  if (!file) fail(ErrorCode::format, "{} is not a MATLAB file", label);
 
   std::map<std::string, std::vector<double>> variables;
   for (const char* name : names) {
@@ -41,14 +41,14 @@ std::map<std::string, std::vector<double>> read_mat_file(const std::filesystem::
       count *= static_cast<double>(variable->dims[axis]);
     const auto type = types.find(variable->class_type);
     if (type == types.end() || variable->isComplex || count > limits::channels) {
-      fail(Fault::format, "{}: {} must be at most {} real numbers", label, name, limits::channels);
+      fail(ErrorCode::format, "{}: {} must be at most {} real numbers", label, name, limits::channels);
     }
     std::vector<double>& values = variables[name];
     values.resize(static_cast<std::size_t>(count));
     if (values.empty()) continue;
     if (DSP_FROM(matio, Mat_VarReadDataAll)(file.get(), variable.get()) != 0 || !variable->data ||
         variable->nbytes < values.size() * type->second.bytes) {
-      fail(Fault::format, "{} is cut short or damaged in {}", label, name);
+      fail(ErrorCode::format, "{} is cut short or damaged in {}", label, name);
     }
     for (std::size_t index = 0; index < values.size(); ++index) {
       values[index] = type->second.number_at(static_cast<const std::byte*>(variable->data), index);

@@ -29,7 +29,7 @@ namespace {
 
 /// No exception may pass through the parser, so the builder stops building instead.
 struct XmlBuilder {
-  static constexpr std::size_t deepest = 64, most_nodes = 1'000'000;
+  static constexpr std::size_t deepest = 64, max_nodes = 1'000'000;
 
   XmlElement document;
   std::vector<XmlElement*> open{&document};
@@ -37,10 +37,10 @@ struct XmlBuilder {
   bool is_too_large = false;
 
   void start(const char* tag, const char** attributes) noexcept try {
-    is_too_large |= ++nodes > most_nodes || open.size() > deepest;
+    is_too_large |= ++nodes > max_nodes || open.size() > deepest;
     if (is_too_large) return;
     XmlElement& element = open.back()->children.emplace_back(XmlElement{tag});
-    for (; *attributes && ++nodes <= most_nodes; attributes += 2)
+    for (; *attributes && ++nodes <= max_nodes; attributes += 2)
       element.attributes[attributes[0]] = attributes[1];
     open.push_back(&element);
   } catch (const std::bad_alloc&) {
@@ -84,11 +84,11 @@ XmlElement read_xml(const InputFile& file) {
     const std::string_view piece = text.substr(start, piece_bytes);
     const XML_Status status = DSP_FROM(expat, XML_Parse)(
         parser.get(), piece.data(), static_cast<int>(piece.size()), piece.size() < piece_bytes);
-    if (builder.is_too_large || builder.nodes > XmlBuilder::most_nodes) {
-      fail(Fault::format, "{} is too large or too deeply nested for a header", file.label());
+    if (builder.is_too_large || builder.nodes > XmlBuilder::max_nodes) {
+      fail(ErrorCode::format, "{} is too large or too deeply nested for a header", file.label());
     }
     if (status != XML_STATUS_OK) {
-      fail(Fault::format, "{} is not valid XML: {} in line {}", file.label(),
+      fail(ErrorCode::format, "{} is not valid XML: {} in line {}", file.label(),
            DSP_FROM(expat, XML_ErrorString)(DSP_FROM(expat, XML_GetErrorCode)(parser.get())),
            DSP_FROM(expat, XML_GetCurrentLineNumber)(parser.get()));
     }

@@ -13,25 +13,26 @@ constexpr std::chrono::milliseconds between_looks{2}, between_attempts{50};
 /// A new file of the run changes none that is known, so the folder is searched this often.
 constexpr double between_searches_s = 0.5;
 
-Notices expecting_growth(Notices notices) {
-  notices.expects_growth = true;
-  return notices;
+Logger expecting_growth(Logger logger) {
+  logger.expects_growth = true;
+  return logger;
 }
 
-class FollowedFeed final : public RecordingFeed {
+class FollowedSource final : public RecordingSource {
  public:
-  FollowedFeed(const FeedSetup& setup, Following following, std::shared_ptr<const Recording> recording,
-               const Excerpt& excerpt)
+  FollowedSource(const SourceContext& context, Following following,
+                 std::shared_ptr<const Recording> recording, const Excerpt& excerpt)
       // All that has come makes one block, live or not.
-      : RecordingFeed({setup.device, setup.notices, setup.block_frames}, std::move(recording), excerpt),
+      : RecordingSource({context.device, context.logger, context.block_frames}, std::move(recording),
+                        excerpt),
         following_(std::move(following)),
-        notices_(setup.notices),
+        logger_(context.logger),
         stop_frame_(excerpt.frames.end) {
     traits_.frames.end = INT64_MAX;
     traits_.block_frames = 1;
   }
 
-  std::optional<Arrival> next(const std::stop_token& stop) override {
+  std::optional<Chunk> next(const std::stop_token& stop) override {
     while (reader_->is_at_end()) {
       if (stop.stop_requested() || is_closed_ || reader_->next_frame() >= stop_frame_) return std::nullopt;
       look();
@@ -39,7 +40,7 @@ class FollowedFeed final : public RecordingFeed {
       if (still_.seconds() > following_.timeout_s) return give_up();
       std::this_thread::sleep_for(between_looks);
     }
-    return RecordingFeed::next(stop);
+    return RecordingSource::next(stop);
   }
 
   [[nodiscard]] std::int64_t waiting_frames() override {
@@ -82,9 +83,9 @@ class FollowedFeed final : public RecordingFeed {
   }
 
   /// What opening warns of has been said once. What reading counts, such as lost frames, is news.
-  Notices::Listener pass_on_when_open() {
+  Logger::Listener pass_on_when_open() {
     is_open_ = std::make_shared<bool>(false);
-    return [is_open = is_open_, warn = notices_.warn](const std::string& words) {
+    return [is_open = is_open_, warn = logger_.warn](const std::string& words) {
       if (*is_open) warn(words);
     };
   }
@@ -92,7 +93,7 @@ class FollowedFeed final : public RecordingFeed {
   void take(std::shared_ptr<const Recording> longer) {
     if (longer->frames() < recording_->frames() || longer->signal() != recording_->signal() ||
         longer->format() != recording_->format())
-      fail(Fault::read,
+      fail(ErrorCode::read,
            "{} has shrunk or changed its channels, so it is no longer the recording that was followed",
            following_.location.string());
     if (longer->frames() == recording_->frames()) return;
@@ -106,21 +107,21 @@ class FollowedFeed final : public RecordingFeed {
 
   std::nullopt_t give_up() {
     if (failure_) std::rethrow_exception(failure_);
-    notices_.warn(fmt::format("{} has not grown for timeout={} s, so it counts as ended after {} frames",
-                              following_.location.string(), following_.timeout_s, recording_->frames()));
+    logger_.warn(fmt::format("{} has not grown for timeout={} s, so it counts as ended after {} frames",
+                             following_.location.string(), following_.timeout_s, recording_->frames()));
     is_closed_ = true;
     // Now what is odd about its length is a fault.
     std::set<std::string> known;
     open_recording(following_.location, following_.options,
                    expecting_growth({.warn = [&](const std::string& words) { known.insert(words); }}));
     open_recording(following_.location, following_.options, {.warn = [&](const std::string& words) {
-                     if (!known.contains(words)) notices_.warn(words);
+                     if (!known.contains(words)) logger_.warn(words);
                    }});
     return std::nullopt;
   }
 
   Following following_;
-  Notices notices_;
+  Logger logger_;
   std::int64_t stop_frame_;
   std::vector<std::filesystem::path> files_;
   std::uintmax_t size_ = 0;
@@ -132,24 +133,24 @@ class FollowedFeed final : public RecordingFeed {
 
 }  // namespace
 
-std::shared_ptr<const Recording> await_recording(const Following& following, const Notices& notices) {
+std::shared_ptr<const Recording> await_recording(const Following& following, const Logger& logger) {
   if (following.options.layout == SampleLayout::planar)
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "a file with layout=non-interleaved does not grow at its end, and cannot be followed");
   if (!following.options.probe_file.empty())
     InputFile("probe-file", following.options.probe_file).check_small();
   for (const Stopwatch waited;; std::this_thread::sleep_for(between_attempts)) {
     try {
-      return open_recording(following.location, following.options, expecting_growth(notices));
+      return open_recording(following.location, following.options, expecting_growth(logger));
     } catch (const Error&) {
       if (waited.seconds() > following.timeout_s) throw;
     }
   }
 }
 
-std::unique_ptr<Feed> follow(const FeedSetup& setup, const Following& following,
-                             std::shared_ptr<const Recording> recording, const Excerpt& excerpt) {
-  return std::make_unique<FollowedFeed>(setup, following, std::move(recording), excerpt);
+std::unique_ptr<Source> follow(const SourceContext& context, const Following& following,
+                               std::shared_ptr<const Recording> recording, const Excerpt& excerpt) {
+  return std::make_unique<FollowedSource>(context, following, std::move(recording), excerpt);
 }
 
 }  // namespace dsp

@@ -17,10 +17,10 @@ struct Following {
 };
 
 /// Waits until the recording can be opened. After the timeout it throws why not.
-std::shared_ptr<const Recording> await_recording(const Following& following, const Notices& notices);
+std::shared_ptr<const Recording> await_recording(const Following& following, const Logger& logger);
 
 /// `recording` is what `await_recording` gave.
-std::unique_ptr<Feed> follow(const FeedSetup& setup, const Following& following,
-                             std::shared_ptr<const Recording> recording, const Excerpt& excerpt);
+std::unique_ptr<Source> follow(const SourceContext& context, const Following& following,
+                               std::shared_ptr<const Recording> recording, const Excerpt& excerpt);
 
 }  // namespace dsp

@@ -15,8 +15,8 @@ struct LagSettings {
 
 class LagWatch {
  public:
-  LagWatch(const LagSettings& settings, Rate rate, Notices notices)
-      : settings_(settings), rate_(rate), notices_(std::move(notices)) {}
+  LagWatch(const LagSettings& settings, Rate rate, Logger logger)
+      : settings_(settings), rate_(rate), logger_(std::move(logger)) {}
 
   /// How many of the frames that wait are to be dropped. It tells the user.
   std::int64_t judge(std::int64_t waiting_frames);
@@ -24,7 +24,7 @@ class LagWatch {
  private:
   LagSettings settings_;
   Rate rate_;
-  Notices notices_;
+  Logger logger_;
   std::int64_t dropped_ = 0;
   /// The lag of the last warning; 0 once it has been made up.
   double warned_s_ = 0;

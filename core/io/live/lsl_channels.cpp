@@ -68,7 +68,7 @@ void describe_channels(Info* stream, const ChannelTable& table) {
   }
 }
 
-ChannelTable channels_of(Info* stream, const Notices& notices) {
+ChannelTable channels_of(Info* stream, const Logger& logger) {
   const int count = api().get_channel_count(stream);
   check_channel_count(count);
   ChannelTable table;
@@ -77,7 +77,7 @@ ChannelTable channels_of(Info* stream, const Notices& notices) {
     table.push_back(parse_channel(entry, table.size()));
   if (std::ssize(table) == count) return table;
   if (!table.empty())
-    notices.warn(
+    logger.warn(
         fmt::format("the stream's list of channels is ignored, since it does not have its {}", count));
   return audio_table(count, SampleFormat::f32);
 }

@@ -10,6 +10,6 @@ namespace dsp::lsl {
 /// For samples in physical units.
 void describe_channels(Info* stream, const ChannelTable& table);
 /// Of a stream whose full description has been fetched.
-ChannelTable channels_of(Info* stream, const Notices& notices);
+ChannelTable channels_of(Info* stream, const Logger& logger);
 
 }  // namespace dsp::lsl

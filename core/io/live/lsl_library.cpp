@@ -15,7 +15,7 @@ void* open_library() {
     if (void* library = dlopen(chosen ? chosen : name, RTLD_NOW | RTLD_LOCAL)) return library;
   }
   fail(
-      Fault::not_found,
+      ErrorCode::not_found,
       "liblsl cannot be opened ({}); install it, or set GST_DSP_LSL_LIBRARY to its path, such as that of the "
       "liblsl.so in Python's pylsl",
       dlerror());
@@ -26,7 +26,7 @@ Api load_functions() {
   Api functions{};
   const auto look_up = [&]<class Function>(const char* name, Function& function) {
     function = reinterpret_cast<Function>(dlsym(library, name));
-    if (!function) fail(Fault::not_found, "liblsl lacks {}; install a newer one", name);
+    if (!function) fail(ErrorCode::not_found, "liblsl lacks {}; install a newer one", name);
   };
 #define DSP_LSL_LOOK_UP(name, ...) look_up("lsl_" #name, functions.name);
   DSP_LSL_FUNCTIONS(DSP_LSL_LOOK_UP)

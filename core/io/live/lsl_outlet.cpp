@@ -10,7 +10,7 @@ namespace dsp {
 namespace {
 
 void check_sent(int result) {
-  if (result != 0) fail(Fault::write, "liblsl cannot send: {}", lsl::api().last_error());
+  if (result != 0) fail(ErrorCode::write, "liblsl cannot send: {}", lsl::api().last_error());
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ LslOutlet::LslOutlet(const Settings& settings, Signal signal, const std::string&
                                       lsl::Format::float32, id));
   if (info && !layout_) lsl::describe_channels(info.get(), signal_.table);
   if (info) outlet_.reset(api.create_outlet(info.get(), 0, lsl::buffer_s));
-  if (!outlet_) fail(Fault::write, "liblsl cannot offer stream-name={}: {}", name, api.last_error());
+  if (!outlet_) fail(ErrorCode::write, "liblsl cannot offer stream-name={}: {}", name, api.last_error());
 }
 
 bool LslOutlet::await_consumer(double timeout_s) {

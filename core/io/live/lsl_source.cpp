@@ -25,11 +25,12 @@ std::string lsl_predicate(const std::vector<std::pair<const char*, std::string>>
   for (const auto& [key, value] : wanted) {
     const char quote = value.find('\'') == std::string::npos ? '\'' : '"';
     if (value.find_first_of({quote, '\n', '\r'}) != std::string::npos)
-      fail(Fault::settings, "LSL cannot search for {}, which has a line break or both kinds of quotes",
+      fail(ErrorCode::settings, "LSL cannot search for {}, which has a line break or both kinds of quotes",
            value);
     if (!value.empty()) terms.push_back(fmt::format("{}={}{}{}", key, quote, value, quote));
   }
-  if (terms.empty()) fail(Fault::settings, "set stream-name, stream-type or source-id to choose a stream");
+  if (terms.empty())
+    fail(ErrorCode::settings, "set stream-name, stream-type or source-id to choose a stream");
   return fmt::to_string(fmt::join(terms, " and "));
 }
 
@@ -46,33 +47,33 @@ SampleFormat lsl_sample_format(lsl::Info* stream) {
     case lsl::Format::int8:
       return SampleFormat::s8;
     default:
-      fail(Fault::format, "the LSL stream {} holds text or 64-bit integers; choose one that is a signal",
+      fail(ErrorCode::format, "the LSL stream {} holds text or 64-bit integers; choose one that is a signal",
            lsl::api().get_name(stream));
   }
 }
 
-class LslFeed final : public Feed {
+class LslSource final : public Source {
  public:
-  LslFeed(const FeedSetup& setup, const LslQuery& query)
+  LslSource(const SourceContext& context, const LslQuery& query)
       : query_(query),
         predicate_(lsl_predicate(
             {{"name", query.stream_name}, {"type", query.stream_type}, {"source_id", query.source_id}})),
-        notices_(setup.notices),
-        pool_(setup.device, Space::host, 2) {
+        logger_(context.logger),
+        pool_(context.device, Space::host, 2) {
     for (const Stopwatch waited; !inlet_;) {
       if (auto found = connect()) traits_ = std::move(*found);
       if (!inlet_ && waited.seconds() > query_.timeout_s)
-        fail(Fault::not_found,
+        fail(ErrorCode::not_found,
              "no LSL stream with {} answered within timeout={} s; start it, and check the firewall",
              predicate_, query_.timeout_s);
     }
-    most_frames_ = setup.block_frames_for(traits_.signal);
+    max_frames_ = context.block_frames_for(traits_.signal);
     frame_.resize(traits_.signal.channels() * dsp::traits(traits_.format).bytes);
   }
 
-  std::optional<Arrival> next(const std::stop_token& stop) override {
+  std::optional<Chunk> next(const std::stop_token& stop) override {
     if (!await_frame(stop)) return std::nullopt;
-    const Bytes bytes = pool_.take<std::byte>(most_frames_ * frame_.size());
+    const Bytes bytes = pool_.take<std::byte>(max_frames_ * frame_.size());
     const std::span<std::byte> room = bytes.on_host(Access::write);
     const std::int64_t first = index_;
     const double first_stamp_s = *stamp_s_;
@@ -80,9 +81,9 @@ class LslFeed final : public Feed {
     do {
       std::ranges::copy(frame_, &room[count++ * frame_.size()]);
       is_held_ = false;
-    } while (count < most_frames_ && pull(0) && index_ == first + count);
-    return Arrival{bytes.view(0, count * frame_.size()), first, first + count,
-                   lsl::api().local_clock() - first_stamp_s};
+    } while (count < max_frames_ && pull(0) && index_ == first + count);
+    return Chunk{bytes.view(0, count * frame_.size()), first, first + count,
+                 lsl::api().local_clock() - first_stamp_s};
   }
 
   [[nodiscard]] std::int64_t waiting_frames() override {
@@ -105,18 +106,19 @@ class LslFeed final : public Feed {
       std::vector<std::string> names;
       for (const auto& stream : streams)
         names.push_back(fmt::format("{} on {}", api.get_name(stream.get()), api.get_hostname(stream.get())));
-      fail(Fault::settings, "several LSL streams have {}: {}; choose with stream-name or source-id",
+      fail(ErrorCode::settings, "several LSL streams have {}: {}; choose with stream-name or source-id",
            predicate_, fmt::join(names, ", "));
     }
     Traits described{.format = lsl_sample_format(found[0])};
     if (!(api.get_nominal_srate(found[0]) > 0))
-      fail(Fault::format, "the LSL stream {} has no regular rate; choose one that is a signal",
+      fail(ErrorCode::format, "the LSL stream {} has no regular rate; choose one that is a signal",
            api.get_name(found[0]));
     check_channel_count(api.get_channel_count(found[0]));
 
     // liblsl itself reconnects to a stream that has a source ID.
-    lsl::Owned<lsl::Inlet> inlet(api.create_inlet(found[0], lsl::buffer_s, 0, 1));
-    if (!inlet) fail(Fault::read, "liblsl cannot receive {}: {}", api.get_name(found[0]), api.last_error());
+    lsl::Owned<lsl::SinkPad> inlet(api.create_inlet(found[0], lsl::buffer_s, 0, 1));
+    if (!inlet)
+      fail(ErrorCode::read, "liblsl cannot receive {}: {}", api.get_name(found[0]), api.last_error());
     constexpr double answer_s = 3;
     int error = 0;
     const lsl::Owned<lsl::Info> full(api.get_fullinfo(inlet.get(), answer_s, &error));
@@ -126,7 +128,7 @@ class LslFeed final : public Feed {
     if (error == 0) api.open_stream(inlet.get(), answer_s, &error);
     if (error != 0) return std::nullopt;
     described.signal = {Rate::from_hz(api.get_nominal_srate(full.get())),
-                        lsl::channels_of(full.get(), notices_)};
+                        lsl::channels_of(full.get(), logger_)};
     inlet_ = std::move(inlet);
     // After a loss, no other stream may take its place: not even this pipeline's own output.
     predicate_ = lsl_predicate({{"name", api.get_name(found[0])},
@@ -158,28 +160,28 @@ class LslFeed final : public Feed {
     for (const Stopwatch silent; !is_held_ && !pull(lsl_patience_s);) {
       if (stop.stop_requested()) return false;
       if (silent.seconds() > query_.timeout_s)
-        fail(Fault::read, "the LSL stream with {} has sent nothing for timeout={} s", predicate_,
+        fail(ErrorCode::read, "the LSL stream with {} has sent nothing for timeout={} s", predicate_,
              query_.timeout_s);
       const bool is_overdue = silent.seconds() > lsl_silence_s + traits_.signal.rate.seconds(2);
       if ((is_overdue || !inlet_) && !std::exchange(has_warned, true))
-        notices_.warn(
+        logger_.warn(
             fmt::format("the LSL stream with {} has gone silent; waiting for it to return", predicate_));
       if (const auto again = inlet_ ? std::nullopt : connect();
           again && (again->signal != traits_.signal || again->format != traits_.format))
-        fail(Fault::format, "the LSL stream with {} has returned with other channels or another rate",
+        fail(ErrorCode::format, "the LSL stream with {} has returned with other channels or another rate",
              predicate_);
     }
-    if (has_warned) notices_.inform("the LSL stream has returned");
+    if (has_warned) logger_.inform("the LSL stream has returned");
     return true;
   }
 
   LslQuery query_;
   std::string predicate_;
-  Notices notices_;
+  Logger logger_;
   Pool pool_;
-  std::int64_t most_frames_ = 1;
+  std::int64_t max_frames_ = 1;
   /// Null while the stream is lost.
-  lsl::Owned<lsl::Inlet> inlet_;
+  lsl::Owned<lsl::SinkPad> inlet_;
   /// The latest frame, and whether it is still to be handed on.
   std::vector<std::byte> frame_;
   std::int64_t index_ = -1;
@@ -189,8 +191,8 @@ class LslFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> open_lsl_feed(const FeedSetup& setup, const LslQuery& query) {
-  return std::make_unique<LslFeed>(setup, query);
+std::unique_ptr<Source> open_lsl_source(const SourceContext& context, const LslQuery& query) {
+  return std::make_unique<LslSource>(context, query);
 }
 
 }  // namespace dsp

@@ -16,6 +16,6 @@ struct LslQuery {
 };
 
 /// Waits for the stream. Frames count from the first that arrives.
-std::unique_ptr<Feed> open_lsl_feed(const FeedSetup& setup, const LslQuery& query);
+std::unique_ptr<Source> open_lsl_source(const SourceContext& context, const LslQuery& query);
 
 }  // namespace dsp

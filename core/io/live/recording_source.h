@@ -13,12 +13,13 @@ struct Excerpt {
   FrameSpan frames{0, INT64_MAX};
 };
 
-class RecordingFeed : public Feed {
+class RecordingSource : public Source {
  public:
   /// Live blocks are a millisecond long, unless the user chose.
-  RecordingFeed(const FeedSetup& setup, std::shared_ptr<const Recording> recording, const Excerpt& excerpt);
+  RecordingSource(const SourceContext& context, std::shared_ptr<const Recording> recording,
+                  const Excerpt& excerpt);
 
-  std::optional<Arrival> next(const std::stop_token& stop) override;
+  std::optional<Chunk> next(const std::stop_token& stop) override;
   [[nodiscard]] std::int64_t waiting_frames() override {
     return reader_->end_frame() - reader_->next_frame();
   }

@@ -5,9 +5,9 @@
 
 namespace dsp {
 
-std::int64_t FeedSetup::block_frames_for(const Signal& signal) const {
+std::int64_t SourceContext::block_frames_for(const Signal& signal) const {
   if (block_frames * signal.channels() > limits::buffer_elements) {
-    fail(Fault::settings, "block-frames={} of {} channels is beyond the limit of {} samples in a buffer",
+    fail(ErrorCode::settings, "block-frames={} of {} channels is beyond the limit of {} samples in a buffer",
          block_frames, signal.channels(), limits::buffer_elements);
   }
   if (block_frames > 0) return block_frames;

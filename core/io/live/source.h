@@ -11,9 +11,9 @@
 
 namespace dsp {
 
-struct FeedSetup {
+struct SourceContext {
   Device& device;
-  Notices notices;
+  Logger logger;
   /// The most frames of a block; 0 for what suits the device.
   std::int64_t block_frames = 0;
   bool is_live = false;
@@ -23,9 +23,9 @@ struct FeedSetup {
 };
 
 /// One thread at a time uses it.
-class Feed {
+class Source {
  public:
-  struct Arrival {
+  struct Chunk {
     /// In pinned memory.
     Bytes bytes;
     std::int64_t first_frame = 0, end_frame = 0;
@@ -47,11 +47,11 @@ class Feed {
     [[nodiscard]] bool is_open_ended() const { return frames.end == INT64_MAX; }
   };
 
-  virtual ~Feed() = default;
+  virtual ~Source() = default;
   [[nodiscard]] const Traits& traits() const { return traits_; }
 
   /// Waits for a block. Empty at the end, or once a stop is requested.
-  virtual std::optional<Arrival> next(const std::stop_token& stop) = 0;
+  virtual std::optional<Chunk> next(const std::stop_token& stop) = 0;
   /// The frames that are there, and not yet taken.
   [[nodiscard]] virtual std::int64_t waiting_frames() = 0;
   /// Drops some of those.

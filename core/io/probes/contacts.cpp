@@ -11,16 +11,16 @@ namespace {
 
 /// The probes of probeinterface's library come unwired, and so does a bare list of positions.
 void wire_in_order(Contacts& contacts, std::span<const Channel> channels, const std::string& label,
-                   const Notices& notices) {
+                   const Logger& logger) {
   const auto electrodes = std::ranges::count(channels, ChannelKind::electrode, &Channel::kind);
   if (electrodes != std::ssize(contacts.all)) {
-    fail(Fault::settings, "{} has {} contacts for {} electrodes; add {} to say which is which", label,
+    fail(ErrorCode::settings, "{} has {} contacts for {} electrodes; add {} to say which is which", label,
          contacts.all.size(), electrodes,
          contacts.wiring_name.empty() ? "a column \"channel\"" : contacts.wiring_name);
   }
   if (!contacts.wiring_name.empty()) {
-    notices.warn(fmt::format("{} has no {}; taking its contacts to be in the channels' order", label,
-                             contacts.wiring_name));
+    logger.warn(fmt::format("{} has no {}; taking its contacts to be in the channels' order", label,
+                            contacts.wiring_name));
   }
   auto contact = contacts.all.begin();
   for (std::size_t index = 0; index < channels.size(); ++index) {
@@ -31,10 +31,10 @@ void wire_in_order(Contacts& contacts, std::span<const Channel> channels, const 
 }  // namespace
 
 void wire_contacts(Contacts contacts, const std::string& label, std::span<Channel> channels,
-                   const Notices& notices) {
+                   const Logger& logger) {
   if (std::ranges::none_of(contacts.all,
                            [](const Contact& contact) { return contact.channel.has_value(); })) {
-    wire_in_order(contacts, channels, label, notices);
+    wire_in_order(contacts, channels, label, logger);
   }
   // Kilosort's maps may list the sync word, as a channel that is not connected.
   const auto is_electrode = [&](std::int64_t index) {
@@ -43,7 +43,7 @@ void wire_contacts(Contacts contacts, const std::string& label, std::span<Channe
   std::erase_if(contacts.all, [&](const Contact& contact) {
     return contact.channel.value_or(-1) < 0 || (!contact.usable && !is_electrode(*contact.channel));
   });
-  if (contacts.all.empty()) fail(Fault::settings, "{} wires no contact to a channel", label);
+  if (contacts.all.empty()) fail(ErrorCode::settings, "{} wires no contact to a channel", label);
 
   for (Channel& channel : channels) {
     channel.position.reset();
@@ -52,15 +52,15 @@ void wire_contacts(Contacts contacts, const std::string& label, std::span<Channe
   std::vector<bool> is_wired(channels.size());
   for (const auto& [position, group, index, usable] : contacts.all) {
     if (!is_electrode(*index)) {
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "{} wires a contact to channel {}, which is not an electrode among the recording's {} channels, "
            "counted from 0",
            label, *index, channels.size());
     }
-    if (is_wired[*index]) fail(Fault::format, "{} wires two contacts to channel {}", label, *index);
+    if (is_wired[*index]) fail(ErrorCode::format, "{} wires two contacts to channel {}", label, *index);
     is_wired[*index] = true;
     if (!std::isfinite(position.x_um + position.y_um + position.z_um)) {
-      if (usable) fail(Fault::format, "{} has no finite position for channel {}", label, *index);
+      if (usable) fail(ErrorCode::format, "{} has no finite position for channel {}", label, *index);
     } else {
       channels[*index].position = position;
       channels[*index].group = group;
@@ -75,9 +75,8 @@ void wire_contacts(Contacts contacts, const std::string& label, std::span<Channe
     }
   }
   if (unwired > 0) {
-    notices.inform(
-        fmt::format("{} leaves {} of {} channels unwired; they enter no estimate and fire no event", label,
-                    unwired, channels.size()));
+    logger.inform(fmt::format("{} leaves {} of {} channels unwired; they enter no estimate and fire no event",
+                              label, unwired, channels.size()));
   }
 }
 

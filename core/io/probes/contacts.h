@@ -34,7 +34,7 @@ Contacts read_imro(const InputFile& file);
 
 /// Replaces the positions and groups. An electrode without a contact has neither, and is not usable.
 void wire_contacts(Contacts contacts, const std::string& label, std::span<Channel> channels,
-                   const Notices& notices);
+                   const Logger& logger);
 
 /// Whole numbers stand for themselves. Other names are numbered from 0 in their order, with "10" after "9".
 std::vector<std::int32_t> number_groups(const std::vector<std::string>& names);

@@ -14,7 +14,7 @@ Contacts read_imro(const InputFile& file) {
   const neuropixels::Model* model =
       neuropixels::model_named(imro.header.size() == 3 ? "0" : imro.header.text(0));
   if (!model)
-    fail(Fault::format, "{} is of the unknown probe type {:.30}", file.label(), imro.header.text(0));
+    fail(ErrorCode::format, "{} is of the unknown probe type {:.30}", file.label(), imro.header.text(0));
   Contacts contacts;
   for (std::size_t channel = 0; channel < spikeglx::imro_channels(imro); ++channel) {
     const auto [shank, site] = spikeglx::imro_site(imro, *model, channel);

@@ -16,19 +16,19 @@ Contacts kilosort_contacts(Lists lists, const std::string& label, const char* x,
                            int first_channel) {
   for (const char* name : {"chanMap", x, y}) {
     if (!lists.contains(name)) {
-      fail(Fault::format, "{} lacks {}, which a Kilosort channel map has, or is cut short", label, name);
+      fail(ErrorCode::format, "{} lacks {}, which a Kilosort channel map has, or is cut short", label, name);
     }
   }
   const std::size_t count = lists["chanMap"].size();
   for (const auto& [name, list] : lists) {
     if (list.size() != count)
-      fail(Fault::format, "{} has {} {} for {} of chanMap", label, list.size(), name, count);
+      fail(ErrorCode::format, "{} has {} {} for {} of chanMap", label, list.size(), name, count);
   }
-  const auto whole = [&](const char* name, std::size_t index, int least) {
+  const auto whole = [&](const char* name, std::size_t index, int minimum) {
     const double number = lists[name][index];
-    if (!(number >= least && number < 0x1p31 && number == std::floor(number))) {
-      fail(Fault::format, "{} has {} in {}, which holds whole numbers from {} on", label, number, name,
-           least);
+    if (!(number >= minimum && number < 0x1p31 && number == std::floor(number))) {
+      fail(ErrorCode::format, "{} has {} in {}, which holds whole numbers from {} on", label, number, name,
+           minimum);
     }
     return static_cast<std::int32_t>(number);
   };

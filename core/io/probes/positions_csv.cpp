@@ -16,7 +16,7 @@ using Cells = std::vector<std::string>;
 
 /// Removes one row. A space as the separator stands for any run of blanks.
 Cells take_row(std::string_view& text, char separator) {
-  constexpr std::size_t most_cells = 1000;
+  constexpr std::size_t max_cells = 1000;
   Cells cells(1);
   bool is_quoted = false;
   while (!text.empty()) {
@@ -31,8 +31,8 @@ Cells take_row(std::string_view& text, char separator) {
       if (letter == '\r' && text.starts_with('\n')) text.remove_prefix(1);
       break;
     } else if (!is_quoted && letter == separator) {
-      if (cells.size() < most_cells && (separator != ' ' || !cells.back().empty())) cells.emplace_back();
-    } else if (cells.back().size() < most_cells) {
+      if (cells.size() < max_cells && (separator != ' ' || !cells.back().empty())) cells.emplace_back();
+    } else if (cells.back().size() < max_cells) {
       cells.back() += letter;
     }
   }
@@ -89,7 +89,7 @@ CsvColumns named_columns(const Cells& cells, const std::string& label) {
       const auto meaning =
           name.ends_with(unit) ? meanings.find(name.substr(0, name.size() - unit.size())) : meanings.end();
       if (meaning != meanings.end() && !columns.emplace(meaning->second, CsvColumn{index, scale}).second) {
-        fail(Fault::format, "{} has two columns for {}; keep one", label, meaning->second);
+        fail(ErrorCode::format, "{} has two columns for {}; keep one", label, meaning->second);
       }
     }
   }
@@ -106,7 +106,7 @@ class PositionsCsv {
     const bool has_lines = text_.size() < longest_line ||
                            text_.substr(0, longest_line).find_first_of("\r\n") != std::string::npos;
     if (!has_lines || (!find_header() && !is_bare())) {
-      fail(Fault::format,
+      fail(ErrorCode::format,
            "{} has no header that names the columns x and y, and is not two columns of numbers; add one such "
            "as channel,x,y,group",
            label_);
@@ -121,7 +121,7 @@ class PositionsCsv {
       row_ = take_row(rest_, separator_);
       if (row_.empty()) continue;
       if (row_.size() > width_) {
-        fail(Fault::format,
+        fail(ErrorCode::format,
              "{} has {} values in line {}, but {} columns; a decimal comma needs semicolons between them",
              label_, row_.size(), line_, width_);
       }
@@ -139,10 +139,10 @@ class PositionsCsv {
 
   /// Titles and notes may stand above it.
   bool find_header() {
-    constexpr std::size_t most_lines_above = 50;
+    constexpr std::size_t max_lines_above = 50;
     for (const char separator : csv_separators) {
       rest_ = text_;
-      for (line_ = 1; line_ <= most_lines_above && !rest_.empty(); ++line_) {
+      for (line_ = 1; line_ <= max_lines_above && !rest_.empty(); ++line_) {
         // NumPy's savetxt writes the header as a comment.
         if (rest_.starts_with('#')) rest_.remove_prefix(1);
         const Cells cells = take_row(rest_, separator);
@@ -179,7 +179,7 @@ class PositionsCsv {
   }
 
   [[noreturn]] void refuse(std::string_view meaning, std::string_view wanted) const {
-    fail(Fault::format, "{} has {} for {} in line {}, which must be {}", label_,
+    fail(ErrorCode::format, "{} has {} for {} in line {}, which must be {}", label_,
          json_string(cell(meaning).substr(0, 40)), meaning, line_, wanted);
   }
 

@@ -15,19 +15,19 @@ Contacts read_contacts(const std::filesystem::path& path, const InputFile& file,
   if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
     return read_positions_csv(file, channels);
   if (extension != ".json")
-    fail(Fault::settings, "{} must end in .json, .mat, .imro, .csv, .tsv or .txt", file.label());
+    fail(ErrorCode::settings, "{} must end in .json, .mat, .imro, .csv, .tsv or .txt", file.label());
   const Json document(file);
   if (document["probes"]) return read_probeinterface(document);
   if (document["chanMap"]) return read_kilosort_json(document);
-  fail(Fault::format, "{} has neither probeinterface's \"probes\" nor Kilosort's \"chanMap\"", file.label());
+  fail(ErrorCode::format, "{} has neither probeinterface's \"probes\" nor Kilosort's \"chanMap\"",
+       file.label());
 }
 
 }  // namespace
 
-void apply_probe_file(const std::filesystem::path& path, std::span<Channel> channels,
-                      const Notices& notices) {
+void apply_probe_file(const std::filesystem::path& path, std::span<Channel> channels, const Logger& logger) {
   const InputFile file("probe-file", path);
-  wire_contacts(read_contacts(path, file, channels), file.label(), channels, notices);
+  wire_contacts(read_contacts(path, file, channels), file.label(), channels, logger);
 }
 
 }  // namespace dsp

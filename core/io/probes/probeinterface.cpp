@@ -13,7 +13,7 @@ Json per_contact(const Json& probe, const char* key) {
   Json list = probe[key];
   const std::size_t contacts = probe["contact_positions"].size();
   if (list && list.size() != contacts) {
-    fail(Fault::format, "{} has {} {} for {} contacts", probe.label(), list.size(), key, contacts);
+    fail(ErrorCode::format, "{} has {} {} for {} contacts", probe.label(), list.size(), key, contacts);
   }
   return list;
 }

@@ -13,7 +13,7 @@ namespace {
 void apply_names(ChannelTable& table, const Labels& labels) {
   if (labels.names.empty() && labels.names_file.empty()) return;
   if (!labels.names.empty() && !labels.names_file.empty())
-    fail(Fault::settings, "names and names-file are both set; choose one");
+    fail(ErrorCode::settings, "names and names-file are both set; choose one");
   const std::string text =
       labels.names.empty() ? InputFile("names-file", labels.names_file).text() : labels.names;
   std::vector<std::string_view> names;
@@ -24,7 +24,7 @@ void apply_names(ChannelTable& table, const Labels& labels) {
     }
   }
   if (names.size() != table.size())
-    fail(Fault::settings, "{} has {} names, but there are {} channels",
+    fail(ErrorCode::settings, "{} has {} names, but there are {} channels",
          labels.names.empty() ? "names-file" : "names", names.size(), table.size());
   for (std::size_t index = 0; index < table.size(); ++index) table[index].name = names[index];
 }
@@ -52,14 +52,14 @@ void apply_gain(Channel& channel, double gain) {
 
 }  // namespace
 
-void relabel(ChannelTable& table, const Labels& labels, const Notices& notices) {
+void relabel(ChannelTable& table, const Labels& labels, const Logger& logger) {
   apply_names(table, labels);
   apply_kinds(table, labels);
-  if (!labels.probe_file.empty()) apply_probe_file(labels.probe_file, table, notices);
+  if (!labels.probe_file.empty()) apply_probe_file(labels.probe_file, table, logger);
   const std::vector<std::size_t> electrodes = channels_where(table, &Channel::is_electrode);
   if (labels.group_size > 0) {
     if (electrodes.size() % labels.group_size != 0)
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "group-size={} does not divide {} electrodes; name the other channels in analog or digital",
            labels.group_size, electrodes.size());
     for (std::int32_t place = 0; const std::size_t index : electrodes)
@@ -69,7 +69,7 @@ void relabel(ChannelTable& table, const Labels& labels, const Notices& notices) 
     table[index].usable = false;
 
   const std::vector<double> gains = channel_values("gains", labels.gains, labels.gains_file, table.size());
-  if (labels.gain && !gains.empty()) fail(Fault::settings, "gain and gains are both set; choose one");
+  if (labels.gain && !gains.empty()) fail(ErrorCode::settings, "gain and gains are both set; choose one");
   for (std::size_t index = 0; index < gains.size(); ++index) apply_gain(table[index], gains[index]);
   if (!labels.gain) return;
   for (const std::size_t index : electrodes) apply_gain(table[index], *labels.gain);

@@ -24,6 +24,6 @@ struct Labels {
 };
 
 /// For a table that describes the samples as they are stored.
-void relabel(ChannelTable& table, const Labels& labels, const Notices& notices);
+void relabel(ChannelTable& table, const Labels& labels, const Logger& logger);
 
 }  // namespace dsp

@@ -68,7 +68,7 @@ Signal probe_signal(const SyntheticRecording::Settings& settings) {
 
 std::int64_t frames_of(const SyntheticRecording::Settings& settings) {
   if (!(settings.duration_s >= 0))
-    fail(Fault::settings, "duration={} is not 0 s or more", settings.duration_s);
+    fail(ErrorCode::settings, "duration={} is not 0 s or more", settings.duration_s);
   return Rate::from_hz(settings.rate_hz).frames(settings.duration_s);
 }
 

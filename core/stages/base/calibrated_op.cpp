@@ -6,20 +6,20 @@
 
 namespace dsp {
 
-CalibratedOp::CalibratedOp(const Setup& setup, const CalibrationSettings& settings, bool is_given,
+CalibratedOp::CalibratedOp(const OpContext& context, const CalibrationSettings& settings, bool is_given,
                            Screening screening)
-    : Op(setup), settings_(settings), has_learned_(is_given) {
+    : Op(context), settings_(settings), has_learned_(is_given) {
   if (!settings.save_file.empty()) settings.destination().check();
   if (is_given) return;
   const std::int64_t frames = input().rate.frames(settings.calibration_s);
   if (!(settings.calibration_s > 0) || frames < 1) {
-    fail(Fault::settings, "calibration={} is shorter than one frame ({} s)", settings.calibration_s,
+    fail(ErrorCode::settings, "calibration={} is shorter than one frame ({} s)", settings.calibration_s,
          input().rate.seconds(1));
   }
   check_held_frames(fmt::format("calibration={}", settings.calibration_s), static_cast<double>(frames),
                     input().channels());
   wanted_frames_ = target_frames_ = frames;
-  if (settings.screen) screen_.emplace(setup, wanted_frames_, screening == Screening::all);
+  if (settings.screen) screen_.emplace(context, wanted_frames_, screening == Screening::all);
   frames_.emplace(stream(), input().channels());
 }
 
@@ -31,7 +31,7 @@ void CalibratedOp::process(const Block& block, Output& output) {
     const Block taken = rest.first(std::min(rest.frames(), target_frames_ - frames_->frames()));
     hold(taken);
     rest = rest.after(taken.frames());
-    if (setup().is_live) skip(taken);
+    if (context().is_live) skip(taken);
     if (has_enough()) finish_learning(output);
   }
   if (!rest.empty()) apply(rest, output);
@@ -41,25 +41,25 @@ void CalibratedOp::process(const Block& block, Output& output) {
 bool CalibratedOp::has_enough() {
   if (screen_ && frames_->frames() == target_frames_) {
     // Growing the queue needs room for the old frames and the new.
-    const std::size_t most =
+    const std::size_t maximum =
         std::max(wanted_frames_, limits::held_bytes / 4 / (input().channels() * sizeof(float)));
-    target_frames_ = std::min(wanted_frames_ + screen_->count_flat(frames_->all()), most);
+    target_frames_ = std::min(wanted_frames_ + screen_->count_flat(frames_->all()), maximum);
   }
   return frames_->frames() >= target_frames_;
 }
 
 void CalibratedOp::drain(Ending ending, Output& output) {
   if (frames_ && ending == Ending::gap) {
-    if (!held_.empty()) held_.back().ends_run = true;
+    if (!held_.empty()) held_.back().ends_segment = true;
     return;
   }
   if (frames_ && frames_->empty()) {
-    setup().notices.warn("the stream ended before there was anything to calibrate on");
+    context().logger.warn("the stream ended before there was anything to calibrate on");
     return;
   }
   if (frames_) finish_learning(output);
-  end_run(output);
-  run_done(output);
+  end_segment(output);
+  segment_done(output);
 }
 
 void CalibratedOp::reset() {
@@ -67,13 +67,13 @@ void CalibratedOp::reset() {
   if (screen_) screen_->reset();
   target_frames_ = wanted_frames_;
   held_.clear();
-  forget_run();
+  forget_segment();
 }
 
 void CalibratedOp::hold(const Block& block) {
   frames_->reserve(wanted_frames_);
   frames_->append(block);
-  if (held_.empty() || held_.back().ends_run) held_.push_back({block.first_frame, 0});
+  if (held_.empty() || held_.back().ends_segment) held_.push_back({block.first_frame, 0});
   held_.back().frames += block.frames();
 }
 
@@ -81,10 +81,10 @@ void CalibratedOp::finish_learning(Output& output) {
   Block rest = frames_->all();
   const std::vector<Held> runs = std::exchange(held_, {});
   frames_.reset();
-  has_learned_ = learn(screen_ ? screen_->sound_part(rest) : rest);
+  has_learned_ = learn(screen_ ? screen_->clean_frames(rest) : rest);
   save();
-  if (setup().is_live) {
-    setup().notices.inform(
+  if (context().is_live) {
+    context().logger.inform(
         fmt::format("calibrated on the first {:.3g} s, which were dropped because the stream is live",
                     input().rate.seconds(static_cast<std::int64_t>(rest.frames()))));
     return;
@@ -95,7 +95,7 @@ void CalibratedOp::finish_learning(Output& output) {
     rest.first_frame = run.first_frame;
     for (std::size_t done = 0; done < run.frames; done += piece)
       apply(rest.part(done, std::min(piece, run.frames - done)), output);
-    if (run.ends_run) end_run(output);
+    if (run.ends_segment) end_segment(output);
     rest = rest.after(run.frames);
   }
 }

@@ -26,7 +26,8 @@ struct LearningSettings {
 };
 
 struct CalibrationSettings : LearningSettings {
-  /// Whether to pass over what `Screen` finds. Flat stretches do not count towards the calibration.
+  /// Whether to pass over what `CalibrationFilter` finds. Flat stretches do not count towards the
+  /// calibration.
   bool screen = true;
 };
 
@@ -41,29 +42,29 @@ class CalibratedOp : public Op {
   enum class Screening { all, only_flat };
 
   /// `is_given` if the op has loaded what it would otherwise learn.
-  CalibratedOp(const Setup& setup, const CalibrationSettings& settings, bool is_given,
+  CalibratedOp(const OpContext& context, const CalibrationSettings& settings, bool is_given,
                Screening screening = Screening::all);
 
   /// Learns from at least one frame. Returns false, with a warning, if they are too few.
   virtual bool learn(const Block& frames) = 0;
   /// What was learned or loaded, as `save_file` holds it.
-  [[nodiscard]] virtual Parameters learned() const = 0;
+  [[nodiscard]] virtual Array learned() const = 0;
   /// The parts of `process`, `drain` and `reset` once learning is over.
   virtual void apply(const Block& block, Output& output) = 0;
-  virtual void end_run(Output& /*output*/) {}
-  virtual void forget_run() {}
+  virtual void end_segment(Output& /*output*/) {}
+  virtual void forget_segment() {}
   /// These frames of a live stream went into learning, and will never be applied.
   virtual void skip(const Block& /*dropped*/) {}
   /// For an op that gathers its results: the last thing that `process` and `drain` do.
   virtual void block_done(const Block& /*block*/, Output& /*output*/) {}
-  virtual void run_done(Output& /*output*/) {}
+  virtual void segment_done(Output& /*output*/) {}
 
  private:
   /// Consecutive frames that are held, and whether a gap follows them.
   struct Held {
     std::int64_t first_frame;
     std::size_t frames;
-    bool ends_run = false;
+    bool ends_segment = false;
   };
 
   void hold(const Block& block);
@@ -75,7 +76,7 @@ class CalibratedOp : public Op {
   CalibrationSettings settings_;
   /// The frames to learn from, and those to hold for that.
   std::size_t wanted_frames_ = 0, target_frames_ = 0;
-  std::optional<Screen> screen_;
+  std::optional<CalibrationFilter> screen_;
   bool has_learned_;
   bool is_saved_ = false;
   /// Exists until learning is over.

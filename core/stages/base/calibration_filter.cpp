@@ -16,26 +16,26 @@ constexpr std::size_t shortest_piece = 128;
 
 }  // namespace
 
-Screen::Screen(const Setup& setup, std::size_t wanted_frames, bool drops_odd)
-    : setup_(setup),
-      piece_(std::max<std::size_t>(std::min<std::size_t>(setup.input.rate.frames(piece_s), wanted_frames),
+CalibrationFilter::CalibrationFilter(const OpContext& context, std::size_t wanted_frames, bool drops_odd)
+    : context_(context),
+      piece_(std::max<std::size_t>(std::min<std::size_t>(context.input.rate.frames(piece_s), wanted_frames),
                                    shortest_piece)),
       drops_odd_(drops_odd),
-      watched_(channels_where(setup.input.table, &Channel::is_active)),
-      summaries_(setup.stream) {}
+      watched_(channels_where(context.input.table, &Channel::is_active)),
+      reducer_(context.stream) {}
 
-std::size_t Screen::count_flat(const Block& frames) {
+std::size_t CalibrationFilter::count_flat(const Block& frames) {
   const Block fresh = frames.after(powers_.size() * piece_);
   if (const std::size_t count = fresh.frames() / piece_; count > 0 && !watched_.empty()) {
     const auto variances =
-        download(setup_.stream,
-                 summaries_.pairs(fresh, {1, word(piece_), 0}, count, piece_, kernels::summary_std).second);
+        download(context_.stream,
+                 reducer_.pairs(fresh, {1, word(piece_), 0}, count, piece_, kernels::reduce_std).second);
     for (std::size_t row = 0; row < variances.size(); row += frames.channels) {
       double power = 0;
       std::size_t flat = 0;
       for (const std::size_t channel : watched_) {
         power += variances[row + channel];
-        flat += is_flat(setup_.input.table[channel], std::sqrt(variances[row + channel])) ? 1 : 0;
+        flat += is_flat(context_.input.table[channel], std::sqrt(variances[row + channel])) ? 1 : 0;
       }
       powers_.push_back(10 * flat > 9 * watched_.size() ? 0 : power);
     }
@@ -43,7 +43,7 @@ std::size_t Screen::count_flat(const Block& frames) {
   return piece_ * std::ranges::count(powers_, 0.0);
 }
 
-Block Screen::sound_part(const Block& frames) {
+Block CalibrationFilter::clean_frames(const Block& frames) {
   const std::size_t flat_frames = count_flat(frames);
   std::vector<double> sorted = powers_;
   std::erase(sorted, 0.0);
@@ -68,23 +68,23 @@ Block Screen::sound_part(const Block& frames) {
   }
   if (kept == frames.frames()) return frames;
   const auto seconds = [&](std::size_t count) {
-    return setup_.input.rate.seconds(static_cast<std::int64_t>(count));
+    return context_.input.rate.seconds(static_cast<std::int64_t>(count));
   };
   if (4 * kept < frames.frames() - flat_frames) {
-    setup_.notices.warn(
+    context_.logger.warn(
         fmt::format("the power swings so much in the first {:.3g} s that too little would be left, so none "
                     "of it was passed over",
                     seconds(frames.frames())));
     return frames;
   }
-  setup_.notices.warn(
+  context_.logger.warn(
       fmt::format("calibration passed over {:.3g} s that were flat or saturated, and {:.3g} s at or next to "
                   "artefacts, and learned from {:.3g} s; screen=false takes all",
                   seconds(flat_frames), seconds(frames.frames() - flat_frames - kept), seconds(kept)));
-  const Block joined{Buffer<float>(setup_.stream.device(), kept * frames.channels), frames.channels,
+  const Block joined{Buffer<float>(context_.stream.device(), kept * frames.channels), frames.channels,
                      frames.first_frame};
   for (std::size_t done = 0; const Block& part : sound)
-    copy(setup_.stream, part.samples, joined.after(std::exchange(done, done + part.frames())).samples);
+    copy(context_.stream, part.samples, joined.after(std::exchange(done, done + part.frames())).samples);
   return joined;
 }
 

@@ -17,23 +17,23 @@ inline bool is_flat(const Channel& channel, double movement) {
   return movement <= 0.01 * std::abs(channel.resolution);
 }
 
-class Screen {
+class CalibrationFilter {
  public:
   /// Without `drops_odd` it drops only what is flat.
-  Screen(const Setup& setup, std::size_t wanted_frames, bool drops_odd);
+  CalibrationFilter(const OpContext& context, std::size_t wanted_frames, bool drops_odd);
 
   /// Judges the whole pieces that have come since the last call, and returns the flat frames of all so far.
   std::size_t count_flat(const Block& frames);
   /// The frames to learn from, with a warning if those are not all. If none is sound, all are.
-  Block sound_part(const Block& frames);
+  Block clean_frames(const Block& frames);
   void reset() { powers_.clear(); }
 
  private:
-  Setup setup_;
+  OpContext context_;
   std::size_t piece_;
   bool drops_odd_;
   std::vector<std::size_t> watched_;
-  Summaries summaries_;
+  Reducer reducer_;
   /// 0 for a flat piece.
   std::vector<double> powers_;
 };

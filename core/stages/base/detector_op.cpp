@@ -4,48 +4,48 @@
 
 namespace dsp {
 
-void SiftingOp::plan(const Plan& plan, std::string_view cause) {
-  plan.reach.check(cause, input().channels());
+void DetectorOp::plan(const Plan& plan, std::string_view cause) {
+  plan.halo.check(cause, input().channels());
   delay_ = plan.delay;
-  marks_per_pair_ = plan.marks_per_pair;
-  history_.emplace(stream(), input().channels(), plan.reach);
+  candidates_per_pair_ = plan.candidates_per_pair;
+  history_.emplace(stream(), input().channels(), plan.halo);
   collector_.emplace(stream(), input().channels() * plan.kinds, plan.further_words);
 }
 
-void SiftingOp::process(const Block& block, Output& output) {
-  if (!run_start_) run_start_ = marked_end_ = put_end_ = block.first_frame;
+void DetectorOp::process(const Block& block, Output& output) {
+  if (!segment_start_) segment_start_ = searched_end_ = put_end_ = block.first_frame;
   // A list has room for the worst case, and its keys have 32 bits.
-  const std::size_t most = divide_up(std::size_t{1} << 25, block.channels);
-  for (std::size_t done = 0; done < block.frames(); done += most)
-    search(history_->push(block.part(done, std::min(most, block.frames() - done))), false, output);
+  const std::size_t maximum = divide_up(std::size_t{1} << 25, block.channels);
+  for (std::size_t done = 0; done < block.frames(); done += maximum)
+    search(history_->push(block.part(done, std::min(maximum, block.frames() - done))), false, output);
 }
 
-void SiftingOp::drain(Ending /*ending*/, Output& output) {
-  if (run_start_) search(history_->drain(), true, output);
+void DetectorOp::drain(Ending /*ending*/, Output& output) {
+  if (segment_start_) search(history_->drain(), true, output);
   reset();
 }
 
-void SiftingOp::reset() {
+void DetectorOp::reset() {
   history_->reset();
   fired_.clear();
-  run_start_.reset();
-  forget_run();
+  segment_start_.reset();
+  forget_segment();
 }
 
-void SiftingOp::search(const History::Ready& ready, bool ends_run, Output& output) {
+void DetectorOp::search(const History::Ready& ready, bool ends_segment, Output& output) {
   for (const Block& window : ready.windows) {
     const Block inner = history_->inner(window);
     const Buffer<std::uint32_t> list =
-        collector_->new_list((inner.frames() / 2 + 2) * marks_per_pair_ * inner.channels);
-    mark(window, inner, inner.first_frame == run_start_, list);
+        collector_->new_list((inner.frames() / 2 + 2) * candidates_per_pair_ * inner.channels);
+    list_candidates(window, inner, inner.first_frame == segment_start_, list);
     collector_->submit(list, window.first_frame, inner.end_frame());
   }
-  Events marks{marked_end_, marked_end_};
-  collector_->collect(0, marks);
-  marked_end_ = marks.end_frame;
-  const std::int64_t settled = sift(marks, ends_run);
+  Events candidates{searched_end_, searched_end_};
+  collector_->collect(0, candidates);
+  searched_end_ = candidates.end_frame;
+  const std::int64_t settled = select_events(candidates, ends_segment);
 
-  Events events{put_end_, ends_run ? marked_end_ : std::max(settled, put_end_)};
+  Events events{put_end_, ends_segment ? searched_end_ : std::max(settled, put_end_)};
   put_end_ = events.end_frame;
   const auto place = [](const Fired& fired) { return std::pair(fired.event.frame, fired.event.channel); };
   if (!std::ranges::is_sorted(fired_, {}, place)) std::ranges::stable_sort(fired_, {}, place);

@@ -12,14 +12,15 @@ constexpr std::string_view waveform_remedy = "set before and after on dspdetect"
 
 }  // namespace
 
-EventOp::EventOp(const Setup& setup)
-    : Op(setup), layout_(setup.events.fields), more_bytes_(layout_.record_bytes - sizeof(Event)) {}
+EventOp::EventOp(const OpContext& context)
+    : Op(context), layout_(context.events.fields), more_bytes_(layout_.record_bytes - sizeof(Event)) {}
 
 EventOp::Field EventOp::field(std::string_view name, char kind, std::size_t dimensions,
                               std::string_view remedy) const {
   const auto found = std::ranges::find(layout_.fields, name, &EventLayout::Field::name);
   if (found == layout_.fields.end() || found->type != NpyType{kind, 4} || found->shape.size() != dimensions)
-    fail(Fault::settings, "the events have no {}, but only {}; {}", name, setup().events.fields, remedy);
+    fail(ErrorCode::settings, "the events have no {}, but only {}; {}", name, context().events.fields,
+         remedy);
   return {found->shape, found->offset - sizeof(Event),
           std::reduce(found->shape.begin(), found->shape.end(), std::size_t{1}, std::multiplies{})};
 }
@@ -27,8 +28,8 @@ EventOp::Field EventOp::field(std::string_view name, char kind, std::size_t dime
 std::string EventOp::fields_with(std::string_view added) const {
   const std::string_view name = added.substr(0, added.find(':'));
   if (std::ranges::count(layout_.fields, name, &EventLayout::Field::name) > 0)
-    fail(Fault::settings, "the events have {} already; take one of the two elements out", name);
-  return fmt::format("{},{}", setup().events.fields, added).substr(event_fields.size() + 1);
+    fail(ErrorCode::settings, "the events have {} already; take one of the two elements out", name);
+  return fmt::format("{},{}", context().events.fields, added).substr(event_fields.size() + 1);
 }
 
 Events EventOp::extended(const Events& events, std::span<const float> added) const {
@@ -44,19 +45,21 @@ Events EventOp::extended(const Events& events, std::span<const float> added) con
   return result;
 }
 
-WaveformOp::WaveformOp(const Setup& setup)
-    : EventOp(setup),
+WaveformOp::WaveformOp(const OpContext& context)
+    : EventOp(context),
       waveform_field_(field("waveform", 'f', 2, waveform_remedy)),
       sites_field_(field("sites", 'i', 1, waveform_remedy)) {
   if (sites_field_.count != sites())
-    fail(Fault::format, "the waveforms have {} sites, but the events name {}", sites(), sites_field_.count);
+    fail(ErrorCode::format, "the waveforms have {} sites, but the events name {}", sites(),
+         sites_field_.count);
 }
 
 void WaveformOp::load(const Events& events, std::size_t index) {
   read(events, index, sites_field_, sites_);
   read(events, index, waveform_field_, waveform_);
   if (const std::int32_t last = std::ranges::max(sites_); last >= std::ssize(input().table))
-    fail(Fault::format, "an event has the site {}, but the last channel is {}", last, input().channels() - 1);
+    fail(ErrorCode::format, "an event has the site {}, but the last channel is {}", last,
+         input().channels() - 1);
 }
 
 }  // namespace dsp

@@ -14,7 +14,7 @@ class EventOp : public Op {
   void process(const Block& /*block*/, Output& /*output*/) final {}
 
  protected:
-  explicit EventOp(const Setup& setup);
+  explicit EventOp(const OpContext& context);
 
   /// One of the input's further fields, of four-byte numbers.
   struct Field {
@@ -43,7 +43,7 @@ class EventOp : public Op {
 /// An op on the waveforms that a detector attached.
 class WaveformOp : public EventOp {
  protected:
-  explicit WaveformOp(const Setup& setup);
+  explicit WaveformOp(const OpContext& context);
 
   /// Fills `sites_` and `waveform_`. Throws if a site is no channel.
   void load(const Events& events, std::size_t index);

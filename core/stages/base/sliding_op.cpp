@@ -2,27 +2,27 @@
 
 namespace dsp {
 
-SlidingOp::SlidingOp(const Setup& setup, Ratio ratio)
-    : Op(setup), ratio_(ratio), digital_(stream(), input().table) {
+SlidingOp::SlidingOp(const OpContext& context, Ratio ratio)
+    : Op(context), ratio_(ratio), digital_(stream(), input().table) {
   declared_output().rate = input().rate.times(ratio);
 }
 
-void SlidingOp::slide_with(Reach reach, std::string_view cause) {
-  reach.check(cause, input().channels());
-  history_ = std::make_unique<History>(stream(), input().channels(), reach);
+void SlidingOp::slide_with(Halo halo, std::string_view cause) {
+  halo.check(cause, input().channels());
+  history_ = std::make_unique<History>(stream(), input().channels(), halo);
 }
 
 void SlidingOp::process(const Block& block, Output& output) {
   if (!history_) return output.put(block);
   // Upsampling a huge block whole would pass the limit of one buffer.
-  const std::size_t most =
+  const std::size_t maximum =
       ratio_.up <= ratio_.down
           ? block.frames()
           : divide_up(std::max(block.frames(), preferred_block_frames(block.channels, device().limits())) *
                           ratio_.down,
                       ratio_.up);
-  for (std::size_t done = 0; done < block.frames(); done += most)
-    put(history_->push(block.part(done, std::min(most, block.frames() - done))), output);
+  for (std::size_t done = 0; done < block.frames(); done += maximum)
+    put(history_->push(block.part(done, std::min(maximum, block.frames() - done))), output);
 }
 
 void SlidingOp::drain(Ending /*ending*/, Output& output) {

@@ -12,7 +12,7 @@ namespace dsp {
 class SlidingOp : public Op {
  public:
   [[nodiscard]] std::size_t latency_frames() const final {
-    return history_ ? history_->reach().latency_frames() : 0;
+    return history_ ? history_->halo().latency_frames() : 0;
   }
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
@@ -20,11 +20,11 @@ class SlidingOp : public Op {
 
  protected:
   /// With a ratio, output k stands at input `k * down / up`.
-  explicit SlidingOp(const Setup& setup, Ratio ratio = {});
+  explicit SlidingOp(const OpContext& context, Ratio ratio = {});
 
   /// Until this is called, blocks pass as they are. `cause` names the setting to blame if the reach is too
   /// far. In the middle of a run, what is held must leave first, with `drain`.
-  void slide_with(Reach reach, std::string_view cause);
+  void slide_with(Halo halo, std::string_view cause);
   [[nodiscard]] const History* history() const { return history_.get(); }
   [[nodiscard]] Ratio ratio() const { return ratio_; }
 

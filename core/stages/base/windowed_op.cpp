@@ -12,7 +12,7 @@ std::vector<std::size_t> measured_channels(const ChannelTable& table) {
   auto channels =
       channels_where(table, [](const Channel& channel) { return channel.kind != ChannelKind::digital; });
   if (channels.empty())
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "all {} channels are digital, and have no measure; select electrodes or analog inputs",
          table.size());
   return channels;
@@ -20,8 +20,8 @@ std::vector<std::size_t> measured_channels(const ChannelTable& table) {
 
 }  // namespace
 
-WindowedOp::WindowedOp(const Setup& setup, const WindowSettings& settings)
-    : Op(setup),
+WindowedOp::WindowedOp(const OpContext& context, const WindowSettings& settings)
+    : Op(context),
       measured_(measured_channels(input().table)),
       selected_(device()),
       windows_(stream(), input().rate, measured_.size(), settings) {
@@ -41,10 +41,10 @@ void WindowedOp::process(const Block& block, Output& output) {
 
   // Spectra at a short hop are far larger than their input.
   const std::size_t room = std::max(block.samples.size(), device().limits().block_bytes / sizeof(float));
-  const auto most = static_cast<std::int64_t>(divide_up(room, this->output().channels()));
+  const auto maximum = static_cast<std::int64_t>(divide_up(room, this->output().channels()));
   for (std::int64_t first = ready.first, end = first + static_cast<std::int64_t>(ready.count); first < end;
-       first += most) {
-    Block result = new_block(first, std::min(most, end - first));
+       first += maximum) {
+    Block result = new_block(first, std::min(maximum, end - first));
     for (const Windows::Span& span : ready.spans) {
       const std::int64_t from = std::max(first, span.first),
                          to =

@@ -18,7 +18,7 @@ class WindowedOp : public Op {
 
  protected:
   /// The declared output starts as the channels that are measured, at the grid's rate.
-  WindowedOp(const Setup& setup, const WindowSettings& settings);
+  WindowedOp(const OpContext& context, const WindowSettings& settings);
 
   [[nodiscard]] const WindowGrid& grid() const { return windows_.grid(); }
   /// Fills `result`, with a frame for each window. The first starts where `frames` does.
@@ -29,7 +29,7 @@ class WindowedOp : public Op {
  private:
   std::vector<std::size_t> measured_;
   /// Absent where all channels are measured.
-  std::optional<Mixer> selector_;
+  std::optional<MatrixMultiply> selector_;
   Pool selected_;
   Windows windows_;
 };

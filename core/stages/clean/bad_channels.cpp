@@ -19,19 +19,19 @@ bool has_labels(const BadChannels::Settings& settings) {
 
 }  // namespace
 
-BadChannels::BadChannels(const Setup& setup, const Settings& settings)
-    : CalibratedOp(setup, settings, has_labels(settings), Screening::only_flat),
+BadChannels::BadChannels(const OpContext& context, const Settings& settings)
+    : CalibratedOp(context, settings, has_labels(settings), Screening::only_flat),
       thresholds_(settings),
       labels_(input().channels()) {
   if (!has_labels(settings)) {
-    meter_.emplace(setup);
+    meter_.emplace(context);
     return;
   }
   if (!settings.labels_file.empty()) {
     for (std::size_t channel = 0;
          const double label : load_channel_values("labels-file", settings.labels_file, labels_.size())) {
       if (label < 0 || label > 3 || label != std::floor(label))
-        fail(Fault::settings,
+        fail(ErrorCode::settings,
              "labels-file={} holds {}, but a label is 0 (good), 1 (dead), 2 (noisy) or 3 (outside)",
              settings.labels_file, label);
       labels_[channel++] = static_cast<Label>(static_cast<int>(label));
@@ -46,7 +46,7 @@ BadChannels::BadChannels(const Setup& setup, const Settings& settings)
 
 bool BadChannels::learn(const Block& frames) {
   if (frames.frames() < FeatureMeter::fewest_frames) {
-    setup().notices.warn(
+    context().logger.warn(
         fmt::format("{} frames are too few to judge channels, so none is marked", frames.frames()));
     return false;
   }
@@ -78,19 +78,19 @@ void BadChannels::mark() {
     names.at(static_cast<std::size_t>(label)).push_back(channel.name);
   }
   if (std::ranges::none_of(output().table, &Channel::is_active)) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "every electrode is bad ({} dead, {} noisy, {} outside); check the recording and its gain, or raise "
          "density-above",
          names[1].size(), names[2].size(), names[3].size());
   }
-  setup().notices.inform(fmt::format("dead: [{}]; noisy: [{}]; outside the brain: [{}]",
-                                     fmt::join(names[1], ","), fmt::join(names[2], ","),
-                                     fmt::join(names[3], ",")));
-  setup().notices.report({0, 0, learned().values});
+  context().logger.inform(fmt::format("dead: [{}]; noisy: [{}]; outside the brain: [{}]",
+                                      fmt::join(names[1], ","), fmt::join(names[2], ","),
+                                      fmt::join(names[3], ",")));
+  context().logger.report({0, 0, learned().values});
 }
 
-Parameters BadChannels::learned() const {
-  Parameters labels{{labels_.size()}};
+Array BadChannels::learned() const {
+  Array labels{{labels_.size()}};
   for (const Label label : labels_) labels.values.push_back(static_cast<int>(label));
   return labels;
 }

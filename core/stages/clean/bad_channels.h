@@ -17,11 +17,11 @@ class BadChannels final : public CalibratedOp {
     std::string labels_file;
   };
 
-  BadChannels(const Setup& setup, const Settings& settings);
+  BadChannels(const OpContext& context, const Settings& settings);
 
  private:
   bool learn(const Block& frames) override;
-  [[nodiscard]] Parameters learned() const override;
+  [[nodiscard]] Array learned() const override;
   void apply(const Block& block, Output& output) override;
   void mark();
 

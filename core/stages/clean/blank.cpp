@@ -18,9 +18,9 @@ constexpr std::int64_t longest_artefact_walk = 16384;
 std::vector<std::int64_t> given_frames(const Blank::Settings& settings, Rate rate) {
   std::vector<double> times = parse_number_list("times", settings.times);
   if (!settings.times_file.empty()) {
-    const Parameters file = load_parameters("times-file", settings.times_file);
+    const Array file = load_parameters("times-file", settings.times_file);
     if (!file.is_vector())
-      fail(Fault::settings, "times-file={} is {}, but times are one row or column", settings.times_file,
+      fail(ErrorCode::settings, "times-file={} is {}, but times are one row or column", settings.times_file,
            describe_shape(file.shape));
     times.insert(times.end(), file.values.begin(), file.values.end());
   }
@@ -32,8 +32,8 @@ std::vector<std::int64_t> given_frames(const Blank::Settings& settings, Rate rat
 
 }  // namespace
 
-Blank::Blank(const Setup& setup, const Settings& settings)
-    : SlidingOp(setup),
+Blank::Blank(const OpContext& context, const Settings& settings)
+    : SlidingOp(context),
       mode_(settings.mode),
       before_(input().rate.frames(settings.before_s)),
       after_(input().rate.frames(settings.after_s)),
@@ -41,11 +41,11 @@ Blank::Blank(const Setup& setup, const Settings& settings)
       times_(given_frames(settings, input().rate)),
       finder_(device(), kernels::artefacts),
       collector_(stream(), input().channels(), kernels::artefact_words),
-      bridge_(device(), kernels::ramp),
+      ramp_(device(), kernels::ramp),
       others_(stream()),
       held_(device(), input().channels()) {
   if (settings.amplitude == 0 && settings.times.empty() && settings.times_file.empty())
-    fail(Fault::settings, "there is nothing to blank: set amplitude, times or times-file");
+    fail(ErrorCode::settings, "there is nothing to blank: set amplitude, times or times-file");
   const std::size_t walk =
       settings.amplitude > 0 && settings.noise > 0 ? std::min(longest_ / 2, longest_artefact_walk) : 0;
   // A frame leaves once no later artefact can reach back to it, or to the end of a bridge over it.
@@ -64,16 +64,16 @@ Blank::Blank(const Setup& setup, const Settings& settings)
            .quorum = word(std::max(std::ceil(settings.fraction * usable - 1e-9), 1.0)),
            .slope = static_cast<float>(settings.slope),
            .noise = static_cast<float>(settings.noise),
-           .reach = word(walk)};
+           .halo = word(walk)};
   amplitudes_ =
       upload(stream(), channel_tables(1, input().channels(), [&](std::size_t /*row*/, std::size_t channel) {
                return input().table[channel].is_active() ? settings.amplitude : HUGE_VAL;
              }));
-  unjudged_.emplace(stream(), input().channels(), Reach{walk + 1, walk});
+  unjudged_.emplace(stream(), input().channels(), Halo{walk + 1, walk});
 }
 
 void Blank::add_span(std::int64_t first, std::int64_t end) {
-  first = std::max(first, *run_start_);
+  first = std::max(first, *segment_start_);
   if (first >= end) return;
   for (auto after = spans_.upper_bound(end); after != spans_.begin() && std::prev(after)->second >= first;) {
     first = std::min(first, std::prev(after)->first);
@@ -97,24 +97,24 @@ void Blank::find(const History::Ready& ready) {
     rule_.amplitudes = launch.in(amplitudes_);
     rule_.found = launch.out(list);
     rule_.frames = word(inner.frames());
-    launch.run(finder_, rule_, Grid::plane_per_row(inner.frames(), inner.channels).costing(4));
+    launch.run(finder_, rule_, Grid::subgroup_per_row(inner.frames(), inner.channels).costing(4));
     collector_.submit(list, window.first_frame, inner.end_frame());
   }
   Events found;
   collector_.collect(0, found);
   for (std::size_t index = 0; index < found.records.size(); ++index) {
-    std::array<std::uint32_t, kernels::artefact_words> reach{};
-    std::memcpy(reach.data(), &found.more[index * sizeof reach], sizeof reach);
+    std::array<std::uint32_t, kernels::artefact_words> halo{};
+    std::memcpy(halo.data(), &found.more[index * sizeof halo], sizeof halo);
     const std::int64_t frame = found.records[index].frame;
-    add_span(frame - std::max<std::int64_t>(reach[0], before_),
-             frame + std::max<std::int64_t>(reach[1], after_) + 1);
+    add_span(frame - std::max<std::int64_t>(halo[0], before_),
+             frame + std::max<std::int64_t>(halo[1], after_) + 1);
   }
 }
 
 void Blank::process(const Block& block, Output& output) {
-  if (!run_start_) run_start_ = block.first_frame;
-  run_end_ = block.end_frame();
-  add_times(run_end_);
+  if (!segment_start_) segment_start_ = block.first_frame;
+  segment_end_ = block.end_frame();
+  add_times(segment_end_);
   if (unjudged_) find(unjudged_->push(block));
   SlidingOp::process(block, output);
 }
@@ -122,12 +122,12 @@ void Blank::process(const Block& block, Output& output) {
 void Blank::drain(Ending ending, Output& output) {
   if (unjudged_) find(unjudged_->drain());
   SlidingOp::drain(ending, output);
-  if (const auto late = times_.end() - std::ranges::lower_bound(times_, run_end_ + before_);
-      ending == Ending::end_of_stream && run_start_ && late > 0)
-    setup().notices.warn(fmt::format("{} of the times lie beyond the end at {:.6g} s; they are in seconds",
-                                     late, input().rate.seconds(run_end_)));
+  if (const auto late = times_.end() - std::ranges::lower_bound(times_, segment_end_ + before_);
+      ending == Ending::end_of_stream && segment_start_ && late > 0)
+    context().logger.warn(fmt::format("{} of the times lie beyond the end at {:.6g} s; they are in seconds",
+                                      late, input().rate.seconds(segment_end_)));
   if (ending == Ending::end_of_stream && blanked_ > 0)
-    setup().notices.inform(fmt::format("{} frames were blanked", std::exchange(blanked_, 0)));
+    context().logger.inform(fmt::format("{} frames were blanked", std::exchange(blanked_, 0)));
   reset();
 }
 
@@ -135,7 +135,7 @@ void Blank::reset() {
   SlidingOp::reset();
   if (unjudged_) unjudged_->reset();
   spans_.clear();
-  run_start_.reset();
+  segment_start_.reset();
   next_time_ = 0;
 }
 
@@ -155,12 +155,12 @@ void Blank::fill_span(std::int64_t first, std::int64_t end, const Block& window,
   const auto frame_at = [&](std::int64_t frame) {
     return window.part(frame - window.first_frame, 1).samples;
   };
-  const bool has_left = first > *run_start_, has_right = end - first <= longest_ && end < run_end_;
+  const bool has_left = first > *segment_start_, has_right = end - first <= longest_ && end < segment_end_;
   const bool mutes = mode_ == Mode::mute || (!has_left && !has_right);
   if (!mutes && from == first) copy(stream(), frame_at(has_left ? first - 1 : end), held_);
 
   Launch launch(stream());
-  launch.run(bridge_,
+  launch.run(ramp_,
              {.left = launch.in(held_),
               .right = launch.in(has_right && !mutes ? frame_at(end) : held_),
               .y = launch.out(result.part(from - result.first_frame, to - from).samples),

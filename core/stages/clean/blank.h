@@ -33,7 +33,7 @@ class Blank final : public SlidingOp {
     Mode mode = Mode::bridge;
   };
 
-  Blank(const Setup& setup, const Settings& settings);
+  Blank(const OpContext& context, const Settings& settings);
 
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
@@ -52,20 +52,20 @@ class Blank final : public SlidingOp {
   std::vector<std::int64_t> times_;
   std::size_t next_time_ = 0;
 
-  Program<kernels::ArtefactsArgs> finder_;
+  KernelHandle<kernels::ArtefactsArgs> finder_;
   kernels::ArtefactsArgs rule_{};
   Buffer<float> amplitudes_;
   std::optional<History> unjudged_;
   EventCollector collector_;
 
-  Program<kernels::RampArgs> bridge_;
+  KernelHandle<kernels::RampArgs> ramp_;
   ColumnCopier others_;
   /// The frame that a long span holds.
   Buffer<float> held_;
   /// From each span's first frame to its end.
   std::map<std::int64_t, std::int64_t> spans_;
-  std::optional<std::int64_t> run_start_;
-  std::int64_t run_end_ = 0, blanked_ = 0;
+  std::optional<std::int64_t> segment_start_;
+  std::int64_t segment_end_ = 0, blanked_ = 0;
 };
 
 }  // namespace dsp

@@ -24,8 +24,8 @@ class Collected final : public Output {
 };
 
 /// Channels that are no electrodes become analog, so that spectra keep every channel in its place.
-Setup for_features(const Setup& setup) {
-  Setup quiet{setup.stream, setup.input};
+OpContext for_features(const OpContext& context) {
+  OpContext quiet{context.stream, context.input};
   for (Channel& channel : quiet.input.table) {
     channel.usable = true;
     if (!channel.is_electrode()) channel.kind = ChannelKind::analog;
@@ -40,8 +40,8 @@ Iir::Settings feature_highpass(Rate rate) {
   return settings;
 }
 
-Spectra::Settings feature_spectra(Rate rate) {
-  Spectra::Settings settings{.min_frequency_hz = 0.4 * rate.hz()};
+Spectrum::Settings feature_spectra(Rate rate) {
+  Spectrum::Settings settings{.min_frequency_hz = 0.4 * rate.hz()};
   settings.window_s = rate.seconds(FeatureMeter::fewest_frames);
   settings.hop_s = settings.window_s / 2;
   return settings;
@@ -49,19 +49,19 @@ Spectra::Settings feature_spectra(Rate rate) {
 
 }  // namespace
 
-FeatureMeter::FeatureMeter(const Setup& setup)
-    : setup_(for_features(setup)),
-      centring_(setup_, kernels::pointwise_same, setup.input.channels()),
-      reference_(setup_, {}),
-      highpass_(setup_, feature_highpass(setup.input.rate)),
-      spectra_(setup_, feature_spectra(setup.input.rate)),
-      summaries_(setup.stream),
-      variances_(setup.stream, each_alone(setup.input.channels())) {}
+FeatureMeter::FeatureMeter(const OpContext& context)
+    : context_(for_features(context)),
+      centring_(context_, kernels::pointwise_same, context.input.channels()),
+      reference_(context_, {}),
+      highpass_(context_, feature_highpass(context.input.rate)),
+      spectra_(context_, feature_spectra(context.input.rate)),
+      reducer_(context.stream),
+      variances_(context.stream, each_alone(context.input.channels())) {}
 
 std::vector<double> FeatureMeter::slopes_of(const Block& piece) {
-  const Collected residuals(setup_.stream, reference_, piece);
-  const Block medians{Buffer<float>(setup_.stream.device(), piece.samples.size()), piece.channels};
-  Pointwise(setup_, kernels::pointwise_subtract, piece.channels).run(piece, medians, residuals.all());
+  const Collected residuals(context_.stream, reference_, piece);
+  const Block medians{Buffer<float>(context_.stream.device(), piece.samples.size()), piece.channels};
+  Pointwise(context_, kernels::pointwise_subtract, piece.channels).run(piece, medians, residuals.all());
   // With x = m + r, cov(x, m) = (var(x) + var(m) - var(r)) / 2.
   std::array<std::vector<double>, 3> variances;
   for (std::size_t which = 0; const Block& block : {piece, medians, residuals.all()}) {
@@ -80,7 +80,7 @@ std::vector<double> FeatureMeter::slopes_of(const Block& piece) {
 }
 
 ChannelFeatures FeatureMeter::measure(const Block& piece) {
-  Stream& stream = setup_.stream;
+  Stream& stream = context_.stream;
   variances_.measure(piece);
   std::vector<Pointwise::Line> lines;
   while (lines.size() < piece.channels) lines.push_back({variances_.mean(lines.size())});
@@ -91,7 +91,7 @@ ChannelFeatures FeatureMeter::measure(const Block& piece) {
 
   const Block each = Collected(stream, spectra_, centred).all(),
               average{Buffer<float>(stream.device(), each.channels), each.channels};
-  summaries_.measure(each, each.frames(), each.frames(), kernels::summary_mean, average);
+  reducer_.measure(each, each.frames(), each.frames(), kernels::reduce_mean, average);
   const std::vector<float> densities = download(stream, average.samples);
   const auto bins = static_cast<std::ptrdiff_t>(each.channels / piece.channels);
   for (auto first = densities.begin(); first != densities.end(); first += bins)

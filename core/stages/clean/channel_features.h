@@ -15,7 +15,7 @@ class FeatureMeter {
   static constexpr std::size_t fewest_frames = 256;
 
   /// Every electrode counts, usable or not.
-  explicit FeatureMeter(const Setup& setup);
+  explicit FeatureMeter(const OpContext& context);
 
   ChannelFeatures measure(const Block& piece);
 
@@ -23,12 +23,12 @@ class FeatureMeter {
   /// Each channel's regression on the median across them.
   std::vector<double> slopes_of(const Block& piece);
 
-  Setup setup_;
+  OpContext context_;
   Pointwise centring_;
   Reference reference_;
   Iir highpass_;
-  Spectra spectra_;
-  Summaries summaries_;
+  Spectrum spectra_;
+  Reducer reducer_;
   Covariance variances_;
 };
 

@@ -9,18 +9,18 @@
 
 namespace dsp {
 
-Destripe::Destripe(const Setup& setup, const Settings& settings)
-    : SlidingOp(setup),
+Destripe::Destripe(const OpContext& context, const Settings& settings)
+    : SlidingOp(context),
       highpass_(stream()),
-      size_(setup, kernels::pointwise_abs, input().channels()),
-      divide_(setup, kernels::pointwise_divide, input().channels()),
-      multiply_(setup, kernels::pointwise_multiply, input().channels()),
+      size_(context, kernels::pointwise_abs, input().channels()),
+      divide_(context, kernels::pointwise_divide, input().channels()),
+      multiply_(context, kernels::pointwise_multiply, input().channels()),
       between_(device()) {
   highpass_.set(spatial_highpass(input().table, settings.order, settings.corner, settings.padding),
                 input().channels());
   const std::size_t taps = 2 * input().rate.frames(settings.window_s / 2) + 1;
-  if (taps > 1) smoother_.emplace(setup, taps);
-  slide_with(smoother_ ? smoother_->reach(true, Edge::zeros) : Reach{},
+  if (taps > 1) smoother_.emplace(context, taps);
+  slide_with(smoother_ ? smoother_->halo(true, PadMode::zeros) : Halo{},
              fmt::format("window={}", settings.window_s));
   if (!smoother_) return;
 
@@ -44,9 +44,9 @@ void Destripe::slide(const Block& window, const Block& result) {
   smoother_->run(sizes, gains);
   // The three steps that remain go a part at a time, which stays in cache.
   const Block inner = history()->inner(window);
-  const std::size_t most = preferred_block_frames(window.channels, device().limits());
-  for (std::size_t first = 0; first < result.frames(); first += most) {
-    const std::size_t count = std::min(most, result.frames() - first);
+  const std::size_t maximum = preferred_block_frames(window.channels, device().limits());
+  for (std::size_t first = 0; first < result.frames(); first += maximum) {
+    const std::size_t count = std::min(maximum, result.frames() - first);
     const Block level = sizes.first(count), part = result.part(first, count);
     divide_.run(inner.part(first, count), level, gains.after(first));
     highpass_.run(level, part);

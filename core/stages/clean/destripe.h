@@ -24,12 +24,12 @@ class Destripe final : public SlidingOp {
     double epsilon = 0.01;
   };
 
-  Destripe(const Setup& setup, const Settings& settings);
+  Destripe(const OpContext& context, const Settings& settings);
 
  private:
   void slide(const Block& window, const Block& result) override;
 
-  Mixer highpass_;
+  MatrixMultiply highpass_;
   std::optional<Convolver> smoother_;
   Pointwise size_, divide_, multiply_;
   Pool between_;

@@ -8,27 +8,27 @@
 
 namespace dsp {
 
-Crossings::Crossings(const Setup& setup, const Settings& settings)
-    : SiftingOp(setup),
+Crossings::Crossings(const OpContext& context, const Settings& settings)
+    : DetectorOp(context),
       direction_(settings.direction),
       emit_(settings.emit),
       shortest_(std::max<std::int64_t>(input().rate.frames(settings.duration_s), 1)),
       refractory_(input().rate.frames(settings.refractory_s)),
-      program_(device(), kernels::crossings),
+      kernel_(device(), kernels::crossings),
       arguments_{.channels = word(input().channels()),
                  .direction = direction_ == Direction::falling ? -1.0F : 1.0F,
                  .period = static_cast<float>(settings.period),
                  .mask = settings.bit < 0 ? 0 : 1U << settings.bit,
-                 .finds_summits = emit_ == Emit::end},
+                 .finds_peaks = emit_ == Emit::end},
       triggers_(input().channels()) {
   if (direction_ == Direction::both && emit_ == Emit::end)
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "with direction=both each end is already an onset; choose a direction for emit=end");
   const auto is_watched = [&](const Channel& channel) {
     return channel.usable && (channel.kind == ChannelKind::digital) == (settings.bit >= 0);
   };
   if (std::ranges::none_of(input().table, is_watched)) {
-    fail(Fault::settings, "{}",
+    fail(ErrorCode::settings, "{}",
          settings.bit >= 0
              ? "bit is set, but no channel is digital; a source needs select=all or select=digital"
              : "no channel is a usable electrode or analog; set bit to watch a digital one");
@@ -50,14 +50,14 @@ Crossings::Crossings(const Setup& setup, const Settings& settings)
 void Crossings::update(const Settings& settings) {
   const bool is_word = arguments_.mask != 0;
   if (is_word && (settings.level != 0 || settings.release || settings.period != 0))
-    fail(Fault::settings, "bit={} is 0 or 1, and takes no level, release or period", settings.bit);
+    fail(ErrorCode::settings, "bit={} is 0 or 1, and takes no level, release or period", settings.bit);
   const double level = is_word ? 0.5 : settings.level, release = settings.release.value_or(level);
   const double hysteresis = arguments_.direction * (level - release);
   if (hysteresis < 0)
-    fail(Fault::settings, "release={} must not lie {} level={} in this direction", release,
+    fail(ErrorCode::settings, "release={} must not lie {} level={} in this direction", release,
          direction_ == Direction::falling ? "below" : "above", level);
   if (settings.period > 0 && hysteresis >= settings.period / 2)
-    fail(Fault::settings, "release={} is not within half of period={} from level={}", release,
+    fail(ErrorCode::settings, "release={} is not within half of period={} from level={}", release,
          settings.period, level);
   arguments_.level = static_cast<float>(arguments_.direction * level);
   // Otherwise every rise is an event, and where it ends does not matter.
@@ -69,15 +69,15 @@ void Crossings::update(const Settings& settings) {
   arguments_.release = static_cast<float>(arguments_.direction * release);
 }
 
-void Crossings::mark(const Block& window, const Block& inner, bool opens_run,
-                     const Buffer<std::uint32_t>& list) {
+void Crossings::list_candidates(const Block& window, const Block& inner, bool opens_segment,
+                                const Buffer<std::uint32_t>& list) {
   Launch launch(stream());
   arguments_.x = launch.in(window.samples);
   arguments_.watched = launch.in(watched_);
   arguments_.found = launch.out(list);
   arguments_.count = word(inner.samples.size());
-  arguments_.opening = arguments_.channels + (opens_run ? 0 : arguments_.count);
-  launch.run(program_, arguments_, Grid::flat(arguments_.count).costing(8));
+  arguments_.opening = arguments_.channels + (opens_segment ? 0 : arguments_.count);
+  launch.run(kernel_, arguments_, Grid::flat(arguments_.count).costing(8));
 }
 
 void Crossings::settle(Trigger& trigger, std::int64_t end, std::int64_t frame) {
@@ -89,14 +89,14 @@ void Crossings::settle(Trigger& trigger, std::int64_t end, std::int64_t frame) {
   fire({frame, onset.channel, trigger.peak.amplitude}, onset.frame, end, trigger.peak.frame);
 }
 
-std::int64_t Crossings::sift(const Events& marks, bool ends_run) {
-  for (Event event : marks.records) {
+std::int64_t Crossings::select_events(const Events& candidates, bool ends_segment) {
+  for (Event event : candidates.records) {
     const std::uint32_t kind = event.channel % kernels::crossing_kinds;
     event.channel /= kernels::crossing_kinds;
     Trigger& trigger = triggers_[event.channel];
     if (kind == kernels::crossing_starts_high) {
       trigger.is_high = true;
-    } else if (kind == kernels::crossing_summit) {
+    } else if (kind == kernels::crossing_peak) {
       if (arguments_.direction * (event.amplitude - trigger.peak.amplitude) > 0) trigger.peak = event;
     } else if (const bool rises = kind == kernels::crossing_rise;
                trigger.is_high != rises || arguments_.finds_falls == 0) {
@@ -106,9 +106,9 @@ std::int64_t Crossings::sift(const Events& marks, bool ends_run) {
       trigger.peak = event;
     }
   }
-  if (emit_ == Emit::end && !ends_run) return marks.end_frame;
-  for (Trigger& trigger : triggers_) settle(trigger, marks.end_frame, marks.end_frame - 1);
-  return marks.end_frame - (shortest_ - 1);
+  if (emit_ == Emit::end && !ends_segment) return candidates.end_frame;
+  for (Trigger& trigger : triggers_) settle(trigger, candidates.end_frame, candidates.end_frame - 1);
+  return candidates.end_frame - (shortest_ - 1);
 }
 
 }  // namespace dsp

@@ -12,7 +12,7 @@
 
 namespace dsp {
 
-class Crossings final : public SiftingOp {
+class Crossings final : public DetectorOp {
  public:
   /// With `both`, the time between two excursions counts as one too.
   enum class Direction { rising, falling, both };
@@ -34,7 +34,7 @@ class Crossings final : public SiftingOp {
     int bit = -1;
   };
 
-  Crossings(const Setup& setup, const Settings& settings);
+  Crossings(const OpContext& context, const Settings& settings);
 
   /// Takes over the level and the release.
   void update(const Settings& settings);
@@ -51,17 +51,17 @@ class Crossings final : public SiftingOp {
     std::optional<std::int64_t> last_onset;
   };
 
-  void mark(const Block& window, const Block& inner, bool opens_run,
-            const Buffer<std::uint32_t>& list) override;
-  std::int64_t sift(const Events& marks, bool ends_run) override;
-  void forget_run() override { triggers_.assign(input().channels(), {}); }
+  void list_candidates(const Block& window, const Block& inner, bool opens_segment,
+                       const Buffer<std::uint32_t>& list) override;
+  std::int64_t select_events(const Events& candidates, bool ends_segment) override;
+  void forget_segment() override { triggers_.assign(input().channels(), {}); }
   /// Fires the excursion if it has lasted long enough by the frame `end`. An event at its end gets `frame`.
   void settle(Trigger& trigger, std::int64_t end, std::int64_t frame);
 
   Direction direction_;
   Emit emit_;
   std::int64_t shortest_, refractory_;
-  Program<kernels::CrossingsArgs> program_;
+  KernelHandle<kernels::CrossingsArgs> kernel_;
   kernels::CrossingsArgs arguments_;
   Buffer<float> watched_;
   std::vector<Trigger> triggers_;

@@ -18,13 +18,13 @@ constexpr std::int64_t still_running = std::numeric_limits<std::int64_t>::max() 
 
 double checked_threshold(double threshold) {
   if (!(threshold > 0))
-    fail(Fault::settings, "threshold={} is not above 0; `sign` chooses the direction", threshold);
+    fail(ErrorCode::settings, "threshold={} is not above 0; `sign` chooses the direction", threshold);
   return threshold;
 }
 
 std::size_t checked_frames(std::string_view property, double seconds, std::int64_t frames,
                            std::size_t channels) {
-  if (!(seconds >= 0)) fail(Fault::settings, "{}={} is below 0", property, seconds);
+  if (!(seconds >= 0)) fail(ErrorCode::settings, "{}={} is below 0", property, seconds);
   // Two seams, each with twice the context on both sides.
   check_held_frames(fmt::format("{}={}", property, seconds), 8 * static_cast<double>(frames), channels);
   return frames;
@@ -32,36 +32,36 @@ std::size_t checked_frames(std::string_view property, double seconds, std::int64
 
 }  // namespace
 
-Detect::Detect(const Setup& setup, const Settings& settings)
-    : CalibratedOp(setup, settings, !settings.noise_file.empty()),
+Detect::Detect(const OpContext& context, const Settings& settings)
+    : CalibratedOp(context, settings, !settings.noise_file.empty()),
       threshold_(checked_threshold(settings.threshold)),
       sign_(settings.sign),
       is_screened_(settings.screen),
       cutter_(settings.before_s > 0 || settings.after_s > 0
-                  ? std::make_optional<WaveformCutter>(setup, settings)
+                  ? std::make_optional<WaveformCutter>(context, settings)
                   : std::nullopt),
-      reach_(checked_frames("exclude", settings.exclude_s, input().rate.whole_frames(settings.exclude_s),
-                            input().channels())),
+      halo_(checked_frames("exclude", settings.exclude_s, input().rate.whole_frames(settings.exclude_s),
+                           input().channels())),
       border_(checked_frames("border", settings.border_s, input().rate.frames(settings.border_s),
                              input().channels())),
       // A rival is known only once the frame after it is, and a border only once the end is.
-      ahead_(std::max({reach_ + 1, border_, cutter_ ? cutter_->reach_after() : 0})),
+      ahead_(std::max({halo_ + 1, border_, cutter_ ? cutter_->halo_after() : 0})),
       noise_(settings.noise_file.empty() ? std::vector<double>(input().channels())
                                          : load_noise(settings.noise_file, input().channels())),
       adaptation_(settings.adapt_s > 0 ? -std::expm1(-input().rate.seconds(piece_frames) / settings.adapt_s)
                                        : 0),
       piece_(stream(), input().channels()),
       candidates_(device(), kernels::candidates),
-      peaks_(device(), kernels::detect),
-      marks_(device()),
+      detect_(device(), kernels::detect),
+      candidate_bits_(device()),
       history_(stream(), input().channels(),
-               {std::max(reach_ + 1, cutter_ ? cutter_->reach_before() : 0), ahead_}),
+               {std::max(halo_ + 1, cutter_ ? cutter_->halo_before() : 0), ahead_}),
       collector_(stream(), input().channels()) {
   if (settings.noise_file.empty())
     noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s), settings.estimator);
   if (adaptation_ > 0) piece_levels_.emplace(stream(), piece_frames, settings.estimator);
   if (std::ranges::none_of(input().table, &Channel::is_active))
-    setup.notices.warn("no channel is a usable electrode, so there are no events");
+    context.logger.warn("no channel is a usable electrode, so there are no events");
   upload_neighbours(settings.radius_um);
   upload_thresholds();
 }
@@ -98,27 +98,27 @@ void Detect::upload_thresholds() {
 }
 
 bool Detect::learn(const Block& frames) {
-  std::vector<double> levels = noise_levels_->learn(frames, setup().notices);
+  std::vector<double> levels = noise_levels_->learn(frames, context().logger);
   if (levels.empty()) return false;
   noise_ = std::move(levels);
   std::size_t flat = 0;
   for (std::size_t channel = 0; channel < noise_.size(); ++channel) {
     const Channel& described = input().table[channel];
     if (is_screened_ &&
-        (is_flat(described, noise_[channel]) || setup().entered_flat->contains(described.name)))
+        (is_flat(described, noise_[channel]) || context().entered_flat->contains(described.name)))
       noise_[channel] = 0;
     flat += input().table[channel].is_active() && noise_[channel] == 0 ? 1 : 0;
   }
   if (flat > 0)
-    setup().notices.warn(fmt::format("{} channels were flat during calibration, and fire no events", flat));
+    context().logger.warn(fmt::format("{} channels were flat during calibration, and fire no events", flat));
   upload_thresholds();
   return true;
 }
 
 void Detect::apply(const Block& block, Output& /*output*/) {
   gathered(block.first_frame);
-  if (!run_start_) run_start_ = block.first_frame;
-  run_end_ = block.end_frame();
+  if (!segment_start_) segment_start_ = block.first_frame;
+  segment_end_ = block.end_frame();
   for (Block rest = block; !rest.empty();) {
     const std::size_t to_border =
         piece_levels_ ? piece_frames - rest.first_frame % piece_frames : rest.frames();
@@ -144,26 +144,26 @@ void Detect::follow_noise(const Block& part) {
   piece_.clear();
 }
 
-void Detect::end_run(Output& /*output*/) {
-  if (run_start_) search(history_.drain(), run_end_);
-  run_start_.reset();
+void Detect::end_segment(Output& /*output*/) {
+  if (segment_start_) search(history_.drain(), segment_end_);
+  segment_start_.reset();
   piece_.clear();
 }
 
-void Detect::forget_run() {
+void Detect::forget_segment() {
   history_.reset();
   collector_.clear();
   piece_.clear();
-  run_start_.reset();
+  segment_start_.reset();
   gathered_.reset();
 }
 
-void Detect::search(const History::Ready& ready, std::int64_t run_end) {
+void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
   if (ready.frames == 0) return;
   const std::size_t channels = input().channels();
   // Extrema of one sign are at least two frames apart.
-  const std::size_t most_per_channel = sign_ == Sign::both ? ready.frames : ready.frames / 2 + 1;
-  const Buffer<std::uint32_t> list = collector_.new_list(most_per_channel * channels);
+  const std::size_t max_per_channel = sign_ == Sign::both ? ready.frames : ready.frames / 2 + 1;
+  const Buffer<std::uint32_t> list = collector_.new_list(max_per_channel * channels);
   const std::int64_t origin = ready.windows.front().first_frame;
   const auto border = static_cast<std::int64_t>(border_);
 
@@ -174,8 +174,8 @@ void Detect::search(const History::Ready& ready, std::int64_t run_end) {
     return word(std::clamp(frame, lowest, highest) - window.first_frame);
   };
   // Windows that have marks of their own can be searched at the same time.
-  const Buffer<std::uint32_t> all_marks = marks_.take<std::uint32_t>(
-      ready.windows.size() * grid_of(ready.frames + history_.reach().context()).rows * channels);
+  const Buffer<std::uint32_t> all_marks = candidate_bits_.take<std::uint32_t>(
+      ready.windows.size() * grid_of(ready.frames + history_.halo().frames()).rows * channels);
   const auto marks_of = [&](const Block& window) {
     const std::size_t share = all_marks.size() / ready.windows.size();
     return all_marks.view((&window - ready.windows.data()) * share, share);
@@ -190,16 +190,16 @@ void Detect::search(const History::Ready& ready, std::int64_t run_end) {
                 .marks = launch.out(marks_of(window)),
                 .frames = word(window.frames()),
                 .channels = word(channels),
-                .first = place(window, *run_start_ + 1, window.first_frame + 1, window.end_frame() - 1),
-                .end = place(window, run_end - 1, window.first_frame + 1, window.end_frame() - 1),
+                .first = place(window, *segment_start_ + 1, window.first_frame + 1, window.end_frame() - 1),
+                .end = place(window, segment_end - 1, window.first_frame + 1, window.end_frame() - 1),
                 .finds_negative = sign_ != Sign::positive,
                 .finds_positive = sign_ != Sign::negative},
                grid_of(window.frames()));
   }
   for (const Block& window : ready.windows) {
     const Block inner = history_.inner(window);
-    const std::uint32_t end = place(window, run_end - border, inner.first_frame, inner.end_frame());
-    launch.run(peaks_,
+    const std::uint32_t end = place(window, segment_end - border, inner.first_frame, inner.end_frame());
+    launch.run(detect_,
                {.x = launch.in(window.samples),
                 .marks = launch.in(marks_of(window)),
                 .scales = launch.in(scales_),
@@ -207,16 +207,16 @@ void Detect::search(const History::Ready& ready, std::int64_t run_end) {
                 .neighbours = launch.in(neighbours_),
                 .found = launch.out(list),
                 .channels = word(channels),
-                .first = place(window, *run_start_ + border, inner.first_frame, inner.end_frame()),
+                .first = place(window, *segment_start_ + border, inner.first_frame, inner.end_frame()),
                 .end = end,
-                .reach = word(reach_),
+                .halo = word(halo_),
                 .index_base = word((window.first_frame - origin) * channels)},
                grid_of(end));
   }
   collector_.submit(list, origin, ready.end_frame());
   // Leaving the newest list in flight lets the host queue the next block while the device works on this one.
   const std::size_t known = gathered_->records.size();
-  collector_.collect(device().info().is_asynchronous() && !setup().is_live && !cutter_ ? 1 : 0, *gathered_);
+  collector_.collect(device().info().is_asynchronous() && !context().is_live && !cutter_ ? 1 : 0, *gathered_);
   if (!cutter_) return;
   auto rest = std::span(gathered_->records).subspan(known);
   for (const Block& window : ready.windows) {
@@ -242,7 +242,7 @@ void Detect::block_done(const Block& block, Output& output) {
   put_gathered(output);
 }
 
-void Detect::run_done(Output& output) {
+void Detect::segment_done(Output& output) {
   if (!gathered_) return;
   collector_.collect(0, *gathered_);
   put_gathered(output);

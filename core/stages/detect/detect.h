@@ -38,7 +38,7 @@ class Detect final : public CalibratedOp {
     double adapt_s = 0;
   };
 
-  Detect(const Setup& setup, const Settings& settings);
+  Detect(const OpContext& context, const Settings& settings);
 
   /// Takes over the threshold.
   void update(const Settings& settings);
@@ -47,20 +47,20 @@ class Detect final : public CalibratedOp {
 
  private:
   bool learn(const Block& frames) override;
-  [[nodiscard]] Parameters learned() const override { return {{noise_.size()}, noise_}; }
+  [[nodiscard]] Array learned() const override { return {{noise_.size()}, noise_}; }
   void apply(const Block& block, Output& output) override;
-  void end_run(Output& output) override;
-  void forget_run() override;
+  void end_segment(Output& output) override;
+  void forget_segment() override;
   void skip(const Block& dropped) override;
   void block_done(const Block& block, Output& output) override;
-  void run_done(Output& output) override;
+  void segment_done(Output& output) override;
 
   void upload_neighbours(double radius_um);
   void upload_thresholds();
   /// `part` does not pass the end of a piece.
   void follow_noise(const Block& part);
-  /// `run_end` is the frame after the run's last, or the largest index while it goes on.
-  void search(const History::Ready& ready, std::int64_t run_end);
+  /// `segment_end` is the frame after the run's last, or the largest index while it goes on.
+  void search(const History::Ready& ready, std::int64_t segment_end);
   Events& gathered(std::int64_t first_frame);
   void put_gathered(Output& output);
 
@@ -68,7 +68,7 @@ class Detect final : public CalibratedOp {
   Sign sign_;
   bool is_screened_;
   std::optional<WaveformCutter> cutter_;
-  std::size_t reach_, border_, ahead_;
+  std::size_t halo_, border_, ahead_;
   std::optional<NoiseLevels> noise_levels_, piece_levels_;
   /// 0 for a channel that never fires.
   std::vector<double> noise_;
@@ -76,16 +76,16 @@ class Detect final : public CalibratedOp {
   double adaptation_;
   FrameQueue piece_;
 
-  Program<kernels::CandidatesArgs> candidates_;
-  Program<kernels::DetectArgs> peaks_;
+  KernelHandle<kernels::CandidatesArgs> candidates_;
+  KernelHandle<kernels::DetectArgs> detect_;
   Buffer<float> thresholds_, scales_;
   Buffer<std::uint32_t> starts_, neighbours_;
-  Pool marks_;
+  Pool candidate_bits_;
   History history_;
   EventCollector collector_;
 
-  std::optional<std::int64_t> run_start_;
-  std::int64_t run_end_ = 0;
+  std::optional<std::int64_t> segment_start_;
+  std::int64_t segment_end_ = 0;
   /// What the next `put` carries.
   std::optional<Events> gathered_;
 };

@@ -13,17 +13,17 @@ constexpr std::size_t longest_feature_waveform = 2048;
 
 }  // namespace
 
-Features::Features(const Setup& setup, const Settings& settings)
-    : WaveformOp(setup), settings_(settings), components_(settings.components) {
+Features::Features(const OpContext& context, const Settings& settings)
+    : WaveformOp(context), settings_(settings), components_(settings.components) {
   if (components_ > frames() || frames() > longest_feature_waveform)
-    fail(Fault::settings, "components={} needs waveforms of that many frames to {}, and these have {}",
+    fail(ErrorCode::settings, "components={} needs waveforms of that many frames to {}, and these have {}",
          components_, longest_feature_waveform, frames());
   if (!settings.save_file.empty()) settings.destination().check();
   reset();
   if (settings.matrix_file.empty()) return;
   matrix_ = load_parameters("matrix-file", settings.matrix_file);
   if (matrix_.shape.size() != 2 || matrix_.shape[0] < components_ || matrix_.shape[1] != frames() + 1) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "matrix-file={} is {}, but components={} of {} frames need {} x {}: a weight for each, then a "
          "constant",
          settings.matrix_file, describe_shape(matrix_.shape), components_, frames(), components_,
@@ -56,12 +56,12 @@ void Features::take(const Events& events, Output& output) {
   const std::int64_t missing = input().rate.frames(settings_.calibration_s) - frames_seen_;
   gather(events, events.first_frame + missing);
   frames_seen_ += events.end_frame - events.first_frame;
-  if (!setup().is_live) {
+  if (!context().is_live) {
     held_.push_back(events);
     held_bytes_ += events.more.size();
   }
   if (held_bytes_ > limits::held_bytes)
-    fail(Fault::settings, "calibration={} would hold back more than {} GiB of waveforms; shorten it",
+    fail(ErrorCode::settings, "calibration={} would hold back more than {} GiB of waveforms; shorten it",
          settings_.calibration_s, limits::held_bytes >> 30);
   if (events.end_frame - events.first_frame >= missing && (has_begun_ || !settings_.screen))
     finish_learning(output);
@@ -87,7 +87,7 @@ void Features::gather(const Events& events, std::int64_t end) {
 }
 
 void Features::finish_learning(Output& output) {
-  Parameters matrix{{components_, frames() + 1}};
+  Array matrix{{components_, frames() + 1}};
   if (count_ > static_cast<double>(components_)) {
     const auto covariance = [&](std::uint32_t i, std::uint32_t j) {
       return (products_[i * frames() + j] - sums_[i] * sums_[j] / count_) / count_;
@@ -98,14 +98,14 @@ void Features::finish_learning(Output& output) {
     }
     if (!settings_.save_file.empty()) save_parameters(settings_.destination(), matrix);
   } else {
-    setup().notices.warn(fmt::format(
+    context().logger.warn(fmt::format(
         "{} events are too few to find {} components, so the features are 0; lengthen calibration", count_,
         components_));
     matrix.values.resize(components_ * (frames() + 1));
   }
   matrix_ = std::move(matrix);
-  if (setup().is_live)
-    setup().notices.inform(fmt::format(
+  if (context().is_live)
+    context().logger.inform(fmt::format(
         "calibrated on the first {} events, which were dropped because the stream is live", count_));
   for (const Events& events : std::exchange(held_, {})) project(events, output);
 }

@@ -18,7 +18,7 @@ class Features final : public WaveformOp {
     std::string matrix_file;
   };
 
-  Features(const Setup& setup, const Settings& settings);
+  Features(const OpContext& context, const Settings& settings);
 
   [[nodiscard]] std::string more_fields() const override;
   void take(const Events& events, Output& output) override;
@@ -34,7 +34,7 @@ class Features final : public WaveformOp {
   Settings settings_;
   std::size_t components_;
   /// Empty until learned.
-  Parameters matrix_;
+  Array matrix_;
   std::vector<Events> held_;
   std::size_t held_bytes_ = 0;
   std::int64_t frames_seen_ = 0;

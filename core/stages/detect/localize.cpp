@@ -6,24 +6,24 @@
 
 namespace dsp {
 
-Localize::Localize(const Setup& setup, const Settings& settings)
-    : WaveformOp(setup), weight_(settings.weight) {
+Localize::Localize(const OpContext& context, const Settings& settings)
+    : WaveformOp(context), weight_(settings.weight) {
   for (const Channel& channel : input().table) {
     if (channel.is_active() && !channel.position)
-      fail(Fault::settings, "localising needs positions, and {} has none; give them with a probe-file",
+      fail(ErrorCode::settings, "localising needs positions, and {} has none; give them with a probe-file",
            channel.name);
   }
 }
 
 double Localize::weight_of(std::size_t site) const {
-  double least = HUGE_VAL, most = -HUGE_VAL, energy = 0;
+  double minimum = HUGE_VAL, maximum = -HUGE_VAL, energy = 0;
   for (std::size_t index = site; index < waveform_.size(); index += sites()) {
     const double value = waveform_[index];
-    least = std::min(least, value);
-    most = std::max(most, value);
+    minimum = std::min(minimum, value);
+    maximum = std::max(maximum, value);
     energy += value * value;
   }
-  return weight_ == Weight::energy ? std::sqrt(energy) : most - least;
+  return weight_ == Weight::energy ? std::sqrt(energy) : maximum - minimum;
 }
 
 void Localize::take(const Events& events, Output& output) {

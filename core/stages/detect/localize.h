@@ -13,7 +13,7 @@ class Localize final : public WaveformOp {
     Weight weight = Weight::peak_to_peak;
   };
 
-  Localize(const Setup& setup, const Settings& settings);
+  Localize(const OpContext& context, const Settings& settings);
 
   [[nodiscard]] std::string more_fields() const override { return fields_with("x:<f4,y:<f4"); }
   void take(const Events& events, Output& output) override;

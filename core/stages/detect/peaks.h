@@ -14,7 +14,7 @@
 
 namespace dsp {
 
-class FindPeaks final : public SiftingOp {
+class Peaks final : public DetectorOp {
  public:
   struct Settings {
     /// Each is a least value.
@@ -23,12 +23,12 @@ class FindPeaks final : public SiftingOp {
     double window_s = 2;
   };
 
-  FindPeaks(const Setup& setup, const Settings& settings);
+  Peaks(const OpContext& context, const Settings& settings);
 
   /// Takes over the height.
   void update(const Settings& settings);
   [[nodiscard]] std::string more_fields() const override {
-    return arguments_.reach != 0 ? "prominence:<f4,width:<f4" : "";
+    return arguments_.halo != 0 ? "prominence:<f4,width:<f4" : "";
   }
 
  private:
@@ -41,17 +41,17 @@ class FindPeaks final : public SiftingOp {
     std::optional<std::int64_t> last_kept;
   };
 
-  void mark(const Block& window, const Block& inner, bool opens_run,
-            const Buffer<std::uint32_t>& list) override;
-  std::int64_t sift(const Events& marks, bool ends_run) override;
-  void forget_run() override;
+  void list_candidates(const Block& window, const Block& inner, bool opens_segment,
+                       const Buffer<std::uint32_t>& list) override;
+  std::int64_t select_events(const Events& candidates, bool ends_segment) override;
+  void forget_segment() override;
   /// Runs the rule on the peaks before `known`, and makes it final for those before `settled`.
   void thin_out(Track& track, std::int64_t known, std::int64_t settled);
   void keep(const Peak& peak);
 
   std::int64_t distance_, horizon_, step_;
-  float least_prominence_, least_width_;
-  Program<kernels::PeaksArgs> program_;
+  float min_prominence_, min_width_;
+  KernelHandle<kernels::PeaksArgs> kernel_;
   kernels::PeaksArgs arguments_{};
   Buffer<float> heights_;
   std::vector<Track> tracks_;

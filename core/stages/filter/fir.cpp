@@ -11,10 +11,10 @@ namespace {
 
 std::vector<std::vector<double>> load_filters(const std::string& path, std::size_t channels) {
   if (path.empty()) return {{1.0}};
-  const Parameters file = load_parameters("taps-file", path);
+  const Array file = load_parameters("taps-file", path);
   const bool is_per_channel = file.shape.size() == 2 && file.shape[0] == channels && !file.is_vector();
   if (file.values.empty() || !(is_per_channel || file.is_vector())) {
-    fail(Fault::settings, "taps-file={} is {}, but {} channels need one row or column, or {} x N", path,
+    fail(ErrorCode::settings, "taps-file={} is {}, but {} channels need one row or column, or {} x N", path,
          describe_shape(file.shape), channels, channels);
   }
   const auto taps = static_cast<std::ptrdiff_t>(is_per_channel ? file.shape[1] : file.values.size());
@@ -26,20 +26,21 @@ std::vector<std::vector<double>> load_filters(const std::string& path, std::size
 
 }  // namespace
 
-Fir::Fir(const Setup& setup, const Settings& settings)
-    : SlidingOp(setup),
+Fir::Fir(const OpContext& context, const Settings& settings)
+    : SlidingOp(context),
       settings_(settings),
       pass_taps_(settings.taps),
       stop_taps_(settings.taps),
       given_(load_filters(settings.taps_file, input().channels())) {
   if (settings.highpass_hz == 0 && settings.lowpass_hz == 0 && settings.bandstop.empty() &&
       settings.gaussian_s == 0 && settings.taps_file.empty())
-    fail(Fault::settings, "the filter has no taps: set highpass, lowpass, bandstop, gaussian or taps-file");
+    fail(ErrorCode::settings,
+         "the filter has no taps: set highpass, lowpass, bandstop, gaussian or taps-file");
   const std::vector<double> designed = design(settings);
   designed_taps_ = designed.size();
   const std::size_t taps = designed.size() + given_[0].size() - 1;
-  const Edge edge = settings.edge.value_or(settings.gaussian_s > 0 ? Edge::reflect : Edge::zeros);
-  slide_with(convolver_.emplace(setup, taps).reach(settings.zero_phase, edge),
+  const PadMode edge = settings.edge.value_or(settings.gaussian_s > 0 ? PadMode::reflect : PadMode::zeros);
+  slide_with(convolver_.emplace(context, taps).halo(settings.zero_phase, edge),
              fmt::format("a filter of {} taps", taps));
   use(designed);
 }
@@ -48,7 +49,8 @@ void Fir::update(const Settings& settings) {
   if (settings == settings_) return;
   const std::vector<double> designed = design(settings);
   if (designed.size() != designed_taps_)
-    fail(Fault::settings, "a band cannot come or go while the filter runs, since that changes its length");
+    fail(ErrorCode::settings,
+         "a band cannot come or go while the filter runs, since that changes its length");
   use(designed);
   settings_ = settings;
 }

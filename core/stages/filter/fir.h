@@ -29,11 +29,11 @@ class Fir final : public SlidingOp {
     std::string taps_file;
     bool zero_phase = false;
     /// Unless set: reflect with a Gaussian, and else zeros.
-    std::optional<Edge> edge;
+    std::optional<PadMode> edge;
     bool operator==(const Settings&) const = default;
   };
 
-  Fir(const Setup& setup, const Settings& settings);
+  Fir(const OpContext& context, const Settings& settings);
 
   /// Takes over corners that keep the filter's length.
   void update(const Settings& settings);

@@ -24,7 +24,7 @@ class Hilbert final : public SlidingOp {
     double latency_s = -1;
   };
 
-  Hilbert(const Setup& setup, const Settings& settings);
+  Hilbert(const OpContext& context, const Settings& settings);
 
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
@@ -34,9 +34,9 @@ class Hilbert final : public SlidingOp {
   void slide(const Block& window, const Block& result) override;
 
   AnalyticFilter filter_;
-  Recursion first_;
+  SosFilter first_;
   DigitalBypass words_;
-  WeightedSums real_, imaginary_;
+  DirectFir real_, imaginary_;
   Pointwise polar_;
   Pool filtered_, parts_;
 };

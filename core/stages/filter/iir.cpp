@@ -12,20 +12,20 @@ namespace {
 
 Sections load_sections(const std::string& path) {
   if (path.empty()) return {};
-  const Parameters file = load_parameters("sos-file", path);
+  const Array file = load_parameters("sos-file", path);
   if (file.values.empty() || file.shape.empty() || file.shape.size() > 2 || file.shape.back() != 6) {
-    fail(Fault::settings, "sos-file={} is {}, but sections need N x 6: b0 b1 b2 a0 a1 a2", path,
+    fail(ErrorCode::settings, "sos-file={} is {}, but sections need N x 6: b0 b1 b2 a0 a1 a2", path,
          describe_shape(file.shape));
   }
   if (file.values.size() / 6 > limits::iir_order) {
-    fail(Fault::settings, "sos-file={} has {} sections, and the limit is {}", path, file.values.size() / 6,
-         limits::iir_order);
+    fail(ErrorCode::settings, "sos-file={} has {} sections, and the limit is {}", path,
+         file.values.size() / 6, limits::iir_order);
   }
   Sections sections;
   for (auto row = file.values.begin(); row != file.values.end(); row += 6) {
     const double a0 = row[3];
     if (a0 == 0)
-      fail(Fault::settings, "sos-file={} has a0=0 in section {}; a row is b0 b1 b2 a0 a1 a2", path,
+      fail(ErrorCode::settings, "sos-file={} has a0=0 in section {}; a row is b0 b1 b2 a0 a1 a2", path,
            sections.size());
     sections.push_back({row[0] / a0, row[1] / a0, row[2] / a0, row[4] / a0, row[5] / a0});
   }
@@ -52,7 +52,8 @@ struct Filters {
       add(notches, fmt::format("notch={}", settings.notch_hz));
     }
     if (sections.empty())
-      fail(Fault::settings, "the filter has no corner: set highpass, lowpass, bandstop, notch or sos-file");
+      fail(ErrorCode::settings,
+           "the filter has no corner: set highpass, lowpass, bandstop, notch or sos-file");
   }
 
   void add(const Sections& more, const std::string& name) {
@@ -64,7 +65,7 @@ struct Filters {
     try {
       return plan_cascade(sections, preferred);
     } catch (const Error& refusal) {
-      fail(refusal.fault(), "{}: {}", names, refusal.what());
+      fail(refusal.code(), "{}: {}", names, refusal.what());
     }
   }
 
@@ -74,8 +75,8 @@ struct Filters {
 
 }  // namespace
 
-Iir::Iir(const Setup& setup, const Settings& settings)
-    : Op(setup), given_(load_sections(settings.sos_file)), digital_(stream(), input().table) {
+Iir::Iir(const OpContext& context, const Settings& settings)
+    : Op(context), given_(load_sections(settings.sos_file)), digital_(stream(), input().table) {
   design(settings);
 }
 
@@ -88,15 +89,15 @@ void Iir::design(const Settings& settings) {
   const Cascade cascade = filters.planned(is_running_ ? arrangement_ : Arrangement{});
   if (settings.zero_phase) {
     const std::string cause = "zero-phase=true with " + filters.names;
-    if (!zero_phase_ || !zero_phase_->retune(setup(), cascade, cause)) {
+    if (!zero_phase_ || !zero_phase_->retune(context(), cascade, cause)) {
       replace(nullptr,
-              std::make_unique<ZeroPhase>(setup(), cascade, filtfilt_padding(filters.sections), cause));
+              std::make_unique<ZeroPhase>(context(), cascade, filtfilt_padding(filters.sections), cause));
     }
   } else if (causal_ && causal_->is_near(cascade)) {
     causal_->tune(cascade);
   } else {
     replace(
-        std::make_unique<Recursion>(stream(), input().channels(), cascade, Recursion::Direction::forwards),
+        std::make_unique<SosFilter>(stream(), input().channels(), cascade, SosFilter::Direction::forwards),
         nullptr);
   }
   settings_ = settings;
@@ -104,7 +105,7 @@ void Iir::design(const Settings& settings) {
   if (causal_ && !is_running_) causal_->restart(settings.initial);
 }
 
-void Iir::replace(std::unique_ptr<Recursion> causal, std::unique_ptr<ZeroPhase> zero_phase) {
+void Iir::replace(std::unique_ptr<SosFilter> causal, std::unique_ptr<ZeroPhase> zero_phase) {
   if (!replaced_) replaced_ = std::move(zero_phase_);
   causal_ = std::move(causal);
   zero_phase_ = std::move(zero_phase);

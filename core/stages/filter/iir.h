@@ -15,7 +15,7 @@ namespace dsp {
 
 class Iir final : public Op {
  public:
-  using Initial = Recursion::Start;
+  using Initial = SosFilter::Start;
 
   struct Settings : Prototype {
     /// 0 for none. With both, the design is a band-pass.
@@ -33,7 +33,7 @@ class Iir final : public Op {
     bool operator==(const Settings&) const = default;
   };
 
-  Iir(const Setup& setup, const Settings& settings);
+  Iir(const OpContext& context, const Settings& settings);
 
   /// After a small step, as in a sweep, the filter goes on from its state. After a large one the old filter
   /// ends as it would at the end of a stream, and the new one starts steady.
@@ -46,7 +46,7 @@ class Iir final : public Op {
 
  private:
   void design(const Settings& settings);
-  void replace(std::unique_ptr<Recursion> causal, std::unique_ptr<ZeroPhase> zero_phase);
+  void replace(std::unique_ptr<SosFilter> causal, std::unique_ptr<ZeroPhase> zero_phase);
   void drain_replaced(Output& output);
 
   Settings settings_;
@@ -54,7 +54,7 @@ class Iir final : public Op {
   Arrangement arrangement_;
   DigitalBypass digital_;
   /// One of these two exists.
-  std::unique_ptr<Recursion> causal_;
+  std::unique_ptr<SosFilter> causal_;
   std::unique_ptr<ZeroPhase> zero_phase_;
   /// The filter from before an update, until it has put out what it holds.
   std::unique_ptr<ZeroPhase> replaced_;

@@ -29,27 +29,28 @@ void describe_result(Math::Operation operation, Channel& channel) {
   channel.resolution = operation == zscore ? normalised_resolution : 0;
 }
 
-Parameters load_moments(const std::string& path, std::size_t channels) {
-  Parameters file = load_parameters("moments-file", path);
+Array load_moments(const std::string& path, std::size_t channels) {
+  Array file = load_parameters("moments-file", path);
   if (file.shape != std::vector<std::size_t>{2, channels}) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "moments-file={} is {}, but {} channels need 2 x {}: means, then standard deviations", path,
          describe_shape(file.shape), channels, channels);
   }
   if (const double lowest = std::ranges::min(std::span(file.values).last(channels)); lowest < 0)
-    fail(Fault::settings, "moments-file={} holds the standard deviation {}, which is below 0", path, lowest);
+    fail(ErrorCode::settings, "moments-file={} holds the standard deviation {}, which is below 0", path,
+         lowest);
   return file;
 }
 
 }  // namespace
 
-Math::Math(const Setup& setup, const Settings& settings)
-    : CalibratedOp(setup, settings, !learns(settings.operation) || !settings.moments_file.empty()),
-      pointwise_(setup, function_of(settings.operation), input().channels()) {
+Math::Math(const OpContext& context, const Settings& settings)
+    : CalibratedOp(context, settings, !learns(settings.operation) || !settings.moments_file.empty()),
+      pointwise_(context, function_of(settings.operation), input().channels()) {
   if (!learns(settings.operation) && !(settings.save_file + settings.moments_file).empty())
-    fail(Fault::settings, "save-file and moments-file belong to operation=zscore and demean");
+    fail(ErrorCode::settings, "save-file and moments-file belong to operation=zscore and demean");
   for (Channel& channel : declared_output().table) describe_result(settings.operation, channel);
-  if (settings.operation == Operation::teager) history_.emplace(stream(), input().channels(), Reach{1, 1});
+  if (settings.operation == Operation::teager) history_.emplace(stream(), input().channels(), Halo{1, 1});
   if (!settings.moments_file.empty()) {
     moments_ = load_moments(settings.moments_file, input().channels());
   } else if (learns(settings.operation)) {
@@ -65,11 +66,11 @@ Math::Math(const Setup& setup, const Settings& settings)
 
 void Math::update(const Settings& settings) {
   constexpr double largest = std::numeric_limits<float>::max();
-  const double least = settings.minimum.value_or(-largest), most = settings.maximum.value_or(largest);
+  const double minimum = settings.minimum.value_or(-largest), maximum = settings.maximum.value_or(largest);
   if ((settings.operation == Operation::clamp) != (settings.minimum || settings.maximum))
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "operation=clamp needs minimum, maximum or both, and no other operation takes them");
-  if (least > most) fail(Fault::settings, "minimum={} is above maximum={}", least, most);
+  if (minimum > maximum) fail(ErrorCode::settings, "minimum={} is above maximum={}", minimum, maximum);
 
   // A controller changes a number at every block, which must not read the files again.
   auto factors = factors_, offsets = offsets_;
@@ -80,7 +81,7 @@ void Math::update(const Settings& settings) {
   factors_ = std::move(factors);
   offsets_ = std::move(offsets);
   settings_ = settings;
-  pointwise_.set_limits(static_cast<float>(least), static_cast<float>(most));
+  pointwise_.set_limits(static_cast<float>(minimum), static_cast<float>(maximum));
   upload_lines();
 }
 
@@ -102,7 +103,7 @@ void Math::upload_lines() {
 
 bool Math::learn(const Block& frames) {
   if (frames.frames() < 2) {
-    setup().notices.warn("one frame has no standard deviation, so the signal is not normalised");
+    context().logger.warn("one frame has no standard deviation, so the signal is not normalised");
     return false;
   }
   const std::size_t channels = frames.channels;
@@ -116,7 +117,7 @@ bool Math::learn(const Block& frames) {
     flat += variance <= 0 && input().table[channel].kind != ChannelKind::digital ? 1 : 0;
   }
   if (flat > 0 && settings_.operation == Operation::zscore)
-    setup().notices.warn(fmt::format("{} channels were flat during calibration, and score 0", flat));
+    context().logger.warn(fmt::format("{} channels were flat during calibration, and score 0", flat));
   upload_lines();
   return true;
 }
@@ -128,11 +129,11 @@ void Math::apply(const Block& block, Output& output) {
   output.put(std::move(result));
 }
 
-void Math::end_run(Output& output) {
+void Math::end_segment(Output& output) {
   if (history_) put_energy(history_->drain(), output);
 }
 
-void Math::forget_run() {
+void Math::forget_segment() {
   if (history_) history_->reset();
 }
 

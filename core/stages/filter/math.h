@@ -28,7 +28,7 @@ class Math final : public CalibratedOp {
     std::string moments_file;
   };
 
-  Math(const Setup& setup, const Settings& settings);
+  Math(const OpContext& context, const Settings& settings);
 
   /// Takes over factors, offsets and limits.
   void update(const Settings& settings);
@@ -36,11 +36,11 @@ class Math final : public CalibratedOp {
 
  private:
   bool learn(const Block& frames) override;
-  [[nodiscard]] Parameters learned() const override { return moments_; }
+  [[nodiscard]] Array learned() const override { return moments_; }
   void apply(const Block& block, Output& output) override;
-  void end_run(Output& output) override;
-  void forget_run() override;
-  void run_done(Output& /*output*/) override { pointwise_.report(); }
+  void end_segment(Output& output) override;
+  void forget_segment() override;
+  void segment_done(Output& /*output*/) override { pointwise_.report(); }
 
   void upload_lines();
   void put_energy(const History::Ready& ready, Output& output);
@@ -48,7 +48,7 @@ class Math final : public CalibratedOp {
   Settings settings_;
   std::vector<double> factors_, offsets_;
   /// Empty until there are any.
-  Parameters moments_;
+  Array moments_;
   Pointwise pointwise_;
   std::optional<History> history_;
   std::optional<Covariance> covariance_;

@@ -6,25 +6,25 @@
 
 namespace dsp {
 
-class RunningMedian final : public SlidingOp {
+class Median final : public SlidingOp {
  public:
   static constexpr int widest = 255;
 
   struct Settings {
     /// Odd.
     int width_frames = 3;
-    Edge edge = Edge::zeros;
+    PadMode edge = PadMode::zeros;
     /// Whether to put out the signal less its median.
     bool subtract = false;
   };
 
-  RunningMedian(const Setup& setup, const Settings& settings);
+  Median(const OpContext& context, const Settings& settings);
 
  private:
   void slide(const Block& window, const Block& result) override;
 
   Settings settings_;
-  Program<kernels::MedianArgs> program_;
+  KernelHandle<kernels::MedianArgs> kernel_;
 };
 
 }  // namespace dsp

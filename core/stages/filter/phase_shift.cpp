@@ -19,7 +19,7 @@ constexpr double steering_room_s = 0.01;
 
 std::size_t checked_taps(int taps) {
   if (taps < 2 || taps > limits::fir_taps || taps % 2 != 0) {
-    fail(Fault::settings, "taps={} is not an even number from 2 to {}", taps, limits::fir_taps);
+    fail(ErrorCode::settings, "taps={} is not an even number from 2 to {}", taps, limits::fir_taps);
   }
   return taps;
 }
@@ -36,10 +36,10 @@ void record_adc_slots(ChannelTable& table) {
 
 }  // namespace
 
-PhaseShift::PhaseShift(const Setup& setup, const Settings& settings)
-    : SlidingOp(setup),
+PhaseShift::PhaseShift(const OpContext& context, const Settings& settings)
+    : SlidingOp(context),
       settings_(settings),
-      convolver_(setup, checked_taps(settings.taps)),
+      convolver_(context, checked_taps(settings.taps)),
       shifter_(stream()),
       shifted_(device()) {
   record_adc_slots(declared_output().table);
@@ -62,24 +62,24 @@ std::vector<double> PhaseShift::delays_of(const Settings& settings) const {
   return delays;
 }
 
-Reach PhaseShift::reach_for(const std::vector<double>& delays) const {
-  const auto [least, most] = std::ranges::minmax(delays);
-  Reach reach = convolver_.reach(true, Edge::nearest);
-  reach.before += static_cast<std::size_t>(std::max(std::floor(most), 0.0));
-  reach.after += static_cast<std::size_t>(std::max(-std::floor(least), 0.0));
-  return reach;
+Halo PhaseShift::halo_for(const std::vector<double>& delays) const {
+  const auto [minimum, maximum] = std::ranges::minmax(delays);
+  Halo halo = convolver_.halo(true, PadMode::nearest);
+  halo.before += static_cast<std::size_t>(std::max(std::floor(maximum), 0.0));
+  halo.after += static_cast<std::size_t>(std::max(-std::floor(minimum), 0.0));
+  return halo;
 }
 
 void PhaseShift::make_room(const std::vector<double>& delays) {
-  Reach reach = reach_for(delays);
+  Halo halo = halo_for(delays);
   if (!settings_.delays.empty() || !settings_.delays_file.empty())
-    reach.before += std::max<std::size_t>(reach.before, input().rate.frames(steering_room_s));
+    halo.before += std::max<std::size_t>(halo.before, input().rate.frames(steering_room_s));
   // Delays that swing from side to side settle on a history that serves them all.
   if (history()) {
-    reach.before = std::max(reach.before, history()->reach().before);
-    reach.after = std::max(reach.after, history()->reach().after);
+    halo.before = std::max(halo.before, history()->halo().before);
+    halo.after = std::max(halo.after, history()->halo().after);
   }
-  slide_with(reach, fmt::format("taps={} with these delays", settings_.taps));
+  slide_with(halo, fmt::format("taps={} with these delays", settings_.taps));
   use(delays);
 }
 
@@ -87,7 +87,7 @@ void PhaseShift::use(const std::vector<double>& delays) {
   std::map<double, std::vector<double>> by_fraction;
   std::vector<std::vector<double>> filters;
   std::vector<ColumnCopier::Column> columns;
-  const auto spare = static_cast<double>(history()->reach().before - reach_for({0}).before);
+  const auto spare = static_cast<double>(history()->halo().before - halo_for({0}).before);
   for (const double delay : delays) {
     const double whole = std::floor(delay);
     std::vector<double>& shared = by_fraction[delay - whole];
@@ -96,9 +96,9 @@ void PhaseShift::use(const std::vector<double>& delays) {
     columns.push_back({word(columns.size()), word(spare - whole)});
   }
   convolver_.set(filters);
-  const auto [least, most] = std::ranges::minmax(columns, {}, &ColumnCopier::Column::frames_skipped);
+  const auto [minimum, maximum] = std::ranges::minmax(columns, {}, &ColumnCopier::Column::frames_skipped);
   common_skip_ =
-      least.frames_skipped == most.frames_skipped ? std::optional(least.frames_skipped) : std::nullopt;
+      minimum.frames_skipped == maximum.frames_skipped ? std::optional(minimum.frames_skipped) : std::nullopt;
   shifter_.set(columns);
 }
 
@@ -107,8 +107,8 @@ void PhaseShift::update(const Settings& settings) {
   std::vector<double> delays = delays_of(settings);
   settings_ = settings;
   waiting_.reset();
-  const Reach needed = reach_for(delays);
-  if (history() && needed.before <= history()->reach().before && needed.after <= history()->reach().after)
+  const Halo needed = halo_for(delays);
+  if (history() && needed.before <= history()->halo().before && needed.after <= history()->halo().after)
     return use(delays);
   waiting_ = std::move(delays);
 }
@@ -123,7 +123,7 @@ void PhaseShift::process(const Block& block, Output& output) {
 
 void PhaseShift::slide(const Block& window, const Block& result) {
   if (common_skip_) return convolver_.run(window.after(*common_skip_), result);
-  const Block shifted{shifted_.take<float>((result.frames() + reach_for({0}).context()) * window.channels),
+  const Block shifted{shifted_.take<float>((result.frames() + halo_for({0}).frames()) * window.channels),
                       window.channels};
   shifter_.copy(window, shifted);
   convolver_.run(shifted, result);

@@ -24,7 +24,7 @@ class PhaseShift final : public SlidingOp {
     bool operator==(const Settings&) const = default;
   };
 
-  PhaseShift(const Setup& setup, const Settings& settings);
+  PhaseShift(const OpContext& context, const Settings& settings);
 
   /// The next frame out has the new delays. If they reach further than the history does, it starts again.
   void update(const Settings& settings);
@@ -34,7 +34,7 @@ class PhaseShift final : public SlidingOp {
   void slide(const Block& window, const Block& result) override;
   /// In frames.
   [[nodiscard]] std::vector<double> delays_of(const Settings& settings) const;
-  [[nodiscard]] Reach reach_for(const std::vector<double>& delays) const;
+  [[nodiscard]] Halo halo_for(const std::vector<double>& delays) const;
   void make_room(const std::vector<double>& delays);
   void use(const std::vector<double>& delays);
 

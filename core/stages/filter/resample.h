@@ -20,18 +20,18 @@ class Resample final : public SlidingOp {
     std::string taps_file;
     /// Without it, each output is the last input that is not later.
     bool anti_alias = true;
-    Edge edge = Edge::nearest;
-    Wish wish;
+    PadMode edge = PadMode::nearest;
+    OutputConstraints constraints;
   };
 
-  Resample(const Setup& setup, const Settings& settings);
+  Resample(const OpContext& context, const Settings& settings);
 
  private:
   void slide(const Block& window, const Block& result) override;
 
   /// The filter's delay, at its own rate.
   std::size_t centre_ = 0;
-  std::optional<WeightedSums> sums_;
+  std::optional<DirectFir> sums_;
 };
 
 }  // namespace dsp

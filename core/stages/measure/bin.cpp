@@ -7,12 +7,13 @@
 
 namespace dsp {
 
-Bin::Bin(const Setup& setup, const Settings& settings) : EventOp(setup), grid_(input().rate, settings) {
+Bin::Bin(const OpContext& context, const Settings& settings)
+    : EventOp(context), grid_(input().rate, settings) {
   ChannelTable table;
   if (settings.by == By::unit) {
     unit_ = field("unit", 'i', 0, "label them with dspmatch, or count by=channel");
-    check_channel_count(static_cast<std::int64_t>(setup.events.units));
-    while (table.size() < setup.events.units)
+    check_channel_count(static_cast<std::int64_t>(context.events.units));
+    while (table.size() < context.events.units)
       table.push_back({.name = fmt::format("unit{}", table.size()), .resolution = 1});
   } else {
     const bool has_only_words = std::ranges::all_of(
@@ -47,10 +48,10 @@ void Bin::add_hits(const Events& events) {
     if (unit_) {
       read(events, index++, *unit_, unit);
       if (unit[0] < 0 || unit[0] >= std::ssize(counts_))
-        fail(Fault::format, "an event has the unit {}, but the caps say that there are {}", unit[0],
+        fail(ErrorCode::format, "an event has the unit {}, but the caps say that there are {}", unit[0],
              counts_.size());
     } else if (!columns_[event.channel]) {
-      fail(Fault::settings, "{} is digital, and has no count beside other channels; select it alone",
+      fail(ErrorCode::settings, "{} is digital, and has no count beside other channels; select it alone",
            input().table[event.channel].name);
     }
     hits_.push_back({event.frame, unit_ ? static_cast<std::size_t>(unit[0]) : *columns_[event.channel]});
@@ -60,9 +61,9 @@ void Bin::add_hits(const Events& events) {
 void Bin::take(const Events& events, Output& output) {
   if (!next_) next_ = grid_.first_from(events.first_frame);
   add_hits(events);
-  const auto most = static_cast<std::int64_t>(preferred_block_frames(counts_.size(), device().limits()));
+  const auto maximum = static_cast<std::int64_t>(preferred_block_frames(counts_.size(), device().limits()));
   for (const std::int64_t end = grid_.first_unfinished(events.end_frame); *next_ < end;) {
-    Block result = new_block(*next_, std::min(most, end - *next_));
+    Block result = new_block(*next_, std::min(maximum, end - *next_));
     std::vector<float> rows;
     for (; *next_ < result.end_frame(); ++*next_) {
       const std::int64_t start = grid_.start_of(*next_);

@@ -17,7 +17,7 @@ class Bin final : public EventOp {
     By by = By::channel;
   };
 
-  Bin(const Setup& setup, const Settings& settings);
+  Bin(const OpContext& context, const Settings& settings);
 
   [[nodiscard]] std::size_t latency_frames() const override { return grid_.window - 1; }
   void take(const Events& events, Output& output) override;

@@ -14,13 +14,13 @@ namespace {
 
 constexpr std::size_t longest_segment = 65536;
 
-std::size_t segment_frames(const Spectra::Settings& settings, Rate rate, std::size_t window) {
+std::size_t segment_frames(const Spectrum::Settings& settings, Rate rate, std::size_t window) {
   const bool is_whole = settings.segment_s == 0;
   const std::size_t frames = is_whole ? window : rate.frames(settings.segment_s);
   if (frames > window)
-    fail(Fault::settings, "segment={} is longer than window={}", settings.segment_s, settings.window_s);
+    fail(ErrorCode::settings, "segment={} is longer than window={}", settings.segment_s, settings.window_s);
   if (frames < 2 || frames > longest_segment) {
-    fail(Fault::settings, "{}={} is {} frames, but a transform takes 2 to {}; set segment within that",
+    fail(ErrorCode::settings, "{}={} is {} frames, but a transform takes 2 to {}; set segment within that",
          is_whole ? "window" : "segment", is_whole ? settings.window_s : settings.segment_s, frames,
          longest_segment);
   }
@@ -39,22 +39,23 @@ std::complex<double> chirp(std::size_t index, std::size_t length) {
 
 }  // namespace
 
-Spectra::Spectra(const Setup& setup, const Settings& settings)
-    : WindowedOp(setup, settings),
+Spectrum::Spectrum(const OpContext& context, const Settings& settings)
+    : WindowedOp(context, settings),
       settings_(settings),
       bins_{segment_frames(settings, input().rate, grid().window), input().rate.hz()},
       transform_(stream(), is_direct(bins_) ? bins_.length : bins_.length + bins_.count() - 1),
-      summaries_(stream()),
+      reducer_(stream()),
       power_(device(), kernels::fft_power),
       unaveraged_(device()) {
   const std::size_t step =
       bins_.length - static_cast<std::size_t>(settings.overlap * static_cast<double>(bins_.length) + 1e-9);
   if (step == 0)
-    fail(Fault::settings, "overlap={} leaves no step between segments; keep it below 1", settings.overlap);
+    fail(ErrorCode::settings, "overlap={} leaves no step between segments; keep it below 1",
+         settings.overlap);
   segments_ = {word((grid().window - bins_.length) / step + 1), word(grid().hop), word(step)};
   if (!settings.bands.empty() && (settings.measure != Measure::density || settings.min_frequency_hz != 0 ||
                                   settings.max_frequency_hz != 0))
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "bands gives the power in each band, and takes no measure, min-frequency or max-frequency");
 
   const std::vector<BinRange> ranges =
@@ -70,9 +71,9 @@ Spectra::Spectra(const Setup& setup, const Settings& settings)
   prepare_sums(ranges, taper);
 }
 
-void Spectra::name_outputs(const std::vector<BinRange>& ranges) {
+void Spectrum::name_outputs(const std::vector<BinRange>& ranges) {
   if (output().channels() * ranges.size() > limits::derived_channels) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "{} channels with {} bins each pass the limit of {} outputs; set segment, max-frequency or bands",
          output().channels(), ranges.size(), limits::derived_channels);
   }
@@ -88,7 +89,7 @@ void Spectra::name_outputs(const std::vector<BinRange>& ranges) {
   declared_output().table = std::move(table);
 }
 
-void Spectra::prepare_transform(const std::vector<double>& taper) {
+void Spectrum::prepare_transform(const std::vector<double>& taper) {
   std::vector<float> weights;
   for (std::size_t frame = 0; frame < taper.size(); ++frame) {
     const std::complex<double> weight =
@@ -107,7 +108,7 @@ void Spectra::prepare_transform(const std::vector<double>& taper) {
   });
 }
 
-void Spectra::prepare_sums(const std::vector<BinRange>& ranges, const std::vector<double>& taper) {
+void Spectrum::prepare_sums(const std::vector<BinRange>& ranges, const std::vector<double>& taper) {
   const double energy = std::inner_product(taper.begin(), taper.end(), taper.begin(), 0.0);
   const double scale = settings_.measure != Measure::density
                            ? 1 / std::pow(std::reduce(taper.begin(), taper.end()), 2)
@@ -125,7 +126,7 @@ void Spectra::prepare_sums(const std::vector<BinRange>& ranges, const std::vecto
   scales_ = upload(stream(), scales);
 }
 
-void Spectra::measure(const Block& frames, const Block& result) {
+void Spectrum::measure(const Block& frames, const Block& result) {
   const std::size_t per_window = segments_.per_window, room = device().limits().block_bytes / sizeof(float);
   const std::size_t batch =
       divide_up(4 * room, per_window * std::max(result.channels, frames.channels * bins_.length));
@@ -138,14 +139,14 @@ void Spectra::measure(const Block& frames, const Block& result) {
     }
     const Block each{unaveraged_.take<float>(per_window * part.samples.size()), part.channels};
     measure_segments(windows, each);
-    summaries_.measure(each, per_window, per_window, kernels::summary_mean, part);
+    reducer_.measure(each, per_window, per_window, kernels::reduce_mean, part);
   }
 }
 
-void Spectra::measure_segments(const Block& frames, const Block& result) {
+void Spectrum::measure_segments(const Block& frames, const Block& result) {
   Buffer<float> means;
   if (settings_.detrend)
-    means = summaries_.pairs(frames, segments_, result.frames(), bins_.length, kernels::summary_mean).second;
+    means = reducer_.pairs(frames, segments_, result.frames(), bins_.length, kernels::reduce_mean).second;
   const kernels::FftEdgeArgs load{
       .segments = segments_,
       .end_row = word(bins_.length),

@@ -14,7 +14,7 @@
 
 namespace dsp {
 
-class Spectra final : public WindowedOp {
+class Spectrum final : public WindowedOp {
  public:
   enum class Measure {
     density,    ///< scaling="density"
@@ -38,7 +38,7 @@ class Spectra final : public WindowedOp {
     double max_frequency_hz = 0;
   };
 
-  Spectra(const Setup& setup, const Settings& settings);
+  Spectrum(const OpContext& context, const Settings& settings);
 
  private:
   void measure(const Block& frames, const Block& result) override;
@@ -51,9 +51,9 @@ class Spectra final : public WindowedOp {
   Settings settings_;
   Bins bins_;
   kernels::Segments segments_{};
-  StripTransform transform_;
-  Summaries summaries_;
-  Program<kernels::FftPowerArgs> power_;
+  BatchedFft transform_;
+  Reducer reducer_;
+  KernelHandle<kernels::FftPowerArgs> power_;
   Buffer<float> taper_, scales_;
   Buffer<std::uint32_t> limits_, rows_;
   Pool unaveraged_;

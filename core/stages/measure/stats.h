@@ -22,14 +22,14 @@ class Stats final : public WindowedOp {
     bool post_messages = false;
   };
 
-  Stats(const Setup& setup, const Settings& settings);
+  Stats(const OpContext& context, const Settings& settings);
 
  private:
   void measure(const Block& frames, const Block& result) override;
   void inspect(const Block& result) override;
 
   Settings settings_;
-  std::optional<Summaries> summaries_;
+  std::optional<Reducer> reducer_;
   std::optional<WindowRanks> ranks_;
   /// From a median deviation to a standard one.
   std::optional<Pointwise> scaler_;

@@ -7,7 +7,8 @@
 
 namespace dsp {
 
-Reblock::Reblock(const Setup& setup, const Settings& settings) : Op(setup), size_(settings.block_frames) {
+Reblock::Reblock(const OpContext& context, const Settings& settings)
+    : Op(context), size_(settings.block_frames) {
   check_held_frames(fmt::format("block-frames={}", size_), static_cast<double>(size_), input().channels());
 }
 

@@ -11,7 +11,7 @@ class Reblock final : public Op {
     int block_frames = 1024;
   };
 
-  Reblock(const Setup& setup, const Settings& settings);
+  Reblock(const OpContext& context, const Settings& settings);
 
   [[nodiscard]] std::size_t latency_frames() const override { return size_ - 1; }
   void process(const Block& block, Output& output) override;

@@ -10,72 +10,73 @@
 namespace dsp {
 namespace {
 
-constexpr std::size_t longest_template = 1024, most_templates = 16384;
+constexpr std::size_t longest_template = 1024, max_templates = 16384;
 /// In templates' lengths.
 constexpr std::size_t match_margin = 3, match_batch = 128, live_match_batch = 2;
 
 }  // namespace
 
-Match::Match(const Setup& setup, const Settings& settings)
-    : CalibratedOp(setup, settings, !settings.noise_file.empty()),
+Match::Match(const OpContext& context, const Settings& settings)
+    : CalibratedOp(context, settings, !settings.noise_file.empty()),
       settings_(settings),
-      peel_(device(), kernels::subtract_templates),
+      subtract_templates_(device(), kernels::subtract_templates),
       lists_(device()) {
   if (settings.templates_file.empty())
-    fail(Fault::settings, "templates-file is not set; give a .npy file, or a folder of Kilosort's or Phy's");
+    fail(ErrorCode::settings,
+         "templates-file is not set; give a .npy file, or a folder of Kilosort's or Phy's");
   if (settings.templates_rate_hz > 0 && std::abs(settings.templates_rate_hz / input().rate.hz() - 1) > 1e-3)
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "templates-rate={0} is not the signal's {1} Hz; put dspresample rate={0} before this element",
          settings.templates_rate_hz, input().rate.hz());
-  const Parameters templates =
-      load_templates(settings.templates_file, input(), settings.templates_gain, setup.notices);
+  const Array templates =
+      load_templates(settings.templates_file, input(), settings.templates_gain, context.logger);
   given_units_ = templates.shape[0];
   frames_ = templates.shape[1];
-  if (frames_ > longest_template || given_units_ > most_templates)
-    fail(Fault::settings, "templates-file={} is {}, and the limit is {} units of {} frames",
-         settings.templates_file, describe_shape(templates.shape), most_templates, longest_template);
+  if (frames_ > longest_template || given_units_ > max_templates)
+    fail(ErrorCode::settings, "templates-file={} is {}, and the limit is {} units of {} frames",
+         settings.templates_file, describe_shape(templates.shape), max_templates, longest_template);
   units_ = factor_templates(templates.values, frames_, input().channels(),
                             std::min<std::size_t>(settings.rank, frames_));
   if (units_.empty())
-    fail(Fault::settings, "templates-file={} is 0 on every usable electrode; check that some are usable",
+    fail(ErrorCode::settings, "templates-file={} is 0 on every usable electrode; check that some are usable",
          settings.templates_file);
 
   pursuit_.emplace(stream(), units_, input().channels(), settings.prior);
-  const Reach reach{(match_margin - 1) * frames_ + pursuit_->span(), match_margin * frames_, Edge::zeros,
-                    (setup.is_live ? live_match_batch : match_batch) * frames_};
-  reach.check("templates-file=" + settings.templates_file, std::max(input().channels(), units_.size()));
-  history_.emplace(stream(), input().channels(), reach);
+  const Halo halo{(match_margin - 1) * frames_ + pursuit_->span(), match_margin * frames_, PadMode::zeros,
+                  (context.is_live ? live_match_batch : match_batch) * frames_};
+  halo.check("templates-file=" + settings.templates_file, std::max(input().channels(), units_.size()));
+  history_.emplace(stream(), input().channels(), halo);
   if (settings.noise_file.empty()) {
     noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s));
   } else {
     noise_ = load_noise(settings.noise_file, input().channels());
   }
-  upload_floors();
+  upload_thresholds();
   if (settings.emit == Emit::residual) upload_shapes();
 }
 
 void Match::update(const Settings& settings) {
   settings_.threshold = settings.threshold;
-  upload_floors();
+  upload_thresholds();
 }
 
 bool Match::learn(const Block& frames) {
-  noise_ = noise_levels_->learn(frames, setup().notices);
-  upload_floors();
+  noise_ = noise_levels_->learn(frames, context().logger);
+  upload_thresholds();
   return !noise_.empty();
 }
 
-void Match::upload_floors() {
-  std::vector<double> floors;
+void Match::upload_thresholds() {
+  std::vector<double> thresholds;
   for (const UnitTemplate& unit : units_) {
     double variance = noise_.empty() ? HUGE_VAL : 0;
     for (std::size_t term = 0; term < unit.channel_energies.columns.size() && !noise_.empty(); ++term)
       variance +=
           unit.channel_energies.weights[term] * std::pow(noise_[unit.channel_energies.columns[term]], 2);
-    floors.push_back(
+    thresholds.push_back(
         std::max(settings_.threshold * std::sqrt(variance), settings_.least_scale * unit.energy));
   }
-  pursuit_->set_floors(floors);
+  pursuit_->set_thresholds(thresholds);
 }
 
 void Match::upload_shapes() {
@@ -94,15 +95,15 @@ void Match::upload_shapes() {
 }
 
 void Match::explain(const History::Ready& ready, Output& output) {
-  const Reach& reach = history_->reach();
+  const Halo& halo = history_->halo();
   for (const Block& all : ready.windows) {
-    for (std::size_t done = 0; done + reach.context() < all.frames(); done += reach.batch) {
-      const Block window = all.part(done, std::min(reach.batch + reach.context(), all.frames() - done));
+    for (std::size_t done = 0; done + halo.frames() < all.frames(); done += halo.batch) {
+      const Block window = all.part(done, std::min(halo.batch + halo.frames(), all.frames() - done));
       const std::vector<Event> spikes = pursuit_->find(window);
       if (settings_.emit == Emit::events) {
         output.put(label(spikes, history_->inner(window)));
       } else {
-        output.put(peel(spikes, history_->inner(window)));
+        output.put(subtract_templates(spikes, history_->inner(window)));
       }
     }
   }
@@ -133,7 +134,7 @@ Events Match::label(const std::vector<Event>& spikes, const Block& inner) const 
   return events;
 }
 
-Block Match::peel(const std::vector<Event>& spikes, const Block& inner) {
+Block Match::subtract_templates(const std::vector<Event>& spikes, const Block& inner) {
   std::vector<std::uint32_t> lists;
   std::uint32_t first = 0, end = 0;
   for (std::int64_t frame = inner.first_frame; frame < inner.end_frame(); ++frame) {
@@ -151,7 +152,7 @@ Block Match::peel(const std::vector<Event>& spikes, const Block& inner) {
   write(stream(), lists, listed);
   Block result = new_block(inner.first_frame, inner.frames());
   Launch launch(stream());
-  launch.run(peel_,
+  launch.run(subtract_templates_,
              {.x = launch.in(inner.samples),
               .y = launch.out(result.samples),
               .templates = launch.in(shapes_),

@@ -34,36 +34,36 @@ class Match final : public CalibratedOp {
     std::string noise_file;
   };
 
-  Match(const Setup& setup, const Settings& settings);
+  Match(const OpContext& context, const Settings& settings);
 
   /// Takes over the threshold.
   void update(const Settings& settings);
   [[nodiscard]] std::string more_fields() const override { return "unit:<i4,scale:<f4"; }
   [[nodiscard]] std::size_t units() const override { return given_units_; }
-  [[nodiscard]] std::size_t latency_frames() const override { return history_->reach().latency_frames(); }
+  [[nodiscard]] std::size_t latency_frames() const override { return history_->halo().latency_frames(); }
 
  private:
   bool learn(const Block& frames) override;
-  [[nodiscard]] Parameters learned() const override { return {{noise_.size()}, noise_}; }
+  [[nodiscard]] Array learned() const override { return {{noise_.size()}, noise_}; }
   void apply(const Block& block, Output& output) override { explain(history_->push(block), output); }
-  void end_run(Output& output) override { explain(history_->drain(), output); }
-  void forget_run() override { history_->reset(); }
+  void end_segment(Output& output) override { explain(history_->drain(), output); }
+  void forget_segment() override { history_->reset(); }
 
-  void upload_floors();
+  void upload_thresholds();
   void upload_shapes();
   void explain(const History::Ready& ready, Output& output);
   [[nodiscard]] Events label(const std::vector<Event>& spikes, const Block& inner) const;
-  Block peel(const std::vector<Event>& spikes, const Block& inner);
+  Block subtract_templates(const std::vector<Event>& spikes, const Block& inner);
 
   Settings settings_;
   std::size_t given_units_ = 0, frames_ = 0;
   std::vector<UnitTemplate> units_;
-  std::optional<Pursuit> pursuit_;
+  std::optional<MatchingPursuit> pursuit_;
   std::optional<History> history_;
   std::optional<NoiseLevels> noise_levels_;
   /// Empty until known.
   std::vector<double> noise_;
-  Program<kernels::SubtractTemplatesArgs> peel_;
+  KernelHandle<kernels::SubtractTemplatesArgs> subtract_templates_;
   Buffer<float> shapes_;
   Pool lists_;
 };

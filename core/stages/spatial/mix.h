@@ -15,12 +15,12 @@ class MatrixOp : public Op {
   void process(const Block& block, Output& output) final;
 
  protected:
-  MatrixOp(const Setup& setup, const Montage& montage,
-           Mixer::Precision precision = Mixer::Precision::float32);
+  MatrixOp(const OpContext& context, const Montage& montage,
+           MatrixMultiply::Precision precision = MatrixMultiply::Precision::float32);
 
  private:
   /// Absent where the matrix changes nothing.
-  std::optional<Mixer> mixer_;
+  std::optional<MatrixMultiply> multiply_;
 };
 
 class Mix final : public MatrixOp {
@@ -34,10 +34,10 @@ class Mix final : public MatrixOp {
     std::string pairs;
     int neighbours = 4;
     int grid_columns = 0;
-    Mixer::Precision precision = Mixer::Precision::float32;
+    MatrixMultiply::Precision precision = MatrixMultiply::Precision::float32;
   };
 
-  Mix(const Setup& setup, const Settings& settings);
+  Mix(const OpContext& context, const Settings& settings);
 };
 
 /// Rebuilds unusable electrodes from those around them, with IBL's weights.
@@ -48,7 +48,7 @@ class Interpolate final : public MatrixOp {
     double exponent = 1.3;
   };
 
-  Interpolate(const Setup& setup, const Settings& settings);
+  Interpolate(const OpContext& context, const Settings& settings);
 };
 
 class Select final : public MatrixOp {
@@ -61,10 +61,10 @@ class Select final : public MatrixOp {
     std::string drop;
     /// "old=new,old=new"
     std::string rename;
-    Wish wish;
+    OutputConstraints constraints;
   };
 
-  Select(const Setup& setup, const Settings& settings);
+  Select(const OpContext& context, const Settings& settings);
 };
 
 }  // namespace dsp

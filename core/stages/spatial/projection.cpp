@@ -10,28 +10,28 @@ namespace dsp {
 namespace {
 
 /// The covariances and the eigenvectors of this many channels take about the 4 GiB that an element may hold.
-constexpr std::size_t most_projected_channels = 8192;
+constexpr std::size_t max_projected_channels = 8192;
 /// Relative to the first component, a smaller variance is lost in the rounding of float32.
-constexpr double least_variance = 1e-7;
+constexpr double min_variance = 1e-7;
 
 }  // namespace
 
-Projection::Projection(const Setup& setup, const Settings& settings, std::string_view label)
-    : CalibratedOp(setup, settings, !settings.matrix_file.empty()),
+Projection::Projection(const OpContext& context, const Settings& settings, std::string_view label)
+    : CalibratedOp(context, settings, !settings.matrix_file.empty()),
       electrodes_(channels_where(input().table, &Channel::is_active)),
       components_(settings.components),
-      mixer_(stream()) {
-  if (electrodes_.empty() || electrodes_.size() > most_projected_channels)
-    fail(Fault::settings, "{} usable electrodes are outside the limit of 1 to {}", electrodes_.size(),
-         most_projected_channels);
+      multiply_(stream()) {
+  if (electrodes_.empty() || electrodes_.size() > max_projected_channels)
+    fail(ErrorCode::settings, "{} usable electrodes are outside the limit of 1 to {}", electrodes_.size(),
+         max_projected_channels);
   SparseMatrix matrix =
       settings.matrix_file.empty() ? SparseMatrix(electrodes_.size()) : load(settings.matrix_file);
   if (components_ > matrix.size())
-    fail(Fault::settings, "components={} is more than the {} that there are", components_, matrix.size());
+    fail(ErrorCode::settings, "components={} is more than the {} that there are", components_, matrix.size());
   const std::size_t others =
       input().channels() - std::ranges::count_if(input().table, &Channel::is_electrode);
-  if (components_ == 0 && settings.wish.channels > others)
-    components_ = std::min(*settings.wish.channels - others, matrix.size());
+  if (components_ == 0 && settings.constraints.channels > others)
+    components_ = std::min(*settings.constraints.channels - others, matrix.size());
   if (components_ == 0) components_ = matrix.size();
 
   Montage montage;
@@ -47,10 +47,10 @@ Projection::Projection(const Setup& setup, const Settings& settings, std::string
 }
 
 SparseMatrix Projection::load(const std::string& path) const {
-  const Parameters file = load_parameters("matrix-file", path);
+  const Array file = load_parameters("matrix-file", path);
   const std::size_t channels = input().channels();
   if (file.values.empty() || file.shape.size() != 2 || file.shape[1] != channels + 1) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "matrix-file={} is {}, but {} channels need N x {}: a weight for each, then a constant", path,
          describe_shape(file.shape), channels, channels + 1);
   }
@@ -66,7 +66,7 @@ SparseMatrix Projection::load(const std::string& path) const {
 void Projection::use(SparseMatrix matrix) {
   Montage montage{matrix};
   montage.carry_others(input().table);
-  mixer_.set(montage.matrix, input().channels());
+  multiply_.set(montage.matrix, input().channels());
   matrix_ = std::move(matrix);
 }
 
@@ -84,8 +84,8 @@ SparseMatrix Projection::matrix_of(const Rows& rows) const {
 
 bool Projection::learn(const Block& frames) {
   if (frames.frames() <= components_) {
-    setup().notices.warn(fmt::format("{} frames are too few to find {} components, so those are 0",
-                                     frames.frames(), components_));
+    context().logger.warn(fmt::format("{} frames are too few to find {} components, so those are 0",
+                                      frames.frames(), components_));
     return false;
   }
   covariance_->measure(frames);
@@ -97,9 +97,9 @@ bool Projection::learn(const Block& frames) {
   return true;
 }
 
-Parameters Projection::learned() const {
+Array Projection::learned() const {
   const std::size_t width = input().channels() + 1;
-  Parameters dense = dense_parameters(matrix_, width);
+  Array dense = dense_parameters(matrix_, width);
   for (std::size_t row = 0; row < matrix_.size(); ++row)
     dense.values[(row + 1) * width - 1] = matrix_[row].constant;
   return dense;
@@ -107,15 +107,15 @@ Parameters Projection::learned() const {
 
 void Projection::apply(const Block& block, Output& output) {
   Block result = new_block(block.first_frame, block.frames());
-  mixer_.run(block, result);
+  multiply_.run(block, result);
   output.put(std::move(result));
 }
 
-Ica::Ica(const Setup& setup, const Settings& settings)
-    : Projection(setup, settings, "IC"),
+Ica::Ica(const OpContext& context, const Settings& settings)
+    : Projection(context, settings, "IC"),
       settings_(settings),
       unmixer_(stream()),
-      squasher_(setup, kernels::pointwise_tanh, 2 * components()),
+      squasher_(context, kernels::pointwise_tanh, 2 * components()),
       products_(stream(), {all_neighbours(ChannelTable(2 * components())).front()}) {
   std::vector<Pointwise::Line> lines(components());
   lines.resize(2 * components(), {.passes = true});
@@ -127,11 +127,10 @@ Ica::Ica(const Setup& setup, const Settings& settings)
 }
 
 Rows Ica::rows_from(PrincipalAxes principal, const Block& frames) {
-  const std::size_t count = std::ranges::count_if(principal.variances, [&](double variance) {
-    return variance > least_variance * principal.variances[0];
-  });
+  const std::size_t count = std::ranges::count_if(
+      principal.variances, [&](double variance) { return variance > min_variance * principal.variances[0]; });
   if (count < components()) {
-    setup().notices.warn(fmt::format(
+    context().logger.warn(fmt::format(
         "the electrodes span only {} dimensions, as after a mean reference, so the last {} components are 0",
         count, components() - count));
   }
@@ -163,7 +162,7 @@ Rows Ica::rows_from(PrincipalAxes principal, const Block& frames) {
   };
   Unmixing unmixing = fast_ica(whitening, settings_.seed, settings_.iterations, settings_.tolerance, measure);
   if (!unmixing.has_converged) {
-    setup().notices.warn(fmt::format(
+    context().logger.warn(fmt::format(
         "the components have not settled after iterations={}; raise that or calibration, or ask for fewer",
         settings_.iterations));
   }

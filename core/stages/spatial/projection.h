@@ -21,12 +21,12 @@ class Projection : public CalibratedOp {
     int components = 0;
     /// Instead of learning: for each component a weight for each channel, and then a constant.
     std::string matrix_file;
-    Wish wish;
+    OutputConstraints constraints;
   };
 
  protected:
   /// `label` starts the components' names.
-  Projection(const Setup& setup, const Settings& settings, std::string_view label);
+  Projection(const OpContext& context, const Settings& settings, std::string_view label);
 
   /// Turns the principal axes into the rows to project with. A row has a weight for each usable electrode.
   virtual Rows rows_from(PrincipalAxes principal, const Block& frames) = 0;
@@ -36,7 +36,7 @@ class Projection : public CalibratedOp {
 
  private:
   bool learn(const Block& frames) final;
-  [[nodiscard]] Parameters learned() const final;
+  [[nodiscard]] Array learned() const final;
   void apply(const Block& block, Output& output) final;
   [[nodiscard]] SparseMatrix load(const std::string& path) const;
   void use(SparseMatrix matrix);
@@ -46,12 +46,12 @@ class Projection : public CalibratedOp {
   std::optional<Covariance> covariance_;
   /// The components' rows.
   SparseMatrix matrix_;
-  Mixer mixer_;
+  MatrixMultiply multiply_;
 };
 
 class Pca final : public Projection {
  public:
-  Pca(const Setup& setup, const Settings& settings) : Projection(setup, settings, "PC") {}
+  Pca(const OpContext& context, const Settings& settings) : Projection(context, settings, "PC") {}
 
  private:
   Rows rows_from(PrincipalAxes principal, const Block& /*frames*/) override {
@@ -67,14 +67,14 @@ class Ica final : public Projection {
     double tolerance = 1e-4;
   };
 
-  Ica(const Setup& setup, const Settings& settings);
+  Ica(const OpContext& context, const Settings& settings);
 
  private:
   Rows rows_from(PrincipalAxes principal, const Block& frames) override;
 
   Settings settings_;
   /// These make, for each frame, the sources' hyperbolic tangents and then the sources.
-  Mixer unmixer_;
+  MatrixMultiply unmixer_;
   Pointwise squasher_;
   Covariance products_;
 };

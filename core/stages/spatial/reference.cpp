@@ -6,13 +6,14 @@
 
 namespace dsp {
 
-Reference::Reference(const Setup& setup, const Settings& settings) : Op(setup), watch_(setup) {
+Reference::Reference(const OpContext& context, const Settings& settings) : Op(context), watch_(context) {
   update(settings);
-  std::vector<ReferenceSet> sets = reference_sets(input().table, settings, setup.notices);
+  std::vector<ReferenceSet> sets = reference_sets(input().table, settings, context.logger);
   for (const ReferenceSet& set : sets) largest_ = std::max(largest_, set.members.size());
   // A GPU's plane would be mostly idle on a frame of few channels.
-  const bool fills_plane = !device().info().is_asynchronous() || input().channels() > device().limits().plane;
-  if (sets.size() == 1 && fills_plane) {
+  const bool fills_subgroup =
+      !device().info().is_asynchronous() || input().channels() > device().limits().subgroup;
+  if (sets.size() == 1 && fills_subgroup) {
     use_one(sets.front());
   } else if (!sets.empty()) {
     use_many(std::move(sets));
@@ -20,13 +21,13 @@ Reference::Reference(const Setup& setup, const Settings& settings) : Op(setup), 
 }
 
 void Reference::update(const Settings& settings) {
-  statistic_ = settings.statistic == Statistic::mean ? kernels::centre_mean : word(settings.even);
+  statistic_ = settings.statistic == Statistic::mean ? kernels::statistic_mean : word(settings.even);
 }
 
 void Reference::use_one(const ReferenceSet& set) {
   std::vector<std::uint32_t> roles(input().channels());
-  for (const std::uint32_t channel : set.members) roles[channel] |= kernels::centre_counts;
-  for (const std::uint32_t channel : set.targets) roles[channel] |= kernels::centre_changes;
+  for (const std::uint32_t channel : set.members) roles[channel] |= kernels::role_counts;
+  for (const std::uint32_t channel : set.targets) roles[channel] |= kernels::role_changes;
   centres_.emplace(stream(), input().channels()).set_roles(roles);
 }
 
@@ -59,7 +60,7 @@ void Reference::process(const Block& block, Output& output) {
   } else {
     const std::size_t sets = starts_.size() / 2;
     const auto worker =
-        variant_for(kernels::reference, largest_) == 0 ? Grid::Worker::plane : Grid::Worker::thread;
+        variant_for(kernels::reference, largest_) == 0 ? Grid::Worker::subgroup : Grid::Worker::thread;
     Launch launch(stream());
     launch.run(*by_sets_,
                {.x = launch.in(block.samples),

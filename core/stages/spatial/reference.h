@@ -17,9 +17,9 @@ class Reference final : public Op {
   enum class Statistic { median, mean };
   /// Which of two middle values a median takes. The values are the kernels'.
   enum class Even {
-    mean = kernels::centre_median,
-    lower = kernels::centre_lower,
-    upper = kernels::centre_upper
+    mean = kernels::statistic_median,
+    lower = kernels::statistic_lower,
+    upper = kernels::statistic_upper
   };
 
   struct Settings : ReferenceChoice {
@@ -27,7 +27,7 @@ class Reference final : public Op {
     Even even = Even::mean;
   };
 
-  Reference(const Setup& setup, const Settings& settings);
+  Reference(const OpContext& context, const Settings& settings);
 
   /// Takes over the statistic.
   void update(const Settings& settings);
@@ -40,9 +40,9 @@ class Reference final : public Op {
   FlatWatch watch_;
   std::uint32_t statistic_ = 0;
   /// For one set. Without this or the next, blocks pass as they are.
-  std::optional<RowCentres> centres_;
+  std::optional<RowMedian> centres_;
   /// For several.
-  std::optional<Program<kernels::ReferenceArgs>> by_sets_;
+  std::optional<KernelHandle<kernels::ReferenceArgs>> by_sets_;
   Buffer<std::uint32_t> starts_, lists_;
   /// The members of the largest set.
   std::size_t largest_ = 0;

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t frames_per_neighbour = 30;
 
 /// Beyond this, sums in float32 may miss the tolerance.
-constexpr double most_inner_gain = 100;
+constexpr double max_inner_gain = 100;
 
 /// How large the terms of a row are that cancel to an output of variance 1.
 double largest_inner_gain(const SparseMatrix& matrix, const CovarianceOf& covariance) {
@@ -30,7 +30,7 @@ double largest_inner_gain(const SparseMatrix& matrix, const CovarianceOf& covari
 
 Neighbourhoods neighbourhoods_for(const ChannelTable& table, const Whiten::Settings& settings) {
   if (settings.neighbours > 0 && settings.radius_um > 0) {
-    fail(Fault::settings, "neighbours={} and radius={} are both set; choose one", settings.neighbours,
+    fail(ErrorCode::settings, "neighbours={} and radius={} are both set; choose one", settings.neighbours,
          settings.radius_um);
   }
   if (settings.radius_um > 0) return neighbours_within(table, settings.radius_um);
@@ -40,7 +40,7 @@ Neighbourhoods neighbourhoods_for(const ChannelTable& table, const Whiten::Setti
   // Lists, covariances, eigenvectors and weights take about this much for each entry of the matrix.
   constexpr std::size_t bytes_per_weight = 48;
   if (active * size * bytes_per_weight > limits::held_bytes) {
-    fail(Fault::settings,
+    fail(ErrorCode::settings,
          "whitening {} channels with {} neighbours each would pass the limit of {} GiB; set neighbours to "
          "fewer",
          active, size, limits::held_bytes >> 30);
@@ -49,10 +49,10 @@ Neighbourhoods neighbourhoods_for(const ChannelTable& table, const Whiten::Setti
 }
 
 SparseMatrix load_matrix(const std::string& path, const ChannelTable& table) {
-  const Parameters file = load_parameters("matrix-file", path);
+  const Array file = load_parameters("matrix-file", path);
   const std::size_t channels = table.size();
   if (file.shape != std::vector{channels, channels}) {
-    fail(Fault::settings, "matrix-file={} is {}, but {} channels need {} x {}", path,
+    fail(ErrorCode::settings, "matrix-file={} is {}, but {} channels need {} x {}", path,
          describe_shape(file.shape), channels, channels, channels);
   }
   SparseMatrix matrix(channels);
@@ -62,7 +62,7 @@ SparseMatrix load_matrix(const std::string& path, const ChannelTable& table) {
       const bool is_mixed = table[row].is_active() && table[column].is_active();
       const double weight = is_mixed ? file.values[row * channels + column] : row == column ? 1 : 0;
       if (!std::isfinite(static_cast<float>(weight)))
-        fail(Fault::settings, "matrix-file={} holds {}, which is beyond float32", path, weight);
+        fail(ErrorCode::settings, "matrix-file={} holds {}, which is beyond float32", path, weight);
       matrix[row].add(column, weight);
     }
   }
@@ -71,10 +71,10 @@ SparseMatrix load_matrix(const std::string& path, const ChannelTable& table) {
 
 }  // namespace
 
-Whiten::Whiten(const Setup& setup, const Settings& settings)
-    : CalibratedOp(setup, settings, !settings.matrix_file.empty()),
+Whiten::Whiten(const OpContext& context, const Settings& settings)
+    : CalibratedOp(context, settings, !settings.matrix_file.empty()),
       epsilon_(settings.epsilon),
-      mixer_(stream()) {
+      multiply_(stream()) {
   for (Channel& channel : declared_output().table) {
     if (!channel.is_active()) continue;
     channel.unit.clear();
@@ -86,7 +86,7 @@ Whiten::Whiten(const Setup& setup, const Settings& settings)
   }
   const std::size_t channels = input().channels();
   if (!settings.save_file.empty() && channels * channels * sizeof(double) >= limits::parameter_file_bytes) {
-    fail(Fault::settings, "save-file={} would hold {} x {} weights, which passes the limit of {} MiB",
+    fail(ErrorCode::settings, "save-file={} would hold {} x {} weights, which passes the limit of {} MiB",
          settings.save_file, channels, channels, limits::parameter_file_bytes >> 20);
   }
   neighbourhoods_ = neighbourhoods_for(input().table, settings);
@@ -94,7 +94,7 @@ Whiten::Whiten(const Setup& setup, const Settings& settings)
 }
 
 void Whiten::use(SparseMatrix matrix) {
-  mixer_.set(matrix, matrix.size());
+  multiply_.set(matrix, matrix.size());
   matrix_ = std::move(matrix);
 }
 
@@ -103,20 +103,20 @@ bool Whiten::learn(const Block& frames) {
   for (const auto& neighbours : neighbourhoods_) largest = std::max(largest, neighbours.size());
   // So few frames span fewer directions than there are channels.
   if (frames.frames() <= largest) {
-    setup().notices.warn(
+    context().logger.warn(
         fmt::format("{} frames are too few to whiten {} channels together, so the signal passes unchanged",
                     frames.frames(), largest));
     return false;
   }
   if (frames.frames() < frames_per_neighbour * largest) {
-    setup().notices.warn(
+    context().logger.warn(
         fmt::format("{} frames give a poor estimate for {} neighbours; calibrate on at least {}",
                     frames.frames(), largest, frames_per_neighbour * largest));
   }
   covariance_->measure(frames);
   use(whitening_matrix(neighbourhoods_, std::cref(*covariance_), epsilon_));
-  if (const double gain = largest_inner_gain(matrix_, std::cref(*covariance_)); gain > most_inner_gain) {
-    setup().notices.warn(fmt::format(
+  if (const double gain = largest_inner_gain(matrix_, std::cref(*covariance_)); gain > max_inner_gain) {
+    context().logger.warn(fmt::format(
         "some channels are nearly sums of others, so whitening magnifies rounding {:.0f} times and may "
         "be off by more than 1e-5; raise epsilon",
         gain));
@@ -126,12 +126,12 @@ bool Whiten::learn(const Block& frames) {
   return true;
 }
 
-Parameters Whiten::learned() const { return dense_parameters(matrix_, matrix_.size()); }
+Array Whiten::learned() const { return dense_parameters(matrix_, matrix_.size()); }
 
 void Whiten::apply(const Block& block, Output& output) {
   if (matrix_.empty()) return output.put(block);
   Block result = new_block(block.first_frame, block.frames());
-  mixer_.run(block, result);
+  multiply_.run(block, result);
   output.put(std::move(result));
 }
 

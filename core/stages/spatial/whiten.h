@@ -22,11 +22,11 @@ class Whiten final : public CalibratedOp {
     std::string matrix_file;
   };
 
-  Whiten(const Setup& setup, const Settings& settings);
+  Whiten(const OpContext& context, const Settings& settings);
 
  private:
   bool learn(const Block& frames) override;
-  [[nodiscard]] Parameters learned() const override;
+  [[nodiscard]] Array learned() const override;
   void apply(const Block& block, Output& output) override;
   void use(SparseMatrix matrix);
 
@@ -35,7 +35,7 @@ class Whiten final : public CalibratedOp {
   std::optional<Covariance> covariance_;
   /// Empty until learned, and if there was too little to learn from: blocks then pass as they are.
   SparseMatrix matrix_;
-  Mixer mixer_;
+  MatrixMultiply multiply_;
 };
 
 }  // namespace dsp

@@ -9,10 +9,10 @@
 
 namespace dsp {
 
-inline auto refuses_with(const std::string& words, Fault fault = Fault::settings) {
+inline auto refuses_with(const std::string& words, ErrorCode code = ErrorCode::settings) {
   using testing::Property;
   return testing::Throws<Error>(
-      testing::AllOf(Property(&Error::fault, fault), Property(&Error::what, testing::HasSubstr(words))));
+      testing::AllOf(Property(&Error::code, code), Property(&Error::what, testing::HasSubstr(words))));
 }
 
 }  // namespace dsp

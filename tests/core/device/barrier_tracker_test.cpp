@@ -13,7 +13,7 @@ class Overlaps : public OnEachBackend {
  protected:
   /// Whether the last of these launches, which have one use each, needs a barrier.
   static bool last_waits(const std::vector<Stream::Use>& launches) {
-    Hazards hazards;
+    BarrierTracker hazards;
     bool waits = false;
     for (const Stream::Use& use : launches) waits = hazards.needs_barrier({&use, 1});
     return waits;
@@ -48,7 +48,7 @@ TEST_P(Overlaps, EachUseOfALaunchCounts) {
   const auto from_to = [](const Words& x, const Words& y) {
     return std::array<Stream::Use, 2>{{{x.memory().get(), Access::read}, {y.memory().get(), Access::write}}};
   };
-  Hazards hazards;
+  BarrierTracker hazards;
   EXPECT_TRUE(hazards.needs_barrier(from_to(first, second)));
   EXPECT_FALSE(hazards.needs_barrier(from_to(first, third)));
   EXPECT_TRUE(hazards.needs_barrier(from_to(first, second)));
@@ -58,7 +58,7 @@ TEST_P(Overlaps, EachUseOfALaunchCounts) {
 TEST_P(Overlaps, ACopyOrANewBatchPartsLaunchesThatShareNothing) {
   const Words words(device(), 4);
   const std::array<Stream::Use, 1> reads{{{words.memory().get(), Access::read}}};
-  Hazards hazards;
+  BarrierTracker hazards;
   EXPECT_TRUE(hazards.needs_barrier(reads));
   EXPECT_TRUE(hazards.needs_barrier({}));
   EXPECT_TRUE(hazards.needs_barrier({}));

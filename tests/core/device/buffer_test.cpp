@@ -43,7 +43,7 @@ TEST_P(Buffers, TheKernelOfShortCopiesAndFillsStaysWithinItsView) {
   const Words from = upload(stream(), counting(2, 70)), to = upload(stream(), counting(7));
   for (const std::uint32_t copies : {0U, 1U}) {
     Launch launch(stream());
-    launch.run(Program(device(), kernels::set_words),
+    launch.run(KernelHandle(device(), kernels::set_words),
                {.x = launch.in(from),
                 .y = launch.out(to.view(1 + 3 * copies, 2)),
                 .count = 2,
@@ -115,7 +115,7 @@ TEST_P(Buffers, RunningOutOfMemoryLeavesTheDeviceUsable) {
     const Bytes huge(device(), device().limits().allocation_bytes + 1);
     FAIL();
   } catch (const Error& error) {
-    EXPECT_EQ(error.fault(), Fault::memory);
+    EXPECT_EQ(error.code(), ErrorCode::memory);
   }
   EXPECT_EQ(download(stream(), upload(stream(), counting(3))), counting(3));
 }

@@ -34,11 +34,12 @@ MAIN(ExerciseArgs) {
     uint index = noise == 0u ? 0u : GLOBAL_ID;
     put(a.y, index, get(a.x, index) + a.amount);
   }
-  uint row = GROUP_ID * (GROUP_SIZE / PLANE) + PLANE_IN_GROUP;
+  uint row = GROUP_ID * (GROUP_SIZE / SUBGROUP) + SUBGROUP_IN_GROUP;
   if (a.job == exercise_sum_rows && row < a.rows) {
     uint sum = 0u;
-    for (uint column = LANE; column < a.columns; column += PLANE) sum += get(a.x, row * a.columns + column);
-    sum = plane_sum(sum);
+    for (uint column = LANE; column < a.columns; column += SUBGROUP)
+      sum += get(a.x, row * a.columns + column);
+    sum = subgroup_sum(sum);
     if (LANE == 0u) put(a.y, row, sum);
   }
   if (a.job == exercise_slices && GLOBAL_ID == 0u) {

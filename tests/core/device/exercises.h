@@ -16,7 +16,7 @@ inline void exercise(Stream& stream, const Words& x, const Words& y, kernels::Ex
   Launch launch(stream);
   arguments.x = launch.in(x);
   arguments.y = launch.out(y);
-  launch.run(Program(stream.device(), kernels::exercise), arguments, grid);
+  launch.run(KernelHandle(stream.device(), kernels::exercise), arguments, grid);
 }
 
 /// y = x + amount. On a GPU, `delay` keeps the kernel running for a while before it reads.

@@ -9,7 +9,7 @@ namespace {
 
 /// What Vulkan guarantees at the least.
 constexpr DeviceLimits modest{
-    .plane = 32, .group_threads = 128, .groups_x = 65535, .groups_y = 65535, .shared_bytes = 16384};
+    .subgroup = 32, .group_threads = 128, .groups_x = 65535, .groups_y = 65535, .shared_bytes = 16384};
 
 std::size_t groups(GpuLaunch launch) { return std::size_t{launch.groups_x} * launch.groups_y; }
 
@@ -18,7 +18,7 @@ TEST(Geometry, EachKindOfGridGetsEnoughGroups) {
   EXPECT_EQ(groups(gpu_launch(Grid::per_sample(100, 385, 32), 128, modest)), 13);
   EXPECT_EQ(groups(gpu_launch(Grid::per_frame(129), 128, modest)), 2);
   EXPECT_EQ(groups(gpu_launch(Grid::per_channel(385), 128, modest)), 4);
-  EXPECT_EQ(groups(gpu_launch(Grid::plane_per_row(9, 385), 128, modest)), 3);
+  EXPECT_EQ(groups(gpu_launch(Grid::subgroup_per_row(9, 385), 128, modest)), 3);
   EXPECT_EQ(groups(gpu_launch(Grid::group_per_row(9, 385), 128, modest)), 9);
   EXPECT_EQ(groups(gpu_launch(Grid::group_per_tile(33, 65, 32, 32), 128, modest)), 6);
 }
@@ -38,8 +38,8 @@ TEST(Geometry, WorkBeyondAnIndexIsRefused) {
 
 TEST(Geometry, GroupsArePowersOfTwoWithinTheDevicesLimit) {
   EXPECT_EQ(group_size(modest), 128);
-  EXPECT_EQ(group_size({.plane = 64, .group_threads = 192}), 128);
-  EXPECT_EQ(group_size({.plane = 32, .group_threads = 1024}), 256);
+  EXPECT_EQ(group_size({.subgroup = 64, .group_threads = 192}), 128);
+  EXPECT_EQ(group_size({.subgroup = 32, .group_threads = 1024}), 256);
 }
 
 TEST(Geometry, CpuTilesCoverEachCellOnce) {
@@ -93,13 +93,13 @@ TEST_P(Launches, ReachEverySampleOfAGridThatSpills) {
            Grid::per_sample(frames, channels));
   const Words sums(device(), frames);
   exercise(stream(), samples, sums, {.job = kernels::exercise_sum_rows, .rows = frames, .columns = channels},
-           Grid::plane_per_row(frames, channels));
+           Grid::subgroup_per_row(frames, channels));
   EXPECT_EQ(std::ranges::count(download(stream(), sums), channels), frames);
 }
 
 TEST_P(Launches, EachProgramOfAKernelHasItsOwnGroup) {
   for (const std::uint32_t group : {64U, 128U})
-    EXPECT_EQ(Program(device(), kernels::exercise, 0, group).loaded().group, group);
+    EXPECT_EQ(KernelHandle(device(), kernels::exercise, 0, group).loaded().group, group);
 }
 
 TEST_P(Launches, ReduceRowsOfAnyLength) {
@@ -107,7 +107,7 @@ TEST_P(Launches, ReduceRowsOfAnyLength) {
     const Words sums(device(), 3);
     exercise(stream(), upload(stream(), counting(3 * columns)), sums,
              {.job = kernels::exercise_sum_rows, .rows = 3, .columns = columns},
-             Grid::plane_per_row(3, columns));
+             Grid::subgroup_per_row(3, columns));
     const std::uint32_t first = columns * (columns - 1) / 2, step = columns * columns;
     EXPECT_THAT(download(stream(), sums), testing::ElementsAre(first, first + step, first + 2 * step));
   }

@@ -52,15 +52,16 @@ class LazyDevice final : public Device {
         kernel.info.on_cpu(kept.data(), cpu_tiles(grid, 1).front());
       });
     }
-    void enqueue_wait(Stream& other, std::uint64_t ticket) override {
-      if (heeds_waits_) work_.emplace_back([&other, ticket] { static_cast<Queue&>(other).await(ticket); });
+    void enqueue_wait(Stream& other, std::uint64_t timeline_value) override {
+      if (heeds_waits_)
+        work_.emplace_back([&other, timeline_value] { static_cast<Queue&>(other).await(timeline_value); });
     }
-    void submit(std::uint64_t ticket) override {
-      work_.emplace_back([this, ticket] { done_ = ticket; });
+    void submit(std::uint64_t timeline_value) override {
+      work_.emplace_back([this, timeline_value] { done_ = timeline_value; });
     }
-    bool is_done(std::uint64_t ticket) override { return done_ >= ticket; }
-    void await(std::uint64_t ticket) override {
-      for (; done_ < ticket; work_.pop_front()) work_.front()();
+    bool is_done(std::uint64_t timeline_value) override { return done_ >= timeline_value; }
+    void await(std::uint64_t timeline_value) override {
+      for (; done_ < timeline_value; work_.pop_front()) work_.front()();
     }
 
     bool heeds_waits_;

@@ -28,15 +28,15 @@ class Conversion : public OpTest {
  protected:
   std::vector<float> take_in(const std::vector<double>& counts, SampleFormat format,
                              const ChannelTable& table) {
-    Intake intake(setup_for(table), format);
-    const Block block = intake.process(stored(counts, format), 0);
-    intake.drain();
+    Uploader uploader(context_for(table), format);
+    const Block block = uploader.process(stored(counts, format), 0);
+    uploader.drain();
     return download(stream(), block.samples);
   }
 
-  std::vector<std::byte> put_out(const std::vector<float>& values, const Outlet::Settings& settings,
+  std::vector<std::byte> put_out(const std::vector<float>& values, const Downloader::Settings& settings,
                                  const ChannelTable& table) {
-    Outlet outlet(setup_for(table), settings);
+    Downloader outlet(context_for(table), settings);
     const Bytes bytes = outlet.process({upload(stream(), values), table.size()});
     outlet.drain();
     return download(stream(), bytes);

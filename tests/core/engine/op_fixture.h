@@ -98,7 +98,7 @@ class OpTest : public OnEachBackend {
   /// Beyond 32 bits, as after two days of recording.
   static constexpr std::int64_t origin = 5'000'000'000;
 
-  dsp::Setup setup_for(ChannelTable table, bool is_live = false) {
+  dsp::OpContext context_for(ChannelTable table, bool is_live = false) {
     return {stream(),
             {Rate::from_hz(rate_hz), std::move(table)},
             is_live,

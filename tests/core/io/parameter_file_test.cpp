@@ -11,7 +11,7 @@ using testing::ElementsAre;
 
 class ParameterFile : public testing::Test {
  protected:
-  Parameters load(const std::string& bytes) {
+  Array load(const std::string& bytes) {
     return load_parameters("matrix-file", scratch.write("m.npy", bytes));
   }
   Scratch scratch;
@@ -30,7 +30,7 @@ TEST_F(ParameterFile, LoadsFloatsAndIntegers) {
 }
 
 TEST_F(ParameterFile, FortranOrderBecomesRowMajor) {
-  const Parameters matrix = load(npy("'<f8'", "(2, 3)", bytes_of<double>({1, 4, 2, 5, 3, 6}), "True"));
+  const Array matrix = load(npy("'<f8'", "(2, 3)", bytes_of<double>({1, 4, 2, 5, 3, 6}), "True"));
   EXPECT_THAT(matrix.shape, ElementsAre(2, 3));
   EXPECT_THAT(matrix.values, ElementsAre(1, 2, 3, 4, 5, 6));
 }
@@ -50,7 +50,7 @@ TEST_F(ParameterFile, TextMeansTheSameHoweverItWasSaved) {
                            "  1  -2.5   3\n +4 5 .6\n\n", "\uFEFF1, -2.5, 3,\n4, 5, 0.6,\n,,\n",
                            "Weights\nC3,C4,Cz\n\"1\",\"-2.5\",\"3\"\n4,5,0.6\n",
                            "# 2 rows\n% 3 columns\n1 -2.5 3 # first\n// 1\n4 5 0.6\n"}) {
-    const Parameters matrix = load_parameters("matrix-file", scratch.write("m.txt", text));
+    const Array matrix = load_parameters("matrix-file", scratch.write("m.txt", text));
     EXPECT_THAT(matrix.shape, ElementsAre(2, 3)) << text;
     EXPECT_THAT(matrix.values, ElementsAre(1, -2.5, 3, 4, 5, 0.6)) << text;
   }

@@ -2,8 +2,8 @@
 
 namespace dsp::gst::test {
 
-const std::vector<Recipe>& recipes() {
-  static const std::vector<Recipe> table{
+const std::vector<CaseSpec>& case_table() {
+  static const std::vector<CaseSpec> table{
       // Sources and sinks
       {"dspeventsink", "location={dir}/events.csv"},
       {"dspfilesink", "location={dir}/signal.npy"},

@@ -14,7 +14,7 @@
 namespace dsp::gst::test {
 
 /// How an element is set up for the suite, and what it then does to a stream's shape.
-struct Recipe {
+struct CaseSpec {
   std::string element;
   /// In gst-launch's syntax. `{dir}` stands for a scratch folder, which holds the test signal as input.dat,
   /// and the shapes of its spikes as templates.npy.
@@ -43,9 +43,9 @@ struct Recipe {
 
 /// For the elements whose defaults do nothing, or need more than a tenth of a second. The others run on
 /// theirs.
-const std::vector<Recipe>& recipes();
+const std::vector<CaseSpec>& case_table();
 
-struct Specimen : Recipe {
+struct Case : CaseSpec {
   bool has_input = false, has_output = false;
   bool takes_events = false;
 };
@@ -57,15 +57,15 @@ inline constexpr const char* short_detector = "calibration=0.03 threshold=3";
 enum class Role { any, stage, filter, source, sink, taker };
 
 /// A `stage` is any that is not tested apart, and a `taker` a filter or a sink.
-std::vector<Specimen> specimens(Role role);
+std::vector<Case> cases(Role role);
 
 /// The properties that the element adds to its parent class.
 std::vector<GParamSpec*> own_properties(const std::string& element);
 
-using Trial = std::tuple<Backend, Specimen>;
+using Trial = std::tuple<Backend, Case>;
 std::string trial_name(const testing::TestParamInfo<Trial>& trial);
-inline void PrintTo(const Specimen& specimen, std::ostream* out) {
-  *out << specimen.element << ' ' << specimen.properties;
+inline void PrintTo(const Case& test_case, std::ostream* out) {
+  *out << test_case.element << ' ' << test_case.properties;
 }
 
 class Conformance : public testing::TestWithParam<Trial> {
@@ -73,10 +73,10 @@ class Conformance : public testing::TestWithParam<Trial> {
   void SetUp() override;
 
   [[nodiscard]] static Backend backend() { return std::get<Backend>(GetParam()); }
-  [[nodiscard]] static const Specimen& specimen() { return std::get<Specimen>(GetParam()); }
+  [[nodiscard]] static const Case& test_case() { return std::get<Case>(GetParam()); }
   [[nodiscard]] GstDspContext* context() const { return context_.get(); }
   [[nodiscard]] static FrameRange frames(std::int64_t first = 0, std::int64_t end = all) {
-    return specimen().output(first, end);
+    return test_case().output(first, end);
   }
   /// The element, named "it", with its properties.
   [[nodiscard]] std::string it() const;
@@ -89,9 +89,9 @@ class Conformance : public testing::TestWithParam<Trial> {
   Owned<GstDspContext> context_;
 };
 
-#define DSP_FOR_EACH_SPECIMEN(suite, role)                                                             \
-  INSTANTIATE_TEST_SUITE_P(                                                                            \
-      , suite, testing::Combine(testing::ValuesIn(real_backends), testing::ValuesIn(specimens(role))), \
+#define DSP_FOR_EACH_CASE(suite, role)                                                             \
+  INSTANTIATE_TEST_SUITE_P(                                                                        \
+      , suite, testing::Combine(testing::ValuesIn(real_backends), testing::ValuesIn(cases(role))), \
       trial_name)
 
 }  // namespace dsp::gst::test

@@ -25,7 +25,7 @@ class EveryFilter : public Conformance {
 
   TestSignal input_;
 };
-DSP_FOR_EACH_SPECIMEN(EveryFilter, Role::filter);
+DSP_FOR_EACH_CASE(EveryFilter, Role::filter);
 
 TEST_P(EveryFilter, GivesEachFrameOnceAndSaysNothing) {
   Harness harness(it(), context());
@@ -65,7 +65,7 @@ TEST_P(EveryFilter, StampsByTheIndexAndTheExactRateBeyond32Bits) {
   harness.push(input_, {0, all}, 700, start);
   const Recording& output = harness.end();
   EXPECT_THAT(output.runs(), ElementsAre(frames(start, start + all)));
-  const Rate rate(3000039 * specimen().up, 100 * specimen().down);
+  const Rate rate(3000039 * test_case().up, 100 * test_case().down);
   EXPECT_THAT(output.caps,
               HasSubstr(fmt::format("exact-rate=(fraction){}/{}", rate.numerator(), rate.denominator())));
   for (const Piece& piece : output.pieces) {
@@ -82,8 +82,8 @@ TEST_P(EveryFilter, HandsOnATableAndTheDigitalWord) {
   const Recording output = plain_run(input_);
   ASSERT_TRUE(output.table);
   const auto sent = input_.signal.table, got = output.table->channels;
-  if (specimen().channels != 0) {
-    ASSERT_EQ(got.size(), specimen().channels);
+  if (test_case().channels != 0) {
+    ASSERT_EQ(got.size(), test_case().channels);
   } else {
     ASSERT_TRUE(std::ranges::equal(got, sent, [](const Channel& a, const Channel& b) {
       return a.name == b.name && a.kind == b.kind && a.position == b.position;
@@ -99,7 +99,7 @@ TEST_P(EveryFilter, HandsOnATableAndTheDigitalWord) {
   if (word == got.end()) return;
   for (std::int64_t frame = 0; frame < frames().second; ++frame) {
     ASSERT_EQ(samples[frame * got.size() + (word - got.begin())],
-              input_.at(frame * specimen().down / specimen().up, sent.size() - 1));
+              input_.at(frame * test_case().down / test_case().up, sent.size() - 1));
   }
 }
 
@@ -108,7 +108,7 @@ TEST_P(EveryFilter, AnnouncesAStreamOfNoFrames) {
   harness.announce(input_);
   const Recording& output = harness.end();
   EXPECT_THAT(output.caps,
-              HasSubstr(fmt::format("channels=(int){},", specimen().channels ? specimen().channels : 6)));
+              HasSubstr(fmt::format("channels=(int){},", test_case().channels ? test_case().channels : 6)));
   EXPECT_TRUE(output.table && output.has_ended);
   EXPECT_THAT(output.runs(), IsEmpty());
   EXPECT_THAT(harness.bus().errors(), IsEmpty());
@@ -116,7 +116,7 @@ TEST_P(EveryFilter, AnnouncesAStreamOfNoFrames) {
 
 TEST_P(EveryFilter, DrainsAStreamShorterThanItsLookAhead) {
   for (const std::int64_t more : {0, 4}) {
-    const std::int64_t length = specimen().window + more;
+    const std::int64_t length = test_case().window + more;
     Harness harness(it(), context());
     harness.announce(input_);
     harness.push(input_, {0, length}, length);
@@ -152,9 +152,9 @@ TEST_P(EveryFilter, DrainsRestartsAndWarnsAtAGap) {
     EXPECT_THAT(harness.bus().warnings(), ElementsAre(HasSubstr("500 frames are missing from frame 1500")));
     // Of events, the first buffer may still be empty.
     const auto& pieces = harness.output().pieces;
-    const auto first = std::ranges::find(pieces, specimen().output_from(2000), &Piece::first_frame);
+    const auto first = std::ranges::find(pieces, test_case().output_from(2000), &Piece::first_frame);
     EXPECT_TRUE(first != pieces.end() && first->is_discont);
-    return harness.output().after(specimen().output_from(2000));
+    return harness.output().after(test_case().output_from(2000));
   };
   EXPECT_TRUE(agree(across_gap(with_other_middle()), across_gap(input_)));
 }
@@ -170,7 +170,7 @@ TEST_P(EveryFilter, ForgetsWhatItHeldAtAFlushButNotWhatItLearned) {
   flushed.push(with_other_middle(), {0, 1500}, 500);
   flushed.flush();
   flushed.push(input_, {2000, all}, 500);
-  EXPECT_TRUE(agree(flushed.end(), gapped.end().after(specimen().output_from(2000))));
+  EXPECT_TRUE(agree(flushed.end(), gapped.end().after(test_case().output_from(2000))));
   EXPECT_THAT(flushed.bus().warnings(), IsEmpty());
 }
 
@@ -182,7 +182,7 @@ TEST_P(EveryFilter, RunsAgainAfterItsEndAndAFlush) {
 }
 
 TEST_P(EveryFilter, DrainsAndStartsAfreshAtNewCaps) {
-  const TestSignal second(specimen().is_tied_to_shape ? 6 : 9, {25000, 1});
+  const TestSignal second(test_case().is_tied_to_shape ? 6 : 9, {25000, 1});
   Harness harness(it(), context());
   harness.announce(input_);
   harness.push(input_, {0, all}, 500);
@@ -193,7 +193,7 @@ TEST_P(EveryFilter, DrainsAndStartsAfreshAtNewCaps) {
   Harness fresh(it(), context());
   fresh.announce(second);
   fresh.push(second, {0, all}, 500, all);
-  EXPECT_TRUE(agree(harness.end().after(specimen().output_from(all)), fresh.end()));
+  EXPECT_TRUE(agree(harness.end().after(test_case().output_from(all)), fresh.end()));
   EXPECT_EQ(harness.output().caps, fresh.output().caps);
   EXPECT_EQ(harness.output().table->channels, fresh.output().table->channels);
   EXPECT_THAT(harness.bus().warnings(), IsEmpty());
@@ -222,7 +222,7 @@ TEST_P(EveryFilter, TrailsALiveInputByNoMoreThanTheLatencyItReports) {
     harness.push(input_, {end - 3, end}, 3);
     ASSERT_THAT(harness.output().pieces, testing::Not(IsEmpty()));
     const std::int64_t next = harness.output().pieces.back().end_frame;
-    longest = std::max(longest, end - next * specimen().down / specimen().up);
+    longest = std::max(longest, end - next * test_case().down / test_case().up);
   }
   const std::int64_t reported = std::llround(static_cast<double>(latency) * 1e-9 * input_.signal.rate.hz());
   EXPECT_LE(longest, reported);

@@ -16,10 +16,10 @@ class EveryStage : public Conformance {
  protected:
   /// What a source or a filter puts out, or what a sink takes in.
   static const Recording& watch(Pipeline& pipeline) {
-    return pipeline.record(specimen().has_output ? "end" : "it");
+    return pipeline.record(test_case().has_output ? "end" : "it");
   }
 };
-DSP_FOR_EACH_SPECIMEN(EveryStage, Role::stage);
+DSP_FOR_EACH_CASE(EveryStage, Role::stage);
 
 TEST_P(EveryStage, SeeksInTimeAndInFrames) {
   Pipeline pipeline(in_pipeline(), context());
@@ -32,7 +32,7 @@ TEST_P(EveryStage, SeeksInTimeAndInFrames) {
   EXPECT_EQ(output.pieces.at(0).time, 40 * GST_MSECOND);
   EXPECT_EQ(output.segment.start, 40 * GST_MSECOND);
 
-  const std::int64_t first = specimen().output_from(1001);
+  const std::int64_t first = test_case().output_from(1001);
   ASSERT_TRUE(pipeline.seek(GST_FORMAT_DEFAULT, first));
   ASSERT_TRUE(pipeline.play());
   EXPECT_THAT(output.runs(), ElementsAre(FrameRange{first, frames().second}));
@@ -65,13 +65,13 @@ TEST_P(EveryStage, AnswersDurationPositionAndSeekingInTimeAndInFrames) {
   Pipeline pipeline(in_pipeline(), context());
   ASSERT_TRUE(pipeline.play());
   for (const auto& [unit, length] : {std::pair<GstFormat, gint64>{GST_FORMAT_TIME, 100 * GST_MSECOND},
-                                     {GST_FORMAT_DEFAULT, specimen().output_from(all)}}) {
+                                     {GST_FORMAT_DEFAULT, test_case().output_from(all)}}) {
     gint64 duration = 0, position = 0, end = 0;
     EXPECT_TRUE(gst_element_query_duration(pipeline.get(), unit, &duration));
     EXPECT_EQ(duration, length);
     EXPECT_TRUE(gst_element_query_position(pipeline.get(), unit, &position));
     // A measure's last frame starts a window before the end.
-    EXPECT_GE(position, length * frames().second / specimen().output_from(all));
+    EXPECT_GE(position, length * frames().second / test_case().output_from(all));
     EXPECT_LE(position, length);
 
     const auto query = own(gst_query_new_seeking(unit));
@@ -106,7 +106,7 @@ TEST_P(EveryStage, LosesNothingToPausesAndAHundredRestarts) {
 class EveryWriter : public Conformance {
  protected:
   std::string with_file(const char* more = "") {
-    const char* property = specimen().has_output ? "save-file" : "location";
+    const char* property = test_case().has_output ? "save-file" : "location";
     return in_pipeline(fmt::format("{}={} {}", property, path_.string(), more));
   }
   std::string content() { return scratch_.read(path_.filename()); }
@@ -114,9 +114,9 @@ class EveryWriter : public Conformance {
   std::filesystem::path path_ = scratch_ / "written.npy";
 };
 
-std::vector<Specimen> writers() {
-  auto takers = specimens(Role::taker);
-  std::erase_if(takers, [](const Specimen& one) {
+std::vector<Case> writers() {
+  auto takers = cases(Role::taker);
+  std::erase_if(takers, [](const Case& one) {
     return one.has_output && one.properties.find("calibration=") == std::string::npos;
   });
   return takers;
@@ -168,7 +168,7 @@ TEST_P(EveryWriter, LeavesAValidFileWhenStoppedBeforeTheEnd) {
 }
 
 class EverySource : public Conformance {};
-DSP_FOR_EACH_SPECIMEN(EverySource, Role::source);
+DSP_FOR_EACH_CASE(EverySource, Role::source);
 
 TEST_P(EverySource, DoesNotDependOnBlockSize) {
   const auto run = [&](const char* blocks) {

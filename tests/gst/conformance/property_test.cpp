@@ -20,9 +20,9 @@ using testing::StartsWith;
 bool is_live(const GParamSpec* spec) { return (spec->flags & GST_PARAM_MUTABLE_PLAYING) != 0; }
 
 TEST(EveryProperty, IsExplainedAndSaysWhenItMayChange) {
-  for (const Specimen& specimen : specimens(Role::any)) {
-    for (GParamSpec* spec : own_properties(specimen.element)) {
-      SCOPED_TRACE(specimen.element + " " + spec->name);
+  for (const Case& test_case : cases(Role::any)) {
+    for (GParamSpec* spec : own_properties(test_case.element)) {
+      SCOPED_TRACE(test_case.element + " " + spec->name);
       const std::string blurb = g_param_spec_get_blurb(spec);
       EXPECT_GE(blurb.size(), 15);
       // gst-inspect-1.0 prints question marks for the rest where the locale is C.
@@ -42,10 +42,10 @@ std::optional<std::string> out_of_range(GParamSpec* spec) {
 }
 
 class EveryElement : public Conformance {};
-DSP_FOR_EACH_SPECIMEN(EveryElement, Role::any);
+DSP_FOR_EACH_CASE(EveryElement, Role::any);
 
 TEST_P(EveryElement, RefusesANumberOutOfRangeByNameInsteadOfRunningOnTheDefault) {
-  for (GParamSpec* spec : own_properties(specimen().element)) {
+  for (GParamSpec* spec : own_properties(test_case().element)) {
     if (const auto value = out_of_range(spec)) {
       Pipeline pipeline(in_pipeline(fmt::format("{}={}", spec->name, *value)), context());
       EXPECT_THAT(pipeline.error(),
@@ -70,7 +70,7 @@ class EveryLiveProperty : public Conformance {
   std::vector<Change> changes() {
     const auto element = parse(it());
     std::vector<Change> found;
-    for (GParamSpec* spec : own_properties(specimen().element)) {
+    for (GParamSpec* spec : own_properties(test_case().element)) {
       if (!is_live(spec)) continue;
       if (G_IS_PARAM_SPEC_ENUM(spec)) {
         gint value = 0;
@@ -80,7 +80,7 @@ class EveryLiveProperty : public Conformance {
         gchar* value = nullptr;
         g_object_get(element.get(), spec->name, &value, nullptr);
         if (const auto text = own(value))
-          found.push_back({spec->name, text.get(), specimen().live_texts.at(spec->name), false});
+          found.push_back({spec->name, text.get(), test_case().live_texts.at(spec->name), false});
       } else {
         EXPECT_TRUE(G_IS_PARAM_SPEC_DOUBLE(spec)) << "say here how to change " << spec->name;
         gdouble value = 0;
@@ -105,11 +105,10 @@ class EveryLiveProperty : public Conformance {
   TestSignal input_;
 };
 
-std::vector<Specimen> with_live_properties() {
-  auto filters = specimens(Role::filter);
-  std::erase_if(filters, [](const Specimen& one) {
-    return std::ranges::none_of(own_properties(one.element), is_live);
-  });
+std::vector<Case> with_live_properties() {
+  auto filters = cases(Role::filter);
+  std::erase_if(filters,
+                [](const Case& one) { return std::ranges::none_of(own_properties(one.element), is_live); });
   return filters;
 }
 INSTANTIATE_TEST_SUITE_P(, EveryLiveProperty,

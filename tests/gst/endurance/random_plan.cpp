@@ -21,7 +21,9 @@ class Planner {
  public:
   Planner(std::uint32_t seed, std::filesystem::path folder) : random_(seed), folder_(std::move(folder)) {}
 
-  int between(int least, int most) { return least + static_cast<int>(random_() % (most - least + 1)); }
+  int between(int minimum, int maximum) {
+    return minimum + static_cast<int>(random_() % (maximum - minimum + 1));
+  }
 
   std::string source(int frames) {
     channels_ = std::stoi(any({"1", "2", "3", "5", "8", "16", "17", "31", "33", "64", "70", "385"}));
@@ -36,18 +38,18 @@ class Planner {
 
   RandomStage stage(bool is_first) {
     if (between(0, 15) == 0) return {"dsppay interval=" + seconds(1, 1000) + " ! dspdepay", Scale::exact};
-    if (medium_ == Medium::waveforms && between(0, 2) > 0) {
+    if (media_ == MediaType::waveforms && between(0, 2) > 0) {
       if (between(0, 1) == 0) return {"dsplocalize weight=" + any({"peak-to-peak", "energy"})};
       return {joined({"dspfeatures components=2", learning()}), Scale::undefined};
     }
-    if (std::exchange(medium_, Medium::signal) != Medium::signal)
+    if (std::exchange(media_, MediaType::signal) != MediaType::signal)
       return {"dspbin" + windows(), Scale::output};
     const int family = between(0, 9);
-    return family < 4 ? filter() : family < 7 ? mixer() : family < 8 ? measure() : detector(is_first);
+    return family < 4 ? filter() : family < 7 ? multiply() : family < 8 ? measure() : detector(is_first);
   }
 
  private:
-  enum class Medium { signal, events, waveforms };
+  enum class MediaType { signal, events, waveforms };
   using Words = std::initializer_list<std::string>;
 
   static std::string joined(Words words) {
@@ -60,9 +62,13 @@ class Planner {
   std::string flag() { return any({"true", "false"}); }
   std::string edge() { return " edge=" + any({"zeros", "nearest", "reflect", "odd"}); }
   /// In thousandths of the rate.
-  std::string hertz(int least, int most) { return fmt::format("{}", between(least, most) * rate_hz_ / 1000); }
+  std::string hertz(int minimum, int maximum) {
+    return fmt::format("{}", between(minimum, maximum) * rate_hz_ / 1000);
+  }
   /// In frames.
-  std::string seconds(int least, int most) { return fmt::format("{}", between(least, most) / rate_hz_); }
+  std::string seconds(int minimum, int maximum) {
+    return fmt::format("{}", between(minimum, maximum) / rate_hz_);
+  }
   std::string learning() { return joined({" calibration=", seconds(50, 1500), " screen=", flag()}); }
   std::string windows() {
     const int hop = between(1, 40);
@@ -73,9 +79,9 @@ class Planner {
   /// A file in which each unit is a trough on one channel, and half as deep on the next.
   std::string templates(int units) {
     const int frames = between(5, 40);
-    Parameters shapes{{static_cast<std::size_t>(units), static_cast<std::size_t>(frames),
-                       static_cast<std::size_t>(channels_)},
-                      std::vector<double>(static_cast<std::size_t>(units) * frames * channels_)};
+    Array shapes{{static_cast<std::size_t>(units), static_cast<std::size_t>(frames),
+                  static_cast<std::size_t>(channels_)},
+                 std::vector<double>(static_cast<std::size_t>(units) * frames * channels_)};
     for (int unit = 0; unit < units; ++unit) {
       const int channel = between(0, channels_ - 1), depth = between(20, 200), width = between(1, 4);
       for (int frame = 0; frame < frames; ++frame) {
@@ -122,7 +128,7 @@ class Planner {
     }
   }
 
-  RandomStage mixer() {
+  RandomStage multiply() {
     switch (between(0, 9)) {
       case 0:
       case 1:
@@ -172,7 +178,7 @@ class Planner {
   }
 
   RandomStage detector(bool is_first) {
-    medium_ = Medium::events;
+    media_ = MediaType::events;
     switch (between(0, 4)) {
       case 0:
         return {joined({"dspcrossings level=", whole(between(-20, 20)),
@@ -183,15 +189,15 @@ class Planner {
                         " window=", seconds(20, 200)})};
       case 2:
         // A stage before it can make flat stretches, on which a template fits many frames equally well.
-        if (between(0, 1) == 0 || !is_first) medium_ = Medium::signal;
+        if (between(0, 1) == 0 || !is_first) media_ = MediaType::signal;
         return {joined({"dspmatch threshold=3 templates-file=", templates(between(1, 12)),
-                        " emit=", medium_ == Medium::signal ? "residual" : "events", learning()}),
+                        " emit=", media_ == MediaType::signal ? "residual" : "events", learning()}),
                 is_first ? Scale::input_or_output : Scale::undefined, "threshold", whole(between(2, 5))};
       default:
-        if (between(0, 1) == 0) medium_ = Medium::waveforms;
+        if (between(0, 1) == 0) media_ = MediaType::waveforms;
         return {joined({"dspdetect threshold=3 sign=", any({"negative", "positive", "both"}),
                         " exclude=", seconds(0, 30), " border=", seconds(0, 60), learning(),
-                        medium_ == Medium::events
+                        media_ == MediaType::events
                             ? ""
                             : joined({" before=", seconds(1, 9), " after=", seconds(1, 9)})}),
                 Scale::input_or_output, "threshold", whole(between(2, 5))};
@@ -201,7 +207,7 @@ class Planner {
   std::mt19937 random_;
   std::filesystem::path folder_;
   int files_ = 0;
-  Medium medium_ = Medium::signal;
+  MediaType media_ = MediaType::signal;
   int channels_ = 0;
   double rate_hz_ = 0;
 };

@@ -71,7 +71,7 @@ std::string doubt_from_numbers(const fs::path& folder, std::uint64_t frames) try
 }
 
 std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json& stream,
-                                           const OpenOptions& options, const Notices& notices) {
+                                           const OpenOptions& options, const Logger& logger) {
   const Json channels = stream["channels"];
   const std::size_t count = checked_channels(stream.label(), stream["num_channels"].whole());
   if (channels.size() != count) channels.refuse(fmt::format("the {} of num_channels", count));
@@ -87,25 +87,25 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
     const fs::path settings = settings_of(recording);
     if (const auto experiment = trailing_number(recording.parent_path().filename().string());
         experiment > 1 && exists_at(settings) && !trailing_number(settings.stem().string()))
-      notices.warn(fmt::format(
+      logger.warn(fmt::format(
           "settings_{}.xml does not exist, so the sites are those of the first experiment", *experiment));
     const open_ephys::StreamSource source{
         stream["source_processor_id"].text(""), stream["stream_name"].text(""),
         static_cast<std::size_t>(
             stream["source_processor_sub_idx"] ? stream["source_processor_sub_idx"].whole() : 0)};
-    if (!exists_at(settings) || !open_ephys::place_sites({"", settings}, source, signal, notices)) {
-      notices.warn(fmt::format("{} {}, so the sites have no positions and no ADC delays", settings.string(),
-                               exists_at(settings) ? "does not describe this probe" : "does not exist"));
+    if (!exists_at(settings) || !open_ephys::place_sites({"", settings}, source, signal, logger)) {
+      logger.warn(fmt::format("{} {}, so the sites have no positions and no ADC delays", settings.string(),
+                              exists_at(settings) ? "does not describe this probe" : "does not exist"));
     }
   }
   const fs::path data = continuous_file(recording, stream);
   if (!options.needs_data && !exists_at(data)) {
-    return describe_absent(data, std::move(signal), SampleFormat::s16, 0, notices);
+    return describe_absent(data, std::move(signal), SampleFormat::s16, 0, logger);
   }
   InputFile file("", data);
   std::string doubt = doubt_from_numbers(data.parent_path(), file.size() / (2 * count));
   return open_interleaved(std::move(file), {.signal = std::move(signal), .disagreement = std::move(doubt)},
-                          notices);
+                          logger);
 }
 
 }  // namespace
@@ -129,7 +129,7 @@ std::vector<FoundStream> find_open_ephys(const fs::path& location) {
                        {data, header},
                        std::bind_front(open_continuous, recording, list.at(index))});
   }
-  if (streams.empty() && !is_data) fail(Fault::format, "{} lists no continuous stream", header.string());
+  if (streams.empty() && !is_data) fail(ErrorCode::format, "{} lists no continuous stream", header.string());
   return streams;
 }
 
@@ -139,7 +139,8 @@ fs::path folder_described_by(const fs::path& location) {
   const fs::path experiment = fs::absolute(location).lexically_normal().parent_path() /
                               fmt::format("experiment{}", trailing_number(stem).value_or(1));
   if (!exists_at(experiment)) {
-    fail(Fault::not_found, "{} describes no samples without the folder {} beside it; name a structure.oebin",
+    fail(ErrorCode::not_found,
+         "{} describes no samples without the folder {} beside it; name a structure.oebin",
          file_label("location", location), experiment.filename().string());
   }
   return experiment;

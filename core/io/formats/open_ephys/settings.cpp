@@ -89,7 +89,7 @@ std::map<std::size_t, Place> places_of(const XmlElement& probe, std::string_view
   if (!list || !((x && y) || model)) return places;
   for (const auto& entry : list->attributes) {
     const auto require = [&]<class Number>(std::optional<Number> number) {
-      if (!number) fail(Fault::format, "{} has no number for {:.30} of a probe", label, entry.first);
+      if (!number) fail(ErrorCode::format, "{} has no number for {:.30} of a probe", label, entry.first);
       return *number;
     };
     std::string_view key = entry.first, value = entry.second;
@@ -117,7 +117,7 @@ std::map<std::size_t, Place> places_of(const XmlElement& probe, std::string_view
 }  // namespace
 
 bool place_sites(const InputFile& settings, const StreamSource& source, Signal& signal,
-                 const Notices& notices) {
+                 const Logger& logger) {
   const XmlElement root = read_xml(settings);
   Elements processors, probes;
   collect(root, is_processor, processors);
@@ -147,7 +147,7 @@ bool place_sites(const InputFile& settings, const StreamSource& source, Signal& 
   }
   if (std::ranges::any_of(numbered,
                           [&](const auto& each) { return each.second - first_number >= channels; })) {
-    notices.warn(
+    logger.warn(
         fmt::format("{} does not say where this probe's channels are, so they have no ADC delays "
                     "either; give their positions in probe-file",
                     settings.label()));
@@ -157,8 +157,8 @@ bool place_sites(const InputFile& settings, const StreamSource& source, Signal& 
   const neuropixels::Model* model = model_of_probe(*probe);
   const bool knows_delays = model && model->readout.is_regular;
   if (!knows_delays) {
-    notices.warn(fmt::format("{}: the ADC delays of the probe \"{}\" are unknown and taken as 0",
-                             settings.label(), either(*probe, "probe_part_number", "probePartNumber")));
+    logger.warn(fmt::format("{}: the ADC delays of the probe \"{}\" are unknown and taken as 0",
+                            settings.label(), either(*probe, "probe_part_number", "probePartNumber")));
   }
   for (const auto& [channel, number] : numbered) {
     const std::size_t index = number - first_number;

@@ -20,7 +20,6 @@ struct StreamSource {
 
 /// Gives the electrodes their positions, shanks and ADC delays if the stream is a Neuropixels probe's, and
 /// warns if it is one whose sites cannot be told. Returns whether it is one.
-bool place_sites(const InputFile& settings, const StreamSource& source, Signal& signal,
-                 const Notices& notices);
+bool place_sites(const InputFile& settings, const StreamSource& source, Signal& signal, const Logger& logger);
 
 }  // namespace dsp::open_ephys

@@ -41,8 +41,8 @@ double amplifier_gain(const Electrodes& probe, const std::optional<Table>& imro,
   // Only the 1.0 family's six-field rows hold gains.
   if (!probe.model && !(imro && imro->rows[0].size() == 6)) return probe.meta.positive("imChan0apGain");
   if (!imro || !(is_grouped(*imro) || probe.channel[column] < imro->rows.size())) {
-    fail(Fault::format, "{} lacks the entry of imroTbl that gives the gain of channel {}", probe.meta.label(),
-         probe.channel[column]);
+    fail(ErrorCode::format, "{} lacks the entry of imroTbl that gives the gain of channel {}",
+         probe.meta.label(), probe.channel[column]);
   }
   return (is_grouped(*imro) ? imro->header : imro->rows[probe.channel[column]]).positive(is_lf ? 4 : 3);
 }
@@ -154,7 +154,7 @@ bool set_delays(Electrodes& probe, Rate rate) {
 
 }  // namespace
 
-Signal imec_signal(const Meta& meta, const Notices& notices) {
+Signal imec_signal(const Meta& meta, const Logger& logger) {
   const Rate rate = Rate::from_hz(meta.positive("imSampRate"));
   const std::vector<std::size_t> saved = meta.saved_channels(), counts = meta.saved_counts("snsApLfSy", 3);
   const Fields acquired = meta.fields(meta.has("acqApLfSy") ? "acqApLfSy" : "snsApLfSy", 3);
@@ -168,11 +168,11 @@ Signal imec_signal(const Meta& meta, const Notices& notices) {
 
   set_gains(probe);
   if (!place_by_geometry_map(probe) && !place_by_shank_map(probe) && !place_by_imro(probe)) {
-    notices.warn(
+    logger.warn(
         fmt::format("{} does not say where the sites are; give their positions in probe-file", meta.label()));
   }
   if (!set_delays(probe, rate)) {
-    notices.warn(
+    logger.warn(
         fmt::format("{} has no muxTbl, so this probe's ADC delays are unknown and taken as 0", meta.label()));
   }
   for (std::size_t word = 0; word < counts[2]; ++word) {

@@ -8,7 +8,7 @@
 
 namespace dsp::spikeglx {
 
-Signal imec_signal(const Meta& meta, const Notices& notices);
+Signal imec_signal(const Meta& meta, const Logger& logger);
 
 /// Those that can mark frames as lost. None for a stream that is not a probe's.
 std::vector<SyncWord> imec_sync_words(const Meta& meta);

@@ -11,13 +11,13 @@ namespace {
 
 class LostFrames final : public Recording {
  public:
-  LostFrames(std::unique_ptr<Recording> stored, std::vector<SyncWord> words, bool fills, Notices notices)
+  LostFrames(std::unique_ptr<Recording> stored, std::vector<SyncWord> words, bool fills, Logger logger)
       : Recording(stored->signal(), stored->format(), stored->frames()),
         stored_(std::move(stored)),
         runs_(stored_->runs()),
         words_(std::move(words)),
         fills_(fills),
-        notices_(std::move(notices)),
+        logger_(std::move(logger)),
         losses_(words_.size()) {}
 
   [[nodiscard]] std::vector<FrameSpan> runs() const override { return runs_; }
@@ -45,9 +45,9 @@ class LostFrames final : public Recording {
 
   void report() const override {
     if (const std::int64_t lost = lost_.exchange(0); lost > 0) {
-      notices_.warn(fmt::format("{} frames were lost while recording, as the sync word says; {}", lost,
-                                fills_ ? "they repeat the last good frame"
-                                       : "they stay zeros, which may look like spikes (fill-lost=false)"));
+      logger_.warn(fmt::format("{} frames were lost while recording, as the sync word says; {}", lost,
+                               fills_ ? "they repeat the last good frame"
+                                      : "they stay zeros, which may look like spikes (fill-lost=false)"));
     }
   }
 
@@ -91,7 +91,7 @@ class LostFrames final : public Recording {
   std::vector<FrameSpan> runs_;
   std::vector<SyncWord> words_;
   bool fills_;
-  Notices notices_;
+  Logger logger_;
   mutable std::atomic<std::int64_t> lost_ = 0;
   mutable std::mutex lock_;
   mutable std::vector<Loss> losses_;
@@ -101,9 +101,9 @@ class LostFrames final : public Recording {
 
 std::unique_ptr<Recording> watch_for_lost_frames(std::unique_ptr<Recording> stored,
                                                  std::vector<SyncWord> words, bool fills,
-                                                 const Notices& notices) {
+                                                 const Logger& logger) {
   if (words.empty()) return stored;
-  return std::make_unique<LostFrames>(std::move(stored), std::move(words), fills, notices);
+  return std::make_unique<LostFrames>(std::move(stored), std::move(words), fills, logger);
 }
 
 }  // namespace dsp::spikeglx

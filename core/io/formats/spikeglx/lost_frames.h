@@ -16,6 +16,6 @@ struct SyncWord {
 /// at a run's start its first good one. A marked frame that holds more than zeros, as after CatGT, stays.
 std::unique_ptr<Recording> watch_for_lost_frames(std::unique_ptr<Recording> stored,
                                                  std::vector<SyncWord> words, bool fills,
-                                                 const Notices& notices);
+                                                 const Logger& logger);
 
 }  // namespace dsp::spikeglx

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view separators = ",:; ";
 /// Real files have under a hundred keys; the limit keeps a wrong file from filling memory.
-constexpr std::size_t most_keys = 10000;
+constexpr std::size_t max_keys = 10000;
 
 std::string_view take_field(std::string_view& text) {
   const std::string_view field = take_until(text, separators);
@@ -62,12 +62,12 @@ double Fields::positive(std::size_t index) const {
 }
 
 void Fields::refuse(std::size_t index, std::string_view wanted) const {
-  fail(Fault::format, "{} has \"{:.60}\", where value {} must be {}", origin_, text_, index + 1, wanted);
+  fail(ErrorCode::format, "{} has \"{:.60}\", where value {} must be {}", origin_, text_, index + 1, wanted);
 }
 
 Table parse_table(std::string_view origin, std::string_view text) {
   if (!text.starts_with('(') || !text.ends_with(')')) {
-    fail(Fault::format, "{} is cut short or damaged", origin);
+    fail(ErrorCode::format, "{} is cut short or damaged", origin);
   }
   std::string_view rest = text;
   const auto take_row = [&] { return Fields(origin, trimmed(take_until(rest, ")"), "( \t\r\n")); };
@@ -85,8 +85,8 @@ Meta::Meta(const std::filesystem::path& path) : label_(path.string()) {
     value = trimmed(value);
     if (value.empty()) continue;
     entries_[std::string(key)] = {fmt::format("{}: {}", label_, key), std::string(value)};
-    if (entries_.size() > most_keys)
-      fail(Fault::format, "{} has too many keys for a SpikeGLX header", label_);
+    if (entries_.size() > max_keys)
+      fail(ErrorCode::format, "{} has too many keys for a SpikeGLX header", label_);
   }
 }
 
@@ -105,10 +105,11 @@ std::vector<std::string_view> Meta::texts_from(std::string_view prefix) const {
 
 Fields Meta::fields(std::string_view key, std::size_t size) const {
   const auto entry = entries_.find(key);
-  if (entry == entries_.end()) fail(Fault::format, "{} lacks {}, which a SpikeGLX header has", label_, key);
+  if (entry == entries_.end())
+    fail(ErrorCode::format, "{} lacks {}, which a SpikeGLX header has", label_, key);
   const Fields fields(entry->second.origin, entry->second.text);
   if (fields.size() != size) {
-    fail(Fault::format, "{}: {}={:.60} must be {}", label_, key, entry->second.text,
+    fail(ErrorCode::format, "{}: {}={:.60} must be {}", label_, key, entry->second.text,
          size == 1 ? "one number, with a point before any decimals" : fmt::format("{} numbers", size));
   }
   return fields;
@@ -118,13 +119,14 @@ double Meta::positive(std::string_view key, std::optional<double> otherwise) con
   return otherwise && !has(key) ? *otherwise : fields(key).positive(0);
 }
 
-std::optional<Table> Meta::table(std::string_view key, std::size_t least_rows) const {
+std::optional<Table> Meta::table(std::string_view key, std::size_t min_rows) const {
   if (!has(key)) return std::nullopt;
   const Entry& entry = entries_.find(key)->second;
   Table table = parse_table(entry.origin, entry.text);
   if (table.rows.empty()) return std::nullopt;
-  if (table.rows.size() < least_rows) {
-    fail(Fault::format, "{} has {} entries, but {} are needed", entry.origin, table.rows.size(), least_rows);
+  if (table.rows.size() < min_rows) {
+    fail(ErrorCode::format, "{} has {} entries, but {} are needed", entry.origin, table.rows.size(),
+         min_rows);
   }
   return table;
 }
@@ -132,7 +134,7 @@ std::optional<Table> Meta::table(std::string_view key, std::size_t least_rows) c
 std::vector<std::size_t> Meta::saved_counts(std::string_view key, std::size_t kinds) const {
   std::vector<std::size_t> counts = fields(key, kinds).counts();
   if (std::reduce(counts.begin(), counts.end()) != fields("nSavedChans").count(0)) {
-    fail(Fault::format, "{}: {}={} does not add up to nSavedChans={}", label_, key, text(key),
+    fail(ErrorCode::format, "{}: {}={} does not add up to nSavedChans={}", label_, key, text(key),
          text("nSavedChans"));
   }
   return counts;
@@ -140,7 +142,7 @@ std::vector<std::size_t> Meta::saved_counts(std::string_view key, std::size_t ki
 
 std::vector<std::size_t> Meta::saved_channels() const {
   const std::size_t width = fields("nSavedChans").count(0);
-  if (width == 0) fail(Fault::format, "{}: nSavedChans=0 leaves nothing to read", label_);
+  if (width == 0) fail(ErrorCode::format, "{}: nSavedChans=0 leaves nothing to read", label_);
   std::string list(text("snsSaveChanSubset"));
   if (list.empty() || list == "all" || list == "*") list = fmt::format("0-{}", width - 1);
   std::ranges::replace(list, ':', '-');
@@ -149,8 +151,8 @@ std::vector<std::size_t> Meta::saved_channels() const {
   std::ranges::sort(saved);
   saved.erase(std::unique(saved.begin(), saved.end()), saved.end());
   if (saved.size() != width) {
-    fail(Fault::format, "{}: snsSaveChanSubset lists {} channels, but nSavedChans={}", label_, saved.size(),
-         width);
+    fail(ErrorCode::format, "{}: snsSaveChanSubset lists {} channels, but nSavedChans={}", label_,
+         saved.size(), width);
   }
   return saved;
 }

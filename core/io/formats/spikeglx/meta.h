@@ -55,8 +55,8 @@ class Meta {
   [[nodiscard]] Fields fields(std::string_view key, std::size_t size = 1) const;
   /// Throws if the key is absent and there is no `otherwise`.
   [[nodiscard]] double positive(std::string_view key, std::optional<double> otherwise = {}) const;
-  /// Nothing if the key is absent or the table has no rows. Throws if it has fewer than `least_rows`.
-  [[nodiscard]] std::optional<Table> table(std::string_view key, std::size_t least_rows = 0) const;
+  /// Nothing if the key is absent or the table has no rows. Throws if it has fewer than `min_rows`.
+  [[nodiscard]] std::optional<Table> table(std::string_view key, std::size_t min_rows = 0) const;
 
   /// The number of saved channels of each of `kinds` kinds, checked against the width of a frame.
   [[nodiscard]] std::vector<std::size_t> saved_counts(std::string_view key, std::size_t kinds) const;

@@ -34,9 +34,9 @@ Signal card_signal(const Meta& meta, std::string_view rate_key, std::string_view
   return signal;
 }
 
-Signal spikeglx_signal(const Meta& meta, const Notices& notices) {
+Signal spikeglx_signal(const Meta& meta, const Logger& logger) {
   using enum ChannelKind;
-  if (meta.has("imSampRate")) return spikeglx::imec_signal(meta, notices);
+  if (meta.has("imSampRate")) return spikeglx::imec_signal(meta, logger);
   if (meta.has("obSampRate")) {
     // A OneBox: analog inputs, a word of digital lines, and a sync word.
     const double step_v = meta.positive("obAiRangeMax") / meta.positive("obMaxInt", 32768);
@@ -44,8 +44,8 @@ Signal spikeglx_signal(const Meta& meta, const Notices& notices) {
                        {{"XA", analog, step_v, 0, "V"}, {"XD", digital}, {"SY", digital}});
   }
   if (!meta.has("niSampRate")) {
-    fail(Fault::format, "{} has none of imSampRate, niSampRate and obSampRate, so it is no SpikeGLX header",
-         meta.label());
+    fail(ErrorCode::format,
+         "{} has none of imSampRate, niSampRate and obSampRate, so it is no SpikeGLX header", meta.label());
   }
   // A National Instruments card: multiplexed neural and analog inputs, plain analog inputs, digital words.
   const double step_v = meta.positive("niAiRangeMax") / meta.positive("niMaxInt", 32768);
@@ -65,14 +65,14 @@ fs::path spikeglx_data(const fs::path& file) {
 }
 
 std::unique_ptr<Recording> open_spikeglx_file(const fs::path& data, const Meta& meta,
-                                              const OpenOptions& options, const Notices& notices) {
-  Interleaving layout{spikeglx_signal(meta, notices)};
-  if (extension_of(data) == ".cbin") return open_mtscomp(data, std::move(layout.signal), options, notices);
+                                              const OpenOptions& options, const Logger& logger) {
+  Interleaving layout{spikeglx_signal(meta, logger)};
+  if (extension_of(data) == ".cbin") return open_mtscomp(data, std::move(layout.signal), options, logger);
   const std::string_view claim = meta.text("fileSizeBytes");
   const auto claimed_bytes = parse_number<std::uint64_t>(claim);
   if (!options.needs_data && !exists_at(data)) {
     const auto frames = static_cast<std::int64_t>(claimed_bytes.value_or(0) / (2 * layout.signal.channels()));
-    return describe_absent(data, std::move(layout.signal), layout.format, frames, notices);
+    return describe_absent(data, std::move(layout.signal), layout.format, frames, logger);
   }
   InputFile file("", data);
   if (claimed_bytes != file.size()) {
@@ -80,29 +80,30 @@ std::unique_ptr<Recording> open_spikeglx_file(const fs::path& data, const Meta& 
                               ? "its .meta gives no size, as after a crash"
                               : fmt::format("its .meta gives {:.30} bytes, not {}", claim, file.size());
   }
-  return open_interleaved(std::move(file), std::move(layout), notices);
+  return open_interleaved(std::move(file), std::move(layout), logger);
 }
 
 /// Each file stands where its firstSample says. Where files overlap the earlier one counts, as in CatGT.
 std::unique_ptr<Recording> join_spikeglx_files(const std::vector<fs::path>& files, const OpenOptions& options,
-                                               const Notices& notices) {
+                                               const Logger& logger) {
   std::optional<Signal> signal;
   std::vector<Stretch> stretches;
   std::int64_t end = 0, last_start = 0;
   std::optional<std::int64_t> last_sample;
   for (const fs::path& data : files) {
     const Meta meta(sibling(data, ".meta"));
-    const auto recording = open_spikeglx_file(data, meta, options, notices);
+    const auto recording = open_spikeglx_file(data, meta, options, logger);
     if (signal && *signal != recording->signal()) {
-      fail(Fault::format, "{} differs from {} in its rate, channels, gains or sites; name one file at a time",
-           data.string(), files[0].filename().string());
+      fail(ErrorCode::format,
+           "{} differs from {} in its rate, channels, gains or sites; name one file at a time", data.string(),
+           files[0].filename().string());
     }
     auto sample = parse_number<std::int64_t>(meta.text("firstSample"));
     if (sample < 0 || sample > std::int64_t{1} << 48) sample.reset();
     const bool is_placed = last_sample && sample >= last_sample;
     if (signal && !is_placed) {
-      notices.warn(fmt::format("{}: firstSample does not place it after the file before, so it is appended",
-                               meta.label()));
+      logger.warn(fmt::format("{}: firstSample does not place it after the file before, so it is appended",
+                              meta.label()));
     }
     signal = recording->signal();
     last_start = is_placed ? last_start + *sample - *last_sample : end;
@@ -122,12 +123,12 @@ FoundStream spikeglx_stream(const std::vector<fs::path>& data, const fs::path& p
   for (const fs::path& file : data) {
     stream.files.insert(stream.files.end(), {file, sibling(file, ".meta"), sibling(file, ".ch")});
   }
-  stream.open = [data](const OpenOptions& options, const Notices& notices) {
+  stream.open = [data](const OpenOptions& options, const Logger& logger) {
     const Meta meta(sibling(data[0], ".meta"));
-    auto stored = data.size() == 1 ? open_spikeglx_file(data[0], meta, options, notices)
-                                   : join_spikeglx_files(data, options, notices);
+    auto stored = data.size() == 1 ? open_spikeglx_file(data[0], meta, options, logger)
+                                   : join_spikeglx_files(data, options, logger);
     return spikeglx::watch_for_lost_frames(std::move(stored), spikeglx::imec_sync_words(meta),
-                                           options.fills_lost, notices);
+                                           options.fills_lost, logger);
   };
   return stream;
 }

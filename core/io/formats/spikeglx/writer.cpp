@@ -185,7 +185,7 @@ std::string header_text(const std::filesystem::path& data, const Signal& signal,
   for (std::size_t index = 1; index < table.size(); ++index) {
     const Channel &before = table[index - 1], &channel = table[index];
     if (channel.kind < before.kind || (channel.kind == before.kind && channel.gain != before.gain)) {
-      fail(Fault::settings,
+      fail(ErrorCode::settings,
            "a SpikeGLX header cannot describe channel {} of {}: it has electrodes, then analog and then "
            "digital channels, with one gain a kind; reorder them, or write .dat",
            index, data.string());

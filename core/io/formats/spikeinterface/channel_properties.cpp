@@ -28,10 +28,11 @@ std::string ChannelProperty::text(std::size_t index) const {
 
 bool apply_channel_properties(const ChannelProperties& properties, const std::string& label, Signal& signal) {
   const std::size_t channels = signal.channels();
-  const auto get = [&](const char* name, std::size_t most_each = 1) {
+  const auto get = [&](const char* name, std::size_t max_each = 1) {
     ChannelProperty property = properties(name);
-    if (property.size() % channels != 0 || property.size() > most_each * channels) {
-      fail(Fault::format, "{} has {} entries of {} for {} channels", label, property.size(), name, channels);
+    if (property.size() % channels != 0 || property.size() > max_each * channels) {
+      fail(ErrorCode::format, "{} has {} entries of {} for {} channels", label, property.size(), name,
+           channels);
     }
     return property;
   };

@@ -20,7 +20,7 @@ ChannelProperty property_in_npy(const fs::path& path) {
   const NpyHeader header = read_npy_header(file, true);
   std::vector<std::byte> array(file.size() - header.data_position);
   if (array.size() / header.type.bytes / std::max<std::size_t>(header.characters, 1) > 3 * limits::channels) {
-    fail(Fault::format, "{} has more entries than there may be channels", file.label());
+    fail(ErrorCode::format, "{} has more entries than there may be channels", file.label());
   }
   file.read(header.data_position, array);
   ChannelProperty property = ChannelProperty::from(array, header.type, header.characters);
@@ -46,7 +46,7 @@ ChannelProperty property_in_json(const Json& value, std::size_t channels) {
 
 std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json& header,
                                               const fs::path& data, const OpenOptions& options,
-                                              const Notices& notices) {
+                                              const Logger& logger) {
   const Json settings = header["kwargs"];
   const auto type = NpyType::named(settings["dtype"].text());
   if (!type) settings["dtype"].refuse("a little-endian type such as <i2");
@@ -61,9 +61,9 @@ std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json
   const fs::path probes = folder / (exists_at(folder / "probegroup.json") ? "probegroup.json" : "probe.json");
   describe_as_spikeinterface(properties,
                              exists_at(probes) ? Json(InputFile("", probes)) : header["probegroup"],
-                             header.label(), options, format, signal, notices);
+                             header.label(), options, format, signal, logger);
   if (!options.needs_data && !exists_at(data))
-    return describe_absent(data, std::move(signal), format, 0, notices);
+    return describe_absent(data, std::move(signal), format, 0, logger);
 
   InputFile file("", data);
   const Json offset = settings["file_offset"];
@@ -71,21 +71,21 @@ std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json
   if (settings["time_axis"] && settings["time_axis"].whole(0, 1) == 1) {
     return open_planar(std::move(file), std::move(signal), format, header_bytes);
   }
-  return open_interleaved(std::move(file), {std::move(signal), format, header_bytes}, notices);
+  return open_interleaved(std::move(file), {std::move(signal), format, header_bytes}, logger);
 }
 
 }  // namespace
 
 void describe_as_spikeinterface(const ChannelProperties& properties, const Json& probes,
                                 const std::string& label, const OpenOptions& options, SampleFormat format,
-                                Signal& signal, const Notices& notices) {
+                                Signal& signal, const Logger& logger) {
   if (!apply_channel_properties(properties, label, signal) && !options.gain && !traits(format).is_float) {
-    notices.warn(fmt::format("{} has no gain_to_uV, so a count is taken as 1 µV; set gain", label));
+    logger.warn(fmt::format("{} has no gain_to_uV, so a count is taken as 1 µV; set gain", label));
   }
   if (!probes) return;
   // Groups stay as the user chose them: by probe, by shank or by tetrode.
   const ChannelTable before = signal.table;
-  wire_contacts(read_probeinterface(probes), probes.label(), signal.table, notices);
+  wire_contacts(read_probeinterface(probes), probes.label(), signal.table, logger);
   for (std::size_t index = 0; index < before.size(); ++index) {
     if (before[index].group) signal.table[index].group = before[index].group;
   }

@@ -10,6 +10,6 @@ namespace dsp {
 /// `probes` is a document of probeinterface, or absent. Without gains in the properties, the options' hold.
 void describe_as_spikeinterface(const ChannelProperties& properties, const Json& probes,
                                 const std::string& label, const OpenOptions& options, SampleFormat format,
-                                Signal& signal, const Notices& notices);
+                                Signal& signal, const Logger& logger);
 
 }  // namespace dsp

@@ -51,7 +51,7 @@ class SortingWriter final : public Writer {
     for (std::size_t start = 0; start < rows.size(); start += row_bytes()) {
       const std::int64_t unit = label_.type.visit(&rows[start + label_.offset], whole);
       if (unit < 0 || unit >= static_cast<std::int64_t>(units_))
-        fail(Fault::format, "an event has the unit {}, but the caps say that there are {}", unit, units_);
+        fail(ErrorCode::format, "an event has the unit {}, but the caps say that there are {}", unit, units_);
       spikes.insert(spikes.end(), {NpyType{'i', 8}.visit(&rows[start], whole), unit, 0});
     }
     events_.write(rows);
@@ -77,7 +77,7 @@ std::unique_ptr<Writer> open_sorting_writer(const Destination& destination, cons
                                             Rate rate, std::size_t units) {
   check_sorting_destination(destination);
   if (std::error_code error; !std::filesystem::create_directory(destination.path, error) && error)
-    fail(Fault::write, "{} cannot be made: {}", file_label(destination.property, destination.path),
+    fail(ErrorCode::write, "{} cannot be made: {}", file_label(destination.property, destination.path),
          error.message());
   std::vector<std::size_t> ids(units);
   std::iota(ids.begin(), ids.end(), 0);

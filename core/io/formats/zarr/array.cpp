@@ -75,10 +75,10 @@ ZarrArray::ZarrArray(std::filesystem::path folder) : folder_(std::move(folder)) 
                                              static_cast<double>(item_bytes()));
 }
 
-ZarrArray::Pair ZarrArray::pair_of(const Json& list, std::int64_t least) const {
+ZarrArray::Pair ZarrArray::pair_of(const Json& list, std::int64_t minimum) const {
   if (list.size() != dimensions_) list.refuse(fmt::format("{} numbers", dimensions_));
-  return {static_cast<std::uint64_t>(list.at(0).whole(least)),
-          static_cast<std::uint64_t>(dimensions_ == 2 ? list.at(1).whole(least) : 1)};
+  return {static_cast<std::uint64_t>(list.at(0).whole(minimum)),
+          static_cast<std::uint64_t>(dimensions_ == 2 ? list.at(1).whole(minimum) : 1)};
 }
 
 void ZarrArray::set_type(const Json& name) {
@@ -155,7 +155,7 @@ void ZarrArray::check_readable() const {
 }
 
 void ZarrArray::fail_damaged(Pair index) const {
-  fail(Fault::format, "{} is cut short or damaged in the chunk from row {} and column {}", label(),
+  fail(ErrorCode::format, "{} is cut short or damaged in the chunk from row {} and column {}", label(),
        index[0] * chunk[0], index[1] * chunk[1]);
 }
 
@@ -178,8 +178,8 @@ std::optional<std::span<std::byte>> ZarrArray::packed_chunk(Pair index, Room& ro
     if (place[0] == UINT64_MAX) return std::nullopt;
   }
   // No codec adds more than a little.
-  const std::uint64_t most_bytes = chunk[0] * chunk[1] * item_bytes() / 8 * 9 + 4096;
-  if (place[1] > std::min(most_bytes, file.size()) || place[0] > file.size() - place[1]) fail_damaged(index);
+  const std::uint64_t max_bytes = chunk[0] * chunk[1] * item_bytes() / 8 * 9 + 4096;
+  if (place[1] > std::min(max_bytes, file.size()) || place[0] > file.size() - place[1]) fail_damaged(index);
   const auto packed = room.take(place[1]);
   file.read(place[0], packed);
   if (has_checksum_ && !matches_crc32c(packed)) fail_damaged(index);

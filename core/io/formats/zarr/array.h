@@ -46,7 +46,7 @@ class ZarrArray {
   void describe_version_3(const Json& header);
   void add_codecs(const Json& codecs);
   void set_type(const Json& name);
-  Pair pair_of(const Json& list, std::int64_t least) const;
+  Pair pair_of(const Json& list, std::int64_t minimum) const;
   /// Nothing if the chunk is absent.
   std::optional<std::span<std::byte>> packed_chunk(Pair index, Room& room) const;
   [[noreturn]] void fail_damaged(Pair index) const;

@@ -17,10 +17,10 @@ namespace fs = std::filesystem;
 
 class ZarrRecording final : public ChunkedRecording {
  public:
-  ZarrRecording(ZarrArray array, Signal signal, SampleFormat format, Notices notices)
+  ZarrRecording(ZarrArray array, Signal signal, SampleFormat format, Logger logger)
       : ChunkedRecording(std::move(signal), format, static_cast<std::int64_t>(array.shape[0])),
         array_(std::move(array)),
-        notices_(std::move(notices)) {}
+        logger_(std::move(logger)) {}
 
  private:
   [[nodiscard]] FrameSpan slab_at(std::int64_t frame) const override {
@@ -32,14 +32,14 @@ class ZarrRecording final : public ChunkedRecording {
               Workspace& workspace) const override {
     // The format allows it, for a chunk of nothing but zeros. An unfinished copy looks the same.
     if (!array_.read(slab.first, part, to, workspace) && !has_warned_.exchange(true)) {
-      notices_.warn(
+      logger_.warn(
           fmt::format("{} lacks a chunk at frame {}; each absent chunk reads as the array's fill value",
                       array_.label(), slab.first));
     }
   }
 
   ZarrArray array_;
-  Notices notices_;
+  Logger logger_;
   mutable std::atomic<bool> has_warned_ = false;
 };
 
@@ -48,7 +48,7 @@ ChannelProperty property_in_zarr(const fs::path& folder) {
   const ZarrArray array(folder);
   if (array.shape[0] > limits::channels || array.shape[1] > 3 ||
       array.shape[0] * array.shape[1] * array.item_bytes() > limits::parameter_file_bytes) {
-    fail(Fault::format, "{} is too large for a property of channels", array.label());
+    fail(ErrorCode::format, "{} is too large for a property of channels", array.label());
   }
   const std::size_t row_bytes = array.shape[1] * array.item_bytes();
   std::vector<std::byte> items(array.shape[0] * row_bytes);
@@ -63,7 +63,7 @@ ChannelProperty property_in_zarr(const fs::path& folder) {
 }
 
 Signal spikeinterface_zarr_signal(const fs::path& root, const Json& attributes, std::size_t channels,
-                                  SampleFormat format, const OpenOptions& options, const Notices& notices) {
+                                  SampleFormat format, const OpenOptions& options, const Logger& logger) {
   if (attributes["gst-dsp"]) {
     Sidecar ours = read_sidecar(attributes["gst-dsp"]);
     if (ours.signal.channels() == channels && ours.format == format) return std::move(ours.signal);
@@ -76,12 +76,12 @@ Signal spikeinterface_zarr_signal(const fs::path& root, const Json& attributes, 
     } catch (const Error& error) {
       // Names may be strings of a kind that only Python reads, and no result depends on them.
       if (!name.starts_with("channel_")) throw;
-      notices.inform(fmt::format("{}; the channels do without those names", error.what()));
+      logger.inform(fmt::format("{}; the channels do without those names", error.what()));
       return ChannelProperty();
     }
   };
   describe_as_spikeinterface(properties, attributes[attributes["probegroup"] ? "probegroup" : "probe"],
-                             root.string(), options, format, signal, notices);
+                             root.string(), options, format, signal, logger);
   return signal;
 }
 
@@ -93,12 +93,12 @@ std::optional<std::size_t> segment_of(const fs::path& array) {
 }
 
 std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& options,
-                                     const Notices& notices) {
+                                     const Logger& logger) {
   ZarrArray array(folder);
-  if (array.characters > 0) fail(Fault::format, "{} holds text, not samples", array.label());
+  if (array.characters > 0) fail(ErrorCode::format, "{} holds text, not samples", array.label());
   if (array.shape[1] > limits::channels) {
-    fail(Fault::format, "{} holds an array of {} x {}; it must be frames by 1 to {} channels", array.label(),
-         array.shape[0], array.shape[1], limits::channels);
+    fail(ErrorCode::format, "{} holds an array of {} x {}; it must be frames by 1 to {} channels",
+         array.label(), array.shape[0], array.shape[1], limits::channels);
   }
   const SampleFormat format = array.type.sample_format(array.label());
   const std::size_t channels = checked_channels(array.label(), array.shape[1]);
@@ -106,7 +106,7 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
   Signal signal;
   if (const fs::path root = folder.parent_path(); segment_of(folder)) {
     signal =
-        spikeinterface_zarr_signal(root, *ZarrArray::attributes(root), channels, format, options, notices);
+        spikeinterface_zarr_signal(root, *ZarrArray::attributes(root), channels, format, options, logger);
   } else {
     std::optional<double> rate_hz;
     const auto attributes = ZarrArray::attributes(folder);
@@ -116,7 +116,7 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
     signal =
         signal_from_options(array.label(), options, static_cast<std::int64_t>(channels), format, rate_hz);
   }
-  return std::make_unique<ZarrRecording>(std::move(array), std::move(signal), format, notices);
+  return std::make_unique<ZarrRecording>(std::move(array), std::move(signal), format, logger);
 }
 
 FoundStream zarr_stream(const fs::path& array, const fs::path& place, std::string name) {
@@ -129,9 +129,9 @@ bool is_zarr_folder(const fs::path& folder) {
 }
 
 void find_arrays(const fs::path& group, const fs::path& root, int depth, std::vector<FoundStream>& streams) {
-  constexpr std::size_t most_members = 10000;
+  constexpr std::size_t max_members = 10000;
   const bool has_segments = segment_of(group / "traces_seg0").has_value();
-  for (const fs::path& member : folder_entries(group, most_members)) {
+  for (const fs::path& member : folder_entries(group, max_members)) {
     std::error_code ignored;
     if (!is_zarr_folder(member) || (has_segments && !segment_of(member))) continue;
     if (ZarrArray::is_at(member)) {
@@ -152,7 +152,8 @@ std::vector<FoundStream> find_zarr(const fs::path& location) {
   if (ZarrArray::is_at(folder)) return {zarr_stream(folder, folder, "")};
   std::vector<FoundStream> streams;
   find_arrays(folder, folder, 4, streams);
-  if (streams.empty()) fail(Fault::format, "{} is a Zarr group without an array of samples", folder.string());
+  if (streams.empty())
+    fail(ErrorCode::format, "{} is a Zarr group without an array of samples", folder.string());
   return streams;
 }
 

@@ -59,28 +59,28 @@ std::string probe_group(const ChannelTable& table) {
 class ZarrWriter final : public Writer {
  public:
   ZarrWriter(const Destination& destination, const Signal& signal, SampleFormat format,
-             const WriterSetup& setup)
+             const WriterContext& context)
       : Writer(signal.channels() * traits(format).bytes),
         folder_(destination.path),
         channels_(signal.channels()),
         type_(*NpyType::of(format)),
-        device_(setup.device ? setup.device->shared_from_this() : nullptr),
+        device_(context.device ? context.device->shared_from_this() : nullptr),
         chunk_frames_(chunk_frames_for(signal.rate)),
-        packed_(std::min(device_ ? device_->host_threads().count() : 1, most_chunks_held)) {
+        packed_(std::min(device_ ? device_->host_threads().count() : 1, max_chunks_held)) {
     std::error_code ignored;
     for (const fs::path& entry : folder_entries(folder_, SIZE_MAX)) fs::remove_all(entry, ignored);
     put(".zgroup", zarr_group);
     const std::string probes = probe_group(signal.table);
     if (probes == "null" &&
         std::ranges::any_of(signal.table, [](const Channel& one) { return one.position.has_value(); }))
-      setup.notices.warn(
+      context.logger.warn(
           "SpikeInterface will find no probe in the Zarr folder, since not every channel has a position "
           "of its own; for that, write only the electrodes that have");
     write_text(beside(destination, folder_ / ".zattrs"),
                fmt::format("{{\"sampling_frequency\": {}, \"num_segments\": 1, \"annotations\": {{}},\n"
                            "\"probegroup\": {},\n\"probe\": {},\n\"gst-dsp\": {}}}\n",
                            signal.rate.hz(), probes, probes,
-                           signal_sidecar_text({signal, format}, *setup.runs, setup.provenance)));
+                           signal_sidecar_text({signal, format}, *context.runs, context.provenance)));
     put_properties(signal);
     put_shape();
   }
@@ -88,12 +88,12 @@ class ZarrWriter final : public Writer {
   void close() override { flush(true); }
 
  private:
-  static constexpr int most_chunks_held = 16;
+  static constexpr int max_chunks_held = 16;
 
   /// A second, unless that makes a file too small to be worth one, or too large to hold for each thread.
   [[nodiscard]] std::size_t chunk_frames_for(Rate rate) const {
-    constexpr std::size_t least_bytes = std::size_t{64} << 10, most_bytes = std::size_t{8} << 20;
-    return std::clamp<std::size_t>(rate.rounded(), least_bytes / row_bytes(), most_bytes / row_bytes());
+    constexpr std::size_t min_bytes = std::size_t{64} << 10, max_bytes = std::size_t{8} << 20;
+    return std::clamp<std::size_t>(rate.rounded(), min_bytes / row_bytes(), max_bytes / row_bytes());
   }
 
   /// The folder is ours by now, and so is all in it.
@@ -213,7 +213,7 @@ void check_zarr_destination(const Destination& destination) {
   check_available(Compression::blosc, label);
   if (!exists_at(destination.path)) return destination.check();
   if (is_claimed(destination.path)) {
-    fail(Fault::write, "{} holds what this program is reading; choose another name", label);
+    fail(ErrorCode::write, "{} holds what this program is reading; choose another name", label);
   }
   for (const char* name : {".zattrs", ".zgroup", ".zarray", "zarr.json"}) {
     if (exists_at(destination.path / name)) {
@@ -224,13 +224,13 @@ void check_zarr_destination(const Destination& destination) {
   }
   std::error_code ignored;
   if (!fs::is_directory(destination.path, ignored) || !fs::is_empty(destination.path, ignored)) {
-    fail(Fault::write, "{} exists and is not Zarr, so it is never replaced; choose another name", label);
+    fail(ErrorCode::write, "{} exists and is not Zarr, so it is never replaced; choose another name", label);
   }
 }
 
 std::unique_ptr<Writer> open_zarr_writer(const Destination& destination, const Signal& signal,
-                                         SampleFormat format, const WriterSetup& setup) {
-  return std::make_unique<ZarrWriter>(destination, signal, format, setup);
+                                         SampleFormat format, const WriterContext& context) {
+  return std::make_unique<ZarrWriter>(destination, signal, format, context);
 }
 
 }  // namespace dsp

@@ -10,6 +10,6 @@ namespace dsp {
 void check_zarr_destination(const Destination& destination);
 
 std::unique_ptr<Writer> open_zarr_writer(const Destination& destination, const Signal& signal,
-                                         SampleFormat format, const WriterSetup& setup);
+                                         SampleFormat format, const WriterContext& context);
 
 }  // namespace dsp

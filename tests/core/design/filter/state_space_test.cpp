@@ -26,12 +26,12 @@ std::int64_t tail_frames(const std::vector<StateVariable>& sections, double frac
   return std::ssize(response);
 }
 
-TEST(StateLeap, EqualsSteppingFrameByFrame) {
+TEST(StateTransition, EqualsSteppingFrameByFrame) {
   const auto sections = plan_cascade(butterworth(3, 10, 3000, 30000)).sections;
   const std::size_t size = 2 * sections.size();
   for (const int frames : {0, 1, 37, 1024}) {
-    const std::vector<double> leap = state_leaps(sections, frames);
-    ASSERT_EQ(leap.size(), size * size);
+    const std::vector<double> transition = state_transitions(sections, frames);
+    ASSERT_EQ(transition.size(), size * size);
     for (std::size_t column = 0; column < size; ++column) {
       States states(sections.size());
       const auto state = [&](std::size_t row) -> double& {
@@ -40,17 +40,18 @@ TEST(StateLeap, EqualsSteppingFrameByFrame) {
       state(column) = 1;
       for (int frame = 0; frame < frames; ++frame) advance(sections, states, 0);
       state(column) -= 1;
-      for (std::size_t row = 0; row < size; ++row) EXPECT_NEAR(leap[row * size + column], state(row), 1e-12);
+      for (std::size_t row = 0; row < size; ++row)
+        EXPECT_NEAR(transition[row * size + column], state(row), 1e-12);
     }
   }
 }
 
-TEST(StateLeap, EachFurtherOneGoesTwiceAsFar) {
+TEST(StateTransition, EachFurtherOneGoesTwiceAsFar) {
   const StateVariable one_pole{.low_rest = 0.125};
-  const std::vector<double> leaps = state_leaps({&one_pole, 1}, 3, 4);
-  ASSERT_EQ(leaps.size(), 16U);
+  const std::vector<double> transitions = state_transitions({&one_pole, 1}, 3, 4);
+  ASSERT_EQ(transitions.size(), 16U);
   for (int index = 0; index < 4; ++index)
-    EXPECT_NEAR(leaps[4 * index + 3], std::pow(0.875, 3 << index) - 1, 1e-15);
+    EXPECT_NEAR(transitions[4 * index + 3], std::pow(0.875, 3 << index) - 1, 1e-15);
 }
 
 TEST(StateResponses, SumToTheStatesThatFilteringLeaves) {
@@ -68,9 +69,9 @@ TEST(StateResponses, SumToTheStatesThatFilteringLeaves) {
     EXPECT_NEAR(sums[row], row % 2 == 0 ? states[row / 2].band : states[row / 2].low, 1e-12);
 }
 
-TEST(StateLeap, KeepsTheDigitsOfASlowPole) {
+TEST(StateTransition, KeepsTheDigitsOfASlowPole) {
   const StateVariable slow{.low_rest = 0x1p-50};
-  EXPECT_NEAR(state_leaps({&slow, 1}, 1000)[3] / std::expm1(1000 * std::log1p(-0x1p-50)), 1, 1e-14);
+  EXPECT_NEAR(state_transitions({&slow, 1}, 1000)[3] / std::expm1(1000 * std::log1p(-0x1p-50)), 1, 1e-14);
 }
 
 TEST(DecayFrames, CoverTheTailOfTheImpulseResponseAndLittleMore) {

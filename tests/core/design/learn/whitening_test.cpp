@@ -99,7 +99,7 @@ TEST(Whitening, NamesWhatIsNotFinite) {
   EXPECT_THAT([] { whitening_matrix({{0}}, decaying, -1); }, refuses_with("epsilon=-1"));
   EXPECT_THAT([] { whitening_matrix({{0}}, decaying, NAN); }, refuses_with("epsilon=nan"));
   const auto overflowed = [] { whitening_matrix({{0, 1}, {0, 1}}, from({{1, INFINITY}, {INFINITY, 1}}), 0); };
-  EXPECT_THAT(overflowed, refuses_with("channels 0 and 1 is inf", Fault::format));
+  EXPECT_THAT(overflowed, refuses_with("channels 0 and 1 is inf", ErrorCode::format));
 }
 
 }  // namespace

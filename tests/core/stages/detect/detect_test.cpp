@@ -82,7 +82,7 @@ class Detection : public OpTest {
     ASSERT_GE(right.size(), at_least);
     on_each_target([&] {
       for (const auto& sizes : blockings) {
-        Detect op(setup_for(linear_probe(input.channels)), settings);
+        Detect op(context_for(linear_probe(input.channels)), settings);
         EXPECT_EQ(run(op, input, sizes).events, right) << input.channels;
       }
     });
@@ -112,7 +112,7 @@ TEST_P(Detection, ThereIsNoCapOnEvents) {
 TEST_P(Detection, OfEqualPeaksTheEarlierWinsAndSimultaneousOnesBothStay) {
   Samples input = quiet(900, 2);
   input(300, 0) = input(330, 1) = input(600, 0) = input(600, 1) = -20;
-  Detect op(setup_for(linear_probe(2)), {});
+  Detect op(context_for(linear_probe(2)), {});
   EXPECT_THAT(run(op, input, {301}).events,
               testing::ElementsAre(Event{origin + 300, 0, -20}, Event{origin + 600, 0, -20},
                                    Event{origin + 600, 1, -20}));
@@ -126,7 +126,7 @@ TEST_P(Detection, OnlyUsableElectrodesWithNoiseFire) {
   Samples input = quiet(600, 5);
   for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 3) = 0;
   for (std::size_t channel = 0; channel < 5; ++channel) input(300, channel) = channel == 4 ? -10 : -100;
-  Detect op(setup_for(table), {});
+  Detect op(context_for(table), {});
   EXPECT_THAT(run(op, input, {100}).events, testing::ElementsAre(Event{origin + 300, 4, -10}));
   EXPECT_THAT(warnings, testing::ElementsAre(testing::StartsWith("1 channels were flat")));
 }
@@ -135,7 +135,7 @@ TEST_P(Detection, NothingFiresNearAGap) {
   for (const double calibration_s : {0.001, 2.0}) {
     Samples input = quiet(300, 1);
     input(59, 0) = input(150, 0) = input(240, 0) = -20;
-    Detect op(setup_for(linear_probe(1)), learning_from(calibration_s));
+    Detect op(context_for(linear_probe(1)), learning_from(calibration_s));
     Gathered output(stream());
     output.allows_gaps = true;
     feed(op, input, {70}, output, 0);
@@ -149,7 +149,7 @@ TEST_P(Detection, NothingFiresNearAGap) {
 TEST_P(Detection, LiveEventsComeAsSoonAsTheyAreKnown) {
   Samples input = quiet(600, 1);
   input(100, 0) = input(539, 0) = -20;
-  Detect op(setup_for(linear_probe(1), true), learning_from(0.01));
+  Detect op(context_for(linear_probe(1), true), learning_from(0.01));
   Gathered output(stream());
   feed(op, input, {30}, output, 0);
   EXPECT_EQ(output.puts, 20);

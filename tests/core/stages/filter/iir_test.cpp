@@ -66,7 +66,7 @@ class Iirs : public OpTest {
                              settings.lowpass_hz, settings.order, settings.zero_phase, input.frames,
                              input.channels));
     const Samples right = expected(settings, input);
-    Iir op(setup_for(ChannelTable(input.channels), is_live), settings);
+    Iir op(context_for(ChannelTable(input.channels), is_live), settings);
     on_each_target([&] {
       for (const auto& sizes : blockings) {
         EXPECT_LE(distance(run(op, input, sizes).samples, right),
@@ -106,7 +106,7 @@ TEST_P(Iirs, ZeroPhaseTakesStreamsShorterThanItsPadding) {
 
 TEST_P(Iirs, LiveZeroPhaseIsRightAndNoLaterThanItSays) {
   check(butter(300, 6000, 5, true), noise(6000, 3), true);
-  Iir op(setup_for(ChannelTable(1), true), butter(300, 6000, 5, true));
+  Iir op(context_for(ChannelTable(1), true), butter(300, 6000, 5, true));
   Gathered output(stream());
   for (std::size_t fed = 0; fed < 4000; fed += 10) {
     feed(op, noise(10, 1), {10}, output, static_cast<std::int64_t>(fed));
@@ -118,7 +118,7 @@ TEST_P(Iirs, ADigitalWordPassesExactly) {
   Samples input = noise(5000, 2);
   for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 0) = frame % 7 == 0 ? 0xffffff : 64;
   for (const bool zero_phase : {false, true}) {
-    Iir op(setup_for({{.kind = ChannelKind::digital}, {}}), butter(300, 6000, 5, zero_phase));
+    Iir op(context_for({{.kind = ChannelKind::digital}, {}}), butter(300, 6000, 5, zero_phase));
     EXPECT_TRUE(run(op, input, blockings[1]).samples.column(0) == input.column(0));
   }
 }
@@ -126,7 +126,7 @@ TEST_P(Iirs, ADigitalWordPassesExactly) {
 TEST_P(Iirs, NewCornersLoseNoFrameAndBadOnesChangeNothing) {
   const Samples input = noise(2000, 3);
   const Iir::Settings before = butter(300, 6000, 5, true), after = butter(100, 3000, 5, true);
-  Iir op(setup_for(ChannelTable(3)), before);
+  Iir op(context_for(ChannelTable(3)), before);
   Gathered output(stream());
   feed(op, input, {500}, output, 0);
   op.update(after);
@@ -144,7 +144,7 @@ TEST_P(Iirs, ASweepOfACornerLeavesThePassBandSmooth) {
   for (std::size_t frame = 0; frame < input.frames; ++frame)
     input(frame, 0) = 100 + std::sin(0.02 * static_cast<double>(frame));
   for (const bool zero_phase : {false, true}) {
-    Iir op(setup_for(ChannelTable(1), true), butter(0, 1000, 4, zero_phase));
+    Iir op(context_for(ChannelTable(1), true), butter(0, 1000, 4, zero_phase));
     Gathered output(stream());
     for (std::size_t first = 0; first < input.frames; first += 30) {
       op.update(butter(0, 1000 + static_cast<double>(first) / 30, 4, zero_phase));
@@ -161,7 +161,7 @@ TEST_P(Iirs, ASweepOfACornerLeavesThePassBandSmooth) {
 }
 
 TEST_P(Iirs, AMarginBeyondTheLimitIsRefused) {
-  EXPECT_THAT([&] { Iir(setup_for(ChannelTable(6144)), butter(0.5, 0, 5, true)); },
+  EXPECT_THAT([&] { Iir(context_for(ChannelTable(6144)), butter(0.5, 0, 5, true)); },
               testing::ThrowsMessage<Error>(
                   testing::AllOf(testing::HasSubstr("highpass=0.5"), testing::HasSubstr("4 GiB"))));
 }

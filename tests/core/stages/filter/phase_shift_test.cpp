@@ -30,7 +30,7 @@ TEST_P(PhaseShifts, AlignSinesThatWereSampledLate) {
           aligned(frame, channel) = std::sin(step * static_cast<double>(frame));
         }
       }
-      PhaseShift op(setup_for(multiplexed(channels, rate_hz)), {taps});
+      PhaseShift op(context_for(multiplexed(channels, rate_hz)), {taps});
       const Samples whole = run(op, late, blockings[0]).samples;
       EXPECT_LT(distance(run(op, late, blockings[1]).samples, whole), 1e-6) << channels;
       // Near the ends the sine is not known.
@@ -43,7 +43,7 @@ TEST_P(PhaseShifts, AlignSinesThatWereSampledLate) {
 }
 
 TEST_P(PhaseShifts, AnOffsetSurvivesAtTheEndsOfAnyStream) {
-  PhaseShift op(setup_for(multiplexed(3, rate_hz)), {});
+  PhaseShift op(context_for(multiplexed(3, rate_hz)), {});
   for (const std::size_t frames : {0, 1, 5, 23, 24}) {
     const Samples flat{frames, 3, std::vector(frames * 3, 100.0)};
     EXPECT_LT(distance(run(op, flat, {2}).samples, flat), 1e-3) << frames;
@@ -55,7 +55,7 @@ TEST_P(PhaseShifts, ADigitalWordPassesExactly) {
   table[1].kind = ChannelKind::digital;
   Samples input = noise(100, 2);
   for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 1) = frame % 3 == 0 ? 0xffffff : 0;
-  PhaseShift op(setup_for(table), {});
+  PhaseShift op(context_for(table), {});
   EXPECT_EQ(run(op, input, {37}).samples.column(1), input.column(1));
   EXPECT_EQ(op.output().table[0].delay_s, 0);
 }

@@ -25,7 +25,7 @@ class References : public OpTest {
         right(frame, channel) = static_cast<float>(input(frame, channel)) - static_cast<float>(centre);
       }
     }
-    Reference op(setup_for(table), {.statistic = statistic});
+    Reference op(context_for(table), {.statistic = statistic});
     on_each_target([&] {
       EXPECT_LE(distance(run(op, input, {1, 37}).samples, right), is_mean ? 1e-5 * input.peak() : 0)
           << input.channels;

@@ -59,7 +59,7 @@ TEST_P(Whitening, AnyWidthEqualsThePlainLoop) {
     }
     on_each_target([&, wanted = neighbours] {
       for (const auto& sizes : blockings) {
-        Whiten op(setup_for(table), learning(learned, wanted));
+        Whiten op(context_for(table), learning(learned, wanted));
         EXPECT_LT(distance(run(op, input, sizes).samples, right), 1e-5 * right.peak()) << input.channels;
       }
     });
@@ -73,7 +73,7 @@ TEST_P(Whitening, TheResultIsWhiteAndOtherChannelsPassExactly) {
   table[3].usable = false;
   Samples input = correlated(3000, 7);
   for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 6) = 7.25;
-  Whiten op(setup_for(table), learning(60000));
+  Whiten op(context_for(table), learning(60000));
   const Samples output = run(op, input, {999}).samples;
   for (const int first : {0, 2, 4, 5}) {
     for (const int second : {0, 2, 4, 5})
@@ -85,13 +85,13 @@ TEST_P(Whitening, TheResultIsWhiteAndOtherChannelsPassExactly) {
 
 TEST_P(Whitening, TooLittleToLearnFromPassesWithAWarning) {
   const Samples input = correlated(5, 8);
-  Whiten op(setup_for(ChannelTable(8)), {});
+  Whiten op(context_for(ChannelTable(8)), {});
   EXPECT_EQ(distance(run(op, input, {2}).samples, input), 0);
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("too few")));
 }
 
 TEST_P(Whitening, AGapDuringCalibrationKeepsIndicesTrue) {
-  Whiten op(setup_for(ChannelTable(2)), learning(500));
+  Whiten op(context_for(ChannelTable(2)), learning(500));
   Gathered output(stream());
   output.allows_gaps = true;
   feed(op, correlated(300, 2), {100}, output, 0);
@@ -103,7 +103,7 @@ TEST_P(Whitening, AGapDuringCalibrationKeepsIndicesTrue) {
 }
 
 TEST_P(Whitening, LiveCalibrationDropsItsFramesAndSurvivesAReset) {
-  Whiten op(setup_for(ChannelTable(2), true), learning(250));
+  Whiten op(context_for(ChannelTable(2), true), learning(250));
   Gathered output(stream());
   output.next_frame = 250;
   feed(op, correlated(300, 2), {100}, output, 0);
@@ -113,7 +113,7 @@ TEST_P(Whitening, LiveCalibrationDropsItsFramesAndSurvivesAReset) {
 }
 
 TEST_P(Whitening, ACalibrationBeyondTheLimitIsRefused) {
-  EXPECT_THAT([&] { Whiten(setup_for(ChannelTable(384)), learning(600 * rate_hz)); },
+  EXPECT_THAT([&] { Whiten(context_for(ChannelTable(384)), learning(600 * rate_hz)); },
               testing::ThrowsMessage<Error>(HasSubstr("calibration=600")));
 }
 
