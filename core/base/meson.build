@@ -1,4 +1,5 @@
 core_sources += files(
+  'arena.cpp',
   'number_text.cpp',
   'random.cpp',
   'text.cpp',

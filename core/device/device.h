@@ -12,8 +12,10 @@
 #include <tuple>
 #include <vector>
 
+#include "core/base/arena.h"
 #include "core/device/host_threads.h"
 #include "core/device/memory.h"
+#include "kernels/runtime/device_limits.h"
 #include "kernels/runtime/kernel.h"
 
 namespace dsp {
@@ -21,19 +23,7 @@ namespace dsp {
 /// The values are public as a GStreamer enumeration.
 enum class Backend { automatic, cpu, cuda, vulkan };
 
-struct DeviceLimits {
-  std::uint32_t subgroup = 1;        ///< Lanes that run in step: a warp, a subgroup or a vector.
-  std::uint32_t group_threads = 1;   ///< The most threads in a group.
-  std::uint32_t groups_x = 1;        ///< The most groups along a grid's first dimension,
-  std::uint32_t groups_y = 1;        ///< and along its second.
-  std::uint32_t shared_bytes = 0;    ///< Memory that the threads of a group share.
-  std::uint32_t busy_lanes = 1;      ///< Independent items that it takes to keep the device busy.
-  std::size_t allocation_bytes = 0;  ///< The largest single allocation.
-  std::size_t memory_bytes = 0;
-  std::size_t block_bytes = 0;  ///< The size of a block of floats that a stage works on best.
-  /// The same for a whole chain, in which each block has a fixed cost.
-  std::size_t source_bytes = block_bytes;
-};
+using kernels::DeviceLimits;
 
 struct DeviceInfo {
   Backend backend = Backend::cpu;
@@ -105,6 +95,8 @@ class Device : public std::enable_shared_from_this<Device> {
 
   /// For kernels on the CPU, and for host work such as reading a file.
   HostThreads& host_threads() { return host_threads_; }
+  /// For designing and learning on the host, with as many threads as `host_threads` has.
+  [[nodiscard]] Arena arena() const { return Arena(host_threads_.count()); }
 
  protected:
   /// `threads` is 0 for all cores.

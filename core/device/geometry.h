@@ -84,4 +84,10 @@ inline std::size_t preferred_block_frames(std::size_t channels, const DeviceLimi
   return frames_of_block(channels, limits.block_bytes);
 }
 
+/// The frames of the pieces into which a long result is cut, so that later stages find each in the cache. A
+/// GPU would lose more by the further launches, and has no limit.
+inline std::size_t cached_block_frames(std::size_t channels, const DeviceLimits& limits) {
+  return limits.is_gpu ? SIZE_MAX : preferred_block_frames(channels, limits);
+}
+
 }  // namespace dsp

@@ -23,9 +23,8 @@ BatchedFft::BatchedFft(Stream& stream, std::size_t min_size)
       bits_(std::bit_width(std::max<std::size_t>(min_size, kernels::strip_run) - 1)),
       edge_(stream.device(), kernels::fft_edge),
       work_(stream.device()) {
-  // Sixteen rows fit the registers of a GPU's thread, and eight those of a CPU.
-  const std::uint32_t maximum = stream.device().info().is_asynchronous() ? 4 : 3;
-  for (std::uint32_t low = 0, left = divide_up(bits_, maximum); left > 0; --left) {
+  for (std::uint32_t low = 0, left = kernels::fft_pass_plan(bits_, stream.device().limits()); left > 0;
+       --left) {
     const std::uint32_t stages = divide_up(bits_ - low, left);
     passes_.push_back({low, stages, {stream.device(), kernels::fft_pass, stages}});
     low += stages;

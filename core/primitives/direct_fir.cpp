@@ -42,9 +42,7 @@ void DirectFir::set(std::size_t channels, const TapOf& tap_of) {
 
 void DirectFir::run(const Block& window, const Block& result, std::size_t start, std::size_t spacing) const {
   const std::size_t channels = result.channels * spacing, width = ratio_.up * channels;
-  const std::size_t periods =
-      round_up(divide_up(result.samples.size(), width),
-               stream_.device().info().is_asynchronous() ? kernels::fir_parts * kernels::fir_run : 1);
+  const std::size_t periods = kernels::fir_plan(result.samples.size(), width, stream_.device().limits());
   Launch launch(stream_);
   for (std::size_t first = 0, all = branches_ * branch_taps_; first < all; first += taps_in_one_sum) {
     const std::size_t end = std::min(first + taps_in_one_sum, all);

@@ -41,7 +41,7 @@ MatchingPursuit::MatchingPursuit(Stream& stream, const std::vector<UnitTemplate>
   in_time_.set(spatial.size(), [&](std::size_t tap, std::size_t column) {
     return column % pitch < units.size() ? units[column % pitch].temporal[column / pitch].rbegin()[tap] : 0;
   });
-  const Overlaps overlaps = find_overlaps(units);
+  const Overlaps overlaps = find_overlaps(units, stream.device().arena());
   starts_ = upload(stream, overlaps.starts);
   others_ = upload(stream, overlaps.others);
   products_ = upload(stream, overlaps.products);

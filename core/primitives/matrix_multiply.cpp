@@ -57,8 +57,7 @@ void MatrixMultiply::set(const SparseMatrix& matrix, std::size_t inputs) {
   if (3 * dense_panels * mix_panel * all.size() <= 4 * panel_work) {
     form_ = Form::dense;
     lists.assign(dense_panels, all);
-  } else if (!stream_.device().info().is_asynchronous() && stream_.device().limits().subgroup == mix_panel) {
-    // Where a panel is one vector, the loads set the pace, and a pair of panels shares them.
+  } else if (kernels::mix_plan(false, stream_.device().limits()).pairs_panels) {
     Lists pairs;
     for (const auto& list : inputs_of_rows(matrix, 2 * mix_panel)) pairs.insert(pairs.end(), 2, list);
     if (2 * work_of(pairs) <= 3 * panel_work) {
@@ -133,10 +132,7 @@ void MatrixMultiply::run(const Block& block, const Block& result) const {
   }
   const bool is_dense = form_ == Form::dense;
   const auto together = static_cast<std::uint32_t>(form_);
-  // Short tiles let CPU threads share the frames as they do in other stages.
-  const std::uint32_t tile_frames = !stream_.device().info().is_asynchronous() ? 16
-                                    : is_dense                                 ? kernels::mix_dense_frames
-                                                                               : kernels::mix_frames;
+  const std::uint32_t tile_frames = kernels::mix_plan(is_dense, stream_.device().limits()).run;
   const Grid grid = Grid::group_per_tile(block.frames(), result.channels, tile_frames, mix_panel * together);
   launch.run(is_dense ? dense_ : by_panels_,
              {.x = launch.in(block.samples),

@@ -11,8 +11,6 @@ namespace {
 /// The entries that one pass sums for each span. A power of two, so that a leap over several spans is as long
 /// as a span could be.
 constexpr std::size_t terms_per_pass = 8;
-/// Bounds a kernel's loop, which some drivers limit, and the time for which one launch holds a GPU.
-constexpr std::size_t longest_gpu_span = 65536;
 /// A span is 8 to 15 times a power of two. That shares frames out evenly enough, and keeps the leaps few.
 constexpr std::size_t factors = 8, doublings = 28, transition_count = factors * doublings;
 
@@ -98,21 +96,16 @@ void SosFilter::tune(const Cascade& cascade) {
       cascade.sections, stages_.front().variant > kernels::iir_compensated, {}, cascade.is_ill_conditioned};
 }
 
-// Cutting time into spans adds a pass, so it pays only where the channels alone leave most lanes
-// idle.
 std::size_t SosFilter::span_for(std::size_t frames) const {
-  const Device& device = stream_.device();
-  const std::size_t spans = cascade_.is_ill_conditioned ? 1 : device.limits().busy_lanes / channels_;
-  // Between spans a state is rounded without compensation, which a slow filter can bear only now and then.
-  const std::size_t shortest = cascade_.compensated ? 2048 : 64;
-  std::size_t span = rounded_span(spans < 3 ? frames : std::max(divide_up(frames, spans), shortest));
-  if (device.info().is_asynchronous()) span = std::min(span, longest_gpu_span);
-  return span;
+  const auto plan = kernels::iir_plan(channels_, cascade_.compensated, stream_.device().limits());
+  const bool is_cut = plan.spans > 1 && !cascade_.is_ill_conditioned;
+  return std::min(rounded_span(is_cut ? std::max(divide_up(frames, plan.spans), plan.min_span) : frames),
+                  plan.max_span);
 }
 
 void SosFilter::run(const Block& block, const Block& result) {
   const std::size_t frames = block.frames(),
-                    maximum = cascade_.is_ill_conditioned ? longest_gpu_span : frames;
+                    maximum = cascade_.is_ill_conditioned ? kernels::iir_max_gpu_span : frames;
   for (std::size_t done = 0; done < frames; done += maximum) {
     const std::size_t count = std::min(maximum, frames - done);
     const std::size_t skip = direction_ == Direction::forwards ? done : frames - done - count;

@@ -17,13 +17,6 @@ std::size_t batch_for(const OpContext& context, std::size_t margin, std::size_t 
   return std::max(margins * margin, padding + 1);
 }
 
-/// On a CPU, later stages get pieces that stay in the cache. On a GPU the further launches would cost more.
-std::size_t piece_frames_for(const OpContext& context) {
-  const DeviceInfo& device = context.stream.device().info();
-  return device.is_asynchronous() ? SIZE_MAX
-                                  : preferred_block_frames(context.input.channels(), device.limits);
-}
-
 std::size_t checked_margin(const OpContext& context, const Cascade& cascade, std::string_view cause) {
   const auto margin = static_cast<std::size_t>(decay_frames(cascade.sections, start_error));
   check_held_frames(cause, 2 * static_cast<double>(margin), context.input.channels());
@@ -38,7 +31,7 @@ ZeroPhase::ZeroPhase(const OpContext& context, const Cascade& cascade, std::size
       padding_(padding),
       margin_(checked_margin(context, cascade, cause)),
       batch_(batch_for(context, margin_, padding)),
-      piece_frames_(piece_frames_for(context)),
+      piece_frames_(cached_block_frames(channels_, context.stream.device().limits())),
       forward_(context.stream, channels_, cascade, SosFilter::Direction::forwards),
       backward_(context.stream, channels_, cascade, SosFilter::Direction::backwards),
       digital_(context.stream, context.input.table),

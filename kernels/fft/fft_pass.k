@@ -29,6 +29,15 @@ DSP_FUNCTION uint first_row_of(FftPassArgs of, uint cell) {
   uint low = cell & ((1u << of.low_bit) - 1u);
   return (((cell - low) << of.stages) + low) & ((1u << of.strips.bits) - 1u);
 }
+
+#ifndef DEVICE_CODE
+/// The passes that a transform of 2^bits rows takes. The registers of a GPU's thread hold 16 rows, which is
+/// 4 stages a pass; those of a CPU hold 8.
+inline uint fft_pass_plan(uint bits, const DeviceLimits& device) {
+  const uint stages = device.is_gpu ? 4 : 3;
+  return (bits + stages - 1) / stages;
+}
+#endif
 DSP_KERNEL(fft_pass, FftPassArgs, 128)
 
 /// Transforms the arrays `re` and `im` of type `T`, which hold the rows from `row` on. `of` makes a `T` of a

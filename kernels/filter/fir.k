@@ -36,6 +36,14 @@ struct FirArgs {
   uint first_tap;
   uint end_tap;
 };
+
+#ifndef DEVICE_CODE
+/// The periods that the grid must cover to give `count` samples, in periods of `width` samples.
+inline std::size_t fir_plan(std::size_t count, std::size_t width, const DeviceLimits& device) {
+  const std::size_t multiple = device.is_gpu ? fir_parts * fir_run : 1;
+  return (count + multiple * width - 1) / (multiple * width) * multiple;
+}
+#endif
 DSP_KERNEL(fir, FirArgs, 128)
 
 #ifdef DEVICE_CODE

@@ -59,6 +59,23 @@ struct IirArgs {
 DSP_FUNCTION bool weighs_ends(IirArgs of) {
   return of.pass == iir_ends && of.tail <= iir_weighed && of.variant < iir_compensated;
 }
+
+#ifndef DEVICE_CODE
+/// Bounds the kernel's loop, which some drivers limit, and the time for which one launch holds a GPU.
+inline constexpr std::size_t iir_max_gpu_span = 65536;
+
+struct IirPlan {
+  /// Into how many spans time is cut, and the limits on their length in frames.
+  std::size_t spans, min_span, max_span;
+};
+
+/// Cutting time into spans adds a pass, so it pays only where the channels alone leave most lanes idle.
+/// Between spans a state is rounded without compensation, which a slow filter can bear only now and then.
+inline IirPlan iir_plan(std::size_t channels, bool is_compensated, const DeviceLimits& device) {
+  const std::size_t spans = device.busy_lanes / channels;
+  return {spans < 3 ? 1 : spans, is_compensated ? 2048U : 64U, device.is_gpu ? iir_max_gpu_span : SIZE_MAX};
+}
+#endif
 DSP_KERNEL(iir, IirArgs, 128)
 
 #ifdef DEVICE_CODE

@@ -20,6 +20,7 @@
 #include <bit>
 #include <cmath>
 
+#include "kernels/runtime/device_limits.h"
 #include "kernels/runtime/kernel.h"
 #include "kernels/runtime/slice.h"
 

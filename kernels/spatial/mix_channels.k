@@ -35,6 +35,22 @@ struct MixArgs {
   /// On a GPU `mix_frames`, or `mix_dense_frames` for a dense matrix.
   uint run;
 };
+
+#ifndef DEVICE_CODE
+struct MixPlan {
+  /// The frames of a tile.
+  uint run;
+  /// Whether two neighbouring panels of a sparse matrix gain by sharing one list of inputs.
+  bool pairs_panels;
+};
+
+/// On a CPU, short tiles let the threads share the frames as they do in other stages. Where a panel is one
+/// vector, the loads set the pace, and a pair of panels shares them.
+inline MixPlan mix_plan(bool is_dense, const DeviceLimits& device) {
+  if (device.is_gpu) return {is_dense ? mix_dense_frames : mix_frames, false};
+  return {16, device.subgroup == mix_panel};
+}
+#endif
 DSP_KERNEL(mix_channels, MixArgs, 128)
 
 #define QUAD_AT(values, i) quad_of(values[i], values[(i) + 1u], values[(i) + 2u], values[(i) + 3u])

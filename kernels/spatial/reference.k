@@ -21,6 +21,17 @@ struct ReferenceArgs {
   /// `statistic_median` or one of its kin.
   uint statistic;
 };
+
+#ifndef DEVICE_CODE
+enum class ReferencePlan { this_kernel, row_median };
+
+/// The kernel `row_median` is faster for a single set, unless a GPU's subgroup would be mostly idle on a
+/// frame of few channels.
+inline ReferencePlan reference_plan(std::size_t sets, std::size_t channels, const DeviceLimits& device) {
+  const bool fills_subgroup = !device.is_gpu || channels > device.subgroup;
+  return sets == 1 && fills_subgroup ? ReferencePlan::row_median : ReferencePlan::this_kernel;
+}
+#endif
 DSP_KERNEL(reference, ReferenceArgs, 0)
 
 #ifdef DEVICE_CODE

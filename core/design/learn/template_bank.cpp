@@ -1,7 +1,5 @@
 #include "core/design/learn/template_bank.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -87,9 +85,9 @@ std::vector<float> lagged_products(const UnitTemplate& first, const UnitTemplate
 }  // namespace
 
 std::vector<UnitTemplate> factor_templates(std::span<const double> values, std::size_t frames,
-                                           std::size_t channels, std::size_t rank) {
+                                           std::size_t channels, std::size_t rank, const Arena& arena) {
   std::vector<UnitTemplate> units(values.size() / (frames * channels));
-  tbb::parallel_for(std::size_t{0}, units.size(), [&](std::size_t id) {
+  arena.for_each(units.size(), [&](std::size_t id) {
     units[id] = factor_template(values.subspan(id * frames * channels, frames * channels), channels, rank);
     units[id].id = id;
   });
@@ -98,12 +96,12 @@ std::vector<UnitTemplate> factor_templates(std::span<const double> values, std::
   return units;
 }
 
-Overlaps find_overlaps(const std::vector<UnitTemplate>& units) {
+Overlaps find_overlaps(const std::vector<UnitTemplate>& units, const Arena& arena) {
   // Each pair is worked out once, so that both units agree on being neighbours.
   std::vector<std::vector<std::pair<std::uint32_t, std::vector<float>>>> later(units.size()),
       lists(units.size());
   std::atomic<std::size_t> bytes = 0;
-  tbb::parallel_for(std::size_t{0}, units.size(), [&](std::uint32_t first) {
+  arena.for_each(units.size(), [&](std::uint32_t first) {
     for (std::uint32_t second = first; second < units.size(); ++second) {
       if (sparse_product(units[first].channel_energies, units[second].channel_energies) == 0) continue;
       std::vector<float> products = lagged_products(units[first], units[second]);

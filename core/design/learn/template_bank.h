@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/arena.h"
 #include "core/design/learn/components.h"
 #include "core/design/spatial/sparse_matrix.h"
 
@@ -28,7 +29,7 @@ struct UnitTemplate {
 /// Leaves out templates that are 0, and of each the channels that have under 2% of its peak. The rest are
 /// sorted by their peak's channel, so that neighbours in the list share most of their channels.
 std::vector<UnitTemplate> factor_templates(std::span<const double> values, std::size_t frames,
-                                           std::size_t channels, std::size_t rank);
+                                           std::size_t channels, std::size_t rank, const Arena& arena);
 
 /// For each unit, those that a spike of it disturbs, itself included.
 struct Overlaps {
@@ -40,6 +41,6 @@ struct Overlaps {
 };
 
 /// Throws if that would pass the limit on what an element holds.
-Overlaps find_overlaps(const std::vector<UnitTemplate>& units);
+Overlaps find_overlaps(const std::vector<UnitTemplate>& units, const Arena& arena);
 
 }  // namespace dsp

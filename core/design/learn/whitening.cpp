@@ -1,7 +1,5 @@
 #include "core/design/learn/whitening.h"
 
-#include <tbb/parallel_for_each.h>
-
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
@@ -73,7 +71,7 @@ void whiten(const Channels& members, const Channels& owners, const CovarianceOf&
 }  // namespace
 
 SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance,
-                              double epsilon) {
+                              double epsilon, const Arena& arena) {
   if (!std::isfinite(epsilon) || epsilon < 0) {
     fail(ErrorCode::settings, "epsilon={} is not a finite number of 0 or more", epsilon);
   }
@@ -86,8 +84,10 @@ SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const Covari
       owners_of[neighbourhoods[channel]].push_back(channel);
     }
   }
-  tbb::parallel_for_each(
-      owners_of, [&](const auto& entry) { whiten(entry.first, entry.second, covariance, epsilon, matrix); });
+  const std::vector<decltype(owners_of)::value_type> tasks(owners_of.begin(), owners_of.end());
+  arena.for_each(tasks.size(), [&](std::size_t task) {
+    whiten(tasks[task].first, tasks[task].second, covariance, epsilon, matrix);
+  });
   return matrix;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "core/base/arena.h"
 #include "core/design/spatial/neighbourhoods.h"
 #include "core/design/spatial/sparse_matrix.h"
 
@@ -16,6 +17,6 @@ using CovarianceOf = std::function<double(std::uint32_t, std::uint32_t)>;
 /// so gets weight 0. A channel without neighbours gets the identity's row, and one without variance a row and
 /// a column of zeros. Throws if a covariance is not finite.
 SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance,
-                              double epsilon);
+                              double epsilon, const Arena& arena);
 
 }  // namespace dsp

@@ -124,7 +124,8 @@ DeviceInfo describe(int threads) {
   return {
       .backend = Backend::cpu,
       .name = fmt::format("CPU ({}, {} thread{})", instructions, used, used == 1 ? "" : "s"),
-      .limits = {.subgroup = lanes,
+      .limits = {.is_gpu = false,
+                 .subgroup = lanes,
                  .busy_lanes = lanes * used,
                  .allocation_bytes = memory,
                  .memory_bytes = memory,

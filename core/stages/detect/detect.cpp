@@ -216,7 +216,7 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
   collector_.submit(list, origin, ready.end_frame());
   // Leaving the newest list in flight lets the host queue the next block while the device works on this one.
   const std::size_t known = gathered_->records.size();
-  collector_.collect(device().info().is_asynchronous() && !context().is_live && !cutter_ ? 1 : 0, *gathered_);
+  collector_.collect(context().is_live || cutter_ ? 0 : device().limits().blocks_ahead, *gathered_);
   if (!cutter_) return;
   auto rest = std::span(gathered_->records).subspan(known);
   for (const Block& window : ready.windows) {

@@ -36,7 +36,7 @@ Match::Match(const OpContext& context, const Settings& settings)
     fail(ErrorCode::settings, "templates-file={} is {}, and the limit is {} units of {} frames",
          settings.templates_file, describe_shape(templates.shape), max_templates, longest_template);
   units_ = factor_templates(templates.values, frames_, input().channels(),
-                            std::min<std::size_t>(settings.rank, frames_));
+                            std::min<std::size_t>(settings.rank, frames_), device().arena());
   if (units_.empty())
     fail(ErrorCode::settings, "templates-file={} is 0 on every usable electrode; check that some are usable",
          settings.templates_file);

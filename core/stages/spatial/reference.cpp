@@ -10,10 +10,8 @@ Reference::Reference(const OpContext& context, const Settings& settings) : Op(co
   update(settings);
   std::vector<ReferenceSet> sets = reference_sets(input().table, settings, context.logger);
   for (const ReferenceSet& set : sets) largest_ = std::max(largest_, set.members.size());
-  // A GPU's plane would be mostly idle on a frame of few channels.
-  const bool fills_subgroup =
-      !device().info().is_asynchronous() || input().channels() > device().limits().subgroup;
-  if (sets.size() == 1 && fills_subgroup) {
+  if (kernels::reference_plan(sets.size(), input().channels(), device().limits()) ==
+      kernels::ReferencePlan::row_median) {
     use_one(sets.front());
   } else if (!sets.empty()) {
     use_many(std::move(sets));

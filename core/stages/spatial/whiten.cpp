@@ -114,7 +114,7 @@ bool Whiten::learn(const Block& frames) {
                     frames.frames(), largest, frames_per_neighbour * largest));
   }
   covariance_->measure(frames);
-  use(whitening_matrix(neighbourhoods_, std::cref(*covariance_), epsilon_));
+  use(whitening_matrix(neighbourhoods_, std::cref(*covariance_), epsilon_, device().arena()));
   if (const double gain = largest_inner_gain(matrix_, std::cref(*covariance_)); gain > max_inner_gain) {
     context().logger.warn(fmt::format(
         "some channels are nearly sums of others, so whitening magnifies rounding {:.0f} times and may "
