@@ -2,7 +2,8 @@ core_arguments = []
 coverage = get_option('fuzzing') ? ['-fsanitize=fuzzer-no-link'] : []
 core_private = [highway_sort, tbb, eigen, json, dependency('zlib'), dependency('dl'), dependency('threads')]
 
-# A library for each folder, so that a group of sources compiled together never spans two.
+# A library for each folder, so that a group of sources compiled together never spans two. A folder includes
+# only those before it; tools/check_layout.py holds it to that.
 core_libraries = []
 foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'stages', 'scope']
   core_sources = []
@@ -11,9 +12,20 @@ foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitive
     cpp_args: [core_arguments, area in ['base', 'signal', 'io'] ? coverage : []],
     dependencies: [kernels, fmt, core_private],
     include_directories: root_include,
-    # With this folder on the path, our limits.h would hide the C library's.
     implicit_include_directories: false,
     pic: true,
   )
 endforeach
+
+# Each stage is compiled alone, so that editing it rebuilds nothing else. A sanitised tree is not for editing.
+stages = static_library('dsp_registered_stages', stage_sources,
+  dependencies: fmt,
+  include_directories: root_include,
+  implicit_include_directories: false,
+  override_options: get_option('b_sanitize') == 'none' ? ['unity=off'] : [],
+  pic: true,
+)
+
 core = declare_dependency(link_with: core_libraries, include_directories: root_include, dependencies: [fmt])
+# Nothing refers to a stage, so a program that uses the registry must link them all.
+core_with_stages = declare_dependency(link_whole: stages, dependencies: core)

@@ -1,5 +1,6 @@
 core_sources += files(
   'arena.cpp',
+  'array.cpp',
   'number_text.cpp',
   'random.cpp',
   'text.cpp',

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/io/file/parameter_file.h"
+#include "core/base/array.h"
 
 namespace dsp {
 

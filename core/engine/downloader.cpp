@@ -10,7 +10,7 @@
 namespace dsp {
 namespace {
 
-Signal stored_signal(Signal signal, const Downloader::Settings& settings) {
+Signal stored_signal(Signal signal, const Storage& settings) {
   if (settings.gain != 0 && !std::isnormal(static_cast<float>(1 / settings.gain))) {
     fail(ErrorCode::settings, "gain={} is beyond float32", settings.gain);
   }
@@ -39,7 +39,7 @@ std::vector<float> storing_scales(const ChannelTable& table, const SampleTraits&
 
 }  // namespace
 
-Downloader::Downloader(const OpContext& context, const Settings& settings)
+Downloader::Downloader(const OpContext& context, const Storage& settings)
     : device_(context.stream.device().shared_from_this()),
       stream_(context.stream),
       settings_(settings),

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/device/launch.h"
-#include "core/engine/op.h"
+#include "core/engine/consumer.h"
 #include "core/engine/warning_counter.h"
 #include "kernels/copy/from_float.k"
 
@@ -11,13 +11,7 @@ namespace dsp {
 
 class Downloader {
  public:
-  struct Settings {
-    SampleFormat format = SampleFormat::f32;
-    /// Units per count. 0: 1 for floats; for integers each channel's `resolution`, or else full scale at 1.0.
-    double gain = 0;
-  };
-
-  Downloader(const OpContext& context, const Settings& settings);
+  Downloader(const OpContext& context, const Storage& settings);
 
   /// Describes the samples as stored: its gains and offsets bring the physical values back.
   [[nodiscard]] const Signal& output() const { return output_; }
@@ -32,7 +26,7 @@ class Downloader {
 
   std::shared_ptr<Device> device_;
   Stream& stream_;
-  Settings settings_;
+  Storage settings_;
   Signal output_;
   KernelHandle<kernels::FromFloatArgs> from_float_;
   Buffer<float> scales_;

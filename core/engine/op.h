@@ -1,8 +1,7 @@
-// A streaming operation: blocks or events go in, and blocks or events come out.
+// An op is the arithmetic of a stage: blocks or events go in, and blocks or events come out.
 //
-// Each op has a plain `Settings` struct and a constructor `(const OpContext&, const Settings&)`, which throws
-// if the two do not fit. An op whose settings may change between blocks has `update(const Settings&)`; if
-// that throws, the op goes on as before. One thread at a time uses an op.
+// Its constructor throws if the settings do not suit the input. If it has a method `update` and that throws,
+// the op goes on as before. One thread at a time uses an op. `stage.h` makes a stage of it.
 #pragma once
 
 #include <cstddef>
@@ -21,6 +20,17 @@ namespace dsp {
 
 using Names = std::set<std::string>;
 
+class OwnFiles;
+
+/// What the next element insists on, for an op that can choose its output's shape.
+struct OutputConstraints {
+  std::optional<std::size_t> channels;
+  std::optional<Rate> rate;
+  /// Whether the rate came as a fraction. Otherwise any rate that rounds to it will do.
+  bool is_rate_exact = false;
+};
+
+/// All that an op is given besides its settings.
 struct OpContext {
   Stream& stream;
   /// In physical units: gains are 1 and offsets 0.
@@ -30,20 +40,12 @@ struct OpContext {
   Logger logger;
   /// For an op that takes events.
   EventKind events;
-  /// The channels that have been flat so far where they entered, as far as an op upstream has told. It
-  /// changes between blocks.
+  /// The channels that have so far been flat in the recording, although a reference upstream has since given
+  /// them a signal. The set changes between blocks.
   std::shared_ptr<const Names> entered_flat = std::make_shared<Names>();
-};
-
-/// What the next element insists on. An op that can choose its output's shape has one of these in its
-/// `Settings`, by the name `constraints`.
-struct OutputConstraints {
-  std::optional<std::size_t> channels;
-  std::optional<Rate> rate;
-  /// Whether the rate came as a fraction. Otherwise any rate that rounds to it will do.
-  bool is_rate_exact = false;
-
-  bool operator==(const OutputConstraints&) const = default;
+  OutputConstraints constraints;
+  /// The files that this stage has made, and so may replace without `overwrite`.
+  std::shared_ptr<OwnFiles> own_files;
 };
 
 /// Where an op's results go. One call of an op may put nothing, or several times. Blocks are never empty.
@@ -58,7 +60,7 @@ class Output {
   virtual void tell_flat(const Names& /*names*/) {}
 };
 
-/// Why a run of consecutive frames is over.
+/// Why a segment, a stretch of consecutive frames, is over.
 enum class Ending { gap, end_of_stream };
 
 class Op {
@@ -80,9 +82,9 @@ class Op {
   virtual void process(const Block& block, Output& output) = 0;
   /// In its place, for an op that takes events.
   virtual void take(const Events& /*events*/, Output& /*output*/) {}
-  /// Puts out what was held back. The next block starts a new run.
+  /// Puts out what was held back. The next block starts a new segment.
   virtual void drain(Ending /*ending*/, Output& /*output*/) {}
-  /// Forgets what was held back, but not what was learned. The next block starts a new run.
+  /// Forgets what was held back, but not what was learned. The next block starts a new segment.
   virtual void reset() {}
 
  protected:

@@ -2,7 +2,6 @@
 
 #include "core/device/transfers.h"
 #include "core/signal/channel_choice.h"
-#include "core/stages/base/calibration_filter.h"
 
 namespace dsp {
 

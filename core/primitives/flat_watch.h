@@ -2,10 +2,17 @@
 // own.
 #pragma once
 
+#include <cmath>
+
 #include "core/engine/op.h"
 #include "core/primitives/reduce.h"
 
 namespace dsp {
+
+/// Whether a channel that moves by this much is as good as constant: by at most 0.01 counts.
+inline bool is_flat(const Channel& channel, double movement) {
+  return movement <= 0.01 * std::abs(channel.resolution);
+}
 
 /// It looks only until every electrode has moved, or for ten seconds from when the first did.
 class FlatWatch {

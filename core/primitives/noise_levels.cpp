@@ -8,10 +8,10 @@
 
 namespace dsp {
 
-std::vector<double> load_noise(const std::string& path, std::size_t channels) {
-  std::vector<double> levels = load_channel_values("noise-file", path, channels);
+std::vector<double> load_noise(const ArraySource& source, std::size_t channels) {
+  std::vector<double> levels = load_channel_values("noise-file", source, channels);
   if (const double lowest = std::ranges::min(levels); lowest < 0) {
-    fail(ErrorCode::settings, "noise-file={} holds {}, but a noise level is at least 0", path, lowest);
+    fail(ErrorCode::settings, "noise-file={} holds {}, but a noise level is at least 0", source, lowest);
   }
   return levels;
 }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "core/base/array.h"
 #include "core/base/logger.h"
 #include "core/primitives/reduce.h"
 #include "core/primitives/window_ranks.h"
@@ -10,7 +11,7 @@
 namespace dsp {
 
 /// From the property `noise-file`.
-std::vector<double> load_noise(const std::string& path, std::size_t channels);
+std::vector<double> load_noise(const ArraySource& source, std::size_t channels);
 
 class NoiseLevels {
  public:

@@ -8,8 +8,7 @@
 #include <numeric>
 
 #include "core/device/transfers.h"
-#include "core/stages/measure/spectrum.h"
-#include "core/stages/measure/stats.h"
+#include "core/engine/launch_line.h"
 
 namespace dsp {
 namespace {
@@ -45,19 +44,20 @@ Lanes::Lanes(const OpContext& context, const Settings& settings, std::int64_t co
     : stream_(context.stream), column_frames_(column_frames) {
   const Rate rate = context.input.rate;
   if (settings.view != View::spectrogram) {
-    for (const auto measure : {Stats::Measure::min, Stats::Measure::max})
-      ops_.push_back(
-          std::make_unique<Stats>(context, Stats::Settings{{rate.seconds(column_frames)}, measure}));
+    for (const char* measure : {"min", "max"})
+      ops_.push_back(make_op(
+          fmt::format("dspstats measure={} window={}", measure, rate.seconds(column_frames)), context));
     arrange_channels(settings.view, max_lanes);
   } else {
     // By default a segment covers some thirty columns.
     const std::int64_t segment =
         settings.segment_s > 0 ? rate.frames(settings.segment_s)
                                : static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(32 * column_frames));
-    Spectrum::Settings spectra{{rate.seconds(std::max(segment, column_frames)), rate.seconds(column_frames)}};
-    spectra.segment_s = rate.seconds(segment);
-    spectra.max_frequency_hz = settings.max_frequency_hz;
-    ops_.push_back(std::make_unique<Spectrum>(context, spectra));
+    ops_.push_back(
+        make_op(fmt::format("dspspectrum window={} hop={} segment={} max-frequency={}",
+                            rate.seconds(std::max(segment, column_frames)), rate.seconds(column_frames),
+                            rate.seconds(segment), settings.max_frequency_hz),
+                context));
     shift_frames_ = std::max<std::int64_t>(segment - column_frames, 0) / 2;
     const auto digital = std::ranges::count(context.input.table, ChannelKind::digital, &Channel::kind);
     const std::size_t channels = context.input.channels() - digital;

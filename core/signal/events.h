@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,13 @@ struct Events {
   std::vector<Event> records;
   /// For each record, packed, the fields that its op adds to those of an `Event`.
   std::vector<std::byte> more;
+
+  /// Streams and files hold each record followed by its share of `more`. This is their size.
+  [[nodiscard]] std::size_t packed_bytes() const { return records.size() * sizeof(Event) + more.size(); }
+  /// Fills `packed_bytes` bytes.
+  void pack(std::span<std::byte> bytes) const;
+  /// Adds the events of whole packed records.
+  void unpack(std::span<const std::byte> bytes, std::size_t record_bytes);
 };
 
 }  // namespace dsp

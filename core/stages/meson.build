@@ -1,14 +1,9 @@
-core_sources += files(
-  'base/calibrated_op.cpp',
-  'base/calibration_filter.cpp',
-  'base/detector_op.cpp',
-  'base/event_op.cpp',
-  'base/sliding_op.cpp',
-  'base/windowed_op.cpp',
+# A stage registers itself, so a new one needs only its line here.
+stage_sources = files(
   'clean/bad_channels.cpp',
   'clean/blank.cpp',
-  'clean/channel_features.cpp',
   'clean/destripe.cpp',
+  'clean/interpolate.cpp',
   'detect/crossings.cpp',
   'detect/detect.cpp',
   'detect/features.cpp',
@@ -25,9 +20,27 @@ core_sources += files(
   'measure/spectrum.cpp',
   'measure/stats.cpp',
   'route/block.cpp',
+  'route/channels.cpp',
+  'route/download.cpp',
+  'route/select.cpp',
+  'route/upload.cpp',
   'sort/match.cpp',
+  'spatial/ica.cpp',
   'spatial/mix.cpp',
-  'spatial/projection.cpp',
+  'spatial/pca.cpp',
   'spatial/reference.cpp',
   'spatial/whiten.cpp',
+)
+
+# What stages share.
+core_sources += files(
+  'base/calibrated_op.cpp',
+  'base/calibration_filter.cpp',
+  'base/detector_op.cpp',
+  'base/event_op.cpp',
+  'base/matrix_op.cpp',
+  'base/sliding_op.cpp',
+  'base/windowed_op.cpp',
+  'clean/channel_features.cpp',
+  'spatial/projection.cpp',
 )

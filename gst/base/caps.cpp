@@ -76,9 +76,9 @@ Owned<GstCaps> caps_of(MediaType media, const StreamFormat& stream) {
                         nullptr);
   }
   if (media == MediaType::events) {
-    gst_caps_set_simple(caps.get(), "fields", G_TYPE_STRING, stream.fields.c_str(), nullptr);
-    if (stream.units > 0)
-      gst_caps_set_simple(caps.get(), "units", G_TYPE_INT, static_cast<int>(stream.units), nullptr);
+    gst_caps_set_simple(caps.get(), "fields", G_TYPE_STRING, stream.events.fields.c_str(), nullptr);
+    if (stream.events.units > 0)
+      gst_caps_set_simple(caps.get(), "units", G_TYPE_INT, static_cast<int>(stream.events.units), nullptr);
   } else if (channels > 2) {
     gst_caps_set_simple(caps.get(), "channel-mask", GST_TYPE_BITMASK, guint64{0}, nullptr);
   }
@@ -166,13 +166,13 @@ std::optional<StreamFormat> FormatTracker::take_news(const Logger& logger) {
   StreamFormat stream;
   if (gst_structure_has_name(caps, events_type)) {
     const char* fields = gst_structure_get_string(caps, required("fields"));
-    stream.fields = fields ? fields : "";
+    stream.events.fields = fields ? fields : "";
     if (int units = 0; gst_structure_get_int(caps, "units", &units)) {
       check_channel_count(units);
-      stream.units = units;
+      stream.events.units = units;
     }
-    if (!stream.fields.starts_with(event_fields)) {
-      fail(ErrorCode::format, "fields={} does not begin with {}", stream.fields, event_fields);
+    if (!stream.events.fields.starts_with(event_fields)) {
+      fail(ErrorCode::format, "fields={} does not begin with {}", stream.events.fields, event_fields);
     }
   } else {
     stream.format = sample_format_named(gst_structure_get_string(caps, required("format"))).value();

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/engine/op.h"
+#include "core/engine/consumer.h"
 #include "gst/dsp/table_event.h"
 
 namespace dsp::gst {
@@ -15,19 +15,6 @@ enum class MediaType {
   float_signal,  ///< A signal in physical units: on the device, or else as F32 on the host.
   host_signal,   ///< A signal on the host.
   events,
-};
-
-struct StreamFormat {
-  /// Its gains and offsets apply to samples in `format`.
-  Signal signal;
-  SampleFormat format = SampleFormat::f32;
-  /// An event's layout, in NumPy's notation. Empty for a signal.
-  std::string fields;
-  /// As in `EventKind`.
-  std::size_t units = 0;
-
-  [[nodiscard]] std::size_t frame_bytes() const { return signal.channels() * traits(format).bytes; }
-  bool operator==(const StreamFormat&) const = default;
 };
 
 /// All that the medium can carry, best first. `only` narrows a `host_signal` to one format.

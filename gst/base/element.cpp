@@ -24,8 +24,8 @@ const ElementType& type_of(gpointer type_class) {
   return *static_cast<const ElementType*>(g_type_get_qdata(G_TYPE_FROM_CLASS(type_class), link()));
 }
 
-std::vector<const ElementType& (*)()>& enlisted() {
-  static std::vector<const ElementType& (*)()> list;
+std::vector<ElementType (*)()>& enlisted() {
+  static std::vector<ElementType (*)()> list;
   return list;
 }
 
@@ -43,8 +43,12 @@ Logger::Listener poster(GstElement* element, decltype(&gst_message_new_warning) 
 void post_report(GstElement* element, const Report& report) {
   GValue values = G_VALUE_INIT;
   gst_value_array_init(&values, report.values.size());
-  for (const double value : report.values)
-    gst_value_array_append_value(&values, Value(G_TYPE_DOUBLE, value).get());
+  GValue item = G_VALUE_INIT;
+  g_value_init(&item, G_TYPE_DOUBLE);
+  for (const double value : report.values) {
+    g_value_set_double(&item, value);
+    gst_value_array_append_value(&values, &item);
+  }
   GstStructure* fields =
       gst_structure_new(type_of(G_OBJECT_GET_CLASS(element)).about.name, "frame", G_TYPE_INT64,
                         gint64{report.frame}, "time", G_TYPE_DOUBLE, report.time_s, nullptr);
@@ -156,29 +160,28 @@ void Element::post_current_error() noexcept {
   gst_element_post_message(element_, gst_message_new_error(GST_OBJECT(element_), error.get(), nullptr));
 }
 
-void ElementType::enlist(const ElementType& (*describe)()) noexcept { enlisted().push_back(describe); }
+void ElementType::enlist(ElementType (*describe)()) noexcept { enlisted().push_back(describe); }
 
-GType ElementType::register_type() const {
+bool ElementType::add_to(GstPlugin* plugin) && {
   const GClassInitFunc init_type = [](gpointer type_class, gpointer) {
     const ElementType& type = type_of(type_class);
     GObjectClass* object_class = G_OBJECT_CLASS(type_class);
     object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* spec) {
       if (spec->value_type == GST_TYPE_STRUCTURE)
         return g_value_take_boxed(value, Element::of(object)->statistics_.structure().release());
-      g_value_copy(Element::of(object)->values_.get(id - 1).get(), value);
+      copy_option_value(Element::of(object)->values_.get(id - 1), value);
     };
     object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec*) {
       Element& self = *Element::of(object);
       try {
-        self.values_.set(id - 1, Value(*value));
+        self.values_.set(id - 1, to_option_value(*value));
       } catch (...) {
         self.logger_.warn(current_error()->message);
       }
     };
     guint id = 0;
-    for (const PropertyInfo& property : type.properties) {
-      g_object_class_install_property(object_class, ++id, property.new_spec());
-    }
+    for (const Option& option : type.options)
+      g_object_class_install_property(object_class, ++id, new_param_spec(option));
     if (type.about.has_statistics) {
       g_object_class_install_property(
           object_class, ++id,
@@ -195,12 +198,13 @@ GType ElementType::register_type() const {
     };
     gst_element_class_set_static_metadata(element_class, type.about.title, type.about.classification,
                                           type.about.purpose, "The gst-dsp authors");
+    if (*type.about.usage) gst_element_class_add_static_metadata(element_class, "usage", type.about.usage);
     type.init_class(element_class);
   };
   const GInstanceInitFunc init_instance = [](GTypeInstance* instance, gpointer type_class) {
     const ElementType& type = type_of(type_class);
     Element* self = type.make(GST_ELEMENT(instance));
-    self->values_.describe(type.properties);
+    self->values_.describe(type.options);
     g_object_set_qdata_full(G_OBJECT(instance), link(), self,
                             [](gpointer dead) { delete static_cast<Element*>(dead); });
   };
@@ -212,16 +216,13 @@ GType ElementType::register_type() const {
   g_type_query(parent, &sizes);
   const GType type = g_type_register_static_simple(parent, name.c_str(), sizes.class_size, init_type,
                                                    sizes.instance_size, init_instance, {});
-  g_type_set_qdata(type, link(), const_cast<ElementType*>(this));
-  return type;
+  const char* const factory_name = about.name;
+  g_type_set_qdata(type, link(), new ElementType(std::move(*this)));
+  return gst_element_register(plugin, factory_name, GST_RANK_NONE, type);
 }
 
-gboolean register_elements(GstPlugin* plugin) {
-  GST_DEBUG_CATEGORY_INIT(gst_dsp_debug, "dsp", 0, "Multichannel signal processing");
-  return std::ranges::all_of(enlisted(), [&](const auto describe) {
-    const ElementType& type = describe();
-    return gst_element_register(plugin, type.about.name, GST_RANK_NONE, type.register_type());
-  });
+bool register_elements(GstPlugin* plugin) {
+  return std::ranges::all_of(enlisted(), [&](const auto describe) { return describe().add_to(plugin); });
 }
 
 }  // namespace dsp::gst

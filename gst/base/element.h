@@ -1,12 +1,13 @@
-// What all our elements share, and the one template that does the GObject work.
+// What all our elements share, and the GObject work for them.
 //
-// A GObject of ours is a stock parent class that points to one C++ `Element`. Its description is a struct
-// with `about`, a `Settings` type and `properties()`; filter.h, source.h and sink.h say what else each kind
-// needs.
+// Each of our GObjects is of a stock parent class, and points to one C++ `Element`. Stages become elements by
+// themselves. Any other element has a description: a struct with `about`, a type `Settings` and `options()`.
 #pragma once
 
 #include "core/base/logger.h"
 #include "core/device/stream.h"
+#include "core/engine/option_store.h"
+#include "core/engine/option_table.h"
 #include "core/io/file/output_file.h"
 #include "gst/base/property.h"
 #include "gst/base/statistics.h"
@@ -24,6 +25,8 @@ struct About {
   const char* classification;
   const char* purpose;
   bool has_statistics = true;
+  /// Typical properties, for the manual.
+  const char* usage = "";
 };
 
 struct NoSettings {};
@@ -97,8 +100,8 @@ class Element {
 
   /// The files that this element may replace without `overwrite`.
   [[nodiscard]] const std::shared_ptr<OwnFiles>& own_files() const { return own_files_; }
-  [[nodiscard]] PropertyValues& values() { return values_; }
-  [[nodiscard]] const PropertyValues& values() const { return values_; }
+  [[nodiscard]] OptionStore& values() { return values_; }
+  [[nodiscard]] const OptionStore& values() const { return values_; }
 
  private:
   friend struct ElementType;
@@ -111,7 +114,7 @@ class Element {
   GstState first_state_;
   std::atomic<bool> has_posted_error_ = false;
   Logger logger_;
-  PropertyValues values_;
+  OptionStore values_;
   Statistics statistics_;
   std::shared_ptr<OwnFiles> own_files_ = std::make_shared<OwnFiles>();
   Owned<GstDspContext> context_;
@@ -124,8 +127,8 @@ class Described : public Kind {
   using Settings = typename Description::Settings;
   static constexpr const About& about = Description::about;
 
-  static const Properties<Settings>& properties() {
-    static const Properties<Settings> table = Description::properties();
+  static const OptionTable<Settings>& options() {
+    static const OptionTable<Settings> table = Description::options();
     return table;
   }
 
@@ -133,28 +136,12 @@ class Described : public Kind {
   template <class... Arguments>
   explicit Described(Arguments... arguments) : Kind(arguments...) {}
 
-  /// The defaults, with what the user has set. A member `own_files` is filled in too.
+  /// The defaults, with what the user has set. A member `own_files` is filled in too. Throws if a property
+  /// was given a value that the others would ignore.
   [[nodiscard]] Settings settings() const {
-    Settings settings{};
+    Settings settings = checked_settings_from(options(), this->values().current());
     if constexpr (requires { settings.own_files; }) settings.own_files = this->own_files();
-    const PropertyValues::Values values = this->values().current();
-    for (std::size_t index = 0; index < values.size(); ++index) {
-      if (values[index]) properties()[index].apply(settings, *values[index]);
-    }
     return settings;
-  }
-
-  /// Throws if a property was given a value that these settings would ignore.
-  void check_conditions(const Settings& settings) const {
-    const PropertyValues::Values values = this->values().current();
-    for (std::size_t index = 0; const Property<Settings>& property : properties()) {
-      const auto& value = values[index++];
-      if (property.holds && value &&
-          gst_value_compare(value->get(), property.info.initial.get()) != GST_VALUE_EQUAL &&
-          !property.holds(settings))
-        fail(ErrorCode::settings, "{} has no effect without {}; set that, or leave it out",
-             property.info.name, property.condition);
-    }
   }
 };
 
@@ -162,32 +149,29 @@ class Described : public Kind {
 struct ElementType {
   About about;
   GType parent;
-  std::vector<PropertyInfo> properties;
-  void (*init_class)(GstElementClass*);
-  Element* (*make)(GstElement*);
+  std::vector<Option> options;
+  std::function<void(GstElementClass*)> init_class;
+  std::function<Element*(GstElement*)> make;
 
-  /// Has `register_elements` call `describe`, once GStreamer is ready for that.
-  static void enlist(const ElementType& (*describe)()) noexcept;
-  [[nodiscard]] GType register_type() const;
+  /// Only before `main`. `register_elements` calls `describe`, once GStreamer is ready for that.
+  static void enlist(ElementType (*describe)()) noexcept;
+  /// The type keeps this object for good.
+  [[nodiscard]] bool add_to(GstPlugin* plugin) &&;
 };
 
-/// One of these at namespace scope adds an element to the plugin.
+/// One of these at namespace scope adds an element that is no stage to the plugin.
 template <class Complete>
-struct Registration {
-  Registration() noexcept { ElementType::enlist(describe); }
-
-  static const ElementType& describe() {
-    static const ElementType type = [] {
-      std::vector<PropertyInfo> properties;
-      for (const auto& property : Complete::properties()) properties.push_back(property.info);
-      return ElementType{Complete::about, Complete::parent_type(), std::move(properties),
+struct ElementRegistration {
+  ElementRegistration() noexcept {
+    ElementType::enlist([] {
+      return ElementType{Complete::about, Complete::parent_type(), options_of(Complete::options()),
                          Complete::init_class,
                          [](GstElement* element) -> Element* { return new Complete(element); }};
-    }();
-    return type;
+    });
   }
 };
 
-gboolean register_elements(GstPlugin* plugin);
+/// Adds those elements.
+bool register_elements(GstPlugin* plugin);
 
 }  // namespace dsp::gst

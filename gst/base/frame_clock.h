@@ -34,6 +34,9 @@ class FrameClock {
   /// For a buffer of events, which says itself where it is.
   void anchor(GstBuffer* buffer, std::int64_t first_frame);
 
+  /// For a stream that takes its times from elsewhere than the buffers of a pad.
+  void set_origin(std::int64_t origin) { origin_ = origin; }
+
   /// The timestamp of frame 0. It may be negative.
   [[nodiscard]] std::int64_t origin() const { return origin_.value_or(segment_origin()); }
   /// The same as a running time.

@@ -1,5 +1,7 @@
 #include "gst/base/property.h"
 
+#include "gst/dsp/gstdspcontext.h"
+
 namespace dsp::gst {
 namespace {
 
@@ -7,8 +9,7 @@ namespace {
 /// default. A specification of this type shows its range but lets the value through, so that the element can
 /// refuse it.
 template <class Spec, class Number>
-GParamSpec* new_number_spec(GType parent, const PropertyInfo& property, const char* blurb,
-                            GParamFlags flags) {
+GParamSpec* new_number_spec(GType parent, const Option& option, const char* blurb, GParamFlags flags) {
   static const GType type = g_type_register_static_simple(
       parent, fmt::format("GstDsp{}", g_type_name(parent)).c_str(), sizeof(GParamSpecClass),
       [](gpointer spec_class, gpointer) {
@@ -18,140 +19,86 @@ GParamSpec* new_number_spec(GType parent, const PropertyInfo& property, const ch
 #endif
       },
       sizeof(Spec), nullptr, {});
-  auto* spec = static_cast<Spec*>(g_param_spec_internal(type, property.name, property.name, blurb, flags));
-  spec->minimum = static_cast<Number>(property.range->minimum);
-  spec->maximum = static_cast<Number>(property.range->maximum);
-  spec->default_value = static_cast<Number>(property.initial.number());
+  auto* spec = static_cast<Spec*>(g_param_spec_internal(type, option.name, option.name, blurb, flags));
+  spec->minimum = static_cast<Number>(option.range.min);
+  spec->maximum = static_cast<Number>(option.range.max);
+  spec->default_value = static_cast<Number>(std::get<double>(option.initial));
   return G_PARAM_SPEC(spec);
+}
+
+/// Registered on first use.
+GType enum_type_of(const Choices& choices) {
+  // The C library has this one.
+  g_type_ensure(GST_TYPE_DSP_BACKEND);
+  const std::string name = fmt::format("GstDsp{}", choices.type_name);
+  if (const GType known = g_type_from_name(name.c_str())) return known;
+  auto* values = g_new0(GEnumValue, choices.values.size() + 1);
+  for (GEnumValue* next = values; const Choice& choice : choices.values)
+    *next++ = {choice.value, choice.help, choice.name};
+  return g_enum_register_static(name.c_str(), values);
+}
+
+GParamFlags flags_of(const Option& option) {
+  int bits = G_PARAM_READWRITE;
+  if (option.when == When::ready) bits |= GST_PARAM_MUTABLE_READY;
+  if (option.when == When::playing) bits |= GST_PARAM_MUTABLE_PLAYING;
+  if (option.when == When::playing && std::holds_alternative<double>(option.initial))
+    bits |= GST_PARAM_CONTROLLABLE;
+  return static_cast<GParamFlags>(bits);
 }
 
 }  // namespace
 
-Value::Value(const GValue& value) { gst_value_init_and_copy(&value_, &value); }
-
-Value::Value(GType type, double number) {
-  g_value_init(&value_, type);
-  if (G_TYPE_IS_ENUM(type)) {
-    g_value_set_enum(&value_, static_cast<int>(number));
-  } else if (type == G_TYPE_BOOLEAN) {
-    g_value_set_boolean(&value_, number != 0);
-  } else {
-    GValue real{};
-    g_value_set_double(g_value_init(&real, G_TYPE_DOUBLE), number);
-    g_value_transform(&real, &value_);
-  }
-}
-
-Value::Value(const std::string& text) {
-  g_value_set_string(g_value_init(&value_, G_TYPE_STRING), text.empty() ? nullptr : text.c_str());
-}
-
-Value& Value::operator=(const Value& other) {
-  Value copy(other);
-  std::swap(value_, copy.value_);
-  return *this;
-}
-
-double Value::number() const {
-  if (G_VALUE_HOLDS_ENUM(&value_)) return g_value_get_enum(&value_);
-  if (G_VALUE_HOLDS_BOOLEAN(&value_)) return g_value_get_boolean(&value_);
-  GValue real{};
-  g_value_transform(&value_, g_value_init(&real, G_TYPE_DOUBLE));
-  return g_value_get_double(&real);
-}
-
-std::string Value::text() const {
-  const char* text = g_value_get_string(&value_);
-  return text ? text : "";
-}
-
-GParamSpec* PropertyInfo::new_spec() const {
-  int bits = G_PARAM_READWRITE;
-  if (when == When::ready) bits |= GST_PARAM_MUTABLE_READY;
-  if (when == When::playing) bits |= GST_PARAM_MUTABLE_PLAYING;
-  if (when == When::playing && !G_VALUE_HOLDS_STRING(initial.get())) bits |= GST_PARAM_CONTROLLABLE;
-  const auto flags = static_cast<GParamFlags>(bits);
+GParamSpec* new_param_spec(const Option& option) {
+  const GParamFlags flags = flags_of(option);
   // GStreamer has no flag for this case.
-  const std::string words =
-      when == When::null ? fmt::format("{} (changeable only in NULL state)", blurb) : blurb;
+  const std::string help =
+      fmt::format("{}{}", option.help, option.when == When::null ? " (changeable only in NULL state)" : "");
+  const char *name = option.name, *blurb = help.c_str();
+  switch (option.type) {
+    case Option::Type::real:
+      return new_number_spec<GParamSpecDouble, gdouble>(G_TYPE_PARAM_DOUBLE, option, blurb, flags);
+    case Option::Type::integer:
+      return option.range.min >= G_MININT && option.range.max <= G_MAXINT
+                 ? new_number_spec<GParamSpecInt, gint>(G_TYPE_PARAM_INT, option, blurb, flags)
+                 : new_number_spec<GParamSpecInt64, gint64>(G_TYPE_PARAM_INT64, option, blurb, flags);
+    case Option::Type::flag:
+      return g_param_spec_boolean(name, name, blurb, std::get<double>(option.initial) != 0, flags);
+    case Option::Type::choice:
+      return g_param_spec_enum(name, name, blurb, enum_type_of(option.choices),
+                               static_cast<gint>(std::get<double>(option.initial)), flags);
+    case Option::Type::text:
+    case Option::Type::array:
+      break;
+  }
+  const auto& initial = std::get<std::string>(option.initial);
+  return g_param_spec_string(name, name, blurb, initial.empty() ? nullptr : initial.c_str(), flags);
+}
 
-  const GType type = G_VALUE_TYPE(initial.get());
-  switch (G_TYPE_FUNDAMENTAL(type)) {
-    case G_TYPE_DOUBLE:
-      return new_number_spec<GParamSpecDouble, gdouble>(G_TYPE_PARAM_DOUBLE, *this, words.c_str(), flags);
-    case G_TYPE_INT:
-      return new_number_spec<GParamSpecInt, gint>(G_TYPE_PARAM_INT, *this, words.c_str(), flags);
-    case G_TYPE_INT64:
-      return new_number_spec<GParamSpecInt64, gint64>(G_TYPE_PARAM_INT64, *this, words.c_str(), flags);
+OptionValue to_option_value(const GValue& value) {
+  switch (G_TYPE_FUNDAMENTAL(G_VALUE_TYPE(&value))) {
+    case G_TYPE_STRING:
+      return std::string(g_value_get_string(&value) ? g_value_get_string(&value) : "");
     case G_TYPE_BOOLEAN:
-      return g_param_spec_boolean(name, name, words.c_str(), g_value_get_boolean(initial.get()), flags);
+      return g_value_get_boolean(&value) ? 1.0 : 0.0;
     case G_TYPE_ENUM:
-      return g_param_spec_enum(name, name, words.c_str(), type, g_value_get_enum(initial.get()), flags);
+      return static_cast<double>(g_value_get_enum(&value));
     default:
-      return g_param_spec_string(name, name, words.c_str(), g_value_get_string(initial.get()), flags);
+      GValue real{};
+      g_value_transform(&value, g_value_init(&real, G_TYPE_DOUBLE));
+      return g_value_get_double(&real);
   }
 }
 
-void PropertyInfo::check(const Value& value) const {
-  if (range && !(value.number() >= range->minimum && value.number() <= range->maximum)) {
-    fail(ErrorCode::settings, "{}={} is outside the range of {} to {}", name, value.number(), range->minimum,
-         range->maximum);
-  }
-}
-
-GType enumeration(const char* type_name, const std::vector<Option>& options) {
-  if (const GType known = g_type_from_name(type_name)) return known;
-  auto* values = g_new0(GEnumValue, options.size() + 1);
-  std::ranges::copy(options, values);
-  return g_enum_register_static(type_name, values);
-}
-
-void PropertyValues::describe(const std::vector<PropertyInfo>& properties) {
-  properties_ = &properties;
-  wanted_.resize(properties.size());
-}
-
-Value PropertyValues::get(std::size_t index) const {
-  const std::scoped_lock lock(lock_);
-  return wanted_[index].value_or((*properties_)[index].initial);
-}
-
-void PropertyValues::set(std::size_t index, const Value& value) {
-  const PropertyInfo& property = (*properties_)[index];
-  const std::scoped_lock lock(lock_);
-  if (running_) property.check(value);
-  wanted_[index] = value;
-  if (!running_) return;
-  if (property.when != When::playing) {
-    fail(ErrorCode::settings, "{} cannot change while the element runs; it takes effect after the {} state",
-         property.name, property.when == When::null ? "NULL" : "READY");
-  }
-  (*running_)[index] = value;
-  has_changed_ = true;
-}
-
-void PropertyValues::start() {
-  const std::scoped_lock lock(lock_);
-  for (std::size_t index = 0; index < wanted_.size(); ++index) {
-    if (wanted_[index]) (*properties_)[index].check(*wanted_[index]);
-  }
-  running_ = wanted_;
-  has_changed_ = false;
-}
-
-void PropertyValues::stop() {
-  const std::scoped_lock lock(lock_);
-  running_.reset();
-}
-
-PropertyValues::Values PropertyValues::current() const {
-  const std::scoped_lock lock(lock_);
-  return running_.value_or(wanted_);
-}
-
-bool PropertyValues::take_change() {
-  const std::scoped_lock lock(lock_);
-  return std::exchange(has_changed_, false);
+void copy_option_value(const OptionValue& from, GValue* to) {
+  if (const auto* text = std::get_if<std::string>(&from))
+    return g_value_set_string(to, text->empty() ? nullptr : text->c_str());
+  const double number = std::get<double>(from);
+  if (G_VALUE_HOLDS_BOOLEAN(to)) return g_value_set_boolean(to, number != 0);
+  if (G_VALUE_HOLDS_ENUM(to)) return g_value_set_enum(to, static_cast<gint>(number));
+  GValue real{};
+  g_value_set_double(g_value_init(&real, G_TYPE_DOUBLE), number);
+  g_value_transform(&real, to);
 }
 
 }  // namespace dsp::gst

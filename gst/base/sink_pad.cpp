@@ -1,127 +1,143 @@
 #include "gst/base/sink_pad.h"
 
-#include <algorithm>
-#include <cstring>
-
 #include "core/io/formats/event_layout.h"
 #include "gst/base/element.h"
 #include "gst/base/flat_event.h"
-#include "gst/base/upstream.h"
 #include "gst/dsp/context.h"
 #include "gst/dsp/memory.h"
 
 namespace dsp::gst {
-namespace {
 
-std::string describe_jump(FrameClock::Place place) {
-  const std::int64_t expected = place.first_frame - place.jump;
-  if (place.jump < 0)
-    return fmt::format("the stream goes back from frame {} to frame {}", expected, place.first_frame);
-  return fmt::format("{} frames are missing from frame {} on", place.jump, expected);
+bool SinkPad::is_format_event(GstEvent* event) {
+  return GST_EVENT_TYPE(event) == GST_EVENT_CAPS || is_table_event(event);
 }
 
-}  // namespace
-
-void SinkPad::propose_allocator(GstDspContext* context, GstQuery* query) {
-  if (!stream_of(context).device().info().is_asynchronous()) return;
-  gst_query_add_allocation_param(query, own(gst_dsp_allocator_new(context)).get(), nullptr);
+void SinkPad::propose_allocator(GstQuery* query) const {
+  if (!state_ || !state_->context || !stream_of(state_->context).device().info().is_asynchronous()) return;
+  gst_query_add_allocation_param(query, own(gst_dsp_allocator_new(state_->context)).get(), nullptr);
 }
 
-SinkPad::SinkPad(GstPad* pad, Stream& stream, Logger logger, Receiver& receiver)
-    : pad_(pad),
-      statistics_(Element::of(GST_PAD_PARENT(pad))->statistics()),
-      stream_(stream),
-      logger_(std::move(logger)),
-      receiver_(receiver) {}
+void SinkPad::start(Consumer& consumer, GstDspContext* context, BlockHook before_block) {
+  Element& owner = *Element::of(element());
+  state_.emplace(State{consumer, context, std::move(before_block), owner.logger(), owner.statistics()});
+}
 
-void SinkPad::take(GstBuffer* buffer) {
+void SinkPad::stop() noexcept {
+  upstream_.set_timing(std::nullopt);
+  state_.reset();
+}
+
+std::optional<std::int64_t> SinkPad::take(GstBuffer* buffer) {
   configure();
-  if (!is_configured_)
+  if (!state_->format)
     fail(ErrorCode::format,
          "data came without caps; say what it is, with a parser or with caps on the source");
-  if (!uploader_) return take_events(buffer);
-  if (gst_buffer_get_size(buffer) == 0) {
-    if (GST_BUFFER_IS_DISCONT(buffer)) clock_.suspect_gap();
-    return;
+  return state_->format->holds_events() ? take_events(buffer) : take_samples(buffer);
+}
+
+std::optional<std::int64_t> SinkPad::take_samples(GstBuffer* buffer) {
+  State& state = *state_;
+  const std::size_t size = gst_buffer_get_size(buffer), frame_bytes = state.format->frame_bytes();
+  if (size == 0) {
+    if (GST_BUFFER_IS_DISCONT(buffer)) state.clock.suspect_gap();
+    return std::nullopt;
   }
 
   std::optional<GstClockTime> now;
-  if (is_live_) now = gst_element_get_current_running_time(GST_PAD_PARENT(pad_));
-  // The run that a jump ends keeps the timestamps that it began with.
-  FrameClock advanced = clock_;
-  const FrameClock::Place place = advanced.place(buffer, carried_.size(), now);
-  if (place.jump != 0) {
-    statistics_.count_gap(place.jump);
-    end_segment(Ending::gap);
-    logger_.warn(describe_jump(place) + "; the frames on either side are processed apart");
+  if (is_live()) now = gst_element_get_current_running_time(element());
+  // The segment that a jump ends keeps the timestamps that it began with.
+  FrameClock advanced = state.clock;
+  const auto [first_frame, jump] = advanced.place(buffer, state.carried.size(), now);
+  if (jump != 0) {
+    state.statistics.count_gap(jump);
+    drop_partial_frame();
+    state.consumer.jump(first_frame - jump, first_frame);
   }
-  clock_ = advanced;
+  state.clock = advanced;
 
-  if (const auto block = to_block(buffer, place.first_frame)) {
-    count_block(block->first_frame, block->end_frame());
-    receiver_.process(*block);
+  if (state.context && state.carried.empty() && size % frame_bytes == 0) {
+    if (auto samples = samples_on(stream_of(state.context).device(), buffer))
+      return push(
+          {.first_frame = first_frame, .bytes = std::move(samples->bytes), .was_block = samples->is_block});
   }
+  const Mapped mapped(buffer);
+  std::span<const std::byte> bytes = mapped.bytes();
+  std::vector<std::byte> joined = std::exchange(state.carried, {});
+  if (!joined.empty()) {
+    joined.insert(joined.end(), bytes.begin(), bytes.end());
+    bytes = joined;
+  }
+  const std::size_t whole = bytes.size() - bytes.size() % frame_bytes;
+  state.carried.assign(bytes.begin() + static_cast<std::ptrdiff_t>(whole), bytes.end());
+  if (whole == 0) return std::nullopt;
+  return push({.first_frame = first_frame, .borrowed = bytes.first(whole)});
 }
 
-void SinkPad::take_events(GstBuffer* buffer) {
+std::int64_t SinkPad::push(StoredBlock block) {
+  const auto frames = static_cast<std::int64_t>(block.size_bytes() / state_->format->frame_bytes());
+  const std::int64_t time = begin_block(block.first_frame, block.first_frame + frames);
+  state_->consumer.push(std::move(block));
+  return time;
+}
+
+std::optional<std::int64_t> SinkPad::take_events(GstBuffer* buffer) {
+  State& state = *state_;
   Events events{static_cast<std::int64_t>(GST_BUFFER_OFFSET(buffer)),
                 static_cast<std::int64_t>(GST_BUFFER_OFFSET_END(buffer))};
   if (events.first_frame < 0 || events.end_frame < events.first_frame ||
-      gst_buffer_get_size(buffer) % record_bytes_ != 0)
+      gst_buffer_get_size(buffer) % state.record_bytes != 0)
     fail(ErrorCode::format,
          "a buffer of events must hold whole records of {} bytes, and have its frames as offset and "
          "offset-end",
-         record_bytes_);
-  const Mapped mapped(buffer);
-  for (auto rest = mapped.bytes(); !rest.empty(); rest = rest.subspan(record_bytes_)) {
-    const std::int64_t earliest = events.records.empty() ? events.first_frame : events.records.back().frame;
-    Event& event = events.records.emplace_back();
-    std::memcpy(&event, rest.data(), sizeof event);
-    if (event.frame < earliest || event.frame >= events.end_frame || event.channel < 0 ||
-        event.channel >= std::ssize(format_.signal.table))
-      fail(ErrorCode::format,
-           "the event at frame {} on channel {} is out of order, or outside its buffer or the channels",
-           event.frame, event.channel);
-    events.more.insert(events.more.end(), rest.begin() + sizeof event,
-                       rest.begin() + static_cast<std::ptrdiff_t>(record_bytes_));
+         state.record_bytes);
+  events.unpack(Mapped(buffer).bytes(), state.record_bytes);
+
+  std::optional<std::int64_t> time;
+  // A detector that is still learning sends buffers that cover no frames.
+  if (events.end_frame > events.first_frame) {
+    const auto expected = std::exchange(state.events_end, events.end_frame);
+    if (expected && *expected != events.first_frame) {
+      state.statistics.count_gap(events.first_frame - *expected);
+      state.consumer.jump(*expected, events.first_frame);
+    }
+    state.clock.anchor(buffer, events.first_frame);
+    time = begin_block(events.first_frame, events.end_frame);
   }
-  // A detector that is still learning has nothing to say, and may go on from a later frame.
-  if (events.first_frame == events.end_frame) return;
-  if (const std::int64_t jump = events.first_frame - std::exchange(events_end_, events.end_frame);
-      jump != 0) {
-    if (is_in_segment_) statistics_.count_gap(jump);
-    end_segment(Ending::gap);
-  }
-  clock_.anchor(buffer, events.first_frame);
-  count_block(events.first_frame, events.end_frame);
-  receiver_.take(events);
+  state.consumer.push(events);
+  return time;
 }
 
-void SinkPad::count_block(std::int64_t first_frame, std::int64_t end_frame) {
-  is_in_segment_ = true;
-  statistics_.count_block(end_frame - first_frame);
-  if (!is_live_) return;
-  const GstClockTime now = gst_element_get_current_running_time(GST_PAD_PARENT(pad_));
-  const std::int64_t due = clock_.running_origin() + nanoseconds(format_.signal.rate, end_frame);
-  if (GST_CLOCK_TIME_IS_VALID(now))
-    statistics_.set_lag(static_cast<double>(static_cast<std::int64_t>(now) - due) / GST_SECOND);
+std::int64_t SinkPad::begin_block(std::int64_t first_frame, std::int64_t end_frame) {
+  State& state = *state_;
+  const Rate rate = state.format->signal.rate;
+  state.statistics.count_block(end_frame - first_frame);
+  if (is_live()) {
+    const GstClockTime now = gst_element_get_current_running_time(element());
+    const std::int64_t due = state.clock.running_origin() + nanoseconds(rate, end_frame);
+    if (GST_CLOCK_TIME_IS_VALID(now))
+      state.statistics.set_lag(static_cast<double>(static_cast<std::int64_t>(now) - due) / GST_SECOND);
+  }
+  const std::int64_t time = state.clock.origin() + nanoseconds(rate, first_frame);
+  if (state.before_block) state.before_block(time);
+  return time;
 }
 
 void SinkPad::take(GstEvent* event) {
-  if (auto names = parse_flat_event(event)) *entered_flat_ = std::move(*names);
-  tracker_.take(event);
+  State& state = *state_;
+  if (const auto names = parse_flat_event(event)) state.consumer.set_flat_channels(*names);
+  state.tracker.take(event);
   // A live source sends its table before it plays, so kernels are loaded before the first frame is due.
   if (is_table_event(event)) configure();
   switch (GST_EVENT_TYPE(event)) {
     case GST_EVENT_SEGMENT: {
       GstSegment segment;
       gst_event_copy_segment(event, &segment);
-      segment.position = clock_.segment().position;
-      if (!gst_segment_is_equal(&segment, &clock_.segment())) {
-        end_segment(Ending::gap);
-        gst_event_copy_segment(event, &segment);
-        clock_.set_segment(segment);
-      }
+      segment.position = state.clock.segment().position;
+      if (gst_segment_is_equal(&segment, &state.clock.segment())) break;
+      end_segment(Ending::gap);
+      gst_event_copy_segment(event, &segment);
+      state.clock.set_segment(segment);
+      publish_timing();
       break;
     }
     case GST_EVENT_GAP: {
@@ -131,7 +147,7 @@ void SinkPad::take(GstEvent* event) {
       gst_event_parse_gap(event, nullptr, &duration);
       if (duration > 0 && GST_CLOCK_TIME_IS_VALID(duration)) {
         end_segment(Ending::gap);
-        clock_.suspect_gap();
+        state.clock.suspect_gap();
       }
       break;
     }
@@ -139,12 +155,13 @@ void SinkPad::take(GstEvent* event) {
     case GST_EVENT_SEGMENT_DONE:
       configure();
       end_segment(Ending::end_of_stream);
-      clock_.finish();
+      state.clock.finish();
       break;
     case GST_EVENT_FLUSH_STOP:
-      is_in_segment_ = false;
-      carried_.clear();
-      clock_.restart();
+      state.carried.clear();
+      state.events_end.reset();
+      state.clock.restart();
+      state.consumer.flush();
       break;
     default:
       break;
@@ -152,68 +169,50 @@ void SinkPad::take(GstEvent* event) {
 }
 
 void SinkPad::configure() {
-  auto format = tracker_.take_news(logger_);
-  if (format) receiver_.amend(format->signal.table);
-  if (!format || (is_configured_ && *format == format_)) return;
+  State& state = *state_;
+  auto format = state.tracker.take_news(state.logger);
+  if (!format) return;
+  format->is_live = is_live();
+  if (format == state.format) return;
   end_segment(Ending::gap);
 
-  const std::optional<Signal> before = uploader_ ? std::optional(uploader_->output()) : std::nullopt;
-  format_ = std::move(*format);
-  is_live_ = is_upstream_live(pad_);
-  is_physical_ = format_.format == SampleFormat::f32 &&
-                 std::ranges::all_of(format_.signal.table,
-                                     [](const Channel& c) { return c.gain == 1 && c.offset == 0; });
-  clock_.set_units(units());
-  is_configured_ = true;
-  if (!format_.fields.empty()) {
-    record_bytes_ = EventLayout(format_.fields).record_bytes;
-    return receiver_.configure({stream_, format_.signal, is_live_, logger_, {format_.fields, format_.units}});
-  }
-  uploader_.emplace(OpContext{stream_, format_.signal, is_live_, logger_}, format_.format);
-  if (uploader_->output() != before)
-    receiver_.configure({stream_, uploader_->output(), is_live_, logger_, {}, entered_flat_});
+  format->is_live = is_upstream_live(get());
+  state.format = std::move(format);
+  state.clock.set_units(units());
+  if (state.format->holds_events())
+    state.record_bytes = EventLayout(state.format->events.fields).record_bytes;
+  state.consumer.configure(*state.format);
+  publish_timing();
 }
 
 void SinkPad::end_segment(Ending ending) {
-  if (!is_configured_) return;
-  if (!carried_.empty()) {
-    logger_.warn(
-        fmt::format("the data stops {} bytes into a frame of {}, which is dropped; check channels and format",
-                    carried_.size(), format_.frame_bytes()));
-    carried_.clear();
-  }
-  // At the end, an op may still hold what came before a gap, and may have to say that nothing came at all.
-  if (std::exchange(is_in_segment_, false) || ending == Ending::end_of_stream) receiver_.drain(ending);
-  if (uploader_ && ending == Ending::end_of_stream) uploader_->drain();
+  if (!state_->format) return;
+  drop_partial_frame();
+  state_->events_end.reset();
+  state_->consumer.end_segment(ending);
 }
 
-std::optional<Block> SinkPad::to_block(GstBuffer* buffer, std::int64_t first_frame) {
-  const std::size_t frame_bytes = format_.frame_bytes();
-  if (carried_.empty() && gst_buffer_get_size(buffer) % frame_bytes == 0) {
-    if (const auto samples = samples_on(stream_.device(), buffer)) {
-      const bool is_ready =
-          samples->is_block && is_physical_ && samples->bytes.offset_bytes() % sizeof(float) == 0;
-      if (is_ready) return Block{samples->bytes.as<float>(), format_.signal.channels(), first_frame};
-      return uploader_->process(samples->bytes, first_frame);
-    }
-  }
+void SinkPad::drop_partial_frame() {
+  if (state_->carried.empty()) return;
+  state_->logger.warn(
+      fmt::format("the data stops {} bytes into a frame of {}, which is dropped; check channels and format",
+                  state_->carried.size(), state_->format->frame_bytes()));
+  state_->carried.clear();
+}
 
-  const Mapped mapped(buffer);
-  std::span<const std::byte> bytes = mapped.bytes();
-  const bool is_joined = !carried_.empty();
-  if (is_joined) {
-    carried_.insert(carried_.end(), bytes.begin(), bytes.end());
-    bytes = carried_;
-  }
-  const std::size_t whole = bytes.size() - bytes.size() % frame_bytes;
-  std::optional<Block> block;
-  if (whole > 0) block = uploader_->process(bytes.first(whole), first_frame);
-  if (is_joined) {
-    carried_.erase(carried_.begin(), carried_.begin() + static_cast<std::ptrdiff_t>(whole));
-  } else {
-    carried_.assign(bytes.begin() + static_cast<std::ptrdiff_t>(whole), bytes.end());
-  }
-  return block;
+void SinkPad::set_output_timing(Rate output_rate, std::size_t latency_frames) {
+  const GstClockTime latency = nanoseconds(units().rate, static_cast<std::int64_t>(latency_frames));
+  const bool has_changed = std::exchange(state_->latency, latency) != latency;
+  state_->output_rate = output_rate;
+  publish_timing();
+  if (has_changed && is_live())
+    gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
+}
+
+void SinkPad::publish_timing() {
+  if (!state_->output_rate) return;
+  const bool counts_bytes = state_->clock.segment().format == GST_FORMAT_BYTES;
+  upstream_.set_timing({{units(), *state_->output_rate, counts_bytes, state_->latency}});
 }
 
 }  // namespace dsp::gst

@@ -1,74 +1,84 @@
-// Turns what arrives on one sink pad into blocks on the device, or into events, in runs of consecutive
-// frames.
+// Follows the buffers and events that arrive on one pad, and passes the stream on to a `Consumer` of the
+// core.
+//
+// It reads the format from the caps and the channel table, works out each buffer's frames, joins frames that
+// two buffers cut in half, and takes seeks and queries upstream.
 #pragma once
 
-#include <vector>
-
-#include "core/engine/uploader.h"
 #include "gst/base/caps.h"
 #include "gst/base/frame_clock.h"
 #include "gst/base/statistics.h"
+#include "gst/base/upstream.h"
 #include "gst/dsp/gstdspcontext.h"
 
 namespace dsp::gst {
 
-/// Only the streaming thread uses it, and all methods may throw.
+/// Any thread may use `upstream`. The rest is for one thread at a time, and may throw.
 class SinkPad {
  public:
-  class Receiver {
-   public:
-    virtual ~Receiver() = default;
-    /// May correct what is said of the samples as they arrive, before they are converted by it.
-    virtual void amend(ChannelTable& /*stored*/) const {}
-    /// Comes before the first block, and again when the signal changes. No run is open.
-    virtual void configure(const OpContext& setup) = 0;
-    virtual void process(const Block& block) = 0;
-    virtual void take(const Events& /*events*/) {}
-    virtual void drain(Ending ending) = 0;
-  };
+  /// Called before each block or list of events, with its timestamp.
+  using BlockHook = std::function<void(std::int64_t time)>;
 
-  /// Offers pinned memory to an ALLOCATION query, where that saves a copy.
-  static void propose_allocator(GstDspContext* context, GstQuery* query);
+  /// Whether the event says what the stream holds. An element sends its own in place of such an event.
+  static bool is_format_event(GstEvent* event);
 
-  SinkPad(GstPad* pad, Stream& stream, Logger logger, Receiver& receiver);
+  explicit SinkPad(GstPad* pad) : pad_(retain(pad)), upstream_(pad) {}
 
-  void take(GstBuffer* buffer);
+  [[nodiscard]] GstPad* get() const { return pad_.get(); }
+  [[nodiscard]] const Upstream& upstream() const { return upstream_; }
+  /// Answers an ALLOCATION query: it offers pinned memory, where that saves a copy.
+  void propose_allocator(GstQuery* query) const;
+
+  /// Samples that are on the device of `context` stay there. Without a context, all are read on the host.
+  void start(Consumer& consumer, GstDspContext* context, BlockHook before_block = {});
+  void stop() noexcept;
+
+  /// Returns the timestamp of the frames that were passed on, if there were any.
+  std::optional<std::int64_t> take(GstBuffer* buffer);
   /// For every serialized event.
   void take(GstEvent* event);
 
-  [[nodiscard]] const FrameClock& clock() const { return clock_; }
-  /// Of the samples as they arrive.
-  [[nodiscard]] Units units() const { return {format_.signal.rate, format_.frame_bytes()}; }
-  [[nodiscard]] bool is_live() const { return is_live_; }
+  /// Says how the element's output relates to this input, so that seeks and queries can be translated.
+  void set_output_timing(Rate output_rate, std::size_t latency_frames);
+
+  [[nodiscard]] const FrameClock& clock() const { return state_->clock; }
+  [[nodiscard]] bool is_live() const { return state_->format && state_->format->is_live; }
 
  private:
+  /// What exists only between start and stop.
+  struct State {
+    Consumer& consumer;
+    GstDspContext* context;
+    BlockHook before_block;
+    const Logger& logger;
+    Statistics& statistics;
+    FormatTracker tracker;
+    FrameClock clock;
+    std::optional<StreamFormat> format;
+    /// The start of a frame that the last buffer cut.
+    std::vector<std::byte> carried;
+    /// For events: the size of one, and the frame at which the last buffer of this segment ended.
+    std::size_t record_bytes = 0;
+    std::optional<std::int64_t> events_end;
+    std::optional<Rate> output_rate;
+    GstClockTime latency = 0;
+  };
+
   void configure();
   void end_segment(Ending ending);
-  void take_events(GstBuffer* buffer);
-  void count_block(std::int64_t first_frame, std::int64_t end_frame);
-  std::optional<Block> to_block(GstBuffer* buffer, std::int64_t first_frame);
+  void drop_partial_frame();
+  std::optional<std::int64_t> take_samples(GstBuffer* buffer);
+  std::optional<std::int64_t> take_events(GstBuffer* buffer);
+  std::int64_t push(StoredBlock block);
+  /// Returns the timestamp of the first frame.
+  std::int64_t begin_block(std::int64_t first_frame, std::int64_t end_frame);
+  void publish_timing();
+  [[nodiscard]] Units units() const { return {state_->format->signal.rate, state_->format->frame_bytes()}; }
+  [[nodiscard]] GstElement* element() const { return GST_PAD_PARENT(get()); }
 
-  GstPad* pad_;
-  Statistics& statistics_;
-  Stream& stream_;
-  Logger logger_;
-  Receiver& receiver_;
-  FormatTracker tracker_;
-  FrameClock clock_;
-  StreamFormat format_;
-  bool is_configured_ = false;
-  /// For a signal.
-  std::optional<Uploader> uploader_;
-  /// For events: the size of one, and the frame at which the last buffer ended.
-  std::size_t record_bytes_ = 0;
-  std::int64_t events_end_ = 0;
-  std::shared_ptr<Names> entered_flat_ = std::make_shared<Names>();
-  bool is_live_ = false;
-  /// Whether floats on the device are already what the intake would make of them.
-  bool is_physical_ = false;
-  bool is_in_segment_ = false;
-  /// The start of a frame that the last buffer cut.
-  std::vector<std::byte> carried_;
+  Owned<GstPad> pad_;
+  Upstream upstream_;
+  std::optional<State> state_;
 };
 
 }  // namespace dsp::gst

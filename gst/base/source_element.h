@@ -44,7 +44,7 @@ class SourceElement : public Element {
   explicit SourceElement(GstElement* element);
 
   [[nodiscard]] virtual SourceSettings source_settings() const = 0;
-  [[nodiscard]] virtual OpenedSource open(const SourceContext& setup) const = 0;
+  [[nodiscard]] virtual OpenedSource open(const SourceContext& context) const = 0;
 
  private:
   /// What queries need to know, on any thread.
@@ -99,10 +99,8 @@ class SourceOf final : public Described<SourceElement, Description> {
 
  private:
   [[nodiscard]] SourceSettings source_settings() const override { return this->settings(); }
-  [[nodiscard]] OpenedSource open(const SourceContext& setup) const override {
-    const auto settings = this->settings();
-    this->check_conditions(settings);
-    return Description::open(settings, setup);
+  [[nodiscard]] OpenedSource open(const SourceContext& context) const override {
+    return Description::open(this->settings(), context);
   }
 };
 

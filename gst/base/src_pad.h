@@ -1,9 +1,6 @@
-// Sends an op's results from one source pad, with caps, table, segment, offsets and timestamps.
+// Sends a stream from one pad, with its caps, channel table, segment, offsets and timestamps.
 #pragma once
 
-#include <vector>
-
-#include "core/engine/downloader.h"
 #include "gst/base/caps.h"
 #include "gst/base/frame_clock.h"
 #include "gst/dsp/memory.h"
@@ -14,54 +11,64 @@ namespace dsp::gst {
 void stamp(GstBuffer* buffer, std::int64_t first_frame, std::int64_t end_frame, Rate rate,
            std::int64_t origin);
 
-/// Only the streaming thread uses it, and all methods may throw.
-class SrcPad final : public Output {
+/// One thread at a time uses it, and all methods may throw. As a `Consumer` it sends a signal or events; with
+/// `offer` and `push_buffer` it sends anything else.
+class SrcPad final : public Consumer {
  public:
-  /// `clock` gives the segment and the origin of time.
-  SrcPad(GstPad* pad, MediaType media, const FrameClock& clock);
+  explicit SrcPad(GstPad* pad) : pad_(pad) {}
 
-  /// `setup.input` and `setup.events` describe what is to be sent. `stored` matters only to a `host_signal`.
-  void configure(const OpContext& setup, const Downloader::Settings& stored = {});
+  [[nodiscard]] GstPad* get() const { return pad_; }
 
-  void put(Block block) override;
-  void put(Events events) override;
-  void tell_table(const ChannelTable& table) override;
-  void tell_flat(const Names& names) override;
-  /// After each block of input, which began at `time`: one buffer of events leaves, however many were put.
-  /// If a signal has not begun yet, a GAP lets sinks preroll, so that no tee upstream waits for them.
-  void end_block(std::int64_t time);
-  /// After an op was drained.
-  void end_segment(Ending ending);
+  /// `clock` gives the segment and the origin of time. A signal leaves as `signal_media`, and `stream` is the
+  /// one that computes it, if any does.
+  void start(const FrameClock& clock, MediaType signal_media = MediaType::host_signal,
+             Stream* stream = nullptr);
+  void stop() noexcept { state_.reset(); }
 
-  /// For every other serialized event. Those that must follow caps wait for them.
+  [[nodiscard]] OutputConstraints constraints(const Signal& input) const override;
+  void configure(const StreamFormat& format) override;
+  void push(StoredBlock block) override;
+  void push(const Events& events) override;
+  void set_flat_channels(const Names& names) override;
+
+  /// Sends samples or events of the configured format, which cover these frames.
+  void push_frames(Owned<GstBuffer> buffer, std::int64_t first_frame, std::int64_t end_frame);
+  /// Agrees with the next element on one of these caps, and returns it.
+  Owned<GstCaps> offer(GstCaps* caps);
+  /// Sends a buffer as it is.
+  void push_buffer(Owned<GstBuffer> buffer);
+
+  /// Unless a buffer has left, sends a GAP event at that time. Sinks can then preroll, so that no tee
+  /// upstream waits for them.
+  void let_preroll(std::int64_t time = 0);
+  /// For the serialized events that pass through. Those that must follow the segment wait for it.
   bool forward(Owned<GstEvent> event);
 
   /// What downstream said to the buffers since the last call. After a refusal the rest were dropped.
-  GstFlowReturn take_flow() { return std::exchange(flow_, GST_FLOW_OK); }
+  GstFlowReturn take_flow() { return std::exchange(state_->flow, GST_FLOW_OK); }
 
  private:
+  /// What exists only between start and stop.
+  struct State {
+    const FrameClock& clock;
+    MediaType signal_media;
+    Stream* stream;
+    MapFailure on_map_failure;
+    StreamFormat format;
+    /// Whether the next element is one of ours, which starts the stream's work when it needs the result.
+    bool is_peer_ours;
+    std::vector<Owned<GstEvent>> waiting;
+    guint32 segment_seqnum;
+    bool has_sent_segment, has_prerolled;
+    std::optional<std::int64_t> next_frame, origin;
+    GstFlowReturn flow;
+  };
+
   void negotiate();
   void send_segment();
-  void push(Owned<GstBuffer> buffer, std::int64_t first_frame, std::int64_t end_frame);
-  void push_events();
 
   GstPad* pad_;
-  MediaType media_;
-  const FrameClock& clock_;
-  MapFailure on_map_failure_;
-  Stream* stream_ = nullptr;
-  StreamFormat format_;
-  std::optional<Downloader> downloader_;
-  /// Whether the next element is one of ours, which will start the stream's work when it needs it.
-  bool is_peer_ours_ = false;
-
-  std::vector<Owned<GstEvent>> waiting_;
-  guint32 segment_seqnum_ = gst_util_seqnum_next();
-  bool needs_segment_ = true;
-  bool has_prerolled_ = false;
-  std::optional<std::int64_t> next_frame_, origin_;
-  std::optional<Events> events_;
-  GstFlowReturn flow_ = GST_FLOW_OK;
+  std::optional<State> state_;
 };
 
 }  // namespace dsp::gst

@@ -11,7 +11,7 @@ void WritingSink::start() {
   Sink::start();
   wanted_ = {};
   check();
-  writer_setup_ = {describe_provenance(element()), nullptr, logger()};
+  writer_context_ = {describe_provenance(element()), nullptr, logger()};
 }
 
 void WritingSink::stop() noexcept {
@@ -30,7 +30,7 @@ void WritingSink::check_shape(const StreamFormat& format) const {
   if (!writer_) return;
   const auto describe = [](const StreamFormat& stream) {
     return fmt::format("{} channels at {} Hz{}{}", stream.signal.channels(), stream.signal.rate.hz(),
-                       stream.fields.empty() ? "" : " with the fields ", stream.fields);
+                       stream.events.fields.empty() ? "" : " with the fields ", stream.events.fields);
   };
   if (describe(format) != describe(*format_)) {
     fail(ErrorCode::format,
@@ -71,33 +71,34 @@ void WritingSink::close(bool is_whole) {
 void SignalSink::init_class(GstElementClass* type) {
   init_sink_class(type, caps_of(MediaType::any_signal));
   GST_BASE_SINK_CLASS(type)->propose_allocation = [](GstBaseSink* base, GstQuery* query) -> gboolean {
-    SinkPad::propose_allocator(as<SignalSink>(base).context(), query);
+    as<SignalSink>(base).sink_.propose_allocator(query);
     return TRUE;
   };
 }
 
 void SignalSink::start() {
   WritingSink::start();
-  writer_setup_.runs = runs_;
+  writer_context_.runs = runs_;
   runs_->clear();
-  writer_setup_.device = &stream().device();
-  SinkPad::Receiver& receiver = *this;
-  sink_pad_.emplace(pad(), stream(), logger(), receiver);
+  writer_context_.device = &stream().device();
+  InputPort::Receiver& receiver = *this;
+  sink_.start(input_.emplace(stream(), logger(), receiver), context());
 }
 
 void SignalSink::stop() noexcept {
   WritingSink::stop();
   downloading_ = {};
   downloader_.reset();
-  sink_pad_.reset();
+  sink_.stop();
+  input_.reset();
 }
 
-void SignalSink::configure(const OpContext& setup) {
-  check_shape({setup.input});
+void SignalSink::begin(const OpContext& context) {
+  check_shape({context.input});
   // A file has one set of gains, so its outlet stays.
   if (is_writing()) return;
-  const Downloader::Settings settings = stored();
-  OpContext adapted = setup;
+  const Storage settings = stored();
+  OpContext adapted = context;
   adapt(adapted.input.table);
   set_format({downloader_.emplace(adapted, settings).output(), settings.format});
 }
@@ -112,7 +113,7 @@ void SignalSink::process(const Block& block) {
   complete();
   downloading_ = std::move(next);
   downloading_frames_ = {first, end};
-  if (sink_pad_->is_live() || !stream().device().info().is_asynchronous()) complete();
+  if (sink_.is_live() || stream().device().limits().blocks_ahead == 0) complete();
 }
 
 void SignalSink::complete() {
@@ -161,7 +162,7 @@ void EventSink::follow(GstEvent* event) {
 void EventSink::configure() {
   auto format = tracker_.take_news(logger());
   if (!format) return;
-  record_bytes_ = EventLayout(format->fields).record_bytes;
+  record_bytes_ = EventLayout(format->events.fields).record_bytes;
   set_format(std::move(*format));
 }
 

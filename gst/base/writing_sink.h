@@ -8,7 +8,7 @@
 // flushing seek. So a pipeline that fails before that leaves no file. It may have `static void check(const
 // Settings&)`, to refuse settings on the way to PAUSED. A signal sink's description also has
 //
-//   static Downloader::Settings stored(const Settings&);
+//   static Storage stored(const Settings&);
 //
 // and may have `static void adapt(const Settings&, ChannelTable&)`, to change the resolutions to store at.
 #pragma once
@@ -16,6 +16,7 @@
 #include <span>
 
 #include "core/engine/downloader.h"
+#include "core/engine/input_port.h"
 #include "core/io/writer.h"
 #include "gst/base/sink.h"
 #include "gst/base/sink_pad.h"
@@ -56,7 +57,7 @@ class WritingSink : public Sink {
   /// Even no bytes begin the file.
   void write(std::span<const std::byte> bytes);
 
-  WriterContext writer_setup_;
+  WriterContext writer_context_;
 
  private:
   void take(GstEvent* event) final;
@@ -67,27 +68,28 @@ class WritingSink : public Sink {
   WantedTime wanted_;
 };
 
-class SignalSink : public WritingSink, private SinkPad::Receiver {
+class SignalSink : public WritingSink, private InputPort::Receiver {
  public:
   static void init_class(GstElementClass* type);
 
  protected:
   using WritingSink::WritingSink;
-  [[nodiscard]] virtual Downloader::Settings stored() const = 0;
+  [[nodiscard]] virtual Storage stored() const = 0;
   virtual void adapt(ChannelTable& table) const = 0;
 
  private:
   void start() override;
   void stop() noexcept override;
-  void render(GstBuffer* buffer) override { sink_pad_->take(buffer); }
-  void follow(GstEvent* event) override { sink_pad_->take(event); }
+  void render(GstBuffer* buffer) override { sink_.take(buffer); }
+  void follow(GstEvent* event) override { sink_.take(event); }
   void complete() override;
 
-  void configure(const OpContext& setup) override;
+  void begin(const OpContext& context) override;
   void process(const Block& block) override;
   void drain(Ending ending) override;
 
-  std::optional<SinkPad> sink_pad_;
+  SinkPad sink_{pad()};
+  std::optional<InputPort> input_;
   std::optional<Downloader> downloader_;
   /// On a GPU the last block is written while the next is computed.
   Bytes downloading_;
@@ -122,7 +124,7 @@ class SinkOf : public Described<Kind, Description> {
     if constexpr (requires { &Description::check; }) Description::check(this->settings());
   }
   [[nodiscard]] std::unique_ptr<Writer> open(const StreamFormat& format) const override {
-    return Description::open(this->settings(), format, this->writer_setup_);
+    return Description::open(this->settings(), format, this->writer_context_);
   }
 };
 
@@ -132,7 +134,7 @@ class SignalSinkOf final : public SinkOf<SignalSink, Description> {
   using SinkOf<SignalSink, Description>::SinkOf;
 
  private:
-  [[nodiscard]] Downloader::Settings stored() const override { return Description::stored(this->settings()); }
+  [[nodiscard]] Storage stored() const override { return Description::stored(this->settings()); }
   void adapt([[maybe_unused]] ChannelTable& table) const override {
     if constexpr (requires { &Description::adapt; }) Description::adapt(this->settings(), table);
   }

@@ -17,9 +17,12 @@ struct ContextDescription {
       "Chooses the back end, device and stream for the dsp elements of its pipeline; "
       "with several, each element takes the nearest upstream, or else downstream",
       false};
-  static Properties<Settings> properties() {
+  static OptionTable<Settings> options() {
+    Choices backends{"Backend", {{Backend::automatic, "auto", ""}}};
+    for (const Backend backend : real_backends)
+      backends.values.emplace_back(backend, name_of(backend).data(), "");
     return {
-        choice("backend", &Settings::backend, GST_TYPE_DSP_BACKEND,
+        choice("backend", &Settings::backend, backends,
                "What computes; auto is what GST_DSP_BACKEND names, or else CUDA, a Vulkan GPU or the CPU")
             .changeable(When::null),
         number("device", &Settings::index, {0, 1023}, "Index of the device among those of the back end")
@@ -80,7 +83,7 @@ class ContextElement final : public Described<Element, ContextDescription> {
   GstPad* source_;
 };
 
-const Registration<ContextElement> context_element;
+const ElementRegistration<ContextElement> context_element;
 
 }  // namespace
 }  // namespace dsp::gst

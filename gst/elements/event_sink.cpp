@@ -1,4 +1,4 @@
-#include "gst/base/shared_properties.h"
+#include "core/stages/base/shared_options.h"
 #include "gst/base/writing_sink.h"
 
 namespace dsp::gst {
@@ -11,25 +11,26 @@ struct EventSinkElement {
       "dspeventsink", "Event writer", "Sink/File",
       "Writes events to a CSV or .npy file, or to a folder that SpikeInterface opens as a sorting"};
 
-  static Properties<Settings> properties() {
+  static OptionTable<Settings> options() {
     return {
         text("location", &Settings::location,
              "The file to write, ending in .csv or .npy, or a folder ending in .sorting; - for CSV on "
              "standard output"),
-        overwrite_property<Settings>(),
+        overwrite_option<Settings>(),
     };
   }
 
   static void check(const Settings& settings) { check_event_destination(settings.destination()); }
 
   static std::unique_ptr<Writer> open(const Settings& settings, const StreamFormat& stream,
-                                      const WriterContext& setup) {
-    return open_event_writer(settings.destination(), EventLayout(stream.fields), stream.signal.rate, setup,
-                             stream.units > 0 ? stream.units : stream.signal.channels());
+                                      const WriterContext& context) {
+    return open_event_writer(settings.destination(), EventLayout(stream.events.fields), stream.signal.rate,
+                             context,
+                             stream.events.units > 0 ? stream.events.units : stream.signal.channels());
   }
 };
 
-const Registration<EventSinkOf<EventSinkElement>> event_sink_element;
+const ElementRegistration<EventSinkOf<EventSinkElement>> event_sink_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -1,4 +1,4 @@
-#include "gst/base/shared_properties.h"
+#include "core/stages/base/shared_options.h"
 #include "gst/base/writing_sink.h"
 
 namespace dsp::gst {
@@ -13,21 +13,20 @@ struct FileSinkElement {
   static constexpr About about{"dspfilesink", "Signal writer", "Sink/File/Audio",
                                "Writes a signal as .npy, SpikeGLX's .bin, .dat, WAV or Zarr"};
 
-  static Properties<Settings> properties() {
+  static OptionTable<Settings> options() {
     return {
         text("location", &Settings::location,
              "The file to write; it ends in .npy, .bin, .dat, .wav or .zarr"),
-        overwrite_property<Settings>(),
-        numeric_property<SampleFormat>({"format",
-                                        "The type of the samples; unless set, a .bin has S16LE. Integers are "
-                                        "rounded to nearest and clipped",
-                                        Value(sample_format_type(), static_cast<int>(SampleFormat::f32))},
-                                       &Settings::format),
-        stored_gain_property<Settings>(),
+        overwrite_option<Settings>(),
+        choice("format", &Settings::format, sample_format_choices(),
+               "The type of the samples; unless set, a .bin has S16LE. Integers are "
+               "rounded to nearest and clipped")
+            .reads_as(SampleFormat::f32),
+        stored_gain_option<Settings>(),
     };
   }
 
-  static Downloader::Settings stored(const Settings& settings) {
+  static Storage stored(const Settings& settings) {
     return {settings.format.value_or(usual_format(settings.location)), settings.gain};
   }
 
@@ -40,12 +39,12 @@ struct FileSinkElement {
   }
 
   static std::unique_ptr<Writer> open(const Settings& settings, const StreamFormat& stream,
-                                      const WriterContext& setup) {
-    return open_signal_writer(settings.destination(), stream.signal, stream.format, setup);
+                                      const WriterContext& context) {
+    return open_signal_writer(settings.destination(), stream.signal, stream.format, context);
   }
 };
 
-const Registration<SignalSinkOf<FileSinkElement>> file_sink_element;
+const ElementRegistration<SignalSinkOf<FileSinkElement>> file_sink_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -1,6 +1,6 @@
 #include "core/io/live/followed_source.h"
-#include "gst/base/shared_properties.h"
 #include "gst/base/source_element.h"
+#include "gst/base/source_options.h"
 
 namespace dsp::gst {
 namespace {
@@ -19,10 +19,10 @@ struct FileSourceElement {
       "Reads a recording with its channel table: SpikeGLX, mtscomp, Open Ephys, EDF, "
       "BDF, NWB, Zarr, SpikeInterface, WAV, .npy or headerless"};
 
-  static Properties<Settings> properties() {
-    const GType layouts = enumeration("GstDspSampleLayout",
-                                      {{SampleLayout::interleaved, "interleaved", "Frame after frame"},
-                                       {SampleLayout::planar, "non-interleaved", "Channel after channel"}});
+  static OptionTable<Settings> options() {
+    const Choices layouts{"SampleLayout",
+                          {{SampleLayout::interleaved, "interleaved", "Frame after frame"},
+                           {SampleLayout::planar, "non-interleaved", "Channel after channel"}}};
     return join<Settings>(
         {
             text("location", &Settings::location, "The recording: its data file, its header or its folder"),
@@ -54,26 +54,25 @@ struct FileSourceElement {
                  "is set"),
             flag("fill-lost", &Settings::fills_lost,
                  "Whether frames that SpikeGLX marks as lost repeat the last good one, in place of zeros"),
-            block_frames_property<Settings>(),
-            progress_property<Settings>(),
+            block_frames_option<Settings>(),
+            progress_option<Settings>(),
             number("channels", &Settings::channels, {0, limits::channels},
                    "Channels in a frame of a headerless file"),
             number("rate", &Settings::rate_hz, {0, G_MAXINT},
                    "Sampling rate of a file that states none, in hertz"),
-            choice("format", &Settings::format, sample_format_type(),
+            choice("format", &Settings::format, sample_format_choices(),
                    "The type of a headerless file's samples"),
             choice("layout", &Settings::layout, layouts, "The order of a headerless file's samples"),
-            numeric_property<double>({"gain",
-                                      "Microvolts per count of a file that states none; unless set, a WAV "
-                                      "file has full scale at 1",
-                                      Value(G_TYPE_DOUBLE, 1), Range{-1e30, 1e30}},
-                                     &Settings::gain),
+            number("gain", &Settings::gain, {-1e30, 1e30},
+                   "Microvolts per count of a file that states none; unless set, a WAV "
+                   "file has full scale at 1")
+                .reads_as(1),
             number("zero", &Settings::zero, {-1e30, 1e30},
                    "The count that means 0 in a file that states no gain; unless set, mid-range if unsigned"),
             number("header-bytes", &Settings::header_bytes, {0, 0x1p53},
                    "Bytes to skip at the start of a headerless file"),
         },
-        lag_properties<Settings>());
+        lag_options<Settings>());
   }
 
   static FrameSpan chosen_range(const Settings& settings, const Recording& recording) {
@@ -91,11 +90,11 @@ struct FileSourceElement {
     return range;
   }
 
-  static OpenedSource open(const Settings& settings, const SourceContext& setup) {
+  static OpenedSource open(const Settings& settings, const SourceContext& context) {
     const Following following{settings.location, settings, settings.timeout_s};
     const std::shared_ptr<const Recording> recording =
-        settings.follows ? await_recording(following, setup.logger)
-                         : open_recording(settings.location, settings, setup.logger);
+        settings.follows ? await_recording(following, context.logger)
+                         : open_recording(settings.location, settings, context.logger);
     OpenedSource opened;
     Excerpt excerpt{settings.select, chosen_range(settings, *recording)};
     if (const std::int64_t margin = recording->signal().rate.frames(settings.margin_s); margin > 0) {
@@ -108,17 +107,17 @@ struct FileSourceElement {
       if (excerpt.frames.first >= excerpt.frames.end)
         fail(ErrorCode::settings, "stop={} has passed already; set start to read from before the present end",
              settings.stop_s);
-      opened.source = follow(setup, following, recording, excerpt);
+      opened.source = follow(context, following, recording, excerpt);
       return opened;
     }
     if (recording->frames() == 0)
-      setup.logger.warn(fmt::format("location={} holds no frames", settings.location.string()));
-    opened.source = std::make_unique<RecordingSource>(setup, recording, excerpt);
+      context.logger.warn(fmt::format("location={} holds no frames", settings.location.string()));
+    opened.source = std::make_unique<RecordingSource>(context, recording, excerpt);
     return opened;
   }
 };
 
-const Registration<SourceOf<FileSourceElement>> file_source_element;
+const ElementRegistration<SourceOf<FileSourceElement>> file_source_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -1,4 +1,5 @@
 #include "core/device/transfers.h"
+#include "core/engine/input_port.h"
 #include "core/io/live/lsl_outlet.h"
 #include "core/io/live/source.h"
 #include "gst/base/sink.h"
@@ -13,7 +14,7 @@ struct LslSinkDescription {
   };
   static constexpr About about{"dsplslsink", "LSL sender", "Sink/Network/Audio",
                                "Sends a signal over the Lab Streaming Layer, or events as markers"};
-  static Properties<Settings> properties() {
+  static OptionTable<Settings> options() {
     return {
         text("stream-name", &Settings::stream_name, "The name under which the stream is offered"),
         text("stream-type", &Settings::stream_type,
@@ -26,7 +27,7 @@ struct LslSinkDescription {
   }
 };
 
-class LslSink final : public Described<Sink, LslSinkDescription>, private SinkPad::Receiver {
+class LslSink final : public Described<Sink, LslSinkDescription>, private InputPort::Receiver {
  public:
   static void init_class(GstElementClass* type) {
     init_sink_class(type, either(caps_of(MediaType::any_signal), caps_of(MediaType::events)));
@@ -37,21 +38,22 @@ class LslSink final : public Described<Sink, LslSinkDescription>, private SinkPa
   void start() override {
     Sink::start();
     lsl::api();
-    SinkPad::Receiver& receiver = *this;
-    inlet_.emplace(pad(), stream(), logger(), receiver);
+    InputPort::Receiver& receiver = *this;
+    sink_.start(input_.emplace(stream(), logger(), receiver), context());
   }
 
   void stop() noexcept override {
     outlet_.reset();
-    inlet_.reset();
+    sink_.stop();
+    input_.reset();
   }
 
-  void render(GstBuffer* buffer) override { inlet_->take(buffer); }
-  void take(GstEvent* event) override { inlet_->take(event); }
+  void render(GstBuffer* buffer) override { sink_.take(buffer); }
+  void take(GstEvent* event) override { sink_.take(event); }
 
-  void configure(const OpContext& setup) override {
+  void begin(const OpContext& context) override {
     const Settings wanted = settings();
-    outlet_.emplace(wanted, setup.input, setup.events.fields);
+    outlet_.emplace(wanted, context.input, context.events.fields);
     if (wanted.wait_s == 0) return;
     for (const Stopwatch waited; !outlet_->await_consumer(0.05) && !GST_PAD_IS_FLUSHING(pad());) {
       if (waited.seconds() > wanted.wait_s)
@@ -60,7 +62,7 @@ class LslSink final : public Described<Sink, LslSinkDescription>, private SinkPa
   }
 
   [[nodiscard]] double origin_age_s() const {
-    return static_cast<double>(running_time() - inlet_->clock().running_origin()) / GST_SECOND;
+    return static_cast<double>(running_time() - sink_.clock().running_origin()) / GST_SECOND;
   }
 
   void process(const Block& block) override {
@@ -72,11 +74,12 @@ class LslSink final : public Described<Sink, LslSinkDescription>, private SinkPa
     if (ending == Ending::end_of_stream) outlet_->linger();
   }
 
-  std::optional<SinkPad> inlet_;
+  SinkPad sink_{pad()};
+  std::optional<InputPort> input_;
   std::optional<LslOutlet> outlet_;
 };
 
-const Registration<LslSink> lsl_sink_element;
+const ElementRegistration<LslSink> lsl_sink_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -1,6 +1,6 @@
 #include "core/io/live/lsl_source.h"
-#include "gst/base/shared_properties.h"
 #include "gst/base/source_element.h"
+#include "gst/base/source_options.h"
 
 namespace dsp::gst {
 namespace {
@@ -14,7 +14,7 @@ struct LslSourceElement {
       "dsplslsrc", "LSL receiver", "Source/Network/Audio",
       "Receives a signal over the Lab Streaming Layer, with its channels and time stamps"};
 
-  static Properties<Settings> properties() {
+  static OptionTable<Settings> options() {
     return join<Settings>(
         {
             text("stream-name", &Settings::stream_name, "The name of the stream to receive"),
@@ -25,15 +25,15 @@ struct LslSourceElement {
             number("gap-threshold", &Settings::gap_s, {0, 1e9},
                    "Jump in the time stamps above which frames count as missing, in seconds"),
         },
-        lag_properties<Settings>());
+        lag_options<Settings>());
   }
 
-  static OpenedSource open(const Settings& settings, const SourceContext& setup) {
-    return {open_lsl_source(setup, settings)};
+  static OpenedSource open(const Settings& settings, const SourceContext& context) {
+    return {open_lsl_source(context, settings)};
   }
 };
 
-const Registration<SourceOf<LslSourceElement>> lsl_source_element;
+const ElementRegistration<SourceOf<LslSourceElement>> lsl_source_element;
 
 }  // namespace
 }  // namespace dsp::gst

@@ -1,8 +1,11 @@
 #include "gst/base/element.h"
 #include "gst/elements/device_provider.h"
+#include "gst/elements/stage_element.h"
 
 static gboolean register_features(GstPlugin* plugin) {
-  return dsp::gst::register_elements(plugin) && dsp::gst::register_device_provider(plugin);
+  GST_DEBUG_CATEGORY_INIT(gst_dsp_debug, "dsp", 0, "Multichannel signal processing");
+  return dsp::gst::register_stages(plugin) && dsp::gst::register_elements(plugin) &&
+         dsp::gst::register_device_provider(plugin);
 }
 
 // GST_PLUGIN_DEFINE takes the name of the source package from this macro.

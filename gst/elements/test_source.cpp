@@ -1,7 +1,7 @@
 #include "core/io/live/recording_source.h"
 #include "core/io/simulate/synthetic.h"
-#include "gst/base/shared_properties.h"
 #include "gst/base/source_element.h"
+#include "gst/base/source_options.h"
 
 namespace dsp::gst {
 namespace {
@@ -16,14 +16,14 @@ struct TestSourceElement {
   static constexpr About about{"dsptestsrc", "Test recording", "Source/Audio",
                                "Makes up a Neuropixels recording whose spikes are known"};
 
-  static Properties<Settings> properties() {
-    const GType waves = enumeration(
-        "GstDspWave", {
-                          {Wave::spikes, "spikes", "Noise, and units that fire on neighbouring sites"},
-                          {Wave::noise, "noise", "Offsets, common noise and independent noise"},
-                          {Wave::sine, "sine", "400 counts at a thirtieth of the rate"},
-                          {Wave::impulse, "impulse", "400 counts for one frame, ten times a second"},
-                      });
+  static OptionTable<Settings> options() {
+    const Choices waves{"Wave",
+                        {
+                            {Wave::spikes, "spikes", "Noise, and units that fire on neighbouring sites"},
+                            {Wave::noise, "noise", "Offsets, common noise and independent noise"},
+                            {Wave::sine, "sine", "400 counts at a thirtieth of the rate"},
+                            {Wave::impulse, "impulse", "400 counts for one frame, ten times a second"},
+                        }};
     return join<Settings>(
         {
             number("channels", &Settings::channels, {1, limits::channels}, "Channels in a frame"),
@@ -31,18 +31,18 @@ struct TestSourceElement {
             number("duration", &Settings::duration_s, {0, 1e9}, "Length of the recording, in seconds"),
             choice("wave", &Settings::wave, waves, "What the channels hold"),
             number("seed", &Settings::seed, {0, 0x1p53}, "The same seed gives the same recording"),
-            block_frames_property<Settings>(),
-            progress_property<Settings>(),
+            block_frames_option<Settings>(),
+            progress_option<Settings>(),
             flag("is-live", &Settings::is_live, "Whether each block leaves when its last frame is due"),
             text("truth-file", &Settings::truth_file, "A CSV file in which to list the spikes"),
-            overwrite_property<Settings>(),
+            overwrite_option<Settings>(),
         },
-        lag_properties<Settings>());
+        lag_options<Settings>());
   }
 
-  static OpenedSource open(const Settings& settings, const SourceContext& setup) {
+  static OpenedSource open(const Settings& settings, const SourceContext& context) {
     const auto recording = std::make_shared<SyntheticRecording>(settings);
-    auto source = std::make_unique<RecordingSource>(setup, recording, Excerpt{});
+    auto source = std::make_unique<RecordingSource>(context, recording, Excerpt{});
     if (settings.truth_file.empty()) return {std::move(source)};
     const Destination truth{"truth-file", settings.truth_file, settings.overwrite, settings.own_files};
     truth.check();
@@ -50,7 +50,7 @@ struct TestSourceElement {
   }
 };
 
-const Registration<SourceOf<TestSourceElement>> test_source_element;
+const ElementRegistration<SourceOf<TestSourceElement>> test_source_element;
 
 }  // namespace
 }  // namespace dsp::gst

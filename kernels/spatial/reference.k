@@ -23,13 +23,13 @@ struct ReferenceArgs {
 };
 
 #ifndef DEVICE_CODE
-enum class ReferencePlan { this_kernel, row_median };
+enum class ReferencePlan { by_sets, by_rows };
 
 /// The kernel `row_median` is faster for a single set, unless a GPU's subgroup would be mostly idle on a
 /// frame of few channels.
 inline ReferencePlan reference_plan(std::size_t sets, std::size_t channels, const DeviceLimits& device) {
   const bool fills_subgroup = !device.is_gpu || channels > device.subgroup;
-  return sets == 1 && fills_subgroup ? ReferencePlan::row_median : ReferencePlan::this_kernel;
+  return sets == 1 && fills_subgroup ? ReferencePlan::by_rows : ReferencePlan::by_sets;
 }
 #endif
 DSP_KERNEL(reference, ReferenceArgs, 0)

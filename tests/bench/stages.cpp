@@ -1,6 +1,7 @@
 // Times elements on one block that comes again and again. stages.py and scaling.py run it.
 //
 // usage: bench-stages SOURCE STAGE...
+//        bench-stages --usages      prints a typical line for each stage of the registry
 //
 // SOURCE and each STAGE are in gst-launch's syntax, and GST_DSP_BACKEND chooses the back end. The output is
 // the device's name; the frames of the source's last block and the seconds that a plain copy of it to the
@@ -15,6 +16,7 @@
 
 #include "core/device/measure.h"
 #include "core/device/transfers.h"
+#include "core/engine/registry.h"
 #include "gst/dsp/context.h"
 #include "gst/dsp/memory.h"
 
@@ -148,13 +150,24 @@ void run(const std::string& source, std::span<char*> stages) {
   }
 }
 
+void print_usages() {
+  for (const StageInfo& stage : registered_stages()) {
+    const char* detector = stage.ports.input == Port::events ? "dspdetect before=0.0005 after=0.001 ! " : "";
+    fmt::print("{}\t{}{} {}\n", stage.name, detector, stage.name, stage.usage);
+  }
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
   gst_init(nullptr, nullptr);
   try {
     if (count < 2) fail(ErrorCode::settings, "usage: bench-stages SOURCE STAGE...");
-    run(arguments[1], std::span(arguments, count).subspan(2));
+    if (std::string_view(arguments[1]) == "--usages") {
+      print_usages();
+    } else {
+      run(arguments[1], std::span(arguments, count).subspan(2));
+    }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

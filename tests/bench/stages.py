@@ -18,6 +18,7 @@ import numpy as np
 import recordings
 from pipelines import Launcher
 from report import check_agreement, print_header, print_host, print_row, usable_backends
+from stage_case import Case
 from stage_peers import peers_of, time_peer
 
 LOCATION = "bench_g0_t0.imec0.ap.bin"
@@ -35,7 +36,11 @@ def make_block(channels, frames):
 
 def all_cases(channels):
     groups = sorted(path.stem for path in (Path(__file__).parent / "cases").glob("*.py"))
-    return [case for group in groups for case in importlib.import_module(f"cases.{group}").cases(channels)]
+    cases = [case for group in groups for case in importlib.import_module(f"cases.{group}").cases(channels)]
+    # A stage that has no case with a peer is timed alone, on the typical line that the registry has for it.
+    covered = {word for case in cases for word in case.stage.split()}
+    usages = Launcher("cpu")(program=["bench-stages", "--usages"]).stdout.splitlines()
+    return cases + [Case(name, stage) for name, stage in (row.split("\t") for row in usages) if name not in covered]
 
 
 def difference(ours, theirs):

@@ -5,7 +5,7 @@ foreach area : ['device', 'signal', 'design', 'io', 'engine', 'primitives', 'sta
   if sources.length() > 0
     test('core-' + area,
       executable('test-core-' + area, sources,
-        dependencies: [core, highway, gtest, gmock, gtest_main],
+        dependencies: [area in ['engine', 'stages'] ? core_with_stages : core, highway, gtest, gmock, gtest_main],
         link_with: libraries,
         override_options: test_options,
       ),

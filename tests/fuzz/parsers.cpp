@@ -97,7 +97,7 @@ const std::map<std::string, Reader> readers{
     {"parameters",
      [](const std::string& location, const std::string&) { load_parameters("file", location); }},
     {"templates", [](const std::string& location,
-                     const std::string&) { load_templates(location, four_channels(), 1, {}); }},
+                     const std::string&) { load_templates({location}, four_channels(), 1, {}); }},
     {"channels", [](const std::string&,
                     const std::string& text) { choose_channels("list", text, four_channels().table); }},
     {"numbers", [](const std::string&, const std::string& text) { parse_number_list("list", text); }},

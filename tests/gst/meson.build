@@ -25,7 +25,7 @@ gst_tests = {
     'conformance/filter_test.cpp',
     'conformance/pipeline_test.cpp',
     'conformance/property_test.cpp',
-    'conformance/case_table.cpp',
+    'conformance/chain_test.cpp',
     'conformance/cases.cpp',
   ),
   'endurance': files(

@@ -1,7 +1,6 @@
 #include "core/io/file/parameter_file.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -21,13 +20,25 @@ std::size_t column_major(std::size_t index, const std::vector<std::size_t>& shap
   return position;
 }
 
+/// In double, so that the product cannot wrap around to the right size.
+double elements_of(const std::vector<std::size_t>& shape) {
+  double elements = 1;
+  for (const std::size_t size : shape) elements *= static_cast<double>(size);
+  return elements;
+}
+
+void check_finite(const std::string& label, const Array& array) {
+  const auto found = std::ranges::find_if(array.values, [](double value) { return !std::isfinite(value); });
+  if (found != array.values.end())
+    fail(ErrorCode::format, "{} holds {} at element {}; all must be finite", label, *found,
+         found - array.values.begin());
+}
+
 Array load_npy_parameters(const InputFile& file) {
   const NpyHeader header = read_npy_header(file);
   std::vector<std::byte> data(file.size() - header.data_position);
-  // A product in double cannot wrap around to the right size.
-  auto claimed_bytes = static_cast<double>(header.type.bytes);
-  for (const std::size_t size : header.shape) claimed_bytes *= static_cast<double>(size);
-  if (claimed_bytes != static_cast<double>(data.size())) {
+  if (elements_of(header.shape) * static_cast<double>(header.type.bytes) !=
+      static_cast<double>(data.size())) {
     fail(ErrorCode::format, "{} claims {} numbers of {} bytes, but has {} bytes for them; save it again",
          file.label(), describe_shape(header.shape), header.type.bytes, data.size());
   }
@@ -38,19 +49,13 @@ Array load_npy_parameters(const InputFile& file) {
     const std::size_t position = header.is_fortran_order ? column_major(index, header.shape) : index;
     value = header.type.visit(&data[position * header.type.bytes],
                               [](auto number) { return static_cast<double>(number); });
-    if (!std::isfinite(value)) {
-      fail(ErrorCode::format, "{} holds {} at element {}; all must be finite", file.label(), value, index);
-    }
     ++index;
   }
+  check_finite(file.label(), parameters);
   return parameters;
 }
 
 }  // namespace
-
-bool Array::is_vector() const {
-  return std::ranges::count_if(shape, [](std::size_t size) { return size != 1; }) <= 1;
-}
 
 Array load_parameters(std::string_view property, const std::filesystem::path& path) {
   const InputFile file(property, path);
@@ -61,21 +66,32 @@ Array load_parameters(std::string_view property, const std::filesystem::path& pa
   return parse_number_table(file.label(), file.text());
 }
 
-std::vector<double> load_channel_values(std::string_view property, const std::filesystem::path& path,
+Array load_parameters(std::string_view property, const ArraySource& source) {
+  if (!source.in_memory) return load_parameters(property, std::filesystem::path(source.path));
+  const Array& array = *source.in_memory;
+  const std::string label = fmt::format("{}={}", property, source);
+  if (elements_of(array.shape) != static_cast<double>(array.values.size()))
+    fail(ErrorCode::settings, "{} has the shape {}, but {} numbers", label, describe_shape(array.shape),
+         array.values.size());
+  check_finite(label, array);
+  return array;
+}
+
+std::vector<double> load_channel_values(std::string_view property, const ArraySource& source,
                                         std::size_t channels) {
-  Array file = load_parameters(property, path);
+  Array file = load_parameters(property, source);
   if (!file.is_vector() || file.values.size() != channels) {
-    fail(ErrorCode::settings, "{} is {}, but {} channels need {} numbers in one row or column",
-         file_label(property, path), describe_shape(file.shape), channels, channels);
+    fail(ErrorCode::settings, "{}={} is {}, but {} channels need {} numbers in one row or column", property,
+         source, describe_shape(file.shape), channels, channels);
   }
   return std::move(file.values);
 }
 
 std::vector<double> channel_values(std::string_view property, std::string_view list,
-                                   const std::filesystem::path& path, std::size_t channels) {
-  if (!path.empty()) {
+                                   const ArraySource& source, std::size_t channels) {
+  if (!source.empty()) {
     if (!list.empty()) fail(ErrorCode::settings, "{0} and {0}-file are both set; choose one", property);
-    return load_channel_values(fmt::format("{}-file", property), path, channels);
+    return load_channel_values(fmt::format("{}-file", property), source, channels);
   }
   std::vector<double> values = parse_number_list(property, list);
   if (values.size() == 1) values.resize(channels, values.front());
@@ -102,10 +118,6 @@ void save_parameters(const Destination& destination, const Array& parameters) {
   file.append(std::as_bytes(std::span(header)));
   file.append(std::as_bytes(std::span(parameters.values)));
   file.close();
-}
-
-std::string describe_shape(const std::vector<std::size_t>& shape) {
-  return shape.empty() ? "1" : fmt::format("{}", fmt::join(shape, " x "));
 }
 
 }  // namespace dsp

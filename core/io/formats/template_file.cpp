@@ -14,11 +14,11 @@ namespace {
 
 namespace files = std::filesystem;
 
-Array load_unit_array(const files::path& path) {
-  Array file = load_parameters("templates-file", path);
+Array load_unit_array(const ArraySource& source) {
+  Array file = load_parameters("templates-file", source);
   if (file.shape.size() != 3 || file.values.empty())
-    fail(ErrorCode::settings, "templates-file={} is {}, but templates are units x frames x channels",
-         path.string(), describe_shape(file.shape));
+    fail(ErrorCode::settings, "templates-file={} is {}, but templates are units x frames x channels", source,
+         describe_shape(file.shape));
   return file;
 }
 
@@ -164,10 +164,11 @@ std::vector<std::size_t> template_columns(const files::path& path, const Channel
 
 }  // namespace
 
-Array load_templates(const files::path& path, const Signal& signal, double chosen_gain,
+Array load_templates(const ArraySource& source, const Signal& signal, double chosen_gain,
                      const Logger& logger) {
-  const bool is_folder = files::is_directory(path);
-  Array stored = load_unit_array(is_folder ? path / "templates.npy" : path);
+  const files::path path = fmt::to_string(source);
+  const bool is_folder = !source.in_memory && files::is_directory(path);
+  Array stored = load_unit_array(is_folder ? ArraySource{path / "templates.npy"} : source);
   if (is_folder) spread_over_channels(path, stored);
   // Kilosort's are whitened, and of the file's counts. SpikeInterface exports them as they are, in µV.
   const bool is_whitened = is_folder && files::exists(path / "whitening_mat_inv.npy");

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/base/array.h"
 #include "core/base/logger.h"
 #include "core/signal/channel_table.h"
 
@@ -20,7 +21,8 @@ struct Labels {
   std::string unusable;
   /// Units per count: of the electrodes, or of each channel from a list or a file.
   std::optional<double> gain;
-  std::string gains, gains_file;
+  std::string gains;
+  ArraySource gains_file;
 };
 
 /// For a table that describes the samples as they are stored.

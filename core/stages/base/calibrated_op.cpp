@@ -9,7 +9,7 @@ namespace dsp {
 CalibratedOp::CalibratedOp(const OpContext& context, const CalibrationSettings& settings, bool is_given,
                            Screening screening)
     : Op(context), settings_(settings), has_learned_(is_given) {
-  if (!settings.save_file.empty()) settings.destination().check();
+  if (!settings.save_file.empty()) settings.destination(context).check();
   if (is_given) return;
   const std::int64_t frames = input().rate.frames(settings.calibration_s);
   if (!(settings.calibration_s > 0) || frames < 1) {
@@ -102,7 +102,7 @@ void CalibratedOp::finish_learning(Output& output) {
 
 void CalibratedOp::save() {
   if (settings_.save_file.empty() || !has_learned_ || std::exchange(is_saved_, true)) return;
-  save_parameters(settings_.destination(), learned());
+  save_parameters(settings_.destination(context()), learned());
 }
 
 }  // namespace dsp

@@ -20,9 +20,10 @@ struct LearningSettings {
   /// Where to write what was learned.
   std::string save_file;
   bool overwrite = false;
-  std::shared_ptr<OwnFiles> own_files;
 
-  [[nodiscard]] Destination destination() const { return {"save-file", save_file, overwrite, own_files}; }
+  [[nodiscard]] Destination destination(const OpContext& context) const {
+    return {"save-file", save_file, overwrite, context.own_files};
+  }
 };
 
 struct CalibrationSettings : LearningSettings {

@@ -8,14 +8,10 @@
 #include <vector>
 
 #include "core/engine/op.h"
+#include "core/primitives/flat_watch.h"
 #include "core/primitives/reduce.h"
 
 namespace dsp {
-
-/// Whether a channel that moves by this much is as good as constant.
-inline bool is_flat(const Channel& channel, double movement) {
-  return movement <= 0.01 * std::abs(channel.resolution);
-}
 
 class CalibrationFilter {
  public:

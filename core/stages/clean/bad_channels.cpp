@@ -1,23 +1,46 @@
-#include "core/stages/clean/bad_channels.h"
-
-#include <fmt/format.h>
+// Finds dead, noisy and out-of-brain electrodes as IBL's `detect_bad_channels` does, and marks them unusable.
+//
+// It labels up to ten pieces, spread evenly over the calibration, and each channel takes its commonest label.
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "core/base/error.h"
+#include "core/design/spatial/ibl_cleaning.h"
 #include "core/signal/channel_choice.h"
+#include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/shared_options.h"
+#include "core/stages/clean/channel_features.h"
 
 namespace dsp {
 namespace {
 
+class BadChannels final : public CalibratedOp {
+ public:
+  struct Settings : CalibrationSettings, LabelThresholds {
+    /// Each of these stands in place of learning. The first two are lists of channels.
+    std::string bad, outside;
+    ArraySource labels_file;
+  };
+
+  BadChannels(const OpContext& context, const Settings& settings);
+
+ private:
+  bool learn(const Block& frames) override;
+  [[nodiscard]] Array learned() const override;
+  void apply(const Block& block, Output& output) override;
+  void mark();
+
+  LabelThresholds thresholds_;
+  std::optional<FeatureMeter> meter_;
+  std::vector<Label> labels_;
+  bool has_news_ = false;
+};
+
 constexpr std::size_t voting_pieces = 10, voting_frames = 10000;
 
 bool has_labels(const BadChannels::Settings& settings) {
-  return !(settings.bad + settings.outside + settings.labels_file).empty();
+  return !(settings.bad.empty() && settings.outside.empty() && settings.labels_file.empty());
 }
-
-}  // namespace
 
 BadChannels::BadChannels(const OpContext& context, const Settings& settings)
     : CalibratedOp(context, settings, has_labels(settings), Screening::only_flat),
@@ -100,4 +123,43 @@ void BadChannels::apply(const Block& block, Output& output) {
   output.put(block);
 }
 
+OptionTable<BadChannels::Settings> bad_channels_options() {
+  using Settings = BadChannels::Settings;
+  return join(
+      {
+          text("bad", &Settings::bad, "A list of channels to mark as bad, instead of learning"),
+          text("outside", &Settings::outside,
+               "A list of channels to mark as outside the brain, instead of learning"),
+          array("labels-file", &Settings::labels_file,
+                "A .npy or text file with a label for each channel, instead of learning: 0 good, 1 dead, 2 "
+                "noisy, 3 outside"),
+          number("dead-below", &Settings::dead_below, {-1e6, 1e6},
+                 "A channel is dead if its slope on the median, less that of the channels around it, is "
+                 "below this"),
+          number("noisy-above", &Settings::noisy_above, {-1e6, 1e6},
+                 "A channel is noisy if its slope on the median, less that of the channels around it, is "
+                 "above this"),
+          number("density-above", &Settings::density_above, {0, 1e30},
+                 "A channel is noisy if its density above 0.4 of the rate passes this, in square "
+                 "microvolts per hertz; 0 for 0.02, or 1.4 up to a rate of 2600"),
+          number("outside-below", &Settings::outside_below, {-1e6, 1e6},
+                 "The top channels of a group are outside the brain as far as the high-passed slope around "
+                 "them is below this"),
+      },
+      calibration_options<Settings>("A .npy file in which to save the labels, for labels-file"));
+}
+
+Stage<BadChannels> describe_bad_channels() {
+  return {{.name = "dspbadchannels",
+           .title = "Bad channels",
+           .category = StageSummary::Category::analyzer,
+           .summary = "Finds dead, noisy and out-of-brain electrodes in an unfiltered signal by "
+                      "IBL's method, marks them unusable and reports them",
+           .examples = {{"calibration=0.03 density-above=1000 outside-below=-9"}}},
+          bad_channels_options()};
+}
+
+const Registration<describe_bad_channels> bad_channels_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,16 +1,80 @@
-#include "core/stages/clean/blank.h"
-
+// Replaces artefacts on the electrodes: those that CatGT's gfix rule finds, and those at given times.
+//
+// Spans that touch merge. A bridge is the straight line from the frame before a span to the one after. A span
+// that is too long to wait for, or that a run's start or end cuts, holds the frame next to it instead.
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <optional>
+#include <string>
 
-#include "core/base/error.h"
 #include "core/base/number_text.h"
 #include "core/device/transfers.h"
 #include "core/engine/per_channel_constants.h"
+#include "core/engine/stage.h"
+#include "core/io/file/parameter_file.h"
+#include "core/primitives/event_collector.h"
 #include "core/signal/channel_choice.h"
+#include "core/stages/base/sliding_op.h"
+#include "kernels/clean/artefacts.k"
+#include "kernels/clean/ramp.k"
 
 namespace dsp {
 namespace {
+
+class Blank final : public SlidingOp {
+ public:
+  enum class Mode { bridge, mute };
+
+  struct Settings {
+    /// An artefact is a frame in which `fraction` of the usable electrodes reach both. With an amplitude of 0
+    /// none is looked for.
+    double amplitude = 0, slope = 0, fraction = 0.25;
+    /// Above 0, a span reaches out to where the largest channel is back within this.
+    double noise = 0;
+    /// In seconds from the recording's start, from a list or a file.
+    std::string times;
+    ArraySource times_file;
+    /// The least that a span reaches to either side.
+    double before_s = 0.00007, after_s = 0.0002;
+    double longest_s = 0.01;
+    Mode mode = Mode::bridge;
+  };
+
+  Blank(const OpContext& context, const Settings& settings);
+
+  void process(const Block& block, Output& output) override;
+  void drain(Ending ending, Output& output) override;
+  void reset() override;
+
+ private:
+  void slide(const Block& window, const Block& result) override;
+  void find(const History::Ready& ready);
+  void add_times(std::int64_t until);
+  void add_span(std::int64_t first, std::int64_t end);
+  void fill_span(std::int64_t first, std::int64_t end, const Block& window, const Block& result);
+
+  Mode mode_;
+  std::int64_t before_, after_, longest_;
+  /// The given frames in order, and how many of them have become spans in this run.
+  std::vector<std::int64_t> times_;
+  std::size_t next_time_ = 0;
+
+  KernelHandle<kernels::ArtefactsArgs> finder_;
+  kernels::ArtefactsArgs rule_{};
+  Buffer<float> amplitudes_;
+  std::optional<History> unjudged_;
+  EventCollector collector_;
+
+  KernelHandle<kernels::RampArgs> ramp_;
+  ColumnCopier others_;
+  /// The frame that a long span holds.
+  Buffer<float> held_;
+  /// From each span's first frame to its end.
+  std::map<std::int64_t, std::int64_t> spans_;
+  std::optional<std::int64_t> segment_start_;
+  std::int64_t segment_end_ = 0, blanked_ = 0;
+};
 
 /// One thread walks it.
 constexpr std::int64_t longest_artefact_walk = 16384;
@@ -29,8 +93,6 @@ std::vector<std::int64_t> given_frames(const Blank::Settings& settings, Rate rat
   std::ranges::sort(frames);
   return frames;
 }
-
-}  // namespace
 
 Blank::Blank(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
@@ -172,4 +234,49 @@ void Blank::fill_span(std::int64_t first, std::int64_t end, const Block& window,
              Grid::per_sample(to - from, result.channels));
 }
 
+OptionTable<Blank::Settings> blank_options() {
+  using Settings = Blank::Settings;
+  const Choices modes{"Blanking",
+                      {{Blank::Mode::bridge, "bridge", "A straight line across the span"},
+                       {Blank::Mode::mute, "mute", "Zeros"}}};
+  return {
+      number("amplitude", &Settings::amplitude, {0, 1e30},
+             "Size that an artefact reaches, in the signal's unit; 0 looks for none"),
+      number("slope", &Settings::slope, {0, 1e30},
+             "Step from the frame before that an artefact reaches too, in the signal's unit; 0 also finds "
+             "saturation")
+          .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
+      number("fraction", &Settings::fraction, {0, 1},
+             "Fraction of the usable electrodes that must reach amplitude and slope in one frame")
+          .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
+      number("settle", &Settings::noise, {0, 1e30},
+             "Size within which the largest channel has settled, in the signal's unit; above 0, a span "
+             "reaches out to there")
+          .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
+      text("times", &Settings::times, "A list of times to blank, in seconds from the recording's start"),
+      array("times-file", &Settings::times_file, "A .npy or text file of times to blank, in seconds"),
+      number("before", &Settings::before_s, {0, 1e6},
+             "Least time that a span begins before its artefact, in seconds"),
+      number("after", &Settings::after_s, {0, 1e6},
+             "Least time that a span goes on after its artefact, in seconds"),
+      number("longest", &Settings::longest_s, {0, 1e6},
+             "Length of the longest span that is bridged, in seconds, which is waited for; a longer one "
+             "holds the frame before it"),
+      choice("mode", &Settings::mode, modes, "What replaces a span"),
+  };
+}
+
+Stage<Blank> describe_blank() {
+  return {{.name = "dspblank",
+           .title = "Artefact blanking",
+           .summary = "Bridges or mutes the electrodes during saturation and artefacts, found by "
+                      "CatGT's gfix rule or given as times",
+           .usage = "amplitude=400 slope=100",
+           .examples = {{"amplitude=200 fraction=0.2 settle=40 longest=0.001 times=0.03"}}},
+          blank_options()};
+}
+
+const Registration<describe_blank> blank_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -4,6 +4,7 @@
 
 #include "core/device/transfers.h"
 #include "core/engine/frame_queue.h"
+#include "core/engine/launch_line.h"
 
 namespace dsp {
 namespace {
@@ -33,18 +34,15 @@ OpContext for_features(const OpContext& context) {
   return quiet;
 }
 
-Iir::Settings feature_highpass(Rate rate) {
-  Iir::Settings settings{.highpass_hz = rate.hz() > 2600 ? 300 : std::min(1.0, rate.hz() / 4),
-                         .zero_phase = true};
-  settings.order = 3;
-  return settings;
+std::string highpass_line(Rate rate) {
+  return fmt::format("dspiir highpass={} order=3 zero-phase=true",
+                     rate.hz() > 2600 ? 300 : std::min(1.0, rate.hz() / 4));
 }
 
-Spectrum::Settings feature_spectra(Rate rate) {
-  Spectrum::Settings settings{.min_frequency_hz = 0.4 * rate.hz()};
-  settings.window_s = rate.seconds(FeatureMeter::fewest_frames);
-  settings.hop_s = settings.window_s / 2;
-  return settings;
+std::string spectrum_line(Rate rate) {
+  const double window_s = rate.seconds(FeatureMeter::fewest_frames);
+  return fmt::format("dspspectrum window={} hop={} min-frequency={}", window_s, window_s / 2,
+                     0.4 * rate.hz());
 }
 
 }  // namespace
@@ -52,14 +50,14 @@ Spectrum::Settings feature_spectra(Rate rate) {
 FeatureMeter::FeatureMeter(const OpContext& context)
     : context_(for_features(context)),
       centring_(context_, kernels::pointwise_same, context.input.channels()),
-      reference_(context_, {}),
-      highpass_(context_, feature_highpass(context.input.rate)),
-      spectra_(context_, feature_spectra(context.input.rate)),
+      reference_(make_op("dspreference", context_)),
+      highpass_(make_op(highpass_line(context.input.rate), context_)),
+      spectra_(make_op(spectrum_line(context.input.rate), context_)),
       reducer_(context.stream),
       variances_(context.stream, each_alone(context.input.channels())) {}
 
 std::vector<double> FeatureMeter::slopes_of(const Block& piece) {
-  const Collected residuals(context_.stream, reference_, piece);
+  const Collected residuals(context_.stream, *reference_, piece);
   const Block medians{Buffer<float>(context_.stream.device(), piece.samples.size()), piece.channels};
   Pointwise(context_, kernels::pointwise_subtract, piece.channels).run(piece, medians, residuals.all());
   // With x = m + r, cov(x, m) = (var(x) + var(m) - var(r)) / 2.
@@ -87,9 +85,9 @@ ChannelFeatures FeatureMeter::measure(const Block& piece) {
   centring_.set(lines);
   const Block centred{Buffer<float>(stream.device(), piece.samples.size()), piece.channels};
   centring_.run(piece, centred);
-  ChannelFeatures features{slopes_of(centred), slopes_of(Collected(stream, highpass_, centred).all())};
+  ChannelFeatures features{slopes_of(centred), slopes_of(Collected(stream, *highpass_, centred).all())};
 
-  const Block each = Collected(stream, spectra_, centred).all(),
+  const Block each = Collected(stream, *spectra_, centred).all(),
               average{Buffer<float>(stream.device(), each.channels), each.channels};
   reducer_.measure(each, each.frames(), each.frames(), kernels::reduce_mean, average);
   const std::vector<float> densities = download(stream, average.samples);

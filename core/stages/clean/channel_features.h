@@ -4,9 +4,7 @@
 #include "core/design/spatial/ibl_cleaning.h"
 #include "core/primitives/covariance.h"
 #include "core/primitives/pointwise.h"
-#include "core/stages/filter/iir.h"
-#include "core/stages/measure/spectrum.h"
-#include "core/stages/spatial/reference.h"
+#include "core/primitives/reduce.h"
 
 namespace dsp {
 
@@ -25,9 +23,7 @@ class FeatureMeter {
 
   OpContext context_;
   Pointwise centring_;
-  Reference reference_;
-  Iir highpass_;
-  Spectrum spectra_;
+  std::unique_ptr<Op> reference_, highpass_, spectra_;
   Reducer reducer_;
   Covariance variances_;
 };

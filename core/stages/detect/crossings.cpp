@@ -1,12 +1,74 @@
-#include "core/stages/detect/crossings.h"
-
+// A trigger with hysteresis on each channel. It counts frames, and never looks at a clock.
+//
+// An excursion begins at the first frame that reaches the level, and ends at the first that is back beyond
+// the release. One that is under way when a run starts has no onset, and fires nothing.
 #include <algorithm>
+#include <optional>
 
-#include "core/base/error.h"
+#include "core/device/launch.h"
 #include "core/device/transfers.h"
 #include "core/engine/per_channel_constants.h"
+#include "core/engine/stage.h"
+#include "core/stages/base/detector_op.h"
+#include "kernels/detect/crossings.k"
 
 namespace dsp {
+namespace {
+
+class Crossings final : public DetectorOp {
+ public:
+  /// With `both`, the time between two excursions counts as one too.
+  enum class Direction { rising, falling, both };
+  enum class Emit { onset, end };
+
+  struct Settings {
+    double level = 0;
+    /// The level, unless set.
+    std::optional<double> release;
+    Direction direction = Direction::rising;
+    /// The least that an excursion lasts.
+    double duration_s = 0;
+    /// From the onset of one that fired to the next that may.
+    double refractory_s = 0;
+    /// Above 0 for a signal that wraps, such as 360 for a phase.
+    double period = 0;
+    Emit emit = Emit::onset;
+    /// From 0 on, the digital channels are watched in place of the others.
+    int bit = -1;
+  };
+
+  Crossings(const OpContext& context, const Settings& settings);
+
+  /// Takes over the level and the release.
+  void update(const Settings& settings);
+  [[nodiscard]] std::string more_fields() const override {
+    return emit_ == Emit::end ? "onset:<i8,end:<i8,peak:<i8" : "";
+  }
+
+ private:
+  struct Trigger {
+    bool is_high = false;
+    /// Of the present excursion, until it has fired or cannot.
+    std::optional<Event> onset;
+    Event peak{};
+    std::optional<std::int64_t> last_onset;
+  };
+
+  void list_candidates(const Block& window, const Block& inner, bool opens_segment,
+                       const Buffer<std::uint32_t>& list) override;
+  std::int64_t select_events(const Events& candidates, bool ends_segment) override;
+  void forget_segment() override { triggers_.assign(input().channels(), {}); }
+  /// Fires the excursion if it has lasted long enough by the frame `end`. An event at its end gets `frame`.
+  void settle(Trigger& trigger, std::int64_t end, std::int64_t frame);
+
+  Direction direction_;
+  Emit emit_;
+  std::int64_t shortest_, refractory_;
+  KernelHandle<kernels::CrossingsArgs> kernel_;
+  kernels::CrossingsArgs arguments_;
+  Buffer<float> watched_;
+  std::vector<Trigger> triggers_;
+};
 
 Crossings::Crossings(const OpContext& context, const Settings& settings)
     : DetectorOp(context),
@@ -111,4 +173,52 @@ std::int64_t Crossings::select_events(const Events& candidates, bool ends_segmen
   return candidates.end_frame - (shortest_ - 1);
 }
 
+OptionTable<Crossings::Settings> crossings_options() {
+  using Settings = Crossings::Settings;
+  const Choices directions{
+      "Direction",
+      {{Crossings::Direction::rising, "rising", "Up to or through the level"},
+       {Crossings::Direction::falling, "falling", "Down to or through the level"},
+       {Crossings::Direction::both, "both", "Up through the level, and down through the release"}}};
+  const Choices emits{
+      "Emit",
+      {{Crossings::Emit::onset, "onset", "At the first frame, as soon as the duration is met"},
+       {Crossings::Emit::end, "end",
+        "At the release, with the peak's amplitude and the frames onset, end and peak"}}};
+  return {
+      number("level", &Settings::level, {-1e30, 1e30},
+             "Value at which an excursion begins, in the signal's unit")
+          .changeable(When::playing),
+      number("release", &Settings::release, {-1e30, 1e30},
+             "Value back beyond which an excursion ends, in the signal's unit; the level unless set")
+          .changeable(When::playing),
+      choice("direction", &Settings::direction, directions, "Which crossings count"),
+      number("min-duration", &Settings::duration_s, {0, 1e6},
+             "Least time that an excursion lasts, in seconds"),
+      number("refractory", &Settings::refractory_s, {0, 1e6},
+             "Least time from the onset of one event to that of the next on its channel, in seconds"),
+      number("period", &Settings::period, {0, 1e30},
+             "Period of a signal that wraps, such as 360 for a phase; 0 for none"),
+      choice("emit", &Settings::emit, emits, "Where an excursion fires its event"),
+      number("bit", &Settings::bit, {-1, 23},
+             "Index of the bit to watch on digital channels, whose new value is the amplitude; -1 watches "
+             "the other channels"),
+  };
+}
+
+Stage<Crossings> describe_crossings() {
+  return {{.name = "dspcrossings",
+           .title = "Threshold crossings",
+           .category = StageSummary::Category::analyzer,
+           .summary = "Finds where channels cross a level, with hysteresis, or the edges of a digital bit",
+           .usage = "direction=falling level=-100",
+           .ports = {.output = Port::events},
+           .examples = {{"direction=falling level=-100 min-duration=0.0001", "onset"},
+                        {"direction=falling level=-100 release=-20 emit=end", "end"}}},
+          crossings_options()};
+}
+
+const Registration<describe_crossings> crossings_registration;
+
+}  // namespace
 }  // namespace dsp

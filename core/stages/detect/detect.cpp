@@ -1,16 +1,100 @@
-#include "core/stages/detect/detect.h"
-
+// Finds spikes by SpikeInterface's `locally_exclusive` rule.
+//
+// A local extremum at or beyond its channel's threshold is a candidate. It is an event unless another
+// candidate nearby in space and time is further out, relative to its own threshold, or as far and earlier.
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <string>
 
-#include "core/base/error.h"
 #include "core/design/spatial/neighbourhoods.h"
 #include "core/device/transfers.h"
+#include "core/engine/history.h"
 #include "core/engine/per_channel_constants.h"
+#include "core/primitives/event_collector.h"
+#include "core/primitives/noise_levels.h"
+#include "core/primitives/waveform_cutter.h"
+#include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/shared_options.h"
+#include "kernels/detect/candidates.k"
+#include "kernels/detect/detect.k"
 
 namespace dsp {
 namespace {
+
+/// Puts one `Events` for each block, and one more when it drains. On a GPU, unless live or with waveforms,
+/// they lag by a block.
+class Detect final : public CalibratedOp {
+ public:
+  enum class Sign { negative, positive, both };
+
+  struct Settings : CalibrationSettings, WaveformSettings {
+    /// In multiples of each channel's noise level.
+    double threshold = 5;
+    Sign sign = Sign::negative;
+    double radius_um = 50;
+    double exclude_s = 0.001;
+    /// Nothing fires this close to a start, an end or a gap, where filters ring.
+    double border_s = 0.002;
+    /// A level for each channel, instead of learning.
+    ArraySource noise_file;
+    NoiseLevels::Estimator estimator = NoiseLevels::Estimator::mad;
+    /// The time constant with which the noise levels follow the signal; 0 keeps them.
+    double adapt_s = 0;
+  };
+
+  Detect(const OpContext& context, const Settings& settings);
+
+  /// Takes over the threshold.
+  void update(const Settings& settings);
+  [[nodiscard]] std::size_t latency_frames() const override { return ahead_; }
+  [[nodiscard]] std::string more_fields() const override { return cutter_ ? cutter_->fields() : ""; }
+
+ private:
+  bool learn(const Block& frames) override;
+  [[nodiscard]] Array learned() const override { return {{noise_.size()}, noise_}; }
+  void apply(const Block& block, Output& output) override;
+  void end_segment(Output& output) override;
+  void forget_segment() override;
+  void skip(const Block& dropped) override;
+  void block_done(const Block& block, Output& output) override;
+  void segment_done(Output& output) override;
+
+  void upload_neighbours(double radius_um);
+  void upload_thresholds();
+  /// `part` does not pass the end of a piece.
+  void follow_noise(const Block& part);
+  /// `segment_end` is the frame after the run's last, or the largest index while it goes on.
+  void search(const History::Ready& ready, std::int64_t segment_end);
+  Events& gathered(std::int64_t first_frame);
+  void put_gathered(Output& output);
+
+  double threshold_;
+  Sign sign_;
+  bool is_screened_;
+  std::optional<WaveformCutter> cutter_;
+  std::size_t halo_, border_, ahead_;
+  std::optional<NoiseLevels> noise_levels_, piece_levels_;
+  /// 0 for a channel that never fires.
+  std::vector<double> noise_;
+  /// How far a level moves towards that of each piece, and the start of the present one.
+  double adaptation_;
+  FrameQueue piece_;
+
+  KernelHandle<kernels::CandidatesArgs> candidates_;
+  KernelHandle<kernels::DetectArgs> detect_;
+  Buffer<float> thresholds_, scales_;
+  Buffer<std::uint32_t> starts_, neighbours_;
+  Pool candidate_bits_;
+  History history_;
+  EventCollector collector_;
+
+  std::optional<std::int64_t> segment_start_;
+  std::int64_t segment_end_ = 0;
+  /// What the next `put` carries.
+  std::optional<Events> gathered_;
+};
 
 /// Adapting measures pieces of this length, which lie at fixed frames so that block sizes do not matter.
 constexpr std::size_t piece_frames = 256;
@@ -29,8 +113,6 @@ std::size_t checked_frames(std::string_view property, double seconds, std::int64
   check_held_frames(fmt::format("{}={}", property, seconds), 8 * static_cast<double>(frames), channels);
   return frames;
 }
-
-}  // namespace
 
 Detect::Detect(const OpContext& context, const Settings& settings)
     : CalibratedOp(context, settings, !settings.noise_file.empty()),
@@ -249,4 +331,67 @@ void Detect::segment_done(Output& output) {
   gathered_.reset();
 }
 
+OptionTable<Detect::Settings> detect_options() {
+  using Settings = Detect::Settings;
+  const Choices signs{"Sign",
+                      {{Detect::Sign::negative, "negative", "Troughs"},
+                       {Detect::Sign::positive, "positive", "Crests"},
+                       {Detect::Sign::both, "both", "Troughs and crests"}}};
+  const Choices estimators{"Estimator",
+                           {{NoiseLevels::Estimator::mad, "mad", "The median absolute deviation over 0.6745"},
+                            {NoiseLevels::Estimator::rms, "rms", "The root of the mean square"}}};
+  return join(
+      {
+          number("threshold", &Settings::threshold, {0, 1e9},
+                 "Height that a peak must reach, in multiples of its channel's noise level")
+              .changeable(When::playing),
+          choice("sign", &Settings::sign, signs, "Which peaks count"),
+          number("radius", &Settings::radius_um, {0, 1e9},
+                 "Distance within which only the largest peak fires, in micrometres; 0 for each channel "
+                 "alone"),
+          number("exclude", &Settings::exclude_s, {0, 1e6},
+                 "Time to either side within which only the largest peak fires, in seconds"),
+          number("border", &Settings::border_s, {0, 1e6},
+                 "Time next to a start, an end or a gap, where filters ring, in which nothing fires, in "
+                 "seconds"),
+          choice("estimator", &Settings::estimator, estimators, "How a channel's noise level is measured"),
+          number("adapt", &Settings::adapt_s, {0, 1e9},
+                 "Time constant with which the noise levels follow the signal, in steps of 256 frames, in "
+                 "seconds; 0 keeps them"),
+          number("before", &Settings::before_s, {0, 1e3},
+                 "Time before each peak of a waveform to attach to its event, in seconds"),
+          number("after", &Settings::after_s, {0, 1e3},
+                 "Time from each peak on of a waveform to attach to its event, in seconds"),
+          number("waveform-radius", &Settings::waveform_radius_um, {0, 1e9},
+                 "Distance within which channels are part of a waveform, in micrometres")
+              .only_with("before or after",
+                         [](const auto& set) { return set.before_s > 0 || set.after_s > 0; }),
+          flag("align", &Settings::align,
+               "Whether waveforms are shifted to their peak's true time, by up to half a frame")
+              .only_with("before or after",
+                         [](const auto& set) { return set.before_s > 0 || set.after_s > 0; }),
+          array("noise-file", &Settings::noise_file,
+                "A .npy file with each channel's noise level, in the signal's unit, to use instead of "
+                "learning; "
+                "nothing is then held back"),
+      },
+      calibration_options<Settings>("A .npy file in which to save the noise levels, for noise-file"));
+}
+
+Stage<Detect> describe_detect() {
+  return {{.name = "dspdetect",
+           .title = "Spike detector",
+           .category = StageSummary::Category::analyzer,
+           .summary = "Finds the peaks beyond a threshold that are the largest nearby in space and time",
+           .usage = "threshold=5",
+           .ports = {.output = Port::events},
+           .examples = {{"calibration=0.03 threshold=6 sign=both"},
+                        {"calibration=0.03 threshold=6 sign=both before=0.0002 after=0.0003 align=true",
+                         "waveforms"}}},
+          detect_options()};
+}
+
+const Registration<describe_detect> detect_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,24 +1,61 @@
-#include "core/stages/detect/features.h"
-
+// Principal components of each spike's waveform on each of its sites.
+//
+// The axes are scikit-learn's PCA of the waveforms on the events' own channels. The events that it learns
+// from are held, or dropped when live, as `CalibratedOp` does with frames.
 #include <algorithm>
 #include <numeric>
 
-#include "core/base/error.h"
 #include "core/design/learn/components.h"
+#include "core/io/file/parameter_file.h"
+#include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/event_op.h"
+#include "core/stages/base/shared_options.h"
 
 namespace dsp {
 namespace {
 
-constexpr std::size_t longest_feature_waveform = 2048;
+class Features final : public WaveformOp {
+ public:
+  struct Settings : CalibrationSettings {
+    int components = 3;
+    /// Instead of learning: for each component a weight for each frame, and then a constant.
+    ArraySource matrix_file;
+  };
 
-}  // namespace
+  Features(const OpContext& context, const Settings& settings);
+
+  [[nodiscard]] std::string more_fields() const override;
+  void take(const Events& events, Output& output) override;
+  void drain(Ending ending, Output& output) override;
+  void reset() override;
+
+ private:
+  /// Adds the events before the frame `end` to the sums.
+  void gather(const Events& events, std::int64_t end);
+  void finish_learning(Output& output);
+  void project(const Events& events, Output& output);
+
+  Settings settings_;
+  std::size_t components_;
+  /// Empty until learned.
+  Array matrix_;
+  std::vector<Events> held_;
+  std::size_t held_bytes_ = 0;
+  std::int64_t frames_seen_ = 0;
+  bool has_begun_ = false;
+  /// Of the waveforms so far: their count, their sum, and the sum of their outer products.
+  double count_ = 0;
+  std::vector<double> sums_, products_;
+};
+
+constexpr std::size_t longest_feature_waveform = 2048;
 
 Features::Features(const OpContext& context, const Settings& settings)
     : WaveformOp(context), settings_(settings), components_(settings.components) {
   if (components_ > frames() || frames() > longest_feature_waveform)
     fail(ErrorCode::settings, "components={} needs waveforms of that many frames to {}, and these have {}",
          components_, longest_feature_waveform, frames());
-  if (!settings.save_file.empty()) settings.destination().check();
+  if (!settings.save_file.empty()) settings.destination(context).check();
   reset();
   if (settings.matrix_file.empty()) return;
   matrix_ = load_parameters("matrix-file", settings.matrix_file);
@@ -29,7 +66,7 @@ Features::Features(const OpContext& context, const Settings& settings)
          settings.matrix_file, describe_shape(matrix_.shape), components_, frames(), components_,
          frames() + 1);
   }
-  if (!settings.save_file.empty()) save_parameters(settings.destination(), matrix_);
+  if (!settings.save_file.empty()) save_parameters(settings.destination(context), matrix_);
 }
 
 std::string Features::more_fields() const {
@@ -96,7 +133,7 @@ void Features::finish_learning(Output& output) {
       matrix.values.insert(matrix.values.end(), axis.begin(), axis.end());
       matrix.values.push_back(-std::inner_product(axis.begin(), axis.end(), sums_.begin(), 0.0) / count_);
     }
-    if (!settings_.save_file.empty()) save_parameters(settings_.destination(), matrix);
+    if (!settings_.save_file.empty()) save_parameters(settings_.destination(context()), matrix);
   } else {
     context().logger.warn(fmt::format(
         "{} events are too few to find {} components, so the features are 0; lengthen calibration", count_,
@@ -129,4 +166,30 @@ void Features::project(const Events& events, Output& output) {
   output.put(extended(events, features));
 }
 
+OptionTable<Features::Settings> features_options() {
+  using Settings = Features::Settings;
+  return join(
+      {
+          number("components", &Settings::components, {1, 2048}, "Count of components on each site"),
+          array("matrix-file", &Settings::matrix_file,
+                "A .npy or text matrix to use instead of learning: for each component, a weight for each "
+                "frame and then a constant"),
+      },
+      calibration_options<Settings>("A .npy file in which to save the matrix, for matrix-file"));
+}
+
+Stage<Features> describe_features() {
+  return {{.name = "dspfeatures",
+           .title = "Spike features",
+           .category = StageSummary::Category::analyzer,
+           .summary = "Adds to events with waveforms their principal components on each site",
+           .usage = "components=3",
+           .ports = {.input = Port::events, .output = Port::events},
+           .examples = {{.options = "calibration=0.05 components=1", .has_unique_result = false}}},
+          features_options()};
+}
+
+const Registration<describe_features> features_registration;
+
+}  // namespace
 }  // namespace dsp

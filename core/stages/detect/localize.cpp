@@ -1,10 +1,30 @@
-#include "core/stages/detect/localize.h"
-
+// Where each spike is: the centre of mass of its sites, as SpikeInterface's `center_of_mass` has it.
 #include <cmath>
 
-#include "core/base/error.h"
+#include "core/engine/stage.h"
+#include "core/stages/base/event_op.h"
 
 namespace dsp {
+namespace {
+
+class Localize final : public WaveformOp {
+ public:
+  enum class Weight { peak_to_peak, energy };
+
+  struct Settings {
+    Weight weight = Weight::peak_to_peak;
+  };
+
+  Localize(const OpContext& context, const Settings& settings);
+
+  [[nodiscard]] std::string more_fields() const override { return fields_with("x:<f4,y:<f4"); }
+  void take(const Events& events, Output& output) override;
+
+ private:
+  [[nodiscard]] double weight_of(std::size_t site) const;
+
+  Weight weight_;
+};
 
 Localize::Localize(const OpContext& context, const Settings& settings)
     : WaveformOp(context), weight_(settings.weight) {
@@ -48,4 +68,26 @@ void Localize::take(const Events& events, Output& output) {
   output.put(extended(events, places));
 }
 
+OptionTable<Localize::Settings> localize_options() {
+  using Settings = Localize::Settings;
+  const Choices weights{
+      "SiteWeight",
+      {{Localize::Weight::peak_to_peak, "peak-to-peak", "The waveform's most less its least"},
+       {Localize::Weight::energy, "energy", "The root of its summed squares"}}};
+  return {choice("weight", &Settings::weight, weights, "What each site weighs")};
+}
+
+Stage<Localize> describe_localize() {
+  return {
+      {.name = "dsplocalize",
+       .title = "Spike positions",
+       .category = StageSummary::Category::analyzer,
+       .summary = "Adds x and y, in micrometres, to events with waveforms: the centre of mass of their sites",
+       .ports = {.input = Port::events, .output = Port::events}},
+      localize_options()};
+}
+
+const Registration<describe_localize> localize_registration;
+
+}  // namespace
 }  // namespace dsp

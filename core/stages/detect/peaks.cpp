@@ -1,18 +1,69 @@
-#include "core/stages/detect/peaks.h"
-
+// scipy.signal.find_peaks on each channel, with `wlen` as the window.
+//
+// SciPy keeps peaks apart from the highest down, so a chain of ever higher ones could make the first depend
+// on any later time. Here the rule is run at fixed frames, and what it says of a peak half a window back is
+// final.
 #include <algorithm>
+#include <deque>
+#include <optional>
 
-#include "core/base/error.h"
+#include "core/device/launch.h"
 #include "core/device/transfers.h"
 #include "core/engine/per_channel_constants.h"
+#include "core/engine/stage.h"
+#include "core/stages/base/detector_op.h"
+#include "kernels/detect/peaks.k"
 
 namespace dsp {
 namespace {
 
+class Peaks final : public DetectorOp {
+ public:
+  struct Settings {
+    /// Each is a least value.
+    std::optional<double> height, prominence, width_s;
+    double distance_s = 0;
+    double window_s = 2;
+  };
+
+  Peaks(const OpContext& context, const Settings& settings);
+
+  /// Takes over the height.
+  void update(const Settings& settings);
+  [[nodiscard]] std::string more_fields() const override {
+    return arguments_.halo != 0 ? "prominence:<f4,width:<f4" : "";
+  }
+
+ private:
+  struct Peak {
+    Event event;
+    float prominence, width_frames;
+  };
+  struct Track {
+    std::deque<Peak> undecided;
+    std::optional<std::int64_t> last_kept;
+  };
+
+  void list_candidates(const Block& window, const Block& inner, bool opens_segment,
+                       const Buffer<std::uint32_t>& list) override;
+  std::int64_t select_events(const Events& candidates, bool ends_segment) override;
+  void forget_segment() override;
+  /// Runs the rule on the peaks before `known`, and makes it final for those before `settled`.
+  void thin_out(Track& track, std::int64_t known, std::int64_t settled);
+  void keep(const Peak& peak);
+
+  std::int64_t distance_, horizon_, step_;
+  float min_prominence_, min_width_;
+  KernelHandle<kernels::PeaksArgs> kernel_;
+  kernels::PeaksArgs arguments_{};
+  Buffer<float> heights_;
+  std::vector<Track> tracks_;
+  /// The next frame at which the rule is run.
+  std::optional<std::int64_t> next_turn_;
+};
+
 /// One thread may walk all of it.
 constexpr std::int64_t widest_peak_window = 131072;
-
-}  // namespace
 
 Peaks::Peaks(const OpContext& context, const Settings& settings)
     : DetectorOp(context),
@@ -127,4 +178,36 @@ std::int64_t Peaks::select_events(const Events& candidates, bool ends_segment) {
   return *next_turn_ - step_ - horizon_;
 }
 
+OptionTable<Peaks::Settings> peaks_options() {
+  using Settings = Peaks::Settings;
+  return {
+      number("height", &Settings::height, {-1e30, 1e30},
+             "Least height, in the signal's unit; none unless set")
+          .changeable(When::playing),
+      number("distance", &Settings::distance_s, {0, 1e6},
+             "Least time between two peaks, in seconds; the higher stays, or the later of equal ones"),
+      number("prominence", &Settings::prominence, {0, 1e30},
+             "Least prominence, in the signal's unit; with this or width set, events carry both"),
+      number("width", &Settings::width_s, {0, 1e6}, "Least width at half the prominence, in seconds"),
+      number("window", &Settings::window_s, {0, 1e6},
+             "Length of the signal around a peak by which it is judged, in seconds; a flat top may last an "
+             "eighth of it"),
+  };
+}
+
+Stage<Peaks> describe_peaks() {
+  return {{.name = "dsppeaks",
+           .title = "Peak finder",
+           .category = StageSummary::Category::analyzer,
+           .summary = "Finds each channel's local maxima by height, distance, prominence and width, like "
+                      "SciPy's find_peaks",
+           .usage = "height=100 distance=0.01",
+           .ports = {.output = Port::events},
+           .examples = {{"height=50 distance=0.001 prominence=30 window=0.01"}}},
+          peaks_options()};
+}
+
+const Registration<describe_peaks> peaks_registration;
+
+}  // namespace
 }  // namespace dsp

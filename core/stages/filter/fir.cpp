@@ -1,20 +1,67 @@
-#include "core/stages/filter/fir.h"
-
+// FIR filters: scipy.signal.lfilter, or with `zero_phase` the convolution's centre, as mode="same" gives it.
 #include <algorithm>
+#include <optional>
+#include <string>
 
-#include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/design/filter/fir_design.h"
+#include "core/design/filter/tapers.h"
 #include "core/io/file/parameter_file.h"
+#include "core/primitives/convolver.h"
+#include "core/stages/base/shared_options.h"
+#include "core/stages/base/sliding_op.h"
 
 namespace dsp {
 namespace {
 
-std::vector<std::vector<double>> load_filters(const std::string& path, std::size_t channels) {
-  if (path.empty()) return {{1.0}};
-  const Array file = load_parameters("taps-file", path);
+class Fir final : public SlidingOp {
+ public:
+  struct Settings {
+    /// 0 for none. With both, the design is a band-pass.
+    double highpass_hz = 0;
+    double lowpass_hz = 0;
+    std::string bandstop;
+    /// Of each of those two designs. 0 for what suits its corners at the start.
+    int taps = 0;
+    Taper taper = Taper::hamming;
+    double beta = 5;
+    /// Above 0, the pass band has the gain of analog Butterworth filters of this order, in place of a
+    /// windowed sinc.
+    int butterworth = 0;
+    double gaussian_s = 0;
+    /// One filter for all channels, or a row for each.
+    ArraySource taps_file;
+    bool zero_phase = false;
+    /// Unless set: reflect with a Gaussian, and else zeros.
+    std::optional<PadMode> edge;
+    bool operator==(const Settings&) const = default;
+  };
+
+  Fir(const OpContext& context, const Settings& settings);
+
+  /// Takes over corners that keep the filter's length.
+  void update(const Settings& settings);
+
+ private:
+  void slide(const Block& window, const Block& result) override;
+  /// The designs that the settings ask for, convolved.
+  [[nodiscard]] std::vector<double> design(const Settings& settings);
+  void use(const std::vector<double>& designed);
+
+  Settings settings_;
+  /// The taps of the pass band's design and of the stop band's.
+  int pass_taps_ = 0, stop_taps_ = 0;
+  std::vector<std::vector<double>> given_;
+  std::size_t designed_taps_ = 0;
+  std::optional<Convolver> convolver_;
+};
+
+std::vector<std::vector<double>> load_filters(const ArraySource& source, std::size_t channels) {
+  if (source.empty()) return {{1.0}};
+  const Array file = load_parameters("taps-file", source);
   const bool is_per_channel = file.shape.size() == 2 && file.shape[0] == channels && !file.is_vector();
   if (file.values.empty() || !(is_per_channel || file.is_vector())) {
-    fail(ErrorCode::settings, "taps-file={} is {}, but {} channels need one row or column, or {} x N", path,
+    fail(ErrorCode::settings, "taps-file={} is {}, but {} channels need one row or column, or {} x N", source,
          describe_shape(file.shape), channels, channels);
   }
   const auto taps = static_cast<std::ptrdiff_t>(is_per_channel ? file.shape[1] : file.values.size());
@@ -23,8 +70,6 @@ std::vector<std::vector<double>> load_filters(const std::string& path, std::size
     filters.emplace_back(row, row + taps);
   return filters;
 }
-
-}  // namespace
 
 Fir::Fir(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
@@ -79,4 +124,48 @@ void Fir::use(const std::vector<double>& designed) {
 
 void Fir::slide(const Block& window, const Block& result) { convolver_->run(window, result); }
 
+OptionTable<Fir::Settings> fir_options() {
+  using Settings = Fir::Settings;
+  return join(
+      corner_options<Settings>(),
+      join(
+          {
+              number("taps", &Settings::taps, {0, limits::fir_taps},
+                     "Count of taps of a windowed sinc, as in SciPy's firwin; 0 for transitions a quarter "
+                     "as wide as their corner, or 2 Hz")
+                  .only_with("highpass, lowpass or bandstop",
+                             [](const auto& set) {
+                               return set.highpass_hz > 0 || set.lowpass_hz > 0 || !set.bandstop.empty();
+                             }),
+              number("butterworth", &Settings::butterworth, {0, limits::iir_order},
+                     "Order of the analog Butterworth filters whose gain highpass and lowpass take, as in "
+                     "CatGT; 0 for a windowed sinc")
+                  .only_with("highpass or lowpass",
+                             [](const auto& set) { return set.highpass_hz > 0 || set.lowpass_hz > 0; }),
+              number("gaussian", &Settings::gaussian_s, {0, 1e9},
+                     "Standard deviation of a smoothing Gaussian, cut at 4 of them, in seconds; 0 for none"),
+              array("taps-file", &Settings::taps_file,
+                    "A .npy or text file of taps: one filter for all channels, or a row for each"),
+              flag("zero-phase", &Settings::zero_phase,
+                   "Whether to centre the filter on each frame; this looks ahead by half its length"),
+              edge_option<Settings>(
+                  "What lies beyond a start, an end or a gap; unless set, reflect with gaussian"),
+          },
+          taper_options<Settings>()));
+}
+
+Stage<Fir> describe_fir() {
+  return {{.name = "dspfir",
+           .title = "FIR filter",
+           .summary = "Convolves each channel with a windowed sinc, a Gaussian or given taps; those set "
+                      "together cascade",
+           .usage = "lowpass=300 zero-phase=true",
+           .examples = {{"lowpass=3000 taps=63 zero-phase=true edge=reflect", "direct"},
+                        {"highpass=1000 taps=301", "long"}}},
+          fir_options()};
+}
+
+const Registration<describe_fir> fir_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,8 +1,45 @@
-#include "core/stages/filter/hilbert.h"
+// The envelope or the phase of a band, like scipy.signal.hilbert after a band-pass. `design/analytic.h` says
+// how.
+#include <optional>
 
-#include <fmt/format.h>
+#include "core/design/filter/analytic.h"
+#include "core/engine/stage.h"
+#include "core/primitives/direct_fir.h"
+#include "core/primitives/pointwise.h"
+#include "core/primitives/sos_filter.h"
+#include "core/stages/base/sliding_op.h"
 
 namespace dsp {
+namespace {
+
+class Hilbert final : public SlidingOp {
+ public:
+  enum class Measure { envelope, phase };
+
+  struct Settings {
+    double highpass_hz = 0;
+    double lowpass_hz = 0;
+    Measure measure = Measure::envelope;
+    /// Below 0 for as much as the band needs.
+    double latency_s = -1;
+  };
+
+  Hilbert(const OpContext& context, const Settings& settings);
+
+  void process(const Block& block, Output& output) override;
+  void drain(Ending ending, Output& output) override;
+  void reset() override;
+
+ private:
+  void slide(const Block& window, const Block& result) override;
+
+  AnalyticFilter filter_;
+  SosFilter first_;
+  DigitalBypass words_;
+  DirectFir real_, imaginary_;
+  Pointwise polar_;
+  Pool filtered_, parts_;
+};
 
 Hilbert::Hilbert(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
@@ -57,4 +94,33 @@ void Hilbert::slide(const Block& window, const Block& result) {
   polar_.run(result, result, imaginary);
 }
 
+OptionTable<Hilbert::Settings> hilbert_options() {
+  using Settings = Hilbert::Settings;
+  const Choices measures{
+      "AnalyticMeasure",
+      {{Hilbert::Measure::envelope, "envelope", "The amplitude, in the signal's unit"},
+       {Hilbert::Measure::phase, "phase", "In degrees from -180 to 180, with 0 at the peak"}}};
+  return {
+      number("highpass", &Settings::highpass_hz, {0, 1e9}, "Lower edge of the band, in hertz"),
+      number("lowpass", &Settings::lowpass_hz, {0, 1e9}, "Upper edge of the band, in hertz"),
+      choice("measure", &Settings::measure, measures, "What to put out of the band"),
+      number("latency", &Settings::latency_s, {-1, 1e6},
+             "How far to look ahead, in seconds; 0 predicts the present, and -1 takes what keeps the error "
+             "within 1%"),
+  };
+}
+
+Stage<Hilbert> describe_hilbert() {
+  return {{.name = "dsphilbert",
+           .title = "Envelope and phase",
+           .category = StageSummary::Category::analyzer,
+           .summary = "Gives the envelope or the phase of a band, with as little latency as is asked for",
+           .usage = "highpass=150 lowpass=250",
+           .examples = {{"highpass=1000 lowpass=2000 latency=0.001"}}},
+          hilbert_options()};
+}
+
+const Registration<describe_hilbert> hilbert_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,31 +1,84 @@
-#include "core/stages/filter/iir.h"
+// Classical filters, notches and given sections, in cascade: scipy.signal.sosfilt, or sosfiltfilt with
+// `zero_phase`.
+#include <memory>
+#include <string>
 
-#include <fmt/format.h>
-
-#include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/design/filter/iir_design.h"
+#include "core/design/filter/prototypes.h"
 #include "core/io/file/parameter_file.h"
+#include "core/primitives/column_copier.h"
+#include "core/primitives/sos_filter.h"
+#include "core/primitives/zero_phase.h"
+#include "core/stages/base/shared_options.h"
 
 namespace dsp {
 namespace {
 
-Sections load_sections(const std::string& path) {
-  if (path.empty()) return {};
-  const Array file = load_parameters("sos-file", path);
+class Iir final : public Op {
+ public:
+  using Initial = SosFilter::Start;
+
+  struct Settings : Prototype {
+    /// 0 for none. With both, the design is a band-pass.
+    double highpass_hz = 0;
+    double lowpass_hz = 0;
+    std::string bandstop;
+    double notch_hz = 0;
+    double quality = 30;
+    /// How many multiples of `notch_hz` get a notch, as far as they lie below half the rate.
+    int harmonics = 1;
+    ArraySource sos_file;
+    bool zero_phase = false;
+    /// How a causal filter starts.
+    Initial initial = Initial::steady;
+    bool operator==(const Settings&) const = default;
+  };
+
+  Iir(const OpContext& context, const Settings& settings);
+
+  /// After a small step, as in a sweep, the filter goes on from its state. After a large one the old filter
+  /// ends as it would at the end of a stream, and the new one starts steady.
+  void update(const Settings& settings);
+
+  [[nodiscard]] std::size_t latency_frames() const override;
+  void process(const Block& block, Output& output) override;
+  void drain(Ending ending, Output& output) override;
+  void reset() override;
+
+ private:
+  void design(const Settings& settings);
+  void replace(std::unique_ptr<SosFilter> causal, std::unique_ptr<ZeroPhase> zero_phase);
+  void drain_replaced(Output& output);
+
+  Settings settings_;
+  Sections given_;
+  Arrangement arrangement_;
+  DigitalBypass digital_;
+  /// One of these two exists.
+  std::unique_ptr<SosFilter> causal_;
+  std::unique_ptr<ZeroPhase> zero_phase_;
+  /// The filter from before an update, until it has put out what it holds.
+  std::unique_ptr<ZeroPhase> replaced_;
+  bool is_running_ = false;
+};
+
+Sections load_sections(const ArraySource& source) {
+  if (source.empty()) return {};
+  const Array file = load_parameters("sos-file", source);
   if (file.values.empty() || file.shape.empty() || file.shape.size() > 2 || file.shape.back() != 6) {
-    fail(ErrorCode::settings, "sos-file={} is {}, but sections need N x 6: b0 b1 b2 a0 a1 a2", path,
+    fail(ErrorCode::settings, "sos-file={} is {}, but sections need N x 6: b0 b1 b2 a0 a1 a2", source,
          describe_shape(file.shape));
   }
   if (file.values.size() / 6 > limits::iir_order) {
-    fail(ErrorCode::settings, "sos-file={} has {} sections, and the limit is {}", path,
+    fail(ErrorCode::settings, "sos-file={} has {} sections, and the limit is {}", source,
          file.values.size() / 6, limits::iir_order);
   }
   Sections sections;
   for (auto row = file.values.begin(); row != file.values.end(); row += 6) {
     const double a0 = row[3];
     if (a0 == 0)
-      fail(ErrorCode::settings, "sos-file={} has a0=0 in section {}; a row is b0 b1 b2 a0 a1 a2", path,
+      fail(ErrorCode::settings, "sos-file={} has a0=0 in section {}; a row is b0 b1 b2 a0 a1 a2", source,
            sections.size());
     sections.push_back({row[0] / a0, row[1] / a0, row[2] / a0, row[4] / a0, row[5] / a0});
   }
@@ -36,7 +89,7 @@ Sections load_sections(const std::string& path) {
 struct Filters {
   Filters(const Iir::Settings& settings, const Sections& given, double rate_hz) {
     // These come first, so that an error counts sections as the file does.
-    if (!given.empty()) add(given, "sos-file=" + settings.sos_file);
+    if (!given.empty()) add(given, fmt::format("sos-file={}", settings.sos_file));
     if (const Band band{settings.highpass_hz, settings.lowpass_hz, rate_hz};
         band.lower_hz != 0 || band.upper_hz != 0)
       add(iirfilter(settings, band), band.describe());
@@ -72,8 +125,6 @@ struct Filters {
   Sections sections;
   std::string names;
 };
-
-}  // namespace
 
 Iir::Iir(const OpContext& context, const Settings& settings)
     : Op(context), given_(load_sections(settings.sos_file)), digital_(stream(), input().table) {
@@ -140,4 +191,72 @@ void Iir::reset() {
   if (causal_) causal_->restart(settings_.initial);
 }
 
+OptionTable<Iir::Settings> iir_options() {
+  using Settings = Iir::Settings;
+  const Choices initials{"Initial",
+                         {{Iir::Initial::steady, "steady", "As if the first frame had always been there"},
+                          {Iir::Initial::rest, "rest", "As if zeros had come before"}}};
+  const Choices families{
+      "Design",
+      {{Family::butter, "butter", "Butterworth: flat; -3 dB at a corner"},
+       {Family::cheby1, "cheby1", "Chebyshev I: a corner is where the ripple ends"},
+       {Family::cheby2, "cheby2", "Chebyshev II: a corner is where the attenuation is reached"},
+       {Family::ellip, "ellip", "Elliptic: steepest; a corner is where the ripple ends"},
+       {Family::bessel, "bessel", "Bessel: keeps shapes; normalised by phase"}}};
+  return join(
+      corner_options<Settings>(),
+      OptionTable<Settings>{
+          choice("design", &Settings::family, families,
+                 "The family of highpass, lowpass and bandstop, as in SciPy's iirfilter"),
+          number("order", &Settings::order, {1, limits::iir_order},
+                 "Order of the design as in SciPy: a band has twice as many poles"),
+          number("ripple", &Settings::ripple_db, {0, 100},
+                 "Ripple of the pass band of cheby1 and ellip, in decibels")
+              .only_with("design=cheby1 or ellip",
+                         [](const auto& set) {
+                           return set.family == Family::cheby1 || set.family == Family::ellip;
+                         }),
+          number("attenuation", &Settings::attenuation_db, {0, 300},
+                 "Least attenuation in the stop band of cheby2 and ellip, in decibels")
+              .only_with("design=cheby2 or ellip",
+                         [](const auto& set) {
+                           return set.family == Family::cheby2 || set.family == Family::ellip;
+                         }),
+          number("notch", &Settings::notch_hz, {0, 1e9},
+                 "Frequency to remove, like SciPy's iirnotch, in hertz; 0 for none")
+              .changeable(When::playing),
+          number("q", &Settings::quality, {0, 1e9}, "A notch's frequency over its width at -3 dB")
+              .only_with("notch", [](const auto& set) { return set.notch_hz > 0; }),
+          number("harmonics", &Settings::harmonics, {1, limits::iir_order},
+                 "Count of multiples of notch to remove, itself included, as far as they lie below half "
+                 "the rate")
+              .only_with("notch", [](const auto& set) { return set.notch_hz > 0; }),
+          array("sos-file", &Settings::sos_file,
+                "A .npy or text file of second-order sections, a row of b0 b1 b2 a0 a1 a2 for each"),
+          flag("zero-phase", &Settings::zero_phase,
+               "Whether to filter forward and backward, like SciPy's sosfiltfilt; this looks ahead, and so "
+               "adds latency"),
+          choice("initial", &Settings::initial, initials,
+                 "How a causal filter starts, also after a gap or a seek")
+              .only_with("zero-phase=false", [](const auto& set) { return !set.zero_phase; }),
+      });
+}
+
+Stage<Iir> describe_iir() {
+  return {{.name = "dspiir",
+           .title = "IIR filter",
+           .summary = "Filters each channel with a classical design, notches or given sections; those set "
+                      "together cascade",
+           .usage = "highpass=300 lowpass=6000 zero-phase=true",
+           .examples = {{"highpass=300 lowpass=6000", "causal"},
+                        {"highpass=1000 lowpass=6000 order=3 zero-phase=true", "zero_phase"},
+                        {.options = "design=ellip order=3 bandstop=3000,5000 notch=2000 q=3 harmonics=2",
+                         .label = "stopping",
+                         .live_texts = {{"bandstop", "4000,7000"}}}}},
+          iir_options()};
+}
+
+const Registration<describe_iir> iir_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,11 +1,61 @@
-#include "core/stages/filter/math.h"
-
+// A function of each sample, times a factor, plus an offset. Digital channels pass.
 #include <algorithm>
+#include <optional>
+#include <string>
 
-#include "core/base/error.h"
+#include "core/engine/history.h"
+#include "core/primitives/covariance.h"
+#include "core/primitives/pointwise.h"
+#include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/shared_options.h"
 
 namespace dsp {
 namespace {
+
+class Math final : public CalibratedOp {
+ public:
+  enum class Operation { scale, clamp, abs, square, sqrt, log10, teager, zscore, demean };
+
+  struct Settings : CalibrationSettings {
+    Operation operation = Operation::scale;
+    double factor = 1;
+    double offset = 0;
+    /// For each channel, from a list or a file: they multiply `factor`, and add to `offset`.
+    std::string factors;
+    ArraySource factors_file;
+    std::string offsets;
+    ArraySource offsets_file;
+    /// For `clamp`.
+    std::optional<double> minimum, maximum;
+    /// For `zscore` and `demean`: a row of means and one of standard deviations, instead of learning.
+    ArraySource moments_file;
+  };
+
+  Math(const OpContext& context, const Settings& settings);
+
+  /// Takes over factors, offsets and limits.
+  void update(const Settings& settings);
+  [[nodiscard]] std::size_t latency_frames() const override { return history_ ? 1 : 0; }
+
+ private:
+  bool learn(const Block& frames) override;
+  [[nodiscard]] Array learned() const override { return moments_; }
+  void apply(const Block& block, Output& output) override;
+  void end_segment(Output& output) override;
+  void forget_segment() override;
+  void segment_done(Output& /*output*/) override { pointwise_.report(); }
+
+  void upload_lines();
+  void put_energy(const History::Ready& ready, Output& output);
+
+  Settings settings_;
+  std::vector<double> factors_, offsets_;
+  /// Empty until there are any.
+  Array moments_;
+  Pointwise pointwise_;
+  std::optional<History> history_;
+  std::optional<Covariance> covariance_;
+};
 
 std::uint32_t function_of(Math::Operation operation) {
   using namespace kernels;
@@ -29,25 +79,23 @@ void describe_result(Math::Operation operation, Channel& channel) {
   channel.resolution = operation == zscore ? normalised_resolution : 0;
 }
 
-Array load_moments(const std::string& path, std::size_t channels) {
-  Array file = load_parameters("moments-file", path);
+Array load_moments(const ArraySource& source, std::size_t channels) {
+  Array file = load_parameters("moments-file", source);
   if (file.shape != std::vector<std::size_t>{2, channels}) {
     fail(ErrorCode::settings,
-         "moments-file={} is {}, but {} channels need 2 x {}: means, then standard deviations", path,
+         "moments-file={} is {}, but {} channels need 2 x {}: means, then standard deviations", source,
          describe_shape(file.shape), channels, channels);
   }
   if (const double lowest = std::ranges::min(std::span(file.values).last(channels)); lowest < 0)
-    fail(ErrorCode::settings, "moments-file={} holds the standard deviation {}, which is below 0", path,
+    fail(ErrorCode::settings, "moments-file={} holds the standard deviation {}, which is below 0", source,
          lowest);
   return file;
 }
 
-}  // namespace
-
 Math::Math(const OpContext& context, const Settings& settings)
     : CalibratedOp(context, settings, !learns(settings.operation) || !settings.moments_file.empty()),
       pointwise_(context, function_of(settings.operation), input().channels()) {
-  if (!learns(settings.operation) && !(settings.save_file + settings.moments_file).empty())
+  if (!learns(settings.operation) && !(settings.save_file.empty() && settings.moments_file.empty()))
     fail(ErrorCode::settings, "save-file and moments-file belong to operation=zscore and demean");
   for (Channel& channel : declared_output().table) describe_result(settings.operation, channel);
   if (settings.operation == Operation::teager) history_.emplace(stream(), input().channels(), Halo{1, 1});
@@ -148,4 +196,61 @@ void Math::put_energy(const History::Ready& ready, Output& output) {
   output.put(std::move(result));
 }
 
+OptionTable<Math::Settings> math_options() {
+  using Settings = Math::Settings;
+  using enum Math::Operation;
+  const Choices operations{
+      "Operation",
+      {{scale, "scale", "Only the factor and the offset"},
+       {clamp, "clamp", "Keeps within minimum and maximum"},
+       {abs, "abs", "The absolute value"},
+       {square, "square", "The square"},
+       {sqrt, "sqrt", "The square root"},
+       {log10, "log10", "The decimal logarithm, and at least -37"},
+       {teager, "teager", "x[n]^2 - x[n-1] * x[n+1]; the edge frames repeat"},
+       {zscore, "zscore", "Less the mean and over the standard deviation of the calibration"},
+       {demean, "demean", "Less the mean of the calibration"}}};
+  return join(
+      {
+          choice("operation", &Settings::operation, operations,
+                 "The function; where it has no finite result, that is 0 and a warning counts it"),
+          number("factor", &Settings::factor, {-1e30, 1e30}, "What every channel's result is multiplied by")
+              .changeable(When::playing),
+          number("offset", &Settings::offset, {-1e30, 1e30},
+                 "What is added to every channel after the factor, in the result's unit")
+              .changeable(When::playing),
+          text("factors", &Settings::factors, "A further factor for each channel, as a list")
+              .changeable(When::playing),
+          text("offsets", &Settings::offsets, "A further offset for each channel, as a list")
+              .changeable(When::playing),
+          array("factors-file", &Settings::factors_file, "A .npy or text file in place of factors"),
+          array("offsets-file", &Settings::offsets_file, "A .npy or text file in place of offsets"),
+          number("minimum", &Settings::minimum, {-1e30, 1e30},
+                 "The least that clamp leaves, in the signal's unit; none unless set")
+              .changeable(When::playing),
+          number("maximum", &Settings::maximum, {-1e30, 1e30},
+                 "The most that clamp leaves, in the signal's unit; none unless set")
+              .changeable(When::playing),
+          array("moments-file", &Settings::moments_file,
+                "A .npy or text file with a row of means and one of standard deviations, to use "
+                "instead of learning"),
+      },
+      calibration_options<Settings>(
+          "A .npy file in which to save what zscore or demean learned, for moments-file"));
+}
+
+Stage<Math> describe_math() {
+  return {{.name = "dspmath",
+           .title = "Arithmetic",
+           .summary = "Applies a function to each sample, then multiplies by a factor and adds an offset",
+           .usage = "operation=abs",
+           .examples = {{"operation=teager offset=1000", "teager"},
+                        {"operation=zscore calibration=0.03", "zscore"},
+                        {"operation=clamp minimum=-100 maximum=40", "clamp"}}},
+          math_options()};
+}
+
+const Registration<describe_math> math_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,17 +1,37 @@
-#include "core/stages/filter/median.h"
-
-#include "core/base/error.h"
+// The median of the frames around each, like scipy.signal.medfilt.
+#include "kernels/filter/median.k"
+#include "core/stages/base/shared_options.h"
+#include "core/stages/base/sliding_op.h"
 
 namespace dsp {
 namespace {
+
+class Median final : public SlidingOp {
+ public:
+  static constexpr int widest = 255;
+
+  struct Settings {
+    /// Odd.
+    int width_frames = 3;
+    PadMode edge = PadMode::zeros;
+    /// Whether to put out the signal less its median.
+    bool subtract = false;
+  };
+
+  Median(const OpContext& context, const Settings& settings);
+
+ private:
+  void slide(const Block& window, const Block& result) override;
+
+  Settings settings_;
+  KernelHandle<kernels::MedianArgs> kernel_;
+};
 
 std::size_t checked_width(int width) {
   if (width < 1 || width > Median::widest || width % 2 == 0)
     fail(ErrorCode::settings, "width-frames={} is not an odd number from 1 to {}", width, Median::widest);
   return width;
 }
-
-}  // namespace
 
 Median::Median(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
@@ -38,4 +58,28 @@ void Median::slide(const Block& window, const Block& result) {
              Grid::per_sample(result.frames(), result.channels, run).costing(4 * width));
 }
 
+OptionTable<Median::Settings> median_options() {
+  using Settings = Median::Settings;
+  return {
+      number("width-frames", &Settings::width_frames, {1, Median::widest},
+             "Length of the window, an odd count of frames"),
+      flag("subtract", &Settings::subtract, "Whether to put out the signal less its median"),
+      edge_option<Settings>(),
+  };
+}
+
+Stage<Median> describe_median() {
+  return {
+      {.name = "dspmedian",
+       .title = "Running median",
+       .summary =
+           "Replaces each sample by the median of those around it in time, or subtracts that as a baseline",
+       .usage = "width-frames=9",
+       .examples = {{"width-frames=9 subtract=true edge=odd"}}},
+      median_options()};
+}
+
+const Registration<describe_median> median_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,17 +1,59 @@
-#include "core/stages/filter/phase_shift.h"
-
+// Delays each channel by a time of its own: the one at which its ADC sampled it, which aligns the channels
+// like SpikeInterface's `phase_shift`, and any that the user adds.
+//
+// Whole frames are a copy. The fraction that remains takes a windowed sinc in place of an FFT, so that it
+// streams.
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <set>
+#include <string>
 
-#include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/design/filter/fractional_delay.h"
+#include "core/engine/stage.h"
 #include "core/io/file/parameter_file.h"
+#include "core/primitives/convolver.h"
+#include "core/stages/base/sliding_op.h"
 
 namespace dsp {
 namespace {
+
+class PhaseShift final : public SlidingOp {
+ public:
+  struct Settings {
+    /// Even.
+    int taps = 24;
+    /// In seconds: one for each channel or one for all, from a list or a file. They may be negative.
+    std::string delays;
+    ArraySource delays_file;
+    bool operator==(const Settings&) const = default;
+  };
+
+  PhaseShift(const OpContext& context, const Settings& settings);
+
+  /// The next frame out has the new delays. If they reach further than the history does, it starts again.
+  void update(const Settings& settings);
+  void process(const Block& block, Output& output) override;
+
+ private:
+  void slide(const Block& window, const Block& result) override;
+  /// In frames.
+  [[nodiscard]] std::vector<double> delays_of(const Settings& settings) const;
+  [[nodiscard]] Halo halo_for(const std::vector<double>& delays) const;
+  void make_room(const std::vector<double>& delays);
+  void use(const std::vector<double>& delays);
+
+  Settings settings_;
+  Convolver convolver_;
+  ColumnCopier shifter_;
+  Pool shifted_;
+  /// The frames of a window that come before those of the convolution, if that is the same for all channels.
+  std::optional<std::size_t> common_skip_;
+  /// From an update, until the history has been drained for them.
+  std::optional<std::vector<double>> waiting_;
+};
 
 /// Sound travels some 3 m in this time, so steering a beam with delays above 0 never starts the history
 /// again.
@@ -33,8 +75,6 @@ void record_adc_slots(ChannelTable& table) {
   for (Channel& channel : table)
     channel.adc_slot = std::ranges::lower_bound(sorted, channel.delay_s) - sorted.begin();
 }
-
-}  // namespace
 
 PhaseShift::PhaseShift(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
@@ -129,4 +169,35 @@ void PhaseShift::slide(const Block& window, const Block& result) {
   convolver_.run(shifted, result);
 }
 
+OptionTable<PhaseShift::Settings> phase_shift_options() {
+  using Settings = PhaseShift::Settings;
+  return {
+      number(
+          "taps", &Settings::taps, {2, limits::fir_taps},
+          "Length of the windowed sinc, an even count of frames; 24 are within 1e-3 up to 0.4 of the rate"),
+      text("delays", &Settings::delays,
+           "Further delays, in seconds: one for all channels, or a list with one for each; below 0 they "
+           "add latency")
+          .changeable(When::playing),
+      array("delays-file", &Settings::delays_file,
+            "A .npy or text file with a further delay for each channel, in seconds")
+          .changeable(When::playing),
+  };
+}
+
+Stage<PhaseShift> describe_phase_shift() {
+  return {{.name = "dspphaseshift",
+           .title = "Fractional delays",
+           .summary = "Aligns channels that an ADC sampled one after another, by the delays in the "
+                      "channel table; or delays each by a time of its own",
+           .examples = {{"", "adc"},
+                        {.options = "delays=-0.0001",
+                         .label = "steered",
+                         .live_texts = {{"delays", "-0.0005"}}}}},
+          phase_shift_options()};
+}
+
+const Registration<describe_phase_shift> phase_shift_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,30 +1,58 @@
-#include "core/stages/filter/resample.h"
-
+// Changes the rate by a fraction, like scipy.signal.resample_poly. Output k stands at input `k * down / up`.
 #include <algorithm>
+#include <optional>
+#include <string>
 
-#include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/design/filter/resampling.h"
 #include "core/io/file/parameter_file.h"
+#include "core/primitives/direct_fir.h"
+#include "core/stages/base/shared_options.h"
+#include "core/stages/base/sliding_op.h"
 
 namespace dsp {
 namespace {
 
-Ratio ratio_for(Rate input, const Resample::Settings& settings) {
+class Resample final : public SlidingOp {
+ public:
+  struct Settings {
+    /// This, or `up` and `down`, or else the wish. 0 where not set.
+    double rate_hz = 0;
+    int up = 0;
+    int down = 0;
+    /// A filter at `up` times the input's rate, with a gain of 1.
+    ArraySource taps_file;
+    /// Without it, each output is the last input that is not later.
+    bool anti_alias = true;
+    PadMode edge = PadMode::nearest;
+  };
+
+  Resample(const OpContext& context, const Settings& settings);
+
+ private:
+  void slide(const Block& window, const Block& result) override;
+
+  /// The filter's delay, at its own rate.
+  std::size_t centre_ = 0;
+  std::optional<DirectFir> sums_;
+};
+
+Ratio ratio_for(const OpContext& context, const Resample::Settings& settings) {
+  const Rate input = context.input.rate;
   if (settings.up > 0 || settings.down > 0) {
     if (settings.rate_hz > 0)
       fail(ErrorCode::settings, "rate={} is set beside up or down; choose one way", settings.rate_hz);
     return Ratio{std::max(settings.up, 1), std::max(settings.down, 1)}.reduced();
   }
-  const bool is_wished = settings.rate_hz == 0;
-  if (is_wished && !settings.constraints.rate) return {};
-  const Rate wanted = is_wished ? *settings.constraints.rate : Rate::from_hz(settings.rate_hz);
+  const bool follows_next = settings.rate_hz == 0;
+  if (follows_next && !context.constraints.rate) return {};
+  const Rate wanted = follows_next ? *context.constraints.rate : Rate::from_hz(settings.rate_hz);
   if (const auto exact = exact_ratio(input, wanted)) return *exact;
 
   // Caps take no rate that rounds to another.
   double leeway_hz = 1e-4 * wanted.hz();
-  if (is_wished)
-    leeway_hz = settings.constraints.is_rate_exact ? 1e-13 * wanted.hz() : std::min(leeway_hz, 0.499);
+  if (follows_next)
+    leeway_hz = context.constraints.is_rate_exact ? 1e-13 * wanted.hz() : std::min(leeway_hz, 0.499);
   const auto near =
       simplest_ratio((wanted.hz() - leeway_hz) / input.hz(), (wanted.hz() + leeway_hz) / input.hz());
   if (!near) {
@@ -51,10 +79,8 @@ std::vector<double> resampling_taps(Ratio ratio, const Resample::Settings& setti
   return std::move(file.values);
 }
 
-}  // namespace
-
 Resample::Resample(const OpContext& context, const Settings& settings)
-    : SlidingOp(context, ratio_for(context.input.rate, settings)) {
+    : SlidingOp(context, ratio_for(context, settings)) {
   const std::vector<double> taps = resampling_taps(ratio(), settings);
   const auto up = static_cast<std::size_t>(ratio().up);
   if (ratio().up == ratio().down && settings.taps_file.empty()) return;
@@ -72,4 +98,36 @@ void Resample::slide(const Block& window, const Block& result) {
   sums_->run(window, result, result.first_frame * ratio().down + centre_ - newest * ratio().up);
 }
 
+OptionTable<Resample::Settings> resample_options() {
+  using Settings = Resample::Settings;
+  return {
+      number("rate", &Settings::rate_hz, {0, INT32_MAX},
+             "The rate wanted, in hertz: exactly if up is then at most 1000, else by the simplest fraction "
+             "within 0.01%"),
+      number("up", &Settings::up, {0, max_ratio_part}, "Factor by which the rate rises; 0 for 1"),
+      number("down", &Settings::down, {0, max_ratio_part}, "Factor by which the rate falls; 0 for 1"),
+      flag("anti-alias", &Settings::anti_alias,
+           "Whether to filter; otherwise each output is the last input that is not later"),
+      array("taps-file", &Settings::taps_file,
+            "A .npy or text file with a low-pass of gain 1, at up times the input's rate, in place of a "
+            "Kaiser-windowed sinc"),
+      edge_option<Settings>(),
+  };
+}
+
+Stage<Resample> describe_resample() {
+  return {{.name = "dspresample",
+           .title = "Resampler",
+           .category = StageSummary::Category::converter,
+           .summary = "Changes the rate by a fraction, like SciPy's resample_poly; without a "
+                      "property, to the rate that the next caps ask for",
+           .usage = "rate=2500",
+           .ports = {.changes_rate = true},
+           .examples = {{.options = "up=2 down=3", .up = 2, .down = 3}}},
+          resample_options()};
+}
+
+const Registration<describe_resample> resample_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,11 +1,49 @@
-#include "core/stages/measure/bin.h"
-
+// Counts events in the windows of `windows.h`, by channel or by unit, and gives the counts as a signal.
 #include <algorithm>
+#include <deque>
+#include <optional>
 
-#include "core/base/error.h"
 #include "core/device/transfers.h"
+#include "core/engine/windows.h"
+#include "core/stages/base/event_op.h"
+#include "core/stages/base/shared_options.h"
 
 namespace dsp {
+namespace {
+
+class Bin final : public EventOp {
+ public:
+  enum class By { channel, unit };
+
+  struct Settings : WindowSettings {
+    By by = By::channel;
+  };
+
+  Bin(const OpContext& context, const Settings& settings);
+
+  [[nodiscard]] std::size_t latency_frames() const override { return grid_.window - 1; }
+  void take(const Events& events, Output& output) override;
+  void drain(Ending /*ending*/, Output& /*output*/) override { reset(); }
+  void reset() override;
+
+ private:
+  struct Hit {
+    std::int64_t frame;
+    std::size_t column;
+  };
+
+  void add_hits(const Events& events);
+
+  WindowGrid grid_;
+  std::optional<Field> unit_;
+  /// The output of each channel; there is none for a digital one.
+  std::vector<std::optional<std::size_t>> columns_;
+  /// The events from the start of the last window on. The first `counted_` are in `counts_`.
+  std::deque<Hit> hits_;
+  std::size_t counted_ = 0;
+  std::vector<float> counts_;
+  std::optional<std::int64_t> next_;
+};
 
 Bin::Bin(const OpContext& context, const Settings& settings)
     : EventOp(context), grid_(input().rate, settings) {
@@ -80,4 +118,28 @@ void Bin::take(const Events& events, Output& output) {
   }
 }
 
+OptionTable<Bin::Settings> bin_options() {
+  using Settings = Bin::Settings;
+  const Choices keys{"BinBy",
+                     {{Bin::By::channel, "channel", "A count for each channel"},
+                      {Bin::By::unit, "unit", "A count for each unit of dspmatch"}}};
+  return join({choice("by", &Settings::by, keys, "What gets a count of its own")},
+              window_options<Settings>());
+}
+
+Stage<Bin> describe_bin() {
+  return {{.name = "dspbin",
+           .title = "Event counts",
+           .category = StageSummary::Category::analyzer,
+           .summary = "Counts the events in each window, by channel or by unit, as a signal on the same grid "
+                      "as dspstats",
+           .usage = "window=0.02",
+           .ports = {.input = Port::events, .changes_channels = true, .changes_rate = true},
+           .examples = {{.options = "window=0.002 hop=0.001", .down = 30, .window = 60, .channels = 5}}},
+          bin_options()};
+}
+
+const Registration<describe_bin> bin_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,16 +1,69 @@
-#include "core/stages/measure/spectrum.h"
-
+// One-sided spectra of each window: scipy.signal.welch, which with a single segment is a short-time spectrum.
+//
+// A segment whose length is no power of two goes by Bluestein's convolution, so that the bins are SciPy's.
 #include <algorithm>
 #include <bit>
 #include <numbers>
 #include <numeric>
+#include <string>
 
-#include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/design/filter/spectrum_layout.h"
+#include "core/design/filter/tapers.h"
 #include "core/device/transfers.h"
+#include "core/primitives/batched_fft.h"
+#include "core/primitives/reduce.h"
+#include "core/stages/base/shared_options.h"
+#include "core/stages/base/windowed_op.h"
+#include "kernels/fft/fft_power.k"
 
 namespace dsp {
 namespace {
+
+class Spectrum final : public WindowedOp {
+ public:
+  enum class Measure {
+    density,    ///< scaling="density"
+    power,      ///< scaling="spectrum"
+    magnitude,  ///< That of scipy.signal.stft.
+  };
+
+  struct Settings : WindowSettings {
+    /// 0 for the whole window.
+    double segment_s = 0;
+    double overlap = 0.5;
+    Taper taper = Taper::hann;
+    double beta = 5;
+    /// Whether each segment loses its mean.
+    bool detrend = true;
+    Measure measure = Measure::density;
+    /// With these, the outputs are the density's integrals.
+    std::string bands;
+    double min_frequency_hz = 0;
+    /// 0 for half the rate.
+    double max_frequency_hz = 0;
+  };
+
+  Spectrum(const OpContext& context, const Settings& settings);
+
+ private:
+  void measure(const Block& frames, const Block& result) override;
+  void prepare_transform(const std::vector<double>& taper);
+  void prepare_sums(const std::vector<BinRange>& ranges, const std::vector<double>& taper);
+  void name_outputs(const std::vector<BinRange>& ranges);
+  /// Fills a frame of `result` for each segment.
+  void measure_segments(const Block& frames, const Block& result);
+
+  Settings settings_;
+  Bins bins_;
+  kernels::Segments segments_{};
+  BatchedFft transform_;
+  Reducer reducer_;
+  KernelHandle<kernels::FftPowerArgs> power_;
+  Buffer<float> taper_, scales_;
+  Buffer<std::uint32_t> limits_, rows_;
+  Pool unaveraged_;
+};
 
 constexpr std::size_t longest_segment = 65536;
 
@@ -36,8 +89,6 @@ std::complex<double> chirp(std::size_t index, std::size_t length) {
   return std::polar(1.0, std::numbers::pi * static_cast<double>(index * index % (2 * length)) /
                              static_cast<double>(length));
 }
-
-}  // namespace
 
 Spectrum::Spectrum(const OpContext& context, const Settings& settings)
     : WindowedOp(context, settings),
@@ -170,4 +221,51 @@ void Spectrum::measure_segments(const Block& frames, const Block& result) {
                  });
 }
 
+OptionTable<Spectrum::Settings> spectrum_options() {
+  using Settings = Spectrum::Settings;
+  const Choices measures{
+      "SpectrumMeasure",
+      {{Spectrum::Measure::density, "density", "Power per hertz, as in SciPy's welch"},
+       {Spectrum::Measure::power, "power", "The power of a tone at that bin: welch's scaling=spectrum"},
+       {Spectrum::Measure::magnitude, "magnitude", "The absolute value of SciPy's stft"}}};
+  return join(window_options<Settings>(),
+              join(
+                  {
+                      number("segment", &Settings::segment_s, {0, 1e9},
+                             "Length of the segments whose spectra are averaged within a window, in "
+                             "seconds; 0 for the whole window"),
+                      number("overlap", &Settings::overlap, {0, 1}, "Fraction by which segments overlap")
+                          .only_with("segment", [](const auto& set) { return set.segment_s > 0; }),
+                      flag("detrend", &Settings::detrend, "Whether each segment loses its mean"),
+                      choice("measure", &Settings::measure, measures, "What each bin gives"),
+                      text("bands", &Settings::bands,
+                           "Bands whose power to give in place of bins, each up to before its upper edge, "
+                           "in hertz: alpha:8-12,beta:12-30. The names delta (1-4), theta (4-8), alpha "
+                           "(8-13), beta (13-30) and gamma (30-80) need no edges"),
+                      number("min-frequency", &Settings::min_frequency_hz, {0, 1e9},
+                             "Frequency below which bins are left out, in hertz"),
+                      number("max-frequency", &Settings::max_frequency_hz, {0, 1e9},
+                             "Frequency above which bins are left out, in hertz; 0 for half the rate"),
+                  },
+                  taper_options<Settings>()));
+}
+
+Stage<Spectrum> describe_spectrum() {
+  return {{.name = "dspspectrum",
+           .title = "Spectra and band power",
+           .category = StageSummary::Category::analyzer,
+           .summary = "Gives each window's spectrum, or its power in bands, as a signal: channel by "
+                      "channel, named like C3:alpha",
+           .usage = "window=1 bands=theta,gamma",
+           .ports = {.changes_channels = true, .changes_rate = true},
+           .examples = {{.options = "window=0.002 hop=0.001 segment=0.0008 max-frequency=4000",
+                         .down = 30,
+                         .window = 60,
+                         .channels = 20}}},
+          spectrum_options()};
+}
+
+const Registration<describe_spectrum> spectrum_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,11 +1,31 @@
-#include "core/stages/route/block.h"
-
-#include <fmt/format.h>
-
+// Cuts a signal into blocks of one size. The last of a run may be shorter.
+#include "core/base/limits.h"
 #include "core/device/transfers.h"
 #include "core/engine/frame_queue.h"
+#include "core/engine/stage.h"
 
 namespace dsp {
+namespace {
+
+class Reblock final : public Op {
+ public:
+  struct Settings {
+    int block_frames = 1024;
+  };
+
+  Reblock(const OpContext& context, const Settings& settings);
+
+  [[nodiscard]] std::size_t latency_frames() const override { return size_ - 1; }
+  void process(const Block& block, Output& output) override;
+  void drain(Ending ending, Output& output) override;
+  void reset() override;
+
+ private:
+  std::size_t size_;
+  /// The block that is being put together, and the frames that it has.
+  Block open_;
+  std::size_t filled_ = 0;
+};
 
 Reblock::Reblock(const OpContext& context, const Settings& settings)
     : Op(context), size_(settings.block_frames) {
@@ -39,4 +59,23 @@ void Reblock::reset() {
   filled_ = 0;
 }
 
+OptionTable<Reblock::Settings> block_options() {
+  using Settings = Reblock::Settings;
+  return {number("block-frames", &Settings::block_frames, {1, limits::buffer_elements},
+                 "Count of frames in each buffer")};
+}
+
+Stage<Reblock> describe_block() {
+  return {{.name = "dspblock",
+           .title = "Fixed blocks",
+           .category = StageSummary::Category::converter,
+           .summary = "Gives each buffer the same number of frames, except the last before an end or a gap",
+           .usage = "block-frames=3000",
+           .examples = {{"block-frames=64"}}},
+          block_options()};
+}
+
+const Registration<describe_block> block_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,20 +1,84 @@
-#include "core/stages/sort/match.h"
-
+// Labels spikes by the templates of known units, or subtracts them.
+//
+// The signal is explained a batch at a time, each with a margin of three templates' lengths whose spikes
+// belong to the next batch or the last. Batches lie at fixed frames of a run, so block sizes do not matter.
 #include <algorithm>
 #include <bit>
+#include <optional>
+#include <string>
 
-#include "core/base/error.h"
 #include "core/device/transfers.h"
+#include "core/engine/history.h"
 #include "core/io/formats/template_file.h"
+#include "core/primitives/matching_pursuit.h"
+#include "core/primitives/noise_levels.h"
+#include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/shared_options.h"
+#include "kernels/sort/subtract_templates.k"
 
 namespace dsp {
 namespace {
 
+class Match final : public CalibratedOp {
+ public:
+  enum class Emit { events, residual };
+
+  struct Settings : CalibrationSettings {
+    ArraySource templates_file;
+    /// The rate that a .npy file's templates have; 0 for the signal's.
+    double templates_rate_hz = 0;
+    /// Units per count of the templates; 0 for what their file implies.
+    double templates_gain = 0;
+    int rank = 5;
+    /// In standard deviations that the noise gives a template's product with the signal.
+    double threshold = 5;
+    double least_scale = 0.6;
+    double prior = 10;
+    Emit emit = Emit::events;
+    ArraySource noise_file;
+  };
+
+  Match(const OpContext& context, const Settings& settings);
+
+  static Port output_port(const Settings& settings) {
+    return settings.emit == Emit::events ? Port::events : Port::signal;
+  }
+
+  /// Takes over the threshold.
+  void update(const Settings& settings);
+  [[nodiscard]] std::string more_fields() const override { return "unit:<i4,scale:<f4"; }
+  [[nodiscard]] std::size_t units() const override { return given_units_; }
+  [[nodiscard]] std::size_t latency_frames() const override { return history_->halo().latency_frames(); }
+
+ private:
+  bool learn(const Block& frames) override;
+  [[nodiscard]] Array learned() const override { return {{noise_.size()}, noise_}; }
+  void apply(const Block& block, Output& output) override { explain(history_->push(block), output); }
+  void end_segment(Output& output) override { explain(history_->drain(), output); }
+  void forget_segment() override { history_->reset(); }
+
+  void upload_thresholds();
+  void upload_shapes();
+  void explain(const History::Ready& ready, Output& output);
+  [[nodiscard]] Events label(const std::vector<Event>& spikes, const Block& inner) const;
+  Block subtract_templates(const std::vector<Event>& spikes, const Block& inner);
+
+  Settings settings_;
+  std::size_t given_units_ = 0, frames_ = 0;
+  std::vector<UnitTemplate> units_;
+  std::optional<MatchingPursuit> pursuit_;
+  std::optional<History> history_;
+  std::optional<NoiseLevels> noise_levels_;
+  /// Empty until known.
+  std::vector<double> noise_;
+  KernelHandle<kernels::SubtractTemplatesArgs> subtract_templates_;
+  Buffer<float> shapes_;
+  Pool lists_;
+};
+
 constexpr std::size_t longest_template = 1024, max_templates = 16384;
 /// In templates' lengths.
 constexpr std::size_t match_margin = 3, match_batch = 128, live_match_batch = 2;
-
-}  // namespace
 
 Match::Match(const OpContext& context, const Settings& settings)
     : CalibratedOp(context, settings, !settings.noise_file.empty()),
@@ -44,7 +108,8 @@ Match::Match(const OpContext& context, const Settings& settings)
   pursuit_.emplace(stream(), units_, input().channels(), settings.prior);
   const Halo halo{(match_margin - 1) * frames_ + pursuit_->span(), match_margin * frames_, PadMode::zeros,
                   (context.is_live ? live_match_batch : match_batch) * frames_};
-  halo.check("templates-file=" + settings.templates_file, std::max(input().channels(), units_.size()));
+  halo.check(fmt::format("templates-file={}", settings.templates_file),
+             std::max(input().channels(), units_.size()));
   history_.emplace(stream(), input().channels(), halo);
   if (settings.noise_file.empty()) {
     noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s));
@@ -163,4 +228,61 @@ Block Match::subtract_templates(const std::vector<Event>& spikes, const Block& i
   return result;
 }
 
+OptionTable<Match::Settings> match_options() {
+  using Settings = Match::Settings;
+  const Choices emits{"MatchEmit",
+                      {{Match::Emit::events, "events", "Spikes, with their unit and scale"},
+                       {Match::Emit::residual, "residual", "The signal less the fitted templates"}}};
+  return join(
+      {
+          array("templates-file", &Settings::templates_file,
+                "A .npy array of units by frames by channels, in the signal's unit; or a folder of "
+                "Kilosort's or Phy's"),
+          number("templates-rate", &Settings::templates_rate_hz, {0, INT32_MAX},
+                 "Rate of a .npy file's templates, in hertz, which must be the signal's; 0 if unknown"),
+          number("templates-gain", &Settings::templates_gain, {0, 1e30},
+                 "Units (such as microvolts) per count of the templates; 0 for 1, or with Kilosort's of an "
+                 "integer "
+                 "file for the source's gain"),
+          number(
+              "threshold", &Settings::threshold, {0, 1e9},
+              "Least product of a template with the signal, in standard deviations that the noise gives it")
+              .changeable(When::playing),
+          number("least-scale", &Settings::least_scale, {0.01, 100},
+                 "Least factor by which a template fits a spike"),
+          number("prior", &Settings::prior, {0, 1e9},
+                 "How strongly a template that fits with a factor near 1 is preferred; 0 for not at all"),
+          number("rank", &Settings::rank, {1, 64},
+                 "Count of products of a shape in time and one in space that stand for each template"),
+          choice("emit", &Settings::emit, emits, "What to put out; set it before linking"),
+          array("noise-file", &Settings::noise_file,
+                "A .npy or text file with each channel's noise level, in the signal's unit, to use instead "
+                "of learning"),
+      },
+      calibration_options<Settings>("A .npy file in which to save the noise levels, for noise-file"));
+}
+
+Stage<Match> describe_match() {
+  return {
+      {.name = "dspmatch",
+       .title = "Template matcher",
+       .category = StageSummary::Category::analyzer,
+       .summary = "Labels spikes with their unit by given templates, resolving overlaps by "
+                  "subtracting each that is fitted",
+       .usage = "templates-file=sorted",
+       .ports = {.output = Port::signal_or_events},
+       .examples = {{.options =
+                         "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=43",
+                     .label = "events",
+                     .is_tied_to_shape = true},
+                    {.options = "templates-file={dir}/templates.npy calibration=0.03 le"
+                                "ast-scale=0.01 threshold=43 emit=residual",
+                     .label = "residual",
+                     .is_tied_to_shape = true}}},
+      match_options()};
+}
+
+const Registration<describe_match> match_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,23 +1,30 @@
-#include "core/stages/spatial/mix.h"
-
+// Makes channels as weighted sums of the electrodes, by a given matrix or a customary montage.
 #include <algorithm>
-#include <cmath>
 
-#include "core/base/error.h"
-#include "core/base/text.h"
-#include "core/design/spatial/ibl_cleaning.h"
+#include "core/base/limits.h"
+#include "core/engine/stage.h"
 #include "core/io/file/parameter_file.h"
-#include "core/signal/channel_choice.h"
+#include "core/stages/base/matrix_op.h"
 
 namespace dsp {
 namespace {
 
-bool is_identity(const SparseMatrix& matrix, std::size_t inputs) {
-  std::uint32_t index = 0;
-  return matrix.size() == inputs && std::ranges::all_of(matrix, [&](const SparseRow& row) {
-           return row.columns == std::vector{index++} && row.weights[0] == 1;
-         });
-}
+class Mix final : public MatrixOp {
+ public:
+  enum class Kind { none, bipolar, laplacian };
+
+  struct Settings {
+    /// Outputs by electrodes.
+    ArraySource matrix_file;
+    Kind montage = Kind::none;
+    std::string pairs;
+    int neighbours = 4;
+    int grid_columns = 0;
+    MatrixMultiply::Precision precision = MatrixMultiply::Precision::float32;
+  };
+
+  Mix(const OpContext& context, const Settings& settings);
+};
 
 /// A square matrix over all channels, as dspwhiten saves it, loses the rows and columns that only pass the
 /// others on.
@@ -60,82 +67,54 @@ Montage montage_for(const ChannelTable& table, const Mix::Settings& settings) {
   return matrix_montage(table, file.values);
 }
 
-std::vector<std::size_t> load_channel_map(const std::string& path, std::size_t channels) {
-  const Array file = load_parameters("map-file", path);
-  if (!file.is_vector())
-    fail(ErrorCode::settings, "map-file={} is {}, but a map is one row or column", path,
-         describe_shape(file.shape));
-  check_channel_count(std::ssize(file.values), limits::derived_channels);
-  for (const double index : file.values) {
-    if (index < 0 || index >= static_cast<double>(channels) || index != std::floor(index))
-      fail(ErrorCode::settings, "map-file={} holds {}, but the channels are 0 to {}", path, index,
-           channels - 1);
-  }
-  return {file.values.begin(), file.values.end()};
-}
-
-ChannelTable renamed(const ChannelTable& table, std::string_view renames) {
-  ChannelTable result = table;
-  while (!renames.empty()) {
-    const std::string_view item = take_until(renames, ",");
-    std::string_view name = item;
-    const auto index = find_channel(take_until(name, "="), table);
-    if (!index || trimmed(name).empty())
-      fail(ErrorCode::settings, "rename has {}, which is not a channel and its new name, such as {}=Cz", item,
-           table.front().name);
-    result[*index].name = trimmed(name);
-  }
-  return result;
-}
-
-Montage selection_for(const ChannelTable& table, const Select::Settings& settings) {
-  if (!settings.keep.empty() && !settings.map_file.empty())
-    fail(ErrorCode::settings, "keep and map-file are both set; choose one");
-  std::vector<std::size_t> chosen =
-      !settings.map_file.empty()
-          ? load_channel_map(settings.map_file, table.size())
-          : choose_channels("keep", settings.keep.empty() ? "all" : settings.keep, table);
-  std::vector<bool> is_dropped(table.size());
-  for (const std::size_t index : choose_channels("drop", settings.drop, table)) is_dropped[index] = true;
-  std::erase_if(chosen, [&](std::size_t index) { return is_dropped[index]; });
-  if (chosen.empty())
-    fail(ErrorCode::settings, "keep={} and drop={} leave none of the {} channels", settings.keep,
-         settings.drop, table.size());
-  if (settings.keep.empty() && settings.map_file.empty())
-    chosen.resize(std::min(chosen.size(), settings.constraints.channels.value_or(table.size())));
-  return {selection_matrix(chosen), subset(renamed(table, settings.rename), chosen)};
-}
-
-}  // namespace
-
-MatrixOp::MatrixOp(const OpContext& context, const Montage& montage, MatrixMultiply::Precision precision)
-    : Op(context) {
-  declared_output().table = montage.table;
-  if (!is_identity(montage.matrix, input().channels()))
-    multiply_.emplace(stream(), precision).set(montage.matrix, input().channels());
-}
-
-void MatrixOp::process(const Block& block, Output& output) {
-  if (!multiply_) return output.put(block);
-  Block result = new_block(block.first_frame, block.frames());
-  multiply_->run(block, result);
-  output.put(std::move(result));
-}
-
 Mix::Mix(const OpContext& context, const Settings& settings)
     : MatrixOp(context, montage_for(context.input.table, settings), settings.precision) {}
 
-Interpolate::Interpolate(const OpContext& context, const Settings& settings)
-    : MatrixOp(context, interpolation_montage(context.input.table, settings.scale_um, settings.exponent)) {
-  const auto left = std::ranges::count_if(output().table, [](const Channel& channel) {
-    return channel.is_electrode() && !channel.usable && !channel.is_outside;
-  });
-  if (left > 0)
-    context.logger.warn(
-        fmt::format("{} electrodes have no position or no sound neighbour, and stay unusable", left));
+OptionTable<Mix::Settings> mix_options() {
+  using Settings = Mix::Settings;
+  const Choices montages{
+      "Montage",
+      {{Mix::Kind::none, "none", "That of matrix-file"},
+       {Mix::Kind::bipolar, "bipolar", "Differences of two electrodes"},
+       {Mix::Kind::laplacian, "laplacian", "Each electrode less the mean of its neighbours"}}};
+  const Choices precisions{
+      "Precision",
+      {{MatrixMultiply::Precision::float32, "float32", "Within 1e-5"},
+       {MatrixMultiply::Precision::tf32, "tf32", "Within 1e-3 of the sum of the terms' sizes"}}};
+  return {
+      array("matrix-file", &Settings::matrix_file,
+            "A .npy or text matrix, outputs by electrodes; a square one keeps their names and places"),
+      choice("montage", &Settings::montage, montages, "A customary matrix, in place of a file"),
+      text("pairs", &Settings::pairs,
+           "The differences of a bipolar montage, such as Fp1-F3,F3-C3; unless set, each usable electrode "
+           "less the next of its group")
+          .only_with("montage=bipolar", [](const auto& set) { return set.montage == Mix::Kind::bipolar; }),
+      number("nearest", &Settings::neighbours, {1, limits::channels},
+             "Count of nearest other electrodes that a Laplacian takes")
+          .only_with(
+              "montage=laplacian and grid-columns=0",
+              [](const auto& set) { return set.montage == Mix::Kind::laplacian && set.grid_columns == 0; }),
+      number("grid-columns", &Settings::grid_columns, {0, limits::channels},
+             "Count of columns of a grid that each group fills row by row, for a Laplacian of those "
+             "beside, above and below; 0 to go by nearest")
+          .only_with("montage=laplacian",
+                     [](const auto& set) { return set.montage == Mix::Kind::laplacian; }),
+      choice("precision", &Settings::precision, precisions,
+             "With tf32 a dense matrix runs on tensor cores, where CUDA has them"),
+  };
 }
 
-Select::Select(const OpContext& context, const Settings& settings)
-    : MatrixOp(context, selection_for(context.input.table, settings)) {}
+Stage<Mix> describe_mix() {
+  return {{.name = "dspmix",
+           .title = "Matrix and montage",
+           .summary = "Makes channels as weighted sums of the electrodes; analog and digital channels pass",
+           .usage = "montage=bipolar",
+           .ports = {.changes_channels = true},
+           .examples = {{.options = "montage=bipolar", .channels = 5}}},
+          mix_options()};
+}
 
+const Registration<describe_mix> mix_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -11,8 +11,6 @@ namespace {
 
 /// The covariances and the eigenvectors of this many channels take about the 4 GiB that an element may hold.
 constexpr std::size_t max_projected_channels = 8192;
-/// Relative to the first component, a smaller variance is lost in the rounding of float32.
-constexpr double min_variance = 1e-7;
 
 }  // namespace
 
@@ -30,8 +28,8 @@ Projection::Projection(const OpContext& context, const Settings& settings, std::
     fail(ErrorCode::settings, "components={} is more than the {} that there are", components_, matrix.size());
   const std::size_t others =
       input().channels() - std::ranges::count_if(input().table, &Channel::is_electrode);
-  if (components_ == 0 && settings.constraints.channels > others)
-    components_ = std::min(*settings.constraints.channels - others, matrix.size());
+  if (components_ == 0 && context.constraints.channels > others)
+    components_ = std::min(*context.constraints.channels - others, matrix.size());
   if (components_ == 0) components_ = matrix.size();
 
   Montage montage;
@@ -46,12 +44,12 @@ Projection::Projection(const OpContext& context, const Settings& settings, std::
   use(std::move(matrix));
 }
 
-SparseMatrix Projection::load(const std::string& path) const {
-  const Array file = load_parameters("matrix-file", path);
+SparseMatrix Projection::load(const ArraySource& source) const {
+  const Array file = load_parameters("matrix-file", source);
   const std::size_t channels = input().channels();
   if (file.values.empty() || file.shape.size() != 2 || file.shape[1] != channels + 1) {
     fail(ErrorCode::settings,
-         "matrix-file={} is {}, but {} channels need N x {}: a weight for each, then a constant", path,
+         "matrix-file={} is {}, but {} channels need N x {}: a weight for each, then a constant", source,
          describe_shape(file.shape), channels, channels + 1);
   }
   check_channel_count(static_cast<std::int64_t>(file.shape[0]));
@@ -109,64 +107,6 @@ void Projection::apply(const Block& block, Output& output) {
   Block result = new_block(block.first_frame, block.frames());
   multiply_.run(block, result);
   output.put(std::move(result));
-}
-
-Ica::Ica(const OpContext& context, const Settings& settings)
-    : Projection(context, settings, "IC"),
-      settings_(settings),
-      unmixer_(stream()),
-      squasher_(context, kernels::pointwise_tanh, 2 * components()),
-      products_(stream(), {all_neighbours(ChannelTable(2 * components())).front()}) {
-  std::vector<Pointwise::Line> lines(components());
-  lines.resize(2 * components(), {.passes = true});
-  squasher_.set(lines);
-  for (Channel& channel : std::span(declared_output().table).first(components())) {
-    channel.unit.clear();
-    channel.resolution = normalised_resolution;
-  }
-}
-
-Rows Ica::rows_from(PrincipalAxes principal, const Block& frames) {
-  const std::size_t count = std::ranges::count_if(
-      principal.variances, [&](double variance) { return variance > min_variance * principal.variances[0]; });
-  if (count < components()) {
-    context().logger.warn(fmt::format(
-        "the electrodes span only {} dimensions, as after a mean reference, so the last {} components are 0",
-        count, components() - count));
-  }
-  const auto padded = [&](Rows rows) {
-    rows.resize(components(), std::vector<double>(principal.axes[0].size()));
-    return rows;
-  };
-  Rows whitening(principal.axes.begin(), principal.axes.begin() + static_cast<std::ptrdiff_t>(count));
-  if (count == 0) return padded({});
-  for (std::size_t row = 0; row < count; ++row) {
-    for (double& weight : whitening[row]) weight /= std::sqrt(principal.variances[row]);
-  }
-
-  const Block both{Buffer<float>(device(), frames.frames() * 2 * components()), 2 * components()};
-  const auto measure = [&](const Rows& rows) {
-    SparseMatrix twice = matrix_of(padded(rows));
-    std::ranges::copy(SparseMatrix(twice), std::back_inserter(twice));
-    unmixer_.set(twice, frames.channels);
-    unmixer_.run(frames, both);
-    squasher_.run(both, both);
-    products_.measure(both);
-    Contrast contrast{Rows(count)};
-    for (std::uint32_t i = 0; i < count; ++i) {
-      for (std::uint32_t j = 0; j < count; ++j)
-        contrast.products[i].push_back(products_(i, components() + j));
-      contrast.slopes.push_back(1 - products_(i, i) - std::pow(products_.mean(i), 2));
-    }
-    return contrast;
-  };
-  Unmixing unmixing = fast_ica(whitening, settings_.seed, settings_.iterations, settings_.tolerance, measure);
-  if (!unmixing.has_converged) {
-    context().logger.warn(fmt::format(
-        "the components have not settled after iterations={}; raise that or calibration, or ask for fewer",
-        settings_.iterations));
-  }
-  return padded(std::move(unmixing.rows));
 }
 
 }  // namespace dsp

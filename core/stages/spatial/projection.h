@@ -1,4 +1,4 @@
-// Learns components of the usable electrodes, and projects onto them: scikit-learn's PCA and FastICA.
+// What dsppca and dspica share: both learn components of the usable electrodes, and project onto them.
 //
 // The components come first in the output, followed by the analog and digital channels.
 #pragma once
@@ -9,8 +9,8 @@
 #include "core/design/learn/components.h"
 #include "core/primitives/covariance.h"
 #include "core/primitives/matrix_multiply.h"
-#include "core/primitives/pointwise.h"
 #include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/shared_options.h"
 
 namespace dsp {
 
@@ -20,8 +20,7 @@ class Projection : public CalibratedOp {
     /// 0 for what the wish leaves room for, or else all.
     int components = 0;
     /// Instead of learning: for each component a weight for each channel, and then a constant.
-    std::string matrix_file;
-    OutputConstraints constraints;
+    ArraySource matrix_file;
   };
 
  protected:
@@ -38,7 +37,7 @@ class Projection : public CalibratedOp {
   bool learn(const Block& frames) final;
   [[nodiscard]] Array learned() const final;
   void apply(const Block& block, Output& output) final;
-  [[nodiscard]] SparseMatrix load(const std::string& path) const;
+  [[nodiscard]] SparseMatrix load(const ArraySource& source) const;
   void use(SparseMatrix matrix);
 
   std::vector<std::size_t> electrodes_;
@@ -49,34 +48,17 @@ class Projection : public CalibratedOp {
   MatrixMultiply multiply_;
 };
 
-class Pca final : public Projection {
- public:
-  Pca(const OpContext& context, const Settings& settings) : Projection(context, settings, "PC") {}
-
- private:
-  Rows rows_from(PrincipalAxes principal, const Block& /*frames*/) override {
-    return std::move(principal.axes);
-  }
-};
-
-class Ica final : public Projection {
- public:
-  struct Settings : Projection::Settings {
-    int seed = 0;
-    int iterations = 200;
-    double tolerance = 1e-4;
-  };
-
-  Ica(const OpContext& context, const Settings& settings);
-
- private:
-  Rows rows_from(PrincipalAxes principal, const Block& frames) override;
-
-  Settings settings_;
-  /// These make, for each frame, the sources' hyperbolic tangents and then the sources.
-  MatrixMultiply unmixer_;
-  Pointwise squasher_;
-  Covariance products_;
-};
+template <class Settings>
+OptionTable<Settings> projection_options() {
+  return join(
+      {
+          number("components", &Settings::components, {0, limits::channels},
+                 "Count of components; 0 for what the next caps leave room for, or else all"),
+          array("matrix-file", &Settings::matrix_file,
+                "A .npy or text matrix to use instead of learning: for each component, a weight for each "
+                "channel and then a constant"),
+      },
+      calibration_options<Settings>("A .npy file in which to save the matrix, for matrix-file"));
+}
 
 }  // namespace dsp

@@ -1,17 +1,60 @@
-#include "core/stages/spatial/reference.h"
-
+// Subtracts what electrodes have in common from each frame, like SpikeInterface's `common_reference`.
 #include <algorithm>
+#include <optional>
+#include <string>
 
+#include "core/design/spatial/reference_sets.h"
 #include "core/device/transfers.h"
+#include "core/engine/stage.h"
+#include "core/primitives/flat_watch.h"
+#include "core/primitives/row_median.h"
+#include "kernels/spatial/reference.k"
 
 namespace dsp {
+namespace {
+
+class Reference final : public Op {
+ public:
+  enum class Statistic { median, mean };
+  /// Which of two middle values a median takes. The values are the kernels'.
+  enum class Even {
+    mean = kernels::statistic_median,
+    lower = kernels::statistic_lower,
+    upper = kernels::statistic_upper
+  };
+
+  struct Settings : ReferenceChoice {
+    Statistic statistic = Statistic::median;
+    Even even = Even::mean;
+  };
+
+  Reference(const OpContext& context, const Settings& settings);
+
+  /// Takes over the statistic.
+  void update(const Settings& settings);
+  void process(const Block& block, Output& output) override;
+
+ private:
+  void use_one(const ReferenceSet& set);
+  void use_many(std::vector<ReferenceSet> sets);
+
+  FlatWatch watch_;
+  std::uint32_t statistic_ = 0;
+  /// For one set. Without this or the next, blocks pass as they are.
+  std::optional<RowMedian> centres_;
+  /// For several.
+  std::optional<KernelHandle<kernels::ReferenceArgs>> by_sets_;
+  Buffer<std::uint32_t> starts_, lists_;
+  /// The members of the largest set.
+  std::size_t largest_ = 0;
+};
 
 Reference::Reference(const OpContext& context, const Settings& settings) : Op(context), watch_(context) {
   update(settings);
   std::vector<ReferenceSet> sets = reference_sets(input().table, settings, context.logger);
   for (const ReferenceSet& set : sets) largest_ = std::max(largest_, set.members.size());
   if (kernels::reference_plan(sets.size(), input().channels(), device().limits()) ==
-      kernels::ReferencePlan::row_median) {
+      kernels::ReferencePlan::by_rows) {
     use_one(sets.front());
   } else if (!sets.empty()) {
     use_many(std::move(sets));
@@ -74,4 +117,46 @@ void Reference::process(const Block& block, Output& output) {
   output.put(std::move(result));
 }
 
+OptionTable<Reference::Settings> reference_options() {
+  using Settings = Reference::Settings;
+  const Choices statistics{"Statistic",
+                           {{Reference::Statistic::median, "median", "The middle value"},
+                            {Reference::Statistic::mean, "mean", "The average"}}};
+  const Choices scopes{"Scope",
+                       {{Settings::Scope::global, "global", "All usable electrodes"},
+                        {Settings::Scope::group, "group", "Those of the same shank or tetrode"},
+                        {Settings::Scope::adc, "adc", "Those that were digitised at the same moment"},
+                        {Settings::Scope::local, "local", "Those of the same group from inner to outer"}}};
+  const Choices evens{"Even",
+                      {{Reference::Even::mean, "mean", "Their mean, as in NumPy"},
+                       {Reference::Even::lower, "lower", "The lower, as in PyTorch"},
+                       {Reference::Even::upper, "upper", "The upper"}}};
+  return {
+      choice("statistic", &Settings::statistic, statistics, "How the common signal is estimated")
+          .changeable(When::playing),
+      choice("scope", &Settings::scope, scopes, "Which channels enter an electrode's estimate"),
+      number("inner", &Settings::inner_um, {0, 1e9},
+             "Distance up to which a local reference leaves channels out, in micrometres")
+          .only_with("scope=local", [](const auto& set) { return set.scope == Settings::Scope::local; }),
+      number("outer", &Settings::outer_um, {0, 1e9},
+             "Distance up to which a local reference takes channels in, in micrometres")
+          .only_with("scope=local", [](const auto& set) { return set.scope == Settings::Scope::local; }),
+      text("reference-channels", &Settings::reference_channels,
+           "A list of channels: only these enter an estimate, such as M1,M2"),
+      choice("even", &Settings::even, evens, "Which of its two middle values the median of an even count is"),
+  };
+}
+
+Stage<Reference> describe_reference() {
+  return {{.name = "dspreference",
+           .title = "Common reference",
+           .summary = "Subtracts what the usable electrodes have in common from each frame",
+           .usage = "statistic=median",
+           .examples = {{"", "global"}, {"scope=local inner=0 outer=60", "local"}}},
+          reference_options()};
+}
+
+const Registration<describe_reference> reference_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -1,14 +1,46 @@
-#include "core/stages/spatial/whiten.h"
-
+// Decorrelates the usable electrodes and brings each to a variance near 1: ZCA, local as in Kilosort.
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <string>
 
-#include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/design/learn/whitening.h"
+#include "core/primitives/covariance.h"
+#include "core/primitives/matrix_multiply.h"
+#include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/shared_options.h"
 
 namespace dsp {
 namespace {
+
+class Whiten final : public CalibratedOp {
+ public:
+  struct Settings : CalibrationSettings {
+    /// At most one of these two is above 0. With neither, all channels are whitened together.
+    int neighbours = 0;
+    double radius_um = 0;
+    /// This times a neighbourhood's mean eigenvalue is added to each of them.
+    double epsilon = 1e-6;
+    /// Outputs by inputs, instead of learning.
+    ArraySource matrix_file;
+  };
+
+  Whiten(const OpContext& context, const Settings& settings);
+
+ private:
+  bool learn(const Block& frames) override;
+  [[nodiscard]] Array learned() const override;
+  void apply(const Block& block, Output& output) override;
+  void use(SparseMatrix matrix);
+
+  double epsilon_;
+  Neighbourhoods neighbourhoods_;
+  std::optional<Covariance> covariance_;
+  /// Empty until learned, and if there was too little to learn from: blocks then pass as they are.
+  SparseMatrix matrix_;
+  MatrixMultiply multiply_;
+};
 
 constexpr std::size_t frames_per_neighbour = 30;
 
@@ -48,11 +80,11 @@ Neighbourhoods neighbourhoods_for(const ChannelTable& table, const Whiten::Setti
   return settings.neighbours > 0 ? nearest_neighbours(table, size) : all_neighbours(table);
 }
 
-SparseMatrix load_matrix(const std::string& path, const ChannelTable& table) {
-  const Array file = load_parameters("matrix-file", path);
+SparseMatrix load_matrix(const ArraySource& source, const ChannelTable& table) {
+  const Array file = load_parameters("matrix-file", source);
   const std::size_t channels = table.size();
   if (file.shape != std::vector{channels, channels}) {
-    fail(ErrorCode::settings, "matrix-file={} is {}, but {} channels need {} x {}", path,
+    fail(ErrorCode::settings, "matrix-file={} is {}, but {} channels need {} x {}", source,
          describe_shape(file.shape), channels, channels, channels);
   }
   SparseMatrix matrix(channels);
@@ -62,14 +94,12 @@ SparseMatrix load_matrix(const std::string& path, const ChannelTable& table) {
       const bool is_mixed = table[row].is_active() && table[column].is_active();
       const double weight = is_mixed ? file.values[row * channels + column] : row == column ? 1 : 0;
       if (!std::isfinite(static_cast<float>(weight)))
-        fail(ErrorCode::settings, "matrix-file={} holds {}, which is beyond float32", path, weight);
+        fail(ErrorCode::settings, "matrix-file={} holds {}, which is beyond float32", source, weight);
       matrix[row].add(column, weight);
     }
   }
   return matrix;
 }
-
-}  // namespace
 
 Whiten::Whiten(const OpContext& context, const Settings& settings)
     : CalibratedOp(context, settings, !settings.matrix_file.empty()),
@@ -135,4 +165,36 @@ void Whiten::apply(const Block& block, Output& output) {
   output.put(std::move(result));
 }
 
+OptionTable<Whiten::Settings> whiten_options() {
+  using Settings = Whiten::Settings;
+  return join(
+      {
+          number(
+              "neighbours", &Settings::neighbours, {0, limits::channels},
+              "Count of nearest channels, itself included, with which each is whitened; 0 to go by radius"),
+          number(
+              "radius", &Settings::radius_um, {0, 1e9},
+              "Distance within which channels are whitened together, in micrometres; with neither this nor "
+              "neighbours, all are"),
+          number("epsilon", &Settings::epsilon, {0, 1e6},
+                 "Fraction of the mean eigenvalue that is added to each, so that weak directions are not "
+                 "blown up"),
+          array("matrix-file", &Settings::matrix_file,
+                "A .npy matrix, outputs by inputs, to use instead of learning; nothing is then held back"),
+      },
+      calibration_options<Settings>("A .npy file in which to save the matrix, for matrix-file"));
+}
+
+Stage<Whiten> describe_whiten() {
+  return {{.name = "dspwhiten",
+           .title = "Spatial whitening",
+           .summary = "Decorrelates the usable electrodes and brings each to a variance near 1 (ZCA)",
+           .usage = "neighbours=32",
+           .examples = {{"calibration=0.03 neighbours=3"}}},
+          whiten_options()};
+}
+
+const Registration<describe_whiten> whiten_registration;
+
+}  // namespace
 }  // namespace dsp

@@ -34,7 +34,7 @@ class Conversion : public OpTest {
     return download(stream(), block.samples);
   }
 
-  std::vector<std::byte> put_out(const std::vector<float>& values, const Downloader::Settings& settings,
+  std::vector<std::byte> put_out(const std::vector<float>& values, const Storage& settings,
                                  const ChannelTable& table) {
     Downloader outlet(context_for(table), settings);
     const Bytes bytes = outlet.process({upload(stream(), values), table.size()});

@@ -7,8 +7,9 @@
 #include <cmath>
 #include <random>
 
+#include "core/base/error.h"
 #include "core/device/transfers.h"
-#include "core/engine/op.h"
+#include "core/engine/launch_line.h"
 #include "tests/core/device/on_each_backend.h"
 
 namespace dsp {

@@ -7,6 +7,32 @@
 namespace dsp::gst::test {
 namespace {
 
+/// Null for an element that is no stage.
+const StageInfo* registered_stage(const std::string& element) {
+  const auto found = std::ranges::find(registered_stages(), element, &StageInfo::name);
+  return found == registered_stages().end() ? nullptr : &*found;
+}
+
+/// An element that is no stage runs on its defaults, unless it is listed here.
+std::vector<Example> examples_of(const std::string& element) {
+  if (const StageInfo* stage = registered_stage(element)) return stage->examples;
+  std::map<std::string, std::string> options{
+      {"dspeventsink", "location={dir}/events.csv"},
+      {"dspfilesink", "location={dir}/signal.npy"},
+      {"dspfilesrc", "location={dir}/input.dat channels=6 rate=30000 format=F32LE block-frames=500"},
+      {"dsptestsrc", short_source}};
+  return {{options[element]}};
+}
+
+std::string separate_tests_of(const std::string& element) {
+  std::map<std::string, std::string> tests{{"dsppay", "payloader_test.cpp, test_packets.py"},
+                                           {"dspdepay", "payloader_test.cpp, test_packets.py"},
+                                           {"dsplslsrc", "test_lsl.py"},
+                                           {"dsplslsink", "test_lsl.py"},
+                                           {"dspscope", "payloader_test.cpp, test_scope.py"}};
+  return tests[element];
+}
+
 bool plays(const Case& test_case, Role role) {
   // dspcontext looks at no data; context_test.cpp has its promises.
   if (role > Role::stage && test_case.element == "dspcontext") return false;
@@ -20,6 +46,8 @@ bool plays(const Case& test_case, Role role) {
       return !test_case.has_output;
     case Role::taker:
       return test_case.has_input;
+    case Role::registered:
+      return registered_stage(test_case.element) != nullptr;
     case Role::any:
     case Role::stage:
       break;
@@ -28,13 +56,14 @@ bool plays(const Case& test_case, Role role) {
 }
 
 Case inspect(GstElementFactory* factory) {
-  Case test_case{{GST_OBJECT_NAME(factory)}};
+  Case test_case{.element = GST_OBJECT_NAME(factory)};
   for (const GList* item = gst_element_factory_get_static_pad_templates(factory); item; item = item->next) {
     const auto* pad = static_cast<GstStaticPadTemplate*>(item->data);
     (pad->direction == GST_PAD_SRC ? test_case.has_output : test_case.has_input) = true;
     if (pad->direction == GST_PAD_SINK)
       test_case.takes_events = g_str_has_prefix(pad->static_caps.string, "application/");
   }
+  test_case.tested_in = separate_tests_of(test_case.element);
   return test_case;
 }
 
@@ -47,11 +76,8 @@ std::vector<Case> cases(Role role) {
     if (!GST_IS_ELEMENT_FACTORY(item->data)) continue;
     Case test_case = inspect(GST_ELEMENT_FACTORY(item->data));
     if (!plays(test_case, role)) continue;
-    const std::size_t before = found.size();
-    for (const CaseSpec& spec : case_table()) {
-      if (spec.element == test_case.element) static_cast<CaseSpec&>(found.emplace_back(test_case)) = spec;
-    }
-    if (found.size() == before) found.push_back(test_case);
+    for (const Example& example : examples_of(test_case.element))
+      static_cast<Example&>(found.emplace_back(test_case)) = example;
   }
   gst_plugin_feature_list_free(features);
   std::erase_if(found, [&](const Case& one) { return role != Role::any && !one.tested_in.empty(); });
@@ -93,7 +119,7 @@ void Conformance::SetUp() {
 
 std::string Conformance::it() const {
   const std::string properties =
-      fmt::format(fmt::runtime(test_case().properties), fmt::arg("dir", (scratch_ / "").string()));
+      fmt::format(fmt::runtime(test_case().options), fmt::arg("dir", (scratch_ / "").string()));
   return fmt::format("{} name=it {}", test_case().element, properties);
 }
 

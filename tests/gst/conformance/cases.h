@@ -1,34 +1,23 @@
-// The plugin's elements, as the conformance suite tries them. The list comes from the registry, so that no
-// element can miss the suite.
+// The cases of the conformance suite. The elements come from the plugin, so that none can miss the suite, and
+// a stage's settings come from its examples in the core's registry.
 #pragma once
 
-#include <map>
 #include <ostream>
 #include <string>
 #include <vector>
 
+#include "core/engine/registry.h"
 #include "tests/core/io/scratch.h"
 #include "tests/gst/harness/on_each_context.h"
 #include "tests/gst/harness/test_signal.h"
 
 namespace dsp::gst::test {
 
-/// How an element is set up for the suite, and what it then does to a stream's shape.
-struct CaseSpec {
+/// An element with the settings of one example. In them, `{dir}` stands for a scratch folder, which holds the
+/// test signal as input.dat, and the shapes of its spikes as templates.npy.
+struct Case : Example {
   std::string element;
-  /// In gst-launch's syntax. `{dir}` stands for a scratch folder, which holds the test signal as input.dat,
-  /// and the shapes of its spikes as templates.npy.
-  std::string properties;
-  /// Tells several recipes of one element apart.
-  std::string label;
-  /// Output k begins at input k * down / up, and covers `window` frames.
-  std::int64_t up = 1, down = 1, window = 1;
-  /// For an element that makes other channels: how many, of the test signal's five electrodes and one word.
-  std::size_t channels = 0;
-  /// Another value for each text property that may change while playing.
-  std::map<std::string, std::string> live_texts;
-  /// Whether a file binds it to six channels.
-  bool is_tied_to_shape = false;
+  bool has_input = false, has_output = false, takes_events = false;
   /// For an element that neither seeks through nor gives a signal or events: the tests that hold its
   /// promises.
   std::string tested_in;
@@ -41,22 +30,14 @@ struct CaseSpec {
   [[nodiscard]] std::int64_t output_from(std::int64_t frame) const { return (frame * up + down - 1) / down; }
 };
 
-/// For the elements whose defaults do nothing, or need more than a tenth of a second. The others run on
-/// theirs.
-const std::vector<CaseSpec>& case_table();
-
-struct Case : CaseSpec {
-  bool has_input = false, has_output = false;
-  bool takes_events = false;
-};
-
 inline constexpr std::int64_t all = TestSignal::frames;
 inline constexpr const char* short_source = "channels=6 duration=0.1 block-frames=500";
 inline constexpr const char* short_detector = "calibration=0.03 threshold=3";
 
-enum class Role { any, stage, filter, source, sink, taker };
+enum class Role { any, stage, filter, source, sink, taker, registered };
 
-/// A `stage` is any that is not tested apart, and a `taker` a filter or a sink.
+/// A `stage` is any that is not tested apart, and a `taker` a filter or a sink. The core's
+/// registry has those that are `registered`.
 std::vector<Case> cases(Role role);
 
 /// The properties that the element adds to its parent class.
@@ -65,7 +46,7 @@ std::vector<GParamSpec*> own_properties(const std::string& element);
 using Trial = std::tuple<Backend, Case>;
 std::string trial_name(const testing::TestParamInfo<Trial>& trial);
 inline void PrintTo(const Case& test_case, std::ostream* out) {
-  *out << test_case.element << ' ' << test_case.properties;
+  *out << test_case.element << ' ' << test_case.options;
 }
 
 class Conformance : public testing::TestWithParam<Trial> {

@@ -117,7 +117,7 @@ class EveryWriter : public Conformance {
 std::vector<Case> writers() {
   auto takers = cases(Role::taker);
   std::erase_if(takers, [](const Case& one) {
-    return one.has_output && one.properties.find("calibration=") == std::string::npos;
+    return one.has_output && one.options.find("calibration=") == std::string::npos;
   });
   return takers;
 }

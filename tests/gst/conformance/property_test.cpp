@@ -85,7 +85,7 @@ class EveryLiveProperty : public Conformance {
         EXPECT_TRUE(G_IS_PARAM_SPEC_DOUBLE(spec)) << "say here how to change " << spec->name;
         gdouble value = 0;
         g_object_get(element.get(), spec->name, &value, nullptr);
-        // A recipe leaves at 0 what it does not use.
+        // An example leaves at 0 what it does not use.
         if (value != 0) found.push_back({spec->name, fmt::to_string(value), fmt::to_string(value / 2)});
       }
     }

@@ -124,8 +124,8 @@ void cause(const Incident& incident, RandomPlan& plan, Pipeline& pipeline, Turns
 
 class RandomPipelines : public InFolder {
  protected:
-  void try_seed(std::uint32_t seed) {
-    RandomPlan plan(seed, scratch / "");
+  void try_seed(std::uint32_t seed, const StageInfo* first = nullptr, const Example* example = nullptr) {
+    RandomPlan plan(seed, scratch / "", first, example);
     const std::string line =
         seed % 2 == 0 ? with_twins(plan, on_gpu, on_cpu) : with_twins(plan, on_cpu, on_gpu);
     SCOPED_TRACE(fmt::format("DSP_SEED={}: {}", seed, without_twins(plan, on_gpu)));
@@ -168,6 +168,18 @@ TEST_P(RandomPipelines, AgreeWithTheCpuOrAreRefusedByBoth) {
   for (std::uint32_t seed = 0; seed < count; ++seed) try_seed(seed);
   fmt::print("{} pipelines, {} refused, {} incidents, {} values compared\n", count, refusals, incidents,
              compared);
+  EXPECT_LT(refusals, count / 4);
+  EXPECT_GT(incidents, count);
+  EXPECT_GT(compared, 1000 * count);
+}
+
+TEST_P(RandomPipelines, BehindEveryExampleOfTheRegistryAgreeToo) {
+  std::uint32_t count = 0;
+  for (int round = short_or_long(1, 10); round > 0; --round) {
+    for (const StageInfo& stage : registered_stages()) {
+      for (const Example& example : stage.examples) try_seed(count++, &stage, &example);
+    }
+  }
   EXPECT_LT(refusals, count / 4);
   EXPECT_GT(incidents, count);
   EXPECT_GT(compared, 1000 * count);

@@ -8,6 +8,7 @@
 #include <random>
 #include <utility>
 
+#include "core/engine/launch_line.h"
 #include "core/io/file/parameter_file.h"
 
 namespace dsp::gst::test {
@@ -25,13 +26,32 @@ class Planner {
     return minimum + static_cast<int>(random_() % (maximum - minimum + 1));
   }
 
-  std::string source(int frames) {
+  std::string source(int frames, bool is_for_example) {
     channels_ = std::stoi(any({"1", "2", "3", "5", "8", "16", "17", "31", "33", "64", "70", "385"}));
     rate_hz_ = std::stod(any({"250", "2500", "30000", "30000.39", "44100"}));
+    if (is_for_example) std::tie(channels_, rate_hz_) = std::pair(6, 30000.39);
     const int block_frames = between(0, 1) == 0 ? between(1 + frames / 100, 100) : between(1, frames + 1);
     return joined({"dsptestsrc channels=", whole(channels_), " rate=", fmt::format("{}", rate_hz_),
                    " duration=", fmt::format("{}", frames / rate_hz_), " block-frames=", whole(block_frames),
                    " seed=", whole(between(0, 999)), " wave=", any({"spikes", "spikes", "noise"})});
+  }
+
+  std::vector<RandomStage> example(const StageInfo& stage, const Example& example) {
+    std::vector<RandomStage> stages;
+    if (stage.ports.input == Port::events)
+      stages.push_back({"dspdetect threshold=3 calibration=0.03 before=0.0002 after=0.0002"});
+    std::filesystem::rename(templates(5), folder_ / "templates.npy");
+    const std::string line = fmt::format(
+        "{} {}", stage.name, fmt::format(fmt::runtime(example.options), fmt::arg("dir", folder_.string())));
+    RandomStage& drawn = stages.emplace_back(
+        RandomStage{line, example.has_unique_result ? Scale::input_or_output : Scale::undefined});
+    if (!example.live_texts.empty())
+      std::tie(drawn.live_property, drawn.live_value) = *example.live_texts.begin();
+
+    if (stage.output(parse_launch_line(line).front().values) == Port::events) media_ = MediaType::events;
+    if (example.channels != 0) channels_ = static_cast<int>(example.channels);
+    rate_hz_ *= static_cast<double>(example.up) / static_cast<double>(example.down);
+    return stages;
   }
 
   [[nodiscard]] bool can_go_on() const { return channels_ <= 1000; }
@@ -218,11 +238,13 @@ std::string RandomStage::named(const std::string& name) const {
   return fmt::format(fmt::runtime(line + " name={0}"), name);
 }
 
-RandomPlan::RandomPlan(std::uint32_t seed, const std::filesystem::path& folder) {
+RandomPlan::RandomPlan(std::uint32_t seed, const std::filesystem::path& folder, const StageInfo* stage,
+                       const Example* example) {
   Planner planner(seed, folder);
   const int frames = planner.between(0, 9) == 0 ? planner.between(0, 30) : planner.between(500, 4000);
-  source = planner.source(frames);
-  for (int left = planner.between(1, 5); left > 0 && planner.can_go_on(); --left)
+  source = planner.source(frames, example != nullptr);
+  if (example) stages = planner.example(*stage, *example);
+  for (int left = planner.between(1, example ? 2 : 5); left > 0 && planner.can_go_on(); --left)
     stages.push_back(planner.stage(stages.empty()));
   for (int left = planner.between(0, 5); left > 0; --left) {
     incidents.push_back({static_cast<Incident::Kind>(planner.between(0, 3)),

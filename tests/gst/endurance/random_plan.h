@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/engine/registry.h"
+
 namespace dsp::gst::test {
 
 struct RandomStage {
@@ -37,7 +39,9 @@ struct Incident {
 
 struct RandomPlan {
   /// Most plans can run; some ask for what an element must refuse. Parameter files go into `folder`.
-  RandomPlan(std::uint32_t seed, const std::filesystem::path& folder);
+  /// With an example of a registered stage, the chain starts with that, on the kind of signal that it is for.
+  RandomPlan(std::uint32_t seed, const std::filesystem::path& folder, const StageInfo* stage = nullptr,
+             const Example* example = nullptr);
 
   std::string source;
   std::vector<RandomStage> stages;

@@ -1,5 +1,3 @@
-#include "core/stages/detect/detect.h"
-
 #include "tests/core/engine/op_fixture.h"
 
 namespace dsp {
@@ -25,17 +23,25 @@ Samples quiet(std::size_t frames, std::size_t channels) {
   return samples;
 }
 
+/// The options of dspdetect, with its documented defaults.
+struct Rule {
+  double calibration_s, threshold = 5;
+  std::string sign = "negative";
+  double radius_um = 50, exclude_s = 0.001, border_s = 0.002;
+
+  [[nodiscard]] std::string line() const {
+    return fmt::format(
+        "dspdetect screen=false calibration={} threshold={} sign={} radius={} exclude={} border={}",
+        calibration_s, threshold, sign, radius_um, exclude_s, border_s);
+  }
+};
+
 class Detection : public OpTest {
  protected:
-  /// The rule, word for word, on a linear probe.
-  static Detect::Settings learning_from(double seconds) {
-    Detect::Settings settings;
-    settings.calibration_s = seconds;
-    settings.screen = false;
-    return settings;
-  }
+  static Rule learning_from(double seconds) { return {seconds}; }
 
-  static std::vector<Event> expected(const Samples& x, const Detect::Settings& settings) {
+  /// The rule, word for word, on a linear probe.
+  static std::vector<Event> expected(const Samples& x, const Rule& settings) {
     struct Candidate {
       std::int64_t frame, channel;
       double score;
@@ -53,7 +59,7 @@ class Detection : public OpTest {
     for (std::int64_t frame = 1; frame + 1 < frames; ++frame) {
       for (std::int64_t channel = 0; channel < static_cast<std::int64_t>(x.channels); ++channel) {
         const double sign = x(frame, channel) < 0 ? -1 : 1, size = sign * x(frame, channel);
-        if (settings.sign == (sign < 0 ? Detect::Sign::positive : Detect::Sign::negative)) continue;
+        if (settings.sign == (sign < 0 ? "positive" : "negative")) continue;
         if (size >= thresholds[channel] && size > sign * x(frame - 1, channel) &&
             size >= sign * x(frame + 1, channel)) {
           candidates.push_back({frame, channel, size / thresholds[channel]});
@@ -77,13 +83,13 @@ class Detection : public OpTest {
     return events;
   }
 
-  void check(const Samples& input, const Detect::Settings& settings, std::size_t at_least) {
+  void check(const Samples& input, const Rule& settings, std::size_t at_least) {
     const std::vector<Event> right = expected(input, settings);
     ASSERT_GE(right.size(), at_least);
     on_each_target([&] {
       for (const auto& sizes : blockings) {
-        Detect op(context_for(linear_probe(input.channels)), settings);
-        EXPECT_EQ(run(op, input, sizes).events, right) << input.channels;
+        const auto op = make_op(settings.line(), context_for(linear_probe(input.channels)));
+        EXPECT_EQ(run(*op, input, sizes).events, right) << input.channels;
       }
     });
   }
@@ -92,8 +98,8 @@ DSP_ON_EACH_BACKEND(Detection);
 
 TEST_P(Detection, AnyWidthAndSignEqualsThePlainLoop) {
   for (const std::size_t channels : {1, 3, 385}) {
-    for (const auto sign : {Detect::Sign::negative, Detect::Sign::positive, Detect::Sign::both}) {
-      Detect::Settings settings = learning_from(channels > 3 ? 0.01 : 0.1);
+    for (const char* sign : {"negative", "positive", "both"}) {
+      Rule settings = learning_from(channels > 3 ? 0.01 : 0.1);
       settings.threshold = 2.5;
       settings.sign = sign;
       check(noise(channels > 3 ? 1500 : 9000, channels), settings, 30);
@@ -102,9 +108,9 @@ TEST_P(Detection, AnyWidthAndSignEqualsThePlainLoop) {
 }
 
 TEST_P(Detection, ThereIsNoCapOnEvents) {
-  Detect::Settings settings = learning_from(0.01);
+  Rule settings = learning_from(0.01);
   settings.threshold = 0.01;
-  settings.sign = Detect::Sign::both;
+  settings.sign = "both";
   settings.radius_um = settings.exclude_s = settings.border_s = 0;
   check(noise(4000, 64), settings, 100'000);
 }
@@ -112,8 +118,8 @@ TEST_P(Detection, ThereIsNoCapOnEvents) {
 TEST_P(Detection, OfEqualPeaksTheEarlierWinsAndSimultaneousOnesBothStay) {
   Samples input = quiet(900, 2);
   input(300, 0) = input(330, 1) = input(600, 0) = input(600, 1) = -20;
-  Detect op(context_for(linear_probe(2)), {});
-  EXPECT_THAT(run(op, input, {301}).events,
+  const auto op = make_op("dspdetect", context_for(linear_probe(2)));
+  EXPECT_THAT(run(*op, input, {301}).events,
               testing::ElementsAre(Event{origin + 300, 0, -20}, Event{origin + 600, 0, -20},
                                    Event{origin + 600, 1, -20}));
 }
@@ -126,8 +132,8 @@ TEST_P(Detection, OnlyUsableElectrodesWithNoiseFire) {
   Samples input = quiet(600, 5);
   for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 3) = 0;
   for (std::size_t channel = 0; channel < 5; ++channel) input(300, channel) = channel == 4 ? -10 : -100;
-  Detect op(context_for(table), {});
-  EXPECT_THAT(run(op, input, {100}).events, testing::ElementsAre(Event{origin + 300, 4, -10}));
+  const auto op = make_op("dspdetect", context_for(table));
+  EXPECT_THAT(run(*op, input, {100}).events, testing::ElementsAre(Event{origin + 300, 4, -10}));
   EXPECT_THAT(warnings, testing::ElementsAre(testing::StartsWith("1 channels were flat")));
 }
 
@@ -135,13 +141,13 @@ TEST_P(Detection, NothingFiresNearAGap) {
   for (const double calibration_s : {0.001, 2.0}) {
     Samples input = quiet(300, 1);
     input(59, 0) = input(150, 0) = input(240, 0) = -20;
-    Detect op(context_for(linear_probe(1)), learning_from(calibration_s));
+    const auto op = make_op(learning_from(calibration_s).line(), context_for(linear_probe(1)));
     Gathered output(stream());
     output.allows_gaps = true;
-    feed(op, input, {70}, output, 0);
-    op.drain(Ending::gap, output);
-    feed(op, input, {70}, output, 1000);
-    op.drain(Ending::end_of_stream, output);
+    feed(*op, input, {70}, output, 0);
+    op->drain(Ending::gap, output);
+    feed(*op, input, {70}, output, 1000);
+    op->drain(Ending::end_of_stream, output);
     EXPECT_THAT(output.events, testing::ElementsAre(Event{150, 0, -20}, Event{1150, 0, -20}));
   }
 }
@@ -149,11 +155,11 @@ TEST_P(Detection, NothingFiresNearAGap) {
 TEST_P(Detection, LiveEventsComeAsSoonAsTheyAreKnown) {
   Samples input = quiet(600, 1);
   input(100, 0) = input(539, 0) = -20;
-  Detect op(context_for(linear_probe(1), true), learning_from(0.01));
+  const auto op = make_op(learning_from(0.01).line(), context_for(linear_probe(1), true));
   Gathered output(stream());
-  feed(op, input, {30}, output, 0);
+  feed(*op, input, {30}, output, 0);
   EXPECT_EQ(output.puts, 20);
-  EXPECT_EQ(output.next_frame, 600 - op.latency_frames());
+  EXPECT_EQ(output.next_frame, 600 - op->latency_frames());
   EXPECT_THAT(output.events, testing::ElementsAre(Event{539, 0, -20}));
 }
 

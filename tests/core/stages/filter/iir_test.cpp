@@ -1,5 +1,3 @@
-#include "core/stages/filter/iir.h"
-
 #include <fmt/format.h>
 
 #include "core/base/error.h"
@@ -39,37 +37,51 @@ std::vector<double> filtered_both_ways(const Sections& sections, const std::vect
   return {values.begin() + padding, values.end() - padding};
 }
 
-Iir::Settings butter(double highpass_hz, double lowpass_hz, int order, bool zero_phase,
-                     Iir::Initial initial = Iir::Initial::steady) {
-  Iir::Settings settings{
-      .highpass_hz = highpass_hz, .lowpass_hz = lowpass_hz, .zero_phase = zero_phase, .initial = initial};
-  settings.order = order;
-  return settings;
+struct Butterworth {
+  double highpass_hz, lowpass_hz;
+  int order;
+  bool zero_phase, starts_steady;
+
+  [[nodiscard]] std::string line() const {
+    return fmt::format("dspiir highpass={} lowpass={} order={} zero-phase={} initial={}", highpass_hz,
+                       lowpass_hz, order, zero_phase, zero_phase || starts_steady ? "steady" : "rest");
+  }
+  void apply_to(Op& op) const {
+    const StageSpec stage = parse_launch_line(line()).front();
+    stage.info->update(op, stage.values);
+  }
+};
+
+constexpr bool at_rest = false;
+
+Butterworth butter(double highpass_hz, double lowpass_hz, int order, bool zero_phase,
+                   bool starts_steady = true) {
+  return {highpass_hz, lowpass_hz, order, zero_phase, starts_steady};
 }
 
 class Iirs : public OpTest {
  protected:
-  static Samples expected(const Iir::Settings& settings, const Samples& input) {
+  static Samples expected(const Butterworth& settings, const Samples& input) {
     const Sections sections = butterworth(settings.order, settings.highpass_hz, settings.lowpass_hz, rate_hz);
     Samples result = input;
     for (std::size_t channel = 0; channel < input.channels && input.frames > 0; ++channel) {
-      const auto column = settings.zero_phase ? filtered_both_ways(sections, input.column(channel))
-                                              : filtered(sections, input.column(channel),
-                                                         settings.initial == Iir::Initial::steady);
+      const auto column = settings.zero_phase
+                              ? filtered_both_ways(sections, input.column(channel))
+                              : filtered(sections, input.column(channel), settings.starts_steady);
       for (std::size_t frame = 0; frame < input.frames; ++frame) result(frame, channel) = column[frame];
     }
     return result;
   }
 
-  void check(const Iir::Settings& settings, const Samples& input, bool is_live = false) {
+  void check(const Butterworth& settings, const Samples& input, bool is_live = false) {
     SCOPED_TRACE(fmt::format("{}-{} Hz, order {}, zero-phase {}, {} x {}", settings.highpass_hz,
                              settings.lowpass_hz, settings.order, settings.zero_phase, input.frames,
                              input.channels));
     const Samples right = expected(settings, input);
-    Iir op(context_for(ChannelTable(input.channels), is_live), settings);
+    const auto op = make_op(settings.line(), context_for(ChannelTable(input.channels), is_live));
     on_each_target([&] {
       for (const auto& sizes : blockings) {
-        EXPECT_LE(distance(run(op, input, sizes).samples, right),
+        EXPECT_LE(distance(run(*op, input, sizes).samples, right),
                   1e-5 * std::max(input.peak(), right.peak()));
       }
     });
@@ -86,7 +98,7 @@ TEST_P(Iirs, AnyWidthEqualsThePlainLoop) {
 
 TEST_P(Iirs, AnyOrderEqualsThePlainLoop) {
   for (const int order : {1, 2, 3, 4, 7, 11}) {
-    check(butter(300, 6000, order, false, Iir::Initial::rest), noise(3000, 3, 5));
+    check(butter(300, 6000, order, false, at_rest), noise(3000, 3, 5));
     check(butter(0, 3000, order, true), noise(3000, 17, 5));
   }
 }
@@ -94,7 +106,7 @@ TEST_P(Iirs, AnyOrderEqualsThePlainLoop) {
 TEST_P(Iirs, LowCornersOnAnOffsetStayAccurate) {
   for (const bool zero_phase : {false, true}) {
     check(butter(0.5, 0, 3, zero_phase), noise(150'000, 2, 1000));
-    check(butter(0, 0.3, 4, zero_phase, Iir::Initial::rest), noise(150'000, 1, 1000));
+    check(butter(0, 0.3, 4, zero_phase, at_rest), noise(150'000, 1, 1000));
     check(butter(1, 40, 5, zero_phase), noise(100'000, 1, 100));
   }
 }
@@ -106,11 +118,11 @@ TEST_P(Iirs, ZeroPhaseTakesStreamsShorterThanItsPadding) {
 
 TEST_P(Iirs, LiveZeroPhaseIsRightAndNoLaterThanItSays) {
   check(butter(300, 6000, 5, true), noise(6000, 3), true);
-  Iir op(context_for(ChannelTable(1), true), butter(300, 6000, 5, true));
+  const auto op = make_op(butter(300, 6000, 5, true).line(), context_for(ChannelTable(1), true));
   Gathered output(stream());
   for (std::size_t fed = 0; fed < 4000; fed += 10) {
-    feed(op, noise(10, 1), {10}, output, static_cast<std::int64_t>(fed));
-    ASSERT_LE(fed + 10 - output.samples.frames, op.latency_frames());
+    feed(*op, noise(10, 1), {10}, output, static_cast<std::int64_t>(fed));
+    ASSERT_LE(fed + 10 - output.samples.frames, op->latency_frames());
   }
 }
 
@@ -118,21 +130,22 @@ TEST_P(Iirs, ADigitalWordPassesExactly) {
   Samples input = noise(5000, 2);
   for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 0) = frame % 7 == 0 ? 0xffffff : 64;
   for (const bool zero_phase : {false, true}) {
-    Iir op(context_for({{.kind = ChannelKind::digital}, {}}), butter(300, 6000, 5, zero_phase));
-    EXPECT_TRUE(run(op, input, blockings[1]).samples.column(0) == input.column(0));
+    const auto op =
+        make_op(butter(300, 6000, 5, zero_phase).line(), context_for({{.kind = ChannelKind::digital}, {}}));
+    EXPECT_TRUE(run(*op, input, blockings[1]).samples.column(0) == input.column(0));
   }
 }
 
 TEST_P(Iirs, NewCornersLoseNoFrameAndBadOnesChangeNothing) {
   const Samples input = noise(2000, 3);
-  const Iir::Settings before = butter(300, 6000, 5, true), after = butter(100, 3000, 5, true);
-  Iir op(context_for(ChannelTable(3)), before);
+  const Butterworth before = butter(300, 6000, 5, true), after = butter(100, 3000, 5, true);
+  const auto op = make_op(before.line(), context_for(ChannelTable(3)));
   Gathered output(stream());
-  feed(op, input, {500}, output, 0);
-  op.update(after);
-  EXPECT_THROW(op.update(butter(300, 20000, 5, true)), Error);
-  feed(op, input, {500}, output, 2000);
-  op.drain(Ending::end_of_stream, output);
+  feed(*op, input, {500}, output, 0);
+  after.apply_to(*op);
+  EXPECT_THROW(butter(300, 20000, 5, true).apply_to(*op), Error);
+  feed(*op, input, {500}, output, 2000);
+  op->drain(Ending::end_of_stream, output);
 
   Samples right = expected(before, input);
   std::ranges::copy(expected(after, input).values, std::back_inserter(right.values));
@@ -144,12 +157,12 @@ TEST_P(Iirs, ASweepOfACornerLeavesThePassBandSmooth) {
   for (std::size_t frame = 0; frame < input.frames; ++frame)
     input(frame, 0) = 100 + std::sin(0.02 * static_cast<double>(frame));
   for (const bool zero_phase : {false, true}) {
-    Iir op(context_for(ChannelTable(1), true), butter(0, 1000, 4, zero_phase));
+    const auto op = make_op(butter(0, 1000, 4, zero_phase).line(), context_for(ChannelTable(1), true));
     Gathered output(stream());
     for (std::size_t first = 0; first < input.frames; first += 30) {
-      op.update(butter(0, 1000 + static_cast<double>(first) / 30, 4, zero_phase));
+      butter(0, 1000 + static_cast<double>(first) / 30, 4, zero_phase).apply_to(*op);
       const auto start = input.values.begin() + static_cast<std::ptrdiff_t>(first);
-      feed(op, {30, 1, {start, start + 30}}, {30}, output, static_cast<std::int64_t>(first));
+      feed(*op, {30, 1, {start, start + 30}}, {30}, output, static_cast<std::int64_t>(first));
     }
     // The sine moves by at most 0.02 a frame. A filter that started afresh would jump by its delay's worth,
     // 0.25.
@@ -161,7 +174,7 @@ TEST_P(Iirs, ASweepOfACornerLeavesThePassBandSmooth) {
 }
 
 TEST_P(Iirs, AMarginBeyondTheLimitIsRefused) {
-  EXPECT_THAT([&] { Iir(context_for(ChannelTable(6144)), butter(0.5, 0, 5, true)); },
+  EXPECT_THAT([&] { make_op(butter(0.5, 0, 5, true).line(), context_for(ChannelTable(6144))); },
               testing::ThrowsMessage<Error>(
                   testing::AllOf(testing::HasSubstr("highpass=0.5"), testing::HasSubstr("4 GiB"))));
 }

@@ -1,5 +1,3 @@
-#include "core/stages/spatial/reference.h"
-
 #include <numeric>
 
 #include "tests/core/engine/op_fixture.h"
@@ -9,8 +7,8 @@ namespace {
 
 class References : public OpTest {
  protected:
-  void check(const Samples& input, const ChannelTable& table, Reference::Statistic statistic) {
-    const bool is_mean = statistic == Reference::Statistic::mean;
+  void check(const Samples& input, const ChannelTable& table, const std::string& statistic) {
+    const bool is_mean = statistic == "mean";
     Samples right = input;
     for (std::size_t frame = 0; frame < input.frames; ++frame) {
       std::vector<double> counted;
@@ -25,9 +23,9 @@ class References : public OpTest {
         right(frame, channel) = static_cast<float>(input(frame, channel)) - static_cast<float>(centre);
       }
     }
-    Reference op(context_for(table), {.statistic = statistic});
+    const auto op = make_op("dspreference statistic=" + statistic, context_for(table));
     on_each_target([&] {
-      EXPECT_LE(distance(run(op, input, {1, 37}).samples, right), is_mean ? 1e-5 * input.peak() : 0)
+      EXPECT_LE(distance(run(*op, input, {1, 37}).samples, right), is_mean ? 1e-5 * input.peak() : 0)
           << input.channels;
     });
   }
@@ -36,7 +34,7 @@ DSP_ON_EACH_BACKEND(References);
 
 TEST_P(References, AnyWidthEqualsThePlainLoop) {
   for (const std::size_t channels : {1, 2, 3, 24, 25, 64, 100, 190, 384, 385, 770, 1540, 6144, 65536}) {
-    for (const auto statistic : {Reference::Statistic::median, Reference::Statistic::mean}) {
+    for (const char* statistic : {"median", "mean"}) {
       check(noise(channels > 2000 ? 3 : 50, channels, 3), ChannelTable(channels), statistic);
     }
   }
@@ -71,7 +69,7 @@ TEST_P(References, TheMedianIsExactWithTiesAndWildValues) {
           value = index % 3 == 0 ? 0.0 : index % 3 == 1 ? -0.0 : value;
       }
     }
-    check(input, ChannelTable(channels), Reference::Statistic::median);
+    check(input, ChannelTable(channels), "median");
   }
 }
 
@@ -81,7 +79,7 @@ TEST_P(References, OnlyUsableElectrodesCountAndOnlyElectrodesChange) {
     table[0].kind = ChannelKind::analog;
     table[2].usable = false;
     table.back().kind = ChannelKind::digital;
-    for (const auto statistic : {Reference::Statistic::median, Reference::Statistic::mean}) {
+    for (const char* statistic : {"median", "mean"}) {
       check(noise(40, channels, 3), table, statistic);
     }
   }

@@ -1,5 +1,3 @@
-#include "core/stages/spatial/whiten.h"
-
 #include "core/base/error.h"
 #include "core/design/learn/whitening.h"
 #include "tests/core/engine/op_fixture.h"
@@ -31,12 +29,9 @@ double covariance(const Samples& x, std::size_t frames, std::size_t first, std::
 
 class Whitening : public OpTest {
  protected:
-  static Whiten::Settings learning(std::size_t frames, int neighbours = 0) {
-    Whiten::Settings settings;
-    settings.calibration_s = static_cast<double>(frames) / rate_hz;
-    settings.screen = false;
-    settings.neighbours = neighbours;
-    return settings;
+  static std::string learning(std::size_t frames, int neighbours = 0) {
+    return fmt::format("dspwhiten calibration={} screen=false neighbours={}",
+                       static_cast<double>(frames) / rate_hz, neighbours);
   }
 };
 DSP_ON_EACH_BACKEND(Whitening);
@@ -49,7 +44,7 @@ TEST_P(Whitening, AnyWidthEqualsThePlainLoop) {
     const SparseMatrix matrix = whitening_matrix(
         neighbours > 0 ? nearest_neighbours(table, neighbours) : all_neighbours(table),
         [&](std::uint32_t first, std::uint32_t second) { return covariance(input, learned, first, second); },
-        1e-6);
+        1e-6, Arena(1));
     Samples right{input.frames, input.channels};
     for (std::size_t index = 0; index < right.values.size(); ++index) {
       const SparseRow& row = matrix[index % channels];
@@ -59,8 +54,8 @@ TEST_P(Whitening, AnyWidthEqualsThePlainLoop) {
     }
     on_each_target([&, wanted = neighbours] {
       for (const auto& sizes : blockings) {
-        Whiten op(context_for(table), learning(learned, wanted));
-        EXPECT_LT(distance(run(op, input, sizes).samples, right), 1e-5 * right.peak()) << input.channels;
+        const auto op = make_op(learning(learned, wanted), context_for(table));
+        EXPECT_LT(distance(run(*op, input, sizes).samples, right), 1e-5 * right.peak()) << input.channels;
       }
     });
   }
@@ -73,8 +68,8 @@ TEST_P(Whitening, TheResultIsWhiteAndOtherChannelsPassExactly) {
   table[3].usable = false;
   Samples input = correlated(3000, 7);
   for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 6) = 7.25;
-  Whiten op(context_for(table), learning(60000));
-  const Samples output = run(op, input, {999}).samples;
+  const auto op = make_op(learning(60000), context_for(table));
+  const Samples output = run(*op, input, {999}).samples;
   for (const int first : {0, 2, 4, 5}) {
     for (const int second : {0, 2, 4, 5})
       EXPECT_NEAR(covariance(output, 3000, first, second), first == second, 1e-4);
@@ -85,35 +80,35 @@ TEST_P(Whitening, TheResultIsWhiteAndOtherChannelsPassExactly) {
 
 TEST_P(Whitening, TooLittleToLearnFromPassesWithAWarning) {
   const Samples input = correlated(5, 8);
-  Whiten op(context_for(ChannelTable(8)), {});
-  EXPECT_EQ(distance(run(op, input, {2}).samples, input), 0);
+  const auto op = make_op("dspwhiten", context_for(ChannelTable(8)));
+  EXPECT_EQ(distance(run(*op, input, {2}).samples, input), 0);
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("too few")));
 }
 
 TEST_P(Whitening, AGapDuringCalibrationKeepsIndicesTrue) {
-  Whiten op(context_for(ChannelTable(2)), learning(500));
+  const auto op = make_op(learning(500), context_for(ChannelTable(2)));
   Gathered output(stream());
   output.allows_gaps = true;
-  feed(op, correlated(300, 2), {100}, output, 0);
-  op.drain(Ending::gap, output);
+  feed(*op, correlated(300, 2), {100}, output, 0);
+  op->drain(Ending::gap, output);
   EXPECT_EQ(output.puts, 0);
-  feed(op, correlated(300, 2), {100}, output, 1000);
+  feed(*op, correlated(300, 2), {100}, output, 1000);
   EXPECT_EQ(output.samples.frames, 600);
   EXPECT_EQ(output.next_frame, 1300);
 }
 
 TEST_P(Whitening, LiveCalibrationDropsItsFramesAndSurvivesAReset) {
-  Whiten op(context_for(ChannelTable(2), true), learning(250));
+  const auto op = make_op(learning(250), context_for(ChannelTable(2), true));
   Gathered output(stream());
   output.next_frame = 250;
-  feed(op, correlated(300, 2), {100}, output, 0);
-  op.reset();
-  feed(op, correlated(10, 2), {10}, output, 300);
+  feed(*op, correlated(300, 2), {100}, output, 0);
+  op->reset();
+  feed(*op, correlated(10, 2), {10}, output, 300);
   EXPECT_EQ(output.samples.frames, 60);
 }
 
 TEST_P(Whitening, ACalibrationBeyondTheLimitIsRefused) {
-  EXPECT_THAT([&] { Whiten(context_for(ChannelTable(384)), learning(600 * rate_hz)); },
+  EXPECT_THAT([&] { make_op(learning(600 * rate_hz), context_for(ChannelTable(384))); },
               testing::ThrowsMessage<Error>(HasSubstr("calibration=600")));
 }
 

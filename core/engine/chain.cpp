@@ -1,0 +1,122 @@
+#include "core/engine/chain.h"
+
+#include "core/base/error.h"
+#include "core/engine/runner.h"
+#include "core/io/file/output_file.h"
+
+namespace dsp {
+namespace {
+
+/// An error that the stages further up must not put their names to.
+class AttributedError final : public Error {
+ public:
+  using Error::Error;
+};
+
+Logger with_prefix(Logger logger, const std::string& prefix) {
+  for (Logger::Listener* listener : {&logger.warn, &logger.inform})
+    *listener = [prefix, listen = *listener](const std::string& words) { listen(prefix + words); };
+  return logger;
+}
+
+}  // namespace
+
+/// Passes each call on to a stage or to the chain's results, and puts the stage's name before its errors.
+class Chain::Link final : public Consumer {
+ public:
+  explicit Link(Consumer& results) : target_(&results) {}
+
+  Link(const StageSpec& stage, Stream& stream, const Logger& logger, Consumer& next)
+      : name_(stage.name), prefix_(stage.name + ": "), options_(stage.info->options) {
+    for (std::size_t index = 0; index < stage.values.size(); ++index) {
+      if (stage.values[index]) options_.set(index, *stage.values[index]);
+    }
+    attributed([&] { options_.start(); });
+    target_ = &runner_.emplace(
+        *stage.info, options_,
+        Runner::Surroundings{stream, with_prefix(logger, prefix_), std::make_shared<OwnFiles>()}, next);
+  }
+
+  [[nodiscard]] OutputConstraints constraints(const Signal& input) const override {
+    return target_->constraints(input);
+  }
+  void configure(const StreamFormat& format) override {
+    input_rate_ = format.signal.rate;
+    attributed([&] { target_->configure(format); });
+  }
+  void push(StoredBlock block) override {
+    attributed([&] { target_->push(std::move(block)); });
+  }
+  void push(const Events& events) override {
+    attributed([&] { target_->push(events); });
+  }
+  void set_flat_channels(const Names& names) override { target_->set_flat_channels(names); }
+  void end_segment(Ending ending) override {
+    attributed([&] { target_->end_segment(ending); });
+  }
+  void flush() override {
+    attributed([&] { target_->flush(); });
+  }
+
+  [[nodiscard]] bool is_named(std::string_view name) const { return runner_ && name == name_; }
+  void set(std::string_view option, const OptionValue& value) {
+    attributed([&] { options_.set(options_.index_of(option), value); });
+  }
+  [[nodiscard]] double latency_s() const {
+    if (!runner_ || !runner_->is_configured()) return 0;
+    return input_rate_.seconds(static_cast<std::int64_t>(runner_->latency_frames()));
+  }
+
+ private:
+  template <class Work>
+  void attributed(const Work& work) const {
+    try {
+      work();
+    } catch (const AttributedError&) {
+      throw;
+    } catch (const Error& error) {
+      throw AttributedError(error.code(), prefix_ + error.what());
+    }
+  }
+
+  std::string name_, prefix_;
+  OptionStore options_;
+  std::optional<Runner> runner_;
+  Consumer* target_ = nullptr;
+  Rate input_rate_;
+};
+
+Chain::Chain(const std::vector<StageSpec>& stages, Stream& stream, const Logger& logger, Consumer& results)
+    : links_(stages.size() + 1) {
+  links_.back() = std::make_unique<Link>(results);
+  for (std::size_t index = stages.size(); index-- > 0;)
+    links_[index] = std::make_unique<Link>(stages[index], stream, logger, *links_[index + 1]);
+}
+
+Chain::~Chain() = default;
+
+void Chain::configure(const StreamFormat& format) {
+  check_channel_count(std::ssize(format.signal.table), limits::derived_channels);
+  links_.front()->configure(format);
+}
+
+void Chain::push(StoredBlock block) { links_.front()->push(std::move(block)); }
+void Chain::push(const Events& events) { links_.front()->push(events); }
+void Chain::set_flat_channels(const Names& names) { links_.front()->set_flat_channels(names); }
+void Chain::end_segment(Ending ending) { links_.front()->end_segment(ending); }
+void Chain::flush() { links_.front()->flush(); }
+
+void Chain::set(std::string_view stage_name, std::string_view option, const OptionValue& value) {
+  for (const auto& link : links_) {
+    if (link->is_named(stage_name)) return link->set(option, value);
+  }
+  fail(ErrorCode::settings, "the chain has no stage named {}", stage_name);
+}
+
+double Chain::latency_s() const {
+  double sum_s = 0;
+  for (const auto& link : links_) sum_s += link->latency_s();
+  return sum_s;
+}
+
+}  // namespace dsp

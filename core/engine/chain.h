@@ -1,0 +1,41 @@
+// Runs a linear line of stages without GStreamer, and gives the same bytes as a pipeline of those elements.
+//
+//   Chain chain(parse_launch_line("dspiir highpass=300 ! dspdetect"), stream, logger, results);
+//   chain.configure(format);
+//   chain.push({.first_frame = 0, .borrowed = samples});
+//   chain.end_segment(Ending::end_of_stream);
+#pragma once
+
+#include "core/engine/launch_line.h"
+
+namespace dsp {
+
+/// Each error and warning starts with the name of its stage.
+class Chain final : public Consumer {
+ public:
+  /// `stages` is not empty. The last one's output goes to `results`, which must outlive the chain.
+  Chain(const std::vector<StageSpec>& stages, Stream& stream, const Logger& logger, Consumer& results);
+  ~Chain() override;
+
+  void configure(const StreamFormat& format) override;
+  void push(StoredBlock block) override;
+  void push(const Events& events) override;
+  void set_flat_channels(const Names& names) override;
+  void end_segment(Ending ending) override;
+  void flush() override;
+
+  /// Changes an option from the next block on. Any thread may call it. Throws if the option may not change
+  /// while playing.
+  void set(std::string_view stage_name, std::string_view option, const OptionValue& value);
+
+  /// The longest time by which a live output trails the input. It needs `configure`.
+  [[nodiscard]] double latency_s() const;
+
+ private:
+  class Link;
+
+  /// One for each stage, and a last one for `results`.
+  std::vector<std::unique_ptr<Link>> links_;
+};
+
+}  // namespace dsp

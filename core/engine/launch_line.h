@@ -1,0 +1,28 @@
+// Reads a linear line of stages in gst-launch's syntax: "dspiir highpass=300 ! dspdetect threshold=4".
+//
+// A value that has spaces or an exclamation mark stands in double or single quotes, and a backslash takes the
+// next character as it is. `name=` gives a stage a name of its own.
+#pragma once
+
+#include "core/engine/registry.h"
+
+namespace dsp {
+
+/// A stage, with the values that were given to its options.
+struct StageSpec {
+  const StageInfo* info;
+  /// Starts its messages. Unless the line gives one, it is numbered as in GStreamer: dspiir0, dspiir1.
+  std::string name;
+  OptionValues values;
+
+  /// Throws if the stage has no such option, or if the value does not suit the option.
+  void set(std::string_view option, const OptionValue& value);
+};
+
+/// Throws unless the line has at least one stage, and all its options are valid.
+std::vector<StageSpec> parse_launch_line(std::string_view line);
+
+/// The op of a line with a single stage, for code that needs another stage's arithmetic.
+std::unique_ptr<Op> make_op(std::string_view line, const OpContext& context);
+
+}  // namespace dsp

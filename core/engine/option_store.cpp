@@ -1,0 +1,63 @@
+#include "core/engine/option_store.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+
+namespace dsp {
+
+void OptionStore::describe(std::span<const Option> options) {
+  options_ = options;
+  wanted_.resize(options.size());
+}
+
+std::size_t OptionStore::index_of(std::string_view name) const {
+  std::string hyphenated(name), known;
+  std::ranges::replace(hyphenated, '_', '-');
+  for (std::size_t index = 0; index < options_.size(); ++index) {
+    if (hyphenated == options_[index].name) return index;
+    known += fmt::format("{}{}", index == 0 ? "" : ", ", options_[index].name);
+  }
+  fail(ErrorCode::settings, "there is no option {}; the options are: {}", name,
+       known.empty() ? "none" : known);
+}
+
+OptionValue OptionStore::get(std::size_t index) const {
+  const std::scoped_lock lock(lock_);
+  return wanted_[index].value_or(options_[index].initial);
+}
+
+void OptionStore::set(std::size_t index, const OptionValue& value) {
+  const Option& option = options_[index];
+  const std::scoped_lock lock(lock_);
+  if (running_) option.check(value);
+  wanted_[index] = value;
+  if (!running_) return;
+  if (option.when != When::playing) {
+    fail(ErrorCode::settings, "{} cannot change while the element runs; it takes effect after the {} state",
+         option.name, option.when == When::null ? "NULL" : "READY");
+  }
+  (*running_)[index] = value;
+  has_changed_ = true;
+}
+
+void OptionStore::start() {
+  const std::scoped_lock lock(lock_);
+  for (std::size_t index = 0; index < wanted_.size(); ++index) {
+    if (wanted_[index]) options_[index].check(*wanted_[index]);
+  }
+  running_ = wanted_;
+  has_changed_ = false;
+}
+
+void OptionStore::stop() {
+  const std::scoped_lock lock(lock_);
+  running_.reset();
+}
+
+OptionValues OptionStore::current() const {
+  const std::scoped_lock lock(lock_);
+  return running_.value_or(wanted_);
+}
+
+}  // namespace dsp

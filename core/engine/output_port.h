@@ -1,0 +1,42 @@
+// Passes an op's results to the next consumer: blocks as they are or in a chosen sample format, and events
+// gathered into one list for each block of input.
+#pragma once
+
+#include "core/engine/consumer.h"
+#include "core/engine/downloader.h"
+
+namespace dsp {
+
+class OutputPort final : public Output {
+ public:
+  explicit OutputPort(Consumer& next) : next_(next) {}
+
+  /// `context.input` and `context.events` describe what will be put. Without `storage`, a signal stays on
+  /// the device.
+  void configure(const OpContext& context, const std::optional<Storage>& storage = {});
+
+  void put(Block block) override;
+  void put(Events events) override;
+  void tell_table(const ChannelTable& table) override;
+  void tell_flat(const Names& names) override { next_.set_flat_channels(names); }
+
+  /// After each block of input, which began at that frame. A stream of events then sends one list, which may
+  /// be empty.
+  void end_block(std::int64_t first_frame);
+  /// After the op was drained.
+  void end_segment(Ending ending);
+  /// Drops the events that were not yet sent.
+  void flush();
+
+ private:
+  void send_events();
+
+  Consumer& next_;
+  StreamFormat format_;
+  std::optional<Downloader> downloader_;
+  std::optional<Events> events_;
+  /// Where the last list of events ended.
+  std::optional<std::int64_t> events_end_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,25 @@
+// An op that multiplies each frame by a fixed matrix, such as a montage or a choice of channels.
+#pragma once
+
+#include <optional>
+
+#include "core/design/spatial/montage.h"
+#include "core/engine/op.h"
+#include "core/primitives/matrix_multiply.h"
+
+namespace dsp {
+
+class MatrixOp : public Op {
+ public:
+  void process(const Block& block, Output& output) final;
+
+ protected:
+  MatrixOp(const OpContext& context, const Montage& montage,
+           MatrixMultiply::Precision precision = MatrixMultiply::Precision::float32);
+
+ private:
+  /// Absent where the matrix changes nothing.
+  std::optional<MatrixMultiply> multiply_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,67 @@
+#include "gst/base/transform.h"
+
+namespace dsp::gst {
+namespace {
+
+SinkPad& sink_pad_of(GstPad* pad) { return *static_cast<SinkPad*>(gst_pad_get_element_private(pad)); }
+
+}  // namespace
+
+Transform::Transform(GstElement* element) : Element(element), src_(add_pad("src")) {
+  gst_pad_set_event_function(src_.get(), [](GstPad* pad, GstObject* parent, GstEvent* event) -> gboolean {
+    if (GST_EVENT_TYPE(event) != GST_EVENT_SEEK) return gst_pad_event_default(pad, parent, event);
+    return as<Transform>(parent).seek(own(event));
+  });
+  gst_pad_set_query_function(src_.get(), on_query);
+}
+
+void Transform::attach(SinkPad& pad, bool is_main) {
+  if (is_main) main_input_ = &pad;
+  gst_pad_set_element_private(pad.get(), &pad);
+  // What downstream then refuses is reported with both sides' caps, rather than as "not negotiated".
+  GST_PAD_SET_ACCEPT_TEMPLATE(pad.get());
+  GST_PAD_SET_ACCEPT_INTERSECT(pad.get());
+  gst_pad_set_chain_function(pad.get(), [](GstPad* sink, GstObject* parent, GstBuffer* buffer) {
+    return as<Transform>(parent).chain(sink_pad_of(sink), own(buffer).get());
+  });
+  gst_pad_set_event_function(pad.get(), [](GstPad* sink, GstObject* parent, GstEvent* event) -> gboolean {
+    Transform& self = as<Transform>(parent);
+    return GST_EVENT_IS_SERIALIZED(event) ? self.sink_event(sink_pad_of(sink), own(event))
+                                          : self.urgent_event(sink_pad_of(sink), own(event));
+  });
+  gst_pad_set_query_function(pad.get(), on_query);
+}
+
+gboolean Transform::on_query(GstPad* pad, GstObject* parent, GstQuery* query) {
+  Transform& self = as<Transform>(parent);
+  std::optional<bool> is_answered = false;
+  self.guarded([&] { is_answered = self.answer(pad, query); });
+  return is_answered ? *is_answered : gst_pad_query_default(pad, parent, query);
+}
+
+GstFlowReturn Transform::chain(SinkPad& pad, GstBuffer* buffer) {
+  attempt([&] {
+    if (const auto time = pad.take(buffer)) src_.let_preroll(*time);
+  });
+  return take_flow();
+}
+
+bool Transform::sink_event(SinkPad& pad, Owned<GstEvent> event) {
+  attempt([&] { pad.take(event.get()); });
+  return SinkPad::is_format_event(event.get()) || src_.forward(std::move(event));
+}
+
+bool Transform::urgent_event(SinkPad& /*pad*/, Owned<GstEvent> event) {
+  return gst_pad_push_event(src_.get(), event.release());
+}
+
+bool Transform::seek(Owned<GstEvent> event) { return main_input_->upstream().seek(std::move(event)); }
+
+std::optional<bool> Transform::answer(GstPad* pad, GstQuery* query) {
+  if (pad == src_.get()) return main_input_ ? main_input_->upstream().answer(query) : std::nullopt;
+  if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return std::nullopt;
+  sink_pad_of(pad).propose_allocator(query);
+  return true;
+}
+
+}  // namespace dsp::gst

@@ -1,0 +1,95 @@
+// dspmerge: joins the channels of several inputs, frame index by frame index.
+//
+// It buffers each input itself. Inputs that stem from one source never wait for each other, since behind a
+// tee that would be a deadlock; the tee's queues bound how far they part. Any other input waits once it is
+// far ahead.
+#pragma once
+
+#include <condition_variable>
+#include <set>
+
+#include "core/engine/input_port.h"
+#include "core/engine/output_port.h"
+#include "core/primitives/frame_joiner.h"
+#include "gst/base/transform.h"
+
+namespace dsp::gst {
+
+class Merge : public Transform {
+ public:
+  static void init_class(GstElementClass* type);
+
+ protected:
+  explicit Merge(GstElement* element) : Transform(element) {}
+
+ private:
+  struct Input final : SinkPad, InputPort::Receiver {
+    Input(Merge& owner, GstPad* sink) : SinkPad(sink), merge(owner) {}
+    void begin(const OpContext& context) override { merge.begin(*this, context); }
+    void process(const Block& block) override { merge.process(*this, block); }
+
+    Merge& merge;
+    /// From a flush's start to its stop.
+    std::atomic<bool> is_stale = false;
+    /// From a flushing seek until the flush has passed this input.
+    std::atomic<bool> awaits_flush = false;
+
+    struct State {
+      explicit State(std::size_t place) : index(place) {}
+
+      std::size_t index;
+      std::optional<InputPort> port;
+      std::optional<Signal> signal;
+      /// The sources that it stems from, by their stream IDs.
+      std::set<std::string> roots;
+      bool has_ended = false;
+      /// With which it ended.
+      Owned<GstEvent> last_event;
+    };
+    std::optional<State> state;
+  };
+
+  /// What exists only between start and stop.
+  struct Run {
+    explicit Run(Merge& merge) : joiner(merge.stream(), merge.running_.size()), output(merge.src_) {}
+    FrameJoiner joiner;
+    OutputPort output;
+    bool is_announced = false, is_configured = false, is_closed = false;
+  };
+
+  void start() override;
+  void stop() noexcept override;
+  GstPad* request_pad(GstPadTemplate* pattern, const char* name);
+  void release_pad(GstPad* pad);
+
+  GstFlowReturn chain(SinkPad& pad, GstBuffer* buffer) override;
+  bool sink_event(SinkPad& pad, Owned<GstEvent> event) override;
+  bool urgent_event(SinkPad& pad, Owned<GstEvent> event) override;
+  bool seek(Owned<GstEvent> event) override;
+  std::optional<bool> answer(GstPad* pad, GstQuery* query) override;
+  [[nodiscard]] std::vector<std::shared_ptr<Input>> inputs() const;
+
+  // These are called with `flow_lock_` held.
+  void begin(Input& input, const OpContext& context);
+  void process(Input& input, const Block& block);
+  bool end(Input& input, Owned<GstEvent> event);
+  bool close(Owned<GstEvent> event);
+  bool finish_flush(Input& input, Owned<GstEvent> event);
+  void announce();
+  void drop_what_cannot_join();
+  [[nodiscard]] bool should_wait(const Input& input) const;
+  [[nodiscard]] bool is_any_stale() const;
+
+  mutable std::mutex inputs_lock_;
+  /// By the numbers of their pads.
+  std::map<unsigned, std::shared_ptr<Input>> inputs_;
+  /// Those of the run, which are fixed.
+  std::vector<std::shared_ptr<Input>> running_;
+  std::atomic<bool> is_flushing_ = false;
+  /// Guards the run and the inputs' states. It is held while data goes downstream.
+  std::mutex flow_lock_;
+  std::condition_variable progress_;
+  std::optional<Run> run_;
+};
+
+}  // namespace dsp::gst

@@ -1,0 +1,112 @@
+#include "gst/elements/stage_element.h"
+
+#include <algorithm>
+
+#include "core/engine/runner.h"
+#include "gst/base/flat_event.h"
+#include "gst/base/transform.h"
+
+namespace dsp::gst {
+namespace {
+
+MediaType input_media_of(const StageInfo& stage) {
+  return stage.ports.input == Port::events ? MediaType::events : MediaType::any_signal;
+}
+
+MediaType output_media_of(Port port) {
+  return port == Port::events          ? MediaType::events
+         : port == Port::stored_signal ? MediaType::host_signal
+                                       : MediaType::float_signal;
+}
+
+const char* classification_of(const StageInfo& stage) {
+  using enum StageInfo::Category;
+  return stage.category == analyzer    ? "Filter/Analyzer/Audio"
+         : stage.category == converter ? "Filter/Converter/Audio"
+                                       : "Filter/Effect/Audio";
+}
+
+/// A runner between two pads.
+class StageElement final : public Transform {
+ public:
+  static void init_class(GstElementClass* type, const StageInfo& stage) {
+    auto outputs = caps_of(output_media_of(stage.ports.output));
+    if (stage.ports.output == Port::signal_or_events)
+      outputs = either(caps_of(MediaType::events), std::move(outputs));
+    add_pad_template(type, GST_PAD_SINK, caps_of(input_media_of(stage)));
+    add_pad_template(type, GST_PAD_SRC, outputs);
+  }
+
+  StageElement(GstElement* element, const StageInfo& stage)
+      : Transform(element), stage_(stage), sink_(add_pad("sink")) {
+    attach(sink_);
+  }
+
+ private:
+  void start() override {
+    Transform::start();
+    const auto publish_timing = [this] {
+      sink_.set_output_timing(runner_->output_rate(), runner_->latency_frames());
+    };
+    runner_.emplace(stage_, values(), Runner::Surroundings{stream(), logger(), own_files(), publish_timing},
+                    src_);
+    sink_.start(*runner_, context(), [this](std::int64_t time) { follow_controllers(time); });
+    src_.start(sink_.clock(), output_media(), &stream());
+  }
+
+  void stop() noexcept override {
+    Transform::stop();
+    sink_.stop();
+    runner_.reset();
+  }
+
+  [[nodiscard]] MediaType output_media() const { return output_media_of(stage_.output(values().current())); }
+
+  bool sink_event(SinkPad& pad, Owned<GstEvent> event) override {
+    if (!gst_event_has_name(event.get(), flat_event_name))
+      return Transform::sink_event(pad, std::move(event));
+    // The runner passes this one on itself.
+    attempt([&] { pad.take(event.get()); });
+    return true;
+  }
+
+  std::optional<bool> answer(GstPad* pad, GstQuery* query) override {
+    if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS) return Transform::answer(pad, query);
+    const std::optional<Storage> storage = stage_.storage(values().current());
+    const auto inputs = caps_of(input_media_of(stage_)),
+               outputs = caps_of(output_media(), storage.value_or(Storage{}).format);
+    const Changes changes{stage_.ports.changes_channels, stage_.ports.changes_rate};
+    if (pad == sink_.get()) {
+      answer_caps(query, inputs.get(), src_.get(), outputs.get(), changes);
+    } else {
+      answer_caps(query, outputs.get(), sink_.get(), inputs.get(), changes);
+    }
+    return true;
+  }
+
+  void follow_controllers(std::int64_t time) {
+    if (!gst_object_has_active_control_bindings(GST_OBJECT(element()))) return;
+    const GstSegment segment = sink_.clock().time_segment();
+    const GstClockTime stream_time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, time);
+    if (GST_CLOCK_TIME_IS_VALID(stream_time)) gst_object_sync_values(GST_OBJECT(element()), stream_time);
+  }
+
+  const StageInfo& stage_;
+  SinkPad sink_;
+  std::optional<Runner> runner_;
+};
+
+}  // namespace
+
+bool register_stages(GstPlugin* plugin) {
+  return std::ranges::all_of(registered_stages(), [&](const StageInfo& stage) {
+    return ElementType{{stage.name, stage.title, classification_of(stage), stage.summary, true, stage.usage},
+                       StageElement::parent_type(),
+                       stage.options,
+                       [&stage](GstElementClass* type) { StageElement::init_class(type, stage); },
+                       [&stage](GstElement* element) { return new StageElement(element, stage); }}
+        .add_to(plugin);
+  });
+}
+
+}  // namespace dsp::gst
