@@ -1,4 +1,5 @@
-// Fourier transforms of many segments of a block, a batch at a time, so that the work stays in cache.
+// FFTs or circular convolutions of many segments of a block. Segments are processed in batches that fit the
+// cache, in the layout of kernels/fft/strips.h.
 #pragma once
 
 #include <functional>
@@ -15,24 +16,26 @@ namespace dsp {
 
 class BatchedFft {
  public:
-  /// Gets each batch when it is done.
+  /// Called with each finished batch.
   using Consumer = std::function<void(const Buffer<float>& work, kernels::Strips strips)>;
 
-  /// Its size is the next power of two.
+  /// The transform's size is `min_size` rounded up to a power of two, and at least `kernels::strip_run`.
   BatchedFft(Stream& stream, std::size_t min_size);
 
   [[nodiscard]] std::size_t size() const { return std::size_t{1} << bits_; }
-  /// Where a bin of the spectrum lies, or else that frame of the convolution.
+  /// The row of the result that holds bin `index` of the spectrum or, after `convolve_with`, frame `index` of
+  /// the convolution.
   [[nodiscard]] std::uint32_t row_of(std::size_t index) const;
 
-  /// From now on each column is circularly convolved with its channel's filter, in place of just transformed.
-  /// `channels` is 1 for a filter that all share.
+  /// Makes `run` convolve each column circularly with its channel's filter, instead of transforming it.
+  /// `channels` is 1 for a filter that all channels share.
   void convolve_with(std::size_t channels, const std::function<Complexes(std::size_t channel)>& filter_of);
 
-  /// `how` has all but the slices and the strips. `taper` and `means` may be empty if it does not use them.
+  /// Loads and transforms `segments` segments of each channel. `how` describes the load; its slices, `strips`
+  /// and `samples` are filled in here. `taper` and `means` may be empty if its task does not use them.
   void run(const Block& block, std::size_t segments, const kernels::FftEdgeArgs& how,
            const Buffer<float>& taper, const Buffer<float>& means, const Consumer& consumer);
-  /// For a consumer: `how` is a task that stores.
+  /// Stores a batch into `result`, for use in a consumer. `how.task` must be `fft_store_pairs`.
   void store(const Buffer<float>& work, kernels::Strips strips, kernels::FftEdgeArgs how,
              const Block& result) const;
 

@@ -17,7 +17,7 @@ class ColumnCopier {
   explicit ColumnCopier(Stream& stream) : stream_(stream), kernel_(stream.device(), kernels::copy_columns) {}
 
   void set(const std::vector<Column>& columns);
-  /// Frame n of `to` comes from frame `(start + n * down) / up` of `from`, after those that its column skips.
+  /// Frame n of `to` is frame `frames_skipped + (start + n * down) / up` of `from`.
   void copy(const Block& from, const Block& to, Ratio ratio = {}, std::size_t start = 0) const;
 
  private:
@@ -26,13 +26,13 @@ class ColumnCopier {
   Buffer<std::uint32_t> columns_;
 };
 
-/// Lets digital channels pass an op whose kernels treat all channels alike.
+/// Passes digital channels unchanged through an op whose kernels process all channels alike.
 class DigitalBypass : private ColumnCopier {
  public:
   DigitalBypass(Stream& stream, const ChannelTable& table);
 
-  /// Overwrites the digital channels of `result` with those of `original`. With a ratio, each frame takes the
-  /// last one that is not later.
+  /// Overwrites the digital channels of `result` with those of `original`. When resampling, each output frame
+  /// takes the latest input frame at or before its time (a zero-order hold).
   void restore(const Block& original, const Block& result, Ratio ratio = {}) const;
 };
 

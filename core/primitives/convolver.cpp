@@ -21,7 +21,7 @@ Convolver::Convolver(const OpContext& context, std::size_t taps) : taps_(taps) {
   }
   transform_.emplace(context.stream,
                      std::min((context.is_live ? 2 : 3) * taps, std::size_t{2} * limits::fir_taps));
-  // Two segments share a column, and a few channels need several columns each to fill a strip.
+  // A column holds two segments, and with few channels each channel needs several columns to fill a strip.
   const std::size_t segments =
       context.is_live ? 1 : 2 * divide_up(kernels::strip_width, context.input.channels());
   batch_ = segments * (transform_->size() - taps + 1);

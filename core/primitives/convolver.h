@@ -1,7 +1,8 @@
-// Convolves the windows of a history with filters of one length.
+// FIR filtering, as scipy.signal.convolve with mode="valid", of the overlapping windows that `History` gives.
 //
-// Short filters run directly. Long ones go by overlap-save, which waits for whole segments; so a live stream
-// stays direct for as long as that is affordable.
+// Short filters are convolved directly. Long ones use overlap-save FFT convolution, which must wait for whole
+// segments. To avoid that latency, a live stream stays direct up to 4096 taps, where a file switches above
+// 256.
 #pragma once
 
 #include <optional>
@@ -15,10 +16,10 @@ namespace dsp {
 
 class Convolver {
  public:
-  /// Throws if the taps pass the limit. `set` must follow before `run`.
+  /// Throws if `taps` exceeds `limits::fir_taps`. Call `set` before `run`.
   Convolver(const OpContext& context, std::size_t taps);
 
-  /// What the history needs, for a causal or a centred filter.
+  /// The frames that `History` must supply around each block, for a causal or a centred filter.
   [[nodiscard]] Halo halo(bool is_centred, PadMode edge) const;
   /// One filter for all channels, or one for each.
   void set(const std::vector<std::vector<double>>& filters);

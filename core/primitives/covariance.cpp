@@ -96,7 +96,7 @@ void Covariance::measure(const Block& frames) {
   centres_ = find_centres(frames);
   const Buffer<float> centres = upload(stream_, centres_);
   products_.assign(pairs_.size() * square, 0);
-  // Bounds the partial sums of a wide, dense matrix.
+  // Limits the memory for the partial sums of a large, dense matrix.
   constexpr std::size_t pairs_at_once = 512;
   for (std::size_t first = 0; first < pairs_.size(); first += pairs_at_once) {
     add_products(frames, centres, first, std::min(pairs_at_once, pairs_.size() - first));

@@ -1,4 +1,5 @@
-// Covariances about the mean, summed on the device, for the pairs of channels that share a neighbourhood.
+// The covariance matrix of the channels, as numpy.cov, computed on the device. It covers only the pairs of
+// channels that share a neighbourhood.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ class Covariance {
 
   /// Divides by the number of frames, as numpy.cov does with `bias=True`.
   void measure(const Block& frames);
-  /// Of two channels that share a neighbourhood.
+  /// The covariance of two channels, which must share a neighbourhood.
   [[nodiscard]] double operator()(std::uint32_t first, std::uint32_t second) const;
   [[nodiscard]] double mean(std::size_t channel) const { return centres_[channel] + residuals_[channel]; }
 
@@ -30,12 +31,13 @@ class Covariance {
   Stream& stream_;
   KernelHandle<kernels::ColumnSumsArgs> column_sums_;
   KernelHandle<kernels::CovarianceArgs> covariance_;
-  /// The first channels of two panels, the lower one in the upper half of the word. Ascending.
+  /// Each pair of panels as `lower << 32 | upper`, where both are a panel's first channel. Ascending.
   std::vector<std::uint64_t> pairs_;
-  /// A square of mean products for each pair, about centres that had to be floats.
+  /// For each pair of panels, the 16 by 16 mean products about `centres_`, which are the means rounded to
+  /// float.
   std::vector<double> products_;
   std::vector<float> centres_;
-  /// How far each channel's mean lies from its centre.
+  /// Each channel's mean minus its centre.
   std::vector<double> residuals_;
 };
 

@@ -8,10 +8,12 @@
 namespace dsp {
 namespace {
 
-/// A longer sum in float32 could miss the tolerance. It is a multiple of every variant.
+/// The most taps that one launch sums: a longer sum in float32 could exceed the tolerance. It is a multiple
+/// of every variant.
 constexpr std::size_t taps_in_one_sum = 1920;
 
-/// A larger variant loads less for each tap, but pads more.
+/// A variant is the number of taps that the kernel takes at a time. A larger one needs fewer loads for each
+/// tap, but pads the filter with more zeros.
 std::uint32_t cheapest_fir_variant(std::size_t taps) {
   const auto cost = [&](const kernels::GpuCode& code) {
     return static_cast<double>(round_up(taps, code.variant)) * (1 + 1.5 / code.variant);

@@ -51,7 +51,8 @@ void EventCollector::collect(std::size_t lag, Events& events) {
       usual_events_ = std::bit_ceil(count + count / 2);
     }
 
-    // A sample's index orders by frame and then by channel, and sorts faster than a record.
+    // A record's key is a sample index, so it orders by frame and then by channel. Sorting the keys, each
+    // packed with its record's number, is faster than sorting the records.
     std::vector<std::uint64_t> keys(count);
     for (std::size_t event = 0; event < count; ++event)
       keys[event] = std::uint64_t{words[words_for(event)]} << 32 | event;

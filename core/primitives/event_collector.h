@@ -1,7 +1,7 @@
-// Brings the events that kernels find to the host, in order.
+// Downloads the events that kernels find, and sorts them by frame and channel.
 //
-// Kernels append to a list on the device that has room for the worst case, so no event is ever lost. Its
-// count and as many events as are usual come down in one copy; only a burst costs a second.
+// Kernels append to a list on the device that has room for the worst case, so no event is ever lost. One copy
+// downloads the count and the usual number of events; only a burst of events needs a second copy.
 #pragma once
 
 #include <cstdint>
@@ -15,15 +15,16 @@ namespace dsp {
 
 class EventCollector {
  public:
-  /// A record's further words become its share of `Events::more`.
+  /// Each record has `further_words` extra words, which are appended to `Events::more`.
   EventCollector(Stream& stream, std::size_t channels, std::size_t further_words = 0);
 
   /// An empty list, in the layout of `kernels/detect/event_list.h`.
   Buffer<std::uint32_t> new_list(std::size_t max_events);
-  /// Starts the download of a list whose keys count samples from `first_frame` on. It holds all events
-  /// before `end_frame` that no earlier list does.
+  /// Starts the download of a list whose keys are sample indices relative to `first_frame`. The list must
+  /// hold all events before `end_frame` that no earlier list holds.
   void submit(const Buffer<std::uint32_t>& list, std::int64_t first_frame, std::int64_t end_frame);
-  /// Waits for all but the newest `lag` lists, and adds their events and frames to `events`.
+  /// Waits for all but the newest `lag` lists, appends their events to `events`, and advances its
+  /// `end_frame`.
   void collect(std::size_t lag, Events& events);
   void clear() { pending_.clear(); }
 

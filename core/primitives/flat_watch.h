@@ -1,5 +1,5 @@
-// Finds the electrodes that are flat while others are not, before an op gives them a signal that is not their
-// own.
+// Finds the electrodes that are flat (constant) while others are not. An op such as re-referencing would hide
+// them by mixing other channels into them, so it checks its input and reports them downstream.
 #pragma once
 
 #include <cmath>
@@ -14,12 +14,12 @@ inline bool is_flat(const Channel& channel, double movement) {
   return movement <= 0.01 * std::abs(channel.resolution);
 }
 
-/// It looks only until every electrode has moved, or for ten seconds from when the first did.
+/// Watches until every electrode has varied, or for ten seconds after the first one has.
 class FlatWatch {
  public:
   explicit FlatWatch(const OpContext& context);
 
-  /// Tells `output` when the electrodes that have been flat all along are others than before.
+  /// Calls `output.tell_flat` whenever the set of electrodes that have been flat so far changes.
   void look_at(const Block& block, Output& output);
 
  private:

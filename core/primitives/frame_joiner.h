@@ -1,4 +1,4 @@
-// Joins signals of one rate side by side, frame index by frame index.
+// Concatenates the channels of several signals of one rate, matching their frames by index.
 #pragma once
 
 #include <deque>
@@ -10,19 +10,20 @@
 
 namespace dsp {
 
-/// Renumbers the groups so that channels of different origins share none, and so are never neighbours. A
-/// table without any group or position stays as it is.
+/// Renumbers the groups so that channels from different inputs share no group, and so are never neighbours.
+/// `origins` gives each channel's input. A table without any group or position stays as it is.
 void keep_origins_apart(ChannelTable& table, const std::vector<std::size_t>& origins);
 
-/// It holds each input's blocks until the others have the same frames. Frames that not all have are dropped.
+/// Queues each input's blocks until all other inputs have the same frames. A frame that some input lacks is
+/// dropped.
 class FrameJoiner {
  public:
   FrameJoiner(Stream& stream, std::size_t inputs);
 
   void push(std::size_t input, const Block& block);
-  /// Puts out all that is complete.
+  /// Outputs the frames that all inputs have delivered.
   void join(Output& output);
-  /// Drops what an input holds. Unless it is flushed, that counts as dropped.
+  /// Discards an input's queue. Unless `is_flushed`, its frames count towards `take_dropped`.
   void clear(std::size_t input, bool is_flushed);
 
   [[nodiscard]] std::size_t held_bytes(std::size_t input) const { return queues_[input].bytes; }

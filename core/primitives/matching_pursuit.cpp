@@ -7,7 +7,8 @@
 namespace dsp {
 namespace {
 
-/// The longest chain of overlapping spikes, each smaller than the last, that is resolved.
+/// The number of rounds, which is the longest chain of overlapping, successively smaller spikes that is
+/// resolved.
 constexpr std::size_t pursuit_rounds = 24;
 
 }  // namespace
@@ -26,7 +27,8 @@ MatchingPursuit::MatchingPursuit(Stream& stream, const std::vector<UnitTemplate>
       scores_(stream.device()),
       cells_(stream.device()),
       collector_(stream, units.size()) {
-  // Each rank's units fill whole panels, so that no panel spans both ends of the probe.
+  // The units of each SVD component are padded to whole panels of the matrix kernel, so that no panel needs
+  // inputs from both ends of the probe.
   const std::size_t pitch = round_up(units.size(), kernels::mix_panel);
   SparseMatrix spatial(rank_ * pitch), sums(units.size());
   for (std::size_t unit = 0; unit < units.size(); ++unit) {
@@ -102,7 +104,8 @@ std::vector<Event> MatchingPursuit::find(const Block& window) {
   collector_.submit(list, window.first_frame + static_cast<std::int64_t>(span() - frames_), 0);
   Events found;
   collector_.collect(0, found);
-  // A start that is taken twice is one spike, and the order in which its gains were listed must not matter.
+  // A unit accepted twice at the same frame is one spike, with the sum of the gains. Sorting by gain too
+  // makes that sum independent of the order in which the kernel listed them.
   std::ranges::sort(found.records, {}, [](const Event& event) {
     return std::tuple(event.frame, event.channel, event.amplitude);
   });

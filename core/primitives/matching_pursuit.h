@@ -1,5 +1,8 @@
-// Explains a stretch of signal as a sum of templates, by matching pursuit: `kernels/sort/matching_pursuit.k`
-// says how.
+// Template matching: explains a window of signal as a sum of scaled spike templates, by matching pursuit.
+//
+// The correlations with the low-rank templates take three steps: project the channels onto each spatial
+// component, filter with its temporal component, and sum each unit's components. The pursuit itself is in
+// kernels/sort/matching_pursuit.k.
 #pragma once
 
 #include "core/design/learn/template_bank.h"
@@ -14,11 +17,12 @@ class MatchingPursuit {
  public:
   MatchingPursuit(Stream& stream, const std::vector<UnitTemplate>& units, std::size_t channels, double prior);
 
-  /// The frames that a template spans, with those of no weight before it.
+  /// The length of a template in frames, including the zeros that `DirectFir` pads before it.
   [[nodiscard]] std::size_t span() const { return in_time_.span(); }
-  /// For each unit, the least product with the signal that counts as a spike.
+  /// For each unit, the minimum correlation (dot product of template and signal) that counts as a spike.
   void set_thresholds(const std::vector<double>& thresholds);
-  /// An event has the frame at which its template starts, the unit's index as its channel, and its gain.
+  /// Returns the spikes. An event's frame is where its template starts, its channel is the unit's index, and
+  /// its amplitude is the gain.
   std::vector<Event> find(const Block& window);
 
  private:

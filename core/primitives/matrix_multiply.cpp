@@ -18,7 +18,7 @@ float checked_weight(double weight) {
   return static_cast<float>(weight);
 }
 
-/// For each `size` rows, the inputs that any of them draws on.
+/// For each group of `size` rows, the inputs that any of those rows uses.
 Lists inputs_of_rows(const SparseMatrix& matrix, std::size_t size) {
   Lists lists(divide_up(matrix.size(), size));
   for (std::size_t row = 0; row < matrix.size(); ++row) {
@@ -48,7 +48,8 @@ void MatrixMultiply::set(const SparseMatrix& matrix, std::size_t inputs) {
   for (const SparseRow& row : matrix) terms = std::max(terms, row.columns.size());
   auto lists = inputs_of_rows(matrix, mix_panel);
   const std::size_t panel_work = work_of(lists);
-  // A term that is gathered costs about four of a panel's, and one of those nearly two of a dense matrix's.
+  // Choose the cheapest kernel. A multiply-add in `mix_terms` costs about four of those in a sparse panel,
+  // and one in a sparse panel costs nearly two of those in the dense variant.
   if (terms == 1 || 4 * terms * matrix.size() <= panel_work) return set_terms(matrix, inputs, terms);
 
   form_ = Form::panels;

@@ -1,4 +1,5 @@
-// Multiplies each frame by a matrix, with the kernel that suits its shape.
+// Multiplies each frame by a matrix. It chooses among kernels for a few terms in each row (mix_terms.k), and
+// for sparse and dense panels (mix_channels.k).
 #pragma once
 
 #include "core/design/spatial/sparse_matrix.h"
@@ -26,7 +27,7 @@ class MatrixMultiply {
   void run(const Block& block, const Block& result) const;
 
  private:
-  /// Each value is the panels that share a list of inputs.
+  /// Except for `terms`, each value is the number of panels that share a list of inputs.
   enum class Form : std::uint32_t { terms, panels, pairs, dense = kernels::mix_dense_panels };
 
   void set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms);

@@ -16,7 +16,7 @@ Pointwise::Pointwise(const OpContext& context, std::uint32_t function, std::size
 void Pointwise::set(const std::vector<Line>& lines) {
   const auto entry = [&](std::size_t row, std::size_t channel) {
     const auto [centre, factor, offset, passes] = lines[channel];
-    // What float32 loses of the centre goes into the offset.
+    // The error of rounding the centre to float32 is folded into the offset.
     const double rounded = static_cast<float>(centre);
     return std::array{rounded, factor, offset + (rounded - centre) * factor, passes ? 1.0 : 0.0}.at(row);
   };

@@ -1,4 +1,4 @@
-// Applies a function to each sample, and then each channel's own line: (f(x) - centre) * factor + offset.
+// Applies a function f to each sample, then a linear map for each channel: (f(x) - centre) * factor + offset.
 #pragma once
 
 #include "core/device/launch.h"
@@ -12,11 +12,11 @@ class Pointwise {
  public:
   struct Line {
     double centre = 0, factor = 1, offset = 0;
-    /// Whether the channel stays as it is instead.
+    /// Whether the channel bypasses both the function and the linear map.
     bool passes = false;
   };
 
-  /// `function` is one of the kernel's. The lines start out changing nothing.
+  /// `function` is one of the `kernels::pointwise_` constants. Each channel's `Line` starts as the identity.
   Pointwise(const OpContext& context, std::uint32_t function, std::size_t channels);
 
   void set(const std::vector<Line>& lines);

@@ -8,8 +8,8 @@ namespace dsp {
 
 Reducer::Pair Reducer::reduce(Pair items, kernels::ReduceArgs level, std::size_t length,
                               const Buffer<float>& result) {
-  // After a level, a segment has a power of two of items. Item p stands for the frames that leave that
-  // remainder.
+  // After each level, the number of items in a segment is a power of two. Item p then covers the frames whose
+  // index modulo that number is p.
   for (std::size_t count = length;;) {
     const std::size_t next = std::bit_ceil(divide_up(count, kernels::reduce_items));
     const std::size_t size = std::size_t{level.count} * next * level.channels;
@@ -47,15 +47,16 @@ Reducer::Pair Reducer::pairs(const Block& block, kernels::Segments segments, std
 
 void Reducer::measure(const Block& block, std::size_t window, std::size_t hop, std::uint32_t measure,
                       const Block& result) {
-  // Windows that overlap much share the summaries of the tiles that they are made of.
+  // Heavily overlapping windows are cut into tiles of gcd(window, hop) frames. Each tile is reduced once, and
+  // the windows combine those partial results.
   std::size_t tile = std::gcd(window, hop);
   if (tile < 8 || window < 3 * hop) tile = 1;
   Pair items{block.samples};
   if (tile > 1)
     items = pairs(block, {1, word(tile), 0}, ((result.frames() - 1) * hop + window) / tile, tile, measure);
 
-  // The first level's results are an eighth of what it reads, which for overlapping windows is far more than
-  // the block.
+  // Windows go in batches to limit memory. The first level writes an eighth of what it reads, which for
+  // overlapping windows can be far more than the block.
   const std::size_t length = window / tile, room = 4 * stream_.device().limits().block_bytes / sizeof(float);
   const std::size_t batch = std::max<std::size_t>(room / (length * block.channels), 1);
   for (std::size_t first = 0; first < result.frames(); first += batch) {

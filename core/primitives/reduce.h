@@ -1,4 +1,5 @@
-// Means, deviations and extremes of each channel over segments of a block.
+// The mean, standard deviation, RMS, minimum, maximum or range of each channel over segments of a block, by
+// tree reduction on the device.
 #pragma once
 
 #include "core/device/launch.h"
@@ -8,10 +9,11 @@
 
 namespace dsp {
 
-/// A `measure` is one of the kernel's. Results are segments by channels.
+/// A `measure` is one of the constants `kernels::reduce_mean` to `reduce_range`. Results have the shape
+/// [segments][channels].
 class Reducer {
  public:
-  /// The two numbers of a summary, as the kernel describes them.
+  /// Partial results. kernels/reduce/reduce.k says what the two numbers are for each measure.
   struct Pair {
     Buffer<float> first, second;
   };
@@ -19,15 +21,15 @@ class Reducer {
   explicit Reducer(Stream& stream)
       : stream_(stream), kernel_(stream.device(), kernels::reduce), levels_(stream.device()) {}
 
-  /// For `count` segments of `length` frames.
+  /// The partial results of `count` segments of `length` frames.
   Pair pairs(const Block& block, kernels::Segments segments, std::size_t count, std::size_t length,
              std::uint32_t measure);
-  /// For as many windows as `result` has frames.
+  /// Frame n of `result` is the measure over the `window` frames from frame n * hop on.
   void measure(const Block& block, std::size_t window, std::size_t hop, std::uint32_t measure,
                const Block& result);
 
  private:
-  /// Puts the measure itself into `result`, if that is not empty.
+  /// Runs all levels. If `result` is not empty, the last level writes the finished measure there.
   Pair reduce(Pair items, kernels::ReduceArgs level, std::size_t length, const Buffer<float>& result);
 
   Stream& stream_;

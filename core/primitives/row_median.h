@@ -1,4 +1,5 @@
-// A rank or the mean of each row of a matrix, with the kernel variant that suits the rows' length.
+// The median, another order statistic, or the mean of each row of a matrix. It chooses the variant of
+// row_median.k that suits the length of the rows.
 #pragma once
 
 #include "core/device/launch.h"
@@ -13,16 +14,16 @@ class RowMedian {
   RowMedian(Stream& stream, std::size_t longest)
       : stream_(stream),
         variant_(variant_for(kernels::row_median, divide_up(longest, stream.device().limits().subgroup))),
-        // A group stays until its slowest plane has found its rank, so small ones waste less.
+        // A group occupies the GPU until its slowest subgroup is done, so small groups waste less.
         kernel_(stream.device(), kernels::row_median, variant_, variant_ != 0 ? 128 : 0) {}
 
-  /// One value for each row.
+  /// Writes the order statistic `rank` of each row to `result`.
   void pick(const Buffer<float>& rows, std::size_t length, kernels::Rank rank,
             const Buffer<float>& result) const {
     run(rows, length, result, {.counted = word(length), .rank = rank});
   }
 
-  /// For `subtract`: each column's `kernels::role_counts` and `role_changes`.
+  /// Sets each column's flags for `subtract`: `kernels::role_counts` and `role_changes`.
   void set_roles(const std::vector<std::uint32_t>& roles) {
     const std::size_t subgroup = stream_.device().limits().subgroup;
     std::vector<std::uint32_t> lane_roles(4 * subgroup);
@@ -37,8 +38,8 @@ class RowMedian {
     lane_roles_ = upload(stream_, lane_roles);
   }
 
-  /// Each row less its centre, a `kernels::statistic_median` or its kin. `counted` of the roles have
-  /// `role_counts`.
+  /// Subtracts from each row its `statistic`, one of the `kernels::statistic_` constants. `counted` is the
+  /// number of columns that have `role_counts`.
   void subtract(const Buffer<float>& rows, std::uint32_t counted, std::uint32_t statistic,
                 const Buffer<float>& result) const {
     run(rows, roles_.size(), result,

@@ -8,10 +8,11 @@
 namespace dsp {
 namespace {
 
-/// The entries that one pass sums for each span. A power of two, so that a leap over several spans is as long
-/// as a span could be.
+/// The entries that one pass sums for each span. It is a power of two, so that stride * span is again a valid
+/// span length, whose transition matrix is in the table.
 constexpr std::size_t terms_per_pass = 8;
-/// A span is 8 to 15 times a power of two. That shares frames out evenly enough, and keeps the leaps few.
+/// Span lengths are rounded up to m * 2^k, with m from 8 to 15. That is within 12.5% of the ideal for all but
+/// the shortest spans, and needs only 8 transition matrices for each k.
 constexpr std::size_t factors = 8, doublings = 28, transition_count = factors * doublings;
 
 std::size_t rounded_span(std::size_t frames) {

@@ -1,4 +1,5 @@
-// Runs a cascade of second-order sections over blocks, and carries its state from one to the next.
+// IIR filtering of a stream, as scipy.signal.sosfilt: runs a cascade of second-order sections, and carries
+// its state from each block to the next. kernels/filter/iir.k explains how spans of time run in parallel.
 #pragma once
 
 #include <cstddef>
@@ -21,15 +22,16 @@ class SosFilter {
     rest,
   };
 
-  /// It starts steady.
+  /// The first block starts from `Start::steady`.
   SosFilter(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction);
 
-  /// Whether each section is so like the present one in its place that the state suits it too.
+  /// Whether the current state can be kept for `cascade`: it has as many sections, their coefficients are
+  /// within 25% of the current ones, and it needs no compensation that the current cascade lacks.
   [[nodiscard]] bool is_near(const Cascade& cascade) const;
-  /// Goes on from the present state with a cascade that is near.
+  /// Changes the coefficients and keeps the state. `is_near(cascade)` must hold.
   void tune(const Cascade& cascade);
 
-  /// The next block starts a new run.
+  /// The next block starts a new segment, from the given initial state.
   void restart(Start start) { start_ = start; }
   /// `result` has as many frames as `block`, and is another buffer.
   void run(const Block& block, const Block& result);
@@ -38,16 +40,16 @@ class SosFilter {
   /// As many sections as one kernel holds in registers. A longer cascade has several stages.
   struct Stage {
     std::size_t first_section, sections;
-    /// It may have room for more sections.
+    /// The kernel variant, which may have room for more sections than `sections`.
     std::uint32_t variant;
     KernelHandle<kernels::IirArgs> kernel;
     Buffer<float> coefficients;
     /// A pass over several spans reads the old state while it writes the new one.
     Buffer<float> state, next_state;
-    /// For each length that a span can have, one matrix after another.
+    /// A transition matrix for each possible span length.
     Buffer<float> transitions;
     Buffer<float> responses;
-    /// After this many frames a state no longer matters.
+    /// The number of frames after which a state's effect on the output has decayed below 1e-8.
     std::size_t memory_frames = 0;
   };
 

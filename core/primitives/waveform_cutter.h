@@ -1,4 +1,4 @@
-// Attaches to each event the signal around it, on the channels near its own.
+// Extracts each event's waveform: the signal around the event's frame, on the channels near its own.
 #pragma once
 
 #include <string>
@@ -10,7 +10,8 @@
 namespace dsp {
 
 struct WaveformSettings {
-  /// With both at 0 there are no waveforms. The event's own frame is the first of `after`.
+  /// The time before and after the event; the event's own frame is the first of those after. With both at 0
+  /// there are no waveforms.
   double before_s = 0, after_s = 0;
   double waveform_radius_um = 75;
   bool align = false;
@@ -24,7 +25,7 @@ class WaveformCutter {
   [[nodiscard]] std::size_t halo_before() const { return arguments_.before + margin(); }
   [[nodiscard]] std::size_t halo_after() const { return arguments_.frames - arguments_.before + margin(); }
   [[nodiscard]] std::string fields() const;
-  /// Adds the events' further fields to `more`.
+  /// Appends to `more` the extra fields of each event, in the layout that `fields` describes.
   void cut(const Block& window, std::span<const Event> events, std::vector<std::byte>& more);
 
  private:

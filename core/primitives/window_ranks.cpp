@@ -23,7 +23,7 @@ void WindowRanks::deviations(const Block& block, std::size_t window, std::size_t
 
 void WindowRanks::pick(const Block& block, std::size_t window, std::size_t hop, kernels::Rank rank,
                        bool is_deviation, const Block& result) {
-  // A few windows at a time, or a few channels of a long one, need little room beside the frames themselves.
+  // Transposing only a few windows at a time, or a few channels of a long window, limits the scratch memory.
   const std::size_t fitting = stream_.device().limits().block_bytes / (window * sizeof(float)) + 1;
   const std::size_t max_columns = std::min(round_up(fitting, kernels::widest_vector), block.channels);
   const std::size_t max_windows = max_columns < block.channels ? 1 : divide_up(fitting, block.channels);

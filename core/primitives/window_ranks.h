@@ -1,4 +1,5 @@
-// Exact order statistics of each channel over windows of a block.
+// Exact percentiles and median absolute deviations of each channel over windows of a block. Each channel of
+// each window is transposed into a row, from which `RowMedian` selects.
 #pragma once
 
 #include "core/device/pool.h"
@@ -11,7 +12,7 @@ namespace dsp {
 /// The median absolute deviation of a standard normal distribution.
 inline constexpr double normal_deviation = 0.6744897501960817;
 
-/// Each method takes as many windows as `result` has frames.
+/// In each method, frame n of `result` describes the `window` frames from frame n * hop on.
 class WindowRanks {
  public:
   WindowRanks(Stream& stream, std::size_t longest_window);

@@ -7,11 +7,11 @@
 namespace dsp {
 namespace {
 
-/// What the backward pass's wrong start may add to the error, out of a tolerance of 1e-5.
+/// The error allowed for the backward pass's wrong initial state, out of a total tolerance of 1e-5.
 constexpr double start_error = 2e-6;
 
 std::size_t batch_for(const OpContext& context, std::size_t margin, std::size_t padding) {
-  // A queue needs room for the margin twice, and for a batch.
+  // The queue must have room for two margins and a batch.
   const std::size_t room = limits::held_bytes / (context.input.channels() * sizeof(float));
   const std::size_t margins = context.is_live || 8 * margin > room ? 1 : 4;
   return std::max(margins * margin, padding + 1);

@@ -1,9 +1,9 @@
-// scipy.signal.sosfiltfilt on a stream.
+// Zero-phase IIR filtering of a stream, as scipy.signal.sosfiltfilt.
 //
-// The forward pass carries its state, and its results wait in a queue. The backward pass starts at the end of
-// that queue, as if the signal ended there, and its first results, the margin, are thrown away: by then the
-// wrong start has decayed. Each backward pass pays for the margin again, so it waits until it can share that
-// among many frames.
+// The forward pass carries its state from block to block, and its output waits in a queue. Each backward pass
+// starts at the end of that queue, as if the signal ended there, and discards a warm-up of M frames, the
+// margin, over which the wrong initial state decays. It outputs at least 4M frames from a file, for speed,
+// and at least M when live, for low latency, or when memory is short.
 #pragma once
 
 #include <cstddef>
@@ -19,11 +19,12 @@ namespace dsp {
 
 class ZeroPhase {
  public:
-  /// `cause` names the settings in an error.
+  /// `padding` is sosfiltfilt's `padlen`. `cause` is how error messages name the filter's settings.
   ZeroPhase(const OpContext& context, const Cascade& cascade, std::size_t padding, std::string_view cause);
 
   [[nodiscard]] std::size_t latency_frames() const { return margin_ + batch_; }
-  /// Goes on with another cascade, or returns false if that is not near the present one.
+  /// Switches to another cascade and keeps the state. Returns false, and changes nothing, if the cascade is
+  /// too different for that (`SosFilter::is_near`).
   bool retune(const OpContext& context, const Cascade& cascade, std::string_view cause);
   void process(const Block& block, Output& output);
   void drain(Output& output);
@@ -32,14 +33,16 @@ class ZeroPhase {
  private:
   void start(std::size_t padding);
   void forwards(const Block& block);
-  /// Puts out the first `frames` of the queue, in pieces of at least `piece_frames` where there are more.
+  /// Runs a backward pass, and outputs the first `frames` of the queue. Long outputs are split into blocks of
+  /// at least `piece_frames`.
   void backwards(std::size_t frames, std::size_t piece_frames, Output& output);
 
   std::size_t channels_, padding_, margin_, batch_, piece_frames_;
   SosFilter forward_, backward_;
   DigitalBypass digital_;
   Padder padder_;
-  /// The start of the input until there is enough to mirror, and from then on its last frames.
+  /// The input frames from which padding is mirrored: the first ones until the filter starts, and then the
+  /// latest.
   FrameQueue input_;
   FrameQueue filtered_;
   Pool padding_pool_, results_;

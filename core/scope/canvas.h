@@ -1,4 +1,4 @@
-// Pixels of 0xRRGGBB to draw on. Whatever lies beyond them is cut off.
+// An image of 0xRRGGBB pixels, with simple drawing operations that are clipped to its edges.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@ namespace dsp {
 
 using Colour = std::uint32_t;
 
-/// The colour at that share of the way through evenly spaced stops.
+/// Interpolates a colour map of evenly spaced stops, at `share` from 0 to 1.
 Colour blend(std::span<const Colour> stops, double share);
 
 class Canvas {

@@ -1,7 +1,8 @@
-// Reduces a signal to what a picture can show: columns in time, of lanes from top to bottom.
+// Reduces a signal to the resolution of a picture: columns in time, each divided into horizontal lanes. A
+// lane shows a channel, or in a spectrogram a frequency.
 //
-// The reduction in time runs on the device. Where channels outnumber the rows of pixels, neighbours share a
-// lane. Both keep the extremes, so no spike is lost.
+// The reduction in time runs on the device. Where channels outnumber the rows of pixels, neighbouring
+// channels share a lane. Both reductions keep the minimum and the maximum, so no spike is lost.
 #pragma once
 
 #include <deque>
@@ -19,9 +20,9 @@ struct Extent {
 };
 
 struct Column {
-  /// It stands for the frames from here on.
+  /// The first of the frames that the column covers.
   std::int64_t first_frame;
-  /// In a spectrogram both ends are the density in decibels.
+  /// In a spectrogram, `maximum` is the power spectral density in decibels.
   std::vector<Extent> lanes;
 };
 
@@ -29,7 +30,8 @@ class Lanes {
  public:
   struct Settings {
     View view = View::traces;
-    /// Of a spectrogram; 0 for what suits the window, and for half the rate.
+    /// For a spectrogram. With 0, the segment's length follows from the window, and the maximum frequency is
+    /// half the rate.
     double segment_s = 0, max_frequency_hz = 0;
   };
 
@@ -37,15 +39,15 @@ class Lanes {
         std::size_t max_lanes);
 
   [[nodiscard]] std::size_t size() const { return labels_.size(); }
-  /// A channel's name or depth. Those of a spectrogram are empty.
+  /// Each lane's channel name or depth. In a spectrogram the labels are empty.
   [[nodiscard]] const std::vector<std::string>& labels() const { return labels_; }
   [[nodiscard]] const std::string& title() const { return title_; }
-  /// Empty if the channels differ in it.
+  /// Empty if the channels have different units.
   [[nodiscard]] const std::string& unit() const { return unit_; }
   /// The frequencies at the bottom and the top of a spectrogram.
   [[nodiscard]] Extent band_hz() const { return band_hz_; }
   [[nodiscard]] std::optional<std::size_t> lane_of(const std::string& channel) const;
-  /// By how many frames a column comes after its own.
+  /// How many frames after its own a column is complete.
   [[nodiscard]] std::size_t latency_frames() const { return ops_.front()->latency_frames(); }
 
   /// Appends the columns that are complete now.
@@ -58,20 +60,20 @@ class Lanes {
 
   Stream& stream_;
   std::int64_t column_frames_;
-  /// From the start of a spectrum's segment to the column in its middle.
+  /// The frames from the start of an FFT segment to the column at its centre.
   std::int64_t shift_frames_ = 0;
-  /// The least and the most of each column, or its spectra.
+  /// The ops that compute each column's minimum and maximum, or its spectra.
   std::vector<std::unique_ptr<Op>> ops_;
-  /// For each output of the ops.
+  /// The lane of each output channel of the ops.
   std::vector<std::size_t> lane_of_output_;
   std::map<std::string, std::size_t> lane_of_name_;
   std::vector<std::string> labels_;
   std::string title_, unit_;
   Extent band_hz_{};
-  /// Where channels share a lane, each loses its own recent mean first.
+  /// Each channel's recent mean, which is subtracted first where channels share a lane.
   std::vector<float> levels_;
   float columns_seen_ = 0;
-  /// How many spectra are summed.
+  /// The number of channels whose spectra are averaged.
   float spectra_ = 0;
 };
 

@@ -18,7 +18,7 @@ constexpr int tick = 4, text_gap = 7;
 
 bool is_known(Extent extent) { return extent.minimum <= extent.maximum; }
 
-/// The least of 1, 2 or 5 times a power of ten that reaches the value.
+/// The smallest of 1, 2 or 5 times a power of ten that is at least `value`.
 double round_step(double value) {
   const double decade = std::pow(10, std::floor(std::log10(value)));
   for (const double factor : {1, 2, 5}) {
@@ -68,7 +68,7 @@ class Painter {
       for (int x = 0; x < plot_.width; ++x) {
         const Extent extent = scene_.extents[x * lanes_ + lane];
         Extent drawn = extent;
-        // Each stroke reaches the one before it.
+        // Extend each vertical stroke to meet the previous one, so that the trace is continuous.
         if (is_known(before))
           drawn = {std::min(extent.minimum, before.maximum), std::max(extent.maximum, before.minimum)};
         before = extent;
@@ -165,7 +165,7 @@ class Painter {
     }
     const double room = (lane_height_ > Typeface::height ? 1 : 2.5) * Typeface::height;
     const auto step = static_cast<std::size_t>(round_step(std::max(room / lane_height_, 1.0)));
-    // A probe is counted from its tip.
+    // Labels by depth are counted from the probe's tip, at the bottom.
     for (std::size_t count = 0; count < lanes_; count += step) {
       const std::size_t lane = scene_.lanes.title() == "Channel" ? count : lanes_ - 1 - count;
       label_lane(scene_.lanes.labels()[lane], y_of(static_cast<double>(lane) + 0.5));

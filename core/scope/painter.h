@@ -17,13 +17,14 @@ struct Scene {
   const Lanes& lanes;
   View view;
   double first_s, window_s;
-  /// Pixel by pixel, lane by lane. Where no signal is, the least is above the most.
+  /// Shape [pixel columns][lanes]. Where there is no signal, minimum > maximum.
   std::vector<Extent> extents;
   std::vector<Mark> marks;
-  /// Between two traces; the value of full colour in a heat map; the top of a spectrogram's decibels.
+  /// For traces, the signal difference that spans one lane. For a heat map, the value of full colour. For a
+  /// spectrogram, the top of the colour scale in decibels.
   double scale = 1;
 
-  /// Takes each lane's mean off, as an oscilloscope's AC coupling does.
+  /// Subtracts each lane's mean, as an oscilloscope's AC coupling does.
   void centre();
   [[nodiscard]] double fitting_scale() const;
 };

@@ -67,7 +67,7 @@ std::vector<Extent> Scope::extents_from(std::int64_t first_frame) const {
     // A column that begins before the picture still has frames in it.
     const std::int64_t left = std::max<std::int64_t>(x_of(column->first_frame), 0);
     const std::int64_t right = std::max(left + 1, x_of(column->first_frame + column_frames_));
-    // Where a frame is wider than a pixel, a trace runs straight on to the next.
+    // Where a frame is wider than a pixel, the trace is interpolated linearly to the next frame.
     const auto after = std::next(column);
     const bool slopes = settings_.view == View::traces && column_frames_ == 1 && after != columns_.end() &&
                         after->first_frame == column->first_frame + 1;
@@ -93,7 +93,7 @@ std::optional<Scope::Picture> Scope::next(std::deque<Sighting>& events, double e
     while (!events.empty() && events.front().time_s < rate_.seconds(frame)) events.pop_front();
   };
   forget_before(next_frame_ + hop_frames_ - window_frames_);
-  // A gap gets no empty pictures.
+  // Skip over a gap in the signal instead of drawing empty pictures.
   if (!columns_.empty() && columns_.front().first_frame >= next_frame_ + hop_frames_)
     next_frame_ += (columns_.front().first_frame - next_frame_) / hop_frames_ * hop_frames_;
   const std::int64_t end = next_frame_ + hop_frames_, first = end - window_frames_;

@@ -1,4 +1,5 @@
-// Turns a signal into a series of pictures, each of the `window` that ends a `hop` after the last.
+// An oscilloscope: turns a signal into a series of pictures. Each picture shows the latest `window` of time,
+// and ends one `hop` after the previous picture.
 #pragma once
 
 #include "core/scope/painter.h"
@@ -10,22 +11,23 @@ class Scope {
   struct Settings : Lanes::Settings {
     int width = 1152, height = 648;
     double window_s = 1;
-    /// 0 for the window, or for at most 0.04 s when live.
+    /// With 0, the hop equals the window, or is at most 0.04 s when live.
     double hop_s = 0;
-    /// As in `Scene`. Unless set, what suits the first whole window.
+    /// See `Scene::scale`. If unset, it is fitted to the first full window.
     std::optional<double> scale;
   };
 
-  /// An event, which may be of another rate and table.
+  /// An event to mark. It has a time and a channel name because its stream may have another rate and other
+  /// channels.
   struct Sighting {
     double time_s;
     std::string channel;
   };
 
   struct Picture {
-    /// They are valid until the next call.
+    /// Valid until the next call of `next`.
     std::span<const Colour> pixels;
-    /// The hop with which it ends.
+    /// The frames of the hop at the end of the picture.
     std::int64_t first_frame, end_frame;
   };
 
@@ -38,14 +40,15 @@ class Scope {
   }
 
   void process(const Block& block);
-  /// At a gap. With `is_last`, the frames so far get their pictures.
+  /// Ends a segment, at a gap or, with `is_last`, at the end of the stream. In that case `next` also draws
+  /// the remaining frames.
   void end_segment(bool is_last);
   /// Forgets the signal, but not the events.
   void reset();
 
-  /// The next picture, if its signal is there, and the events are complete up to its end. One that has
-  /// waited too long for them is drawn without. `events` are in order, and those that have passed are
-  /// removed.
+  /// Draws the next picture, if its signal has arrived and `events_until_s` has reached its end. If too much
+  /// signal piles up while it waits for events, it is drawn without waiting further. `events` must be in time
+  /// order; those that have scrolled out of view are removed.
   std::optional<Picture> next(std::deque<Sighting>& events, double events_until_s);
 
  private:
@@ -59,7 +62,8 @@ class Scope {
   std::int64_t window_frames_, hop_frames_, column_frames_;
   Lanes lanes_;
   std::deque<Column> columns_;
-  /// Where the first and the next picture's hop begin, and the signal so far ends.
+  /// The frames at which the first picture's hop begins, the next picture's hop begins, and the signal so far
+  /// ends.
   std::optional<std::int64_t> start_;
   std::int64_t next_frame_ = 0, signal_end_ = 0;
   bool has_ended_ = false;

@@ -1,37 +1,39 @@
-// Lists the frames in which many electrodes are both large and steep, with how far the artefact reaches:
-// CatGT's gfix rule.
+// Detects artefacts by CatGT's gfix rule, and lists each with its extent in time.
+//
+// Frame n is an artefact if at least `quorum` channels have both |x[n]| >= amplitude and
+// |x[n] - x[n - 1]| >= slope. The extent is measured on the largest of those channels.
 #ifndef DSP_KERNELS_ARTEFACTS_K
 #define DSP_KERNELS_ARTEFACTS_K
 #include "kernels/detect/event_list.h"
 
 DSP_ARGUMENTS
-/// A record's further words: the frames that it reaches back, and on.
+/// The extra words of each record: how many frames the artefact extends before its frame, and how many after.
 DSP_CONSTANT uint artefact_words = 2u;
 
-/// Grid: plane_per_row(frames, channels).
+/// Grid: subgroup_per_row(frames, channels).
 struct ArtefactsArgs {
-  /// `frames` to judge, with `halo + 1` more before them and `halo` after.
+  /// The `frames` to test, with `halo + 1` more before them and `halo` after.
   FloatsIn x;
-  /// A channel table: the least size; infinite for a channel that does not count.
+  /// Per-channel constants: the minimum amplitude, or infinity for a channel that is ignored.
   FloatsIn amplitudes;
   WordsOut found;
   uint frames;
   uint channels;
-  /// The channels that must pass.
+  /// The number of channels that must pass both tests.
   uint quorum;
   float slope;
-  /// Within this a channel has settled.
+  /// A channel has settled once |x| is at most this.
   float noise;
   uint halo;
 };
 
-/// For the largest sample of a frame that has its quorum.
+/// Measures and records an artefact, given the index of its frame's largest passing sample.
 DSP_FUNCTION void add_artefact(ArtefactsArgs of, uint index) {
   float side = get(of.x, index) < 0.0f ? -1.0f : 1.0f;
   uint back = 0u, on = 0u;
   while (back < of.halo && side * get(of.x, index - (back + 1u) * of.channels) > of.noise) ++back;
   while (on < of.halo && side * get(of.x, index + (on + 1u) * of.channels) > 0.0f) ++on;
-  // The swing to the other side belongs to it too.
+  // The overshoot after the zero crossing belongs to the artefact too.
   if (on < of.halo) ++on;
   while (on < of.halo && side * get(of.x, index + (on + 1u) * of.channels) < -of.noise) ++on;
   uint place = add_event(of.found, index, get(of.x, index), artefact_words);

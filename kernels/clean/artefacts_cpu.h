@@ -1,4 +1,4 @@
-// Vectors run along the samples as they lie in memory, and those that pass are counted one by one.
+// CPU code of artefacts.k. Vectors test the samples in memory order, and scalar code counts those that pass.
 
 void run(const ArtefactsArgs& a, const Tile& tile) {
   const std::size_t skipped = a.halo + 1;

@@ -1,4 +1,4 @@
-// Fills frames with a straight line between two others, or with zeros.
+// Fills frames by linear interpolation between two given frames, or with zeros.
 #ifndef DSP_KERNELS_RAMP_K
 #define DSP_KERNELS_RAMP_K
 #include "kernels/runtime/portable.h"
@@ -6,13 +6,13 @@
 DSP_ARGUMENTS
 /// Grid: per_sample(frames, channels).
 struct RampArgs {
-  /// A frame each.
+  /// One frame each: the two ends of the line.
   FloatsIn left;
   FloatsIn right;
   FloatsOut y;
   uint frames;
   uint channels;
-  /// Frame n of `y` lies `skipped + n + 1` of `steps` along the line.
+  /// y[n] = left + (right - left) * (skipped + n + 1) / steps.
   uint skipped;
   float steps;
   uint mutes;

@@ -1,4 +1,4 @@
-// Vectors run across channels.
+// CPU code of ramp.k. Vectors run across channels.
 
 void run(const RampArgs& a, const Tile& tile) {
   for (std::size_t frame = tile.first_row; frame < tile.end_row; ++frame) {

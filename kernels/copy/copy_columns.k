@@ -1,4 +1,5 @@
-// Copies the listed channels, each from frames of its own, and leaves the others alone.
+// Copies the listed channels from `x` to `y`, each with its own offset in time, and leaves the other channels
+// of `y` alone. It can change the rate by repeating or dropping frames.
 #ifndef DSP_KERNELS_COPY_COLUMNS_K
 #define DSP_KERNELS_COPY_COLUMNS_K
 #include "kernels/runtime/portable.h"
@@ -8,12 +9,12 @@ DSP_ARGUMENTS
 struct CopyColumnsArgs {
   FloatsIn x;
   FloatsOut y;
-  /// Two words for each: the channel, and the frames to skip.
+  /// Two words for each of the `count` channels: its index, and `skip`, its offset in frames.
   WordsIn columns;
   uint frames;
   uint channels;
   uint count;
-  /// Frame n comes from the frame (start + n * down) / up, after those to skip. Both are below 65536.
+  /// Output frame n is input frame skip + (start + n * down) / up. `up` and `down` are below 65536.
   uint up;
   uint down;
   uint start;

@@ -1,4 +1,4 @@
-// The samples are scattered, so there is nothing to vectorise.
+// CPU code of copy_columns.k. The samples are scattered, so there is nothing to vectorise.
 
 void run(const CopyColumnsArgs& a, const Tile& tile) {
   for (uint frame = tile.first_row; frame < tile.end_row; ++frame) {

@@ -1,18 +1,18 @@
-// Physical floats to stored samples. Integers are round(x * scale) + zero, clipped; halves go to the even
-// one.
+// Converts floats in physical units to a stored sample format. An integer sample is round(x * scale) + zero,
+// clipped to its range, with ties rounded to even. A floating-point sample is x * scale.
 #ifndef DSP_KERNELS_FROM_FLOAT_K
 #define DSP_KERNELS_FROM_FLOAT_K
 #include "kernels/runtime/portable.h"
 
 DSP_ARGUMENTS
-/// Four samples of any size fill whole words.
+/// Samples for each thread. Four samples of any size fill whole words, so no two threads write the same word.
 DSP_CONSTANT uint from_float_run = 4u;
 
 /// Grid: per_element(count, from_float_run).
 struct FromFloatArgs {
   FloatsIn x;
   BytesOut y;
-  /// Four channel tables: scale, zero, the lowest count, and one more than the highest.
+  /// Four arrays of per-channel constants: scale, zero, the minimum count, and the maximum count plus 1.
   FloatsIn scales;
   WordsOut clipped;
   uint count;

@@ -1,4 +1,4 @@
-// Vectors run along the samples as they lie in memory, whatever the number of channels.
+// CPU code of from_float.k. Vectors take the samples in memory order, whatever the number of channels.
 
 template <std::size_t bytes, class Lane>
 HWY_INLINE void store_low_bytes(BytesOut y, std::size_t index, const Lane (&values)[lanes],

@@ -1,6 +1,6 @@
-// Copies two signals, side by side, into some channels of a third.
+// Concatenates the channels of two signals, like numpy.hstack, into a range of the channels of a third.
 //
-// Two at a time, so that merging a pair of narrow signals writes whole cache lines.
+// It takes two inputs at a time, so that merging a pair of narrow signals writes whole cache lines.
 #ifndef DSP_KERNELS_JOIN_CHANNELS_K
 #define DSP_KERNELS_JOIN_CHANNELS_K
 #include "kernels/runtime/flat.h"
@@ -12,7 +12,7 @@ struct JoinArgs {
   FloatsIn right;
   /// Starts at the first channel to fill.
   FloatsOut y;
-  /// The channels of each signal.
+  /// The number of channels of `y`, of `left` and of `right`.
   uint pitch;
   uint left_count;
   /// May be 0.

@@ -1,4 +1,5 @@
-// A tile takes the frames that start in it. A run narrower than a vector goes down its columns.
+// CPU code of join_channels.k. A tile copies the frames whose first sample lies in it. An input with fewer
+// channels than a vector has lanes is copied one channel at a time.
 
 HWY_INLINE void copy_run(FloatsIn x, FloatsOut y, std::size_t y_pitch, std::size_t count, std::size_t first,
                          std::size_t end) {

@@ -1,4 +1,6 @@
-// Makes the frames that lie beyond one end of a signal, as numpy.pad does.
+// Computes the padding before the start or after the end of a signal, as numpy.pad does. The rules zeros,
+// nearest, reflect and odd are NumPy's "constant", "edge", "symmetric", and "reflect" with
+// reflect_type="odd".
 #ifndef DSP_KERNELS_PAD_K
 #define DSP_KERNELS_PAD_K
 #include "kernels/runtime/portable.h"
@@ -8,7 +10,8 @@ DSP_CONSTANT uint pad_zeros = 0u, pad_nearest = 1u, pad_reflect = 2u, pad_odd = 
 
 /// Grid: per_sample(frames, channels).
 struct PadArgs {
-  /// `known` frames at that end of the signal. If they are too few to mirror, they must be all of it.
+  /// The `known` frames at the end being padded. If they are too few to mirror, they must be the whole
+  /// signal.
   FloatsIn x;
   FloatsOut y;
   uint known;
@@ -18,7 +21,8 @@ struct PadArgs {
   uint is_before;
 };
 
-/// A frame that is made is a weighted sum of three in `x`: the edge, one that it mirrors, and the far end.
+/// Each padding frame is a weighted sum of three frames of `x`: the edge frame, the mirrored frame, and the
+/// frame at the far end.
 struct Mirror {
   uint frames[3];
   float weights[3];
@@ -33,7 +37,8 @@ DSP_FUNCTION Mirror mirror_of(PadArgs of, uint frame) {
     depth = (away - 1u) % (2u * of.known);
     if (depth > last) depth = 2u * last + 1u - depth;
   } else if (of.rule == pad_odd && last > 0u) {
-    // Mirrored through both ends in turn, a signal repeats, and drifts by twice their difference each time.
+    // Odd reflection about both ends in turn repeats every 2 * last frames, shifted each time by twice the
+    // difference between the end values.
     uint periods = away / (2u * last);
     depth = away % (2u * last);
     made.weights[0] = 2.0f + 2.0f * float(periods);

@@ -1,4 +1,4 @@
-// Vectors run across channels.
+// CPU code of pad.k. Vectors run across channels.
 
 void run(const PadArgs& a, const Tile& tile) {
   for (uint frame = tile.first_row; frame < tile.end_row; ++frame) {

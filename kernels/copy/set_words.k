@@ -1,4 +1,5 @@
-// A short copy or fill. Between kernels, a GPU does that sooner than it turns to its copy engine and back.
+// Copies or fills a small buffer. Between two kernels, a GPU runs this faster than it can switch to its copy
+// engine and back.
 #ifndef DSP_KERNELS_SET_WORDS_K
 #define DSP_KERNELS_SET_WORDS_K
 #include "kernels/runtime/portable.h"
@@ -9,7 +10,7 @@ struct SetWordsArgs {
   WordsIn x;
   WordsOut y;
   uint count;
-  /// If not, `x` is not read and every word becomes `filling`.
+  /// If 0, `x` is not read and every word of `y` becomes `filling`.
   uint copies;
   uint filling;
 };

@@ -1,4 +1,4 @@
-// The yardstick for memory bandwidth: one read and one write for each element.
+// Copies a buffer, to measure memory bandwidth as a baseline: one read and one write for each element.
 #ifndef DSP_KERNELS_STREAM_COPY_K
 #define DSP_KERNELS_STREAM_COPY_K
 #include "kernels/runtime/portable.h"
@@ -7,7 +7,7 @@ DSP_ARGUMENTS
 /// Floats that a thread moves at once.
 DSP_CONSTANT uint stream_copy_run = 4u;
 
-/// Grid: per_element(threads). Threads stride over the data; `count` is a multiple of the run.
+/// Grid: per_element(threads). Threads stride over the data; `count` is a multiple of `stream_copy_run`.
 struct StreamCopyArgs {
   FloatsIn x;
   FloatsOut y;

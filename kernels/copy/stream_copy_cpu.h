@@ -1,4 +1,4 @@
-// A tile takes its share of the data in one piece.
+// CPU code of stream_copy.k. Each tile copies one contiguous part of the buffer.
 
 void run(const StreamCopyArgs& a, const Tile& tile) {
   const auto border = [&](std::size_t row) { return row * a.count / a.threads; };

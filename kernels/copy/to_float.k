@@ -1,7 +1,7 @@
-// Stored samples to physical floats: y = (count - zero) * gain + offset.
+// Converts stored samples to floats in physical units: y = (count - zero) * gain + offset.
 //
-// The whole number `zero` goes first, which is exact, so that a small signal on a large offset keeps its
-// digits.
+// The integer `zero` is subtracted first, which is exact, so that a small signal on a large offset loses no
+// precision.
 #ifndef DSP_KERNELS_TO_FLOAT_K
 #define DSP_KERNELS_TO_FLOAT_K
 #include "kernels/runtime/portable.h"
@@ -13,7 +13,8 @@ DSP_CONSTANT uint to_float_run = 8u;
 struct ToFloatArgs {
   BytesIn x;
   FloatsOut y;
-  /// Four channel tables: zero, gain, offset, and what to add to a negative count to read it as unsigned.
+  /// Four arrays of per-channel constants: zero, gain, offset, and what to add to a negative count to read it
+  /// as unsigned.
   FloatsIn scales;
   /// Counts the results that were not finite, and became 0.
   WordsOut not_finite;
@@ -26,7 +27,8 @@ struct ToFloatArgs {
 DSP_KERNEL(to_float, ToFloatArgs, 0)
 
 #ifdef DEVICE_CODE
-/// Not every GPU has doubles. What is too small for a float becomes 0, and what is too large infinity.
+/// Converts a double, given as two words, to float with integer arithmetic, because not every GPU has
+/// doubles. Underflow gives 0, and overflow infinity.
 FUNCTION float narrow_double(uint low, uint high) {
   uint exponent = (high >> 20) & 0x7ffu, sign = high & 0x80000000u;
   if (exponent <= 896u) return 0.0f;
@@ -37,7 +39,7 @@ FUNCTION float narrow_double(uint low, uint high) {
 }
 
 FUNCTION float integer_at(BytesIn x, uint index, uint bytes, bool is_signed) {
-  // Four samples fill `bytes` words, which keeps the index within 32 bits.
+  // Counts in groups of four samples, which fill `bytes` words, because a byte index could overflow 32 bits.
   uint byte_in_four = index % 4u * bytes, word = index / 4u * bytes + byte_in_four / 4u,
        shift = byte_in_four % 4u * 8u;
   uint bits = get(x, word) >> shift, unused = 32u - 8u * bytes;

@@ -1,4 +1,4 @@
-// Vectors run along the samples as they lie in memory, whatever the number of channels.
+// CPU code of to_float.k. Vectors take the samples in memory order, whatever the number of channels.
 
 struct Packed24 {
   std::uint8_t low, middle;
@@ -14,7 +14,8 @@ HWY_INLINE void copy_samples(BytesIn x, std::size_t index, std::size_t count, Sa
   }
 }
 
-/// A whole vector is loaded as bytes: compilers copy in halves, and reading those back as one stalls.
+/// A full vector is loaded directly, as bytes. Compilers split a memcpy into two halves, and loading those
+/// back as one vector stalls the processor.
 template <class Sample>
 HWY_INLINE auto load_samples(BytesIn x, std::size_t index, std::size_t count) {
   const hn::Rebind<Sample, Floats> tag;

@@ -1,5 +1,6 @@
-// Gives some channels of each window a row, for statistics over time: y[w][c][n] = x[w * hop + n][c], or its
-// distance from that row's centre.
+// Transposes windows of a signal so that each channel of each window is a contiguous row, for statistics over
+// time: y[w][c][n] = x[w * hop + n][c]. With `is_distance` it writes the absolute deviation from the row's
+// median instead.
 #ifndef DSP_KERNELS_TRANSPOSE_K
 #define DSP_KERNELS_TRANSPOSE_K
 #include "kernels/runtime/portable.h"
@@ -16,7 +17,7 @@ struct TransposeArgs {
   FloatsIn centres;
   uint windows;
   uint hop;
-  /// Of one window.
+  /// The length of one window.
   uint frames;
   uint channels;
   /// The number of channels wanted.
@@ -26,7 +27,7 @@ struct TransposeArgs {
 DSP_KERNEL(transpose, TransposeArgs, 128)
 
 #ifdef DEVICE_CODE
-// The odd pitch spreads a column over the memory banks.
+// An odd row pitch avoids bank conflicts when a column of shared memory is read.
 #define PITCH (transpose_tile + 1u)
 SHARED(float, tile, transpose_tile* PITCH);
 

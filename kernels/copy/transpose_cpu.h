@@ -1,4 +1,5 @@
-// A tile at a time, so that both sides stay in cache.
+// CPU code of transpose.k. It works on one square tile at a time, so that input and output both stay in
+// cache.
 
 void run(const TransposeArgs& a, const Tile& tile) {
   const std::size_t end_column = std::min<std::size_t>(tile.end_column * transpose_tile, a.columns);

@@ -1,23 +1,27 @@
-// Lets a kernel that slides along time, with vectors across channels, fill them when channels are few:
-// stretches of the signal are copied side by side. Like `simd.h` it has no guard.
+// Fills the CPU's vectors for a sliding-window kernel when the signal has few channels.
+//
+// Such kernels put one channel in each lane. With few channels, consecutive pieces of the signal are copied
+// side by side into a "wide" signal with one channel for each lane. The kernel runs on that, and its results
+// are copied back. Like `simd.h`, this file has no include guard.
 
-/// A period takes `down` frames and gives `up`. It reads `halo` frames from its first on.
+/// How a kernel steps through time. Each period advances by `down` input frames and produces `up` output
+/// frames. It reads `halo` consecutive frames, starting with its first.
 struct Sliding {
   /// The periods in a row of the grid.
   std::size_t run;
   std::size_t up, down, halo;
-  /// Whether the work adds to `y`.
+  /// Whether the kernel adds to `y` instead of overwriting it.
   bool adds = false;
 };
 
-/// Calls `work(arguments, tile)` for tiles whose rows are single periods. The arguments have `x` and `y`,
-/// their samples `inputs` and `count`, and `channels`. A lane of the wide signal has the channel that a
-/// channel table has at that place.
+/// Calls `work(arguments, tile)`, where each row of the tile is one period. `Arguments` must have the slices
+/// `x` and `y`, their lengths `inputs` and `count`, and `channels`. Lane i of the wide signal holds channel
+/// i % channels, so per-channel constants apply to it unchanged.
 template <class Arguments, class Work>
 HWY_INLINE void widened(const Arguments& a, const Tile& tile, Sliding by, const Work& work) {
   const std::size_t width = by.up * a.channels, copies = lanes / a.channels;
   const Frames periods(tile, by.run, (a.count + width - 1) / width);
-  // Picking a few frames out of many would not repay the copy.
+  // Widening does not repay its copy when the kernel skips most of the input frames.
   if (copies < 2 || by.down > 16 * by.up * std::max<std::size_t>(by.halo / by.down, 1)) {
     return work(a, Tile{static_cast<uint>(periods.first), static_cast<uint>(periods.end), tile.first_column,
                         tile.end_column});

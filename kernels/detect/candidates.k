@@ -1,5 +1,7 @@
-// Marks the samples that may be peaks: those at or beyond their channel's threshold, further out than the
-// sample before, and at least as far out as the sample after. A word holds the marks of 32 frames of one
+// Finds peak candidates, the first step of spike detection; detect.k is the second.
+//
+// A positive candidate has x[n] >= threshold, x[n] > x[n - 1] and x[n] >= x[n + 1]. A negative candidate
+// meets the same conditions in -x. The result is a bitmap, in which each word covers 32 frames of one
 // channel.
 #ifndef DSP_KERNELS_CANDIDATES_K
 #define DSP_KERNELS_CANDIDATES_K
@@ -11,12 +13,13 @@ DSP_CONSTANT uint candidates_run = 32u;
 /// Grid: per_sample(frames, channels, candidates_run).
 struct CandidatesArgs {
   FloatsIn x;
-  /// A channel table, above 0; infinite for a channel that never fires.
+  /// Per-channel constants, above 0; infinite for a channel that is ignored.
   FloatsIn thresholds;
+  /// The candidate bitmap: bit n % 32 of word (n / 32) * channels + c stands for frame n of channel c.
   WordsOut marks;
   uint frames;
   uint channels;
-  /// Only the frames from `first` to before `end` can be marked. Both their neighbours lie within `x`.
+  /// Only frames in [first, end) can be candidates. `x` includes a frame before and a frame after that range.
   uint first;
   uint end;
   uint finds_negative;

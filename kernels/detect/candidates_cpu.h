@@ -1,4 +1,5 @@
-// Few samples pass the threshold, so vectors only look for those, and each is then judged on its own.
+// CPU code of candidates.k. Few samples pass the threshold, so vectors test only that, and scalar code checks
+// each sample that passes.
 
 void run(const CandidatesArgs& a, const Tile& tile) {
   for (std::size_t row = tile.first_row; row < tile.end_row; ++row) {

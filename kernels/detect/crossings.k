@@ -1,36 +1,40 @@
-// Lists where a signal passes a level upwards, where it falls below a lower one, and its summits above the
-// first. None of that depends on what came before, so the few records say all that a trigger with hysteresis
-// needs.
+// Lists threshold crossings for a trigger with hysteresis (a Schmitt trigger): where a signal rises through
+// `level`, where it falls below the lower level `release`, and its local maxima at or above `level`.
+//
+// No test depends on the trigger's state, so all samples are tested in parallel. The few records that result
+// are all that the host needs to run the trigger.
 #ifndef DSP_KERNELS_CROSSINGS_K
 #define DSP_KERNELS_CROSSINGS_K
 #include "kernels/detect/event_list.h"
 #include "kernels/runtime/flat.h"
 
 DSP_ARGUMENTS
-/// A key is a sample's index times `crossing_kinds`, plus one of the others.
+/// A record's key is sample index * `crossing_kinds` + kind, where the kind is one of these four.
 DSP_CONSTANT uint crossing_starts_high = 0u, crossing_rise = 1u, crossing_peak = 2u, crossing_fall = 3u;
 DSP_CONSTANT uint crossing_kinds = 4u;
 
 /// Grid: flat(count).
 struct CrossingsArgs {
-  /// A frame, then `count` samples to judge, and if `finds_peaks` another frame.
+  /// One frame of history, then the `count` samples to test, and one more frame if `finds_peaks`.
   FloatsIn x;
-  /// A channel table: 1 for those that are watched, else 0.
+  /// Per-channel constants: 1 for a channel that is tested, else 0.
   FloatsIn watched;
   WordsOut found;
   uint count;
   uint channels;
-  /// The levels apply to this times the signal.
+  /// The levels are compared with `direction * x`, which is called the height.
   float direction;
   float level;
   float release;
-  /// Above 0 for a signal that wraps.
+  /// The period of a signal that wraps, such as a phase; otherwise 0.
   float period;
-  /// Other than 0 to watch that bit of a word, as a signal of 0 or 1.
+  /// If not 0, each sample is read as an integer, and the signal is 1 where `sample & mask` is nonzero, else
+  /// 0.
   uint mask;
   uint finds_peaks;
   uint finds_falls;
-  /// `channels` if the first frame to judge is the first of its run, else `count + channels`.
+  /// The index in `x` of the segment's first frame: `channels` if that is the first frame to test, else
+  /// `count + channels`, which no tested sample reaches.
   uint opening;
 };
 
@@ -41,7 +45,8 @@ DSP_FUNCTION float watched_value(CrossingsArgs of, uint index) {
                                                                                    : 0.0f;
 }
 
-/// Without a period the height is exact, so that comparisons are.
+/// With a period, the height is wrapped to within half a period of `level`. Without one nothing is rounded,
+/// so comparisons with the levels are exact.
 DSP_FUNCTION float height_of(CrossingsArgs of, float value) {
   float height = of.direction * value;
   return of.period > 0.0f ? height - of.period * floor((height - of.level) / of.period + 0.5f) : height;
@@ -50,7 +55,7 @@ DSP_FUNCTION float height_of(CrossingsArgs of, float value) {
 DSP_FUNCTION void judge_crossing(CrossingsArgs of, uint index, float value, float earlier) {
   float now = height_of(of, value), before = height_of(of, earlier);
   bool is_high = now >= of.level, opens = index - of.opening < of.channels;
-  // A phase that wraps backwards jumps up by nearly a period.
+  // A phase that wraps backwards jumps up by nearly a period, which must not count as a rise.
   bool rises = is_high && before < of.level && (of.period <= 0.0f || now - before < 0.5f * of.period);
   bool falls = of.finds_falls != 0u && now < of.release && before >= of.release;
   bool is_peak = of.finds_peaks != 0u && is_high && now > before &&

@@ -1,12 +1,13 @@
-// Vectors rule out nearly all samples, and each of the rest is judged on its own.
+// CPU code of crossings.k. A vector test rules out nearly all samples, and scalar code checks the rest.
 
-/// Those that may have something to report.
+/// The mask of the samples that may produce a record.
 HWY_INLINE auto suspects(const CrossingsArgs& a, Vector value, Vector earlier) {
   if (a.mask != 0) return value != earlier;
   const Vector now = value * splat(a.direction), before = earlier * splat(a.direction);
   const Vector lower = hn::Min(now, before), upper = hn::Max(now, before);
   if (a.period > 0) {
-    // Nothing happens unless a level, or the place where heights wrap, lies between the two or next to them.
+    // There is no crossing unless a level, or the wrap-around point, lies between the two samples or within
+    // rounding error of them.
     const auto passes = [&](float mark) HWY_ATTR {
       const Vector scale = splat(1 / a.period),
                    slack = splat(1e-6F) * (hn::Abs(now) * scale + splat(1 + std::abs(mark) / a.period));

@@ -1,22 +1,22 @@
-// Cuts the frames around each event out of its neighbouring channels, as they are or shifted to the peak's
-// true time.
+// Extracts each event's waveform: the frames around the event, on the channels near its own. With `aligns`,
+// the waveform is interpolated so that the peak's sub-sample time falls on a frame.
 #ifndef DSP_KERNELS_CUT_WAVEFORMS_K
 #define DSP_KERNELS_CUT_WAVEFORMS_K
 #include "kernels/runtime/portable.h"
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint no_site = 0xffffffffu;
-/// The frames to either side that aligning reads.
+/// The extra frames to either side that the interpolation reads.
 DSP_CONSTANT uint align_halo = 3u;
 
 /// Grid: per_sample(events, frames * sites).
 struct CutWaveformsArgs {
   FloatsIn x;
-  /// Of each event's sample.
+  /// For each event, the index of its sample in `x`.
   WordsIn indices;
-  /// Channels by sites: the neighbours, then `no_site`.
+  /// Shape [channels][sites]: each channel's neighbours, padded with `no_site`.
   WordsIn neighbours;
-  /// For each event: its shift in frames, then frames by sites.
+  /// For each event: its shift in frames, then its waveform, of shape [frames][sites].
   FloatsOut y;
   uint events;
   uint channels;
@@ -26,7 +26,7 @@ struct CutWaveformsArgs {
   uint aligns;
 };
 
-/// To the vertex of the parabola through a peak and its two neighbours.
+/// The offset in frames from a peak sample to the vertex of the parabola through it and its two neighbours.
 DSP_FUNCTION float shift_of(CutWaveformsArgs of, uint index) {
   float before = get(of.x, index - of.channels), peak = get(of.x, index),
         after = get(of.x, index + of.channels);
@@ -34,7 +34,7 @@ DSP_FUNCTION float shift_of(CutWaveformsArgs of, uint index) {
   return of.aligns == 0u || bend == 0.0f ? 0.0f : 0.5f * (before - after) / bend;
 }
 
-/// Lagrange's polynomial through the seven frames around `index`.
+/// The signal `shift` frames after `index`, by Lagrange interpolation through the seven nearest frames.
 DSP_FUNCTION float shifted_sample(CutWaveformsArgs of, uint index, float shift) {
   if (of.aligns == 0u) return get(of.x, index);
   float sum = 0.0f;

@@ -1,4 +1,4 @@
-// The samples are scattered, so there is nothing to vectorise.
+// CPU code of cut_waveforms.k. The samples are scattered, so there is nothing to vectorise.
 
 void run(const CutWaveformsArgs& a, const Tile& tile) {
   for (uint event = tile.first_row; event < tile.end_row; ++event) {

@@ -1,7 +1,9 @@
-// Keeps each candidate that no rival beats, as SpikeInterface's `locally_exclusive` does.
+// Keeps the peak candidates that are the largest in their neighbourhood, as SpikeInterface's
+// `locally_exclusive` method does.
 //
-// A rival is any other candidate, even a beaten one, on a neighbouring channel and at most `halo` frames
-// away. It wins if it is further out relative to its own threshold, or as far and earlier.
+// A candidate's score is |x| / threshold. Its rivals are the other candidates on neighbouring channels within
+// `halo` frames, including those that are themselves rejected. It is rejected if a rival has a higher score,
+// or has the same score and is earlier.
 #ifndef DSP_KERNELS_DETECT_K
 #define DSP_KERNELS_DETECT_K
 #include "kernels/detect/event_list.h"
@@ -11,7 +13,7 @@ DSP_ARGUMENTS
 /// Grid: per_sample(end, channels, 32).
 struct DetectArgs {
   FloatsIn x;
-  /// From `candidates`.
+  /// The candidate bitmap from candidates.k.
   WordsIn marks;
   /// One over each channel's threshold.
   FloatsIn scales;
@@ -21,7 +23,7 @@ struct DetectArgs {
   /// A peak's key is `index_base` plus its index in `x`.
   WordsOut found;
   uint channels;
-  /// The frames to judge. All within `halo` of them have marks.
+  /// The candidates in frames [first, end) are tested. The bitmap also covers `halo` frames to either side.
   uint first;
   uint end;
   uint halo;

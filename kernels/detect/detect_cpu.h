@@ -1,4 +1,4 @@
-// Vectors skip the words without marks, which are nearly all.
+// CPU code of detect.k. Vectors skip the bitmap's words that have no candidates, which are nearly all.
 
 bool is_beaten(const DetectArgs& a, uint frame, uint channel) {
   const auto score_of = [&](std::size_t when, std::size_t where) {

@@ -1,7 +1,8 @@
-// The list to which kernels add what they find, in any order. It compiles as CUDA, GLSL and host C++.
+// The list to which kernels append the events that they find, in any order. It compiles as CUDA, GLSL and
+// host C++.
 //
-// It has the count of records, a spare word, and the records. Each is a key by which it sorts, the bits of an
-// amplitude, and any further words.
+// The layout, in words: the number of records, one unused word, then the records. A record is a sort key, the
+// bits of a float amplitude, and any extra words that the kernel defines.
 #ifndef DSP_KERNELS_EVENT_LIST_H
 #define DSP_KERNELS_EVENT_LIST_H
 #include "kernels/runtime/portable.h"
@@ -9,7 +10,7 @@
 DSP_SHARED
 DSP_CONSTANT uint event_list_header = 2u, event_words = 2u;
 
-/// Returns the place of the record's further words.
+/// Appends a record with room for `further` extra words, and returns the index of the first of them.
 DSP_FUNCTION uint add_event(WordsOut list, uint key, float amplitude, uint further) {
   uint place = event_list_header + (event_words + further) * atomic_add(list, 0u, 1u);
   put(list, place, key);

@@ -1,4 +1,5 @@
-// For words that hold one bit for each of 32 frames. It compiles as CUDA, GLSL and host C++.
+// Masks for bitmaps in which each word has one bit for each of 32 frames. It compiles as CUDA, GLSL and host
+// C++.
 #ifndef DSP_KERNELS_FRAME_BITS_H
 #define DSP_KERNELS_FRAME_BITS_H
 #include "kernels/runtime/portable.h"
@@ -8,7 +9,7 @@ DSP_FUNCTION uint frames_before(uint word_start, uint end) {
   return end <= word_start ? 0u : end - word_start >= 32u ? ~0u : (1u << (end - word_start)) - 1u;
 }
 
-/// The bits of the frames from `first` to before `end`, in the word that starts at frame `word_start`.
+/// The mask of the frames [first, end), in the word that starts at frame `word_start`.
 DSP_FUNCTION uint frames_of_word(uint word_start, uint first, uint end) {
   return frames_before(word_start, end) & ~frames_before(word_start, first);
 }

@@ -1,40 +1,44 @@
-// Lists the local maxima, with their prominences and widths, as scipy.signal.find_peaks measures them.
+// Lists the local maxima, with their prominences and their widths at half prominence, as
+// scipy.signal.find_peaks measures them.
 #ifndef DSP_KERNELS_PEAKS_K
 #define DSP_KERNELS_PEAKS_K
 #include "kernels/detect/event_list.h"
 #include "kernels/runtime/flat.h"
 
 DSP_ARGUMENTS
-/// A record's further words: the bits of the prominence, and of the width in frames.
+/// The extra words of each record: the bits of the prominence, and of the width in frames.
 DSP_CONSTANT uint peak_words = 2u;
 
 /// Grid: flat(count).
 struct PeaksArgs {
   FloatsIn x;
-  /// A channel table: the least height; infinite for a channel that is not watched.
+  /// Per-channel constants: the minimum height, or infinity for a channel that is ignored.
   FloatsIn heights;
   WordsOut found;
-  /// The samples at which a summit may begin: `count` from `first` on. `x` has all within reach of them.
+  /// A peak may begin at any of the `count` samples from index `first` on. `x` includes the frames around
+  /// them that `plateau` and `halo` need.
   uint first;
   uint count;
   uint channels;
-  /// The most frames that a flat top may have after its first.
+  /// The maximum number of frames that a flat top may have after its first.
   uint plateau;
-  /// The frames to either side in which a summit is measured; 0 if it is not.
+  /// The frames to either side of a peak in which its prominence and width are measured; 0 to measure
+  /// neither.
   uint halo;
-  /// What a summit must have to be listed.
+  /// The minimum prominence and width of a peak that is listed.
   float prominence;
   float width;
 };
 
-/// How many frames there are to one side of a summit before one is higher or has sunk by the drop, and the
-/// lowest of them.
+/// One flank of a peak: the number of frames before the signal rises above the peak or falls by `drop`, and
+/// the lowest value among those frames.
 struct Slope {
   uint frames;
   float lowest;
 };
 
-/// `stride` wraps around to go back in time. Loads go in eights, so that a GPU has several under way.
+/// Walks along one flank. To walk back in time, `stride` is a negative number wrapped to unsigned. Samples
+/// are loaded eight at a time, so that a GPU has several loads in flight.
 DSP_FUNCTION Slope slope_of(FloatsIn x, uint from, uint stride, uint halo, float top, float drop) {
   Slope slope;
   slope.frames = 0u;
@@ -51,14 +55,16 @@ DSP_FUNCTION Slope slope_of(FloatsIn x, uint from, uint stride, uint halo, float
   return slope;
 }
 
-/// The frames from the summit to where that side has sunk by `drop`, which it does within reach.
+/// The interpolated distance in frames from the peak to where one flank has fallen by `drop`. That point
+/// always lies within the halo.
 DSP_FUNCTION float half_width(PeaksArgs of, uint middle, uint stride, float top, float drop) {
   uint inside = slope_of(of.x, middle, stride, of.halo - 1u, top, drop).frames;
   float upper = get(of.x, middle + inside * stride), lower = get(of.x, middle + (inside + 1u) * stride);
   return drop > 0.0f ? float(inside) + (drop - (top - upper)) / (upper - lower) : 0.0f;
 }
 
-/// For a sample that is above the one before it, and not below the one after.
+/// Measures a sample with x[n] > x[n - 1] and x[n] >= x[n + 1], and records it if it is a peak that meets the
+/// limits.
 DSP_FUNCTION void judge_peak(PeaksArgs of, uint index) {
   float top = get(of.x, index);
   if (!(top >= get(of.heights, index % of.channels))) return;

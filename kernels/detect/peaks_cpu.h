@@ -1,4 +1,4 @@
-// Vectors find the local maxima that are high enough, and each is then measured on its own.
+// CPU code of peaks.k. Vectors find the local maxima that are high enough, and scalar code measures each.
 
 void run(const PeaksArgs& a, const Tile& tile) {
   const Frames samples(tile, flat_tile, a.count);

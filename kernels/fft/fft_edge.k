@@ -1,29 +1,32 @@
-// Moves segments of a signal into strips, or back out of them.
+// The first and last step of a batched FFT: loads segments of a signal into the layout of strips.h, or stores
+// results from that layout back into a signal.
 #ifndef DSP_KERNELS_FFT_EDGE_K
 #define DSP_KERNELS_FFT_EDGE_K
 #include "kernels/fft/strips.h"
 
 DSP_ARGUMENTS
-/// A column holds two segments, as its real and its imaginary part, since a real filter keeps those apart.
+/// For convolution: a column holds two real segments, as its real and imaginary parts. A filter with real
+/// taps does not mix the two.
 DSP_CONSTANT uint fft_load_pairs = 0u, fft_store_pairs = 1u;
-/// A column holds one segment times a complex taper, as it is or less its mean.
+/// For spectra: a column holds one segment times a complex taper (window function). Detrending first
+/// subtracts the segment's mean.
 DSP_CONSTANT uint fft_load_tapered = 2u, fft_load_detrended = 3u;
 
-/// Grid: a row for each `strip_run` rows of each strip, and `strip_width` columns. A strip has at least so
-/// many.
+/// Grid: a row for each `strip_run` rows of each strip, and `strip_width` columns. A strip has at least
+/// `strip_run` rows.
 struct FftEdgeArgs {
-  /// From the signal to the strips, or the other way.
+  /// To load, `x` is the signal and `y` the strips. To store, it is the other way round.
   FloatsIn x;
   FloatsOut y;
-  /// Two floats for each row that is used.
+  /// The real and imaginary part for each row that is used.
   FloatsIn taper;
-  /// For each column, its mean less its first sample.
+  /// For each column, its mean minus its first sample.
   FloatsIn means;
   Strips strips;
   Segments segments;
-  /// Of the signal. Beyond them zeros are loaded, and nothing is stored.
+  /// The signal's length in samples. Beyond it, loads give zeros and nothing is stored.
   uint samples;
-  /// The rows that belong to the signal. The others are zeros, or are not stored.
+  /// Rows [first_row, end_row) map to the signal. The other rows are loaded as zeros, and are not stored.
   uint first_row;
   uint end_row;
   /// The frames from the first segment of a pair to the second.

@@ -1,4 +1,5 @@
-// Where a vector's columns are neighbours in the signal they move together, and otherwise one by one.
+// CPU code of fft_edge.k. A vector's columns move in one access if they are contiguous in the signal, and
+// otherwise one by one.
 
 class Columns {
  public:
@@ -27,7 +28,7 @@ class Columns {
     }
   }
 
-  /// A vector may straddle two lines.
+  /// Prefetches both ends, since a vector may straddle two cache lines.
   HWY_INLINE void ask_for(auto signal, std::size_t offset) const {
     prefetch(signal, origins_[0] + offset);
     prefetch(signal, origins_[0] + offset + lanes - 1);

@@ -1,7 +1,9 @@
-// VARIANT stages of a radix-2 Fourier transform, in place, down the columns of strips.
+// One pass of a batched radix-2 FFT: VARIANT butterfly stages, in place, on each column of the layout in
+// strips.h.
 //
-// Forwards the passes go from the highest bit of the row's index to the lowest, and leave the spectrum in
-// bit-reversed order. Backwards they undo that, so a convolution never reorders anything.
+// The forward transform is decimation in frequency. Its passes go from the highest bit of the row index to
+// the lowest, and give the result of numpy.fft.fft in bit-reversed order. The inverse is decimation in time,
+// unscaled, and takes that order as input, so a convolution never reorders anything.
 #ifndef DSP_KERNELS_FFT_PASS_K
 #define DSP_KERNELS_FFT_PASS_K
 #include "kernels/fft/strips.h"
@@ -10,17 +12,17 @@ DSP_ARGUMENTS
 /// Grid: a row for each `1 << stages` rows of each strip, and `strip_width` columns.
 struct FftPassArgs {
   FloatsOut work;
-  /// Two floats for each of the first half of the powers of exp(-2 pi i / rows).
+  /// The real and imaginary parts of exp(-2 pi i k / rows), for k below rows / 2.
   FloatsIn twiddles;
-  /// For each row, the real and then the imaginary parts that multiply it before a backward pass: a channel
-  /// table, or one for all.
+  /// The frequency response that multiplies the spectrum before an inverse pass. Each row has its real parts
+  /// and then its imaginary parts, either as per-channel constants or as one value for all channels.
   FloatsIn response;
   Strips strips;
-  /// The pass works on these bits of the row's index.
+  /// The pass covers `stages` bits of the row index, from `low_bit` upwards.
   uint low_bit;
   uint stages;
   uint is_backwards;
-  /// The length of a table of `response`, or 0 if there is none.
+  /// The number of real parts in a row of `response`, or 0 to skip the multiplication.
   uint table;
 };
 
@@ -31,8 +33,8 @@ DSP_FUNCTION uint first_row_of(FftPassArgs of, uint cell) {
 }
 
 #ifndef DEVICE_CODE
-/// The passes that a transform of 2^bits rows takes. The registers of a GPU's thread hold 16 rows, which is
-/// 4 stages a pass; those of a CPU hold 8.
+/// The number of passes for a transform of 2^bits rows. A GPU thread's registers hold 16 rows, which allows 4
+/// stages in a pass; a CPU's registers hold 8 rows.
 inline uint fft_pass_plan(uint bits, const DeviceLimits& device) {
   const uint stages = device.is_gpu ? 4 : 3;
   return (bits + stages - 1) / stages;
@@ -40,8 +42,8 @@ inline uint fft_pass_plan(uint bits, const DeviceLimits& device) {
 #endif
 DSP_KERNEL(fft_pass, FftPassArgs, 128)
 
-/// Transforms the arrays `re` and `im` of type `T`, which hold the rows from `row` on. `of` makes a `T` of a
-/// float.
+/// Applies `count` butterfly stages to the arrays `re` and `im`, whose element n is row
+/// `row + (n << low_bit)`. `T` is float or a CPU vector, and `of` converts a float to `T`.
 #define FFT_STAGES(T, of, count, backwards)                                                         \
   UNROLL for (uint turn = 0u; turn < (count); ++turn) {                                             \
     UNROLL for (uint pair = 0u; pair < (1u << (count)) / 2u; ++pair) {                              \

@@ -1,4 +1,4 @@
-// Vectors run across the columns of a strip.
+// CPU code of fft_pass.k. Vectors run across the columns of a strip.
 
 template <uint stages, bool is_backwards>
 HWY_NOINLINE void pass(const FftPassArgs a, const Tile& tile) {
@@ -32,7 +32,7 @@ HWY_NOINLINE void pass(const FftPassArgs a, const Tile& tile) {
 }
 
 void run(const FftPassArgs& a, const Tile& tile) {
-  // More rows at once would fit neither the registers nor one set of the cache.
+  // At most 3 stages: more than 8 rows would fit neither the registers nor one associative set of the cache.
   with_constant<1, 2, 3>(a.stages, [&](auto stages) HWY_ATTR {
     return a.is_backwards != 0 ? pass<stages, true>(a, tile) : pass<stages, false>(a, tile);
   });

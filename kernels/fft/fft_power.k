@@ -1,20 +1,21 @@
-// Sums the power of each column of strips over bands of bins. A band may be a single bin.
+// Sums the power spectrum of each FFT column over frequency bands: the sum of scales[k] * |X[k]|^2 over the
+// band's bins k. A band may be a single bin. The input has the layout of strips.h.
 #ifndef DSP_KERNELS_FFT_POWER_K
 #define DSP_KERNELS_FFT_POWER_K
 #include "kernels/fft/strips.h"
 
 DSP_ARGUMENTS
-/// A sum starts again after this many bins, so that a long one stays accurate.
+/// Bins are added in partial sums of this many, which limits the rounding error of a wide band.
 DSP_CONSTANT uint fft_power_chunk = 256u;
 
 /// Grid: a row for each `strip_run` bands of each strip, and `strip_width` columns.
 struct FftPowerArgs {
   FloatsIn work;
-  /// Columns by bands.
+  /// Shape [columns][bands].
   FloatsOut y;
   /// Two words for each band: its first bin, and the one after its last.
   WordsIn limits;
-  /// For each bin, its row and what its power is multiplied by.
+  /// For each bin, the row that holds it and the factor for its power.
   WordsIn rows;
   FloatsIn scales;
   Strips strips;
@@ -23,7 +24,8 @@ struct FftPowerArgs {
 };
 DSP_KERNEL(fft_power, FftPowerArgs, 0)
 
-/// Sets `total`, a `T`, for one band. `of` makes a `T` of a float, and `read` reads one from a slice.
+/// Declares `total`, the power in one band. `T` is float or a CPU vector, `of` converts a float to `T`, and
+/// `read` loads a `T` from a slice.
 #define SUM_BAND(T, of, read, band, strip, lane, total)                                                    \
   T total = of(0.0f);                                                                                      \
   for (uint bin = get(a.limits, 2u * (band)), end_bin = get(a.limits, 2u * (band) + 1u); bin < end_bin;) { \

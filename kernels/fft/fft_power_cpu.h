@@ -1,4 +1,5 @@
-// Vectors run across the columns of a strip, and a run of bands is transposed on its way out.
+// CPU code of fft_power.k. Vectors run across the columns of a strip, and the results are transposed
+// `strip_run` bands at a time as they are stored.
 
 void run(const FftPowerArgs& a, const Tile& tile) {
   const uint runs = (a.bands + strip_run - 1) / strip_run;

@@ -1,18 +1,18 @@
-// The layout in which Fourier transforms run. It compiles as CUDA, GLSL and host C++.
+// The memory layout of batched FFTs. It compiles as CUDA, GLSL and host C++.
 //
-// A column is one segment of one channel, and has `1 << bits` complex rows. Columns lie side by side in
-// strips, so that any number of channels fills vectors and planes. A row of a strip is its real parts, then
-// its imaginary parts.
+// A column is the data of one transform: one segment of one channel, as `1 << bits` complex rows. A strip is
+// `strip_width` columns side by side, so that any number of channels fills CPU vectors and GPU subgroups.
+// Each row of a strip stores its real parts, then its imaginary parts.
 #ifndef DSP_KERNELS_STRIPS_H
 #define DSP_KERNELS_STRIPS_H
 #include "kernels/reduce/segments.h"
 
 DSP_SHARED
 DSP_CONSTANT uint strip_width = 16u;
-/// The rows, or the results, of a column that one cell of a grid covers.
+/// How many rows of a column, or how many of its results, one cell of a grid covers.
 DSP_CONSTANT uint strip_run = 8u;
 
-/// The strips of one launch. The last may have lanes to spare.
+/// The strips of one launch. The last may have unused columns.
 struct Strips {
   uint bits;
   uint count;

@@ -1,11 +1,12 @@
-// Sliding weighted sums: an FIR filter, or with `up` and `down` a polyphase resampler.
+// Direct-form FIR filter, or with `up` and `down` a polyphase resampler, as scipy.signal.upfirdn.
 //
-// A period takes `down` frames of input and gives `up` frames, its slots. A slot has the same weights in
-// every period. Its taps fall into branches, by their remainder over `down`; each branch is then a plain
-// filter from period to period, so that each input that is loaded serves several taps of several outputs.
+// A period consumes `down` input frames and produces `up` output frames, called its slots. A given slot uses
+// the same phase of the filter in every period. The taps of a phase are split into branches by their index
+// modulo `down`. Each branch is then an ordinary FIR filter that advances by one sample in each period, so
+// each input that is loaded serves several taps of several outputs.
 //
-// A GPU thread makes one column of a run of periods in registers, VARIANT taps at a time. A group makes
-// `fir_parts` runs in a row, which share their overlapping inputs through shared memory.
+// A GPU thread computes one channel of one slot for `fir_run` periods, in registers, VARIANT taps at a time.
+// A group computes `fir_parts` consecutive runs, which share their overlapping inputs through shared memory.
 #ifndef DSP_KERNELS_FIR_K
 #define DSP_KERNELS_FIR_K
 #include "kernels/runtime/portable.h"
@@ -17,22 +18,23 @@ DSP_CONSTANT uint fir_run = 32u, fir_parts = 4u;
 struct FirArgs {
   FloatsIn x;
   FloatsOut y;
-  /// Phases by branches by taps, and for each a channel table, or one weight for all.
+  /// Shape [phases][branches][taps][table].
   FloatsIn weights;
-  /// The samples of `x` and of `y`. The last period may be cut short.
+  /// The lengths of `x` and of `y` in samples. The last period may be incomplete.
   uint inputs;
   uint count;
   uint channels;
   uint up;
   uint down;
-  /// Slot s starts at the frame (start + s * down) / up, and the remainder is its phase.
+  /// Slot s reads from input frame (start + s * down) / up on. The remainder of that division is its phase.
   uint start;
   uint branches;
-  /// Of one branch: a multiple of the variant.
+  /// The taps in one branch: a multiple of VARIANT.
   uint taps;
-  /// The length of a channel table, or 1.
+  /// The length of an array of per-channel constants, or 1 if all channels share one filter.
   uint table;
-  /// Those of all branches that this launch sums. Unless they are the first, it adds to `y`.
+  /// The range of taps that this launch sums, counted through all branches. If `first_tap` is not 0, the sums
+  /// are added to `y`.
   uint first_tap;
   uint end_tap;
 };
@@ -48,7 +50,7 @@ DSP_KERNEL(fir, FirArgs, 128)
 
 #ifdef DEVICE_CODE
 #define ACROSS (128u / fir_parts)
-// Runs of fewer taps overlap too little to repay the barriers.
+// With 8 taps or fewer, the runs share too few inputs to repay the barriers.
 #define SHARES_INPUTS (VARIANT > 8)
 #if SHARES_INPUTS
 #define LOADS (fir_run + (VARIANT + fir_parts - 2u) / fir_parts)
@@ -97,7 +99,7 @@ LOADING_MAIN(FirArgs, 128, (!SHARES_INPUTS ? 6 : VARIANT == 64 ? 5 : 4)) {
     barrier();
 #endif
     if (!SHARES_INPUTS || first < periods) {
-      // Unrolled loops stay rectangular: a condition on both indices makes Vulkan several times slower.
+      // The inner loop has no condition on both `k` and `n`: one would make Vulkan several times slower.
       float values[fir_run + VARIANT - 1u];
       UNROLL for (uint n = 0u; n + 1u < fir_run; ++n) values[n] = SAMPLE(n);
       UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {

@@ -1,8 +1,9 @@
-// Vectors run across channels, for several periods at once.
+// CPU code of fir.k. Vectors run across channels, and the sums of several periods stay in registers.
 
 #include "kernels/copy/widen_cpu.h"
 
-/// The widest vectors come with 32 registers, and the others with 16.
+/// Sized for the register file: instruction sets with the widest vectors have 32 registers, and the others
+/// 16.
 inline constexpr std::size_t periods_at_once = lanes == widest_vector ? 16 : 10,
                              max_taps_at_once = lanes == widest_vector ? 8 : 4;
 
@@ -64,7 +65,7 @@ void sum_tile(const FirArgs& a, const Tile& tile) {
   std::size_t period = tile.first_row;
   for (; period + periods_at_once <= whole; period += periods_at_once)
     sum_periods<periods_at_once, step, is_per_channel>(a, period, tile.first_column, tile.end_column);
-  // A last batch may overlap the one before, where that only stores the same again.
+  // The last batch may overlap the previous one, provided that it overwrites `y` rather than adding to it.
   if (a.first_tap == 0 && period > tile.first_row && period < whole) {
     sum_periods<periods_at_once, step, is_per_channel>(a, whole - periods_at_once, tile.first_column,
                                                        tile.end_column);

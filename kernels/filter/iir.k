@@ -1,17 +1,22 @@
-// A cascade of second-order sections in state-variable form, exact and yet parallel in time.
+// IIR filter as a cascade of second-order sections, as scipy.signal.sosfilt, parallel over channels and over
+// time. The sections have the state-variable form of core/design/filter/cascade.h.
 //
-// The frames are cut into spans, and a worker owns one channel of one span. The filter is linear, so the
-// state at the start of span i is the sum over j of A^(j * span) * entry[i - j], where entry 0 is the state
-// before the block and entry i is what span i - 1 leaves behind when it starts from rest. There are three
-// passes:
+// A block is cut into spans of `span` frames, and each thread filters one channel of one span. Let A be the
+// matrix that advances the state by one frame of zero input. Let entry[0] be the state before the block, and
+// entry[i] the final state of span i - 1 when that span starts from a zero state. The filter is linear, so
 //
-//   iir_ends    finds the entries from each span's `tail`: as weighted sums if that is short, which takes a
-//               fifth of the arithmetic, and else by filtering.
-//   iir_fold    sums `terms` entries, `stride` apart, into each. Only a filter with a long memory needs it.
-//   iir_filter  sums likewise, which gives the true state, and filters its span.
+//   state at the start of span i = sum over j of A^(j * span) * entry[i - j]
 //
-// A single span needs only the last. VARIANT is the number of sections, plus 100 if the states carry their
-// rounding errors.
+// There are three passes:
+//
+//   iir_ends    computes the entries from the last `tail` frames of each span. A short tail is multiplied
+//               by `responses`, which takes a fifth of the arithmetic; a long one is filtered.
+//   iir_fold    replaces each entry by `terms` terms of that sum, `stride` spans apart (a parallel prefix
+//               scan). Only a filter with a long impulse response needs this pass.
+//   iir_filter  completes the sum, which gives the true starting state, and filters the span.
+//
+// A single span needs only the last pass. VARIANT is the number of sections, plus 100 if the states use
+// compensated (Kahan) summation.
 #ifndef DSP_KERNELS_IIR_K
 #define DSP_KERNELS_IIR_K
 #include "kernels/runtime/portable.h"
@@ -19,9 +24,11 @@
 DSP_ARGUMENTS
 DSP_CONSTANT uint iir_ends = 0u, iir_fold = 1u, iir_filter = 2u;
 DSP_CONSTANT uint iir_compensated = 100u;
-/// Spans are multiples of this. A GPU loads that many frames at once, since the recursion hides no latency.
+/// Span lengths are multiples of this. A GPU thread loads this many frames at once, because the serial
+/// recursion cannot hide the latency of a load.
 DSP_CONSTANT uint iir_run = 16u;
-/// The most frames that a weighted sum takes. A longer one would round worse than filtering does.
+/// The longest tail that `iir_ends` multiplies by `responses`. A longer sum would have more rounding error
+/// than filtering has.
 DSP_CONSTANT uint iir_weighed = 512u;
 
 /// Grid: per_sample(frames, channels, span).
@@ -29,22 +36,27 @@ struct IirArgs {
   FloatsIn x;
   /// May be `x`.
   FloatsOut y;
-  /// For each section the six numbers of a `StateVariable`, then for each the steady `low` of an input of 1.
+  /// The six numbers of each section's `StateVariable`, then each section's steady-state `low` for a constant
+  /// input of 1.
   FloatsIn coefficients;
-  /// A^(stride * span) - I, row-major. As an increment it stays accurate when it is close to the identity.
+  /// The transition matrix A^(stride * span) - I, row-major. Subtracting I keeps it accurate when the power
+  /// of A is close to the identity.
   FloatsIn transition;
-  /// For each of `iir_weighed` frames, the state that an input of 1 there leaves after the last.
+  /// The impulse responses of the states: row n is the state after `iir_weighed` frames, for a unit impulse
+  /// at frame n.
   FloatsIn responses;
-  /// Rows of `channels`: band and low of each section, then, if compensated, their rounding errors.
+  /// Shape [rows][channels]. The rows are `band` and `low` of each section, then, if compensated, their
+  /// rounding errors.
   FloatsIn state;
   FloatsOut next_state;
-  /// For each span, rows of `channels`: band and low of each section.
+  /// Shape [spans][rows][channels]. The rows are `band` and `low` of each section.
   FloatsIn entries;
   FloatsOut next_entries;
   uint frames;
   uint channels;
   uint span;
-  /// The last frames of a span, which alone matter to the state after it. A multiple of `iir_run`.
+  /// How many frames at the end of a span affect its final state; earlier ones have decayed. A multiple of
+  /// `iir_run`.
   uint tail;
   uint variant;
   uint pass;
@@ -65,12 +77,13 @@ DSP_FUNCTION bool weighs_ends(IirArgs of) {
 inline constexpr std::size_t iir_max_gpu_span = 65536;
 
 struct IirPlan {
-  /// Into how many spans time is cut, and the limits on their length in frames.
+  /// The number of spans to aim for, and the limits on their length in frames.
   std::size_t spans, min_span, max_span;
 };
 
 /// Cutting time into spans adds a pass, so it pays only where the channels alone leave most lanes idle.
-/// Between spans a state is rounded without compensation, which a slow filter can bear only now and then.
+/// Compensated filters get longer spans: the state is rounded without compensation at each boundary between
+/// spans, and a filter with poles near 1 tolerates that only rarely.
 inline IirPlan iir_plan(std::size_t channels, bool is_compensated, const DeviceLimits& device) {
   const std::size_t spans = device.busy_lanes / channels;
   return {spans < 3 ? 1 : spans, is_compensated ? 2048U : 64U, device.is_gpu ? iir_max_gpu_span : SIZE_MAX};
@@ -83,7 +96,8 @@ DSP_KERNEL(iir, IirArgs, 128)
 #define STATES (2u * SECTIONS)
 #define COMPENSATED (uint(VARIANT) > iir_compensated)
 
-// `busy_lanes` counts on five groups a multiprocessor, which the longest cascades have no room for.
+// `DeviceLimits::busy_lanes` assumes five groups on each multiprocessor. The longest cascades need too many
+// registers for that, and get three.
 LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
   uint channel = GLOBAL_ID % a.channels, span = GLOBAL_ID / a.channels,
        spans = (a.frames + a.span - 1u) / a.span;
@@ -115,8 +129,8 @@ LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
       }
     }
   } else if (a.pass != iir_ends) {
-    // Horner's rule, from the oldest term on. A section does not depend on later ones, so going from the last
-    // row to the first can work in place.
+    // Sums the entries by Horner's rule, oldest first. A section's state does not depend on later sections,
+    // so updating the rows from last to first works in place.
     for (uint term = min(a.terms, span / a.stride + 1u); term-- > 0u;) {
       uint entry = (span - term * a.stride) * STATES * a.channels + channel;
       UNROLL for (uint back = 0u; back < SECTIONS; ++back) {
@@ -138,7 +152,8 @@ LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
   if (a.pass == iir_ends && span == spans - 1u) return;
 
   uint end = min((span + 1u) * a.span, a.frames), frame = a.pass == iir_ends ? end - a.tail : span * a.span;
-  // With few channels the scattered inputs leave the cache no time for the weights.
+  // With fewer than 8 channels the input loads are scattered, and leave the cache no bandwidth for
+  // `responses`, so the tail is filtered instead.
   if (!COMPENSATED && weighs_ends(a) && a.channels >= 8u) {
     for (; frame < end; frame += iir_run) {
       float values[iir_run];
@@ -171,8 +186,9 @@ LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
     }                                                                                                      \
     value = result;                                                                                        \
   }
-    // Where planes share a sector of memory, their stores merge only if they come together. The last span may
-    // be short, and could not keep step.
+    // When two subgroups write to the same 32-byte sector of memory, their stores merge only if they are
+    // close in time, so a barrier keeps them in step. Groups with part of the last span skip it: that span
+    // may be short, and its threads would not reach every barrier.
     bool keeps_step =
         a.channels % 8u != 0u && a.channels > SUBGROUP && (GROUP_ID * 128u + 127u) / a.channels + 1u < spans;
     for (; frame + iir_run <= end; frame += iir_run) {

@@ -1,7 +1,9 @@
-// A lane is one channel of one span. With enough channels a vector holds neighbouring channels and works in
-// place; with few it holds several spans, and their frames pass through a small transposed tile.
+// CPU code of iir.k. Each lane filters one channel of one span. With enough channels, a vector holds
+// neighbouring channels and accesses the block directly. With few, it holds several spans, whose frames are
+// gathered into a small transposed tile.
 
-/// Frames that one vector advances before the next has its turn, so that whole cache lines get used.
+/// How many frames one vector of channels advances before the next vector does, so that each cache line is
+/// fully used while it is cached.
 inline constexpr std::size_t frames_at_once = 32;
 inline constexpr std::size_t side_by_side = 4;
 
@@ -34,8 +36,9 @@ class Cascade {
     UNROLL for (std::size_t i = 0; i < rows; ++i) hn::StoreU(s[i], floats, state.at[i]);
   }
 
-  /// The same for `side_by_side` vectors, a section at a time. Their arithmetic fills each other's waits, and
-  /// a section's coefficients stay in registers. `read` and `write` also take the vector's number.
+  /// Like `advance`, for `side_by_side` vectors and one section at a time. The independent vectors hide each
+  /// other's arithmetic latency, and the section's coefficients stay in registers. `read` and `write` also
+  /// take the vector's index.
   template <class Read, class Write>
   HWY_INLINE void advance_several(State* several, std::size_t frames, const Read& read,
                                   const Write& write) const {
@@ -48,7 +51,8 @@ class Cascade {
     run_section(sections - 1, several, frames, fetch, write);
   }
 
-  /// `responses` starts with the row of the first frame.
+  /// Adds each frame's contribution to the span's final state. `responses` starts at the row of the first
+  /// frame.
   template <class Read>
   static HWY_INLINE void weigh(State& state, std::size_t frames, FloatsIn responses, const Read& read) {
     Vector s[states];
@@ -129,7 +133,7 @@ class Pass {
     }
   }
 
-  /// All channels of `count` whole spans in one vector.
+  /// Processes all channels of `count` full-length spans in one vector.
   void across_spans(std::size_t first_span, std::size_t count) const {
     State state;
     std::size_t starts[lanes];
@@ -167,7 +171,8 @@ class Pass {
   }
 
  private:
-  /// Takes the channels from `first` to `end` through the frames that follow the first `done` of a span.
+  /// Advances the channels [first, end) by up to `frames_at_once` frames, starting at frame `done` of the
+  /// span.
   HWY_INLINE void advance_all(State* all, std::size_t span, std::size_t done, std::size_t first,
                               std::size_t end) const {
     const std::size_t row = origin_ + (span * a.span + done) * step_, step = step_,
@@ -209,7 +214,7 @@ class Pass {
     });
   }
 
-  /// Takes the `frames` that follow the first `done` of a span.
+  /// Advances one vector by `frames` frames, starting at frame `done` of the span.
   template <class Read, class Write>
   HWY_INLINE void advance(State& state, std::size_t done, std::size_t frames, const Read& read,
                           const Write& write) const {
@@ -224,7 +229,7 @@ class Pass {
     return std::min<std::size_t>(a.span, a.frames - span * a.span);
   }
 
-  /// Sets `count` lanes of `state`, from `lane` on, to what those channels start the span with.
+  /// Sets `count` lanes of `state`, from `lane` on, to the starting state of those channels in this span.
   void begin(std::size_t span, std::size_t channel, std::size_t count, State& state, std::size_t lane) const {
     Vector s[Filter::rows];
     for (Vector& row : s) row = hn::Zero(floats);

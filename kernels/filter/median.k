@@ -1,8 +1,10 @@
-// The exact median of each `width` consecutive frames, or what the middle one of them has above it.
+// Running median over `width` frames, as scipy.ndimage.median_filter. With `subtracts`, the output is the
+// window's centre sample minus the median.
 //
-// Each column keeps its window sorted. Taking one value out and putting one in is a single pass without a
-// branch. A window of less than VARIANT has as many infinities below it as above, which keeps its middle
-// fixed. On a GPU, windows of 3 to 9 are built anew instead, four at a time from the values that they share.
+// Each thread keeps the window of one channel sorted. One branch-free pass removes the oldest value and
+// inserts the newest. A window shorter than VARIANT is padded equally with -infinity and +infinity, so the
+// median is always the middle element. On a GPU, windows of 3 to 9 frames are instead sorted afresh, four at
+// a time, and the values that the four have in common are sorted once.
 #ifndef DSP_KERNELS_MEDIAN_K
 #define DSP_KERNELS_MEDIAN_K
 #include "kernels/runtime/portable.h"
@@ -15,7 +17,7 @@ DSP_CONSTANT uint running_median_short_run = 16u;
 struct MedianArgs {
   FloatsIn x;
   FloatsOut y;
-  /// The samples of `x`, which has `width - 1` frames more, and of `y`.
+  /// The lengths in samples of `x` and of `y`. `x` has `width - 1` frames more than `y`.
   uint inputs;
   uint count;
   uint channels;
@@ -37,7 +39,8 @@ struct Sorted {
   float at[VARIANT];
 };
 
-/// Drops the largest. The compiler leaves out each comparison that cannot reach a median.
+/// Inserts `value`, and drops the largest element. The compiler removes every comparison that cannot affect a
+/// median.
 FUNCTION Sorted with(Sorted old, float value) {
   Sorted next;
   next.at[0] = min(old.at[0], value);
@@ -70,7 +73,7 @@ LOADING_MAIN(MedianArgs, 128, 8) {
   }
 }
 #else
-// A small window would wait for its loads, unless several are under way.
+// The frames loaded at once. A small window has too little arithmetic to hide the latency of a single load.
 #define AHEAD (VARIANT < 32 ? 4u : 1u)
 
 MAIN(MedianArgs) {

@@ -1,8 +1,8 @@
-// Vectors run across channels. A window of up to 9 stays in registers.
+// CPU code of median.k. Vectors run across channels. A window of up to 9 frames stays in registers.
 
 #include "kernels/copy/widen_cpu.h"
 
-/// `fixed` is the width, or 0.
+/// `fixed` is the width if that is known at compile time, else 0.
 template <uint fixed, class Count>
 HWY_INLINE void slide_down(const MedianArgs& a, std::size_t start, std::size_t frames, Count count) {
   const std::size_t width = fixed != 0 ? fixed : a.width;

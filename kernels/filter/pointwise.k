@@ -1,4 +1,5 @@
-// A function of each sample, then a factor and an offset for each channel. What is not finite becomes 0.
+// Applies a function f to each sample, then scales each channel: y = (f(x) - centre) * factor + offset. A
+// result that is not finite becomes 0.
 #ifndef DSP_KERNELS_POINTWISE_K
 #define DSP_KERNELS_POINTWISE_K
 #include "kernels/runtime/flat.h"
@@ -6,14 +7,15 @@
 DSP_ARGUMENTS
 DSP_CONSTANT uint pointwise_same = 0u, pointwise_clamp = 1u, pointwise_abs = 2u, pointwise_square = 3u;
 DSP_CONSTANT uint pointwise_sqrt = 4u, pointwise_log10 = 5u;
-/// A logarithm takes 0 for this, so that silence stays below every signal.
+/// The logarithm's argument is raised to at least this, so that 0 gives a finite result below that of any
+/// signal.
 DSP_CONSTANT float pointwise_tiniest = 1e-37f;
-/// x^2 - other * third
+/// The Teager energy operator: x^2 - other * third, where `other` and `third` are the neighbouring frames.
 DSP_CONSTANT uint pointwise_teager = 6u;
-/// Of x + i * other. The angle is in degrees.
+/// The modulus, and the angle in degrees, of the complex number x + i * other.
 DSP_CONSTANT uint pointwise_modulus = 7u, pointwise_angle = 8u;
 DSP_CONSTANT uint pointwise_tanh = 9u;
-/// With `other`. A divisor is at least `minimum`.
+/// x - other, x * other, and x / max(other, minimum).
 DSP_CONSTANT uint pointwise_subtract = 10u, pointwise_multiply = 11u, pointwise_divide = 12u;
 
 /// Grid: flat(count).
@@ -22,7 +24,7 @@ struct PointwiseArgs {
   FloatsIn other;
   FloatsIn third;
   FloatsOut y;
-  /// Four channel tables: y = (f(x) - centre) * factor + offset, unless the last is 1; then y = x.
+  /// Four arrays of per-channel constants: centre, factor, offset and bypass. Where bypass is 1, y = x.
   FloatsIn tables;
   /// Counts the results that were not finite.
   WordsOut lost;
@@ -34,9 +36,10 @@ struct PointwiseArgs {
 };
 DSP_KERNEL(pointwise, PointwiseArgs, flat_group)
 
-// A GPU's own arc tangent and hyperbolic tangent may be coarse, so all back ends use these.
+// A GPU's built-in atan and tanh may be inaccurate, so all back ends use these approximations. In both, `of`
+// converts a float to the working type: float or a CPU vector.
 
-/// In degrees, for a ratio `t` of 0 to 1, whose square is `s`: Abramowitz and Stegun's 4.4.49.
+/// atan(t) in degrees, for t from 0 to 1 and s = t^2: formula 4.4.49 of Abramowitz and Stegun.
 #define ARC_TANGENT(of, t, s)                                    \
   (of(57.29577951f) * t *                                        \
    (of(1.0f) + s * (of(-0.3333314528f) +                         \
@@ -47,8 +50,8 @@ DSP_KERNEL(pointwise, PointwiseArgs, flat_group)
                                         s * (of(0.0429096138f) + \
                                              s * (of(-0.0161657367f) + s * of(0.0028662257f))))))))))
 
-/// Sets `result` for a `value` within 9, where it reaches 1: a Pade quotient for an eighth of it, doubled
-/// thrice.
+/// Declares `result` = tanh(value), for |value| <= 9; beyond that, tanh rounds to +-1. It takes a Pade
+/// approximant of tanh(value / 8), and applies tanh(2u) = 2 tanh(u) / (1 + tanh(u)^2) three times.
 #define HYPERBOLIC_TANGENT(T, of, value, result)                                           \
   T eighth = (value) * of(0.125f), square = eighth * eighth;                               \
   T above = eighth * (of(1.0f) + square * (of(1.0f / 9.0f) + square * of(1.0f / 945.0f))); \

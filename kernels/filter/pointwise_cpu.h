@@ -1,4 +1,4 @@
-// Vectors run along the samples as they lie in memory.
+// CPU code of pointwise.k. Vectors take the samples in memory order.
 
 HWY_INLINE Vector angle_of(Vector re, Vector im) {
   const Vector across = hn::Abs(re), upwards = hn::Abs(im), larger = hn::Max(across, upwards),
@@ -20,7 +20,7 @@ HWY_INLINE Vector apply(const PointwiseArgs& a, Vector x, std::size_t index, Cou
     return hn::IfThenElse(x >= hn::Zero(floats), hn::Log10(floats, hn::Max(x, splat(pointwise_tiniest))),
                           splat(infinity));
   if constexpr (function == pointwise_teager) {
-    // In differences, an offset does not cancel itself.
+    // Written in differences, so that a large offset causes no catastrophic cancellation.
     const Vector rise = x - load(a.other, index, count), fall = x - load(a.third, index, count);
     return x * (rise + fall) - rise * fall;
   }

@@ -1,5 +1,7 @@
-// Sums each channel over runs of frames, less its first sample: that keeps the digits of a signal on an
-// offset, and makes the sum of a flat channel exactly 0.
+// Partial sums for the mean of each channel: the sum of x[n] - x[0] over each run of frames.
+//
+// Subtracting the first sample keeps the precision of a signal on a large offset, and makes the sum of a
+// constant channel exactly 0.
 #ifndef DSP_KERNELS_COLUMN_SUMS_K
 #define DSP_KERNELS_COLUMN_SUMS_K
 #include "kernels/runtime/portable.h"
@@ -10,7 +12,7 @@ DSP_CONSTANT uint column_sums_run = 256u;
 /// Grid: per_sample(frames, channels, column_sums_run).
 struct ColumnSumsArgs {
   FloatsIn x;
-  /// A frame for each run.
+  /// Shape [runs][channels].
   FloatsOut sums;
   uint frames;
   uint channels;

@@ -1,4 +1,4 @@
-// Vectors run across channels.
+// CPU code of column_sums.k. Vectors run across channels.
 
 void run(const ColumnSumsArgs& a, const Tile& tile) {
   for (std::size_t row = tile.first_row; row < tile.end_row; ++row) {

@@ -1,15 +1,16 @@
-// Sums of products of centred channels, for listed pairs of panels of 16 channels.
+// Sums for a covariance matrix: the sum over frames of (x_i - centre_i) * (x_j - centre_j). Channels are
+// grouped into panels of 16, and only the listed pairs of panels are computed.
 //
-// Whitening divides by the smallest eigenvalues, so float32 sums will not do, and not every GPU has doubles.
-// A few frames are summed in float, and each such part is added to a pair of floats: the total and its
-// rounding error.
+// Whitening divides by the smallest eigenvalues, so plain float32 sums are not accurate enough, and not every
+// GPU has doubles. So a few frames at a time are summed in float, and added to the total by compensated
+// (Kahan) summation.
 #ifndef DSP_KERNELS_COVARIANCE_K
 #define DSP_KERNELS_COVARIANCE_K
 #include "kernels/runtime/portable.h"
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint covariance_panel = 16u;
-/// The workers of one pair of panels, each with 4 by 4 sums.
+/// The threads for one pair of panels. Each computes 4 by 4 sums.
 DSP_CONSTANT uint covariance_workers = 16u;
 
 /// Grid: per_sample(frames, pairs * covariance_workers, run).
@@ -18,7 +19,8 @@ struct CovarianceArgs {
   FloatsIn centres;
   /// For each pair, the first channel of both panels.
   WordsIn panels;
-  /// For each run and pair: 16 by 16 totals, then their errors. Entries beyond the last channel mean nothing.
+  /// For each run and pair: 16 by 16 totals, then their rounding errors. Entries beyond the last channel are
+  /// meaningless.
   FloatsOut sums;
   uint frames;
   uint channels;

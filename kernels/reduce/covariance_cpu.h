@@ -1,4 +1,5 @@
-// A few frames at a time go through every pair, so that they are read from memory once.
+// CPU code of covariance.k. A few frames at a time are multiplied for every pair of panels, so that each
+// frame is read from memory once.
 
 inline constexpr std::size_t frames_at_once = 16;
 inline constexpr std::size_t square = covariance_panel * covariance_panel;

@@ -1,16 +1,19 @@
-// One level of a reduction over time: up to `reduce_items` summaries of a segment become one.
+// One level of a tree reduction over time, for the mean, standard deviation, RMS, minimum, maximum or range
+// of each channel in each segment.
 //
-// A segment is taken as a matrix of `width` columns, a multiple of the channels, and each column is
-// summarised. So any number of channels is read in order. A summary is two numbers, and a sample is a summary
-// of itself.
+// An item is a partial result of two numbers; at the first level, each sample is an item. A level combines up
+// to `reduce_items` items into one. It views a segment as a matrix of `width` columns, a multiple of the
+// number of channels, and reduces each column. That keeps reads contiguous for any number of channels.
 #ifndef DSP_KERNELS_REDUCE_K
 #define DSP_KERNELS_REDUCE_K
 #include "kernels/reduce/segments.h"
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint reduce_items = 16u;
-/// For a mean the two numbers are the first sample and what the mean has above it, which loses nothing to an
-/// offset. For the next two they are the mean and the variance, and for the rest the least and the most.
+/// The measures. The two numbers of an item are:
+///   mean              the first sample, and the mean minus that sample, so that an offset costs no precision
+///   std, rms          the mean and the variance
+///   min, max, range   the minimum and the maximum
 DSP_CONSTANT uint reduce_mean = 0u, reduce_std = 1u, reduce_rms = 2u;
 DSP_CONSTANT uint reduce_min = 3u, reduce_max = 4u, reduce_range = 5u;
 
@@ -25,21 +28,22 @@ struct ReduceArgs {
   Segments segments;
   uint count;
   uint channels;
-  /// Of a segment, and of a row of it.
+  /// The number of items in a segment, and in one row of its matrix, counting all channels.
   uint samples;
   uint width;
-  /// How many frames an item stands for. The first `heavier` of a segment stand for one more.
+  /// The number of frames that an item covers. The first `heavier` items of a segment cover one more.
   float weight;
   uint heavier;
   uint measure;
   uint has_seconds;
-  /// Whether to put out the measure itself.
+  /// Whether this is the last level, which writes the measure itself to `first_results`.
   uint finishes;
 };
 DSP_KERNEL(reduce, ReduceArgs, 0)
 
-/// Sets `first` and `second`, each a `T`, from the arrays `firsts`, `seconds` and `weights`. An item of
-/// weight 0 repeats the first. EACH_ITEM is the head of a loop over `i`.
+/// Combines the arrays `firsts`, `seconds` and `weights` into one item, and declares it as `first` and
+/// `second`. `T` is float or a CPU vector, and `of` converts a float to `T`. An unused item must have weight
+/// 0 and the values of item 0. The caller defines EACH_ITEM as the head of a loop over `i`.
 #define COMBINE_ITEMS(T, of, min_of, max_of, root_of)                                                 \
   T first = firsts[0], second = seconds[0], total = of(0.0f), sum = of(0.0f);                         \
   if (a.measure >= reduce_min) {                                                                      \

@@ -1,4 +1,4 @@
-// Vectors run across the columns.
+// CPU code of reduce.k. Vectors run across the columns.
 
 #undef EACH_ITEM
 #define EACH_ITEM for (std::size_t i = 0; i < items; ++i)

@@ -1,29 +1,31 @@
-// An exact rank such as the median, or the mean, of each row of a matrix: put out, or subtracted from the
-// row.
+// Computes a statistic of each row of a matrix: the mean, or an exact order statistic such as the median
+// (numpy.median along axis 1). It outputs the statistic, or subtracts it from the row. select_rank.h
+// describes the search.
 //
-// With VARIANT values a lane, one plane holds a row in registers; in variant 0 a group reads a row of any
-// length again for each guess.
+// If VARIANT is above 0, one subgroup holds a row in registers, VARIANT values in each lane. In variant 0,
+// one group handles a row of any length, and reads it again for each guess of the search.
 #ifndef DSP_KERNELS_ROW_MEDIAN_K
 #define DSP_KERNELS_ROW_MEDIAN_K
 #include "kernels/reduce/select_rank.h"
 
 DSP_ARGUMENTS
-/// The bits of a column's role.
+/// Flags for a column's role: it is included in the statistic; the statistic is subtracted from it.
 DSP_CONSTANT uint role_counts = 1u, role_changes = 2u;
 
-/// Grid: plane_per_row, or group_per_row for variant 0.
+/// Grid: subgroup_per_row, or group_per_row for variant 0.
 struct RowMedianArgs {
   FloatsIn x;
   /// Another matrix like `x` if `subtracts`, else one value a row.
   FloatsOut y;
-  /// For each column, whether it enters the estimate and whether that is subtracted from it.
+  /// For each column, its `role_counts` and `role_changes` flags.
   WordsIn roles;
-  /// The same for a plane, as four rows with a word for each lane and a bit for each of its columns: two rows
-  /// for those that do not enter, and two for those that lack either role.
+  /// The roles as bitmaps of shape [4][SUBGROUP], with a word for each lane and a bit for each of that lane's
+  /// columns. Rows 0 and 1 flag the columns without `role_counts`; rows 2 and 3 flag those that lack either
+  /// role.
   WordsIn lane_roles;
   uint rows;
   uint columns;
-  /// The columns that enter, at least 1. If that is all of them, no roles are read.
+  /// The number of columns with `role_counts`, at least 1. If it equals `columns`, the roles are not read.
   uint counted;
   uint is_mean;
   Rank rank;
@@ -83,7 +85,7 @@ MAIN(RowMedianArgs) {
 #if VARIANT != 0
   uint row = GROUP_ID * (GROUP_SIZE / SUBGROUP) + SUBGROUP_IN_GROUP, member = LANE, start = row * a.columns;
   if (row >= a.rows) return;
-  // Constant places in slices of the lane's own cost no arithmetic.
+  // Each lane takes its own sub-slice, so that the indices are constants and need no address arithmetic.
   FloatsIn x = sub(a.x, start + member, a.columns);
   int room = int(a.columns - member);
   float values[VARIANT];
@@ -110,7 +112,7 @@ MAIN(RowMedianArgs) {
   UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
     if (IS_INSIDE(k)) put(y, k * SUBGROUP, values[k] - centre_value);
   }
-  // The few that lack a role are written again.
+  // The few columns that lack a role were written wrongly above, and are corrected here.
   for (uint word = 0u; word * 32u < uint(VARIANT) && a.counted != a.columns; ++word) {
     for (uint left = get(a.lane_roles, (2u + word) * SUBGROUP + member); left != 0u; left &= left - 1u)
       SUBTRACT_FROM(member + (word * 32u + lowest_bit(left)) * SUBGROUP);

@@ -1,8 +1,9 @@
-// A rank is found by counting, which vectorises, instead of by sorting, which does not: guess a pivot,
-// count what lies at or below it, and interpolate a better one. Each row starts from its mean, with what
-// earlier rows taught, which changes how soon the search ends, but never its result.
+// CPU code of row_median.k. It selects a rank by counting, which vectorises better than sorting: guess a
+// pivot, count the values at or below it, and interpolate a better pivot. The first guess is the row's mean
+// plus the average difference between result and mean in earlier rows. The guesses affect only the speed,
+// never the result.
 
-/// Rows up to this long are sorted instead, a vector of rows at a time.
+/// Rows up to this length are sorted instead, with one row in each lane.
 inline constexpr std::size_t short_row = 24;
 
 /// Calls `visit(column, count, mask)` for each vector of a row. The mask has the columns with that role.
@@ -78,10 +79,11 @@ class MedianSearch {
             hn::GetLane(hn::MinOfLanes(floats, hn::Min(upper[0], upper[1])))};
   }
 
-  /// The values of rank `wanted` and `wanted + 1`, counted from 1.
+  /// The values of rank `a.rank.place` and the next, counted from 1. The search starts at `pivot`, and
+  /// prefetches `coming` as it goes.
   Pair middle_pair(float pivot, std::array<Lookahead, 2> coming) {
     constexpr int free_guesses = 7;
-    // Halving closes any gap between floats within this many steps; only a NaN could keep the search going.
+    // Bisection closes any interval of floats within this many steps; only a NaN could keep the search going.
     constexpr int max_guesses = 320;
     constexpr float largest = std::numeric_limits<float>::max();
     const int wanted = static_cast<int>(a.rank.place);
@@ -100,7 +102,7 @@ class MedianSearch {
       (count < wanted ? at_bottom : at_top) = count;
 
       if (guesses >= free_guesses) {
-        // Ties, or a lopsided row: shrink the bracket to the values in it, and halve that.
+        // Ties or a skewed row defeat interpolation: shrink the bracket to the values in it, and bisect.
         const auto [highest, lowest] = nearest(top, bottom);
         if (!(lowest < highest)) return {highest, highest};
         top = highest;
@@ -125,7 +127,8 @@ class MedianSearch {
   const RowMedianArgs& a;
   std::size_t size_;
   float* values_;
-  /// Averages: the distance of neighbouring values near the rank, and what the result has above the mean.
+  /// Running averages of the gap between neighbouring values at the rank, and of the result minus the row's
+  /// mean.
   float spacing_ = 0, lead_ = 0;
   std::size_t gaps_seen_ = 0, rows_seen_ = 0;
 };
@@ -135,7 +138,7 @@ float mean_of_row(const RowMedianArgs& a, std::size_t start) {
   double total = 0;
   for_each_with_role(a, role_counts, [&](std::size_t column, auto count, auto counts) HWY_ATTR {
     sum += hn::IfThenElseZero(counts, load(a.x, start + column, count));
-    // Short runs in float, summed in double, keep a long row accurate.
+    // Partial sums of 64 vectors in float, added up in double, keep a long row accurate.
     if (column / lanes % 64 == 63)
       total += hn::GetLane(hn::SumOfLanes(floats, std::exchange(sum, hn::Zero(floats))));
   });
@@ -151,7 +154,8 @@ HWY_INLINE void put_row(const RowMedianArgs& a, std::size_t row, float value) {
   });
 }
 
-/// Lays the centres out like the rows, so that vectors run straight across their ends.
+/// Repeats each row's statistic once for each column, so that the subtraction can use vectors that cross from
+/// one row into the next.
 HWY_INLINE void subtract_from_short_rows(const RowMedianArgs& a, std::size_t first, std::size_t count,
                                          Vector centres) {
   float values[lanes], spread[(short_row + 1) * lanes];

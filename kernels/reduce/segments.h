@@ -1,4 +1,5 @@
-// Stretches of a signal at regular places. It compiles as CUDA, GLSL and host C++.
+// The positions of regularly spaced segments of a signal, such as those of Welch's method. It compiles as
+// CUDA, GLSL and host C++.
 #ifndef DSP_KERNELS_SEGMENTS_H
 #define DSP_KERNELS_SEGMENTS_H
 #include "kernels/runtime/portable.h"

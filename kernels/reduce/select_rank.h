@@ -1,14 +1,16 @@
-// What the kernels share that pick exact ranks. It compiles as CUDA, GLSL and host C++.
+// Exact selection of an order statistic, such as the median, without sorting. row_median.k and reference.k
+// share it. It compiles as CUDA, GLSL and host C++.
 #ifndef DSP_KERNELS_SELECT_RANK_H
 #define DSP_KERNELS_SELECT_RANK_H
 #include "kernels/runtime/portable.h"
 
 DSP_SHARED
-/// What stands for a set of values: a median that takes the mean, the lower or the upper of two middle
-/// values, or the mean of all.
+/// The statistics of a set of values. The first three are medians, which for an even count take the mean, the
+/// lower or the upper of the two middle values.
 DSP_CONSTANT uint statistic_median = 0u, statistic_lower = 1u, statistic_upper = 2u, statistic_mean = 3u;
 
-/// The value at `place` in sorted order, counted from 0, mixed with this share of the one before it.
+/// An interpolated order statistic. With indices from 0, its value is
+///   (1 - share_below) * sorted[place] + share_below * sorted[place - 1]
 struct Rank {
   uint place;
   float share_below;
@@ -22,24 +24,26 @@ DSP_FUNCTION Rank middle_of(uint count, uint statistic) {
 }
 DSP_SHARED_END
 
-/// `of` makes the values' type of a float.
+/// The value of `rank`, given `lower` = sorted[place - 1] and `upper` = sorted[place]. `of` converts a float
+/// to their type.
 #define VALUE_AT(rank, of, lower, upper) \
   (rank.share_below == 0.0f ? (upper)    \
                             : of(rank.share_below) * (lower) + of(1.0f - rank.share_below) * (upper))
 
 #ifdef DEVICE_CODE
+/// Maps floats to unsigned integers in the same order. `value_of` is the inverse.
 FUNCTION uint key_of(float value) { return bits_of(value) ^ (uint(int(bits_of(value)) >> 31) | 0x80000000u); }
 FUNCTION float value_of(uint key) { return float_of(key ^ (uint(int(~key) >> 31) | 0x80000000u)); }
 #define LEFT_OUT float_of(0x7f800000u)
 
-/// A driver would otherwise add two values before it halves them, which can overflow.
+/// Without PRECISE, a driver may add the two values before it halves them, which can overflow.
 FUNCTION float value_at(Rank rank, float lower, float upper) {
   PRECISE float value = VALUE_AT(rank, float, lower, upper);
   return value;
 }
 
-/// Where the search for a rank stands: `below` values are less than `bottom`, and `under_top` less than
-/// `top`.
+/// The interval that the search has narrowed down to: `below` values are less than `bottom`, and `under_top`
+/// values are less than `top`.
 struct Bracket {
   float bottom;
   float top;
@@ -47,13 +51,15 @@ struct Bracket {
   uint under_top;
 };
 
-/// After this many guesses, or this many that parted no values, the search turns to halving.
+/// The search switches to bisection after FREE_GUESSES guesses, or after FREE_STALLS guesses that excluded no
+/// value from the bracket.
 #define FREE_GUESSES 12u
 #define FREE_STALLS 3u
-/// Halving closes any gap between floats in 32 steps. Only a NaN could keep the search going for longer.
+/// Bisection closes any interval of floats in 32 steps. Only a NaN could keep the search going for longer.
 #define MAX_GUESSES 64u
 
-/// A pivot that has `place` values below it becomes both ends.
+/// Moves one end of the bracket to `pivot`, which has `count` values below it. If `count` equals `place`,
+/// both ends move there.
 FUNCTION Bracket narrowed(Bracket old, float pivot, uint count, uint place) {
   if (count <= place) {
     old.bottom = pivot;
@@ -73,19 +79,21 @@ FUNCTION float next_guess(Bracket now, float pivot, float step, uint place) {
              : pivot + step;
 }
 
-/// Above `minimum`, and halfway to `maximum` in the order of all floats.
+/// A pivot above `lowest`, and halfway to `highest` when counting representable floats.
 FUNCTION float halfway(float minimum, float maximum) {
   float middle = value_of(key_of(minimum) + (key_of(maximum) - key_of(minimum)) / 2u);
   return middle > minimum ? middle : maximum;
 }
 
-/// Sets `result` for `counted` values, at least 1, that are spread over several threads. The kernel defines
-/// FOR_EACH_VALUE(statement), which names `value` and may pad with LEFT_OUT, and team_sum, team_min and
-/// team_max.
+/// Sets `result` to the mean, or to the value of `rank`, of `counted` values (at least 1) that are spread
+/// over a team of threads. The kernel defines the reductions team_sum, team_min and team_max, and
+/// FOR_EACH_VALUE(statement), which runs the statement with each of a thread's values as `value`, and may pad
+/// with LEFT_OUT.
 ///
-/// It seeks a pivot with `rank.place` values below it: first the mean, then steps that would suit Gaussian
-/// values, and once it has been on both sides, interpolation. Noise takes three or four guesses. Ties and
-/// lopsided values are left to halving. The guesses change how soon the search ends, but never its result.
+/// The search looks for a pivot with exactly `rank.place` values below it. It starts at the mean, and takes
+/// steps sized for a Gaussian distribution until it has bracketed the rank; then it interpolates linearly.
+/// Noise takes three or four guesses. Ties and skewed distributions fall back on bisection. The guesses
+/// affect only the speed, never the result.
 #define FIND_CENTRE(is_mean, rank, counted, result)                                                         \
   float sum = 0.0f;                                                                                         \
   FOR_EACH_VALUE(sum += value == LEFT_OUT ? 0.0f : value)                                                   \

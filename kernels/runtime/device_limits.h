@@ -1,4 +1,4 @@
-// What a kernel's plan knows of a device.
+// The properties of a device from which kernels plan their launches.
 //
 // A plan is a function beside a kernel's arguments, such as `fir_plan`. From the shape of the work and these
 // limits it chooses tile sizes and passes, so that no stage has to ask what kind of device it has.
@@ -20,9 +20,9 @@ struct DeviceLimits {
   std::uint32_t busy_lanes = 1;      ///< How many independent items it takes to keep the device busy.
   std::size_t allocation_bytes = 0;  ///< The largest single allocation.
   std::size_t memory_bytes = 0;
-  /// The size of a block of floats that one stage works on best.
+  /// The size of a block of floats at which a single stage runs fastest.
   std::size_t block_bytes = 0;
-  /// The best size for a whole chain, in which each block has a fixed cost.
+  /// The best block size for a whole chain of stages, in which each block has a fixed overhead.
   std::size_t source_bytes = block_bytes;
   /// How many further blocks the host should launch before it waits for a block's results.
   std::size_t blocks_ahead = is_gpu ? 1 : 0;

@@ -16,10 +16,10 @@ struct Tile {
 /// Floats in the widest vector that a CPU kernel uses. Tiles start at columns that are multiples of it.
 inline constexpr std::uint32_t widest_vector = 16;
 
-/// The smallest room for push constants that Vulkan guarantees.
+/// Arguments are passed as push constants, and Vulkan guarantees only this much room for them.
 inline constexpr std::size_t max_argument_bytes = 128;
 
-/// What a group of any kernel shares.
+/// The most shared memory that a group of any kernel uses.
 inline constexpr std::size_t max_shared_bytes = 32768;
 
 struct GpuCode {

@@ -1,13 +1,29 @@
-// The few words in which CUDA, GLSL and host C++ differ.
+// Macros and types that let one kernel source compile as CUDA, GLSL and host C++.
 //
-// A .k file includes this and compiles as all three. The host sees the constants and the argument struct
-// between DSP_ARGUMENTS and DSP_KERNEL; a GPU also sees the part under DEVICE_CODE, where `a` is the struct.
-// A header puts what all three see between DSP_SHARED and DSP_SHARED_END.
+// A .k file includes this header. The host sees the constants and the argument struct between DSP_ARGUMENTS
+// and DSP_KERNEL. A GPU also sees the part under DEVICE_CODE, where `a` is the argument struct. A header puts
+// what all three languages see between DSP_SHARED and DSP_SHARED_END. The CPU code of NAME.k is in
+// NAME_cpu.h.
 //
-//   FloatsIn, FloatsOut, WordsIn, WordsOut   slices of buffers; BytesIn and BytesOut are indexed by words
+//   FloatsIn, FloatsOut, WordsIn, WordsOut   slices: views of buffers. BytesIn and BytesOut are indexed by
+//                                            words on a GPU
 //   get, put, sub, atomic_add                all access to a slice, so that `checked_kernels` can check it
-//   SHARED, SHARED_GET, SHARED_PUT           the same for memory that a group shares
-//   SUBGROUP, LANE, subgroup_sum, ...              a warp or subgroup. Its size is 4 to 64: assume none.
+//   SHARED, SHARED_GET, SHARED_PUT           the same for a group's shared memory
+//   SUBGROUP, LANE, subgroup_sum, ...        the subgroup's size (any of 4 to 64), a thread's index in it,
+//                                            and reductions over it
+//
+// Signals are interleaved: channel c of frame n is x[n * channels + c]. The kernels' comments use these
+// terms:
+//
+//   word       a 32-bit unsigned integer
+//   group      a CUDA thread block, or a Vulkan workgroup
+//   subgroup   the threads that run in lockstep: a CUDA warp
+//   lane       one thread of a subgroup, or one element of a CPU vector
+//   grid       the work of a launch, as rows and columns of cells: `Grid` in core/device/geometry.h
+//   run        the consecutive frames or elements that one cell covers
+//   VARIANT    a compile-time size. GPU code is built once for each value in kernels/meson.build
+//   per-channel constants
+//              an array with a value for each channel, followed by TABLE_OVERHANG more
 #ifndef DSP_KERNELS_PORTABLE_H
 #define DSP_KERNELS_PORTABLE_H
 
@@ -44,7 +60,7 @@ template <class T>
 void put(Slice<T> slice, std::size_t index, T value) {
   slice.put(index, value);
 }
-/// Returns the value from before.
+/// Returns the value before the addition.
 inline uint atomic_add(WordsOut counters, std::size_t index, uint value) {
   if (!counters.holds(index, 1)) return 0;
   return std::atomic_ref(*counters.address(index)).fetch_add(value, std::memory_order_relaxed);
@@ -72,14 +88,14 @@ inline uint atomic_add(WordsOut counters, std::size_t index, uint value) {
 #define DSP_FUNCTION FUNCTION
 #define DSP_KERNEL(name, Arguments, group)
 
-// For a kernel that needs its loads under way together. Unless told how many groups share a multiprocessor,
-// CUDA's assembler saves registers by moving each load down to its use.
+// MAIN for a kernel that needs many loads in flight at once. `resident` is the number of groups that share a
+// multiprocessor. Without that bound, CUDA's assembler saves registers by moving each load down to its use.
 #ifndef LOADING_MAIN
 #define LOADING_MAIN(Arguments, group, resident) MAIN(Arguments)
 #endif
 
-// A table with a value for each channel repeats its start for this many more, so that a CPU vector can run
-// on from one frame into the next. It equals `widest_vector`.
+// An array of per-channel constants continues cyclically for this many values after the last channel, so that
+// a CPU vector can cross from one frame into the next. It equals `widest_vector`.
 #define TABLE_OVERHANG 16u
 
 #ifdef DSP_CHECKED_KERNELS

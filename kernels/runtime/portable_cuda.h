@@ -1,4 +1,4 @@
-// The words of `portable.h` in CUDA.
+// The CUDA definitions of the macros and types that `portable.h` describes.
 #pragma once
 
 #define DEVICE_CODE
@@ -21,7 +21,8 @@ using uint = unsigned;
   constexpr uint name##_size = count; \
   __shared__ __align__(16) T name[count]
 
-/// From Hopper on, a kernel is launched while the one before it still runs, and so must wait for that first.
+/// Waits for the previous kernel to finish. From Hopper on, a kernel is launched while the previous one still
+/// runs (programmatic dependent launch).
 FUNCTION void await_turn() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -105,7 +106,7 @@ FUNCTION uint atomic_add(WordsOut slice, uint index, uint value) {
 }
 
 FUNCTION void barrier() { __syncthreads(); }
-/// A barrier for speed alone.
+/// A barrier that only improves speed: results never depend on it.
 FUNCTION void keep_step() { __syncthreads(); }
 FUNCTION uint bits_of(float value) { return __float_as_uint(value); }
 FUNCTION float float_of(uint bits) { return __uint_as_float(bits); }
@@ -142,7 +143,7 @@ FUNCTION uint subgroup_max(uint value) {
 }
 #endif
 
-// Four floats in one access, counted in fours. The slice must start on a multiple of 16 bytes.
+// Four floats in one access; the index counts groups of four. The slice must be aligned to 16 bytes.
 using Quad = float4;
 #define quad_of make_float4
 FUNCTION Quad get4(FloatsIn slice, uint quad) {

@@ -1,4 +1,5 @@
-// The words of `portable.h` in GLSL. Arguments are push constants, and slices are buffer device addresses.
+// The GLSL definitions of the macros and types that `portable.h` describes. Arguments are push constants, and
+// slices are buffer device addresses.
 // clang-format off
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference2 : require
@@ -10,7 +11,7 @@
 #define DSP_CONSTANT const
 #define FUNCTION
 #define UNROLL [[unroll]]
-// Without it a driver may simplify a compensated sum away.
+// Without `precise`, a driver may optimise the compensation out of a Kahan sum.
 #define PRECISE precise
 
 layout(local_size_x_id = 0) in;
@@ -79,7 +80,7 @@ uint atomic_add(WordsOut slice, uint index, uint value) {
   return holds(slice, index) ? atomicAdd(slice.data.at[index], value) : 0u;
 }
 
-// Four floats in one access, counted in fours. The slice must start on a multiple of 16 bytes.
+// Four floats in one access; the index counts groups of four. The slice must be aligned to 16 bytes.
 #define Quad vec4
 #define quad_of vec4
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer quad_array { Quad at[]; };
@@ -90,7 +91,8 @@ void put4(FloatsOut slice, uint quad, Quad value) {
   if (holds(slice, 4u * quad + 3u)) quad_array(slice.data).at[quad] = value;
 }
 
-// A barrier for speed alone, where lavapipe would go wrong with one.
+// In CUDA this is a barrier that only improves speed. Here it is empty, because lavapipe (Mesa's software
+// Vulkan driver) goes wrong with a barrier in that place.
 void keep_step() {}
 
 #define bits_of floatBitsToUint
@@ -99,8 +101,8 @@ void keep_step() {}
 #define rough_quotient(above, below) ((above) / (below))
 #define lowest_bit(bits) uint(findLSB(bits))
 
-// Shuffles rather than subgroupAdd and its kin: within a loop, NVIDIA's driver 580 gets those wrong for integers.
-// They also fix the order of a sum, which Vulkan otherwise leaves open.
+// Subgroup reductions use shuffles, not subgroupAdd and the like, which NVIDIA's driver 580 gets wrong for
+// integers inside a loop. Shuffles also fix the order of a sum, which Vulkan otherwise leaves open.
 #define SUBGROUP_REDUCE(T, name, combine) \
   T name(T p) { \
     UNROLL for (uint distance = SUBGROUP / 2u; distance > 0u; distance /= 2u) { \

@@ -1,5 +1,5 @@
-// What the CPU kernels share. `dispatch.cpp.in` includes this once for each instruction set, so it has no
-// guard.
+// Vector loads, stores, loops and prefetching for the CPU kernels, on top of Highway. `dispatch.cpp.in`
+// includes this once for each instruction set, so it has no include guard.
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -16,10 +16,10 @@ inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Vector splat(float value) { return hn::Set(floats, value); }
 
-/// As a `count`, this compiles to whole-vector access with no test.
+/// Passed as a `count`, this compiles to a full-vector access with no run-time test.
 using Whole = std::integral_constant<std::size_t, lanes>;
 
-/// `count` elements, at most a vector's worth, and zeros after them.
+/// Loads `count` elements, at most `lanes`, and zeroes the remaining lanes.
 template <class T>
 HWY_INLINE auto load(Slice<T> from, std::size_t index, std::size_t count = lanes) {
   const hn::Rebind<std::remove_const_t<T>, Floats> tag;
@@ -48,7 +48,8 @@ HWY_INLINE void store(Slice<T> to, std::size_t index, V values, std::size_t coun
 #endif
 }
 
-/// A line that will be written is also taken from the other cores that have it.
+/// Prefetches a cache line. Unless `T` is const it prefetches for writing, which also takes the line from
+/// other cores' caches.
 template <class T>
 HWY_INLINE void prefetch_line(std::uintptr_t address) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
@@ -61,15 +62,15 @@ HWY_INLINE void prefetch_line(std::uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), !std::is_const_v<T>, 2);
 }
 
-/// Asks for an element that is needed soon, where walking down columns hides that from the processor. It may
-/// lie beyond the slice.
+/// Prefetches an element, for strided access that the hardware prefetcher does not predict. The index may lie
+/// beyond the slice.
 template <class T>
 HWY_INLINE void prefetch(Slice<T> slice, std::size_t index) {
   prefetch_line<T>(reinterpret_cast<std::uintptr_t>(slice.address(0)) + index * sizeof(T));
 }
 
-/// Asks for a stretch of memory a line at a time. A core waits once a dozen lines are under way, so a kernel
-/// spreads its requests through its arithmetic.
+/// Prefetches a range of memory, one cache line for each `step`. A core stalls once about a dozen lines are
+/// in flight, so a kernel spreads the steps through its arithmetic.
 class Lookahead {
  public:
   template <class T>
@@ -95,9 +96,9 @@ HWY_INLINE void for_each_vector(std::size_t first, std::size_t end, const Visit&
   if (first < end) visit(first, end - first);
 }
 
-/// Calls `visit(index, channel, count)` for each vector of the samples `first` to `end`, straight across the
-/// ends of frames, so that any number of channels fills the vectors. `channel` indexes a table with an
-/// overhang.
+/// Calls `visit(index, channel, count)` for each vector of the samples `first` to `end`. Vectors cross frame
+/// boundaries, so that any number of channels fills them. `channel` is the first lane's channel, at which a
+/// full vector of per-channel constants can be loaded.
 template <class Visit>
 HWY_INLINE void for_each_sample_vector(std::size_t first, std::size_t end, std::size_t channels,
                                        const Visit& visit) {
@@ -110,7 +111,7 @@ HWY_INLINE void for_each_sample_vector(std::size_t first, std::size_t end, std::
   });
 }
 
-/// The frames of a tile whose rows are runs of frames.
+/// The range of frames that a tile covers, when each row of the grid is `run` frames.
 struct Frames {
   Frames(const Tile& tile, std::size_t run, std::size_t frames)
       : first(tile.first_row * run), end(std::min(tile.end_row * run, frames)) {}
@@ -129,7 +130,8 @@ HWY_INLINE void for_each_sample_vector(const Tile& tile, Frames frames, std::siz
   }
 }
 
-/// Calls `visit` with the constant among `Values` that equals `value`.
+/// Turns a run-time value into a compile-time one: calls `visit` with the constant among `Values` that equals
+/// `value`.
 template <uint... Values, class Visit>
 HWY_INLINE void with_constant(uint value, const Visit& visit) {
   static_cast<void>(((value == Values && (visit(std::integral_constant<uint, Values>{}), true)) || ...));
@@ -145,7 +147,7 @@ HWY_INLINE void for_each_true(hn::Mask<Floats> mask, std::size_t first, const Vi
     visit(first + std::countr_zero(bits));
 }
 
-/// Aligned room that belongs to this thread, and is valid until it next asks for the same `which`.
+/// Aligned, thread-local scratch memory. It is valid until this thread next asks for the same `which`.
 template <int which>
 FloatsOut scratch(std::size_t size) {
   thread_local std::vector<float> storage;

@@ -1,9 +1,16 @@
-// One step of matching pursuit on the products of a signal with templates.
+// One step of matching pursuit, which explains a signal as a sum of scaled spike templates, one template for
+// each unit. It works on the cross-correlations of the signal with the templates.
 //
-// A cell is one unit in one tile, which has as many frames as a template. Each cell offers its best start. An
-// offer is taken if no unit that overlaps it has a better one within a template's length, so many are taken
-// at once. Each cell then gathers what the taken ones change in its products: no two threads write one
-// number, and the order of the sums is fixed.
+// Time is cut into tiles as long as a template, and a cell is one unit in one tile. There are three tasks:
+//
+//   pursuit_begin      Each cell proposes a candidate: the frame at which its correlation is highest.
+//   pursuit_take       A candidate is accepted as a spike if no overlapping unit has one with a higher score
+//                      less than a template's length away. So many spikes are accepted at once.
+//   pursuit_subtract   Each cell subtracts the effect of the accepted spikes from its own correlations, and
+//                      proposes a new candidate if they changed.
+//
+// The host alternates the last two. Since a cell updates only its own correlations, no two threads write the
+// same value, and the order of the sums is fixed.
 #ifndef DSP_KERNELS_MATCHING_PURSUIT_K
 #define DSP_KERNELS_MATCHING_PURSUIT_K
 #include "kernels/detect/event_list.h"
@@ -13,25 +20,27 @@ DSP_CONSTANT uint pursuit_begin = 0u, pursuit_take = 1u, pursuit_subtract = 2u;
 
 /// Grid: per_sample(frames, units, tile).
 struct MatchingPursuitArgs {
-  /// Frames by units.
+  /// Shape [frames][units]: the dot product of the residual signal with the unit's template, started at that
+  /// frame.
   FloatsOut scores;
-  /// Two for each unit: its energy, and the least score of a spike.
+  /// Two floats for each unit: its template's energy, and its threshold, the minimum correlation of a spike.
   FloatsIn limits;
-  /// As in `Overlaps`.
+  /// The fields of `Overlaps`, in core/design/learn/template_bank.h.
   WordsIn starts;
   WordsIn others;
   FloatsIn products;
-  /// For each cell: what its offer is worth, or 0; that offer's frame, and after all those the frame that was
-  /// last taken; and its gain if it was just taken, or 0.
+  /// For each cell, its candidate's score, or 0 if it has none.
   FloatsOut worths;
+  /// For each cell, its candidate's frame; then, for each cell again, the frame of its last accepted spike.
   WordsOut offers;
+  /// For each cell, the gain (correlation / energy) of the spike that it has just accepted, or 0.
   FloatsOut gains;
-  /// A spike's key is its index in `scores`, and its amplitude is its gain.
+  /// An event list. A spike's key is its index in `correlations`, and its amplitude is its gain.
   WordsOut found;
   uint frames;
   uint units;
   uint tile;
-  /// How much a gain is expected to be 1: 0 not at all.
+  /// The strength of the prior that a spike's gain is 1. With 0 there is no prior.
   float prior;
   uint task;
 };
@@ -44,7 +53,7 @@ DSP_FUNCTION void make_offer(MatchingPursuitArgs of, uint row, uint unit) {
     best = value > score ? frame : best;
     score = value > score ? value : score;
   }
-  // The energy that the fit takes out, less what its gain's distance from 1 costs.
+  // The score is the energy that the fit removes from the signal, minus a penalty for a gain far from 1.
   float energy = get(of.limits, 2u * unit), gain = score / energy;
   float worth = energy * (gain * gain - of.prior / (1.0f + of.prior) * (gain - 1.0f) * (gain - 1.0f));
   put(of.worths, row * of.units + unit,

@@ -1,4 +1,5 @@
-// Few cells have anything to do after the first rounds, so the taken offers say which.
+// CPU code of matching_pursuit.k. After the first rounds few cells change, so the subtraction visits only the
+// cells that an accepted spike overlaps.
 
 void run(const MatchingPursuitArgs& arguments, const Tile& tile) {
   const MatchingPursuitArgs a = arguments;

@@ -1,4 +1,5 @@
-// Subtracts scaled templates from a signal.
+// Subtracts each spike's template, scaled by the spike's gain, from a signal. The result is the residual of
+// template matching.
 #ifndef DSP_KERNELS_SUBTRACT_TEMPLATES_K
 #define DSP_KERNELS_SUBTRACT_TEMPLATES_K
 #include "kernels/runtime/portable.h"
@@ -8,11 +9,12 @@ DSP_ARGUMENTS
 struct SubtractTemplatesArgs {
   FloatsIn x;
   FloatsOut y;
-  /// Units by frames by channels.
+  /// Shape [units][frames][channels].
   FloatsIn templates;
-  /// Three words for each frame and then for each spike. For a frame: its first spike, the one after its
-  /// last, and nothing. For a spike: the row of `templates` that it has at frame 0, which may wrap; its
-  /// gain's bits; and its first channel, with the one after its last in the upper half, both in sixteens.
+  /// Three words for each frame, followed by three for each spike.
+  ///   frame:  the first spike that overlaps it; one past the last; unused.
+  ///   spike:  the row of `templates` that lines up with frame 0, wrapped to unsigned if negative; the bits of
+  ///           its gain; its range of channels in units of 16, as `first | end << 16`.
   WordsIn lists;
   uint frames;
   uint channels;

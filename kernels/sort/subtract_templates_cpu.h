@@ -1,4 +1,4 @@
-// Vectors run across the channels that a template has.
+// CPU code of subtract_templates.k. Vectors run across each template's range of channels.
 
 void run(const SubtractTemplatesArgs& a, const Tile& tile) {
   for (uint frame = tile.first_row; frame < tile.end_row; ++frame) {

@@ -1,9 +1,11 @@
-// Multiplies each frame by a matrix, dense or sparse.
+// Multiplies each frame by a dense or sparse matrix: y = W x + constants.
 //
-// The outputs come in panels of 16. A panel lists the inputs that any of its outputs draws on, with 16
-// weights for each. Neighbouring outputs share most of their inputs, so a local matrix wastes little and a
-// dense one nothing. In variant 1, for dense matrices, all panels have the same list, and four are worked
-// together. Variant 2 is the same, but on tensor cores in TF32 where CUDA has them.
+// The outputs are grouped into panels of 16. Each panel has a list of the inputs that any of its outputs
+// uses, with 16 weights for each input. Neighbouring outputs share most of their inputs, so a spatially local
+// matrix stores few zeros, and a dense matrix none.
+//
+// Variant 0 is for sparse matrices. Variant 1 is for dense ones: all panels have the same list, and a group
+// computes four panels together. Variant 2 is like 1, but uses tensor cores in TF32 where CUDA has them.
 #ifndef DSP_KERNELS_MIX_CHANNELS_K
 #define DSP_KERNELS_MIX_CHANNELS_K
 #include "kernels/runtime/portable.h"
@@ -18,21 +20,21 @@ DSP_CONSTANT uint mix_dense_frames = 128u, mix_dense_panels = 4u;
 /// Grid: group_per_tile(frames, outputs, run, together * mix_panel).
 struct MixArgs {
   FloatsIn x;
-  /// It starts on a multiple of 16 bytes.
+  /// Aligned to 16 bytes.
   FloatsOut y;
   /// Where each panel's list starts in `sources`, and where the last one ends.
   WordsIn starts;
   WordsIn sources;
-  /// `mix_panel` for each of `sources`.
+  /// `mix_panel` weights for each entry of `sources`.
   FloatsIn weights;
-  /// What each output's sum starts from. Like the lists, these go on to the end of the last tile.
+  /// The constant added to each output. Like the lists, this array is padded to the end of the last tile.
   FloatsIn constants;
   uint frames;
   uint inputs;
   uint outputs;
-  /// The panels in a row that have the same list: `mix_dense_panels`, 1, or on a CPU 2.
+  /// How many consecutive panels have the same list: 1, `mix_dense_panels`, or on a CPU also 2.
   uint together;
-  /// On a GPU `mix_frames`, or `mix_dense_frames` for a dense matrix.
+  /// The frames of a tile. On a GPU it is `mix_frames`, or `mix_dense_frames` for a dense matrix.
   uint run;
 };
 
@@ -44,8 +46,8 @@ struct MixPlan {
   bool pairs_panels;
 };
 
-/// On a CPU, short tiles let the threads share the frames as they do in other stages. Where a panel is one
-/// vector, the loads set the pace, and a pair of panels shares them.
+/// On a CPU, tiles are short so that the threads divide the frames as they do in other stages. Where a panel
+/// is a single vector, loading the inputs is the bottleneck, so pairs of panels share those loads.
 inline MixPlan mix_plan(bool is_dense, const DeviceLimits& device) {
   if (device.is_gpu) return {is_dense ? mix_dense_frames : mix_frames, false};
   return {16, device.subgroup == mix_panel};
@@ -56,8 +58,9 @@ DSP_KERNEL(mix_channels, MixArgs, 128)
 #define QUAD_AT(values, i) quad_of(values[i], values[(i) + 1u], values[(i) + 2u], values[(i) + 3u])
 
 #if defined(DEVICE_CODE) && VARIANT == 0
-// A thread makes 4 outputs of two fours of frames that lie half a tile apart. The inputs pass through shared
-// memory, transposed, two steps of the list at a time: reading it is what sets the pace.
+// A thread computes 4 outputs for 8 frames: two sets of four frames, half a tile apart. The inputs are
+// transposed into shared memory, 2 * `mix_step` entries of the list at a time. Reading shared memory is the
+// bottleneck.
 #define ENTRIES (2u * mix_step)
 #define PITCH (mix_frames + 4u)
 #define FRAME_OF(n, down) ((n) / 4u * 128u + (down) * 4u + (n) % 4u)
@@ -125,11 +128,12 @@ LOADING_MAIN(MixArgs, 128, 5) {
   }
 }
 #elif defined(DEVICE_CODE)
-// A thread makes 8 frames of 8 outputs, each as two fours that lie half a tile apart. Shared memory holds two
-// steps of the list: one is fetched while the other is used.
+// A thread computes 8 outputs for 8 frames. In both dimensions these are two sets of four, half a tile apart.
+// Shared memory is double-buffered: `mix_step` entries of the list are fetched while the previous ones are
+// used.
 #define WIDTH (mix_dense_panels * mix_panel)
 #if VARIANT == 2 && defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-// A plane makes 32 frames of all outputs, in the layout that the instruction dictates.
+// A subgroup computes 32 frames of all the tile's outputs, in the register layout that mma.sync requires.
 #define ON_TENSOR_CORES
 #define PITCH (mix_dense_frames + 8u)
 #define WEIGHT_PITCH (WIDTH + 8u)

@@ -1,10 +1,11 @@
-// Panels of outputs for a few frames stay in registers while their list goes by.
+// CPU code of mix_channels.k. The sums of a panel's outputs for a few frames stay in registers during the
+// loop over the panel's inputs.
 
 inline constexpr std::size_t panel_vectors = mix_panel / lanes;
 /// This many frames share a panel's weights while those are in the cache.
 inline constexpr std::size_t batch = 24;
 
-/// Several `panels` must have the same list.
+/// Computes `frames` frames of `panels` consecutive panels, which must have the same list of inputs.
 template <std::size_t frames, std::size_t panels>
 HWY_INLINE void mix_panel_frames(const MixArgs& a, std::size_t panel, std::size_t frame) {
   constexpr std::size_t vectors = panels * panel_vectors;
@@ -49,7 +50,7 @@ HWY_NOINLINE void mix_batch(const MixArgs a, std::size_t panel, std::size_t fram
 }
 
 void run(const MixArgs& a, const Tile& tile) {
-  // As many as leave the weights and an input a register each, out of 16.
+  // The frames computed together: as many as fit 16 registers, beside the weights and one input.
   constexpr std::size_t at_once = std::max<std::size_t>(12 / panel_vectors, 1);
   const std::size_t end_panel =
       std::min<std::size_t>(tile.end_column * a.together, (a.outputs - 1) / mix_panel + 1);
@@ -57,7 +58,8 @@ void run(const MixArgs& a, const Tile& tile) {
   for (std::size_t first = frames.first; first < frames.end; first += batch) {
     const std::size_t end = std::min(first + batch, frames.end);
     std::size_t panel = tile.first_column * a.together;
-    // Vectors as wide as a panel come with 32 registers, and would otherwise wait for their inputs.
+    // Instruction sets whose vectors hold a whole panel have 32 registers. They compute several panels
+    // together, since loading the inputs would otherwise be the bottleneck.
     if constexpr (panel_vectors == 1) {
       for (; a.together == mix_dense_panels && panel + mix_dense_panels <= end_panel;
            panel += mix_dense_panels)

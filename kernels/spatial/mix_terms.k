@@ -1,8 +1,8 @@
-// Multiplies each frame by a matrix with few terms a row: a selection, a montage, or any matrix of few
-// inputs.
+// Multiplies each frame by a matrix with few nonzero terms in each row, stored in ELLPACK format: a channel
+// selection, a montage, or any matrix with few inputs.
 //
-// A row of samples may be several frames, with the matrix repeated for each, so that a narrow signal fills
-// vectors and planes. The last row may then be cut short.
+// The kernel may treat several frames as one row of samples, with the matrix repeated for each, so that a
+// narrow signal fills CPU vectors and GPU subgroups. The last row may then be incomplete.
 #ifndef DSP_KERNELS_MIX_TERMS_K
 #define DSP_KERNELS_MIX_TERMS_K
 #include "kernels/runtime/portable.h"
@@ -14,12 +14,12 @@ DSP_CONSTANT uint mix_terms_run = 8u;
 struct MixTermsArgs {
   FloatsIn x;
   FloatsOut y;
-  /// Both are terms by outputs.
+  /// The input index and the weight of each term. Both have the shape [terms][outputs].
   WordsIn sources;
   FloatsIn weights;
-  /// What each output's sum starts from.
+  /// The constant added to each output.
   FloatsIn constants;
-  /// The samples of `y`.
+  /// The length of `y` in samples.
   uint count;
   /// The samples in a row of `x`, and of `y`.
   uint inputs;

@@ -1,11 +1,12 @@
-// Vectors run across outputs. A term whose inputs lie side by side is a plain load, and any other a gather.
+// CPU code of mix_terms.k. Vectors run across outputs. A term whose inputs are contiguous is a plain load,
+// and any other a gather.
 
 HWY_INLINE Vector gather_inputs(FloatsIn row, hn::Vec<Ints> sources) {
   if (checked && !row.holds(hn::GetLane(hn::MaxOfLanes(ints, sources)), 1)) return hn::Zero(floats);
   return hn::GatherIndex(floats, row.address(0), sources);
 }
 
-/// The outputs from `first` to `end`, of `rows` rows.
+/// Computes the outputs [first, end) for `rows` rows.
 template <std::size_t rows>
 HWY_INLINE void mix_rows(const MixTermsArgs& a, std::size_t row, std::size_t first, std::size_t end) {
   for_each_vector(first, end, [&](std::size_t column, auto count) HWY_ATTR {

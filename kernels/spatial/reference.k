@@ -1,24 +1,26 @@
-// In each frame, subtracts the exact median or the mean of each set of channels from that set's targets.
+// Common median or average reference, as SpikeInterface's `common_reference`. In each frame, the exact median
+// or the mean of each set's member channels is subtracted from that set's target channels.
 //
-// With sets of up to VARIANT members, a thread sorts one in its registers. In variant 0 a plane searches one
-// of any size.
+// If VARIANT is above 0, one thread sorts a set of up to VARIANT members in its registers. In variant 0, one
+// subgroup handles a set of any size with the search of select_rank.h.
 #ifndef DSP_KERNELS_REFERENCE_K
 #define DSP_KERNELS_REFERENCE_K
 #include "kernels/reduce/select_rank.h"
 
 DSP_ARGUMENTS
-/// Grid: per_frame(frames), with `sets` columns of threads, or of planes for variant 0.
+/// Grid: per_frame(frames), with `sets` columns of threads, or of subgroups for variant 0.
 struct ReferenceArgs {
   FloatsIn x;
   FloatsOut y;
-  /// Where in `lists` each set's members start, and then its targets; last, where all ends.
+  /// Two indices into `lists` for each set: where its members start, and where its targets start. A last
+  /// index gives the end of `lists`.
   WordsIn starts;
   /// Each channel is the target of one set. A set without members leaves its targets as they are.
   WordsIn lists;
   uint frames;
   uint channels;
   uint sets;
-  /// `statistic_median` or one of its kin.
+  /// One of the `statistic_` constants of select_rank.h.
   uint statistic;
 };
 
@@ -78,7 +80,7 @@ MAIN(ReferenceArgs) {
     Rank rank = middle_of(size, a.statistic);
     FIND_CENTRE(a.statistic == statistic_mean, rank, size, centre_value)
 #else
-    // As much padding below the members as above them puts their middle at the middle.
+    // Padding alternately with -infinity and +infinity keeps the median in the middle of the sorted array.
     float values[VARIANT], sum = 0.0f;
     UNROLL for (uint k = 0u; k < SIZE; ++k) {
       values[k] = float_of(k % 2u == 0u ? 0xff800000u : 0x7f800000u);
@@ -89,7 +91,7 @@ MAIN(ReferenceArgs) {
     }
     centre_value = sum / float(size);
     if (a.statistic != statistic_mean) {
-      // A bitonic network: each merge starts by comparing mirrored places.
+      // A bitonic sorting network, in which each merge starts by comparing mirrored positions.
       UNROLL for (uint merge = 0u; merge < DOUBLINGS; ++merge) {
         UNROLL for (uint step = 0u; step < DOUBLINGS; ++step) {
           UNROLL for (uint k = 0u; k < SIZE; ++k) {

@@ -1,5 +1,5 @@
-// Vectors run along time, so that a sorting network orders a set in many frames at once. A batch of frames is
-// transposed first, since sets may overlap.
+// CPU code of reference.k. Vectors run along time, so that a sorting network sorts a set in many frames at
+// once. Each batch of frames is transposed once, up front, because a channel may belong to several sets.
 
 inline constexpr std::size_t batch = 32;
 struct alignas(64) Column {
@@ -14,7 +14,7 @@ HWY_INLINE void order(Column& low, Column& high) {
   }
 }
 
-/// Batcher's merge exchange, which serves any size.
+/// Batcher's merge exchange sort: a sorting network for any size.
 HWY_INLINE void sort_columns(Column* columns, std::size_t size) {
   const std::size_t top = std::bit_ceil(size) / 2;
   for (std::size_t bit = top; bit > 0; bit /= 2) {
@@ -32,7 +32,7 @@ HWY_INLINE Column centre_of(const ReferenceArgs& a, WordsIn members, std::size_t
   Column centre{};
   if (size == 0) return centre;
   if (a.statistic == statistic_mean) {
-    // Short runs keep a long sum accurate.
+    // Partial sums of 256 members keep the mean of a large set accurate.
     for (std::size_t first = 0; first < size; first += 256) {
       Vector sums[batch / lanes];
       UNROLL for (Vector& sum : sums) sum = hn::Zero(floats);

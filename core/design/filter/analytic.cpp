@@ -12,10 +12,12 @@ namespace dsp {
 namespace {
 
 constexpr double max_analytic_taps = 16384;
-/// Against 1 for the band and its image. Less weight outside gives truer phases, and lets more noise in.
+/// Least-squares weights, relative to 1 in the band and in its negative-frequency image. A lower weight
+/// outside the band gives more accurate phases, but lets more noise in.
 constexpr double outside_weight = 1e-2, transition_weight = 1e-3;
 
-/// Levinson's recursion, for the Hermitian Toeplitz matrix with that first column.
+/// Solves T x = right by Levinson recursion, where T is the Hermitian Toeplitz matrix whose first column is
+/// `column`: scipy.linalg.solve_toeplitz.
 Complexes solve_toeplitz(const Complexes& column, const Complexes& right) {
   Complexes predictor{1}, solution{right[0] / column[0]};
   double error = column[0].real();
@@ -36,8 +38,8 @@ Complexes solve_toeplitz(const Complexes& column, const Complexes& right) {
   return solution;
 }
 
-/// Frequencies spread evenly over one period of the FIR filter's response, and what the rest of the filter
-/// does there.
+/// The frequencies of the fit, evenly spaced over one period of the FIR filter's response. `gains` is the
+/// response of the IIR filter and the look-ahead at each.
 struct FitGrid {
   FitGrid(const AnalyticFilter& filter, double rate_hz, std::size_t size) {
     for (std::size_t bin = 0; bin < size; ++bin) {
@@ -77,7 +79,8 @@ Complexes fit_taps(const FitGrid& grid, const Band& band, double transition_hz, 
     return lags;
   };
   Complexes column = to_lags(power);
-  // The first filter leaves nothing at DC, so nothing else would bound the gain there.
+  // Regularisation: the IIR filter's gain at DC is 0, so nothing else would bound the FIR filter's gain
+  // there.
   column[0] *= 1 + 1e-7;
   return solve_toeplitz(column, to_lags(target));
 }

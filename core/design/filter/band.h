@@ -1,4 +1,4 @@
-// The frequencies that a filter passes, or stops.
+// The corner frequencies of a low-pass, high-pass, band-pass or band-stop filter.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 namespace dsp {
 
 struct Band {
-  /// 0 for a band that reaches down to DC, or up to half the rate.
+  /// `lower_hz` is 0 for a low-pass, and `upper_hz` is 0 for a high-pass.
   double lower_hz = 0, upper_hz = 0;
   double rate_hz = 0;
   bool is_stop = false;

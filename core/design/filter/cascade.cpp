@@ -37,13 +37,14 @@ void amplify(Section& section, double gain) {
   for (double* b : {&section.b0, &section.b1, &section.b2}) *b *= gain;
 }
 
-/// Where the roots lie, from 0 at DC to 1 at half the rate. Roots at both ends count as the middle.
+/// A measure of the roots' frequency, from 0 at DC to 1 at half the rate. One root at each end gives 0.5.
 double pitch(const Quadratic& polynomial) {
   const double at_dc = std::abs(polynomial.c0), sum = at_dc + std::abs(polynomial.at_half_rate());
   return sum > 0 ? at_dc / sum : 0.5;
 }
 
-/// Gives the lowest poles the lowest zeros, which splits a band-pass into a high-pass and a low-pass.
+/// Pairs poles with zeros in order of frequency, which splits a band-pass into high-pass and low-pass
+/// sections.
 Sections paired_by_pitch(Sections sections) {
   Sections zeros = sections;
   std::ranges::sort(zeros, {}, [](const Section& section) { return pitch(numerator(section)); });
@@ -57,8 +58,9 @@ Sections paired_by_pitch(Sections sections) {
 
 using LogGain = std::valarray<double>;
 
-/// Rounding between two sections is as large as the peak gain before it, and grows by the peak gain after it.
-/// So each place in turn goes to the section that keeps their product least.
+/// Orders the sections to minimise rounding noise. The noise added between two sections is proportional to
+/// the peak gain of the sections before, and is amplified by the peak gain of those after. Each position is
+/// filled greedily with the section that minimises the product of the two gains.
 std::vector<std::size_t> best_order(const std::vector<LogGain>& gains, const FrequencyGrid& grid) {
   LogGain before = 0.0 * grid.ones(), after = before;
   std::vector<std::size_t> order;
@@ -77,8 +79,8 @@ std::vector<std::size_t> best_order(const std::vector<LogGain>& gains, const Fre
   return order;
 }
 
-/// Chooses an order where none is given. The gain up to each section peaks at 1, and the last makes up the
-/// difference.
+/// Pairs, orders and scales the sections, choosing an order if `arrangement` has none. The cumulative gain
+/// after each section is scaled to peak at 1, except that the last section restores the overall gain.
 Sections arranged(Sections sections, Arrangement& arrangement, const FrequencyGrid& grid) {
   if (arrangement.is_paired_by_pitch) sections = paired_by_pitch(sections);
   std::vector<LogGain> gains;
@@ -97,9 +99,12 @@ Sections arranged(Sections sections, Arrangement& arrangement, const FrequencyGr
   return result;
 }
 
-/// The recurrence has the poles 1 - c1 / 2 +- sqrt(skew^2 - cross^2), with low_rest = c1 / 2 - skew and
-/// band_band = -c1 / 2 - skew. The trapezoidal state-variable filter takes skew = damping / 2. Rounding
-/// `cross` would detune a sharp resonance, so it is rounded first, and the skew makes up for that.
+/// Computes the float32 coefficients that set a section's poles.
+///
+/// The recurrence of cascade.h has the poles 1 - c1 / 2 +- sqrt(skew^2 - cross^2), with
+/// low_rest = c1 / 2 - skew and band_band = -c1 / 2 - skew. The trapezoidal state-variable filter has
+/// skew = damping / 2. Rounding `cross` would detune a sharp resonance, so `cross` is rounded first, and the
+/// skew is chosen to cancel that error.
 StateVariable place_poles(const Quadratic& poles) {
   const double cross = std::sqrt(poles.c0 * poles.at_half_rate()) / 2;
   StateVariable section{.cross = static_cast<float>(cross)};
@@ -111,8 +116,9 @@ StateVariable place_poles(const Quadratic& poles) {
   return section;
 }
 
-/// A section is a mix of the low-, band- and high-pass of its poles. Taking the same mix of the rounded poles
-/// keeps the gains at DC, at the resonance and at half the rate.
+/// Converts a section to state-variable form. Any section is a weighted sum of the low-pass, band-pass and
+/// high-pass that have its poles. Applying the same weights to the rounded poles preserves the gains at DC,
+/// at the resonance and at half the rate.
 StateVariable to_state_variable(const Section& exact) {
   const Quadratic zeros = numerator(exact), poles = denominator(exact);
   StateVariable section = place_poles(poles);
@@ -157,7 +163,8 @@ Cascade plan_cascade(const Sections& sections, const Arrangement& preferred) {
   const auto error_of = [](const Plan& one) { return one.error.compensated; };
   Plan best = std::ranges::min(plan(sections, {false}, grid), plan(sections, {true}, grid), {}, error_of);
   if (best.cascade().is_ill_conditioned) {
-    // Peak gains cannot tell the two ends of a wide band-stop apart, but only one of them carries the offset.
+    // Try the reverse order too. The sections at the two edges of a wide band-stop look alike by peak gain,
+    // but only those at one edge carry the input's DC offset.
     Arrangement reversed = best.arrangement;
     std::ranges::reverse(reversed.order);
     best = std::ranges::min(best, plan(sections, reversed, grid), {}, error_of);

@@ -1,13 +1,16 @@
-// Turns second-order sections into the form that the IIR kernels run in float32.
+// Converts second-order sections (SciPy's `sos`) into the state-variable form that the IIR kernel runs in
+// float32.
 //
-// A section has the states `band` and `low`, and advances by increments, which keeps poles near 1 accurate:
+// A section has two states, `band` and `low`. Each frame adds an increment to them, which keeps poles near
+// z = 1 accurate:
 //
 //   rest  = x - low
 //   y     = out_rest * rest + out_band * band + out_low * low
 //   band += band_band * band + cross * rest
 //   low  += cross * band + low_rest * rest        (both from the old band)
 //
-// Compensated, each state keeps what its rounding lost:
+// A compensated cascade adds the increments by Kahan summation, so each state also carries its rounding
+// error:
 //
 //   step   = increment + carry
 //   carry  = step - ((state + step) - state)
@@ -36,34 +39,38 @@ struct Arrangement {
 };
 
 struct Cascade {
-  /// In the order in which to run them, with the gain spread so that no signal in between is tiny or huge.
+  /// In the order in which they run, with the gain distributed so that no intermediate signal is tiny or
+  /// huge.
   std::vector<StateVariable> sections;
-  /// Whether the states must carry their rounding errors along (Kahan) for the result to stay within the
-  /// tolerance.
+  /// Whether the states need Kahan summation for the result to stay within the tolerance.
   bool compensated = false;
   Arrangement arrangement;
-  /// Whether it uses so much of the tolerance that none is left for joining spans of time that ran apart.
+  /// Whether rounding uses more than half the tolerance even with compensation. The kernel must then not
+  /// filter spans of time in parallel, because joining them adds error.
   bool is_ill_conditioned = false;
 };
 
-/// Throws if a section is unstable or not finite, or if float32 cannot stay within 1e-5 of the input's peak,
-/// run forwards and then backwards over an offset with steps and noise.
-/// It keeps the `preferred` arrangement if that will do, so that a running filter's states keep their
-/// meaning.
+/// Chooses the pairing, order and scaling of the sections, and whether to compensate. It keeps the
+/// `preferred` arrangement if that is accurate enough, so that a running filter's states keep their meaning.
+///
+/// Throws if a section is unstable or not finite, or if the predicted error in float32 exceeds the tolerance:
+/// 1e-5 of the input's peak, for a forward and a backward pass over an offset with steps and noise.
 Cascade plan_cascade(const Sections& sections, const Arrangement& preferred = {});
 
-/// The frames after which a wrong starting state, of a size that the input could cause, changes the output
-/// by less than `fraction` of the input's peak: the tail of the sum of |impulse response|, rounded up by a
-/// few percent. Saturates at 2^40.
+/// The number of frames after which a wrong initial state changes the output by less than `fraction` of the
+/// input's peak, for any state that such an input could produce. It is the n at which the sum of |h[k]| over
+/// k >= n falls below `fraction`, where h is the impulse response, overestimated by a few percent. Saturates
+/// at 2^40.
 std::int64_t decay_frames(std::span<const StateVariable> sections, double fraction);
 
-/// A^frames - I, where A advances the states (band 0, low 0, band 1, ...) by one frame of zero input.
-/// Row-major, with two rows and two columns a section. Of `count` such matrices, each goes twice as far as
-/// the one before.
+/// Transition matrices A^n - I, for the `count` values n = frames, 2 * frames, 4 * frames, ... The matrix A
+/// advances the states (band 0, low 0, band 1, ...) by one frame of zero input. Each matrix is row-major,
+/// with two rows and two columns for each section.
 std::vector<double> state_transitions(std::span<const StateVariable> sections, std::int64_t frames,
                                       std::size_t count = 1);
 
-/// For each of that many frames, the states that an input of 1 in it leaves after the last, from rest.
+/// The impulse responses of the states: row n is the state after `frames` frames, starting from zero, for a
+/// unit impulse at frame n.
 std::vector<double> state_responses(std::span<const StateVariable> sections, std::size_t frames);
 
 /// The `padlen` that scipy.signal.sosfiltfilt takes by default.

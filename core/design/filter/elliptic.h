@@ -1,4 +1,5 @@
-// Jacobi's elliptic sine, by Landen's transformation. Arguments are in quarter periods: sn(1) is 1.
+// The Jacobi elliptic function sn, for elliptic filter design, computed by Landen's transformation. Arguments
+// are in units of the quarter period K, so sn(1) is 1.
 #pragma once
 
 #include <complex>
@@ -12,7 +13,8 @@ class Modulus {
   explicit Modulus(double value);
 
   [[nodiscard]] double value() const { return descent_.front(); }
-  /// The modulus whose periods stand in a ratio that many times smaller: the degree equation.
+  /// Solves the degree equation: returns the modulus whose period ratio K'/K is this one's divided by
+  /// `degree`.
   [[nodiscard]] Modulus of_degree(int degree) const;
 
   [[nodiscard]] std::complex<double> sn(std::complex<double> argument) const;
@@ -20,13 +22,14 @@ class Modulus {
   [[nodiscard]] double inverse_sn_of_imaginary(double height) const;
 
  private:
-  /// A modulus near 1 says too little of its complement, sqrt(1 - value^2).
+  /// Takes the complement sqrt(1 - value^2) separately, because it cannot be recovered accurately from a
+  /// modulus near 1.
   Modulus(double value, double complement);
   /// In units of pi / 2.
   [[nodiscard]] double quarter_period() const;
 
   double complement_;
-  /// The modulus, and ever smaller ones down to next to nothing, where sn is the sine.
+  /// The descending Landen sequence: from the modulus down to practically 0, where sn is the ordinary sine.
   std::vector<double> descent_;
 };
 

@@ -30,7 +30,7 @@ std::vector<double> firwin(int taps, const Band& band, const TaperShape& shape) 
     fail(ErrorCode::settings, "taps={} is even, and so cannot pass half the rate as {} must; make it odd",
          taps, band.describe());
   }
-  // In half-cycles a frame.
+  // As fractions of the Nyquist frequency.
   const double lower = 2 * band.lower_hz / band.rate_hz,
                upper = band.upper_hz > 0 ? 2 * band.upper_hz / band.rate_hz : 1;
   const double unit_gain_at = band.is_stop || lower == 0 ? 0 : upper == 1 ? 1 : (lower + upper) / 2;
@@ -90,7 +90,8 @@ std::vector<double> butterworth_taps(int taps, const Band& band, int order) {
   std::vector<double> weights;
   for (int lag = -taps / 2; lag <= taps / 2; ++lag)
     weights.push_back(response[std::abs(lag)].real() / static_cast<double>(size));
-  // What was cut off must not let an electrode's offset through.
+  // Truncating the impulse response changes the DC gain. Restore it, so that an electrode's offset does not
+  // leak through a high-pass.
   const double leak = (std::reduce(weights.begin(), weights.end()) - at_dc) / taps;
   for (double& weight : weights) weight -= leak;
   return weights;

@@ -1,4 +1,4 @@
-// The taps of FIR filters.
+// FIR filter design: windowed-sinc (scipy.signal.firwin), zero-phase Butterworth and Gaussian taps.
 #pragma once
 
 #include <vector>
@@ -11,17 +11,19 @@ namespace dsp {
 /// scipy.signal.firwin. Throws if the band reaches half the rate and `taps` is even.
 std::vector<double> firwin(int taps, const Band& band, const TaperShape& shape);
 
-/// An odd count with which a Hamming taper's transitions are a quarter of their corner wide, or 2 Hz if that
-/// is more, as far as the band leaves room. Throws if that passes the limit.
+/// The default number of taps: the odd number nearest 3.3 * rate / W, at which a Hamming window gives the
+/// transition width W. W is a quarter of the corner frequency but at least 2 Hz, and is reduced where the
+/// band leaves less room. Throws if the result exceeds `limits::fir_taps`.
 int suitable_taps(const Band& band);
 
-/// The centre of the zero-phase filter with the gain (1 + (lower / f)^2n)^-1/2 * (1 + (f / upper)^2n)^-1/2,
-/// which CatGT applies to each bin. Throws if `taps` is even.
+/// The central `taps` of the impulse response of CatGT's zero-phase Butterworth filter. CatGT multiplies each
+/// FFT bin by the gain (1 + (lower / f)^2n)^-1/2 * (1 + (f / upper)^2n)^-1/2. Throws if `taps` is even.
 std::vector<double> butterworth_taps(int taps, const Band& band, int order);
-/// The taps within which that filter dies away. Throws if that passes the limit.
+/// The number of taps within which the response of `butterworth_taps` decays. Throws if it exceeds
+/// `limits::fir_taps`.
 int butterworth_length(const Band& band, int order);
 
-/// The weights of scipy.ndimage.gaussian_filter1d. Throws if they would pass the limit.
+/// The weights of scipy.ndimage.gaussian_filter1d. Throws if their number exceeds `limits::fir_taps`.
 std::vector<double> gaussian_taps(double sigma_s, double rate_hz);
 
 }  // namespace dsp

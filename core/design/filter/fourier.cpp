@@ -8,7 +8,7 @@ namespace dsp {
 Complexes fourier_transform(Complexes values, std::size_t size) {
   values.resize(size);
   if (size == 1) return values;
-  // It keeps its twiddles for the next call of that size.
+  // The planner caches its twiddle factors for later calls of the same size.
   thread_local Eigen::FFT<double> planner;
   Complexes spectrum(size);
   planner.fwd(spectrum.data(), values.data(), static_cast<Eigen::Index>(size));

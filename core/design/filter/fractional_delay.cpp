@@ -13,8 +13,9 @@ namespace {
 
 using std::numbers::pi;
 
-/// Kaiser's formulas, for a transition from 0.4 of the rate to its image at 0.6. Once the error is below what
-/// float32 resolves, more taps widen the band instead.
+/// The Kaiser window's beta by Kaiser's formulas (scipy.signal.kaiser_atten and kaiser_beta), for a
+/// transition band from 0.4 to 0.6 of the rate. The attenuation is capped at 150 dB, beyond what float32
+/// resolves, so further taps widen the pass band instead.
 double kaiser_beta(int taps) {
   const double decibels = std::min(7.95 + 2.285 * (2 * pi * 0.2) * taps, 150.0);
   if (decibels > 50) return 0.1102 * (decibels - 8.7);
@@ -33,7 +34,8 @@ std::vector<double> fractional_delay(int taps, double delay_frames) {
   }
   const int half = taps / 2;
   const double beta = kaiser_beta(taps);
-  // sin(pi * offset) has one size for all taps. Taken from the nearest whole delay, it is exactly 0 there.
+  // |sin(pi * offset)| is the same for all taps. Computing it from the distance to the nearest integer delay
+  // makes it exactly 0 for an integer delay.
   const double sine = std::sin(pi * std::min(delay_frames, 1 - delay_frames));
   std::vector<double> weights(taps);
   for (int tap = 0; tap < taps; ++tap) {

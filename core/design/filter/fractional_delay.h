@@ -1,4 +1,4 @@
-// Windowed-sinc interpolation between frames.
+// Designs a fractional-delay FIR filter: Kaiser-windowed sinc interpolation between frames.
 #pragma once
 
 #include <vector>

@@ -7,7 +7,8 @@
 namespace dsp {
 namespace {
 
-/// Values of log(tan(omega / 2)), on which axis a pole's peak has the same shape wherever it lies.
+/// The grid's frequencies as log(tan(omega / 2)). On that axis a pole's resonance has the same shape at any
+/// frequency. The points are evenly spaced, with extra ones around each sharp resonance.
 std::vector<double> log_tangents(const Sections& sections) {
   constexpr double coarse_step = 0.4, margin = 5;
   std::vector<double> points;

@@ -1,4 +1,5 @@
-// Frequency responses of sections, on a grid that resolves every pole however slow or sharp it is.
+// Frequency responses of second-order sections, like scipy.signal.sosfreqz, on a non-uniform grid that
+// resolves every pole, however low its frequency or sharp its resonance.
 #pragma once
 
 #include <complex>
@@ -13,7 +14,8 @@ namespace dsp {
 /// A squared magnitude at each frequency of a grid.
 using Power = std::valarray<double>;
 
-/// c2 q^2 + c1 q + c0 in q = z - 1, which does not cancel at low frequencies as a polynomial in z does.
+/// The polynomial c2 q^2 + c1 q + c0 in q = z - 1. Unlike a polynomial in z, it suffers no cancellation at
+/// low frequencies.
 struct Quadratic {
   double c2 = 0, c1 = 0, c0 = 0;
 
@@ -33,7 +35,7 @@ inline Quadratic denominator(const StateVariable& s) {
 
 class FrequencyGrid {
  public:
-  /// The sections are stable.
+  /// The sections must be stable.
   explicit FrequencyGrid(const Sections& sections);
 
   /// z - 1 at each frequency, ascending from practically 0 to practically half the rate.
@@ -41,12 +43,13 @@ class FrequencyGrid {
   [[nodiscard]] Power ones() const { return Power(1.0, points_.size()); }
   [[nodiscard]] Power power(const Quadratic& polynomial) const;
   [[nodiscard]] Power power(const Section& section) const;
-  /// The logarithm of the magnitude, finite even at a zero. It serves gains whose square would underflow.
+  /// The logarithm of the magnitude response, finite even at a zero. It is for gains whose square would
+  /// underflow.
   [[nodiscard]] std::valarray<double> log_gain(const Section& section) const;
 
-  /// The mean over frequency: the power that white noise of power 1 comes out with.
+  /// The mean of `power` over frequency, which is the output power for white noise of power 1.
   [[nodiscard]] double white(const Power& power) const { return (power * widths_).sum(); }
-  /// A bound on the response to a step of 1, but for the part that stays.
+  /// A bound on the transient part of the response to a unit step.
   [[nodiscard]] double step(const Power& power) const;
 
  private:

@@ -46,7 +46,8 @@ Zpk to_bandpass(const Zpk& filter, double lower, double upper) {
   return mapped;
 }
 
-/// The corners are warped so that the bilinear transform puts them where they belong.
+/// Transforms the low-pass prototype to the band. The corners are prewarped, so that the bilinear transform
+/// maps them to the requested frequencies.
 Zpk to_band(const Zpk& prototype, const Band& band) {
   const auto warp = [&](double hz) { return std::tan(std::numbers::pi * hz / band.rate_hz); };
   if (band.lower_hz == 0) return to_lowpass(prototype, warp(band.upper_hz));

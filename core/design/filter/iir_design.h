@@ -1,4 +1,4 @@
-// Digital IIR filters as second-order sections.
+// IIR filter design as second-order sections, matching scipy.signal.iirfilter and iirnotch.
 #pragma once
 
 #include "core/design/filter/band.h"

@@ -16,14 +16,14 @@ using Complex = std::complex<double>;
 constexpr Complex imaginary_unit{0, 1};
 constexpr double quarter_turn = std::numbers::pi / 2;
 
-/// The size of the ripple in a band whose power swings by that much.
+/// The ripple factor of a gain that varies by `decibels`: sqrt(10^(decibels / 10) - 1).
 double epsilon_of(std::string_view property, double decibels) {
   if (!(decibels > 0)) fail(ErrorCode::settings, "{}={} is not above 0 dB", property, decibels);
   return std::sqrt(std::expm1(decibels * std::numbers::ln10 / 10));
 }
 
-/// Each family has a pole, and may have a zero, for each of `order` places spread evenly between -1 and 1.
-/// The place 0 gives the real pole, and its zero lies at infinity.
+/// Builds a prototype from `pole_at(place)` and, if given, `zero_at(place)`, for `order` values of `place`
+/// evenly spaced between -1 and 1. Place 0 gives the real pole of an odd order, whose zero lies at infinity.
 Zpk from_places(int order, double gain_at_dc, auto pole_at, auto... zero_at) {
   Zpk filter;
   for (int step = 1 - order; step < order; step += 2) {
@@ -44,7 +44,7 @@ Complex chebyshev_pole(int order, double epsilon, double place) {
   return -std::sinh(Complex(std::asinh(1 / epsilon) / order, quarter_turn * place));
 }
 
-/// An even order starts at the bottom of its ripple.
+/// The DC gain of an equiripple pass band. With an even order, DC is at the bottom of the ripple.
 double rippled_gain(int order, double epsilon) { return order % 2 == 1 ? 1 : 1 / std::hypot(1, epsilon); }
 
 Zpk elliptic_lowpass(int order, double pass_epsilon, double stop_epsilon) {
@@ -56,9 +56,9 @@ Zpk elliptic_lowpass(int order, double pass_epsilon, double stop_epsilon) {
       [&](double place) { return imaginary_unit / (selectivity.value() * selectivity.sn(place).real()); });
 }
 
-/// The roots of the Bessel polynomial are hopelessly sensitive to its coefficients. Its differential equation
-/// gives a sound system instead, sum over j of 1 / (s_i - s_j) = 1 + order / s_i, which Newton's method
-/// solves.
+/// The poles are the roots s_i of the Bessel polynomial, which are too ill-conditioned to find from its
+/// coefficients. Its differential equation gives a well-conditioned system instead, which Newton's method
+/// solves: the sum over j != i of 1 / (s_i - s_j) equals 1 + order / s_i.
 Zpk bessel_lowpass(int order) {
   // Scaling by this root of the constant term gives Butterworth's asymptotes: SciPy's norm="phase".
   const double scale =

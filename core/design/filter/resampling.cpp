@@ -25,7 +25,8 @@ std::optional<Ratio> exact_ratio(Rate input, Rate wanted) {
 }
 
 std::optional<Ratio> simplest_ratio(double lowest, double highest) {
-  // It shares the terms on which the continued fractions of the two ends agree.
+  // The answer's continued fraction starts with the terms that those of `lowest` and `highest` have in
+  // common.
   Ratio ratio{1, 0}, before{0, 1};
   while (lowest <= max_ratio_part) {
     const bool is_last = std::ceil(lowest) <= highest;

@@ -1,4 +1,5 @@
-// The ratio and the filter of a change of rate.
+// Chooses the ratio up / down and the anti-aliasing filter for rational resampling, as in
+// scipy.signal.resample_poly.
 #pragma once
 
 #include <optional>
@@ -11,13 +12,15 @@ namespace dsp {
 /// The largest `up` or `down`.
 inline constexpr std::int64_t max_ratio_part = 65535;
 
-/// The ratio that gives exactly `wanted`, if its `up` is at most 1000 and its filter within the limit.
+/// The ratio that gives exactly `wanted`. Empty if `up` would exceed 1000, `down` would exceed
+/// `max_ratio_part`, or the filter would exceed `limits::fir_taps`.
 std::optional<Ratio> exact_ratio(Rate input, Rate wanted);
 
-/// The fraction with the smallest parts from `lowest` to `highest`, if they are within the limit.
+/// The fraction in [lowest, highest] with the smallest numerator and denominator. Empty if either would
+/// exceed `max_ratio_part`.
 std::optional<Ratio> simplest_ratio(double lowest, double highest);
 
-/// The default filter of scipy.signal.resample_poly. Throws if it would pass the limit.
+/// The default filter of scipy.signal.resample_poly. Throws if its length exceeds `limits::fir_taps`.
 std::vector<double> anti_alias_taps(Ratio ratio);
 
 }  // namespace dsp

@@ -8,19 +8,21 @@ namespace {
 
 /// The largest relative error of one rounding.
 constexpr double roundoff = 0x1p-24;
-/// The peak of accumulated roundings, over the root of the summed squares of their bounds. It is fitted to
-/// simulations of a forward and a backward pass, with steps across the whole range.
+/// The crest factor: the peak of the accumulated rounding errors, divided by the root of the sum of their
+/// squared bounds. It is fitted to simulations of a forward and a backward pass, with full-scale steps.
 constexpr double crest = 1.5;
-/// An offset stays at the peak for good, so its roundings get many more chances to add up than a step's.
+/// The extra weight of an offset over a step. An offset stays at its peak indefinitely, so its rounding
+/// errors have many more chances to add up.
 constexpr double offset_weight = 1.5;
-/// An offset that passes from section to section, as in a band-stop, is rounded at full size in each. Most of
-/// that error is white, but some changes as slowly as the states, and meets the peak gain of what follows.
-/// These crests are fitted to simulations too.
+/// Crest factors for an offset that passes from section to section, as in a band-stop, and is rounded at full
+/// size in each. Most of that error is white noise, but some varies as slowly as the states, and is amplified
+/// by the peak gain of the later sections. These factors are fitted to simulations too.
 constexpr double passed_white_crest = 6, passed_slow_crest = 0.35;
 
 double square(double value) { return value * value; }
 
-/// The recurrence of cascade.h, solved in q = z - 1. Each transfer function is a numerator over `poles`.
+/// The transfer functions of the recurrence in cascade.h, in q = z - 1. Each is stored as its numerator; the
+/// common denominator is `poles`.
 struct Transfers {
   explicit Transfers(const StateVariable& section) {
     const double p = section.band_band, c = section.cross, r = section.low_rest;
@@ -39,13 +41,13 @@ struct Transfers {
   Quadratic from_band, from_low;                  ///< From an error in a state to the output.
 };
 
-/// The squared peak of a broadband input of peak 1 after a filter. It fills a wide band, but not a narrow
-/// one.
+/// The squared peak of a filter's output, for a broadband input of peak 1. It reaches the filter's peak gain
+/// if the pass band is wide, and stays below that if it is narrow.
 double level(const FrequencyGrid& grid, const Power& filter) {
   return std::min(filter.max(), filter[0] + square(grid.step(filter)) + grid.white(filter));
 }
 
-/// The squared size of the difference between the rounded cascade's response and the exact one's.
+/// |H_rounded - H_exact|^2 at each frequency.
 Power coefficient_error(const Sections& exact, std::span<const StateVariable> rounded,
                         const FrequencyGrid& grid) {
   const std::vector<Transfers> transfers(rounded.begin(), rounded.end());
@@ -103,7 +105,7 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
 
   const double coefficients = level(grid, coefficient_error(exact, rounded, grid));
   const double peak = std::sqrt(std::max(1.0, level(grid, before)));
-  // In those simulations a filter that passes DC, and so the whole of a step, gathers twice the noise.
+  // In the simulations, a filter that passes DC, and so a step at full height, accumulates twice the noise.
   noise *= 1 + before[0] / square(peak);
   const auto total = [&](double power) {
     return std::sqrt(coefficients + square(roundoff) * (square(crest) * power + passed_offset));

@@ -1,10 +1,12 @@
-// Predicts how far a cascade in float32 strays from the exact filter, without running it.
+// Predicts the error of a cascade in float32 against the exact filter, without running it.
 //
-// The input is taken to be broadband: an offset with steps and noise. Each rounding is a source of white
-// noise, as large as the value rounded, which reaches the output through the rest of the cascade. To that
-// come the error of the rounded coefficients, and the offset that stays when `low` stops short because its
-// increments round to 0.
-// A lasting tone within a very sharp resonance fills it as broadband input cannot, and strays further.
+// The input is assumed to be broadband: an offset with steps and noise. Each rounding is modelled as white
+// noise in proportion to the value rounded, which reaches the output through the rest of the cascade. Two
+// more errors are added: that of the rounded coefficients, and the dead band, the offset that remains when
+// the increments of `low` round to 0.
+//
+// A steady tone inside a very sharp resonance excites it more than broadband input can, so its error may
+// exceed the prediction.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// Which bins of a one-sided spectrum each output of a channel sums, and what it is called.
+// Maps the bins of a one-sided spectrum to named outputs: either single bins or frequency bands.
 #pragma once
 
 #include <cstdint>
@@ -21,10 +21,11 @@ struct Bins {
   [[nodiscard]] std::size_t count() const { return length / 2 + 1; }
   [[nodiscard]] double width_hz() const { return rate_hz / static_cast<double>(length); }
 
-  /// Each bin from `lowest_hz` to `highest_hz` alone, named like "12.5Hz". Throws if there is none.
+  /// One range for each bin from `lowest_hz` to `highest_hz`, named like "12.5Hz". Throws if there is none.
   [[nodiscard]] std::vector<BinRange> singly(double lowest_hz, double highest_hz) const;
-  /// From "alpha:8-12,beta:12-30". A band has the bins from its lower edge to before its upper, so that
-  /// neighbours share none. The names delta to gamma need no edges. Throws if a band has no bin.
+  /// Parses bands such as "alpha:8-12,beta:12-30". A band has the bins in [lower, upper), so that adjacent
+  /// bands share none. The names delta, theta, alpha, beta and gamma have default edges. Throws if a band has
+  /// no bin.
   [[nodiscard]] std::vector<BinRange> in_bands(std::string_view bands) const;
 };
 

@@ -1,4 +1,5 @@
-// What cascade.h says about a cascade's states over many frames, by repeated squaring of its state matrix.
+// The state-space functions of cascade.h: transition matrices, impulse responses of the states, and decay
+// time. Long intervals are covered by repeated squaring of the state matrix.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -31,7 +32,7 @@ Vector operator*(const Matrix& a, const Vector& x) {
   return product;
 }
 
-/// sum + a * b. It skips the zeros of `a`, half of a state matrix.
+/// sum + a * b. It skips the zeros of `a`, which are half the entries of a cascade's state matrix.
 Matrix multiply_add(const Matrix& a, const Matrix& b, Matrix sum) {
   for (std::size_t row = 0; row < a.size; ++row) {
     for (std::size_t inner = 0; inner < a.size; ++inner) {
@@ -55,11 +56,13 @@ Matrix transposed(Matrix a) {
   return a;
 }
 
-/// One leap after another: (I + a)(I + b) - I. Leaving I out keeps the digits of slow poles.
+/// Composes two transition matrices that are stored minus the identity: (I + a)(I + b) - I. Leaving I out
+/// keeps the precision of poles near 1.
 Matrix chain(const Matrix& a, const Matrix& b) { return multiply_add(a, b, a + b); }
 
-/// A frame adds `transition * state + input * x` to the state, and puts out `output . state` and a share of
-/// x.
+/// The whole cascade as one state-space system. For each frame:
+///   y      = dot(output, state) + direct * x      (`direct` is not kept)
+///   state += transition * state + input * x
 struct StateSpace {
   explicit StateSpace(std::span<const StateVariable> sections)
       : transition(2 * sections.size()), input(transition.size), output(transition.size) {
@@ -113,9 +116,10 @@ std::vector<double> state_responses(std::span<const StateVariable> sections, std
   return responses;
 }
 
-// An input of peak 1 that ended n frames ago moves the output by at most the sum of |h| over the impulse
-// response from n on. That sum is bounded stretch by stretch, by sqrt(length * energy). The stretches double
-// in length as the response ages, so the work grows with the logarithm of the time constant.
+// An input of peak 1 that ended n frames ago changes the output by at most the sum of |h[k]| over k >= n,
+// where h is the impulse response. That sum is cut into stretches, and each is bounded by
+// sqrt(length * energy) (Cauchy-Schwarz). The stretches double in length as k grows, so the work is
+// logarithmic in the time constant.
 std::int64_t decay_frames(std::span<const StateVariable> sections, double fraction) {
   constexpr std::int64_t max_frames = std::int64_t{1} << 40;
   constexpr int stretches_per_length = 64;
@@ -140,7 +144,7 @@ std::int64_t decay_frames(std::span<const StateVariable> sections, double fracti
           {end, std::sqrt(static_cast<double>(length) * std::abs(dot(state, energy * state)))});
       std::ranges::transform(state, transition * state, state.begin(), std::plus{});
     }
-    // The second half of a doubled stretch adds (I + leap)' * energy * (I + leap).
+    // The second half of a doubled stretch adds (I + transition)' * energy * (I + transition).
     const Matrix back = transposed(transition), half = transposed(multiply_add(back, energy, energy));
     energy = multiply_add(back, half, half + energy);
     transition = chain(transition, transition);

@@ -29,7 +29,8 @@ Root take_real(Roots& roots, auto cost) {
   return take(roots, [&](Root root) { return std::pair(!is_real(root), cost(root)); });
 }
 
-/// The root of least cost with its conjugate, or with the next real root.
+/// Removes and returns the root of least cost, with its conjugate or, if it is real, with the next best real
+/// root.
 std::pair<Root, Root> take_pair(Roots& roots, auto cost) {
   const Root first = take(roots, cost);
   return {first, is_real(first) ? take_real(roots, cost) : std::conj(first)};

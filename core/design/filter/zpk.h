@@ -1,4 +1,5 @@
-// A filter as zeros, poles and gain: the form in which every stage of a classical design is simple.
+// A filter as zeros, poles and gain (SciPy's `zpk`), the form in which each step of a classical IIR design is
+// simple.
 #pragma once
 
 #include <complex>
@@ -17,11 +18,12 @@ struct Zpk {
   double gain = 1;
 };
 
-/// At a real s or z.
+/// The transfer function at a real s or z.
 double response_at(const Zpk& filter, double place);
 
-/// Gives each pair of a digital filter's poles the nearest zeros, the sharpest pair first. There are as many
-/// zeros as poles. An odd order has one section whose b2 and a2 are exactly 0.
+/// Converts to second-order sections, like scipy.signal.zpk2sos. Each pair of poles takes the nearest zeros,
+/// starting with the pair closest to the unit circle. There must be as many zeros as poles. An odd order has
+/// one section whose b2 and a2 are exactly 0.
 Sections to_sections(const Zpk& digital);
 
 }  // namespace dsp

@@ -28,7 +28,7 @@ Rows with_largest_above_zero(Rows rows) {
   return rows;
 }
 
-/// (M M')^-1/2 M
+/// Symmetric decorrelation: (M M')^-1/2 M, the orthogonal matrix nearest to M.
 Eigen::MatrixXd nearest_rotation(const Eigen::MatrixXd& matrix) {
   const Eigen::MatrixXd square = matrix * matrix.transpose();
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(square);
@@ -61,7 +61,7 @@ Unmixing fast_ica(const Rows& whitening, std::uint32_t seed, int max_rounds, dou
       Eigen::MatrixXd::NullaryExpr(count, count, [&] { return static_cast<double>(random()) * 0x1p-31 - 1; });
   Eigen::MatrixXd rows = nearest_rotation(turn) * to_matrix(whitening);
   bool has_converged = false;
-  // In the frame of the present sources, the present rotation is the identity.
+  // Each round works in the basis of the current sources, where the current rotation is the identity.
   for (int round = 0; round < max_rounds && !has_converged; ++round) {
     const Contrast contrast = measure(to_rows(rows));
     turn = to_matrix(contrast.products);

@@ -1,4 +1,5 @@
-// The host's share of principal and independent component analysis, as scikit-learn does them.
+// Principal and independent component analysis, as scikit-learn's PCA and FastICA. This is the linear algebra
+// on the host; the caller computes the statistics of the samples on the device.
 #pragma once
 
 #include <cstdint>
@@ -13,15 +14,16 @@ namespace dsp {
 using Rows = std::vector<std::vector<double>>;
 
 struct PrincipalAxes {
-  /// Of length 1, by falling variance. The largest weight of each is above 0.
+  /// Unit vectors, in order of decreasing variance. Each has the sign that makes its largest weight positive.
   Rows axes;
   std::vector<double> variances;
 };
 
-/// `covariance` takes two indices below `size`. Throws if one is not finite.
+/// The `count` leading eigenvectors of a `size` by `size` covariance matrix. Throws if an entry is not
+/// finite.
 PrincipalAxes principal_axes(std::size_t size, const CovarianceOf& covariance, std::size_t count);
 
-/// What a round of FastICA needs to know of the samples, for sources y whose tanh is g.
+/// The sample statistics that one round of FastICA needs, for the current sources y and g = tanh(y).
 struct Contrast {
   /// The mean of g_i * y_j.
   Rows products;
@@ -34,8 +36,9 @@ struct Unmixing {
   bool has_converged = false;
 };
 
-/// Rotates rows that whiten the signal until their outputs are independent: parallel FastICA with the logcosh
-/// contrast. `measure` applies the rows that it is given. The largest weight of each result is above 0.
+/// Parallel FastICA with the logcosh contrast: rotates the rows of `whitening` until their outputs are
+/// independent. `measure` applies the given rows to the signal, and returns the statistics. Each resulting
+/// row has the sign that makes its largest weight positive.
 Unmixing fast_ica(const Rows& whitening, std::uint32_t seed, int max_rounds, double tolerance,
                   const std::function<Contrast(const Rows&)>& measure);
 

@@ -12,7 +12,8 @@ namespace dsp {
 namespace {
 
 constexpr double faintest_channel = 0.02;
-/// Of the smaller template's energy: a spike that changes another's gain by less is no neighbour of it.
+/// Two units overlap only if their cross-correlation reaches this fraction of the smaller template's energy.
+/// Below it, a spike of one changes the other's gain by less than this.
 constexpr double faintest_overlap = 0.03;
 
 UnitTemplate factor_template(std::span<const double> values, std::size_t channels, std::size_t rank) {
@@ -63,7 +64,8 @@ double sparse_product(const SparseRow& first, const SparseRow& second) {
   return sum;
 }
 
-/// At place `lag + frames - 1`, the sum over t of first[t] * second[t + lag].
+/// The cross-correlation of two templates: element `lag + frames - 1` is the sum over t and over channels of
+/// first[t] * second[t + lag].
 std::vector<float> lagged_products(const UnitTemplate& first, const UnitTemplate& second) {
   const std::size_t frames = first.temporal[0].size();
   std::vector<float> products(2 * frames - 1), seen(frames);
@@ -97,7 +99,7 @@ std::vector<UnitTemplate> factor_templates(std::span<const double> values, std::
 }
 
 Overlaps find_overlaps(const std::vector<UnitTemplate>& units, const Arena& arena) {
-  // Each pair is worked out once, so that both units agree on being neighbours.
+  // Each pair is computed once, so that the relation is symmetric.
   std::vector<std::vector<std::pair<std::uint32_t, std::vector<float>>>> later(units.size()),
       lists(units.size());
   std::atomic<std::size_t> bytes = 0;

@@ -1,5 +1,5 @@
-// Templates in the form in which they are matched: each as a few products of a shape in time and one in
-// space.
+// Prepares spike templates for matching. Each unit's template is approximated by a truncated SVD, as a sum of
+// a few products of a temporal and a spatial component.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +15,10 @@ namespace dsp {
 struct UnitTemplate {
   /// Its index among the templates given.
   std::size_t id;
-  /// A row for each rank. The temporal ones are orthonormal.
+  /// One row for each component. The temporal rows are orthonormal.
   Rows temporal;
   SparseMatrix spatial;
-  /// The sum of its squares, and each channel's share of that.
+  /// The template's sum of squares, in total and for each channel.
   double energy = 0;
   SparseRow channel_energies;
   /// Its largest sample.
@@ -26,21 +26,22 @@ struct UnitTemplate {
   double peak = 0;
 };
 
-/// Leaves out templates that are 0, and of each the channels that have under 2% of its peak. The rest are
-/// sorted by their peak's channel, so that neighbours in the list share most of their channels.
+/// Factors `values`, of shape [units][frames][channels], into `rank` components for each unit. It drops
+/// templates that are all 0, and in each template the channels that stay below 2% of its peak. The units are
+/// sorted by peak channel, so that neighbours in the list share most of their channels.
 std::vector<UnitTemplate> factor_templates(std::span<const double> values, std::size_t frames,
                                            std::size_t channels, std::size_t rank, const Arena& arena);
 
-/// For each unit, those that a spike of it disturbs, itself included.
+/// For each unit, the units whose templates overlap its own, itself included, as compressed sparse rows.
 struct Overlaps {
   /// Where each unit's list starts in `others`, and where the last one ends.
   std::vector<std::uint32_t> starts{0}, others;
-  /// For each of `others`, its product with the unit's template as that starts from `frames - 1` earlier to
-  /// as many later.
+  /// For each entry of `others`, 2 * frames - 1 dot products of that template with the unit's own, as the
+  /// unit's own starts from `frames - 1` frames earlier to as many later.
   std::vector<float> products;
 };
 
-/// Throws if that would pass the limit on what an element holds.
+/// Throws if the overlaps would need more memory than `limits::held_bytes`.
 Overlaps find_overlaps(const std::vector<UnitTemplate>& units, const Arena& arena);
 
 }  // namespace dsp

@@ -13,9 +13,10 @@ namespace {
 
 using Channels = Neighbourhoods::value_type;
 
-/// An eigenvalue below this share of the largest is the rounding of float32 samples, not signal.
+/// An eigenvalue below this fraction of the largest comes from the rounding of float32 samples, not from
+/// signal.
 constexpr double min_share = 1e-12;
-/// Treating less as no variance keeps every weight within the range of float32.
+/// A smaller variance counts as 0, which keeps every weight within the range of float32.
 constexpr double min_variance = std::numeric_limits<float>::min();
 
 double finite_covariance(const CovarianceOf& covariance, std::uint32_t a, std::uint32_t b) {
@@ -54,7 +55,8 @@ void whiten(const Channels& members, const Channels& owners, const CovarianceOf&
   const Eigen::MatrixXd& directions = solver.eigenvectors();
   const double ridge = epsilon * lower.trace() / static_cast<double>(members.size());
   const double floor = min_share * solver.eigenvalues().maxCoeff();
-  // The ridge comes first: rounding decides the sign of a weak variance, and must not decide its weight.
+  // The ridge is added before the comparison with `floor`. Rounding decides the sign of a tiny eigenvalue,
+  // and must not decide its weight.
   const Eigen::VectorXd raised = solver.eigenvalues().cwiseMax(0).array() + ridge;
   const Eigen::VectorXd scales =
       raised.unaryExpr([&](double variance) { return variance > floor ? 1 / std::sqrt(variance) : 0.0; });

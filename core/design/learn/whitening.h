@@ -1,4 +1,5 @@
-// ZCA whitening, local as in Kilosort: each channel keeps its own row of its neighbourhood's matrix.
+// Local ZCA whitening, as in Kilosort. For each channel, the whitening matrix of its neighbourhood is
+// computed, and the channel's own row of that matrix is kept.
 #pragma once
 
 #include <cstdint>
@@ -13,9 +14,10 @@ namespace dsp {
 /// The covariance of two channels that share a neighbourhood. It may be called from several threads.
 using CovarianceOf = std::function<double(std::uint32_t, std::uint32_t)>;
 
-/// A row of U diag((s + epsilon * mean(s))^-1/2) U' for each channel; a direction that has no variance even
-/// so gets weight 0. A channel without neighbours gets the identity's row, and one without variance a row and
-/// a column of zeros. Throws if a covariance is not finite.
+/// Each channel gets its row of U diag((s + epsilon * mean(s))^-1/2) U', where U and s are the eigenvectors
+/// and eigenvalues of its neighbourhood's covariance. A direction with no variance even after that
+/// regularisation gets weight 0. A channel without neighbours passes unchanged, and one without variance gets
+/// a row and a column of zeros. Throws if a covariance is not finite.
 SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance,
                               double epsilon, const Arena& arena);
 

@@ -15,7 +15,7 @@ namespace {
 /// Beyond this a group's dense matrix would not fit what an element may hold.
 constexpr std::size_t longest_shank = 8192;
 
-/// The median of the 11 channels around each; the ends repeat.
+/// A running median over 11 channels along the shank, padded with the end values.
 std::vector<double> trend_of(const std::vector<double>& values, const std::vector<std::size_t>& shank) {
   std::vector<double> trend;
   for (std::ptrdiff_t place = 0; place < std::ssize(shank); ++place) {
@@ -28,7 +28,7 @@ std::vector<double> trend_of(const std::vector<double>& values, const std::vecto
   return trend;
 }
 
-/// From the steady state of the first value.
+/// scipy.signal.sosfilt, starting from the steady state for the first value.
 void filter_in_place(const Sections& sections, std::vector<double>& values) {
   for (const auto& [b0, b1, b2, a1, a2] : sections) {
     const double start = values.front(), steady = start * (b0 + b1 + b2) / (1 + a1 + a2);

@@ -1,4 +1,5 @@
-// What IBL's cleaning does across the channels of a probe: labels, interpolation and the spatial high-pass.
+// The spatial steps of the International Brain Laboratory's (IBL) preprocessing: labelling bad channels,
+// interpolating them, and the high-pass along the probe that removes stripes.
 #pragma once
 
 #include <vector>
@@ -14,11 +15,14 @@ enum class Label { good, dead, noisy, outside };
 std::vector<std::vector<std::size_t>> electrodes_by_depth(const ChannelTable& table);
 
 struct LabelThresholds {
-  /// Of a channel's slope on the median, less that of the channels around it.
+  /// Each channel is regressed on the median of all channels; the coefficient is its slope. These limits
+  /// apply to the slope minus the median slope of the 11 channels around it.
   double dead_below = -0.5, noisy_above = 1;
-  /// Of the density above 0.8 of half the rate, in uV^2/Hz. 0 for 0.02, or 1.4 at rates up to 2600 Hz.
+  /// A channel is also noisy if its power spectral density above 0.8 of the Nyquist frequency exceeds this,
+  /// in uV^2/Hz. With 0 the limit is 0.02, or 1.4 at rates up to 2600 Hz.
   double density_above = 0;
-  /// Of the slope that the channels around it have after a high-pass.
+  /// From the top of a shank down, channels are outside the brain as long as the median slope of the 11
+  /// channels around them, measured after a high-pass, is below this.
   double outside_below = 0.25;
 };
 
@@ -30,13 +34,15 @@ struct ChannelFeatures {
 std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& features,
                                   const LabelThresholds& thresholds);
 
-/// Makes each unusable electrode within the brain the mean of the others of its group that are sound,
-/// weighted by exp(-(distance / scale)^exponent), and usable. One that has none near stays as it is. Throws
-/// without positions.
+/// Replaces each unusable electrode inside the brain by a weighted mean of the good electrodes of its group,
+/// and marks it usable. Electrodes outside the brain count as good here. The weights are
+/// exp(-(distance / scale)^exponent). An electrode with no good one nearby stays as it is. Throws if a usable
+/// electrode has no position.
 Montage interpolation_montage(const ChannelTable& input, double scale_um, double exponent);
 
-/// scipy.signal.sosfiltfilt of a Butterworth high-pass along the usable electrodes of each group, with
-/// `padding` channels mirrored on at each end. `corner` is a fraction of half a cycle a channel.
+/// The matrix that applies a Butterworth high-pass along the usable electrodes of each group, as
+/// scipy.signal.sosfiltfilt does, with `padding` channels mirrored at each end. `corner` is a fraction of the
+/// spatial Nyquist frequency, which is half a cycle per channel.
 SparseMatrix spatial_highpass(const ChannelTable& table, int order, double corner, std::size_t padding);
 
 }  // namespace dsp

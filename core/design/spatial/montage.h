@@ -1,4 +1,5 @@
-// New channels as weighted sums of the electrodes. Analog and digital channels are carried along unchanged.
+// Montages, such as bipolar and Laplacian: output channels that are weighted sums of the electrodes. Analog
+// and digital channels pass unchanged.
 #pragma once
 
 #include <map>
@@ -13,7 +14,7 @@ struct Montage {
   SparseMatrix matrix;
   ChannelTable table;
 
-  /// Appends the channels of `input` that are no electrodes.
+  /// Appends the channels of `input` that are not electrodes.
   void carry_others(const ChannelTable& input);
 };
 
@@ -23,19 +24,20 @@ Montage unchanged_montage(const ChannelTable& input);
 std::map<std::optional<std::int32_t>, std::vector<std::size_t>> electrodes_by_group(
     const ChannelTable& table);
 
-/// `weights` has a row for each output, and a column for each electrode. With as many outputs as electrodes
-/// they take those channels' places and descriptions.
+/// `weights` has a row for each output, and a column for each electrode. If the matrix is square, each output
+/// takes the position in the table, and the description, of the corresponding electrode.
 Montage matrix_montage(const ChannelTable& input, std::span<const double> weights);
 
-/// The differences that `pairs` lists, as "Fp1-F3,F3-C3"; without it, each usable electrode less the next of
-/// its group.
+/// The differences that `pairs` lists, such as "Fp1-F3,F3-C3". If it is empty, each usable electrode minus
+/// the next one of its group.
 Montage bipolar_montage(const ChannelTable& input, std::string_view pairs);
 
-/// Each usable electrode less the mean of its nearest usable neighbours; or, where `grid_columns` is above 0,
-/// of those beside, above and below it in a grid that its group fills row by row.
+/// Each usable electrode minus the mean of its nearest usable neighbours. If `grid_columns` is above 0, each
+/// group is laid out row by row in a grid of that width, and the neighbours are those left, right, above and
+/// below.
 Montage laplacian_montage(const ChannelTable& input, std::size_t neighbours, std::size_t grid_columns);
 
-/// A channel that draws on many, and is described like `sample` as far as that still holds.
+/// Describes a channel that mixes several inputs. It takes only the unit and the resolution of `sample`.
 Channel blended_channel(std::string name, const Channel& sample);
 
 }  // namespace dsp

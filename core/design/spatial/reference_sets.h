@@ -1,4 +1,5 @@
-// Which channels serve as the reference of which.
+// Chooses the channels for re-referencing. In each set, the median or mean of the `members` is subtracted
+// from the `targets`.
 #pragma once
 
 #include <cstdint>
@@ -14,9 +15,10 @@ struct ReferenceChoice {
   enum class Scope { global, group, adc, local };
 
   Scope scope = Scope::global;
-  /// Of `local`: further away than the first, and at most as far as the second.
+  /// For `local`: an electrode's reference is the ring of electrodes with inner_um < distance <= outer_um.
   double inner_um = 30, outer_um = 55;
-  /// If given, only these enter an estimate, usable or not. Otherwise the usable electrodes do.
+  /// If given, only these channels can be members, whether usable or not. Otherwise the usable electrodes
+  /// can.
   std::string reference_channels;
 };
 
@@ -24,8 +26,9 @@ struct ReferenceSet {
   std::vector<std::uint32_t> members, targets;
 };
 
-/// Each set has members, and no electrode is the target of two. Warns of electrodes that get no reference, or
-/// only themselves. Throws if the table lacks what the scope goes by.
+/// Every set has members, and no electrode is the target of two sets. Warns of electrodes that get no
+/// reference, or only themselves. Throws if the table lacks the groups, ADC delays or positions that the
+/// scope needs.
 std::vector<ReferenceSet> reference_sets(const ChannelTable& table, const ReferenceChoice& choice,
                                          const Logger& logger);
 

@@ -1,4 +1,5 @@
-// A matrix that mixes channels: a row for each output, with the inputs that it draws on.
+// A sparse matrix that mixes channels: one row for each output, with the inputs that it uses and their
+// weights.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@ namespace dsp {
 struct SparseRow {
   std::vector<std::uint32_t> columns;  ///< Ascending.
   std::vector<double> weights;
-  /// Is added to the sum.
+  /// Added to the weighted sum.
   double constant = 0;
 
   /// Keeps the columns in order, and leaves a weight of 0 out.
@@ -19,7 +20,7 @@ struct SparseRow {
 
 using SparseMatrix = std::vector<SparseRow>;
 
-/// Gives those channels as they are.
+/// The matrix whose outputs are the given channels, unchanged.
 SparseMatrix selection_matrix(std::span<const std::size_t> channels);
 
 }  // namespace dsp
