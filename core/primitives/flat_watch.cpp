@@ -15,11 +15,11 @@ FlatWatch::FlatWatch(const OpContext& context)
 void FlatWatch::look_at(const Block& block, Output& output) {
   if (suspects_.empty() || frames_left_ <= 0) return;
   const Reducer::Pair extremes = reducer_.pairs(block, {1, 0, 0}, 1, block.frames(), kernels::reduce_range);
-  const auto minimum = download(context_.stream, extremes.first),
-             maximum = download(context_.stream, extremes.second);
+  const auto minima = download(context_.stream, extremes.first),
+             maxima = download(context_.stream, extremes.second);
   for (Suspect& suspect : suspects_) {
-    suspect.minimum = std::min(suspect.minimum, minimum[suspect.channel]);
-    suspect.maximum = std::max(suspect.maximum, maximum[suspect.channel]);
+    suspect.minimum = std::min(suspect.minimum, minima[suspect.channel]);
+    suspect.maximum = std::max(suspect.maximum, maxima[suspect.channel]);
   }
   std::erase_if(suspects_, [&](const Suspect& suspect) {
     return !is_flat(context_.input.table[suspect.channel], suspect.maximum - suspect.minimum);

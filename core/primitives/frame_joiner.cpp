@@ -53,9 +53,9 @@ void FrameJoiner::clear(std::size_t input, bool is_flushed) {
 }
 
 std::size_t FrameJoiner::take_dropped() {
-  std::size_t maximum = 0;
-  for (Queue& queue : queues_) maximum = std::max(maximum, std::exchange(queue.dropped, 0));
-  return maximum;
+  std::size_t max_dropped = 0;
+  for (Queue& queue : queues_) max_dropped = std::max(max_dropped, std::exchange(queue.dropped, 0));
+  return max_dropped;
 }
 
 void FrameJoiner::join(Output& output) {

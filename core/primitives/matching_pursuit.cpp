@@ -24,7 +24,7 @@ MatchingPursuit::MatchingPursuit(Stream& stream, const std::vector<UnitTemplate>
       kernel_(stream.device(), kernels::matching_pursuit),
       prior_(static_cast<float>(prior)),
       parts_(stream.device()),
-      scores_(stream.device()),
+      correlations_(stream.device()),
       cells_(stream.device()),
       collector_(stream, units.size()) {
   // The units of each SVD component are padded to whole panels of the matrix kernel, so that no panel needs
@@ -56,25 +56,26 @@ void MatchingPursuit::set_thresholds(const std::vector<double>& thresholds) {
   rewrite(stream_, limits, limits_);
 }
 
-Buffer<float> MatchingPursuit::score(const Block& window) {
+Buffer<float> MatchingPursuit::correlate(const Block& window) {
   const std::size_t units = energies_.size(), width = rank_ * round_up(units, kernels::mix_panel),
                     starts = window.frames() - span() + 1;
-  const Block scores{scores_.take<float>(starts * units), units};
-  const std::size_t maximum = std::max(preferred_block_frames(width, stream_.device().limits()), 8 * span());
-  for (std::size_t first = 0; first < starts; first += maximum) {
-    const std::size_t count = std::min(maximum, starts - first), size = (count + span() - 1) * width;
+  const Block correlations{correlations_.take<float>(starts * units), units};
+  const std::size_t max_starts =
+      std::max(preferred_block_frames(width, stream_.device().limits()), 8 * span());
+  for (std::size_t first = 0; first < starts; first += max_starts) {
+    const std::size_t count = std::min(max_starts, starts - first), size = (count + span() - 1) * width;
     const Block mixed{parts_.take<float>(size), width},
         filtered = Block{parts_.take<float>(size), width}.first(count);
     in_space_.run(window.part(first, mixed.frames()), mixed);
     in_time_.run(mixed, filtered);
-    over_ranks_.run(filtered, scores.part(first, count));
+    over_ranks_.run(filtered, correlations.part(first, count));
   }
-  return scores.samples;
+  return correlations.samples;
 }
 
 std::vector<Event> MatchingPursuit::find(const Block& window) {
-  const Buffer<float> scores = score(window);
-  const std::size_t units = energies_.size(), frames = scores.size() / units;
+  const Buffer<float> correlations = correlate(window);
+  const std::size_t units = energies_.size(), frames = correlations.size() / units;
   const Grid grid = Grid::per_sample(frames, units, frames_).costing(2);
   const std::size_t cells = grid.rows * units;
   const Buffer<float> state = cells_.take<float>(4 * cells);
@@ -83,13 +84,13 @@ std::vector<Event> MatchingPursuit::find(const Block& window) {
   Launch launch(stream_);
   for (std::size_t step = 0; step < 2 * pursuit_rounds; ++step) {
     launch.run(kernel_,
-               {.scores = launch.out(scores),
+               {.correlations = launch.out(correlations),
                 .limits = launch.in(limits_),
                 .starts = launch.in(starts_),
                 .others = launch.in(others_),
                 .products = launch.in(products_),
-                .worths = launch.out(state.view(0, cells)),
-                .offers = launch.out(state.view(cells, 2 * cells).as<std::uint32_t>()),
+                .scores = launch.out(state.view(0, cells)),
+                .candidates = launch.out(state.view(cells, 2 * cells).as<std::uint32_t>()),
                 .gains = launch.out(state.view(3 * cells, cells)),
                 .found = launch.out(list),
                 .frames = word(frames),
@@ -97,7 +98,7 @@ std::vector<Event> MatchingPursuit::find(const Block& window) {
                 .tile = word(frames_),
                 .prior = prior_,
                 .task = step == 0       ? kernels::pursuit_begin
-                        : step % 2 == 1 ? kernels::pursuit_take
+                        : step % 2 == 1 ? kernels::pursuit_accept
                                         : kernels::pursuit_subtract},
                grid);
   }

@@ -26,7 +26,7 @@ class MatchingPursuit {
   std::vector<Event> find(const Block& window);
 
  private:
-  Buffer<float> score(const Block& window);
+  Buffer<float> correlate(const Block& window);
 
   Stream& stream_;
   std::size_t frames_, rank_;
@@ -37,7 +37,7 @@ class MatchingPursuit {
   float prior_;
   Buffer<float> limits_, products_;
   Buffer<std::uint32_t> starts_, others_;
-  Pool parts_, scores_, cells_;
+  Pool parts_, correlations_, cells_;
   EventCollector collector_;
 };
 

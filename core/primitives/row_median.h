@@ -45,7 +45,7 @@ class RowMedian {
     run(rows, roles_.size(), result,
         {.counted = counted,
          .is_mean = statistic == kernels::statistic_mean,
-         .rank = kernels::middle_of(counted, statistic),
+         .rank = kernels::median_rank(counted, statistic),
          .subtracts = 1});
   }
 

@@ -31,9 +31,9 @@ std::size_t max_sections(bool compensated) { return compensated ? 4 : 8; }
 SosFilter::SosFilter(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction)
     : stream_(stream), channels_(channels), direction_(direction), entries_(stream.device()) {
   Device& device = stream.device();
-  const std::size_t maximum = max_sections(cascade.compensated);
-  for (std::size_t first = 0; first < cascade.sections.size(); first += maximum) {
-    const std::size_t count = std::min(maximum, cascade.sections.size() - first);
+  const std::size_t stage_sections = max_sections(cascade.compensated);
+  for (std::size_t first = 0; first < cascade.sections.size(); first += stage_sections) {
+    const std::size_t count = std::min(stage_sections, cascade.sections.size() - first);
     const std::uint32_t variant =
         variant_for(kernels::iir, count + (cascade.compensated ? kernels::iir_compensated : 0));
     const std::size_t padded = variant % kernels::iir_compensated;
@@ -106,9 +106,9 @@ std::size_t SosFilter::span_for(std::size_t frames) const {
 
 void SosFilter::run(const Block& block, const Block& result) {
   const std::size_t frames = block.frames(),
-                    maximum = cascade_.is_ill_conditioned ? kernels::iir_max_gpu_span : frames;
-  for (std::size_t done = 0; done < frames; done += maximum) {
-    const std::size_t count = std::min(maximum, frames - done);
+                    max_frames = cascade_.is_ill_conditioned ? kernels::iir_max_gpu_span : frames;
+  for (std::size_t done = 0; done < frames; done += max_frames) {
+    const std::size_t count = std::min(max_frames, frames - done);
     const std::size_t skip = direction_ == Direction::forwards ? done : frames - done - count;
     for (Stage& stage : stages_)
       run_stage(stage, (&stage == stages_.data() ? block : result).part(skip, count),

@@ -47,9 +47,9 @@ std::string WaveformCutter::fields() const {
 
 void WaveformCutter::cut(const Block& window, std::span<const Event> events, std::vector<std::byte>& more) {
   const std::size_t size = std::size_t{arguments_.frames} * arguments_.sites,
-                    maximum = divide_up(std::size_t{1} << 22, size);
+                    max_events = divide_up(std::size_t{1} << 22, size);
   while (!events.empty()) {
-    const auto batch = events.first(std::min(maximum, events.size()));
+    const auto batch = events.first(std::min(max_events, events.size()));
     events = events.subspan(batch.size());
     std::vector<std::uint32_t> indices;
     for (const Event& event : batch)

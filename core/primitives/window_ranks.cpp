@@ -7,7 +7,7 @@ namespace dsp {
 WindowRanks::WindowRanks(Stream& stream, std::size_t longest_window)
     : stream_(stream),
       transpose_(stream.device(), kernels::transpose),
-      centres_(stream, longest_window),
+      row_median_(stream, longest_window),
       rows_(stream.device()) {}
 
 void WindowRanks::percentiles(const Block& block, std::size_t window, std::size_t hop, double percent,
@@ -18,7 +18,7 @@ void WindowRanks::percentiles(const Block& block, std::size_t window, std::size_
 }
 
 void WindowRanks::deviations(const Block& block, std::size_t window, std::size_t hop, const Block& result) {
-  pick(block, window, hop, kernels::middle_of(word(window), kernels::statistic_median), true, result);
+  pick(block, window, hop, kernels::median_rank(word(window), kernels::statistic_median), true, result);
 }
 
 void WindowRanks::pick(const Block& block, std::size_t window, std::size_t hop, kernels::Rank rank,
@@ -40,7 +40,7 @@ void WindowRanks::pick(const Block& block, std::size_t window, std::size_t hop, 
         launch.run(transpose_,
                    {.x = launch.in(block.samples.view(skip, block.samples.size() - skip)),
                     .y = launch.out(rows),
-                    .centres = launch.in(picked),
+                    .medians = launch.in(picked),
                     .windows = word(windows),
                     .hop = word(hop),
                     .frames = word(window),
@@ -50,7 +50,7 @@ void WindowRanks::pick(const Block& block, std::size_t window, std::size_t hop, 
                    Grid::group_per_tile(windows * round_up(window, kernels::transpose_tile), columns,
                                         kernels::transpose_tile, kernels::transpose_tile)
                        .costing(8));
-        centres_.pick(rows, window, rank, picked);
+        row_median_.pick(rows, window, rank, picked);
       }
     }
   }

@@ -29,7 +29,7 @@ class WindowRanks {
 
   Stream& stream_;
   KernelHandle<kernels::TransposeArgs> transpose_;
-  RowMedian centres_;
+  RowMedian row_median_;
   Pool rows_;
 };
 

@@ -22,7 +22,7 @@ struct Extent {
 struct Column {
   /// The first of the frames that the column covers.
   std::int64_t first_frame;
-  /// In a spectrogram, `maximum` is the power spectral density in decibels.
+  /// In a spectrogram, the minimum and the maximum both come from the power spectral density, in decibels.
   std::vector<Extent> lanes;
 };
 

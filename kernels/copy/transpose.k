@@ -14,7 +14,7 @@ struct TransposeArgs {
   FloatsIn x;
   FloatsOut y;
   /// One for each row of `y`; read only if `is_distance`.
-  FloatsIn centres;
+  FloatsIn medians;
   uint windows;
   uint hop;
   /// The length of one window.
@@ -44,7 +44,7 @@ MAIN(TransposeArgs) {
     uint frame = min(first_frame + slow, a.frames - 1u), column = min(first_column + fast, a.columns - 1u);
     float value = get(a.x, (window * a.hop + frame) * a.channels + column);
     SHARED_PUT(tile, slow * PITCH + fast,
-               a.is_distance != 0u ? abs(value - get(a.centres, first_row + column)) : value);
+               a.is_distance != 0u ? abs(value - get(a.medians, first_row + column)) : value);
   }
   barrier();
   for (uint slow = LOCAL_ID / transpose_tile; slow < transpose_tile; slow += rows_at_once) {

@@ -14,9 +14,9 @@ void run(const TransposeArgs& a, const Tile& tile) {
       if (a.is_distance == 0) {
         for (std::size_t frame = first; frame < end; ++frame) to.put(frame, from[frame * a.channels]);
       } else {
-        const float centre = a.centres[row];
+        const float median = a.medians[row];
         for (std::size_t frame = first; frame < end; ++frame)
-          to.put(frame, std::abs(from[frame * a.channels] - centre));
+          to.put(frame, std::abs(from[frame * a.channels] - median));
       }
     }
   }

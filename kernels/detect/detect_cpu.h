@@ -6,10 +6,10 @@ bool is_beaten(const DetectArgs& a, uint frame, uint channel) {
   };
   const float score = score_of(frame, channel);
   for (uint word = (frame - a.halo) / 32; word <= (frame + a.halo) / 32; ++word) {
-    const uint in_reach = frames_of_word(word * 32, frame - a.halo, frame + a.halo + 1);
+    const uint in_halo = frames_of_word(word * 32, frame - a.halo, frame + a.halo + 1);
     for (uint entry = a.starts[channel]; entry < a.starts[channel + 1]; ++entry) {
       const uint other = a.neighbours[entry];
-      for (uint rivals = a.marks[word * a.channels + other] & in_reach; rivals != 0; rivals &= rivals - 1) {
+      for (uint rivals = a.marks[word * a.channels + other] & in_halo; rivals != 0; rivals &= rivals - 1) {
         const uint when = word * 32 + std::countr_zero(rivals);
         const float rival = score_of(when, other);
         if (rival > score || (rival == score && when < frame)) return true;

@@ -93,14 +93,15 @@ DSP_KERNEL(peaks, PeaksArgs, flat_group)
 
 #ifdef DEVICE_CODE
 MAIN(PeaksArgs) {
-  uint marks = 0u;
+  uint candidates = 0u;
   UNROLL for (uint n = 0u; n < flat_run; ++n) {
     uint index = a.first + min(FLAT_INDEX(n), a.count - 1u);
     float value = get(a.x, index), before = get(a.x, index - a.channels),
           after = get(a.x, index + a.channels);
-    marks |= FLAT_INDEX(n) < a.count && value > before && value >= after ? 1u << n : 0u;
+    candidates |= FLAT_INDEX(n) < a.count && value > before && value >= after ? 1u << n : 0u;
   }
-  for (; marks != 0u; marks &= marks - 1u) judge_peak(a, a.first + FLAT_INDEX(lowest_bit(marks)));
+  for (; candidates != 0u; candidates &= candidates - 1u)
+    judge_peak(a, a.first + FLAT_INDEX(lowest_bit(candidates)));
 }
 #endif
 #endif

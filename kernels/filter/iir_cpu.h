@@ -117,10 +117,10 @@ class Pass {
 
   void across_channels(const Tile& tile, std::size_t span) const {
     // A bounded number of channels at a time keeps their states on the stack.
-    constexpr std::size_t maximum = 512;
-    for (std::size_t first = tile.first_column; first < tile.end_column; first += maximum) {
-      const std::size_t end = std::min<std::size_t>(first + maximum, tile.end_column);
-      State all[maximum / lanes];
+    constexpr std::size_t max_channels = 512;
+    for (std::size_t first = tile.first_column; first < tile.end_column; first += max_channels) {
+      const std::size_t end = std::min<std::size_t>(first + max_channels, tile.end_column);
+      State all[max_channels / lanes];
       for_each_vector(first, end, [&](std::size_t channel, std::size_t count) HWY_ATTR {
         begin(span, channel, count, all[(channel - first) / lanes], 0);
       });

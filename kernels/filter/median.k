@@ -65,9 +65,10 @@ LOADING_MAIN(MedianArgs, 128, 8) {
                            values[four + (two == 0u ? 2u : SIZE + 1u)]);
       UNROLL for (uint one = 0u; one < 2u; ++one) {
         uint n = four + 2u * two + one;
-        float middle = with(of_two, values[n + one * (SIZE - 1u)]).at[SIZE / 2u];
+        float window_median = with(of_two, values[n + one * (SIZE - 1u)]).at[SIZE / 2u];
         if (first + n < end)
-          put(a.y, start + n * a.channels, a.subtracts != 0u ? values[n + SIZE / 2u] - middle : middle);
+          put(a.y, start + n * a.channels,
+              a.subtracts != 0u ? values[n + SIZE / 2u] - window_median : window_median);
       }
     }
   }
@@ -101,8 +102,9 @@ MAIN(MedianArgs) {
       sorted[SIZE - 1u] = max(below, coming[n]);
       if (done + n + 1u >= a.width && done + n < steps) {
         uint index = start + (done + n + 1u - a.width) * a.channels;
-        float middle = sorted[SIZE / 2u];
-        put(a.y, index, a.subtracts != 0u ? get(a.x, index + a.width / 2u * a.channels) - middle : middle);
+        float window_median = sorted[SIZE / 2u];
+        put(a.y, index,
+            a.subtracts != 0u ? get(a.x, index + a.width / 2u * a.channels) - window_median : window_median);
       }
     }
   }

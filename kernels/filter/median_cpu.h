@@ -21,9 +21,11 @@ HWY_INLINE void slide_down(const MedianArgs& a, std::size_t start, std::size_t f
     }
     sorted[width - 1] = hn::Max(below, coming);
     if (step + 1 < width) continue;
-    const Vector middle = sorted[width / 2];
-    store(a.y, newest - (width - 1) * a.channels,
-          a.subtracts != 0 ? load(a.x, newest - width / 2 * a.channels, count) - middle : middle, count);
+    const Vector window_median = sorted[width / 2];
+    store(
+        a.y, newest - (width - 1) * a.channels,
+        a.subtracts != 0 ? load(a.x, newest - width / 2 * a.channels, count) - window_median : window_median,
+        count);
   }
 }
 

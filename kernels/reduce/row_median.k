@@ -38,8 +38,7 @@ DSP_KERNEL(row_median, RowMedianArgs, 0)
 #define VALUE_IN(column) \
   ((column) < a.columns && HAS_ROLE(column, role_counts) ? get(a.x, start + (column)) : LEFT_OUT)
 #define SUBTRACT_FROM(column) \
-  put(a.y, start + (column),  \
-      get(a.x, start + (column)) - (HAS_ROLE(column, role_changes) ? centre_value : 0.0f))
+  put(a.y, start + (column), get(a.x, start + (column)) - (HAS_ROLE(column, role_changes) ? estimate : 0.0f))
 
 #if VARIANT != 0
 #define IS_INSIDE(k) (int((k) * SUBGROUP) < room)
@@ -100,17 +99,17 @@ MAIN(RowMedianArgs) {
   if (row >= a.rows) return;
 #endif
 
-  float centre_value = 0.0f;
-  FIND_CENTRE(a.is_mean != 0u, a.rank, a.counted, centre_value)
+  float estimate = 0.0f;
+  FIND_STATISTIC(a.is_mean != 0u, a.rank, a.counted, estimate)
 
   if (a.subtracts == 0u) {
-    if (member == 0u) put(a.y, row, centre_value);
+    if (member == 0u) put(a.y, row, estimate);
     return;
   }
 #if VARIANT != 0
   FloatsOut y = sub(a.y, start + member, a.columns);
   UNROLL for (uint k = 0u; k < uint(VARIANT); ++k) {
-    if (IS_INSIDE(k)) put(y, k * SUBGROUP, values[k] - centre_value);
+    if (IS_INSIDE(k)) put(y, k * SUBGROUP, values[k] - estimate);
   }
   // The few columns that lack a role were written wrongly above, and are corrected here.
   for (uint word = 0u; word * 32u < uint(VARIANT) && a.counted != a.columns; ++word) {

@@ -40,8 +40,8 @@ class MedianSearch {
                          sums[0] = std::exchange(sums[1], sums[0] + hn::IfThenElseZero(counts, value));
                        });
     const float mean = hn::GetLane(hn::SumOfLanes(floats, sums[0] + sums[1])) / static_cast<float>(a.counted);
-    const auto [lower, upper] = middle_pair(mean + lead_, {Lookahead(a.x, start + a.columns, a.columns),
-                                                           Lookahead(a.y, start, a.subtracts * a.columns)});
+    const auto [lower, upper] = pair_at_rank(mean + lead_, {Lookahead(a.x, start + a.columns, a.columns),
+                                                            Lookahead(a.y, start, a.subtracts * a.columns)});
     const float result = VALUE_AT(a.rank, float, lower, upper);
     learn(lead_, result - mean, rows_seen_);
     return result;
@@ -81,13 +81,13 @@ class MedianSearch {
 
   /// The values of rank `a.rank.place` and the next, counted from 1. The search starts at `pivot`, and
   /// prefetches `coming` as it goes.
-  Pair middle_pair(float pivot, std::array<Lookahead, 2> coming) {
+  Pair pair_at_rank(float pivot, std::array<Lookahead, 2> coming) {
     constexpr int free_guesses = 7;
     // Bisection closes any interval of floats within this many steps; only a NaN could keep the search going.
     constexpr int max_guesses = 320;
     constexpr float largest = std::numeric_limits<float>::max();
     const int wanted = static_cast<int>(a.rank.place);
-    float bottom = -infinity, top = largest, halo = spacing_;
+    float bottom = -infinity, top = largest, step_size = spacing_;
     int at_bottom = 0, at_top = static_cast<int>(a.counted);
 
     for (int guesses = 1; guesses < max_guesses; ++guesses) {
@@ -112,8 +112,8 @@ class MedianSearch {
         pivot = bottom + (top - bottom) * (static_cast<float>(wanted - at_bottom) /
                                            static_cast<float>(at_top - at_bottom));
       } else {
-        pivot += halo * static_cast<float>(wanted - count);
-        halo *= 1.5F;
+        pivot += step_size * static_cast<float>(wanted - count);
+        step_size *= 1.5F;
       }
     }
     return {top, top};
@@ -157,9 +157,9 @@ HWY_INLINE void put_row(const RowMedianArgs& a, std::size_t row, float value) {
 /// Repeats each row's statistic once for each column, so that the subtraction can use vectors that cross from
 /// one row into the next.
 HWY_INLINE void subtract_from_short_rows(const RowMedianArgs& a, std::size_t first, std::size_t count,
-                                         Vector centres) {
+                                         Vector estimates) {
   float values[lanes], spread[(short_row + 1) * lanes];
-  hn::StoreU(centres, floats, values);
+  hn::StoreU(estimates, floats, values);
   for (std::size_t lane = 0; lane < count; ++lane) {
     for (std::size_t column = 0; column < a.columns; column += lanes)
       hn::StoreU(splat(values[lane]), floats, spread + lane * a.columns + column);
@@ -189,11 +189,11 @@ void short_rows(const RowMedianArgs& a, std::size_t first, std::size_t count) {
     }
     sorted[size++] = moving;
   }
-  const Vector centres = a.is_mean != 0
-                             ? sum / splat(static_cast<float>(size))
-                             : VALUE_AT(a.rank, splat, sorted[a.rank.place - 1], sorted[a.rank.place]);
-  if (a.subtracts == 0) return store(a.y, first, centres, count);
-  subtract_from_short_rows(a, first, count, centres);
+  const Vector estimates = a.is_mean != 0
+                               ? sum / splat(static_cast<float>(size))
+                               : VALUE_AT(a.rank, splat, sorted[a.rank.place - 1], sorted[a.rank.place]);
+  if (a.subtracts == 0) return store(a.y, first, estimates, count);
+  subtract_from_short_rows(a, first, count, estimates);
 }
 
 void run(const RowMedianArgs& a, const Tile& tile) {

@@ -16,7 +16,7 @@ struct Rank {
   float share_below;
 };
 
-DSP_FUNCTION Rank middle_of(uint count, uint statistic) {
+DSP_FUNCTION Rank median_rank(uint count, uint statistic) {
   Rank rank;
   rank.place = statistic == statistic_lower ? (count - 1u) / 2u : count / 2u;
   rank.share_below = statistic == statistic_median && count % 2u == 0u ? 0.5f : 0.0f;
@@ -80,9 +80,9 @@ FUNCTION float next_guess(Bracket now, float pivot, float step, uint place) {
 }
 
 /// A pivot above `lowest`, and halfway to `highest` when counting representable floats.
-FUNCTION float halfway(float minimum, float maximum) {
-  float middle = value_of(key_of(minimum) + (key_of(maximum) - key_of(minimum)) / 2u);
-  return middle > minimum ? middle : maximum;
+FUNCTION float halfway(float lowest, float highest) {
+  float middle = value_of(key_of(lowest) + (key_of(highest) - key_of(lowest)) / 2u);
+  return middle > lowest ? middle : highest;
 }
 
 /// Sets `result` to the mean, or to the value of `rank`, of `counted` values (at least 1) that are spread
@@ -94,41 +94,41 @@ FUNCTION float halfway(float minimum, float maximum) {
 /// steps sized for a Gaussian distribution until it has bracketed the rank; then it interpolates linearly.
 /// Noise takes three or four guesses. Ties and skewed distributions fall back on bisection. The guesses
 /// affect only the speed, never the result.
-#define FIND_CENTRE(is_mean, rank, counted, result)                                                         \
-  float sum = 0.0f;                                                                                         \
-  FOR_EACH_VALUE(sum += value == LEFT_OUT ? 0.0f : value)                                                   \
-  result = team_sum(sum) / float(counted);                                                                  \
-  if (!(is_mean)) {                                                                                         \
-    float pivot = abs(result) < LEFT_OUT ? result : 0.0f, shortfall = 0.0f, minimum = 0.0f, maximum = 0.0f; \
-    FOR_EACH_VALUE(shortfall += max(pivot - value, 0.0f))                                                   \
-    float spacing = rough_quotient(6.2831853f * team_sum(shortfall), float(counted) * float(counted));      \
-    Bracket now;                                                                                            \
-    now.bottom = -LEFT_OUT;                                                                                 \
-    now.top = LEFT_OUT;                                                                                     \
-    now.below = 0u;                                                                                         \
-    now.under_top = counted;                                                                                \
-    for (uint guess = 0u, stalls = 0u; guess < MAX_GUESSES; ++guess) {                                      \
-      float own = 0.0f;                                                                                     \
-      FOR_EACH_VALUE(own += value < pivot ? 1.0f : 0.0f)                                                    \
-      uint count = team_sum(uint(own));                                                                     \
-      stalls += count == now.below || count == now.under_top ? 1u : 0u;                                     \
-      now = narrowed(now, pivot, count, rank.place);                                                        \
-      bool is_found =                                                                                       \
-          count == rank.place || (now.below + 1u == rank.place && now.under_top == rank.place + 1u);        \
-      pivot = next_guess(now, pivot, spacing * float(int(rank.place - count)), rank.place);                 \
-      spacing *= 1.5f;                                                                                      \
-      if (is_found || stalls >= FREE_STALLS || guess >= FREE_GUESSES || !(abs(pivot) < LEFT_OUT)) {         \
-        minimum = LEFT_OUT;                                                                                 \
-        maximum = -LEFT_OUT;                                                                                \
-        FOR_EACH_VALUE(if (value >= now.bottom) minimum = min(minimum, value);                              \
-                       if (value < now.top) maximum = max(maximum, value))                                  \
-        minimum = value_of(team_min(key_of(minimum)));                                                      \
-        maximum = value_of(team_max(key_of(maximum)));                                                      \
-        if (is_found || !(minimum < maximum)) break;                                                        \
-        pivot = halfway(minimum, maximum);                                                                  \
-      }                                                                                                     \
-    }                                                                                                       \
-    result = value_at(rank, min(minimum, maximum), max(minimum, maximum));                                  \
+#define FIND_STATISTIC(is_mean, rank, counted, result)                                                     \
+  float sum = 0.0f;                                                                                        \
+  FOR_EACH_VALUE(sum += value == LEFT_OUT ? 0.0f : value)                                                  \
+  result = team_sum(sum) / float(counted);                                                                 \
+  if (!(is_mean)) {                                                                                        \
+    float pivot = abs(result) < LEFT_OUT ? result : 0.0f, shortfall = 0.0f, lowest = 0.0f, highest = 0.0f; \
+    FOR_EACH_VALUE(shortfall += max(pivot - value, 0.0f))                                                  \
+    float spacing = rough_quotient(6.2831853f * team_sum(shortfall), float(counted) * float(counted));     \
+    Bracket now;                                                                                           \
+    now.bottom = -LEFT_OUT;                                                                                \
+    now.top = LEFT_OUT;                                                                                    \
+    now.below = 0u;                                                                                        \
+    now.under_top = counted;                                                                               \
+    for (uint guess = 0u, stalls = 0u; guess < MAX_GUESSES; ++guess) {                                     \
+      float own = 0.0f;                                                                                    \
+      FOR_EACH_VALUE(own += value < pivot ? 1.0f : 0.0f)                                                   \
+      uint count = team_sum(uint(own));                                                                    \
+      stalls += count == now.below || count == now.under_top ? 1u : 0u;                                    \
+      now = narrowed(now, pivot, count, rank.place);                                                       \
+      bool is_found =                                                                                      \
+          count == rank.place || (now.below + 1u == rank.place && now.under_top == rank.place + 1u);       \
+      pivot = next_guess(now, pivot, spacing * float(int(rank.place - count)), rank.place);                \
+      spacing *= 1.5f;                                                                                     \
+      if (is_found || stalls >= FREE_STALLS || guess >= FREE_GUESSES || !(abs(pivot) < LEFT_OUT)) {        \
+        lowest = LEFT_OUT;                                                                                 \
+        highest = -LEFT_OUT;                                                                               \
+        FOR_EACH_VALUE(if (value >= now.bottom) lowest = min(lowest, value);                               \
+                       if (value < now.top) highest = max(highest, value))                                 \
+        lowest = value_of(team_min(key_of(lowest)));                                                       \
+        highest = value_of(team_max(key_of(highest)));                                                     \
+        if (is_found || !(lowest < highest)) break;                                                        \
+        pivot = halfway(lowest, highest);                                                                  \
+      }                                                                                                    \
+    }                                                                                                      \
+    result = value_at(rank, min(lowest, highest), max(lowest, highest));                                   \
   }
 #endif
 

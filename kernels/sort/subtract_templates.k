@@ -12,9 +12,11 @@ struct SubtractTemplatesArgs {
   /// Shape [units][frames][channels].
   FloatsIn templates;
   /// Three words for each frame, followed by three for each spike.
-  ///   frame:  the first spike that overlaps it; one past the last; unused.
-  ///   spike:  the row of `templates` that lines up with frame 0, wrapped to unsigned if negative; the bits of
-  ///           its gain; its range of channels in units of 16, as `first | end << 16`.
+  ///
+  /// For a frame: the first spike that overlaps it, one past the last, and an unused word.
+  ///
+  /// For a spike: the row of `templates` that lines up with frame 0, wrapped to unsigned if negative; the
+  /// bits of its gain; and its range of channels in units of 16, as `first | end << 16`.
   WordsIn lists;
   uint frames;
   uint channels;

@@ -72,13 +72,13 @@ MAIN(ReferenceArgs) {
   if (frame >= a.frames) return;
   uint first = get(a.starts, 2u * set), size = get(a.starts, 2u * set + 1u) - first;
 
-  float centre_value = 0.0f;
+  float estimate = 0.0f;
   if (size != 0u) {
 #if VARIANT == 0
     float kept[KEPT];
     UNROLL for (uint k = 0u; k < KEPT; ++k) kept[k] = VALUE_IN(k * SUBGROUP + LANE);
-    Rank rank = middle_of(size, a.statistic);
-    FIND_CENTRE(a.statistic == statistic_mean, rank, size, centre_value)
+    Rank rank = median_rank(size, a.statistic);
+    FIND_STATISTIC(a.statistic == statistic_mean, rank, size, estimate)
 #else
     // Padding alternately with -infinity and +infinity keeps the median in the middle of the sorted array.
     float values[VARIANT], sum = 0.0f;
@@ -89,7 +89,7 @@ MAIN(ReferenceArgs) {
         sum += values[k];
       }
     }
-    centre_value = sum / float(size);
+    estimate = sum / float(size);
     if (a.statistic != statistic_mean) {
       // A bitonic sorting network, in which each merge starts by comparing mirrored positions.
       UNROLL for (uint merge = 0u; merge < DOUBLINGS; ++merge) {
@@ -97,16 +97,16 @@ MAIN(ReferenceArgs) {
           UNROLL for (uint k = 0u; k < SIZE; ++k) {
             uint other = k ^ (step == 0u ? (2u << merge) - 1u : (1u << merge) >> step);
             if (other > k) {
-              float minimum = min(values[k], values[other]);
+              float smaller = min(values[k], values[other]);
               values[other] = max(values[k], values[other]);
-              values[k] = minimum;
+              values[k] = smaller;
             }
           }
         }
       }
       float lower = values[SIZE / 2u - 1u], upper = size % 2u == 0u ? values[SIZE / 2u] : lower;
-      centre_value =
-          value_at(middle_of(size, a.statistic), lower, a.statistic == statistic_lower ? lower : upper);
+      estimate =
+          value_at(median_rank(size, a.statistic), lower, a.statistic == statistic_lower ? lower : upper);
     }
 #endif
   }
@@ -114,7 +114,7 @@ MAIN(ReferenceArgs) {
   uint end = get(a.starts, 2u * set + 2u);
   for (uint place = first + size + worker; place < end; place += workers) {
     uint index = row + get(a.lists, place);
-    put(a.y, index, get(a.x, index) - centre_value);
+    put(a.y, index, get(a.x, index) - estimate);
   }
 }
 #endif

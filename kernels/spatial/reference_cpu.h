@@ -27,10 +27,10 @@ HWY_INLINE void sort_columns(Column* columns, std::size_t size) {
   }
 }
 
-HWY_INLINE Column centre_of(const ReferenceArgs& a, WordsIn members, std::size_t size, const Column* channels,
-                            Column* sorted) {
-  Column centre{};
-  if (size == 0) return centre;
+HWY_INLINE Column statistic_of(const ReferenceArgs& a, WordsIn members, std::size_t size,
+                               const Column* channels, Column* sorted) {
+  Column estimate{};
+  if (size == 0) return estimate;
   if (a.statistic == statistic_mean) {
     // Partial sums of 256 members keep the mean of a large set accurate.
     for (std::size_t first = 0; first < size; first += 256) {
@@ -41,21 +41,21 @@ HWY_INLINE Column centre_of(const ReferenceArgs& a, WordsIn members, std::size_t
             hn::Load(floats, channels[members[place]].at + v * lanes);
       }
       UNROLL for (std::size_t v = 0; v < batch / lanes; ++v) {
-        float* const total = centre.at + v * lanes;
+        float* const total = estimate.at + v * lanes;
         hn::Store(hn::Load(floats, total) + sums[v] / splat(static_cast<float>(size)), floats, total);
       }
     }
-    return centre;
+    return estimate;
   }
   for (std::size_t place = 0; place < size; ++place) sorted[place] = channels[members[place]];
   sort_columns(sorted, size);
-  const Rank rank = middle_of(static_cast<uint>(size), a.statistic);
+  const Rank rank = median_rank(static_cast<uint>(size), a.statistic);
   UNROLL for (std::size_t n = 0; n < batch; n += lanes) {
     hn::Store(VALUE_AT(rank, splat, hn::Load(floats, sorted[rank.place - 1].at + n),
                        hn::Load(floats, sorted[rank.place].at + n)),
-              floats, centre.at + n);
+              floats, estimate.at + n);
   }
-  return centre;
+  return estimate;
 }
 
 void run(const ReferenceArgs& a, const Tile& tile) {
@@ -69,12 +69,12 @@ void run(const ReferenceArgs& a, const Tile& tile) {
     }
     for (std::size_t set = tile.first_column; set < tile.end_column; ++set) {
       const std::size_t first = a.starts[2 * set], targets = a.starts[2 * set + 1];
-      const Column centre =
-          centre_of(a, a.lists.sub(first), targets - first, channels, channels + a.channels);
+      const Column estimate =
+          statistic_of(a, a.lists.sub(first), targets - first, channels, channels + a.channels);
       for (std::size_t place = targets, end = a.starts[2 * set + 2]; place < end; ++place) {
         const std::size_t channel = a.lists[place];
         for (std::size_t n = 0; n < frames; ++n)
-          y.put(n * a.channels + channel, channels[channel].at[n] - centre.at[n]);
+          y.put(n * a.channels + channel, channels[channel].at[n] - estimate.at[n]);
       }
     }
   }

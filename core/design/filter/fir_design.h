@@ -11,7 +11,7 @@ namespace dsp {
 /// scipy.signal.firwin. Throws if the band reaches half the rate and `taps` is even.
 std::vector<double> firwin(int taps, const Band& band, const TaperShape& shape);
 
-/// The default number of taps: the odd number nearest 3.3 * rate / W, at which a Hamming window gives the
+/// The default number of taps: an odd number close to 3.3 * rate / W, at which a Hamming window gives the
 /// transition width W. W is a quarter of the corner frequency but at least 2 Hz, and is reduced where the
 /// band leaves less room. Throws if the result exceeds `limits::fir_taps`.
 int suitable_taps(const Band& band);

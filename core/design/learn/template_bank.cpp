@@ -107,8 +107,8 @@ Overlaps find_overlaps(const std::vector<UnitTemplate>& units, const Arena& aren
     for (std::uint32_t second = first; second < units.size(); ++second) {
       if (sparse_product(units[first].channel_energies, units[second].channel_energies) == 0) continue;
       std::vector<float> products = lagged_products(units[first], units[second]);
-      const double minimum = faintest_overlap * std::min(units[first].energy, units[second].energy);
-      if (std::ranges::none_of(products, [&](float product) { return std::abs(product) >= minimum; }))
+      const double min_product = faintest_overlap * std::min(units[first].energy, units[second].energy);
+      if (std::ranges::none_of(products, [&](float product) { return std::abs(product) >= min_product; }))
         continue;
       bytes += 4 * sizeof(float) * products.size();
       if (bytes > limits::held_bytes)
