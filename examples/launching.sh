@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# What the examples share. An example that is run with -h, or with too few arguments, prints its opening comment.
+# Functions for the example scripts. A script that is run with -h, or with too few arguments, prints its first comment.
 # shellcheck source=tools/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../tools/setup.sh"
 
-# begin LEAST_ARGUMENTS ARGUMENT...: builds the plugin, unless GStreamer finds one.
+# begin MIN_ARGUMENTS ARGUMENT...: checks the number of arguments, and builds the plugin if GStreamer cannot find it.
 begin() {
   if (($# <= $1)) || [[ ${2:-} =~ ^(-h|--help)$ ]]; then
     sed -n '2,/^[^#]/s/^# \?//p' "$0" >&2
@@ -12,7 +12,7 @@ begin() {
   gst-inspect-1.0 --atleast-version=0.1 --exists dspcontext 2>/dev/null || build_plugin
 }
 
-# escaped PROPERTY=VALUE: for gst-launch-1.0, which reads the quotes and backslashes of an argument once more.
+# escaped PROPERTY=VALUE: escapes quotes and backslashes in VALUE, which gst-launch-1.0 would otherwise interpret.
 escaped() {
   local value=${1#*=}
   if [[ $value == *[\"\'\\]* ]]; then
@@ -22,7 +22,7 @@ escaped() {
   printf '%s\n' "${1%%=*}=$value"
 }
 
-# show WORD...: prints a command so that a shell can run it again.
+# show WORD...: prints a command, quoted so that it can be pasted into a shell.
 show() {
   local word shown=()
   for word; do
@@ -31,7 +31,7 @@ show() {
   printf '\n%s\n\n' "${shown[*]}"
 }
 
-# launch WORD...: shows a pipeline, and runs it. With OVERWRITE set, its outputs replace files that exist.
+# launch WORD...: prints a pipeline and runs it. If OVERWRITE is set, its outputs replace existing files.
 launch() {
   local word line=(gst-launch-1.0 -e -q)
   for word; do
@@ -42,7 +42,8 @@ launch() {
   "${line[@]}"
 }
 
-# learned KIND OUTPUT [FILE]: the property that loads KIND from FILE, or else saves it beside OUTPUT.
+# learned KIND OUTPUT [FILE]: prints the property that loads KIND (labels or matrix) from FILE. Without FILE, it prints
+# the property that saves what is learned to OUTPUT.KIND.npy.
 learned() {
   if [[ -n ${3:-} ]]; then echo "$1-file=$3"; else echo "save-file=$2.$1.npy"; fi
 }

@@ -1,8 +1,9 @@
-"""Finds the spikes of recordings on a Dask cluster, range by range, with the result of one run over each.
+"""Detects spikes on a Dask cluster, by splitting each recording into time ranges that are processed in parallel.
 
-Each recording's whitening matrix and noise levels are learned once, from its start. Every range then gets them, and a
-margin that covers the filters' decay. A range whose worker dies is done again by another. The workers need gst-dsp,
-and the recordings under the same paths. The events of NAME.bin go to NAME.spikes.npy in the working directory.
+The result is the same as from one pass over the recording. The whitening matrix and the noise levels are learned once,
+from the recording's start, and used for all its ranges. Each range is read with a margin in which the filters settle.
+If a worker dies, another repeats its range. Every worker needs gst-dsp, and must see the recordings under the same
+paths. The spikes of NAME.bin are written to NAME.spikes.npy in the working directory.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from distributed import Client, LocalCluster
 from numpy.typing import NDArray
 
 CLEANING = "! dspphaseshift ! dspiir highpass=300 lowpass=6000 zero-phase=true ! dspreference"
-# The band-pass forgets within 25 ms.
+# The band-pass's impulse response decays within 25 ms.
 MARGIN_S = 0.1
 CALIBRATION_S = 2
 Learned = dict[str, bytes]
@@ -34,7 +35,7 @@ def launch(recording: Path, rest: str, folder: str) -> None:
 
 def learn(recording: Path) -> Learned:
     with tempfile.TemporaryDirectory() as folder:
-        # Flat stretches do not count towards the calibration, so it may need more than its own length.
+        # Flat stretches do not count towards the calibration, so read more than the calibration's length.
         learning = "! dspwhiten neighbours=32 save-file=matrix.npy ! dspdetect save-file=noise.npy ! fakesink"
         launch(recording, f"stop={3 * CALIBRATION_S} {CLEANING} {learning}", folder)
         return {path.name: path.read_bytes() for path in Path(folder).glob("*.npy")}
@@ -53,7 +54,7 @@ def detect(recording: Path, start_s: float, stop_s: float, learned: Learned) -> 
 
 
 def ranges_of(recording: Path, range_s: float) -> list[tuple[float, float]]:
-    """The last one runs to the end."""
+    """The start and stop of each range, in seconds. The last stop is 0, which means the end of the recording."""
     stream = json.loads(subprocess.check_output(["gst-dsp-info", "--json", recording]))["streams"][0]
     count = max(math.floor(stream["frames"] / stream["rate"] / range_s), 1)
     return [(index * range_s, (index + 1) * range_s if index + 1 < count else 0) for index in range(count)]
@@ -69,9 +70,9 @@ def find_spikes(client: Any, recordings: list[Path], range_s: float) -> list[NDA
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recordings", nargs="+", type=Path, help="files that each hold one stream")
-    parser.add_argument("--scheduler", help="the address of a Dask scheduler [a cluster on this machine]")
-    parser.add_argument("--range", type=float, default=60, help="the length of a range, in seconds [60]")
+    parser.add_argument("recordings", nargs="+", type=Path, help="the recordings, each with a single stream")
+    parser.add_argument("--scheduler", help="the address of a Dask scheduler (default: start a local cluster)")
+    parser.add_argument("--range", type=float, default=60, help="the length of a range, in seconds (default: 60)")
     options = parser.parse_args()
     outputs = [Path(recording.with_suffix(".spikes.npy").name) for recording in options.recordings]
     if taken := [output for output in outputs if output.exists() or outputs.count(output) > 1]:

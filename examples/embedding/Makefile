@@ -1,5 +1,5 @@
 # Builds the examples against an installed gst-dsp, into the working directory: make -f path/to/Makefile
-# With nvcc on the PATH, the element gets its CUDA kernel too.
+# If nvcc is on the PATH, the element `rectify` is built with its CUDA kernel.
 here := $(dir $(lastword $(MAKEFILE_LIST)))
 CXXFLAGS ?= -O2
 NVCC ?= $(shell command -v nvcc)

@@ -1,6 +1,7 @@
-// An acquisition program in small: it fills pinned buffers, as a driver would, and is called for each spike.
+// A minimal acquisition program. It fills buffers of pinned (page-locked) memory, as an amplifier's driver
+// would, pushes them into a pipeline, and gets a callback for each spike.
 //
-// Its "amplifier" has four tetrodes with noise, and a spike every 50 ms on the next channel.
+// The simulated amplifier has four tetrodes with noise. A spike occurs every 50 ms, on each channel in turn.
 #include <gst/app/app.h>
 #include <gst/dsp/dsp.h>
 
@@ -30,7 +31,7 @@ void acquire(std::span<gint16> counts, gint64 first_frame) {
   }
 }
 
-/// Runs on the pipeline's thread, so this is the place to trigger a stimulator.
+/// Called on the pipeline's thread as soon as a spike is detected. Trigger a stimulator here.
 void on_spike(const GstDspEvent& spike) {
   std::printf("frame %" G_GINT64_FORMAT ", channel %u, %.0f uV\n", spike.frame, spike.channel,
               spike.amplitude);
@@ -63,7 +64,7 @@ void describe_signal(GstElement* source) {
   gst_element_send_event(source, gst_dsp_channel_table_to_event(table));
 }
 
-/// Returns the message with which the stream ended.
+/// Pushes `frames` frames into the pipeline. Returns its last message: end of stream, or an error.
 GstMessage* record(GstElement* source, GstDspContext* context, GstBus* bus, gint64 frames) {
   g_autoptr(GstAllocator) pinned = gst_dsp_allocator_new(context);
   for (gint64 frame = 0; frame < frames; frame += block_frames) {
@@ -72,8 +73,8 @@ GstMessage* record(GstElement* source, GstDspContext* context, GstBus* bus, gint
     gst_buffer_map(block, &map, GST_MAP_WRITE);
     acquire({reinterpret_cast<gint16*>(map.data), map.size / sizeof(gint16)}, frame);
     gst_buffer_unmap(block, &map);
-    // With its own count of frames, a block that the hardware loses becomes a gap, and later indices stay
-    // true.
+    // Give each block its frame indices. If the hardware loses a block, the pipeline then sees a gap, and the
+    // indices of later spikes are still correct.
     GST_BUFFER_OFFSET(block) = frame;
     GST_BUFFER_OFFSET_END(block) = frame + block_frames;
     gst_app_src_push_buffer(GST_APP_SRC(source), block);

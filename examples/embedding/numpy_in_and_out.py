@@ -2,8 +2,8 @@
 
     python3 numpy_in_and_out.py COUNTS.npy RATE MICROVOLTS_PER_COUNT
 
-COUNTS.npy is int16, frames by channels. It writes filtered.npy and spikes.npy. It needs PyGObject, and the typelib of
-an installed gst-dsp.
+COUNTS.npy is an int16 array of frames by channels, and RATE is in Hz. The script writes filtered.npy and spikes.npy. It
+needs PyGObject, and the typelib GstDsp-1.0 that is installed with gst-dsp.
 """
 
 import sys

@@ -1,7 +1,7 @@
-// An element of another plugin, with a kernel of its own: `rectify` sets negative samples to 0.
+// An element in a separate plugin, with its own kernel: `rectify` sets negative samples to 0.
 //
-// Between gst-dsp's elements its samples stay on the device. GstBaseTransform hands on the channel table, the
-// offsets and the timestamps.
+// Placed between gst-dsp's elements, it works on the samples in device memory, without copying them to the
+// host. Its base class GstBaseTransform passes on the channel table, the frame indices and the timestamps.
 #include <gst/base/gstbasetransform.h>
 #include <gst/dsp/dsp.h>
 
@@ -22,7 +22,7 @@ namespace {
 
 GstDspContext*& context_of(GstBaseTransform* self) { return reinterpret_cast<Rectify*>(self)->context; }
 
-/// Posts the error, if there is one.
+/// Returns true if there is no error. Otherwise it posts the error on the pipeline's bus.
 bool succeeded(GstBaseTransform* self, const GError* error) {
   if (error) GST_ELEMENT_ERROR(self, RESOURCE, FAILED, ("%s", error->message), (nullptr));
   return !error;

@@ -1,4 +1,4 @@
-# Rewrites the column `time` of a CSV file from one clock to another, given the sync edges on both.
+# Converts the column `time` of a CSV file from one clock to another, given the times of the sync edges on both clocks.
 
 function stop(message) {
   print "map-times: " message >"/dev/stderr"
@@ -11,7 +11,8 @@ function read_edges(file, times,    count, line, cells) {
   return count
 }
 
-# An edge pairs with the other stream's next one that the clocks' last difference puts within half a period.
+# Finds the edges that both streams recorded. The offset between the clocks at the previous pair predicts where an edge
+# lies in the other stream, and the first edge within half a period of that prediction is its partner.
 function pair_edges(    from, to, from_count, to_count, half, offset, i, j) {
   from_count = read_edges(from_file, from)
   to_count = read_edges(to_file, to)
