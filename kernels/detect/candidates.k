@@ -16,7 +16,7 @@ struct CandidatesArgs {
   /// Per-channel constants, above 0; infinite for a channel that is ignored.
   FloatsIn thresholds;
   /// The candidate bitmap: bit n % 32 of word (n / 32) * channels + c stands for frame n of channel c.
-  WordsOut marks;
+  WordsOut candidate_bits;
   uint frames;
   uint channels;
   /// Only frames in [first, end) can be candidates. `x` includes a frame before and a frame after that range.
@@ -43,7 +43,7 @@ MAIN(CandidatesArgs) {
     positive |= value >= threshold && value > before && value >= after ? 1u << n : 0u;
   }
   uint found = (a.finds_negative != 0u ? negative : 0u) | (a.finds_positive != 0u ? positive : 0u);
-  put(a.marks, GLOBAL_ID, found & frames_of_word(first, a.first, a.end));
+  put(a.candidate_bits, GLOBAL_ID, found & frames_of_word(first, a.first, a.end));
 }
 #endif
 #endif

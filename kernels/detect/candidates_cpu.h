@@ -4,7 +4,7 @@
 void run(const CandidatesArgs& a, const Tile& tile) {
   for (std::size_t row = tile.first_row; row < tile.end_row; ++row) {
     for_each_vector(tile.first_column, tile.end_column, [&](std::size_t channel, auto count) HWY_ATTR {
-      store(a.marks, row * a.channels + channel, hn::Zero(words), count);
+      store(a.candidate_bits, row * a.channels + channel, hn::Zero(words), count);
     });
   }
   Frames frames(tile, candidates_run, a.end);
@@ -17,7 +17,7 @@ void run(const CandidatesArgs& a, const Tile& tile) {
     const bool is_peak = value < 0 ? a.finds_negative != 0 && value < before && value <= after
                                    : a.finds_positive != 0 && value > before && value >= after;
     const std::size_t word = frame / candidates_run * a.channels + channel;
-    if (is_peak) a.marks.put(word, a.marks[word] | 1U << frame % candidates_run);
+    if (is_peak) a.candidate_bits.put(word, a.candidate_bits[word] | 1U << frame % candidates_run);
   };
   for_each_sample_vector(
       tile, frames, a.channels, [&](std::size_t index, std::size_t channel, auto count) HWY_ATTR {

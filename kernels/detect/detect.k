@@ -14,7 +14,7 @@ DSP_ARGUMENTS
 struct DetectArgs {
   FloatsIn x;
   /// The candidate bitmap from candidates.k.
-  WordsIn marks;
+  WordsIn candidate_bits;
   /// One over each channel's threshold.
   FloatsIn scales;
   /// Where each channel's list starts in `neighbours`, and where the last one ends.
@@ -36,7 +36,7 @@ MAIN(DetectArgs) {
   uint channel = GLOBAL_ID % a.channels, word_start = GLOBAL_ID / a.channels * 32u;
   if (word_start >= a.end) return;
 
-  for (uint own = get(a.marks, GLOBAL_ID) & frames_of_word(word_start, a.first, a.end); own != 0u;
+  for (uint own = get(a.candidate_bits, GLOBAL_ID) & frames_of_word(word_start, a.first, a.end); own != 0u;
        own &= own - 1u) {
     uint frame = word_start + lowest_bit(own), index = frame * a.channels + channel;
     float amplitude = get(a.x, index), score = abs(amplitude) * get(a.scales, channel);
@@ -44,7 +44,7 @@ MAIN(DetectArgs) {
     for (uint entry = get(a.starts, channel); entry < get(a.starts, channel + 1u) && !beaten; ++entry) {
       uint other = get(a.neighbours, entry);
       for (uint word = (frame - a.halo) / 32u; word <= (frame + a.halo) / 32u; ++word) {
-        uint rivals = get(a.marks, word * a.channels + other) &
+        uint rivals = get(a.candidate_bits, word * a.channels + other) &
                       frames_of_word(word * 32u, frame - a.halo, frame + a.halo + 1u);
         for (; rivals != 0u; rivals &= rivals - 1u) {
           uint when = word * 32u + lowest_bit(rivals);

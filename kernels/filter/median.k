@@ -11,7 +11,7 @@
 
 DSP_ARGUMENTS
 /// The `run` for windows of up to 9.
-DSP_CONSTANT uint running_median_short_run = 16u;
+DSP_CONSTANT uint median_short_run = 16u;
 
 /// Grid: per_sample(frames, channels, run).
 struct MedianArgs {
@@ -33,7 +33,7 @@ DSP_KERNEL(median, MedianArgs, 128)
 #define ENDLESS float_of(0x7f800000u)
 
 #if VARIANT >= 3 && VARIANT <= 9
-#define AT_ONCE running_median_short_run
+#define AT_ONCE median_short_run
 
 struct Sorted {
   float at[VARIANT];

@@ -106,12 +106,6 @@ inline uint atomic_add(WordsOut counters, std::size_t index, uint value) {
 #define SHARED_GET(name, index) name[index]
 #define SHARED_PUT(name, index, value) name[index] = (value)
 #endif
-
-/// Copies between any two of: a slice (get, put) and shared memory (SHARED_GET, SHARED_PUT).
-/// A short, constant count unrolls.
-#define COPY(write, to, to_first, read, from, from_first, count) \
-  UNROLL for (uint copied = 0u; copied < (count); ++copied)      \
-      write(to, (to_first) + copied, read(from, (from_first) + copied))
 #endif
 
 #endif

@@ -155,9 +155,3 @@ FloatsOut scratch(std::size_t size) {
   const auto misalignment = reinterpret_cast<std::uintptr_t>(storage.data()) / sizeof(float) % widest_vector;
   return {storage.data() + (widest_vector - misalignment), size};
 }
-
-/// Copies a short, constant number of elements.
-template <std::size_t count, class T>
-HWY_INLINE void copy(Slice<const T> from, Slice<T> to) {
-  UNROLL for (std::size_t index = 0; index < count; ++index) to.put(index, from[index]);
-}

@@ -258,7 +258,7 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
   // Windows that have marks of their own can be searched at the same time.
   const Buffer<std::uint32_t> all_marks = candidate_bits_.take<std::uint32_t>(
       ready.windows.size() * grid_of(ready.frames + history_.halo().frames()).rows * channels);
-  const auto marks_of = [&](const Block& window) {
+  const auto bits_of = [&](const Block& window) {
     const std::size_t share = all_marks.size() / ready.windows.size();
     return all_marks.view((&window - ready.windows.data()) * share, share);
   };
@@ -269,7 +269,7 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
     launch.run(candidates_,
                {.x = launch.in(window.samples),
                 .thresholds = launch.in(thresholds_),
-                .marks = launch.out(marks_of(window)),
+                .candidate_bits = launch.out(bits_of(window)),
                 .frames = word(window.frames()),
                 .channels = word(channels),
                 .first = place(window, *segment_start_ + 1, window.first_frame + 1, window.end_frame() - 1),
@@ -283,7 +283,7 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
     const std::uint32_t end = place(window, segment_end - border, inner.first_frame, inner.end_frame());
     launch.run(detect_,
                {.x = launch.in(window.samples),
-                .marks = launch.in(marks_of(window)),
+                .candidate_bits = launch.in(bits_of(window)),
                 .scales = launch.in(scales_),
                 .starts = launch.in(starts_),
                 .neighbours = launch.in(neighbours_),

@@ -44,7 +44,7 @@ Median::Median(const OpContext& context, const Settings& settings)
 void Median::slide(const Block& window, const Block& result) {
   // Each run first has to fill its window.
   const std::size_t width = settings_.width_frames,
-                    run = width <= 9 ? kernels::running_median_short_run : 4 * (width - 1);
+                    run = width <= 9 ? kernels::median_short_run : 4 * (width - 1);
   Launch launch(stream());
   launch.run(kernel_,
              {.x = launch.in(window.samples),

@@ -41,7 +41,7 @@ class Reference final : public Op {
   FlatWatch watch_;
   std::uint32_t statistic_ = 0;
   /// For one set. Without this or the next, blocks pass as they are.
-  std::optional<RowMedian> centres_;
+  std::optional<RowMedian> row_median_;
   /// For several.
   std::optional<KernelHandle<kernels::ReferenceArgs>> by_sets_;
   Buffer<std::uint32_t> starts_, lists_;
@@ -69,7 +69,7 @@ void Reference::use_one(const ReferenceSet& set) {
   std::vector<std::uint32_t> roles(input().channels());
   for (const std::uint32_t channel : set.members) roles[channel] |= kernels::role_counts;
   for (const std::uint32_t channel : set.targets) roles[channel] |= kernels::role_changes;
-  centres_.emplace(stream(), input().channels()).set_roles(roles);
+  row_median_.emplace(stream(), input().channels()).set_roles(roles);
 }
 
 void Reference::use_many(std::vector<ReferenceSet> sets) {
@@ -96,8 +96,8 @@ void Reference::process(const Block& block, Output& output) {
   if (largest_ == 0) return output.put(block);
   watch_.look_at(block, output);
   Block result = new_block(block.first_frame, block.frames());
-  if (centres_) {
-    centres_->subtract(block.samples, word(largest_), statistic_, result.samples);
+  if (row_median_) {
+    row_median_->subtract(block.samples, word(largest_), statistic_, result.samples);
   } else {
     const std::size_t sets = starts_.size() / 2;
     const auto worker =

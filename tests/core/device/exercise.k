@@ -6,7 +6,7 @@
 DSP_ARGUMENTS
 /// y[i] = x[i] + amount, after `delay` steps of idle arithmetic. Grid: per_sample(rows, columns).
 DSP_CONSTANT uint exercise_add = 0u;
-/// y[row] = the sum of the row. Grid: plane_per_row(rows, columns).
+/// y[row] = the sum of the row. Grid: subgroup_per_row(rows, columns).
 DSP_CONSTANT uint exercise_sum_rows = 1u;
 /// Copies 4 words from x.sub(amount, columns), through `delay` and on in 8 words of shared memory, to
 /// y.sub(rows, 4). Grid: per_element(1).
@@ -25,6 +25,12 @@ DSP_KERNEL(exercise, ExerciseArgs, 0)
 
 #ifdef DEVICE_CODE
 SHARED(uint, between, 8u);
+
+/// Copies between any two of: a slice (get, put) and shared memory (SHARED_GET, SHARED_PUT).
+/// A short, constant count unrolls.
+#define COPY(write, to, to_first, read, from, from_first, count) \
+  UNROLL for (uint copied = 0u; copied < (count); ++copied)      \
+      write(to, (to_first) + copied, read(from, (from_first) + copied))
 
 MAIN(ExerciseArgs) {
   if (a.job == exercise_add && GLOBAL_ID / a.columns < a.rows) {

@@ -1,5 +1,11 @@
 // The jobs of exercise.k. The CPU's streams do not overlap, so there is no need to idle.
 
+/// Copies a short, constant number of elements.
+template <std::size_t count, class T>
+HWY_INLINE void copy(Slice<const T> from, Slice<T> to) {
+  UNROLL for (std::size_t index = 0; index < count; ++index) to.put(index, from[index]);
+}
+
 void run(const ExerciseArgs& a, const Tile& tile) {
   if (a.job == exercise_slices) {
     uint words_between[8];
