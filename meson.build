@@ -30,7 +30,8 @@ nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cu
 vulkan = dependency('vulkan', version: '>= 1.3', required: get_option('vulkan'), include_type: 'system')
 glslc = find_program('glslc', required: get_option('vulkan'))
 have_cuda = nvcc.found()
-have_vulkan = vulkan.found() and glslc.found()
+have_vulkan = (vulkan.found() and glslc.found()
+  and cpp.has_header('volk.h', dependencies: vulkan, required: get_option('vulkan')))
 
 subdir('kernels')
 subdir('core')

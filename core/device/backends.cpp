@@ -25,7 +25,7 @@ const Driver& driver_of(Backend backend) {
     return vulkan_driver;
 #else
     fail(ErrorCode::not_found,
-         "this build has no Vulkan back end; install the Vulkan headers and glslc and build again");
+         "this build has no Vulkan back end; install the Vulkan headers, volk and glslc and build again");
 #endif
   }
   return cpu_driver;

@@ -25,5 +25,6 @@ endif
 if have_vulkan
   core_sources += files('vulkan/adapters.cpp', 'vulkan/api.cpp', 'vulkan/resources.cpp', 'vulkan/vulkan_device.cpp')
   core_arguments += '-DDSP_HAVE_VULKAN'
-  core_private += vulkan
+  # volk opens the loader at run time, so only the headers are used.
+  core_private += vulkan.partial_dependency(compile_args: true, includes: true)
 endif

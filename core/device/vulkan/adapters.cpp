@@ -11,22 +11,6 @@
 namespace dsp::vulkan {
 namespace {
 
-/// One for the process: creating an instance loads every driver, which takes long, and some drivers do not
-/// survive being unloaded. It holds no state of any device, so a lost device does not taint it.
-VkInstance shared_instance() {
-  static VkInstance instance = [] {
-    const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
-                                        .pEngineName = "gst-dsp",
-                                        .apiVersion = VK_API_VERSION_1_3};
-    const VkInstanceCreateInfo request{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                                       .pApplicationInfo = &application};
-    VkInstance handle = VK_NULL_HANDLE;
-    check(vkCreateInstance(&request, nullptr, &handle), "start");
-    return handle;
-  }();
-  return instance;
-}
-
 struct Features {
   VkPhysicalDeviceVulkan13Features v13{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
   VkPhysicalDeviceVulkan12Features v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
@@ -130,7 +114,9 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
 }  // namespace
 
 std::vector<Adapter> find_adapters() {
-  const auto devices = listed<VkPhysicalDevice>(vkEnumeratePhysicalDevices, shared_instance());
+  // A statement of its own, because the function pointer below is null until this call returns.
+  VkInstance instance = shared_instance();
+  const auto devices = listed<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance);
   std::vector<Adapter> adapters;
   for (const auto type :
        {VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,

@@ -2,7 +2,33 @@
 
 #include "core/base/error.h"
 
+// volk's pointers are hidden symbols, so they cannot clash with the functions of an application's own loader.
+#define VOLK_IMPLEMENTATION
+#include <volk.h>
+
 namespace dsp::vulkan {
+
+VkInstance shared_instance() {
+  static VkInstance instance = [] {
+    if (volkInitialize() != VK_SUCCESS) {
+      fail(ErrorCode::not_found,
+           "the Vulkan loader (libvulkan.so.1) was not found; install libvulkan1 and your GPU's driver, or "
+           "choose another back end");
+    }
+    const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                        .pEngineName = "gst-dsp",
+                                        .apiVersion = VK_API_VERSION_1_3};
+    const VkInstanceCreateInfo request{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                       .pApplicationInfo = &application};
+    VkInstance handle = VK_NULL_HANDLE;
+    check(vkCreateInstance(&request, nullptr, &handle), "start");
+    // These pointers dispatch on their first argument, so they serve every device and are never written
+    // again. `volkLoadDevice` would tie them to one device.
+    volkLoadInstance(handle);
+    return handle;
+  }();
+  return instance;
+}
 
 void check(VkResult result, std::string_view action) {
   switch (result) {

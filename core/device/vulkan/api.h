@@ -1,7 +1,10 @@
-// Errors and ownership for Vulkan's C interface.
+// Loading, error checks and RAII for Vulkan's C API.
+//
+// The Vulkan loader is not linked, so that the CPU back end works without it. volk opens it at run time and
+// declares each `vk...` function as a pointer, which is null until `shared_instance` has returned.
 #pragma once
 
-#include <vulkan/vulkan.h>
+#include <volk.h>
 
 #include <string_view>
 #include <utility>
@@ -9,11 +12,18 @@
 
 namespace dsp::vulkan {
 
+/// The one instance of the process. The first call opens the loader; it throws, naming what to install, if
+/// there is no loader or no driver.
+///
+/// The instance is never destroyed: creating one loads every driver, which is slow, and some drivers crash
+/// when unloaded. It holds no state of any device, so it stays usable after a device is lost.
+VkInstance shared_instance();
+
 /// Throws unless the call succeeded. `action` completes "Vulkan could not ...".
 void check(VkResult result, std::string_view action);
 
 /// An object of a logical device, which must outlive it.
-template <class Handle, auto destroy>
+template <class Handle, auto& destroy>
 class Owned {
  public:
   explicit Owned(VkDevice device) : device_(device) {}
