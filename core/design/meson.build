@@ -19,7 +19,6 @@ core_sources += files(
   'learn/template_bank.cpp',
   'learn/whitening.cpp',
   'spatial/ibl_cleaning.cpp',
-  'spatial/kd_tree.cpp',
   'spatial/montage.cpp',
   'spatial/neighbourhoods.cpp',
   'spatial/reference_sets.cpp',

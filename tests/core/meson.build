@@ -1,4 +1,4 @@
-foreach area : ['device', 'signal', 'design', 'io', 'engine', 'primitives', 'stages']
+foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'stages']
   sources = []
   libraries = []
   subdir(area)

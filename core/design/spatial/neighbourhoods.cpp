@@ -1,16 +1,14 @@
 #include "core/design/spatial/neighbourhoods.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
+#include <nanoflann.hpp>
 #include <optional>
-#include <tuple>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
-#include "core/design/spatial/kd_tree.h"
 
 namespace dsp {
 namespace {
@@ -19,6 +17,85 @@ using Channels = Neighbourhoods::value_type;
 
 /// Distances this close are equal: far above the rounding of converted units, and far below any site's size.
 constexpr double slack_um = 1e-3;
+
+using Coordinates = std::array<double, 3>;
+
+struct Site {
+  Coordinates position_um;
+  std::uint32_t channel = 0;
+};
+
+/// A k-d tree over sites.
+class SiteTree {
+ public:
+  struct Hit {
+    double distance_um = 0;
+    std::uint32_t channel = 0;
+  };
+
+  /// `sites` must outlive the tree.
+  explicit SiteTree(const std::vector<Site>& sites) : sites_(sites), index_(3, *this) {}
+
+  /// The sites at most `radius_um` away, in no order.
+  [[nodiscard]] std::vector<Hit> within(const Coordinates& centre, double radius_um) const {
+    Matches matches{radius_um * radius_um};
+    index_.findNeighbors(matches, centre.data(), {});
+    std::vector<Hit> hits;
+    hits.reserve(matches.found.size());
+    for (const auto& [squared, site] : matches.found)
+      hits.push_back({std::sqrt(squared), sites_[site].channel});
+    return hits;
+  }
+
+  /// The distance to the `count`-th nearest site. `count` is from 1 to the number of sites.
+  [[nodiscard]] double radius_holding(const Coordinates& centre, std::size_t count) const {
+    Matches matches{HUGE_VAL, count};
+    matches.found.reserve(2 * count);
+    index_.findNeighbors(matches, centre.data(), {});
+    matches.keep_nearest();
+    return std::sqrt(matches.max_squared);
+  }
+
+  // How nanoflann reads the sites.
+  [[nodiscard]] std::size_t kdtree_get_point_count() const { return sites_.size(); }
+  [[nodiscard]] double kdtree_get_pt(std::size_t site, std::size_t axis) const {
+    return sites_[site].position_um[axis];
+  }
+  static bool kdtree_get_bbox(auto& /*box*/) { return false; }
+
+ private:
+  /// A result set for nanoflann. Its own keeps the k nearest by insertion sort, in O(k²) for each search, and
+  /// k may be thousands. This one drops the farther half whenever it holds 2k, in O(k).
+  struct Matches {
+    using DistanceType = double;
+    using IndexType = std::uint32_t;
+
+    double max_squared;
+    /// k, or 0 to keep all.
+    std::size_t count = 0;
+    std::vector<std::pair<double, IndexType>> found;
+
+    void keep_nearest() {
+      std::ranges::nth_element(found, found.begin() + count - 1, {}, &std::pair<double, IndexType>::first);
+      found.resize(count);
+      max_squared = found.back().first;
+    }
+
+    // NOLINTBEGIN(readability-identifier-naming): nanoflann calls these.
+    bool addPoint(double squared, IndexType site) {
+      found.emplace_back(squared, site);
+      if (found.size() == 2 * count) keep_nearest();
+      return true;
+    }
+    [[nodiscard]] double worstDist() const { return max_squared; }
+    // NOLINTEND(readability-identifier-naming)
+    static bool full() { return true; }
+    static void sort() {}
+  };
+
+  const std::vector<Site>& sites_;
+  nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, SiteTree>, SiteTree, 3> index_;
+};
 
 bool has_positions(const ChannelTable& table) {
   return std::ranges::all_of(table,
@@ -36,7 +113,9 @@ std::map<std::optional<std::int32_t>, std::vector<Site>> groups_of(const Channel
       fail(ErrorCode::format, "channel {} lies at ({}, {}, {}): give it a finite position", index, at.x_um,
            at.y_um, at.z_um);
     }
-    groups[table[index].group].push_back({at, index});
+    // nanoflann finds no site whose squared distance overflows.
+    const auto bounded = [](double um) { return std::clamp(um, -1e150, 1e150); };
+    groups[table[index].group].push_back({{bounded(at.x_um), bounded(at.y_um), bounded(at.z_um)}, index});
   }
   return groups;
 }
@@ -54,31 +133,28 @@ void check_size(const ChannelTable& table, std::size_t neighbours) {
 /// Gives each site the channels that `find(tree, position)` hits. Sites in one place share a search, or a
 /// table whose positions are all 0 would take quadratic time.
 void search_around(const ChannelTable& table, std::vector<Site> sites, Neighbourhoods& result, auto find) {
-  const KdTree tree(sites);
-  std::ranges::sort(sites, {}, [](const Site& site) {
-    return std::tuple(site.position.x_um, site.position.y_um, site.position.z_um);
-  });
-  tbb::parallel_for(tbb::blocked_range<std::size_t>(0, sites.size(), 1024), [&](const auto& range) {
-    Channels found;
-    for (std::size_t index = range.begin(); index < range.end(); ++index) {
-      const auto& [position, channel] = sites[index];
-      if (index == range.begin() || position != sites[index - 1].position) {
-        found.clear();
-        for (const KdTree::Hit& hit : find(tree, position)) found.push_back(hit.channel);
-        check_size(table, found.size());
-        std::ranges::sort(found);
-      }
-      result[channel] = found;
-      // Only lower channels in the same place can have crowded this one out, so the order holds.
-      if (!std::ranges::binary_search(found, channel)) result[channel].back() = channel;
+  std::ranges::sort(sites, {}, &Site::position_um);
+  const SiteTree tree(sites);
+  Channels found;
+  for (std::size_t index = 0; index < sites.size(); ++index) {
+    const auto& [position, channel] = sites[index];
+    if (index == 0 || position != sites[index - 1].position_um) {
+      found.clear();
+      for (const SiteTree::Hit& hit : find(tree, position)) found.push_back(hit.channel);
+      check_size(table, found.size());
+      std::ranges::sort(found);
     }
-  });
+    result[channel] = found;
+    // A channel is always its own neighbour. If it is missing, lower channels at the same position won the
+    // tie, so putting it last keeps the list sorted.
+    if (!std::ranges::binary_search(found, channel)) result[channel].back() = channel;
+  }
 }
 
-std::vector<KdTree::Hit> nearest(const KdTree& tree, const Position& centre, std::size_t count) {
+std::vector<SiteTree::Hit> nearest(const SiteTree& tree, const Coordinates& centre, std::size_t count) {
   const double edge_um = tree.radius_holding(centre, count);
   auto hits = tree.within(centre, edge_um * (1 + 1e-12) + slack_um);
-  std::ranges::nth_element(hits, hits.begin() + count - 1, {}, [&](const KdTree::Hit& hit) {
+  std::ranges::nth_element(hits, hits.begin() + count - 1, {}, [&](const SiteTree::Hit& hit) {
     return std::pair(hit.distance_um >= edge_um - slack_um, hit.channel);
   });
   hits.resize(count);
@@ -92,8 +168,9 @@ Neighbourhoods nearest_neighbours(const ChannelTable& table, std::size_t count) 
   Neighbourhoods result(table.size());
   for (const auto& [group, sites] : groups_of(table)) {
     const std::size_t wanted = std::min(count, sites.size());
-    search_around(table, sites, result,
-                  [&](const KdTree& tree, const Position& centre) { return nearest(tree, centre, wanted); });
+    search_around(table, sites, result, [&](const SiteTree& tree, const Coordinates& centre) {
+      return nearest(tree, centre, wanted);
+    });
   }
   return result;
 }
@@ -109,7 +186,7 @@ Neighbourhoods neighbours_within(const ChannelTable& table, double radius_um) {
       for (const Site& site : sites) result[site.channel] = {site.channel};
     } else {
       const double reach_um = placed ? radius_um + slack_um : HUGE_VAL;
-      search_around(table, sites, result, [&](const KdTree& tree, const Position& centre) {
+      search_around(table, sites, result, [&](const SiteTree& tree, const Coordinates& centre) {
         return tree.within(centre, reach_um);
       });
     }
