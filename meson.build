@@ -25,6 +25,7 @@ highway_sort = dependency('libhwy-contrib', include_type: 'system')
 tbb = dependency('tbb', include_type: 'system')
 eigen = dependency('eigen3', include_type: 'system')
 nanoflann = dependency('nanoflann', include_type: 'system')
+pugixml = dependency('pugixml', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

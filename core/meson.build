@@ -1,6 +1,7 @@
 core_arguments = []
 coverage = get_option('fuzzing') ? ['-fsanitize=fuzzer-no-link'] : []
-core_private = [highway_sort, tbb, eigen, nanoflann, json, dependency('zlib'), dependency('dl'), dependency('threads')]
+core_private = [highway_sort, tbb, eigen, nanoflann, pugixml, json, dependency('zlib'),
+  dependency('dl'), dependency('threads')]
 
 # A library for each folder, so that a group of sources compiled together never spans two. A folder includes
 # only those before it; tools/check_layout.py holds it to that.

@@ -11,9 +11,9 @@ venv=$(realpath -ms "${DSP_VENV:-$root/.venv}")
 
 plugin_packages=(
   meson ninja-build pkg-config g++ libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools
-  libtbb-dev libhwy-dev libeigen3-dev libfmt-dev nlohmann-json3-dev libnanoflann-dev
+  libtbb-dev libhwy-dev libeigen3-dev libfmt-dev nlohmann-json3-dev libnanoflann-dev libpugixml-dev
   libvulkan-dev libvulkan-volk-dev glslc
-  libblosc-dev libexpat1-dev libhdf5-dev libdeflate-dev libmatio-dev libzstd-dev zlib1g-dev libcairo2-dev fonts-dejavu-core
+  libblosc-dev libhdf5-dev libdeflate-dev libmatio-dev libzstd-dev zlib1g-dev libcairo2-dev fonts-dejavu-core
   gobject-introspection libgirepository1.0-dev
 )
 test_packages=(

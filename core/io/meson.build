@@ -10,6 +10,7 @@ core_sources += files(
   'file/npy_header.cpp',
   'file/output_file.cpp',
   'file/parameter_file.cpp',
+  'file/xml.cpp',
   'formats/companions.cpp',
   'formats/csv_writer.cpp',
   'formats/edf.cpp',

@@ -3,7 +3,6 @@
 optional_libraries = [
   ['blosc', 'blosc', 'blosc_init'],
   ['cairo', 'cairo', 'cairo_version'],
-  ['expat', 'expat', 'XML_Parse'],
   ['hdf5', 'hdf5', 'H5open'],
   ['libdeflate', 'libdeflate', 'libdeflate_crc32'],
   ['matio', 'matio', 'Mat_Open'],
@@ -40,7 +39,6 @@ core_libraries += static_library('dsp_io_libraries',
   'mat_file.cpp',
   'optional_library.cpp',
   'typeface.cpp',
-  'xml.cpp',
   dependencies: [fmt, library_headers],
   include_directories: root_include,
   # With this folder on the path, our hdf5.h would hide the library's.

@@ -5,61 +5,66 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/io/libraries/xml.h"
+#include "core/io/file/xml.h"
 #include "core/io/probes/neuropixels.h"
 
 namespace dsp::open_ephys {
 namespace {
 
-using Elements = std::vector<const XmlElement*>;
+using Elements = std::vector<pugi::xml_node>;
+
+/// Empty if the element has no such attribute.
+std::string_view attribute(pugi::xml_node element, const char* name) {
+  return element.attribute(name).value();
+}
 
 /// An attribute that ONIX or an early GUI spells another way.
-std::string_view either(const XmlElement& element, std::string_view name, std::string_view other) {
-  return element[name].empty() ? element[other] : element[name];
+std::string_view either(pugi::xml_node element, const char* name, const char* other) {
+  return attribute(element, attribute(element, name).empty() ? other : name);
 }
 
-void collect(const XmlElement& element, bool (*is_wanted)(const XmlElement&), Elements& found) {
-  if (is_wanted(element)) return found.push_back(&element);
-  for (const XmlElement& child : element.children) collect(child, is_wanted, found);
+void collect(pugi::xml_node element, bool (*is_wanted)(pugi::xml_node), Elements& found) {
+  if (is_wanted(element)) return found.push_back(element);
+  for (const pugi::xml_node child : element.children()) collect(child, is_wanted, found);
 }
 
-bool is_processor(const XmlElement& element) { return element.tag == "PROCESSOR"; }
+bool is_processor(pugi::xml_node element) { return element.name() == std::string_view("PROCESSOR"); }
 
-bool is_probe(const XmlElement& element) {
-  return element.tag == "NP_PROBE" || element.child("SELECTED_ELECTRODES") != nullptr;
+bool is_probe(pugi::xml_node element) {
+  return element.name() == std::string_view("NP_PROBE") || !element.child("SELECTED_ELECTRODES").empty();
 }
 
-const neuropixels::Model* model_of_probe(const XmlElement& probe) {
+const neuropixels::Model* model_of_probe(pugi::xml_node probe) {
   return neuropixels::model_named(either(probe, "probe_part_number", "probePartNumber"));
 }
 
 /// A processor lists its probes in the order of its streams, of which the 1.0 family has two a probe. Null if
 /// the stream is no probe's.
-const XmlElement* probe_of(const XmlElement& processor, const Elements& probes, const StreamSource& source) {
+pugi::xml_node probe_of(pugi::xml_node processor, const Elements& probes, const StreamSource& source) {
   if (source.name.empty()) {
     std::size_t streams = 0;
-    for (const XmlElement* probe : probes) {
-      const neuropixels::Model* model = model_of_probe(*probe);
+    for (const pugi::xml_node probe : probes) {
+      const neuropixels::Model* model = model_of_probe(probe);
       streams += model && model->readout.fixed_gain != 0 ? 1 : 2;
       if (source.index < streams) return probe;
     }
-    return nullptr;
+    return {};
   }
   const auto probe_name = [](std::string_view stream) {
     return stream.ends_with("-AP") || stream.ends_with("-LFP") ? stream.substr(0, stream.rfind('-')) : stream;
   };
-  const bool is_onix = processor["name"].find("ONIX") != std::string_view::npos;
+  const bool is_onix = attribute(processor, "name").find("ONIX") != std::string_view::npos;
   std::vector<std::string_view> names;
-  for (const XmlElement& stream : processor.children) {
-    const std::string_view name = probe_name(stream["name"]);
+  for (const pugi::xml_node stream : processor.children("STREAM")) {
+    const std::string_view name = probe_name(attribute(stream, "name"));
     const bool is_of_probe = is_onix ? name.find("Probe") != std::string_view::npos : !name.ends_with("ADC");
-    if (stream.tag == "STREAM" && is_of_probe && std::ranges::count(names, name) == 0) names.push_back(name);
+    if (is_of_probe && std::ranges::count(names, name) == 0) names.push_back(name);
   }
   // A splitter adds "-A" or "-B" to the name.
   for (std::string_view wanted = source.name;; wanted.remove_suffix(2)) {
     const std::size_t index = std::ranges::find(names, probe_name(wanted)) - names.begin();
-    if (index < names.size()) return names.size() == probes.size() ? probes[index] : nullptr;
-    if (!wanted.ends_with("-A") && !wanted.ends_with("-B")) return nullptr;
+    if (index < names.size()) return names.size() == probes.size() ? probes[index] : pugi::xml_node();
+    if (!wanted.ends_with("-A") && !wanted.ends_with("-B")) return {};
   }
 }
 
@@ -80,14 +85,15 @@ void mend_ultra_heights(const neuropixels::Sites& sites, std::map<std::size_t, P
 }
 
 /// By the probe's channel. The attributes are "CH12", or "CH12_3" on shank 3 of a quad base, in any order.
-std::map<std::size_t, Place> places_of(const XmlElement& probe, std::string_view gui_version,
+std::map<std::size_t, Place> places_of(pugi::xml_node probe, std::string_view gui_version,
                                        const std::string& label) {
   const neuropixels::Model* model = model_of_probe(probe);
-  const XmlElement *x = probe.child("ELECTRODE_XPOS"), *y = probe.child("ELECTRODE_YPOS");
-  const XmlElement* list = probe.child(x && y ? "CHANNELS" : "SELECTED_ELECTRODES");
+  const pugi::xml_node x = probe.child("ELECTRODE_XPOS"), y = probe.child("ELECTRODE_YPOS");
+  const pugi::xml_node list = probe.child(x && y ? "CHANNELS" : "SELECTED_ELECTRODES");
   std::map<std::size_t, Place> places;
   if (!list || !((x && y) || model)) return places;
-  for (const auto& entry : list->attributes) {
+  auto x_um = attributes_of(x), y_um = attributes_of(y);
+  for (const auto& entry : attributes_of(list)) {
     const auto require = [&]<class Number>(std::optional<Number> number) {
       if (!number) fail(ErrorCode::format, "{} has no number for {:.30} of a probe", label, entry.first);
       return *number;
@@ -97,8 +103,8 @@ std::map<std::size_t, Place> places_of(const XmlElement& probe, std::string_view
     if (x && y) {
       // The value is "bank" or "bank:shank".
       take_until(value, ":");
-      place = {{require(parse_number<double>((*x)[entry.first])),
-                require(parse_number<double>((*y)[entry.first]))},
+      place = {{require(parse_number<double>(x_um[entry.first])),
+                require(parse_number<double>(y_um[entry.first]))},
                parse_number<std::uint16_t>(key.empty() ? value : key).value_or(0)};
       // Before GUI 0.6 the plugin added the distance between shanks to y as well as to x.
       if (is_naturally_before(gui_version, "0.6"))
@@ -118,29 +124,29 @@ std::map<std::size_t, Place> places_of(const XmlElement& probe, std::string_view
 
 bool place_sites(const InputFile& settings, const StreamSource& source, Signal& signal,
                  const Logger& logger) {
-  const XmlElement root = read_xml(settings);
+  const pugi::xml_document document = read_xml(settings);
+  const pugi::xml_node root = document.document_element();
   Elements processors, probes;
   collect(root, is_processor, processors);
   const auto processor = std::ranges::find(
-      processors, source.processor, [](const XmlElement* each) { return either(*each, "nodeId", "NodeId"); });
+      processors, source.processor, [](pugi::xml_node each) { return either(each, "nodeId", "NodeId"); });
   if (processor == processors.end()) return false;
-  collect(**processor, is_probe, probes);
-  std::erase_if(probes, [](const XmlElement* each) { return (*each)["isEnabled"] == "0"; });
-  const XmlElement* probe = probe_of(**processor, probes, source);
+  collect(*processor, is_probe, probes);
+  std::erase_if(probes, [](pugi::xml_node each) { return attribute(each, "isEnabled") == "0"; });
+  const pugi::xml_node probe = probe_of(*processor, probes, source);
   if (!probe) return false;
 
   // A channel keeps its name through a Channel Map, and when only some are recorded. Names count from 1
   // before GUI 1.0 and then from 0, unless the name of the first or the last channel shows otherwise.
-  const XmlElement* info = root.child("INFO");
-  const XmlElement* version = info ? info->child("VERSION") : nullptr;
-  const std::string gui_version = version ? version->text : "1.0";
+  const pugi::xml_node version = root.child("INFO").child("VERSION");
+  const std::string_view gui_version = version ? version.child_value() : "1.0";
   std::size_t first_number = gui_version.starts_with("0.") ? 1 : 0;
   std::vector<std::pair<Channel*, std::size_t>> numbered;
   for (Channel& channel : signal.table) {
     if (channel.kind != ChannelKind::electrode) continue;
     numbered.emplace_back(&channel, trailing_number(channel.name).value_or(SIZE_MAX));
   }
-  const std::map<std::size_t, Place> places = places_of(*probe, gui_version, settings.label());
+  const std::map<std::size_t, Place> places = places_of(probe, gui_version, settings.label());
   const std::size_t channels = places.empty() ? 0 : places.rbegin()->first + 1;
   for (const auto& [channel, number] : numbered) {
     if (number == 0 || number == channels) first_number = number == 0 ? 0 : 1;
@@ -154,11 +160,11 @@ bool place_sites(const InputFile& settings, const StreamSource& source, Signal& 
     return true;
   }
 
-  const neuropixels::Model* model = model_of_probe(*probe);
+  const neuropixels::Model* model = model_of_probe(probe);
   const bool knows_delays = model && model->readout.is_regular;
   if (!knows_delays) {
     logger.warn(fmt::format("{}: the ADC delays of the probe \"{}\" are unknown and taken as 0",
-                            settings.label(), either(*probe, "probe_part_number", "probePartNumber")));
+                            settings.label(), either(probe, "probe_part_number", "probePartNumber")));
   }
   for (const auto& [channel, number] : numbered) {
     const std::size_t index = number - first_number;
