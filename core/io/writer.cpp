@@ -111,7 +111,7 @@ std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const
   const std::string extension = extension_of(output.path);
   std::vector<Companion> companions{
       {sidecar_destination(output), [stored, format, context](std::optional<std::int64_t> frames) {
-         return signal_sidecar_text({stored, format, frames}, *context.runs, context.provenance);
+         return signal_sidecar({stored, format, frames}, *context.runs, context.provenance).document();
        }}};
   if (extension == ".bin") add_spikeglx_companions(output, stored, format, context.logger, companions);
   return with_companions(output, std::move(companions), [&]() -> std::unique_ptr<Writer> {
@@ -138,8 +138,8 @@ std::unique_ptr<Writer> open_event_writer(const Destination& destination, const 
   check_event_destination(destination);
   const Destination output = without_slash(destination);
   const std::string extension = extension_of(output.path);
-  const Companion sidecar{sidecar_destination(output), [text = event_sidecar_text(rate, context.provenance)](
-                                                           auto) { return std::string(text); }};
+  const JsonValue content = event_sidecar(rate, context.provenance);
+  const Companion sidecar{sidecar_destination(output), [content](auto) { return content.document(); }};
   return with_companions(output, {sidecar}, [&]() -> std::unique_ptr<Writer> {
     if (extension == ".npy") return std::make_unique<NpyWriter>(output, layout);
     if (extension == ".sorting") return open_sorting_writer(output, layout, rate, units);

@@ -1,7 +1,6 @@
 #include "gst/base/provenance.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -42,7 +41,8 @@ Owned<GstPad> real_peer(GstPad* pad) {
 }
 
 struct Spelling {
-  std::string json, launch;
+  JsonValue json;
+  std::string launch;
 };
 
 Spelling text_spelling(std::string_view text) {
@@ -50,8 +50,7 @@ Spelling text_spelling(std::string_view text) {
   std::string launch;
   for (const char letter : text)
     launch += letter == '"' || letter == '\\' ? std::string{'\\', letter} : std::string{letter};
-  return {json_string(text),
-          !text.empty() && std::ranges::all_of(text, is_plain) ? launch : '"' + launch + '"'};
+  return {text, !text.empty() && std::ranges::all_of(text, is_plain) ? launch : '"' + launch + '"'};
 }
 
 /// Outputs are shared, and an address may hold a password: "rtsp://name:word@host".
@@ -67,21 +66,21 @@ std::optional<Spelling> spelling_of(const GValue& value) {
   const GType type = G_TYPE_FUNDAMENTAL(G_VALUE_TYPE(&value));
   if (type == G_TYPE_STRING) {
     const char* text = g_value_get_string(&value);
-    return text ? text_spelling(without_login(text)) : Spelling{"null", ""};
+    return text ? text_spelling(without_login(text)) : Spelling{};
   }
   if (type == G_TYPE_DOUBLE || type == G_TYPE_FLOAT) {
     const double number = type == G_TYPE_DOUBLE ? g_value_get_double(&value) : g_value_get_float(&value);
-    return Spelling{json_number(number), fmt::format("{}", number)};
+    return Spelling{number, fmt::format("{}", number)};
   }
   if (G_VALUE_TYPE(&value) == GST_TYPE_CAPS) {
     const GstCaps* caps = gst_value_get_caps(&value);
-    return caps ? text_spelling(own(gst_caps_to_string(caps)).get()) : Spelling{"null", ""};
+    return caps ? text_spelling(own(gst_caps_to_string(caps)).get()) : Spelling{};
   }
   if (type == G_TYPE_OBJECT || type == G_TYPE_INTERFACE || type == G_TYPE_POINTER || type == G_TYPE_BOXED)
     return std::nullopt;
   const auto text = own(gst_value_serialize(&value));
   if (!text) return std::nullopt;
-  return type >= G_TYPE_CHAR && type <= G_TYPE_UINT64 ? Spelling{text.get(), text.get()}
+  return type >= G_TYPE_CHAR && type <= G_TYPE_UINT64 ? Spelling{JsonValue::parse(text.get()), text.get()}
                                                       : text_spelling(text.get());
 }
 
@@ -92,8 +91,8 @@ bool is_secret(std::string_view property) {
 
 struct Stage {
   std::string factory;
-  /// Members of a JSON object, and those of the properties that were set as " name=value".
-  std::vector<std::string> properties;
+  JsonObject properties;
+  /// The properties that were set, each as " name=value".
   std::string settings;
   struct Link {
     std::string pad, element, peer_pad;
@@ -119,7 +118,7 @@ Stage stage_of(GstElement* element) {
     g_value_unset(&read);
     const auto spelling = spelling_of(*value.get());
     if (!spelling) continue;
-    stage.properties.push_back(fmt::format("\"{}\": {}", spec->name, spelling->json));
+    stage.properties.emplace_back(spec->name, spelling->json);
     // Some of our properties mean one thing when they are set to their default, and another when they are not
     // set.
     const Element* ours = spec->owner_type == G_OBJECT_TYPE(element) ? Element::of(element) : nullptr;
@@ -186,14 +185,16 @@ std::string describe_provenance(GstElement* element) {
   }
   std::vector<std::string> order;
   const std::string line = launch_line(stages, order);
-  for (std::string& name : order) {
-    name = fmt::format(R"(      {{"name": {}, "factory": {}, "properties": {{{}}}}})", json_string(name),
-                       json_string(stages[name].factory), fmt::join(stages[name].properties, ", "));
+  JsonList elements;
+  for (const std::string& name : order) {
+    elements.emplace_back(JsonObject{
+        {"name", name}, {"factory", stages[name].factory}, {"properties", stages[name].properties}});
   }
-  return fmt::format(
-      "{{\n    \"gst-dsp\": \"{}\",\n    \"gstreamer\": {},\n    \"pipeline\": {},\n    \"elements\": "
-      "[\n{}\n    ]\n  }}",
-      DSP_VERSION, json_string(own(gst_version_string()).get()), json_string(line), fmt::join(order, ",\n"));
+  const JsonObject provenance{{"gst-dsp", DSP_VERSION},
+                              {"gstreamer", own(gst_version_string()).get()},
+                              {"pipeline", line},
+                              {"elements", elements}};
+  return JsonValue(provenance).line();
 }
 
 }  // namespace dsp::gst

@@ -78,13 +78,13 @@ Request parse_request(std::span<char*> arguments) {
   return request;
 }
 
-std::string stream_as_json(const std::string& name, const Recording& recording) {
-  std::vector<std::string> channels;
-  for (const Channel& channel : recording.signal().table)
-    channels.push_back("    {" + channel_members(channel) + "}");
-  return fmt::format("  {{\"name\": {}, \"rate\": {}, \"frames\": {}, \"channels\": [\n{}\n  ]}}",
-                     json_string(name), recording.signal().rate.hz(), recording.recorded_frames(),
-                     fmt::join(channels, ",\n"));
+JsonObject stream_as_json(const std::string& name, const Recording& recording) {
+  JsonList channels;
+  for (const Channel& channel : recording.signal().table) channels.emplace_back(channel_members(channel));
+  return {{"name", name},
+          {"rate", recording.signal().rate.hz()},
+          {"frames", recording.recorded_frames()},
+          {"channels", channels}};
 }
 
 /// A name from a file must not steer the terminal.
@@ -129,22 +129,28 @@ bool describe(const Request& request) {
   if (const std::string& name = request.options.stream_name; !name.empty()) {
     streams = {choose_stream(streams, request.location, name)};
   }
+  JsonList objects;
   std::vector<std::string> texts;
   for (const FoundStream& stream : streams) {
     try {
       const auto recording = open_stream(stream, request.options, {complain, complain});
-      texts.push_back((request.is_json ? stream_as_json : stream_as_text)(stream.name, *recording));
+      if (request.is_json) {
+        objects.emplace_back(stream_as_json(stream.name, *recording));
+      } else {
+        texts.push_back(stream_as_text(stream.name, *recording));
+      }
     } catch (const Error& error) {
       complain(error.what());
     }
   }
-  if (texts.empty()) return false;
+  const std::size_t opened = objects.size() + texts.size();
+  if (opened == 0) return false;
   if (request.is_json) {
-    fmt::print("{{\"streams\": [\n{}\n]}}\n", fmt::join(texts, ",\n"));
+    fmt::print("{}", JsonValue(JsonObject{{"streams", objects}}).document());
   } else {
     fmt::print("{}", fmt::join(texts, "\n"));
   }
-  return texts.size() == streams.size();
+  return opened == streams.size();
 }
 
 }  // namespace

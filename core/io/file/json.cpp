@@ -1,5 +1,6 @@
 #include "core/io/file/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
@@ -52,6 +53,40 @@ std::string strict_json(const InputFile& file) {
     }
   }
   return strict;
+}
+
+using OrderedJson = nlohmann::ordered_json;
+
+std::string valid_utf8(std::string_view text) {
+  const bool is_ascii = std::ranges::all_of(text, [](unsigned char letter) { return letter < 0x80; });
+  return is_ascii ? std::string(text) : utf8(code_points(text));
+}
+
+/// nlohmann-json puts spaces only into indented text, so this joins the lines of that. Strings hold no raw
+/// newline.
+std::string on_one_line(const OrderedJson& value) {
+  std::string text = value.dump(0);
+  for (std::size_t at = 0; (at = text.find(",\n", at)) != std::string::npos;) text[++at] = ' ';
+  std::erase(text, '\n');
+  return text;
+}
+
+/// Whether there is a list of objects anywhere in `value`.
+bool holds_records(const OrderedJson& value) {
+  return value.is_structured() && std::any_of(value.begin(), value.end(), [&](const OrderedJson& part) {
+           return (value.is_array() && part.is_object()) || holds_records(part);
+         });
+}
+
+/// A list or an object with each of its parts on a new line.
+std::string on_lines(const OrderedJson& value, const std::string& indent) {
+  std::string text = value.is_array() ? "[" : "{";
+  for (auto part = value.begin(); part != value.end(); ++part) {
+    text += (part == value.begin() ? "\n  " : ",\n  ") + indent;
+    if (value.is_object()) text += OrderedJson(part.key()).dump() + ": ";
+    text += holds_records(*part) ? on_lines(*part, indent + "  ") : on_one_line(*part);
+  }
+  return text + '\n' + indent + (value.is_array() ? ']' : '}');
 }
 
 }  // namespace
@@ -122,7 +157,7 @@ std::vector<double> Json::numbers() const {
 }
 
 std::string Json::text() const {
-  if (is_number()) return json_number(number());
+  if (is_number()) return fmt::format("{}", number());
   if (!is_text()) refuse("text");
   return parsed(value_).get<std::string>();
 }
@@ -136,8 +171,44 @@ void Json::refuse(std::string_view wanted) const {
   fail(ErrorCode::format, "{} is {}, but must be {}", label(), is_number() ? text() : found, wanted);
 }
 
-std::string json_string(std::string_view text) { return nlohmann::json(utf8(code_points(text))).dump(); }
+struct JsonValue::Tree {
+  OrderedJson root;
+};
 
-std::string json_number(double number) { return std::isfinite(number) ? fmt::format("{}", number) : "null"; }
+JsonValue::JsonValue(Tree tree) : tree_(std::make_shared<Tree>(std::move(tree))) {}
+JsonValue::JsonValue(std::nullptr_t) : JsonValue(Tree{}) {}
+JsonValue::JsonValue(bool truth) : JsonValue(Tree{truth}) {}
+JsonValue::JsonValue(std::int64_t number) : JsonValue(Tree{number}) {}
+JsonValue::JsonValue(std::string_view text) : JsonValue(Tree{valid_utf8(text)}) {}
+
+JsonValue::JsonValue(double number)
+    : JsonValue(number == std::trunc(number) && std::abs(number) < 1e16
+                    ? Tree{static_cast<std::int64_t>(number)}
+                    : Tree{number}) {}
+
+JsonValue::JsonValue(const JsonList& items) {
+  OrderedJson::array_t list;
+  list.reserve(items.size());
+  for (const JsonValue& item : items) list.push_back(item.tree_->root);
+  tree_ = std::make_shared<Tree>(Tree{std::move(list)});
+}
+
+JsonValue::JsonValue(const JsonObject& members) {
+  OrderedJson::object_t object;
+  object.reserve(members.size());
+  for (const auto& [key, value] : members) object[valid_utf8(key)] = value.tree_->root;
+  tree_ = std::make_shared<Tree>(Tree{std::move(object)});
+}
+
+JsonValue JsonValue::real(double number) { return JsonValue(Tree{number}); }
+JsonValue JsonValue::parse(std::string_view text) { return JsonValue(Tree{OrderedJson::parse(text)}); }
+
+std::string JsonValue::line() const { return on_one_line(tree_->root); }
+
+std::string JsonValue::document() const {
+  return (tree_->root.is_structured() ? on_lines(tree_->root, "") : line()) + '\n';
+}
+
+std::string json_string(std::string_view text) { return JsonValue(text).line(); }
 
 }  // namespace dsp

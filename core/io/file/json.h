@@ -1,18 +1,22 @@
-// Reads JSON with errors that name the file and the key, and keeps its heavy parser out of other files.
+// Reads and writes JSON with nlohmann-json. Its header is slow to compile, so only json.cpp includes it.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/io/file/input_file.h"
 
 namespace dsp {
 
-/// A value of a document, or the absence of one. Each getter throws unless it can answer.
+/// A value read from a JSON file, or the absence of one. A getter that finds the wrong type throws an error
+/// that names the file and the key.
 class Json {
  public:
   /// Python's NaN and Infinity read as null.
@@ -58,9 +62,52 @@ class Json {
   std::string path_;
 };
 
-/// In quotes, and as valid UTF-8.
+class JsonValue;
+using JsonList = std::vector<JsonValue>;
+/// Members are written in this order.
+using JsonObject = std::vector<std::pair<std::string, JsonValue>>;
+
+/// An immutable value to be written as JSON: `JsonValue(JsonObject{{"rate", 30000}, {"unit", "uV"}}).line()`.
+class JsonValue {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): implicit, so that a document reads like JSON.
+  JsonValue(std::nullptr_t = nullptr);
+  JsonValue(bool truth);
+  JsonValue(std::int64_t number);
+  JsonValue(std::integral auto number) : JsonValue(static_cast<std::int64_t>(number)) {}
+  /// A whole number is written without a decimal point. NaN and infinity become null.
+  JsonValue(double number);
+  /// Text that is not UTF-8 is read as Latin-1.
+  JsonValue(std::string_view text);
+  JsonValue(const std::string& text) : JsonValue(std::string_view(text)) {}
+  JsonValue(const char* text) : JsonValue(std::string_view(text)) {}
+  JsonValue(const JsonList& items);
+  JsonValue(const JsonObject& members);
+  template <class Item>
+  JsonValue(const std::vector<Item>& items) : JsonValue(JsonList(items.begin(), items.end())) {}
+  template <class Item>
+  JsonValue(const std::optional<Item>& item) : JsonValue(item ? JsonValue(*item) : JsonValue()) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  /// A number that keeps its decimal point when whole, so that Python reads a float.
+  static JsonValue real(double number);
+  /// `text` must be valid JSON.
+  static JsonValue parse(std::string_view text);
+
+  /// The value on one line, spaced like Python's `json.dumps`.
+  [[nodiscard]] std::string line() const;
+  /// The text of a file, with a final newline. Each outermost member gets a line, and so does each record of
+  /// a list, such as a channel.
+  [[nodiscard]] std::string document() const;
+
+ private:
+  struct Tree;
+  explicit JsonValue(Tree tree);
+
+  std::shared_ptr<const Tree> tree_;
+};
+
+/// `text` in quotes, escaped and as valid UTF-8, for use in a message.
 std::string json_string(std::string_view text);
-/// The shortest digits that read back the same; null unless it is finite.
-std::string json_number(double number);
 
 }  // namespace dsp

@@ -1,7 +1,6 @@
 #include "core/io/formats/sidecar.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -16,7 +15,7 @@ namespace {
 /// It rises only with a change that older readers would misread.
 constexpr int sidecar_version = 1;
 constexpr std::array<std::string_view, 3> kind_names{"electrode", "analog", "digital"};
-constexpr std::string_view signal_mark = "\"gst-dsp-signal\"", event_mark = "\"gst-dsp-events\"";
+constexpr std::string_view signal_mark = "gst-dsp-signal", event_mark = "gst-dsp-events";
 
 /// Spares parsing every JSON file of a folder, and still knows a sidecar that is damaged.
 bool has_mark(const std::filesystem::path& path, std::string_view mark) {
@@ -27,18 +26,15 @@ bool has_mark(const std::filesystem::path& path, std::string_view mark) {
   file.read(0, std::as_writable_bytes(std::span(start)));
   // As UTF-16 it is still ours, and reading it says what is wrong.
   std::erase(start, '\0');
-  return start.find(mark) != std::string::npos;
+  return start.find(json_string(mark)) != std::string::npos;
 }
 
-std::string json_whole(std::optional<std::int64_t> number) {
-  return number ? std::to_string(*number) : "null";
-}
-
-std::string sidecar_text(std::string_view mark, Rate rate, const std::string& members,
-                         const std::string& provenance) {
-  return fmt::format(
-      "{{\n  \"content\": {},\n  \"version\": {},\n  \"rate\": {},\n{}  \"provenance\": {}\n}}\n", mark,
-      sidecar_version, rate.hz(), members, provenance.empty() ? "null" : provenance);
+JsonValue sidecar_with(std::string_view mark, Rate rate, const JsonObject& members,
+                       const std::string& provenance) {
+  JsonObject all{{"content", mark}, {"version", sidecar_version}, {"rate", rate.hz()}};
+  all.insert(all.end(), members.begin(), members.end());
+  all.emplace_back("provenance", provenance.empty() ? JsonValue() : JsonValue::parse(provenance));
+  return all;
 }
 
 Channel channel_from(const Json& entry) {
@@ -73,38 +69,37 @@ bool has_sidecar(const std::filesystem::path& data) { return has_mark(sidecar_pa
 
 std::string_view kind_name(ChannelKind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
 
-std::string channel_members(const Channel& channel) {
+JsonObject channel_members(const Channel& channel) {
   const Position position = channel.position.value_or(Position{NAN, NAN});
-  return fmt::format(
-      R"("name": {}, "kind": "{}", "gain": {}, "offset": {}, "unit": {}, "x": {}, "y": {}, "group": {}, )"
-      R"("delay": {}, "usable": {})",
-      json_string(channel.name), kind_name(channel.kind), json_number(channel.gain),
-      json_number(channel.offset), json_string(channel.unit), json_number(position.x_um),
-      json_number(position.y_um), json_whole(channel.group), json_number(channel.delay_s), channel.usable);
+  return {{"name", channel.name},     {"kind", kind_name(channel.kind)},
+          {"gain", channel.gain},     {"offset", channel.offset},
+          {"unit", channel.unit},     {"x", position.x_um},
+          {"y", position.y_um},       {"group", channel.group},
+          {"delay", channel.delay_s}, {"usable", channel.usable}};
 }
 
-std::string signal_sidecar_text(const Sidecar& sidecar, std::span<const FrameSpan> runs,
-                                const std::string& provenance) {
-  std::vector<std::string> channels, starts;
+JsonValue signal_sidecar(const Sidecar& sidecar, std::span<const FrameSpan> runs,
+                         const std::string& provenance) {
+  JsonList channels, starts;
   for (std::int64_t stored = 0; const FrameSpan run : runs)
-    starts.push_back(fmt::format("[{}, {}]", std::exchange(stored, stored + run.end - run.first), run.first));
+    starts.emplace_back(JsonList{std::exchange(stored, stored + run.end - run.first), run.first});
   for (const Channel& channel : sidecar.signal.table) {
-    channels.push_back(
-        fmt::format(R"(    {{{}, "z": {}, "resolution": {}, "adc_slot": {}, "outside": {}}})",
-                    channel_members(channel), json_number(channel.position ? channel.position->z_um : NAN),
-                    json_number(channel.resolution), json_whole(channel.adc_slot), channel.is_outside));
+    JsonObject members = channel_members(channel);
+    members.insert(members.end(), {{"z", channel.position ? channel.position->z_um : NAN},
+                                   {"resolution", channel.resolution},
+                                   {"adc_slot", channel.adc_slot},
+                                   {"outside", channel.is_outside}});
+    channels.emplace_back(members);
   }
-  return sidecar_text(
-      signal_mark, sidecar.signal.rate,
-      fmt::format(
-          "  \"format\": \"{}\",\n  \"frames\": {},\n  \"runs\": [{}],\n  \"channels\": [\n{}\n  ],\n",
-          traits(sidecar.format).name, json_whole(sidecar.frames), fmt::join(starts, ", "),
-          fmt::join(channels, ",\n")),
-      provenance);
+  const JsonObject members{{"format", traits(sidecar.format).name},
+                           {"frames", sidecar.frames},
+                           {"runs", starts},
+                           {"channels", channels}};
+  return sidecar_with(signal_mark, sidecar.signal.rate, members, provenance);
 }
 
-std::string event_sidecar_text(Rate rate, const std::string& provenance) {
-  return sidecar_text(event_mark, rate, "", provenance);
+JsonValue event_sidecar(Rate rate, const std::string& provenance) {
+  return sidecar_with(event_mark, rate, {}, provenance);
 }
 
 Sidecar read_sidecar(const Json& document) {

@@ -32,9 +32,9 @@ bool is_sidecar(const std::filesystem::path& path);
 bool has_sidecar(const std::filesystem::path& data);
 
 /// `provenance` is a JSON value, or empty.
-std::string signal_sidecar_text(const Sidecar& sidecar, std::span<const FrameSpan> runs,
-                                const std::string& provenance);
-std::string event_sidecar_text(Rate rate, const std::string& provenance);
+JsonValue signal_sidecar(const Sidecar& sidecar, std::span<const FrameSpan> runs,
+                         const std::string& provenance);
+JsonValue event_sidecar(Rate rate, const std::string& provenance);
 
 /// Throws if it is damaged, or of a later version.
 Sidecar read_sidecar(const Json& document);
@@ -47,6 +47,6 @@ std::optional<Signal> signal_beside(const std::filesystem::path& data, std::size
 /// "electrode", "analog" or "digital".
 std::string_view kind_name(ChannelKind kind);
 /// The members from "name" to "usable" of a JSON object.
-std::string channel_members(const Channel& channel);
+JsonObject channel_members(const Channel& channel);
 
 }  // namespace dsp

@@ -45,15 +45,15 @@ void LslOutlet::send(std::span<const float> samples, std::int64_t first_frame, d
 }
 
 std::string LslOutlet::marker(const Event& event, const std::byte* more) const {
-  std::string text =
-      fmt::format(R"({{"frame": {}, "channel": {}, "name": {}, "amplitude": {})", event.frame, event.channel,
-                  json_string(signal_.table.at(event.channel).name), json_number(event.amplitude));
+  JsonObject members{{"frame", event.frame},
+                     {"channel", event.channel},
+                     {"name", signal_.table.at(event.channel).name},
+                     {"amplitude", event.amplitude}};
   for (const EventLayout::Field& field : layout_->fields) {
     if (field.offset >= sizeof event && field.shape.empty())
-      text += fmt::format(", {}: {}", json_string(field.name),
-                          json_number(field.type.number_at(more + field.offset - sizeof event, 0)));
+      members.emplace_back(field.name, field.type.number_at(more + field.offset - sizeof event, 0));
   }
-  return text + "}";
+  return JsonValue(members).line();
 }
 
 void LslOutlet::send(const Events& events, double origin_age_s) {

@@ -1,6 +1,7 @@
 sources += files(
   'block_reader_test.cpp',
   'headerless_test.cpp',
+  'json_test.cpp',
   'npy_test.cpp',
   'output_file_test.cpp',
   'parameter_file_test.cpp',

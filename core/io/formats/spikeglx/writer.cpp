@@ -12,6 +12,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/io/file/json.h"
 #include "core/io/formats/spikeglx/imro.h"
 #include "core/io/formats/spikeglx/reader.h"
 #include "core/io/probes/neuropixels.h"
@@ -226,11 +227,9 @@ std::string kilosort_probe_text(const ChannelTable& table) {
     groups.push_back(channel.group.value_or(0));
   }
   if (columns.empty()) return "";
-  return fmt::format(
-      "{{\n  \"chanMap\": [{}],\n  \"xc\": [{}],\n  \"yc\": [{}],\n  \"kcoords\": [{}],\n  \"n_chan\": "
-      "{}\n}}\n",
-      fmt::join(columns, ", "), fmt::join(x_um, ", "), fmt::join(y_um, ", "), fmt::join(groups, ", "),
-      table.size());
+  const JsonObject probe{
+      {"chanMap", columns}, {"xc", x_um}, {"yc", y_um}, {"kcoords", groups}, {"n_chan", table.size()}};
+  return JsonValue(probe).document();
 }
 
 }  // namespace dsp::spikeglx

@@ -1,12 +1,10 @@
 #include "core/io/formats/spikeinterface/sorting_writer.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <array>
 #include <numeric>
 
 #include "core/base/error.h"
+#include "core/io/file/json.h"
 #include "core/io/formats/companions.h"
 #include "core/io/formats/npy_writer.h"
 
@@ -82,14 +80,19 @@ std::unique_ptr<Writer> open_sorting_writer(const Destination& destination, cons
   std::vector<std::size_t> ids(units);
   std::iota(ids.begin(), ids.end(), 0);
   auto writer = std::make_unique<SortingWriter>(destination, layout, units);
-  write_text(in_folder(destination, "numpysorting_info.json"),
-             fmt::format(R"({{"sampling_frequency": {:#}, "unit_ids": [{}], "num_segments": 1}})", rate.hz(),
-                         fmt::join(ids, ", ")));
-  write_text(in_folder(destination, "annotations.json"), "{}");
-  write_text(
-      in_folder(destination, "si_folder.json"),
-      R"({"class": "spikeinterface.core.sortingfolder.NumpyFolderSorting", "module": "spikeinterface", "version": "0.105.0", )"
-      R"("kwargs": {"folder_path": "."}, "annotations": {}, "properties": {}, "relative_paths": true})");
+  const auto put = [&](const char* name, const JsonObject& content) {
+    write_text(in_folder(destination, name), JsonValue(content).line());
+  };
+  put("numpysorting_info.json",
+      {{"sampling_frequency", JsonValue::real(rate.hz())}, {"unit_ids", ids}, {"num_segments", 1}});
+  put("annotations.json", {});
+  put("si_folder.json", {{"class", "spikeinterface.core.sortingfolder.NumpyFolderSorting"},
+                         {"module", "spikeinterface"},
+                         {"version", "0.105.0"},
+                         {"kwargs", JsonObject{{"folder_path", "."}}},
+                         {"annotations", JsonObject{}},
+                         {"properties", JsonObject{}},
+                         {"relative_paths", true}});
   return writer;
 }
 

@@ -1,9 +1,9 @@
 #include "core/io/formats/zarr/writer.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <set>
 
@@ -20,40 +20,48 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view zarr_group = R"({"zarr_format": 2})";
+std::string zarr_group() { return JsonValue(JsonObject{{"zarr_format", 2}}).line(); }
 
-std::string zarr_array(const std::string& shape, const std::string& chunks, const std::string& type,
-                       const std::string& compressor) {
-  return fmt::format(R"({{"zarr_format": 2, "shape": [{}], "chunks": [{}], "dtype": "{}", "order": "C", )"
-                     R"("compressor": {}, "filters": null, "fill_value": {}}})",
-                     shape, chunks, type, compressor, type.starts_with("<U") ? "\"\"" : "0");
+std::string zarr_array(const JsonList& shape, const JsonList& chunks, const std::string& type,
+                       const JsonValue& compressor) {
+  const JsonObject array{
+      {"zarr_format", 2},   {"shape", shape},
+      {"chunks", chunks},   {"dtype", type},
+      {"order", "C"},       {"compressor", compressor},
+      {"filters", nullptr}, {"fill_value", type.starts_with("<U") ? JsonValue("") : JsonValue(0)}};
+  return JsonValue(array).line();
 }
 
-/// SpikeInterface takes a probe only if each channel has a place of its own on it.
-std::string probe_group(const ChannelTable& table) {
+/// The probe in probeinterface's layout. Nothing unless each channel has a position of its own, which
+/// SpikeInterface requires.
+std::optional<JsonValue> probe_group(const ChannelTable& table) {
   const bool is_flat = std::ranges::all_of(
       table, [](const Channel& each) { return each.position && each.position->z_um == 0; });
-  std::vector<std::string> positions, shanks;
-  std::vector<std::size_t> wiring;
+  std::set<std::array<double, 3>> taken;
+  JsonList positions, shanks, wiring;
   for (const Channel& channel : table) {
-    if (!channel.position) return "null";
+    if (!channel.position) return std::nullopt;
     const auto [x, y, z] = *channel.position;
-    positions.push_back(is_flat ? fmt::format("[{}, {}]", x, y) : fmt::format("[{}, {}, {}]", x, y, z));
-    shanks.push_back(fmt::format("\"{}\"", channel.group.value_or(0)));
-    wiring.push_back(wiring.size());
+    if (!taken.insert({x, y, z}).second) return std::nullopt;
+    positions.emplace_back(is_flat ? JsonList{x, y} : JsonList{x, y, z});
+    shanks.emplace_back(std::to_string(channel.group.value_or(0)));
+    wiring.emplace_back(wiring.size());
   }
-  if (std::set(positions.begin(), positions.end()).size() < table.size()) return "null";
-  const auto for_each = [&](std::string_view value) {
-    return fmt::format("{}", fmt::join(std::vector(table.size(), value), ", "));
-  };
-  // The table knows nothing of the contacts' shapes, which probeinterface requires.
-  return fmt::format(
-      R"({{"probes": [{{"ndim": {}, "si_units": "um", "annotations": {{}}, "contact_annotations": {{}}, )"
-      R"("contact_positions": [{}], "shank_ids": [{}], "device_channel_indices": [{}], "contact_plane_axes": [{}], )"
-      R"("contact_shapes": [{}], "contact_shape_params": [{}]}}]}})",
-      is_flat ? 2 : 3, fmt::join(positions, ", "), fmt::join(shanks, ", "), fmt::join(wiring, ", "),
-      for_each(is_flat ? "[[1, 0], [0, 1]]" : "[[1, 0, 0], [0, 1, 0]]"), for_each("\"circle\""),
-      for_each(R"({"radius": 5})"));
+  const auto for_each = [&](const JsonValue& value) { return JsonList(table.size(), value); };
+  const JsonList axes =
+      is_flat ? JsonList{JsonList{1, 0}, JsonList{0, 1}} : JsonList{JsonList{1, 0, 0}, JsonList{0, 1, 0}};
+  // probeinterface requires the contacts' shapes, which the channel table does not hold.
+  const JsonValue probe = JsonObject{{"ndim", is_flat ? 2 : 3},
+                                     {"si_units", "um"},
+                                     {"annotations", JsonObject{}},
+                                     {"contact_annotations", JsonObject{}},
+                                     {"contact_positions", positions},
+                                     {"shank_ids", shanks},
+                                     {"device_channel_indices", wiring},
+                                     {"contact_plane_axes", for_each(axes)},
+                                     {"contact_shapes", for_each("circle")},
+                                     {"contact_shape_params", for_each(JsonObject{{"radius", 5}})}};
+  return JsonValue(JsonObject{{"probes", JsonList{probe}}});
 }
 
 class ZarrWriter final : public Writer {
@@ -69,18 +77,21 @@ class ZarrWriter final : public Writer {
         packed_(std::min(device_ ? device_->host_threads().count() : 1, max_chunks_held)) {
     std::error_code ignored;
     for (const fs::path& entry : folder_entries(folder_, SIZE_MAX)) fs::remove_all(entry, ignored);
-    put(".zgroup", zarr_group);
-    const std::string probes = probe_group(signal.table);
-    if (probes == "null" &&
+    put(".zgroup", zarr_group());
+    const std::optional<JsonValue> probes = probe_group(signal.table);
+    if (!probes &&
         std::ranges::any_of(signal.table, [](const Channel& one) { return one.position.has_value(); }))
       context.logger.warn(
           "SpikeInterface will find no probe in the Zarr folder, since not every channel has a position "
           "of its own; for that, write only the electrodes that have");
-    write_text(beside(destination, folder_ / ".zattrs"),
-               fmt::format("{{\"sampling_frequency\": {}, \"num_segments\": 1, \"annotations\": {{}},\n"
-                           "\"probegroup\": {},\n\"probe\": {},\n\"gst-dsp\": {}}}\n",
-                           signal.rate.hz(), probes, probes,
-                           signal_sidecar_text({signal, format}, *context.runs, context.provenance)));
+    const JsonObject attributes{
+        {"sampling_frequency", signal.rate.hz()},
+        {"num_segments", 1},
+        {"annotations", JsonObject{}},
+        {"probegroup", probes},
+        {"probe", probes},
+        {"gst-dsp", signal_sidecar({signal, format}, *context.runs, context.provenance)}};
+    write_text(beside(destination, folder_ / ".zattrs"), JsonValue(attributes).document());
     put_properties(signal);
     put_shape();
   }
@@ -106,7 +117,7 @@ class ZarrWriter final : public Writer {
   template <class Item>
   void put_list(const fs::path& name, const std::string& type, std::span<const Item> items) const {
     put(name / "0", {reinterpret_cast<const char*>(items.data()), items.size_bytes()});
-    put(name / ".zarray", zarr_array(std::to_string(channels_), std::to_string(channels_), type, "null"));
+    put(name / ".zarray", zarr_array({channels_}, {channels_}, type, nullptr));
   }
 
   void put_texts(const fs::path& name, const std::vector<std::string>& texts) const {
@@ -134,7 +145,7 @@ class ZarrWriter final : public Writer {
       groups.push_back(channel.group.value_or(0));
     }
     put_texts("channel_ids", std::set(names.begin(), names.end()).size() == names.size() ? names : indices);
-    put("properties/.zgroup", zarr_group);
+    put("properties/.zgroup", zarr_group());
     put_texts("properties/channel_name", names);
     put_list<double>("properties/gain_to_uV", "<f8", gains);
     put_list<double>("properties/offset_to_uV", "<f8", offsets);
@@ -143,12 +154,10 @@ class ZarrWriter final : public Writer {
   }
 
   void put_shape() const {
+    const JsonObject blosc{
+        {"id", "blosc"}, {"cname", "zstd"}, {"clevel", blosc_level}, {"shuffle", 2}, {"blocksize", 0}};
     put("traces_seg0/.zarray",
-        zarr_array(
-            fmt::format("{}, {}", frames_, channels_), fmt::format("{}, {}", chunk_frames_, channels_),
-            type_.name(),
-            fmt::format(R"({{"id": "blosc", "cname": "zstd", "clevel": {}, "shuffle": 2, "blocksize": 0}})",
-                        blosc_level)));
+        zarr_array({frames_, channels_}, {chunk_frames_, channels_}, type_.name(), blosc));
   }
 
   void write_rows(std::span<const std::byte> rows) override {
