@@ -5,3 +5,5 @@ core_sources += files(
   'random.cpp',
   'text.cpp',
 )
+
+subdir('os')

@@ -1,9 +1,6 @@
 #include "core/device/host_threads.h"
 
 #include <oneapi/tbb/info.h>
-#include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +10,8 @@
 #include <mutex>
 #include <thread>
 #include <tuple>
+
+#include "core/base/os/process.h"
 
 namespace dsp {
 namespace {
@@ -34,32 +33,6 @@ bool comes_true(const Condition& condition) {
 }
 
 }  // namespace
-
-/// A new thread has the cores and the priority of the one that starts it, which may be a pinned real-time
-/// thread of the application. Helpers serve all callers, so they get those of the main thread.
-class HostThreads::Process {
- public:
-  Process() {
-    knows_cores_ = sched_getaffinity(id_, sizeof cores_, &cores_) == 0;
-    if (sched_getparam(id_, &priority_) == 0) policy_ = sched_getscheduler(id_);
-  }
-
-  /// False in the child of a `fork`, which has none of the threads.
-  [[nodiscard]] bool is_current() const { return getpid() == id_; }
-
-  /// What the system refuses stays as it was inherited.
-  void adopt(std::jthread& thread) const {
-    if (knows_cores_) pthread_setaffinity_np(thread.native_handle(), sizeof cores_, &cores_);
-    if (policy_ >= 0) pthread_setschedparam(thread.native_handle(), policy_, &priority_);
-  }
-
- private:
-  pid_t id_ = getpid();
-  cpu_set_t cores_{};
-  bool knows_cores_ = false;
-  sched_param priority_{};
-  int policy_ = -1;
-};
 
 class HostThreads::Job {
  public:
@@ -93,7 +66,7 @@ class HostThreads::Job {
 
 class alignas(128) HostThreads::Helper {
  public:
-  Helper(const Process& process, std::size_t index) : process_(process), index_(index) {}
+  Helper(const os::Process& process, std::size_t index) : process_(process), index_(index) {}
 
   /// Fails if another job waits here.
   bool offer(Job& job) {
@@ -120,7 +93,9 @@ class alignas(128) HostThreads::Helper {
       } catch (const std::exception&) {
         return;
       }
-      process_.adopt(thread_);
+      // A new thread inherits the affinity and priority of its creator, which may be a pinned real-time
+      // thread of the application. Helpers serve all callers, so they get those of the main thread.
+      process_.schedule_like_main_thread(thread_);
     }
     is_asleep_ = false;
     woken_.notify_one();
@@ -140,7 +115,7 @@ class alignas(128) HostThreads::Helper {
     }
   }
 
-  const Process& process_;
+  const os::Process& process_;
   std::size_t index_;
   std::atomic<Job*> offered_ = nullptr;
   std::atomic<bool> is_asleep_ = true;
@@ -150,7 +125,7 @@ class alignas(128) HostThreads::Helper {
   std::jthread thread_;
 };
 
-HostThreads::HostThreads(int count) : process_(std::make_unique<Process>()) {
+HostThreads::HostThreads(int count) : process_(std::make_unique<os::Process>()) {
   for (int index = 1; index < count; ++index) helpers_.push_back(std::make_unique<Helper>(*process_, index));
 }
 

@@ -12,6 +12,10 @@
 
 namespace dsp {
 
+namespace os {
+class Process;
+}
+
 class HostThreads {
  public:
   using Work = std::function<void(std::size_t first, std::size_t end)>;
@@ -35,11 +39,10 @@ class HostThreads {
                       const std::function<void(std::size_t run, std::size_t piece)>& work);
 
  private:
-  class Process;
   class Job;
   class Helper;
 
-  std::unique_ptr<Process> process_;
+  std::unique_ptr<os::Process> process_;
   std::vector<std::unique_ptr<Helper>> helpers_;
 };
 

@@ -1,11 +1,10 @@
 #include "core/signal/channel_choice.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <map>
 
 #include "core/base/error.h"
+#include "core/base/os/wildcard.h"
 #include "core/base/text.h"
 
 namespace dsp {
@@ -33,7 +32,7 @@ std::vector<std::size_t> channels_named(std::string_view item, const ChannelTabl
     return channels_where(table, [&](const Channel& channel) { return group && channel.group == group; });
   }
   return channels_where(table, [pattern = std::string(item)](const Channel& channel) {
-    return fnmatch(pattern.c_str(), channel.name.c_str(), 0) == 0;
+    return os::matches_wildcard(pattern, channel.name);
   });
 }
 

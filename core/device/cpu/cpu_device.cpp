@@ -1,13 +1,12 @@
 // The CPU back end. Work is done when the call returns, so its streams have nothing to order.
 #include <hwy/targets.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
 #include "core/base/error.h"
+#include "core/base/os/pages.h"
 #include "core/device/cpu/denormals.h"
 #include "core/device/driver.h"
 #include "core/device/transfers.h"
@@ -21,20 +20,17 @@ class OwnMemory final : public Memory {
   OwnMemory(Device& device, Space space, std::size_t bytes) : Memory(device, space, bytes) {
     // Large blocks get huge pages, which spare a walk across channels its TLB misses, and go straight back to
     // the system when they are freed.
-    void* const data = is_large()
-                           ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                           : std::aligned_alloc(cache_line, bytes);
-    if (data == nullptr || data == MAP_FAILED) {
+    void* const data = is_large() ? os::allocate_pages(bytes) : std::aligned_alloc(cache_line, bytes);
+    if (data == nullptr) {
       fail(ErrorCode::memory, "out of memory for {} MiB; use smaller blocks or a shorter calibration",
            divide_up(bytes, 1 << 20));
     }
-    if (is_large()) madvise(data, bytes, MADV_HUGEPAGE);
     place(reinterpret_cast<std::uintptr_t>(data), data);
   }
 
   ~OwnMemory() override {
     if (is_large()) {
-      munmap(host(), bytes());
+      os::free_pages(host(), bytes());
     } else {
       std::free(host());
     }
@@ -83,10 +79,10 @@ class CpuStream final : public Stream {
     });
   }
 
-  void enqueue_wait(Stream& /*other*/, std::uint64_t /*ticket*/) override {}
-  void submit(std::uint64_t /*ticket*/) override {}
-  bool is_done(std::uint64_t /*ticket*/) override { return true; }
-  void await(std::uint64_t /*ticket*/) override {}
+  void enqueue_wait(Stream& /*other*/, std::uint64_t /*timeline_value*/) override {}
+  void submit(std::uint64_t /*timeline_value*/) override {}
+  bool is_done(std::uint64_t /*timeline_value*/) override { return true; }
+  void await(std::uint64_t /*timeline_value*/) override {}
 };
 
 class CpuDevice final : public Device {
@@ -120,7 +116,7 @@ DeviceInfo describe(int threads) {
                                    : best != 0      ? hwy::TargetName(best)
                                                     : "no SIMD";
   const auto used = static_cast<std::uint32_t>(HostThreads::count_for(threads));
-  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const std::size_t memory = os::physical_memory_bytes();
   return {
       .backend = Backend::cpu,
       .name = fmt::format("CPU ({}, {} thread{})", instructions, used, used == 1 ? "" : "s"),

@@ -1,8 +1,7 @@
 #include "core/device/cuda/api.h"
 
-#include <dlfcn.h>
-
 #include "core/base/error.h"
+#include "core/base/os/shared_library.h"
 
 namespace dsp::cuda {
 namespace {
@@ -13,16 +12,15 @@ const char* describe(const Api& driver, CUresult result) {
 }
 
 template <class Function>
-void look_up(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
+void look_up(const os::SharedLibrary& library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(library.symbol(name));
   if (function == nullptr)
     fail(ErrorCode::not_found, "the NVIDIA driver lacks {}; install a newer one", name);
 }
 
 Api open_driver() {
-  // It stays loaded: the driver keeps threads of its own.
-  void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
+  const os::SharedLibrary library("libcuda.so.1", os::SharedLibrary::Binding::now);
+  if (!library.is_open()) {
     fail(ErrorCode::not_found,
          "the NVIDIA driver (libcuda.so.1) was not found; install it, or choose another back end");
   }

@@ -1,11 +1,5 @@
 #include "core/io/file/input_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 #include <mutex>
 
 #include "core/base/error.h"
@@ -30,37 +24,21 @@ InputClaims& claims() {
 
 InputFile::InputFile(std::string_view property, const std::filesystem::path& path)
     : label_(file_label(property, path)) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) != 0 && errno == ENOENT) {
-    fail(ErrorCode::not_found, "{} does not exist", label_);
-  }
-  if (S_ISDIR(status.st_mode)) fail(ErrorCode::read, "{} is a folder; name a file in it", label_);
-  if (status.st_mode != 0 && !S_ISREG(status.st_mode)) {
-    fail(ErrorCode::read, "{} is a pipe or a device, not a file", label_);
-  }
-  descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor_ < 0) fail(ErrorCode::read, "{} cannot be opened: {}", label_, std::strerror(errno));
-  size_ = static_cast<std::uint64_t>(status.st_size);
-}
-
-InputFile::InputFile(InputFile&& other) noexcept
-    : label_(std::move(other.label_)),
-      descriptor_(std::exchange(other.descriptor_, -1)),
-      size_(other.size_) {}
-
-InputFile::~InputFile() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+  using enum os::FileStatus::Kind;
+  const os::FileStatus status = os::status_of(path);
+  if (status.kind == missing) fail(ErrorCode::not_found, "{} does not exist", label_);
+  if (status.kind == folder) fail(ErrorCode::read, "{} is a folder; name a file in it", label_);
+  if (status.kind == special) fail(ErrorCode::read, "{} is a pipe or a device, not a file", label_);
+  if (const std::error_code error = file_.open(path, os::File::Mode::read))
+    fail(ErrorCode::read, "{} cannot be opened: {}", label_, error.message());
+  size_ = status.bytes;
 }
 
 void InputFile::read(std::uint64_t position, std::span<std::byte> to) const {
-  while (!to.empty()) {
-    const ssize_t count = ::pread(descriptor_, to.data(), to.size(), static_cast<off_t>(position));
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail(ErrorCode::read, "{} cannot be read: {}", label_, std::strerror(errno));
-    if (count == 0) fail(ErrorCode::read, "{} was cut short while it was being read", label_);
-    position += count;
-    to = to.subspan(count);
-  }
+  std::error_code error;
+  if (file_.read_at(position, to, error) == to.size()) return;
+  if (error) fail(ErrorCode::read, "{} cannot be read: {}", label_, error.message());
+  fail(ErrorCode::read, "{} was cut short while it was being read", label_);
 }
 
 void InputFile::check_small() const {

@@ -10,14 +10,14 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/os/file.h"
+
 namespace dsp {
 
 class InputFile {
  public:
   /// `property` names the file in errors; it is empty for one that the user did not name, such as a header.
   InputFile(std::string_view property, const std::filesystem::path& path);
-  InputFile(InputFile&& other) noexcept;
-  ~InputFile();
 
   /// "location=run.bin", for messages.
   [[nodiscard]] const std::string& label() const { return label_; }
@@ -33,7 +33,7 @@ class InputFile {
 
  private:
   std::string label_;
-  int descriptor_ = -1;
+  os::File file_;
   std::uint64_t size_ = 0;
 };
 

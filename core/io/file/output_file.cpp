@@ -1,11 +1,5 @@
 #include "core/io/file/output_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 #include <random>
 
 #include "core/base/error.h"
@@ -15,20 +9,6 @@ namespace dsp {
 namespace {
 
 namespace fs = std::filesystem;
-
-OwnFiles::Stamp stamp_of(const struct stat& status) {
-  return {static_cast<std::int64_t>(status.st_dev), static_cast<std::int64_t>(status.st_ino), status.st_size,
-          status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-}
-
-/// Asking the system finds the input under any of its names, and whichever element reads it.
-bool is_open_in_this_process(const fs::path& path) {
-  std::error_code ignored;
-  for (const auto& descriptor : fs::directory_iterator("/dev/fd", ignored)) {
-    if (fs::equivalent(descriptor, path, ignored)) return true;
-  }
-  return false;
-}
 
 /// Follows links, even to a file that does not exist yet, so that the file is replaced and the link stays.
 fs::path target_of(fs::path path) {
@@ -42,12 +22,12 @@ fs::path target_of(fs::path path) {
 
 }  // namespace
 
-void OwnFiles::add(const Stamp& stamp) {
+void OwnFiles::add(const os::FileStamp& stamp) {
   const std::scoped_lock locked(lock_);
   stamps_.insert(stamp);
 }
 
-bool OwnFiles::contains(const Stamp& stamp) const {
+bool OwnFiles::contains(const os::FileStamp& stamp) const {
   const std::scoped_lock locked(lock_);
   return stamps_.contains(stamp);
 }
@@ -60,85 +40,76 @@ bool Destination::is_stream() const {
 void Destination::check() const {
   const std::string label = file_label(property, path);
   if (is_standard_output()) return;
-  if (struct stat status{}; ::stat(path.c_str(), &status) == 0) {
-    if (S_ISDIR(status.st_mode)) fail(ErrorCode::write, "{} is a folder; name a file in it", label);
-    if (!S_ISREG(status.st_mode)) return;
-    if (is_claimed(path) || is_open_in_this_process(path)) {
+  using Kind = os::FileStatus::Kind;
+  const os::FileStatus status = os::status_of(path);
+  if (status.kind == Kind::folder) fail(ErrorCode::write, "{} is a folder; name a file in it", label);
+  if (status.kind == Kind::special) return;
+  if (status.kind == Kind::regular) {
+    // The second test also finds files that other plugins' elements have open.
+    if (is_claimed(path) || os::is_open_in_this_process(path)) {
       fail(ErrorCode::write, "{} is a file that this program is reading or writing; choose another name",
            label);
     }
-    if (!overwrite && !(own && own->contains(stamp_of(status)))) {
+    if (!overwrite && !(own && own->contains(status.stamp))) {
       fail(ErrorCode::write, "{} exists; choose another name, or set overwrite=true", label);
     }
-    if (::access(path.c_str(), W_OK) != 0) fail(ErrorCode::write, "{} is write-protected", label);
+    if (os::check_writable(path)) fail(ErrorCode::write, "{} is write-protected", label);
   }
   const fs::path folder = target_of(path).parent_path() / "";
-  if (::access(folder.c_str(), W_OK | X_OK) != 0) {
-    fail(ErrorCode::write, "{} cannot be made in the folder {}: {}", label, folder.string(),
-         std::strerror(errno));
-  }
+  if (const std::error_code error = os::check_can_create_in(folder))
+    fail(ErrorCode::write, "{} cannot be made in the folder {}: {}", label, folder.string(), error.message());
 }
 
 OutputFile::OutputFile(const Destination& destination, Visible visible) : destination_(destination) {
   destination.check();
   std::error_code ignored;
   if (destination.is_standard_output()) {
-    descriptor_ = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    check(file_.open_standard_output());
   } else if (fs::is_other(destination.path, ignored)) {
-    descriptor_ = ::open(destination.path.c_str(), O_WRONLY | O_CLOEXEC);
+    check(file_.open(destination.path, os::File::Mode::write));
   } else {
     path_ = final_path_ = target_of(destination.path);
     if (visible == Visible::when_closed)
       path_.replace_filename(fmt::format(".{:08x}.part", std::random_device{}()));
-    // A new file, rather than the old one emptied, spares its other names and whoever has it mapped.
-    ::unlink(path_.c_str());
-    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    // Truncating the old file would also empty its hard links, and crash a program that has it mapped.
+    fs::remove(path_, ignored);
+    check(file_.open(path_, os::File::Mode::create));
   }
-  if (descriptor_ < 0) fail_to_write(errno);
 }
 
 OutputFile::~OutputFile() {
-  if (descriptor_ >= 0) release();
-  // A file without even its header is of use to nobody.
-  if (!path_.empty() && (path_ != final_path_ || size_ == 0)) ::unlink(path_.c_str());
+  if (file_.is_open()) release();
+  // Removes a temporary file, or one that did not even get its header.
+  if (std::error_code ignored; !path_.empty() && (path_ != final_path_ || size_ == 0))
+    fs::remove(path_, ignored);
 }
 
 void OutputFile::append(std::span<const std::byte> bytes) {
-  for (auto rest = bytes; !rest.empty();) {
-    const ssize_t count = ::write(descriptor_, rest.data(), rest.size());
-    if (count >= 0) {
-      rest = rest.subspan(count);
-    } else if (const int error = errno; error != EINTR) {
-      const auto whole = static_cast<off_t>(size_);
-      if (!path_.empty() && ::ftruncate(descriptor_, whole) == 0) ::lseek(descriptor_, whole, SEEK_SET);
-      fail_to_write(error);
-    }
-  }
+  const std::error_code error = file_.write(bytes);
+  if (error && !path_.empty()) file_.truncate(size_);
+  check(error);
   size_ += bytes.size();
 }
 
-void OutputFile::rewrite_start(std::span<const std::byte> bytes) {
-  const ssize_t count = ::pwrite(descriptor_, bytes.data(), bytes.size(), 0);
-  if (count != std::ssize(bytes)) fail_to_write(count < 0 ? errno : ENOSPC);
-}
+void OutputFile::rewrite_start(std::span<const std::byte> bytes) { check(file_.write_at(0, bytes)); }
 
 void OutputFile::close() {
-  if (descriptor_ < 0) return;
-  if (release() != 0) fail_to_write(errno);
-  if (path_ != final_path_ && ::rename(path_.c_str(), final_path_.c_str()) != 0) fail_to_write(errno);
+  if (!file_.is_open()) return;
+  std::error_code error = release();
+  if (!error && path_ != final_path_) fs::rename(path_, final_path_, error);
+  check(error);
   path_.clear();
 }
 
-int OutputFile::release() noexcept {
-  if (struct stat status{}; destination_.own && ::fstat(descriptor_, &status) == 0) {
-    destination_.own->add(stamp_of(status));
-  }
-  return ::close(std::exchange(descriptor_, -1));
+std::error_code OutputFile::release() noexcept {
+  if (destination_.own) destination_.own->add(file_.status().stamp);
+  return file_.close();
 }
 
-void OutputFile::fail_to_write(int error) const {
+void OutputFile::check(std::error_code error) const {
+  if (!error) return;
   fail(ErrorCode::write, "{} cannot be written: {}", file_label(destination_.property, destination_.path),
-       std::strerror(error));
+       error.message());
 }
 
 }  // namespace dsp

@@ -5,7 +5,6 @@
 // the next.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -15,19 +14,19 @@
 #include <span>
 #include <string>
 
+#include "core/base/os/file.h"
+
 namespace dsp {
 
 /// The files that one element made, as it left them.
 class OwnFiles {
  public:
-  /// Device, inode, size and time of change: an inode alone may be given to someone else's file.
-  using Stamp = std::array<std::int64_t, 5>;
-  void add(const Stamp& stamp);
-  [[nodiscard]] bool contains(const Stamp& stamp) const;
+  void add(const os::FileStamp& stamp);
+  [[nodiscard]] bool contains(const os::FileStamp& stamp) const;
 
  private:
   mutable std::mutex lock_;
-  std::set<Stamp> stamps_;
+  std::set<os::FileStamp> stamps_;
 };
 
 struct Destination {
@@ -67,15 +66,16 @@ class OutputFile {
   void close();
 
  private:
-  [[noreturn]] void fail_to_write(int error) const;
-  /// Returns what `::close` does.
-  int release() noexcept;
+  /// Throws if there is an error.
+  void check(std::error_code error) const;
+  /// Records the file among the element's own, and closes it.
+  std::error_code release() noexcept;
 
   Destination destination_;
   /// Where a link leads, and where the bytes go until the file is closed. Both are empty for a pipe or a
   /// device.
   std::filesystem::path final_path_, path_;
-  int descriptor_ = -1;
+  os::File file_;
   std::uint64_t size_ = 0;
 };
 

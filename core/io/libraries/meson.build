@@ -8,14 +8,6 @@ optional_libraries = [
   ['matio', 'matio', 'Mat_Open'],
   ['zstd', 'libzstd', 'ZSTD_decompress'],
 ]
-print_library = '''
-  #include <dlfcn.h>
-  #include <cstdio>
-  extern "C" void @0@();
-  int main() {
-    Dl_info info;
-    return dladdr(reinterpret_cast<void*>(@0@), &info) == 0 || std::fputs(info.dli_fname, stdout) < 0;
-  }'''
 
 library_headers = []
 library_paths = configuration_data()

@@ -1,7 +1,5 @@
 #include "core/io/libraries/optional_library.h"
 
-#include <dlfcn.h>
-
 #include <filesystem>
 
 #include "core/base/error.h"
@@ -9,14 +7,16 @@
 namespace dsp {
 
 OptionalLibrary::OptionalLibrary(const char* option, const char* path)
-    : path_(path), handle_(dlopen(path, RTLD_LAZY | RTLD_LOCAL)) {
-  // On another machine it may lie elsewhere.
-  if (!handle_) handle_ = dlopen(std::filesystem::path(path).filename().c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (!handle_) fail(ErrorCode::not_found, "this needs the library {}; install it ({})", option, dlerror());
+    : path_(path), library_(path, os::SharedLibrary::Binding::lazy) {
+  // On another machine the library may be in another folder.
+  if (!library_.is_open())
+    library_ = {std::filesystem::path(path).filename().c_str(), os::SharedLibrary::Binding::lazy};
+  if (!library_.is_open())
+    fail(ErrorCode::not_found, "this needs the library {}; install it ({})", option, library_.problem());
 }
 
 void* OptionalLibrary::symbol(const char* name) const {
-  void* const address = dlsym(handle_, name);
+  void* const address = library_.symbol(name);
   if (!address) fail(ErrorCode::not_found, "{} lacks {}; build gst-dsp again on this machine", path_, name);
   return address;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/os/shared_library.h"
 // Defines DSP_HDF5_PATH and its like for those that the build found.
 #include "core/io/libraries/library_paths.h"
 
@@ -20,7 +21,7 @@ class OptionalLibrary {
 
  private:
   const char* path_;
-  void* handle_;
+  os::SharedLibrary library_;
 };
 
 /// Throws, for a file that needs a library that the build left out.

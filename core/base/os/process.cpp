@@ -1,0 +1,28 @@
+#include "core/base/os/process.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+namespace dsp::os {
+
+struct Process::Snapshot {
+  pid_t id = getpid();
+  cpu_set_t cores{};
+  bool knows_cores = sched_getaffinity(id, sizeof cores, &cores) == 0;
+  sched_param priority{};
+  int policy = sched_getparam(id, &priority) == 0 ? sched_getscheduler(id) : -1;
+};
+
+Process::Process() : snapshot_(std::make_unique<Snapshot>()) {}
+Process::~Process() = default;
+
+bool Process::is_current() const { return getpid() == snapshot_->id; }
+
+void Process::schedule_like_main_thread(std::jthread& thread) const {
+  const Snapshot& from = *snapshot_;
+  if (from.knows_cores) pthread_setaffinity_np(thread.native_handle(), sizeof from.cores, &from.cores);
+  if (from.policy >= 0) pthread_setschedparam(thread.native_handle(), from.policy, &from.priority);
+}
+
+}  // namespace dsp::os

@@ -1,0 +1,27 @@
+// The identity of this process, and the scheduling of its main thread.
+#pragma once
+
+#include <memory>
+#include <thread>
+
+namespace dsp::os {
+
+/// A snapshot of the process, taken at construction.
+class Process {
+ public:
+  Process();
+  ~Process();
+
+  /// False in the child of a later `fork`, which inherits none of the threads.
+  [[nodiscard]] bool is_current() const;
+
+  /// Gives `thread` the CPU affinity and the priority that the main thread had. A setting that the system
+  /// refuses stays as the thread inherited it.
+  void schedule_like_main_thread(std::jthread& thread) const;
+
+ private:
+  struct Snapshot;
+  std::unique_ptr<Snapshot> snapshot_;
+};
+
+}  // namespace dsp::os

@@ -1,0 +1,14 @@
+#include "core/base/os/shared_library.h"
+
+#include <dlfcn.h>
+
+namespace dsp::os {
+
+SharedLibrary::SharedLibrary(const char* name, Binding binding)
+    : handle_(dlopen(name, (binding == Binding::now ? RTLD_NOW : RTLD_LAZY) | RTLD_LOCAL)) {
+  if (const char* reason = handle_ ? nullptr : dlerror()) problem_ = reason;
+}
+
+void* SharedLibrary::symbol(const char* name) const { return dlsym(handle_, name); }
+
+}  // namespace dsp::os
