@@ -81,14 +81,13 @@ class SiteTree {
       max_squared = found.back().first;
     }
 
-    // NOLINTBEGIN(readability-identifier-naming): nanoflann calls these.
+    // What nanoflann calls.
     bool addPoint(double squared, IndexType site) {
       found.emplace_back(squared, site);
       if (found.size() == 2 * count) keep_nearest();
       return true;
     }
     [[nodiscard]] double worstDist() const { return max_squared; }
-    // NOLINTEND(readability-identifier-naming)
     static bool full() { return true; }
     static void sort() {}
   };

@@ -70,7 +70,7 @@ using JsonObject = std::vector<std::pair<std::string, JsonValue>>;
 /// An immutable value to be written as JSON: `JsonValue(JsonObject{{"rate", 30000}, {"unit", "uV"}}).line()`.
 class JsonValue {
  public:
-  // NOLINTBEGIN(google-explicit-constructor): implicit, so that a document reads like JSON.
+  // The constructors are implicit, so that code that builds a document reads like JSON.
   JsonValue(std::nullptr_t = nullptr);
   JsonValue(bool truth);
   JsonValue(std::int64_t number);
@@ -87,7 +87,6 @@ class JsonValue {
   JsonValue(const std::vector<Item>& items) : JsonValue(JsonList(items.begin(), items.end())) {}
   template <class Item>
   JsonValue(const std::optional<Item>& item) : JsonValue(item ? JsonValue(*item) : JsonValue()) {}
-  // NOLINTEND(google-explicit-constructor)
 
   /// A number that keeps its decimal point when whole, so that Python reads a float.
   static JsonValue real(double number);
