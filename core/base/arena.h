@@ -1,4 +1,5 @@
-// Parallel loops for designing and learning on the host. They run in oneTBB, within a limit on threads.
+// Parallel loops for host mathematics, such as filter design and learning. They run in oneTBB, on a limited
+// number of threads.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +12,8 @@ class Arena {
   /// `threads` includes the caller, so with 1 no other thread is used.
   explicit Arena(int threads) : threads_(threads) {}
 
-  /// Calls `work` for each index below `count`, in any order, and then throws what a call threw.
+  /// Calls `work` for each index below `count`, in any order. If a call throws, the exception is rethrown
+  /// here.
   void for_each(std::size_t count, const std::function<void(std::size_t index)>& work) const;
 
  private:

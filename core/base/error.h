@@ -1,4 +1,4 @@
-// The one exception that the library throws.
+// The one exception type that the library throws.
 #pragma once
 
 #include <fmt/format.h>
@@ -9,7 +9,7 @@
 
 namespace dsp {
 
-/// What went wrong, coarsely: the plugin maps it to a GStreamer error domain and code.
+/// The category of an error. The plugin maps it to a GStreamer error domain and code.
 enum class ErrorCode {
   settings,   ///< A value that the user chose cannot work.
   not_found,  ///< A file or a device is absent.

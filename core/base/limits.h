@@ -1,4 +1,4 @@
-// The sizes beyond which input is refused, at once and by name.
+// Limits on the size of input. Input beyond one is refused at once, with an error that names the limit.
 #pragma once
 
 #include <cstddef>
@@ -6,9 +6,9 @@
 namespace dsp::limits {
 
 inline constexpr std::size_t channels = 65536;
-/// Of a signal that elements make, such as spectra.
+/// The limit for signals that elements produce, such as spectra, which have a channel for each bin.
 inline constexpr std::size_t derived_channels = std::size_t{1} << 20;
-/// Kernels index with 32 bits, and one more bit is headroom for rounding up to whole groups.
+/// Kernels use 32-bit indices. The top bit stays free, so that a count can be rounded up to whole workgroups.
 inline constexpr std::size_t buffer_elements = (std::size_t{1} << 31) - 1;
 inline constexpr int iir_order = 32;
 inline constexpr int fir_taps = 65536;

@@ -1,4 +1,4 @@
-// How the library tells the user of something that does not stop the stream.
+// Callbacks for warnings, information and measurements. None of these stops the stream.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace dsp {
 
-/// A value for each channel of one frame.
+/// A measurement at one frame, with a value for each channel.
 struct Report {
   std::int64_t frame;
   double time_s;
@@ -23,7 +23,8 @@ struct Logger {
   Listener inform = [](const std::string&) {};
   /// A measurement that the user asked for.
   std::function<void(const Report&)> report = [](const Report&) {};
-  /// Whether files are still being written, so that it is no fault if their lengths are odd.
+  /// Whether the input files are still being written. If so, a length that disagrees with the header gets no
+  /// warning.
   bool expects_growth = false;
 };
 

@@ -7,14 +7,14 @@
 namespace dsp {
 namespace {
 
-/// The normal distribution's quantiles in the middle of 65536 equally likely intervals.
+/// The quantiles of the standard normal distribution at the probabilities (i + 0.5) / 65536.
 std::vector<float> normal_quantiles() {
   constexpr std::size_t count = 1 << 16, half = count / 2;
   std::vector<float> quantiles(count);
   double x = 0;
   for (std::size_t index = 0; index < half; ++index) {
     const double probability = (static_cast<double>(index) + 0.5) / half;
-    // Newton's method on erf, from the last root.
+    // Newton's method on erf, starting from the previous root.
     for (double step = 1; std::abs(step) > 1e-6; x -= step) {
       step = (std::erf(x) - probability) / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x));
     }

@@ -1,4 +1,4 @@
-// Random numbers that are a function of their index, so that any part of a sequence can be had in any order.
+// Counter-based random numbers: each is a function of a seed and an index, so they can be drawn in any order.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 
 namespace dsp {
 
-/// SplitMix64, entered at any step.
+/// SplitMix64, with random access to its steps.
 class Noise {
  public:
   explicit Noise(std::uint64_t seed) : key_(seed) {}
@@ -17,7 +17,7 @@ class Noise {
     mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB;
     return mixed ^ (mixed >> 31);
   }
-  /// A sequence that is independent of this one's other branches.
+  /// A new sequence for each `index`, independent of those for other indices.
   [[nodiscard]] Noise branch(std::int64_t index) const { return Noise(bits(index)); }
   [[nodiscard]] double uniform(std::int64_t index, double low, double high) const {
     return low + (high - low) * static_cast<double>(bits(index) >> 11) * 0x1p-53;
@@ -25,7 +25,8 @@ class Noise {
 
   /// One step of the sequence gives this many normal values.
   static constexpr std::size_t normals_per_step = 4;
-  /// Standard normal values, within 4.3 deviations, from that step on. Only whole steps are filled.
+  /// Fills `to` with standard normal values, starting at `first_step`. They lie within ±4.3. A remainder of
+  /// `to` that is shorter than one step is left as it is.
   void fill_normal(std::int64_t first_step, std::span<float> to) const;
 
  private:

@@ -7,7 +7,8 @@ namespace {
 
 constexpr std::string_view decimal_digits = "0123456789";
 
-/// Removes one character, or a whole run of digits, which it returns without leading zeros.
+/// Removes and returns the first character, or the whole leading number, which is returned without leading
+/// zeros.
 std::string_view take_token(std::string_view& text) {
   std::string_view token = text.substr(0, std::max<std::size_t>(1, text.find_first_not_of(decimal_digits)));
   text.remove_prefix(token.size());
@@ -38,7 +39,7 @@ bool is_naturally_before(std::string_view one, std::string_view other) {
   return left.size() == right.size() ? one < other : left.empty();
 }
 
-// Paths are where the standard library converts between encodings without regard to the locale.
+// std::filesystem::path is the standard library's way to convert between encodings whatever the locale.
 std::u32string code_points(std::string_view text) try {
   return std::filesystem::path(std::u8string(text.begin(), text.end())).u32string();
 } catch (const std::system_error&) {

@@ -1,4 +1,4 @@
-// Takes the text of headers apart, the same in every locale.
+// Parses and converts the text of file headers. No function depends on the locale.
 #pragma once
 
 #include <algorithm>
@@ -16,14 +16,14 @@ inline std::string_view trimmed(std::string_view text, std::string_view margin =
   return text.substr(0, text.find_last_not_of(margin) + 1);
 }
 
-/// Removes the text up to and including the first of `separators`, and returns it trimmed.
+/// Returns what comes before the first of `separators`, trimmed. Removes that and the separator from `text`.
 inline std::string_view take_until(std::string_view& text, std::string_view separators) {
   const std::string_view piece = text.substr(0, text.find_first_of(separators));
   text.remove_prefix(std::min(piece.size() + 1, text.size()));
   return trimmed(piece);
 }
 
-/// The finite number that is all of `text`.
+/// Nothing unless all of `text` is one finite number.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -33,20 +33,21 @@ std::optional<Number> parse_number(std::string_view text) {
   return number;
 }
 
-/// 12 for "experiment12".
+/// The number at the end of `text`: 12 for "experiment12".
 std::optional<std::size_t> trailing_number(std::string_view text);
 
 /// Only the letters of ASCII change.
 std::string lower_case(std::string_view text);
 
-/// Orders runs of digits by their value, so that "t10" follows "t9".
+/// Natural sort order: digits compare as numbers, so "t10" follows "t9".
 bool is_naturally_before(std::string_view one, std::string_view other);
 
-/// Text that is not UTF-8 is taken for Latin-1, as older recorders write it.
+/// Decodes UTF-8. Text that is not valid UTF-8 is read as Latin-1, which older recorders write.
 std::u32string code_points(std::string_view text);
 std::string utf8(std::u32string_view points);
 
-/// For a unit of voltage, however "micro" is spelt.
+/// How many microvolts one `unit` is: 1000 for "mV". Accepts each spelling of "micro". Nothing if the unit is
+/// not a voltage.
 std::optional<double> microvolts_in(std::string_view unit);
 
 }  // namespace dsp

@@ -78,7 +78,7 @@ std::shared_ptr<Device> open_device(const DeviceChoice& choice) {
          choice.index, name_of(found.backend), found.devices.size() - 1);
   }
   auto device = driver_of(found.backend).open(found.devices[choice.index], choice.threads);
-  // Any copy may need it, and nothing is compiled once a stream runs.
+  // Short copies and fills use this kernel. Loading it now avoids compiling while data flows.
   device->load(kernels::set_words, 0);
   return device;
 }

@@ -26,8 +26,8 @@ struct DeviceChoice {
   int threads = 0;
 };
 
-/// Always a fresh device, so that a lost one does not outlive its users. Throws, with the reason and the
-/// remedy, if the back end that was asked for is unusable.
+/// Opens a new device on every call, so that a lost device is never handed out again. Throws, with the reason
+/// and the remedy, if the chosen back end is unusable.
 std::shared_ptr<Device> open_device(const DeviceChoice& choice);
 
 struct BackendSurvey {

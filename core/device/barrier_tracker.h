@@ -1,4 +1,4 @@
-// Finds the launches of one stream that may run at the same time.
+// Decides where a stream needs a barrier. Launches that do not conflict in memory get none, and may overlap.
 #pragma once
 
 #include <algorithm>
@@ -9,11 +9,11 @@
 
 namespace dsp {
 
-/// The uses of the launches since the last barrier.
+/// Remembers which memory the launches since the last barrier read and write.
 class BarrierTracker {
  public:
-  /// Notes a command, and returns whether a barrier must come before it. One that names no uses, such as a
-  /// copy, may touch anything, and so stands between two barriers.
+  /// Records a command, and returns whether a barrier must come before it. A command without `uses`, such as
+  /// a copy, may touch any memory, so it gets a barrier before and after.
   bool needs_barrier(std::span<const Stream::Use> uses) {
     const auto clashes = [&](const Stream::Use& use) {
       return std::ranges::any_of(open_, [&](const Stream::Use& other) { return clash(use, other); });
@@ -24,11 +24,11 @@ class BarrierTracker {
     return is_needed;
   }
 
-  /// The next command needs one whatever it uses.
+  /// Forces a barrier before the next command.
   void forget() { open_.clear(); }
 
  private:
-  /// Kernels touch whole words.
+  /// Whether two uses conflict. Ranges are compared in whole words, which is how kernels access memory.
   static bool clash(const Stream::Use& one, const Stream::Use& other) {
     constexpr std::size_t word_bytes = 4;
     const auto starts_within = [](const Stream::Use& later, const Stream::Use& earlier) {

@@ -11,7 +11,7 @@
 
 namespace dsp {
 
-/// Throws if a kernel's index cannot reach that many elements.
+/// Throws if `count` elements are too many for a kernel's 32-bit index.
 void check_element_count(std::size_t count);
 /// Throws unless `count` elements from `first` on lie within `size`.
 void check_range(std::size_t first, std::size_t count, std::size_t size);
@@ -22,7 +22,7 @@ class Buffer {
 
  public:
   Buffer() = default;
-  /// Uninitialised.
+  /// Allocates `size` uninitialised elements.
   Buffer(Device& device, std::size_t size, Space space = Space::device)
       : Buffer(device.allocate(bytes_for(size), space), 0, size) {}
   Buffer(std::shared_ptr<Memory> memory, std::size_t offset_bytes, std::size_t size)
@@ -30,8 +30,8 @@ class Buffer {
     check_range(offset_bytes_, bytes(), memory_ ? memory_->bytes() : 0);
   }
 
-  /// Bytes are exempt from the limit on elements: they hold samples of any type, which kernels index by
-  /// words.
+  /// The size in bytes, after checking the limit on elements. Byte buffers are exempt: they hold samples of
+  /// any type, and kernels index them by words.
   static std::size_t bytes_for(std::size_t size) {
     if (!std::is_same_v<T, std::byte>) check_element_count(size);
     return size * sizeof(T);
@@ -54,10 +54,10 @@ class Buffer {
     return {memory_, offset_bytes_, bytes() / sizeof(Other)};
   }
 
-  /// Whether `on_host` works: in host space, and everywhere on the CPU back end.
+  /// Whether `on_host` may be called. True for `Space::host`, and for all memory of the CPU back end.
   [[nodiscard]] bool is_host_visible() const { return !memory_ || memory_->host() != nullptr; }
 
-  /// The elements in place, after waiting for the streams that stand in the way of that access.
+  /// The elements, without a copy. Waits first for any queued work that conflicts with `access`.
   [[nodiscard]] std::span<T> on_host(Access access) const {
     if (!memory_) return {};
     memory_->device().wait_for(*memory_, access);

@@ -14,7 +14,7 @@ constexpr std::size_t granule = 256;
 /// Staging memory above this size is freed after its transfer rather than kept.
 constexpr std::size_t largest_kept_staging = std::size_t{64} << 20;
 constexpr int transfer_stream_index = -1;
-/// Far above the numbers that users choose.
+/// Adopted streams are numbered from here, far above the numbers that users choose.
 constexpr int first_adopted_stream_index = 1 << 30;
 
 class AdoptedMemory final : public Memory {
@@ -75,7 +75,7 @@ std::shared_ptr<Memory> Device::allocate(std::size_t bytes, Space space) {
 }
 
 void Device::retire(std::unique_ptr<Memory> memory) noexcept {
-  // Freeing may take long, so it happens once the lock is released.
+  // Declared before the lock, so that the memory is freed after the lock is released. Freeing may be slow.
   std::vector<std::unique_ptr<Memory>> idle;
   const std::scoped_lock lock(lock_);
   if (memory) retired_.push_back(std::move(memory));

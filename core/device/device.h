@@ -33,11 +33,11 @@ struct DeviceInfo {
   bool is_software = false;
   DeviceLimits limits;
 
-  /// Whether work goes on after the call that asked for it has returned.
+  /// Whether work may still be running after the call that queued it has returned.
   [[nodiscard]] bool is_asynchronous() const { return backend != Backend::cpu; }
 };
 
-/// Counts since the device was opened. An upload or a download is a copy between the two spaces.
+/// Totals since the device was opened. An upload or a download is a copy between host and device memory.
 struct DeviceCounts {
   std::atomic<std::uint64_t> uploads, uploaded_bytes, downloads, downloaded_bytes;
   std::atomic<std::uint64_t> launches, allocations, host_waits, stream_waits;
@@ -57,7 +57,7 @@ struct LoadedKernel {
 
 enum class StreamRole { compute, transfer };
 
-/// All methods may be called from any thread. Memory keeps its device alive; streams live as long as it does.
+/// Thread-safe. Allocated memory keeps its device alive, and streams live as long as the device.
 class Device : public std::enable_shared_from_this<Device> {
  public:
   Device(const Device&) = delete;
@@ -68,40 +68,44 @@ class Device : public std::enable_shared_from_this<Device> {
   [[nodiscard]] const DeviceLimits& limits() const { return info_.limits; }
   [[nodiscard]] DeviceCounts& counts() { return counts_; }
 
-  /// The stream of that number, from 0 on, made on first use.
+  /// The stream with this index, counted from 0. It is created on first use.
   Stream& stream(int index = 0);
   /// A stream for copies alone, so that they overlap with kernels.
   Stream& transfer_stream();
 
-  /// Dropping the memory never waits: it is freed once the streams are done with it.
+  /// Releasing the result never blocks: the memory is freed later, once no stream uses it.
   std::shared_ptr<Memory> allocate(std::size_t bytes, Space space);
-  /// Idle host memory for one transfer, which comes back to the device when it is dropped.
+  /// Pinned host memory for one transfer, which no stream is using. The device reuses it once it is released.
   std::shared_ptr<Memory> staging(std::size_t bytes);
-  /// The caller's own memory as a buffer, kept alive by `owner`; null if kernels cannot reach it.
+  /// Wraps the caller's host memory without a copy, and keeps `owner` alive meanwhile. Null if this device's
+  /// kernels cannot access such memory.
   virtual std::shared_ptr<Memory> borrow(std::span<const std::byte> bytes, std::shared_ptr<const void> owner);
-  /// The caller's own device memory. Dropping it waits for the streams that use it, and then lets `owner` go.
+  /// Wraps the caller's device memory. Releasing the result waits for the streams that use it, and then
+  /// releases `owner`.
   std::shared_ptr<Memory> adopt(std::uintptr_t address, std::size_t bytes, std::shared_ptr<const void> owner);
-  /// The number for `stream` under which the caller's own CUDA stream now works. It must outlive the device.
+  /// Wraps the caller's CUDA stream, and returns its index for `stream`. The CUDA stream must outlive the
+  /// device.
   int adopt_stream(void* handle);
 
-  /// Blocks until the host may make that access.
+  /// Blocks until the host may access `memory` in this way.
   void wait_for(const Memory& memory, Access access);
   /// Whether `wait_for` would return at once.
   bool is_ready(const Memory& memory, Access access);
 
-  /// Compiles on first use, so call it before a stream runs.
-  /// `group` suggests the threads of a group, where the kernel leaves that open.
+  /// Compiles the kernel on first use, so call it before data flows. `group` suggests a workgroup size, for
+  /// kernels that do not fix one.
   const LoadedKernel& load(const kernels::KernelInfo& kernel, std::uint32_t variant, std::uint32_t group = 0);
 
   /// For kernels on the CPU, and for host work such as reading a file.
   HostThreads& host_threads() { return host_threads_; }
-  /// For designing and learning on the host, with as many threads as `host_threads` has.
+  /// For host mathematics, such as learning. It uses as many threads as `host_threads` has.
   [[nodiscard]] Arena arena() const { return Arena(host_threads_.count()); }
 
  protected:
   /// `threads` is 0 for all cores.
   Device(DeviceInfo info, int threads);
-  /// Finishes and frees all that the back end made. Its destructor calls this first.
+  /// Waits for all work, and frees all that the back end created. A back end's destructor must call this
+  /// first.
   void close() noexcept;
 
   virtual std::unique_ptr<Stream> make_stream(StreamRole role) = 0;
@@ -117,7 +121,7 @@ class Device : public std::enable_shared_from_this<Device> {
   Stream& stream_with(int index, StreamRole role);
   std::unique_ptr<Memory> new_memory(std::size_t bytes, Space space);
   void retire(std::unique_ptr<Memory> memory) noexcept;
-  /// With the lock held.
+  /// Call with `lock_` held.
   static bool is_idle(const Memory& memory, Access access = Access::write);
 
   DeviceInfo info_;
@@ -126,7 +130,7 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Guards the members below, the streams' open batches and every memory's fences. Never held while waiting.
   std::mutex lock_;
   std::map<int, std::unique_ptr<Stream>> streams_;
-  /// By name, variant and group.
+  /// Keyed by name, variant and workgroup size.
   std::map<std::tuple<std::string_view, std::uint32_t, std::uint32_t>, std::unique_ptr<LoadedKernel>>
       kernels_;
   std::vector<std::unique_ptr<Memory>> retired_, staging_;

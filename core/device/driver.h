@@ -1,4 +1,4 @@
-// What each back end offers to `backends.cpp`.
+// The entry points of a back end, which `backends.cpp` calls.
 #pragma once
 
 #include <algorithm>
@@ -15,15 +15,16 @@ struct Driver {
   std::shared_ptr<Device> (*open)(const DeviceInfo& info, int threads);
 };
 
-/// The threads that keep one of a GPU's multiprocessors busy, in kernels with many registers.
+/// How many threads keep one multiprocessor of a GPU busy, for kernels that use many registers.
 inline constexpr std::uint32_t busy_lanes_per_processor = 640;
 
-/// Large enough to hide the cost of launches, and small enough for a chain's blocks to fit a small card.
+/// The preferred block size on a GPU: large enough to hide the cost of launches, and small enough that the
+/// blocks of a whole chain fit a small card.
 constexpr std::size_t gpu_block_bytes(std::size_t memory_bytes) {
   return std::min(std::size_t{24} << 20, memory_bytes / 128);
 }
 
-/// Only those that are built are defined.
+/// Only the back ends in this build are defined.
 extern const Driver cpu_driver, cuda_driver, vulkan_driver;
 
 }  // namespace dsp

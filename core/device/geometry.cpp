@@ -8,7 +8,7 @@
 namespace dsp {
 namespace {
 
-/// The operations below which waking another thread costs more than it saves.
+/// With fewer arithmetic operations than this, waking another thread costs more than it saves.
 constexpr std::size_t min_work_per_thread = 400'000;
 
 }  // namespace
@@ -26,7 +26,8 @@ GpuLaunch gpu_launch(const Grid& grid, std::uint32_t group, const DeviceLimits& 
                                                                               : 1;
   const std::size_t groups = std::max<std::size_t>(divide_up(cells, cells_per_group), 1);
   const std::size_t down = divide_up(groups, limits.groups_x), across = divide_up(groups, down);
-  // The last row of groups may overshoot. Kernels skip those cells, so their index must not wrap either.
+  // The last row of workgroups may reach past the grid. Kernels skip those cells by their index, so that
+  // index must not overflow either.
   if (down > limits.groups_y || across * down * cells_per_group >= maximum) {
     fail(ErrorCode::settings, "{} x {} items are more than one launch can index; use smaller blocks",
          grid.rows, grid.columns);
@@ -37,7 +38,8 @@ GpuLaunch gpu_launch(const Grid& grid, std::uint32_t group, const DeviceLimits& 
 std::vector<kernels::Tile> cpu_tiles(const Grid& grid, std::size_t threads) {
   const std::size_t wanted =
       std::clamp<std::size_t>(grid.rows * grid.columns * grid.cost / min_work_per_thread, 1, threads);
-  // Whole rows are contiguous, so columns are cut only where the rows would not share out evenly.
+  // Rows are contiguous in memory, so the grid is split by columns only if its rows do not divide evenly
+  // among the threads.
   const std::size_t unit = grid.worker == Grid::Worker::thread ? kernels::widest_vector : 1;
   const std::size_t strips = divide_up(grid.columns, unit);
   const bool rows_suffice = grid.rows % wanted == 0 || grid.rows >= 4 * wanted || strips < wanted;
@@ -74,7 +76,8 @@ kernels::Tile piece_of(kernels::Tile tile, std::size_t piece, std::size_t pieces
 }
 
 std::size_t frames_of_block(std::size_t channels, std::size_t bytes) {
-  // Fewer frames would make each stage's fixed history a large part of its work, however wide the signal.
+  // However wide the signal, a block has at least 256 frames. With fewer, each stage would spend much of its
+  // time on its fixed history.
   constexpr std::size_t fewest = 256, maximum = std::size_t{1} << 20;
   return std::clamp(bytes / (channels * sizeof(float)) / fewest * fewest, fewest, maximum);
 }

@@ -1,7 +1,7 @@
-// Launch geometry: what work there is, and how a device's threads share it.
+// Launch geometry: describes a kernel's work, and divides it among a device's threads.
 //
-// Work is a grid of rows and columns. A GPU gives neighbouring columns to neighbouring threads, so that they
-// read coalesced. A CPU thread starts on one contiguous tile, and runs vectors across its columns.
+// Work is a grid of rows and columns. A GPU gives adjacent columns to adjacent threads, so that reads
+// coalesce. On the CPU, each thread starts on one contiguous tile and uses SIMD across its columns.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,7 @@ constexpr std::size_t divide_up(std::size_t count, std::size_t by) { return (cou
 constexpr std::size_t round_up(std::size_t count, std::size_t to) { return divide_up(count, to) * to; }
 
 struct Grid {
-  /// Who works on one cell on a GPU.
+  /// What computes one cell on a GPU: a thread, a subgroup (warp) or a workgroup.
   enum class Worker { thread, subgroup, group };
 
   std::size_t rows = 0;
@@ -48,22 +48,24 @@ struct Grid {
     return {divide_up(rows, tile_rows), divide_up(columns, tile_columns), Worker::group,
             tile_rows * tile_columns};
   }
-  /// For kernels that treat samples alike, as `flat.h` describes.
+  /// For element-wise kernels; see `flat.h`.
   static Grid flat(std::size_t samples) { return group_per_tile(samples, 1, kernels::flat_tile, 1); }
 
-  /// The same grid, where each element takes that many operations.
+  /// The same grid, with its cost multiplied by `operations` for each element.
   [[nodiscard]] Grid costing(std::size_t operations) const {
     return {rows, columns, worker, cost * operations};
   }
   [[nodiscard]] bool empty() const { return rows == 0 || columns == 0; }
 };
 
-/// Groups spill into a second dimension when the first is full; kernels see one flat index.
+/// The number of workgroups. `groups_y` exceeds 1 only when x is at the device's limit; kernels see one flat
+/// index.
 struct GpuLaunch {
   std::uint32_t groups_x, groups_y;
 };
 
-/// The threads per group of a kernel that leaves the choice open: a power of two, and whole planes.
+/// The workgroup size for a kernel that does not fix one: a power of two, and a multiple of the subgroup
+/// size.
 std::uint32_t group_size(const DeviceLimits& limits);
 
 /// Throws if the work is beyond a 32-bit index.
@@ -72,20 +74,21 @@ GpuLaunch gpu_launch(const Grid& grid, std::uint32_t group, const DeviceLimits& 
 /// At most `threads` tiles that cover the grid once.
 std::vector<kernels::Tile> cpu_tiles(const Grid& grid, std::size_t threads);
 
-/// Into how many pieces of whole rows each tile is cut, so that a thread that is done can help a slower one.
+/// How many pieces of whole rows to cut each tile into, so that a thread that finishes early can take pieces
+/// from a slower one.
 std::size_t pieces_per_tile(const Grid& grid, std::span<const kernels::Tile> tiles);
 kernels::Tile piece_of(kernels::Tile tile, std::size_t piece, std::size_t pieces);
 
-/// The frames of a block of floats of about that size.
+/// How many frames make a float32 block of about `bytes`.
 std::size_t frames_of_block(std::size_t channels, std::size_t bytes);
 
-/// The frames that a stage should make or work on at once.
+/// How many frames a stage should produce or process at once.
 inline std::size_t preferred_block_frames(std::size_t channels, const DeviceLimits& limits) {
   return frames_of_block(channels, limits.block_bytes);
 }
 
-/// The frames of the pieces into which a long result is cut, so that later stages find each in the cache. A
-/// GPU would lose more by the further launches, and has no limit.
+/// How many frames to put in each block when a long result is split, so that later stages find the block in
+/// cache. A GPU has no such limit: the extra launches would cost more than they save.
 inline std::size_t cached_block_frames(std::size_t channels, const DeviceLimits& limits) {
   return limits.is_gpu ? SIZE_MAX : preferred_block_frames(channels, limits);
 }

@@ -18,10 +18,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Longer than what a chain does between two launches, and shorter than the pause between live blocks.
+/// How long a thread spins before it sleeps: longer than the time between two launches of a chain, and
+/// shorter than the pause between live blocks.
 constexpr auto patience = 400us;
 
-/// Whether it came true within `patience`. Other threads that want the core get it meanwhile.
+/// Polls `condition` for up to `patience`, yielding the core in between. Returns whether it became true.
 template <class Condition>
 bool comes_true(const Condition& condition) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
@@ -47,7 +48,8 @@ class HostThreads::Job {
     ++finished_;
   }
 
-  /// The job is gone once its last run is counted, so no helper could safely wake the caller.
+  /// Polls for the end of the job. A helper cannot signal it, because the caller may destroy the job as soon
+  /// as the last run is counted.
   void await() const {
     const auto is_done = [this] { return finished_ == runs_; };
     if (!comes_true(is_done)) {
@@ -68,7 +70,7 @@ class alignas(128) HostThreads::Helper {
  public:
   Helper(const os::Process& process, std::size_t index) : process_(process), index_(index) {}
 
-  /// Fails if another job waits here.
+  /// Hands the job to this helper. Returns false if another job is already waiting here.
   bool offer(Job& job) {
     Job* none = nullptr;
     if (!offered_.compare_exchange_strong(none, &job)) return false;
@@ -76,14 +78,15 @@ class alignas(128) HostThreads::Helper {
     return true;
   }
 
-  /// Fails if the thread has taken it.
+  /// Takes the job back. Returns false if the helper has already started it.
   bool withdraw(Job& job) {
     Job* own = &job;
     return offered_ == own && offered_.compare_exchange_strong(own, nullptr);
   }
 
  private:
-  /// While there is no thread to wake, callers withdraw their offers.
+  /// Starts or wakes the thread. If it cannot be started, callers withdraw their jobs and run them
+  /// themselves.
   void wake() noexcept {
     if (!process_.is_current()) return;
     const std::scoped_lock lock(lock_);
@@ -107,7 +110,7 @@ class alignas(128) HostThreads::Helper {
       if (!comes_true([&] { return has_offer() || stop.stop_requested(); })) {
         std::unique_lock lock(lock_);
         is_asleep_ = true;
-        // An offer that was withdrawn meanwhile still says that more are coming.
+        // Wakes even if the job has been withdrawn meanwhile, because more jobs are likely to follow.
         if (!has_offer()) woken_.wait(lock, stop, [this] { return !is_asleep_; });
         is_asleep_ = false;
       }
@@ -121,7 +124,7 @@ class alignas(128) HostThreads::Helper {
   std::atomic<bool> is_asleep_ = true;
   std::mutex lock_;
   std::condition_variable_any woken_;
-  /// Last, so that it ends before all that it uses.
+  /// Declared last, so that the thread is joined before the members that it uses are destroyed.
   std::jthread thread_;
 };
 
@@ -131,7 +134,7 @@ HostThreads::HostThreads(int count) : process_(std::make_unique<os::Process>()) 
 
 HostThreads::~HostThreads() {
   if (process_->is_current()) return;
-  // A child would wait for ever for its parent's threads to end.
+  // In the child of a fork the threads do not exist, and joining them would hang. So the helpers are leaked.
   for (auto& helper : helpers_) std::ignore = helper.release();
 }
 
@@ -149,7 +152,7 @@ void HostThreads::for_each_run(std::size_t count, const Work& work) {
   std::vector<bool> is_offered(runs);
   for (std::size_t run = 1; run < runs; ++run) is_offered[run] = helpers_[run - 1]->offer(job);
   job.run(0);
-  // Those that were woken last are the least likely to have started.
+  // Takes back the runs that no helper has started, beginning with the helper that was woken last.
   for (std::size_t run = runs - 1; run > 0; --run) {
     if (!is_offered[run] || helpers_[run - 1]->withdraw(job)) job.run(run);
   }
@@ -164,7 +167,8 @@ void HostThreads::for_each_piece(std::size_t runs, std::size_t pieces,
   if (runs == 1 && pieces == 1) return work(0, 0);
   std::vector<Cursor> cursors(runs);
   for_each_run(runs, [&](std::size_t first, std::size_t end) {
-    // A whole run is best left to the thread that has its data.
+    // With one piece a run nothing is stolen: a whole run is best left to the thread that has its data in
+    // cache.
     for (std::size_t run = first; run < (pieces > 1 ? first + runs : end); ++run) {
       std::atomic<std::size_t>& next = cursors[run % runs].next;
       while (next < pieces) {

@@ -1,8 +1,8 @@
-// Threads that share short pieces of work, one straight after another.
+// A thread pool for short jobs that follow each other closely, such as the launches of CPU kernels.
 //
-// A chain of stages asks for some ten of those in a millisecond. So run n always goes to thread n, whose
-// cache holds what the stage before left, and a thread keeps looking for a while before it sleeps. oneTBB
-// promises neither.
+// A chain of stages submits about ten jobs a millisecond. A job is split into contiguous ranges, called runs.
+// Run n always goes to thread n, whose cache holds the previous stage's output, and an idle thread spins for
+// a while before it sleeps. oneTBB guarantees neither.
 #pragma once
 
 #include <cstddef>
@@ -20,21 +20,22 @@ class HostThreads {
  public:
   using Work = std::function<void(std::size_t first, std::size_t end)>;
 
-  /// `count` includes the caller. Threads start when they are first needed, with the cores and the priority
-  /// that the main thread has now. After a `fork`, the child's caller does all the work.
+  /// `count` includes the caller. Threads start on first use, with the CPU affinity and priority that the
+  /// main thread has now. In the child of a `fork`, the caller does all the work.
   explicit HostThreads(int count);
   ~HostThreads();
 
-  /// No more than there are cores for this process; 0 wants them all.
+  /// `wanted`, limited to the cores that this process may use. 0 means all of them.
   static int count_for(int wanted);
   [[nodiscard]] int count() const { return static_cast<int>(helpers_.size()) + 1; }
 
-  /// Covers 0..count with a contiguous run for each thread, and then throws what a run threw. Any number of
-  /// threads may call it, also from within a run: the caller does each run whose thread is not free.
+  /// Splits [0, count) into one run for each thread, calls `work` on each, and rethrows any exception. It may
+  /// be called from several threads, and from within `work`: the caller itself does each run whose thread is
+  /// busy.
   void for_each_run(std::size_t count, const Work& work);
 
-  /// The same for `runs` runs of as many pieces each. A thread that has finished its own takes what is left
-  /// of others.
+  /// Like `for_each_run`, for `runs` runs of `pieces` pieces each. A thread that has finished its own run
+  /// steals pieces from the others.
   void for_each_piece(std::size_t runs, std::size_t pieces,
                       const std::function<void(std::size_t run, std::size_t piece)>& work);
 

@@ -12,7 +12,7 @@
 
 namespace dsp {
 
-/// A count or an enumerator as a kernel's argument.
+/// Converts a count or an enumerator to a 32-bit kernel argument.
 constexpr std::uint32_t word(auto value) { return static_cast<std::uint32_t>(value); }
 
 /// The smallest built variant of a kernel that is at least `size`, or 0, its general variant, if none is.
@@ -23,7 +23,7 @@ inline std::uint32_t variant_for(const kernels::KernelInfo& kernel, std::size_t 
   return 0;
 }
 
-/// A kernel, loaded. It is valid as long as its device.
+/// A kernel that is loaded on a device. It is valid as long as that device.
 template <class Arguments>
 class KernelHandle {
  public:
@@ -36,7 +36,8 @@ class KernelHandle {
   const LoadedKernel* loaded_;
 };
 
-/// `in` and `out` note which memory the next `run` uses, so that the stream can order it.
+/// One launch. `in` and `out` record which memory the next `run` reads and writes, so that the stream can
+/// order it after earlier work.
 class Launch {
  public:
   explicit Launch(Stream& stream) : stream_(stream) {}
@@ -46,7 +47,7 @@ class Launch {
     return use(buffer, Access::read);
   }
 
-  /// The kernel may read it too.
+  /// A buffer that the kernel writes, and may also read.
   template <class T>
   kernels::Slice<T> out(const Buffer<T>& buffer) {
     return use(buffer, Access::write);

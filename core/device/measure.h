@@ -1,4 +1,4 @@
-// Measures what a device can do at best, as a yardstick for the stages.
+// Measures a device's peak bandwidth and launch latency, against which stages are compared.
 #pragma once
 
 #include <cstddef>
@@ -15,18 +15,18 @@ struct DeviceSpeed {
   double copy_bytes_per_s = 0;
   /// Between pinned host memory and the device.
   double upload_bytes_per_s = 0, download_bytes_per_s = 0;
-  /// From launching an idle device's smallest kernel to knowing that it is done.
+  /// The time from launching the smallest kernel on an idle device until the host sees that it is done.
   double launch_s = 0;
 };
 
 DeviceSpeed measure_speed(Device& device);
 
-/// The median over several rounds of the seconds that one call of `work` takes on the stream. A round has
-/// `calls` of them, and then waits.
+/// The seconds that one call of `work` takes, as the median of several rounds. Each round makes `calls` calls
+/// and then waits for the stream.
 double seconds_per_call(Stream& stream, int calls, const std::function<void()>& work);
 
-/// Copies with the kernel that `DeviceSpeed` measures. Both buffers start where their memory does, and their
-/// size is a multiple of 4.
+/// Copies with the kernel that `DeviceSpeed` measures. Both buffers must start at offset 0 of their memory,
+/// and their size must be a multiple of 4.
 void copy_by_kernel(Stream& stream, const Buffer<float>& from, const Buffer<float>& to);
 
 }  // namespace dsp

@@ -17,7 +17,7 @@ std::vector<Fence> Memory::hazards(Access access) const {
 
 void Memory::record(Access access, Fence fence) {
   if (access == Access::write) {
-    // This write waited for all earlier use, so it stands for it.
+    // This write waited for all earlier reads and writes, so its fence replaces theirs.
     readers_.clear();
     writer_ = fence;
   } else if (auto same = std::ranges::find(readers_, fence.stream, &Fence::stream); same != readers_.end()) {

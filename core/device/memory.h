@@ -1,4 +1,4 @@
-// One allocation of a back end, and who last used it.
+// One allocation of a back end, with fences for the work that last used it.
 #pragma once
 
 #include <cstddef>
@@ -11,13 +11,13 @@ class Device;
 class Stream;
 
 enum class Space {
-  device,  ///< Where kernels are fast.
+  device,  ///< The device's own memory, where kernels are fastest.
   host,    ///< Pinned: the host reads and writes it directly, and transfers run at the speed of the bus.
 };
 
 enum class Access { read, write };
 
-/// A point in a stream's work. The empty one has always been reached.
+/// A point in a stream's work. A fence without a stream counts as reached.
 struct Fence {
   Stream* stream = nullptr;
   std::uint64_t timeline_value = 0;
@@ -33,9 +33,10 @@ class Memory {
   [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] Space space() const { return space_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  /// Where kernels find it.
+  /// The address for kernels.
   [[nodiscard]] std::uintptr_t address() const { return address_; }
-  /// Where the host finds it, or null. `Buffer::on_host` adds the wait that makes it safe to use.
+  /// The address for the host, or null if it has none. Prefer `Buffer::on_host`, which first waits for
+  /// pending work.
   [[nodiscard]] std::byte* host() const { return host_; }
 
  protected:
@@ -49,7 +50,7 @@ class Memory {
   friend class Device;
   friend class Stream;
 
-  /// What an access must wait for. The device's lock guards this and `record`.
+  /// The fences that this access must wait for. Call this and `record` with the device's lock held.
   [[nodiscard]] std::vector<Fence> hazards(Access access) const;
   void record(Access access, Fence fence);
 
@@ -59,7 +60,7 @@ class Memory {
   std::uintptr_t address_ = 0;
   std::byte* host_ = nullptr;
   Fence writer_;
-  std::vector<Fence> readers_;  ///< Since the last write; the latest of each stream.
+  std::vector<Fence> readers_;  ///< Each stream's latest read since the last write.
 };
 
 }  // namespace dsp

@@ -24,7 +24,7 @@ struct Pool::Shelf {
 Pool::Pool(Device& device, Space space, std::size_t rotation) : shelf_(std::make_shared<Shelf>()) {
   shelf_->device = device.shared_from_this();
   shelf_->space = space;
-  // Where nothing overlaps, taking turns would only spoil the cache.
+  // On a synchronous device nothing overlaps, so rotating buffers would only cause cache misses.
   shelf_->rotation = device.info().is_asynchronous() ? rotation : 1;
 }
 
@@ -32,7 +32,7 @@ std::shared_ptr<Memory> Pool::take_bytes(std::size_t bytes) {
   Shelf& shelf = *shelf_;
   const std::scoped_lock lock(shelf.lock);
   if (bytes > shelf.bytes) {
-    // Blocks that grow a little, as after a filter's start, then find room.
+    // An eighth extra, so that blocks that grow a little, as they do after a filter starts, still fit.
     const std::size_t roomy = std::min(bytes + bytes / 8, shelf.device->limits().allocation_bytes);
     shelf.bytes = std::max(bytes, roomy);
     shelf.made = 0;
@@ -50,7 +50,7 @@ std::shared_ptr<Memory> Pool::take_bytes(std::size_t bytes) {
   Memory* const pointer = memory.get();
   return {pointer,
           [home = std::weak_ptr(shelf_), memory = std::move(memory), size = shelf.bytes](Memory*) mutable {
-            // The deleter lives on for as long as any weak pointer does, so it must not keep the memory.
+            // Moves the memory out of the deleter, which lives as long as any weak pointer does.
             std::shared_ptr<Memory> returned = std::move(memory);
             const std::shared_ptr<Shelf> to = home.lock();
             if (!to) return;

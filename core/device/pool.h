@@ -8,12 +8,13 @@
 
 namespace dsp {
 
-/// A buffer comes back when its last view is dropped, on any thread, and may outlive the pool. Streams may
-/// still be using what `take` returns; that is safe, since every later access waits for them.
+/// A buffer returns to the pool when its last view is released, on any thread. It may outlive the pool.
+/// `take` may return a buffer that streams still use; that is safe, because every later access waits for
+/// them.
 class Pool {
  public:
-  /// With a `rotation` of 1, the buffer dropped last is reused first, while it is still in cache. With more,
-  /// that many take turns, so that one can be filled while the others are in use.
+  /// With a `rotation` of 1, the buffer released last is reused first, while it is still in cache. With n >
+  /// 1, n buffers are used in turn, so that one can be filled while the others are in use.
   explicit Pool(Device& device, Space space = Space::device, std::size_t rotation = 1);
 
   template <class T>

@@ -10,9 +10,9 @@
 namespace dsp {
 namespace {
 
-/// A batch starts by itself at this length, so that the device is not idle while the host queues more.
+/// A batch is submitted once it has this many commands, so that the device works while the host queues more.
 constexpr std::size_t commands_per_batch = 64;
-/// A longer copy is worth the turn to a copy engine.
+/// Copies up to this size use a kernel. Longer ones are worth the switch to a copy engine.
 constexpr std::size_t longest_kernel_copy_bytes = std::size_t{1} << 20;
 
 }  // namespace
@@ -38,7 +38,7 @@ void Stream::ordered(std::span<const Use> uses, const Enqueue& enqueue) {
       std::uint64_t& followed = followed_values_[fence.stream];
       if (fence.timeline_value <= followed) continue;
       fence.stream->submit_through(fence.timeline_value);
-      // A wait holds up a whole batch, so what has collected goes ahead of it.
+      // A wait blocks its whole batch, so the commands queued so far are submitted first.
       submit_through(open_value_);
       enqueue_wait(*fence.stream, fence.timeline_value);
       followed = fence.timeline_value;
@@ -74,7 +74,7 @@ void Stream::fill(const Buffer<std::uint32_t>& to, std::uint32_t word) {
 }
 
 bool Stream::suits_a_kernel(const Bytes& bytes) const {
-  // A checked launch waits for its result, which a copy must not.
+  // With checked kernels each launch waits for its result, and a copy must not wait.
   return prefers_kernels_ && !kernels::checked && bytes.size() <= longest_kernel_copy_bytes &&
          (bytes.offset_bytes() | bytes.size()) % sizeof(std::uint32_t) == 0;
 }
@@ -104,7 +104,8 @@ void Stream::launch(const LoadedKernel& kernel, std::span<const std::byte> argum
   ordered(uses, [&] { enqueue_launch(kernel, arguments, grid, uses); });
 }
 
-// Slices with their sizes outgrow push constants, so the kernel gets the address of a flag and its arguments.
+// Checked slices carry their sizes and no longer fit in push constants. So the kernel gets the address of a
+// buffer that holds an error flag and the arguments.
 void Stream::launch_checked(const LoadedKernel& kernel, std::span<const std::byte> arguments,
                             const Grid& grid, std::span<const Use> uses) {
   const std::size_t words = 1 + divide_up(arguments.size(), sizeof(std::uint64_t));

@@ -1,8 +1,9 @@
 // An ordered queue of work on a device.
 //
-// Work collects in a batch, which has a ticket, until someone needs its result. Each memory remembers the
-// tickets of its last writer and its readers, so callers never wait explicitly: the same stream needs
-// nothing, another stream waits on the device, and the host waits when it looks.
+// Commands collect in a batch, which is submitted when its result is needed. Batches are numbered by a
+// timeline value. Each `Memory` records the timeline values of its last writer and of its readers, so callers
+// never synchronise by hand: work on the same stream is already in order, another stream waits on the device,
+// and the host waits when it accesses the memory.
 #pragma once
 
 #include <cstddef>
@@ -35,29 +36,31 @@ class Stream {
   void fill(const Buffer<std::uint32_t>& to, std::uint32_t word);
   void launch(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid,
               std::span<const Use> uses);
-  /// Orders the stream as if it made that access now. Call it before and after others enqueue such work.
+  /// Synchronises as if the stream made this access now. Call it before and after outside code, such as an
+  /// application's CUDA kernels, queues work that makes the access.
   void touch(Use use);
   /// The CUstream, or null.
   [[nodiscard]] virtual void* handle() const { return nullptr; }
 
-  /// Starts the work that has collected, without waiting for it.
+  /// Submits the open batch, without waiting for it.
   void flush();
   /// Waits for all work so far.
   void finish();
 
  protected:
-  /// A GPU's stream that runs kernels makes its short copies and fills with one.
+  /// With `prefers_kernels`, short copies and fills are done by a kernel. A GPU's compute streams set it.
   explicit Stream(Device& device, bool prefers_kernels = false)
       : device_(device), prefers_kernels_(prefers_kernels) {}
 
-  // A back end's part. On an asynchronous device all but `await` are called with the device's lock held.
+  // What a back end implements. On an asynchronous device, all but `await` are called with the device's lock
+  // held.
   virtual void enqueue_copy(const Bytes& from, const Bytes& to) = 0;
   virtual void enqueue_fill(const Buffer<std::uint32_t>& to, std::uint32_t word) = 0;
   virtual void enqueue_launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
                               const Grid& grid, std::span<const Use> uses) = 0;
   /// Makes later work wait for a submitted batch of another stream of this device.
   virtual void enqueue_wait(Stream& other, std::uint64_t timeline_value) = 0;
-  /// Closes the open batch. Tickets count from 1.
+  /// Submits the open batch under this timeline value. Values count from 1.
   virtual void submit(std::uint64_t timeline_value) = 0;
   /// Whether a submitted batch is done.
   virtual bool is_done(std::uint64_t timeline_value) = 0;
@@ -66,7 +69,7 @@ class Stream {
 
   [[noreturn]] static void fail_out_of_range(const LoadedKernel& kernel);
 
-  /// Beyond this many unfinished batches the producer waits.
+  /// With more unfinished batches than this, the thread that queues work waits.
   static constexpr std::uint64_t batches_in_flight = 16;
 
  private:
@@ -75,12 +78,12 @@ class Stream {
   template <class Enqueue>
   void ordered(std::span<const Use> uses, const Enqueue& enqueue);
   [[nodiscard]] bool suits_a_kernel(const Bytes& bytes) const;
-  /// An empty `from` fills.
+  /// Copies `from` to `to` with a kernel. If `from` is empty, fills `to` with `filling`.
   void set_by_kernel(const Bytes& from, const Bytes& to, std::uint32_t filling);
   void launch_checked(const LoadedKernel& kernel, std::span<const std::byte> arguments, const Grid& grid,
                       std::span<const Use> uses);
   void wait_on_host(std::uint64_t timeline_value);
-  // With the device's lock held.
+  // Call these with the device's lock held.
   void submit_through(std::uint64_t timeline_value);
   bool has_reached(std::uint64_t timeline_value);
 

@@ -13,9 +13,10 @@ namespace dsp {
 /// A plain copy, shared among the device's host threads if it is large.
 void copy_on_host(Device& device, std::span<const std::byte> from, std::span<std::byte> to);
 
-/// Returns once `from` may be reused. What `to` holds beyond it stays.
+/// Copies host bytes to the start of `to`, and leaves the rest of `to` unchanged. Returns once `from` may be
+/// reused.
 void write_bytes(Stream& stream, std::span<const std::byte> from, const Bytes& to);
-/// Waits for the bytes, and moves no others.
+/// Copies to the host, and waits until the bytes are there. Only the bytes asked for are transferred.
 void read_bytes(Stream& stream, const Bytes& from, std::span<std::byte> to);
 
 template <class T>
@@ -23,8 +24,8 @@ void write(Stream& stream, std::span<const std::type_identity_t<T>> from, const 
   write_bytes(stream, std::as_bytes(from), to.template as<std::byte>());
 }
 
-/// From a buffer in host space this is the upload that makes no extra copy: the source may be dropped at
-/// once.
+/// Copies between buffers. From `Space::host` this uploads without a staging copy. The caller may release
+/// `from` at once.
 template <class T>
 void copy(Stream& stream, const Buffer<T>& from, const Buffer<T>& to) {
   stream.copy(from.template as<std::byte>(), to.template as<std::byte>());
@@ -51,7 +52,8 @@ Buffer<T> upload(Stream& stream, const std::vector<T>& values) {
   return buffer;
 }
 
-/// Makes `to` hold exactly `values`: in place and in stream order, if it has their size.
+/// Makes `to` hold exactly `values`. If it already has that size it is overwritten in stream order; otherwise
+/// it is replaced.
 template <class T>
 void rewrite(Stream& stream, const std::vector<T>& values, Buffer<T>& to) {
   if (to.size() != values.size()) to = Buffer<T>(stream.device(), values.size());

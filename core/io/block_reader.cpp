@@ -6,11 +6,11 @@
 namespace dsp {
 namespace {
 
-/// Less than this is read sooner than it is handed to another thread.
+/// Reading fewer bytes than this is faster than handing them to another thread.
 constexpr std::size_t min_shared_bytes = std::size_t{128} << 10;
-/// Read or being read.
+/// How many blocks are read, or being read, ahead of the caller.
 constexpr std::size_t blocks_ahead = 2;
-/// Besides those, one is being uploaded and one waits for that.
+/// The buffers in rotation: those read ahead, one being uploaded, and one waiting for its upload.
 constexpr std::size_t blocks_in_turn = blocks_ahead + 2;
 
 }  // namespace
@@ -28,8 +28,8 @@ BlockReader::BlockReader(Device& device, std::shared_ptr<const Recording> record
       settings_(settings),
       pool_(device, Space::host, blocks_in_turn),
       end_frame_(recording_->frames()) {
-  // Pinning takes longer than filling, and holds up the driver for every thread, so it is done before the
-  // stream.
+  // Allocates the pinned buffers before streaming starts. Pinning is slower than filling, and blocks the
+  // driver for every thread.
   const std::size_t block_bytes =
       settings.block_frames * selection_.signal().channels() * traits(recording_->format()).bytes;
   const auto blocks = static_cast<std::size_t>(recording_->frames() / settings.block_frames);
@@ -96,7 +96,8 @@ BlockReader::Stored BlockReader::read(std::int64_t first_frame) {
   if (!settings_.reads_ahead) {
     device_->host_threads().for_each_run(shares, read_shares);
   } else {
-    // The streaming thread needs a core too, and no share should wait for a thread that has lost its own.
+    // Leaves a quarter of the cores free. The streaming thread needs one, and a reader that is descheduled
+    // would delay the whole block.
     const std::size_t threads = device_->host_threads().count() - device_->host_threads().count() / 4;
     std::atomic<std::size_t> claimed = 0;
     device_->host_threads().for_each_run(std::min(shares, threads), [&](std::size_t, std::size_t) {

@@ -1,8 +1,7 @@
-// Reads a recording block by block into pinned memory, on all of a device's host threads.
+// Reads a recording block by block into pinned memory, using a device's host threads.
 //
-// For a GPU a thread stays a few blocks ahead, so that reading overlaps with uploads, launches and whatever
-// else the caller does. For the CPU each block is read when it is wanted, and is still in cache when it is
-// used.
+// For a GPU, a background thread reads a few blocks ahead, so that reading overlaps with uploads and
+// launches. For the CPU, each block is read on demand, so that it is still in cache when it is used.
 #pragma once
 
 #include <condition_variable>
@@ -16,7 +15,7 @@
 
 namespace dsp {
 
-/// One thread at a time uses it.
+/// Not thread-safe.
 class BlockReader {
  public:
   struct Settings {
@@ -35,19 +34,20 @@ class BlockReader {
   BlockReader(Device& device, std::shared_ptr<const Recording> recording, Selection selection,
               Settings settings);
 
-  /// Goes on with the frames from `first_frame` to before `end_frame`, as far as the recording has them.
-  /// Its gaps are skipped, and no block spans one.
+  /// Continues with the frames [first_frame, end_frame), as far as the recording has them. Gaps are skipped,
+  /// and no block spans a gap.
   void seek(std::int64_t first_frame, std::int64_t end_frame);
-  /// Goes on in a longer version of the same recording. A `seek` must follow.
+  /// Switches to a longer version of the same recording. Call `seek` afterwards.
   void extend(std::shared_ptr<const Recording> recording);
   [[nodiscard]] std::int64_t next_frame() const { return next_frame_; }
   [[nodiscard]] std::int64_t end_frame() const { return end_frame_; }
   [[nodiscard]] bool is_at_end() const { return next_frame_ >= end_frame_; }
-  /// Not at the end. A failure to read is thrown when its block's turn comes.
+  /// The next block; there must be one. An error from reading ahead is thrown when its block is due.
   Stored next();
 
  private:
-  /// What is left of the first run that ends after that frame; at the end, nothing.
+  /// The frames from `frame` on of the first segment that ends after `frame`. Empty at the end of the
+  /// recording.
   [[nodiscard]] FrameSpan rest_of_run(std::int64_t frame) const;
   Stored read(std::int64_t first_frame);
   void read_ahead(const std::stop_token& stop, std::int64_t first_frame);
@@ -64,7 +64,7 @@ class BlockReader {
   std::condition_variable_any changed_;
   std::deque<Stored> ready_;
   std::exception_ptr failure_;
-  /// Last, so that it ends before all that it uses.
+  /// Declared last, so that the thread is joined before the members that it uses are destroyed.
   std::jthread ahead_;
 };
 

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Deep enough for a subject's folder of sessions; the limits keep the answer quick for a whole disk.
+/// Deep enough for one subject's folder of sessions. The two limits keep a search of a whole disk quick.
 constexpr int deepest_folder = 7;
 constexpr std::size_t max_entries = 100000;
 
@@ -40,18 +40,19 @@ class FolderSearch {
   std::vector<FoundStream> streams;
 
  private:
-  /// A recording is found through its header and again through its data.
+  /// Ignores duplicates: a recording is found once through its header and again through its data file.
   void add(FoundStream stream) {
     if (seen_.emplace(stream.files.at(0), stream.name).second) streams.push_back(std::move(stream));
   }
 
-  /// One damaged file does not hide the others: it is a stream that fails when it is opened.
+  /// Adds the streams at `path`. A damaged file becomes a stream that throws when opened, so that it does not
+  /// hide the others.
   bool take(const fs::path& path) try {
     std::vector<FoundStream> found = streams_at(path);
     for (FoundStream& stream : found) add(std::move(stream));
     return !found.empty();
   } catch (const Error& error) {
-    // A damaged header fails again with each of its data files.
+    // A damaged header gives the same error for each of its data files; one is enough.
     if (!failures_.insert(error.what()).second) return true;
     add({"", path, {path}, [failure = std::current_exception()](auto&&...) -> std::unique_ptr<Recording> {
            std::rethrow_exception(failure);
@@ -86,7 +87,8 @@ class FolderSearch {
   std::set<std::string> failures_;
 };
 
-/// Where names repeat or are missing, each gets its place in front, less the folders that all share.
+/// Makes stream names unique. If any repeats or is empty, each is prefixed with its path, without the folders
+/// that all share.
 void name_apart(std::vector<FoundStream>& streams) {
   std::set<std::string> names;
   for (const FoundStream& stream : streams) names.insert(stream.name);
@@ -117,7 +119,7 @@ std::vector<FoundStream> find_streams(const fs::path& location) {
   std::error_code ignored;
   std::vector<FoundStream> streams;
   if (fs::is_directory(location, ignored)) {
-    // Open Ephys and Zarr look at the folders above, and at their names.
+    // The Open Ephys and Zarr readers use the names of parent folders, so the path must be absolute.
     streams = FolderSearch(fs::canonical(location)).streams;
   } else if (const fs::path folder = folder_described_by(location); !folder.empty()) {
     streams = FolderSearch(folder).streams;

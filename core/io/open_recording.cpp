@@ -49,7 +49,7 @@ std::unique_ptr<Recording> open_stream(const FoundStream& stream, const OpenOpti
   for (Channel& channel : recording->channels()) {
     channel.name = utf8(code_points(channel.name));
     channel.unit = utf8(code_points(channel.unit));
-    // Samples become float32.
+    // Samples are converted to float32, so these must be representable in it.
     if (!std::isnormal(static_cast<float>(channel.gain)) ||
         !std::isfinite(static_cast<float>(channel.offset + channel.delay_s))) {
       fail(ErrorCode::format,

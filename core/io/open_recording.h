@@ -29,7 +29,7 @@ struct OpenOptions {
   /// If not, a header without its data file gives a recording that can be described but not read.
   bool needs_data = true;
 
-  // What a file does not say itself. Where it does, the file wins, with a warning.
+  // These describe a file that does not state them. If the file does, its values win, with a warning.
   std::int32_t channels = 0;
   double rate_hz = 0;
   SampleFormat format = SampleFormat::s16;
@@ -42,22 +42,23 @@ struct OpenOptions {
 };
 
 struct FoundStream {
-  /// What `stream-name` picks it by; empty in a format that has only ever one.
+  /// The name that the property `stream-name` selects. Empty for formats that hold only one stream.
   std::string name;
-  /// The file or folder that tells it from other streams of that name.
+  /// The file or folder that distinguishes it from other streams of the same name.
   std::filesystem::path place;
-  /// Its headers and data, which no writer replaces while it is open.
+  /// Its header and data files. No writer may replace them while the stream is open.
   std::vector<std::filesystem::path> files;
   std::function<std::unique_ptr<Recording>(const OpenOptions&, const Logger&)> open;
   /// Whether the recorder has said that nothing more will come. Few formats can tell.
   std::function<bool()> is_closed = [] { return false; };
 };
 
-/// At least one, each with a name of its own. A folder is searched with the folders in it.
+/// The streams in a file, or in a folder and its subfolders. There is at least one, and their names are
+/// unique.
 std::vector<FoundStream> find_streams(const std::filesystem::path& location);
 
-/// The stream with that name, or else the only one whose name ends so. Throws, listing them, if there is
-/// none.
+/// The stream called `name`, or else the only one whose name ends in `name`. If there is none, throws an
+/// error that lists the streams.
 const FoundStream& choose_stream(const std::vector<FoundStream>& streams,
                                  const std::filesystem::path& location, const std::string& name);
 

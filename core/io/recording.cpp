@@ -25,7 +25,7 @@ void Recording::read(std::int64_t first_frame, const Selection& selection, std::
   }
   if (selection.is_everything()) return read_stored(first_frame, to.first(count * selected_bytes));
 
-  // Stored frames pass through a piece of memory that stays in the core's own cache.
+  // Reads in pieces small enough to stay in the core's own cache until the channels are picked from them.
   constexpr std::size_t piece_bytes = std::size_t{128} << 10;
   const std::size_t piece_frames = std::max<std::size_t>(1, piece_bytes / frame_bytes());
   thread_local std::vector<std::byte> piece;

@@ -29,30 +29,30 @@ class Recording {
 
   /// The table describes the samples as stored.
   [[nodiscard]] const Signal& signal() const { return signal_; }
-  /// For what is known from elsewhere, such as a probe file. The number of channels must stay.
+  /// For filling in what is known from elsewhere, such as a probe file.
   [[nodiscard]] std::span<Channel> channels() { return signal_.table; }
   [[nodiscard]] SampleFormat format() const { return format_; }
   /// The index after the last frame.
   [[nodiscard]] std::int64_t frames() const { return frames_; }
-  /// The frames that were recorded, in order. There are several runs where the recorder paused.
+  /// The segments of frames that were recorded, in order. There are several if the recorder paused.
   [[nodiscard]] virtual std::vector<FrameSpan> runs() const { return {{0, frames_}}; }
-  /// How many frames of those runs lie within a span.
+  /// How many recorded frames lie in `within`.
   [[nodiscard]] std::int64_t recorded_frames(FrameSpan within = {0, INT64_MAX}) const;
   /// The size of a stored frame.
   [[nodiscard]] std::size_t frame_bytes() const { return signal_.channels() * traits(format_).bytes; }
 
-  /// Fills `to` with whole interleaved frames of the selected channels, from one run. Any number of threads
-  /// may read at once.
+  /// Fills `to` with whole interleaved frames of the selected channels. They must lie in one segment. Any
+  /// number of threads may read at once.
   void read(std::int64_t first_frame, const Selection& selection, std::span<std::byte> to) const;
-  /// A format's part of that: whole frames of all channels, which lie within a run.
+  /// What each format implements for `read`: whole frames of all channels, within one segment.
   virtual void read_stored(std::int64_t first_frame, std::span<std::byte> to) const = 0;
-  /// Says that these frames are read next, so that a packed format can unpack them, and those that follow, on
-  /// the device's host threads. Not while another thread reads.
+  /// Announces the frames that will be read next, so that a compressed format can decode them, and those that
+  /// follow, on the device's host threads. Do not call it while another thread reads.
   virtual void prepare(FrameSpan /*wanted*/, Device& /*device*/) const {}
-  /// Warns of what was counted while reading since the last call.
+  /// Warns of problems counted while reading since the last call, such as lost frames.
   virtual void report() const {}
 
-  /// Keeps something alive, such as the claim on a file.
+  /// Keeps `thing` alive as long as the recording, such as the result of `claim_input`.
   void hold(std::shared_ptr<const void> thing) { held_.push_back(std::move(thing)); }
 
  protected:

@@ -16,7 +16,7 @@
 namespace dsp {
 namespace {
 
-/// Frames and nothing else.
+/// Writes raw frames without a header.
 class RawWriter final : public Writer {
  public:
   RawWriter(const Destination& destination, std::size_t frame_bytes)
@@ -29,7 +29,7 @@ class RawWriter final : public Writer {
   OutputFile file_;
 };
 
-/// A shell completes the name of a folder with a slash.
+/// Removes the trailing slash that shell completion adds to a folder.
 Destination without_slash(Destination destination) {
   if (!destination.path.has_filename()) destination.path = destination.path.parent_path();
   return destination;
@@ -75,7 +75,7 @@ SampleFormat usual_format(const std::filesystem::path& path) {
 
 ChannelTable with_resolutions_for(const std::filesystem::path& path, ChannelTable table) {
   if (extension_of(path) != ".bin") return table;
-  // Sorters take the counts of all channels to be alike. The finest gain loses nothing.
+  // Spike sorters assume one gain for all channels. Using the finest one for each kind loses no precision.
   std::map<ChannelKind, double> finest;
   for (const Channel& channel : table) {
     const double step = std::abs(channel.resolution);

@@ -1,5 +1,5 @@
-// Writes a stream of signal frames or of event records to a file whose type goes by its extension, and beside
-// it a sidecar that says what the file holds and what made it.
+// Writes signal frames or event records to a file, whose extension chooses the format. A sidecar beside it
+// says what the file holds and what made it.
 #pragma once
 
 #include <cstddef>
@@ -16,12 +16,12 @@ namespace dsp {
 
 class Device;
 
-/// The file exists from construction on. It is valid after every call, even one that throws, and without
-/// `close`.
+/// The constructor creates the file. The file is valid after every call, even one that throws, and even if
+/// `close` is never called.
 class Writer {
  public:
   virtual ~Writer() = default;
-  /// Throws unless they are whole frames or records.
+  /// Throws unless `rows` is a whole number of frames or records.
   void write(std::span<const std::byte> rows);
   virtual void close() = 0;
 
@@ -29,7 +29,7 @@ class Writer {
 
  protected:
   explicit Writer(std::size_t row_bytes) : row_bytes_(row_bytes) {}
-  /// At least one.
+  /// `rows` holds at least one whole row.
   virtual void write_rows(std::span<const std::byte> rows) = 0;
 
  private:
@@ -39,16 +39,17 @@ class Writer {
 struct WriterContext {
   /// A JSON value that says what made the stream, or empty.
   std::string provenance;
-  /// Its host threads compress. Without it, the calling thread does.
+  /// Compression runs on this device's host threads or, if it is null, on the calling thread.
   Device* device = nullptr;
   Logger logger;
-  /// Where the frames of a signal stood in their recording. The caller keeps it up to date.
+  /// The segments of the recording that the written frames came from. The caller keeps this up to date.
   std::shared_ptr<const std::vector<FrameSpan>> runs = std::make_shared<std::vector<FrameSpan>>();
 };
 
-/// The sample format of such a file unless the user chooses one: int16 for a .bin, and else float32.
+/// The default sample format for a file: int16 for .bin, and otherwise float32.
 SampleFormat usual_format(const std::filesystem::path& path);
-/// The table, in physical units, with the resolutions at which such a file stores its channels.
+/// Takes a table in physical units, and sets each channel's resolution to the one that this kind of file will
+/// store.
 ChannelTable with_resolutions_for(const std::filesystem::path& path, ChannelTable table);
 
 /// Throws unless `open_signal_writer` could write there. Touches nothing.

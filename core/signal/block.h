@@ -8,7 +8,7 @@
 
 namespace dsp {
 
-/// A block that has been handed on is never written again, so anyone may keep it without a copy.
+/// A block is immutable once it has been passed on, so anyone may keep it without a copy.
 struct Block {
   Buffer<float> samples;
   std::size_t channels = 1;

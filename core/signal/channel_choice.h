@@ -10,9 +10,9 @@
 
 namespace dsp {
 
-/// The channels that a list names, in its order. An item is an index (100), a range (0-95), a name (C3), a
-/// pattern of names (AP*), a group (group:2), or one of electrodes, analog, digital, usable, unusable and
-/// all. Throws, naming `property`, if an item matches nothing; only those words may.
+/// The channels that `list` names, in its order. An item is an index (100), a range (0-95), a name (C3), a
+/// pattern (AP*), a group (group:2), or one of the classes electrodes, analog, digital, usable, unusable and
+/// all. Throws, naming `property`, if an item other than a class matches nothing.
 std::vector<std::size_t> choose_channels(std::string_view property, std::string_view list,
                                          const ChannelTable& table);
 

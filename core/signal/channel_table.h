@@ -1,4 +1,4 @@
-// What each channel of a stream is, and what its numbers mean.
+// The channel table: each channel's name, kind, scale, position and ADC delay.
 #pragma once
 
 #include <cstddef>
@@ -15,8 +15,8 @@
 namespace dsp {
 
 enum class ChannelKind {
-  electrode,  ///< Takes part in everything.
-  analog,     ///< Filtered in time, but left out of detection and of all that mixes channels.
+  electrode,  ///< Processed by every stage.
+  analog,     ///< Filtered in time, but left out of detection and of stages that mix channels.
   digital,    ///< An unsigned word of up to 24 bits, which passes unchanged.
 };
 
@@ -39,11 +39,12 @@ struct Channel {
   /// How long after the frame's time the ADC sampled this channel.
   double delay_s = 0;
   bool usable = true;
-  /// The gain with which to store the channel as integers again, once its samples are floats. 0: unknown.
+  /// The gain to use when float samples are stored as integers again. 0 if unknown.
   double resolution = 0;
-  /// Once the delays are undone, it still tells which channels were sampled at the same moment.
+  /// Channels with the same slot were sampled at the same moment. Unlike `delay_s`, it survives the
+  /// correction of delays.
   std::optional<std::int32_t> adc_slot;
-  /// An unusable electrode that is sound, but lies outside the brain.
+  /// Marks an electrode that works, but is unusable because it lies outside the brain.
   bool is_outside = false;
 
   [[nodiscard]] bool is_electrode() const { return kind == ChannelKind::electrode; }
@@ -60,7 +61,7 @@ std::string squared_unit(const std::string& unit);
 
 using ChannelTable = std::vector<Channel>;
 
-/// All that describes a stream besides the type of its samples.
+/// A stream's rate and channels: its whole description except the sample format.
 struct Signal {
   Rate rate;
   ChannelTable table;
@@ -72,7 +73,7 @@ struct Signal {
 /// Throws unless there are 1 to `maximum`.
 void check_channel_count(std::int64_t channels, std::size_t maximum = limits::channels);
 
-/// The table of a stream that has none: electrodes named by their index, with full scale at 1.0.
+/// The default table for plain audio: electrodes named by their index, with full scale at 1.0.
 ChannelTable audio_table(std::size_t channels, SampleFormat format);
 
 /// The table after samples stored as `format` have become floats in physical units.

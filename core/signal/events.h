@@ -1,4 +1,4 @@
-// Things that happen at one frame on one channel.
+// Events, such as detected spikes. Each happens at one frame on one channel.
 #pragma once
 
 #include <cstddef>
@@ -36,7 +36,7 @@ struct Events {
   std::int64_t first_frame = 0;
   std::int64_t end_frame = 0;
   std::vector<Event> records;
-  /// For each record, packed, the fields that its op adds to those of an `Event`.
+  /// The extra fields that an op adds to `Event`, packed record after record.
   std::vector<std::byte> more;
 
   /// Streams and files hold each record followed by its share of `more`. This is their size.

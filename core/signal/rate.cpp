@@ -33,7 +33,8 @@ Rate Rate::from_hz(double hz) {
   if (!(hz >= 1.0 / largest_part && hz <= largest_part)) {
     fail(ErrorCode::settings, "the rate {} Hz is not above 0 and at most {} Hz", hz, largest_part);
   }
-  // Each convergent of the continued fraction is the best fraction of its size.
+  // Expands `hz` as a continued fraction. Each convergent is the best approximation for the size of its
+  // denominator.
   std::int64_t numerator = 1, denominator = 0, last_numerator = 0, last_denominator = 1;
   for (long double rest = hz; rest <= largest_part; rest = 1 / (rest - std::floor(rest))) {
     const auto term = static_cast<std::int64_t>(rest);

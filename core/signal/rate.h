@@ -5,12 +5,12 @@
 
 namespace dsp {
 
-/// A change of rate. Output k stands at input `k * down / up`.
+/// A resampling ratio. Output frame k is at the time of input frame `k * down / up`.
 struct Ratio {
   std::int64_t up = 1, down = 1;
 
   [[nodiscard]] Ratio reduced() const;
-  /// The first frame of output that stands at that frame of input, or later.
+  /// The first output frame at or after this input frame.
   [[nodiscard]] std::int64_t output_from(std::int64_t frame) const {
     return (frame * up + (frame > 0 ? down - 1 : 0)) / down;
   }
@@ -27,16 +27,17 @@ class Rate {
   [[nodiscard]] std::int32_t numerator() const { return numerator_; }
   [[nodiscard]] std::int32_t denominator() const { return denominator_; }
   [[nodiscard]] double hz() const { return static_cast<double>(numerator_) / denominator_; }
-  /// The whole rate that caps carry beside the fraction: the nearest, but at least 1.
+  /// The nearest whole rate, but at least 1. GStreamer's audio caps need one beside the exact fraction.
   [[nodiscard]] std::int32_t rounded() const;
 
-  /// Exact, unless the parts of that fraction do not fit 31 bits.
+  /// The resampled rate. It is exact unless the numerator or the denominator would exceed 31 bits.
   [[nodiscard]] Rate times(Ratio ratio) const;
 
   [[nodiscard]] double seconds(std::int64_t frames) const;
   /// The count of frames nearest to a duration; saturates instead of overflowing.
   [[nodiscard]] std::int64_t frames(double seconds) const;
-  /// The whole frames within a duration. A product that misses a whole number only by rounding counts as it.
+  /// floor(seconds * rate), except that a product just below a whole number through rounding counts as that
+  /// number.
   [[nodiscard]] std::int64_t whole_frames(double seconds) const;
 
   bool operator==(const Rate&) const = default;

@@ -21,7 +21,7 @@ struct SampleTraits {
   bool is_float;
   bool is_signed;
 
-  /// The count that audio calls 1.0.
+  /// The integer value that stands for 1.0 in audio.
   [[nodiscard]] double full_scale() const;
   /// The count that means 0 unless told otherwise: mid-range if unsigned.
   [[nodiscard]] double natural_zero() const { return is_signed ? 0 : full_scale(); }

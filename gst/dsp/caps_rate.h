@@ -1,4 +1,4 @@
-// The exact rate in caps.
+// Reads the sampling rate from caps, GStreamer's description of a stream's format.
 #pragma once
 
 #include "core/base/logger.h"
@@ -7,13 +7,13 @@
 
 namespace dsp::gst {
 
-/// Throws if there is none.
+/// The field `exact-rate` if it agrees with `rate`, and otherwise `rate`. Throws if the caps have no rate.
 inline Rate rate_of(const GstStructure* caps, const Logger& logger) {
   int whole = 0, numerator = 0, denominator = 0;
   gst_structure_get_int(caps, "rate", &whole);
   const Rate rate(whole, 1);
   if (!gst_structure_has_field(caps, "exact-rate")) return rate;
-  // A stock resampler changes the rate and leaves the fraction.
+  // An element such as audioresample changes `rate` and leaves a stale `exact-rate`.
   if (gst_structure_get_fraction(caps, "exact-rate", &numerator, &denominator) && numerator > 0 &&
       Rate(numerator, denominator).rounded() == whole) {
     return {numerator, denominator};

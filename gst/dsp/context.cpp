@@ -20,7 +20,7 @@ struct _GstDspContext {
   std::shared_ptr<Device> device;
   Stream* stream;
   int stream_index;
-  /// For the buffers of other plugins.
+  /// Supplies the buffers that other plugins allocate through the C API.
   std::optional<Pool> pool;
 };
 

@@ -14,7 +14,7 @@ Owned<GstDspContext> new_context(std::shared_ptr<Device> device, int stream = 0)
 Stream& stream_of(GstDspContext* context);
 Pool& pool_of(GstDspContext* context);
 
-/// Elements forget a GstContext that is not persistent when they go to the NULL state.
+/// Wraps `context` in a GstContext. Unless it is persistent, elements drop it when they go to the NULL state.
 Owned<GstContext> share(GstDspContext* context, bool is_persistent);
 
 }  // namespace dsp::gst

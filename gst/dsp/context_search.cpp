@@ -57,7 +57,8 @@ void announce(GstElement* element, GstDspContext* context) {
       element, gst_message_new_have_context(GST_OBJECT(element), share(context, false).release()));
 }
 
-/// A bin remembers only the offer that came last, which is no choice of the user's.
+/// Warns if several dspcontext elements offer different contexts. A bin keeps only the last offer, which the
+/// user did not choose.
 void warn_if_ambiguous(GstElement* element, GstDspContext* taken, const Logger& logger) {
   for (auto bin = parent_of(element); bin; bin = parent_of(bin.get())) {
     const std::vector<Offer> offers = offers_in(bin.get());
@@ -86,7 +87,7 @@ Owned<GstDspContext> find_context(GstElement* element, const Logger& logger) {
   gst_element_post_message(element, gst_message_new_need_context(GST_OBJECT(element), GST_DSP_CONTEXT_TYPE));
   auto context =
       own(gst_dsp_context_from_context(own(gst_element_get_context(element, GST_DSP_CONTEXT_TYPE)).get()));
-  // A bin forgets on its way back to READY, where offers still stand.
+  // A bin drops its context on the way back to READY, while the dspcontext elements in it keep their offers.
   for (auto bin = parent_of(element); bin && !context; bin = parent_of(bin.get())) {
     if (auto offers = offers_in(bin.get()); !offers.empty()) context = std::move(offers.front().context);
   }

@@ -1,7 +1,8 @@
-// How the elements of a pipeline agree on a context.
+// How the elements of a pipeline agree on a context, and so on a device and a stream.
 //
-// A dspcontext makes its offer on the way to READY. The others search on the way to PAUSED, when every offer
-// stands; a step earlier, those downstream would come first and make a default of their own.
+// A dspcontext element offers its context during the change to READY. Other elements search during the change
+// to PAUSED, when all offers exist. Searching earlier would fail: GStreamer changes the state of downstream
+// elements first, and they would create a default.
 #pragma once
 
 #include <vector>
@@ -12,16 +13,17 @@
 
 namespace dsp::gst {
 
-/// The nearest offer upstream, else downstream; else the application's context; else the one that a bin or a
-/// bus handler gives; else a new default, which the pipeline then shares.
+/// Returns the first that exists of: the nearest offer upstream, the nearest downstream, the application's
+/// context, and one from a bin or a bus handler. Otherwise creates a default, which the pipeline then shares.
 Owned<GstDspContext> find_context(GstElement* element, const Logger& logger);
 
 /// The persistent context that was set on the element or on a bin around it, or null.
 Owned<GstDspContext> application_context(GstElement* element);
 
-/// Null withdraws the offer.
+/// Makes `element` offer `context` to its neighbours. Null withdraws the offer.
 void offer_context(GstElement* element, GstDspContext* context);
-/// False unless the query asks for our context and the element has an offer.
+/// Answers a context query with the element's offer. False if it has none, or the query is for something
+/// else.
 bool answer_with_offer(GstElement* element, GstQuery* query);
 
 struct Offer {

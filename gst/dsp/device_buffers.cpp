@@ -9,7 +9,7 @@ using namespace dsp::gst;
 
 namespace {
 
-/// Between a map and its unmap.
+/// The state kept from a map until its unmap.
 struct DeviceAccess {
   Owned<GstDspContext> context;
   Bytes bytes;
@@ -87,7 +87,7 @@ void gst_dsp_buffer_unmap_device(GstBuffer* buffer, GstDspDeviceMap* map) {
   g_return_if_fail(GST_IS_BUFFER(buffer) && map && map->_access);
   const std::unique_ptr<DeviceAccess> access(static_cast<DeviceAccess*>(map->_access));
   *map = {};
-  // A lost device says so to whoever uses the bytes next.
+  // Errors are ignored here. A lost device is reported to the next user of the bytes.
   or_error(nullptr, [&] {
     access->order();
     return true;

@@ -5,10 +5,10 @@
 
 namespace dsp::gst {
 
-/// The exception that is being handled, in one of GStreamer's error domains.
+/// The exception that is being handled, as a GError in one of GStreamer's domains.
 Owned<GError> current_error() noexcept;
 
-/// What `work` returns; if it throws, null, and `error` is set.
+/// Returns the result of `work`. If that throws, sets `error` and returns null.
 template <class Work>
 auto or_error(GError** error, const Work& work) noexcept -> decltype(work()) {
   try {

@@ -1,10 +1,10 @@
 /**
  * SECTION:gstdspchanneltable
  * @title: GstDspChannelTable
- * @short_description: What each channel of a stream is, and what its numbers mean
+ * @short_description: The name, kind, scale and position of each channel
  *
- * A table travels in a sticky event, after the caps. Without one every channel is an electrode, with full
- * scale at 1.0. A table never changes, and any thread may use it.
+ * A table travels downstream in a sticky event, which follows the caps event. In a stream without a table,
+ * every channel is an electrode with full scale at 1.0. Tables are immutable and thread-safe.
  */
 #pragma once
 
@@ -14,8 +14,8 @@ G_BEGIN_DECLS
 
 /**
  * GstDspChannelKind:
- * @GST_DSP_CHANNEL_ELECTRODE: takes part in everything
- * @GST_DSP_CHANNEL_ANALOG: is filtered in time, but left out of detection and of all that mixes channels
+ * @GST_DSP_CHANNEL_ELECTRODE: is processed by every element
+ * @GST_DSP_CHANNEL_ANALOG: is filtered in time, but left out of detection and of elements that mix channels
  * @GST_DSP_CHANNEL_DIGITAL: an unsigned word of up to 24 bits, which passes unchanged
  */
 typedef enum {
@@ -26,7 +26,7 @@ typedef enum {
 
 /**
  * GstDspChannel:
- * @name: (nullable): its name; %NULL stands for its index
+ * @name: (nullable): its name, or %NULL to name it by its index
  * @kind: how elements treat it
  * @gain: units per count: a sample's physical value is `count * gain + offset`
  * @offset: the physical value of the count 0
@@ -38,7 +38,7 @@ typedef enum {
  * @has_group: whether @group is known
  * @group: its shank or tetrode
  * @delay: how long after the frame's time the ADC sampled it, in seconds
- * @usable: if not, it stays in the stream, but enters no estimate and fires no event
+ * @usable: if %FALSE, the channel stays in the stream, but is left out of estimates and detection
  */
 typedef struct {
   const gchar* name;
@@ -62,7 +62,7 @@ typedef struct {
 /**
  * GstDspChannelTable: (ref-func gst_dsp_channel_table_ref) (unref-func gst_dsp_channel_table_unref)
  *
- * An opaque, counted list of channels.
+ * An opaque, reference-counted list of channels.
  */
 typedef struct _GstDspChannelTable GstDspChannelTable;
 
@@ -71,7 +71,7 @@ GType gst_dsp_channel_table_get_type(void);
 
 /**
  * gst_dsp_channel_init:
- * @channel: (out caller-allocates): becomes a usable electrode with a gain of 1
+ * @channel: (out caller-allocates): set to a usable electrode with a gain of 1
  */
 void gst_dsp_channel_init(GstDspChannel* channel);
 
@@ -80,7 +80,7 @@ void gst_dsp_channel_init(GstDspChannel* channel);
  * @format: the type of the samples that the gains and offsets apply to
  * @channels: (array length=n_channels): the channels, which are copied
  * @n_channels: from 1 to 65536
- * @error: which value is impossible
+ * @error: set if a value is invalid
  *
  * Returns: (transfer full) (nullable): the table
  */

@@ -3,7 +3,8 @@
  * @title: GstDspContext
  * @short_description: The device and the stream on which elements work
  *
- * To choose them for a pipeline, do this before it leaves the NULL state:
+ * A context names a device (the CPU or a GPU) and a stream, which is an ordered queue of work on that device.
+ * To choose the context of a pipeline, do this before the pipeline leaves the NULL state:
  *
  * |[<!-- language="C" -->
  * GstDspContext *context = gst_dsp_context_new (GST_DSP_BACKEND_CUDA, 0, 0, &error);
@@ -11,8 +12,8 @@
  * gst_element_set_context (pipeline, shared);
  * ]|
  *
- * gst_element_get_context() with %GST_DSP_CONTEXT_TYPE finds the one that a running pipeline chose by itself.
- * A context never changes, and any thread may use it.
+ * gst_element_get_context() with %GST_DSP_CONTEXT_TYPE returns the context that a running pipeline chose.
+ * Contexts are immutable and thread-safe.
  */
 #pragma once
 
@@ -55,7 +56,7 @@ G_DECLARE_FINAL_TYPE(GstDspContext, gst_dsp_context, GST, DSP_CONTEXT, GstObject
  * @threads: how many host threads to use, or 0 for all cores
  * @error: why the device cannot be opened, and the remedy
  *
- * Opens a device afresh, whatever became of earlier contexts.
+ * Opens the device anew on every call, so this also works after an earlier context lost its device.
  *
  * Returns: (transfer full) (nullable): a context on the device's stream 0
  */
@@ -89,10 +90,10 @@ GstDspContext* gst_dsp_context_new_for_cuda_stream(GstDspContext* other, gpointe
 
 /**
  * gst_dsp_context_find:
- * @element: an element of another plugin, in its `start`
+ * @element: an element of another plugin; call this from its `start` method
  * @error: why no device can be opened
  *
- * Finds the context as our own elements do, and makes one if the pipeline has none.
+ * Finds the context as the elements of `dsp` do, and creates one if the pipeline has none.
  *
  * Returns: (transfer full) (nullable): the context that the element should work on
  */
@@ -126,7 +127,7 @@ guint gst_dsp_context_get_device(GstDspContext* context);
  * gst_dsp_context_get_device_name:
  * @context: a context
  *
- * Returns: (transfer none): the name that the device gives itself
+ * Returns: (transfer none): the device's name, as its driver reports it
  */
 const gchar* gst_dsp_context_get_device_name(GstDspContext* context);
 
@@ -134,7 +135,7 @@ const gchar* gst_dsp_context_get_device_name(GstDspContext* context);
  * gst_dsp_context_get_stream:
  * @context: a context
  *
- * Returns: the number of the stream; that of an application's own is 2^30 or more
+ * Returns: the number of the stream, which is 2^30 or more for an application's own CUDA stream
  */
 guint gst_dsp_context_get_stream(GstDspContext* context);
 
@@ -150,7 +151,7 @@ guint gst_dsp_context_get_threads(GstDspContext* context);
  * gst_dsp_context_get_counts:
  * @context: a context
  *
- * What the device has done since it was opened, on all its streams. The fields are of type #guint64:
+ * Gets the device's counters, over all streams since it was opened. The fields are of type #guint64:
  * `uploads`, `uploaded-bytes`, `downloads`, `downloaded-bytes`, `launches` (of kernels, which on a GPU also
  * make short copies), `allocations`, `host-waits` (the host waited for the device) and `stream-waits` (one
  * stream waited for another).

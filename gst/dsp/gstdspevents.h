@@ -1,7 +1,7 @@
 /**
  * SECTION:gstdspevents
  * @title: GstDspEvents
- * @short_description: The events of one buffer
+ * @short_description: The events, such as detected spikes, in one buffer
  *
  * |[<!-- language="C" -->
  * g_autoptr (GstDspEvents) events = gst_dsp_events_new (sample, &error);
@@ -10,7 +10,7 @@
  *   stimulate (event.channel);
  * ]|
  *
- * They never change, and any thread may use them.
+ * A #GstDspEvents is immutable and thread-safe.
  */
 #pragma once
 
@@ -20,8 +20,8 @@ G_BEGIN_DECLS
 
 /**
  * GstDspEvent:
- * @frame: its index in the recording
- * @time: the frame over the exact rate, in seconds
+ * @frame: the index of its frame in the recording
+ * @time: @frame divided by the exact sampling rate, in seconds
  * @channel: the index of its channel
  * @amplitude: signed, in the unit of the signal
  */
@@ -38,7 +38,7 @@ typedef struct {
 /**
  * GstDspEvents: (ref-func gst_dsp_events_ref) (unref-func gst_dsp_events_unref)
  *
- * An opaque, counted list of events, ordered by frame and then channel.
+ * An opaque, reference-counted list of events, ordered by frame and then channel.
  */
 typedef struct _GstDspEvents GstDspEvents;
 
@@ -48,7 +48,7 @@ GType gst_dsp_events_get_type(void);
 /**
  * gst_dsp_events_new:
  * @sample: a buffer with the caps `application/x-dsp-events`, as an appsink gives it
- * @error: why it holds no events
+ * @error: set if @sample does not hold events
  *
  * Returns: (transfer full) (nullable): its events
  */
@@ -72,15 +72,15 @@ void gst_dsp_events_unref(GstDspEvents* events);
  * gst_dsp_events_get_n_events:
  * @events: events
  *
- * Returns: how many there are
+ * Returns: the number of events
  */
 guint gst_dsp_events_get_n_events(const GstDspEvents* events);
 
 /**
  * gst_dsp_events_get_event:
  * @events: events
- * @index: which one
- * @event: (out caller-allocates): what every event has
+ * @index: the index of an event
+ * @event: (out caller-allocates): the fields that every event has
  *
  * Returns: whether there is such an event
  */
@@ -89,7 +89,7 @@ gboolean gst_dsp_events_get_event(const GstDspEvents* events, guint index, GstDs
 /**
  * gst_dsp_events_get_field:
  * @events: events
- * @index: which one
+ * @index: the index of an event
  * @name: one of the caps' `fields`, such as "unit" or "waveform"
  * @n_values: (out): 1, or the size of an array
  *

@@ -16,7 +16,7 @@ G_BEGIN_DECLS
 /**
  * GST_DSP_MEMORY_TYPE:
  *
- * For gst_memory_is_type().
+ * The type of the elements' memory, for gst_memory_is_type().
  */
 #define GST_DSP_MEMORY_TYPE "DspMemory"
 
@@ -37,7 +37,7 @@ G_DECLARE_FINAL_TYPE(GstDspAllocator, gst_dsp_allocator, GST, DSP_ALLOCATOR, Gst
  * @context: the context whose elements will get the memory
  *
  * Makes an allocator of pinned host memory, which is uploaded at the speed of the bus and without a further
- * copy. It recycles the memory that is freed, and returns %NULL when there is none left.
+ * copy. It recycles freed memory. An allocation returns %NULL when memory runs out.
  *
  * Returns: (transfer full): the allocator
  */
@@ -72,7 +72,7 @@ GstBuffer* gst_dsp_buffer_new_wrapped_device(GstDspContext* context, guintptr ad
 
 /**
  * GstDspDeviceMap:
- * @address: where kernels find the bytes; on the CPU back end, a plain pointer
+ * @address: the device address of the bytes; on the CPU back end, a plain pointer
  * @size: in bytes
  */
 typedef struct {
@@ -86,14 +86,15 @@ typedef struct {
 
 /**
  * gst_dsp_buffer_map_device:
- * @buffer: any buffer; to be written, a fresh one from gst_dsp_buffer_new_device()
+ * @buffer: any buffer for reading; for writing, a new one from gst_dsp_buffer_new_device()
  * @context: a context of the CUDA or the CPU back end
  * @flags: %GST_MAP_READ or %GST_MAP_WRITE
- * @map: (out caller-allocates): the place of the bytes
- * @error: why they cannot be reached
+ * @map: (out caller-allocates): the address and size of the bytes
+ * @error: why the buffer cannot be mapped
  *
- * Work that is queued on gst_dsp_context_get_cuda_stream() until the unmap may use the bytes. The host does
- * not wait, and bytes that are on that device are not copied; others are uploaded.
+ * Gives the buffer's address on the device. Work that uses it must be queued on
+ * gst_dsp_context_get_cuda_stream() before the unmap. The host does not wait. Bytes that are already on that
+ * device are not copied; others are uploaded.
  *
  * Returns: whether @map is filled, and must be unmapped
  */
@@ -105,7 +106,7 @@ gboolean gst_dsp_buffer_map_device(GstBuffer* buffer, GstDspContext* context, Gs
  * @buffer: the buffer that was mapped
  * @map: what gst_dsp_buffer_map_device() filled
  *
- * Says that all work on the bytes has been queued. They stay valid until it is done.
+ * Call this once all work on the bytes has been queued. The bytes stay valid until that work is done.
  */
 void gst_dsp_buffer_unmap_device(GstBuffer* buffer, GstDspDeviceMap* map);
 

@@ -11,7 +11,7 @@ using namespace dsp::gst;
 
 struct _GstDspAllocator {
   GstAllocator parent;
-  GstDspContext* context;  ///< Null in the one allocator that only wraps.
+  GstDspContext* context;  ///< Null in the shared allocator, which only wraps existing memory.
 };
 
 G_DEFINE_TYPE(GstDspAllocator, gst_dsp_allocator, GST_TYPE_ALLOCATOR)
@@ -20,7 +20,7 @@ namespace {
 
 Bytes pinned(Device& device, std::size_t size) { return {device.staging(size), 0, size}; }
 
-/// What a memory and those shared from it hold. It is copied on write, which makes other copies free.
+/// The bytes behind a GstMemory and its shares. They are copied on write, so gst_memory_copy moves no data.
 class Content {
  public:
   Content(Samples samples, MapFailure on_failure)
@@ -44,7 +44,7 @@ class Content {
     if (access == Access::write) --write_maps_;
   }
 
-  /// As they are now: later writes do not reach them.
+  /// A range of the bytes as they are now. Later writes do not change it.
   Samples snapshot(std::size_t first, std::size_t size) {
     const std::scoped_lock lock(lock_);
     const Bytes part = samples_.bytes.view(first, size);

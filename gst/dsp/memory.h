@@ -12,21 +12,23 @@ namespace dsp::gst {
 
 struct Samples {
   Bytes bytes;
-  /// Whether they are a Block's: finite floats that no host code has written since.
+  /// Whether the bytes are a valid `Block`: finite floats that no host code has written since.
   bool is_block = false;
   /// Whether they belong to the application, and are never written.
   bool is_foreign = false;
 };
 
-/// Stock elements take a map that fails for an empty buffer, so the memory's maker must report it.
+/// Called when a map fails. GStreamer's own elements treat a failed map as an empty buffer, so the element
+/// that made the memory must report the error.
 using MapFailure = std::shared_ptr<const std::function<void(const GError&)>>;
 
-/// Others may keep the same bytes: a map for writing then works on a copy.
+/// Wraps `samples` without a copy. If others also hold the bytes, a map for writing works on a copy.
 Owned<GstBuffer> new_buffer(Samples samples, MapFailure on_failure = {});
 
-/// The buffer's samples in place, if it is one memory of ours on that device.
+/// The buffer's samples without a copy, if it consists of one of our memories on `device`.
 std::optional<Samples> samples_on(const Device& device, GstBuffer* buffer);
-/// The same, if nothing else can see them, so that they may be written on the device.
+/// Like `samples_on`, but only if nothing else refers to the bytes, so that they may be written on the
+/// device.
 std::optional<Bytes> exclusive_bytes_on(const Device& device, GstBuffer* buffer);
 
 }  // namespace dsp::gst

@@ -1,4 +1,4 @@
-// Scoped ownership of what GLib and GStreamer hand out.
+// RAII for GLib and GStreamer objects.
 #pragma once
 
 #include <gst/gst.h>

@@ -1,4 +1,5 @@
-// The sticky event that carries a channel table.
+// The GStreamer event that carries a channel table downstream. It is sticky, so elements linked later get it
+// too.
 #pragma once
 
 #include "core/io/formats/stored_table.h"
@@ -8,7 +9,8 @@ namespace dsp::gst {
 
 Owned<GstEvent> new_table_event(SampleFormat format, const ChannelTable& channels);
 
-/// Goes by the structure's name, since GStreamer's data protocol mangles the type of a custom event.
+/// Checks the structure's name, because GStreamer's data protocol (gdppay) corrupts the type of a custom
+/// event.
 bool is_table_event(GstEvent* event);
 
 /// Throws if the table is damaged, or of a later version.

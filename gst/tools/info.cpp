@@ -87,7 +87,7 @@ JsonObject stream_as_json(const std::string& name, const Recording& recording) {
           {"channels", channels}};
 }
 
-/// A name from a file must not steer the terminal.
+/// Replaces control characters, so that a name from a file cannot send escape sequences to the terminal.
 std::string printable(std::string text) {
   std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, '?');
   return text;
@@ -123,7 +123,7 @@ std::string stream_as_text(const std::string& name, const Recording& recording) 
 
 void complain(const std::string& words) { fmt::print(stderr, "gst-dsp-info: {}\n", words); }
 
-/// A stream that cannot be opened does not hide the others. Returns whether all could.
+/// Prints each stream that can be opened, and an error for each other. Returns whether all could be opened.
 bool describe(const Request& request) {
   std::vector<FoundStream> streams = find_streams(request.location);
   if (const std::string& name = request.options.stream_name; !name.empty()) {

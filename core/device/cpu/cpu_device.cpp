@@ -1,4 +1,4 @@
-// The CPU back end. Work is done when the call returns, so its streams have nothing to order.
+// The CPU back end. Every command has finished when its call returns, so its streams need no synchronisation.
 #include <hwy/targets.h>
 
 #include <algorithm>
@@ -18,8 +18,8 @@ namespace {
 class OwnMemory final : public Memory {
  public:
   OwnMemory(Device& device, Space space, std::size_t bytes) : Memory(device, space, bytes) {
-    // Large blocks get huge pages, which spare a walk across channels its TLB misses, and go straight back to
-    // the system when they are freed.
+    // Large blocks get huge pages, which avoid TLB misses in strided access, and which go straight back to
+    // the system when freed.
     void* const data = is_large() ? os::allocate_pages(bytes) : std::aligned_alloc(cache_line, bytes);
     if (data == nullptr) {
       fail(ErrorCode::memory, "out of memory for {} MiB; use smaller blocks or a shorter calibration",

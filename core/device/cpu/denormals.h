@@ -1,4 +1,5 @@
-// A filter's state decays into denormal numbers in silence, and a CPU computes those many times more slowly.
+// Flushes denormal numbers to zero. In silence a filter's state decays into denormals, which a CPU computes
+// many times more slowly.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace dsp {
 
-/// Treats denormals as zero on this thread while it lives, and then restores the application's own mode.
+/// Treats denormals as zero on this thread for its lifetime, and then restores the previous mode.
 class FlushDenormals {
  public:
   FlushDenormals() : before_(mode()) { set_mode(before_ | flush_bits); }

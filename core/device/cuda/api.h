@@ -7,7 +7,7 @@
 
 namespace dsp::cuda {
 
-// cuda.h turns several of these names into versioned ones, which are then the symbols to look up.
+// cuda.h defines several of these names as macros for versioned symbols, so they are expanded before look-up.
 // clang-format off
 #define DSP_CUDA_FUNCTIONS(X)                                                                                 \
   X(cuInit) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
@@ -30,7 +30,7 @@ const Api& api();
 /// Throws unless the call succeeded. `action` completes "CUDA could not ...".
 void check(CUresult result, std::string_view action);
 
-/// Makes a context current on this thread while it lives, and then the application's own again.
+/// Makes a CUDA context current on this thread for its lifetime, and then restores the previous one.
 class Current {
  public:
   explicit Current(CUcontext context) : pushed_(api().cuCtxPushCurrent(context) == CUDA_SUCCESS) {}

@@ -15,7 +15,7 @@ using cuda::api;
 using cuda::check;
 using cuda::Current;
 
-/// A handle that is released within its context.
+/// A CUDA handle whose deleter makes the handle's context current first.
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, std::function<void(Handle)>>;
 
@@ -77,11 +77,12 @@ struct CudaKernel final : LoadedKernel {
 
   Owned<CUmodule> module;
   CUfunction function = nullptr;
-  /// Whether the code that the driver chose has the wait of `await_turn` in `portable_cuda.h`.
+  /// Whether the code that the driver chose calls `await_turn` of `portable_cuda.h`, which waits for the
+  /// previous kernel.
   bool awaits_turn = false;
 };
 
-/// Commands go to the driver at once; a batch is what lies between two events.
+/// Commands go to the driver at once. A batch is the commands between two CUDA events.
 class CudaStream final : public Stream {
  public:
   CudaStream(Device& device, CUcontext context, StreamRole role, std::optional<CUstream> adopted = {})
@@ -101,12 +102,14 @@ class CudaStream final : public Stream {
   [[nodiscard]] void* handle() const override { return stream_; }
 
  private:
-  /// A slot that has been reused stands for a later batch, which implies the earlier one.
+  /// Events are reused in a ring. A reused event marks a later batch, so waiting for it also covers the
+  /// earlier batch.
   [[nodiscard]] CUevent event_of(std::uint64_t timeline_value) const {
     return events_[timeline_value % events_.size()].get();
   }
 
-  /// Early groups crowd onto the multiprocessors that are free first. A few long ones never make up for that.
+  /// Whether the kernel may start before the previous one ends. Workgroups that start early crowd onto the
+  /// first free multiprocessors, and a grid of a few long workgroups never recovers from that imbalance.
   [[nodiscard]] bool may_start_early(const Grid& grid) const {
     constexpr std::size_t long_cost = 4096, many_waves = 4;
     return grid.worker != Grid::Worker::thread || grid.cost < long_cost ||

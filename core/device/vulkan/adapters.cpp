@@ -45,7 +45,8 @@ std::size_t device_memory(VkPhysicalDevice device) {
   return largest;
 }
 
-/// Core Vulkan does not tell, so without NVIDIA's extension this guesses from the kind of device.
+/// The number of multiprocessors. Only NVIDIA's extension reports it; elsewhere this guesses from the device
+/// type.
 std::uint32_t multiprocessors(VkPhysicalDevice device, VkPhysicalDeviceType type) {
   for (const auto& extension :
        listed<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, device, nullptr)) {
@@ -72,7 +73,7 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
   Features features;
   vkGetPhysicalDeviceFeatures2(device, &features.all);
 
-  // A queue that cannot draw gets from one kernel to the next sooner.
+  // A compute-only queue has less overhead between kernels than a graphics queue.
   auto compute = find_family(device, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
   if (!compute) compute = find_family(device, VK_QUEUE_COMPUTE_BIT, 0);
   const bool fixed_subgroups = (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;

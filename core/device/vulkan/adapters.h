@@ -17,7 +17,7 @@ struct QueueFamily {
 struct Adapter {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   DeviceInfo info;
-  /// The same family twice where there is no engine for copies alone.
+  /// Both are the same family if the device has no dedicated transfer queue.
   QueueFamily compute, transfer;
 };
 

@@ -22,7 +22,7 @@ VkInstance shared_instance();
 /// Throws unless the call succeeded. `action` completes "Vulkan could not ...".
 void check(VkResult result, std::string_view action);
 
-/// An object of a logical device, which must outlive it.
+/// Owns a Vulkan object. The logical device must outlive it.
 template <class Handle, auto& destroy>
 class Owned {
  public:
@@ -32,7 +32,7 @@ class Owned {
   Owned& operator=(const Owned&) = delete;
 
   operator Handle() const { return handle_; }
-  /// For the call that creates it, and for those that take an array of one.
+  /// A pointer to the handle, for the call that creates the object and for calls that take an array.
   Handle* address() { return &handle_; }
 
  private:
@@ -40,7 +40,7 @@ class Owned {
   Handle handle_ = VK_NULL_HANDLE;
 };
 
-/// The result of a function that is called once for the count and once for the items.
+/// Calls one of Vulkan's enumerating functions twice, for the count and then for the items.
 template <class Item, class List, class... Arguments>
 std::vector<Item> listed(List list, Arguments... arguments) {
   std::uint32_t count = 0;

@@ -79,7 +79,7 @@ VulkanKernel::VulkanKernel(VkDevice device, const kernels::KernelInfo& kernel, c
       .pCode = reinterpret_cast<const std::uint32_t*>(code.spirv.data())};
   check(vkCreateShaderModule(device, &module_request, nullptr, module.address()), action);
 
-  // The constants of portable_glsl.h.
+  // The specialisation constants that portable_glsl.h declares.
   const std::array constants{threads, subgroup};
   const std::array<VkSpecializationMapEntry, 2> entries{
       {{0, 0, sizeof threads}, {1, sizeof threads, sizeof subgroup}}};

@@ -1,11 +1,12 @@
-// Vulkan's memory and kernels.
+// The Vulkan back end's buffers and compute pipelines.
 #pragma once
 
 #include "core/device/vulkan/adapters.h"
 
 namespace dsp::vulkan {
 
-/// A buffer with an allocation of its own. Pools keep their number small.
+/// A VkBuffer with its own VkDeviceMemory. `Pool` recycles these, which keeps the number of allocations
+/// small.
 class VulkanMemory final : public Memory {
  public:
   VulkanMemory(Device& device, const Adapter& adapter, VkDevice handle, Space space, std::size_t bytes);

@@ -1,5 +1,5 @@
-// The Vulkan back end. A batch is a command buffer, and its ticket is a value of the stream's timeline
-// semaphore.
+// The Vulkan back end. A batch is a command buffer, which signals the stream's timeline semaphore with its
+// timeline value.
 #include <chrono>
 #include <deque>
 
@@ -37,7 +37,7 @@ class VulkanStream final : public Stream {
     std::uint64_t timeline_value;
   };
 
-  /// What a kind of command does to memory.
+  /// The pipeline stage and the memory accesses of one kind of command.
   struct Scope {
     VkPipelineStageFlags stage;
     VkAccessFlags reads, writes;
@@ -48,8 +48,8 @@ class VulkanStream final : public Stream {
                                    VK_ACCESS_SHADER_WRITE_BIT};
   static constexpr Scope looking{VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT, 0};
 
-  /// Barriers chain, so each needs to name only the kind of command before it. A wider one flushes more
-  /// caches.
+  /// Barriers are transitive, so each names only the kind of command just before it. A wider scope would
+  /// flush more caches.
   void barrier(const Scope& next) {
     const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
                                  .srcAccessMask = last_.writes,
@@ -57,8 +57,8 @@ class VulkanStream final : public Stream {
     vkCmdPipelineBarrier(open_, last_.stage, next.stage, 0, 1, &memory, 0, nullptr, 0, nullptr);
   }
 
-  /// The open command buffer, ready for a command that follows all earlier ones, or for a launch with these
-  /// `uses` that follows those which it depends on.
+  /// Returns the open command buffer, after recording a barrier if one is needed. A command without `uses`
+  /// runs after all earlier ones; a launch runs only after those that conflict with its `uses`.
   VkCommandBuffer next_command(const Scope& scope, std::span<const Use> uses = {}) {
     if (open_ == VK_NULL_HANDLE) {
       VkCommandBuffer commands = VK_NULL_HANDLE;
@@ -108,7 +108,7 @@ class VulkanStream final : public Stream {
   }
 
   void submit(std::uint64_t timeline_value) override {
-    // After a failed submission the batch is gone, and with it the results that others wait for.
+    // An earlier submission of this batch failed, so the results that others wait for will never come.
     if (open_ == VK_NULL_HANDLE) check(VK_ERROR_DEVICE_LOST, "submit commands");
     barrier(looking);
     VkCommandBuffer commands = std::exchange(open_, VK_NULL_HANDLE);
@@ -144,8 +144,8 @@ class VulkanStream final : public Stream {
   }
 
   void await(std::uint64_t timeline_value) override {
-    // A driver puts the thread to sleep, and waking takes longer than a live block's work. Software needs the
-    // core.
+    // Spins for 1 ms first: the driver's wait sleeps, and waking takes longer than processing a live block. A
+    // software device needs the core itself, so there the host does not spin.
     if (!device().info().is_software) {
       const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
       while (std::chrono::steady_clock::now() < deadline) {
@@ -182,7 +182,7 @@ class VulkanDevice final : public Device {
   }
 
  private:
-  // Streams may share a queue: each waits only for batches that were submitted before its own.
+  // Streams can share a queue without deadlock, because a batch waits only for batches submitted before it.
   std::unique_ptr<Stream> make_stream(StreamRole role) override {
     const QueueFamily family = role == StreamRole::compute ? adapter_.compute : adapter_.transfer;
     return std::make_unique<VulkanStream>(*this, handle_.get(), role, family.index,

@@ -1,4 +1,5 @@
-// Values as little-endian bytes. Enumerations and lengths take four bytes, and a truth value one.
+// Encodes and decodes values as little-endian bytes. Enumerations and lengths take four bytes, and a bool
+// one.
 #pragma once
 
 #include <bit>

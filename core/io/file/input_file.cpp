@@ -11,7 +11,7 @@ namespace {
 
 struct InputClaims {
   std::mutex lock;
-  /// Without links, and with a slash at the end.
+  /// Canonical paths, each with a trailing slash.
   std::vector<std::weak_ptr<const std::string>> paths;
 };
 

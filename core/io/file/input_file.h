@@ -16,19 +16,20 @@ namespace dsp {
 
 class InputFile {
  public:
-  /// `property` names the file in errors; it is empty for one that the user did not name, such as a header.
+  /// `property` is the element property that gave the path, for errors. It is empty for a file that the user
+  /// did not name, such as a header.
   InputFile(std::string_view property, const std::filesystem::path& path);
 
   /// "location=run.bin", for messages.
   [[nodiscard]] const std::string& label() const { return label_; }
-  /// In bytes, when it was opened.
+  /// The size in bytes at the time of opening.
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
   /// Fills all of `to` or throws. Any number of threads may read at once.
   void read(std::uint64_t position, std::span<std::byte> to) const;
   /// Throws if the file is beyond the limit for a header or parameter file.
   void check_small() const;
-  /// All of a small file, less a byte-order mark.
+  /// The whole content, without a byte-order mark. Throws for UTF-16, and if `check_small` does.
   [[nodiscard]] std::string text() const;
 
  private:
@@ -43,18 +44,21 @@ std::string file_label(std::string_view property, const std::filesystem::path& p
 /// ".npy" for "A.NPY".
 std::string extension_of(const std::filesystem::path& path);
 
-/// False also where the system will not say.
+/// Like std::filesystem::exists, but false instead of an exception.
 bool exists_at(const std::filesystem::path& path);
-/// That file of a folder: with its extension or all of its name in upper case, if only that exists.
+/// `folder / name`. If that does not exist, but does with the extension or the whole name in upper case, that
+/// spelling.
 std::filesystem::path file_in(const std::filesystem::path& folder, const std::string& name);
 /// The file of the same name with another extension, such as ".meta".
 std::filesystem::path sibling(const std::filesystem::path& path, const std::string& extension);
-/// At most `maximum` of what a folder holds, with "t10" after "t9". None if it cannot be listed.
+/// Up to `maximum` entries of a folder, in natural order ("t10" after "t9"). Empty if the folder cannot be
+/// listed.
 std::vector<std::filesystem::path> folder_entries(const std::filesystem::path& folder, std::size_t maximum);
 
-/// While the result lives, the file counts as an input of this process even when it is not open.
+/// Marks a file as an input of this process for as long as the result lives. Writers then refuse to replace
+/// it, even while it is not open.
 std::shared_ptr<const void> claim_input(const std::filesystem::path& path);
-/// Whether that file, or one under that folder, is claimed.
+/// Whether `claim_input` holds this file, or a file under this folder.
 bool is_claimed(const std::filesystem::path& path);
 
 }  // namespace dsp

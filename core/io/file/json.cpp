@@ -9,9 +9,10 @@
 namespace dsp {
 namespace {
 
-/// Enough for a probe file of the most channels. A value may take fifty times its size in the file.
+/// Bounds memory, since a parsed value may take fifty times its size in the file. A probe file with the
+/// maximum number of channels fits.
 constexpr std::size_t max_json_values = 3'000'000;
-/// The parser holds a value several times over while it reads it.
+/// Bounds memory, since the parser holds several copies of a value while it reads it.
 constexpr std::size_t longest_json_value = std::size_t{16} << 20;
 
 const nlohmann::json& parsed(const void* value) {
@@ -19,7 +20,8 @@ const nlohmann::json& parsed(const void* value) {
   return value ? *static_cast<const nlohmann::json*>(value) : null;
 }
 
-/// Counts the values before they take memory, and turns the words that only Python knows into null.
+/// The file's text, with Python's NaN and Infinity replaced by null. Checks both limits before any value is
+/// allocated.
 std::string strict_json(const InputFile& file) {
   const std::string text = file.text();
   std::string strict;
@@ -62,8 +64,8 @@ std::string valid_utf8(std::string_view text) {
   return is_ascii ? std::string(text) : utf8(code_points(text));
 }
 
-/// nlohmann-json puts spaces only into indented text, so this joins the lines of that. Strings hold no raw
-/// newline.
+/// nlohmann-json puts a space after ':' only when it indents, so this joins the lines of indented text. That
+/// is safe because a newline in a string is escaped.
 std::string on_one_line(const OrderedJson& value) {
   std::string text = value.dump(0);
   for (std::size_t at = 0; (at = text.find(",\n", at)) != std::string::npos;) text[++at] = ' ';

@@ -35,7 +35,7 @@ class Json {
   Json operator[](std::string_view key) const;
   /// Absent unless this is a list that long.
   [[nodiscard]] Json at(std::size_t index) const;
-  /// Of a list.
+  /// The length of a list.
   [[nodiscard]] std::size_t size() const;
 
   /// True and false count as 1 and 0.
@@ -45,7 +45,7 @@ class Json {
   [[nodiscard]] std::int64_t whole(std::int64_t minimum = 0,
                                    std::int64_t maximum = std::int64_t{1} << 53) const;
   [[nodiscard]] std::vector<double> numbers() const;
-  /// A number is spelt out.
+  /// A string, or a number formatted as one.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string text(const std::string& otherwise) const { return *this ? text() : otherwise; }
 

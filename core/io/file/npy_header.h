@@ -20,12 +20,12 @@ struct NpyType {
   char kind = 'f';  ///< 'i', 'u' or 'f'.
   std::size_t bytes = 4;
 
-  /// Also from "int16". Nothing for any other type.
+  /// Parses "<i2" or "int16". Nothing unless it is a plain number type.
   static std::optional<NpyType> named(std::string_view name);
   /// Nothing for 24 bits, which NumPy lacks.
   static std::optional<NpyType> of(SampleFormat format);
   [[nodiscard]] std::string name() const;
-  /// Throws unless it is one. `label` names the file in errors.
+  /// Throws if no sample format has this type. `label` names the file in errors.
   [[nodiscard]] SampleFormat sample_format(const std::string& label) const;
   /// An element of an array of this type.
   [[nodiscard]] double number_at(const std::byte* array, std::size_t index) const;
@@ -50,14 +50,15 @@ struct NpyType {
 struct NpyHeader {
   NpyType type;
   bool is_fortran_order = false;
-  /// As claimed: compare it with the file's size before allocating.
+  /// As the header claims. Compare it with the file's size before allocating.
   std::vector<std::size_t> shape;
   std::uint64_t data_position = 0;
   /// The length of each string, in an array of text; else 0.
   std::size_t characters = 0;
 };
 
-/// 12 for "<U12", NumPy's text of four bytes a character. 0 for any other type.
+/// The string length of a NumPy Unicode type: 12 for "<U12". Each character takes four bytes. 0 for other
+/// types.
 std::size_t npy_characters(std::string_view type_name);
 
 /// Throws unless the file holds an array of plain numbers, or of text if that is allowed.

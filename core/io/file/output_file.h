@@ -1,8 +1,7 @@
-// Writes files without destroying any by accident.
+// Writes files without overwriting any by accident.
 //
-// A writer checks its destination when it starts, but creates the file only once it has something to put
-// there. So a run that fails early leaves no output, keeps what was there, and does not stand in the way of
-// the next.
+// A writer checks its destination when it starts, but creates the file only once it has data. So a pipeline
+// that fails early leaves no output, keeps any old file, and does not block the next attempt.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +17,7 @@
 
 namespace dsp {
 
-/// The files that one element made, as it left them.
+/// The files that one element has written, as they were when it closed them. It may replace these.
 class OwnFiles {
  public:
   void add(const os::FileStamp& stamp);
@@ -30,18 +29,19 @@ class OwnFiles {
 };
 
 struct Destination {
-  /// Names the file in errors.
+  /// The element property that gave the path, for errors.
   std::string property;
   /// "-" is standard output.
   std::filesystem::path path;
-  /// Whether a file that is not among `own` may be replaced. One that this process has open never is.
+  /// Whether a file that is not among `own` may be replaced. A file that this process has open is never
+  /// replaced.
   bool overwrite = false;
   std::shared_ptr<OwnFiles> own;
 
   [[nodiscard]] bool is_standard_output() const { return path == "-"; }
-  /// Whether it is that, a pipe or a device, beside which no other file belongs.
+  /// Whether this is standard output, a pipe or a device. Those get no sidecar or other companion files.
   [[nodiscard]] bool is_stream() const;
-  /// Throws unless an `OutputFile` could be made there. Touches nothing.
+  /// Throws unless an `OutputFile` could be created here. Changes nothing on disk.
   void check() const;
 };
 
@@ -49,7 +49,7 @@ class OutputFile {
  public:
   enum class Visible {
     at_once,
-    /// The file takes its name in `close`, and vanishes without that.
+    /// The file has a temporary name until `close`, and is deleted if `close` is never called.
     when_closed,
   };
 
@@ -58,7 +58,7 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  /// Adds all of `bytes` or, if it throws, none. Nothing is held back in memory.
+  /// Appends all of `bytes` or, if it throws, none. Writes are unbuffered.
   void append(std::span<const std::byte> bytes);
   /// Replaces the first bytes.
   void rewrite_start(std::span<const std::byte> bytes);
@@ -72,8 +72,8 @@ class OutputFile {
   std::error_code release() noexcept;
 
   Destination destination_;
-  /// Where a link leads, and where the bytes go until the file is closed. Both are empty for a pipe or a
-  /// device.
+  /// `final_path_` is the destination with links resolved; `path_` is where bytes go until `close`. Both are
+  /// empty for a pipe or a device.
   std::filesystem::path final_path_, path_;
   os::File file_;
   std::uint64_t size_ = 0;

@@ -9,7 +9,7 @@ class Accompanied final : public Writer {
  public:
   Accompanied(std::unique_ptr<Writer> output, std::vector<Companion> companions)
       : Writer(output->row_bytes()), output_(std::move(output)), companions_(std::move(companions)) {
-    // Those of an earlier run go first, so that they never describe the new rows.
+    // Old companion files are removed first, so that they never describe the new data.
     for (Companion& companion : companions_) {
       std::error_code ignored;
       std::filesystem::remove(companion.destination.path, ignored);

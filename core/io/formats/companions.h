@@ -1,4 +1,4 @@
-// The small files that describe an output, such as its sidecar.
+// Companion files: the small files that describe an output, such as its sidecar or its SpikeGLX .meta.
 #pragma once
 
 #include <functional>
@@ -11,20 +11,22 @@ namespace dsp {
 
 struct Companion {
   Destination destination;
-  /// The rows are unknown until the output is closed. An empty text means that there is no such file.
+  /// The file's content. `rows` is unknown until the output is closed. An empty result means that no file is
+  /// written.
   std::function<std::string(std::optional<std::int64_t> rows)> text;
 };
 
-/// Another file of the same element, under the same rules.
+/// A destination at `path` with the same rules for overwriting as `output`.
 Destination beside(const Destination& output, const std::filesystem::path& path);
-/// A sidecar of ours only describes its output, so it may be replaced whenever that may.
+/// Where the sidecar of `output` goes. An old sidecar of ours may always be replaced, since it only describes
+/// that output.
 Destination sidecar_destination(const Destination& output);
 
-/// Appears whole or not at all.
+/// Writes a file atomically: it appears whole or not at all.
 void write_text(const Destination& destination, std::string_view text);
 
-/// Writes the companions before the first row, and again at the end if that changes them. So after a crash
-/// they describe the rows that are there, and claim no length.
+/// Wraps the writer that `open` makes. The companions are written before the first row, and again at the end
+/// if their text has changed. After a crash they still describe the data, but give no length.
 std::unique_ptr<Writer> with_companions(const Destination& output, std::vector<Companion> companions,
                                         const std::function<std::unique_ptr<Writer>()>& open);
 

@@ -1,4 +1,4 @@
-// Events as lines of text: the frame, its time in seconds, and then each field that is a single number.
+// Writes events as CSV: the frame, its time in seconds, and then each field that is a single number.
 #pragma once
 
 #include <vector>
@@ -15,11 +15,11 @@ class CsvWriter final : public Writer {
   void close() override { file_.close(); }
 
  private:
-  /// The lines leave at once, for a reader that follows a live stream.
+  /// Writes the lines without buffering, so that another program can follow a live stream.
   void write_rows(std::span<const std::byte> records) override;
   char* print(const std::byte* record, char* to) const;
 
-  /// Those after the frame.
+  /// The fields after the frame.
   std::vector<EventLayout::Field> columns_;
   Rate rate_;
   std::vector<char> text_;

@@ -1,5 +1,5 @@
-// EDF, EDF+ and BDF: a header of fixed text fields, then records that hold a block of each signal. Signals
-// with the same number of samples in a record make one stream.
+// Reads EDF, EDF+ and BDF: a header of fixed-width text fields, then records that hold a block of each
+// signal. Signals with the same number of samples per record form one stream.
 
 #include <array>
 #include <map>
@@ -16,7 +16,7 @@ namespace {
 struct EdfSignal {
   Channel channel;
   std::int64_t samples = 0;
-  /// In a record.
+  /// Where the signal starts within a record.
   std::uint64_t start = 0;
   bool has_no_range = false;
 };
@@ -28,7 +28,7 @@ struct EdfHeader {
   /// Whether there may be pauses between records, whose times are then in the annotations.
   bool has_gaps = false;
   std::optional<EdfSignal> annotations;
-  /// By their samples in a record.
+  /// Keyed by samples per record.
   std::map<std::int64_t, std::vector<EdfSignal>, std::greater<>> streams;
 };
 
@@ -43,7 +43,7 @@ std::string edf_text(const InputFile& file, std::uint64_t position, std::size_t 
 }
 
 double edf_number(std::string_view field, std::string_view meaning, const std::string& label) {
-  // Some recorders write the comma of their locale. No field has a separator of thousands.
+  // Some recorders write a decimal comma. No field has a thousands separator, so this is unambiguous.
   std::string text(trimmed(field));
   std::ranges::replace(text, ',', '.');
   const auto number = parse_number<double>(text);
@@ -52,7 +52,7 @@ double edf_number(std::string_view field, std::string_view meaning, const std::s
   return *number;
 }
 
-/// EDF has no kinds. A label of EDF+ starts with the type of its signal.
+/// Guesses the channel kind, which EDF does not store. An EDF+ label starts with the type of its signal.
 ChannelKind edf_kind(std::string_view label, std::string_view unit) {
   const std::string name = lower_case(label);
   if (name == "status" || name == "trigger") return ChannelKind::digital;
@@ -64,7 +64,7 @@ ChannelKind edf_kind(std::string_view label, std::string_view unit) {
   return microvolts_in(unit) ? ChannelKind::electrode : ChannelKind::analog;
 }
 
-/// `fields` holds each field for all signals, then the next field.
+/// Parses one signal's header. `fields` holds the first field of all signals, then the second, and so on.
 EdfSignal edf_signal(std::string_view fields, std::size_t index, const std::string& label) {
   const std::size_t count = fields.size() / 256;
   const auto field = [&](std::size_t start, std::size_t size) {
@@ -131,7 +131,8 @@ EdfHeader read_edf_header(const InputFile& file) {
   return header;
 }
 
-/// The annotations of each record begin with its time, as in "+12.5" and then the byte 20.
+/// Finds the segments of a file with pauses. Each record's annotations begin with its start time, such as
+/// "+12.5", followed by the byte 20.
 std::vector<Stretch> edf_stretches(const InputFile& file, const EdfHeader& header, const Records& records,
                                    Rate rate) {
   if (!header.annotations)
@@ -145,7 +146,7 @@ std::vector<Stretch> edf_stretches(const InputFile& file, const EdfHeader& heade
     if (record == 0) first_s = time_s;
     const std::int64_t first = rate.frames(time_s - first_s);
     const std::int64_t end = stretches.empty() ? 0 : stretches.back().frames.end;
-    // Times are rounded, so a frame too early or too late is no gap.
+    // Times are rounded, so a difference of one frame is not a gap.
     if (first < end - 1)
       fail(ErrorCode::format, "{} goes back in time in record {}", file.label(), record + 1);
     if (first > end + 1 || stretches.empty()) stretches.push_back({{first, first}, record * records.frames});

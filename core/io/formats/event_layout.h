@@ -1,4 +1,5 @@
-// The fields of a packed event record, as caps spell them: "frame:<i8,channel:<i4,waveform:<f4[60x12]".
+// The fields of a packed event record, parsed from text such as "frame:<i8,channel:<i4,waveform:<f4[60x12]".
+// GStreamer's caps carry that text.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Samples and nothing else: the user says what they are, or the sidecar that we wrote does.
+// Reads files of raw samples. The user's options or our sidecar give the rate, channels and format.
 
 #include <cmath>
 

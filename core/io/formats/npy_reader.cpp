@@ -1,4 +1,4 @@
-// NumPy's .npy: an array of frames by channels, or of one channel's samples.
+// Reads NumPy's .npy: an array of frames by channels, or a one-dimensional array as one channel.
 
 #include "core/base/error.h"
 #include "core/base/limits.h"

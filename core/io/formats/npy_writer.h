@@ -1,5 +1,5 @@
-// A .npy array that grows. The header is brought up to date after the rows are written, so that it never
-// claims more than is there, however the program ends.
+// Writes a .npy array row by row. The header is updated after each write, so that even after a crash it never
+// claims more rows than the file has.
 #pragma once
 
 #include <string>

@@ -1,4 +1,5 @@
-// NWB in HDF5. Each ElectricalSeries is a stream, whose channels are rows of the file's table of electrodes.
+// Reads NWB files in HDF5. Each ElectricalSeries is a stream, whose channels are rows of the file's
+// electrodes table.
 
 #include <algorithm>
 #include <cmath>
@@ -24,7 +25,8 @@ class NwbSeries final : public ChunkedRecording {
     auto chunk_bytes = static_cast<double>(traits(format).bytes);
     for (const std::uint64_t size : chunk) chunk_bytes *= static_cast<double>(size);
     check_chunk(data_->label(), chunk_bytes);
-    // Whole rows of chunks, so that none is unpacked twice, and enough of them to be worth a call.
+    // A slab is whole rows of chunks, so that no chunk is decompressed twice, and at least 1 MiB, to amortise
+    // the call.
     constexpr std::size_t min_bytes = std::size_t{1} << 20;
     const std::uint64_t row = chunk.empty() ? 1 : std::max<std::uint64_t>(chunk[0], 1);
     slab_frames_ = static_cast<std::int64_t>(row * (1 + min_bytes / frame_bytes() / row));
@@ -43,7 +45,8 @@ class NwbSeries final : public ChunkedRecording {
   std::int64_t slab_frames_ = 1;
 };
 
-/// Of a dataset that is absent, or not a short list, there is nothing.
+/// Reads one value for each channel. Empty if the dataset is absent, not one-dimensional, or longer than the
+/// limit on channels.
 ChannelProperty nwb_column(const Hdf5& dataset) {
   const std::vector<std::uint64_t> shape = dataset ? dataset->shape() : std::vector<std::uint64_t>();
   if (shape.size() != 1 || shape[0] == 0 || shape[0] > limits::channels) return {};
@@ -53,7 +56,8 @@ ChannelProperty nwb_column(const Hdf5& dataset) {
   return {numbers};
 }
 
-/// From timestamps it is their mean rate, and a warning says how far they stray from that.
+/// The rate of a series. For one with timestamps it is their mean rate, and a warning says how far they
+/// deviate.
 double nwb_rate_hz(const Hdf5Object& series, const OpenOptions& options, const Logger& logger) {
   if (const Hdf5 start = series.member("starting_time")) return start->number_attribute("rate").value_or(0);
   if (options.rate_hz > 0) return options.rate_hz;
@@ -127,7 +131,7 @@ std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, c
     fail(ErrorCode::format, "{} has no data that is numbers in frames by channels", series->label());
   }
   const std::size_t channels = checked_channels(data->label(), shape.size() == 2 ? shape[1] : 1);
-  // HDF5 converts the types that are no sample format.
+  // HDF5 converts types that are not among our sample formats to float64.
   const bool is_wide = data->type()->bytes == 8 || data->type() == NpyType{'u', 4};
   const SampleFormat format = is_wide ? SampleFormat::f64 : data->type()->sample_format(data->label());
   const double rate_hz = nwb_rate_hz(*series, options, logger);
@@ -148,7 +152,7 @@ std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, c
     signal.table[index].gain = 1e6 * conversion * (factors.empty() ? 1 : factors[index]);
     signal.table[index].offset = 1e6 * offset;
   }
-  // HDF5 would read it on one thread.
+  // Contiguous data is read directly from the file, because HDF5 would use only one thread.
   if (const auto place = data->plain_place(*NpyType::of(format))) {
     InputFile file("", place->first);
     const std::uint64_t frame_bytes = channels * traits(format).bytes;
@@ -162,7 +166,8 @@ std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, c
   return std::make_unique<NwbSeries>(data, std::move(signal), format, shape[0]);
 }
 
-/// Series lie in acquisition, or in a container there or in a module of processing.
+/// Collects the paths of series. They lie in /acquisition, in a container there, or in a module of
+/// /processing.
 void find_series(const Hdf5& group, const std::string& path, int depth, std::vector<std::string>& found,
                  std::size_t& budget) {
   if (!group || budget == 0) return;
@@ -182,7 +187,7 @@ std::vector<FoundStream> find_nwb(const std::filesystem::path& location) {
   const std::string label = InputFile("location", location).label();
   const Hdf5 root = Hdf5Object::open(location, label);
   std::vector<std::string> paths;
-  // Links can make a small file endless.
+  // Limits the search, because links can form cycles.
   std::size_t budget = 20000;
   for (const char* top : {"acquisition", "processing"}) find_series(root->member(top), top, 3, paths, budget);
   if (paths.empty())

@@ -13,7 +13,7 @@ namespace {
 constexpr std::array<char, 4> packet_magic{'G', 'D', 'S', 'P'};
 constexpr std::uint16_t packet_version = 1;
 constexpr std::size_t packet_header_bytes = 40;
-/// Leaves room for sums, and for times in nanoseconds at usual rates.
+/// The largest frame index. It leaves headroom for sums, and for times in nanoseconds at usual rates.
 constexpr std::int64_t packet_frame_limit = std::int64_t{1} << 53;
 
 enum class PacketKind : std::uint16_t { description, data, end };
@@ -135,7 +135,7 @@ void PacketReader::read(std::span<const std::byte> bytes, Receiver& receiver) {
   unread_.erase(unread_.begin(), unread_.end() - std::ssize(rest));
 }
 
-// Packets of other kinds are passed over, so that later versions can add some.
+// Unknown kinds of packet are skipped, so that later versions can add some.
 void PacketReader::deliver(const Header& header, std::span<const std::byte> payload, Receiver& receiver) {
   const PacketKind kind{header.kind};
   if (kind == PacketKind::end) {

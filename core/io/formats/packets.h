@@ -1,4 +1,5 @@
-// A signal or events as a stream of bytes that can be joined at any packet. docs/formats.md has the layout.
+// Serialises a signal or events as packets. A reader may join the byte stream at any packet. docs/formats.md
+// gives the layout.
 #pragma once
 
 #include <optional>
@@ -17,9 +18,9 @@ struct StreamDescription {
   /// Its fields are empty for a signal.
   EventKind events;
   bool is_live = false;
-  /// The nanoseconds of the recording that lie between a source's margins.
+  /// The part of the recording that the user asked for, without the source's margins, in nanoseconds.
   std::int64_t wanted_start = 0, wanted_stop = INT64_MAX;
-  /// The names of the channels that were flat where they entered.
+  /// The names of the channels that were flat when they entered the pipeline.
   std::set<std::string> flat_channels;
 
   /// The size of a frame or an event.
@@ -47,16 +48,17 @@ class PacketReader {
   class Receiver {
    public:
     virtual ~Receiver() = default;
-    /// Only when it differs from the last.
+    /// Called only when the description has changed.
     virtual void describe(const StreamDescription& description) = 0;
-    /// Whole frames, as many as the indices say, or whole events of those frames.
+    /// Called with all frames of [first_frame, end_frame), or with the events in that range.
     virtual void receive(std::int64_t first_frame, std::int64_t end_frame,
                          std::span<const std::byte> rows) = 0;
     virtual void end() = 0;
   };
 
-  /// Takes bytes in pieces of any size. Data is passed over until its description has come. Throws if a
-  /// packet is damaged or too large; memory grows only with the bytes that arrive.
+  /// Accepts bytes in pieces of any size. Data packets are skipped until a description has arrived. Throws if
+  /// a packet is damaged or too large. Memory grows with the bytes received, never with a size that a header
+  /// claims.
   void read(std::span<const std::byte> bytes, Receiver& receiver);
 
  private:

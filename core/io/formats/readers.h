@@ -1,4 +1,4 @@
-// The formats that can be read. A new one is a file with one such function, and an entry in `formats`.
+// The list of readable formats. To add one, write a `find_` function in its own file and add it to `formats`.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace dsp {
 
-// Each returns the streams at a file or folder, or none if that is not of its format.
+// Each returns the streams at a file or folder, or none if the location is not in its format.
 std::vector<FoundStream> find_edf(const std::filesystem::path& location);
 std::vector<FoundStream> find_mtscomp(const std::filesystem::path& location);
 std::vector<FoundStream> find_npy(const std::filesystem::path& location);
@@ -25,19 +25,21 @@ inline constexpr std::array formats{find_npy,        find_wav,           find_ed
                                     find_zarr,       find_with_sidecar,  find_spikeglx, find_mtscomp,
                                     find_open_ephys, find_spikeinterface};
 
-/// For a file that none of them knows.
+/// The fallback for a file that no format recognises.
 FoundStream headerless_stream(const std::filesystem::path& location);
-/// The files of one run's gates and triggers make one stream.
+/// Groups SpikeGLX headers into streams. The files of all gates and triggers of one SpikeGLX run form one
+/// stream.
 std::vector<FoundStream> spikeglx_streams(const std::vector<std::filesystem::path>& headers);
 /// For the settings.xml of Open Ephys, the folder of the experiment. Empty for any other file.
 std::filesystem::path folder_described_by(const std::filesystem::path& location);
 
-/// The signal of a file that says no more than its width and sample type: electrodes, scaled by the options.
-/// The rate is the options' too, unless the file gives one. `label` names the file in errors.
+/// The signal of a file that gives only its channel count and sample type. All channels are electrodes,
+/// scaled by `options`. The rate is `rate_hz` if the file gives one, and otherwise that of `options`. `label`
+/// names the file in errors.
 Signal signal_from_options(const std::string& label, const OpenOptions& options, std::int64_t channels,
                            SampleFormat format, std::optional<double> rate_hz = {});
 
-/// Throws unless a file's width is within the limit.
+/// Returns `channels`. Throws unless it is within the limit.
 std::size_t checked_channels(const std::string& label, std::uint64_t channels);
 
 }  // namespace dsp

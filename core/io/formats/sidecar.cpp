@@ -12,19 +12,20 @@
 namespace dsp {
 namespace {
 
-/// It rises only with a change that older readers would misread.
+/// Raise this only for a change that older readers would misread.
 constexpr int sidecar_version = 1;
 constexpr std::array<std::string_view, 3> kind_names{"electrode", "analog", "digital"};
 constexpr std::string_view signal_mark = "gst-dsp-signal", event_mark = "gst-dsp-events";
 
-/// Spares parsing every JSON file of a folder, and still knows a sidecar that is damaged.
+/// Looks for `mark` in the first 4 KiB. That is faster than parsing each JSON file of a folder, and also
+/// recognises a damaged sidecar.
 bool has_mark(const std::filesystem::path& path, std::string_view mark) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
   const InputFile file("", path);
   std::string start(std::min<std::uint64_t>(file.size(), 4096), '\0');
   file.read(0, std::as_writable_bytes(std::span(start)));
-  // As UTF-16 it is still ours, and reading it says what is wrong.
+  // Also recognises a sidecar that was saved as UTF-16, so that reading it can report the encoding.
   std::erase(start, '\0');
   return start.find(json_string(mark)) != std::string::npos;
 }

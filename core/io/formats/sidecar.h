@@ -1,4 +1,5 @@
-// The JSON file beside each of our outputs: what made it and, for a signal, its channel table.
+// The sidecar: a JSON file beside each output, with the pipeline that made it and, for a signal, its channel
+// table.
 #pragma once
 
 #include <cstdint>
@@ -26,12 +27,12 @@ struct Sidecar {
 /// "out.dat.json" for "out.dat".
 std::filesystem::path sidecar_path(const std::filesystem::path& data);
 
-/// Whether the file is there and is one of ours, beside a signal or beside events.
+/// Whether `path` is a sidecar, of a signal or of events.
 bool is_sidecar(const std::filesystem::path& path);
-/// Whether one of ours lies beside the file and describes a signal.
+/// Whether `data` has a sidecar that describes a signal.
 bool has_sidecar(const std::filesystem::path& data);
 
-/// `provenance` is a JSON value, or empty.
+/// The content of a sidecar. `runs` are the signal's segments. `provenance` is JSON text, or empty.
 JsonValue signal_sidecar(const Sidecar& sidecar, std::span<const FrameSpan> runs,
                          const std::string& provenance);
 JsonValue event_sidecar(Rate rate, const std::string& provenance);
@@ -39,14 +40,14 @@ JsonValue event_sidecar(Rate rate, const std::string& provenance);
 /// Throws if it is damaged, or of a later version.
 Sidecar read_sidecar(const Json& document);
 
-/// For a file with a header of its own: the signal of its sidecar. Nothing if there is none or, with a
-/// warning, if the file has since been replaced by one of another shape.
+/// The signal in the sidecar of a file that also has its own header. Nothing if there is no sidecar. Nothing,
+/// with a warning, if its channel count or format differs from the file's.
 std::optional<Signal> signal_beside(const std::filesystem::path& data, std::size_t channels,
                                     SampleFormat format, const Logger& logger);
 
 /// "electrode", "analog" or "digital".
 std::string_view kind_name(ChannelKind kind);
-/// The members from "name" to "usable" of a JSON object.
+/// A channel's JSON members from "name" to "usable", which sidecars and gst-dsp-info share.
 JsonObject channel_members(const Channel& channel);
 
 }  // namespace dsp

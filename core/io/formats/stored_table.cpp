@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::uint32_t table_version = 1;
 
-/// The layout of one channel, for both directions. Before the channels stand the version, the sample format
-/// and their count.
+/// Encodes or decodes one channel, depending on `codec`. The channels follow a header of version, sample
+/// format and channel count.
 void transcribe(auto& codec, auto& channel) {
   codec(channel.name);
   codec(channel.kind);

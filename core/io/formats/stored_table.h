@@ -1,4 +1,4 @@
-// A channel table as versioned bytes, as events and packets carry it.
+// Serialises a channel table, with a version, for GStreamer events and for packets.
 #pragma once
 
 #include <span>
@@ -8,11 +8,12 @@
 namespace dsp {
 
 struct StoredTable {
-  /// The samples that the gains and offsets apply to. A stock converter changes them and leaves the table.
+  /// The format that the gains and offsets apply to. An element such as audioconvert changes the stream's
+  /// format without updating the table.
   SampleFormat format = SampleFormat::f32;
   ChannelTable channels;
 
-  /// Throws unless the count of channels and all their numbers are possible.
+  /// Throws unless the number of channels and all their values are valid.
   void check() const;
 };
 

@@ -1,4 +1,5 @@
-// WAV, and RF64 or BW64 beyond 4 GiB. libsndfile stops at 1024 channels, and GStreamer's wavparse at 64.
+// Reads WAV, and RF64 or BW64 beyond 4 GiB. No library serves: libsndfile is limited to 1024 channels, and
+// GStreamer's wavparse to 64.
 
 #include <array>
 #include <cstring>
@@ -89,7 +90,7 @@ std::unique_ptr<Recording> open_wav(const std::filesystem::path& location, const
     Interleaving layout{wav_signal(location, *description, format, options, logger), format, position};
     const std::uint64_t claimed = size == see_ds64 ? long_size.value_or(UINT64_MAX) : size;
     const std::uint64_t present = file.size() - position;
-    // A recorder that crashed leaves a size of 0. One that knows no RF64 lets it wrap around.
+    // A recorder that crashed leaves a size of 0. One without RF64 lets the size wrap around at 4 GiB.
     const bool is_unfinished = claimed == 0 && present > 0 && start.number(4, 4) + 8 != file.size();
     if (claimed > present || is_unfinished || (!long_size && present > see_ds64)) {
       layout.disagreement = fmt::format("its header does not give the {} bytes that follow", present);

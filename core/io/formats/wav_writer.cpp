@@ -25,7 +25,7 @@ class WavWriter final : public Writer {
   }
 
   void close() override {
-    // A chunk of odd size is followed by a byte.
+    // RIFF pads a chunk of odd size with one byte.
     if (frames_ * row_bytes() % 2 != 0) {
       file_.append(std::array{std::byte{}});
       update_header(true);
@@ -70,7 +70,7 @@ std::string wav_header(const Signal& signal, SampleFormat format, std::uint64_t 
                     bits = little_endian(8 * sample.bytes, 2);
   const std::string shape = little_endian(signal.channels(), 2) + little_endian(rate, 4) +
                             little_endian(rate * frame_bytes, 4) + little_endian(frame_bytes, 2) + bits;
-  // The extensible form has no loudspeakers here, and ends in an identifier that starts with the plain code.
+  // WAVE_FORMAT_EXTENSIBLE gets no speaker mask. It ends in a GUID that starts with the plain format code.
   using namespace std::string_literals;
   const std::string description =
       riff_chunk("fmt ", signal.channels() <= 2 && sample.bytes <= 2

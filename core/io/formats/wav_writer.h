@@ -1,12 +1,12 @@
-// A WAV file that grows, and becomes RF64 at 4 GiB. The header is brought up to date after the frames are
-// written, so that it never claims more than is there.
+// Writes a WAV file, which becomes RF64 at 4 GiB. The header is updated after each write, so that it never
+// claims more frames than the file has.
 #pragma once
 
 #include "core/io/writer.h"
 
 namespace dsp {
 
-/// Throws unless WAV has such samples.
+/// Throws unless WAV supports this sample format.
 void check_wav_format(SampleFormat format);
 
 /// Its length does not depend on `frames`. The rate is rounded to whole hertz. Throws if a frame is too wide.

@@ -8,9 +8,9 @@
 namespace dsp {
 namespace {
 
-/// What is unpacked ahead stays within this, however many threads there are.
+/// The limit on data that is decompressed ahead, however many threads there are.
 constexpr std::size_t max_ahead_bytes = std::size_t{512} << 20;
-/// Less is unpacked sooner than it is handed to another thread.
+/// Decompressing fewer bytes than this is faster than handing them to another thread.
 constexpr std::size_t min_thread_bytes = std::size_t{256} << 10;
 
 }  // namespace
@@ -19,7 +19,7 @@ std::span<std::byte> Room::take(std::size_t bytes) {
   if (bytes > size_) {
     data_.reset();
     size_ = 0;
-    // Packed chunks differ a little in size.
+    // A sixteenth extra, because compressed chunks differ a little in size.
     data_ = std::make_unique_for_overwrite<std::byte[]>(bytes + bytes / 16);
     size_ = bytes + bytes / 16;
   }

@@ -1,6 +1,7 @@
-// A recording that can only be unpacked in large pieces. A slab is all channels of some frames; it may have
-// parts that are unpacked apart. Several slabs are unpacked at once, one part a thread, and kept while they
-// are read.
+// The base of recordings that can be decoded only in large pieces, such as compressed chunks.
+//
+// A slab is a range of frames with all their channels. It may consist of parts that are decoded separately.
+// Several slabs are decoded at once, one part on each thread, and are cached while they are read.
 #pragma once
 
 #include <exception>
@@ -11,7 +12,7 @@
 
 namespace dsp {
 
-/// Memory that only grows, and is neither cleared nor touched when it does.
+/// A scratch buffer that only grows. Its bytes are never initialised.
 class Room {
  public:
   std::span<std::byte> take(std::size_t bytes);
@@ -21,16 +22,16 @@ class Room {
   std::size_t size_ = 0;
 };
 
-/// A thread's memory for the steps of unpacking.
+/// One thread's scratch buffers for decoding.
 struct Workspace {
   Room one, other;
 };
 
 class ChunkedRecording : public Recording {
  public:
-  /// No chunk and no slab is larger.
+  /// The limit on the size of a chunk or a slab.
   static constexpr std::size_t max_bytes = std::size_t{256} << 20;
-  /// Throws if a chunk is beyond that. The product is in double, so that it cannot wrap around.
+  /// Throws if a chunk exceeds `max_bytes`. `bytes` is a double, so that a product of sizes cannot overflow.
   static void check_chunk(const std::string& label, double bytes);
 
   void read_stored(std::int64_t first_frame, std::span<std::byte> to) const final;
@@ -52,7 +53,8 @@ class ChunkedRecording : public Recording {
   virtual void unpack(FrameSpan slab, std::size_t part, std::span<std::byte> to,
                       Workspace& workspace) const = 0;
 
-  /// For chunks of one length. Those too long for a slab are unpacked once for each of several.
+  /// `slab_at` for chunks of equal length. A chunk that is too long for one slab is split over several, and
+  /// decoded once for each.
   [[nodiscard]] FrameSpan slab_in_chunks(std::int64_t frame, std::int64_t chunk_frames) const;
 
  private:
@@ -60,7 +62,7 @@ class ChunkedRecording : public Recording {
     FrameSpan frames;
     Room room;
     std::span<std::byte> bytes;
-    /// Thrown when the slab is read, so that the frames before it still come.
+    /// Thrown only when this slab is read, so that earlier frames are still delivered.
     std::exception_ptr failure;
   };
 
@@ -69,9 +71,9 @@ class ChunkedRecording : public Recording {
   void unpack_on_threads(const std::vector<std::shared_ptr<Slab>>& slabs, Device& device) const;
 
   mutable std::mutex lock_;
-  /// By the frame after their last.
+  /// Keyed by the slab's end frame.
   mutable std::map<std::int64_t, std::shared_ptr<Slab>> prepared_;
-  /// The last one that was read without being prepared.
+  /// The last slab that was read without `prepare`.
   mutable std::shared_ptr<Slab> stray_;
   mutable std::vector<std::shared_ptr<Slab>> spare_;
   mutable std::vector<Workspace> workspaces_ = std::vector<Workspace>(1);

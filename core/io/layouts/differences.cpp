@@ -10,7 +10,7 @@ template <class Sample>
 void sum_samples(std::span<std::byte> bytes, std::size_t lag) {
   auto* const samples = reinterpret_cast<Sample*>(bytes.data());
   const std::size_t count = bytes.size() / sizeof(Sample);
-  // Within a row no sum waits for another, so the compiler can use vectors.
+  // The sums within a row are independent, so the compiler can vectorise them.
   for (std::size_t row = lag; row < count; row += lag) {
     const std::size_t end = std::min(row + lag, count);
     for (std::size_t index = row; index < end; ++index) samples[index] += samples[index - lag];

@@ -1,4 +1,4 @@
-// Undoes the differences that formats store because they compress better than samples.
+// Undoes delta encoding. Some formats store differences between samples, which compress better.
 #pragma once
 
 #include <cstddef>
@@ -8,8 +8,8 @@
 
 namespace dsp {
 
-/// Adds to each sample the one `lag` samples before it, from the first on. Integers wrap around. Not for 24
-/// bits; `samples` is aligned for its type.
+/// Computes x[i] += x[i - lag] in ascending order of i. Integers wrap around. 24-bit samples are not
+/// supported, and `samples` must be aligned for its type.
 void sum_differences(std::span<std::byte> samples, SampleFormat format, std::size_t lag);
 
 }  // namespace dsp

@@ -16,7 +16,7 @@ class InterleavedFile final : public Recording {
         header_bytes_(layout.header_bytes) {}
 
  private:
-  // A mapping would count as resident memory, and turn a file that shrinks into a crash.
+  // Reads rather than maps: a mapping would count as resident memory, and would crash if the file shrank.
   void read_stored(std::int64_t first_frame, std::span<std::byte> to) const override {
     file_.read(header_bytes_ + first_frame * frame_bytes(), to);
   }

@@ -1,4 +1,4 @@
-// Plain frames in a file, one after the other: the body of most formats.
+// Reads uncompressed interleaved frames from a file, which is how most formats store their samples.
 #pragma once
 
 #include <memory>
@@ -14,16 +14,17 @@ struct Interleaving {
   Signal signal;
   SampleFormat format = SampleFormat::s16;
   std::uint64_t header_bytes = 0;
-  /// What a header claims, where that differs from the data's size, as in "its .meta gives no size".
+  /// How the header disagrees with the data's size, if it does, for the warning: "its .meta gives no size".
   std::string disagreement;
-  /// Where the data ends before the file does.
+  /// Set if the data ends before the file does.
   std::optional<std::uint64_t> data_bytes;
 };
 
-/// The whole frames that are there, with one warning if the last is cut or the header disagrees.
+/// Opens the whole frames that the file holds. Warns once if the last frame is cut short or the header
+/// disagrees.
 std::unique_ptr<Recording> open_interleaved(InputFile file, Interleaving layout, const Logger& logger);
 
-/// What a header says of a data file that is not there, with a warning. Reading it fails.
+/// A recording for a header whose data file is missing. It warns, can be described, and throws when read.
 std::unique_ptr<Recording> describe_absent(const std::filesystem::path& data, Signal signal,
                                            SampleFormat format, std::int64_t claimed_frames,
                                            const Logger& logger);

@@ -1,4 +1,4 @@
-// Stretches of recordings on one axis of time, with or without gaps between them.
+// Joins parts of recordings on one time axis, with or without gaps between them.
 #pragma once
 
 #include <functional>
@@ -8,11 +8,12 @@
 namespace dsp {
 
 struct Stretch {
-  /// Where it stands in the joined recording.
+  /// The frames that it occupies in the joined recording.
   FrameSpan frames;
   /// Its first frame in its own recording.
   std::int64_t source_frame = 0;
-  /// Called when the stretch is reached, since a run may have more files than a process can hold open.
+  /// Called only when the stretch is read, since a recording may have more files than a process can hold
+  /// open.
   std::function<std::shared_ptr<const Recording>()> open;
 };
 

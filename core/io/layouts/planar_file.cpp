@@ -10,14 +10,14 @@
 namespace dsp {
 namespace {
 
-/// Records up to this size are read whole, and larger ones in slabs of one read a channel.
+/// Records up to this size are read whole. Larger ones are read in slabs, with one read for each channel.
 constexpr std::uint64_t planar_slab_bytes = std::uint64_t{1} << 20;
-/// Shorter reads would spend their time entering the kernel.
+/// With shorter reads, the cost of the system call would dominate.
 constexpr std::size_t min_read_bytes = std::size_t{16} << 10;
 /// One thread's share of a slab.
 constexpr std::size_t channels_in_part = 16;
 
-/// Each thread reads the records that it needs itself: that is faster than taking them from another's cache.
+/// Each thread reads the records that it needs, which is faster than fetching them from another core's cache.
 class SmallRecords final : public Recording {
  public:
   SmallRecords(InputFile file, Signal signal, SampleFormat format, Records records)
@@ -39,7 +39,8 @@ class SmallRecords final : public Recording {
     }
   }
 
-  /// Reads some that follow too, up to `last`. The result is valid until the thread's next call.
+  /// Returns a record, and reads ahead some of those up to `last`. The result is valid until this thread's
+  /// next call.
   [[nodiscard]] const std::byte* record_at(std::int64_t record, std::int64_t last) const {
     thread_local struct {
       std::uint64_t owner = 0;
@@ -58,7 +59,7 @@ class SmallRecords final : public Recording {
     return &kept.bytes[(record - kept.first) * records_.bytes];
   }
 
-  /// Goes by runs of channels between which no other signal lies.
+  /// Interleaves one record, in groups of channels that are adjacent in the file.
   void interleave_record(const std::byte* from, std::byte* to, std::size_t frames) const {
     const std::vector<std::uint64_t>& starts = records_.starts;
     const std::size_t step = records_.frames * sample_bytes_;
@@ -69,7 +70,8 @@ class SmallRecords final : public Recording {
     }
   }
 
-  /// An address may be used again by a later recording.
+  /// Identifies the recording to the thread-local cache. Its address would not do, since a later recording
+  /// may reuse it.
   static inline std::atomic<std::uint64_t> last_serial = 0;
   std::uint64_t serial_ = ++last_serial;
   InputFile file_;
@@ -77,7 +79,7 @@ class SmallRecords final : public Recording {
   std::size_t sample_bytes_;
 };
 
-/// Slabs stay channel after channel, so that samples are moved only once, on their way out.
+/// Slabs stay planar, so that samples are transposed only once, when they are copied out.
 class LargeRecords final : public ChunkedRecording {
  public:
   LargeRecords(InputFile file, Signal signal, SampleFormat format, Records records)
@@ -100,7 +102,7 @@ class LargeRecords final : public ChunkedRecording {
   }
 
   [[nodiscard]] std::size_t slab_bytes(FrameSpan slab) const override {
-    // Rows a power of two apart would all fall into one set of the cache.
+    // Rows are padded by 64 bytes, because rows a power of two apart would all map to one cache set.
     return signal().channels() * ((slab.end - slab.first) * sample_bytes_ + 64);
   }
 

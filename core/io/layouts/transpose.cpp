@@ -34,8 +34,8 @@ void transpose_square(const std::byte* from, std::size_t from_step, std::byte* t
 template <class Sample>
 void transpose_samples(const std::byte* from, std::size_t channel_step, std::byte* to, std::size_t frame_step,
                        std::size_t frames, std::size_t channels) {
-  // A strip reads several cache lines of each channel in a row, and its output stays in cache until it is
-  // complete.
+  // Works in strips of 256 frames. A strip reads several consecutive cache lines of each channel, and its
+  // output stays in cache until it is complete.
   constexpr std::size_t bytes = sizeof(Sample), side = 16 / bytes, strip = 256;
   for (std::size_t first = 0; first < frames; first += strip) {
     const std::size_t end = std::min(first + strip, frames);

@@ -1,4 +1,4 @@
-// Turns channel after channel into frame after frame.
+// Converts planar samples (channel after channel) to interleaved ones (frame after frame).
 #pragma once
 
 #include <cstddef>
@@ -12,8 +12,8 @@ struct SampleGrid {
   std::size_t frame_step, channel_step;
 };
 
-/// Copies `frames` by `channels` samples to where the channels of a frame are adjacent. In `from`, either
-/// those or the frames of a channel are adjacent.
+/// Copies `frames` by `channels` samples to `to`, interleaved. `from` must be contiguous either across
+/// channels or across frames.
 void interleave(SampleGrid<const std::byte> from, std::byte* to, std::size_t to_frame_bytes,
                 std::size_t frames, std::size_t channels, std::size_t sample_bytes);
 

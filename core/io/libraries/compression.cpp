@@ -68,7 +68,7 @@ bool decompress(Compression compression, [[maybe_unused]] std::span<const std::b
   }
 #endif
 #ifdef DSP_BLOSC_PATH
-  // Unpacking trusts the size in the chunk's own header.
+  // Blosc trusts the size in the chunk's header, so that is validated first.
   std::size_t bytes = 0;
   return DSP_FROM(library, blosc_cbuffer_validate)(packed.data(), packed.size(), &bytes) == 0 &&
          bytes == to.size() &&
@@ -84,8 +84,8 @@ std::span<std::byte> compress_with_blosc([[maybe_unused]] std::span<const std::b
   [[maybe_unused]] const OptionalLibrary& library = library_for(Compression::blosc);
 #ifdef DSP_BLOSC_PATH
   static_assert(blosc_overhead_bytes == BLOSC_MAX_OVERHEAD);
-  // Blosc's own threads would write its blocks in the order in which they finish, which differs from run to
-  // run.
+  // One thread only: Blosc's threads would write blocks in the order in which they finish, and the file would
+  // differ each time.
   constexpr std::size_t block_bytes = std::size_t{256} << 10;
   const int bytes = DSP_FROM(library, blosc_compress_ctx)(blosc_level, BLOSC_BITSHUFFLE, sample_bytes,
                                                           samples.size(), samples.data(), to.data(),

@@ -1,4 +1,4 @@
-// Packs and unpacks chunks with libdeflate, Zstandard and Blosc. Any number of threads may do so at once.
+// Compresses and decompresses chunks with libdeflate, Zstandard and Blosc. All functions are thread-safe.
 #pragma once
 
 #include <cstddef>
@@ -12,14 +12,15 @@ enum class Compression { zlib, gzip, zstd, blosc };
 /// Throws unless the library is there. `label` names the file that needs it.
 void check_available(Compression compression, const std::string& label);
 
-/// False unless `packed` is sound and fills `to` exactly.
+/// False unless `packed` is valid and decompresses to exactly the size of `to`.
 [[nodiscard]] bool decompress(Compression compression, std::span<const std::byte> packed,
                               std::span<std::byte> to);
 
 /// What Blosc may add to the size of its input.
 inline constexpr std::size_t blosc_overhead_bytes = 16;
 inline constexpr int blosc_level = 1;
-/// Zstandard at `blosc_level`, after a shuffle of the samples' bits. Returns the part of `to` that it filled.
+/// Applies Blosc's bit shuffle, and then Zstandard at `blosc_level`. Returns the part of `to` that was
+/// filled.
 std::span<std::byte> compress_with_blosc(std::span<const std::byte> samples, std::size_t sample_bytes,
                                          std::span<std::byte> to);
 

@@ -23,7 +23,7 @@ const OptionalLibrary& hdf5_library() {
 
 #define H5(name) DSP_FROM(hdf5_library(), name)
 
-/// Holds the lock, and keeps HDF5 from printing its errors, which it does unless each thread says otherwise.
+/// Holds the HDF5 lock, and turns off HDF5's printing of errors, which is a setting of each thread.
 class Hdf5Turn {
  public:
   Hdf5Turn() : locked_(hdf5_lock()) {
@@ -35,7 +35,8 @@ class Hdf5Turn {
   std::scoped_lock<std::recursive_mutex> locked_;
 };
 
-/// An identifier of any kind. A negative one, which is a failure, makes each call with it fail in turn.
+/// Owns an HDF5 identifier of any kind. A negative one means failure, and makes each later call with it fail
+/// too.
 class Hdf5Id {
  public:
   explicit Hdf5Id(hid_t id) : id_(id), release_(H5(H5Idec_ref)) {}

@@ -14,7 +14,7 @@
 
 namespace dsp {
 
-/// Most builds of HDF5 serve one thread at a time.
+/// Hold this during every call of HDF5, most builds of which are not thread-safe.
 inline std::recursive_mutex& hdf5_lock() {
   static std::recursive_mutex lock;
   return lock;
@@ -40,19 +40,19 @@ class Hdf5Object {
   /// Empty unless there is such an attribute of one string.
   [[nodiscard]] virtual std::string text_attribute(const char* name) const = 0;
 
-  // Of a dataset.
+  // The remaining methods apply to datasets.
   [[nodiscard]] virtual std::vector<std::uint64_t> shape() const = 0;
   /// Empty unless it is stored in chunks.
   [[nodiscard]] virtual std::vector<std::uint64_t> chunk_shape() const = 0;
   /// Nothing unless it holds plain numbers, in either byte order.
   [[nodiscard]] virtual std::optional<NpyType> type() const = 0;
-  /// The file and the position at which its values lie, if they are one plain run of that type. A link may
-  /// have led to another file.
+  /// The file and byte offset of the values, if they are stored contiguously and as type `as`. It may be
+  /// another file, reached through an external link.
   [[nodiscard]] virtual std::optional<std::pair<std::filesystem::path, std::uint64_t>> plain_place(
       NpyType as) const = 0;
   /// Whole rows from `first_row` on, converted to `as`.
   virtual void read(std::uint64_t first_row, NpyType as, std::span<std::byte> to) const = 0;
-  /// The strings of one dimension, if they are no more than there may be channels; else none.
+  /// The strings of a one-dimensional dataset. Empty if they are more than the limit on channels.
   [[nodiscard]] virtual std::vector<std::string> texts() const = 0;
 };
 

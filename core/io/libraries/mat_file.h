@@ -9,8 +9,8 @@
 
 namespace dsp {
 
-/// Those of the variables that the file has. Throws if one is not real numbers, or has more than there may be
-/// channels. `label` names the file in errors.
+/// Reads those of the named variables that the file has. Throws if one is not an array of real numbers, or is
+/// longer than the limit on channels. `label` names the file in errors.
 std::map<std::string, std::vector<double>> read_mat_file(const std::filesystem::path& path,
                                                          const std::string& label,
                                                          std::span<const char* const> names);

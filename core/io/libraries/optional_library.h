@@ -1,5 +1,5 @@
-// The libraries that only some files need. Each is opened when its first file is, so that none of them slows
-// the loading of the plugin: HDF5 alone brings thirty others.
+// Opens the libraries that only some formats need. Each is opened on first use, so that none slows the
+// loading of the plugin: HDF5 alone pulls in thirty others.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Text in pictures, by Cairo.
+// Draws text into pictures with Cairo.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace dsp {
 
-/// Writes on pixels of 0xRRGGBB, row after row, which must outlive it.
+/// Draws on a row-major image of 0xRRGGBB pixels, which must outlive this object.
 class Typeface {
  public:
   static constexpr int height = 12;
@@ -19,7 +19,7 @@ class Typeface {
   Typeface& operator=(const Typeface&) = delete;
   ~Typeface();
 
-  /// `y` is the text's middle. `anchor` is the share of its width that lies left of `x`.
+  /// `y` is the vertical centre of the text. `anchor` is the fraction of its width that lies left of `x`.
   void write(const std::string& text, int x, int y, double anchor, std::uint32_t colour);
 
  private:

@@ -10,7 +10,8 @@ namespace dsp {
 namespace {
 
 constexpr std::chrono::milliseconds between_looks{2}, between_attempts{50};
-/// A new file of the run changes none that is known, so the folder is searched this often.
+/// How often the folder is searched. A new file of the recording does not change the size of those already
+/// known.
 constexpr double between_searches_s = 0.5;
 
 Logger expecting_growth(Logger logger) {
@@ -22,7 +23,7 @@ class FollowedSource final : public RecordingSource {
  public:
   FollowedSource(const SourceContext& context, Following following,
                  std::shared_ptr<const Recording> recording, const Excerpt& excerpt)
-      // All that has come makes one block, live or not.
+      // Whatever has been written so far is delivered as one block, live or not.
       : RecordingSource({context.device, context.logger, context.block_frames}, std::move(recording),
                         excerpt),
         following_(std::move(following)),
@@ -49,7 +50,7 @@ class FollowedSource final : public RecordingSource {
   }
 
  private:
-  /// Changes with any of the files.
+  /// The sum of the files' sizes, which changes when any of them grows.
   [[nodiscard]] std::uintmax_t total_size() const {
     std::uintmax_t total = 0;
     std::error_code ignored;
@@ -68,7 +69,7 @@ class FollowedSource final : public RecordingSource {
       const auto streams = find_streams(following_.location);
       const FoundStream& stream = choose_stream(streams, following_.location, following_.options.stream_name);
       files_ = stream.files;
-      // Asked first, so that what is opened then is all.
+      // Checked before opening, so that if the recorder has finished, the opened recording is complete.
       const bool is_closed = stream.is_closed();
       longer = open_stream(stream, following_.options, expecting_growth({.warn = pass_on_when_open()}));
       *is_open_ = true;
@@ -82,7 +83,8 @@ class FollowedSource final : public RecordingSource {
     take(std::move(longer));
   }
 
-  /// What opening warns of has been said once. What reading counts, such as lost frames, is news.
+  /// A listener that drops the warnings from reopening, which the user has already seen, and passes on those
+  /// from reading, such as lost frames.
   Logger::Listener pass_on_when_open() {
     is_open_ = std::make_shared<bool>(false);
     return [is_open = is_open_, warn = logger_.warn](const std::string& words) {
@@ -110,7 +112,7 @@ class FollowedSource final : public RecordingSource {
     logger_.warn(fmt::format("{} has not grown for timeout={} s, so it counts as ended after {} frames",
                              following_.location.string(), following_.timeout_s, recording_->frames()));
     is_closed_ = true;
-    // Now what is odd about its length is a fault.
+    // The recording is complete, so a length that disagrees with its header now deserves a warning.
     std::set<std::string> known;
     open_recording(following_.location, following_.options,
                    expecting_growth({.warn = [&](const std::string& words) { known.insert(words); }}));

@@ -1,7 +1,7 @@
 // Plays a recording while it is being written.
 //
-// It is opened anew whenever one of its files has changed, so this works for every format that grows at its
-// end, and finds a run's later triggers too.
+// The recording is reopened whenever one of its files changes. That works for every format that grows at its
+// end, and also finds the files of later SpikeGLX triggers.
 #pragma once
 
 #include "core/io/live/recording_source.h"
@@ -12,11 +12,11 @@ namespace dsp {
 struct Following {
   std::filesystem::path location;
   OpenOptions options;
-  /// How long the recording may stand still, or be absent at first.
+  /// How long to wait for the recording to appear, or to grow.
   double timeout_s = 10;
 };
 
-/// Waits until the recording can be opened. After the timeout it throws why not.
+/// Waits until the recording can be opened. After the timeout, throws the reason why it cannot.
 std::shared_ptr<const Recording> await_recording(const Following& following, const Logger& logger);
 
 /// `recording` is what `await_recording` gave.

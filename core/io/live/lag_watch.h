@@ -18,7 +18,7 @@ class LagWatch {
   LagWatch(const LagSettings& settings, Rate rate, Logger logger)
       : settings_(settings), rate_(rate), logger_(std::move(logger)) {}
 
-  /// How many of the frames that wait are to be dropped. It tells the user.
+  /// Returns how many of the waiting frames to drop, and tells the user of the lag.
   std::int64_t judge(std::int64_t waiting_frames);
 
  private:
@@ -26,7 +26,7 @@ class LagWatch {
   Rate rate_;
   Logger logger_;
   std::int64_t dropped_ = 0;
-  /// The lag of the last warning; 0 once it has been made up.
+  /// The lag at the last warning; 0 once processing has caught up.
   double warned_s_ = 0;
 };
 

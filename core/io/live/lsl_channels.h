@@ -1,4 +1,4 @@
-// Channel tables in the description of an LSL stream, by XDF's conventions for EEG.
+// Converts between channel tables and the metadata of an LSL stream, following XDF's conventions for EEG.
 #pragma once
 
 #include "core/base/logger.h"
@@ -7,9 +7,9 @@
 
 namespace dsp::lsl {
 
-/// For samples in physical units.
+/// Writes the table into the stream's metadata. The samples are taken to be in physical units.
 void describe_channels(Info* stream, const ChannelTable& table);
-/// Of a stream whose full description has been fetched.
+/// Reads the table of a stream whose full metadata has been fetched.
 ChannelTable channels_of(Info* stream, const Logger& logger);
 
 }  // namespace dsp::lsl

@@ -14,22 +14,22 @@ class LslOutlet {
  public:
   struct Settings {
     std::string stream_name = "gst-dsp";
-    /// Empty for "EEG" or "Markers".
+    /// If empty, "EEG" for a signal and "Markers" for events.
     std::string stream_type;
-    /// Empty for the name.
+    /// If empty, the stream's name.
     std::string source_id;
   };
 
   /// `fields` are empty for a signal, which goes as floats in physical units.
   LslOutlet(const Settings& settings, Signal signal, const std::string& fields);
 
-  /// Whether there is one, now or within that time.
+  /// Waits up to `timeout_s` for a consumer, and returns whether there is one.
   bool await_consumer(double timeout_s);
   /// `origin_age_s` says how long ago frame 0 was sampled.
   void send(std::span<const float> samples, std::int64_t first_frame, double origin_age_s);
   /// Each marker is a JSON object with the event's fields that are single numbers, and its channel's name.
   void send(const Events& events, double origin_age_s);
-  /// Gives what is on its way the time to leave, since liblsl drops it with the outlet.
+  /// Waits briefly for queued data to be sent, since liblsl discards it when the outlet is destroyed.
   void linger();
 
  private:

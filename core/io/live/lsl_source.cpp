@@ -13,13 +13,13 @@
 namespace dsp {
 namespace {
 
-/// Between two looks at whether to stop.
+/// The longest wait between two checks for a stop request.
 constexpr double lsl_patience_s = 0.05;
 /// One round of discovery.
 constexpr double lsl_search_s = 0.6;
 constexpr double lsl_silence_s = 1;
 
-/// In XPath, which has no escapes. Empty values match all.
+/// Builds an XPath predicate. XPath has no escapes for quotes. An empty value matches any stream.
 std::string lsl_predicate(const std::vector<std::pair<const char*, std::string>>& wanted) {
   std::vector<std::string> terms;
   for (const auto& [key, value] : wanted) {
@@ -122,7 +122,8 @@ class LslSource final : public Source {
     constexpr double answer_s = 3;
     int error = 0;
     const lsl::Owned<lsl::Info> full(api.get_fullinfo(inlet.get(), answer_s, &error));
-    // The first estimate of the clocks' offset takes most of a second, which the first frame should not wait.
+    // The first estimate of the clock offset takes most of a second. Getting it now keeps that delay off the
+    // first frame.
     if (error == 0) api.time_correction(inlet.get(), answer_s, &error);
     if (error == 0) error = api.set_postprocessing(inlet.get(), lsl::clock_sync);
     if (error == 0) api.open_stream(inlet.get(), answer_s, &error);
@@ -130,7 +131,8 @@ class LslSource final : public Source {
     described.signal = {Rate::from_hz(api.get_nominal_srate(full.get())),
                         lsl::channels_of(full.get(), logger_)};
     inlet_ = std::move(inlet);
-    // After a loss, no other stream may take its place: not even this pipeline's own output.
+    // Narrows the query, so that if this stream is lost no other takes its place, such as this pipeline's own
+    // output.
     predicate_ = lsl_predicate({{"name", api.get_name(found[0])},
                                 {"type", api.get_type(found[0])},
                                 {"source_id", query_.source_id},
@@ -138,7 +140,7 @@ class LslSource final : public Source {
     return described;
   }
 
-  /// Makes the next frame the held one.
+  /// Receives the next frame into `frame_`.
   bool pull(double timeout_s) {
     if (!inlet_) return false;
     int error = 0;

@@ -10,8 +10,8 @@ struct LslQuery {
   std::string stream_name, stream_type, source_id;
   /// How long the stream may be absent or silent.
   double timeout_s = 10;
-  /// A longer jump in the time stamps means that frames are missing. LSL has no indices to tell, and a sender
-  /// that stamps what it sends makes a jump of every stall.
+  /// A longer jump in the time stamps counts as missing frames. LSL has no sample indices that would tell for
+  /// sure, and a sender that stamps at the time of sending shows a jump after every stall.
   double gap_s = 1;
 };
 

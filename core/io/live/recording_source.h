@@ -6,16 +6,16 @@
 
 namespace dsp {
 
-/// Which of a recording is played.
+/// The channels and frames of a recording to play.
 struct Excerpt {
-  /// In the words of `Selection`.
+  /// A channel list, as `Selection` takes it.
   std::string select = "all";
   FrameSpan frames{0, INT64_MAX};
 };
 
 class RecordingSource : public Source {
  public:
-  /// Live blocks are a millisecond long, unless the user chose.
+  /// Live blocks are one millisecond long, unless the user chose a size.
   RecordingSource(const SourceContext& context, std::shared_ptr<const Recording> recording,
                   const Excerpt& excerpt);
 

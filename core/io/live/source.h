@@ -1,4 +1,4 @@
-// Where a source's blocks come from: a recording, a file that grows, or the network.
+// The interface of a source of blocks: a recording, a file that grows, or the network.
 #pragma once
 
 #include <chrono>
@@ -14,7 +14,7 @@ namespace dsp {
 struct SourceContext {
   Device& device;
   Logger logger;
-  /// The most frames of a block; 0 for what suits the device.
+  /// The maximum number of frames in a block. With 0, the device decides.
   std::int64_t block_frames = 0;
   bool is_live = false;
 
@@ -22,7 +22,7 @@ struct SourceContext {
   [[nodiscard]] std::int64_t block_frames_for(const Signal& signal) const;
 };
 
-/// One thread at a time uses it.
+/// Not thread-safe.
 class Source {
  public:
   struct Chunk {
@@ -34,14 +34,14 @@ class Source {
   };
 
   struct Traits {
-    /// Of the samples as they come.
+    /// Describes the samples as the source delivers them.
     Signal signal;
     SampleFormat format = SampleFormat::f32;
-    /// The frames that it can give. They end at INT64_MAX if that is not known yet.
+    /// The range of frames that the source can give. Its end is INT64_MAX while unknown.
     FrameSpan frames{0, INT64_MAX};
-    /// How many frames a live block gathers before it leaves.
+    /// How many frames a live source collects before it delivers a block.
     std::int64_t block_frames = 1;
-    /// How many of `frames` lie in no gap, if their end is known.
+    /// How many of `frames` were recorded, leaving out gaps. Valid only if their end is known.
     std::int64_t recorded_frames = 0;
 
     [[nodiscard]] bool is_open_ended() const { return frames.end == INT64_MAX; }
@@ -52,13 +52,13 @@ class Source {
 
   /// Waits for a block. Empty at the end, or once a stop is requested.
   virtual std::optional<Chunk> next(const std::stop_token& stop) = 0;
-  /// The frames that are there, and not yet taken.
+  /// How many frames have arrived and have not been taken yet.
   [[nodiscard]] virtual std::int64_t waiting_frames() = 0;
-  /// Drops some of those.
+  /// Drops this many of the waiting frames.
   virtual void skip(std::int64_t frames) = 0;
-  /// Only if it is not open-ended.
+  /// Only for a source whose end is known.
   virtual void seek(FrameSpan /*frames*/) {}
-  /// Warns of what was counted since the last call.
+  /// Warns of problems counted since the last call, such as lost frames.
   virtual void report() {}
 
  protected:

@@ -9,7 +9,8 @@
 namespace dsp {
 namespace {
 
-/// The probes of probeinterface's library come unwired, and so does a bare list of positions.
+/// Wires contacts to electrodes in order. Probes from probeinterface's library have no wiring, nor has a bare
+/// list of positions.
 void wire_in_order(Contacts& contacts, std::span<const Channel> channels, const std::string& label,
                    const Logger& logger) {
   const auto electrodes = std::ranges::count(channels, ChannelKind::electrode, &Channel::kind);

@@ -1,4 +1,4 @@
-// What every kind of probe file comes down to, and the reader of each kind.
+// The list of contacts into which every kind of probe file is read, and the reader for each kind.
 #pragma once
 
 #include <span>
@@ -21,7 +21,7 @@ struct Contact {
 
 struct Contacts {
   std::vector<Contact> all;
-  /// What the format calls the list of channels, if a file without one deserves a warning.
+  /// The format's name for its wiring list. If this is not empty, a file without that list gets a warning.
   std::string wiring_name;
 };
 
@@ -36,7 +36,8 @@ Contacts read_imro(const InputFile& file);
 void wire_contacts(Contacts contacts, const std::string& label, std::span<Channel> channels,
                    const Logger& logger);
 
-/// Whole numbers stand for themselves. Other names are numbered from 0 in their order, with "10" after "9".
+/// Turns shank names into group numbers. Whole numbers are kept. Other names are numbered from 0 in natural
+/// order, with "10" after "9".
 std::vector<std::int32_t> number_groups(const std::vector<std::string>& names);
 
 }  // namespace dsp

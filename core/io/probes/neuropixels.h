@@ -1,4 +1,4 @@
-// What is fixed about each kind of Neuropixels probe. The facts are those of imec's probe table.
+// The geometry and electronics of each model of Neuropixels probe, as imec's probe table gives them.
 #pragma once
 
 #include <cstddef>
@@ -12,13 +12,13 @@ namespace dsp::neuropixels {
 struct Readout {
   double range_v;
   double largest_count;
-  /// 0 where the user sets it.
+  /// The amplifier's gain, or 0 if the user sets it.
   double fixed_gain;
-  /// How many channels take turns on one ADC.
+  /// How many channels are multiplexed on one ADC.
   std::size_t slots;
-  /// The turns in one frame. The 1.0 family has one more than slots, for the LF band.
+  /// ADC conversions per frame. In the 1.0 family that is `slots` + 1, the extra one being for the LF band.
   std::size_t cycles;
-  /// False where only a table tells the channels' slots.
+  /// False if a channel's slot follows no formula, and must be read from a table.
   bool is_regular = true;
 
   [[nodiscard]] std::size_t slot(std::size_t channel) const { return channel / 2 % slots; }
@@ -38,7 +38,7 @@ struct Sites {
 };
 
 struct Model {
-  /// Part numbers, and the probe types that SpikeGLX gives them, between spaces.
+  /// Part numbers and SpikeGLX's probe types, separated by spaces.
   std::string_view names;
   Readout readout;
   Sites sites;

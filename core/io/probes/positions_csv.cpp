@@ -1,5 +1,5 @@
-// A table of positions, as a person or a spreadsheet saves it: a row for each contact, under a header that
-// names the columns, or of bare x and y.
+// Reads contact positions from a CSV file, written by hand or by a spreadsheet. Each row is a contact. Either
+// a header names the columns, or there are just two, x and y.
 
 #include <algorithm>
 #include <map>
@@ -49,13 +49,13 @@ Cells take_row(std::string_view& text, char separator) {
 
 struct CsvColumn {
   std::size_t index;
-  /// To µm.
+  /// The factor that converts the column to µm.
   double scale = 1;
 };
 
 using CsvColumns = std::map<std::string, CsvColumn, std::less<>>;
 
-/// "X (mm)" is x, in thousands of µm. Empty unless both x and y are among them.
+/// Interprets a header row: "X (mm)" is x, with a scale of 1000. Empty unless both x and y are found.
 CsvColumns named_columns(const Cells& cells, const std::string& label) {
   static const std::map<std::string, std::string, std::less<>> meanings{{"x", "x"},
                                                                         {"xc", "x"},
@@ -137,7 +137,7 @@ class PositionsCsv {
  private:
   static constexpr std::string_view csv_separators = "\t;,| ";
 
-  /// Titles and notes may stand above it.
+  /// Looks for the header row, which may follow titles and notes.
   bool find_header() {
     constexpr std::size_t max_lines_above = 50;
     for (const char separator : csv_separators) {
@@ -155,7 +155,8 @@ class PositionsCsv {
     return false;
   }
 
-  /// Three bare columns might be x, y and z, x, y and shank, or channel, x and y.
+  /// Whether the file is two columns without a header. Three would be ambiguous: x, y, z; x, y, shank; or
+  /// channel, x, y.
   bool is_bare() {
     columns_ = {{"x", {0}}, {"y", {1}}};
     width_ = 2;

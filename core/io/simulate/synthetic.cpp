@@ -39,7 +39,8 @@ double spike_shape(double time) {
 }
 constexpr double spike_lead_widths = 4, spike_widths = 22;
 
-/// A row for each of `frames` frames, with what each channel of a pattern samples of `shape` there.
+/// Samples `shape` at each channel's ADC time: a row for each frame, and a column for each channel of the
+/// pattern.
 template <class Shape>
 std::vector<float> sampled(std::int64_t first_frame, std::int64_t frames, const Shape& shape) {
   std::vector<float> rows;
@@ -83,7 +84,8 @@ SyntheticRecording::SyntheticRecording(const Settings& settings)
   const Noise offsets = Noise(settings.seed).branch(2);
   for (std::int64_t channel = 0; float& offset : offsets_) offset = offsets.uniform(channel++, -60, 60);
 
-  // A bell this wide leaves under a thousandth at half the rate, so the delays can be undone.
+  // A Gaussian this wide has a gain below 0.001 at half the rate, so the noise is band-limited and the delays
+  // can be corrected.
   constexpr double width_frames = 1.2;
   const double scale = common_noise_uv / uv_per_count / std::sqrt(width_frames / std::numbers::inv_sqrtpi);
   smoothing_ = sampled(-smoothing_taps / 2, smoothing_taps,

@@ -1,7 +1,7 @@
-// A made-up Neuropixels 1.0 recording whose spikes are known.
+// A simulated Neuropixels 1.0 recording with known spikes.
 //
-// Every sample is a function of the seed, its frame and its channel. Whatever channels share (common noise,
-// spikes, the sine) is a continuous signal, which each channel samples at its own ADC's moment.
+// Every sample is a function of the seed, its frame and its channel. What channels share (common noise,
+// spikes, the sine) is a continuous signal, which each channel samples with its own ADC delay.
 #pragma once
 
 #include <cstdint>
@@ -16,9 +16,9 @@ namespace dsp {
 /// The values are public as a GStreamer enumeration.
 enum class Wave {
   spikes,   ///< `noise`, and units that fire on neighbouring sites.
-  noise,    ///< An offset a channel, noise that all channels share, and noise of their own.
-  sine,     ///< A thirtieth of the rate, on every channel, and nothing else.
-  impulse,  ///< One frame in the middle of each tenth of a second, on every channel, and nothing else.
+  noise,    ///< A constant offset on each channel, plus common noise and independent noise.
+  sine,     ///< Only a sine at a thirtieth of the rate, on every channel.
+  impulse,  ///< Only a one-frame pulse in the middle of each tenth of a second, on every channel.
 };
 
 class SyntheticRecording final : public Recording {
@@ -42,13 +42,13 @@ class SyntheticRecording final : public Recording {
     std::int32_t channel;
     float amplitude_uv;
     std::int32_t unit;
-    /// The trough's depth over `own_noise_uv`.
+    /// The trough's depth divided by `own_noise_uv`.
     float sigma;
   };
 
   explicit SyntheticRecording(const Settings& settings);
 
-  /// Those with their trough from `first_frame` to before `end_frame`, ordered by frame and then channel.
+  /// The spikes whose trough is in [first_frame, end_frame), ordered by frame and then channel.
   [[nodiscard]] std::vector<Spike> spikes(std::int64_t first_frame, std::int64_t end_frame) const;
   /// All spikes as CSV, with the header frame,time,channel,amplitude,unit,sigma.
   void write_truth(const Destination& destination) const;
@@ -78,7 +78,7 @@ class SyntheticRecording final : public Recording {
   /// Rows of one value for each channel of the ADCs' pattern: the taps that smooth the common noise, and the
   /// frames of a spike.
   std::vector<float> smoothing_, waveform_;
-  /// How far a spike reaches before its trough, and in all.
+  /// The frames of a spike before its trough, and its whole length.
   std::int64_t lead_frames_ = 0, spike_frames_ = 0;
   std::vector<Unit> units_;
 };

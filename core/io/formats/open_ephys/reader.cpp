@@ -1,5 +1,5 @@
-// The binary format of Open Ephys: Record Node/experiment1/recording1/structure.oebin describes each
-// continuous/STREAM/continuous.dat of interleaved int16.
+// Reads the binary format of Open Ephys. Record Node/experiment1/recording1/structure.oebin describes each
+// continuous/STREAM/continuous.dat, which holds interleaved int16.
 
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -47,7 +47,8 @@ fs::path continuous_file(const fs::path& recording, const Json& stream) {
   return file_in(recording / "continuous" / trimmed(stream["folder_name"].text(), "/\\"), "continuous.dat");
 }
 
-/// The frames' numbers, in timestamps.npy before GUI 0.6, tell of a file that was cut or has frames missing.
+/// Checks the sample numbers (timestamps.npy before GUI 0.6) for signs of a truncated file or missing frames.
+/// Returns the finding, or an empty string.
 std::string doubt_from_numbers(const fs::path& folder, std::uint64_t frames) try {
   const bool is_old = !exists_at(folder / "sample_numbers.npy");
   const InputFile file("", folder / (is_old ? "timestamps.npy" : "sample_numbers.npy"));
@@ -66,7 +67,7 @@ std::string doubt_from_numbers(const fs::path& folder, std::uint64_t frames) try
              ? ""
              : fmt::format("its sample numbers skip {} frames, so times after that are off", missing);
 } catch (const Error&) {
-  // The samples need no such file.
+  // The samples can be read without this file.
   return "";
 }
 

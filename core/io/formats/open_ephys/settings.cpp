@@ -38,8 +38,8 @@ const neuropixels::Model* model_of_probe(pugi::xml_node probe) {
   return neuropixels::model_named(either(probe, "probe_part_number", "probePartNumber"));
 }
 
-/// A processor lists its probes in the order of its streams, of which the 1.0 family has two a probe. Null if
-/// the stream is no probe's.
+/// The probe that a stream comes from, or null if it comes from none. A processor lists its probes in the
+/// order of its streams. A probe of the 1.0 family has two streams, AP and LFP.
 pugi::xml_node probe_of(pugi::xml_node processor, const Elements& probes, const StreamSource& source) {
   if (source.name.empty()) {
     std::size_t streams = 0;
@@ -73,8 +73,9 @@ struct Place {
   std::size_t shank = 0;
 };
 
-/// Until the end of 2023 the plugin multiplied the y of an Ultra probe by its number of columns. Such a probe
-/// always records neighbouring rows, so true heights are never all multiples of that.
+/// Corrects the y of Ultra probes, which until the end of 2023 Open Ephys multiplied by the number of
+/// columns. These probes always record adjacent rows, so correct heights are never all multiples of columns *
+/// row pitch.
 void mend_ultra_heights(const neuropixels::Sites& sites, std::map<std::size_t, Place>& places) {
   const auto columns = static_cast<double>(sites.columns);
   const auto is_stretched = [&](const auto& entry) {
@@ -84,7 +85,8 @@ void mend_ultra_heights(const neuropixels::Sites& sites, std::map<std::size_t, P
   for (auto& [channel, place] : places) place.position.y_um /= columns;
 }
 
-/// By the probe's channel. The attributes are "CH12", or "CH12_3" on shank 3 of a quad base, in any order.
+/// The position and shank of each of the probe's channels. The attributes are named "CH12", or "CH12_3" for
+/// shank 3 of a quad base, and come in any order.
 std::map<std::size_t, Place> places_of(pugi::xml_node probe, std::string_view gui_version,
                                        const std::string& label) {
   const neuropixels::Model* model = model_of_probe(probe);

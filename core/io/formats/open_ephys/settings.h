@@ -1,4 +1,4 @@
-// The settings.xml of Open Ephys, which alone knows where the sites of a Neuropixels probe are.
+// Reads the settings.xml of Open Ephys, the only file that gives the site positions of a Neuropixels probe.
 #pragma once
 
 #include <span>
@@ -18,8 +18,8 @@ struct StreamSource {
   std::size_t index = 0;
 };
 
-/// Gives the electrodes their positions, shanks and ADC delays if the stream is a Neuropixels probe's, and
-/// warns if it is one whose sites cannot be told. Returns whether it is one.
+/// Returns whether the stream comes from a Neuropixels probe. If so, sets the electrodes' positions, shanks
+/// and ADC delays, or warns that they cannot be determined.
 bool place_sites(const InputFile& settings, const StreamSource& source, Signal& signal, const Logger& logger);
 
 }  // namespace dsp::open_ephys

@@ -14,10 +14,10 @@ namespace {
 
 using neuropixels::Model;
 
-/// The electrodes of one file, while their description grows.
+/// The electrodes of one file, filled in step by step.
 struct Electrodes {
   const Meta& meta;
-  /// Null for a probe newer than our table, whose header says all that is needed.
+  /// Null for a probe that is newer than our table. The header of such a probe gives all that is needed.
   const Model* model;
   std::size_t probe_channels;
   /// The first `ap_columns` are of the AP band, the others of the LF band.
@@ -120,7 +120,7 @@ bool is_aligned_already(const Meta& meta) {
   return !std::ranges::all_of(passes, has("-no_tshift"));
 }
 
-/// For each of the probe's channels, when in a frame it is sampled, as a part of the frame. Empty if unknown.
+/// When each of the probe's channels is sampled, as a fraction of the frame period. Empty if unknown.
 std::vector<double> sampling_phases(const Electrodes& probe) {
   std::vector<double> phases;
   if (const auto mux = probe.meta.table("muxTbl")) {
@@ -176,7 +176,7 @@ Signal imec_signal(const Meta& meta, const Logger& logger) {
         fmt::format("{} has no muxTbl, so this probe's ADC delays are unknown and taken as 0", meta.label()));
   }
   for (std::size_t word = 0; word < counts[2]; ++word) {
-    // A subset may have kept the word of any shank.
+    // A saved subset may hold the sync word of any shank.
     const std::size_t index = saved[probe.table.size()], first_word = acquired.count(0) + acquired.count(1);
     probe.table.push_back({.name = fmt::format("SY{}", index >= first_word ? index - first_word : word),
                            .kind = ChannelKind::digital});

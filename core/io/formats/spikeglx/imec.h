@@ -10,7 +10,7 @@ namespace dsp::spikeglx {
 
 Signal imec_signal(const Meta& meta, const Logger& logger);
 
-/// Those that can mark frames as lost. None for a stream that is not a probe's.
+/// The sync words that can mark frames as lost. Empty unless the stream comes from a probe.
 std::vector<SyncWord> imec_sync_words(const Meta& meta);
 
 }  // namespace dsp::spikeglx

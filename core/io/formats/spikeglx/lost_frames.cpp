@@ -52,7 +52,8 @@ class LostFrames final : public Recording {
   }
 
  private:
-  /// Frames known to be lost, and what stands in for them. It spares searching a long loss again and again.
+  /// A range of lost frames and the frame that replaces them, cached so that a long loss is searched only
+  /// once.
   struct Loss {
     FrameSpan frames;
     std::vector<std::byte> substitute;

@@ -1,5 +1,6 @@
-// Where samples are lost on their way from the probe, SpikeGLX writes zeros and sets bit 11 of the sync word.
-// Against a channel's offset such zeros are steps, which a filter turns into spikes.
+// Detects and fills lost frames. When samples from the probe are lost, SpikeGLX writes zeros and sets bit 11
+// of the sync word. On a channel with an offset those zeros are a step, which a filter turns into a false
+// spike.
 #pragma once
 
 #include "core/base/logger.h"
@@ -7,13 +8,15 @@
 
 namespace dsp::spikeglx {
 
-/// The columns of a sync word and of the electrodes that it speaks for: all, or one shank of a quad base.
+/// The column of a sync word, and the columns of the electrodes that it covers: all, or one shank of a quad
+/// base.
 struct SyncWord {
   std::size_t column, first, count;
 };
 
-/// Counts the lost frames in a warning and, if it `fills`, repeats the last good frame of the run in them, or
-/// at a run's start its first good one. A marked frame that holds more than zeros, as after CatGT, stays.
+/// Wraps a recording, and counts its lost frames in a warning. With `fills`, each is replaced by the last
+/// good frame of its segment or, at a segment's start, by the first good one. A marked frame that is not all
+/// zeros, as after CatGT, is left alone.
 std::unique_ptr<Recording> watch_for_lost_frames(std::unique_ptr<Recording> stored,
                                                  std::vector<SyncWord> words, bool fills,
                                                  const Logger& logger);

@@ -147,7 +147,7 @@ std::vector<std::size_t> Meta::saved_channels() const {
   if (list.empty() || list == "all" || list == "*") list = fmt::format("0-{}", width - 1);
   std::ranges::replace(list, ':', '-');
   auto saved = parse_channel_list(label_ + ": snsSaveChanSubset", list, limits::channels);
-  // The file holds them in the order of acquisition, however the list was typed.
+  // The file holds channels in order of acquisition, whatever the order of the list.
   std::ranges::sort(saved);
   saved.erase(std::unique(saved.begin(), saved.end()), saved.end());
   if (saved.size() != width) {

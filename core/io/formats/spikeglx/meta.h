@@ -12,8 +12,8 @@
 
 namespace dsp::spikeglx {
 
-/// Values between commas, colons, semicolons or spaces. Each getter throws, naming the key, unless it can
-/// answer.
+/// Values separated by commas, colons, semicolons or spaces. A getter that finds no valid value throws an
+/// error that names the key.
 class Fields {
  public:
   Fields(std::string_view origin, std::string_view text) : origin_(origin), text_(text) {}
@@ -40,7 +40,7 @@ struct Table {
 /// Both texts must outlive the result. `origin` names the table in errors.
 Table parse_table(std::string_view origin, std::string_view text);
 
-/// Keys go without the "~" that marks tables. What the getters return is valid as long as this is.
+/// A parsed .meta file. Keys are given without the "~" that marks tables. Results point into this object.
 class Meta {
  public:
   explicit Meta(const std::filesystem::path& path);
@@ -49,7 +49,7 @@ class Meta {
   [[nodiscard]] bool has(std::string_view key) const { return entries_.contains(key); }
   /// Empty if the key is absent.
   [[nodiscard]] std::string_view text(std::string_view key) const;
-  /// The values of all keys that start so.
+  /// The values of all keys that start with `prefix`.
   [[nodiscard]] std::vector<std::string_view> texts_from(std::string_view prefix) const;
   /// Throws unless the key has exactly that many values.
   [[nodiscard]] Fields fields(std::string_view key, std::size_t size = 1) const;

@@ -1,4 +1,5 @@
-// SpikeGLX: interleaved int16 in a .bin, or packed by mtscomp, described by the .meta of the same name.
+// Reads SpikeGLX: interleaved int16 in a .bin, or compressed by mtscomp, described by the .meta of the same
+// name.
 
 #include "core/io/formats/spikeglx/reader.h"
 
@@ -83,7 +84,8 @@ std::unique_ptr<Recording> open_spikeglx_file(const fs::path& data, const Meta& 
   return open_interleaved(std::move(file), std::move(layout), logger);
 }
 
-/// Each file stands where its firstSample says. Where files overlap the earlier one counts, as in CatGT.
+/// Joins files on one time axis, each at its firstSample. Where files overlap the earlier one wins, as in
+/// CatGT.
 std::unique_ptr<Recording> join_spikeglx_files(const std::vector<fs::path>& files, const OpenOptions& options,
                                                const Logger& logger) {
   std::optional<Signal> signal;
@@ -133,7 +135,7 @@ FoundStream spikeglx_stream(const std::vector<fs::path>& data, const fs::path& p
   return stream;
 }
 
-/// Removes "_g12" for the mark "_g", if the name ends so.
+/// Removes a trailing `mark` and number from `name`, such as "_g12" for "_g". Returns whether there was one.
 bool remove_counter(std::string& name, std::string_view mark) {
   const std::size_t start = name.rfind(mark);
   if (start == std::string::npos || !parse_number<unsigned>(name.substr(start + mark.size()))) return false;

@@ -1,5 +1,6 @@
-// The amplifier's gain is given as 1, and the range as that at the electrode. Readers then agree on the
-// scale, though they disagree on where to look for the gain of a subset or of the last channel.
+// The header gives the amplifier's gain as 1, and the voltage range as measured at the electrode. All readers
+// then get the same scale, although they look in different places for the gain of a subset or of the last
+// channel.
 
 #include "core/io/formats/spikeglx/writer.h"
 
@@ -20,7 +21,7 @@
 namespace dsp::spikeglx {
 namespace {
 
-/// The table does not know its probe's part number, so one of each geometry stands for the others.
+/// A channel table holds no part number, so the header names one representative probe for each geometry.
 struct StandIn {
   std::string_view part;
   int type;
@@ -45,8 +46,8 @@ struct Wiring {
   std::vector<Site> sites;
   std::vector<std::size_t> channels;
 
-  /// In the 1.0 family a site has only one channel to go to. In the others the table names each channel's
-  /// site.
+  /// In the 1.0 family each site is wired to one fixed channel, which selects a bank. In the other families
+  /// the imro table names each channel's site.
   [[nodiscard]] bool has_banks() const { return model.readout.fixed_gain == 0; }
 };
 
@@ -92,7 +93,7 @@ std::string imro_text(const Wiring& wiring) {
   return fmt::format("({},{}){}", wiring.probe.type, rows.size(), fmt::join(rows, ""));
 }
 
-/// Once the delays are undone, all channels share the first slot.
+/// The muxTbl. Once the ADC delays have been corrected, all channels are in the first slot.
 std::string mux_text(const Wiring& wiring, const Signal& signal) {
   const neuropixels::Readout& readout = wiring.model.readout;
   std::vector<std::vector<std::size_t>> slots(1);
@@ -108,7 +109,8 @@ std::string mux_text(const Wiring& wiring, const Signal& signal) {
   return text;
 }
 
-/// Readers take the stream and the run from this name, so it has SpikeGLX's form whatever the file is called.
+/// The header's fileName. Readers take the stream and the run from it, so it follows SpikeGLX's pattern
+/// whatever the file is called.
 std::string name_in_header(const std::filesystem::path& data, bool is_probe) {
   std::string stem = data.stem().string();
   std::ranges::replace_if(

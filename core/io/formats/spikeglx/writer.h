@@ -1,4 +1,4 @@
-// The .meta that lets SpikeGLX's readers open our int16, and the probe file that Kilosort wants with it.
+// Writes the .meta with which SpikeGLX readers open our int16 files, and the probe file that Kilosort needs.
 #pragma once
 
 #include <filesystem>
@@ -9,9 +9,9 @@
 
 namespace dsp::spikeglx {
 
-/// That of a Neuropixels probe if the sites lie on one, and else that of a card. Without `frames` it gives no
-/// size, like SpikeGLX's own until the file is closed. Throws unless the kinds of channels are in SpikeGLX's
-/// order, and those of a kind have one gain.
+/// The text of a .meta: for a Neuropixels probe if the sites match one, and otherwise for an NI card. Without
+/// `frames` it gives no file size, like SpikeGLX's own while recording. Throws unless the channel kinds are
+/// in SpikeGLX's order and all channels of a kind share one gain.
 std::string header_text(const std::filesystem::path& data, const Signal& signal,
                         std::optional<std::int64_t> frames);
 

@@ -1,4 +1,5 @@
-// Arrays with one entry a channel, under the names that SpikeInterface gives them in all that it writes.
+// SpikeInterface's channel properties: named arrays with one entry for each channel, the same in all its
+// formats.
 #pragma once
 
 #include <functional>
@@ -16,18 +17,18 @@ struct ChannelProperty {
   std::vector<double> numbers;
   std::vector<std::string> texts;
 
-  /// Of NumPy's numbers or, if `characters` is not 0, of its strings of that length.
+  /// Decodes a NumPy array of numbers or, if `characters` is not 0, of strings of that length.
   static ChannelProperty from(std::span<const std::byte> array, NpyType type, std::size_t characters);
 
   [[nodiscard]] std::size_t size() const { return numbers.size() + texts.size(); }
-  /// A number is spelt out.
+  /// The entry as text; a number is formatted.
   [[nodiscard]] std::string text(std::size_t index) const;
 };
 
 using ChannelProperties = std::function<ChannelProperty(const std::string& name)>;
 
-/// Sets what the properties know of names, gains, groups, positions and delays. Returns whether they gave
-/// gains. `label` names the file in errors.
+/// Copies the names, gains, groups, positions and delays that the properties have into `signal`. Returns
+/// whether they had gains. `label` names the file in errors.
 bool apply_channel_properties(const ChannelProperties& properties, const std::string& label, Signal& signal);
 
 }  // namespace dsp

@@ -1,4 +1,4 @@
-// What SpikeInterface keeps beside the samples, in its binary folders and in Zarr alike.
+// Reads SpikeInterface's metadata, which is the same in its binary folders and in Zarr.
 #pragma once
 
 #include "core/io/file/json.h"
@@ -7,7 +7,8 @@
 
 namespace dsp {
 
-/// `probes` is a document of probeinterface, or absent. Without gains in the properties, the options' hold.
+/// `probes` is a probeinterface document, or absent. If the properties have no gains, those of `options`
+/// apply.
 void describe_as_spikeinterface(const ChannelProperties& properties, const Json& probes,
                                 const std::string& label, const OpenOptions& options, SampleFormat format,
                                 Signal& signal, const Logger& logger);

@@ -1,4 +1,4 @@
-// A folder that SpikeInterface opens as a sorting: its NumpyFolderSorting.
+// Writes spikes as a folder that SpikeInterface opens as a NumpyFolderSorting.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,7 @@ namespace dsp {
 
 /// Throws unless `open_sorting_writer` could write there. Touches nothing.
 void check_sorting_destination(const Destination& destination);
-/// Events without the field `unit` have their channel as that, and `units` is then the count of channels.
+/// If the events have no field `unit`, each one's channel is its unit, and `units` is the number of channels.
 std::unique_ptr<Writer> open_sorting_writer(const Destination& destination, const EventLayout& layout,
                                             Rate rate, std::size_t units);
 

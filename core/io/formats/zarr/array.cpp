@@ -32,7 +32,7 @@ bool matches_crc32c(std::span<const std::byte> bytes) {
   }();
   std::uint32_t crc = 0xFFFFFFFF;
   for (const std::byte byte : bytes) crc = (crc >> 8) ^ table[(crc ^ static_cast<std::uint32_t>(byte)) % 256];
-  // What any message leaves that ends in its own checksum.
+  // The CRC-32C residue of any message that ends in its own checksum.
   return bytes.size() >= 4 && crc == 0xB798B438;
 }
 
@@ -177,7 +177,7 @@ std::optional<std::span<std::byte>> ZarrArray::packed_chunk(Pair index, Room& ro
                 sizeof place);
     if (place[0] == UINT64_MAX) return std::nullopt;
   }
-  // No codec adds more than a little.
+  // No codec expands a chunk by more than an eighth plus 4 KiB.
   const std::uint64_t max_bytes = chunk[0] * chunk[1] * item_bytes() / 8 * 9 + 4096;
   if (place[1] > std::min(max_bytes, file.size()) || place[0] > file.size() - place[1]) fail_damaged(index);
   const auto packed = room.take(place[1]);

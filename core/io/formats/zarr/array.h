@@ -1,4 +1,4 @@
-// One array of Zarr 2 or 3 in a folder: its description, and the chunks of its one or two dimensions.
+// Reads one Zarr 2 or Zarr 3 array of one or two dimensions: its metadata and its chunks.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@ class ZarrArray {
 
   /// Whether the folder is an array of either version.
   static bool is_at(const std::filesystem::path& folder);
-  /// Of an array or a group. Nothing if the folder has no such file.
+  /// The attributes of an array or a group. Nothing if the folder has no file of attributes.
   static std::optional<Json> attributes(const std::filesystem::path& folder);
 
   /// Throws if it has more dimensions, or a type or codec that is unknown.
@@ -27,8 +27,9 @@ class ZarrArray {
 
   /// Throws unless the libraries for its codecs are there.
   void check_readable() const;
-  /// Copies the rows from `first_row` on of one column of chunks into their place in `to`, which is whole
-  /// rows within one row of chunks. Returns false if the chunk is absent, and so has the fill value.
+  /// Reads part of one chunk. `to` holds whole rows of the array, from `first_row` on and within one row of
+  /// chunks; only the columns of `chunk_column` are filled. Returns false if the chunk is absent, in which
+  /// case the fill value is used.
   bool read(std::uint64_t first_row, std::uint64_t chunk_column, std::span<std::byte> to,
             Workspace& workspace) const;
 
@@ -53,7 +54,7 @@ class ZarrArray {
 
   std::filesystem::path folder_;
   std::size_t dimensions_ = 0;
-  /// A file is named by these and its indices: "0.1" or "c/0/1".
+  /// A chunk's file name is the prefix and then its indices with the separator between: "0.1" or "c/0/1".
   std::string prefix_, separator_;
   double fill_ = 0;
   bool is_by_columns_ = false, holds_differences_ = false, has_checksum_ = false;

@@ -1,4 +1,4 @@
-// Zarr: a recording as SpikeInterface saves it, with a stream for each segment, or any array of frames by
+// Reads Zarr: a SpikeInterface recording, with a stream for each of its segments, or any array of frames by
 // channels.
 
 #include <atomic>
@@ -30,7 +30,7 @@ class ZarrRecording final : public ChunkedRecording {
 
   void unpack(FrameSpan slab, std::size_t part, std::span<std::byte> to,
               Workspace& workspace) const override {
-    // The format allows it, for a chunk of nothing but zeros. An unfinished copy looks the same.
+    // Zarr allows a chunk of only zeros to be absent. An unfinished copy looks the same, hence the warning.
     if (!array_.read(slab.first, part, to, workspace) && !has_warned_.exchange(true)) {
       logger_.warn(
           fmt::format("{} lacks a chunk at frame {}; each absent chunk reads as the array's fill value",

@@ -101,13 +101,15 @@ class ZarrWriter final : public Writer {
  private:
   static constexpr int max_chunks_held = 16;
 
-  /// A second, unless that makes a file too small to be worth one, or too large to hold for each thread.
+  /// A chunk is one second long, but at least 64 KiB, to be worth a file, and at most 8 MiB, since each
+  /// thread holds one.
   [[nodiscard]] std::size_t chunk_frames_for(Rate rate) const {
     constexpr std::size_t min_bytes = std::size_t{64} << 10, max_bytes = std::size_t{8} << 20;
     return std::clamp<std::size_t>(rate.rounded(), min_bytes / row_bytes(), max_bytes / row_bytes());
   }
 
-  /// The folder is ours by now, and so is all in it.
+  /// Writes a file in the folder. The constructor has cleared the folder, so anything in it may be
+  /// overwritten.
   void put(const fs::path& name, std::string_view bytes) const {
     std::error_code ignored;
     fs::create_directories((folder_ / name).parent_path(), ignored);
@@ -167,14 +169,15 @@ class ZarrWriter final : public Writer {
       std::copy_n(rows.data(), count, &room[held_bytes_]);
       held_bytes_ += count;
       rows = rows.subspan(count);
-      // A slow stream does not wait for a chunk for each thread, which a crash would lose.
+      // Also flushes each second, so that a crash loses little of a slow stream.
       if (held_bytes_ == room.size() || Clock::now() - last_flush_ > std::chrono::seconds(1)) flush(false);
     }
   }
 
   void flush(bool is_last) {
     const std::size_t chunk_bytes = chunk_frames_ * row_bytes();
-    // After a failure nothing is held, and nothing can follow the frames that it lost.
+    // Resetting `held_bytes_` first means that after a failure no later frames are written in place of the
+    // lost ones.
     const std::size_t held = std::exchange(held_bytes_, 0),
                       bytes = is_last ? held : held - held % chunk_bytes;
     const std::size_t chunks = (bytes + chunk_bytes - 1) / chunk_bytes;
@@ -210,7 +213,7 @@ class ZarrWriter final : public Writer {
   std::vector<Room> packed_;
   Room held_;
   std::size_t held_bytes_ = 0;
-  /// Those on disk.
+  /// The frames on disk.
   std::uint64_t frames_ = 0;
   Clock::time_point last_flush_ = Clock::now();
 };

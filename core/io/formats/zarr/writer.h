@@ -1,5 +1,5 @@
-// A Zarr 2 folder as SpikeInterface saves a recording. Whole chunks are compressed side by side and written,
-// and only then does the array's shape grow to include them.
+// Writes a recording as a Zarr 2 folder in SpikeInterface's layout. Whole chunks are compressed in parallel
+// and written; only then is the array's shape updated to include them.
 #pragma once
 
 #include "core/io/writer.h"
