@@ -8,8 +8,8 @@
 namespace dsp::lsl {
 
 struct Info;
-struct SinkPad;
-struct Downloader;
+struct Inlet;
+struct Outlet;
 struct Xml;
 
 enum class Format : std::int32_t { float32 = 1, float64, text, int32, int16, int8 };
@@ -39,20 +39,20 @@ inline constexpr std::int32_t buffer_s = 360;
   X(child_value_n, const char*(Xml*, const char*))                                              \
   X(append_child, Xml*(Xml*, const char*))                                                      \
   X(append_child_value, Xml*(Xml*, const char*, const char*))                                   \
-  X(create_inlet, SinkPad*(Info*, int, int, int))                                                 \
-  X(destroy_inlet, void(SinkPad*))                                                                \
-  X(get_fullinfo, Info*(SinkPad*, double, int*))                                                  \
-  X(open_stream, void(SinkPad*, double, int*))                                                    \
-  X(time_correction, double(SinkPad*, double, int*))                                              \
-  X(set_postprocessing, int(SinkPad*, std::uint32_t))                                             \
-  X(pull_sample_v, double(SinkPad*, void*, int, double, int*))                                    \
-  X(samples_available, std::uint32_t(SinkPad*))                                                   \
-  X(create_outlet, Downloader*(Info*, int, int))                                                    \
-  X(destroy_outlet, void(Downloader*))                                                              \
-  X(have_consumers, int(Downloader*))                                                               \
-  X(wait_for_consumers, int(Downloader*, double))                                                   \
-  X(push_chunk_ftp, int(Downloader*, const float*, unsigned long, double, int))                     \
-  X(push_sample_strtp, int(Downloader*, const char**, double, int))
+  X(create_inlet, Inlet*(Info*, int, int, int))                                                 \
+  X(destroy_inlet, void(Inlet*))                                                                \
+  X(get_fullinfo, Info*(Inlet*, double, int*))                                                  \
+  X(open_stream, void(Inlet*, double, int*))                                                    \
+  X(time_correction, double(Inlet*, double, int*))                                              \
+  X(set_postprocessing, int(Inlet*, std::uint32_t))                                             \
+  X(pull_sample_v, double(Inlet*, void*, int, double, int*))                                    \
+  X(samples_available, std::uint32_t(Inlet*))                                                   \
+  X(create_outlet, Outlet*(Info*, int, int))                                                    \
+  X(destroy_outlet, void(Outlet*))                                                              \
+  X(have_consumers, int(Outlet*))                                                               \
+  X(wait_for_consumers, int(Outlet*, double))                                                   \
+  X(push_chunk_ftp, int(Outlet*, const float*, unsigned long, double, int))                     \
+  X(push_sample_strtp, int(Outlet*, const char**, double, int))
 // clang-format on
 
 struct Api {
@@ -66,8 +66,8 @@ const Api& api();
 
 struct Destroy {
   void operator()(Info* info) const { api().destroy_streaminfo(info); }
-  void operator()(SinkPad* inlet) const { api().destroy_inlet(inlet); }
-  void operator()(Downloader* outlet) const { api().destroy_outlet(outlet); }
+  void operator()(Inlet* inlet) const { api().destroy_inlet(inlet); }
+  void operator()(Outlet* outlet) const { api().destroy_outlet(outlet); }
 };
 template <class Handle>
 using Owned = std::unique_ptr<Handle, Destroy>;

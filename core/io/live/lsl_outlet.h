@@ -37,7 +37,7 @@ class LslOutlet {
 
   Signal signal_;
   std::optional<EventLayout> layout_;
-  lsl::Owned<lsl::Downloader> outlet_;
+  lsl::Owned<lsl::Outlet> outlet_;
 };
 
 }  // namespace dsp

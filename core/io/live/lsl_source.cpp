@@ -116,7 +116,7 @@ class LslSource final : public Source {
     check_channel_count(api.get_channel_count(found[0]));
 
     // liblsl itself reconnects to a stream that has a source ID.
-    lsl::Owned<lsl::SinkPad> inlet(api.create_inlet(found[0], lsl::buffer_s, 0, 1));
+    lsl::Owned<lsl::Inlet> inlet(api.create_inlet(found[0], lsl::buffer_s, 0, 1));
     if (!inlet)
       fail(ErrorCode::read, "liblsl cannot receive {}: {}", api.get_name(found[0]), api.last_error());
     constexpr double answer_s = 3;
@@ -183,7 +183,7 @@ class LslSource final : public Source {
   Pool pool_;
   std::int64_t max_frames_ = 1;
   /// Null while the stream is lost.
-  lsl::Owned<lsl::SinkPad> inlet_;
+  lsl::Owned<lsl::Inlet> inlet_;
   /// The latest frame, and whether it is still to be handed on.
   std::vector<std::byte> frame_;
   std::int64_t index_ = -1;

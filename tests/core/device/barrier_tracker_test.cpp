@@ -13,9 +13,9 @@ class Overlaps : public OnEachBackend {
  protected:
   /// Whether the last of these launches, which have one use each, needs a barrier.
   static bool last_waits(const std::vector<Stream::Use>& launches) {
-    BarrierTracker hazards;
+    BarrierTracker tracker;
     bool waits = false;
-    for (const Stream::Use& use : launches) waits = hazards.needs_barrier({&use, 1});
+    for (const Stream::Use& use : launches) waits = tracker.needs_barrier({&use, 1});
     return waits;
   }
 };
@@ -48,24 +48,24 @@ TEST_P(Overlaps, EachUseOfALaunchCounts) {
   const auto from_to = [](const Words& x, const Words& y) {
     return std::array<Stream::Use, 2>{{{x.memory().get(), Access::read}, {y.memory().get(), Access::write}}};
   };
-  BarrierTracker hazards;
-  EXPECT_TRUE(hazards.needs_barrier(from_to(first, second)));
-  EXPECT_FALSE(hazards.needs_barrier(from_to(first, third)));
-  EXPECT_TRUE(hazards.needs_barrier(from_to(first, second)));
-  EXPECT_TRUE(hazards.needs_barrier(from_to(third, first)));
+  BarrierTracker tracker;
+  EXPECT_TRUE(tracker.needs_barrier(from_to(first, second)));
+  EXPECT_FALSE(tracker.needs_barrier(from_to(first, third)));
+  EXPECT_TRUE(tracker.needs_barrier(from_to(first, second)));
+  EXPECT_TRUE(tracker.needs_barrier(from_to(third, first)));
 }
 
 TEST_P(Overlaps, ACopyOrANewBatchPartsLaunchesThatShareNothing) {
   const Words words(device(), 4);
   const std::array<Stream::Use, 1> reads{{{words.memory().get(), Access::read}}};
-  BarrierTracker hazards;
-  EXPECT_TRUE(hazards.needs_barrier(reads));
-  EXPECT_TRUE(hazards.needs_barrier({}));
-  EXPECT_TRUE(hazards.needs_barrier({}));
-  EXPECT_TRUE(hazards.needs_barrier(reads));
-  EXPECT_FALSE(hazards.needs_barrier(reads));
-  hazards.forget();
-  EXPECT_TRUE(hazards.needs_barrier(reads));
+  BarrierTracker tracker;
+  EXPECT_TRUE(tracker.needs_barrier(reads));
+  EXPECT_TRUE(tracker.needs_barrier({}));
+  EXPECT_TRUE(tracker.needs_barrier({}));
+  EXPECT_TRUE(tracker.needs_barrier(reads));
+  EXPECT_FALSE(tracker.needs_barrier(reads));
+  tracker.forget();
+  EXPECT_TRUE(tracker.needs_barrier(reads));
 }
 
 // Only a real GPU runs launches at the same time.
