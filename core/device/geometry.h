@@ -35,8 +35,6 @@ struct Grid {
   static Grid per_sample(std::size_t frames, std::size_t channels, std::size_t run = 1) {
     return {divide_up(frames, run), channels, {}, run};
   }
-  static Grid per_frame(std::size_t frames) { return {frames, 1}; }
-  static Grid per_channel(std::size_t channels) { return {1, channels}; }
   /// For reductions along rows of `length` elements.
   static Grid subgroup_per_row(std::size_t rows, std::size_t length) {
     return {rows, 1, Worker::subgroup, length};

@@ -25,7 +25,7 @@ inline void add(Stream& stream, const Words& x, const Words& y, std::uint32_t am
   const auto count = static_cast<std::uint32_t>(x.size());
   exercise(stream, x, y,
            {.job = kernels::exercise_add, .rows = 1, .columns = count, .amount = amount, .delay = delay},
-           Grid::per_channel(count));
+           Grid::per_sample(1, count));
 }
 
 inline std::vector<std::uint32_t> counting(std::size_t count, std::uint32_t first = 0) {

@@ -16,8 +16,8 @@ std::size_t groups(GpuLaunch launch) { return std::size_t{launch.groups_x} * lau
 TEST(Geometry, EachKindOfGridGetsEnoughGroups) {
   EXPECT_EQ(groups(gpu_launch(Grid::per_element(1'000'003), 128, modest)), 7813);
   EXPECT_EQ(groups(gpu_launch(Grid::per_sample(100, 385, 32), 128, modest)), 13);
-  EXPECT_EQ(groups(gpu_launch(Grid::per_frame(129), 128, modest)), 2);
-  EXPECT_EQ(groups(gpu_launch(Grid::per_channel(385), 128, modest)), 4);
+  EXPECT_EQ(groups(gpu_launch(Grid::per_element(129), 128, modest)), 2);
+  EXPECT_EQ(groups(gpu_launch(Grid::per_sample(1, 385), 128, modest)), 4);
   EXPECT_EQ(groups(gpu_launch(Grid::subgroup_per_row(9, 385), 128, modest)), 3);
   EXPECT_EQ(groups(gpu_launch(Grid::group_per_row(9, 385), 128, modest)), 9);
   EXPECT_EQ(groups(gpu_launch(Grid::group_per_tile(33, 65, 32, 32), 128, modest)), 6);
