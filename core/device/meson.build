@@ -23,7 +23,8 @@ if have_cuda
 endif
 
 if have_vulkan
-  core_sources += files('vulkan/adapters.cpp', 'vulkan/api.cpp', 'vulkan/resources.cpp', 'vulkan/vulkan_device.cpp')
+  core_sources += files('vulkan/adapters.cpp', 'vulkan/api.cpp', 'vulkan/resources.cpp',
+    'vulkan/volk_implementation.c', 'vulkan/vulkan_device.cpp')
   core_arguments += '-DDSP_HAVE_VULKAN'
   # volk opens the loader at run time, so only the headers are used.
   core_private += vulkan.partial_dependency(compile_args: true, includes: true)

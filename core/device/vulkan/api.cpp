@@ -2,10 +2,6 @@
 
 #include "core/base/error.h"
 
-// volk's pointers are hidden symbols, so they cannot clash with the functions of an application's own loader.
-#define VOLK_IMPLEMENTATION
-#include <volk.h>
-
 namespace dsp::vulkan {
 
 VkInstance shared_instance() {
