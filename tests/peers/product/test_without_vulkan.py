@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,17 +46,24 @@ def test_no_binary_links_the_loader_or_shares_a_symbol_with_it(binaries):
         assert not [name for name in symbols if name.startswith(("vk", "volk"))]
 
 
-def test_auto_runs_on_the_cpu(launch_on_cpu, without_loader, folder):
+def test_auto_runs_on_the_cpu(launch_on_cpu, without_loader, binaries, folder):
     launch_on_cpu(f"{LINE} ! dspfilesink location=usual.npy")
-    # With a new registry the plugin is also scanned without the loader.
-    bare = {"GST_DSP_BACKEND": "auto", "CUDA_VISIBLE_DEVICES": "", "GST_REGISTRY": str(folder / "registry.bin")}
+    # A new registry has the plugin scanned without the loader. GStreamer's own Vulkan plugin would fail that.
+    bare = {
+        "GST_DSP_BACKEND": "auto",
+        "CUDA_VISIBLE_DEVICES": "",
+        "GST_REGISTRY": str(folder / "registry.bin"),
+        "GST_PLUGIN_SYSTEM_PATH": "",
+        "GST_PLUGIN_PATH": str(Path(binaries[0]).parent),
+    }
     program = [*without_loader, "gst-launch-1.0"]
     launch_on_cpu(f"{LINE} ! dspfilesink location=bare.npy", program=program, environment=bare)
     np.testing.assert_array_equal(np.load("bare.npy"), np.load("usual.npy"))
 
 
 def test_backend_vulkan_says_what_to_install(launch_on_cpu, without_loader):
-    run = launch_on_cpu.attempt(f"{LINE} backend=vulkan ! fakesink", program=[*without_loader, "gst-launch-1.0"])
+    line = f"{LINE} ! dspcontext backend=vulkan ! fakesink"
+    run = launch_on_cpu.attempt(line, program=[*without_loader, "gst-launch-1.0"])
     assert run.refused
     assert "install libvulkan1" in run.error
 
