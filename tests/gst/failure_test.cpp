@@ -26,8 +26,8 @@ class FailingDevice final : public Device {
   [[nodiscard]] bool has_failed() const { return steps_left_ < 0; }
 
  private:
-  static constexpr DeviceLimits limits_of_a_gpu{32,   1024,    65535,   65535,  49152,
-                                                4096, 1 << 30, 1 << 30, 1 << 20};
+  static constexpr DeviceLimits limits_of_a_gpu{true,  32,   1024,    65535,   65535,
+                                                49152, 4096, 1 << 30, 1 << 30, 1 << 20};
 
   struct Zeros final : Memory {
     Zeros(Device& device, Space space, std::size_t size) : Memory(device, space, size), storage(size) {

@@ -166,7 +166,7 @@ std::vector<std::size_t> template_columns(const files::path& path, const Channel
 
 Array load_templates(const ArraySource& source, const Signal& signal, double chosen_gain,
                      const Logger& logger) {
-  const files::path path = fmt::to_string(source);
+  const files::path path = fmt::format("{}", source);
   const bool is_folder = !source.in_memory && files::is_directory(path);
   Array stored = load_unit_array(is_folder ? ArraySource{path / "templates.npy"} : source);
   if (is_folder) spread_over_channels(path, stored);

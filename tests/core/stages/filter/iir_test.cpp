@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/base/error.h"
+#include "core/design/filter/cascade.h"
 #include "tests/core/design/filter/butterworth.h"
 #include "tests/core/engine/op_fixture.h"
 
