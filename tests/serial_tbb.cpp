@@ -1,4 +1,4 @@
-// ThreadSanitizer cannot see how oneTBB hands work over, so under it oneTBB gets no workers.
+// Gives oneTBB no worker threads under ThreadSanitizer, which cannot see how oneTBB synchronises them.
 #include <oneapi/tbb/global_control.h>
 
 namespace {

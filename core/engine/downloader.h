@@ -1,4 +1,4 @@
-// Brings blocks to the host in a chosen sample format. Integers are rounded to nearest and clipped on the
+// Copies blocks to host memory in a chosen sample format. Integers are rounded to nearest and clipped on the
 // device.
 #pragma once
 
@@ -13,10 +13,10 @@ class Downloader {
  public:
   Downloader(const OpContext& context, const Storage& settings);
 
-  /// Describes the samples as stored: its gains and offsets bring the physical values back.
+  /// Describes the stored samples. Its gains and offsets convert them back to physical values.
   [[nodiscard]] const Signal& output() const { return output_; }
 
-  /// Starts the download and returns. The bytes are host-visible; `on_host` waits for them.
+  /// Starts the download and returns at once. Call `on_host` on the result to wait for the bytes.
   Bytes process(const Block& block);
   /// Warns of the samples that were clipped and not yet reported.
   void drain() { clipped_.report(); }

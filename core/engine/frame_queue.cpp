@@ -35,15 +35,16 @@ Block FrameQueue::extend(std::int64_t first_frame, std::size_t frames) {
   }
   const std::size_t needed = frames_ + frames;
   if (start_ + needed > capacity()) {
-    // The frames move to the front if that does not overlap them. Room for them twice ensures that next time.
+    // Move the frames to the front if source and destination do not overlap. Otherwise grow, with room for a
+    // second copy of them, so that the move works next time.
     if (needed <= capacity() && start_ >= frames_) {
       copy(stream_, all().samples, storage_);
       start_ = 0;
     } else {
-      const std::size_t maximum =
+      const std::size_t max_samples =
           std::min(limits::buffer_elements, stream_.device().limits().allocation_bytes / sizeof(float));
-      reserve(
-          std::max({std::min(needed + frames_ + needed / 8, maximum / channels_), needed, capacity() + 1}));
+      reserve(std::max(
+          {std::min(needed + frames_ + needed / 8, max_samples / channels_), needed, capacity() + 1}));
     }
   }
   frames_ = needed;

@@ -1,4 +1,4 @@
-// Consecutive frames that an op holds back, kept contiguous on the device.
+// A queue of consecutive frames that an op holds back, contiguous in device memory.
 #pragma once
 
 #include <cstddef>
@@ -10,11 +10,12 @@
 
 namespace dsp {
 
-/// Throws if holding that many frames would pass the limit. `cause` is the setting to blame:
-/// "calibration=600".
+/// Throws if holding that many frames would exceed `limits::held_bytes`. `cause` is the setting to name in
+/// the error, such as "calibration=600".
 void check_held_frames(std::string_view cause, double frames, std::size_t channels);
 
-/// The blocks that it returns are views for the op's own kernels: they change when the queue next grows.
+/// The blocks that it returns are views of its storage, valid until frames are next added. Do not output
+/// them.
 class FrameQueue {
  public:
   FrameQueue(Stream& stream, std::size_t channels) : stream_(stream), channels_(channels) {}
@@ -23,9 +24,10 @@ class FrameQueue {
   [[nodiscard]] std::size_t frames() const { return frames_; }
   [[nodiscard]] bool empty() const { return frames_ == 0; }
 
-  /// Makes room for that many frames in all, at once.
+  /// Makes room for that many frames in total, with one allocation.
   void reserve(std::size_t frames);
-  /// Adds uninitialised frames at the end, and returns them. `first_frame` counts only if the queue is empty.
+  /// Adds uninitialised frames at the end, and returns them. `first_frame` is used only if the queue is
+  /// empty.
   Block extend(std::int64_t first_frame, std::size_t frames);
   void append(const Block& block);
   /// Drops all but the last `frames`.

@@ -1,4 +1,4 @@
-// Makes up the frames before a signal's start and after its end.
+// Computes the padding before a signal's start and after its end.
 #pragma once
 
 #include "core/device/launch.h"
@@ -13,7 +13,7 @@ enum class PadMode {
   nearest = kernels::pad_nearest,
   /// Mirrors the signal at its edge, as scipy.ndimage does: c b a | a b c.
   reflect = kernels::pad_reflect,
-  /// Mirrors the signal through its edge frame, as scipy.signal.filtfilt does.
+  /// Mirrors the signal and inverts it about the edge frame, as scipy.signal.filtfilt does.
   odd = kernels::pad_odd,
 };
 
@@ -22,15 +22,16 @@ class Padder {
   Padder(Stream& stream, PadMode rule)
       : stream_(stream), rule_(rule), kernel_(stream.device(), kernels::pad) {}
 
-  /// The frames from which that many are made. A signal that has fewer must be whole.
+  /// The number of signal frames needed to compute `made` frames of padding. Pass fewer only if they are the
+  /// whole signal.
   [[nodiscard]] std::size_t needed(std::size_t made) const {
     return rule_ == PadMode::odd ? made + 1 : rule_ == PadMode::reflect ? std::max<std::size_t>(made, 1) : 1;
   }
-  /// Fills `made` with the frames just before `signal`.
+  /// Fills `made` with the padding that precedes `signal`.
   void before(const Block& signal, const Block& made) const {
     run(signal.first(known(signal, made)), made, true);
   }
-  /// Fills `made` with the frames just after `signal`.
+  /// Fills `made` with the padding that follows `signal`.
   void after(const Block& signal, const Block& made) const {
     run(signal.last(known(signal, made)), made, false);
   }

@@ -1,4 +1,4 @@
-// Per-channel values in the layout that kernels call a channel table.
+// Lays out per-channel constants, such as gains or thresholds, as the kernels read them.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,8 @@
 
 namespace dsp {
 
-/// `rows` tables of `value(row, channel)`, each of that length, going round the channels.
+/// Returns `rows` arrays of `length` floats, one after another. Element i of a row is `value(row, i %
+/// channels)`.
 template <class Value>
 std::vector<float> value_tables(std::size_t rows, std::size_t channels, std::size_t length,
                                 const Value& value) {
@@ -21,14 +22,14 @@ std::vector<float> value_tables(std::size_t rows, std::size_t channels, std::siz
   return tables;
 }
 
-/// Each repeats its start for a vector's length, so that a CPU kernel can run on from one frame into the
-/// next.
+/// Returns `rows` arrays of per-channel constants. Each repeats its start for one SIMD vector's length, so
+/// that a CPU kernel can load a vector that crosses from one frame into the next.
 template <class Value>
 std::vector<float> channel_tables(std::size_t rows, std::size_t channels, const Value& value) {
   return value_tables(rows, channels, channels + kernels::widest_vector, value);
 }
 
-/// For kernels that also take a single value for all channels.
+/// The length of one such array, for kernels that also accept a single value for all channels.
 constexpr std::size_t shared_table_length(std::size_t channels) {
   return channels == 1 ? 1 : channels + kernels::widest_vector;
 }

@@ -21,8 +21,8 @@ std::vector<float> scales_of(const ChannelTable& table, const SampleTraits& samp
     }
     const double count_of_zero = channel.gain == 0 ? 0 : std::round(-channel.offset / channel.gain);
     const double zero = std::abs(count_of_zero) <= 0x1p31 ? static_cast<float>(count_of_zero) : 0;
-    const double reach = std::abs(channel.gain) * 4 * sample.full_scale() + std::abs(channel.offset);
-    if (!std::isfinite(static_cast<float>(reach))) {
+    const double largest_value = std::abs(channel.gain) * 4 * sample.full_scale() + std::abs(channel.offset);
+    if (!std::isfinite(static_cast<float>(largest_value))) {
       fail(ErrorCode::settings, "the gain {} and offset {} of channel {} are beyond float32", channel.gain,
            channel.offset, index);
     }
@@ -47,11 +47,12 @@ Uploader::Uploader(const OpContext& context, SampleFormat format)
 
 Block Uploader::process(const Bytes& stored, std::int64_t first_frame) {
   check_element_count(stored.size() / traits(format_).bytes);
-  // GPU kernels read whole words.
+  // A GPU kernel reads aligned 32-bit words, so it converts in place only aligned samples in device memory.
   if (stored.empty() || !device_->info().is_asynchronous() ||
       (stored.memory()->space() == Space::device && stored.offset_bytes() % sizeof(std::uint32_t) == 0))
     return convert(stored, first_frame);
-  // A live block has nothing to overlap with, and would only pay for joining two streams.
+  // A live block has no earlier work to overlap with, so a second stream would only add the cost of
+  // synchronising.
   Stream& carrier = is_live_ ? stream_ : device_->transfer_stream();
   const Bytes uploaded = uploaded_.take<std::byte>(stored.size());
   carrier.copy(stored, uploaded);

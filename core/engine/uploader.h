@@ -1,7 +1,7 @@
-// Brings samples as they were stored onto the device, as floats in physical units.
+// Copies stored samples to the device, and converts them to floats in physical units.
 //
-// Integers cross the bus as integers, on a stream of their own, so that the next block's upload overlaps
-// with this block's kernels. NaN and infinity become 0.
+// Integers are uploaded as integers and converted on the device. Uploads use a stream of their own, so that
+// the next block's upload overlaps with this block's kernels. NaN and infinity become 0.
 #pragma once
 
 #include <span>
@@ -21,9 +21,10 @@ class Uploader {
   /// The same channels in physical units.
   [[nodiscard]] const Signal& output() const { return output_; }
 
-  /// Whole frames in this device's memory. From host space they are uploaded with no further copy.
+  /// Takes whole frames in memory that this device allocated. Pinned host memory is uploaded without a
+  /// staging copy.
   Block process(const Bytes& stored, std::int64_t first_frame);
-  /// Whole frames in anyone's memory, which may be reused once this returns.
+  /// Takes whole frames in any host memory, which the caller may reuse once this returns.
   Block process(std::span<const std::byte> stored, std::int64_t first_frame);
   /// Warns of the samples that were replaced and not yet reported.
   void drain() { not_finite_.report(); }

@@ -16,7 +16,7 @@ WarningCounter::WarningCounter(const OpContext& context, std::string what)
 }
 
 void WarningCounter::collect() {
-  // The counter may wrap, but not twice between two looks.
+  // Unsigned subtraction stays right if the counter wraps, unless it grows by 2^32 between two reads.
   const std::uint32_t now = seen_.on_host(Access::read)[0];
   total_ += now - std::exchange(last_seen_, now);
 }

@@ -1,4 +1,5 @@
-// Counts samples that a kernel had to change, and warns of them without making the host wait.
+// Counts the samples that a kernel had to change, such as clipped ones, and warns of them without making the
+// host wait for the device.
 #pragma once
 
 #include <cstdint>

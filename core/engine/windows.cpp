@@ -14,10 +14,10 @@ std::size_t length_in_frames(std::string_view property, double seconds, Rate rat
   const std::int64_t frames = seconds > 0 ? rate.frames(seconds) : 0;
   if (frames < 1)
     fail(ErrorCode::settings, "{}={} is shorter than one frame ({} s)", property, seconds, rate.seconds(1));
-  const std::int64_t maximum = std::min(longest_window, rate.whole_frames(longest_window));
-  if (frames > maximum)
+  const std::int64_t max_frames = std::min(longest_window, rate.whole_frames(longest_window));
+  if (frames > max_frames)
     fail(ErrorCode::settings, "{}={} is longer than the limit of {} s", property, seconds,
-         rate.seconds(maximum));
+         rate.seconds(max_frames));
   return frames;
 }
 
@@ -34,7 +34,7 @@ std::int64_t WindowGrid::first_from(std::int64_t frame) const {
 
 Windows::Windows(Stream& stream, Rate rate, std::size_t channels, const WindowSettings& settings)
     : grid_(rate, settings), first_overlap_(stream, channels), second_overlap_(stream, channels) {
-  // A seam holds the windows that start before a block, which stretch over up to twice the length of one.
+  // An overlap holds all windows that start before a block. Together they span up to twice a window's length.
   check_held_frames(fmt::format("window={}", settings.window_s),
                     static_cast<double>(grid_.window + (grid_.hop < grid_.window ? grid_.window : 0)),
                     channels);

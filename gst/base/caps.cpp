@@ -11,7 +11,8 @@ namespace {
 
 constexpr const char* events_type = "application/x-dsp-events";
 
-/// The table for samples that a stock converter has brought to `format`, keeping full scale at full scale.
+/// Adjusts the table after a stock element such as audioconvert has converted the samples to `format`. Such
+/// an element maps full scale to full scale.
 ChannelTable converted(StoredTable table, SampleFormat format, const Logger& logger) {
   if (table.format == format) return std::move(table.channels);
   const SampleTraits &before = traits(table.format), &now = traits(format);
@@ -48,13 +49,14 @@ Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps, Changes changes) {
 }  // namespace
 
 Owned<GstCaps> caps_of(MediaType media, std::optional<SampleFormat> only) {
-  // The limit on channels is not in the caps, so that it is refused by name rather than as a failed link.
+  // The channel limit is not in the caps, so that too many channels give a clear error instead of a failed
+  // link.
   constexpr const char* shape = "channels=(int)[1,max], rate=(int)[1,max]";
   if (media == MediaType::events)
     return own(gst_caps_from_string(fmt::format("{}, {}", events_type, shape).c_str()));
 
   if (media == MediaType::float_signal) only = SampleFormat::f32;
-  // Those that lose least come first, for a converter upstream to choose from.
+  // The most precise formats come first, since a converter upstream picks the first that it can make.
   const std::string_view formats =
       only ? traits(*only).name : "{F32LE, F64LE, S32LE, S24LE, S16LE, U16LE, S8, U8}";
   std::string text = fmt::format("audio/x-raw, format=(string){}, layout=interleaved, {}", formats, shape);
@@ -136,7 +138,7 @@ void FormatTracker::take(GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
     const gchar* id = nullptr;
     gst_event_parse_stream_start(event, &id);
-    // The table of an earlier stream says nothing of this one.
+    // A new stream must not inherit the previous stream's table.
     if (const std::string last = std::exchange(stream_id_, id); !last.empty() && last != id && table_) {
       table_.reset();
       has_news_ = true;

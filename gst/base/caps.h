@@ -1,4 +1,5 @@
-// Caps and the channel table, which together say what a stream is.
+// Converts between a `StreamFormat` and what describes a stream in GStreamer: the caps and the channel table
+// event. Also helps with caps negotiation.
 #pragma once
 
 #include <optional>
@@ -17,11 +18,11 @@ enum class MediaType {
   events,
 };
 
-/// All that the medium can carry, best first. `only` narrows a `host_signal` to one format.
+/// All caps of a media type, in order of preference. `only` restricts a `host_signal` to one sample format.
 Owned<GstCaps> caps_of(MediaType media, std::optional<SampleFormat> only = {});
-/// The ways in which the medium can carry this stream, best first.
+/// The caps in which this stream can be sent as that media type, in order of preference.
 Owned<GstCaps> caps_of(MediaType media, const StreamFormat& stream);
-/// Of dsppay's output.
+/// The caps of dsppay's output.
 Owned<GstCaps> caps_of_packets();
 Owned<GstCaps> either(Owned<GstCaps> first, Owned<GstCaps> second);
 
@@ -30,23 +31,24 @@ struct Changes {
   bool channels = false, rate = false;
 };
 
-/// Answers with `ours`, narrowed to the channel counts and rates that the peer of the pad on the far side
-/// takes of `far_caps`, as far as those pass unchanged.
+/// Answers a CAPS query with `ours`, restricted to the channel counts and rates that the element's other side
+/// allows. To learn those, it asks the peer of `far_pad` which of `far_caps` it accepts. A count or rate that
+/// the element `changes` is not restricted.
 void answer_caps(GstQuery* query, GstCaps* ours, GstPad* far_pad, GstCaps* far_caps, Changes changes);
-/// What the peer of a source pad insists on. Of several rates or counts it is the nearest to those of
-/// `input`, unless those will do.
+/// The channel count and rate that the peer of a source pad requires. If the peer accepts several values,
+/// there is no constraint if `input` has one of them, and otherwise it is the nearest.
 OutputConstraints constraints_of_peer(GstPad* pad, MediaType media, const Signal& input);
 
 /// The first of `offered` that the peer of `pad` takes. Throws, with both sides' caps, if there is none.
 Owned<GstCaps> agree_on_caps(GstPad* pad, GstCaps* offered);
 
-/// Follows the events that say what arrives on a sink pad.
+/// Works out the format of the stream on a sink pad from its caps and channel table events.
 class FormatTracker {
  public:
-  /// For every serialized event. Throws if a table cannot be read.
+  /// Call it with every serialized event. Throws if a table cannot be read.
   void take(GstEvent* event);
-  /// The format, if there are caps, and caps or a table have come since the last call. A table follows its
-  /// caps, so call this when a table or data arrives.
+  /// Returns the format if caps or a table have arrived since the last call, and the caps are known. A table
+  /// follows its caps, so call this when a table or data arrives, and not on the caps themselves.
   std::optional<StreamFormat> take_news(const Logger& logger);
 
  private:

@@ -14,7 +14,7 @@ GST_DEBUG_CATEGORY(gst_dsp_debug);
 namespace dsp::gst {
 namespace {
 
-/// Leads from a GObject to its `Element`, and from a GType to its `ElementType`.
+/// The qdata key under which a GObject stores its `Element`, and a GType its `ElementType`.
 GQuark link() {
   static const GQuark quark = g_quark_from_static_string("gst-dsp-element");
   return quark;
@@ -33,13 +33,13 @@ Logger::Listener poster(GstElement* element, decltype(&gst_message_new_warning) 
   return [element, new_message](const std::string& words) {
     const auto valid = own(g_utf8_make_valid(words.c_str(), -1));
     const auto notice = own(g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, valid.get()));
-    // Of an info, gst-launch-1.0 shows only the details.
+    // For an info message, gst-launch-1.0 prints only the debug details.
     const gchar* details = new_message == gst_message_new_info ? valid.get() : nullptr;
     gst_element_post_message(element, new_message(GST_OBJECT(element), notice.get(), details));
   };
 }
 
-/// The message is named like the element's factory.
+/// Posts an element message with the name of the element's factory, such as "dspstats".
 void post_report(GstElement* element, const Report& report) {
   GValue values = G_VALUE_INIT;
   gst_value_array_init(&values, report.values.size());
@@ -56,7 +56,8 @@ void post_report(GstElement* element, const Report& report) {
   gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), fields));
 }
 
-/// gst-launch-1.0 quits its main loop at an error, and hangs if that loop has not begun yet.
+/// Waits for gst-launch-1.0's main loop to run. The program quits that loop on an error, and hangs if the
+/// error comes before the loop has started.
 void await_launcher() {
   if (!is_in_launcher() || gettid() == getpid()) return;
   auto* running = new std::promise<void>;
@@ -66,7 +67,7 @@ void await_launcher() {
         std::unique_ptr<std::promise<void>>(static_cast<std::promise<void>*>(promise))->set_value();
       },
       running);
-  // The loop may also be over.
+  // The timeout covers the case that the loop has already ended.
   has_run.wait_for(std::chrono::seconds(2));
 }
 
@@ -185,11 +186,12 @@ bool ElementType::add_to(GstPlugin* plugin) && {
     if (type.about.has_statistics) {
       g_object_class_install_property(
           object_class, ++id,
-          g_param_spec_boxed(
-              "statistics", "statistics",
-              "Counts of the blocks, frames, gaps and missing-frames that came in, or left a source; "
-              "and when live, their lag behind the clock, in seconds",
-              GST_TYPE_STRUCTURE, static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
+          g_param_spec_boxed("statistics", "statistics",
+                             "For monitoring: the numbers of blocks, frames, gaps and missing-frames that "
+                             "the element has received, or that a source has produced. In a live stream, lag "
+                             "is how many seconds the latest block was behind the clock",
+                             GST_TYPE_STRUCTURE,
+                             static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
     }
 
     GstElementClass* element_class = GST_ELEMENT_CLASS(type_class);

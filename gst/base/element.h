@@ -1,7 +1,8 @@
-// What all our elements share, and the GObject work for them.
+// The base class of all our elements, and their GObject boilerplate.
 //
-// Each of our GObjects is of a stock parent class, and points to one C++ `Element`. Stages become elements by
-// themselves. Any other element has a description: a struct with `about`, a type `Settings` and `options()`.
+// Each of our GObjects derives from a stock GStreamer class, and points to one C++ `Element`. Stages become
+// elements automatically. Any other element needs a description: a struct with `about`, a type `Settings` and
+// a function `options()`.
 #pragma once
 
 #include "core/base/logger.h"
@@ -36,7 +37,7 @@ bool is_in_launcher();
 
 class Element {
  public:
-  /// Kinds of elements hide this with their own.
+  /// The stock class to derive from. Sources and sinks hide this function with their own.
   static GType parent_type() { return GST_TYPE_ELEMENT; }
   /// Null unless `object` is one of our elements.
   static Element* of(gpointer object);
@@ -46,14 +47,14 @@ class Element {
   virtual ~Element() = default;
 
   [[nodiscard]] GstElement* element() const { return element_; }
-  /// They become warnings, infos and element messages on the bus.
+  /// What is logged here is posted on the bus, as warnings, infos and element messages.
   [[nodiscard]] const Logger& logger() const { return logger_; }
   [[nodiscard]] Statistics& statistics() { return statistics_; }
   /// Whether the user has set the property at that index of its table.
   [[nodiscard]] bool is_set(std::size_t index) const { return values_.current().at(index).has_value(); }
 
  protected:
-  /// The element runs from that state up.
+  /// `start` is called when the element goes up to `first_state`, and `stop` when it goes below it.
   explicit Element(GstElement* element, GstState first_state = GST_STATE_PAUSED);
 
   /// Both are called while no data flows. `stop` follows even a `start` that threw.
@@ -68,15 +69,16 @@ class Element {
   static Class* parent_class(gpointer object) {
     return static_cast<Class*>(g_type_class_peek_parent(G_OBJECT_GET_CLASS(object)));
   }
-  /// It is named "src", "sink", or on request "sink_%u".
+  /// Adds a template named "src" or "sink", or "sink_%u" for request pads.
   static void add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps,
                                GstPadPresence presence = GST_PAD_ALWAYS);
   static void add_pad_template(GstElementClass* type, const char* name, GstPadDirection direction,
                                const Owned<GstCaps>& caps, GstPadPresence presence = GST_PAD_ALWAYS);
-  /// From the template of that name.
+  /// Adds a pad from the template of that name.
   GstPad* add_pad(const char* name);
 
-  /// Every call from C that may throw goes through this. An exception becomes an error on the bus, and false.
+  /// Runs `work`. If it throws, posts the error on the bus and returns false. Every callback from C that may
+  /// throw must go through this.
   template <class Work>
   bool guarded(const Work& work) noexcept {
     try {
@@ -120,7 +122,7 @@ class Element {
   Owned<GstDspContext> context_;
 };
 
-/// Joins a kind of element with a description.
+/// Combines a base class (`Kind`), such as `Sink` or `Transform`, with an element's description.
 template <class Kind, class Description>
 class Described : public Kind {
  public:
@@ -136,8 +138,8 @@ class Described : public Kind {
   template <class... Arguments>
   explicit Described(Arguments... arguments) : Kind(arguments...) {}
 
-  /// The defaults, with what the user has set. A member `own_files` is filled in too. Throws if a property
-  /// was given a value that the others would ignore.
+  /// The defaults, overridden by what the user has set. A member `own_files` is filled in too. Throws if a
+  /// property is set that has no effect with the other settings.
   [[nodiscard]] Settings settings() const {
     Settings settings = checked_settings_from(options(), this->values().current());
     if constexpr (requires { settings.own_files; }) settings.own_files = this->own_files();
@@ -153,13 +155,13 @@ struct ElementType {
   std::function<void(GstElementClass*)> init_class;
   std::function<Element*(GstElement*)> make;
 
-  /// Only before `main`. `register_elements` calls `describe`, once GStreamer is ready for that.
+  /// Call it only before `main`. `register_elements` calls `describe` later, once GStreamer is initialised.
   static void enlist(ElementType (*describe)()) noexcept;
-  /// The type keeps this object for good.
+  /// Registers the element. This object moves into the GType, and is never freed.
   [[nodiscard]] bool add_to(GstPlugin* plugin) &&;
 };
 
-/// One of these at namespace scope adds an element that is no stage to the plugin.
+/// Define one of these at namespace scope to add an element that is not a stage to the plugin.
 template <class Complete>
 struct ElementRegistration {
   ElementRegistration() noexcept {
@@ -171,7 +173,7 @@ struct ElementRegistration {
   }
 };
 
-/// Adds those elements.
+/// Registers every element that has an `ElementRegistration`.
 bool register_elements(GstPlugin* plugin);
 
 }  // namespace dsp::gst

@@ -6,7 +6,7 @@
 namespace dsp::gst {
 namespace {
 
-/// Offsets and timestamps from here on are "none", or would overflow in sums.
+/// Offsets and timestamps of at least this value mean "none", or would overflow when added.
 constexpr guint64 unusable = guint64{1} << 62;
 
 }  // namespace
@@ -96,7 +96,7 @@ std::int64_t FrameClock::segment_origin() const {
 }
 
 std::int64_t FrameClock::first_frame_of_segment(std::optional<std::int64_t> time) const {
-  // A recording starts with its first frame, however late that is stamped.
+  // A segment at time 0 begins with frame 0, however late that frame's timestamp is.
   const auto start = static_cast<std::int64_t>(time_segment().time);
   if (start <= 0) return 0;
   return std::max<std::int64_t>(frames_in(units_.rate, time ? *time - segment_origin() : start), 0);

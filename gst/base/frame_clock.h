@@ -1,8 +1,9 @@
-// Works out which frames of the recording each incoming buffer holds, and when they are.
+// Works out the frame indices and the timestamps of incoming buffers.
 //
-// Offsets are trusted only where `offset_end - offset` is the buffer's count of frames, since stock sources
-// put bytes or nothing there. Otherwise frames are counted, and a buffer flagged DISCONT says with its
-// timestamp how many are missing. One flagged RESYNC moves the times, but not the count.
+// A buffer's offsets are trusted only if `offset_end - offset` equals its number of frames, since stock
+// sources put byte counts or nothing there. Otherwise frames are counted, and the timestamp of a buffer
+// flagged DISCONT tells how many are missing. A buffer flagged RESYNC shifts the timestamps, but not the
+// indices.
 #pragma once
 
 #include "gst/base/units.h"
@@ -13,36 +14,37 @@ class FrameClock {
  public:
   FrameClock() { gst_segment_init(&segment_, GST_FORMAT_TIME); }
 
-  /// The count goes on, and so does the time.
+  /// Changes the rate or the frame size. Indices and timestamps continue from where they were.
   void set_units(Units units);
-  /// The count starts again, at the segment's place in the recording.
+  /// Restarts the count of frames at the segment's position in the recording.
   void set_segment(const GstSegment& segment);
   void restart() { set_segment(segment_); }
-  /// Whatever follows is not expected at any frame, but keeps the present times until then.
+  /// Ends the stream, so that the next buffer is not a gap whatever its index. The timestamps stay valid
+  /// until then.
   void finish() { next_frame_.reset(); }
-  /// Has the next buffer's timestamp checked, as if it were flagged DISCONT.
+  /// Treats the next buffer as if it were flagged DISCONT.
   void suspect_gap() { is_gap_suspected_ = true; }
 
   struct Place {
     std::int64_t first_frame;
-    /// By how many frames that is later than expected.
+    /// `first_frame` minus the index that was expected. It is 0 unless there is a gap.
     std::int64_t jump;
   };
-  /// `carried_bytes` of a partial frame come before the buffer, unless there is a jump. `now` is the running
-  /// time if the stream is live.
+  /// Finds the index of a buffer's first frame. `carried_bytes` is the size of a partial frame left over from
+  /// the previous buffer, which is discarded at a jump. `now` is the running time if the stream is live.
   Place place(GstBuffer* buffer, std::size_t carried_bytes, std::optional<GstClockTime> now);
-  /// For a buffer of events, which says itself where it is.
+  /// Sets the origin from a buffer of events, whose first frame is already known.
   void anchor(GstBuffer* buffer, std::int64_t first_frame);
 
-  /// For a stream that takes its times from elsewhere than the buffers of a pad.
+  /// Sets the origin directly, for a stream whose timestamps do not come from a pad's buffers.
   void set_origin(std::int64_t origin) { origin_ = origin; }
 
   /// The timestamp of frame 0. It may be negative.
   [[nodiscard]] std::int64_t origin() const { return origin_.value_or(segment_origin()); }
-  /// The same as a running time.
+  /// The origin as a running time.
   [[nodiscard]] std::int64_t running_origin() const;
   [[nodiscard]] const GstSegment& segment() const { return segment_; }
-  /// The segment in time, whatever upstream counts in.
+  /// The segment in GST_FORMAT_TIME, even if upstream counts in bytes or frames.
   [[nodiscard]] GstSegment time_segment() const;
 
  private:
@@ -57,8 +59,8 @@ class FrameClock {
   Units units_;
   GstSegment segment_{};
   std::optional<std::int64_t> next_frame_, origin_;
-  /// The latest timestamp. Upstream may round the rate, so a gap is measured from here and not from the
-  /// origin.
+  /// The latest timestamp and its frame. Upstream may compute timestamps from a rounded rate, so a gap is
+  /// measured from here and not from the origin.
   std::optional<Stamp> last_stamp_;
   bool is_gap_suspected_ = false;
   bool has_new_rate_ = false;

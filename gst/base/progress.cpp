@@ -25,7 +25,7 @@ void Progress::reach(std::int64_t frame) {
   if (taken_s < due_s_ || frame <= frames_.first) return;
   due_s_ = taken_s + std::clamp(taken_s / 4, 2.0, 60.0);
   const double done_s = rate_.seconds(frame - frames_.first), left_s = rate_.seconds(frames_.end - frame);
-  // Whole lines, since gst-launch-1.0 rewrites the current one, and logs keep them apart.
+  // Print whole lines, since gst-launch-1.0 overwrites the current line, and whole lines also suit log files.
   const std::string line = fmt::format(
       "{}: {} of {} ({:.0f}%), {:.1f} times real time, {} left\n", element_name_,
       clock_time(rate_.seconds(frame)), clock_time(rate_.seconds(frames_.end)),

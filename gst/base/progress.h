@@ -1,4 +1,4 @@
-// Tells whoever waits for a long run in gst-launch-1.0 how far it is.
+// Prints the progress of a long run in gst-launch-1.0 on standard error.
 #pragma once
 
 #include <chrono>
@@ -12,7 +12,7 @@ namespace dsp::gst {
 class Progress {
  public:
   Progress(std::string element_name, Rate rate, FrameSpan frames);
-  /// Prints a line when one is due: after two seconds, and then ever more rarely.
+  /// Notes the current frame, and prints a line if one is due. The interval grows from 2 s to 60 s.
   void reach(std::int64_t frame);
 
  private:

@@ -5,9 +5,9 @@
 namespace dsp::gst {
 namespace {
 
-/// GLib answers a number out of range with a line on standard error, and the pipeline then runs on the
-/// default. A specification of this type shows its range but lets the value through, so that the element can
-/// refuse it.
+/// Makes a numeric GParamSpec that shows its range but does not enforce it, so that the element can refuse a
+/// bad value with an error. GLib's own would only print a warning, and the pipeline would run with the
+/// default.
 template <class Spec, class Number>
 GParamSpec* new_number_spec(GType parent, const Option& option, const char* blurb, GParamFlags flags) {
   static const GType type = g_type_register_static_simple(
@@ -26,9 +26,9 @@ GParamSpec* new_number_spec(GType parent, const Option& option, const char* blur
   return G_PARAM_SPEC(spec);
 }
 
-/// Registered on first use.
+/// Returns the GEnum type for these choices, and registers it on first use.
 GType enum_type_of(const Choices& choices) {
-  // The C library has this one.
+  // The C library defines GstDspBackend. Register it first, so that the lookup below finds it.
   g_type_ensure(GST_TYPE_DSP_BACKEND);
   const std::string name = fmt::format("GstDsp{}", choices.type_name);
   if (const GType known = g_type_from_name(name.c_str())) return known;
@@ -51,7 +51,7 @@ GParamFlags flags_of(const Option& option) {
 
 GParamSpec* new_param_spec(const Option& option) {
   const GParamFlags flags = flags_of(option);
-  // GStreamer has no flag for this case.
+  // GStreamer has no flag for "changeable only in NULL", so the help says it.
   const std::string help =
       fmt::format("{}{}", option.help, option.when == When::null ? " (changeable only in NULL state)" : "");
   const char *name = option.name, *blurb = help.c_str();

@@ -1,4 +1,4 @@
-// Shows the core's options as GObject properties.
+// Exposes the core's options as GObject properties.
 #pragma once
 
 #include "core/engine/option.h"

@@ -1,4 +1,4 @@
-// Says what made a file: our version, and the pipeline with every property of every element.
+// Records what made a file: gst-dsp's version, and the pipeline with every property of every element.
 #pragma once
 
 #include <gst/gst.h>
@@ -7,8 +7,8 @@
 
 namespace dsp::gst {
 
-/// A JSON object for the pipeline that holds `element`, with a line that gst-launch-1.0 can run again. Not on
-/// a streaming thread, which holds locks that some properties take.
+/// Returns a JSON object that describes the pipeline of `element`, including a line that gst-launch-1.0 can
+/// run again. Do not call it on a streaming thread, which holds locks that reading some properties needs.
 std::string describe_provenance(GstElement* element);
 
 }  // namespace dsp::gst

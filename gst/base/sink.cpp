@@ -14,7 +14,8 @@ void Sink::init_sink_class(GstElementClass* type, const Owned<GstCaps>& input) {
 }
 
 Sink::Sink(GstElement* element) : Element(element) {
-  // A sink that prerolls blocks a tee's other branches, which may hold seconds back.
+  // Do not preroll. A prerolled sink blocks its tee, and so starves other branches that need seconds of
+  // signal before their first output.
   GstBaseSink* base = GST_BASE_SINK_CAST(element);
   gst_base_sink_set_async_enabled(base, FALSE);
   gst_base_sink_set_sync(base, FALSE);
@@ -24,7 +25,7 @@ Sink::Sink(GstElement* element) : Element(element) {
 
 bool Sink::event(GstEvent* event) {
   if (GST_EVENT_IS_SERIALIZED(event) && !has_failed_ && !guarded([&] { take(event); })) has_failed_ = true;
-  // A stream that was not taken whole has not reached its end.
+  // Swallow EOS after a failure, so that the pipeline does not report a complete result.
   if (has_failed_ && GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
     gst_event_unref(event);
     return false;

@@ -1,4 +1,4 @@
-// What our sinks share. They neither preroll nor wait for the clock, unless told to.
+// The base class of our sinks. By default they neither preroll nor wait for the clock.
 #pragma once
 
 #include <gst/base/gstbasesink.h>
@@ -15,9 +15,9 @@ class Sink : public Element {
   static void init_sink_class(GstElementClass* type, const Owned<GstCaps>& input);
   explicit Sink(GstElement* element);
 
-  /// Once either has thrown, neither is called again in this run.
+  /// Once `render` or `take` has thrown, neither is called again until the element restarts.
   virtual void render(GstBuffer* buffer) = 0;
-  /// For every serialized event.
+  /// Called with every serialized event.
   virtual void take(GstEvent* event) = 0;
 
   void start() override { has_failed_ = false; }

@@ -45,7 +45,7 @@ std::optional<std::int64_t> SinkPad::take_samples(GstBuffer* buffer) {
 
   std::optional<GstClockTime> now;
   if (is_live()) now = gst_element_get_current_running_time(element());
-  // The segment that a jump ends keeps the timestamps that it began with.
+  // Advance a copy of the clock, because the frames drained at a gap still need the old timestamps.
   FrameClock advanced = state.clock;
   const auto [first_frame, jump] = advanced.place(buffer, state.carried.size(), now);
   if (jump != 0) {
@@ -93,7 +93,7 @@ std::optional<std::int64_t> SinkPad::take_events(GstBuffer* buffer) {
   events.unpack(Mapped(buffer).bytes(), state.record_bytes);
 
   std::optional<std::int64_t> time;
-  // A detector that is still learning sends buffers that cover no frames.
+  // A detector that is still calibrating sends buffers that cover no frames.
   if (events.end_frame > events.first_frame) {
     const auto expected = std::exchange(state.events_end, events.end_frame);
     if (expected && *expected != events.first_frame) {
@@ -126,7 +126,8 @@ void SinkPad::take(GstEvent* event) {
   State& state = *state_;
   if (const auto names = parse_flat_event(event)) state.consumer.set_flat_channels(*names);
   state.tracker.take(event);
-  // A live source sends its table before it plays, so kernels are loaded before the first frame is due.
+  // Configure at once. A live source sends its table before it plays, so the kernels are loaded before the
+  // first frame is due.
   if (is_table_event(event)) configure();
   switch (GST_EVENT_TYPE(event)) {
     case GST_EVENT_SEGMENT: {
@@ -142,7 +143,7 @@ void SinkPad::take(GstEvent* event) {
     }
     case GST_EVENT_GAP: {
       configure();
-      // One without a duration only lets sinks preroll.
+      // A GAP event without a duration is not a gap in the signal. It only lets sinks preroll.
       GstClockTime duration = 0;
       gst_event_parse_gap(event, nullptr, &duration);
       if (duration > 0 && GST_CLOCK_TIME_IS_VALID(duration)) {

@@ -1,8 +1,7 @@
-// Follows the buffers and events that arrive on one pad, and passes the stream on to a `Consumer` of the
-// core.
+// An element's input: passes the buffers and events of one sink pad to a `Consumer` of the core.
 //
-// It reads the format from the caps and the channel table, works out each buffer's frames, joins frames that
-// two buffers cut in half, and takes seeks and queries upstream.
+// It reads the format from the caps and the channel table, works out each buffer's frame indices, rejoins a
+// frame that is split across two buffers, and forwards seeks and queries upstream.
 #pragma once
 
 #include "gst/base/caps.h"
@@ -19,7 +18,7 @@ class SinkPad {
   /// Called before each block or list of events, with its timestamp.
   using BlockHook = std::function<void(std::int64_t time)>;
 
-  /// Whether the event says what the stream holds. An element sends its own in place of such an event.
+  /// Whether the event is caps or a channel table. An element does not forward those, but sends its own.
   static bool is_format_event(GstEvent* event);
 
   explicit SinkPad(GstPad* pad) : pad_(retain(pad)), upstream_(pad) {}
@@ -29,13 +28,14 @@ class SinkPad {
   /// Answers an ALLOCATION query: it offers pinned memory, where that saves a copy.
   void propose_allocator(GstQuery* query) const;
 
-  /// Samples that are on the device of `context` stay there. Without a context, all are read on the host.
+  /// Samples that are already on the device of `context` stay there. If `context` is null, all samples are
+  /// read in host memory.
   void start(Consumer& consumer, GstDspContext* context, BlockHook before_block = {});
   void stop() noexcept;
 
   /// Returns the timestamp of the frames that were passed on, if there were any.
   std::optional<std::int64_t> take(GstBuffer* buffer);
-  /// For every serialized event.
+  /// Call it with every serialized event.
   void take(GstEvent* event);
 
   /// Says how the element's output relates to this input, so that seeks and queries can be translated.
@@ -55,9 +55,10 @@ class SinkPad {
     FormatTracker tracker;
     FrameClock clock;
     std::optional<StreamFormat> format;
-    /// The start of a frame that the last buffer cut.
+    /// The first bytes of a frame whose rest is in the next buffer.
     std::vector<std::byte> carried;
-    /// For events: the size of one, and the frame at which the last buffer of this segment ended.
+    /// For a stream of events: the size of one record, and the frame at which this segment's latest buffer
+    /// ended.
     std::size_t record_bytes = 0;
     std::optional<std::int64_t> events_end;
     std::optional<Rate> output_rate;

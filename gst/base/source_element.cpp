@@ -15,7 +15,7 @@ void SourceElement::init_class(GstElementClass* type) {
     auto& self = as<SourceElement>(base);
     return self.guarded([&] { self.negotiate(); });
   };
-  // The pool is our own, whatever downstream proposes.
+  // The source uses its own pool, whatever downstream proposes.
   base_class->decide_allocation = [](GstBaseSrc*, GstQuery* query) -> gboolean {
     while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
     return TRUE;
@@ -28,7 +28,7 @@ void SourceElement::init_class(GstElementClass* type) {
     return as<SourceElement>(base).seek(*segment);
   };
   base_class->event = [](GstBaseSrc* base, GstEvent* event) -> gboolean {
-    // Refused here, a seek backwards has not yet flushed the stream.
+    // Refuse backward playback here, before GstBaseSrc flushes the stream for the seek.
     gdouble speed = 1;
     if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
       gst_event_parse_seek(event, &speed, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
@@ -74,7 +74,7 @@ void SourceElement::start() {
   set_plan(std::make_shared<Plan>(Plan{caps_of(MediaType::host_signal, {signal, source.format}), signal.rate,
                                        source.frames, source.block_frames, settings.is_live, is_open_ended,
                                        settings.shows_progress && !settings.is_live && !is_open_ended}));
-  run_.emplace(Run{std::move(opened), {settings, signal.rate, logger()}});
+  state_.emplace(State{std::move(opened), {settings, signal.rate, logger()}});
   gst_base_src_set_live(base(), settings.is_live);
   const std::string length =
       is_open_ended ? "" : fmt::format(" lasts {:.6f} s, and", signal.rate.seconds(source.recorded_frames));
@@ -84,8 +84,8 @@ void SourceElement::start() {
 
 void SourceElement::stop() noexcept {
   set_plan(nullptr);
-  if (run_) guarded([&] { run_->opened.source->report(); });
-  run_.reset();
+  if (state_) guarded([&] { state_->opened.source->report(); });
+  state_.reset();
 }
 
 std::stop_source SourceElement::interruption() const {
@@ -106,34 +106,34 @@ void SourceElement::set_plan(std::shared_ptr<const Plan> plan) {
 void SourceElement::negotiate() {
   GstPad* pad = GST_BASE_SRC_PAD(base());
   gst_base_src_set_caps(base(), agree_on_caps(pad, plan()->caps.get()).get());
-  if (std::exchange(run_->has_sent_table, true)) return;
-  const Source::Traits& source = run_->opened.source->traits();
+  if (std::exchange(state_->has_sent_table, true)) return;
+  const Source::Traits& source = state_->opened.source->traits();
   gst_pad_push_event(pad, new_table_event(source.format, source.signal.table).release());
-  if (const auto& wanted = run_->opened.wanted) {
+  if (const auto& wanted = state_->opened.wanted) {
     const WantedTime time{nanoseconds(source.signal.rate, wanted->first),
                           nanoseconds(source.signal.rate, wanted->end)};
     gst_pad_push_event(pad, time.event().release());
   }
-  if (!has_pipeline_failed()) run_->opened.on_accepted();
+  if (!has_pipeline_failed()) state_->opened.on_accepted();
 }
 
 bool SourceElement::seek(GstSegment& segment) {
   const auto known = plan();
   if (!known || segment.rate < 0) return false;
   const auto frame_at = [&](guint64 time) {
-    const auto [minimum, last] = known->frames;
+    const auto [lowest, last] = known->frames;
     return time > G_MAXINT64
                ? last
-               : std::clamp(frames_in(known->rate, static_cast<std::int64_t>(time)), minimum, last);
+               : std::clamp(frames_in(known->rate, static_cast<std::int64_t>(time)), lowest, last);
   };
   const std::int64_t first = frame_at(segment.position), end = frame_at(segment.stop);
-  if (!known->is_open_ended) run_->opened.source->seek({first, end});
-  run_->next_frame = first;
-  // An application has its own way to show progress, and its own use for standard error.
+  if (!known->is_open_ended) state_->opened.source->seek({first, end});
+  state_->next_frame = first;
+  // Only gst-launch-1.0 gets progress lines. Another program has its own use for standard error.
   if (known->shows_progress && is_in_launcher()) {
-    run_->progress.emplace(GST_OBJECT_NAME(element()), known->rate, FrameSpan{first, end});
+    state_->progress.emplace(GST_OBJECT_NAME(element()), known->rate, FrameSpan{first, end});
   }
-  // The segment begins and ends on frames, so that sinks clip none.
+  // Round the segment's start and end to frames, so that sinks do not clip any.
   segment.time = nanoseconds(known->rate, first);
   segment.start = segment.position = known->is_live ? 0 : segment.time;
   if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop = nanoseconds(known->rate, end);
@@ -142,46 +142,46 @@ bool SourceElement::seek(GstSegment& segment) {
 }
 
 void SourceElement::keep_up(const Plan& known) {
-  Source& source = *run_->opened.source;
+  Source& source = *state_->opened.source;
   std::int64_t waiting = source.waiting_frames();
   if (known.is_paced()) {
-    const auto origin = run_->origin.time();
+    const auto origin = state_->origin.time();
     const std::int64_t due = origin ? frames_in(known.rate, running_time() - *origin) : 0;
     waiting = std::clamp<std::int64_t>(due - (known.frames.end - waiting), 0, waiting);
   }
   statistics().set_lag(known.rate.seconds(waiting));
-  if (const std::int64_t dropped = run_->lag_watch.judge(waiting); dropped > 0) source.skip(dropped);
+  if (const std::int64_t dropped = state_->lag_watch.judge(waiting); dropped > 0) source.skip(dropped);
 }
 
 bool SourceElement::anchor(const Plan& known, const Source::Chunk& chunk) {
   const std::int64_t first = nanoseconds(known.rate, chunk.first_frame), now = running_time();
-  if (known.is_paced()) return !run_->origin.time() && run_->origin.sampled(first, now);
-  if (!chunk.age_s) return run_->origin.arrived(first, nanoseconds(known.rate, chunk.end_frame), now);
+  if (known.is_paced()) return !state_->origin.time() && state_->origin.sampled(first, now);
+  if (!chunk.age_s) return state_->origin.arrived(first, nanoseconds(known.rate, chunk.end_frame), now);
   constexpr double day_s = 86400;
-  return run_->origin.sampled(first,
-                              now - std::llround(std::clamp(*chunk.age_s, -day_s, day_s) * GST_SECOND));
+  return state_->origin.sampled(first,
+                                now - std::llround(std::clamp(*chunk.age_s, -day_s, day_s) * GST_SECOND));
 }
 
 GstFlowReturn SourceElement::create(GstBuffer** result) {
   const auto known = plan();
   if (known->is_live) keep_up(*known);
   const std::stop_token stop = interruption().get_token();
-  auto chunk = run_->opened.source->next(stop);
+  auto chunk = state_->opened.source->next(stop);
   if (!chunk) {
-    run_->opened.source->report();
+    state_->opened.source->report();
     return stop.stop_requested() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
   }
   const std::int64_t first = chunk->first_frame, end = chunk->end_frame;
   const bool has_moved = known->is_live && anchor(*known, *chunk);
   auto buffer = new_buffer({std::move(chunk->bytes)});
-  stamp(buffer.get(), first, end, known->rate, run_->origin.time().value_or(0));
+  stamp(buffer.get(), first, end, known->rate, state_->origin.time().value_or(0));
   if (has_moved) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_RESYNC);
-  if (const std::int64_t expected = std::exchange(run_->next_frame, end); expected != first) {
+  if (const std::int64_t expected = std::exchange(state_->next_frame, end); expected != first) {
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
     statistics().count_gap(first - expected);
   }
   statistics().count_block(end - first);
-  if (run_->progress) run_->progress->reach(first);
+  if (state_->progress) state_->progress->reach(first);
   *result = buffer.release();
   return GST_FLOW_OK;
 }

@@ -1,11 +1,9 @@
-// Elements that play a feed, block by block, in pinned memory.
+// The base class of source elements, which output the blocks of a `Source` in pinned memory.
 //
-// The description's `Settings` derive from `SourceSettings`, and it has
-//
+// The element's description has `Settings` that derive from `SourceSettings`, and a function
 //   static OpenedSource open(const Settings&, const SourceContext&);
-//
-// which is called on the way to PAUSED. A source that is not live and knows its length can seek, in time and
-// in frames. A live one that knows its length keeps the pace of the clock.
+// which is called on the way to PAUSED. A source of known length can seek, by time or by frame, unless it is
+// live. If it is live, it is paced by the pipeline's clock.
 #pragma once
 
 #include <gst/base/gstbasesrc.h>
@@ -21,7 +19,6 @@
 namespace dsp::gst {
 
 struct SourceSettings : LagSettings {
-  /// 0: what suits the back end, or a millisecond when live.
   std::int64_t block_frames = 0;
   bool is_live = false;
   bool shows_progress = true;
@@ -29,9 +26,9 @@ struct SourceSettings : LagSettings {
 
 struct OpenedSource {
   std::unique_ptr<Source> source;
-  /// Where the feed has margins: the frames between them.
+  /// If the source also reads margins: the frames between the margins, which sinks should write.
   std::optional<FrameSpan> wanted;
-  /// Called once, before the first block, unless the pipeline fails on hearing what will come.
+  /// Called once before the first block, unless an element has refused the stream's format.
   std::function<void()> on_accepted = [] {};
 };
 
@@ -59,12 +56,12 @@ class SourceElement : public Element {
     [[nodiscard]] bool is_paced() const { return is_live && !is_open_ended; }
   };
 
-  /// What exists only between start and stop, for the streaming thread.
-  struct Run {
+  /// What exists only between start and stop. The streaming thread uses it.
+  struct State {
     OpenedSource opened;
     LagWatch lag_watch;
     bool has_sent_table = false;
-    /// Where the last buffer ended, or the last seek went.
+    /// The frame at which the last buffer ended, or to which the last seek went.
     std::int64_t next_frame = 0;
     LiveOrigin origin;
     std::optional<Progress> progress;
@@ -81,15 +78,15 @@ class SourceElement : public Element {
   bool seek(GstSegment& segment);
   GstFlowReturn create(GstBuffer** buffer);
   void keep_up(const Plan& known);
-  /// Whether the origin has moved.
+  /// Updates the origin of a live stream from this chunk. Returns whether the origin has moved.
   bool anchor(const Plan& known, const Source::Chunk& chunk);
   bool query(GstQuery* query) const;
 
-  /// Guards these two.
+  /// Guards `plan_` and `interruption_`.
   mutable std::mutex lock_;
   std::shared_ptr<const Plan> plan_;
   std::stop_source interruption_;
-  std::optional<Run> run_;
+  std::optional<State> state_;
 };
 
 template <class Description>

@@ -9,28 +9,33 @@ namespace dsp::gst {
 template <class Settings>
 BoundOption<Settings> block_frames_option() {
   return number("block-frames", &Settings::block_frames, {0, limits::buffer_elements},
-                "Frames in each buffer; 0 for what suits the back end, or for a millisecond when live");
+                "Number of frames in each block that the source outputs. A frame is one sample of every "
+                "channel. With 0, the size suits the back end, or is 1 ms in a live stream");
 }
 
 template <class Settings>
 OptionTable<Settings> lag_options() {
   using Policy = Settings::Policy;
-  const Choices policies{"WhenLate",
-                         {{Policy::block, "block", "Let the frames wait, and warn"},
-                          {Policy::drop, "drop", "Drop the frames that wait, and count them in a warning"}}};
+  const Choices policies{
+      "WhenLate",
+      {{Policy::block, "block", "Keep all frames and process them late, with a warning"},
+       {Policy::drop, "drop", "Drop the waiting frames, which leaves a gap. A warning gives their number"}}};
   const auto is_live = [](const Settings& settings) { return settings.is_live; };
-  return {BoundOption<Settings>(choice("when-late", &Settings::when_late, policies,
-                                       "What a live source does once processing is more than max-lag behind"))
+  return {BoundOption<Settings>(
+              choice("when-late", &Settings::when_late, policies,
+                     "What a live source does when processing falls more than max-lag seconds behind"))
               .only_with("is-live=true", is_live),
-          BoundOption<Settings>(number("max-lag", &Settings::max_lag_s, {0, 1e9},
-                                       "Time by which processing may be behind a live source, in seconds"))
+          BoundOption<Settings>(
+              number("max-lag", &Settings::max_lag_s, {0, 1e9},
+                     "How far processing may fall behind a live source before when-late applies, in seconds"))
               .only_with("is-live=true", is_live)};
 }
 
 template <class Settings>
 BoundOption<Settings> progress_option() {
   return flag("progress", &Settings::shows_progress,
-              "Whether a long run in gst-launch-1.0 shows its progress on standard error");
+              "Whether to print the progress on standard error, when a run in gst-launch-1.0 takes "
+              "more than 2 seconds");
 }
 
 }  // namespace dsp::gst

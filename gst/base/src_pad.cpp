@@ -8,7 +8,8 @@
 namespace dsp::gst {
 namespace {
 
-/// Memory may outlive its element.
+/// Returns a callback that posts a failure to map memory as the element's error. It holds a weak reference,
+/// since the memory may outlive the element.
 MapFailure map_failure_of(GstElement* element) {
   const std::shared_ptr<GWeakRef> weak(new GWeakRef{}, [](GWeakRef* dead) {
     g_weak_ref_clear(dead);

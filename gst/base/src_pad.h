@@ -1,4 +1,5 @@
-// Sends a stream from one pad, with its caps, channel table, segment, offsets and timestamps.
+// An element's output: sends a stream from one source pad, with its caps, channel table, segment, offsets and
+// timestamps.
 #pragma once
 
 #include "gst/base/caps.h"
@@ -19,8 +20,8 @@ class SrcPad final : public Consumer {
 
   [[nodiscard]] GstPad* get() const { return pad_; }
 
-  /// `clock` gives the segment and the origin of time. A signal leaves as `signal_media`, and `stream` is the
-  /// one that computes it, if any does.
+  /// `clock` gives the segment and the timestamp of frame 0. A signal is sent as `signal_media`. `stream` is
+  /// the device stream that computes the signal, or null.
   void start(const FrameClock& clock, MediaType signal_media = MediaType::host_signal,
              Stream* stream = nullptr);
   void stop() noexcept { state_.reset(); }
@@ -38,13 +39,15 @@ class SrcPad final : public Consumer {
   /// Sends a buffer as it is.
   void push_buffer(Owned<GstBuffer> buffer);
 
-  /// Unless a buffer has left, sends a GAP event at that time. Sinks can then preroll, so that no tee
-  /// upstream waits for them.
+  /// If no buffer has been sent yet, sends a GAP event at that time. Sinks downstream can then preroll, so
+  /// that a tee upstream does not wait for them.
   void let_preroll(std::int64_t time = 0);
-  /// For the serialized events that pass through. Those that must follow the segment wait for it.
+  /// Sends a serialized event on. A sticky event that must follow the segment event is held until that is
+  /// sent.
   bool forward(Owned<GstEvent> event);
 
-  /// What downstream said to the buffers since the last call. After a refusal the rest were dropped.
+  /// Returns downstream's flow result for the buffers since the last call. After the first result other than
+  /// OK, the remaining buffers were dropped.
   GstFlowReturn take_flow() { return std::exchange(state_->flow, GST_FLOW_OK); }
 
  private:
@@ -55,7 +58,8 @@ class SrcPad final : public Consumer {
     Stream* stream;
     MapFailure on_map_failure;
     StreamFormat format;
-    /// Whether the next element is one of ours, which starts the stream's work when it needs the result.
+    /// Whether the next element is one of ours. It then flushes the device stream itself when it needs the
+    /// samples.
     bool is_peer_ours;
     std::vector<Owned<GstEvent>> waiting;
     guint32 segment_seqnum;

@@ -1,4 +1,4 @@
-// What has passed an element since it started.
+// The counts behind an element's property `statistics`, since the element started.
 #pragma once
 
 #include <atomic>

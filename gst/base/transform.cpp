@@ -18,7 +18,8 @@ Transform::Transform(GstElement* element) : Element(element), src_(add_pad("src"
 void Transform::attach(SinkPad& pad, bool is_main) {
   if (is_main) main_input_ = &pad;
   gst_pad_set_element_private(pad.get(), &pad);
-  // What downstream then refuses is reported with both sides' caps, rather than as "not negotiated".
+  // Accept any caps that fit the template. If downstream then refuses, our error shows both sides' caps
+  // instead of "not negotiated".
   GST_PAD_SET_ACCEPT_TEMPLATE(pad.get());
   GST_PAD_SET_ACCEPT_INTERSECT(pad.get());
   gst_pad_set_chain_function(pad.get(), [](GstPad* sink, GstObject* parent, GstBuffer* buffer) {

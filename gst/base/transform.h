@@ -1,8 +1,8 @@
-// An element with sink pads and one source pad. It holds the only pad callbacks of the plugin's stages,
-// merger, scope and payloaders.
+// The base class of elements with one or more sink pads and one source pad: the stages, dspmerge, dspscope,
+// dsppay and dspdepay. It holds their pad callbacks.
 //
-// It is no GstBaseTransform, since an op gives any number of buffers for one, and may turn a signal into
-// events.
+// It does not derive from GstBaseTransform, since an op may output any number of buffers for each input
+// buffer, and may turn a signal into events.
 #pragma once
 
 #include "gst/base/element.h"
@@ -15,24 +15,26 @@ class Transform : public Element {
  protected:
   explicit Transform(GstElement* element);
 
-  /// Has the pad call this element. Seeks and queries about time go to the `main` input.
+  /// Connects the pad's callbacks to this element. Seeks and queries about time go to the pad with `is_main`.
   void attach(SinkPad& pad, bool is_main = true);
 
-  /// By default, the pad takes the buffer.
+  /// Handles a buffer. By default it is passed to `SinkPad::take`.
   virtual GstFlowReturn chain(SinkPad& pad, GstBuffer* buffer);
-  /// For serialized events. By default, the pad takes each, and all but its format's go on downstream.
+  /// Handles a serialized event. By default it is passed to `SinkPad::take`, and forwarded unless it is caps
+  /// or a channel table.
   virtual bool sink_event(SinkPad& pad, Owned<GstEvent> event);
-  /// For events that overtake the data, such as the start of a flush. By default they go on downstream.
+  /// Handles an event that overtakes the data, such as FLUSH_START. By default it is forwarded.
   virtual bool urgent_event(SinkPad& pad, Owned<GstEvent> event);
   virtual bool seek(Owned<GstEvent> event);
-  /// For a query on any pad. Empty leaves it to GStreamer. By default it answers those about time and memory.
+  /// Handles a query on any pad. An empty result leaves it to GStreamer. By default it answers queries about
+  /// time and allocation.
   virtual std::optional<bool> answer(GstPad* pad, GstQuery* query);
 
   /// A subclass starts its pads after this, and stops its sink pads itself.
   void start() override { has_failed_ = false; }
   void stop() noexcept override { src_.stop(); }
 
-  /// Runs `work`, unless earlier work has thrown: the element is then in no known state.
+  /// Runs `work`, unless earlier work has thrown and so left the element in an unknown state.
   template <class Work>
   void attempt(const Work& work) {
     if (!has_failed_ && !guarded(work)) has_failed_ = true;

@@ -7,7 +7,8 @@ namespace {
 
 using Timing = Upstream::Timing;
 
-/// A question in the unit `outer`, put to upstream in the unit `inner`.
+/// Converts positions between `outer`, the unit that downstream asked in, and `inner`, the unit to ask
+/// upstream in.
 struct Translation {
   Units output, input;
   GstFormat outer, inner;
@@ -15,7 +16,8 @@ struct Translation {
   [[nodiscard]] gint64 inward(gint64 value) const {
     return *input.convert(GST_FORMAT_TIME, *output.convert(outer, value, GST_FORMAT_TIME), inner);
   }
-  /// A start between two frames of a rate changer's input must not pass the frame of output that it names.
+  /// Like `inward`, for the start of a seek. If the rate changes and the start falls between two input
+  /// frames, it rounds down, so that the requested output frame is not skipped.
   [[nodiscard]] gint64 inward_start(gint64 value) const {
     const gint64 place = inward(value);
     if (outer != GST_FORMAT_DEFAULT || inner == GST_FORMAT_TIME || value <= 0) return place;
@@ -28,7 +30,8 @@ struct Translation {
   }
 };
 
-/// Best first. Frames are asked as frames, since a stock element's time ignores the exact rate.
+/// The translations to try, best first. A position in frames is first passed on in frames, since a stock
+/// element's times ignore the exact rate.
 std::vector<Translation> translations(const Timing& timing, GstFormat outer) {
   const auto into = [&](GstFormat inner) {
     return Translation{{timing.output_rate}, timing.input, outer, inner};
@@ -39,7 +42,7 @@ std::vector<Translation> translations(const Timing& timing, GstFormat outer) {
   return {into(GST_FORMAT_DEFAULT), into(GST_FORMAT_TIME)};
 }
 
-/// POSITION and DURATION differ only in their functions.
+/// Answers a POSITION or a DURATION query. The two differ only in the functions `parse`, `ask` and `set`.
 bool answer_place(GstPad* pad, GstQuery* query, const Timing& timing, auto parse, auto ask, auto set) {
   GstFormat format{};
   parse(query, &format, nullptr);
@@ -78,7 +81,7 @@ bool Upstream::seek(Owned<GstEvent> event) const {
   GstSeekType start_type{}, stop_type{};
   gint64 start = 0, stop = 0;
   gst_event_parse_seek(event.get(), &speed, &format, &flags, &start_type, &start, &stop_type, &stop);
-  // Filters run forward.
+  // Filters cannot play backwards.
   if (speed < 0) return false;
   const auto known = timing();
   if (!known) return gst_pad_push_event(pad_, event.release());

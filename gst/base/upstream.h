@@ -1,7 +1,7 @@
-// Passes seeks and queries upstream through a filter, in a unit that upstream understands.
+// Passes seeks and queries upstream through an element, in a unit that upstream understands.
 //
-// Downstream may ask in time or in frames of the filter's output. Upstream may count other frames, only time,
-// or only bytes.
+// Downstream may ask in time, or in frames of the element's output. Upstream may count frames at another
+// rate, or only time, or only bytes.
 #pragma once
 
 #include <mutex>
@@ -11,7 +11,7 @@
 
 namespace dsp::gst {
 
-/// For a sink pad.
+/// Whether the stream that reaches this sink pad is live.
 bool is_upstream_live(GstPad* pad);
 
 /// Any thread may use it.
@@ -27,11 +27,11 @@ class Upstream {
   /// `pad` is the filter's sink pad.
   explicit Upstream(GstPad* pad) : pad_(pad) {}
 
-  /// Without a timing, all passes as it is.
+  /// While there is no timing, seeks and queries pass through untranslated.
   void set_timing(std::optional<Timing> timing);
 
   bool seek(Owned<GstEvent> event) const;
-  /// Empty for a query that is not about time or places.
+  /// Empty for a query that is not about time or position.
   [[nodiscard]] std::optional<bool> answer(GstQuery* query) const;
 
  private:

@@ -1,4 +1,5 @@
-// The sticky event by which a source says that it plays margins, which are processed but not written.
+// The sticky event by which a source announces the time range that sinks should write. The source's margins,
+// which lie outside it, are processed but not written.
 #pragma once
 
 #include "core/io/recording.h"
@@ -7,7 +8,7 @@
 
 namespace dsp::gst {
 
-/// In nanoseconds of the recording, so that it holds at any rate.
+/// The range is in nanoseconds from the recording's start, so that it stays valid after a change of rate.
 struct WantedTime {
   static constexpr const char* event_name = "dsp-wanted-time";
 
@@ -19,7 +20,7 @@ struct WantedTime {
         gst_structure_new(event_name, "start", G_TYPE_INT64, start, "stop", G_TYPE_INT64, stop, nullptr)));
   }
 
-  /// For every serialized event.
+  /// Call it with every serialized event.
   void take(GstEvent* passing) {
     if (GST_EVENT_TYPE(passing) == GST_EVENT_STREAM_START) *this = {};
     if (!gst_event_has_name(passing, event_name)) return;
@@ -27,7 +28,7 @@ struct WantedTime {
     gst_structure_get_int64(gst_event_get_structure(passing), "stop", &stop);
   }
 
-  /// The frames that stand within it. Ranges that meet share none, and leave none out.
+  /// The frames whose times lie in the range. Adjacent ranges neither share a frame nor miss one.
   [[nodiscard]] FrameSpan frames(Rate rate) const {
     const auto first_from = [&](std::int64_t time) {
       const std::int64_t nearest = frames_in(rate, time);

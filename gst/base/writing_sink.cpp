@@ -55,11 +55,12 @@ void WritingSink::write(std::span<const std::byte> bytes) {
 }
 
 void WritingSink::close(bool is_whole) {
-  // However this ends, the next data starts a new file.
+  // Release the writer even if closing throws, so that the next data starts a new file.
   const std::unique_ptr<WritingSink, void (*)(WritingSink*)> forget(
       this, [](WritingSink* self) { self->writer_.reset(); });
   if (!has_failed_) complete();
-  // A source sends EOS after a failure too, and an empty file would then pass for a result.
+  // An empty stream gives an empty file, but not after a failure. A source sends EOS then too, and the file
+  // would look like a result.
   if (is_whole && !writer_ && !has_pipeline_failed()) {
     if (!format_)
       return logger().warn("the stream ended before it said what it holds, so nothing was written");
@@ -78,8 +79,8 @@ void SignalSink::init_class(GstElementClass* type) {
 
 void SignalSink::start() {
   WritingSink::start();
-  writer_context_.runs = runs_;
-  runs_->clear();
+  writer_context_.runs = segments_;
+  segments_->clear();
   writer_context_.device = &stream().device();
   InputPort::Receiver& receiver = *this;
   sink_.start(input_.emplace(stream(), logger(), receiver), context());
@@ -95,7 +96,7 @@ void SignalSink::stop() noexcept {
 
 void SignalSink::begin(const OpContext& context) {
   check_shape({context.input});
-  // A file has one set of gains, so its outlet stays.
+  // A file has one set of gains, so the downloader is kept once writing has begun.
   if (is_writing()) return;
   const Storage settings = stored();
   OpContext adapted = context;
@@ -117,10 +118,11 @@ void SignalSink::process(const Block& block) {
 }
 
 void SignalSink::complete() {
-  if (!is_writing()) runs_->clear();
+  if (!is_writing()) segments_->clear();
   if (downloading_.empty()) return;
-  if (runs_->empty() || runs_->back().end != downloading_frames_.first) runs_->push_back(downloading_frames_);
-  runs_->back().end = downloading_frames_.end;
+  if (segments_->empty() || segments_->back().end != downloading_frames_.first)
+    segments_->push_back(downloading_frames_);
+  segments_->back().end = downloading_frames_.end;
   write(std::exchange(downloading_, {}).on_host(Access::read));
 }
 
@@ -150,7 +152,7 @@ void EventSink::render(GstBuffer* buffer) {
       records = records.first(records.size() - record_bytes_);
     return write(records);
   }
-  // That some frames hold no events is a result too.
+  // Create the file even if these frames have no events, since that is a result too.
   if (GST_BUFFER_OFFSET_END(buffer) > GST_BUFFER_OFFSET(buffer)) write({});
 }
 

@@ -1,16 +1,14 @@
-// Elements that write a signal or events. The margins of a source are left out.
+// The base classes of elements that write a signal or events to a file. They leave out a source's margins.
 //
-// The description has
-//
+// The element's description has a function
 //   static std::unique_ptr<Writer> open(const Settings&, const StreamFormat&, const WriterContext&);
-//
-// which is called when the first data arrives, or at the end of a stream without any, and again after a
-// flushing seek. So a pipeline that fails before that leaves no file. It may have `static void check(const
-// Settings&)`, to refuse settings on the way to PAUSED. A signal sink's description also has
-//
+// which is called when the first data arrives, or at the end of an empty stream, and again after a flushing
+// seek. A pipeline that fails earlier therefore leaves no file. The description may have
+//   static void check(const Settings&);
+// to refuse settings on the way to PAUSED. A signal sink's description also has
 //   static Storage stored(const Settings&);
-//
-// and may have `static void adapt(const Settings&, ChannelTable&)`, to change the resolutions to store at.
+// and may have `static void adapt(const Settings&, ChannelTable&)`, to change the gains with which integers
+// are stored.
 #pragma once
 
 #include <span>
@@ -39,22 +37,22 @@ class WritingSink : public Sink {
   virtual void check() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Writer> open(const StreamFormat& format) const = 0;
 
-  /// For every serialized event.
+  /// Called with every serialized event.
   virtual void follow(GstEvent* event) = 0;
-  /// Writes what is still on its way.
+  /// Writes any data that is still being downloaded.
   virtual void complete() {}
 
   void start() override;
   void stop() noexcept override;
 
-  /// Throws if the stream has begun in a shape that the same file cannot go on from.
+  /// Throws if a file is open and `format` has another channel count, rate or event fields.
   void check_shape(const StreamFormat& format) const;
-  /// The first format holds until the element stops.
+  /// Sets the format to write. It cannot change while a file is open.
   void set_format(StreamFormat format);
   [[nodiscard]] bool is_writing() const { return writer_ != nullptr; }
   [[nodiscard]] bool has_format() const { return format_.has_value(); }
   [[nodiscard]] FrameSpan wanted_frames() const { return wanted_.frames(format_->signal.rate); }
-  /// Even no bytes begin the file.
+  /// Opens the file on first use, even if `bytes` is empty.
   void write(std::span<const std::byte> bytes);
 
   WriterContext writer_context_;
@@ -91,10 +89,10 @@ class SignalSink : public WritingSink, private InputPort::Receiver {
   SinkPad sink_{pad()};
   std::optional<InputPort> input_;
   std::optional<Downloader> downloader_;
-  /// On a GPU the last block is written while the next is computed.
+  /// The block that is being downloaded. On a GPU it is written while the next block is computed.
   Bytes downloading_;
   FrameSpan downloading_frames_;
-  std::shared_ptr<std::vector<FrameSpan>> runs_ = std::make_shared<std::vector<FrameSpan>>();
+  std::shared_ptr<std::vector<FrameSpan>> segments_ = std::make_shared<std::vector<FrameSpan>>();
 };
 
 class EventSink : public WritingSink {

@@ -1,4 +1,5 @@
-// dspcontext: opens a device on the way to READY, before any other element looks for one.
+// dspcontext: chooses the device for the elements around it. It opens the device on the way to READY, before
+// any other element looks for one.
 #include "gst/dsp/context.h"
 
 #include "core/device/backends.h"
@@ -14,8 +15,8 @@ struct ContextDescription {
   };
   static constexpr About about{
       "dspcontext", "Signal processing context", "Generic",
-      "Chooses the back end, device and stream for the dsp elements of its pipeline; "
-      "with several, each element takes the nearest upstream, or else downstream",
+      "Chooses whether the dsp elements compute on the CPU or a GPU, and on which. If a pipeline has "
+      "several, each element uses the nearest one upstream, or else the nearest downstream",
       false};
   static OptionTable<Settings> options() {
     Choices backends{"Backend", {{Backend::automatic, "auto", ""}}};
@@ -23,14 +24,18 @@ struct ContextDescription {
       backends.values.emplace_back(backend, name_of(backend).data(), "");
     return {
         choice("backend", &Settings::backend, backends,
-               "What computes; auto is what GST_DSP_BACKEND names, or else CUDA, a Vulkan GPU or the CPU")
+               "Kind of processor to compute on. With auto, it is the one named by the environment variable "
+               "GST_DSP_BACKEND, or else the first available of CUDA, a Vulkan GPU and the CPU")
             .changeable(When::null),
-        number("device", &Settings::index, {0, 1023}, "Index of the device among those of the back end")
+        number("device", &Settings::index, {0, 1023},
+               "Which of the back end's devices to use, counted from 0. gst-dsp-probe lists them")
             .changeable(When::null),
         number("stream", &Settings::stream, {0, 255},
-               "Index of the device's stream; different streams may overlap")
+               "Which of the device's work queues to use, like a CUDA stream. Work in different queues can "
+               "run at the same time")
             .changeable(When::null),
-        number("threads", &Settings::threads, {0, 4096}, "Count of host threads; 0 for all cores")
+        number("threads", &Settings::threads, {0, 4096},
+               "Number of CPU threads to use. 0 means one for each core")
             .changeable(When::null),
     };
   }

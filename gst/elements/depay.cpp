@@ -10,7 +10,8 @@ namespace {
 struct DepayDescription {
   using Settings = NoSettings;
   static constexpr About about{"dspdepay", "Packet reader", "Codec/Depayloader/Network",
-                               "Unpacks what dsppay packed, from the first description on"};
+                               "Unpacks the packets of dsppay into the original signal or events. It starts "
+                               "at the first description of the stream that it receives"};
   static OptionTable<Settings> options() { return {}; }
 };
 
@@ -30,11 +31,13 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
   struct State {
     PacketReader reader;
     std::optional<Rate> rate;
-    /// The machines share no clock, so a live stream's times are those of its arrival.
+    /// Sender and receiver share no clock, so a live stream's timestamps come from the packets' arrival
+    /// times.
     LiveOrigin origin;
     FrameClock clock;
     bool has_segment = false;
-    /// A transport's own end has the number of its segment, and one that the application sent has another.
+    /// The seqnum of the transport's segment event. An EOS with this seqnum means that the connection closed,
+    /// and one with another was sent by the application.
     guint32 transport_seqnum = GST_SEQNUM_INVALID;
     std::int64_t next_frame = 0;
     bool has_ended = false;
@@ -53,7 +56,7 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
 
   std::optional<bool> answer(GstPad* pad, GstQuery* query) override {
     if (pad != src_.get() || GST_QUERY_TYPE(query) != GST_QUERY_LATENCY) return std::nullopt;
-    // Transports do not know whether the sender is live.
+    // Answer here, since the transport does not know whether the sender is live.
     gst_query_set_latency(query, is_live_, 0, GST_CLOCK_TIME_NONE);
     return true;
   }
@@ -75,7 +78,7 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
                state_.next_frame);
         end();
       });
-      // After a failure too, so that the sinks close what they have.
+      // Forward EOS after a failure too, so that the sinks close their files.
       if (has_failed()) return src_.forward(std::move(event));
     }
     return (type != GST_EVENT_STREAM_START && type != GST_EVENT_FLUSH_STOP) || src_.forward(std::move(event));

@@ -1,4 +1,4 @@
-// A device's element is a dspcontext that chooses it.
+// The device provider. For each device, `gst_device_create_element` makes a dspcontext that selects it.
 #include "gst/elements/device_provider.h"
 
 #include "core/device/backends.h"

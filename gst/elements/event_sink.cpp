@@ -1,3 +1,4 @@
+// dspeventsink: writes events to a file, through `open_event_writer`.
 #include "core/stages/base/shared_options.h"
 #include "gst/base/writing_sink.h"
 
@@ -7,15 +8,15 @@ namespace {
 struct EventSinkElement {
   using Settings = SinkSettings;
 
-  static constexpr About about{
-      "dspeventsink", "Event writer", "Sink/File",
-      "Writes events to a CSV or .npy file, or to a folder that SpikeInterface opens as a sorting"};
+  static constexpr About about{"dspeventsink", "Event writer", "Sink/File",
+                               "Writes events, such as spikes, to a CSV or .npy file, or to a folder that "
+                               "SpikeInterface opens as a sorting"};
 
   static OptionTable<Settings> options() {
     return {
         text("location", &Settings::location,
-             "The file to write, ending in .csv or .npy, or a folder ending in .sorting; - for CSV on "
-             "standard output"),
+             "Where to write: a file ending in .csv or .npy, or a folder ending in .sorting. A single - "
+             "writes CSV to standard output"),
         overwrite_option<Settings>(),
     };
   }

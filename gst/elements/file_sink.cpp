@@ -1,3 +1,4 @@
+// dspfilesink: writes a signal to a file, through `open_signal_writer`.
 #include "core/stages/base/shared_options.h"
 #include "gst/base/writing_sink.h"
 
@@ -10,17 +11,18 @@ struct FileSinkElement {
     double gain = 0;
   };
 
-  static constexpr About about{"dspfilesink", "Signal writer", "Sink/File/Audio",
-                               "Writes a signal as .npy, SpikeGLX's .bin, .dat, WAV or Zarr"};
+  static constexpr About about{
+      "dspfilesink", "Signal writer", "Sink/File/Audio",
+      "Writes a signal to a file: NumPy's .npy, SpikeGLX's .bin, raw .dat, WAV or Zarr"};
 
   static OptionTable<Settings> options() {
     return {
         text("location", &Settings::location,
-             "The file to write; it ends in .npy, .bin, .dat, .wav or .zarr"),
+             "The file to write. Its ending chooses the file format: .npy, .bin, .dat, .wav or .zarr"),
         overwrite_option<Settings>(),
         choice("format", &Settings::format, sample_format_choices(),
-               "The type of the samples; unless set, a .bin has S16LE. Integers are "
-               "rounded to nearest and clipped")
+               "Sample type to write. If it is not set, it is S16LE for a .bin file and F32LE otherwise. For "
+               "integer types, values are rounded to the nearest integer and clipped")
             .reads_as(SampleFormat::f32),
         stored_gain_option<Settings>(),
     };

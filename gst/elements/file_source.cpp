@@ -1,3 +1,4 @@
+// dspfilesrc: reads a recording, or follows one that is still being written.
 #include "core/io/live/followed_source.h"
 #include "gst/base/source_element.h"
 #include "gst/base/source_options.h"
@@ -16,61 +17,66 @@ struct FileSourceElement {
 
   static constexpr About about{
       "dspfilesrc", "Recording reader", "Source/File/Audio",
-      "Reads a recording with its channel table: SpikeGLX, mtscomp, Open Ephys, EDF, "
-      "BDF, NWB, Zarr, SpikeInterface, WAV, .npy or headerless"};
+      "Reads a recording, with its channels' names, gains and positions: SpikeGLX, mtscomp, Open Ephys, EDF, "
+      "BDF, NWB, Zarr, SpikeInterface, WAV, .npy, or raw samples without a header"};
 
   static OptionTable<Settings> options() {
     const Choices layouts{"SampleLayout",
-                          {{SampleLayout::interleaved, "interleaved", "Frame after frame"},
-                           {SampleLayout::planar, "non-interleaved", "Channel after channel"}}};
+                          {{SampleLayout::interleaved, "interleaved",
+                            "All channels of the first frame, then of the second, and so on"},
+                           {SampleLayout::planar, "non-interleaved",
+                            "All samples of the first channel, then of the second, and so on"}}};
     return join<Settings>(
         {
-            text("location", &Settings::location, "The recording: its data file, its header or its folder"),
+            text("location", &Settings::location,
+                 "The recording to read: its data file, its header file or its folder"),
             text("stream-name", &Settings::stream_name,
-                 "Which of the location's streams to read, such as imec0.ap; gst-dsp-info lists them"),
-            text("select", &Settings::select,
-                 "A list of the channels to read, such as electrodes, all or 0-95,100"),
+                 "Which stream to read if the recording has several, such as "
+                 "imec0.ap. gst-dsp-info lists them"),
+            text("select", &Settings::select, "Channels to read, such as electrodes, all or 0-95,100"),
             text("probe-file", &Settings::probe_file,
-                 "The channels' positions and shanks: probeinterface's .json, Kilosort's .mat or .json, "
-                 ".imro or "
-                 ".csv"),
+                 "A file with the electrodes' positions and shanks: probeinterface's .json, Kilosort's .mat "
+                 "or .json, .imro or .csv"),
             number("start", &Settings::start_s, {0, 1e12},
-                   "Where to begin, in seconds; frames keep their indices"),
-            number("stop", &Settings::stop_s, {0, 1e12},
-                   "Where to end, in seconds from the recording's start; 0 for its end"),
+                   "Time at which to start reading, in seconds from the start of the recording. Frame "
+                   "indices, such as those of spikes, still count from the start of the recording"),
+            number(
+                "stop", &Settings::stop_s, {0, 1e12},
+                "Time at which to stop reading, in seconds from the start of the recording. 0 means its end"),
             number("margin", &Settings::margin_s, {0, 1e12},
-                   "Time before start and after stop that is read and processed, but that dspfilesink and "
-                   "dspeventsink leave out, in seconds"),
+                   "Extra time to read before start and after stop, so that filters can settle, in seconds. "
+                   "It is processed, but dspfilesink and dspeventsink do not write it"),
             flag("follow", &Settings::follows,
-                 "Whether the recording is still being written, and is read as it grows"),
+                 "Whether to keep reading as the file grows, for a recording that is still being written"),
             number("timeout", &Settings::timeout_s, {0, 1e9},
-                   "Time for which a followed recording may be absent at first, or stand still before it "
-                   "counts as "
-                   "ended, in seconds")
+                   "With follow=true, how long to wait for the recording to appear, and for it to grow "
+                   "before it counts as ended, in seconds")
                 .only_with("follow=true", [](const Settings& settings) { return settings.follows; }),
             flag("is-live", &Settings::is_live,
-                 "Whether to replay at the true pace; with follow, whether to begin at the present end, "
-                 "unless start "
-                 "is set"),
+                 "Whether to replay the recording in real time, as a live stream. With follow=true, the live "
+                 "stream begins at the file's current end, unless start is set"),
             flag("fill-lost", &Settings::fills_lost,
-                 "Whether frames that SpikeGLX marks as lost repeat the last good one, in place of zeros"),
+                 "Whether to fill the frames that SpikeGLX marks as lost with the last good "
+                 "frame, instead of zeros"),
             block_frames_option<Settings>(),
             progress_option<Settings>(),
             number("channels", &Settings::channels, {0, limits::channels},
-                   "Channels in a frame of a headerless file"),
+                   "Number of channels of a raw file without a header"),
             number("rate", &Settings::rate_hz, {0, G_MAXINT},
-                   "Sampling rate of a file that states none, in hertz"),
+                   "Sampling rate, in Hz, for a file that does not state it"),
             choice("format", &Settings::format, sample_format_choices(),
-                   "The type of a headerless file's samples"),
-            choice("layout", &Settings::layout, layouts, "The order of a headerless file's samples"),
+                   "Sample type of a raw file without a header"),
+            choice("layout", &Settings::layout, layouts,
+                   "Order of the samples in a raw file without a header"),
             number("gain", &Settings::gain, {-1e30, 1e30},
-                   "Microvolts per count of a file that states none; unless set, a WAV "
-                   "file has full scale at 1")
+                   "Microvolts per count, for a file that does not state its gain. If it is not set, it is "
+                   "1, except that a WAV file's full scale is read as 1")
                 .reads_as(1),
             number("zero", &Settings::zero, {-1e30, 1e30},
-                   "The count that means 0 in a file that states no gain; unless set, mid-range if unsigned"),
+                   "The stored value that means 0 microvolts, for a file that does not state its gain. If it "
+                   "is not set, it is 0, or the middle of the range for unsigned integers"),
             number("header-bytes", &Settings::header_bytes, {0, 0x1p53},
-                   "Bytes to skip at the start of a headerless file"),
+                   "Number of bytes to skip at the start of a raw file"),
         },
         lag_options<Settings>());
   }

@@ -1,3 +1,4 @@
+// dsplslsink: sends a signal or events to a Lab Streaming Layer outlet.
 #include "core/device/transfers.h"
 #include "core/engine/input_port.h"
 #include "core/io/live/lsl_outlet.h"
@@ -12,17 +13,21 @@ struct LslSinkDescription {
   struct Settings : LslOutlet::Settings {
     double wait_s = 0;
   };
-  static constexpr About about{"dsplslsink", "LSL sender", "Sink/Network/Audio",
-                               "Sends a signal over the Lab Streaming Layer, or events as markers"};
+  static constexpr About about{
+      "dsplslsink", "LSL sender", "Sink/Network/Audio",
+      "Sends a signal as a Lab Streaming Layer (LSL) stream, or events as LSL markers"};
   static OptionTable<Settings> options() {
     return {
-        text("stream-name", &Settings::stream_name, "The name under which the stream is offered"),
+        text("stream-name", &Settings::stream_name, "Name under which receivers find the LSL stream"),
         text("stream-type", &Settings::stream_type,
-             "The stream's type; unless set, EEG, or Markers for events"),
+             "Content type of the LSL stream. If it is not set, it is EEG for a signal "
+             "and Markers for events"),
         text("source-id", &Settings::source_id,
-             "The ID by which consumers find the stream again after a restart; unless set, its name"),
+             "LSL source ID, by which receivers find the stream again after a restart. If it is not set, it "
+             "is the stream's name"),
         number("consumer-timeout", &Settings::wait_s, {0, 1e9},
-               "Longest time to hold the stream up for its first consumer, in seconds"),
+               "How long to wait for the first receiver to connect before sending anyway, in seconds. With "
+               "0, it does not wait"),
     };
   }
 };

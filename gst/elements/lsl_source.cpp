@@ -1,3 +1,4 @@
+// dsplslsrc: receives a signal from a Lab Streaming Layer inlet.
 #include "core/io/live/lsl_source.h"
 #include "gst/base/source_element.h"
 #include "gst/base/source_options.h"
@@ -12,18 +13,24 @@ struct LslSourceElement {
 
   static constexpr About about{
       "dsplslsrc", "LSL receiver", "Source/Network/Audio",
-      "Receives a signal over the Lab Streaming Layer, with its channels and time stamps"};
+      "Receives a Lab Streaming Layer (LSL) stream, with its channel descriptions and time stamps"};
 
   static OptionTable<Settings> options() {
     return join<Settings>(
         {
-            text("stream-name", &Settings::stream_name, "The name of the stream to receive"),
-            text("stream-type", &Settings::stream_type, "The type of the stream to receive, such as EEG"),
-            text("source-id", &Settings::source_id, "The source ID of the stream to receive"),
+            text("stream-name", &Settings::stream_name,
+                 "Name of the LSL stream to receive. If it is not set, any name matches"),
+            text(
+                "stream-type", &Settings::stream_type,
+                "Content type of the LSL stream to receive, such as EEG. If it is not set, any type matches"),
+            text("source-id", &Settings::source_id,
+                 "Source ID of the LSL stream to receive. If it is not set, any ID matches"),
             number("timeout", &Settings::timeout_s, {0, 1e9},
-                   "Time for which the stream may be absent or silent before that is an error, in seconds"),
+                   "How long to wait for the stream to appear, or to resume sending, before stopping with an "
+                   "error, in seconds"),
             number("gap-threshold", &Settings::gap_s, {0, 1e9},
-                   "Jump in the time stamps above which frames count as missing, in seconds"),
+                   "A jump in LSL's time stamps of more than this many seconds counts as a gap, in which "
+                   "frames are missing"),
         },
         lag_options<Settings>());
   }

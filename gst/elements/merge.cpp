@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::size_t bytes_ahead_before_waiting = std::size_t{32} << 20;
 
-/// A demuxer appends to a stream ID after a slash, and dspmerge joins several with a plus.
+/// The IDs of the sources that a stream comes from. A demuxer appends to a stream ID after a slash, and
+/// dspmerge joins several IDs with a plus.
 std::set<std::string> roots_of(GstEvent* stream_start) {
   const gchar* id = nullptr;
   gst_event_parse_stream_start(stream_start, &id);
@@ -24,10 +25,10 @@ std::set<std::string> roots_of(GstEvent* stream_start) {
 
 struct MergeDescription {
   using Settings = NoSettings;
-  static constexpr About about{
-      "dspmerge", "Channel merger", "Filter/Converter/Audio",
-      "Joins signals of one rate side by side, in the order of their pads and aligned by frame index; frames "
-      "that not all have are dropped, with a warning"};
+  static constexpr About about{"dspmerge", "Channel merger", "Filter/Converter/Audio",
+                               "Joins the channels of several signals with the same sampling rate into one "
+                               "signal, in the order of its inputs sink_0, sink_1 and so on. Frames are "
+                               "matched by index. Those that any input lacks are dropped, with a warning"};
   static OptionTable<Settings> options() { return {}; }
 };
 
@@ -98,13 +99,13 @@ void Merge::start() {
     const std::scoped_lock lock(inputs_lock_);
     running_ = std::move(all);
   }
-  run_.emplace(*this);
+  state_.emplace(*this);
   src_.start(running_.front()->clock(), MediaType::float_signal, &stream());
 }
 
 void Merge::stop() noexcept {
   Transform::stop();
-  run_.reset();
+  state_.reset();
   for (const auto& input : inputs()) {
     input->stop();
     input->state.reset();
@@ -121,26 +122,26 @@ bool Merge::is_any_stale() const {
 bool Merge::should_wait(const Input& input) const {
   const Input::State& own_state = *input.state;
   if (has_failed() || input.is_live() ||
-      run_->joiner.held_bytes(own_state.index) < bytes_ahead_before_waiting)
+      state_->joiner.held_bytes(own_state.index) < bytes_ahead_before_waiting)
     return false;
   return std::ranges::none_of(running_, [&](const auto& other) {
     const Input::State& state = *other->state;
-    const bool is_kin = std::ranges::find_first_of(state.roots, own_state.roots) != state.roots.end();
-    return run_->joiner.held_bytes(state.index) == 0 && (is_kin || state.has_ended);
+    const bool shares_source = std::ranges::find_first_of(state.roots, own_state.roots) != state.roots.end();
+    return state_->joiner.held_bytes(state.index) == 0 && (shares_source || state.has_ended);
   });
 }
 
 GstFlowReturn Merge::chain(SinkPad& pad, GstBuffer* buffer) {
   auto& input = static_cast<Input&>(pad);
   std::unique_lock lock(flow_lock_);
-  // Nothing tells a waiter that its pad has begun to flush, so it looks now and then.
+  // Poll, since nothing wakes this thread when its pad starts to flush or is deactivated.
   while (should_wait(input) && gst_pad_is_active(input.get()) && !input.is_stale)
     progress_.wait_for(lock, std::chrono::milliseconds(20));
   if (input.is_stale || !gst_pad_is_active(input.get())) return GST_FLOW_FLUSHING;
   attempt([&] { pad.take(buffer); });
   progress_.notify_all();
   const GstFlowReturn flow = take_flow();
-  // Another input's flush must not stop this one for good.
+  // Returning FLUSHING because another input is flushing would stop this input's source for good.
   return flow == GST_FLOW_FLUSHING && is_any_stale() ? GST_FLOW_OK : flow;
 }
 
@@ -171,21 +172,21 @@ bool Merge::sink_event(SinkPad& pad, Owned<GstEvent> event) {
     case GST_EVENT_SEGMENT_DONE:
       return end(input, std::move(event));
     case GST_EVENT_GAP:
-      if (input.state->index == 0 && run_->is_configured && !is_any_stale()) src_.let_preroll();
+      if (input.state->index == 0 && state_->is_configured && !is_any_stale()) src_.let_preroll();
       return true;
     default:
-      if (type == GST_EVENT_SEGMENT) input.state->has_ended = run_->is_closed = false;
+      if (type == GST_EVENT_SEGMENT) input.state->has_ended = state_->is_closed = false;
       if (input.state->index != 0 || SinkPad::is_format_event(event.get())) return true;
       return src_.forward(std::move(event));
   }
 }
 
 bool Merge::finish_flush(Input& input, Owned<GstEvent> event) {
-  run_->joiner.clear(input.state->index, true);
+  state_->joiner.clear(input.state->index, true);
   input.state->has_ended = false;
   input.is_stale = input.awaits_flush = false;
   if (is_any_stale()) return true;
-  is_flushing_ = run_->is_closed = false;
+  is_flushing_ = state_->is_closed = false;
   return src_.forward(std::move(event));
 }
 
@@ -200,31 +201,32 @@ bool Merge::end(Input& input, Owned<GstEvent> event) {
 }
 
 bool Merge::close(Owned<GstEvent> event) {
-  if (const std::size_t dropped = run_->joiner.take_dropped(); dropped > 0 && !run_->is_closed)
+  if (const std::size_t dropped = state_->joiner.take_dropped(); dropped > 0 && !state_->is_closed)
     logger().warn(fmt::format("{} frames were dropped, since not every input has them", dropped));
   announce();
-  return std::exchange(run_->is_closed, true) || src_.forward(std::move(event));
+  return std::exchange(state_->is_closed, true) || src_.forward(std::move(event));
 }
 
 void Merge::drop_what_cannot_join() {
   const auto spent = std::ranges::find_if(running_, [&](const auto& one) {
-    return one->state->has_ended && run_->joiner.held_bytes(one->state->index) == 0;
+    return one->state->has_ended && state_->joiner.held_bytes(one->state->index) == 0;
   });
   if (is_any_stale() || spent == running_.end()) return;
-  // An input from another source may never end, so the first of its frames that come too late end the output.
+  // An input from another source may never end. So the output ends as soon as such an input has frames beyond
+  // the end of the finished one.
   const bool is_outlasted = std::ranges::any_of(running_, [&](const auto& one) {
     return !one->state->has_ended && one->state->roots != (*spent)->state->roots &&
-           run_->joiner.held_bytes(one->state->index) > 0;
+           state_->joiner.held_bytes(one->state->index) > 0;
   });
-  for (const auto& input : running_) run_->joiner.clear(input->state->index, is_outlasted);
-  if (!is_outlasted || run_->is_closed || !(*spent)->state->last_event) return;
+  for (const auto& input : running_) state_->joiner.clear(input->state->index, is_outlasted);
+  if (!is_outlasted || state_->is_closed || !(*spent)->state->last_event) return;
   logger().warn(fmt::format("{} has ended, so the later frames of the other inputs are dropped",
                             GST_OBJECT_NAME((*spent)->get())));
   close(retain((*spent)->state->last_event.get()));
 }
 
 void Merge::announce() {
-  if (std::exchange(run_->is_announced, true)) return;
+  if (std::exchange(state_->is_announced, true)) return;
   std::set<std::string> roots;
   for (const auto& input : running_) roots.insert(input->state->roots.begin(), input->state->roots.end());
   GstEvent* event = gst_event_new_stream_start(
@@ -234,7 +236,7 @@ void Merge::announce() {
 }
 
 void Merge::begin(Input& input, const OpContext& context) {
-  run_->joiner.clear(input.state->index, false);
+  state_->joiner.clear(input.state->index, false);
   input.state->signal = context.input;
   input.set_output_timing(context.input.rate, 0);
   Signal joined{context.input.rate};
@@ -251,24 +253,24 @@ void Merge::begin(Input& input, const OpContext& context) {
                           : "bring them to one rate, with dspresample");
     }
     joined.table.insert(joined.table.end(), signal->table.begin(), signal->table.end());
-    const auto kin = std::ranges::find_if(
+    const auto same_source = std::ranges::find_if(
         running_, [&](const auto& one) { return one->state->roots == other->state->roots; });
-    origins.resize(joined.table.size(), kin - running_.begin());
+    origins.resize(joined.table.size(), same_source - running_.begin());
   }
   keep_origins_apart(joined.table, origins);
   check_channel_count(std::ssize(joined.table), limits::derived_channels);
   announce();
-  run_->output.configure({context.stream, std::move(joined), context.is_live, context.logger});
-  run_->is_configured = true;
+  state_->output.configure({context.stream, std::move(joined), context.is_live, context.logger});
+  state_->is_configured = true;
 }
 
 void Merge::process(Input& input, const Block& block) {
-  run_->joiner.push(input.state->index, block);
-  if (run_->is_closed) run_->joiner.clear(input.state->index, true);
-  if (is_any_stale() || run_->is_closed) return;
-  run_->joiner.join(run_->output);
+  state_->joiner.push(input.state->index, block);
+  if (state_->is_closed) state_->joiner.clear(input.state->index, true);
+  if (is_any_stale() || state_->is_closed) return;
+  state_->joiner.join(state_->output);
   drop_what_cannot_join();
-  if (input.state->index == 0 && run_->is_configured && !run_->is_closed) src_.let_preroll();
+  if (input.state->index == 0 && state_->is_configured && !state_->is_closed) src_.let_preroll();
 }
 
 bool Merge::seek(Owned<GstEvent> event) {
@@ -277,11 +279,11 @@ bool Merge::seek(Owned<GstEvent> event) {
   const bool flushes = (flags & GST_SEEK_FLAG_FLUSH) != 0;
   const auto all = inputs();
   if (all.empty()) return false;
-  // The flush that the first input starts must not end before the others have followed.
+  // Keep the flush that the first input's seek starts from ending until the other inputs have flushed too.
   for (const auto& input : std::span(all).subspan(1)) input->awaits_flush = flushes;
   bool is_taken = all.front()->upstream().seek(retain(event.get()));
   for (const auto& input : std::span(all).subspan(1)) {
-    // Behind a tee, one seek flushes all.
+    // Behind a tee, the first seek has already flushed all inputs.
     if (is_taken && (!flushes || input->awaits_flush)) is_taken = input->upstream().seek(retain(event.get()));
     input->awaits_flush = false;
   }
@@ -301,7 +303,7 @@ std::optional<bool> Merge::answer(GstPad* pad, GstQuery* query) {
     return true;
   }
   const auto all = inputs();
-  // GStreamer's own answer is the longest latency of all inputs.
+  // GStreamer's default answer to a latency query, the longest latency of all inputs, is right.
   if (all.empty() || type == GST_QUERY_LATENCY) return std::nullopt;
   if (type != GST_QUERY_CAPS) return all.front()->upstream().answer(query);
   answer_caps(query, gives().get(), all.front()->get(), takes().get(), {.channels = true});

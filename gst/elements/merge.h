@@ -1,8 +1,8 @@
-// dspmerge: joins the channels of several inputs, frame index by frame index.
+// dspmerge: joins the channels of several inputs, matching their frames by index.
 //
-// It buffers each input itself. Inputs that stem from one source never wait for each other, since behind a
-// tee that would be a deadlock; the tee's queues bound how far they part. Any other input waits once it is
-// far ahead.
+// It buffers each input itself. Inputs from the same source never wait for each other, since behind a tee
+// that would deadlock; the tee's queues limit how far apart they get. Any other input that is not live waits
+// once it is 32 MiB ahead.
 #pragma once
 
 #include <condition_variable>
@@ -29,9 +29,9 @@ class Merge : public Transform {
     void process(const Block& block) override { merge.process(*this, block); }
 
     Merge& merge;
-    /// From a flush's start to its stop.
+    /// True from FLUSH_START to FLUSH_STOP.
     std::atomic<bool> is_stale = false;
-    /// From a flushing seek until the flush has passed this input.
+    /// True from a flushing seek until its flush has passed this input.
     std::atomic<bool> awaits_flush = false;
 
     struct State {
@@ -40,18 +40,18 @@ class Merge : public Transform {
       std::size_t index;
       std::optional<InputPort> port;
       std::optional<Signal> signal;
-      /// The sources that it stems from, by their stream IDs.
+      /// The stream IDs of the sources that this input comes from.
       std::set<std::string> roots;
       bool has_ended = false;
-      /// With which it ended.
+      /// The EOS or SEGMENT_DONE event that ended this input.
       Owned<GstEvent> last_event;
     };
     std::optional<State> state;
   };
 
   /// What exists only between start and stop.
-  struct Run {
-    explicit Run(Merge& merge) : joiner(merge.stream(), merge.running_.size()), output(merge.src_) {}
+  struct State {
+    explicit State(Merge& merge) : joiner(merge.stream(), merge.running_.size()), output(merge.src_) {}
     FrameJoiner joiner;
     OutputPort output;
     bool is_announced = false, is_configured = false, is_closed = false;
@@ -81,15 +81,15 @@ class Merge : public Transform {
   [[nodiscard]] bool is_any_stale() const;
 
   mutable std::mutex inputs_lock_;
-  /// By the numbers of their pads.
+  /// Keyed by the number in the pad's name.
   std::map<unsigned, std::shared_ptr<Input>> inputs_;
-  /// Those of the run, which are fixed.
+  /// The inputs as they were at the start. They do not change until the element stops.
   std::vector<std::shared_ptr<Input>> running_;
   std::atomic<bool> is_flushing_ = false;
-  /// Guards the run and the inputs' states. It is held while data goes downstream.
+  /// Guards `state_` and the inputs' states. It is held while data is pushed downstream.
   std::mutex flow_lock_;
   std::condition_variable progress_;
-  std::optional<Run> run_;
+  std::optional<State> state_;
 };
 
 }  // namespace dsp::gst

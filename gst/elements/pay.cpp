@@ -10,14 +10,14 @@ struct PayDescription {
   struct Settings {
     double interval_s = 0.25;
   };
-  static constexpr About about{
-      "dsppay", "Packet writer", "Codec/Payloader/Network",
-      "Packs a signal or events, with exact rate and channel table, for any transport of bytes"};
+  static constexpr About about{"dsppay", "Packet writer", "Codec/Payloader/Network",
+                               "Packs a signal or events into packets for another process or machine, to "
+                               "send over TCP, shared memory or any other byte transport. The packets keep "
+                               "the exact sampling rate and the channel table, and dspdepay unpacks them"};
   static OptionTable<Settings> options() {
-    return {
-        number("interval", &Settings::interval_s, {0, 1e9},
-               "Time after which the stream's description is repeated, in seconds of the signal; a receiver "
-               "that joins late begins there")};
+    return {number("interval", &Settings::interval_s, {0, 1e9},
+                   "How often to repeat the description of the stream, in seconds of signal. A receiver that "
+                   "connects late starts at the next description")};
   }
 };
 
@@ -30,7 +30,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
   explicit Pay(GstElement* element) : Described(element), sink_(add_pad("sink")) { attach(sink_); }
 
  private:
-  /// Shared memory has room for a few packets of this size.
+  /// Larger blocks are split, so that shmsink's shared memory has room for several packets.
   static constexpr std::size_t max_signal_bytes = std::size_t{4} << 20;
 
   /// What exists only between start and stop.
@@ -41,7 +41,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     /// Made anew whenever the stream's description has changed.
     std::optional<PacketWriter> writer;
     std::int64_t interval_frames = 0;
-    /// The frame before which the description last went out.
+    /// The frame with which the description was last sent.
     std::optional<std::int64_t> described_at;
   };
 
@@ -63,13 +63,14 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     attempt([&] {
       pad.take(event.get());
       if (type == GST_EVENT_CAPS) src_.offer(caps_of_packets().get());
-      // A source sends EOS after a failure too, and the receiver must not take that for the whole.
+      // Send no end packet after a failure. A source sends EOS then too, and the receiver would take the
+      // stream as complete.
       if (type == GST_EVENT_EOS && state_.format && !has_pipeline_failed()) {
         send(PacketWriter::end(), state_.described_at.value_or(0), GST_CLOCK_TIME_NONE);
         src_.take_flow();
       }
     });
-    // Our own events travel in the description.
+    // The contents of our sticky events are sent as part of the description, so it must be rebuilt.
     if (type == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY) state_.writer.reset();
     return type == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY || type == GST_EVENT_CAPS ||
            src_.forward(std::move(event));
@@ -119,7 +120,8 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     send(writer().data(first_frame, end_frame, rows), first_frame, std::max<std::int64_t>(time, 0));
   }
 
-  /// The description shares a buffer with data, so that a transport which drops buffers drops both.
+  /// Sends a packet, preceded by the description if that is due. They share one buffer, so that a transport
+  /// that drops buffers drops both or neither.
   void send(std::string packet, std::int64_t frame, GstClockTime time) {
     PacketWriter& packets = writer();
     if (!state_.described_at || std::abs(frame - *state_.described_at) >= state_.interval_frames) {

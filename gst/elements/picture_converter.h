@@ -11,10 +11,10 @@ namespace dsp::gst {
 class PictureConverter {
  public:
   static Owned<GstCaps> template_caps();
-  /// All the formats in which pictures of that size and rate can leave.
+  /// The caps of pictures of that size and rate, in every supported pixel format.
   static Owned<GstCaps> caps_for(int width, int height, Rate pictures_per_s);
 
-  /// `caps` is one of those.
+  /// `caps` is one fixed choice from `caps_for`.
   explicit PictureConverter(const GstCaps* caps);
 
   [[nodiscard]] Owned<GstBuffer> convert(const Scope::Picture& picture) const;

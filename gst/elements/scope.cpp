@@ -1,7 +1,8 @@
 // dspscope: draws the signal of its pad "sink", and on top of it the events of its pad "events".
 //
-// Neither input waits for the other's data, since behind a tee that would be a deadlock. From a file, a
-// picture is held until its events have come. When live it leaves at once, and later pictures show them.
+// Neither input blocks to wait for the other, since behind a tee that would deadlock. From a file, a picture
+// is held until its events have arrived. In a live stream it is sent at once, and late events appear in later
+// pictures.
 #include "core/engine/input_port.h"
 #include "gst/base/transform.h"
 #include "gst/elements/picture_converter.h"
@@ -11,42 +12,44 @@ namespace {
 
 struct ScopeDescription {
   using Settings = Scope::Settings;
-  static constexpr About about{
-      "dspscope", "Scope", "Visualization",
-      "Draws a signal as traces, a heat map or a spectrogram, with the events of its second pad on top"};
+  static constexpr About about{"dspscope", "Scope", "Visualization",
+                               "Draws a signal as video: traces, a heat map or a spectrogram. Events from "
+                               "its second input, named events, are drawn on top"};
   static OptionTable<Settings> options() {
     const Choices views{
         "View",
-        {{View::traces, "traces", "Stacked traces, each about its mean"},
-         {View::heat_map, "heat-map", "A row of colours for each channel, by shank and depth"},
-         {View::spectrogram, "spectrogram", "The power density over time, averaged over the channels"}}};
+        {{View::traces, "traces", "One trace for each channel, with its mean subtracted"},
+         {View::heat_map, "heat-map", "One row of colours for each channel, sorted by shank and depth"},
+         {View::spectrogram, "spectrogram", "Power spectral density over time, averaged over the channels"}}};
     const auto is_spectrogram = [](const Lanes::Settings& settings) {
       return settings.view == View::spectrogram;
     };
     return {
         choice("view", &Settings::view, views, "How the signal is drawn"),
-        number("window", &Settings::window_s, {0, 1e6}, "Time that one picture shows, in seconds"),
-        number(
-            "hop", &Settings::hop_s, {0, 1e6},
-            "Time from one picture to the next, in seconds; 0 for the window, or for at most 0.04 when live"),
-        number(
-            "scale", &Settings::scale, {-1e30, 1e30},
-            "Distance between traces, or the value of a heat map's full colour, in the signal's unit; or a "
-            "spectrogram's top, in decibels. Unless set, what suits the first window")
+        number("window", &Settings::window_s, {0, 1e6},
+               "Length of the signal that one picture shows, in seconds"),
+        number("hop", &Settings::hop_s, {0, 1e6},
+               "Time from one picture to the next, in seconds. With 0, it equals window, but is at most 0.04 "
+               "s in a live stream"),
+        number("scale", &Settings::scale, {-1e30, 1e30},
+               "Amplitude scale. For traces it is the distance between two channels, and for a heat map the "
+               "value at full colour, both in the signal's unit. For a spectrogram it is the top of the "
+               "colour range, in dB. If it is not set, it is fitted to the first window")
             .changeable(When::playing),
         number("width", &Settings::width, {256, 8192}, "Width of the pictures, in pixels"),
         number("height", &Settings::height, {128, 8192}, "Height of the pictures, in pixels"),
         number("segment", &Settings::segment_s, {0, 1e6},
-               "Length of each spectrum, in seconds; 0 for about a thirtieth of the window")
+               "Length of each FFT of a spectrogram, in seconds. With 0, it is the time of 32 pixel columns, "
+               "rounded up to a power of two in frames")
             .only_with("view=spectrogram", is_spectrogram),
         number("max-frequency", &Settings::max_frequency_hz, {0, 1e9},
-               "Highest frequency shown, in hertz; 0 for half the rate")
+               "Highest frequency that a spectrogram shows, in Hz. 0 means half the sampling rate")
             .only_with("view=spectrogram", is_spectrogram),
     };
   }
 };
 
-/// The events that have come, and the time up to which they are complete.
+/// The events received so far, and the time up to which all have arrived.
 struct Sightings final : InputPort::Receiver {
   void begin(const OpContext& context) override { signal = context.input; }
   void take(const Events& events) override {
@@ -75,7 +78,7 @@ class ScopeElement final : public Described<Transform, ScopeDescription>, privat
 
   explicit ScopeElement(GstElement* element)
       : Described(element), signal_pad_(add_pad("sink")), events_pad_(add_pad("events")) {
-    // Behind a tee, the events follow the signal's seeks.
+    // Seeks go only to the signal's pad. Behind a tee, the same seek moves the events too.
     attach(signal_pad_);
     attach(events_pad_, false);
   }
@@ -91,7 +94,7 @@ class ScopeElement final : public Described<Transform, ScopeDescription>, privat
     std::optional<Scope> scope;
     std::optional<PictureConverter> converter;
     Rate rate;
-    /// The signal's last event, while pictures are still to be sent.
+    /// The signal's EOS or SEGMENT_DONE, held until the remaining pictures are sent.
     Owned<GstEvent> end;
     GstFlowReturn flow = GST_FLOW_OK;
   };
@@ -137,7 +140,7 @@ class ScopeElement final : public Described<Transform, ScopeDescription>, privat
     state_->flow = GST_FLOW_OK;
   }
 
-  /// Sends the pictures that are ready, and after the last of them the signal's end.
+  /// Sends the pictures that are ready, and after the last picture the held end event.
   void send_pictures() {
     State& state = *state_;
     const bool waits = gst_pad_is_linked(events_pad_.get()) && !signal_pad_.is_live();
@@ -162,7 +165,7 @@ class ScopeElement final : public Described<Transform, ScopeDescription>, privat
       send_pictures();
     });
     if (has_failed()) return GST_FLOW_ERROR;
-    // The signal's flush must not stop the events for good.
+    // Returning FLUSHING because the signal is flushing would stop the events' branch for good.
     return &pad == &events_pad_ && state_->flow == GST_FLOW_FLUSHING ? GST_FLOW_OK : state_->flow;
   }
 

@@ -26,7 +26,7 @@ const char* classification_of(const StageInfo& stage) {
                                        : "Filter/Effect/Audio";
 }
 
-/// A runner between two pads.
+/// The element of any stage: a `Runner` between a sink pad and a source pad.
 class StageElement final : public Transform {
  public:
   static void init_class(GstElementClass* type, const StageInfo& stage) {
@@ -65,7 +65,7 @@ class StageElement final : public Transform {
   bool sink_event(SinkPad& pad, Owned<GstEvent> event) override {
     if (!gst_event_has_name(event.get(), flat_event_name))
       return Transform::sink_event(pad, std::move(event));
-    // The runner passes this one on itself.
+    // The runner forwards the list of flat channels itself.
     attempt([&] { pad.take(event.get()); });
     return true;
   }

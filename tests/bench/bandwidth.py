@@ -1,4 +1,4 @@
-"""Compares the copy bandwidth that gst-dsp-probe reports with cudaMemcpy's over as many bytes, read plus written."""
+"""Compares the copy bandwidth that gst-dsp-probe reports with cudaMemcpy's. Both count bytes read plus written."""
 
 import argparse
 import importlib.util

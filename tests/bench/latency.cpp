@@ -1,9 +1,9 @@
-// Pushes a block of a millisecond into an appsrc every millisecond, and times each until an appsink's
-// callback has what it gave.
+// Measures latency. It pushes a block of 1 ms into an appsrc every millisecond, and times each block until
+// its result reaches an appsink's callback.
 //
 //   bench-latency CHANNELS SECONDS STAGES
 //
-// It prints the device, the look-ahead of the stages in seconds, the count of events, and then a time for
+// It prints the device, the look-ahead of the stages in seconds, the number of events, and then the time of
 // each block.
 #include <fmt/format.h>
 #include <gst/app/app.h>

@@ -1,7 +1,7 @@
 """Times blocks of 1 ms, paced in real time, from their push into an appsrc to their events in an appsink's callback.
 
-The chain is causal, and has learned before the timing starts. Beside it stands the same pipeline with no stages.
-The look-ahead is by how much signal an event trails its own frame; it comes on top of these times.
+The chain is causal, and is calibrated before the timing starts. The same pipeline without stages is timed for
+comparison. The look-ahead is the signal that must follow a spike before it can be reported; it adds to these times.
 """
 
 import argparse

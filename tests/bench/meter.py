@@ -1,4 +1,4 @@
-"""Takes the time and the peak memory of a run of gst-launch-1.0."""
+"""Measures the time and the peak memory of a run of gst-launch-1.0."""
 
 import re
 import sys

@@ -1,7 +1,7 @@
-"""Times the spike chain on blocks of int16 that lie in pinned host memory, by channels and by threads.
+"""Times the spike chain on int16 blocks in pinned host memory, for several numbers of channels and of threads.
 
-One block of the size that a source would choose comes again and again, so no file is read. The stages have learned
-before the timing starts. On a GPU, the upload alone is timed beside it.
+One block, of the size that a source would choose, is sent repeatedly, so no file is read. The stages are calibrated
+before the timing starts. On a GPU, the upload alone is timed for comparison.
 """
 
 import argparse

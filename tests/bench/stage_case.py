@@ -1,4 +1,7 @@
-"""What the files under cases/ are made of. Each has `cases(channels)`, which may write files where it stands."""
+"""The type of a benchmark case.
+
+Each file under cases/ has a function `cases(channels)`, which may write files in the current folder.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,8 +1,8 @@
-"""Times each stage on one block that is already in place, beside a plain copy and its peer.
+"""Times each stage on a block that is already on the device, and compares it with a plain copy and with a peer.
 
-The peer is NumPy or SciPy on the CPU, and CuPy and PyTorch on a GPU, in float32, on whichever of the two memory orders
-suits it better. The difference is the largest between our output and the peer's, away from the ends, relative to the
-peak; more than 1e-3 is an error.
+The peer is NumPy or SciPy on the CPU, and CuPy and PyTorch on a GPU, in float32, in whichever memory order is faster
+for it. The reported difference is the largest between our output and the peer's, away from the ends, relative to the
+peak. More than 1e-3 is an error.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-// Which context each element ends up with, as the device of the memory that it makes shows.
+// Tests which context each element chooses. The device of the element's output memory shows the choice.
 #include <gmock/gmock.h>
 
 #include "gst/dsp/memory.h"

@@ -1,5 +1,5 @@
-// The C library as a program with its own device code uses it. A second opening of the device plays that
-// program.
+// Tests the C library as a program with its own GPU code would use it. The test opens the device a second
+// time to stand in for that program.
 #include <gmock/gmock.h>
 
 #include <numeric>

@@ -1,4 +1,4 @@
-// A device that runs out of memory or is lost, wherever that happens.
+// Tests how elements fail when the device runs out of memory or is lost, at any point of a stream.
 #include <gmock/gmock.h>
 
 #include <atomic>

@@ -1,4 +1,5 @@
-// Frame indices and timestamps, for whatever stock sources put on their buffers.
+// Tests the frame indices and timestamps that result from the offsets and timestamps of stock sources'
+// buffers.
 #include <gmock/gmock.h>
 
 #include "tests/gst/harness/harness.h"

@@ -1,4 +1,4 @@
-// What a live stream does when its consumer stalls, and what the elements count.
+// Tests what a live stream does when processing stalls, and the counts in the elements' `statistics`.
 #include <gmock/gmock.h>
 #include <gst/app/app.h>
 

@@ -1,4 +1,4 @@
-// Stock elements next to ours.
+// Tests our elements linked to GStreamer's stock elements.
 #include <gmock/gmock.h>
 #include <gst/app/app.h>
 

@@ -1,4 +1,4 @@
-// Seeks and restarts of the elements that give neither a signal nor events.
+// Tests seeks and restarts of the elements whose output is neither a signal nor events.
 #include <gmock/gmock.h>
 
 #include "tests/gst/harness/on_each_context.h"

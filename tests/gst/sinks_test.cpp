@@ -1,4 +1,4 @@
-// dspfilesink and dspeventsink, beyond what every writer promises.
+// Tests of dspfilesink and dspeventsink that the conformance suite does not cover.
 #include "tests/gst/harness/harness.h"
 #include "tests/gst/harness/in_folder.h"
 

@@ -1,4 +1,4 @@
-// dspfilesrc and dsptestsrc, beyond what every source promises.
+// Tests of dspfilesrc and dsptestsrc that the conformance suite does not cover.
 #include <numeric>
 
 #include "core/io/simulate/synthetic.h"

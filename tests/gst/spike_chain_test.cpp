@@ -1,4 +1,4 @@
-// The chain from a recording to its spikes: what it moves, what it emits, and how it runs live.
+// Tests the chain from a recording to its spikes: its memory transfers, its output, and its live behaviour.
 #include <gmock/gmock.h>
 
 #include "kernels/runtime/slice.h"

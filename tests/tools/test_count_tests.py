@@ -1,4 +1,4 @@
-"""The closing line of tests/run hides no failure."""
+"""The summary line that tests/run prints last counts every failure."""
 
 import subprocess
 import sys

@@ -19,7 +19,7 @@ CalibratedOp::CalibratedOp(const OpContext& context, const CalibrationSettings& 
   check_held_frames(fmt::format("calibration={}", settings.calibration_s), static_cast<double>(frames),
                     input().channels());
   wanted_frames_ = target_frames_ = frames;
-  if (settings.screen) screen_.emplace(context, wanted_frames_, screening == Screening::all);
+  if (settings.screen) filter_.emplace(context, wanted_frames_, screening == Screening::all);
   frames_.emplace(stream(), input().channels());
 }
 
@@ -39,11 +39,12 @@ void CalibratedOp::process(const Block& block, Output& output) {
 }
 
 bool CalibratedOp::has_enough() {
-  if (screen_ && frames_->frames() == target_frames_) {
-    // Growing the queue needs room for the old frames and the new.
-    const std::size_t maximum =
+  if (filter_ && frames_->frames() == target_frames_) {
+    // Hold at most a quarter of the limit, since a growing queue needs room for both its old and its new
+    // storage.
+    const std::size_t max_frames =
         std::max(wanted_frames_, limits::held_bytes / 4 / (input().channels() * sizeof(float)));
-    target_frames_ = std::min(wanted_frames_ + screen_->count_flat(frames_->all()), maximum);
+    target_frames_ = std::min(wanted_frames_ + filter_->count_flat(frames_->all()), max_frames);
   }
   return frames_->frames() >= target_frames_;
 }
@@ -64,7 +65,7 @@ void CalibratedOp::drain(Ending ending, Output& output) {
 
 void CalibratedOp::reset() {
   if (frames_) frames_->clear();
-  if (screen_) screen_->reset();
+  if (filter_) filter_->reset();
   target_frames_ = wanted_frames_;
   held_.clear();
   forget_segment();
@@ -79,9 +80,9 @@ void CalibratedOp::hold(const Block& block) {
 
 void CalibratedOp::finish_learning(Output& output) {
   Block rest = frames_->all();
-  const std::vector<Held> runs = std::exchange(held_, {});
+  const std::vector<Held> segments = std::exchange(held_, {});
   frames_.reset();
-  has_learned_ = learn(screen_ ? screen_->clean_frames(rest) : rest);
+  has_learned_ = learn(filter_ ? filter_->clean_frames(rest) : rest);
   save();
   if (context().is_live) {
     context().logger.inform(
@@ -89,14 +90,15 @@ void CalibratedOp::finish_learning(Output& output) {
                     input().rate.seconds(static_cast<std::int64_t>(rest.frames()))));
     return;
   }
-  // Pieces no larger than the input's blocks spare every later stage a pool of huge ones.
+  // Process the held frames in blocks no larger than the input's, so that later stages need not allocate huge
+  // ones.
   const std::size_t piece = std::max<std::size_t>(largest_block_, 256);
-  for (const Held& run : runs) {
-    rest.first_frame = run.first_frame;
-    for (std::size_t done = 0; done < run.frames; done += piece)
-      apply(rest.part(done, std::min(piece, run.frames - done)), output);
-    if (run.ends_segment) end_segment(output);
-    rest = rest.after(run.frames);
+  for (const Held& segment : segments) {
+    rest.first_frame = segment.first_frame;
+    for (std::size_t done = 0; done < segment.frames; done += piece)
+      apply(rest.part(done, std::min(piece, segment.frames - done)), output);
+    if (segment.ends_segment) end_segment(output);
+    rest = rest.after(segment.frames);
   }
 }
 

@@ -1,7 +1,8 @@
-// An op that learns from the first seconds of its input before it can work.
+// The base class of ops that calibrate: they learn from the first seconds of their input before they can
+// work.
 //
-// From a file it holds those frames, and works on them too once it has learned. When live it drops them,
-// since a late result is worse than none. What it learned survives gaps and resets.
+// From a file, the op holds those frames and processes them once it has learned. In a live stream it drops
+// them, since a late result is worse than none. What it has learned stays in use after gaps and resets.
 #pragma once
 
 #include <optional>
@@ -17,7 +18,6 @@ namespace dsp {
 
 struct LearningSettings {
   double calibration_s = 2;
-  /// Where to write what was learned.
   std::string save_file;
   bool overwrite = false;
 
@@ -27,8 +27,8 @@ struct LearningSettings {
 };
 
 struct CalibrationSettings : LearningSettings {
-  /// Whether to pass over what `CalibrationFilter` finds. Flat stretches do not count towards the
-  /// calibration.
+  /// Whether to leave out what `CalibrationFilter` finds. Flat pieces then do not count towards
+  /// `calibration_s`.
   bool screen = true;
 };
 
@@ -39,24 +39,27 @@ class CalibratedOp : public Op {
   void reset() final;
 
  protected:
-  /// An op that is not misled by artefacts keeps its frames in one piece.
+  /// What the calibration filter leaves out: flat pieces and artefacts, or only flat pieces. The second suits
+  /// an op that tolerates artefacts and needs consecutive frames.
   enum class Screening { all, only_flat };
 
-  /// `is_given` if the op has loaded what it would otherwise learn.
+  /// `is_given` says that the op has loaded its parameters from a file, and so skips the calibration.
   CalibratedOp(const OpContext& context, const CalibrationSettings& settings, bool is_given,
                Screening screening = Screening::all);
 
   /// Learns from at least one frame. Returns false, with a warning, if they are too few.
   virtual bool learn(const Block& frames) = 0;
-  /// What was learned or loaded, as `save_file` holds it.
+  /// The parameters that were learned or loaded, in the layout of `save_file`.
   [[nodiscard]] virtual Array learned() const = 0;
-  /// The parts of `process`, `drain` and `reset` once learning is over.
+  /// Once the calibration is over, `process` calls `apply`, `drain` calls `end_segment`, and `reset` calls
+  /// `forget_segment`.
   virtual void apply(const Block& block, Output& output) = 0;
   virtual void end_segment(Output& /*output*/) {}
   virtual void forget_segment() {}
-  /// These frames of a live stream went into learning, and will never be applied.
+  /// Called with the frames of a live stream that the calibration used. They never reach `apply`.
   virtual void skip(const Block& /*dropped*/) {}
-  /// For an op that gathers its results: the last thing that `process` and `drain` do.
+  /// Called at the end of `process` and of `drain`, for an op that collects its results before it outputs
+  /// them.
   virtual void block_done(const Block& /*block*/, Output& /*output*/) {}
   virtual void segment_done(Output& /*output*/) {}
 
@@ -69,18 +72,18 @@ class CalibratedOp : public Op {
   };
 
   void hold(const Block& block);
-  /// Whether enough is held. Otherwise it makes up for the frames that were flat.
+  /// Whether enough frames are held to learn from. It first raises the target by the number of flat frames.
   bool has_enough();
   void finish_learning(Output& output);
   void save();
 
   CalibrationSettings settings_;
-  /// The frames to learn from, and those to hold for that.
+  /// The number of frames to learn from, and the number to hold: the same plus the flat frames.
   std::size_t wanted_frames_ = 0, target_frames_ = 0;
-  std::optional<CalibrationFilter> screen_;
+  std::optional<CalibrationFilter> filter_;
   bool has_learned_;
   bool is_saved_ = false;
-  /// Exists until learning is over.
+  /// The held frames. The queue exists until the calibration is over.
   std::optional<FrameQueue> frames_;
   std::vector<Held> held_;
   std::size_t largest_block_ = 1;

@@ -10,17 +10,18 @@
 namespace dsp {
 namespace {
 
-constexpr double piece_s = 0.05, odd_factor = 4;
-/// At a low rate, the power of fewer frames would vary that much by chance.
+constexpr double piece_s = 0.05, artefact_factor = 4;
+/// In frames. The power of a shorter piece could differ from the median by `artefact_factor` by chance alone.
 constexpr std::size_t shortest_piece = 128;
 
 }  // namespace
 
-CalibrationFilter::CalibrationFilter(const OpContext& context, std::size_t wanted_frames, bool drops_odd)
+CalibrationFilter::CalibrationFilter(const OpContext& context, std::size_t wanted_frames,
+                                     bool drops_artefacts)
     : context_(context),
       piece_(std::max<std::size_t>(std::min<std::size_t>(context.input.rate.frames(piece_s), wanted_frames),
                                    shortest_piece)),
-      drops_odd_(drops_odd),
+      drops_artefacts_(drops_artefacts),
       watched_(channels_where(context.input.table, &Channel::is_active)),
       reducer_(context.stream) {}
 
@@ -49,21 +50,22 @@ Block CalibrationFilter::clean_frames(const Block& frames) {
   std::erase(sorted, 0.0);
   if (sorted.empty()) return frames;
   std::ranges::sort(sorted);
-  const double usual = sorted[sorted.size() / 2];
+  const double median_power = sorted[sorted.size() / 2];
   const auto is_bad = [&](std::size_t piece) {
     if (piece >= powers_.size()) return false;
     const double power = powers_[piece];
-    return power == 0 ||
-           (drops_odd_ && sorted.size() >= 3 && (power > odd_factor * usual || power < usual / odd_factor));
+    return power == 0 || (drops_artefacts_ && sorted.size() >= 3 &&
+                          (power > artefact_factor * median_power || power < median_power / artefact_factor));
   };
 
-  std::vector<Block> sound;
+  std::vector<Block> clean;
   std::size_t kept = 0;
   for (std::size_t piece = 0; piece * piece_ < frames.frames(); ++piece) {
-    // Filters ring to both sides, and trouble does not begin on a piece's border.
+    // A bad piece's neighbours are dropped too: filters ring in both directions, and an artefact may straddle
+    // two pieces.
     if (is_bad(piece) || is_bad(piece - 1) || is_bad(piece + 1)) continue;
     kept +=
-        sound.emplace_back(frames.part(piece * piece_, std::min(piece_, frames.frames() - piece * piece_)))
+        clean.emplace_back(frames.part(piece * piece_, std::min(piece_, frames.frames() - piece * piece_)))
             .frames();
   }
   if (kept == frames.frames()) return frames;
@@ -83,7 +85,7 @@ Block CalibrationFilter::clean_frames(const Block& frames) {
                   seconds(flat_frames), seconds(frames.frames() - flat_frames - kept), seconds(kept)));
   const Block joined{Buffer<float>(context_.stream.device(), kept * frames.channels), frames.channels,
                      frames.first_frame};
-  for (std::size_t done = 0; const Block& part : sound)
+  for (std::size_t done = 0; const Block& part : clean)
     copy(context_.stream, part.samples, joined.after(std::exchange(done, done + part.frames())).samples);
   return joined;
 }

@@ -1,8 +1,8 @@
-// Finds the stretches of a calibration that would spoil what is learned from it.
+// Removes flat stretches and artefacts from the frames of a calibration.
 //
-// It judges pieces of 50 ms. One is flat if nine channels in ten move by less than a hundredth of a count, as
-// after zeros or in saturation. One is odd if its power is over 4 times, or under a quarter of, the median of
-// those not flat.
+// It cuts the frames into pieces of 50 ms. A piece is flat if more than 90% of the usable electrodes have a
+// standard deviation of at most 0.01 counts, as in saturation or a stretch of zeros. It is an artefact if its
+// power is more than 4 times, or less than a quarter of, the median power of the pieces that are not flat.
 #pragma once
 
 #include <vector>
@@ -15,22 +15,23 @@ namespace dsp {
 
 class CalibrationFilter {
  public:
-  /// Without `drops_odd` it drops only what is flat.
-  CalibrationFilter(const OpContext& context, std::size_t wanted_frames, bool drops_odd);
+  /// Without `drops_artefacts`, it drops only flat pieces and their neighbours.
+  CalibrationFilter(const OpContext& context, std::size_t wanted_frames, bool drops_artefacts);
 
-  /// Judges the whole pieces that have come since the last call, and returns the flat frames of all so far.
+  /// Measures the complete pieces that were added to `frames` since the last call. Returns the number of flat
+  /// frames in all pieces so far.
   std::size_t count_flat(const Block& frames);
-  /// The frames to learn from, with a warning if those are not all. If none is sound, all are.
+  /// Returns the frames to learn from, and warns if it left any out. If too few would remain, it returns all.
   Block clean_frames(const Block& frames);
   void reset() { powers_.clear(); }
 
  private:
   OpContext context_;
   std::size_t piece_;
-  bool drops_odd_;
+  bool drops_artefacts_;
   std::vector<std::size_t> watched_;
   Reducer reducer_;
-  /// 0 for a flat piece.
+  /// The power of each piece so far, or 0 for a flat one.
   std::vector<double> powers_;
 };
 

@@ -14,10 +14,11 @@ void DetectorOp::plan(const Plan& plan, std::string_view cause) {
 
 void DetectorOp::process(const Block& block, Output& output) {
   if (!segment_start_) segment_start_ = searched_end_ = put_end_ = block.first_frame;
-  // A list has room for the worst case, and its keys have 32 bits.
-  const std::size_t maximum = divide_up(std::size_t{1} << 25, block.channels);
-  for (std::size_t done = 0; done < block.frames(); done += maximum)
-    search(history_->push(block.part(done, std::min(maximum, block.frames() - done))), false, output);
+  // Search at most 2^25 samples at a time, since a candidate list is sized for the worst case and indexes
+  // samples with 32 bits.
+  const std::size_t max_frames = divide_up(std::size_t{1} << 25, block.channels);
+  for (std::size_t done = 0; done < block.frames(); done += max_frames)
+    search(history_->push(block.part(done, std::min(max_frames, block.frames() - done))), false, output);
 }
 
 void DetectorOp::drain(Ending /*ending*/, Output& output) {

@@ -1,4 +1,5 @@
-// An op whose kernel lists a few marks among many samples, which the host then sifts into events.
+// The base class of detectors that work in two steps. A kernel scans all samples and lists the few
+// candidates, and the host then selects the events among them.
 #pragma once
 
 #include <array>
@@ -21,29 +22,30 @@ class DetectorOp : public Op {
  protected:
   struct Plan {
     Halo halo;
-    /// The most frames by which sifting lags behind the marks.
+    /// The most frames by which `select_events` lags behind the candidates.
     std::size_t delay;
-    /// A mark's channel is its key's remainder over the channels times this.
+    /// The number of kinds of candidate. A candidate's `channel` field holds `channel * kinds + kind`.
     std::size_t kinds;
     std::size_t further_words;
-    /// The most marks that a channel can get in two frames.
+    /// The most candidates that one channel can have in two consecutive frames.
     std::size_t candidates_per_pair;
   };
 
   explicit DetectorOp(const OpContext& context) : Op(context) {}
-  /// The constructor calls this. `cause` names the setting to blame if the reach is too far.
+  /// The subclass's constructor calls this. `cause` is the setting to name in the error if the halo is too
+  /// large.
   void plan(const Plan& plan, std::string_view cause);
 
-  /// Adds the marks of a window's inner frames to `list`. `opens_segment` if the first of those is the run's
-  /// first.
+  /// Adds the candidates in `inner`, which is `window` without its halo, to `list`. `opens_segment` says that
+  /// `inner` begins with the segment's first frame.
   virtual void list_candidates(const Block& window, const Block& inner, bool opens_segment,
                                const Buffer<std::uint32_t>& list) = 0;
-  /// Takes all marks before `candidates.end_frame`, and returns the frame before which no more events can be
-  /// fired.
+  /// Receives the candidates before `candidates.end_frame`, and calls `fire` for each event. Returns the
+  /// frame before which all events have now been fired.
   virtual std::int64_t select_events(const Events& candidates, bool ends_segment) = 0;
   virtual void forget_segment() = 0;
 
-  /// In any order. `more` are the op's further fields.
+  /// Records an event. Events may be fired in any order. `more` are the values of the op's added fields.
   template <class... Fields>
   void fire(const Event& event, const Fields&... more) {
     Fired& fired = fired_.emplace_back(Fired{event});
@@ -63,7 +65,8 @@ class DetectorOp : public Op {
   std::optional<History> history_;
   std::optional<EventCollector> collector_;
   std::vector<Fired> fired_;
-  /// Within a run: its first frame, and the frames before which it has been marked and put out.
+  /// The current segment's first frame, the end of the frames searched, and the end of the frames whose
+  /// events have been output.
   std::optional<std::int64_t> segment_start_;
   std::int64_t searched_end_ = 0, put_end_ = 0;
 };

@@ -1,4 +1,5 @@
-// An op that takes events. Those are few and in host memory, so the host works on them.
+// The base classes of ops whose input is events. Events are few and in host memory, so these ops run on the
+// host.
 #pragma once
 
 #include <cstring>
@@ -16,12 +17,13 @@ class EventOp : public Op {
  protected:
   explicit EventOp(const OpContext& context);
 
-  /// One of the input's further fields, of four-byte numbers.
+  /// Where an added field of four-byte numbers lies in `Events::more`.
   struct Field {
     std::vector<std::size_t> shape;
     std::size_t offset, count;
   };
-  /// Throws, with the remedy, unless the input has it: of that kind, 'i' or 'f', and with so many dimensions.
+  /// Finds a field of the input events. Throws, with `remedy` in the message, unless the field exists with
+  /// that NumPy kind ('i' or 'f') and number of dimensions.
   [[nodiscard]] Field field(std::string_view name, char kind, std::size_t dimensions,
                             std::string_view remedy) const;
   template <class Number>
@@ -30,9 +32,10 @@ class EventOp : public Op {
     std::memcpy(values.data(), &events.more[index * more_bytes_ + from.offset], from.count * sizeof(Number));
   }
 
-  /// The layout of the input's further fields, followed by these. Throws if it has the first of them already.
+  /// The layout of the input's added fields, followed by `added`. Throws if the input already has the first
+  /// field of `added`.
   [[nodiscard]] std::string fields_with(std::string_view added) const;
-  /// The same events, each with its share of `added` after its fields.
+  /// A copy of `events` with more fields. `added` holds the same number of values for each event, in order.
   [[nodiscard]] Events extended(const Events& events, std::span<const float> added) const;
 
  private:
@@ -40,17 +43,17 @@ class EventOp : public Op {
   std::size_t more_bytes_;
 };
 
-/// An op on the waveforms that a detector attached.
+/// An op that reads the waveforms that dspdetect attaches to its events.
 class WaveformOp : public EventOp {
  protected:
   explicit WaveformOp(const OpContext& context);
 
-  /// Fills `sites_` and `waveform_`. Throws if a site is no channel.
+  /// Fills `sites_` and `waveform_` from one event. Throws if a site's index is beyond the last channel.
   void load(const Events& events, std::size_t index);
   [[nodiscard]] std::size_t frames() const { return waveform_field_.shape[0]; }
   [[nodiscard]] std::size_t sites() const { return waveform_field_.shape[1]; }
 
-  /// Below 0 where there is none.
+  /// The channel index of each site, or -1 for padding.
   std::vector<std::int32_t> sites_;
   /// Frames by sites.
   std::vector<float> waveform_;

@@ -18,7 +18,7 @@ class MatrixOp : public Op {
            MatrixMultiply::Precision precision = MatrixMultiply::Precision::float32);
 
  private:
-  /// Absent where the matrix changes nothing.
+  /// Empty if the matrix is the identity.
   std::optional<MatrixMultiply> multiply_;
 };
 

@@ -14,15 +14,15 @@ void SlidingOp::slide_with(Halo halo, std::string_view cause) {
 
 void SlidingOp::process(const Block& block, Output& output) {
   if (!history_) return output.put(block);
-  // Upsampling a huge block whole would pass the limit of one buffer.
-  const std::size_t maximum =
+  // When upsampling, a huge block is split so that its output stays within the size limit of one buffer.
+  const std::size_t max_frames =
       ratio_.up <= ratio_.down
           ? block.frames()
           : divide_up(std::max(block.frames(), preferred_block_frames(block.channels, device().limits())) *
                           ratio_.down,
                       ratio_.up);
-  for (std::size_t done = 0; done < block.frames(); done += maximum)
-    put(history_->push(block.part(done, std::min(maximum, block.frames() - done))), output);
+  for (std::size_t done = 0; done < block.frames(); done += max_frames)
+    put(history_->push(block.part(done, std::min(max_frames, block.frames() - done))), output);
 }
 
 void SlidingOp::drain(Ending /*ending*/, Output& output) {

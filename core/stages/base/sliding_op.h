@@ -1,4 +1,5 @@
-// An op that makes each frame from the frames around it, channel by channel. Digital channels pass it by.
+// The base class of ops that compute each output frame from the input frames around it, such as FIR filters.
+// Digital channels pass through unchanged.
 #pragma once
 
 #include <memory>
@@ -19,16 +20,17 @@ class SlidingOp : public Op {
   void reset() override;
 
  protected:
-  /// With a ratio, output k stands at input `k * down / up`.
+  /// With a ratio, output frame k has the time of input frame `k * down / up`.
   explicit SlidingOp(const OpContext& context, Ratio ratio = {});
 
-  /// Until this is called, blocks pass as they are. `cause` names the setting to blame if the reach is too
-  /// far. In the middle of a run, what is held must leave first, with `drain`.
+  /// Sets the halo: the input frames needed on each side of an output frame. Until it is called, blocks pass
+  /// through unchanged. `cause` is the setting to name in the error if the halo is too large. In the middle
+  /// of a segment, call `drain` first.
   void slide_with(Halo halo, std::string_view cause);
   [[nodiscard]] const History* history() const { return history_.get(); }
   [[nodiscard]] Ratio ratio() const { return ratio_; }
 
-  /// Fills `result`, which is not empty, from a window of the history.
+  /// Fills `result`, which is not empty, from `window`: the matching input frames with their halo.
   virtual void slide(const Block& window, const Block& result) = 0;
 
  private:

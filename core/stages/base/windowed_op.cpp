@@ -39,12 +39,12 @@ void WindowedOp::process(const Block& block, Output& output) {
   }
   const Windows::Ready ready = windows_.push(kept);
 
-  // Spectra at a short hop are far larger than their input.
+  // Limit the size of each output block, since spectra with a short hop are far larger than their input.
   const std::size_t room = std::max(block.samples.size(), device().limits().block_bytes / sizeof(float));
-  const auto maximum = static_cast<std::int64_t>(divide_up(room, this->output().channels()));
+  const auto max_frames = static_cast<std::int64_t>(divide_up(room, this->output().channels()));
   for (std::int64_t first = ready.first, end = first + static_cast<std::int64_t>(ready.count); first < end;
-       first += maximum) {
-    Block result = new_block(first, std::min(maximum, end - first));
+       first += max_frames) {
+    Block result = new_block(first, std::min(max_frames, end - first));
     for (const Windows::Span& span : ready.spans) {
       const std::int64_t from = std::max(first, span.first),
                          to =

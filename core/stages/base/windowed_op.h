@@ -1,4 +1,5 @@
-// An op that measures each window of the grid in `windows.h`. It drops digital channels.
+// The base class of measures: ops that compute one output frame from each window of their input. `windows.h`
+// defines the windows. Digital channels are dropped.
 #pragma once
 
 #include <optional>
@@ -17,18 +18,19 @@ class WindowedOp : public Op {
   void reset() final { windows_.reset(); }
 
  protected:
-  /// The declared output starts as the channels that are measured, at the grid's rate.
+  /// Declares an output of the input's channels without the digital ones, at one frame per hop. A subclass
+  /// may change its table.
   WindowedOp(const OpContext& context, const WindowSettings& settings);
 
   [[nodiscard]] const WindowGrid& grid() const { return windows_.grid(); }
-  /// Fills `result`, with a frame for each window. The first starts where `frames` does.
+  /// Fills `result` with one frame for each window. The first window starts at the start of `frames`.
   virtual void measure(const Block& frames, const Block& result) = 0;
-  /// Sees each block before it leaves.
+  /// Called with each result before it is output.
   virtual void inspect(const Block& /*result*/) {}
 
  private:
   std::vector<std::size_t> measured_;
-  /// Absent where all channels are measured.
+  /// Removes the digital channels. Empty if there are none.
   std::optional<MatrixMultiply> selector_;
   Pool selected_;
   Windows windows_;

@@ -1,6 +1,8 @@
-// Finds dead, noisy and out-of-brain electrodes as IBL's `detect_bad_channels` does, and marks them unusable.
+// dspbadchannels: finds dead, noisy and out-of-brain electrodes, and marks them unusable. It matches IBL's
+// `detect_bad_channels`.
 //
-// It labels up to ten pieces, spread evenly over the calibration, and each channel takes its commonest label.
+// It labels up to ten pieces, spread evenly over the calibration, and each channel gets its most frequent
+// label.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -17,7 +19,7 @@ namespace {
 class BadChannels final : public CalibratedOp {
  public:
   struct Settings : CalibrationSettings, LabelThresholds {
-    /// Each of these stands in place of learning. The first two are lists of channels.
+    /// If any of these three is set, the calibration is skipped.
     std::string bad, outside;
     ArraySource labels_file;
   };
@@ -127,34 +129,42 @@ OptionTable<BadChannels::Settings> bad_channels_options() {
   using Settings = BadChannels::Settings;
   return join(
       {
-          text("bad", &Settings::bad, "A list of channels to mark as bad, instead of learning"),
+          text("bad", &Settings::bad,
+               "Channels to mark as bad, such as 3,17-19. If it is set, no others are searched for"),
           text("outside", &Settings::outside,
-               "A list of channels to mark as outside the brain, instead of learning"),
+               "Channels to mark as outside the brain, such as 370-383. If it is set, no "
+               "others are searched for"),
           array("labels-file", &Settings::labels_file,
-                "A .npy or text file with a label for each channel, instead of learning: 0 good, 1 dead, 2 "
-                "noisy, 3 outside"),
+                "A .npy or text file with one label for each channel, to use instead of calibrating: 0 good, "
+                "1 dead, 2 noisy, 3 outside the brain"),
           number("dead-below", &Settings::dead_below, {-1e6, 1e6},
-                 "A channel is dead if its slope on the median, less that of the channels around it, is "
-                 "below this"),
+                 "Threshold for dead channels. Each channel is regressed on the median of all channels. "
+                 "It is dead if its coefficient, minus the median coefficient of the 11 sites around "
+                 "it, is below this"),
           number("noisy-above", &Settings::noisy_above, {-1e6, 1e6},
-                 "A channel is noisy if its slope on the median, less that of the channels around it, is "
-                 "above this"),
-          number("density-above", &Settings::density_above, {0, 1e30},
-                 "A channel is noisy if its density above 0.4 of the rate passes this, in square "
-                 "microvolts per hertz; 0 for 0.02, or 1.4 up to a rate of 2600"),
+                 "Threshold for noisy channels. Each channel is regressed on the median of all channels. "
+                 "It is noisy if its coefficient, minus the median coefficient of the 11 sites around "
+                 "it, is above this"),
+          number(
+              "density-above", &Settings::density_above, {0, 1e30},
+              "A channel is also noisy if its mean power density above 0.4 times the sampling rate exceeds "
+              "this, in square microvolts per Hz. 0 means 0.02, or 1.4 for sampling rates up to 2600 Hz"),
           number("outside-below", &Settings::outside_below, {-1e6, 1e6},
-                 "The top channels of a group are outside the brain as far as the high-passed slope around "
-                 "them is below this"),
+                 "Threshold for channels outside the brain. Each high-passed channel is regressed on the "
+                 "median of all channels. From the top of a shank down, channels are outside for as long as "
+                 "the median coefficient of the 11 sites around them is below this"),
       },
-      calibration_options<Settings>("A .npy file in which to save the labels, for labels-file"));
+      calibration_options<Settings>("A .npy file in which to save the labels, for later use as labels-file",
+                                    "Whether to leave flat or saturated stretches out of the calibration. A "
+                                    "warning says how much was left out. Artefacts are kept"));
 }
 
 Stage<BadChannels> describe_bad_channels() {
   return {{.name = "dspbadchannels",
            .title = "Bad channels",
            .category = StageSummary::Category::analyzer,
-           .summary = "Finds dead, noisy and out-of-brain electrodes in an unfiltered signal by "
-                      "IBL's method, marks them unusable and reports them",
+           .summary = "Finds electrodes that are dead, noisy or outside the brain by IBL's method, marks "
+                      "them unusable and reports them. Give it the unfiltered signal",
            .examples = {{"calibration=0.03 density-above=1000 outside-below=-9"}}},
           bad_channels_options()};
 }

@@ -1,7 +1,9 @@
-// Replaces artefacts on the electrodes: those that CatGT's gfix rule finds, and those at given times.
+// dspblank: replaces artefacts on the electrodes. It finds them by CatGT's gfix rule, or is given their
+// times.
 //
-// Spans that touch merge. A bridge is the straight line from the frame before a span to the one after. A span
-// that is too long to wait for, or that a run's start or end cuts, holds the frame next to it instead.
+// Each artefact gives a span of frames, and spans that touch are merged. `Mode::bridge` fills a span with the
+// straight line from the frame before it to the frame after it. If the span is longer than `longest_s`, or
+// touches the start or end of a segment, it is filled with the one adjacent frame instead.
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -27,15 +29,10 @@ class Blank final : public SlidingOp {
   enum class Mode { bridge, mute };
 
   struct Settings {
-    /// An artefact is a frame in which `fraction` of the usable electrodes reach both. With an amplitude of 0
-    /// none is looked for.
     double amplitude = 0, slope = 0, fraction = 0.25;
-    /// Above 0, a span reaches out to where the largest channel is back within this.
     double noise = 0;
-    /// In seconds from the recording's start, from a list or a file.
     std::string times;
     ArraySource times_file;
-    /// The least that a span reaches to either side.
     double before_s = 0.00007, after_s = 0.0002;
     double longest_s = 0.01;
     Mode mode = Mode::bridge;
@@ -56,27 +53,27 @@ class Blank final : public SlidingOp {
 
   Mode mode_;
   std::int64_t before_, after_, longest_;
-  /// The given frames in order, and how many of them have become spans in this run.
+  /// The frames of the given times, sorted, and how many of them have been turned into spans in this segment.
   std::vector<std::int64_t> times_;
   std::size_t next_time_ = 0;
 
   KernelHandle<kernels::ArtefactsArgs> finder_;
   kernels::ArtefactsArgs rule_{};
   Buffer<float> amplitudes_;
-  std::optional<History> unjudged_;
+  std::optional<History> search_history_;
   EventCollector collector_;
 
   KernelHandle<kernels::RampArgs> ramp_;
   ColumnCopier others_;
-  /// The frame that a long span holds.
+  /// A copy of the frame next to the current span. The span may outlast that frame's stay in the history.
   Buffer<float> held_;
-  /// From each span's first frame to its end.
+  /// Maps each span's first frame to the frame after its last.
   std::map<std::int64_t, std::int64_t> spans_;
   std::optional<std::int64_t> segment_start_;
   std::int64_t segment_end_ = 0, blanked_ = 0;
 };
 
-/// One thread walks it.
+/// The most frames that the kernel follows an artefact in each direction. A single thread does that work.
 constexpr std::int64_t longest_artefact_walk = 16384;
 
 std::vector<std::int64_t> given_frames(const Blank::Settings& settings, Rate rate) {
@@ -110,7 +107,8 @@ Blank::Blank(const OpContext& context, const Settings& settings)
     fail(ErrorCode::settings, "there is nothing to blank: set amplitude, times or times-file");
   const std::size_t walk =
       settings.amplitude > 0 && settings.noise > 0 ? std::min(longest_ / 2, longest_artefact_walk) : 0;
-  // A frame leaves once no later artefact can reach back to it, or to the end of a bridge over it.
+  // A frame can be output once no later artefact can extend back to it, or to the end of a span that covers
+  // it.
   const std::size_t waited = mode_ == Mode::bridge ? longest_ : 0;
   const std::size_t unsure = settings.amplitude > 0 ? walk + std::max<std::size_t>(walk, before_) : 0;
   slide_with({waited, waited + unsure}, fmt::format("longest={}", settings.longest_s));
@@ -131,7 +129,7 @@ Blank::Blank(const OpContext& context, const Settings& settings)
       upload(stream(), channel_tables(1, input().channels(), [&](std::size_t /*row*/, std::size_t channel) {
                return input().table[channel].is_active() ? settings.amplitude : HUGE_VAL;
              }));
-  unjudged_.emplace(stream(), input().channels(), Halo{walk + 1, walk});
+  search_history_.emplace(stream(), input().channels(), Halo{walk + 1, walk});
 }
 
 void Blank::add_span(std::int64_t first, std::int64_t end) {
@@ -152,7 +150,7 @@ void Blank::add_times(std::int64_t until) {
 
 void Blank::find(const History::Ready& ready) {
   for (const Block& window : ready.windows) {
-    const Block inner = unjudged_->inner(window);
+    const Block inner = search_history_->inner(window);
     const Buffer<std::uint32_t> list = collector_.new_list(inner.frames());
     Launch launch(stream());
     rule_.x = launch.in(window.samples);
@@ -177,12 +175,12 @@ void Blank::process(const Block& block, Output& output) {
   if (!segment_start_) segment_start_ = block.first_frame;
   segment_end_ = block.end_frame();
   add_times(segment_end_);
-  if (unjudged_) find(unjudged_->push(block));
+  if (search_history_) find(search_history_->push(block));
   SlidingOp::process(block, output);
 }
 
 void Blank::drain(Ending ending, Output& output) {
-  if (unjudged_) find(unjudged_->drain());
+  if (search_history_) find(search_history_->drain());
   SlidingOp::drain(ending, output);
   if (const auto late = times_.end() - std::ranges::lower_bound(times_, segment_end_ + before_);
       ending == Ending::end_of_stream && segment_start_ && late > 0)
@@ -195,7 +193,7 @@ void Blank::drain(Ending ending, Output& output) {
 
 void Blank::reset() {
   SlidingOp::reset();
-  if (unjudged_) unjudged_->reset();
+  if (search_history_) search_history_->reset();
   spans_.clear();
   segment_start_.reset();
   next_time_ = 0;
@@ -237,40 +235,46 @@ void Blank::fill_span(std::int64_t first, std::int64_t end, const Block& window,
 OptionTable<Blank::Settings> blank_options() {
   using Settings = Blank::Settings;
   const Choices modes{"Blanking",
-                      {{Blank::Mode::bridge, "bridge", "A straight line across the span"},
-                       {Blank::Mode::mute, "mute", "Zeros"}}};
+                      {{Blank::Mode::bridge, "bridge",
+                        "A straight line from the frame before the span to the frame after it"},
+                       {Blank::Mode::mute, "mute", "Zeros throughout the span"}}};
   return {
       number("amplitude", &Settings::amplitude, {0, 1e30},
-             "Size that an artefact reaches, in the signal's unit; 0 looks for none"),
+             "Absolute value that an artefact must reach, in the signal's unit. With 0, artefacts are not "
+             "searched for, and only the given times are blanked"),
       number("slope", &Settings::slope, {0, 1e30},
-             "Step from the frame before that an artefact reaches too, in the signal's unit; 0 also finds "
-             "saturation")
+             "Absolute change from one frame to the next that an artefact must also reach, in the signal's "
+             "unit. With 0, the amplitude alone decides, which also finds saturation")
           .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
       number("fraction", &Settings::fraction, {0, 1},
-             "Fraction of the usable electrodes that must reach amplitude and slope in one frame")
+             "Fraction of the usable electrodes that must reach both amplitude and slope in the same frame "
+             "for it to be an artefact")
           .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
-      number("settle", &Settings::noise, {0, 1e30},
-             "Size within which the largest channel has settled, in the signal's unit; above 0, a span "
-             "reaches out to there")
+      number(
+          "settle", &Settings::noise, {0, 1e30},
+          "Extends the blanked span on both sides until the artefact's largest channel is back within this "
+          "distance of 0, in the signal's unit, by at most half of longest. With 0, the span is not extended")
           .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
-      text("times", &Settings::times, "A list of times to blank, in seconds from the recording's start"),
-      array("times-file", &Settings::times_file, "A .npy or text file of times to blank, in seconds"),
+      text("times", &Settings::times,
+           "Times to blank, in seconds from the start of the recording, such as 1.5,20.25"),
+      array("times-file", &Settings::times_file,
+            "A .npy or text file of times to blank, in seconds from the start of the recording"),
       number("before", &Settings::before_s, {0, 1e6},
-             "Least time that a span begins before its artefact, in seconds"),
+             "Minimum time to blank before each artefact or given time, in seconds"),
       number("after", &Settings::after_s, {0, 1e6},
-             "Least time that a span goes on after its artefact, in seconds"),
+             "Minimum time to blank after each artefact or given time, in seconds"),
       number("longest", &Settings::longest_s, {0, 1e6},
-             "Length of the longest span that is bridged, in seconds, which is waited for; a longer one "
-             "holds the frame before it"),
-      choice("mode", &Settings::mode, modes, "What replaces a span"),
+             "Longest span to bridge with a straight line, in seconds. A longer span is filled with the "
+             "frame before it. With mode=bridge, this time adds to the latency"),
+      choice("mode", &Settings::mode, modes, "What replaces the samples in a blanked span"),
   };
 }
 
 Stage<Blank> describe_blank() {
   return {{.name = "dspblank",
            .title = "Artefact blanking",
-           .summary = "Bridges or mutes the electrodes during saturation and artefacts, found by "
-                      "CatGT's gfix rule or given as times",
+           .summary = "Replaces artefacts and saturation on the electrodes by a straight line or by zeros. "
+                      "It finds them by CatGT's gfix rule, or takes a list of times",
            .usage = "amplitude=400 slope=100",
            .examples = {{"amplitude=200 fraction=0.2 settle=40 longest=0.001 times=0.03"}}},
           blank_options()};

@@ -24,7 +24,7 @@ class Collected final : public Output {
   FrameQueue frames_;
 };
 
-/// Channels that are no electrodes become analog, so that spectra keep every channel in its place.
+/// Treats digital channels as analog, because dspspectrum would drop them and so shift the channel indices.
 OpContext for_features(const OpContext& context) {
   OpContext quiet{context.stream, context.input};
   for (Channel& channel : quiet.input.table) {

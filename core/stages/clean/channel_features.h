@@ -1,4 +1,5 @@
-// Measures what bad channels are told by, with the ops that users have for the same steps.
+// Measures the features by which dspbadchannels labels channels. It reuses the ops of dspreference, dspiir
+// and dspspectrum.
 #pragma once
 
 #include "core/design/spatial/ibl_cleaning.h"
@@ -12,13 +13,13 @@ class FeatureMeter {
  public:
   static constexpr std::size_t fewest_frames = 256;
 
-  /// Every electrode counts, usable or not.
+  /// It measures every electrode, even one that is marked unusable.
   explicit FeatureMeter(const OpContext& context);
 
   ChannelFeatures measure(const Block& piece);
 
  private:
-  /// Each channel's regression on the median across them.
+  /// The coefficient of each channel's regression on the median of all electrodes.
   std::vector<double> slopes_of(const Block& piece);
 
   OpContext context_;

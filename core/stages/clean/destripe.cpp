@@ -1,5 +1,8 @@
-// IBL's k-filter: a high-pass along each shank, between dividing by each channel's running size and
-// multiplying by it again. So a loud channel does not spread to the others.
+// dspdestripe: a high-pass across the channels of each shank, which removes stripes. It matches IBL's
+// `kfilt`.
+//
+// Each channel is divided by its smoothed absolute value before the filter, and multiplied by it afterwards.
+// This automatic gain control keeps a loud channel from leaking into the others.
 #include <numeric>
 #include <optional>
 
@@ -18,13 +21,10 @@ namespace {
 class Destripe final : public SlidingOp {
  public:
   struct Settings {
-    /// A fraction of half a cycle a channel.
     double corner = 0.01;
     int order = 3;
     int padding = 60;
-    /// Of the Hann window that smooths a channel's size; 0 for no automatic gain.
     double window_s = 0.1;
-    /// The least size that is divided by.
     double epsilon = 0.01;
   };
 
@@ -72,11 +72,11 @@ void Destripe::slide(const Block& window, const Block& result) {
       Block{between_.take<float>(window.samples.size()), window.channels}.first(result.frames());
   size_.run(window, sizes);
   smoother_->run(sizes, gains);
-  // The three steps that remain go a part at a time, which stays in cache.
+  // Divide, filter and multiply one part at a time, so that the part stays in the cache.
   const Block inner = history()->inner(window);
-  const std::size_t maximum = preferred_block_frames(window.channels, device().limits());
-  for (std::size_t first = 0; first < result.frames(); first += maximum) {
-    const std::size_t count = std::min(maximum, result.frames() - first);
+  const std::size_t max_frames = preferred_block_frames(window.channels, device().limits());
+  for (std::size_t first = 0; first < result.frames(); first += max_frames) {
+    const std::size_t count = std::min(max_frames, result.frames() - first);
     const Block level = sizes.first(count), part = result.part(first, count);
     divide_.run(inner.part(first, count), level, gains.after(first));
     highpass_.run(level, part);
@@ -88,23 +88,26 @@ OptionTable<Destripe::Settings> destripe_options() {
   using Settings = Destripe::Settings;
   return {
       number("corner", &Settings::corner, {0, 1},
-             "Corner of the high-pass, as a fraction of half a cycle a channel"),
-      number("order", &Settings::order, {1, 8}, "Order of the Butterworth high-pass, which runs both ways"),
+             "Corner frequency of the high-pass across channels, as a fraction of the spatial Nyquist "
+             "frequency. Patterns with a period of more than 2 / corner channels are removed"),
+      number("order", &Settings::order, {1, 8},
+             "Order of the Butterworth high-pass, which is applied up and down the shank"),
       number("padding", &Settings::padding, {0, limits::channels},
-             "Count of channels that are mirrored on at each end of a group"),
+             "Number of channels that are mirrored at each end of a shank, to pad it for the filter"),
       number("window", &Settings::window_s, {0, 1e6},
-             "Length of the Hann window that smooths each channel's size, in seconds; 0 for no automatic "
-             "gain"),
+             "Window of the automatic gain control, in seconds. Each channel is divided by its absolute "
+             "value, smoothed with a Hann window of this length, and multiplied by it again after the "
+             "filter. 0 turns this off"),
       number("epsilon", &Settings::epsilon, {1e-30, 1e30},
-             "Least size that a channel is divided by, in the signal's unit"),
+             "Smallest value by which the automatic gain control divides a channel, in the signal's unit"),
   };
 }
 
 Stage<Destripe> describe_destripe() {
   return {{.name = "dspdestripe",
            .title = "Spatial high-pass",
-           .summary = "Removes what varies slowly along each group's usable electrodes, under an "
-                      "automatic gain: IBL's k-filter",
+           .summary = "Removes stripes that many channels share, by a high-pass across the usable electrodes "
+                      "of each shank, with automatic gain control. This is IBL's k-filter",
            .examples = {{"window=0.002 corner=0.2"}}},
           destripe_options()};
 }

@@ -1,4 +1,5 @@
-// Rebuilds unusable electrodes from those around them, with IBL's weights.
+// dspinterpolate: replaces each unusable electrode by a weighted mean of the others in its group, with
+// weights exp(-(distance / scale)^exponent). It matches IBL's `interpolate_bad_channels`.
 #include <algorithm>
 
 #include "core/design/spatial/ibl_cleaning.h"
@@ -32,17 +33,19 @@ OptionTable<Interpolate::Settings> interpolate_options() {
   using Settings = Interpolate::Settings;
   return {
       number("distance", &Settings::scale_um, {1e-3, 1e9},
-             "Distance at which a neighbour's weight has fallen to 1/e, in micrometres"),
+             "Length scale of the weights, in micrometres. A neighbour that is d micrometres away has the "
+             "weight exp(-(d / distance)^exponent)"),
       number("exponent", &Settings::exponent, {0, 100},
-             "Power of a neighbour's relative distance with which weights fall"),
+             "Exponent in a neighbour's weight, exp(-(d / distance)^exponent). A larger value cuts distant "
+             "neighbours off more sharply"),
   };
 }
 
 Stage<Interpolate> describe_interpolate() {
   return {{.name = "dspinterpolate",
            .title = "Channel interpolation",
-           .summary = "Rebuilds unusable electrodes within the brain from those around them, with "
-                      "IBL's weights, and makes them usable"},
+           .summary = "Replaces each unusable electrode by a weighted mean of its neighbours, by IBL's "
+                      "method, and marks it usable. Electrodes outside the brain are left as they are"},
           interpolate_options()};
 }
 

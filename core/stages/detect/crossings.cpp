@@ -1,7 +1,8 @@
-// A trigger with hysteresis on each channel. It counts frames, and never looks at a clock.
+// dspcrossings: a Schmitt trigger on each channel. All its times are counted in frames.
 //
-// An excursion begins at the first frame that reaches the level, and ends at the first that is back beyond
-// the release. One that is under way when a run starts has no onset, and fires nothing.
+// An excursion begins at the first frame that reaches `level`, and ends at the first frame that is back past
+// `release`. A kernel lists the crossings of both values, and the host follows each channel's state. An
+// excursion that is already under way at the start of a segment gives no event.
 #include <algorithm>
 #include <optional>
 
@@ -17,29 +18,24 @@ namespace {
 
 class Crossings final : public DetectorOp {
  public:
-  /// With `both`, the time between two excursions counts as one too.
+  /// With `both`, the stretch between two rising excursions counts as a falling one.
   enum class Direction { rising, falling, both };
   enum class Emit { onset, end };
 
   struct Settings {
     double level = 0;
-    /// The level, unless set.
     std::optional<double> release;
     Direction direction = Direction::rising;
-    /// The least that an excursion lasts.
     double duration_s = 0;
-    /// From the onset of one that fired to the next that may.
     double refractory_s = 0;
-    /// Above 0 for a signal that wraps, such as 360 for a phase.
     double period = 0;
     Emit emit = Emit::onset;
-    /// From 0 on, the digital channels are watched in place of the others.
     int bit = -1;
   };
 
   Crossings(const OpContext& context, const Settings& settings);
 
-  /// Takes over the level and the release.
+  /// Applies a new `level` and `release`.
   void update(const Settings& settings);
   [[nodiscard]] std::string more_fields() const override {
     return emit_ == Emit::end ? "onset:<i8,end:<i8,peak:<i8" : "";
@@ -48,7 +44,7 @@ class Crossings final : public DetectorOp {
  private:
   struct Trigger {
     bool is_high = false;
-    /// Of the present excursion, until it has fired or cannot.
+    /// The start of the current excursion. Empty once the excursion has given its event, or cannot give one.
     std::optional<Event> onset;
     Event peak{};
     std::optional<std::int64_t> last_onset;
@@ -58,7 +54,8 @@ class Crossings final : public DetectorOp {
                        const Buffer<std::uint32_t>& list) override;
   std::int64_t select_events(const Events& candidates, bool ends_segment) override;
   void forget_segment() override { triggers_.assign(input().channels(), {}); }
-  /// Fires the excursion if it has lasted long enough by the frame `end`. An event at its end gets `frame`.
+  /// Fires the excursion's event if it has lasted `min-duration` by the frame `end`. With `Emit::end`, the
+  /// event is placed at `frame`.
   void settle(Trigger& trigger, std::int64_t end, std::int64_t frame);
 
   Direction direction_;
@@ -122,7 +119,7 @@ void Crossings::update(const Settings& settings) {
     fail(ErrorCode::settings, "release={} is not within half of period={} from level={}", release,
          settings.period, level);
   arguments_.level = static_cast<float>(arguments_.direction * level);
-  // Otherwise every rise is an event, and where it ends does not matter.
+  // Only these settings need to know where an excursion ends. Without them, every rise is an event.
   if (settings.release || shortest_ > 1 || emit_ == Emit::end || direction_ == Direction::both) {
     if (std::exchange(arguments_.finds_falls, 1) == 0) {
       for (Trigger& trigger : triggers_) trigger.is_high = false;
@@ -177,32 +174,39 @@ OptionTable<Crossings::Settings> crossings_options() {
   using Settings = Crossings::Settings;
   const Choices directions{
       "Direction",
-      {{Crossings::Direction::rising, "rising", "Up to or through the level"},
-       {Crossings::Direction::falling, "falling", "Down to or through the level"},
-       {Crossings::Direction::both, "both", "Up through the level, and down through the release"}}};
+      {{Crossings::Direction::rising, "rising",
+        "Upward crossings, where the signal rises to the level or above"},
+       {Crossings::Direction::falling, "falling",
+        "Downward crossings, where the signal falls to the level or below"},
+       {Crossings::Direction::both, "both", "Upward crossings of level, and downward crossings of release"}}};
   const Choices emits{
       "Emit",
-      {{Crossings::Emit::onset, "onset", "At the first frame, as soon as the duration is met"},
+      {{Crossings::Emit::onset, "onset",
+        "At the excursion's first frame, as soon as it has lasted min-duration"},
        {Crossings::Emit::end, "end",
-        "At the release, with the peak's amplitude and the frames onset, end and peak"}}};
+        "At the excursion's end, with its peak as the amplitude, and the added frames onset, end and peak"}}};
   return {
       number("level", &Settings::level, {-1e30, 1e30},
-             "Value at which an excursion begins, in the signal's unit")
+             "Threshold, in the signal's unit. An excursion begins when the signal reaches it, and each "
+             "excursion gives one event")
           .changeable(When::playing),
       number("release", &Settings::release, {-1e30, 1e30},
-             "Value back beyond which an excursion ends, in the signal's unit; the level unless set")
+             "Second threshold, for hysteresis, in the signal's unit. An excursion ends when the signal "
+             "returns past it. If it is not set, it equals level")
           .changeable(When::playing),
-      choice("direction", &Settings::direction, directions, "Which crossings count"),
+      choice("direction", &Settings::direction, directions,
+             "Direction in which the signal must cross the level"),
       number("min-duration", &Settings::duration_s, {0, 1e6},
-             "Least time that an excursion lasts, in seconds"),
+             "Time that an excursion must last to give an event, in seconds"),
       number("refractory", &Settings::refractory_s, {0, 1e6},
-             "Least time from the onset of one event to that of the next on its channel, in seconds"),
+             "Minimum time between the onsets of two events on the same channel, in seconds"),
       number("period", &Settings::period, {0, 1e30},
-             "Period of a signal that wraps, such as 360 for a phase; 0 for none"),
-      choice("emit", &Settings::emit, emits, "Where an excursion fires its event"),
+             "Period of a signal that wraps around, such as 360 for a phase in degrees. 0 means that the "
+             "signal does not wrap"),
+      choice("emit", &Settings::emit, emits, "Whether an excursion's event is at its start or at its end"),
       number("bit", &Settings::bit, {-1, 23},
-             "Index of the bit to watch on digital channels, whose new value is the amplitude; -1 watches "
-             "the other channels"),
+             "Bit of the digital channels whose edges to find, counted from 0. The event's amplitude is the "
+             "bit's new value. With -1, the electrodes and analog channels are compared with level instead"),
   };
 }
 
@@ -210,7 +214,8 @@ Stage<Crossings> describe_crossings() {
   return {{.name = "dspcrossings",
            .title = "Threshold crossings",
            .category = StageSummary::Category::analyzer,
-           .summary = "Finds where channels cross a level, with hysteresis, or the edges of a digital bit",
+           .summary = "Outputs an event wherever a channel crosses a threshold, with optional hysteresis, or "
+                      "at each edge of a digital bit",
            .usage = "direction=falling level=-100",
            .ports = {.output = Port::events},
            .examples = {{"direction=falling level=-100 min-duration=0.0001", "onset"},

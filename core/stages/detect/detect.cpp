@@ -1,7 +1,8 @@
-// Finds spikes by SpikeInterface's `locally_exclusive` rule.
+// dspdetect: finds spikes. It matches SpikeInterface's `locally_exclusive` peak detection.
 //
-// A local extremum at or beyond its channel's threshold is a candidate. It is an event unless another
-// candidate nearby in space and time is further out, relative to its own threshold, or as far and earlier.
+// A candidate is a local extremum at or beyond its channel's threshold. It becomes an event unless another
+// candidate nearby in space and time is larger, relative to its own threshold, or is equal and earlier. One
+// kernel sets a bit for each candidate, and a second compares each candidate with its neighbours.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -23,30 +24,26 @@
 namespace dsp {
 namespace {
 
-/// Puts one `Events` for each block, and one more when it drains. On a GPU, unless live or with waveforms,
-/// they lag by a block.
+/// Outputs one `Events` for each block, and one more when it drains. On a GPU the events lag by one block,
+/// unless the stream is live or waveforms are attached.
 class Detect final : public CalibratedOp {
  public:
   enum class Sign { negative, positive, both };
 
   struct Settings : CalibrationSettings, WaveformSettings {
-    /// In multiples of each channel's noise level.
     double threshold = 5;
     Sign sign = Sign::negative;
     double radius_um = 50;
     double exclude_s = 0.001;
-    /// Nothing fires this close to a start, an end or a gap, where filters ring.
     double border_s = 0.002;
-    /// A level for each channel, instead of learning.
     ArraySource noise_file;
     NoiseLevels::Estimator estimator = NoiseLevels::Estimator::mad;
-    /// The time constant with which the noise levels follow the signal; 0 keeps them.
     double adapt_s = 0;
   };
 
   Detect(const OpContext& context, const Settings& settings);
 
-  /// Takes over the threshold.
+  /// Applies a new threshold.
   void update(const Settings& settings);
   [[nodiscard]] std::size_t latency_frames() const override { return ahead_; }
   [[nodiscard]] std::string more_fields() const override { return cutter_ ? cutter_->fields() : ""; }
@@ -63,9 +60,9 @@ class Detect final : public CalibratedOp {
 
   void upload_neighbours(double radius_um);
   void upload_thresholds();
-  /// `part` does not pass the end of a piece.
+  /// Adapts the noise levels. `part` must lie within one piece of `piece_frames`.
   void follow_noise(const Block& part);
-  /// `segment_end` is the frame after the run's last, or the largest index while it goes on.
+  /// `segment_end` is the frame after the segment's last, or `still_running` if the segment has not ended.
   void search(const History::Ready& ready, std::int64_t segment_end);
   Events& gathered(std::int64_t first_frame);
   void put_gathered(Output& output);
@@ -76,9 +73,10 @@ class Detect final : public CalibratedOp {
   std::optional<WaveformCutter> cutter_;
   std::size_t halo_, border_, ahead_;
   std::optional<NoiseLevels> noise_levels_, piece_levels_;
-  /// 0 for a channel that never fires.
+  /// Each channel's noise level. A channel with 0 gives no events.
   std::vector<double> noise_;
-  /// How far a level moves towards that of each piece, and the start of the present one.
+  /// The fraction by which a noise level moves towards that of each new piece, and the current piece's frames
+  /// so far.
   double adaptation_;
   FrameQueue piece_;
 
@@ -92,11 +90,12 @@ class Detect final : public CalibratedOp {
 
   std::optional<std::int64_t> segment_start_;
   std::int64_t segment_end_ = 0;
-  /// What the next `put` carries.
+  /// The events for the next `put`.
   std::optional<Events> gathered_;
 };
 
-/// Adapting measures pieces of this length, which lie at fixed frames so that block sizes do not matter.
+/// With `adapt`, the noise is measured in pieces of this length. They start at its multiples, so that the
+/// result does not depend on the block size.
 constexpr std::size_t piece_frames = 256;
 constexpr std::int64_t still_running = std::numeric_limits<std::int64_t>::max() / 2;
 
@@ -109,7 +108,7 @@ double checked_threshold(double threshold) {
 std::size_t checked_frames(std::string_view property, double seconds, std::int64_t frames,
                            std::size_t channels) {
   if (!(seconds >= 0)) fail(ErrorCode::settings, "{}={} is below 0", property, seconds);
-  // Two seams, each with twice the context on both sides.
+  // The history has two overlap buffers, and each holds twice the halo of both sides.
   check_held_frames(fmt::format("{}={}", property, seconds), 8 * static_cast<double>(frames), channels);
   return frames;
 }
@@ -126,7 +125,8 @@ Detect::Detect(const OpContext& context, const Settings& settings)
                            input().channels())),
       border_(checked_frames("border", settings.border_s, input().rate.frames(settings.border_s),
                              input().channels())),
-      // A rival is known only once the frame after it is, and a border only once the end is.
+      // A rival candidate at the halo's edge needs one more frame. The border needs to see the segment's end
+      // coming.
       ahead_(std::max({halo_ + 1, border_, cutter_ ? cutter_->halo_after() : 0})),
       noise_(settings.noise_file.empty() ? std::vector<double>(input().channels())
                                          : load_noise(settings.noise_file, input().channels())),
@@ -217,7 +217,7 @@ void Detect::follow_noise(const Block& part) {
   if (piece_.frames() == piece_frames) {
     const std::vector<double> levels = piece_levels_->measure(piece_.all());
     for (std::size_t channel = 0; channel < levels.size(); ++channel) {
-      // A flat piece says nothing of the noise, and a channel that never fires stays so.
+      // Ignore a flat piece, and keep a silenced channel silent.
       if (levels[channel] > 0 && noise_[channel] > 0)
         noise_[channel] += adaptation_ * (levels[channel] - noise_[channel]);
     }
@@ -255,17 +255,17 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
   const auto place = [](const Block& window, std::int64_t frame, std::int64_t lowest, std::int64_t highest) {
     return word(std::clamp(frame, lowest, highest) - window.first_frame);
   };
-  // Windows that have marks of their own can be searched at the same time.
-  const Buffer<std::uint32_t> all_marks = candidate_bits_.take<std::uint32_t>(
+  // Each window gets its own candidate bits, so that the windows can be searched concurrently.
+  const Buffer<std::uint32_t> all_bits = candidate_bits_.take<std::uint32_t>(
       ready.windows.size() * grid_of(ready.frames + history_.halo().frames()).rows * channels);
   const auto bits_of = [&](const Block& window) {
-    const std::size_t share = all_marks.size() / ready.windows.size();
-    return all_marks.view((&window - ready.windows.data()) * share, share);
+    const std::size_t share = all_bits.size() / ready.windows.size();
+    return all_bits.view((&window - ready.windows.data()) * share, share);
   };
 
   Launch launch(stream());
   for (const Block& window : ready.windows) {
-    // A run's first and last frames lack a neighbour, so they are never candidates.
+    // A segment's first and last frames lack a neighbour, so they are never candidates.
     launch.run(candidates_,
                {.x = launch.in(window.samples),
                 .thresholds = launch.in(thresholds_),
@@ -334,55 +334,64 @@ void Detect::segment_done(Output& output) {
 OptionTable<Detect::Settings> detect_options() {
   using Settings = Detect::Settings;
   const Choices signs{"Sign",
-                      {{Detect::Sign::negative, "negative", "Troughs"},
-                       {Detect::Sign::positive, "positive", "Crests"},
-                       {Detect::Sign::both, "both", "Troughs and crests"}}};
+                      {{Detect::Sign::negative, "negative", "Negative peaks (troughs)"},
+                       {Detect::Sign::positive, "positive", "Positive peaks (crests)"},
+                       {Detect::Sign::both, "both", "Both negative and positive peaks"}}};
   const Choices estimators{"Estimator",
-                           {{NoiseLevels::Estimator::mad, "mad", "The median absolute deviation over 0.6745"},
-                            {NoiseLevels::Estimator::rms, "rms", "The root of the mean square"}}};
+                           {{NoiseLevels::Estimator::mad, "mad",
+                             "Median absolute deviation divided by 0.6745, which spikes hardly affect"},
+                            {NoiseLevels::Estimator::rms, "rms", "Root mean square"}}};
   return join(
       {
           number("threshold", &Settings::threshold, {0, 1e9},
-                 "Height that a peak must reach, in multiples of its channel's noise level")
+                 "Detection threshold, in multiples of each channel's noise level")
               .changeable(When::playing),
-          choice("sign", &Settings::sign, signs, "Which peaks count"),
+          choice("sign", &Settings::sign, signs, "Polarity of the peaks to detect"),
           number("radius", &Settings::radius_um, {0, 1e9},
-                 "Distance within which only the largest peak fires, in micrometres; 0 for each channel "
-                 "alone"),
+                 "Exclusion radius, in micrometres. Of the peaks within this distance and within exclude "
+                 "seconds of each other, only the largest relative to its threshold gives an event. With 0, "
+                 "each channel is searched on its own"),
           number("exclude", &Settings::exclude_s, {0, 1e6},
-                 "Time to either side within which only the largest peak fires, in seconds"),
+                 "Exclusion time on each side of a peak, in seconds. A peak gives no event if a larger one "
+                 "lies within this time and within radius"),
           number("border", &Settings::border_s, {0, 1e6},
-                 "Time next to a start, an end or a gap, where filters ring, in which nothing fires, in "
-                 "seconds"),
-          choice("estimator", &Settings::estimator, estimators, "How a channel's noise level is measured"),
+                 "Time at the start, at the end and on each side of a gap in which no spikes are detected, "
+                 "because filters ring there, in seconds"),
+          choice("estimator", &Settings::estimator, estimators,
+                 "How each channel's noise level is estimated"),
           number("adapt", &Settings::adapt_s, {0, 1e9},
-                 "Time constant with which the noise levels follow the signal, in steps of 256 frames, in "
-                 "seconds; 0 keeps them"),
+                 "Time constant with which the noise levels follow changes in the signal, in seconds. They "
+                 "are updated every 256 frames. With 0, they stay as calibrated"),
           number("before", &Settings::before_s, {0, 1e3},
-                 "Time before each peak of a waveform to attach to its event, in seconds"),
+                 "Length of each spike's waveform before its peak, in seconds. If before or after is above "
+                 "0, the waveform is attached to the event"),
           number("after", &Settings::after_s, {0, 1e3},
-                 "Time from each peak on of a waveform to attach to its event, in seconds"),
-          number("waveform-radius", &Settings::waveform_radius_um, {0, 1e9},
-                 "Distance within which channels are part of a waveform, in micrometres")
+                 "Length of each spike's waveform from its peak on, in seconds. If before or after is above "
+                 "0, the waveform is attached to the event"),
+          number(
+              "waveform-radius", &Settings::waveform_radius_um, {0, 1e9},
+              "A waveform includes the channels within this distance of the spike's channel, in micrometres")
               .only_with("before or after",
                          [](const auto& set) { return set.before_s > 0 || set.after_s > 0; }),
           flag("align", &Settings::align,
-               "Whether waveforms are shifted to their peak's true time, by up to half a frame")
+               "Whether to shift each waveform, by up to half a frame, so that its interpolated peak falls "
+               "exactly on a frame")
               .only_with("before or after",
                          [](const auto& set) { return set.before_s > 0 || set.after_s > 0; }),
           array("noise-file", &Settings::noise_file,
-                "A .npy file with each channel's noise level, in the signal's unit, to use instead of "
-                "learning; "
-                "nothing is then held back"),
+                "A .npy or text file with each channel's noise level, in the signal's unit, to use instead "
+                "of calibrating. No signal is then held back for a calibration"),
       },
-      calibration_options<Settings>("A .npy file in which to save the noise levels, for noise-file"));
+      calibration_options<Settings>(
+          "A .npy file in which to save the noise levels, for later use as noise-file"));
 }
 
 Stage<Detect> describe_detect() {
   return {{.name = "dspdetect",
            .title = "Spike detector",
            .category = StageSummary::Category::analyzer,
-           .summary = "Finds the peaks beyond a threshold that are the largest nearby in space and time",
+           .summary = "Detects spikes: peaks that pass a multiple of the noise level and are the largest "
+                      "nearby in space and time. It can attach their waveforms",
            .usage = "threshold=5",
            .ports = {.output = Port::events},
            .examples = {{"calibration=0.03 threshold=6 sign=both"},

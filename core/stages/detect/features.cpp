@@ -1,7 +1,7 @@
-// Principal components of each spike's waveform on each of its sites.
+// dspfeatures: projects each spike's waveform, site by site, onto principal components.
 //
-// The axes are scikit-learn's PCA of the waveforms on the events' own channels. The events that it learns
-// from are held, or dropped when live, as `CalibratedOp` does with frames.
+// The components match scikit-learn's `PCA`, fitted to each spike's waveform on the channel where it was
+// detected. The events of the calibration are held, or dropped when live, as `CalibratedOp` does with frames.
 #include <algorithm>
 #include <numeric>
 
@@ -18,7 +18,6 @@ class Features final : public WaveformOp {
  public:
   struct Settings : CalibrationSettings {
     int components = 3;
-    /// Instead of learning: for each component a weight for each frame, and then a constant.
     ArraySource matrix_file;
   };
 
@@ -30,7 +29,7 @@ class Features final : public WaveformOp {
   void reset() override;
 
  private:
-  /// Adds the events before the frame `end` to the sums.
+  /// Adds the waveforms of the events before the frame `end` to the sums for the covariance.
   void gather(const Events& events, std::int64_t end);
   void finish_learning(Output& output);
   void project(const Events& events, Output& output);
@@ -85,7 +84,7 @@ void Features::reset() {
 
 void Features::take(const Events& events, Output& output) {
   if (!matrix_.values.empty()) return project(events, output);
-  // A flat start has no events, and does not count.
+  // The calibration starts at the first event, so that a flat start does not count towards it.
   if (settings_.screen && !has_begun_ && !events.records.empty()) {
     frames_seen_ = events.first_frame - events.records.front().frame;
     has_begun_ = true;
@@ -170,19 +169,23 @@ OptionTable<Features::Settings> features_options() {
   using Settings = Features::Settings;
   return join(
       {
-          number("components", &Settings::components, {1, 2048}, "Count of components on each site"),
+          number("components", &Settings::components, {1, 2048},
+                 "Number of principal components to compute for each channel of a waveform"),
           array("matrix-file", &Settings::matrix_file,
-                "A .npy or text matrix to use instead of learning: for each component, a weight for each "
-                "frame and then a constant"),
+                "A .npy or text matrix to use instead of calibrating. It has a row for each component: one "
+                "weight for each frame of the waveform, and then a constant to add"),
       },
-      calibration_options<Settings>("A .npy file in which to save the matrix, for matrix-file"));
+      calibration_options<Settings>("A .npy file in which to save the matrix, for later use as matrix-file",
+                                    "Whether the calibration starts at the first spike, so that a flat start "
+                                    "of the recording does not count towards it"));
 }
 
 Stage<Features> describe_features() {
   return {{.name = "dspfeatures",
            .title = "Spike features",
            .category = StageSummary::Category::analyzer,
-           .summary = "Adds to events with waveforms their principal components on each site",
+           .summary = "Adds to each spike the principal components of its waveform on each channel. It needs "
+                      "the waveforms that dspdetect attaches with before and after",
            .usage = "components=3",
            .ports = {.input = Port::events, .output = Port::events},
            .examples = {{.options = "calibration=0.05 components=1", .has_unique_result = false}}},

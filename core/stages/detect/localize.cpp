@@ -1,4 +1,5 @@
-// Where each spike is: the centre of mass of its sites, as SpikeInterface's `center_of_mass` has it.
+// dsplocalize: estimates each spike's position as the weighted mean of its sites' positions. It matches
+// SpikeInterface's `center_of_mass`.
 #include <cmath>
 
 #include "core/engine/stage.h"
@@ -50,7 +51,8 @@ void Localize::take(const Events& events, Output& output) {
   std::vector<float> places;
   for (std::size_t index = 0; index < events.records.size(); ++index) {
     load(events, index);
-    // Sums are taken about the event's own channel, which is also the answer for a flat waveform.
+    // Positions are summed relative to the event's own channel, so a flat waveform gets that channel's
+    // position.
     const Position own = input().table[events.records[index].channel].position.value_or(Position{});
     double x_um = 0, y_um = 0, mass = 0;
     for (std::size_t site = 0; site < sites(); ++site) {
@@ -72,9 +74,9 @@ OptionTable<Localize::Settings> localize_options() {
   using Settings = Localize::Settings;
   const Choices weights{
       "SiteWeight",
-      {{Localize::Weight::peak_to_peak, "peak-to-peak", "The waveform's most less its least"},
-       {Localize::Weight::energy, "energy", "The root of its summed squares"}}};
-  return {choice("weight", &Settings::weight, weights, "What each site weighs")};
+      {{Localize::Weight::peak_to_peak, "peak-to-peak", "The waveform's maximum minus its minimum"},
+       {Localize::Weight::energy, "energy", "The square root of the waveform's sum of squares"}}};
+  return {choice("weight", &Settings::weight, weights, "Weight of each channel in the centre of mass")};
 }
 
 Stage<Localize> describe_localize() {
@@ -82,7 +84,8 @@ Stage<Localize> describe_localize() {
       {.name = "dsplocalize",
        .title = "Spike positions",
        .category = StageSummary::Category::analyzer,
-       .summary = "Adds x and y, in micrometres, to events with waveforms: the centre of mass of their sites",
+       .summary = "Adds to each spike its position, x and y in micrometres: the centre of mass of its "
+                  "waveform's channels. It needs the waveforms that dspdetect attaches with before and after",
        .ports = {.input = Port::events, .output = Port::events}},
       localize_options()};
 }

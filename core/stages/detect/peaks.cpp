@@ -1,8 +1,10 @@
-// scipy.signal.find_peaks on each channel, with `wlen` as the window.
+// dsppeaks: finds the local maxima of each channel. It matches scipy.signal.find_peaks, with `window` as
+// `wlen`.
 //
-// SciPy keeps peaks apart from the highest down, so a chain of ever higher ones could make the first depend
-// on any later time. Here the rule is run at fixed frames, and what it says of a peak half a window back is
-// final.
+// A kernel lists the peaks and measures them, and the host enforces `distance`. SciPy does that from the
+// highest peak down, so in a series of ever higher peaks the first can depend on any later one. A stream
+// cannot wait for that. The rule is therefore applied at fixed frames, and its verdict on a peak is final
+// once the peak is half a window old.
 #include <algorithm>
 #include <deque>
 #include <optional>
@@ -20,7 +22,6 @@ namespace {
 class Peaks final : public DetectorOp {
  public:
   struct Settings {
-    /// Each is a least value.
     std::optional<double> height, prominence, width_s;
     double distance_s = 0;
     double window_s = 2;
@@ -28,7 +29,7 @@ class Peaks final : public DetectorOp {
 
   Peaks(const OpContext& context, const Settings& settings);
 
-  /// Takes over the height.
+  /// Applies a new height.
   void update(const Settings& settings);
   [[nodiscard]] std::string more_fields() const override {
     return arguments_.halo != 0 ? "prominence:<f4,width:<f4" : "";
@@ -48,7 +49,8 @@ class Peaks final : public DetectorOp {
                        const Buffer<std::uint32_t>& list) override;
   std::int64_t select_events(const Events& candidates, bool ends_segment) override;
   void forget_segment() override;
-  /// Runs the rule on the peaks before `known`, and makes it final for those before `settled`.
+  /// Applies the distance rule to the peaks before the frame `known`, and keeps or drops for good those
+  /// before `settled`.
   void thin_out(Track& track, std::int64_t known, std::int64_t settled);
   void keep(const Peak& peak);
 
@@ -58,11 +60,11 @@ class Peaks final : public DetectorOp {
   kernels::PeaksArgs arguments_{};
   Buffer<float> heights_;
   std::vector<Track> tracks_;
-  /// The next frame at which the rule is run.
+  /// The next frame at which the distance rule is applied.
   std::optional<std::int64_t> next_turn_;
 };
 
-/// One thread may walk all of it.
+/// In frames. A single thread may have to scan a whole window.
 constexpr std::int64_t widest_peak_window = 131072;
 
 Peaks::Peaks(const OpContext& context, const Settings& settings)
@@ -86,7 +88,8 @@ Peaks::Peaks(const OpContext& context, const Settings& settings)
       }))
     context.logger.warn("no channel is a usable electrode or analog, so there are no events");
 
-  // A peak that is too small still keeps others away, so the device must list it.
+  // In SciPy, a peak that fails on prominence or width still suppresses lower ones within `distance`. The
+  // kernel must then list it too.
   const bool is_spaced = distance_ > 2;
   arguments_ = {.channels = word(input().channels()),
                 .plateau = word(std::max<std::int64_t>(horizon_ / 4, 1)),
@@ -110,7 +113,7 @@ void Peaks::update(const Settings& settings) {
   rewrite(stream(), channel_tables(1, input().channels(), height_of), heights_);
 }
 
-void Peaks::list_candidates(const Block& window, const Block& inner, bool /*opens_run*/,
+void Peaks::list_candidates(const Block& window, const Block& inner, bool /*opens_segment*/,
                             const Buffer<std::uint32_t>& list) {
   Launch launch(stream());
   arguments_.x = launch.in(window.samples);
@@ -182,16 +185,19 @@ OptionTable<Peaks::Settings> peaks_options() {
   using Settings = Peaks::Settings;
   return {
       number("height", &Settings::height, {-1e30, 1e30},
-             "Least height, in the signal's unit; none unless set")
+             "Minimum height of a peak, in the signal's unit. If it is not set, any height counts")
           .changeable(When::playing),
       number("distance", &Settings::distance_s, {0, 1e6},
-             "Least time between two peaks, in seconds; the higher stays, or the later of equal ones"),
+             "Minimum time between two peaks on one channel, in seconds, up to half of window. Of two closer "
+             "peaks the higher is kept, or the later if they are equal"),
       number("prominence", &Settings::prominence, {0, 1e30},
-             "Least prominence, in the signal's unit; with this or width set, events carry both"),
-      number("width", &Settings::width_s, {0, 1e6}, "Least width at half the prominence, in seconds"),
+             "Minimum prominence of a peak, which is its height above the surrounding baseline, in the "
+             "signal's unit. If prominence or width is set, each event carries both"),
+      number("width", &Settings::width_s, {0, 1e6},
+             "Minimum width of a peak at half its prominence, in seconds"),
       number("window", &Settings::window_s, {0, 1e6},
-             "Length of the signal around a peak by which it is judged, in seconds; a flat top may last an "
-             "eighth of it"),
+             "Length of the signal around a peak in which its prominence and width are measured, in seconds, "
+             "like SciPy's wlen. A peak's flat top may last up to an eighth of it"),
   };
 }
 
@@ -199,8 +205,8 @@ Stage<Peaks> describe_peaks() {
   return {{.name = "dsppeaks",
            .title = "Peak finder",
            .category = StageSummary::Category::analyzer,
-           .summary = "Finds each channel's local maxima by height, distance, prominence and width, like "
-                      "SciPy's find_peaks",
+           .summary = "Finds the local maxima of each channel, and selects them by height, distance, "
+                      "prominence and width, like SciPy's find_peaks",
            .usage = "height=100 distance=0.01",
            .ports = {.output = Port::events},
            .examples = {{"height=50 distance=0.001 prominence=30 window=0.01"}}},

@@ -1,4 +1,7 @@
-// FIR filters: scipy.signal.lfilter, or with `zero_phase` the convolution's centre, as mode="same" gives it.
+// dspfir: FIR filters. It matches scipy.signal.lfilter, or with `zero_phase` a convolution with mode="same".
+//
+// The taps come from `firwin`, a Gaussian or a file, and are convolved into one filter. `Convolver` applies
+// it directly or by FFT.
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -17,39 +20,33 @@ namespace {
 class Fir final : public SlidingOp {
  public:
   struct Settings {
-    /// 0 for none. With both, the design is a band-pass.
     double highpass_hz = 0;
     double lowpass_hz = 0;
     std::string bandstop;
-    /// Of each of those two designs. 0 for what suits its corners at the start.
     int taps = 0;
     Taper taper = Taper::hamming;
     double beta = 5;
-    /// Above 0, the pass band has the gain of analog Butterworth filters of this order, in place of a
-    /// windowed sinc.
     int butterworth = 0;
     double gaussian_s = 0;
-    /// One filter for all channels, or a row for each.
     ArraySource taps_file;
     bool zero_phase = false;
-    /// Unless set: reflect with a Gaussian, and else zeros.
     std::optional<PadMode> edge;
     bool operator==(const Settings&) const = default;
   };
 
   Fir(const OpContext& context, const Settings& settings);
 
-  /// Takes over corners that keep the filter's length.
+  /// Applies new corner frequencies. Throws if that would change the filter's length.
   void update(const Settings& settings);
 
  private:
   void slide(const Block& window, const Block& result) override;
-  /// The designs that the settings ask for, convolved.
+  /// The taps of all designed filters that the settings ask for, convolved into one.
   [[nodiscard]] std::vector<double> design(const Settings& settings);
   void use(const std::vector<double>& designed);
 
   Settings settings_;
-  /// The taps of the pass band's design and of the stop band's.
+  /// The lengths of the high-, low- or band-pass and of the band-stop. They stay as first chosen.
   int pass_taps_ = 0, stop_taps_ = 0;
   std::vector<std::vector<double>> given_;
   std::size_t designed_taps_ = 0;
@@ -131,25 +128,30 @@ OptionTable<Fir::Settings> fir_options() {
       join(
           {
               number("taps", &Settings::taps, {0, limits::fir_taps},
-                     "Count of taps of a windowed sinc, as in SciPy's firwin; 0 for transitions a quarter "
-                     "as wide as their corner, or 2 Hz")
+                     "Number of taps of the filter designed for highpass and lowpass, and of that for "
+                     "bandstop, as in SciPy's firwin. With 0, it is 3.3 * rate / W. The transition width W "
+                     "is a quarter of the corner frequency but at least 2 Hz, where the band leaves room for "
+                     "that. With butterworth, 0 takes enough taps for the response to decay")
                   .only_with("highpass, lowpass or bandstop",
                              [](const auto& set) {
                                return set.highpass_hz > 0 || set.lowpass_hz > 0 || !set.bandstop.empty();
                              }),
               number("butterworth", &Settings::butterworth, {0, limits::iir_order},
-                     "Order of the analog Butterworth filters whose gain highpass and lowpass take, as in "
-                     "CatGT; 0 for a windowed sinc")
+                     "Gives highpass and lowpass the magnitude response of analog Butterworth filters of "
+                     "this order, as CatGT does. With 0, they are a windowed sinc")
                   .only_with("highpass or lowpass",
                              [](const auto& set) { return set.highpass_hz > 0 || set.lowpass_hz > 0; }),
               number("gaussian", &Settings::gaussian_s, {0, 1e9},
-                     "Standard deviation of a smoothing Gaussian, cut at 4 of them, in seconds; 0 for none"),
+                     "Standard deviation of a Gaussian smoothing kernel, in seconds. The kernel is cut off "
+                     "at 4 standard deviations. 0 means no smoothing"),
               array("taps-file", &Settings::taps_file,
-                    "A .npy or text file of taps: one filter for all channels, or a row for each"),
+                    "A .npy or text file of filter coefficients: one row or column for all channels, or a "
+                    "row for each channel"),
               flag("zero-phase", &Settings::zero_phase,
-                   "Whether to centre the filter on each frame; this looks ahead by half its length"),
-              edge_option<Settings>(
-                  "What lies beyond a start, an end or a gap; unless set, reflect with gaussian"),
+                   "Whether to centre the filter on each frame, so that a symmetric filter does not shift "
+                   "the signal in time. This adds half the filter's length to the latency"),
+              edge_option<Settings>("How the signal is padded before its start, after its end and at gaps. "
+                                    "If it is not set, it is reflect with gaussian, and zeros otherwise"),
           },
           taper_options<Settings>()));
 }
@@ -157,8 +159,9 @@ OptionTable<Fir::Settings> fir_options() {
 Stage<Fir> describe_fir() {
   return {{.name = "dspfir",
            .title = "FIR filter",
-           .summary = "Convolves each channel with a windowed sinc, a Gaussian or given taps; those set "
-                      "together cascade",
+           .summary =
+               "Applies an FIR filter to each channel: a high-pass, low-pass, band-pass or band-stop, "
+               "Gaussian smoothing, or your own coefficients. If you set several, they are applied in series",
            .usage = "lowpass=300 zero-phase=true",
            .examples = {{"lowpass=3000 taps=63 zero-phase=true edge=reflect", "direct"},
                         {"highpass=1000 taps=301", "long"}}},

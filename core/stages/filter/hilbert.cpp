@@ -1,5 +1,8 @@
-// The envelope or the phase of a band, like scipy.signal.hilbert after a band-pass. `design/analytic.h` says
-// how.
+// dsphilbert: the envelope or phase of a frequency band. It approximates scipy.signal.hilbert of the
+// band-passed signal.
+//
+// An IIR filter is followed by a complex FIR filter, whose output is the analytic signal. `analytic_filter`
+// designs both.
 #include <optional>
 
 #include "core/design/filter/analytic.h"
@@ -20,7 +23,6 @@ class Hilbert final : public SlidingOp {
     double highpass_hz = 0;
     double lowpass_hz = 0;
     Measure measure = Measure::envelope;
-    /// Below 0 for as much as the band needs.
     double latency_s = -1;
   };
 
@@ -98,15 +100,17 @@ OptionTable<Hilbert::Settings> hilbert_options() {
   using Settings = Hilbert::Settings;
   const Choices measures{
       "AnalyticMeasure",
-      {{Hilbert::Measure::envelope, "envelope", "The amplitude, in the signal's unit"},
-       {Hilbert::Measure::phase, "phase", "In degrees from -180 to 180, with 0 at the peak"}}};
+      {{Hilbert::Measure::envelope, "envelope", "Amplitude envelope, in the signal's unit"},
+       {Hilbert::Measure::phase, "phase",
+        "Phase in degrees, from -180 to 180, with 0 at the oscillation's peak"}}};
   return {
-      number("highpass", &Settings::highpass_hz, {0, 1e9}, "Lower edge of the band, in hertz"),
-      number("lowpass", &Settings::lowpass_hz, {0, 1e9}, "Upper edge of the band, in hertz"),
-      choice("measure", &Settings::measure, measures, "What to put out of the band"),
+      number("highpass", &Settings::highpass_hz, {0, 1e9}, "Lower edge of the frequency band, in Hz"),
+      number("lowpass", &Settings::lowpass_hz, {0, 1e9}, "Upper edge of the frequency band, in Hz"),
+      choice("measure", &Settings::measure, measures, "Whether to output the band's envelope or its phase"),
       number("latency", &Settings::latency_s, {-1, 1e6},
-             "How far to look ahead, in seconds; 0 predicts the present, and -1 takes what keeps the error "
-             "within 1%"),
+             "How long to wait for later signal, in seconds. A shorter wait is less accurate, and with 0 "
+             "only past signal is used. With -1, it waits long enough for an error within 1%: 1.5 / W "
+             "seconds, where W is the band-pass's transition width in Hz"),
   };
 }
 
@@ -114,7 +118,8 @@ Stage<Hilbert> describe_hilbert() {
   return {{.name = "dsphilbert",
            .title = "Envelope and phase",
            .category = StageSummary::Category::analyzer,
-           .summary = "Gives the envelope or the phase of a band, with as little latency as is asked for",
+           .summary = "Computes the envelope or the phase of a frequency band, like a band-pass followed by "
+                      "a Hilbert transform. You can trade accuracy for lower latency",
            .usage = "highpass=150 lowpass=250",
            .examples = {{"highpass=1000 lowpass=2000 latency=0.001"}}},
           hilbert_options()};

@@ -1,5 +1,7 @@
-// Classical filters, notches and given sections, in cascade: scipy.signal.sosfilt, or sosfiltfilt with
-// `zero_phase`.
+// dspiir: IIR filters. It matches scipy.signal.sosfilt, or sosfiltfilt with `zero_phase`.
+//
+// The second-order sections of `iirfilter`, `iirnotch` and a file are joined into one cascade, which
+// `SosFilter` or `ZeroPhase` applies.
 #include <memory>
 #include <string>
 
@@ -20,25 +22,23 @@ class Iir final : public Op {
   using Initial = SosFilter::Start;
 
   struct Settings : Prototype {
-    /// 0 for none. With both, the design is a band-pass.
     double highpass_hz = 0;
     double lowpass_hz = 0;
     std::string bandstop;
     double notch_hz = 0;
     double quality = 30;
-    /// How many multiples of `notch_hz` get a notch, as far as they lie below half the rate.
     int harmonics = 1;
     ArraySource sos_file;
     bool zero_phase = false;
-    /// How a causal filter starts.
     Initial initial = Initial::steady;
     bool operator==(const Settings&) const = default;
   };
 
   Iir(const OpContext& context, const Settings& settings);
 
-  /// After a small step, as in a sweep, the filter goes on from its state. After a large one the old filter
-  /// ends as it would at the end of a stream, and the new one starts steady.
+  /// Applies new frequencies. The filter keeps its state if no coefficient changes by more than 25%, as in a
+  /// sweep. Otherwise the old filter is drained as at the end of a stream, and the new one starts in the
+  /// steady state.
   void update(const Settings& settings);
 
   [[nodiscard]] std::size_t latency_frames() const override;
@@ -55,10 +55,10 @@ class Iir final : public Op {
   Sections given_;
   Arrangement arrangement_;
   DigitalBypass digital_;
-  /// One of these two exists.
+  /// Exactly one of these two exists.
   std::unique_ptr<SosFilter> causal_;
   std::unique_ptr<ZeroPhase> zero_phase_;
-  /// The filter from before an update, until it has put out what it holds.
+  /// The filter that an update replaced, until it has output the frames that it holds.
   std::unique_ptr<ZeroPhase> replaced_;
   bool is_running_ = false;
 };
@@ -85,10 +85,10 @@ Sections load_sections(const ArraySource& source) {
   return sections;
 }
 
-/// All the filters that the settings ask for, and the words for them in an error.
+/// The sections of all filters that the settings ask for, and their names for error messages.
 struct Filters {
   Filters(const Iir::Settings& settings, const Sections& given, double rate_hz) {
-    // These come first, so that an error counts sections as the file does.
+    // The file's sections come first, so that an error numbers them as the file does.
     if (!given.empty()) add(given, fmt::format("sos-file={}", settings.sos_file));
     if (const Band band{settings.highpass_hz, settings.lowpass_hz, rate_hz};
         band.lower_hz != 0 || band.upper_hz != 0)
@@ -194,66 +194,78 @@ void Iir::reset() {
 OptionTable<Iir::Settings> iir_options() {
   using Settings = Iir::Settings;
   const Choices initials{"Initial",
-                         {{Iir::Initial::steady, "steady", "As if the first frame had always been there"},
-                          {Iir::Initial::rest, "rest", "As if zeros had come before"}}};
+                         {{Iir::Initial::steady, "steady",
+                           "In the steady state, as if the input had always had its first value"},
+                          {Iir::Initial::rest, "rest", "At rest, as if the input had been 0 before"}}};
   const Choices families{
       "Design",
-      {{Family::butter, "butter", "Butterworth: flat; -3 dB at a corner"},
-       {Family::cheby1, "cheby1", "Chebyshev I: a corner is where the ripple ends"},
-       {Family::cheby2, "cheby2", "Chebyshev II: a corner is where the attenuation is reached"},
-       {Family::ellip, "ellip", "Elliptic: steepest; a corner is where the ripple ends"},
-       {Family::bessel, "bessel", "Bessel: keeps shapes; normalised by phase"}}};
-  return join(
-      corner_options<Settings>(),
-      OptionTable<Settings>{
-          choice("design", &Settings::family, families,
-                 "The family of highpass, lowpass and bandstop, as in SciPy's iirfilter"),
-          number("order", &Settings::order, {1, limits::iir_order},
-                 "Order of the design as in SciPy: a band has twice as many poles"),
-          number("ripple", &Settings::ripple_db, {0, 100},
-                 "Ripple of the pass band of cheby1 and ellip, in decibels")
-              .only_with("design=cheby1 or ellip",
-                         [](const auto& set) {
-                           return set.family == Family::cheby1 || set.family == Family::ellip;
-                         }),
-          number("attenuation", &Settings::attenuation_db, {0, 300},
-                 "Least attenuation in the stop band of cheby2 and ellip, in decibels")
-              .only_with("design=cheby2 or ellip",
-                         [](const auto& set) {
-                           return set.family == Family::cheby2 || set.family == Family::ellip;
-                         }),
-          number("notch", &Settings::notch_hz, {0, 1e9},
-                 "Frequency to remove, like SciPy's iirnotch, in hertz; 0 for none")
-              .changeable(When::playing),
-          number("q", &Settings::quality, {0, 1e9}, "A notch's frequency over its width at -3 dB")
-              .only_with("notch", [](const auto& set) { return set.notch_hz > 0; }),
-          number("harmonics", &Settings::harmonics, {1, limits::iir_order},
-                 "Count of multiples of notch to remove, itself included, as far as they lie below half "
-                 "the rate")
-              .only_with("notch", [](const auto& set) { return set.notch_hz > 0; }),
-          array("sos-file", &Settings::sos_file,
-                "A .npy or text file of second-order sections, a row of b0 b1 b2 a0 a1 a2 for each"),
-          flag("zero-phase", &Settings::zero_phase,
-               "Whether to filter forward and backward, like SciPy's sosfiltfilt; this looks ahead, and so "
-               "adds latency"),
-          choice("initial", &Settings::initial, initials,
-                 "How a causal filter starts, also after a gap or a seek")
-              .only_with("zero-phase=false", [](const auto& set) { return !set.zero_phase; }),
-      });
+      {{Family::butter, "butter", "Butterworth: flat pass band. The gain at a corner is -3 dB"},
+       {Family::cheby1, "cheby1",
+        "Chebyshev type I: ripple in the pass band. A corner is where the gain falls below the ripple"},
+       {Family::cheby2, "cheby2",
+        "Chebyshev type II: ripple in the stop band. A corner is where the attenuation is first reached"},
+       {Family::ellip, "ellip",
+        "Elliptic: the steepest, with ripple in both bands. A corner is where the gain "
+        "falls below the ripple"},
+       {Family::bessel, "bessel",
+        "Bessel: best preserves waveform shapes. Normalised by phase, as SciPy does by default"}}};
+  return join(corner_options<Settings>(),
+              OptionTable<Settings>{
+                  choice("design", &Settings::family, families,
+                         "Filter family for highpass, lowpass and bandstop, as in SciPy's iirfilter"),
+                  number("order", &Settings::order, {1, limits::iir_order},
+                         "Filter order for highpass, lowpass and bandstop. As in SciPy, a band-pass or "
+                         "band-stop has twice this many poles"),
+                  number("ripple", &Settings::ripple_db, {0, 100},
+                         "Maximum ripple in the pass band, in dB, for design=cheby1 or ellip")
+                      .only_with("design=cheby1 or ellip",
+                                 [](const auto& set) {
+                                   return set.family == Family::cheby1 || set.family == Family::ellip;
+                                 }),
+                  number("attenuation", &Settings::attenuation_db, {0, 300},
+                         "Minimum attenuation in the stop band, in dB, for design=cheby2 or ellip")
+                      .only_with("design=cheby2 or ellip",
+                                 [](const auto& set) {
+                                   return set.family == Family::cheby2 || set.family == Family::ellip;
+                                 }),
+                  number("notch", &Settings::notch_hz, {0, 1e9},
+                         "Frequency to remove with a notch filter, such as 50 or 60 for mains hum, in Hz, as "
+                         "in SciPy's iirnotch. 0 means no notch")
+                      .changeable(When::playing),
+                  number("q", &Settings::quality, {0, 1e9},
+                         "Quality factor of each notch: its frequency divided by its width at -3 dB. A "
+                         "larger value gives a narrower notch")
+                      .only_with("notch", [](const auto& set) { return set.notch_hz > 0; }),
+                  number("harmonics", &Settings::harmonics, {1, limits::iir_order},
+                         "Number of multiples of notch to remove. For example, notch=50 harmonics=3 removes "
+                         "50, 100 and 150 Hz. Multiples at or above half the sampling rate are skipped")
+                      .only_with("notch", [](const auto& set) { return set.notch_hz > 0; }),
+                  array("sos-file", &Settings::sos_file,
+                        "A .npy or text file with your own filter as second-order sections, in SciPy's sos "
+                        "layout: one row of b0 b1 b2 a0 a1 a2 for each section"),
+                  flag("zero-phase", &Settings::zero_phase,
+                       "Whether to filter forwards and backwards, like SciPy's sosfiltfilt, so that the "
+                       "signal is not shifted in time. This needs later signal, and so adds latency"),
+                  choice("initial", &Settings::initial, initials,
+                         "State in which the filter starts, and restarts after a gap or a seek. It applies "
+                         "only with zero-phase=false")
+                      .only_with("zero-phase=false", [](const auto& set) { return !set.zero_phase; }),
+              });
 }
 
 Stage<Iir> describe_iir() {
-  return {{.name = "dspiir",
-           .title = "IIR filter",
-           .summary = "Filters each channel with a classical design, notches or given sections; those set "
-                      "together cascade",
-           .usage = "highpass=300 lowpass=6000 zero-phase=true",
-           .examples = {{"highpass=300 lowpass=6000", "causal"},
-                        {"highpass=1000 lowpass=6000 order=3 zero-phase=true", "zero_phase"},
-                        {.options = "design=ellip order=3 bandstop=3000,5000 notch=2000 q=3 harmonics=2",
-                         .label = "stopping",
-                         .live_texts = {{"bandstop", "4000,7000"}}}}},
-          iir_options()};
+  return {
+      {.name = "dspiir",
+       .title = "IIR filter",
+       .summary = "Applies an IIR filter to each channel: a high-pass, low-pass, band-pass, band-stop or "
+                  "notch, or your own second-order sections. If you set several, they are applied in series",
+       .usage = "highpass=300 lowpass=6000 zero-phase=true",
+       .examples = {{"highpass=300 lowpass=6000", "causal"},
+                    {"highpass=1000 lowpass=6000 order=3 zero-phase=true", "zero_phase"},
+                    {.options = "design=ellip order=3 bandstop=3000,5000 notch=2000 q=3 harmonics=2",
+                     .label = "stopping",
+                     .live_texts = {{"bandstop", "4000,7000"}}}}},
+      iir_options()};
 }
 
 const Registration<describe_iir> iir_registration;

@@ -1,4 +1,5 @@
-// A function of each sample, times a factor, plus an offset. Digital channels pass.
+// dspmath: computes `factor * operation(x) + offset` for each sample, as NumPy would. Digital channels pass
+// through unchanged. Only `zscore` and `demean` calibrate.
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -20,20 +21,17 @@ class Math final : public CalibratedOp {
     Operation operation = Operation::scale;
     double factor = 1;
     double offset = 0;
-    /// For each channel, from a list or a file: they multiply `factor`, and add to `offset`.
     std::string factors;
     ArraySource factors_file;
     std::string offsets;
     ArraySource offsets_file;
-    /// For `clamp`.
     std::optional<double> minimum, maximum;
-    /// For `zscore` and `demean`: a row of means and one of standard deviations, instead of learning.
     ArraySource moments_file;
   };
 
   Math(const OpContext& context, const Settings& settings);
 
-  /// Takes over factors, offsets and limits.
+  /// Applies new factors, offsets, minimum and maximum.
   void update(const Settings& settings);
   [[nodiscard]] std::size_t latency_frames() const override { return history_ ? 1 : 0; }
 
@@ -50,7 +48,7 @@ class Math final : public CalibratedOp {
 
   Settings settings_;
   std::vector<double> factors_, offsets_;
-  /// Empty until there are any.
+  /// A row of means and a row of standard deviations. Empty until they are learned or loaded.
   Array moments_;
   Pointwise pointwise_;
   std::optional<History> history_;
@@ -120,7 +118,7 @@ void Math::update(const Settings& settings) {
          "operation=clamp needs minimum, maximum or both, and no other operation takes them");
   if (minimum > maximum) fail(ErrorCode::settings, "minimum={} is above maximum={}", minimum, maximum);
 
-  // A controller changes a number at every block, which must not read the files again.
+  // A GStreamer controller may change a property at every block, so the files are not read again.
   auto factors = factors_, offsets = offsets_;
   if (factors.empty() || settings.factors != settings_.factors)
     factors = channel_values("factors", settings.factors, settings.factors_file, input().channels());
@@ -201,48 +199,58 @@ OptionTable<Math::Settings> math_options() {
   using enum Math::Operation;
   const Choices operations{
       "Operation",
-      {{scale, "scale", "Only the factor and the offset"},
-       {clamp, "clamp", "Keeps within minimum and maximum"},
-       {abs, "abs", "The absolute value"},
-       {square, "square", "The square"},
-       {sqrt, "sqrt", "The square root"},
-       {log10, "log10", "The decimal logarithm, and at least -37"},
-       {teager, "teager", "x[n]^2 - x[n-1] * x[n+1]; the edge frames repeat"},
-       {zscore, "zscore", "Less the mean and over the standard deviation of the calibration"},
-       {demean, "demean", "Less the mean of the calibration"}}};
+      {{scale, "scale", "x itself, so that only the factor and the offset apply"},
+       {clamp, "clamp", "x limited to the range from minimum to maximum"},
+       {abs, "abs", "Absolute value of x"},
+       {square, "square", "Square of the sample, x^2"},
+       {sqrt, "sqrt", "Square root of x"},
+       {log10, "log10", "Base-10 logarithm of x, but at least -37"},
+       {teager, "teager",
+        "Teager energy, x[n]^2 - x[n-1] * x[n+1]. The first and last frames are repeated as padding"},
+       {zscore, "zscore", "(x - mean) / standard deviation, with both taken from the calibration"},
+       {demean, "demean", "x - mean, with the mean taken from the calibration"}}};
   return join(
       {
           choice("operation", &Settings::operation, operations,
-                 "The function; where it has no finite result, that is 0 and a warning counts it"),
-          number("factor", &Settings::factor, {-1e30, 1e30}, "What every channel's result is multiplied by")
+                 "Function to apply to each sample x. A result that is not finite becomes 0, and a warning "
+                 "counts such samples"),
+          number("factor", &Settings::factor, {-1e30, 1e30},
+                 "Factor by which the function's result is multiplied, on all channels")
               .changeable(When::playing),
           number("offset", &Settings::offset, {-1e30, 1e30},
-                 "What is added to every channel after the factor, in the result's unit")
+                 "Value that is added after the factor, on all channels, in the output's unit")
               .changeable(When::playing),
-          text("factors", &Settings::factors, "A further factor for each channel, as a list")
+          text("factors", &Settings::factors,
+               "One factor for each channel, such as 1,0.5,2. Each is multiplied by factor")
               .changeable(When::playing),
-          text("offsets", &Settings::offsets, "A further offset for each channel, as a list")
+          text("offsets", &Settings::offsets,
+               "One offset for each channel, such as 0,10,-5. Each is added to offset")
               .changeable(When::playing),
-          array("factors-file", &Settings::factors_file, "A .npy or text file in place of factors"),
-          array("offsets-file", &Settings::offsets_file, "A .npy or text file in place of offsets"),
+          array("factors-file", &Settings::factors_file,
+                "A .npy or text file with one factor for each channel, to use instead of factors"),
+          array("offsets-file", &Settings::offsets_file,
+                "A .npy or text file with one offset for each channel, to use instead of offsets"),
           number("minimum", &Settings::minimum, {-1e30, 1e30},
-                 "The least that clamp leaves, in the signal's unit; none unless set")
+                 "Lower limit for operation=clamp, in the signal's unit. If it is not set, there "
+                 "is no lower limit")
               .changeable(When::playing),
           number("maximum", &Settings::maximum, {-1e30, 1e30},
-                 "The most that clamp leaves, in the signal's unit; none unless set")
+                 "Upper limit for operation=clamp, in the signal's unit. If it is not set, there "
+                 "is no upper limit")
               .changeable(When::playing),
           array("moments-file", &Settings::moments_file,
-                "A .npy or text file with a row of means and one of standard deviations, to use "
-                "instead of learning"),
+                "A .npy or text file for zscore or demean to use instead of calibrating: a row with each "
+                "channel's mean, and a row with its standard deviation"),
       },
-      calibration_options<Settings>(
-          "A .npy file in which to save what zscore or demean learned, for moments-file"));
+      calibration_options<Settings>("A .npy file in which zscore or demean saves the means and standard "
+                                    "deviations, for later use as moments-file"));
 }
 
 Stage<Math> describe_math() {
   return {{.name = "dspmath",
            .title = "Arithmetic",
-           .summary = "Applies a function to each sample, then multiplies by a factor and adds an offset",
+           .summary = "Applies a function, such as the absolute value or a z-score, to each sample x. The "
+                      "output is factor * operation(x) + offset",
            .usage = "operation=abs",
            .examples = {{"operation=teager offset=1000", "teager"},
                         {"operation=zscore calibration=0.03", "zscore"},

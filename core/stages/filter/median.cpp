@@ -1,4 +1,4 @@
-// The median of the frames around each, like scipy.signal.medfilt.
+// dspmedian: a running median over a centred window, on each channel. It matches scipy.signal.medfilt.
 #include "kernels/filter/median.k"
 #include "core/stages/base/shared_options.h"
 #include "core/stages/base/sliding_op.h"
@@ -11,10 +11,8 @@ class Median final : public SlidingOp {
   static constexpr int widest = 255;
 
   struct Settings {
-    /// Odd.
     int width_frames = 3;
     PadMode edge = PadMode::zeros;
-    /// Whether to put out the signal less its median.
     bool subtract = false;
   };
 
@@ -42,7 +40,8 @@ Median::Median(const OpContext& context, const Settings& settings)
 }
 
 void Median::slide(const Block& window, const Block& result) {
-  // Each run first has to fill its window.
+  // Each thread computes `run` consecutive frames. It first has to fill its window, so a wider window gets a
+  // longer run.
   const std::size_t width = settings_.width_frames,
                     run = width <= 9 ? kernels::median_short_run : 4 * (width - 1);
   Launch launch(stream());
@@ -62,21 +61,22 @@ OptionTable<Median::Settings> median_options() {
   using Settings = Median::Settings;
   return {
       number("width-frames", &Settings::width_frames, {1, Median::widest},
-             "Length of the window, an odd count of frames"),
-      flag("subtract", &Settings::subtract, "Whether to put out the signal less its median"),
+             "Length of the median's window, in frames. It must be odd"),
+      flag("subtract", &Settings::subtract,
+           "Whether to output the signal minus its running median, which removes the baseline, instead of "
+           "the median itself"),
       edge_option<Settings>(),
   };
 }
 
 Stage<Median> describe_median() {
-  return {
-      {.name = "dspmedian",
-       .title = "Running median",
-       .summary =
-           "Replaces each sample by the median of those around it in time, or subtracts that as a baseline",
-       .usage = "width-frames=9",
-       .examples = {{"width-frames=9 subtract=true edge=odd"}}},
-      median_options()};
+  return {{.name = "dspmedian",
+           .title = "Running median",
+           .summary = "Replaces each sample by the median of a window around it in time, or subtracts that "
+                      "median to remove the baseline",
+           .usage = "width-frames=9",
+           .examples = {{"width-frames=9 subtract=true edge=odd"}}},
+          median_options()};
 }
 
 const Registration<describe_median> median_registration;

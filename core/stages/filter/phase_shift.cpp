@@ -1,8 +1,8 @@
-// Delays each channel by a time of its own: the one at which its ADC sampled it, which aligns the channels
-// like SpikeInterface's `phase_shift`, and any that the user adds.
+// dspphaseshift: delays each channel by its ADC delay, which aligns the channels in time, plus any delay that
+// the user adds. It matches SpikeInterface's `phase_shift`.
 //
-// Whole frames are a copy. The fraction that remains takes a windowed sinc in place of an FFT, so that it
-// streams.
+// The whole frames of a delay are a shifted copy. The remaining fraction is a windowed-sinc filter, which can
+// stream, unlike SpikeInterface's FFT.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -23,9 +23,7 @@ namespace {
 class PhaseShift final : public SlidingOp {
  public:
   struct Settings {
-    /// Even.
     int taps = 24;
-    /// In seconds: one for each channel or one for all, from a list or a file. They may be negative.
     std::string delays;
     ArraySource delays_file;
     bool operator==(const Settings&) const = default;
@@ -33,13 +31,14 @@ class PhaseShift final : public SlidingOp {
 
   PhaseShift(const OpContext& context, const Settings& settings);
 
-  /// The next frame out has the new delays. If they reach further than the history does, it starts again.
+  /// Applies new delays from the next output frame. If they need a larger halo, the filter restarts as at a
+  /// gap.
   void update(const Settings& settings);
   void process(const Block& block, Output& output) override;
 
  private:
   void slide(const Block& window, const Block& result) override;
-  /// In frames.
+  /// Each channel's total delay, in frames.
   [[nodiscard]] std::vector<double> delays_of(const Settings& settings) const;
   [[nodiscard]] Halo halo_for(const std::vector<double>& delays) const;
   void make_room(const std::vector<double>& delays);
@@ -49,14 +48,15 @@ class PhaseShift final : public SlidingOp {
   Convolver convolver_;
   ColumnCopier shifter_;
   Pool shifted_;
-  /// The frames of a window that come before those of the convolution, if that is the same for all channels.
+  /// The frames to skip at the start of a window, if that number is the same for all channels. No shifted
+  /// copy is then needed.
   std::optional<std::size_t> common_skip_;
-  /// From an update, until the history has been drained for them.
+  /// New delays that need a larger halo. They wait here until the next block drains the history.
   std::optional<std::vector<double>> waiting_;
 };
 
-/// Sound travels some 3 m in this time, so steering a beam with delays above 0 never starts the history
-/// again.
+/// Spare history for delays that grow. Sound travels about 3 m in this time, so steering a microphone beam
+/// with positive delays does not restart the filter.
 constexpr double steering_room_s = 0.01;
 
 std::size_t checked_taps(int taps) {
@@ -66,7 +66,8 @@ std::size_t checked_taps(int taps) {
   return taps;
 }
 
-/// Which channels were digitised together would be lost with their delays.
+/// Records which channels were sampled at the same moment, before their delays are set to 0. `dspreference
+/// scope=adc` needs that.
 void record_adc_slots(ChannelTable& table) {
   std::set<double> delays;
   for (const Channel& channel : table) delays.insert(channel.delay_s);
@@ -114,7 +115,7 @@ void PhaseShift::make_room(const std::vector<double>& delays) {
   Halo halo = halo_for(delays);
   if (!settings_.delays.empty() || !settings_.delays_file.empty())
     halo.before += std::max<std::size_t>(halo.before, input().rate.frames(steering_room_s));
-  // Delays that swing from side to side settle on a history that serves them all.
+  // The halo never shrinks, so delays that swing back and forth soon stop restarting the filter.
   if (history()) {
     halo.before = std::max(halo.before, history()->halo().before);
     halo.after = std::max(halo.after, history()->halo().after);
@@ -172,15 +173,15 @@ void PhaseShift::slide(const Block& window, const Block& result) {
 OptionTable<PhaseShift::Settings> phase_shift_options() {
   using Settings = PhaseShift::Settings;
   return {
-      number(
-          "taps", &Settings::taps, {2, limits::fir_taps},
-          "Length of the windowed sinc, an even count of frames; 24 are within 1e-3 up to 0.4 of the rate"),
+      number("taps", &Settings::taps, {2, limits::fir_taps},
+             "Length of the interpolation filter, a windowed sinc, in frames. It must be even. With 24, the "
+             "error is within 0.1% for frequencies up to 0.4 times the sampling rate"),
       text("delays", &Settings::delays,
-           "Further delays, in seconds: one for all channels, or a list with one for each; below 0 they "
-           "add latency")
+           "Delays to add to the ADC delays, in seconds: one value for all channels, or a list with one for "
+           "each. A negative delay advances the channel, which adds latency")
           .changeable(When::playing),
       array("delays-file", &Settings::delays_file,
-            "A .npy or text file with a further delay for each channel, in seconds")
+            "A .npy or text file with one delay for each channel, in seconds, to use instead of delays")
           .changeable(When::playing),
   };
 }
@@ -188,8 +189,9 @@ OptionTable<PhaseShift::Settings> phase_shift_options() {
 Stage<PhaseShift> describe_phase_shift() {
   return {{.name = "dspphaseshift",
            .title = "Fractional delays",
-           .summary = "Aligns channels that an ADC sampled one after another, by the delays in the "
-                      "channel table; or delays each by a time of its own",
+           .summary = "Aligns channels that a multiplexed ADC sampled one after another, as on Neuropixels "
+                      "probes, using the ADC delays in the channel table. It can also delay each channel by "
+                      "a time that you give",
            .examples = {{"", "adc"},
                         {.options = "delays=-0.0001",
                          .label = "steered",

@@ -1,4 +1,5 @@
-// Changes the rate by a fraction, like scipy.signal.resample_poly. Output k stands at input `k * down / up`.
+// dspresample: changes the rate by the factor up / down with a polyphase FIR filter. It matches
+// scipy.signal.resample_poly. Output frame k has the time of input frame `k * down / up`.
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -16,13 +17,11 @@ namespace {
 class Resample final : public SlidingOp {
  public:
   struct Settings {
-    /// This, or `up` and `down`, or else the wish. 0 where not set.
+    /// If these three are all 0, the rate comes from the output constraints.
     double rate_hz = 0;
     int up = 0;
     int down = 0;
-    /// A filter at `up` times the input's rate, with a gain of 1.
     ArraySource taps_file;
-    /// Without it, each output is the last input that is not later.
     bool anti_alias = true;
     PadMode edge = PadMode::nearest;
   };
@@ -32,7 +31,7 @@ class Resample final : public SlidingOp {
  private:
   void slide(const Block& window, const Block& result) override;
 
-  /// The filter's delay, at its own rate.
+  /// The filter's delay, in samples at `up` times the input rate.
   std::size_t centre_ = 0;
   std::optional<DirectFir> sums_;
 };
@@ -49,7 +48,7 @@ Ratio ratio_for(const OpContext& context, const Resample::Settings& settings) {
   const Rate wanted = follows_next ? *context.constraints.rate : Rate::from_hz(settings.rate_hz);
   if (const auto exact = exact_ratio(input, wanted)) return *exact;
 
-  // Caps take no rate that rounds to another.
+  // A rate that the next element asks for must be met exactly, or at least round to the same integer.
   double leeway_hz = 1e-4 * wanted.hz();
   if (follows_next)
     leeway_hz = context.constraints.is_rate_exact ? 1e-13 * wanted.hz() : std::min(leeway_hz, 0.499);
@@ -102,15 +101,21 @@ OptionTable<Resample::Settings> resample_options() {
   using Settings = Resample::Settings;
   return {
       number("rate", &Settings::rate_hz, {0, INT32_MAX},
-             "The rate wanted, in hertz: exactly if up is then at most 1000, else by the simplest fraction "
-             "within 0.01%"),
-      number("up", &Settings::up, {0, max_ratio_part}, "Factor by which the rate rises; 0 for 1"),
-      number("down", &Settings::down, {0, max_ratio_part}, "Factor by which the rate falls; 0 for 1"),
+             "Output sampling rate, in Hz. It is met exactly if its ratio to the input rate is a fraction up "
+             "/ down with up at most 1000 and a filter of at most 65536 taps. Otherwise the simplest "
+             "fraction within 0.01% is used. With 0, up and down or the next element decide"),
+      number("up", &Settings::up, {0, max_ratio_part},
+             "Upsampling factor, to use instead of rate. The output rate is the input rate times up / down. "
+             "0 counts as 1"),
+      number("down", &Settings::down, {0, max_ratio_part},
+             "Downsampling factor, to use instead of rate. The output rate is the input rate times up / "
+             "down. 0 counts as 1"),
       flag("anti-alias", &Settings::anti_alias,
-           "Whether to filter; otherwise each output is the last input that is not later"),
+           "Whether to apply the anti-aliasing low-pass. Without it, each output sample is the latest input "
+           "sample at or before its time"),
       array("taps-file", &Settings::taps_file,
-            "A .npy or text file with a low-pass of gain 1, at up times the input's rate, in place of a "
-            "Kaiser-windowed sinc"),
+            "A .npy or text file with the coefficients of your own anti-aliasing low-pass, to replace the "
+            "Kaiser-windowed sinc. Design it with a gain of 1, for up times the input rate"),
       edge_option<Settings>(),
   };
 }
@@ -119,8 +124,8 @@ Stage<Resample> describe_resample() {
   return {{.name = "dspresample",
            .title = "Resampler",
            .category = StageSummary::Category::converter,
-           .summary = "Changes the rate by a fraction, like SciPy's resample_poly; without a "
-                      "property, to the rate that the next caps ask for",
+           .summary = "Changes the sampling rate, like SciPy's resample_poly. If you set none of rate, up "
+                      "and down, it converts to the rate that the next element asks for",
            .usage = "rate=2500",
            .ports = {.changes_rate = true},
            .examples = {{.options = "up=2 down=3", .up = 2, .down = 3}}},

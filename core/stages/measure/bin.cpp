@@ -1,4 +1,6 @@
-// Counts events in the windows of `windows.h`, by channel or by unit, and gives the counts as a signal.
+// dspbin: counts events by channel or by unit in the windows of `windows.h`, and outputs the counts as a
+// signal. The counts are running sums, to which each event is added once and from which it is subtracted
+// once.
 #include <algorithm>
 #include <deque>
 #include <optional>
@@ -36,9 +38,9 @@ class Bin final : public EventOp {
 
   WindowGrid grid_;
   std::optional<Field> unit_;
-  /// The output of each channel; there is none for a digital one.
+  /// The output channel of each input channel. A digital channel has none, unless all channels are digital.
   std::vector<std::optional<std::size_t>> columns_;
-  /// The events from the start of the last window on. The first `counted_` are in `counts_`.
+  /// The events since the start of the latest window. The first `counted_` of them are included in `counts_`.
   std::deque<Hit> hits_;
   std::size_t counted_ = 0;
   std::vector<float> counts_;
@@ -99,9 +101,10 @@ void Bin::add_hits(const Events& events) {
 void Bin::take(const Events& events, Output& output) {
   if (!next_) next_ = grid_.first_from(events.first_frame);
   add_hits(events);
-  const auto maximum = static_cast<std::int64_t>(preferred_block_frames(counts_.size(), device().limits()));
+  const auto max_frames =
+      static_cast<std::int64_t>(preferred_block_frames(counts_.size(), device().limits()));
   for (const std::int64_t end = grid_.first_unfinished(events.end_frame); *next_ < end;) {
-    Block result = new_block(*next_, std::min(maximum, end - *next_));
+    Block result = new_block(*next_, std::min(max_frames, end - *next_));
     std::vector<float> rows;
     for (; *next_ < result.end_frame(); ++*next_) {
       const std::int64_t start = grid_.start_of(*next_);
@@ -121,9 +124,10 @@ void Bin::take(const Events& events, Output& output) {
 OptionTable<Bin::Settings> bin_options() {
   using Settings = Bin::Settings;
   const Choices keys{"BinBy",
-                     {{Bin::By::channel, "channel", "A count for each channel"},
-                      {Bin::By::unit, "unit", "A count for each unit of dspmatch"}}};
-  return join({choice("by", &Settings::by, keys, "What gets a count of its own")},
+                     {{Bin::By::channel, "channel", "One count for each channel"},
+                      {Bin::By::unit, "unit", "One count for each unit, as labelled by dspmatch"}}};
+  return join({choice("by", &Settings::by, keys,
+                      "Whether events are counted for each channel or for each sorted unit")},
               window_options<Settings>());
 }
 
@@ -131,8 +135,8 @@ Stage<Bin> describe_bin() {
   return {{.name = "dspbin",
            .title = "Event counts",
            .category = StageSummary::Category::analyzer,
-           .summary = "Counts the events in each window, by channel or by unit, as a signal on the same grid "
-                      "as dspstats",
+           .summary = "Counts the events in each time window, for each channel or unit, and outputs the "
+                      "counts as a signal. Its windows line up with those of dspstats",
            .usage = "window=0.02",
            .ports = {.input = Port::events, .changes_channels = true, .changes_rate = true},
            .examples = {{.options = "window=0.002 hop=0.001", .down = 30, .window = 60, .channels = 5}}},

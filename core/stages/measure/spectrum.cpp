@@ -1,6 +1,8 @@
-// One-sided spectra of each window: scipy.signal.welch, which with a single segment is a short-time spectrum.
+// dspspectrum: the one-sided spectrum, or the band powers, of each window. It matches scipy.signal.welch, or
+// scipy.signal.stft with `Measure::magnitude`.
 //
-// A segment whose length is no power of two goes by Bluestein's convolution, so that the bins are SciPy's.
+// In this file a segment is the input of one FFT, as in SciPy. If its length is not a power of two,
+// Bluestein's algorithm is used instead of zero padding, so that the bins are SciPy's.
 #include <algorithm>
 #include <bit>
 #include <numbers>
@@ -23,24 +25,20 @@ namespace {
 class Spectrum final : public WindowedOp {
  public:
   enum class Measure {
-    density,    ///< scaling="density"
-    power,      ///< scaling="spectrum"
-    magnitude,  ///< That of scipy.signal.stft.
+    density,    ///< welch with scaling="density"
+    power,      ///< welch with scaling="spectrum"
+    magnitude,  ///< abs(stft)
   };
 
   struct Settings : WindowSettings {
-    /// 0 for the whole window.
     double segment_s = 0;
     double overlap = 0.5;
     Taper taper = Taper::hann;
     double beta = 5;
-    /// Whether each segment loses its mean.
     bool detrend = true;
     Measure measure = Measure::density;
-    /// With these, the outputs are the density's integrals.
     std::string bands;
     double min_frequency_hz = 0;
-    /// 0 for half the rate.
     double max_frequency_hz = 0;
   };
 
@@ -51,7 +49,7 @@ class Spectrum final : public WindowedOp {
   void prepare_transform(const std::vector<double>& taper);
   void prepare_sums(const std::vector<BinRange>& ranges, const std::vector<double>& taper);
   void name_outputs(const std::vector<BinRange>& ranges);
-  /// Fills a frame of `result` for each segment.
+  /// Fills one frame of `result` with the spectrum of each segment.
   void measure_segments(const Block& frames, const Block& result);
 
   Settings settings_;
@@ -149,7 +147,7 @@ void Spectrum::prepare_transform(const std::vector<double>& taper) {
   }
   taper_ = upload(stream(), weights);
   if (is_direct(bins_)) return;
-  // The last chirp of Bluestein's method changes only phases, and is left out.
+  // Bluestein's final multiplication by a chirp changes only the phases, so it is left out.
   transform_.convolve_with(1, [&](std::size_t /*channel*/) {
     Complexes filter(transform_.size());
     for (std::size_t lag = 0; lag < bins_.count(); ++lag) filter[lag] = chirp(lag, bins_.length);
@@ -225,44 +223,51 @@ OptionTable<Spectrum::Settings> spectrum_options() {
   using Settings = Spectrum::Settings;
   const Choices measures{
       "SpectrumMeasure",
-      {{Spectrum::Measure::density, "density", "Power per hertz, as in SciPy's welch"},
-       {Spectrum::Measure::power, "power", "The power of a tone at that bin: welch's scaling=spectrum"},
-       {Spectrum::Measure::magnitude, "magnitude", "The absolute value of SciPy's stft"}}};
-  return join(window_options<Settings>(),
-              join(
-                  {
-                      number("segment", &Settings::segment_s, {0, 1e9},
-                             "Length of the segments whose spectra are averaged within a window, in "
-                             "seconds; 0 for the whole window"),
-                      number("overlap", &Settings::overlap, {0, 1}, "Fraction by which segments overlap")
-                          .only_with("segment", [](const auto& set) { return set.segment_s > 0; }),
-                      flag("detrend", &Settings::detrend, "Whether each segment loses its mean"),
-                      choice("measure", &Settings::measure, measures, "What each bin gives"),
-                      text("bands", &Settings::bands,
-                           "Bands whose power to give in place of bins, each up to before its upper edge, "
-                           "in hertz: alpha:8-12,beta:12-30. The names delta (1-4), theta (4-8), alpha "
-                           "(8-13), beta (13-30) and gamma (30-80) need no edges"),
-                      number("min-frequency", &Settings::min_frequency_hz, {0, 1e9},
-                             "Frequency below which bins are left out, in hertz"),
-                      number("max-frequency", &Settings::max_frequency_hz, {0, 1e9},
-                             "Frequency above which bins are left out, in hertz; 0 for half the rate"),
-                  },
-                  taper_options<Settings>()));
+      {{Spectrum::Measure::density, "density",
+        "Power spectral density, in the signal's unit squared per Hz, as in SciPy's welch"},
+       {Spectrum::Measure::power, "power",
+        "Power of a sine at the bin's frequency, as in SciPy's welch with scaling=spectrum"},
+       {Spectrum::Measure::magnitude, "magnitude", "Magnitude, the absolute value of SciPy's stft"}}};
+  return join(
+      window_options<Settings>(),
+      join(
+          {
+              number("segment", &Settings::segment_s, {0, 1e9},
+                     "Length of each FFT, in seconds, like SciPy's nperseg. The spectra of a window's "
+                     "segments are averaged (Welch's method), and the bins are 1 / segment Hz apart. With 0, "
+                     "the whole window is one segment"),
+              number("overlap", &Settings::overlap, {0, 1},
+                     "Overlap of consecutive segments, as a fraction of their length. It must be below 1")
+                  .only_with("segment", [](const auto& set) { return set.segment_s > 0; }),
+              flag("detrend", &Settings::detrend, "Whether to subtract each segment's mean before the FFT"),
+              choice("measure", &Settings::measure, measures, "Quantity to output for each frequency bin"),
+              text("bands", &Settings::bands,
+                   "Frequency bands whose power to output instead of the bins, in Hz, such as "
+                   "alpha:8-12,beta:12-30. A band includes its lower edge but not its upper. These names "
+                   "need no edges: delta (1-4), theta (4-8), alpha (8-13), beta (13-30) and gamma (30-80)"),
+              number("min-frequency", &Settings::min_frequency_hz, {0, 1e9},
+                     "Lowest frequency to output, in Hz"),
+              number("max-frequency", &Settings::max_frequency_hz, {0, 1e9},
+                     "Highest frequency to output, in Hz. 0 means half the sampling rate"),
+          },
+          taper_options<Settings>()));
 }
 
 Stage<Spectrum> describe_spectrum() {
-  return {{.name = "dspspectrum",
-           .title = "Spectra and band power",
-           .category = StageSummary::Category::analyzer,
-           .summary = "Gives each window's spectrum, or its power in bands, as a signal: channel by "
-                      "channel, named like C3:alpha",
-           .usage = "window=1 bands=theta,gamma",
-           .ports = {.changes_channels = true, .changes_rate = true},
-           .examples = {{.options = "window=0.002 hop=0.001 segment=0.0008 max-frequency=4000",
-                         .down = 30,
-                         .window = 60,
-                         .channels = 20}}},
-          spectrum_options()};
+  return {
+      {.name = "dspspectrum",
+       .title = "Spectra and band power",
+       .category = StageSummary::Category::analyzer,
+       .summary =
+           "Computes the spectrum, or the power in frequency bands, of each channel in each time window. The "
+           "output is a signal with one channel for each input channel and bin or band, named like C3:alpha",
+       .usage = "window=1 bands=theta,gamma",
+       .ports = {.changes_channels = true, .changes_rate = true},
+       .examples = {{.options = "window=0.002 hop=0.001 segment=0.0008 max-frequency=4000",
+                     .down = 30,
+                     .window = 60,
+                     .channels = 20}}},
+      spectrum_options()};
 }
 
 const Registration<describe_spectrum> spectrum_registration;

@@ -1,4 +1,5 @@
-// One statistic of each channel in each window.
+// dspstats: one statistic of each channel in each window, as NumPy computes it. `Reducer` does the sums and
+// extremes, and `WindowRanks` the medians and percentiles.
 #include <optional>
 
 #include "core/device/transfers.h"
@@ -13,13 +14,12 @@ namespace {
 
 class Stats final : public WindowedOp {
  public:
-  /// The first six have the values of the kernel's measures.
+  /// The first six have the same values as the kernel's `reduce_` constants.
   enum class Measure { mean, std, rms, min, max, peak_to_peak, noise, percentile };
 
   struct Settings : WindowSettings {
     Measure measure = Measure::rms;
     double percentile = 50;
-    /// Whether each frame also becomes a report.
     bool post_messages = false;
   };
 
@@ -32,7 +32,7 @@ class Stats final : public WindowedOp {
   Settings settings_;
   std::optional<Reducer> reducer_;
   std::optional<WindowRanks> ranks_;
-  /// From a median deviation to a standard one.
+  /// Scales a median absolute deviation to the standard deviation of Gaussian noise.
   std::optional<Pointwise> scaler_;
 };
 
@@ -72,25 +72,28 @@ void Stats::inspect(const Block& result) {
 OptionTable<Stats::Settings> stats_options() {
   using Settings = Stats::Settings;
   using Measure = Stats::Measure;
-  const Choices measures{"StatsMeasure",
-                         {{Measure::mean, "mean", "The average"},
-                          {Measure::std, "std", "The standard deviation, with ddof=0"},
-                          {Measure::rms, "rms", "The root of the mean square"},
-                          {Measure::min, "min", "The least"},
-                          {Measure::max, "max", "The most"},
-                          {Measure::peak_to_peak, "peak-to-peak", "The most less the least"},
-                          {Measure::noise, "noise", "The median absolute deviation over 0.6745"},
-                          {Measure::percentile, "percentile", "As in NumPy, interpolated linearly"}}};
+  const Choices measures{
+      "StatsMeasure",
+      {{Measure::mean, "mean", "Arithmetic mean"},
+       {Measure::std, "std", "Standard deviation, with ddof=0 as in NumPy"},
+       {Measure::rms, "rms", "Root mean square"},
+       {Measure::min, "min", "Smallest sample in the window"},
+       {Measure::max, "max", "Largest sample in the window"},
+       {Measure::peak_to_peak, "peak-to-peak", "Maximum minus minimum"},
+       {Measure::noise, "noise", "Noise level: the median absolute deviation divided by 0.6745"},
+       {Measure::percentile, "percentile",
+        "The percentile given by the property percentile, interpolated linearly as in NumPy"}}};
   return join(
       {
-          choice("measure", &Settings::measure, measures, "The statistic of each window"),
+          choice("measure", &Settings::measure, measures, "Statistic to compute for each channel and window"),
           number("percentile", &Settings::percentile, {0, 100},
-                 "Which percentile measure=percentile gives, in per cent")
+                 "Percentile to compute with measure=percentile. 50 is the median")
               .only_with("measure=percentile",
                          [](const auto& set) { return set.measure == Measure::percentile; }),
           flag("post-messages", &Settings::post_messages,
-               "Whether each frame is also an element message on the bus: dspstats, with frame, time and "
-               "values"),
+               "Whether to also send each output frame to your program, as a message on GStreamer's "
+               "bus. The message is named dspstats, and has the fields frame, time and values. "
+               "gst-launch-1.0 -m prints it"),
       },
       window_options<Settings>());
 }
@@ -99,8 +102,8 @@ Stage<Stats> describe_stats() {
   return {{.name = "dspstats",
            .title = "Statistics",
            .category = StageSummary::Category::analyzer,
-           .summary =
-               "Gives a statistic of each channel in each window, as a signal; digital channels are dropped",
+           .summary = "Computes a statistic, such as the RMS or the noise level, of each channel in each "
+                      "time window, and outputs it as a signal. Digital channels are dropped",
            .usage = "measure=rms window=0.1",
            .ports = {.changes_channels = true, .changes_rate = true},
            .examples = {{.options = "window=0.002 hop=0.001 measure=std",

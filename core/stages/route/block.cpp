@@ -1,4 +1,4 @@
-// Cuts a signal into blocks of one size. The last of a run may be shorter.
+// dspblock: regroups a signal into blocks of one size. The last block of a segment may be shorter.
 #include "core/base/limits.h"
 #include "core/device/transfers.h"
 #include "core/engine/frame_queue.h"
@@ -22,7 +22,7 @@ class Reblock final : public Op {
 
  private:
   std::size_t size_;
-  /// The block that is being put together, and the frames that it has.
+  /// The block that is being filled, and the number of frames in it so far.
   Block open_;
   std::size_t filled_ = 0;
 };
@@ -62,14 +62,15 @@ void Reblock::reset() {
 OptionTable<Reblock::Settings> block_options() {
   using Settings = Reblock::Settings;
   return {number("block-frames", &Settings::block_frames, {1, limits::buffer_elements},
-                 "Count of frames in each buffer")};
+                 "Number of frames in each output block. A frame is one sample of every channel")};
 }
 
 Stage<Reblock> describe_block() {
   return {{.name = "dspblock",
            .title = "Fixed blocks",
            .category = StageSummary::Category::converter,
-           .summary = "Gives each buffer the same number of frames, except the last before an end or a gap",
+           .summary = "Regroups the signal into blocks with a fixed number of frames. The last block before "
+                      "a gap or the end may be shorter",
            .usage = "block-frames=3000",
            .examples = {{"block-frames=64"}}},
           block_options()};

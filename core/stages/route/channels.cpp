@@ -1,4 +1,5 @@
-// Passes blocks on as they are, and corrects their channel table by what the user says.
+// dspchannels: edits the channel table. `amend` runs before the samples are converted to physical units, so
+// new gains take effect there, and the op itself passes blocks through.
 #include "core/base/limits.h"
 #include "core/engine/stage.h"
 #include "core/io/probes/relabel.h"
@@ -22,20 +23,33 @@ OptionTable<Channels::Settings> channels_options() {
   using Settings = Channels::Settings;
   return {
       text("names", &Settings::names,
-           "A name for each channel, such as Fp1,Fp2,Cz; this element's lists of channels may use them"),
-      text("names-file", &Settings::names_file, "A text file in place of names, with one on each line"),
-      text("electrodes", &Settings::electrodes, "A list of channels that are electrodes"),
-      text("analog", &Settings::analog, "A list of channels that are analog inputs"),
-      text("digital", &Settings::digital, "A list of channels whose counts are digital words"),
-      text("unusable", &Settings::unusable, "A list of channels that enter no estimate and fire no event"),
+           "One name for each channel, such as Fp1,Fp2,Cz. The other properties of this element can "
+           "use the new names"),
+      text("names-file", &Settings::names_file,
+           "A text file with one channel name on each line, to use instead of names"),
+      text("electrodes", &Settings::electrodes, "Channels to treat as electrodes, such as 0-31"),
+      text("analog", &Settings::analog,
+           "Channels to treat as analog inputs, such as 32,33. They are filtered, but left out of "
+           "referencing and spike detection"),
+      text("digital", &Settings::digital,
+           "Channels to treat as digital words, such as a sync channel. Their integers "
+           "pass through filters unchanged"),
+      text("unusable", &Settings::unusable,
+           "Channels to mark as unusable, such as 3,17. They stay in the signal, but are left out of "
+           "estimates such as a common median, and give no events"),
       text("probe-file", &Settings::probe_file,
-           "A file with the channels' positions and shanks, as for dspfilesrc"),
+           "A file with the electrodes' positions and shanks: probeinterface's .json, Kilosort's .mat or "
+           ".json, .imro or .csv"),
       number("group-size", &Settings::group_size, {0, limits::channels},
-             "Count of consecutive electrodes in each group, such as 4 for tetrodes; 0 keeps the groups"),
+             "Divides the electrodes, in order, into groups of this many, such as 4 for tetrodes. With 0, "
+             "the groups stay as they are"),
       number("gain", &Settings::gain, {-1e30, 1e30},
-             "Microvolts per count of the electrodes, for the samples as they arrive here"),
-      text("gains", &Settings::gains, "In place of gain, a list with the units per count of each channel"),
-      array("gains-file", &Settings::gains_file, "A .npy or text file in place of gains"),
+             "Gain of all electrodes, in microvolts per count of the samples as they reach this element. If "
+             "it is not set, the gains stay as they are"),
+      text("gains", &Settings::gains,
+           "One gain for each channel, in physical units per count, as a list to use instead of gain"),
+      array("gains-file", &Settings::gains_file,
+            "A .npy or text file with one gain for each channel, to use instead of gains"),
   };
 }
 
@@ -43,8 +57,8 @@ Stage<Channels> describe_channels() {
   return {{.name = "dspchannels",
            .title = "Channel table",
            .category = StageSummary::Category::converter,
-           .summary = "Says what a stream's channels are: names, kinds, positions, groups and gains. What is "
-                      "not set stays",
+           .summary = "Sets the channels' names, kinds, positions, groups and gains, and marks channels as "
+                      "unusable. Whatever you do not set stays as it is. Put it directly after the source",
            .usage = "unusable=0",
            .examples = {{"group-size=1 gain=2"}}},
           channels_options()};

@@ -1,4 +1,5 @@
-// Passes blocks on as they are. The runner then stores them in host memory, in the chosen format.
+// dspdownload: copies a signal to host memory in a chosen sample format. The runner does that work, so the op
+// itself passes blocks through.
 #include "core/stages/base/shared_options.h"
 
 namespace dsp {
@@ -16,7 +17,8 @@ OptionTable<Download::Settings> download_options() {
   using Settings = Download::Settings;
   return {
       choice("format", &Settings::format, sample_format_choices(),
-             "The type of the samples; integers are rounded to nearest and clipped"),
+             "Sample type of the output. For integer types, values are rounded to the "
+             "nearest integer and clipped"),
       stored_gain_option<Settings>(),
   };
 }
@@ -25,7 +27,7 @@ Stage<Download> describe_download() {
   return {{.name = "dspdownload",
            .title = "Signal downloader",
            .category = StageSummary::Category::converter,
-           .summary = "Brings a signal to host memory, in a chosen sample format",
+           .summary = "Copies the signal to the computer's main memory, in the sample type that you choose",
            .usage = "format=S16LE",
            .ports = {.output = Port::stored_signal}},
           download_options()};

@@ -1,4 +1,4 @@
-// Keeps, drops, reorders and renames channels.
+// dspselect: keeps, drops, reorders and renames channels, by a selection matrix.
 #include <algorithm>
 #include <cmath>
 
@@ -13,13 +13,11 @@ namespace {
 
 class Select final : public MatrixOp {
  public:
-  /// Lists as in `choose_channels`. All name the channels of the input.
+  /// `choose_channels` parses the lists. They all refer to the input's channels.
   struct Settings {
     std::string keep;
-    /// In place of `keep`: the input's index for each output.
     ArraySource map_file;
     std::string drop;
-    /// "old=new,old=new"
     std::string rename;
   };
 
@@ -80,12 +78,16 @@ OptionTable<Select::Settings> select_options() {
   using Settings = Select::Settings;
   return {
       text("keep", &Settings::keep,
-           "A list of the channels to keep, in their new order; unless set, all, or the first as many as "
-           "the next caps ask for"),
+           "Channels to keep, in their new order, such as 0-95,100 or electrodes. If it is not set, all are "
+           "kept, or the first N if the next element asks for N channels"),
       array("map-file", &Settings::map_file,
-            "A .npy or text file in place of keep: for each output, the index of its input"),
-      text("drop", &Settings::drop, "A list of channels to leave out, even if keep names them"),
-      text("rename", &Settings::rename, "New names, each after its channel's name or index: 0=Cz,AP1=Pz"),
+            "A .npy or text file to use instead of keep. For each output channel, it gives the index of the "
+            "input channel, counted from 0"),
+      text("drop", &Settings::drop,
+           "Channels to remove, such as 3,17 or unusable. They are removed even if keep lists them"),
+      text("rename", &Settings::rename,
+           "Channels to rename, as old=new pairs such as 0=Cz,AP1=Pz. The old channel is given by its name "
+           "or its index"),
   };
 }
 

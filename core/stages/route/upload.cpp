@@ -1,4 +1,5 @@
-// Passes blocks on as they are. The runner has already brought them to the device, as floats.
+// dspupload: copies a signal to the device as floats. The runner does that for every stage, so the op itself
+// passes blocks through.
 #include "core/engine/stage.h"
 
 namespace dsp {
@@ -13,12 +14,13 @@ class Upload final : public Op {
 };
 
 Stage<Upload> describe_upload() {
-  return {{.name = "dspupload",
-           .title = "Signal uploader",
-           .category = StageSummary::Category::converter,
-           .summary = "Moves a signal to the device, as floats in physical units. Every element "
-                      "does that by itself; before a "
-                      "tee, this one does it once for all branches"}};
+  return {
+      {.name = "dspupload",
+       .title = "Signal uploader",
+       .category = StageSummary::Category::converter,
+       .summary =
+           "Copies the signal to the device that computes, such as a GPU, as floats in physical units. Every "
+           "element does this itself when needed. Put this one before a tee to copy once for all branches"}};
 }
 
 const Registration<describe_upload> upload_registration;

@@ -1,7 +1,9 @@
-// Labels spikes by the templates of known units, or subtracts them.
+// dspmatch: finds the spikes of known units by matching pursuit with their templates, and outputs the spikes
+// or the signal without them.
 //
-// The signal is explained a batch at a time, each with a margin of three templates' lengths whose spikes
-// belong to the next batch or the last. Batches lie at fixed frames of a run, so block sizes do not matter.
+// The signal is fitted in batches. Each batch has a halo of about three template lengths on both sides, and
+// spikes found there are left to the neighbouring batch. Batches start at fixed frames of a segment, so the
+// result does not depend on the block size.
 #include <algorithm>
 #include <bit>
 #include <optional>
@@ -25,12 +27,9 @@ class Match final : public CalibratedOp {
 
   struct Settings : CalibrationSettings {
     ArraySource templates_file;
-    /// The rate that a .npy file's templates have; 0 for the signal's.
     double templates_rate_hz = 0;
-    /// Units per count of the templates; 0 for what their file implies.
     double templates_gain = 0;
     int rank = 5;
-    /// In standard deviations that the noise gives a template's product with the signal.
     double threshold = 5;
     double least_scale = 0.6;
     double prior = 10;
@@ -44,7 +43,7 @@ class Match final : public CalibratedOp {
     return settings.emit == Emit::events ? Port::events : Port::signal;
   }
 
-  /// Takes over the threshold.
+  /// Applies a new threshold.
   void update(const Settings& settings);
   [[nodiscard]] std::string more_fields() const override { return "unit:<i4,scale:<f4"; }
   [[nodiscard]] std::size_t units() const override { return given_units_; }
@@ -69,7 +68,7 @@ class Match final : public CalibratedOp {
   std::optional<MatchingPursuit> pursuit_;
   std::optional<History> history_;
   std::optional<NoiseLevels> noise_levels_;
-  /// Empty until known.
+  /// Each channel's noise level. Empty until it is learned or loaded.
   std::vector<double> noise_;
   KernelHandle<kernels::SubtractTemplatesArgs> subtract_templates_;
   Buffer<float> shapes_;
@@ -77,7 +76,7 @@ class Match final : public CalibratedOp {
 };
 
 constexpr std::size_t longest_template = 1024, max_templates = 16384;
-/// In templates' lengths.
+/// In template lengths.
 constexpr std::size_t match_margin = 3, match_batch = 128, live_match_batch = 2;
 
 Match::Match(const OpContext& context, const Settings& settings)
@@ -231,35 +230,41 @@ Block Match::subtract_templates(const std::vector<Event>& spikes, const Block& i
 OptionTable<Match::Settings> match_options() {
   using Settings = Match::Settings;
   const Choices emits{"MatchEmit",
-                      {{Match::Emit::events, "events", "Spikes, with their unit and scale"},
-                       {Match::Emit::residual, "residual", "The signal less the fitted templates"}}};
+                      {{Match::Emit::events, "events", "The spikes, as events with their unit and scale"},
+                       {Match::Emit::residual, "residual", "The signal minus the fitted templates"}}};
   return join(
       {
           array("templates-file", &Settings::templates_file,
-                "A .npy array of units by frames by channels, in the signal's unit; or a folder of "
-                "Kilosort's or Phy's"),
+                "The units' templates (mean waveforms): a .npy array of units by frames by channels, in the "
+                "signal's unit, or a Kilosort or Phy output folder"),
           number("templates-rate", &Settings::templates_rate_hz, {0, INT32_MAX},
-                 "Rate of a .npy file's templates, in hertz, which must be the signal's; 0 if unknown"),
+                 "Sampling rate of the templates in a .npy file, in Hz. It is an error if the signal's rate "
+                 "differs by more than 0.1%. With 0, the rate is not checked"),
           number("templates-gain", &Settings::templates_gain, {0, 1e30},
-                 "Units (such as microvolts) per count of the templates; 0 for 1, or with Kilosort's of an "
-                 "integer "
-                 "file for the source's gain"),
-          number(
-              "threshold", &Settings::threshold, {0, 1e9},
-              "Least product of a template with the signal, in standard deviations that the noise gives it")
+                 "Physical units, such as microvolts, per count of the templates. 0 means 1, or the source's "
+                 "gain if Kilosort made the templates from a file of integers"),
+          number("threshold", &Settings::threshold, {0, 1e9},
+                 "Detection threshold. The dot product of a template with the signal must reach this many "
+                 "times the standard deviation that noise alone would give it")
               .changeable(When::playing),
           number("least-scale", &Settings::least_scale, {0.01, 100},
-                 "Least factor by which a template fits a spike"),
-          number("prior", &Settings::prior, {0, 1e9},
-                 "How strongly a template that fits with a factor near 1 is preferred; 0 for not at all"),
+                 "Minimum amplitude of a spike, as a multiple of its template"),
+          number(
+              "prior", &Settings::prior, {0, 1e9},
+              "How strongly to prefer a template that fits with a scale s near 1. Competing fits are ranked "
+              "by the template's energy times s^2 - (s - 1)^2 * prior / (1 + prior). 0 means no preference"),
           number("rank", &Settings::rank, {1, 64},
-                 "Count of products of a shape in time and one in space that stand for each template"),
-          choice("emit", &Settings::emit, emits, "What to put out; set it before linking"),
+                 "Number of components that approximate each template. A component is one waveform times one "
+                 "weight for each channel. More are more exact, but slower"),
+          choice("emit", &Settings::emit, emits,
+                 "Whether to output the spikes or the signal without them. A program must set this before it "
+                 "connects the element"),
           array("noise-file", &Settings::noise_file,
-                "A .npy or text file with each channel's noise level, in the signal's unit, to use instead "
-                "of learning"),
+                "A .npy or text file with each channel's noise level, in the signal's unit, to "
+                "use instead of calibrating"),
       },
-      calibration_options<Settings>("A .npy file in which to save the noise levels, for noise-file"));
+      calibration_options<Settings>(
+          "A .npy file in which to save the noise levels, for later use as noise-file"));
 }
 
 Stage<Match> describe_match() {
@@ -267,8 +272,9 @@ Stage<Match> describe_match() {
       {.name = "dspmatch",
        .title = "Template matcher",
        .category = StageSummary::Category::analyzer,
-       .summary = "Labels spikes with their unit by given templates, resolving overlaps by "
-                  "subtracting each that is fitted",
+       .summary =
+           "Finds the spikes of known units by matching their templates to the signal, and labels each spike "
+           "with its unit. It separates overlapping spikes by subtracting each fit and searching again",
        .usage = "templates-file=sorted",
        .ports = {.output = Port::signal_or_events},
        .examples = {{.options =

@@ -1,4 +1,8 @@
-// Unmixes the usable electrodes into independent sources, like scikit-learn's FastICA.
+// dspica: unmixes the usable electrodes into independent sources. It matches scikit-learn's `FastICA` with
+// the logcosh contrast.
+//
+// The host iterates on the unmixing matrix, and the device computes each iteration's means over the
+// calibration.
 #include <algorithm>
 
 #include "core/primitives/pointwise.h"
@@ -22,13 +26,13 @@ class Ica final : public Projection {
   Rows rows_from(PrincipalAxes principal, const Block& frames) override;
 
   Settings settings_;
-  /// These make, for each frame, the sources' hyperbolic tangents and then the sources.
+  /// For each frame, these two compute tanh of every source, followed by the sources themselves.
   MatrixMultiply unmixer_;
   Pointwise squasher_;
   Covariance products_;
 };
 
-/// Relative to the first component, a smaller variance is lost in the rounding of float32.
+/// Relative to the first component's variance. A smaller variance is lost in the rounding of float32.
 constexpr double min_variance = 1e-7;
 
 Ica::Ica(const OpContext& context, const Settings& settings)
@@ -94,12 +98,13 @@ OptionTable<Ica::Settings> ica_options() {
   return join(
       {
           number("seed", &Settings::seed, {0, INT32_MAX},
-                 "Chooses the random start, and so the order of the sources"),
+                 "Seed of FastICA's random starting point, which decides the order of the sources"),
           number("iterations", &Settings::iterations, {1, 1e6},
-                 "Count of rounds after which learning gives up, with a warning"),
+                 "Maximum number of FastICA iterations. If it has not converged by then, it "
+                 "stops with a warning"),
           number("tolerance", &Settings::tolerance, {0, 1},
-                 "Learning has settled when no source turns by more than this in a round, as 1 less the "
-                 "cosine"),
+                 "Convergence tolerance. FastICA stops when 1 - abs(cos(a)) is within this for every source, "
+                 "where a is the angle by which its weights turned in one iteration"),
       },
       projection_options<Settings>());
 }
@@ -107,8 +112,9 @@ OptionTable<Ica::Settings> ica_options() {
 Stage<Ica> describe_ica() {
   return {{.name = "dspica",
            .title = "Independent components",
-           .summary = "Unmixes the usable electrodes into sources of variance 1, by FastICA with "
-                      "the logcosh contrast; analog and digital channels follow",
+           .summary =
+               "Separates the usable electrodes into independent components of variance 1, by FastICA with "
+               "the logcosh contrast. The analog and digital channels follow the components in the output",
            .usage = "components=2",
            .ports = {.changes_channels = true},
            .examples = {{.options = "calibration=0.03 components=2 tolerance=0.01",

@@ -1,4 +1,5 @@
-// Makes channels as weighted sums of the electrodes, by a given matrix or a customary montage.
+// dspmix: multiplies the electrodes of each frame by a matrix, which comes from a file or from a bipolar or
+// Laplacian montage.
 #include <algorithm>
 
 #include "core/base/limits.h"
@@ -14,7 +15,6 @@ class Mix final : public MatrixOp {
   enum class Kind { none, bipolar, laplacian };
 
   struct Settings {
-    /// Outputs by electrodes.
     ArraySource matrix_file;
     Kind montage = Kind::none;
     std::string pairs;
@@ -26,8 +26,8 @@ class Mix final : public MatrixOp {
   Mix(const OpContext& context, const Settings& settings);
 };
 
-/// A square matrix over all channels, as dspwhiten saves it, loses the rows and columns that only pass the
-/// others on.
+/// Reduces a square matrix over all channels, as dspwhiten saves it, to its electrodes. Any other matrix, or
+/// one that changes a channel that is not an electrode, is returned as it is.
 Array over_electrodes(Array file, const ChannelTable& table) {
   const std::size_t size = table.size();
   if (file.shape != std::vector{size, size}) return file;
@@ -74,40 +74,45 @@ OptionTable<Mix::Settings> mix_options() {
   using Settings = Mix::Settings;
   const Choices montages{
       "Montage",
-      {{Mix::Kind::none, "none", "That of matrix-file"},
-       {Mix::Kind::bipolar, "bipolar", "Differences of two electrodes"},
-       {Mix::Kind::laplacian, "laplacian", "Each electrode less the mean of its neighbours"}}};
+      {{Mix::Kind::none, "none", "No built-in montage: use matrix-file"},
+       {Mix::Kind::bipolar, "bipolar", "Differences between pairs of electrodes"},
+       {Mix::Kind::laplacian, "laplacian", "Each electrode minus the mean of its neighbours"}}};
   const Choices precisions{
       "Precision",
-      {{MatrixMultiply::Precision::float32, "float32", "Within 1e-5"},
-       {MatrixMultiply::Precision::tf32, "tf32", "Within 1e-3 of the sum of the terms' sizes"}}};
+      {{MatrixMultiply::Precision::float32, "float32",
+        "Full single precision, with an error within 1e-5 of the peak amplitude"},
+       {MatrixMultiply::Precision::tf32, "tf32",
+        "TensorFloat-32, with an error within 1e-3 of the sum of the terms' absolute values"}}};
   return {
       array("matrix-file", &Settings::matrix_file,
-            "A .npy or text matrix, outputs by electrodes; a square one keeps their names and places"),
-      choice("montage", &Settings::montage, montages, "A customary matrix, in place of a file"),
+            "A .npy or text matrix of weights, with a row for each output channel and a column for each "
+            "electrode. With a square matrix, the channels keep their names and order"),
+      choice("montage", &Settings::montage, montages, "Standard montage to apply instead of matrix-file"),
       text("pairs", &Settings::pairs,
-           "The differences of a bipolar montage, such as Fp1-F3,F3-C3; unless set, each usable electrode "
-           "less the next of its group")
+           "Electrode pairs of a bipolar montage, such as Fp1-F3,F3-C3. If it is not set, each output is a "
+           "usable electrode minus the next one in its group")
           .only_with("montage=bipolar", [](const auto& set) { return set.montage == Mix::Kind::bipolar; }),
       number("nearest", &Settings::neighbours, {1, limits::channels},
-             "Count of nearest other electrodes that a Laplacian takes")
+             "Number of nearest neighbours whose mean a Laplacian montage subtracts from each electrode")
           .only_with(
               "montage=laplacian and grid-columns=0",
               [](const auto& set) { return set.montage == Mix::Kind::laplacian && set.grid_columns == 0; }),
       number("grid-columns", &Settings::grid_columns, {0, limits::channels},
-             "Count of columns of a grid that each group fills row by row, for a Laplacian of those "
-             "beside, above and below; 0 to go by nearest")
+             "Number of columns of an electrode grid, which each group fills row by row. A Laplacian montage "
+             "then uses the neighbours to the left, right, above and below. With 0, it uses nearest instead")
           .only_with("montage=laplacian",
                      [](const auto& set) { return set.montage == Mix::Kind::laplacian; }),
       choice("precision", &Settings::precision, precisions,
-             "With tf32 a dense matrix runs on tensor cores, where CUDA has them"),
+             "Precision of the matrix product. With tf32, a dense matrix is computed on tensor cores if the "
+             "CUDA device has them"),
   };
 }
 
 Stage<Mix> describe_mix() {
   return {{.name = "dspmix",
            .title = "Matrix and montage",
-           .summary = "Makes channels as weighted sums of the electrodes; analog and digital channels pass",
+           .summary = "Computes new channels as weighted sums of the electrodes, by a bipolar or Laplacian "
+                      "montage or by your own matrix. Analog and digital channels pass through unchanged",
            .usage = "montage=bipolar",
            .ports = {.changes_channels = true},
            .examples = {{.options = "montage=bipolar", .channels = 5}}},

@@ -1,4 +1,5 @@
-// Projects the usable electrodes onto their principal axes, like scikit-learn's PCA.
+// dsppca: projects the usable electrodes onto the eigenvectors of their covariance. It matches scikit-learn's
+// `PCA`.
 #include "core/stages/base/shared_options.h"
 #include "core/stages/spatial/projection.h"
 
@@ -24,8 +25,8 @@ Stage<Pca> describe_pca() {
   return {
       {.name = "dsppca",
        .title = "Principal components",
-       .summary = "Projects the usable electrodes, less their means, onto their axes of largest "
-                  "variance; analog and digital channels follow",
+       .summary = "Computes the principal components of the usable electrodes, after subtracting their "
+                  "means. The analog and digital channels follow the components in the output",
        .usage = "components=2",
        .ports = {.changes_channels = true},
        .examples = {{.options = "calibration=0.03 components=2", .channels = 3, .has_unique_result = false}}},

@@ -1,6 +1,6 @@
-// What dsppca and dspica share: both learn components of the usable electrodes, and project onto them.
+// The base class of dsppca and dspica. Both learn components of the usable electrodes, and project onto them.
 //
-// The components come first in the output, followed by the analog and digital channels.
+// The output has the components first, and then the analog and digital channels.
 #pragma once
 
 #include <optional>
@@ -17,19 +17,18 @@ namespace dsp {
 class Projection : public CalibratedOp {
  public:
   struct Settings : CalibrationSettings {
-    /// 0 for what the wish leaves room for, or else all.
     int components = 0;
-    /// Instead of learning: for each component a weight for each channel, and then a constant.
     ArraySource matrix_file;
   };
 
  protected:
-  /// `label` starts the components' names.
+  /// `label` is the prefix of the components' names, such as "PC".
   Projection(const OpContext& context, const Settings& settings, std::string_view label);
 
-  /// Turns the principal axes into the rows to project with. A row has a weight for each usable electrode.
+  /// Computes the components from the principal axes. Each is a row with one weight for each usable
+  /// electrode.
   virtual Rows rows_from(PrincipalAxes principal, const Block& frames) = 0;
-  /// For the centred signal.
+  /// The matrix that subtracts the electrodes' means and then applies `rows`.
   [[nodiscard]] SparseMatrix matrix_of(const Rows& rows) const;
   [[nodiscard]] std::size_t components() const { return components_; }
 
@@ -43,7 +42,7 @@ class Projection : public CalibratedOp {
   std::vector<std::size_t> electrodes_;
   std::size_t components_ = 0;
   std::optional<Covariance> covariance_;
-  /// The components' rows.
+  /// One row for each component, without the rows that pass the other channels through.
   SparseMatrix matrix_;
   MatrixMultiply multiply_;
 };
@@ -53,12 +52,13 @@ OptionTable<Settings> projection_options() {
   return join(
       {
           number("components", &Settings::components, {0, limits::channels},
-                 "Count of components; 0 for what the next caps leave room for, or else all"),
+                 "Number of components to output. With 0, the next element's channel count decides, or all "
+                 "are output if it accepts any count"),
           array("matrix-file", &Settings::matrix_file,
-                "A .npy or text matrix to use instead of learning: for each component, a weight for each "
-                "channel and then a constant"),
+                "A .npy or text matrix to use instead of calibrating. It has a row for each component: one "
+                "weight for each input channel, and then a constant to add"),
       },
-      calibration_options<Settings>("A .npy file in which to save the matrix, for matrix-file"));
+      calibration_options<Settings>("A .npy file in which to save the matrix, for later use as matrix-file"));
 }
 
 }  // namespace dsp

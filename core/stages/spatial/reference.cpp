@@ -1,4 +1,8 @@
-// Subtracts what electrodes have in common from each frame, like SpikeInterface's `common_reference`.
+// dspreference: subtracts a common median or mean from the electrodes of each frame. It matches
+// SpikeInterface's `common_reference`.
+//
+// The scope divides the electrodes into sets. A set's members give the reference, which is subtracted from
+// its targets.
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -16,7 +20,7 @@ namespace {
 class Reference final : public Op {
  public:
   enum class Statistic { median, mean };
-  /// Which of two middle values a median takes. The values are the kernels'.
+  /// The median of an even number of values. The enumerators equal the kernels' constants.
   enum class Even {
     mean = kernels::statistic_median,
     lower = kernels::statistic_lower,
@@ -30,7 +34,7 @@ class Reference final : public Op {
 
   Reference(const OpContext& context, const Settings& settings);
 
-  /// Takes over the statistic.
+  /// Applies a new statistic.
   void update(const Settings& settings);
   void process(const Block& block, Output& output) override;
 
@@ -40,12 +44,12 @@ class Reference final : public Op {
 
   FlatWatch watch_;
   std::uint32_t statistic_ = 0;
-  /// For one set. Without this or the next, blocks pass as they are.
+  /// Used if there is one set. If neither this nor `by_sets_` exists, blocks pass through unchanged.
   std::optional<RowMedian> row_median_;
-  /// For several.
+  /// Used if there are several sets.
   std::optional<KernelHandle<kernels::ReferenceArgs>> by_sets_;
   Buffer<std::uint32_t> starts_, lists_;
-  /// The members of the largest set.
+  /// The number of members of the largest set.
   std::size_t largest_ = 0;
 };
 
@@ -120,37 +124,44 @@ void Reference::process(const Block& block, Output& output) {
 OptionTable<Reference::Settings> reference_options() {
   using Settings = Reference::Settings;
   const Choices statistics{"Statistic",
-                           {{Reference::Statistic::median, "median", "The middle value"},
-                            {Reference::Statistic::mean, "mean", "The average"}}};
-  const Choices scopes{"Scope",
-                       {{Settings::Scope::global, "global", "All usable electrodes"},
-                        {Settings::Scope::group, "group", "Those of the same shank or tetrode"},
-                        {Settings::Scope::adc, "adc", "Those that were digitised at the same moment"},
-                        {Settings::Scope::local, "local", "Those of the same group from inner to outer"}}};
+                           {{Reference::Statistic::median, "median", "Common median reference (CMR)"},
+                            {Reference::Statistic::mean, "mean", "Common average reference (CAR)"}}};
+  const Choices scopes{
+      "Scope",
+      {{Settings::Scope::global, "global", "All usable electrodes"},
+       {Settings::Scope::group, "group", "The usable electrodes of the same shank or tetrode"},
+       {Settings::Scope::adc, "adc", "The usable electrodes that were sampled at the same moment"},
+       {Settings::Scope::local, "local",
+        "The usable electrodes of the same group that are between inner and outer micrometres away"}}};
   const Choices evens{"Even",
-                      {{Reference::Even::mean, "mean", "Their mean, as in NumPy"},
-                       {Reference::Even::lower, "lower", "The lower, as in PyTorch"},
-                       {Reference::Even::upper, "upper", "The upper"}}};
+                      {{Reference::Even::mean, "mean", "The mean of the two middle values, as in NumPy"},
+                       {Reference::Even::lower, "lower", "The lower middle value, as in PyTorch"},
+                       {Reference::Even::upper, "upper", "The upper middle value"}}};
   return {
-      choice("statistic", &Settings::statistic, statistics, "How the common signal is estimated")
+      choice("statistic", &Settings::statistic, statistics,
+             "Whether the reference is the median or the mean of the electrodes")
           .changeable(When::playing),
-      choice("scope", &Settings::scope, scopes, "Which channels enter an electrode's estimate"),
+      choice("scope", &Settings::scope, scopes,
+             "Which electrodes the reference for each electrode is computed from"),
       number("inner", &Settings::inner_um, {0, 1e9},
-             "Distance up to which a local reference leaves channels out, in micrometres")
+             "Inner radius for scope=local, in micrometres. Electrodes at this distance or closer are left "
+             "out of the reference")
           .only_with("scope=local", [](const auto& set) { return set.scope == Settings::Scope::local; }),
       number("outer", &Settings::outer_um, {0, 1e9},
-             "Distance up to which a local reference takes channels in, in micrometres")
+             "Outer radius for scope=local, in micrometres. Electrodes that are further away are left "
+             "out of the reference")
           .only_with("scope=local", [](const auto& set) { return set.scope == Settings::Scope::local; }),
       text("reference-channels", &Settings::reference_channels,
-           "A list of channels: only these enter an estimate, such as M1,M2"),
-      choice("even", &Settings::even, evens, "Which of its two middle values the median of an even count is"),
+           "Electrodes to compute the reference from, such as M1,M2, even if they are marked unusable. If it "
+           "is not set, all usable electrodes in the scope are used"),
+      choice("even", &Settings::even, evens, "How the median of an even number of electrodes is defined"),
   };
 }
 
 Stage<Reference> describe_reference() {
   return {{.name = "dspreference",
            .title = "Common reference",
-           .summary = "Subtracts what the usable electrodes have in common from each frame",
+           .summary = "Re-references the electrodes by subtracting their common median or mean in each frame",
            .usage = "statistic=median",
            .examples = {{"", "global"}, {"scope=local inner=0 outer=60", "local"}}},
           reference_options()};

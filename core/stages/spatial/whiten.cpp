@@ -1,4 +1,7 @@
-// Decorrelates the usable electrodes and brings each to a variance near 1: ZCA, local as in Kilosort.
+// dspwhiten: decorrelates the usable electrodes and scales each to a variance near 1, by ZCA whitening.
+//
+// As in Kilosort, it can be local: each channel then takes its own row from the ZCA matrix of its
+// neighbourhood.
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -17,12 +20,9 @@ namespace {
 class Whiten final : public CalibratedOp {
  public:
   struct Settings : CalibrationSettings {
-    /// At most one of these two is above 0. With neither, all channels are whitened together.
     int neighbours = 0;
     double radius_um = 0;
-    /// This times a neighbourhood's mean eigenvalue is added to each of them.
     double epsilon = 1e-6;
-    /// Outputs by inputs, instead of learning.
     ArraySource matrix_file;
   };
 
@@ -37,17 +37,19 @@ class Whiten final : public CalibratedOp {
   double epsilon_;
   Neighbourhoods neighbourhoods_;
   std::optional<Covariance> covariance_;
-  /// Empty until learned, and if there was too little to learn from: blocks then pass as they are.
+  /// Empty until it is learned. If the calibration was too short it stays empty, and blocks pass through
+  /// unchanged.
   SparseMatrix matrix_;
   MatrixMultiply multiply_;
 };
 
 constexpr std::size_t frames_per_neighbour = 30;
 
-/// Beyond this, sums in float32 may miss the tolerance.
+/// With a larger inner gain, the rounding error of float32 may exceed the tolerance of 1e-5.
 constexpr double max_inner_gain = 100;
 
-/// How large the terms of a row are that cancel to an output of variance 1.
+/// The inner gain of a row is the root of the summed variances of its terms. The terms cancel to an output of
+/// variance 1, so their rounding errors are magnified by this factor.
 double largest_inner_gain(const SparseMatrix& matrix, const CovarianceOf& covariance) {
   double largest = 0;
   for (const SparseRow& row : matrix) {
@@ -131,7 +133,7 @@ void Whiten::use(SparseMatrix matrix) {
 bool Whiten::learn(const Block& frames) {
   std::size_t largest = 0;
   for (const auto& neighbours : neighbourhoods_) largest = std::max(largest, neighbours.size());
-  // So few frames span fewer directions than there are channels.
+  // With so few frames, the covariance matrix is singular.
   if (frames.frames() <= largest) {
     context().logger.warn(
         fmt::format("{} frames are too few to whiten {} channels together, so the signal passes unchanged",
@@ -169,26 +171,28 @@ OptionTable<Whiten::Settings> whiten_options() {
   using Settings = Whiten::Settings;
   return join(
       {
-          number(
-              "neighbours", &Settings::neighbours, {0, limits::channels},
-              "Count of nearest channels, itself included, with which each is whitened; 0 to go by radius"),
-          number(
-              "radius", &Settings::radius_um, {0, 1e9},
-              "Distance within which channels are whitened together, in micrometres; with neither this nor "
-              "neighbours, all are"),
+          number("neighbours", &Settings::neighbours, {0, limits::channels},
+                 "Number of nearest electrodes, including itself, with which each electrode is whitened. "
+                 "With 0, radius decides"),
+          number("radius", &Settings::radius_um, {0, 1e9},
+                 "Each electrode is whitened with those within this distance, in micrometres. If radius and "
+                 "neighbours are both 0, all electrodes are whitened together"),
           number("epsilon", &Settings::epsilon, {0, 1e6},
-                 "Fraction of the mean eigenvalue that is added to each, so that weak directions are not "
-                 "blown up"),
+                 "Regularisation, which keeps weak components from being amplified too much. This fraction "
+                 "of the covariance's mean eigenvalue is added to every eigenvalue"),
           array("matrix-file", &Settings::matrix_file,
-                "A .npy matrix, outputs by inputs, to use instead of learning; nothing is then held back"),
+                "A .npy or text whitening matrix to use instead of calibrating, with a row for each output "
+                "channel and a column for each input channel. No signal is then held back"),
       },
-      calibration_options<Settings>("A .npy file in which to save the matrix, for matrix-file"));
+      calibration_options<Settings>(
+          "A .npy file in which to save the whitening matrix, for later use as matrix-file"));
 }
 
 Stage<Whiten> describe_whiten() {
   return {{.name = "dspwhiten",
            .title = "Spatial whitening",
-           .summary = "Decorrelates the usable electrodes and brings each to a variance near 1 (ZCA)",
+           .summary = "Removes the correlations between the usable electrodes, and scales each to a variance "
+                      "near 1 (ZCA whitening)",
            .usage = "neighbours=32",
            .examples = {{"calibration=0.03 neighbours=3"}}},
           whiten_options()};

@@ -1,4 +1,4 @@
-"""Stages that work across channels."""
+"""Benchmark cases for the stages that work across channels."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Filters along time."""
+"""Benchmark cases for the filters in time."""
 
 import numpy as np
 from scipy import signal

@@ -1,4 +1,4 @@
-"""Measures and events."""
+"""Benchmark cases for the measures and the event detectors."""
 
 from scipy import signal
 

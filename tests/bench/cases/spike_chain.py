@@ -1,4 +1,4 @@
-"""The stages of the spike chain."""
+"""Benchmark cases for the stages of the spike chain."""
 
 from scipy import signal
 

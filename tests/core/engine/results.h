@@ -1,4 +1,4 @@
-// Keeps all that a chain or a runner puts out, as bytes.
+// Collects the output of a chain or a runner, as bytes.
 #pragma once
 
 #include "core/device/transfers.h"

@@ -1,5 +1,5 @@
-// The cases of the conformance suite. The elements come from the plugin, so that none can miss the suite, and
-// a stage's settings come from its examples in the core's registry.
+// The cases of the conformance suite. The list of elements comes from the plugin, so that none is left out. A
+// stage's settings come from its examples in the core's registry.
 #pragma once
 
 #include <ostream>

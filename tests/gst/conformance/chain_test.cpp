@@ -1,4 +1,4 @@
-// The core's `Chain` gives the same bytes as a pipeline of the same line.
+// Checks that the core's `Chain` gives the same bytes as a GStreamer pipeline with the same stages.
 #include "core/engine/chain.h"
 
 #include "tests/core/engine/results.h"

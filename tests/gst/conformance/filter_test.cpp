@@ -1,4 +1,4 @@
-// What every element between two pads promises, whatever it computes.
+// Conformance tests for every element that has an input and an output, whatever it computes.
 #include <gmock/gmock.h>
 
 #include <cmath>

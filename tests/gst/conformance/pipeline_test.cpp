@@ -1,4 +1,5 @@
-// What every element promises in a whole pipeline: seeks, queries, state changes and safe files.
+// Conformance tests for every element in a whole pipeline: seeks, queries, state changes and not overwriting
+// files.
 #include <gmock/gmock.h>
 
 #include "tests/gst/conformance/cases.h"

@@ -1,4 +1,4 @@
-// What every property promises.
+// Conformance tests for every property of every element.
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gst/controller/controller.h>

@@ -1,4 +1,4 @@
-// Pipelines that share a process and a device.
+// Tests several pipelines that run at once in one process, on one device.
 #include <list>
 
 #include "tests/gst/endurance/length.h"

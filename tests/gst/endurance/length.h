@@ -1,4 +1,4 @@
-// Each test here has a short form, and a long one that tests/endure chooses.
+// Chooses the length of the endurance tests. They are short by default, and long when tests/endure runs them.
 #pragma once
 
 #include <cstdlib>

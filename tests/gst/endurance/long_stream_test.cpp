@@ -1,4 +1,4 @@
-// Indices and times stay exact, and nothing piles up, however long a stream runs.
+// Checks that indices and timestamps stay exact, and that memory does not grow, however long a stream runs.
 #include <gmock/gmock.h>
 #include <malloc.h>
 

@@ -1,5 +1,6 @@
-// Random chains on a GPU back end and the CPU. Each stage has a twin on the other back end that gets the very
-// same input, so errors do not compound and each is held to its own promise.
+// Runs random chains of stages on a GPU back end and on the CPU. Each stage is compared with a twin on the
+// other back end that gets the same input, so that errors do not accumulate and each stage is held to its own
+// tolerance.
 #include <gmock/gmock.h>
 
 #include <cmath>

@@ -1,4 +1,4 @@
-// Makes up a chain of our elements, and what happens to it while it plays.
+// Generates a random chain of our elements, and random actions to perform while it plays.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Keeps what elements post.
+// Records the messages that elements post on the bus.
 #pragma once
 
 #include <condition_variable>

@@ -1,4 +1,4 @@
-// One element, or a chain, that the test feeds on its own thread.
+// Runs one element, or a chain, on buffers that the test pushes from its own thread.
 #pragma once
 
 #include <gst/check/gstharness.h>

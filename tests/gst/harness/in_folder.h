@@ -1,4 +1,5 @@
-// Runs pipelines whose files are in a scratch folder, which a description calls "{dir}".
+// Runs pipelines whose files are in a scratch folder. "{dir}" in a pipeline's description stands for that
+// folder.
 #pragma once
 
 #include "tests/core/io/scratch.h"

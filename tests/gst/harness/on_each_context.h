@@ -1,4 +1,4 @@
-// The core's fixture for each back end, with a context on its device.
+// A fixture that runs a test on each back end, with a GstDspContext on its device.
 #pragma once
 
 #include "gst/dsp/context.h"

@@ -1,4 +1,4 @@
-// Keeps all that passes a pad since its last flush.
+// Records everything that has passed a pad since its last flush.
 #pragma once
 
 #include <gtest/gtest.h>

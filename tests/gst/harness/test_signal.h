@@ -1,4 +1,4 @@
-// A small recording with something for every element to do.
+// A small test recording in which every element has something to filter or find.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// GLib's locks are atomics in code that ThreadSanitizer does not see. These stand in
-// front of them, for the whole process, and tell it what they order.
+// Makes GLib's locks visible to ThreadSanitizer, which does not instrument GLib. These wrappers replace the
+// locking functions for the whole process, and report each acquire and release.
 #ifdef __has_feature
 #if __has_feature(thread_sanitizer)
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
-"""What goes wrong around a running pipeline ends in an error or a counted warning, and what was written stays.
+"""A fault outside a running pipeline gives an error or a warning with a count, and what was written is kept.
 
-Files of samples on a full disk are in test_long_runs.py, and peers that are killed in test_packets.py.
+test_long_runs.py covers signal files on a full disk, and test_packets.py a sender or receiver that is killed.
 """
 
 import os

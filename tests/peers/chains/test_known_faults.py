@@ -1,4 +1,4 @@
-"""Faults that other tools have shipped. Each test names the report, under github.com, and asks for the right result."""
+"""Checks that we do not have bugs that other tools have had. Each test names the report on github.com."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Each limit is refused by name, before the work or the memory that it guards against is spent."""
+"""Input beyond a limit is refused with an error that names the limit, before any time or memory is spent on it."""
 
 from pathlib import Path
 

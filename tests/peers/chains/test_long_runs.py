@@ -1,4 +1,4 @@
-"""A long run says how far it is, and what it has written opens however it ends."""
+"""A long run reports its progress, and its output file can be opened however the run ends."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Ranges of time that are processed apart join into the result of one run."""
+"""Time ranges that are processed separately can be concatenated into the result of one whole run."""
 
 import os
 import signal

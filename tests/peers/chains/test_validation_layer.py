@@ -1,4 +1,4 @@
-"""Silence from Vulkan's validation layer means something only if the layer is there."""
+"""Checks that Vulkan's validation layer is loaded, since otherwise its silence in other tests would prove nothing."""
 
 import os
 

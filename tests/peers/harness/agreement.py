@@ -1,4 +1,4 @@
-"""What it means for our output to agree with another."""
+"""Assertions that compare our output with a reference, within a tolerance."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What each element must give, in float64 with SciPy and NumPy, on the whole signal at once."""
+"""The expected output of each element, computed in float64 with SciPy and NumPy on the whole signal at once."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

@@ -1,6 +1,6 @@
-"""What the recipes under examples/recipes must give, from the programs that they reproduce.
+"""The expected output of the scripts under examples/recipes, computed by the programs that they reproduce.
 
-Each takes a recording and what ours has learned, and gives frames by channels in the unit of our output.
+Each function takes a recording and our calibration, and returns frames by channels in the unit of our output.
 """
 
 import subprocess

@@ -1,4 +1,4 @@
-"""Writes recordings for the tests, and remembers in float64 what they hold."""
+"""Writes recordings for the tests, and keeps their samples in float64 for comparison."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The widths and block sizes at which every element is tested."""
+"""The channel counts and block sizes at which every element is tested."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What users have written against, and what they have stored, still works. tests/stored/README.md has the rules."""
+"""Users' existing pipelines, programs and stored files still work. tests/stored/README.md has the rules."""
 
 import shutil
 

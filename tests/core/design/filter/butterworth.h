@@ -1,4 +1,4 @@
-// The design on which most tests of cascades run.
+// The Butterworth design that most tests of cascades use.
 #pragma once
 
 #include "core/design/filter/iir_design.h"

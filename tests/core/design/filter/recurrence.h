@@ -1,4 +1,4 @@
-// The recurrence of cascade.h, written out plainly.
+// A plain loop over the recurrence of cascade.h, as a reference for tests.
 #pragma once
 
 #include <cmath>

@@ -1,4 +1,4 @@
-"""What the elements that calibrate pass over."""
+"""Elements that calibrate leave flat stretches and artefacts out of the calibration."""
 
 import numpy as np
 import pytest
