@@ -28,7 +28,7 @@ Signal stored_signal(Signal signal, const Storage& settings) {
 
 std::vector<float> storing_scales(const ChannelTable& table, const SampleTraits& sample) {
   const double range = sample.full_scale();
-  return channel_tables(4, table.size(), [&](std::size_t row, std::size_t index) {
+  return per_channel_constants(4, table.size(), [&](std::size_t row, std::size_t index) {
     // A digital word keeps its bits, even if a signed format then reads them as a negative number.
     if (table[index].kind == ChannelKind::digital)
       return std::array{1.0, 0.0, 0.0, std::min(2 * range, 0x1p31)}.at(row);

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t uploads_in_rotation = 3;
 
 std::vector<float> scales_of(const ChannelTable& table, const SampleTraits& sample) {
-  return channel_tables(4, table.size(), [&](std::size_t row, std::size_t index) {
+  return per_channel_constants(4, table.size(), [&](std::size_t row, std::size_t index) {
     const Channel& channel = table[index];
     if (channel.kind == ChannelKind::digital) {
       const bool wraps = sample.is_signed && !sample.is_float && sample.bytes <= 3;

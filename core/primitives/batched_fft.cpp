@@ -29,7 +29,7 @@ BatchedFft::BatchedFft(Stream& stream, std::size_t min_size)
     passes_.push_back({low, stages, {stream.device(), kernels::fft_pass, stages}});
     low += stages;
   }
-  twiddles_ = upload(stream, value_tables(size() / 2, 2, 2, [&](std::size_t power, std::size_t part) {
+  twiddles_ = upload(stream, repeated_constants(size() / 2, 2, 2, [&](std::size_t power, std::size_t part) {
                        const double angle =
                            -2 * std::numbers::pi * static_cast<double>(power) / static_cast<double>(size());
                        return part == 0 ? std::cos(angle) : std::sin(angle);
@@ -41,7 +41,7 @@ std::uint32_t BatchedFft::row_of(std::size_t index) const {
 }
 
 void BatchedFft::convolve_with(std::size_t channels, const std::function<Complexes(std::size_t)>& filter_of) {
-  table_ = shared_table_length(channels);
+  table_ = shared_constants_length(channels);
   std::vector<float> tables(2 * size() * table_);
   for (std::size_t channel = 0; channel < channels; ++channel) {
     const Complexes spectrum = fourier_transform(filter_of(channel), size());

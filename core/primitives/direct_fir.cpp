@@ -38,8 +38,9 @@ void DirectFir::set(std::size_t channels, const TapOf& tap_of) {
     const std::size_t index = (span() - 1 - frame) * ratio_.up + row / branch_taps_ / branches_;
     return index < taps_ ? tap_of(index, channel) : 0;
   };
-  table_ = shared_table_length(channels);
-  rewrite(stream_, value_tables(ratio_.up * branches_ * branch_taps_, channels, table_, weight), weights_);
+  table_ = shared_constants_length(channels);
+  rewrite(stream_, repeated_constants(ratio_.up * branches_ * branch_taps_, channels, table_, weight),
+          weights_);
 }
 
 void DirectFir::run(const Block& window, const Block& result, std::size_t start, std::size_t spacing) const {

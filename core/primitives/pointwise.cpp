@@ -20,7 +20,7 @@ void Pointwise::set(const std::vector<Line>& lines) {
     const double rounded = static_cast<float>(centre);
     return std::array{rounded, factor, offset + (rounded - centre) * factor, passes ? 1.0 : 0.0}.at(row);
   };
-  rewrite(stream_, channel_tables(4, lines.size(), entry), tables_);
+  rewrite(stream_, per_channel_constants(4, lines.size(), entry), tables_);
 }
 
 void Pointwise::set_limits(float minimum, float maximum) {

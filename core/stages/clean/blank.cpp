@@ -125,10 +125,10 @@ Blank::Blank(const OpContext& context, const Settings& settings)
            .slope = static_cast<float>(settings.slope),
            .noise = static_cast<float>(settings.noise),
            .halo = word(walk)};
-  amplitudes_ =
-      upload(stream(), channel_tables(1, input().channels(), [&](std::size_t /*row*/, std::size_t channel) {
-               return input().table[channel].is_active() ? settings.amplitude : HUGE_VAL;
-             }));
+  amplitudes_ = upload(
+      stream(), per_channel_constants(1, input().channels(), [&](std::size_t /*row*/, std::size_t channel) {
+        return input().table[channel].is_active() ? settings.amplitude : HUGE_VAL;
+      }));
   search_history_.emplace(stream(), input().channels(), Halo{walk + 1, walk});
 }
 

@@ -92,10 +92,10 @@ Crossings::Crossings(const OpContext& context, const Settings& settings)
              ? "bit is set, but no channel is digital; a source needs select=all or select=digital"
              : "no channel is a usable electrode or analog; set bit to watch a digital one");
   }
-  watched_ =
-      upload(stream(), channel_tables(1, input().channels(), [&](std::size_t /*row*/, std::size_t channel) {
-               return is_watched(input().table[channel]);
-             }));
+  watched_ = upload(
+      stream(), per_channel_constants(1, input().channels(), [&](std::size_t /*row*/, std::size_t channel) {
+        return is_watched(input().table[channel]);
+      }));
   const bool waits = emit_ == Emit::end;
   plan({{1, waits ? 1U : 0U},
         waits ? 0 : static_cast<std::size_t>(shortest_ - 1),

@@ -169,7 +169,7 @@ void Detect::upload_thresholds() {
     const bool can_fire = input().table[channel].is_active() && level >= std::numeric_limits<float>::min();
     return can_fire ? level : std::numeric_limits<double>::infinity();
   };
-  const auto tables = channel_tables(2, input().channels(), [&](std::size_t row, std::size_t channel) {
+  const auto tables = per_channel_constants(2, input().channels(), [&](std::size_t row, std::size_t channel) {
     return row == 0 ? threshold_of(channel) : 1 / threshold_of(channel);
   });
   if (thresholds_.empty()) {

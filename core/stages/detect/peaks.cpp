@@ -110,7 +110,7 @@ void Peaks::update(const Settings& settings) {
     return channel.usable && channel.kind != ChannelKind::digital ? settings.height.value_or(-endless)
                                                                   : endless;
   };
-  rewrite(stream(), channel_tables(1, input().channels(), height_of), heights_);
+  rewrite(stream(), per_channel_constants(1, input().channels(), height_of), heights_);
 }
 
 void Peaks::list_candidates(const Block& window, const Block& inner, bool /*opens_segment*/,
