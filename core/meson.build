@@ -6,6 +6,7 @@ core_private = [highway_sort, tbb, eigen, nanoflann, pugixml, json, dependency('
 # A library for each folder, so that a group of sources compiled together never spans two. A folder includes
 # only those before it; tools/check_layout.py holds it to that.
 core_libraries = []
+core_up_to = {}
 foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'stages', 'scope']
   core_sources = []
   subdir(area)
@@ -16,6 +17,7 @@ foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitive
     implicit_include_directories: false,
     pic: true,
   )
+  core_up_to += {area: declare_dependency(link_with: core_libraries, include_directories: root_include, dependencies: fmt)}
 endforeach
 
 # Each stage is compiled alone, so that editing it rebuilds nothing else. A sanitised tree is not for editing.
@@ -27,6 +29,6 @@ stages = static_library('dsp_registered_stages', stage_sources,
   pic: true,
 )
 
-core = declare_dependency(link_with: core_libraries, include_directories: root_include, dependencies: [fmt])
+core = core_up_to['scope']
 # Nothing refers to a stage, so a program that uses the registry must link them all.
 core_with_stages = declare_dependency(link_whole: stages, dependencies: core)

@@ -18,6 +18,8 @@ subdir('gst')
 subdir('bench')
 subdir('fuzz')
 
+shared_module('in-process', 'peers/harness/in_process.cpp', dependencies: core_with_stages, override_options: test_options)
+
 # The tests build these against an installed copy. This is for the linter, and for editors.
 static_library('examples', '../examples/embedding/acquisition.cpp', '../examples/embedding/rectify_element.cpp',
   dependencies: [gst_dsp, gst_app], override_options: test_options + 'unity=off')

@@ -12,12 +12,17 @@ PAGE = Path(__file__).resolve().parents[1] / "docs/elements.md"
 INTRODUCTION = """\
 # Elements
 
-This page is generated from the plugin: `meson devenv -C build python3 ../tools/describe_elements.py`.
-`gst-inspect-1.0 ELEMENT` gives the same, with the exact caps and the properties that GStreamer's base classes add.
+This page lists every element with its properties. `gst-inspect-1.0 ELEMENT` prints the same text, and also the formats
+that the element accepts. [concepts.md](concepts.md) explains the terms. [stages.md](stages.md) says how to write lists
+of channels and parameter files, and which SciPy function each stage matches.
 
-Properties are in hertz, seconds and micrometres. A count of frames ends in `-frames`, and a file other than
-`location` in `-file`. [stages.md](stages.md) says how lists of channels and parameter files are written, and what each
-stage equals. All but `dspcontext` also have the read-only property `statistics`; see [live.md](live.md).
+- Frequencies are in hertz, times in seconds and distances in micrometres.
+- A property that counts frames ends in `-frames`. One that names a file ends in `-file`, except for `location`.
+- A property marked **yes** under "While playing" may be changed while the pipeline runs, and takes effect at the next
+  block. A change to any other property waits for the next start.
+- Every element but `dspcontext` also has the read-only property `statistics`; see [live.md](live.md#falling-behind).
+
+The page is generated from the plugin, with `meson devenv -C build python3 ../tools/describe_elements.py`.
 """
 # Those that our elements share, and those of GstObject, GstBaseSrc, GstBaseSink and GstBaseTransform.
 INHERITED = """statistics
@@ -55,20 +60,27 @@ def values_and_default(details: str) -> tuple[str, str]:
     return "text", "" if default in ("null", '""') else "`" + default.strip('"') + "`"
 
 
+def property_row(name: str, meaning: str, details: str) -> str:
+    values, default = values_and_default(details)
+    choices = re.findall(r"^ +\(\d+\): (\S+) +- (?!GST_)(.*)", details, re.MULTILINE)
+    sentences = [meaning, *(f"`{choice}`: {words}" for choice, words in choices)]
+    playing = "**yes**" if "PLAYING state" in details else ""
+    return f"| `{name}` | {values} | {default} | {playing} | {'.<br>'.join(sentences)}. |"
+
+
 def property_rows(text: str) -> list[str]:
     section = re.split(r"^\S", text.partition("Element Properties:\n")[2], flags=re.MULTILINE)[0]
-    return [
-        "| `{}` | {} | {} | {} |".format(name, *values_and_default(details), meaning.replace("|", r"\|"))
-        for name, meaning, details in re.findall(r"^  ([\w-]+) *: (.*)\n((?: {4}.*\n)+)", section, re.MULTILINE)
-        if name not in INHERITED.split()
-    ]
+    found = re.findall(r"^  ([\w-]+) *: (.*)\n((?: {4}.*\n)+)", section, re.MULTILINE)
+    return [property_row(*parts) for parts in found if parts[0] not in INHERITED.split()]
 
 
 def describe(name: str) -> str:
     text = inspect(name)
-    lines = [f"## {name}", "", field(r"^  Description +(.*)", text).rstrip(".") + "."]
+    lines = [f"## {name}", "", field(r"^  Description +(.*)", text) + "."]
+    if usage := re.search(r"^  Usage +(.*)", text, re.MULTILINE):
+        lines += ["", f"Example: `{name} {usage[1]}`"]
     if rows := property_rows(text):
-        lines += ["", "| Property | Values | Default | Meaning |", "|---|---|---|---|", *rows]
+        lines += ["", "| Property | Values | Default | While playing | Meaning |", "|---|---|---|---|---|", *rows]
     return "\n".join(lines) + "\n"
 
 

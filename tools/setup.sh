@@ -19,7 +19,7 @@ plugin_packages=(
 test_packages=(
   "${plugin_packages[@]}" gstreamer1.0-plugins-base gstreamer1.0-plugins-good vulkan-validationlayers
   mesa-vulkan-drivers libgtest-dev libgmock-dev python3-venv locales gstreamer1.0-plugins-bad iproute2 make
-  python3-gi python3-numpy dpkg-dev
+  python3-gi python3-numpy debhelper ccache
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 

@@ -5,7 +5,8 @@ foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitive
   if sources.length() > 0
     test('core-' + area,
       executable('test-core-' + area, sources,
-        dependencies: [area in ['engine', 'stages'] ? core_with_stages : core, highway, gtest, gmock, gtest_main],
+        dependencies: [area in ['engine', 'stages'] ? core_with_stages : core_up_to[area],
+                       highway, gtest, gmock, gtest_main],
         link_with: libraries,
         override_options: test_options,
       ),

@@ -4,13 +4,14 @@ Programs come from PATH and the plugin from GST_PLUGIN_PATH, so these tests need
 folder of real recordings.
 """
 
-import importlib.util
+import importlib
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("agreement", "pipelines", "tables")
 
+import peers  # noqa: E402
 import pipelines  # noqa: E402
 import shapes  # noqa: E402
 from own_network import pytest_pyfunc_call  # noqa: E402, F401
@@ -29,7 +30,12 @@ level = -2
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="every shape, in place of a covering subset")
+    parser.addoption("--full", action="store_true", help="the slow tests too, and every shape")
+    parser.addoption(
+        "--in-process",
+        metavar="LIBRARY",
+        help="run the stages' plain chains through this build of harness/in_process.cpp, and not in gst-launch-1.0",
+    )
     parser.addoption(
         "--backends",
         type=lambda names: names.split(","),
@@ -40,6 +46,14 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if unknown := set(config.getoption("backends") or []) - set(BACKENDS):
         raise pytest.UsageError(f"--backends: {', '.join(unknown)} is none of {', '.join(BACKENDS)}")
+
+
+def pytest_collection_modifyitems(config, items):
+    """`slow` leaves a test to --full; `slow("vulkan")` does so only on that back end."""
+    for item in [] if config.getoption("full") else items:
+        slow = item.get_closest_marker("slow")
+        if slow and (not slow.args or item.callspec.params["backend"] in slow.args):
+            item.add_marker(pytest.mark.skip("it is slow, and runs with --full"))
 
 
 def pytest_generate_tests(metafunc):
@@ -79,7 +93,7 @@ def launch_on_cpu(folder):
 @pytest.fixture
 def lsl(folder, monkeypatch):
     """Keeps liblsl on loopback. pylsl is imported on first use, and so never outside the test's own network."""
-    found = importlib.util.find_spec("pylsl") or pytest.skip("pylsl is not installed")
+    found = peers.locate("pylsl")
     Path("lsl_api.cfg").write_text(LSL_ON_LOOPBACK)
     monkeypatch.setenv("LSLAPICFG", str(folder / "lsl_api.cfg"))
     monkeypatch.setenv("GST_DSP_LSL_LIBRARY", str(Path(found.origin).parent / "lib/liblsl.so"))

@@ -5,6 +5,7 @@
 
 #include "tests/gst/conformance/cases.h"
 #include "tests/gst/harness/harness.h"
+#include "tests/gst/harness/length.h"
 
 namespace dsp::gst::test {
 namespace {
@@ -23,6 +24,11 @@ class EveryFilter : public Conformance {
     return harness.run(input, block_frames);
   }
 
+  /// Thousands of tiny blocks take a second on a GPU that the CPU emulates.
+  static bool spares_tiny_blocks() {
+    return OnEachBackend::shared_device(backend()).info().is_software && !is_full_run();
+  }
+
   TestSignal input_;
 };
 DSP_FOR_EACH_CASE(EveryFilter, Role::filter);
@@ -37,7 +43,9 @@ TEST_P(EveryFilter, GivesEachFrameOnceAndSaysNothing) {
 
 TEST_P(EveryFilter, DoesNotDependOnBlockSize) {
   const Recording whole = plain_run(input_, all);
-  for (const std::int64_t size : {1, 37}) EXPECT_TRUE(agree(plain_run(input_, size), whole)) << size;
+  EXPECT_TRUE(agree(plain_run(input_, 37), whole));
+  if (spares_tiny_blocks()) return;
+  EXPECT_TRUE(agree(plain_run(input_, 1), whole));
 }
 
 TEST_P(EveryFilter, GivesTheSameBytesTwice) {
@@ -209,6 +217,7 @@ TEST_P(EveryFilter, IsNotDisturbedByTheSameCapsAndTableAgain) {
 }
 
 TEST_P(EveryFilter, TrailsALiveInputByNoMoreThanTheLatencyItReports) {
+  if (spares_tiny_blocks()) GTEST_SKIP() << "it is slow, and runs with tests/run --full";
   Harness harness(it(), context());
   gst_harness_set_live(harness.get(), TRUE);
   gst_harness_set_upstream_latency(harness.get(), GST_SECOND);

@@ -1,8 +1,8 @@
 // Tests several pipelines that run at once in one process, on one device.
 #include <list>
 
-#include "tests/gst/endurance/length.h"
 #include "tests/gst/harness/in_folder.h"
+#include "tests/gst/harness/length.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "tests/gst/endurance/length.h"
 #include "tests/gst/harness/in_folder.h"
+#include "tests/gst/harness/length.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "core/io/formats/event_layout.h"
-#include "tests/gst/endurance/length.h"
 #include "tests/gst/endurance/random_plan.h"
 #include "tests/gst/endurance/turnstile.h"
 #include "tests/gst/harness/in_folder.h"
+#include "tests/gst/harness/length.h"
 
 namespace dsp::gst::test {
 namespace {

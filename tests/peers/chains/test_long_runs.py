@@ -13,7 +13,7 @@ import pytest
 from scipy.io import wavfile
 
 import tables
-from lab_files import peer
+from peers import peer
 from pipelines import TIMEOUT_S, with_file_limit
 
 TYPES = [".bin", ".dat", ".npy", ".wav", ".zarr"]

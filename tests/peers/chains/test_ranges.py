@@ -14,6 +14,7 @@ from scipy.signal import resample_poly
 import expected
 import recordings
 from agreement import assert_close, assert_near, places
+from peers import peer
 from pipelines import SPIKE_CHAIN, eventually
 from project import ROOT
 
@@ -51,8 +52,9 @@ def test_no_event_is_lost_or_doubled_at_a_seam(launch):
 
 
 @pytest.mark.own_network
+@pytest.mark.slow
 def test_a_cluster_gives_the_events_of_one_run_though_a_worker_is_killed(launch_on_cpu):
-    distributed = pytest.importorskip("distributed")
+    distributed = peer("distributed")
     made = [recordings.neuropixels(f"run{seed}", recordings.spiking_counts(90000, 16, seed=seed)) for seed in (1, 2)]
     wholes = launch_on_cpu.events(*(f"{recording.source} ! {SPIKE_CHAIN}" for recording in made))
     files = sorted(map(str, Path().glob("*.bin")))

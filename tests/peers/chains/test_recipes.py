@@ -12,6 +12,7 @@ import faulty_probe
 import real_data
 import recipe_peers
 import recordings
+from peers import locate
 from project import ROOT
 from test_spikeinterface import read_spikeglx, si  # noqa: F401
 
@@ -25,7 +26,7 @@ def run(launch, name, *arguments):
 def compare(launch, name, location, pieces, margin=recipe_peers.MARGIN_FRAMES):
     """Each piece is a first frame and the recording from there on, which the peer takes as one batch."""
     peer, learned, package = recipe_peers.RECIPES[name]
-    pytest.importorskip(package, reason=f"{package} is not installed")
+    locate(package)
     run(launch, name, location, "out.npy")
     ours, given = np.load("out.npy", mmap_mode="r"), np.load(f"out.npy.{learned}.npy")
     differences = []
@@ -41,6 +42,7 @@ def compare(launch, name, location, pieces, margin=recipe_peers.MARGIN_FRAMES):
 
 
 @pytest.mark.parametrize("name", ["spikeinterface", "kilosort4", "ibl-ap"])
+@pytest.mark.slow("vulkan")
 def test_a_spike_band_recipe_equals_its_peer(launch_on_cpu, name, request):
     counts = faulty_probe.write(60 if request.config.getoption("full") else 1)
     pieces = ((first, faulty_probe.described(counts[first : first + 60000])) for first in range(0, len(counts), 60000))
@@ -54,10 +56,12 @@ def test_the_lfp_recipe_equals_its_peer(launch_on_cpu, request):
 
 @pytest.mark.parametrize("name", ["spikeinterface", "kilosort4", "ibl-ap"])
 @pytest.mark.parametrize("file", real_data.LONG_SPIKEGLX)
+@pytest.mark.slow("vulkan")
 def test_a_spike_band_recipe_equals_its_peer_on_a_real_file(launch_on_cpu, si, name, file):  # noqa: F811
     compare(launch_on_cpu, name, file.name, [(0, read_spikeglx(si, file))], margin=1700)
 
 
+@pytest.mark.slow("vulkan")
 def test_catgt_follows_its_formulas_and_keeps_the_sync_word(launch):
     counts = faulty_probe.write(1.5)
     run(launch, "catgt", faulty_probe.LOCATION, "out.npy")

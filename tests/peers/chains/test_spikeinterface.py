@@ -12,6 +12,7 @@ import expected
 import real_data
 import recordings
 from agreement import assert_close, assert_events, places, shared_fraction
+from peers import peer
 
 STAGES = ["read", "shifted", "filtered", "referenced", "white"]
 # SpikeInterface filters nothing shorter than its padding, and the phase shifts are compared away from the ends.
@@ -20,7 +21,7 @@ LEAST_FRAMES = 250
 
 @pytest.fixture
 def si():
-    return pytest.importorskip("spikeinterface.full", reason="SpikeInterface is not installed")
+    return peer("spikeinterface.full")
 
 
 def wrap(si, recording):
@@ -127,6 +128,7 @@ def check_each_stage(si, launch, recording):
 
 
 @pytest.mark.parametrize("file", real_data.SPIKEGLX)
+@pytest.mark.slow("vulkan")
 def test_each_stage_on_spikeglx(si, launch, file):
     check_each_stage(si, launch, read_spikeglx(si, file))
 

@@ -19,6 +19,7 @@ APPSRC = str(ROOT / "tests/peers/harness/appsrc.py")
 
 
 @pytest.mark.parametrize("origin", ["rawaudioparse", "wavparse", "filesrc", "appsrc"])
+@pytest.mark.slow("vulkan")
 def test_a_stock_source_gives_what_dspfilesrc_gives(launch, origin):
     require_stock(origin)
     channels = {"rawaudioparse": 8, "wavparse": 16}.get(origin, 385)

@@ -6,11 +6,8 @@ import struct
 from pathlib import Path
 
 import numpy as np
-import pytest
 
-
-def peer(name):
-    return pytest.importorskip(name, reason=f"{name.split('.')[0]} is not installed")
+from peers import peer
 
 
 def counts(frames, channels, dtype="<i2"):

@@ -29,6 +29,7 @@ def pytest_pyfunc_call(pyfuncitem):
     if reason := why_impossible():
         pytest.skip(reason)
     inner = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp=inner", "--tb=short"]
+    inner += ["--full"] * pyfuncitem.config.getoption("full")
     done = subprocess.run(
         [*ENTER, *inner, f"{pyfuncitem.path}::{pyfuncitem.name}"],
         env=os.environ | {MARK: os.readlink("/proc/self/ns/net")},

@@ -18,6 +18,7 @@ SPIKE_CHAIN = (
     "dspphaseshift ! dspiir highpass=300 lowpass=6000 zero-phase=true ! dspreference statistic=median "
     "! dspwhiten neighbours=32 ! dspdetect threshold=5"
 )
+WAVEFORM_DETECTOR = "dspdetect calibration=0.04 border=0 before=0.0005 after=0.0005"
 # Only there to end a hang.
 TIMEOUT_S = 300
 # Runs a program in that much memory.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy import signal
 
 RATE_HZ = 30000
 NEUROPIXELS_GAIN = 0.62e6 / 2048 / 100
@@ -180,3 +181,13 @@ def nidq(name, counts, electrodes, analog):
     volts = counts * (5 / 32768)
     samples = np.select([kinds == "electrode", kinds == "analog"], [volts * 1e6 / 200, volts], counts.astype("<u2"))
     return Recording(f"dspfilesrc location={name}_g0_t0.nidq.bin select=all", samples, kinds, np.full(len(kinds), True))
+
+
+def mixture(frames, channels, sources):
+    """Sources that are not Gaussian, of falling size, with offsets and a little noise."""
+    random, time = np.random.default_rng(channels), np.arange(frames)
+    waves = [np.sin(time / 7), signal.square(time / 11), signal.sawtooth(time / 5.3), random.laplace(0, 0.7, frames)]
+    mixing = random.normal(0, 1, (sources, channels)) * 400 / 2.0 ** np.arange(sources)[:, None]
+    return np.column_stack(waves[:sources]) @ mixing + random.normal(
+        random.uniform(-100, 100, channels), 2, (frames, channels)
+    )

@@ -3,10 +3,10 @@
 import functools
 import subprocess
 
-import pytest
+from peers import report_missing
 
 
 @functools.cache
 def require_stock(element):
     if subprocess.run(["gst-inspect-1.0", "--exists", element]).returncode != 0:
-        pytest.skip(f"GStreamer's {element} is not installed")
+        report_missing(f"GStreamer's {element}")

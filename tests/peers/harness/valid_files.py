@@ -8,7 +8,8 @@ from scipy.io import savemat, wavfile
 
 import lab_files
 import recordings
-from lab_files import counts, peer
+from lab_files import counts
+from peers import peer
 from pipelines import TINY_SOURCE, Launcher
 
 OEBIN = "node/experiment1/recording1/structure.oebin"

@@ -12,7 +12,7 @@ import pytest
 
 import tables
 import valid_files
-from lab_files import peer
+from peers import peer, report_missing
 from pipelines import GIGABYTE, Launcher
 from valid_files import OEBIN, READERS
 
@@ -155,7 +155,7 @@ def test_extensions_in_upper_case_in_a_folder_with_spaces_and_accents(files):
 
 def test_a_locale_with_a_decimal_comma_changes_nothing(files):
     if not shutil.which("localedef") or not Path("/usr/share/i18n/locales/de_DE").exists():
-        pytest.skip("the sources of locales are not installed")
+        report_missing("the package locales")
     os.mkdir("locales")
     Launcher("cpu")("-i de_DE -f ISO-8859-1 locales/de_DE", program=["localedef"])
     german = {"LOCPATH": os.path.abspath("locales"), "LC_ALL": "de_DE"}

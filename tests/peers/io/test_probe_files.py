@@ -9,7 +9,7 @@ from scipy.io import loadmat, savemat
 
 import real_data
 import tables
-from lab_files import peer
+from peers import peer
 
 # Contacts in an order that is not the channels'.
 WIRING, X_UM, Y_UM, SHANKS = [2, 0, 3, 1], [0, 16.5, 250, 266.5], [0, 20, 40, 60], [0, 0, 1, 1]

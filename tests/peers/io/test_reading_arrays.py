@@ -9,7 +9,8 @@ from scipy.io import wavfile
 import lab_files
 import real_data
 import tables
-from lab_files import counts, peer
+from lab_files import counts
+from peers import peer
 from tables import assert_samples
 
 LITTLE = {"name": "bytes", "configuration": {"endian": "little"}}

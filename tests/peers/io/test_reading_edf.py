@@ -6,7 +6,8 @@ import pytest
 import lab_files
 import real_data
 import tables
-from lab_files import counts, edf_signal, peer
+from lab_files import counts, edf_signal
+from peers import peer
 from tables import assert_samples
 
 

@@ -13,7 +13,7 @@ import pytest
 import lab_files
 import real_data
 import tables
-from lab_files import peer
+from peers import peer
 from tables import assert_same_layout, assert_samples
 
 

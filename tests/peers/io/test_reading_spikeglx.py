@@ -12,7 +12,7 @@ import lab_files
 import real_data
 import recordings
 import tables
-from lab_files import peer
+from peers import peer
 from recordings import NEUROPIXELS_GAIN
 from tables import assert_same_layout, assert_samples
 

@@ -13,7 +13,7 @@ import lab_files
 import real_data
 import recordings
 import tables
-from lab_files import peer
+from peers import peer
 from pipelines import TINY_SOURCE
 from tables import assert_same_layout, assert_samples
 
@@ -104,7 +104,7 @@ def test_the_probe_file_of_a_bin_has_what_kilosort_asks_for(launch_on_cpu):
 
 
 def test_kilosort_reads_a_bin_with_its_probe_file(launch_on_cpu):
-    io = pytest.importorskip("kilosort.io", reason="kilosort is not installed")
+    io = peer("kilosort.io")
     recording, counts = probe_recording()
     launch_on_cpu(f"{recording.source} ! dspfilesink location=out.bin")
     probe = io.load_probe("out.probe.json")

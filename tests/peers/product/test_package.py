@@ -14,9 +14,8 @@ from project import ROOT
 BUILD_DEB = ROOT / "tools/build-deb"
 
 
-def test_the_package_has_all_parts_and_runs_the_spike_chain_by_itself(launch_on_cpu, pytestconfig):
-    if not pytestconfig.getoption("full"):
-        pytest.skip("packing is slow, and runs with --full")
+@pytest.mark.slow
+def test_the_package_has_all_parts_and_runs_the_spike_chain_by_itself(launch_on_cpu):
     build = os.environ.get("DSP_BUILD_DIR") or pytest.skip("DSP_BUILD_DIR names no build tree to pack")
     if not Path("/etc/debian_version").exists():
         pytest.skip("this is no Debian")

@@ -104,6 +104,7 @@ def in_long_double(sections, x):
 
 
 @pytest.mark.parametrize("family", DESIGNS)
+@pytest.mark.slow("vulkan")
 def test_each_design_of_a_sweep_is_within_the_tolerance_or_refused(launch, family, request):
     is_full = request.config.getoption("full")
     steps = np.repeat([10000.0, 10300, 9800], 100000 if is_full else 20000)[:, None]

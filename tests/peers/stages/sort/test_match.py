@@ -7,6 +7,7 @@ import pytest
 
 import recordings
 from agreement import assert_near
+from peers import peer
 
 FRAMES, PEAK_FRAME = 40, 12
 
@@ -82,7 +83,7 @@ def test_overlapping_spikes_are_resolved_and_subtracted(launch):
 
 
 def test_noise_alone_matches_nothing_and_units_are_counted_and_open_in_spikeinterface(launch):
-    si = pytest.importorskip("spikeinterface.core", reason="SpikeInterface is not installed")
+    si = peer("spikeinterface.core")
     templates = np.concatenate([np.zeros((1, FRAMES, 16)), templates_for(16)])
     recording = recording_of(templates, [(1000, 4, 1), (7000, 1, 1), (7500, 4, 1)], 9000, noise=30)
     launch(
@@ -138,8 +139,9 @@ def test_takes_a_sorters_folder_in_counts(launch_on_cpu, is_kilosort4):
 
 
 @pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.slow
 def test_takes_the_phy_folder_that_spikeinterface_exports(launch_on_cpu, sparse):
-    si = pytest.importorskip("spikeinterface.full", reason="SpikeInterface is not installed")
+    si = peer("spikeinterface.full")
     templates = templates_for(16)
     spikes = [(300 + 400 * index, index % len(templates), 1) for index in range(40)]
     recording = recording_of(templates, spikes, 17000, noise=1)

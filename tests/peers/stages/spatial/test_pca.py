@@ -1,29 +1,20 @@
-"""dsppca and dspica, against scikit-learn."""
+"""dsppca against scikit-learn, and the saved matrix that it shares with dspica."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import signal
 
 import recordings
 from agreement import assert_near
+from peers import peer
 from pipelines import TINY_SOURCE
+from recordings import mixture
 
 
 @pytest.fixture
 def decomposition():
-    return pytest.importorskip("sklearn.decomposition", reason="scikit-learn is not installed")
-
-
-def mixture(frames, channels, sources):
-    """Sources that are not Gaussian, of falling size, with offsets and a little noise."""
-    random, time = np.random.default_rng(channels), np.arange(frames)
-    waves = [np.sin(time / 7), signal.square(time / 11), signal.sawtooth(time / 5.3), random.laplace(0, 0.7, frames)]
-    mixing = random.normal(0, 1, (sources, channels)) * 400 / 2.0 ** np.arange(sources)[:, None]
-    return np.column_stack(waves[:sources]) @ mixing + random.normal(
-        random.uniform(-100, 100, channels), 2, (frames, channels)
-    )
+    return peer("sklearn.decomposition")
 
 
 def test_pca_equals_scikit_learn(launch, decomposition, shape):
@@ -40,19 +31,6 @@ def test_pca_equals_scikit_learn(launch, decomposition, shape):
     np.testing.assert_array_equal(ours[:, count:], recording.samples[:, recording.digital])
 
 
-@pytest.mark.parametrize("channels", [4, 64])
-def test_ica_finds_the_sources_of_fastica(launch, decomposition, channels):
-    recording = recordings.npy("in", mixture(6000, channels, 4))
-    run = launch(f"{recording.source} ! dspica components=4 tolerance=1e-9 ! dspfilesink location=out.npy")
-    ours = np.load("out.npy")
-    theirs = decomposition.FastICA(4, tol=1e-12, random_state=0).fit_transform(recording.samples)
-    # The order and the signs of sources mean nothing.
-    pairing = np.round(theirs.T @ ours / len(ours))
-    np.testing.assert_array_equal(np.abs(pairing).sum(axis=0), 1)
-    assert_near(ours, theirs @ pairing, tolerance=1e-3)
-    assert run.warnings == []
-
-
 @pytest.mark.parametrize("stage", ["dsppca", "dspica"])
 def test_the_saved_matrix_gives_the_same_again_and_in_numpy(launch, stage):
     recording = recordings.npy("in", mixture(3000, 9, 3))
@@ -64,14 +42,6 @@ def test_the_saved_matrix_gives_the_same_again_and_in_numpy(launch, stage):
     np.testing.assert_array_equal(loaded, learned)
     assert_near(fewer, learned[:, :2])
     assert_near(learned, recording.samples @ matrix[:, :-1].T + matrix[:, -1])
-
-
-def test_ica_says_when_dimensions_are_missing_or_it_has_not_settled(launch):
-    source = recordings.npy("in", mixture(3000, 4, 3)).source
-    run = launch(f"{source} ! dspreference statistic=mean ! dspica ! dspfilesink location=out.npy")
-    assert "span only 3 dimensions" in run.warnings[0]
-    np.testing.assert_allclose(np.load("out.npy").std(axis=0), [1, 1, 1, 0], atol=1e-4)
-    assert "not settled after iterations=1" in launch(f"{source} ! dspica iterations=1 ! fakesink").warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,53 @@
+"""dspbadchannels against ibl-neuropixel."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import faulty_probe
+import recordings
+from peers import peer
+from pipelines import TINY_SOURCE
+
+
+@pytest.fixture
+def voltage():
+    return peer("ibldsp.voltage")
+
+
+@pytest.mark.slow("vulkan")
+def test_finds_the_injected_faults_as_ibl_does_and_hands_them_on(launch, voltage):
+    recording = faulty_probe.described(faulty_probe.write(0.5))
+    run = launch(
+        f"{recording.source} ! dspbadchannels calibration=0.4 save-file=labels.npy",
+        "! dspselect drop=unusable ! dspfilesink location=out.npy",
+    )
+    pieces = [recording.samples[first : first + 10000].T * 1e-6 for first in np.arange(0, 10, 3) * 2000 // 9]
+    theirs = stats.mode([voltage.detect_bad_channels(piece, 30000)[0] for piece in pieces]).mode
+    np.testing.assert_array_equal(np.load("labels.npy"), theirs)
+    np.testing.assert_array_equal(theirs, faulty_probe.LABELS)
+    np.testing.assert_allclose(np.load("out.npy"), recording.samples[:, theirs == 0], rtol=1e-6)
+    assert "dead: [AP17,AP200]; noisy: [AP101]; outside the brain: [AP370," in run.stdout
+    assert run.warnings == []
+
+
+def test_takes_lists_or_labels_and_reports_them_in_a_message(launch_on_cpu):
+    np.savetxt("labels.txt", [0, 2, 0, 0])
+    log = launch_on_cpu(f"-m {TINY_SOURCE} ! dspbadchannels bad=0 outside=3 labels-file=labels.txt ! fakesink").stdout
+    assert re.findall(r"\d", re.search(r"dspbadchannels, .*values=(.*)", log)[1]) == list("1203")
+
+
+@pytest.mark.parametrize(
+    ("stages", "cause"),
+    [
+        ("dspbadchannels", "every electrode is bad (0 dead, 4 noisy, 0 outside); check the recording and its gain"),
+        ("dspbadchannels labels-file=labels.txt", "holds 4, but a label is 0"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_the_remedy(launch_on_cpu, stages, cause):
+    np.savetxt("labels.txt", [0, 4, 0, 0])
+    assert cause in launch_on_cpu.refusal(
+        f"{recordings.npy('in', np.random.default_rng(0).normal(0, 99, (999, 4))).source} ! {stages}"
+    )
