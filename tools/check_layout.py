@@ -19,15 +19,16 @@ LAYERS = [
 MAX_UNITS = 21
 # Where a pattern may not stand, with the places that are exempt, and the reason.
 BANS = [
+    (r'#include "\.\.?/', ("kernels/", "core/", "gst/"), (), "give the path from the root"),
     (r"#include <(gst/|glib)", ("kernels/", "core/"), (), "the core knows nothing of GStreamer"),
     (
-        r"#include <(sys/|(unistd|fcntl|dlfcn|pthread|sched|fnmatch)\.h)",
-        ("kernels/", "core/"),
+        r"#include <(sys/|linux/|(unistd|fcntl|dlfcn|pthread|sched|fnmatch|poll|signal|spawn|dirent|glob|netdb)\.h)",
+        ("kernels/", "core/", "gst/"),
         ("core/base/os/",),
         "calls of the operating system belong in core/base/os",
     ),
     (
-        r"\b(is_asynchronous|is_gpu|is_software|Backend::)",
+        r"\b(is_asynchronous|is_gpu|is_software|Backend::|backend\b)",
         ("core/primitives/", "core/stages/", "core/scope/"),
         (),
         "leave what depends on the kind of device to the kernel's plan",
@@ -49,13 +50,15 @@ def layer_of(path: str) -> int | None:
 
 def wrong_includes(tree: Tree) -> Iterator[str]:
     for path, text in tree.items():
-        if not path.startswith(("kernels/", "core/", "gst/")) or not path.endswith((".h", ".cpp", ".k", ".in")):
+        if not path.startswith(("kernels/", "core/", "gst/")) or not path.endswith(
+            (".h", ".c", ".cpp", ".cu", ".k", ".in")
+        ):
             continue
         own = layer_of(path)
         if own is None:
             yield f"{path} is in no layer"
             continue
-        for included in re.findall(r'#include "((?:kernels|core|gst|tests)/[^"]+)"', text):
+        for included in re.findall(r'#include (?:"|<(?!gst/))((?:kernels|core|gst|tests)/[^">]+)', text):
             if (other := layer_of(included)) is None or other > own:
                 yield f"{path} includes {included}, which comes after it"
 

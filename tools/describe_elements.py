@@ -62,6 +62,9 @@ def values_and_default(details: str) -> tuple[str, str]:
 
 def property_row(name: str, meaning: str, details: str) -> str:
     values, default = values_and_default(details)
+    # GStreamer shows a default even where leaving the property out means something else.
+    if default and "is not set" in meaning:
+        default = "not set"
     choices = re.findall(r"^ +\(\d+\): (\S+) +- (?!GST_)(.*)", details, re.MULTILINE)
     sentences = [meaning, *(f"`{choice}`: {words}" for choice, words in choices)]
     playing = "**yes**" if "PLAYING state" in details else ""

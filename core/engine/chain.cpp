@@ -28,13 +28,12 @@ class Chain::Link final : public Consumer {
 
   Link(const StageSpec& stage, Stream& stream, const Logger& logger, Consumer& next)
       : name_(stage.name), prefix_(stage.name + ": "), options_(stage.info->options) {
-    for (std::size_t index = 0; index < stage.values.size(); ++index) {
-      if (stage.values[index]) options_.set(index, *stage.values[index]);
-    }
+    for (std::size_t index = 0; index < stage.values.size(); ++index)
+      options_.set(index, stage.values[index]);
     attributed([&] { options_.start(); });
     target_ = &runner_.emplace(
         *stage.info, options_,
-        Runner::Surroundings{stream, with_prefix(logger, prefix_), std::make_shared<OwnFiles>()}, next);
+        Runner::Environment{stream, with_prefix(logger, prefix_), std::make_shared<OwnFiles>()}, next);
   }
 
   [[nodiscard]] OutputConstraints constraints(const Signal& input) const override {

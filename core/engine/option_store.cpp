@@ -22,15 +22,15 @@ std::size_t OptionStore::index_of(std::string_view name) const {
        known.empty() ? "none" : known);
 }
 
-OptionValue OptionStore::get(std::size_t index) const {
+std::optional<OptionValue> OptionStore::get(std::size_t index) const {
   const std::scoped_lock lock(lock_);
-  return wanted_[index].value_or(options_[index].initial);
+  return wanted_[index];
 }
 
-void OptionStore::set(std::size_t index, const OptionValue& value) {
+void OptionStore::set(std::size_t index, const std::optional<OptionValue>& value) {
   const Option& option = options_[index];
   const std::scoped_lock lock(lock_);
-  if (running_) option.check(value);
+  if (running_ && value) option.check(*value);
   wanted_[index] = value;
   if (!running_) return;
   if (option.when != When::playing) {

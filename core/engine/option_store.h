@@ -20,10 +20,11 @@ class OptionStore {
   /// Underscores count as hyphens. Throws, with the names that there are, if no option has this one.
   [[nodiscard]] std::size_t index_of(std::string_view name) const;
 
-  /// The last value that was set, even if it waits for the next start, or else the initial one.
-  [[nodiscard]] OptionValue get(std::size_t index) const;
-  /// Between `start` and `stop`, this throws if the value is invalid or cannot take effect now.
-  void set(std::size_t index, const OptionValue& value);
+  /// The last value that was set, even if it waits for the next start.
+  [[nodiscard]] std::optional<OptionValue> get(std::size_t index) const;
+  /// An empty value brings the default back. Between `start` and `stop`, this throws if the value is invalid
+  /// or cannot take effect now.
+  void set(std::size_t index, const std::optional<OptionValue>& value);
 
   /// Checks all values, and freezes those that cannot change while playing.
   void start();

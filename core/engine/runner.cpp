@@ -4,12 +4,12 @@
 
 namespace dsp {
 
-Runner::Runner(const StageInfo& stage, OptionStore& options, Surroundings surroundings, Consumer& next)
+Runner::Runner(const StageInfo& stage, OptionStore& options, Environment environment, Consumer& next)
     : stage_(stage),
       options_(options),
-      surroundings_(std::move(surroundings)),
+      environment_(std::move(environment)),
       next_(next),
-      input_(surroundings_.stream, surroundings_.logger, *this),
+      input_(environment_.stream, environment_.logger, *this),
       output_(next) {}
 
 void Runner::configure(const StreamFormat& format) {
@@ -28,7 +28,7 @@ void Runner::set_flat_channels(const Names& names) {
 void Runner::end_segment(Ending ending) {
   input_.end_segment(ending);
   // A device that fails on the last blocks must say so before the stream counts as whole.
-  if (ending == Ending::end_of_stream) surroundings_.stream.finish();
+  if (ending == Ending::end_of_stream) environment_.stream.finish();
   next_.end_segment(ending);
 }
 
@@ -38,7 +38,7 @@ void Runner::flush() {
 }
 
 void Runner::amend(ChannelTable& stored) const {
-  stage_.amend(stored, options_.current(), surroundings_.logger);
+  stage_.amend(stored, options_.current(), environment_.logger);
 }
 
 void Runner::begin(const OpContext& context) {
@@ -47,12 +47,12 @@ void Runner::begin(const OpContext& context) {
   op_.reset();
 
   OpContext for_op = context;
-  for_op.own_files = surroundings_.own_files;
+  for_op.own_files = environment_.own_files;
   if (stage_.ports.changes_channels || stage_.ports.changes_rate)
     for_op.constraints = next_.constraints(context.input);
   const OptionValues values = options_.current();
   op_ = stage_.make(for_op, values);
-  surroundings_.on_timing();
+  environment_.on_timing();
 
   EventKind events;
   if (stage_.output(values) == Port::events) {
@@ -94,9 +94,9 @@ void Runner::apply_changes() {
   } catch (const Error& error) {
     // A slip of the hand must not end a recording.
     if (error.code() != ErrorCode::settings) throw;
-    surroundings_.logger.warn(fmt::format("{}; the settings from before stay in force", error.what()));
+    environment_.logger.warn(fmt::format("{}; the settings from before stay in force", error.what()));
   }
-  surroundings_.on_timing();
+  environment_.on_timing();
 }
 
 }  // namespace dsp

@@ -13,7 +13,7 @@ namespace dsp {
 
 class Runner final : public Consumer, private InputPort::Receiver {
  public:
-  struct Surroundings {
+  struct Environment {
     Stream& stream;
     Logger logger;
     /// See `OpContext::own_files`.
@@ -23,7 +23,7 @@ class Runner final : public Consumer, private InputPort::Receiver {
   };
 
   /// `options` has the stage's options, and has been started. It and `next` must outlive the runner.
-  Runner(const StageInfo& stage, OptionStore& options, Surroundings surroundings, Consumer& next);
+  Runner(const StageInfo& stage, OptionStore& options, Environment environment, Consumer& next);
 
   void configure(const StreamFormat& format) override;
   void push(StoredBlock block) override { input_.push(std::move(block)); }
@@ -52,7 +52,7 @@ class Runner final : public Consumer, private InputPort::Receiver {
 
   const StageInfo& stage_;
   OptionStore& options_;
-  Surroundings surroundings_;
+  Environment environment_;
   Consumer& next_;
   InputPort input_;
   OutputPort output_;

@@ -141,21 +141,21 @@ void FormatTracker::take(GstEvent* event) {
     // A new stream must not inherit the previous stream's table.
     if (const std::string last = std::exchange(stream_id_, id); !last.empty() && last != id && table_) {
       table_.reset();
-      has_news_ = true;
+      has_changed_ = true;
     }
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event, &caps);
     caps_ = retain(caps);
-    has_news_ = true;
+    has_changed_ = true;
   } else if (is_table_event(event)) {
     table_ = parse_table_event(event);
-    has_news_ = true;
+    has_changed_ = true;
   }
 }
 
-std::optional<StreamFormat> FormatTracker::take_news(const Logger& logger) {
-  if (!caps_ || !std::exchange(has_news_, false)) return std::nullopt;
+std::optional<StreamFormat> FormatTracker::take_change(const Logger& logger) {
+  if (!caps_ || !std::exchange(has_changed_, false)) return std::nullopt;
   const GstStructure* caps = gst_caps_get_structure(caps_.get(), 0);
   const auto required = [&](const char* field) {
     if (!gst_structure_has_field(caps, field)) {

@@ -49,13 +49,13 @@ class FormatTracker {
   void take(GstEvent* event);
   /// Returns the format if caps or a table have arrived since the last call, and the caps are known. A table
   /// follows its caps, so call this when a table or data arrives, and not on the caps themselves.
-  std::optional<StreamFormat> take_news(const Logger& logger);
+  std::optional<StreamFormat> take_change(const Logger& logger);
 
  private:
   std::string stream_id_;
   Owned<GstCaps> caps_;
   std::optional<StoredTable> table_;
-  bool has_news_ = false;
+  bool has_changed_ = false;
 };
 
 }  // namespace dsp::gst

@@ -1,10 +1,9 @@
 #include "gst/base/element.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <future>
 
+#include "core/base/os/process.h"
 #include "gst/dsp/context.h"
 #include "gst/dsp/context_search.h"
 #include "gst/dsp/errors.h"
@@ -24,7 +23,7 @@ const ElementType& type_of(gpointer type_class) {
   return *static_cast<const ElementType*>(g_type_get_qdata(G_TYPE_FROM_CLASS(type_class), link()));
 }
 
-std::vector<ElementType (*)()>& enlisted() {
+std::vector<ElementType (*)()>& describers() {
   static std::vector<ElementType (*)()> list;
   return list;
 }
@@ -59,7 +58,7 @@ void post_report(GstElement* element, const Report& report) {
 /// Waits for gst-launch-1.0's main loop to run. The program quits that loop on an error, and hangs if the
 /// error comes before the loop has started.
 void await_launcher() {
-  if (!is_in_launcher() || gettid() == getpid()) return;
+  if (!is_in_launcher() || os::is_main_thread()) return;
   auto* running = new std::promise<void>;
   const std::future<void> has_run = running->get_future();
   g_idle_add_once(
@@ -161,7 +160,7 @@ void Element::post_current_error() noexcept {
   gst_element_post_message(element_, gst_message_new_error(GST_OBJECT(element_), error.get(), nullptr));
 }
 
-void ElementType::enlist(ElementType (*describe)()) noexcept { enlisted().push_back(describe); }
+void ElementType::add_describer(ElementType (*describe)()) noexcept { describers().push_back(describe); }
 
 bool ElementType::add_to(GstPlugin* plugin) && {
   const GClassInitFunc init_type = [](gpointer type_class, gpointer) {
@@ -170,12 +169,13 @@ bool ElementType::add_to(GstPlugin* plugin) && {
     object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* spec) {
       if (spec->value_type == GST_TYPE_STRUCTURE)
         return g_value_take_boxed(value, Element::of(object)->statistics_.structure().release());
-      copy_option_value(Element::of(object)->values_.get(id - 1), value);
+      const OptionStore& values = Element::of(object)->values_;
+      copy_option_value(values.options()[id - 1], values.get(id - 1), value);
     };
     object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec*) {
       Element& self = *Element::of(object);
       try {
-        self.values_.set(id - 1, to_option_value(*value));
+        self.values_.set(id - 1, to_option_value(self.values_.options()[id - 1], *value));
       } catch (...) {
         self.logger_.warn(current_error()->message);
       }
@@ -224,7 +224,7 @@ bool ElementType::add_to(GstPlugin* plugin) && {
 }
 
 bool register_elements(GstPlugin* plugin) {
-  return std::ranges::all_of(enlisted(), [&](const auto describe) { return describe().add_to(plugin); });
+  return std::ranges::all_of(describers(), [&](const auto describe) { return describe().add_to(plugin); });
 }
 
 }  // namespace dsp::gst

@@ -156,7 +156,7 @@ struct ElementType {
   std::function<Element*(GstElement*)> make;
 
   /// Call it only before `main`. `register_elements` calls `describe` later, once GStreamer is initialised.
-  static void enlist(ElementType (*describe)()) noexcept;
+  static void add_describer(ElementType (*describe)()) noexcept;
   /// Registers the element. This object moves into the GType, and is never freed.
   [[nodiscard]] bool add_to(GstPlugin* plugin) &&;
 };
@@ -165,7 +165,7 @@ struct ElementType {
 template <class Complete>
 struct ElementRegistration {
   ElementRegistration() noexcept {
-    ElementType::enlist([] {
+    ElementType::add_describer([] {
       return ElementType{Complete::about, Complete::parent_type(), options_of(Complete::options()),
                          Complete::init_class,
                          [](GstElement* element) -> Element* { return new Complete(element); }};

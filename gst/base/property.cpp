@@ -75,10 +75,12 @@ GParamSpec* new_param_spec(const Option& option) {
   return g_param_spec_string(name, name, blurb, initial.empty() ? nullptr : initial.c_str(), flags);
 }
 
-OptionValue to_option_value(const GValue& value) {
+std::optional<OptionValue> to_option_value(const Option& option, const GValue& value) {
   switch (G_TYPE_FUNDAMENTAL(G_VALUE_TYPE(&value))) {
     case G_TYPE_STRING:
-      return std::string(g_value_get_string(&value) ? g_value_get_string(&value) : "");
+      if (const char* text = g_value_get_string(&value)) return std::string(text);
+      if (std::get<std::string>(option.initial).empty()) return std::nullopt;
+      return std::string();
     case G_TYPE_BOOLEAN:
       return g_value_get_boolean(&value) ? 1.0 : 0.0;
     case G_TYPE_ENUM:
@@ -90,9 +92,10 @@ OptionValue to_option_value(const GValue& value) {
   }
 }
 
-void copy_option_value(const OptionValue& from, GValue* to) {
+void copy_option_value(const Option& option, const std::optional<OptionValue>& value, GValue* to) {
+  const OptionValue& from = value ? *value : option.initial;
   if (const auto* text = std::get_if<std::string>(&from))
-    return g_value_set_string(to, text->empty() ? nullptr : text->c_str());
+    return g_value_set_string(to, !value && text->empty() ? nullptr : text->c_str());
   const double number = std::get<double>(from);
   if (G_VALUE_HOLDS_BOOLEAN(to)) return g_value_set_boolean(to, number != 0);
   if (G_VALUE_HOLDS_ENUM(to)) return g_value_set_enum(to, static_cast<gint>(number));

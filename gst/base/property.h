@@ -22,9 +22,9 @@ class Value {
 
 GParamSpec* new_param_spec(const Option& option);
 
-/// `value` is of a type that `new_param_spec` gives.
-OptionValue to_option_value(const GValue& value);
-/// `to` already has the property's type. Empty text reads as NULL.
-void copy_option_value(const OptionValue& from, GValue* to);
+/// `value` has the property's type. For a text without a default, NULL means that the option is not set.
+std::optional<OptionValue> to_option_value(const Option& option, const GValue& value);
+/// The reverse. `to` already has the property's type.
+void copy_option_value(const Option& option, const std::optional<OptionValue>& value, GValue* to);
 
 }  // namespace dsp::gst

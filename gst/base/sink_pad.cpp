@@ -171,7 +171,7 @@ void SinkPad::take(GstEvent* event) {
 
 void SinkPad::configure() {
   State& state = *state_;
-  auto format = state.tracker.take_news(state.logger);
+  auto format = state.tracker.take_change(state.logger);
   if (!format) return;
   format->is_live = is_live();
   if (format == state.format) return;

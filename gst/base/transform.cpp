@@ -9,8 +9,10 @@ SinkPad& sink_pad_of(GstPad* pad) { return *static_cast<SinkPad*>(gst_pad_get_el
 
 Transform::Transform(GstElement* element) : Element(element), src_(add_pad("src")) {
   gst_pad_set_event_function(src_.get(), [](GstPad* pad, GstObject* parent, GstEvent* event) -> gboolean {
-    if (GST_EVENT_TYPE(event) != GST_EVENT_SEEK) return gst_pad_event_default(pad, parent, event);
-    return as<Transform>(parent).seek(own(event));
+    Transform& self = as<Transform>(parent);
+    if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) return self.seek(own(event));
+    return self.main_input_ ? gst_pad_push_event(self.main_input_->get(), event)
+                            : gst_pad_event_default(pad, parent, event);
   });
   gst_pad_set_query_function(src_.get(), on_query);
 }
@@ -28,7 +30,7 @@ void Transform::attach(SinkPad& pad, bool is_main) {
   gst_pad_set_event_function(pad.get(), [](GstPad* sink, GstObject* parent, GstEvent* event) -> gboolean {
     Transform& self = as<Transform>(parent);
     return GST_EVENT_IS_SERIALIZED(event) ? self.sink_event(sink_pad_of(sink), own(event))
-                                          : self.urgent_event(sink_pad_of(sink), own(event));
+                                          : self.non_serialized_event(sink_pad_of(sink), own(event));
   });
   gst_pad_set_query_function(pad.get(), on_query);
 }
@@ -52,7 +54,7 @@ bool Transform::sink_event(SinkPad& pad, Owned<GstEvent> event) {
   return SinkPad::is_format_event(event.get()) || src_.forward(std::move(event));
 }
 
-bool Transform::urgent_event(SinkPad& /*pad*/, Owned<GstEvent> event) {
+bool Transform::non_serialized_event(SinkPad& /*pad*/, Owned<GstEvent> event) {
   return gst_pad_push_event(src_.get(), event.release());
 }
 

@@ -15,7 +15,8 @@ class Transform : public Element {
  protected:
   explicit Transform(GstElement* element);
 
-  /// Connects the pad's callbacks to this element. Seeks and queries about time go to the pad with `is_main`.
+  /// Connects the pad's callbacks to this element. Events from downstream and queries about time go to the
+  /// pad with `is_main`.
   void attach(SinkPad& pad, bool is_main = true);
 
   /// Handles a buffer. By default it is passed to `SinkPad::take`.
@@ -24,7 +25,7 @@ class Transform : public Element {
   /// or a channel table.
   virtual bool sink_event(SinkPad& pad, Owned<GstEvent> event);
   /// Handles an event that overtakes the data, such as FLUSH_START. By default it is forwarded.
-  virtual bool urgent_event(SinkPad& pad, Owned<GstEvent> event);
+  virtual bool non_serialized_event(SinkPad& pad, Owned<GstEvent> event);
   virtual bool seek(Owned<GstEvent> event);
   /// Handles a query on any pad. An empty result leaves it to GStreamer. By default it answers queries about
   /// time and allocation.

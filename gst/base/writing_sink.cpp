@@ -162,7 +162,7 @@ void EventSink::follow(GstEvent* event) {
 }
 
 void EventSink::configure() {
-  auto format = tracker_.take_news(logger());
+  auto format = tracker_.take_change(logger());
   if (!format) return;
   record_bytes_ = EventLayout(format->events.fields).record_bytes;
   set_format(std::move(*format));

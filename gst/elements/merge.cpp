@@ -145,12 +145,12 @@ GstFlowReturn Merge::chain(SinkPad& pad, GstBuffer* buffer) {
   return flow == GST_FLOW_FLUSHING && is_any_stale() ? GST_FLOW_OK : flow;
 }
 
-bool Merge::urgent_event(SinkPad& pad, Owned<GstEvent> event) {
+bool Merge::non_serialized_event(SinkPad& pad, Owned<GstEvent> event) {
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_START) {
     static_cast<Input&>(pad).is_stale = true;
     if (is_flushing_.exchange(true)) return true;
   }
-  return Transform::urgent_event(pad, std::move(event));
+  return Transform::non_serialized_event(pad, std::move(event));
 }
 
 bool Merge::sink_event(SinkPad& pad, Owned<GstEvent> event) {

@@ -64,7 +64,7 @@ class Merge : public Transform {
 
   GstFlowReturn chain(SinkPad& pad, GstBuffer* buffer) override;
   bool sink_event(SinkPad& pad, Owned<GstEvent> event) override;
-  bool urgent_event(SinkPad& pad, Owned<GstEvent> event) override;
+  bool non_serialized_event(SinkPad& pad, Owned<GstEvent> event) override;
   bool seek(Owned<GstEvent> event) override;
   std::optional<bool> answer(GstPad* pad, GstQuery* query) override;
   [[nodiscard]] std::vector<std::shared_ptr<Input>> inputs() const;

@@ -41,6 +41,8 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     /// Made anew whenever the stream's description has changed.
     std::optional<PacketWriter> writer;
     std::int64_t interval_frames = 0;
+    /// Of the buffer that is being packed. A transport may pace itself by it.
+    GstClockTime time = GST_CLOCK_TIME_NONE;
     /// The frame with which the description was last sent.
     std::optional<std::int64_t> described_at;
   };
@@ -55,6 +57,11 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     Transform::stop();
     sink_.stop();
     state_ = {};
+  }
+
+  GstFlowReturn chain(SinkPad& pad, GstBuffer* buffer) override {
+    state_.time = GST_BUFFER_PTS(buffer);
+    return Transform::chain(pad, buffer);
   }
 
   bool sink_event(SinkPad& pad, Owned<GstEvent> event) override {
@@ -116,8 +123,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
   }
 
   void send_data(std::int64_t first_frame, std::int64_t end_frame, std::span<const std::byte> rows) {
-    const std::int64_t time = sink_.clock().origin() + nanoseconds(state_.format->signal.rate, first_frame);
-    send(writer().data(first_frame, end_frame, rows), first_frame, std::max<std::int64_t>(time, 0));
+    send(writer().data(first_frame, end_frame, rows), first_frame, state_.time);
   }
 
   /// Sends a packet, preceded by the description if that is due. They share one buffer, so that a transport

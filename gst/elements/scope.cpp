@@ -169,8 +169,8 @@ class ScopeElement final : public Described<Transform, ScopeDescription>, privat
     return &pad == &events_pad_ && state_->flow == GST_FLOW_FLUSHING ? GST_FLOW_OK : state_->flow;
   }
 
-  bool urgent_event(SinkPad& pad, Owned<GstEvent> event) override {
-    return &pad == &events_pad_ || Transform::urgent_event(pad, std::move(event));
+  bool non_serialized_event(SinkPad& pad, Owned<GstEvent> event) override {
+    return &pad == &events_pad_ || Transform::non_serialized_event(pad, std::move(event));
   }
 
   bool sink_event(SinkPad& pad, Owned<GstEvent> event) override {

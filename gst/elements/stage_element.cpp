@@ -48,7 +48,7 @@ class StageElement final : public Transform {
     const auto publish_timing = [this] {
       sink_.set_output_timing(runner_->output_rate(), runner_->latency_frames());
     };
-    runner_.emplace(stage_, values(), Runner::Surroundings{stream(), logger(), own_files(), publish_timing},
+    runner_.emplace(stage_, values(), Runner::Environment{stream(), logger(), own_files(), publish_timing},
                     src_);
     sink_.start(*runner_, context(), [this](std::int64_t time) { follow_controllers(time); });
     src_.start(sink_.clock(), output_media(), &stream());

@@ -44,10 +44,10 @@ class FailingDevice final : public Device {
     void enqueue_fill(const Buffer<std::uint32_t>& /*to*/, std::uint32_t /*word*/) override {}
     void enqueue_launch(const LoadedKernel& /*kernel*/, std::span<const std::byte> /*arguments*/,
                         const Grid& /*grid*/, std::span<const Use> /*uses*/) override {}
-    void enqueue_wait(Stream& /*other*/, std::uint64_t /*ticket*/) override {}
-    void submit(std::uint64_t /*ticket*/) override { owner.step(ErrorCode::device); }
-    bool is_done(std::uint64_t /*ticket*/) override { return false; }
-    void await(std::uint64_t /*ticket*/) override { owner.step(ErrorCode::device); }
+    void enqueue_wait(Stream& /*other*/, std::uint64_t /*timeline_value*/) override {}
+    void submit(std::uint64_t /*timeline_value*/) override { owner.step(ErrorCode::device); }
+    bool is_done(std::uint64_t /*timeline_value*/) override { return false; }
+    void await(std::uint64_t /*timeline_value*/) override { owner.step(ErrorCode::device); }
     FailingDevice& owner;
   };
 

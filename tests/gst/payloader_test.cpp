@@ -1,6 +1,7 @@
 // Tests seeks and restarts of the elements whose output is neither a signal nor events.
 #include <gmock/gmock.h>
 
+#include "tests/gst/harness/harness.h"
 #include "tests/gst/harness/on_each_context.h"
 
 namespace dsp::gst::test {
@@ -35,6 +36,38 @@ DSP_ON_EACH_BACKEND(PacketsAndPictures);
 
 TEST_P(PacketsAndPictures, PacketsSurviveSeeksAndRestarts) {
   expect_repeatable("dsppay ! dspdepay ! fakesink name=end", 3000 * 12, 1800 * 12);
+}
+
+TEST(Packets, KeepTheTimestampsOfASenderWhoseClockDrifts) {
+  Harness harness("dsppay", nullptr);
+  harness.announce("audio/x-raw,format=S16LE,layout=interleaved,channels=1,rate=1000");
+  const std::vector<GstClockTime> times{0, 105 * GST_MSECOND, 210 * GST_MSECOND};
+  for (const GstClockTime time : times) {
+    auto buffer = buffer_of(std::vector<std::int16_t>(100));
+    buffer->pts = time;
+    ASSERT_EQ(harness.push(std::move(buffer)), GST_FLOW_OK);
+  }
+  EXPECT_TRUE(std::ranges::equal(harness.output().pieces, times, {}, &Piece::time));
+}
+
+TEST_P(PacketsAndPictures, AnEventFromBehindTheScopeReachesTheSourceOnce) {
+  Pipeline pipeline(
+      "dsptestsrc name=source channels=6 duration=0.1 ! tee name=t ! queue ! dspscope name=scope "
+      "! fakesink name=end t. ! queue ! dspcrossings ! scope.events",
+      context());
+  ASSERT_TRUE(pipeline.play());
+  int arrivals = 0;
+  const GstPadProbeCallback count = [](GstPad*, GstPadProbeInfo* info, gpointer counter) {
+    *static_cast<int*>(counter) += gst_event_has_name(GST_PAD_PROBE_INFO_EVENT(info), "ping");
+    return GST_PAD_PROBE_OK;
+  };
+  const auto pad = own(gst_element_get_static_pad(pipeline["source"], "src"));
+  const gulong probe =
+      gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, count, &arrivals, nullptr);
+  gst_element_send_event(pipeline["end"],
+                         gst_event_new_custom(GST_EVENT_CUSTOM_UPSTREAM, gst_structure_new_empty("ping")));
+  gst_pad_remove_probe(pad.get(), probe);
+  EXPECT_EQ(arrivals, 1);
 }
 
 TEST_P(PacketsAndPictures, PicturesSurviveSeeksAndRestarts) {

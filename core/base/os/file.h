@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <span>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 namespace dsp::os {
@@ -43,7 +44,7 @@ class File {
 
   File() = default;
   File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-  ~File() { close(); }
+  ~File() { std::ignore = close(); }
 
   /// Neither may be called on a file that is open.
   [[nodiscard]] std::error_code open(const std::filesystem::path& path, Mode mode);

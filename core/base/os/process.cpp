@@ -25,4 +25,6 @@ void Process::schedule_like_main_thread(std::jthread& thread) const {
   if (from.policy >= 0) pthread_setschedparam(thread.native_handle(), from.policy, &from.priority);
 }
 
+bool is_main_thread() { return gettid() == getpid(); }
+
 }  // namespace dsp::os

@@ -6,6 +6,9 @@
 
 namespace dsp::os {
 
+/// Whether the calling thread is the one that runs `main`.
+bool is_main_thread();
+
 /// A snapshot of the process, taken at construction.
 class Process {
  public:

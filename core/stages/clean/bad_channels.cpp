@@ -130,10 +130,10 @@ OptionTable<BadChannels::Settings> bad_channels_options() {
   return join(
       {
           text("bad", &Settings::bad,
-               "Channels to mark as bad, such as 3,17-19. If it is set, no others are searched for"),
+               "Channels to mark as bad, such as 3,17-19. Setting it turns all automatic detection off"),
           text("outside", &Settings::outside,
-               "Channels to mark as outside the brain, such as 370-383. If it is set, no "
-               "others are searched for"),
+               "Channels to mark as outside the brain, such as 370-383. Setting it turns all "
+               "automatic detection off"),
           array("labels-file", &Settings::labels_file,
                 "A .npy or text file with one label for each channel, to use instead of calibrating: 0 good, "
                 "1 dead, 2 noisy, 3 outside the brain"),

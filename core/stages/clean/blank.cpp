@@ -253,7 +253,8 @@ OptionTable<Blank::Settings> blank_options() {
       number(
           "settle", &Settings::noise, {0, 1e30},
           "Extends the blanked span on both sides until the artefact's largest channel is back within this "
-          "distance of 0, in the signal's unit, by at most half of longest. With 0, the span is not extended")
+          "distance of 0, in the signal's unit. Each side grows by at most half of longest. With 0, the span "
+          "is not extended")
           .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
       text("times", &Settings::times,
            "Times to blank, in seconds from the start of the recording, such as 1.5,20.25"),

@@ -179,12 +179,12 @@ OptionTable<Crossings::Settings> crossings_options() {
        {Crossings::Direction::falling, "falling",
         "Downward crossings, where the signal falls to the level or below"},
        {Crossings::Direction::both, "both", "Upward crossings of level, and downward crossings of release"}}};
-  const Choices emits{
-      "Emit",
-      {{Crossings::Emit::onset, "onset",
-        "At the excursion's first frame, as soon as it has lasted min-duration"},
-       {Crossings::Emit::end, "end",
-        "At the excursion's end, with its peak as the amplitude, and the added frames onset, end and peak"}}};
+  const Choices emits{"Emit",
+                      {{Crossings::Emit::onset, "onset",
+                        "At the excursion's first frame, as soon as it has lasted min-duration"},
+                       {Crossings::Emit::end, "end",
+                        "At the excursion's end, with its peak as the amplitude, and the frame indices "
+                        "onset, end and peak"}}};
   return {
       number("level", &Settings::level, {-1e30, 1e30},
              "Threshold, in the signal's unit. An excursion begins when the signal reaches it, and each "

@@ -356,7 +356,7 @@ OptionTable<Detect::Settings> detect_options() {
                  "lies within this time and within radius"),
           number("border", &Settings::border_s, {0, 1e6},
                  "Time at the start, at the end and on each side of a gap in which no spikes are detected, "
-                 "because filters ring there, in seconds"),
+                 "because filters ring there, in seconds. Each spike waits this long, in case a gap follows"),
           choice("estimator", &Settings::estimator, estimators,
                  "How each channel's noise level is estimated"),
           number("adapt", &Settings::adapt_s, {0, 1e9},

@@ -115,7 +115,7 @@ OptionTable<Resample::Settings> resample_options() {
            "sample at or before its time"),
       array("taps-file", &Settings::taps_file,
             "A .npy or text file with the coefficients of your own anti-aliasing low-pass, to replace the "
-            "Kaiser-windowed sinc. Design it with a gain of 1, for up times the input rate"),
+            "Kaiser-windowed sinc. Design it with a gain of 1, for the rate after upsampling"),
       edge_option<Settings>(),
   };
 }

@@ -34,6 +34,16 @@ TEST(EveryProperty, IsExplainedAndSaysWhenItMayChange) {
   }
 }
 
+TEST(ATextProperty, ReadsBackAsItWasSet) {
+  const auto element = parse("dspiir");
+  for (const char* text : {"48,52", "", static_cast<const char*>(nullptr)}) {
+    gchar* read = nullptr;
+    g_object_set(element.get(), "bandstop", text, nullptr);
+    g_object_get(element.get(), "bandstop", &read, nullptr);
+    EXPECT_STREQ(own(read).get(), text);
+  }
+}
+
 std::optional<std::string> out_of_range(GParamSpec* spec) {
   if (G_IS_PARAM_SPEC_DOUBLE(spec)) return fmt::format("{}", G_PARAM_SPEC_DOUBLE(spec)->minimum * 2 - 1e9);
   if (G_IS_PARAM_SPEC_INT(spec)) return fmt::format("{}", G_PARAM_SPEC_INT(spec)->minimum - 1);
