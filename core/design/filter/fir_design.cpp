@@ -35,17 +35,25 @@ std::vector<double> firwin(int taps, const Band& band, const TaperShape& shape) 
                upper = band.upper_hz > 0 ? 2 * band.upper_hz / band.rate_hz : 1;
   const double unit_gain_at = band.is_stop || lower == 0 ? 0 : upper == 1 ? 1 : (lower + upper) / 2;
 
-  std::vector<double> weights = shape.symmetric(taps);
-  double gain = 0;
+  const auto angle_of = [&](int tap) { return std::numbers::pi * (tap - (taps - 1) / 2.0); };
+  const std::vector<double> window = shape.symmetric(taps);
+  std::vector<double> weights = window;
   for (int tap = 0; tap < taps; ++tap) {
-    const double angle = std::numbers::pi * (tap - (taps - 1) / 2.0);
+    const double angle = angle_of(tap);
     const auto lowpass = [&](double corner) {
       return angle == 0 ? corner : std::sin(corner * angle) / angle;
     };
     const double inside = lowpass(upper) - lowpass(lower);
     weights[tap] *= band.is_stop ? lowpass(1) - inside : inside;
-    gain += weights[tap] * std::cos(unit_gain_at * angle);
   }
+  if (!band.is_stop && lower > 0) {
+    // Subtracting a multiple of the window changes the response only near 0 Hz, where the window's own is.
+    const double leak =
+        std::reduce(weights.begin(), weights.end()) / std::reduce(window.begin(), window.end());
+    for (int tap = 0; tap < taps; ++tap) weights[tap] -= leak * window[tap];
+  }
+  double gain = 0;
+  for (int tap = 0; tap < taps; ++tap) gain += weights[tap] * std::cos(unit_gain_at * angle_of(tap));
   if (!(std::abs(gain) > 1e-12))
     fail(ErrorCode::settings, "taps={} are too few for {}", taps, band.describe());
   for (double& weight : weights) weight /= gain;

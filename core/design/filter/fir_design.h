@@ -8,7 +8,9 @@
 
 namespace dsp {
 
-/// scipy.signal.firwin. Throws if the band reaches half the rate and `taps` is even.
+/// scipy.signal.firwin, except that the taps of a high-pass or band-pass sum to 0. SciPy's pass some
+/// thousandths of a constant, which for an electrode's offset is more than the signal. Throws if the band
+/// reaches half the rate and `taps` is even.
 std::vector<double> firwin(int taps, const Band& band, const TaperShape& shape);
 
 /// The default number of taps: an odd number close to 3.3 * rate / W, at which a Hamming window gives the

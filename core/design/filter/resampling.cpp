@@ -51,4 +51,11 @@ std::vector<double> anti_alias_taps(Ratio ratio) {
   return firwin(static_cast<int>(taps), {.upper_hz = 1, .rate_hz = 2 * finer}, {Taper::kaiser, 5});
 }
 
+std::vector<double> with_equal_phases(std::vector<double> taps, std::size_t up) {
+  std::vector<double> sums(up);
+  for (std::size_t tap = 0; tap < taps.size(); ++tap) sums[tap % up] += taps[tap];
+  for (std::size_t tap = 0; tap < taps.size(); ++tap) taps[tap] /= sums[tap % up] * static_cast<double>(up);
+  return taps;
+}
+
 }  // namespace dsp

@@ -23,4 +23,8 @@ std::optional<Ratio> simplest_ratio(double lowest, double highest);
 /// The default filter of scipy.signal.resample_poly. Throws if its length exceeds `limits::fir_taps`.
 std::vector<double> anti_alias_taps(Ratio ratio);
 
+/// An output frame uses every `up`-th tap, one phase of the filter. This scales each phase to the sum 1 / up,
+/// so that a constant passes unchanged. With unequal sums it would become a tone.
+std::vector<double> with_equal_phases(std::vector<double> taps, std::size_t up);
+
 }  // namespace dsp

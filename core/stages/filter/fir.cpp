@@ -32,6 +32,10 @@ class Fir final : public SlidingOp {
     bool zero_phase = false;
     std::optional<PadMode> edge;
     bool operator==(const Settings&) const = default;
+
+    [[nodiscard]] bool has_design() const {
+      return highpass_hz != 0 || lowpass_hz != 0 || !bandstop.empty() || gaussian_s != 0;
+    }
   };
 
   Fir(const OpContext& context, const Settings& settings);
@@ -68,20 +72,25 @@ std::vector<std::vector<double>> load_filters(const ArraySource& source, std::si
   return filters;
 }
 
+/// Zeros would turn an offset into a step, so only the case that stands for lfilter has them.
+PadMode default_fir_edge(const Fir::Settings& settings) {
+  if (settings.gaussian_s > 0) return PadMode::reflect;
+  return settings.has_design() || settings.zero_phase ? PadMode::nearest : PadMode::zeros;
+}
+
 Fir::Fir(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
       settings_(settings),
       pass_taps_(settings.taps),
       stop_taps_(settings.taps),
       given_(load_filters(settings.taps_file, input().channels())) {
-  if (settings.highpass_hz == 0 && settings.lowpass_hz == 0 && settings.bandstop.empty() &&
-      settings.gaussian_s == 0 && settings.taps_file.empty())
+  if (!settings.has_design() && settings.taps_file.empty())
     fail(ErrorCode::settings,
          "the filter has no taps: set highpass, lowpass, bandstop, gaussian or taps-file");
   const std::vector<double> designed = design(settings);
   designed_taps_ = designed.size();
   const std::size_t taps = designed.size() + given_[0].size() - 1;
-  const PadMode edge = settings.edge.value_or(settings.gaussian_s > 0 ? PadMode::reflect : PadMode::zeros);
+  const PadMode edge = settings.edge.value_or(default_fir_edge(settings));
   slide_with(convolver_.emplace(context, taps).halo(settings.zero_phase, edge),
              fmt::format("a filter of {} taps", taps));
   use(designed);
@@ -150,8 +159,11 @@ OptionTable<Fir::Settings> fir_options() {
               flag("zero-phase", &Settings::zero_phase,
                    "Whether to centre the filter on each frame, so that a symmetric filter does not shift "
                    "the signal in time. This adds half the filter's length to the latency"),
-              edge_option<Settings>("How the signal is padded before its start, after its end and at gaps. "
-                                    "If it is not set, it is reflect with gaussian, and zeros otherwise"),
+              edge_option<Settings>(
+                  "How the signal is padded before its start, after its end and at gaps. "
+                  "If it is not set, it is nearest, with two exceptions: reflect with gaussian, and zeros "
+                  "for a causal filter from taps-file alone, as in SciPy's lfilter")
+                  .reads_as(PadMode::nearest),
           },
           taper_options<Settings>()));
 }

@@ -1,4 +1,4 @@
-// dspmedian: a running median over a centred window, on each channel. It matches scipy.signal.medfilt.
+// dspmedian: a running median over a centred window, on each channel. It matches scipy.ndimage.median_filter.
 #include "kernels/filter/median.k"
 #include "core/stages/base/shared_options.h"
 #include "core/stages/base/sliding_op.h"
@@ -12,7 +12,7 @@ class Median final : public SlidingOp {
 
   struct Settings {
     int width_frames = 3;
-    PadMode edge = PadMode::zeros;
+    PadMode edge = PadMode::nearest;
     bool subtract = false;
   };
 

@@ -69,7 +69,10 @@ std::vector<double> resampling_taps(Ratio ratio, const Resample::Settings& setti
     std::vector<double> holding(ratio.up, 1 / static_cast<double>(ratio.up));
     return holding;
   }
-  if (settings.taps_file.empty()) return anti_alias_taps(ratio);
+  if (settings.taps_file.empty()) {
+    return settings.edge == PadMode::zeros ? anti_alias_taps(ratio)
+                                           : with_equal_phases(anti_alias_taps(ratio), ratio.up);
+  }
   Array file = load_parameters("taps-file", settings.taps_file);
   if (!file.is_vector() || file.values.empty() || file.values.size() > limits::fir_taps) {
     fail(ErrorCode::settings, "taps-file={} is {}, but a filter is one row or column of 1 to {} taps",
@@ -116,7 +119,9 @@ OptionTable<Resample::Settings> resample_options() {
       array("taps-file", &Settings::taps_file,
             "A .npy or text file with the coefficients of your own anti-aliasing low-pass, to replace the "
             "Kaiser-windowed sinc. Design it with a gain of 1, for the rate after upsampling"),
-      edge_option<Settings>(),
+      edge_option<Settings>("How the signal is padded before its start, after its end and at gaps. With "
+                            "zeros, the result is exactly that of SciPy's resample_poly. Otherwise the "
+                            "built-in filter is also adjusted so that a constant passes unchanged"),
   };
 }
 

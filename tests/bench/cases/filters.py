@@ -75,7 +75,7 @@ def cases(channels):
         *(
             Case(
                 f"FIR, {count} taps",
-                f"dspfir lowpass=3000 taps={count}",
+                f"dspfir lowpass=3000 taps={count} edge=zeros",
                 convolving(count),
                 in_torch=convolving_in_torch(signal.firwin(count, 3000, fs=RATE_HZ), count - 1)
                 if count < 1000
@@ -98,7 +98,7 @@ def cases(channels):
             resampling(1, 3),
             in_torch=convolving_in_torch(signal.firwin(61, 1 / 3, window=("kaiser", 5)), 30, 3),
         ),
-        Case("resample by 160/147", "dspresample up=160 down=147", resampling(160, 147)),
+        Case("resample by 160/147", "dspresample up=160 down=147 edge=zeros", resampling(160, 147)),
         Case("delays", "dspphaseshift delays-file=delays.npy", delaying(channels), is_comparable=False),
         Case("scale", "dspmath factor=2 offset=1", lambda lib, x: lambda: x * 2 + 1),
         Case("clamp", "dspmath operation=clamp minimum=-9 maximum=9", lambda lib, x: lambda: x.clip(-9, 9)),

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.signal import resample_poly
 
 import expected
 import recordings
@@ -35,7 +34,7 @@ def test_filtered_ranges_join_into_scipys_result(launch):
 def test_resampled_ranges_share_no_frame_and_leave_none_out(launch):
     recording = recordings.npy("odd", recordings.spiking_counts(12000, 2), 30000.39)
     parts = launch.signals(*ranges(recording, [0.1, 0.20011, 0.3], "dspresample up=2 down=7"))
-    assert_near(np.concatenate(parts), resample_poly(recording.samples, 2, 7, padtype="edge"))
+    assert_near(np.concatenate(parts), expected.resampled(recording.samples, 2, 7))
 
 
 def test_no_event_is_lost_or_doubled_at_a_seam(launch):

@@ -44,6 +44,17 @@ def fir(recording, taps, zero_phase=False, edge="zeros"):
     return signal.fftconvolve(padded(x, len(taps) - 1 - after, after, edge), taps, "valid", axes=0) if len(x) else x
 
 
+def resampled(x, up, down, padtype="edge"):
+    """resample_poly, with each phase of its filter scaled to pass a constant unchanged."""
+    up, down = np.array([up, down]) // np.gcd(up, down)
+    if up == down:
+        return x
+    taps = signal.firwin(20 * max(up, down) + 1, 1 / max(up, down), window=("kaiser", 5))
+    for phase in range(up):
+        taps[phase::up] /= up * taps[phase::up].sum()
+    return signal.resample_poly(x, up, down, window=taps, padtype=padtype)
+
+
 def windows(recording, window, hop):
     """Windows by channels by frames, without the digital channels."""
     x = recording.samples[:, ~recording.digital]

@@ -16,6 +16,14 @@ def firwin(taps, corners, **options):
     return signal.firwin(taps, corners, fs=RATE_HZ, **options)
 
 
+def highpass(taps, corners):
+    """firwin's high-pass or band-pass, less the multiple of its window that passes a constant, with a gain of 1."""
+    weights, window = firwin(taps, corners, pass_zero=False), signal.windows.hamming(taps)
+    weights -= window * weights.sum() / window.sum()
+    centre_hz = np.mean(corners) if np.ndim(corners) else RATE_HZ / 2
+    return weights / np.abs(signal.freqz(weights, worN=[centre_hz], fs=RATE_HZ)[1])
+
+
 def case(recording, properties, taps, zero_phase=False, edge="zeros", source=None):
     chain = f"{source or recording.source} ! dspfir {properties} zero-phase={zero_phase} edge={edge}"
     return recording, chain, expected.fir(recording, taps, zero_phase, edge)
@@ -23,13 +31,13 @@ def case(recording, properties, taps, zero_phase=False, edge="zeros", source=Non
 
 def test_equals_lfilter_directly_and_through_the_transform(launch, shape):
     recording = recordings.spiking(shape.channels, shape.frames)
-    short, long = firwin(63, 3000), firwin(301, [300, 6000], pass_zero=False)
+    short, long = firwin(63, 3000), highpass(301, [300, 6000])
     assert_all_close(
         launch,
         [
             (
                 recording,
-                f"{shape.source(recording)} ! dspfir lowpass=3000 taps=63",
+                f"{shape.source(recording)} ! dspfir lowpass=3000 taps=63 edge=zeros",
                 signal.lfilter(short, 1, recording.samples, axis=0),
             ),
             case(recording, "highpass=300 lowpass=6000 taps=301", long, True, "odd", shape.source(recording)),
@@ -41,7 +49,7 @@ def test_designs_equal_firwin_and_cascade(launch):
     recording = recordings.spiking(5, 9000, offset=20000)
     stop = firwin(101, [900, 2000])
     designs = [
-        ("highpass=500 taps=101", firwin(101, 500, pass_zero=False)),
+        ("highpass=500 taps=101", highpass(101, 500)),
         ("bandstop=900,2000 taps=101", stop),
         ("lowpass=5000 bandstop=900,2000 taps=101", np.convolve(firwin(101, 5000), stop)),
         ("lowpass=2000 taps=64", firwin(64, 2000)),
@@ -57,6 +65,40 @@ def test_designs_equal_firwin_and_cascade(launch):
     ]
     assert_all_close(
         launch, [case(recording, *design, zero_phase) for design in designs for zero_phase in (False, True)]
+    )
+
+
+@pytest.mark.parametrize("zero_phase", [False, True])
+def test_a_constant_is_removed_or_passed_whole_up_to_the_ends(launch, zero_phase):
+    recording = recordings.npy("in", np.full((3000, 2), [20000, -15000]))
+    gains = {
+        "highpass=300": 0,
+        "highpass=300 taps=31": 0,
+        "highpass=300 lowpass=6000 taps=200 taper=boxcar": 0,
+        "highpass=300 butterworth=3": 0,
+        "lowpass=300": 1,
+        "bandstop=900,2000": 1,
+        "gaussian=0.001": 1,
+    }
+    assert_all_close(
+        launch,
+        [
+            (recording, f"{recording.source} ! dspfir {design} zero-phase={zero_phase}", gain * recording.samples)
+            for design, gain in gains.items()
+        ],
+    )
+
+
+def test_given_taps_start_at_rest_unless_they_are_centred(launch):
+    recording, taps = recordings.spiking(3, 500, offset=20000), np.array([0.1, 0.4, 0.3, 0.15, 0.05])
+    np.save("taps.npy", taps)
+    x, chain = recording.samples, f"{recording.source} ! dspfir taps-file=taps.npy"
+    assert_all_close(
+        launch,
+        [
+            (recording, chain, signal.lfilter(taps, 1, x, axis=0)),
+            (recording, f"{chain} zero-phase=true", ndimage.convolve1d(x, taps, axis=0, mode="nearest")),
+        ],
     )
 
 

@@ -16,7 +16,7 @@ def running_median(x, width, edge):
 
 def test_equals_medfilt_exactly(launch, shape):
     recording = recordings.spiking(shape.channels, shape.frames)
-    plain, ours = launch.signals(recording.source, f"{shape.source(recording)} ! dspmedian width-frames=9")
+    plain, ours = launch.signals(recording.source, f"{shape.source(recording)} ! dspmedian width-frames=9 edge=zeros")
     wanted = np.column_stack([signal.medfilt(column, 9) for column in plain.T])
     np.testing.assert_array_equal(ours, np.where(recording.digital, plain, wanted))
 
@@ -32,7 +32,7 @@ def test_every_class_of_width_is_exact_with_ties(launch):
         *(f"{recording.source} block-frames=1100 ! dspmedian width-frames={width}" for recording, width in cases)
     )
     for ours, (recording, width) in zip(outputs, cases, strict=True):
-        np.testing.assert_array_equal(ours, running_median(recording.samples, width, "zeros"), f"width {width}")
+        np.testing.assert_array_equal(ours, running_median(recording.samples, width, "nearest"), f"width {width}")
 
 
 def test_subtracts_a_baseline_with_each_edge_on_short_streams_too(launch):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+import expected
 import recordings
 from agreement import assert_all_close, assert_close
 from pipelines import TINY_SOURCE
@@ -19,7 +20,8 @@ def picked(x, up, down):
 
 def case(recording, up, down, edge="nearest", properties="", source=None, **options):
     x = recording.samples
-    wanted = signal.resample_poly(x, up, down, padtype=PADDINGS[edge], **options) if len(x) else x
+    resample = signal.resample_poly if options or edge == "zeros" else expected.resampled
+    wanted = resample(x, up, down, padtype=PADDINGS[edge], **options) if len(x) else x
     chain = f"{source or recording.source} ! dspresample up={up} down={down} edge={edge} {properties}"
     return recording, chain, np.where(recording.digital, picked(x, up, down), wanted)
 
@@ -39,6 +41,13 @@ def test_any_ratio_and_edge(launch, channels):
         [case(recording, *ratio, source=source) for ratio in ratios]
         + [case(recording, 2, 5, edge) for edge in PADDINGS],
     )
+
+
+def test_a_constant_passes_unchanged(launch):
+    recording = recordings.npy("in", np.full((2000, 2), [20000, -300]))
+    ratios = [(3, 2), (2, 3), (5, 1), (160, 147), (1, 12)]
+    for ours in launch.signals(*(f"{recording.source} ! dspresample up={up} down={down}" for up, down in ratios)):
+        np.testing.assert_allclose(ours, np.broadcast_to([20000, -300], ours.shape), rtol=expected.TOLERANCE)
 
 
 def test_short_streams_come_out_whole(launch):
