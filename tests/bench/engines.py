@@ -94,7 +94,12 @@ def against_gnu_radio(samples, channels=64):
     fir = ["fir_filter_fff", "fft_filter_fff"]
     b, a = signal.butter(5, [300, 6000], "bandpass", fs=RATE_HZ)
     anti_alias = signal.firwin(61, 1 / 3, window=("kaiser", 5))
-    compare("FIR, 63 taps", x, "dspfir lowpass=3000 taps=63 edge=zeros", time_gnu_radio(channels, fir, [1, list(TAPS)]))
+    compare(
+        "FIR, 63 taps",
+        x,
+        "dspfir lowpass=3000 taps=63 zero-phase=false edge=zeros",
+        time_gnu_radio(channels, fir, [1, list(TAPS)]),
+    )
     recursive = time_gnu_radio(channels, ["iir_filter_ffd"], [list(b), list(a), False])
     compare("band-pass, order 5", x, "dspiir highpass=300 lowpass=6000 initial=rest", recursive)
     compare("decimation by 3", x, "dspresample down=3", time_gnu_radio(channels, fir, [3, list(anti_alias)]), 10)
@@ -106,7 +111,7 @@ def against_stock(samples, channels):
     np.save("sos.npy", sections_of_stock(chebyshev, 8))
     compare("band-pass, 8 poles", x, "dspiir sos-file=sos.npy initial=rest", time_stock(channels, chebyshev))
     convolution = time_stock(channels, "audiofirfilter name=fir", run_with_taps)
-    compare("FIR, 63 taps", x, "dspfir lowpass=3000 taps=63 edge=zeros", convolution)
+    compare("FIR, 63 taps", x, "dspfir lowpass=3000 taps=63 zero-phase=false edge=zeros", convolution)
 
 
 def main():

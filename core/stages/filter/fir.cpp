@@ -1,4 +1,5 @@
-// dspfir: FIR filters. It matches scipy.signal.lfilter, or with `zero_phase` a convolution with mode="same".
+// dspfir: FIR filters. A causal one matches scipy.signal.lfilter, and a centred one a convolution with
+// mode="same". By default the designed taps are centred, and those from a file are causal.
 //
 // The taps come from `firwin`, a Gaussian or a file, and are convolved into one filter. `Convolver` applies
 // it directly or by FFT.
@@ -29,7 +30,7 @@ class Fir final : public SlidingOp {
     int butterworth = 0;
     double gaussian_s = 0;
     ArraySource taps_file;
-    bool zero_phase = false;
+    std::optional<bool> zero_phase;
     std::optional<PadMode> edge;
     bool operator==(const Settings&) const = default;
 
@@ -75,7 +76,7 @@ std::vector<std::vector<double>> load_filters(const ArraySource& source, std::si
 /// Zeros would turn an offset into a step, so only the case that stands for lfilter has them.
 PadMode default_fir_edge(const Fir::Settings& settings) {
   if (settings.gaussian_s > 0) return PadMode::reflect;
-  return settings.has_design() || settings.zero_phase ? PadMode::nearest : PadMode::zeros;
+  return settings.has_design() || settings.zero_phase.value_or(false) ? PadMode::nearest : PadMode::zeros;
 }
 
 Fir::Fir(const OpContext& context, const Settings& settings)
@@ -91,8 +92,12 @@ Fir::Fir(const OpContext& context, const Settings& settings)
   designed_taps_ = designed.size();
   const std::size_t taps = designed.size() + given_[0].size() - 1;
   const PadMode edge = settings.edge.value_or(default_fir_edge(settings));
-  slide_with(convolver_.emplace(context, taps).halo(settings.zero_phase, edge),
-             fmt::format("a filter of {} taps", taps));
+  Halo halo = convolver_.emplace(context, taps).halo(settings.zero_phase.value_or(false), edge);
+  if (!settings.zero_phase.has_value()) {
+    halo.after = (designed_taps_ - 1) / 2;
+    halo.before -= halo.after;
+  }
+  slide_with(halo, fmt::format("a filter of {} taps", taps));
   use(designed);
 }
 
@@ -156,9 +161,15 @@ OptionTable<Fir::Settings> fir_options() {
               array("taps-file", &Settings::taps_file,
                     "A .npy or text file of filter coefficients: one row or column for all channels, or a "
                     "row for each channel"),
-              flag("zero-phase", &Settings::zero_phase,
+              option_binding::numeric(
+                  {"zero-phase",
                    "Whether to centre the filter on each frame, so that a symmetric filter does not shift "
-                   "the signal in time. This adds half the filter's length to the latency"),
+                   "the signal in time. This adds half the filter's length to the latency. With false the "
+                   "filter is causal, and events come out that much too late. If it is not set, the designed "
+                   "filters are centred, and the coefficients of taps-file are causal, as in SciPy's lfilter",
+                   Option::Type::flag},
+                  &Settings::zero_phase)
+                  .reads_as(true),
               edge_option<Settings>(
                   "How the signal is padded before its start, after its end and at gaps. "
                   "If it is not set, it is nearest, with two exceptions: reflect with gaussian, and zeros "
@@ -174,7 +185,7 @@ Stage<Fir> describe_fir() {
            .summary =
                "Applies an FIR filter to each channel: a high-pass, low-pass, band-pass or band-stop, "
                "Gaussian smoothing, or your own coefficients. If you set several, they are applied in series",
-           .usage = "lowpass=300 zero-phase=true",
+           .usage = "lowpass=300",
            .examples = {{"lowpass=3000 taps=63 zero-phase=true edge=reflect", "direct"},
                         {"highpass=1000 taps=301", "long"}}},
           fir_options()};

@@ -75,7 +75,7 @@ def cases(channels):
         *(
             Case(
                 f"FIR, {count} taps",
-                f"dspfir lowpass=3000 taps={count} edge=zeros",
+                f"dspfir lowpass=3000 taps={count} zero-phase=false edge=zeros",
                 convolving(count),
                 in_torch=convolving_in_torch(signal.firwin(count, 3000, fs=RATE_HZ), count - 1)
                 if count < 1000

@@ -37,7 +37,7 @@ def test_equals_lfilter_directly_and_through_the_transform(launch, shape):
         [
             (
                 recording,
-                f"{shape.source(recording)} ! dspfir lowpass=3000 taps=63 edge=zeros",
+                f"{shape.source(recording)} ! dspfir lowpass=3000 taps=63 zero-phase=false edge=zeros",
                 signal.lfilter(short, 1, recording.samples, axis=0),
             ),
             case(recording, "highpass=300 lowpass=6000 taps=301", long, True, "odd", shape.source(recording)),
@@ -100,6 +100,23 @@ def test_given_taps_start_at_rest_unless_they_are_centred(launch):
             (recording, f"{chain} zero-phase=true", ndimage.convolve1d(x, taps, axis=0, mode="nearest")),
         ],
     )
+
+
+def test_by_default_only_given_taps_delay_the_signal(launch):
+    pulse = np.zeros((4000, 1))
+    pulse[2000] = 1
+    np.save("late.npy", np.eye(8)[7])
+    source = recordings.npy("in", pulse).source
+    delays = {
+        "highpass=300 lowpass=6000": 0,
+        "lowpass=3000 bandstop=900,1200": 0,
+        "highpass=300 butterworth=4": 0,
+        "gaussian=0.001": 0,
+        "taps-file=late.npy": 7,
+        "lowpass=3000 taps-file=late.npy": 7,
+    }
+    outputs = launch.signals(*(f"{source} ! dspfir {properties}" for properties in delays))
+    assert [ours.argmax() - 2000 for ours in outputs] == list(delays.values())
 
 
 def test_a_centred_gaussian_equals_gaussian_filter1d(launch):
