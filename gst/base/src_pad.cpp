@@ -111,8 +111,13 @@ void SrcPad::let_preroll(std::int64_t time) {
 bool SrcPad::forward(Owned<GstEvent> event) {
   State& state = *state_;
   switch (GST_EVENT_TYPE(event.get())) {
-    case GST_EVENT_STREAM_START:
-      break;
+    case GST_EVENT_STREAM_START: {
+      const bool is_taken = gst_pad_push_event(pad_, event.release());
+      // The next element forgets its table at a new stream, and `configure` follows only if ours changes.
+      if (!state.format.signal.table.empty())
+        gst_pad_push_event(pad_, new_table_event(state.format.format, state.format.signal.table).release());
+      return is_taken;
+    }
     case GST_EVENT_SEGMENT:
       state.segment_seqnum = gst_event_get_seqnum(event.get());
       state.has_sent_segment = false;

@@ -84,3 +84,12 @@ def test_a_stock_sink_prerolls_while_another_branch_holds_seconds_back(launch):
     )
     sizes = [Path(name).stat().st_size for name in ("counts.raw", "white.raw")]
     assert sizes == [2 * recording.samples.size, 4 * recording.samples.size]
+
+
+def test_behind_concat_every_stage_knows_the_channels_of_every_file(launch):
+    recording = recordings.neuropixels("in", recordings.spiking_counts(2000, 9), sync_words=1)
+    stages = "dspiir highpass=300 zero-phase=true ! dspreference ! dspmedian"
+    [once] = launch.signals(f"{recording.source} ! {stages}")
+    launch(f"concat name=both ! {stages} ! dspfilesink location=twice.npy", *[f"{recording.source} ! both."] * 2)
+    np.testing.assert_array_equal(once[:, 8], recording.samples[:, 8])
+    np.testing.assert_array_equal(np.load("twice.npy"), np.vstack([once, once]))
