@@ -97,7 +97,10 @@ void CalibratedOp::finish_learning(Output& output) {
     rest.first_frame = segment.first_frame;
     for (std::size_t done = 0; done < segment.frames; done += piece)
       apply(rest.part(done, std::min(piece, segment.frames - done)), output);
-    if (segment.ends_segment) end_segment(output);
+    if (segment.ends_segment) {
+      end_segment(output);
+      segment_done(output);
+    }
     rest = rest.after(segment.frames);
   }
 }

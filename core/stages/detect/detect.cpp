@@ -317,7 +317,8 @@ void Detect::put_gathered(Output& output) {
   output.put(std::exchange(*gathered_, Events{gathered_->end_frame, gathered_->end_frame}));
 }
 
-void Detect::skip(const Block& dropped) { gathered(dropped.first_frame).end_frame = dropped.end_frame(); }
+// Dropped frames were not searched, so no list of events may cover them.
+void Detect::skip(const Block& dropped) { gathered_ = Events{dropped.end_frame(), dropped.end_frame()}; }
 
 void Detect::block_done(const Block& block, Output& output) {
   gathered(block.first_frame);

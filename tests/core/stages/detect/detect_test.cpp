@@ -152,11 +152,48 @@ TEST_P(Detection, NothingFiresNearAGap) {
   }
 }
 
+/// The stretches of frames that the lists of events cover.
+struct Covered final : Output {
+  void put(Block /*block*/) override {}
+  void put(Events events) override {
+    if (events.first_frame == events.end_frame) return;
+    if (ranges.empty() || ranges.back().second != events.first_frame)
+      ranges.emplace_back(events.first_frame, 0);
+    ranges.back().second = events.end_frame;
+  }
+
+  std::vector<std::pair<std::int64_t, std::int64_t>> ranges;
+};
+
+TEST_P(Detection, PausesWithinTheCalibrationStayGaps) {
+  // The calibration ends within the second segment, with its last frame, within the third, or never.
+  for (const double calibration_s : {0.015, 0.02, 0.025, 2.0}) {
+    const auto op = make_op(learning_from(calibration_s).line(), context_for(linear_probe(1)));
+    Covered output;
+    for (const std::int64_t start : {0, 1000, 5000}) {
+      feed(*op, quiet(300, 1), {70}, output, start);
+      op->drain(start == 5000 ? Ending::end_of_stream : Ending::gap, output);
+    }
+    EXPECT_THAT(output.ranges, testing::ElementsAre(testing::Pair(0, 300), testing::Pair(1000, 1300),
+                                                    testing::Pair(5000, 5300)))
+        << calibration_s;
+  }
+}
+
+TEST_P(Detection, WhatALiveCalibrationDropsIsNotReportedAsSilence) {
+  const auto op = make_op(learning_from(0.01).line(), context_for(linear_probe(1), true));
+  Covered output;
+  feed(*op, quiet(900, 1), {70}, output, 0);
+  op->drain(Ending::end_of_stream, output);
+  EXPECT_THAT(output.ranges, testing::ElementsAre(testing::Pair(300, 900)));
+}
+
 TEST_P(Detection, LiveEventsComeAsSoonAsTheyAreKnown) {
   Samples input = quiet(600, 1);
   input(100, 0) = input(539, 0) = -20;
   const auto op = make_op(learning_from(0.01).line(), context_for(linear_probe(1), true));
   Gathered output(stream());
+  output.allows_gaps = true;
   feed(*op, input, {30}, output, 0);
   EXPECT_EQ(output.puts, 20);
   EXPECT_EQ(output.next_frame, 600 - op->latency_frames());
