@@ -13,7 +13,10 @@ void DetectorOp::plan(const Plan& plan, std::string_view cause) {
 }
 
 void DetectorOp::process(const Block& block, Output& output) {
-  if (!segment_start_) segment_start_ = searched_end_ = put_end_ = block.first_frame;
+  if (!segment_start_) {
+    if (block.first_frame < searched_end_) forget_events();
+    segment_start_ = searched_end_ = put_end_ = block.first_frame;
+  }
   // Search at most 2^25 samples at a time, since a candidate list is sized for the worst case and indexes
   // samples with 32 bits.
   const std::size_t max_frames = divide_up(std::size_t{1} << 25, block.channels);
@@ -23,10 +26,15 @@ void DetectorOp::process(const Block& block, Output& output) {
 
 void DetectorOp::drain(Ending /*ending*/, Output& output) {
   if (segment_start_) search(history_->drain(), true, output);
-  reset();
+  close_segment();
 }
 
 void DetectorOp::reset() {
+  close_segment();
+  forget_events();
+}
+
+void DetectorOp::close_segment() {
   history_->reset();
   fired_.clear();
   segment_start_.reset();

@@ -44,6 +44,9 @@ class DetectorOp : public Op {
   /// frame before which all events have now been fired.
   virtual std::int64_t select_events(const Events& candidates, bool ends_segment) = 0;
   virtual void forget_segment() = 0;
+  /// Forgets the earlier events from which new ones must keep a distance. They outlast a gap, but not a seek
+  /// or a stream that goes back in time.
+  virtual void forget_events() = 0;
 
   /// Records an event. Events may be fired in any order. `more` are the values of the op's added fields.
   template <class... Fields>
@@ -59,6 +62,7 @@ class DetectorOp : public Op {
     std::array<std::byte, 24> more;
   };
 
+  void close_segment();
   void search(const History::Ready& ready, bool ends_segment, Output& output);
 
   std::size_t delay_ = 0, candidates_per_pair_ = 0, more_bytes_ = 0;

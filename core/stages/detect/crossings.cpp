@@ -47,13 +47,13 @@ class Crossings final : public DetectorOp {
     /// The start of the current excursion. Empty once the excursion has given its event, or cannot give one.
     std::optional<Event> onset;
     Event peak{};
-    std::optional<std::int64_t> last_onset;
   };
 
   void list_candidates(const Block& window, const Block& inner, bool opens_segment,
                        const Buffer<std::uint32_t>& list) override;
   std::int64_t select_events(const Events& candidates, bool ends_segment) override;
   void forget_segment() override { triggers_.assign(input().channels(), {}); }
+  void forget_events() override { last_onsets_.assign(input().channels(), {}); }
   /// Fires the excursion's event if it has lasted `min-duration` by the frame `end`. With `Emit::end`, the
   /// event is placed at `frame`.
   void settle(Trigger& trigger, std::int64_t end, std::int64_t frame);
@@ -65,6 +65,8 @@ class Crossings final : public DetectorOp {
   kernels::CrossingsArgs arguments_;
   Buffer<float> watched_;
   std::vector<Trigger> triggers_;
+  /// For each channel, the onset of its latest event.
+  std::vector<std::optional<std::int64_t>> last_onsets_;
 };
 
 Crossings::Crossings(const OpContext& context, const Settings& settings)
@@ -79,7 +81,8 @@ Crossings::Crossings(const OpContext& context, const Settings& settings)
                  .period = static_cast<float>(settings.period),
                  .mask = settings.bit < 0 ? 0 : 1U << settings.bit,
                  .finds_peaks = emit_ == Emit::end},
-      triggers_(input().channels()) {
+      triggers_(input().channels()),
+      last_onsets_(input().channels()) {
   if (direction_ == Direction::both && emit_ == Emit::end)
     fail(ErrorCode::settings,
          "with direction=both each end is already an onset; choose a direction for emit=end");
@@ -142,8 +145,9 @@ void Crossings::list_candidates(const Block& window, const Block& inner, bool op
 void Crossings::settle(Trigger& trigger, std::int64_t end, std::int64_t frame) {
   if (!trigger.onset || end - trigger.onset->frame < shortest_) return;
   const Event onset = *std::exchange(trigger.onset, std::nullopt);
-  if (trigger.last_onset && onset.frame - *trigger.last_onset < refractory_) return;
-  trigger.last_onset = onset.frame;
+  std::optional<std::int64_t>& last_onset = last_onsets_[onset.channel];
+  if (last_onset && onset.frame - *last_onset < refractory_) return;
+  last_onset = onset.frame;
   if (emit_ == Emit::onset) return fire(onset);
   fire({frame, onset.channel, trigger.peak.amplitude}, onset.frame, end, trigger.peak.frame);
 }

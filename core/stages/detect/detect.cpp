@@ -5,6 +5,7 @@
 // kernel sets a bit for each candidate, and a second compares each candidate with its neighbours.
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <limits>
 #include <optional>
 #include <string>
@@ -65,6 +66,8 @@ class Detect final : public CalibratedOp {
   /// `segment_end` is the frame after the segment's last, or `still_running` if the segment has not ended.
   void search(const History::Ready& ready, std::int64_t segment_end);
   Events& gathered(std::int64_t first_frame);
+  /// Drops the events that lie within the exclusion of one before a gap, which the kernel cannot see.
+  void exclude_across_gaps(Events& events);
   void put_gathered(Output& output);
 
   double threshold_;
@@ -92,6 +95,12 @@ class Detect final : public CalibratedOp {
   std::int64_t segment_end_ = 0;
   /// The events for the next `put`.
   std::optional<Events> gathered_;
+  /// The events that were put out within `halo_` frames of `put_end_`. The first `before_gap_` of them belong
+  /// to earlier segments.
+  std::deque<Event> recent_;
+  std::size_t before_gap_ = 0;
+  std::int64_t put_end_ = 0;
+  Neighbourhoods rivals_;
 };
 
 /// With `adapt`, the noise is measured in pieces of this length. They start at its multiples, so that the
@@ -155,7 +164,8 @@ void Detect::update(const Settings& settings) {
 
 void Detect::upload_neighbours(double radius_um) {
   std::vector<std::uint32_t> starts{0}, all;
-  for (const auto& neighbours : neighbours_within(input().table, radius_um)) {
+  rivals_ = neighbours_within(input().table, radius_um);
+  for (const auto& neighbours : rivals_) {
     all.insert(all.end(), neighbours.begin(), neighbours.end());
     starts.push_back(word(all.size()));
   }
@@ -238,6 +248,7 @@ void Detect::forget_segment() {
   piece_.clear();
   segment_start_.reset();
   gathered_.reset();
+  recent_.clear();
 }
 
 void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
@@ -313,7 +324,37 @@ Events& Detect::gathered(std::int64_t first_frame) {
   return *gathered_;
 }
 
+void Detect::exclude_across_gaps(Events& events) {
+  if (events.first_frame == events.end_frame) return;
+  if (events.first_frame < put_end_) recent_.clear();
+  if (events.first_frame != put_end_ || recent_.empty()) before_gap_ = recent_.size();
+  put_end_ = events.end_frame;
+
+  const auto reach = static_cast<std::int64_t>(halo_);
+  if (before_gap_ > 0 && !events.records.empty()) {
+    const Events all = std::exchange(events, {events.first_frame, events.end_frame});
+    const std::size_t more_bytes = all.more.size() / all.records.size();
+    for (std::size_t index = 0; const Event& event : all.records) {
+      const auto more = std::span(all.more).subspan(index++ * more_bytes, more_bytes);
+      const auto excludes = [&](const Event& earlier) {
+        return event.frame - earlier.frame <= reach &&
+               std::ranges::binary_search(rivals_[event.channel],
+                                          static_cast<std::uint32_t>(earlier.channel));
+      };
+      if (std::any_of(recent_.begin(), recent_.begin() + static_cast<std::ptrdiff_t>(before_gap_), excludes))
+        continue;
+      events.records.push_back(event);
+      events.more.insert(events.more.end(), more.begin(), more.end());
+    }
+  }
+  for (; !recent_.empty() && recent_.front().frame < put_end_ - reach; recent_.pop_front())
+    before_gap_ -= before_gap_ > 0 ? 1 : 0;
+  recent_.insert(recent_.end(), std::ranges::lower_bound(events.records, put_end_ - reach, {}, &Event::frame),
+                 events.records.end());
+}
+
 void Detect::put_gathered(Output& output) {
+  exclude_across_gaps(*gathered_);
   output.put(std::exchange(*gathered_, Events{gathered_->end_frame, gathered_->end_frame}));
 }
 

@@ -49,6 +49,7 @@ class Peaks final : public DetectorOp {
                        const Buffer<std::uint32_t>& list) override;
   std::int64_t select_events(const Events& candidates, bool ends_segment) override;
   void forget_segment() override;
+  void forget_events() override { tracks_.assign(input().channels(), {}); }
   /// Applies the distance rule to the peaks before the frame `known`, and keeps or drops for good those
   /// before `settled`.
   void thin_out(Track& track, std::int64_t known, std::int64_t settled);
@@ -125,7 +126,7 @@ void Peaks::list_candidates(const Block& window, const Block& inner, bool /*open
 }
 
 void Peaks::forget_segment() {
-  tracks_.assign(input().channels(), {});
+  for (Track& track : tracks_) track.undecided.clear();
   next_turn_.reset();
 }
 

@@ -188,6 +188,43 @@ TEST_P(Detection, WhatALiveCalibrationDropsIsNotReportedAsSilence) {
   EXPECT_THAT(output.ranges, testing::ElementsAre(testing::Pair(300, 900)));
 }
 
+TEST_P(Detection, EveryDetectorKeepsItsDistanceAcrossGapsButNotBackInTime) {
+  // Each wants 300 frames between two events. Each segment has a peak at its frame 50.
+  for (const char* line :
+       {"dspcrossings level=10 refractory=0.01", "dsppeaks height=10 distance=0.01 window=0.02",
+        "dspdetect calibration=0.002 sign=positive exclude=0.01 border=0",
+        "dspdetect calibration=0.002 sign=positive exclude=0.01 border=0 after=0.0001"}) {
+    Samples input = quiet(100, 1);
+    input(50, 0) = 20;
+    const auto op = make_op(line, context_for(linear_probe(1)));
+    Gathered output(stream());
+    output.allows_gaps = true;
+    for (const std::int64_t start : {0, 101, 202, 303, 404, 1000, 1010}) {
+      feed(*op, input, {30}, output, start);
+      op->drain(Ending::gap, output);
+    }
+    op->reset();
+    feed(*op, input, {30}, output, 1200);
+    op->drain(Ending::end_of_stream, output);
+    EXPECT_THAT(output.events, testing::ElementsAre(Event{50, 0, 20}, Event{353, 0, 20}, Event{1050, 0, 20},
+                                                    Event{1060, 0, 20}, Event{1250, 0, 20}))
+        << line;
+  }
+}
+
+TEST_P(Detection, AcrossAGapOnlyNeighboursExcludeEachOther) {
+  Samples before = quiet(300, 4), after = quiet(300, 4);
+  before(290, 0) = after(5, 1) = after(5, 3) = -20;
+  const auto op = make_op("dspdetect calibration=0.005 border=0", context_for(linear_probe(4)));
+  Gathered output(stream());
+  output.allows_gaps = true;
+  feed(*op, before, {70}, output, 0);
+  op->drain(Ending::gap, output);
+  feed(*op, after, {70}, output, 302);
+  op->drain(Ending::end_of_stream, output);
+  EXPECT_THAT(output.events, testing::ElementsAre(Event{290, 0, -20}, Event{307, 3, -20}));
+}
+
 TEST_P(Detection, LiveEventsComeAsSoonAsTheyAreKnown) {
   Samples input = quiet(600, 1);
   input(100, 0) = input(539, 0) = -20;
