@@ -13,6 +13,7 @@ core_sources += files(
   'pointwise.cpp',
   'reduce.cpp',
   'sos_filter.cpp',
+  'trigger_keeper.cpp',
   'waveform_cutter.cpp',
   'window_ranks.cpp',
   'zero_phase.cpp',

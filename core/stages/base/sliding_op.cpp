@@ -46,6 +46,7 @@ void SlidingOp::put(const History::Ready& ready, Output& output) {
     slide(window, part);
     digital_.restore(inner, part, ratio_);
   }
+  finish(result);
   output.put(std::move(result));
 }
 

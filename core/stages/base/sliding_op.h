@@ -32,6 +32,8 @@ class SlidingOp : public Op {
 
   /// Fills `result`, which is not empty, from `window`: the matching input frames with their halo.
   virtual void slide(const Block& window, const Block& result) = 0;
+  /// May correct each block before it is output, when its digital channels are in place.
+  virtual void finish(const Block& /*result*/) {}
 
  private:
   void put(const History::Ready& ready, Output& output);

@@ -8,6 +8,7 @@
 #include "core/design/filter/resampling.h"
 #include "core/io/file/parameter_file.h"
 #include "core/primitives/direct_fir.h"
+#include "core/primitives/trigger_keeper.h"
 #include "core/stages/base/shared_options.h"
 #include "core/stages/base/sliding_op.h"
 
@@ -28,12 +29,19 @@ class Resample final : public SlidingOp {
 
   Resample(const OpContext& context, const Settings& settings);
 
+  void process(const Block& block, Output& output) override;
+  void drain(Ending ending, Output& output) override;
+  void reset() override;
+
  private:
   void slide(const Block& window, const Block& result) override;
+  void finish(const Block& result) override;
 
   /// The filter's delay, in samples at `up` times the input rate.
   std::size_t centre_ = 0;
   std::optional<DirectFir> sums_;
+  /// Only if there are digital channels, and the rate is lowered.
+  std::optional<TriggerKeeper> triggers_;
 };
 
 Ratio ratio_for(const OpContext& context, const Resample::Settings& settings) {
@@ -93,6 +101,28 @@ Resample::Resample(const OpContext& context, const Settings& settings)
   slide_with({std::max(before, after), after, settings.edge}, fmt::format("up={} down={}", up, ratio().down));
   sums_->set(
       1, [&](std::size_t index, std::size_t /*channel*/) { return taps[index] * static_cast<double>(up); });
+  if (ratio().up < ratio().down &&
+      std::ranges::count(input().table, ChannelKind::digital, &Channel::kind) > 0)
+    triggers_.emplace(context, ratio());
+}
+
+void Resample::process(const Block& block, Output& output) {
+  if (triggers_) triggers_->take(block);
+  SlidingOp::process(block, output);
+}
+
+void Resample::drain(Ending ending, Output& output) {
+  SlidingOp::drain(ending, output);
+  if (triggers_) triggers_->end_segment();
+}
+
+void Resample::reset() {
+  SlidingOp::reset();
+  if (triggers_) triggers_->reset();
+}
+
+void Resample::finish(const Block& result) {
+  if (triggers_) triggers_->mend(result);
 }
 
 void Resample::slide(const Block& window, const Block& result) {

@@ -27,8 +27,58 @@ def case(recording, up, down, edge="nearest", properties="", source=None, **opti
 
 
 def test_equals_resample_poly_and_picks_digital_words(launch, shape):
-    recording = recordings.spiking(shape.channels, shape.frames)
+    counts = recordings.spiking_counts(shape.frames, shape.channels)
+    # Any sync words, which are the last channels, last for one output frame.
+    counts[:, -4:] = counts[np.arange(shape.frames) // 3 * 3, -4:]
+    recording = recordings.neuropixels("in", counts)
     assert_all_close(launch, [case(recording, *ratio, source=shape.source(recording)) for ratio in [(1, 3), (3, 2)]])
+
+
+def with_word(word):
+    return recordings.nidq("in", np.column_stack([np.zeros(len(word), int), word]), electrodes=1, analog=0)
+
+
+def changes(word):
+    """The frame and the new value of each."""
+    frames = np.flatnonzero(np.diff(word)) + 1
+    return frames, word[frames].tolist()
+
+
+@pytest.mark.parametrize(("up", "down", "more"), [(1, 12, ""), (3, 40, ""), (1, 12, "anti-alias=false")])
+def test_every_code_is_kept_in_order_however_short(launch, up, down, more):
+    word = np.full(6000, 256)
+    bursts = [[257], [0], [261, 261, 261], [257, 258], [259, 256, 259], [260] * 50]
+    for number, onset in enumerate(range(50, 5800, 97)):
+        burst = bursts[number % len(bursts)]
+        word[onset : onset + len(burst)] = burst
+    source, (frames, codes) = with_word(word).source, changes(word)
+    whole, cut = launch.signals(
+        *(f"{source} block-frames={block} ! dspresample up={up} down={down} {more}" for block in (6000, 7))
+    )
+    np.testing.assert_array_equal(cut, whole)
+    our_frames, our_codes = changes(whole[:, 1])
+    assert our_codes == codes
+    late = our_frames - np.ceil(frames * up / down)
+    assert (late.min(), late.max()) == (0, 3)
+    assert not late[np.diff(frames, prepend=0) > 40].any()
+
+
+def test_a_line_too_fast_for_the_new_rate_is_named_and_spares_the_others(launch_on_cpu):
+    frames = np.arange(6000)
+    pulses, clock = frames % 500 == 251, (frames % 5 < 2) & (frames < 3000)
+    clock[4001] = True
+    run = launch_on_cpu(f"{with_word(4 * pulses + clock).source} ! dspresample down=12 ! dspfilesink location=out.npy")
+    [warning] = run.warnings
+    assert "XD0 changes faster than the new rate" in warning
+    word = np.load("out.npy")[:, 1].astype(int)
+    np.testing.assert_array_equal(np.flatnonzero(word & 4), np.ceil(frames[pulses] / 12))
+    assert (np.flatnonzero(word[260:] & 1) + 260).tolist() == [334]
+
+
+def test_a_pulse_after_the_last_output_frame_is_reported(launch_on_cpu):
+    source = with_word(np.arange(120) == 115).source
+    [warning] = launch_on_cpu(f"{source} ! dspresample down=12 ! fakesink").warnings
+    assert "too close to a gap or the end" in warning
 
 
 @pytest.mark.parametrize("channels", [2, 19])
