@@ -16,6 +16,7 @@ core_sources += files(
   'filter/tapers.cpp',
   'filter/zpk.cpp',
   'learn/components.cpp',
+  'learn/quantised_noise.cpp',
   'learn/template_bank.cpp',
   'learn/whitening.cpp',
   'spatial/ibl_cleaning.cpp',

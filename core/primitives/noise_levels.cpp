@@ -44,7 +44,35 @@ std::vector<double> NoiseLevels::measure(const Block& frames) {
   std::vector<double> levels;
   for (const float level : download(stream_, result.samples))
     levels.push_back(estimator_ == Estimator::mad ? level / normal_deviation : level);
+  if (estimator_ == Estimator::mad) correct_quantised(frames, levels);
   return levels;
+}
+
+void NoiseLevels::correct_quantised(const Block& frames, std::vector<double>& levels) {
+  // At most 16 stretches of 256 frames, spread over the block, leave the device.
+  constexpr std::size_t most_stretches = 16, longest_stretch = 256, calls_per_search = 64;
+  const bool searches = corrections_++ % calls_per_search == 0;
+  if (!searches && std::ranges::none_of(quantisations_, [](const auto& one) { return one.has_value(); }))
+    return;
+  const std::size_t count = std::min(most_stretches, divide_up(frames.frames(), longest_stretch)),
+                    hop = frames.frames() / count;
+  std::vector<std::vector<float>> stretches;
+  for (std::size_t index = 0; index < count; ++index)
+    stretches.push_back(download(stream_, frames.part(index * hop, std::min(hop, longest_stretch)).samples));
+
+  quantisations_.resize(frames.channels);
+  stream_.device().arena().for_each(frames.channels, [&](std::size_t channel) {
+    std::optional<Quantisation>& quantisation = quantisations_[channel];
+    if (!searches && !quantisation) return;
+    std::vector<double> samples;
+    samples.reserve(count * longest_stretch);
+    for (const std::vector<float>& stretch : stretches) {
+      for (std::size_t index = channel; index < stretch.size(); index += frames.channels)
+        samples.push_back(stretch[index]);
+    }
+    if (searches) quantisation = find_quantisation(samples, levels[channel] * normal_deviation);
+    if (quantisation) levels[channel] = quantised_noise(std::move(samples), *quantisation, levels[channel]);
+  });
 }
 
 }  // namespace dsp

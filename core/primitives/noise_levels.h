@@ -5,6 +5,7 @@
 
 #include "core/base/array.h"
 #include "core/base/logger.h"
+#include "core/design/learn/quantised_noise.h"
 #include "core/primitives/reduce.h"
 #include "core/primitives/window_ranks.h"
 
@@ -16,24 +17,29 @@ std::vector<double> load_noise(const ArraySource& source, std::size_t channels);
 class NoiseLevels {
  public:
   enum class Estimator {
-    mad,  ///< median(|x - median(x)|) / 0.6745, which spikes hardly affect.
+    /// median(|x - median(x)|) / 0.6745, which spikes hardly affect, or else `quantised_noise`.
+    mad,
     rms,
   };
 
   NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estimator = Estimator::mad);
 
-  /// Only the levels leave the device.
   [[nodiscard]] std::vector<double> measure(const Block& frames);
   /// For a calibration: empty, with a warning, if the frames are too few.
   [[nodiscard]] std::vector<double> learn(const Block& frames, const Logger& logger);
 
  private:
+  void correct_quantised(const Block& frames, std::vector<double>& levels);
+
   Stream& stream_;
   std::size_t max_frames_;
   Estimator estimator_;
   WindowRanks ranks_;
   Reducer reducer_;
   Pool levels_;
+  /// Of each channel. Finding it takes longer than measuring a short block, so it serves several calls.
+  std::vector<std::optional<Quantisation>> quantisations_;
+  std::size_t corrections_ = 0;
 };
 
 }  // namespace dsp

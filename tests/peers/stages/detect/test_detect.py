@@ -102,6 +102,41 @@ def test_csv_and_standard_output_hold_the_same_events_as_npy(launch_on_cpu):
         np.testing.assert_allclose(rows["amplitude"], records["amplitude"], rtol=expected.TOLERANCE)
 
 
+@pytest.mark.parametrize(
+    "before",
+    ["dspupload", "dspiir highpass=300", "dspreference statistic=mean", "dspwhiten", "dspmath factor=0.195 offset=3"],
+)
+def test_noise_of_a_count_or_two_has_its_true_level(launch, before):
+    deviations = np.repeat([0.4, 0.6, 0.8, 1.3, 2.1, 3.6], 4)
+    counts = np.random.default_rng(0).normal(np.tile([0, 0, 0.25, 0.5], 6), deviations, (30000, 24)).round()
+    chain = f"{recordings.npy('in', counts).source} ! {before}"
+    [plain] = launch.signals(chain)
+    [events] = launch.events(f"{chain} ! dspdetect threshold=6 save-file=noise.npy")
+    np.testing.assert_allclose(np.load("noise.npy"), plain.std(axis=0), rtol=0.1)
+    assert len(events) == 0
+
+
+def test_spikes_do_not_raise_the_level_of_a_count_or_two_nor_does_adapting_lower_it(launch):
+    counts = np.random.default_rng(0).normal(0, [0.6, 2.1], (30000, 2)).round()
+    deviations, spikes = counts.std(axis=0), np.arange(150, 30000, 300)
+    for shift, depth in [(-1, 8), (0, 20), (1, 8)]:
+        counts[spikes + shift] -= (depth * deviations).round()
+    chain = f"{recordings.npy('in', counts).source} ! dspdetect threshold=6"
+    for events in launch.events(f"{chain} save-file=noise.npy", f"{chain} adapt=0.05"):
+        assert events["frame"].tolist() == np.repeat(spikes, 2).tolist()
+    np.testing.assert_allclose(np.load("noise.npy"), deviations, rtol=0.05)
+
+
+def test_other_clusters_than_counts_leave_the_median_deviation_in_force(launch):
+    random, frames = np.random.default_rng(0), np.arange(30000)
+    saturated = np.where(frames % 10000 < 3000, 500, random.normal(0, 10, 30000))
+    hum = 100 * np.sin(frames / 95) + random.normal(0, 1, 30000)
+    others = [random.uniform(-9, 9, 30000), random.laplace(0, 5, 30000), random.normal(0, 12, 30000).round()]
+    recording = recordings.npy("in", np.column_stack([saturated, hum, *others]))
+    launch.events(f"{recording.source} ! dspdetect screen=false save-file=noise.npy")
+    np.testing.assert_allclose(np.load("noise.npy"), expected.noise(recording), rtol=expected.TOLERANCE)
+
+
 def test_the_noise_level_may_be_the_root_mean_square(launch):
     recording = recordings.spiking(19, 9000, offset=0)
     [ours] = launch.events(f"{recording.source} ! dspdetect estimator=rms threshold=3 radius=0 save-file=noise.npy")
