@@ -12,6 +12,7 @@ core_sources += files(
   'noise_levels.cpp',
   'pointwise.cpp',
   'reduce.cpp',
+  'shank_filter.cpp',
   'sos_filter.cpp',
   'trigger_keeper.cpp',
   'waveform_cutter.cpp',

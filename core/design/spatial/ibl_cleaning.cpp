@@ -12,9 +12,6 @@
 namespace dsp {
 namespace {
 
-/// Beyond this a group's dense matrix would not fit what an element may hold.
-constexpr std::size_t longest_shank = 8192;
-
 /// A running median over 11 channels along the shank, padded with the end values.
 std::vector<double> trend_of(const std::vector<double>& values, const std::vector<std::size_t>& shank) {
   std::vector<double> trend;
@@ -41,23 +38,25 @@ void filter_in_place(const Sections& sections, std::vector<double>& values) {
   }
 }
 
-std::vector<double> filtered_both_ways(const Sections& sections, const std::vector<double>& values,
-                                       std::size_t mirrored) {
-  const auto count = static_cast<std::ptrdiff_t>(std::min(mirrored, values.size()));
-  std::vector<double> wide(values.rend() - count, values.rend());
-  wide.insert(wide.end(), values.begin(), values.end());
-  wide.insert(wide.end(), values.rbegin(), values.rbegin() + count);
+/// Appends a row for each place of the padded shank: `mirrored` channels at each end, and then the odd
+/// padding of scipy.signal.sosfiltfilt. Returns the number of rows before the shank's first own channel.
+std::size_t append_padded(const std::vector<std::size_t>& shank, std::size_t mirrored, std::size_t odd,
+                          SparseMatrix& rows) {
+  const auto count = static_cast<std::ptrdiff_t>(std::min(mirrored, shank.size()));
+  std::vector<std::size_t> wide(shank.rend() - count, shank.rend());
+  wide.insert(wide.end(), shank.begin(), shank.end());
+  wide.insert(wide.end(), shank.rbegin(), shank.rbegin() + count);
 
-  const std::ptrdiff_t odd = std::min<std::ptrdiff_t>(filtfilt_padding(sections), std::ssize(wide) - 1);
-  std::vector<double> all;
-  for (std::ptrdiff_t away = odd; away > 0; --away) all.push_back(2 * wide.front() - wide[away]);
-  all.insert(all.end(), wide.begin(), wide.end());
-  for (std::ptrdiff_t away = 1; away <= odd; ++away) all.push_back(2 * wide.back() - wide.rbegin()[away]);
-  for (int pass = 0; pass < 2; ++pass) {
-    filter_in_place(sections, all);
-    std::ranges::reverse(all);
-  }
-  return {all.begin() + odd + count, all.end() - odd - count};
+  const auto append = [&](std::size_t pivot, std::size_t channel) {
+    SparseRow& row = rows.emplace_back();
+    row.add(pivot, pivot == channel ? 1 : 2);
+    if (pivot != channel) row.add(channel, -1);
+  };
+  odd = std::min(odd, wide.size() - 1);
+  for (std::size_t away = odd; away > 0; --away) append(wide.front(), wide[away]);
+  for (const std::size_t channel : wide) append(channel, channel);
+  for (std::size_t away = 1; away <= odd; ++away) append(wide.back(), wide[wide.size() - 1 - away]);
+  return odd + count;
 }
 
 void check_some_usable(const ChannelTable& table) {
@@ -133,25 +132,48 @@ Montage interpolation_montage(const ChannelTable& input, double scale_um, double
   return montage;
 }
 
-SparseMatrix spatial_highpass(const ChannelTable& table, int order, double corner, std::size_t padding) {
+SpatialHighpass spatial_highpass(const ChannelTable& table, int order, double corner, std::size_t padding) {
   check_some_usable(table);
   if (!(corner > 0 && corner < 1)) fail(ErrorCode::settings, "corner={} is not between 0 and 1", corner);
-  const Sections sections = iirfilter({.order = order}, {.lower_hz = corner, .rate_hz = 2});
-  SparseMatrix matrix = unchanged_montage(table).matrix;
+  SpatialHighpass filter{.sections = iirfilter({.order = order}, {.lower_hz = corner, .rate_hz = 2}),
+                         .places = std::vector<std::size_t>(table.size())};
   for (std::vector<std::size_t>& shank : electrodes_by_depth(table)) {
     std::erase_if(shank, [&](std::size_t index) { return !table[index].usable; });
-    if (shank.size() > longest_shank)
-      fail(ErrorCode::settings, "a group of {} electrodes passes the limit of {}; part them with dspchannels",
-           shank.size(), longest_shank);
-    for (const std::size_t channel : shank) matrix[channel] = {};
-    for (std::size_t column = 0; column < shank.size(); ++column) {
-      std::vector<double> impulse(shank.size());
-      impulse[column] = 1;
-      for (std::size_t row = 0; const double weight : filtered_both_ways(sections, impulse, padding))
-        matrix[shank[row++]].add(shank[column], weight);
+    if (shank.empty()) continue;
+    const std::size_t first = filter.line.size();
+    std::size_t place = first + append_padded(shank, padding, filtfilt_padding(filter.sections), filter.line);
+    for (const std::size_t channel : shank) filter.places[channel] = place++;
+    filter.shanks.push_back({first, filter.line.size() - first, std::move(shank)});
+  }
+  for (std::size_t channel = 0; channel < table.size(); ++channel) {
+    if (table[channel].is_active()) continue;
+    filter.places[channel] = filter.line.size();
+    filter.line.emplace_back().add(channel, 1);
+  }
+  return filter;
+}
+
+SparseMatrix SpatialHighpass::matrix() const {
+  SparseMatrix result(places.size());
+  for (const Shank& shank : shanks) {
+    for (const std::size_t column : shank.channels) {
+      std::vector<double> response;
+      for (const SparseRow& row : std::span(line).subspan(shank.first, shank.length)) {
+        const auto term = std::ranges::find(row.columns, column);
+        response.push_back(term == row.columns.end() ? 0 : row.weights[term - row.columns.begin()]);
+      }
+      for (int pass = 0; pass < 2; ++pass) {
+        filter_in_place(sections, response);
+        std::ranges::reverse(response);
+      }
+      for (const std::size_t row : shank.channels)
+        result[row].add(column, response[places[row] - shank.first]);
     }
   }
-  return matrix;
+  for (std::size_t channel = 0; channel < places.size(); ++channel) {
+    if (places[channel] >= shanks.back().first + shanks.back().length) result[channel].add(channel, 1);
+  }
+  return result;
 }
 
 }  // namespace dsp

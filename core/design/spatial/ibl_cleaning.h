@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "core/design/filter/sections.h"
 #include "core/design/spatial/montage.h"
 
 namespace dsp {
@@ -40,9 +41,29 @@ std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& f
 /// electrode has no position.
 Montage interpolation_montage(const ChannelTable& input, double scale_um, double exponent);
 
-/// The matrix that applies a Butterworth high-pass along the usable electrodes of each group, as
-/// scipy.signal.sosfiltfilt does, with `padding` channels mirrored at each end. `corner` is a fraction of the
-/// spatial Nyquist frequency, which is half a cycle per channel.
-SparseMatrix spatial_highpass(const ChannelTable& table, int order, double corner, std::size_t padding);
+/// A filter along the shanks. Each frame is laid out as a line: the padded shanks one after another, and then
+/// the channels that pass unchanged. Each shank's part of the line is filtered forwards and backwards.
+struct SpatialHighpass {
+  struct Shank {
+    /// Its part of the line, with the padding.
+    std::size_t first, length;
+    std::vector<std::size_t> channels;
+  };
+
+  Sections sections;
+  /// Makes the line from a frame.
+  SparseMatrix line;
+  std::vector<Shank> shanks;
+  /// Where each channel lies in the line.
+  std::vector<std::size_t> places;
+
+  /// All steps as one matrix. Its size is quadratic in the length of a shank.
+  [[nodiscard]] SparseMatrix matrix() const;
+};
+
+/// A Butterworth high-pass along the usable electrodes of each group, as scipy.signal.sosfiltfilt applies it,
+/// with `padding` channels mirrored at each end. `corner` is a fraction of the spatial Nyquist frequency,
+/// which is half a cycle per channel.
+SpatialHighpass spatial_highpass(const ChannelTable& table, int order, double corner, std::size_t padding);
 
 }  // namespace dsp

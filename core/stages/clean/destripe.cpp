@@ -11,8 +11,8 @@
 #include "core/design/spatial/ibl_cleaning.h"
 #include "core/engine/stage.h"
 #include "core/primitives/convolver.h"
-#include "core/primitives/matrix_multiply.h"
 #include "core/primitives/pointwise.h"
+#include "core/primitives/shank_filter.h"
 #include "core/stages/base/sliding_op.h"
 
 namespace dsp {
@@ -33,7 +33,7 @@ class Destripe final : public SlidingOp {
  private:
   void slide(const Block& window, const Block& result) override;
 
-  MatrixMultiply highpass_;
+  ShankFilter highpass_;
   std::optional<Convolver> smoother_;
   Pointwise size_, divide_, multiply_;
   Pool between_;
@@ -41,13 +41,11 @@ class Destripe final : public SlidingOp {
 
 Destripe::Destripe(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
-      highpass_(stream()),
+      highpass_(context, spatial_highpass(input().table, settings.order, settings.corner, settings.padding)),
       size_(context, kernels::pointwise_abs, input().channels()),
       divide_(context, kernels::pointwise_divide, input().channels()),
       multiply_(context, kernels::pointwise_multiply, input().channels()),
       between_(device()) {
-  highpass_.set(spatial_highpass(input().table, settings.order, settings.corner, settings.padding),
-                input().channels());
   const std::size_t taps = 2 * input().rate.frames(settings.window_s / 2) + 1;
   if (taps > 1) smoother_.emplace(context, taps);
   slide_with(smoother_ ? smoother_->halo(true, PadMode::zeros) : Halo{},
