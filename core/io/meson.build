@@ -45,6 +45,8 @@ core_sources += files(
   'layouts/interleaved_file.cpp',
   'layouts/joined_recording.cpp',
   'layouts/planar_file.cpp',
+  'layouts/segments.cpp',
+  'layouts/stored_clock.cpp',
   'layouts/transpose.cpp',
   'live/followed_source.cpp',
   'live/lag_watch.cpp',

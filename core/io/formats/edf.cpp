@@ -7,8 +7,8 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/io/formats/readers.h"
-#include "core/io/layouts/joined_recording.h"
 #include "core/io/layouts/planar_file.h"
+#include "core/io/layouts/segments.h"
 
 namespace dsp {
 namespace {
@@ -133,11 +133,11 @@ EdfHeader read_edf_header(const InputFile& file) {
 
 /// Finds the segments of a file with pauses. Each record's annotations begin with its start time, such as
 /// "+12.5", followed by the byte 20.
-std::vector<Stretch> edf_stretches(const InputFile& file, const EdfHeader& header, const Records& records,
-                                   Rate rate) {
+std::vector<StoredSegment> edf_segments(const InputFile& file, const EdfHeader& header,
+                                        const Records& records, Rate rate) {
   if (!header.annotations)
     fail(ErrorCode::format, "{} is EDF+D, but lacks the times of its records", file.label());
-  std::vector<Stretch> stretches;
+  std::vector<StoredSegment> segments;
   double first_s = 0;
   for (std::int64_t record = 0; record < records.count; ++record) {
     const std::string text = edf_text(file, header.bytes + record * records.bytes + header.annotations->start,
@@ -145,14 +145,17 @@ std::vector<Stretch> edf_stretches(const InputFile& file, const EdfHeader& heade
     const double time_s = edf_number(text.substr(0, text.find('\x14')), "a record's time", file.label());
     if (record == 0) first_s = time_s;
     const std::int64_t first = rate.frames(time_s - first_s);
-    const std::int64_t end = stretches.empty() ? 0 : stretches.back().frames.end;
-    // Times are rounded, so a difference of one frame is not a gap.
+    const std::int64_t end = segments.empty() ? 0 : segments.back().frames.end;
+    // Times are rounded, so one frame of difference is a gap only if it also lasts more than a millisecond.
+    constexpr double rounding_s = 0.001;
     if (first < end - 1)
       fail(ErrorCode::format, "{} goes back in time in record {}", file.label(), record + 1);
-    if (first > end + 1 || stretches.empty()) stretches.push_back({{first, first}, record * records.frames});
-    stretches.back().frames.end += records.frames;
+    if (segments.empty() || first > end + 1 ||
+        (first > end && time_s - first_s - rate.seconds(end) > rounding_s))
+      segments.push_back({{first, first}, record * records.frames});
+    segments.back().frames.end += records.frames;
   }
-  return stretches;
+  return segments;
 }
 
 std::unique_ptr<Recording> open_edf(const std::filesystem::path& location,
@@ -177,12 +180,10 @@ std::unique_ptr<Recording> open_edf(const std::filesystem::path& location,
     signal.table.push_back(each.channel);
     records.starts.push_back(each.start);
   }
-  if (!header->has_gaps) return open_records(std::move(file), signal, header->format, records);
-
-  std::vector<Stretch> stretches = edf_stretches(file, *header, records, signal.rate);
-  const std::shared_ptr<const Recording> all = open_records(std::move(file), signal, header->format, records);
-  for (Stretch& stretch : stretches) stretch.open = [all] { return std::shared_ptr(all); };
-  return join_stretches(signal, header->format, std::move(stretches));
+  const std::vector<StoredSegment> segments =
+      header->has_gaps ? edf_segments(file, *header, records, signal.rate)
+                       : std::vector<StoredSegment>{{{0, records.count * records.frames}}};
+  return place_segments(open_records(std::move(file), signal, header->format, records), segments);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "core/io/formats/spikeinterface/channel_properties.h"
 #include "core/io/layouts/chunked_recording.h"
 #include "core/io/layouts/interleaved_file.h"
+#include "core/io/layouts/stored_clock.h"
 #include "core/io/libraries/hdf5.h"
 
 namespace dsp {
@@ -56,33 +57,18 @@ ChannelProperty nwb_column(const Hdf5& dataset) {
   return {numbers};
 }
 
-/// The rate of a series. For one with timestamps it is their mean rate, and a warning says how far they
-/// deviate.
-double nwb_rate_hz(const Hdf5Object& series, const OpenOptions& options, const Logger& logger) {
-  if (const Hdf5 start = series.member("starting_time")) return start->number_attribute("rate").value_or(0);
-  if (options.rate_hz > 0) return options.rate_hz;
+/// A series has either a rate, or a timestamp for each frame.
+Timing nwb_timing(const Hdf5Object& series, std::int64_t frames, const OpenOptions& options,
+                  const Logger& logger) {
+  if (const Hdf5 start = series.member("starting_time"))
+    return {start->number_attribute("rate").value_or(0), {{{0, frames}}}};
   const Hdf5 times = series.member("timestamps");
-  if (!times || times->shape().size() != 1 || times->shape()[0] < 2) return 0;
-  const std::uint64_t last = times->shape()[0] - 1;
-  const auto time_at = [&](std::uint64_t frame) {
-    double time_s = 0;
-    times->read(frame, {'f', 8}, std::as_writable_bytes(std::span(&time_s, 1)));
-    return time_s;
+  if (!times || times->shape().size() != 1) return {0, {{{0, frames}}}};
+  const auto read = [&](std::int64_t first, std::span<double> to) {
+    times->read(first, {'f', 8}, std::as_writable_bytes(to));
   };
-  const double first_s = time_at(0), rate_hz = static_cast<double>(last) / (time_at(last) - first_s);
-  constexpr std::uint64_t probes = 16;
-  double stray_s = 0;
-  for (std::uint64_t probe = 1; probe < probes; ++probe) {
-    const std::uint64_t frame = last / probes * probe + last % probes * probe / probes;
-    stray_s = std::max(stray_s, std::abs(time_at(frame) - first_s - static_cast<double>(frame) / rate_hz));
-  }
-  if (stray_s * rate_hz > 1) {
-    logger.warn(
-        fmt::format("{} has timestamps that stray up to {:.3g} s from their mean rate of {:.9g} Hz, as "
-                    "after a pause; set rate if that is not the sampling rate",
-                    series.label(), stray_s, rate_hz));
-  }
-  return rate_hz;
+  return timing_by_timestamps({times->label(), static_cast<std::int64_t>(times->shape()[0]), read}, frames,
+                              options, logger);
 }
 
 void describe_nwb_electrodes(const Hdf5Object& root, const Hdf5Object& series, Signal& signal) {
@@ -123,6 +109,22 @@ void describe_nwb_electrodes(const Hdf5Object& root, const Hdf5Object& series, S
   apply_channel_properties(properties, series.label(), signal);
 }
 
+std::unique_ptr<Recording> open_nwb_data(const Hdf5& data, Signal signal, SampleFormat format,
+                                         const Logger& logger) {
+  const std::uint64_t frames = data->shape()[0], frame_bytes = signal.channels() * traits(format).bytes;
+  // Contiguous data is read directly from the file, because HDF5 would use only one thread.
+  if (const auto place = data->plain_place(*NpyType::of(format))) {
+    InputFile file("", place->first);
+    if (place->second > file.size() || frames > (file.size() - place->second) / frame_bytes) {
+      fail(ErrorCode::format, "{} claims {} frames, which is more than the file holds", data->label(),
+           frames);
+    }
+    return open_interleaved(std::move(file),
+                            {std::move(signal), format, place->second, "", frames * frame_bytes}, logger);
+  }
+  return std::make_unique<NwbSeries>(data, std::move(signal), format, frames);
+}
+
 std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, const OpenOptions& options,
                                     const Logger& logger) {
   const Hdf5 series = root->member(path), data = series->member("data");
@@ -134,7 +136,7 @@ std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, c
   // HDF5 converts types that are not among our sample formats to float64.
   const bool is_wide = data->type()->bytes == 8 || data->type() == NpyType{'u', 4};
   const SampleFormat format = is_wide ? SampleFormat::f64 : data->type()->sample_format(data->label());
-  const double rate_hz = nwb_rate_hz(*series, options, logger);
+  const auto [rate_hz, segments] = nwb_timing(*series, static_cast<std::int64_t>(shape[0]), options, logger);
   Signal signal =
       signal_from_options(series->label(), {.rate_hz = options.rate_hz}, static_cast<std::int64_t>(channels),
                           format, rate_hz > 0 ? std::optional(rate_hz) : std::nullopt);
@@ -152,18 +154,7 @@ std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, c
     signal.table[index].gain = 1e6 * conversion * (factors.empty() ? 1 : factors[index]);
     signal.table[index].offset = 1e6 * offset;
   }
-  // Contiguous data is read directly from the file, because HDF5 would use only one thread.
-  if (const auto place = data->plain_place(*NpyType::of(format))) {
-    InputFile file("", place->first);
-    const std::uint64_t frame_bytes = channels * traits(format).bytes;
-    if (place->second > file.size() || shape[0] > (file.size() - place->second) / frame_bytes) {
-      fail(ErrorCode::format, "{} claims {} frames, which is more than the file holds", data->label(),
-           shape[0]);
-    }
-    return open_interleaved(std::move(file),
-                            {std::move(signal), format, place->second, "", shape[0] * frame_bytes}, logger);
-  }
-  return std::make_unique<NwbSeries>(data, std::move(signal), format, shape[0]);
+  return place_segments(open_nwb_data(data, std::move(signal), format, logger), segments);
 }
 
 /// Collects the paths of series. They lie in /acquisition, in a container there, or in a module of

@@ -156,8 +156,8 @@ def test_the_rows_of_an_ultra_probe_are_6_um_apart_whatever_the_settings_say(fol
     np.testing.assert_array_equal(tables.stream(".").positions_um, np.column_stack([12 + 6 * column, 6 * row]))
 
 
-def test_a_jump_in_the_sample_numbers_is_reported(folder):
-    recording = lab_files.open_ephys(".", np.ones((10, 1)), [("CH1", 1, "uV")])
-    assert tables.info(recording).stderr == ""
-    np.save(next(recording.rglob("sample_numbers.npy")), np.r_[100:105, 112:117])
-    assert "skip 7 frames" in tables.info(recording).stderr
+@pytest.mark.parametrize("written", [3, 5])
+def test_a_header_that_lists_other_channels_than_were_written_is_refused(launch_on_cpu, written):
+    lab_files.open_ephys(".", np.ones((100, written)), [(f"CH{c}", 1, "uV") for c in range(4)])
+    assert f"holds {written} channels for its 100 sample numbers" in launch_on_cpu.refusal("dspfilesrc location=.")
+    assert tables.stream(".", "channels=4").frames == 25 * written

@@ -7,6 +7,7 @@
 #include "core/io/formats/open_ephys/settings.h"
 #include "core/io/formats/readers.h"
 #include "core/io/layouts/interleaved_file.h"
+#include "core/io/layouts/stored_clock.h"
 
 namespace dsp {
 namespace {
@@ -47,28 +48,54 @@ fs::path continuous_file(const fs::path& recording, const Json& stream) {
   return file_in(recording / "continuous" / trimmed(stream["folder_name"].text(), "/\\"), "continuous.dat");
 }
 
-/// Checks the sample numbers (timestamps.npy before GUI 0.6) for signs of a truncated file or missing frames.
-/// Returns the finding, or an empty string.
-std::string doubt_from_numbers(const fs::path& folder, std::uint64_t frames) try {
+/// The sample numbers, which are in timestamps.npy before GUI 0.6. There are none if that file is missing or
+/// damaged, since the samples can be read without it.
+StoredClock<std::int64_t> sample_numbers_in(const fs::path& folder) try {
   const bool is_old = !exists_at(folder / "sample_numbers.npy");
-  const InputFile file("", folder / (is_old ? "timestamps.npy" : "sample_numbers.npy"));
-  const NpyHeader header = read_npy_header(file);
+  const auto file =
+      std::make_shared<const InputFile>("", folder / (is_old ? "timestamps.npy" : "sample_numbers.npy"));
+  const NpyHeader header = read_npy_header(*file);
+  if (header.type != NpyType{'i', 8}) return {};
   // After a crash the shape in the header is stale.
-  const std::uint64_t count = (file.size() - header.data_position) / 8;
-  if (header.type != NpyType{'i', 8} || count == 0) return "";
-  if (count != frames) return fmt::format("{} numbers {} frames", file.label(), count);
-  const auto number_of = [&](std::uint64_t frame) {
-    std::uint64_t number = 0;
-    file.read(header.data_position + 8 * frame, std::as_writable_bytes(std::span(&number, 1)));
-    return number;
-  };
-  const auto missing = static_cast<std::int64_t>(number_of(count - 1) - number_of(0) + 1 - count);
-  return missing == 0
-             ? ""
-             : fmt::format("its sample numbers skip {} frames, so times after that are off", missing);
+  return {file->label(), static_cast<std::int64_t>((file->size() - header.data_position) / 8),
+          [file, start = header.data_position](std::int64_t first, std::span<std::int64_t> to) {
+            file->read(start + 8 * first, std::as_writable_bytes(to));
+          }};
 } catch (const Error&) {
-  // The samples can be read without this file.
-  return "";
+  return {};
+}
+
+/// The GUI can list channels that it did not record, and nothing says which those are. The data then holds a
+/// whole number of channels for each sample number, which a crash hardly ever leaves.
+void check_listed_channels(const InputFile& data, const StoredClock<std::int64_t>& numbers,
+                           std::uint64_t listed, const OpenOptions& options) {
+  const auto channel_bytes = 2 * static_cast<std::uint64_t>(numbers.count);
+  if (channel_bytes == 0 || data.size() % channel_bytes != 0 || std::cmp_equal(options.channels, listed))
+    return;
+  const std::uint64_t written = data.size() / channel_bytes;
+  if (written == 0 || written == listed || written > 4 * listed) return;
+  fail(ErrorCode::format,
+       "{0} holds {1} channels for its {2} sample numbers, but structure.oebin lists {3}; list only the "
+       "recorded "
+       "channels there, or set channels={3} if one of the files was cut short",
+       data.label(), written, numbers.count, listed);
+}
+
+std::unique_ptr<Recording> open_numbered(const fs::path& data, Signal signal, const OpenOptions& options,
+                                         const Logger& logger) {
+  InputFile file("", data);
+  const StoredClock<std::int64_t> numbers = sample_numbers_in(data.parent_path());
+  if (!logger.expects_growth) check_listed_channels(file, numbers, signal.channels(), options);
+  const auto frames = static_cast<std::int64_t>(file.size() / (2 * signal.channels()));
+  Interleaving layout{std::move(signal)};
+  if (numbers.count != 0 && numbers.count != frames)
+    layout.disagreement = fmt::format("{} numbers {} frames", numbers.label, numbers.count);
+  const std::vector<StoredSegment> segments = segments_by_numbers(numbers, frames, options);
+  if (segments.size() > 1) {
+    logger.warn(fmt::format("{}: the sample numbers skip {} frames, first at frame {}; those are gaps",
+                            file.label(), segments.back().frames.end - frames, segments[0].frames.end));
+  }
+  return place_segments(open_interleaved(std::move(file), std::move(layout), logger), segments);
 }
 
 std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json& stream,
@@ -103,10 +130,7 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
   if (!options.needs_data && !exists_at(data)) {
     return describe_absent(data, std::move(signal), SampleFormat::s16, 0, logger);
   }
-  InputFile file("", data);
-  std::string doubt = doubt_from_numbers(data.parent_path(), file.size() / (2 * count));
-  return open_interleaved(std::move(file), {.signal = std::move(signal), .disagreement = std::move(doubt)},
-                          logger);
+  return open_numbered(data, std::move(signal), options, logger);
 }
 
 }  // namespace

@@ -44,7 +44,22 @@ ChannelProperty property_in_json(const Json& value, std::size_t channels) {
   return property;
 }
 
-std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json& header,
+/// The float64 times of a segment's frames, if the recording has any: raw, or in .npy before version 0.105.
+StoredClock<double> cached_times(const fs::path& folder, const Json& settings, std::size_t segment) {
+  const Json raw = settings["file_timestamps_paths"].at(segment);
+  const fs::path path = folder / raw.text(fmt::format("times_cached_seg{}.npy", segment));
+  if (!raw && !exists_at(path)) return {};
+  const auto file = std::make_shared<const InputFile>("", path);
+  const NpyHeader header = raw ? NpyHeader{{'f', 8}} : read_npy_header(*file);
+  if (header.type != NpyType{'f', 8})
+    fail(ErrorCode::format, "{} holds {}, not times in float64", file->label(), header.type.name());
+  return {file->label(), static_cast<std::int64_t>((file->size() - header.data_position) / 8),
+          [file, start = header.data_position](std::int64_t first, std::span<double> to) {
+            file->read(start + 8 * first, std::as_writable_bytes(to));
+          }};
+}
+
+std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json& header, std::size_t segment,
                                               const fs::path& data, const OpenOptions& options,
                                               const Logger& logger) {
   const Json settings = header["kwargs"];
@@ -68,10 +83,15 @@ std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json
   InputFile file("", data);
   const Json offset = settings["file_offset"];
   const std::uint64_t header_bytes = offset ? offset.whole(0, static_cast<std::int64_t>(file.size())) : 0;
-  if (settings["time_axis"] && settings["time_axis"].whole(0, 1) == 1) {
-    return open_planar(std::move(file), std::move(signal), format, header_bytes);
-  }
-  return open_interleaved(std::move(file), {std::move(signal), format, header_bytes}, logger);
+  const auto frames =
+      static_cast<std::int64_t>((file.size() - header_bytes) / (signal.channels() * type->bytes));
+  const auto segments =
+      follow_time_vector(cached_times(folder, settings, segment), frames, options, signal, logger);
+  const bool is_planar = settings["time_axis"] && settings["time_axis"].whole(0, 1) == 1;
+  return place_segments(
+      is_planar ? open_planar(std::move(file), std::move(signal), format, header_bytes)
+                : open_interleaved(std::move(file), {std::move(signal), format, header_bytes}, logger),
+      segments);
 }
 
 }  // namespace
@@ -91,6 +111,14 @@ void describe_as_spikeinterface(const ChannelProperties& properties, const Json&
   }
 }
 
+std::vector<StoredSegment> follow_time_vector(const StoredClock<double>& times, std::int64_t frames,
+                                              const OpenOptions& options, Signal& signal,
+                                              const Logger& logger) {
+  Timing timing = timing_by_timestamps(times, frames, options, logger);
+  if (times.count > 1 && timing.rate_hz > 0) signal.rate = Rate::from_hz(timing.rate_hz);
+  return std::move(timing.segments);
+}
+
 std::vector<FoundStream> find_spikeinterface(const fs::path& location) {
   const bool is_data = extension_of(location) == ".raw";
   const bool is_in_folder =
@@ -106,7 +134,7 @@ std::vector<FoundStream> find_spikeinterface(const fs::path& location) {
     streams.push_back({fmt::format("segment{}", segment),
                        folder,
                        {data, folder / "binary.json"},
-                       std::bind_front(open_binary_folder, folder, header, data)});
+                       std::bind_front(open_binary_folder, folder, header, segment, data)});
   }
   return streams;
 }

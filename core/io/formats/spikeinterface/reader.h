@@ -3,6 +3,7 @@
 
 #include "core/io/file/json.h"
 #include "core/io/formats/spikeinterface/channel_properties.h"
+#include "core/io/layouts/stored_clock.h"
 #include "core/io/open_recording.h"
 
 namespace dsp {
@@ -12,5 +13,11 @@ namespace dsp {
 void describe_as_spikeinterface(const ChannelProperties& properties, const Json& probes,
                                 const std::string& label, const OpenOptions& options, SampleFormat format,
                                 Signal& signal, const Logger& logger);
+
+/// The segments of `frames` stored frames. If there are `times`, their rate replaces the nominal one of
+/// `signal`.
+std::vector<StoredSegment> follow_time_vector(const StoredClock<double>& times, std::int64_t frames,
+                                              const OpenOptions& options, Signal& signal,
+                                              const Logger& logger);
 
 }  // namespace dsp

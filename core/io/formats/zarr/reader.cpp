@@ -92,6 +92,19 @@ std::optional<std::size_t> segment_of(const fs::path& array) {
   return above && (*above)["sampling_frequency"] ? trailing_number(name) : std::nullopt;
 }
 
+/// The times of a segment's frames, if the recording has any.
+StoredClock<double> zarr_times(const fs::path& folder) {
+  if (!ZarrArray::is_at(folder)) return {};
+  const ZarrArray array(folder);
+  if (array.characters > 0 || array.type != NpyType{'f', 8} || array.shape[1] != 1)
+    fail(ErrorCode::format, "{} does not hold one time in float64 for each frame", array.label());
+  const std::shared_ptr<const Recording> times =
+      std::make_shared<ZarrRecording>(array, Signal{{}, ChannelTable(1)}, SampleFormat::f64, Logger());
+  return {array.label(), times->frames(), [times](std::int64_t first, std::span<double> to) {
+            times->read_stored(first, std::as_writable_bytes(to));
+          }};
+}
+
 std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& options,
                                      const Logger& logger) {
   ZarrArray array(folder);
@@ -104,9 +117,14 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
   const std::size_t channels = checked_channels(array.label(), array.shape[1]);
   if (options.needs_data) array.check_readable();
   Signal signal;
-  if (const fs::path root = folder.parent_path(); segment_of(folder)) {
+  const auto frames = static_cast<std::int64_t>(array.shape[0]);
+  std::vector<StoredSegment> segments{{{0, frames}}};
+  if (const auto segment = segment_of(folder)) {
+    const fs::path root = folder.parent_path();
     signal =
         spikeinterface_zarr_signal(root, *ZarrArray::attributes(root), channels, format, options, logger);
+    segments = follow_time_vector(zarr_times(root / fmt::format("times_seg{}", *segment)), frames, options,
+                                  signal, logger);
   } else {
     std::optional<double> rate_hz;
     const auto attributes = ZarrArray::attributes(folder);
@@ -116,7 +134,8 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
     signal =
         signal_from_options(array.label(), options, static_cast<std::int64_t>(channels), format, rate_hz);
   }
-  return std::make_unique<ZarrRecording>(std::move(array), std::move(signal), format, logger);
+  return place_segments(std::make_unique<ZarrRecording>(std::move(array), std::move(signal), format, logger),
+                        segments);
 }
 
 FoundStream zarr_stream(const fs::path& array, const fs::path& place, std::string name) {

@@ -1,0 +1,38 @@
+// Finds the pauses and the true rate of a recording from the sample numbers or timestamps beside its frames.
+//
+// A clock that goes back, or that cannot be followed for another reason, gives no true times and is an error.
+// If the user has set `rate`, the frames are then taken to be consecutive.
+#pragma once
+
+#include <functional>
+
+#include "core/io/layouts/segments.h"
+#include "core/io/open_recording.h"
+
+namespace dsp {
+
+/// A value for each of the first `count` stored frames. Any later frames follow them without a gap.
+template <class Value>
+struct StoredClock {
+  /// Names the values in messages.
+  std::string label;
+  std::int64_t count = 0;
+  /// Fills the span with the values from a stored frame on.
+  std::function<void(std::int64_t, std::span<Value>)> read;
+};
+
+/// The segments of `frames` stored frames. It reads only a few numbers for each gap.
+std::vector<StoredSegment> segments_by_numbers(const StoredClock<std::int64_t>& numbers, std::int64_t frames,
+                                               const OpenOptions& options);
+
+struct Timing {
+  /// 0 if the timestamps do not give it, and the user has not either.
+  double rate_hz = 0;
+  std::vector<StoredSegment> segments;
+};
+
+/// The rate and the segments of `frames` stored frames, from all their times in seconds.
+Timing timing_by_timestamps(const StoredClock<double>& times, std::int64_t frames, const OpenOptions& options,
+                            const Logger& logger);
+
+}  // namespace dsp

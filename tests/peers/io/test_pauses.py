@@ -1,0 +1,95 @@
+"""Every format that has times or sample numbers gives its frames their true indices."""
+
+import numpy as np
+import pytest
+
+import lab_files
+import tables
+from peers import peer
+
+# A long pause, a single lost frame, and a segment of two frames.
+RECORDED = np.r_[0:3000, 23000:24000, 24001:25000, 25500:25502, 26000:28000]
+PULSES = [1500, 2999, 23001, 23999, 24002, 25501, 27990]
+SAMPLES = 1000 * np.isin(RECORDED, PULSES).astype("<i2")[:, None]
+
+
+def pulses_in(launch, source):
+    [events] = launch.events(f"dspfilesrc location={source} ! dspcrossings level=100")
+    return events["frame"].tolist()
+
+
+def write_nwb(times_s):
+    lab_files.nwb("in.nwb", {"raw": {"data": SAMPLES, "rows": [0], "timestamps": times_s, "conversion": 1e-6}})
+    return "in.nwb"
+
+
+def write_spikeinterface(times_s, **options):
+    recording = peer("spikeinterface.core").NumpyRecording(SAMPLES, 1000)
+    recording.set_channel_gains(1)
+    recording.set_times(times_s, with_warning=False)
+    recording.save(folder="saved.zarr" if options else "saved", progress_bar=False, **options)
+    return "saved.zarr" if options else "saved"
+
+
+def write_open_ephys(numbers, name="sample_numbers.npy"):
+    recording = lab_files.open_ephys(".", SAMPLES, [("CH1", 1, "uV")])
+    [path] = recording.rglob("sample_numbers.npy")
+    path.unlink()
+    np.save(path.with_name(name), numbers)
+    return recording
+
+
+@pytest.mark.parametrize(
+    "write",
+    [write_nwb, write_spikeinterface, lambda times_s: write_spikeinterface(times_s, format="zarr")],
+    ids=["nwb", "binary", "zarr"],
+)
+def test_timestamps_give_the_gaps_and_the_true_rate(launch_on_cpu, write):
+    location = write(77.7 + RECORDED / 1000.25)
+    table = tables.stream(location)
+    assert (table.rate, table.frames) == (1000.25, len(RECORDED))
+    assert pulses_in(launch_on_cpu, location) == PULSES
+    assert pulses_in(launch_on_cpu, f"{location} start=10 block-frames=7") == PULSES[2:]
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda t: t + np.random.default_rng(0).uniform(-4e-4, 4e-4, len(t)), lambda t: t.round(2)],
+    ids=["jitter", "rounded"],
+)
+def test_rough_timestamps_have_only_their_real_pause(launch_on_cpu, spoil):
+    frames = np.arange(len(RECORDED)) + 20000 * (np.arange(len(RECORDED)) >= 3000)
+    times_s = spoil(frames / 1000)
+    [events] = launch_on_cpu.events(f"dspfilesrc location={write_nwb(times_s)} ! dspcrossings level=100")
+    error_s = np.abs(times_s - frames / 1000).max()
+    found_s = events["frame"] / tables.stream("in.nwb").rate
+    np.testing.assert_allclose(found_s, frames[SAMPLES[:, 0] > 0] / 1000, atol=2 * error_s + 5e-4)
+    np.testing.assert_array_equal(np.diff(events["frame"][2:]), np.diff(frames[SAMPLES[:, 0] > 0][2:]))
+
+
+def test_a_clock_that_changes_its_speed_gets_a_warning(folder):
+    write_nwb(np.cumsum(np.linspace(1e-3, 1.1e-3, len(RECORDED))))
+    assert "from a steady rate" in tables.info("in.nwb").stderr
+
+
+@pytest.mark.parametrize("name", ["sample_numbers.npy", "timestamps.npy"])
+def test_sample_numbers_that_skip_are_gaps(launch_on_cpu, name):
+    recording = write_open_ephys(RECORDED + 777, name)
+    assert pulses_in(launch_on_cpu, recording) == PULSES
+    assert f"skip {28000 - len(RECORDED)} frames, first at frame 3000" in tables.info(recording).stderr
+
+
+@pytest.mark.parametrize(
+    "write", [write_open_ephys, lambda numbers: write_nwb(numbers / 30000)], ids=["numbers", "times"]
+)
+def test_a_clock_that_goes_back_is_refused_unless_the_rate_is_given(launch_on_cpu, write):
+    location = write(np.arange(len(RECORDED)) % 4000)
+    assert "does not advance at frame 4000" in launch_on_cpu.refusal(f"dspfilesrc location={location}")
+    assert pulses_in(launch_on_cpu, f"{location} rate=30000") == np.flatnonzero(SAMPLES).tolist()
+
+
+def test_a_pause_of_one_record_is_a_gap_at_every_rate_of_an_edf_file(launch_on_cpu):
+    stored = np.array([[0], [0], [0], [1000]])
+    signals = [lab_files.edf_signal(f"E{n}", stored.repeat(n, axis=1), physical=(-32768, 32767)) for n in (1, 4)]
+    lab_files.edf("in.edf", [*signals, lab_files.edf_times([0, 1, 3, 4])], variant="EDF+D")
+    assert [pulses_in(launch_on_cpu, f"in.edf stream-name={n}Hz") for n in (1, 4)] == [[4], [16]]
