@@ -40,6 +40,7 @@ core_sources += files(
   'formats/zarr/array.cpp',
   'formats/zarr/reader.cpp',
   'formats/zarr/writer.cpp',
+  'layouts/absent_chunks.cpp',
   'layouts/chunked_recording.cpp',
   'layouts/differences.cpp',
   'layouts/interleaved_file.cpp',

@@ -8,6 +8,7 @@
 #include "core/base/limits.h"
 #include "core/io/formats/readers.h"
 #include "core/io/formats/spikeinterface/channel_properties.h"
+#include "core/io/layouts/absent_chunks.h"
 #include "core/io/layouts/chunked_recording.h"
 #include "core/io/layouts/interleaved_file.h"
 #include "core/io/layouts/stored_clock.h"
@@ -110,7 +111,7 @@ void describe_nwb_electrodes(const Hdf5Object& root, const Hdf5Object& series, S
 }
 
 std::unique_ptr<Recording> open_nwb_data(const Hdf5& data, Signal signal, SampleFormat format,
-                                         const Logger& logger) {
+                                         const OpenOptions& options, const Logger& logger) {
   const std::uint64_t frames = data->shape()[0], frame_bytes = signal.channels() * traits(format).bytes;
   // Contiguous data is read directly from the file, because HDF5 would use only one thread.
   if (const auto place = data->plain_place(*NpyType::of(format))) {
@@ -122,7 +123,15 @@ std::unique_ptr<Recording> open_nwb_data(const Hdf5& data, Signal signal, Sample
     return open_interleaved(std::move(file),
                             {std::move(signal), format, place->second, "", frames * frame_bytes}, logger);
   }
-  return std::make_unique<NwbSeries>(data, std::move(signal), format, frames);
+  auto stored = std::make_unique<NwbSeries>(data, std::move(signal), format, frames);
+  const std::vector<std::uint64_t> chunk = data->chunk_shape();
+  auto written = chunk.empty() ? std::nullopt : data->written_chunks(ChunkGrid::max_chunks);
+  if (!written) return stored;
+  ChunkGrid grid{stored->frames(), static_cast<std::int64_t>(chunk[0]),
+                 chunk.size() == 2 ? (stored->signal().channels() - 1) / chunk[1] + 1 : 1,
+                 std::move(*written)};
+  return place_segments(std::move(stored),
+                        frames_in_chunks(std::move(grid), data->label(), options, logger).segments);
 }
 
 std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, const OpenOptions& options,
@@ -154,7 +163,7 @@ std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, c
     signal.table[index].gain = 1e6 * conversion * (factors.empty() ? 1 : factors[index]);
     signal.table[index].offset = 1e6 * offset;
   }
-  return place_segments(open_nwb_data(data, std::move(signal), format, logger), segments);
+  return place_segments(open_nwb_data(data, std::move(signal), format, options, logger), segments);
 }
 
 /// Collects the paths of series. They lie in /acquisition, in a container there, or in a module of

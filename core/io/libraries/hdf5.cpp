@@ -154,6 +154,31 @@ class OpenHdf5Object final : public Hdf5Object {
     return {sizes.begin(), sizes.begin() + std::max(rank, 0)};
   }
 
+  [[nodiscard]] std::optional<std::vector<std::array<std::uint64_t, 2>>> written_chunks(
+      std::size_t max_chunks) const override {
+    const Hdf5Turn turn;
+    std::vector<std::uint64_t> all = shape(), chunk = chunk_shape();
+    all.resize(2, 1);
+    chunk.resize(2, 1);
+    if (chunk[0] == 0 || chunk[1] == 0) check(-1);
+    const std::uint64_t rows = (all[0] + chunk[0] - 1) / chunk[0],
+                        columns = (all[1] + chunk[1] - 1) / chunk[1];
+    hsize_t count = 0;
+    check(H5(H5Dget_num_chunks)(id_, Hdf5Id(H5(H5Dget_space)(id_)), &count));
+    if (count / columns >= rows) return std::nullopt;
+    if (count > 0 && rows > max_chunks / columns)
+      fail(ErrorCode::format, "{} has only {} of its more than {} chunks", label_, count, max_chunks);
+    std::vector<std::array<std::uint64_t, 2>> written;
+    const auto stored_size = H5(H5Dget_chunk_storage_size);
+    for (std::uint64_t index = 0; written.size() < count && index < rows * columns; ++index) {
+      const std::array<hsize_t, 2> corner{index / columns * chunk[0], index % columns * chunk[1]};
+      hsize_t bytes = 0;
+      if (stored_size(id_, corner.data(), &bytes) >= 0 && bytes > 0)
+        written.push_back({index / columns, index % columns});
+    }
+    return written;
+  }
+
   [[nodiscard]] std::optional<NpyType> type() const override {
     const Hdf5Turn turn;
     const Hdf5Id stored(H5(H5Dget_type)(id_));

@@ -1,6 +1,7 @@
 // Reads groups, datasets and attributes of an HDF5 file.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -44,6 +45,10 @@ class Hdf5Object {
   [[nodiscard]] virtual std::vector<std::uint64_t> shape() const = 0;
   /// Empty unless it is stored in chunks.
   [[nodiscard]] virtual std::vector<std::uint64_t> chunk_shape() const = 0;
+  /// The row and column of each chunk that was written, in a chunked dataset of one or two dimensions.
+  /// Nothing if all were. Throws if it would have to look for more than `max_chunks`.
+  [[nodiscard]] virtual std::optional<std::vector<std::array<std::uint64_t, 2>>> written_chunks(
+      std::size_t max_chunks) const = 0;
   /// Nothing unless it holds plain numbers, in either byte order.
   [[nodiscard]] virtual std::optional<NpyType> type() const = 0;
   /// The file and byte offset of the values, if they are stored contiguously and as type `as`. It may be

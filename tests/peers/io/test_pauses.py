@@ -1,4 +1,4 @@
-"""Every format that has times or sample numbers gives its frames their true indices."""
+"""Every format that has times, sample numbers or missing chunks gives its frames their true indices."""
 
 import numpy as np
 import pytest
@@ -93,3 +93,57 @@ def test_a_pause_of_one_record_is_a_gap_at_every_rate_of_an_edf_file(launch_on_c
     signals = [lab_files.edf_signal(f"E{n}", stored.repeat(n, axis=1), physical=(-32768, 32767)) for n in (1, 4)]
     lab_files.edf("in.edf", [*signals, lab_files.edf_times([0, 1, 3, 4])], variant="EDF+D")
     assert [pulses_in(launch_on_cpu, f"in.edf stream-name={n}Hz") for n in (1, 4)] == [[4], [16]]
+
+
+def empty_array(kind, frames):
+    """Four channels in chunks of 10 frames by 2 channels. Returns the location, and what fills a part of it."""
+    if kind == "nwb":
+        lab_files.nwb("in.nwb", {"raw": {"data": np.zeros((1, 4), "<i2"), "rows": range(4), "rate": 100.0}})
+        with peer("h5py").File("in.nwb", "r+") as file:
+            del file["acquisition/raw/data"]
+            file.create_dataset("acquisition/raw/data", (frames, 4), "<i2", chunks=(10, 2)).attrs["conversion"] = 1e-6
+
+        def fill(part, values):
+            with peer("h5py").File("in.nwb", "r+") as file:
+                file["acquisition/raw/data"][part] = values
+
+        return "in.nwb", fill
+    if kind == "shards":
+        codecs = [{"name": "sharding_indexed", "configuration": {"chunk_shape": [10, 2]}}]
+        grid = {"name": "regular", "configuration": {"chunk_shape": [20, 4]}}
+        metadata = {"shape": [frames, 4], "data_type": "int16", "chunk_grid": grid, "codecs": codecs}
+        spec = {"driver": "zarr3", "kvstore": {"driver": "file", "path": "in.zarr"}, "metadata": metadata}
+        array = peer("tensorstore").open(spec, create=True).result()
+    else:
+        array = peer("zarr").zeros((frames, 4), chunks=(10, 2), dtype="<i2", store="in.zarr", dimension_separator=kind)
+    return "in.zarr rate=100", array.__setitem__
+
+
+CHUNKED = pytest.mark.parametrize("kind", [".", "/", "shards", "nwb"], ids=["flat", "nested", "shards", "nwb"])
+
+
+@CHUNKED
+def test_absent_chunks_are_gaps_and_make_no_steps(launch_on_cpu, kind):
+    location, fill = empty_array(kind, 85)
+    for part in (np.s_[10:30], np.s_[40:50, :2], np.s_[50:70]):
+        fill(part, 50)
+    fill(np.s_[15, 3], 500)
+    fill(np.s_[65, 3], 500)
+    line = f"dspfilesrc location={location} ! dspcrossings level=25 direction=both ! dspeventsink location=steps.npy"
+    assert "lacks the chunks of 45 frames, first at frame 0" in launch_on_cpu(line).warnings[0]
+    assert len(np.load("steps.npy")) == 0
+    assert pulses_in(launch_on_cpu, location) == [15, 65]
+
+
+@CHUNKED
+def test_channels_without_chunks_cost_the_others_no_frames(launch_on_cpu, kind):
+    location, fill = empty_array(kind, 35)
+    fill(np.s_[:, :2], 7)
+    [ours] = launch_on_cpu.signals(f"dspfilesrc location={location}")
+    np.testing.assert_allclose(ours, [[7, 7, 0, 0]] * 35, rtol=1e-6)
+
+
+@CHUNKED
+def test_an_endless_array_without_chunks_is_refused(launch_on_cpu, kind):
+    location, _ = empty_array(kind, 10**15)
+    assert "lacks the chunks that would hold them" in launch_on_cpu.refusal(f"dspfilesrc location={location}")

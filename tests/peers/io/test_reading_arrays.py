@@ -115,14 +115,6 @@ def test_arrays_of_zarr_3(launch_on_cpu):
         np.testing.assert_array_equal(ours, counts(333, 19))
 
 
-def test_an_absent_chunk_is_the_fill_value_with_a_warning(launch_on_cpu):
-    array = peer("zarr").full((30, 2), 7, chunks=(10, 2), dtype="<i2", store="in.zarr")
-    array[:10] = array[20:] = 1
-    [warning] = launch_on_cpu("dspfilesrc location=in.zarr rate=100 ! dspfilesink location=out.npy").warnings
-    assert "lacks a chunk at frame 10" in warning
-    np.testing.assert_array_equal(np.load("out.npy"), array)
-
-
 def test_wav_files_of_any_width(launch_on_cpu):
     cases = [("u1", 1, 128, 2**7), ("<i2", 2000, 0, 2**15), ("<i4", 3, 0, 2**31), ("<f4", 65, 0, 1), ("<f8", 2, 0, 1)]
     for index, (dtype, channels, _, _) in enumerate(cases):

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/io/layouts/differences.h"
 #include "core/io/layouts/transpose.h"
 
@@ -159,19 +160,64 @@ void ZarrArray::fail_damaged(Pair index) const {
        index[0] * chunk[0], index[1] * chunk[1]);
 }
 
+std::optional<ZarrArray::Pair> ZarrArray::index_named(std::string_view name) const {
+  if (!name.starts_with(prefix_)) return std::nullopt;
+  std::string_view rest = name.substr(prefix_.size());
+  const auto row = parse_number<std::uint64_t>(take_until(rest, separator_));
+  const Pair index{row.value_or(0), parse_number<std::uint64_t>(rest).value_or(0)};
+  return index[0] < shape[0] && index[1] < shape[1] && name == file_name(index) ? std::optional(index)
+                                                                                : std::nullopt;
+}
+
+std::string ZarrArray::file_name(Pair index) const {
+  return prefix_ + std::to_string(index[0]) + (dimensions_ == 2 ? separator_ + std::to_string(index[1]) : "");
+}
+
+std::span<std::byte> ZarrArray::shard_list(const InputFile& file, Pair index, Room& room) const {
+  const std::uint64_t bytes =
+      sizeof(Pair) * shard_->chunks[0] * shard_->chunks[1] + (shard_->has_checksum ? 4 : 0);
+  if (bytes > file.size()) fail_damaged(index);
+  const auto list = room.take(bytes);
+  file.read(shard_->has_index_first ? 0 : file.size() - bytes, list);
+  if (shard_->has_checksum && !matches_crc32c(list)) fail_damaged(index);
+  return list;
+}
+
+ChunkGrid ZarrArray::grid() const try {
+  namespace fs = std::filesystem;
+  ChunkGrid grid{static_cast<std::int64_t>(shape[0]), static_cast<std::int64_t>(chunk[0]), chunk_columns()};
+  const Pair in_file = shard_ ? shard_->chunks : Pair{1, 1};
+  Room room;
+  for (fs::recursive_directory_iterator entry(folder_, fs::directory_options::follow_directory_symlink), end;
+       entry != end; ++entry) {
+    if (separator_ != "/" || entry.depth() >= 2) entry.disable_recursion_pending();
+    const auto index = index_named(entry->path().lexically_relative(folder_).generic_string());
+    if (!index || !entry->exists()) continue;
+    const Pair first{(*index)[0] * in_file[0], (*index)[1] * in_file[1]};
+    const auto list = shard_ ? shard_list({"", entry->path()}, first, room) : std::span<std::byte>();
+    for (std::uint64_t place = 0; place < in_file[0] * in_file[1]; ++place) {
+      std::uint64_t position = 0;
+      if (shard_) std::memcpy(&position, &list[sizeof(Pair) * place], sizeof position);
+      if (position == UINT64_MAX) continue;
+      if (grid.present.size() == ChunkGrid::max_chunks)
+        fail(ErrorCode::format, "{} has more than {} chunks; save it in larger ones", label(),
+             ChunkGrid::max_chunks);
+      grid.present.push_back({first[0] + place / in_file[1], first[1] + place % in_file[1]});
+    }
+  }
+  return grid;
+} catch (const std::filesystem::filesystem_error& error) {
+  fail(ErrorCode::read, "{} cannot be listed: {}", label(), error.code().message());
+}
+
 std::optional<std::span<std::byte>> ZarrArray::packed_chunk(Pair index, Room& room) const {
   const Pair in_file = shard_ ? shard_->chunks : Pair{1, 1};
-  std::string name = prefix_ + std::to_string(index[0] / in_file[0]);
-  if (dimensions_ == 2) name += separator_ + std::to_string(index[1] / in_file[1]);
+  const std::string name = file_name({index[0] / in_file[0], index[1] / in_file[1]});
   if (!exists_at(folder_ / name)) return std::nullopt;
   const InputFile file("", folder_ / name);
   Pair place{0, file.size()};
   if (shard_) {
-    const std::uint64_t list_bytes = sizeof place * in_file[0] * in_file[1] + (shard_->has_checksum ? 4 : 0);
-    if (list_bytes > file.size()) fail_damaged(index);
-    const auto list = room.take(list_bytes);
-    file.read(shard_->has_index_first ? 0 : file.size() - list_bytes, list);
-    if (shard_->has_checksum && !matches_crc32c(list)) fail_damaged(index);
+    const auto list = shard_list(file, index, room);
     std::memcpy(place.data(),
                 &list[sizeof place * (index[0] % in_file[0] * in_file[1] + index[1] % in_file[1])],
                 sizeof place);

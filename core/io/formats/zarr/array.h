@@ -7,6 +7,7 @@
 
 #include "core/io/file/json.h"
 #include "core/io/file/npy_header.h"
+#include "core/io/layouts/absent_chunks.h"
 #include "core/io/layouts/chunked_recording.h"
 #include "core/io/libraries/compression.h"
 
@@ -33,6 +34,9 @@ class ZarrArray {
   bool read(std::uint64_t first_row, std::uint64_t chunk_column, std::span<std::byte> to,
             Workspace& workspace) const;
 
+  /// Lists the folder to find which chunks exist, so the time does not depend on the shape that is claimed.
+  [[nodiscard]] ChunkGrid grid() const;
+
   [[nodiscard]] std::string label() const { return folder_.string(); }
   [[nodiscard]] std::size_t item_bytes() const { return characters > 0 ? 4 * characters : type.bytes; }
   [[nodiscard]] std::uint64_t chunk_columns() const { return (shape[1] + chunk[1] - 1) / chunk[1]; }
@@ -48,6 +52,11 @@ class ZarrArray {
   void add_codecs(const Json& codecs);
   void set_type(const Json& name);
   Pair pair_of(const Json& list, std::int64_t minimum) const;
+  /// The row and column in the name of a chunk's or a shard's file. Nothing for any other name.
+  [[nodiscard]] std::optional<Pair> index_named(std::string_view name) const;
+  [[nodiscard]] std::string file_name(Pair index) const;
+  /// A shard's list of the position and size of each of its chunks. `index` is any of them, for errors.
+  std::span<std::byte> shard_list(const InputFile& file, Pair index, Room& room) const;
   /// Nothing if the chunk is absent.
   std::optional<std::span<std::byte>> packed_chunk(Pair index, Room& room) const;
   [[noreturn]] void fail_damaged(Pair index) const;

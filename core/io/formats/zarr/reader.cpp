@@ -1,13 +1,11 @@
 // Reads Zarr: a SpikeInterface recording, with a stream for each of its segments, or any array of frames by
 // channels.
 
-#include <atomic>
-
+#include "core/io/formats/spikeinterface/reader.h"
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/io/formats/readers.h"
-#include "core/io/formats/spikeinterface/reader.h"
 #include "core/io/formats/zarr/array.h"
 
 namespace dsp {
@@ -17,10 +15,11 @@ namespace fs = std::filesystem;
 
 class ZarrRecording final : public ChunkedRecording {
  public:
-  ZarrRecording(ZarrArray array, Signal signal, SampleFormat format, Logger logger)
+  /// `is_sparse` says which columns of chunks may lack a chunk that is read.
+  ZarrRecording(ZarrArray array, Signal signal, SampleFormat format, std::vector<bool> is_sparse)
       : ChunkedRecording(std::move(signal), format, static_cast<std::int64_t>(array.shape[0])),
         array_(std::move(array)),
-        logger_(std::move(logger)) {}
+        is_sparse_(std::move(is_sparse)) {}
 
  private:
   [[nodiscard]] FrameSpan slab_at(std::int64_t frame) const override {
@@ -30,17 +29,12 @@ class ZarrRecording final : public ChunkedRecording {
 
   void unpack(FrameSpan slab, std::size_t part, std::span<std::byte> to,
               Workspace& workspace) const override {
-    // Zarr allows a chunk of only zeros to be absent. An unfinished copy looks the same, hence the warning.
-    if (!array_.read(slab.first, part, to, workspace) && !has_warned_.exchange(true)) {
-      logger_.warn(
-          fmt::format("{} lacks a chunk at frame {}; each absent chunk reads as the array's fill value",
-                      array_.label(), slab.first));
-    }
+    if (!array_.read(slab.first, part, to, workspace) && !is_sparse_[part])
+      fail(ErrorCode::read, "{} lacks a chunk at frame {}", array_.label(), slab.first);
   }
 
   ZarrArray array_;
-  Logger logger_;
-  mutable std::atomic<bool> has_warned_ = false;
+  std::vector<bool> is_sparse_;
 };
 
 ChannelProperty property_in_zarr(const fs::path& folder) {
@@ -98,8 +92,8 @@ StoredClock<double> zarr_times(const fs::path& folder) {
   const ZarrArray array(folder);
   if (array.characters > 0 || array.type != NpyType{'f', 8} || array.shape[1] != 1)
     fail(ErrorCode::format, "{} does not hold one time in float64 for each frame", array.label());
-  const std::shared_ptr<const Recording> times =
-      std::make_shared<ZarrRecording>(array, Signal{{}, ChannelTable(1)}, SampleFormat::f64, Logger());
+  const std::shared_ptr<const Recording> times = std::make_shared<ZarrRecording>(
+      array, Signal{{}, ChannelTable(1)}, SampleFormat::f64, std::vector{false});
   return {array.label(), times->frames(), [times](std::int64_t first, std::span<double> to) {
             times->read_stored(first, std::as_writable_bytes(to));
           }};
@@ -134,8 +128,10 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
     signal =
         signal_from_options(array.label(), options, static_cast<std::int64_t>(channels), format, rate_hz);
   }
-  return place_segments(std::make_unique<ZarrRecording>(std::move(array), std::move(signal), format, logger),
-                        segments);
+  const PresentFrames present = frames_in_chunks(array.grid(), array.label(), options, logger);
+  auto stored =
+      std::make_unique<ZarrRecording>(std::move(array), std::move(signal), format, present.is_sparse);
+  return place_segments(place_segments(std::move(stored), present.segments), segments);
 }
 
 FoundStream zarr_stream(const fs::path& array, const fs::path& place, std::string name) {
