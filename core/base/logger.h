@@ -1,4 +1,4 @@
-// Callbacks for warnings, information and measurements. None of these stops the stream.
+// Callbacks for warnings, information and measurements. Only `warn_of_loss` may stop the stream.
 #pragma once
 
 #include <cstdint>
@@ -26,6 +26,12 @@ struct Logger {
   /// Whether the input files are still being written. If so, a length that disagrees with the header gets no
   /// warning.
   bool expects_growth = false;
+  /// Whether lost or altered data is an error.
+  bool is_strict = false;
+
+  /// Says that data was lost or altered: frames are missing, or samples were clipped or replaced. That is a
+  /// warning, unless `is_strict` makes it throw.
+  void warn_of_loss(const std::string& words) const;
 };
 
 }  // namespace dsp

@@ -46,6 +46,13 @@ struct Channel {
   std::optional<std::int32_t> adc_slot;
   /// Marks an electrode that works, but is unusable because it lies outside the brain.
   bool is_outside = false;
+  /// The ADC's rails, where it saturates, are the stored counts -adc_limit and adc_limit - 1. With 0, they
+  /// are the ends of the sample format's range. It is 0 once the samples have been converted.
+  std::int32_t adc_limit = 0;
+  /// The number of channels, this one among them, whose median has been subtracted from it, or 0. Such a
+  /// reference leaves noise that is not Gaussian, and whitening changes its shape again.
+  std::int32_t median_size = 0;
+  bool is_whitened = false;
 
   [[nodiscard]] bool is_electrode() const { return kind == ChannelKind::electrode; }
   /// Whether the channel enters estimates across channels, and may fire events.
