@@ -16,6 +16,8 @@ core_sources += files(
   'filter/tapers.cpp',
   'filter/zpk.cpp',
   'learn/components.cpp',
+  'learn/median_noise.cpp',
+  'learn/noise_profile.cpp',
   'learn/quantised_noise.cpp',
   'learn/template_bank.cpp',
   'learn/whitening.cpp',

@@ -31,9 +31,13 @@ class Chain::Link final : public Consumer {
     for (std::size_t index = 0; index < stage.values.size(); ++index)
       options_.set(index, stage.values[index]);
     attributed([&] { options_.start(); });
-    target_ = &runner_.emplace(
-        *stage.info, options_,
-        Runner::Environment{stream, with_prefix(logger, prefix_), std::make_shared<OwnFiles>()}, next);
+    target_ = &runner_.emplace(*stage.info, options_,
+                               Runner::Environment{.stream = stream,
+                                                   .logger = with_prefix(logger, prefix_),
+                                                   .own_files = std::make_shared<OwnFiles>(),
+                                                   .model = stage.model,
+                                                   .constraints = stage.constraints},
+                               next);
   }
 
   [[nodiscard]] OutputConstraints constraints(const Signal& input) const override {
@@ -49,7 +53,9 @@ class Chain::Link final : public Consumer {
   void push(const Events& events) override {
     attributed([&] { target_->push(events); });
   }
-  void set_flat_channels(const Names& names) override { target_->set_flat_channels(names); }
+  [[nodiscard]] bool wants_faults() const override { return target_->wants_faults(); }
+  void set_origin(const Origin& origin) override { target_->set_origin(origin); }
+  void note(const Faults& faults) override { target_->note(faults); }
   void end_segment(Ending ending) override {
     attributed([&] { target_->end_segment(ending); });
   }
@@ -101,7 +107,9 @@ void Chain::configure(const StreamFormat& format) {
 
 void Chain::push(StoredBlock block) { links_.front()->push(std::move(block)); }
 void Chain::push(const Events& events) { links_.front()->push(events); }
-void Chain::set_flat_channels(const Names& names) { links_.front()->set_flat_channels(names); }
+bool Chain::wants_faults() const { return links_.front()->wants_faults(); }
+void Chain::set_origin(const Origin& origin) { links_.front()->set_origin(origin); }
+void Chain::note(const Faults& faults) { links_.front()->note(faults); }
 void Chain::end_segment(Ending ending) { links_.front()->end_segment(ending); }
 void Chain::flush() { links_.front()->flush(); }
 

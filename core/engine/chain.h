@@ -13,14 +13,16 @@ namespace dsp {
 /// Each error and warning starts with the name of its stage.
 class Chain final : public Consumer {
  public:
-  /// `stages` is not empty. The last one's output goes to `results`, which must outlive the chain.
+  /// The last stage's output goes to `results`, which must outlive the chain.
   Chain(const std::vector<StageSpec>& stages, Stream& stream, const Logger& logger, Consumer& results);
   ~Chain() override;
 
   void configure(const StreamFormat& format) override;
   void push(StoredBlock block) override;
   void push(const Events& events) override;
-  void set_flat_channels(const Names& names) override;
+  [[nodiscard]] bool wants_faults() const override;
+  void set_origin(const Origin& origin) override;
+  void note(const Faults& faults) override;
   void end_segment(Ending ending) override;
   void flush() override;
 

@@ -50,6 +50,8 @@ class Consumer {
 
   /// The channel count and rate that this consumer insists on, for a stage that is given `input`.
   [[nodiscard]] virtual OutputConstraints constraints(const Signal& /*input*/) const { return {}; }
+  /// Whether this consumer, or one after it, has a use for `note`.
+  [[nodiscard]] virtual bool wants_faults() const { return false; }
 
   /// Comes before the first data, and again whenever the format changes.
   virtual void configure(const StreamFormat& format) = 0;
@@ -58,8 +60,10 @@ class Consumer {
   virtual void push(const Events& events) = 0;
   /// Announces such a gap before its data is pushed. A producer may leave this call out.
   virtual void jump(std::int64_t /*expected_frame*/, std::int64_t /*next_frame*/) {}
-  /// See `OpContext::entered_flat`.
-  virtual void set_flat_channels(const Names& /*names*/) {}
+  /// Comes before the first data, if the producer knows it.
+  virtual void set_origin(const Origin& /*origin*/) {}
+  /// Faults come before the frames that they concern, and after the format.
+  virtual void note(const Faults& /*faults*/) {}
   /// Has all that is held back put out. The next data may begin at any frame.
   virtual void end_segment(Ending /*ending*/) {}
   /// Drops all that is held back, as for a seek. What was learned stays.

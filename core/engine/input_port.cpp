@@ -15,7 +15,8 @@ void InputPort::configure(const StreamFormat& format) {
   format_ = std::move(amended);
   const std::optional<Signal> before = uploader_ ? std::optional(uploader_->output()) : std::nullopt;
   uploader_.reset();
-  OpContext context{stream_, format_->signal, format_->is_live, logger_, format_->events, entered_flat_};
+  is_watch_decided_ = false;
+  OpContext context{stream_, format_->signal, format_->is_live, logger_, format_->events, origin_};
   if (format_->holds_events()) return receiver_.begin(context);
 
   is_physical_ =
@@ -35,7 +36,30 @@ void InputPort::push(StoredBlock block) {
   const Block converted = to_block(block);
   // A source can then reuse its memory while the stages run.
   block = {};
+  if (!std::exchange(is_watch_decided_, true)) {
+    if (watch_) receiver_.take(Faults{converted.channels, {{Fault::Kind::restart}}});
+    watch_.reset();
+    if (!origin_->is_watched && receiver_.has_use_for_faults())
+      watch_.emplace(stream_, format_->signal, format_->format, format_->is_live);
+  }
+  if (watch_) return pass_on(watch_->push(converted));
   receiver_.process(converted);
+}
+
+void InputPort::pass_on(const FaultWatch::Checked& checked) {
+  if (!checked.faults.list.empty()) receiver_.take(checked.faults);
+  for (const Block& block : checked.blocks) receiver_.process(block);
+}
+
+void InputPort::note(const Faults& faults) {
+  // Another number of channels means that a stock element has rearranged them.
+  if (uploader_ && faults.channels == format_->signal.channels()) receiver_.take(faults);
+}
+
+Origin InputPort::origin() const {
+  Origin origin = *origin_;
+  origin.is_watched = origin.is_watched || watch_;
+  return origin;
 }
 
 Block InputPort::to_block(const StoredBlock& stored) {
@@ -71,15 +95,17 @@ void InputPort::jump(std::int64_t expected_frame, std::int64_t next_frame) {
   end_segment(Ending::gap);
   // Of a gap in events, the stage that found them has warned already.
   if (!uploader_) return;
-  logger_.warn((next_frame < expected_frame ? fmt::format("the stream goes back from frame {} to frame {}",
-                                                          expected_frame, next_frame)
-                                            : fmt::format("{} frames are missing from frame {} on",
-                                                          next_frame - expected_frame, expected_frame)) +
-               "; the frames on either side are processed apart");
+  logger_.warn_of_loss(
+      (next_frame < expected_frame
+           ? fmt::format("the stream goes back from frame {} to frame {}", expected_frame, next_frame)
+           : fmt::format("{} frames are missing from frame {} on", next_frame - expected_frame,
+                         expected_frame)) +
+      "; the frames on either side are processed apart");
 }
 
 void InputPort::end_segment(Ending ending) {
   if (!format_) return;
+  if (watch_) pass_on(watch_->drain());
   // At the end, an op may still hold what came before a gap, and may have to say that nothing came at all.
   if (std::exchange(next_frame_, std::nullopt) || ending == Ending::end_of_stream) receiver_.drain(ending);
   if (uploader_ && ending == Ending::end_of_stream) uploader_->drain();
@@ -87,6 +113,7 @@ void InputPort::end_segment(Ending ending) {
 
 void InputPort::flush() {
   next_frame_.reset();
+  if (watch_) watch_->reset();
   receiver_.reset();
 }
 

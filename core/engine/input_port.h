@@ -4,6 +4,7 @@
 
 #include "core/engine/consumer.h"
 #include "core/engine/uploader.h"
+#include "core/engine/upstream/fault_watch.h"
 
 namespace dsp {
 
@@ -20,6 +21,9 @@ class InputPort final : public Consumer {
     virtual void take(const Events& /*events*/) {}
     virtual void drain(Ending /*ending*/) {}
     virtual void reset() {}
+    /// Whether the port is to look for faults, if no stage upstream does.
+    [[nodiscard]] virtual bool has_use_for_faults() const { return false; }
+    virtual void take(const Faults& /*faults*/) {}
   };
 
   InputPort(Stream& stream, Logger logger, Receiver& receiver)
@@ -29,14 +33,19 @@ class InputPort final : public Consumer {
   void push(StoredBlock block) override;
   void push(const Events& events) override;
   void jump(std::int64_t expected_frame, std::int64_t next_frame) override;
-  void set_flat_channels(const Names& names) override { *entered_flat_ = names; }
+  void set_origin(const Origin& origin) override { *origin_ = origin; }
+  void note(const Faults& faults) override;
   void end_segment(Ending ending) override;
   void flush() override;
+
+  /// With `is_watched` also if this port looks for faults.
+  [[nodiscard]] Origin origin() const;
 
  private:
   /// Notes that these frames come next, and ends the segment if they do not continue it.
   void advance(std::int64_t first_frame, std::int64_t end_frame);
   [[nodiscard]] Block to_block(const StoredBlock& stored);
+  void pass_on(const FaultWatch::Checked& checked);
 
   Stream& stream_;
   Logger logger_;
@@ -46,7 +55,10 @@ class InputPort final : public Consumer {
   std::optional<Uploader> uploader_;
   /// Whether floats on the device are already what the uploader would make of them.
   bool is_physical_ = false;
-  std::shared_ptr<Names> entered_flat_ = std::make_shared<Names>();
+  std::shared_ptr<Origin> origin_ = std::make_shared<Origin>();
+  /// Whether to watch is decided at the format's first block.
+  bool is_watch_decided_ = false;
+  std::optional<FaultWatch> watch_;
   /// Empty while no segment is open.
   std::optional<std::int64_t> next_frame_;
 };

@@ -14,6 +14,9 @@ struct StageSpec {
   /// Starts its messages. Unless the line gives one, it is numbered as in GStreamer: dspiir0, dspiir1.
   std::string name;
   OptionValues values;
+  /// For a stage that copies one in a running pipeline, see `OpContext::model`.
+  std::optional<std::any> model;
+  OutputConstraints constraints;
 
   /// Throws if the stage has no such option, or if the value does not suit the option.
   void set(std::string_view option, const OptionValue& value);

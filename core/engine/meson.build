@@ -1,6 +1,7 @@
 core_sources += files(
   'chain.cpp',
   'downloader.cpp',
+  'event_collector.cpp',
   'frame_queue.cpp',
   'history.cpp',
   'input_port.cpp',
@@ -11,6 +12,8 @@ core_sources += files(
   'registry.cpp',
   'runner.cpp',
   'uploader.cpp',
+  'upstream/fault_watch.cpp',
+  'upstream/replay.cpp',
   'warning_counter.cpp',
   'windows.cpp',
 )

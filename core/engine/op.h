@@ -4,21 +4,21 @@
 // the op goes on as before. One thread at a time uses an op. `stage.h` makes a stage of it.
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <set>
 
 #include "core/base/logger.h"
 #include "core/device/pool.h"
 #include "core/device/stream.h"
+#include "core/engine/upstream/origin.h"
 #include "core/signal/block.h"
 #include "core/signal/channel_table.h"
 #include "core/signal/events.h"
+#include "core/signal/faults.h"
 
 namespace dsp {
-
-using Names = std::set<std::string>;
 
 class OwnFiles;
 
@@ -40,12 +40,15 @@ struct OpContext {
   Logger logger;
   /// For an op that takes events.
   EventKind events;
-  /// The channels that have so far been flat in the recording, although a reference upstream has since given
-  /// them a signal. The set changes between blocks.
-  std::shared_ptr<const Names> entered_flat = std::make_shared<Names>();
+  /// It is known once the first block has come.
+  std::shared_ptr<const Origin> origin = std::make_shared<Origin>();
+  /// For a stage with `reads_faults`: those that have come, until the op takes them out.
+  std::shared_ptr<std::vector<Fault>> faults = std::make_shared<std::vector<Fault>>();
   OutputConstraints constraints;
   /// The files that this stage has made, and so may replace without `overwrite`.
   std::shared_ptr<OwnFiles> own_files;
+  /// In a replay: the `model` of the op that this one copies. The copy neither learns nor saves.
+  std::optional<std::any> model;
 };
 
 /// Where an op's results go. One call of an op may put nothing, or several times. Blocks are never empty.
@@ -56,8 +59,6 @@ class Output {
   virtual void put(Events events) = 0;
   /// What follows has this table, of as many channels.
   virtual void tell_table(const ChannelTable& /*table*/) {}
-  /// For `OpContext::entered_flat` downstream.
-  virtual void tell_flat(const Names& /*names*/) {}
 };
 
 /// Why a segment, a stretch of consecutive frames, is over.
@@ -77,6 +78,10 @@ class Op {
   [[nodiscard]] virtual std::size_t units() const { return context_.events.units; }
   /// The most frames of input by which a live output trails.
   [[nodiscard]] virtual std::size_t latency_frames() const { return 0; }
+  /// The frames of input after which the response to a step has died away.
+  [[nodiscard]] virtual std::size_t settling_frames() const { return 0; }
+  /// What the op has learned, once it has put something out.
+  [[nodiscard]] virtual std::any model() const { return {}; }
 
   /// `block` is not empty, and follows the last one unless the op was drained or reset in between.
   virtual void process(const Block& block, Output& output) = 0;

@@ -17,7 +17,12 @@ void OutputPort::tell_table(const ChannelTable& table) {
   next_.configure(format_);
 }
 
+void OutputPort::prepare_output() {
+  if (before_output_) std::exchange(before_output_, nullptr)();
+}
+
 void OutputPort::put(Block block) {
+  prepare_output();
   StoredBlock stored{.first_frame = block.first_frame,
                      .bytes = downloader_ ? downloader_->process(block) : block.samples.as<std::byte>(),
                      .was_block = !downloader_};
@@ -57,6 +62,7 @@ void OutputPort::flush() {
 void OutputPort::send_events() {
   const Events events = *std::exchange(events_, std::nullopt);
   events_end_ = events.end_frame;
+  if (events.end_frame > events.first_frame) prepare_output();
   next_.push(events);
 }
 

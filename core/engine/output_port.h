@@ -18,7 +18,8 @@ class OutputPort final : public Output {
   void put(Block block) override;
   void put(Events events) override;
   void tell_table(const ChannelTable& table) override;
-  void tell_flat(const Names& names) override { next_.set_flat_channels(names); }
+  /// Has `work` done once, before the next block or list of events is passed on.
+  void before_next_output(std::function<void()> work) { before_output_ = std::move(work); }
 
   /// After each block of input, which began at that frame. A stream of events then sends one list, which may
   /// be empty.
@@ -30,8 +31,10 @@ class OutputPort final : public Output {
 
  private:
   void send_events();
+  void prepare_output();
 
   Consumer& next_;
+  std::function<void()> before_output_;
   StreamFormat format_;
   std::optional<Downloader> downloader_;
   std::optional<Events> events_;

@@ -26,6 +26,8 @@ struct Ports {
   Port input = Port::signal, output = Port::signal;
   /// Whether the output may have another channel count, or another rate, than the input.
   bool changes_channels = false, changes_rate = false;
+  /// Whether the op is to be given `OpContext::faults`.
+  bool reads_faults = false;
 };
 
 /// Settings with which a stage has work to do on the tests' signal, which is 0.1 s of five electrodes and a

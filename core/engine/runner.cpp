@@ -1,8 +1,32 @@
 #include "core/engine/runner.h"
 
 #include "core/base/error.h"
+#include "core/engine/upstream/replay.h"
 
 namespace dsp {
+namespace {
+
+/// Channels are matched by name. A name that several channels share matches none.
+std::vector<std::optional<std::int32_t>> places_in(const ChannelTable& output, const ChannelTable& input) {
+  struct Uses {
+    int inputs = 0, outputs = 0;
+    std::int32_t place = 0;
+  };
+  std::map<std::string_view, Uses> by_name;
+  for (const Channel& channel : input) ++by_name[channel.name].inputs;
+  for (std::int32_t place = 0; place < std::ssize(output); ++place) {
+    const auto found = by_name.find(output[place].name);
+    if (found != by_name.end()) found->second = {found->second.inputs, found->second.outputs + 1, place};
+  }
+  std::vector<std::optional<std::int32_t>> places;
+  for (const Channel& channel : input) {
+    const Uses& uses = by_name[channel.name];
+    places.push_back(uses.inputs == 1 && uses.outputs == 1 ? std::optional(uses.place) : std::nullopt);
+  }
+  return places;
+}
+
+}  // namespace
 
 Runner::Runner(const StageInfo& stage, OptionStore& options, Environment environment, Consumer& next)
     : stage_(stage),
@@ -20,9 +44,39 @@ void Runner::configure(const StreamFormat& format) {
   input_.configure(format);
 }
 
-void Runner::set_flat_channels(const Names& names) {
-  input_.set_flat_channels(names);
-  next_.set_flat_channels(names);
+void Runner::set_origin(const Origin& origin) {
+  input_.set_origin(origin);
+  output_.before_next_output([this] { announce_origin(); });
+}
+
+// It waits for the first output, because the op has learned by then.
+void Runner::announce_origin() {
+  Origin origin = input_.origin();
+  const double latency_s = input_rate_.seconds(static_cast<std::int64_t>(op_->latency_frames()));
+  origin.latency_s += latency_s;
+  origin.settling_s += input_rate_.seconds(static_cast<std::int64_t>(op_->settling_frames()));
+  if (origin.replay) {
+    origin.replay =
+        origin.replay->followed_by({&stage_, stage_.name, options_.current(), op_->model(), constraints_},
+                                   op_->output().rate == input_rate_ ? 0 : latency_s);
+  }
+  next_.set_origin(origin);
+}
+
+bool Runner::has_use_for_faults() const { return stage_.ports.reads_faults || next_.wants_faults(); }
+
+void Runner::take(const Faults& faults) {
+  if (stage_.ports.reads_faults) faults_->insert(faults_->end(), faults.list.begin(), faults.list.end());
+  if (!stage_.ports.changes_channels) return next_.note(faults);
+  Faults passed{op_->output().channels()};
+  for (Fault fault : faults.list) {
+    const auto place =
+        fault.channel == Fault::all_channels ? fault.channel : passed_channels_.at(fault.channel);
+    if (!place) continue;
+    fault.channel = *place;
+    passed.list.push_back(fault);
+  }
+  if (!passed.list.empty()) next_.note(passed);
 }
 
 void Runner::end_segment(Ending ending) {
@@ -33,6 +87,7 @@ void Runner::end_segment(Ending ending) {
 }
 
 void Runner::flush() {
+  faults_->clear();
   input_.flush();
   next_.flush();
 }
@@ -48,10 +103,18 @@ void Runner::begin(const OpContext& context) {
 
   OpContext for_op = context;
   for_op.own_files = environment_.own_files;
+  for_op.faults = faults_;
+  for_op.model = environment_.model;
   if (stage_.ports.changes_channels || stage_.ports.changes_rate)
-    for_op.constraints = next_.constraints(context.input);
+    constraints_ = environment_.model ? environment_.constraints : next_.constraints(context.input);
+  for_op.constraints = constraints_;
   const OptionValues values = options_.current();
   op_ = stage_.make(for_op, values);
+  // The first block of a live stream must not wait for the compiler.
+  if (stage_.ports.reads_faults) context.stream.device().load(kernels::faults, 0, 0);
+  input_rate_ = context.input.rate;
+  if (stage_.ports.changes_channels) passed_channels_ = places_in(op_->output().table, context.input.table);
+  output_.before_next_output([this] { announce_origin(); });
   environment_.on_timing();
 
   EventKind events;

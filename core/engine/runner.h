@@ -20,6 +20,9 @@ class Runner final : public Consumer, private InputPort::Receiver {
     std::shared_ptr<OwnFiles> own_files;
     /// Called when `latency_frames` or `output_rate` may have changed, before any output follows.
     std::function<void()> on_timing = [] {};
+    /// For the copy of a stage in a replay: the original's model, and what its next element insisted on.
+    std::optional<std::any> model;
+    OutputConstraints constraints;
   };
 
   /// `options` has the stage's options, and has been started. It and `next` must outlive the runner.
@@ -31,7 +34,9 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void jump(std::int64_t expected_frame, std::int64_t next_frame) override {
     input_.jump(expected_frame, next_frame);
   }
-  void set_flat_channels(const Names& names) override;
+  [[nodiscard]] bool wants_faults() const override { return has_use_for_faults(); }
+  void set_origin(const Origin& origin) override;
+  void note(const Faults& faults) override { input_.note(faults); }
   void end_segment(Ending ending) override;
   void flush() override;
 
@@ -48,7 +53,10 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void take(const Events& events) override;
   void drain(Ending ending) override;
   void reset() override;
+  [[nodiscard]] bool has_use_for_faults() const override;
+  void take(const Faults& faults) override;
   void apply_changes();
+  void announce_origin();
 
   const StageInfo& stage_;
   OptionStore& options_;
@@ -58,6 +66,11 @@ class Runner final : public Consumer, private InputPort::Receiver {
   OutputPort output_;
   std::unique_ptr<Op> op_;
   bool has_had_data_ = false;
+  Rate input_rate_;
+  OutputConstraints constraints_;
+  std::shared_ptr<std::vector<Fault>> faults_ = std::make_shared<std::vector<Fault>>();
+  /// For a stage that changes the channels: each input channel's index in the output, if it is there.
+  std::vector<std::optional<std::int32_t>> passed_channels_;
 };
 
 }  // namespace dsp

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "core/design/learn/template_bank.h"
+#include "core/engine/event_collector.h"
 #include "core/primitives/direct_fir.h"
-#include "core/primitives/event_collector.h"
 #include "core/primitives/matrix_multiply.h"
 #include "kernels/sort/matching_pursuit.k"
 

@@ -16,21 +16,21 @@ std::vector<double> load_noise(const ArraySource& source, std::size_t channels) 
   return levels;
 }
 
-NoiseLevels::NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estimator)
+NoiseLevels::NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estimator,
+                         const ChannelTable& table)
     : stream_(stream),
       max_frames_(max_frames),
       estimator_(estimator),
       ranks_(stream, max_frames),
       reducer_(stream),
-      levels_(stream.device()) {}
-
-std::vector<double> NoiseLevels::learn(const Block& frames, const Logger& logger) {
-  // With fewer frames a median deviation says next to nothing.
-  constexpr std::size_t fewest_frames = 30;
-  if (frames.frames() >= fewest_frames) return measure(frames);
-  logger.warn(
-      fmt::format("{} frames are too few to measure the noise, so there are no events", frames.frames()));
-  return {};
+      levels_(stream.device()) {
+  for (const Channel& channel : table) {
+    const std::pair kind(channel.median_size, channel.is_whitened);
+    median_noise_of_.push_back(
+        has_median_noise(channel)
+            ? &median_noises_.try_emplace(kind, channel, estimator == Estimator::mad).first->second
+            : nullptr);
+  }
 }
 
 std::vector<double> NoiseLevels::measure(const Block& frames) {
@@ -45,7 +45,21 @@ std::vector<double> NoiseLevels::measure(const Block& frames) {
   for (const float level : download(stream_, result.samples))
     levels.push_back(estimator_ == Estimator::mad ? level / normal_deviation : level);
   if (estimator_ == Estimator::mad) correct_quantised(frames, levels);
+  if (!median_noises_.empty()) correct_median_noise(frames, levels);
   return levels;
+}
+
+void NoiseLevels::correct_median_noise(const Block& frames, std::vector<double>& levels) {
+  const std::vector<float> all = download(stream_, frames.samples);
+  // Neighbouring frames are much alike, so every other one of a long block will do.
+  const std::size_t step = frames.frames() > 20000 ? 2 : 1;
+  stream_.device().arena().for_each(frames.channels, [&](std::size_t channel) {
+    if (!median_noise_of_[channel]) return;
+    std::vector<float> samples;
+    for (std::size_t index = channel; index < all.size(); index += step * frames.channels)
+      samples.push_back(all[index]);
+    levels[channel] = std::max(levels[channel], median_noise_of_[channel]->level(std::move(samples)));
+  });
 }
 
 void NoiseLevels::correct_quantised(const Block& frames, std::vector<double>& levels) {

@@ -1,10 +1,11 @@
 // Each channel's noise, as a standard deviation.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "core/base/array.h"
-#include "core/base/logger.h"
+#include "core/design/learn/median_noise.h"
 #include "core/design/learn/quantised_noise.h"
 #include "core/primitives/reduce.h"
 #include "core/primitives/window_ranks.h"
@@ -22,14 +23,15 @@ class NoiseLevels {
     rms,
   };
 
-  NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estimator = Estimator::mad);
+  /// `table` says which channels need `MedianNoise`.
+  NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estimator = Estimator::mad,
+              const ChannelTable& table = {});
 
   [[nodiscard]] std::vector<double> measure(const Block& frames);
-  /// For a calibration: empty, with a warning, if the frames are too few.
-  [[nodiscard]] std::vector<double> learn(const Block& frames, const Logger& logger);
 
  private:
   void correct_quantised(const Block& frames, std::vector<double>& levels);
+  void correct_median_noise(const Block& frames, std::vector<double>& levels);
 
   Stream& stream_;
   std::size_t max_frames_;
@@ -40,6 +42,9 @@ class NoiseLevels {
   /// Of each channel. Finding it takes longer than measuring a short block, so it serves several calls.
   std::vector<std::optional<Quantisation>> quantisations_;
   std::size_t corrections_ = 0;
+  /// Keyed by `median_size` and `is_whitened`, and then for each channel, which has null if it needs none.
+  std::map<std::pair<std::int32_t, bool>, MedianNoise> median_noises_;
+  std::vector<const MedianNoise*> median_noise_of_;
 };
 
 }  // namespace dsp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
@@ -19,6 +20,10 @@ std::optional<std::size_t> parse_index(std::string_view text) {
 }
 
 }  // namespace
+
+bool is_flat(const Channel& channel, double movement) {
+  return movement <= 0.01 * std::abs(channel.resolution);
+}
 
 std::string squared_unit(const std::string& unit) {
   return unit.find_first_of("^/") == std::string::npos ? unit + "^2" : "(" + unit + ")^2";
@@ -42,6 +47,7 @@ ChannelTable physical_table(ChannelTable stored, SampleFormat format) {
     if (!traits(format).is_float) channel.resolution = channel.gain;
     channel.gain = 1;
     channel.offset = 0;
+    channel.adc_limit = 0;
   }
   return stored;
 }

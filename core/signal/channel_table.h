@@ -63,6 +63,9 @@ struct Channel {
 /// Kilosort's scale for whitened data as int16. It suits any channel with a variance of 1.
 inline constexpr double normalised_resolution = 1.0 / 200;
 
+/// Whether a channel that moves by this much is as good as constant: by at most 0.01 counts.
+bool is_flat(const Channel& channel, double movement);
+
 /// "uV^2", or "(uV^2)^2".
 std::string squared_unit(const std::string& unit);
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,6 +46,11 @@ struct Events {
   void pack(std::span<std::byte> bytes) const;
   /// Adds the events of whole packed records.
   void unpack(std::span<const std::byte> bytes, std::size_t record_bytes);
+
+  /// Removes the frames before `frame`, and returns their events.
+  Events take_before(std::int64_t frame);
+  /// Calls `is_unwanted` once for each event, in order.
+  void erase_if(const std::function<bool(const Event&)>& is_unwanted);
 };
 
 }  // namespace dsp

@@ -38,9 +38,11 @@ core_sources += files(
   'base/calibration_filter.cpp',
   'base/detector_op.cpp',
   'base/event_op.cpp',
+  'base/fault_screen.cpp',
   'base/matrix_op.cpp',
   'base/sliding_op.cpp',
   'base/windowed_op.cpp',
   'clean/channel_features.cpp',
+  'detect/noise_look_ahead.cpp',
   'spatial/projection.cpp',
 )

@@ -2,6 +2,8 @@ base_sources = files(
   'caps.cpp',
   'element.cpp',
   'frame_clock.cpp',
+  'origin_events.cpp',
+  'peers.cpp',
   'progress.cpp',
   'property.cpp',
   'provenance.cpp',

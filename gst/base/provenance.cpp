@@ -10,6 +10,7 @@
 
 #include "core/io/file/json.h"
 #include "gst/base/element.h"
+#include "gst/base/peers.h"
 
 namespace dsp::gst {
 namespace {
@@ -29,16 +30,6 @@ std::vector<Owned<Object>> all_from(GstIterator* items) {
 }
 
 std::string name_of(gpointer object) { return own(gst_object_get_name(GST_OBJECT(object))).get(); }
-
-/// The pad of an element, past the pads of the bins in between. Null if there is none.
-Owned<GstPad> real_peer(GstPad* pad) {
-  auto peer = own(gst_pad_get_peer(pad));
-  while (peer && GST_IS_PROXY_PAD(peer.get())) {
-    const auto inner = own(gst_proxy_pad_get_internal(GST_PROXY_PAD(peer.get())));
-    peer = own(inner ? gst_pad_get_peer(GST_PAD(inner.get())) : nullptr);
-  }
-  return peer;
-}
 
 struct Spelling {
   JsonValue json;

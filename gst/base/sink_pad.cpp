@@ -2,14 +2,14 @@
 
 #include "core/io/formats/event_layout.h"
 #include "gst/base/element.h"
-#include "gst/base/flat_event.h"
+#include "gst/base/origin_events.h"
 #include "gst/dsp/context.h"
 #include "gst/dsp/memory.h"
 
 namespace dsp::gst {
 
 bool SinkPad::is_format_event(GstEvent* event) {
-  return GST_EVENT_TYPE(event) == GST_EVENT_CAPS || is_table_event(event);
+  return GST_EVENT_TYPE(event) == GST_EVENT_CAPS || is_table_event(event) || is_origin_or_faults(event);
 }
 
 void SinkPad::propose_allocator(GstQuery* query) const {
@@ -124,7 +124,11 @@ std::int64_t SinkPad::begin_block(std::int64_t first_frame, std::int64_t end_fra
 
 void SinkPad::take(GstEvent* event) {
   State& state = *state_;
-  if (const auto names = parse_flat_event(event)) state.consumer.set_flat_channels(*names);
+  if (const auto origin = parse_origin_event(event, get())) state.consumer.set_origin(*origin);
+  if (const Faults* faults = parse_faults_event(event)) {
+    configure();
+    state.consumer.note(*faults);
+  }
   state.tracker.take(event);
   // Configure at once. A live source sends its table before it plays, so the kernels are loaded before the
   // first frame is due.
@@ -195,7 +199,7 @@ void SinkPad::end_segment(Ending ending) {
 
 void SinkPad::drop_partial_frame() {
   if (state_->carried.empty()) return;
-  state_->logger.warn(
+  state_->logger.warn_of_loss(
       fmt::format("the data stops {} bytes into a frame of {}, which is dropped; check channels and format",
                   state_->carried.size(), state_->format->frame_bytes()));
   state_->carried.clear();

@@ -18,7 +18,8 @@ class SinkPad {
   /// Called before each block or list of events, with its timestamp.
   using BlockHook = std::function<void(std::int64_t time)>;
 
-  /// Whether the event is caps or a channel table. An element does not forward those, but sends its own.
+  /// Whether the event is caps, a channel table, an origin or faults. An element does not forward those, but
+  /// sends its own.
   static bool is_format_event(GstEvent* event);
 
   explicit SinkPad(GstPad* pad) : pad_(retain(pad)), upstream_(pad) {}

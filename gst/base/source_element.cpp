@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gst/base/origin_events.h"
 #include "gst/base/src_pad.h"
 #include "gst/dsp/memory.h"
 
@@ -114,6 +115,8 @@ void SourceElement::negotiate() {
                           nanoseconds(source.signal.rate, wanted->end)};
     gst_pad_push_event(pad, time.event().release());
   }
+  gst_pad_push_event(pad,
+                     new_origin_event({plan()->is_live ? nullptr : state_->opened.replay}, pad).release());
   if (!has_pipeline_failed()) state_->opened.on_accepted();
 }
 

@@ -30,6 +30,8 @@ struct OpenedSource {
   std::optional<FrameSpan> wanted;
   /// Called once before the first block, unless an element has refused the stream's format.
   std::function<void()> on_accepted = [] {};
+  /// For a finished recording. A live stream does without, even if it is played from a file.
+  std::shared_ptr<const Replay> replay;
 };
 
 class SourceElement : public Element {

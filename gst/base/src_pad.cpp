@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gst/base/element.h"
-#include "gst/base/flat_event.h"
+#include "gst/base/origin_events.h"
 
 namespace dsp::gst {
 namespace {
@@ -62,7 +62,13 @@ void SrcPad::configure(const StreamFormat& format) {
   gst_pad_push_event(pad_, new_table_event(format.format, format.signal.table).release());
 }
 
-void SrcPad::set_flat_channels(const Names& names) { forward(new_flat_event(names)); }
+bool SrcPad::wants_faults() const { return are_faults_wanted(pad_); }
+
+void SrcPad::set_origin(const Origin& origin) { forward(new_origin_event(origin, pad_)); }
+
+void SrcPad::note(const Faults& faults) {
+  if (!state_->format.holds_events()) gst_pad_push_event(pad_, new_faults_event(faults).release());
+}
 
 void SrcPad::push(StoredBlock block) {
   const std::int64_t end_frame =

@@ -30,7 +30,9 @@ class SrcPad final : public Consumer {
   void configure(const StreamFormat& format) override;
   void push(StoredBlock block) override;
   void push(const Events& events) override;
-  void set_flat_channels(const Names& names) override;
+  [[nodiscard]] bool wants_faults() const override;
+  void set_origin(const Origin& origin) override;
+  void note(const Faults& faults) override;
 
   /// Sends samples or events of the configured format, which cover these frames.
   void push_frames(Owned<GstBuffer> buffer, std::int64_t first_frame, std::int64_t end_frame);

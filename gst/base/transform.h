@@ -21,8 +21,8 @@ class Transform : public Element {
 
   /// Handles a buffer. By default it is passed to `SinkPad::take`.
   virtual GstFlowReturn chain(SinkPad& pad, GstBuffer* buffer);
-  /// Handles a serialized event. By default it is passed to `SinkPad::take`, and forwarded unless it is caps
-  /// or a channel table.
+  /// Handles a serialized event. By default it is passed to `SinkPad::take`, and forwarded unless
+  /// `SinkPad::is_format_event` says so.
   virtual bool sink_event(SinkPad& pad, Owned<GstEvent> event);
   /// Handles an event that overtakes the data, such as FLUSH_START. By default it is forwarded.
   virtual bool non_serialized_event(SinkPad& pad, Owned<GstEvent> event);

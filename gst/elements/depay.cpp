@@ -41,6 +41,9 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
     guint32 transport_seqnum = GST_SEQNUM_INVALID;
     std::int64_t next_frame = 0;
     bool has_ended = false;
+    /// Whether the latest description calls each channel flat, and the changes that are yet to be sent.
+    std::vector<bool> is_flat;
+    Faults faults;
   };
 
   void start() override {
@@ -91,7 +94,14 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
     src_.configure(
         {{description.rate, description.table.channels}, description.table.format, description.events});
     src_.forward(WantedTime{description.wanted_start, description.wanted_stop}.event());
-    src_.set_flat_channels(description.flat_channels);
+    const ChannelTable& table = description.table.channels;
+    state_.is_flat.resize(state_.faults.channels = table.size());
+    for (std::int32_t channel = 0; channel < std::ssize(table); ++channel) {
+      const bool is_flat = description.flat_channels.contains(table[channel].name);
+      if (is_flat != state_.is_flat[channel])
+        state_.faults.list.push_back({is_flat ? Fault::Kind::flat_begins : Fault::Kind::flat_ends, channel});
+      state_.is_flat[channel] = is_flat;
+    }
   }
 
   void begin_segment(std::int64_t first_frame) {
@@ -117,6 +127,12 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
       state_.clock.set_origin(*state_.origin.time());
       statistics().set_lag(static_cast<double>(now - end - *state_.origin.time()) / GST_SECOND);
     }
+    for (Fault& fault : state_.faults.list) {
+      fault.first_s = fault.last_s = state_.rate->seconds(first_frame);
+      fault.is_certain = false;
+    }
+    if (!state_.faults.list.empty()) src_.note(state_.faults);
+    state_.faults.list.clear();
     state_.next_frame = end_frame;
     statistics().count_block(end_frame - first_frame);
     src_.push_frames(own(rows.empty() ? gst_buffer_new() : gst_buffer_new_memdup(rows.data(), rows.size())),

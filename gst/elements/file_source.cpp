@@ -1,4 +1,5 @@
 // dspfilesrc: reads a recording, or follows one that is still being written.
+#include "core/engine/upstream/replay.h"
 #include "core/io/live/followed_source.h"
 #include "gst/base/source_element.h"
 #include "gst/base/source_options.h"
@@ -119,6 +120,8 @@ struct FileSourceElement {
     if (recording->frames() == 0)
       context.logger.warn(fmt::format("location={} holds no frames", settings.location.string()));
     opened.source = std::make_unique<RecordingSource>(context, recording, excerpt);
+    const auto open_again = [settings] { return open_recording(settings.location, settings, {}); };
+    opened.replay = std::make_shared<Replay>(*recording, open_again, settings.select);
     return opened;
   }
 };

@@ -183,6 +183,7 @@ bool Merge::sink_event(SinkPad& pad, Owned<GstEvent> event) {
 
 bool Merge::finish_flush(Input& input, Owned<GstEvent> event) {
   state_->joiner.clear(input.state->index, true);
+  input.state->faults.clear();
   input.state->has_ended = false;
   input.is_stale = input.awaits_flush = false;
   if (is_any_stale()) return true;
@@ -202,7 +203,9 @@ bool Merge::end(Input& input, Owned<GstEvent> event) {
 
 bool Merge::close(Owned<GstEvent> event) {
   if (const std::size_t dropped = state_->joiner.take_dropped(); dropped > 0 && !state_->is_closed)
-    logger().warn(fmt::format("{} frames were dropped, since not every input has them", dropped));
+    attempt([&] {
+      logger().warn_of_loss(fmt::format("{} frames were dropped, since not every input has them", dropped));
+    });
   announce();
   return std::exchange(state_->is_closed, true) || src_.forward(std::move(event));
 }
@@ -233,6 +236,23 @@ void Merge::announce() {
       fmt::format("{}/{}", fmt::join(roots, "+"), GST_OBJECT_NAME(element())).c_str());
   gst_event_set_group_id(event, gst_util_group_id_next());
   src_.forward(own(event));
+}
+
+void Merge::pass_on_origin_and_faults() {
+  Origin origin{.is_watched = true};
+  Faults faults;
+  for (const auto& input : running_) {
+    const Origin own = input->state->port->origin();
+    origin = {nullptr, origin.is_watched && own.is_watched, std::max(origin.latency_s, own.latency_s),
+              std::max(origin.settling_s, own.settling_s)};
+    for (Fault fault : std::exchange(input->state->faults, {})) {
+      if (fault.channel != Fault::all_channels) fault.channel += static_cast<std::int32_t>(faults.channels);
+      faults.list.push_back(fault);
+    }
+    faults.channels += input->state->signal->channels();
+  }
+  if (std::exchange(state_->origin, origin) != origin) src_.set_origin(origin);
+  if (!faults.list.empty()) src_.note(faults);
 }
 
 void Merge::begin(Input& input, const OpContext& context) {
@@ -268,6 +288,7 @@ void Merge::process(Input& input, const Block& block) {
   state_->joiner.push(input.state->index, block);
   if (state_->is_closed) state_->joiner.clear(input.state->index, true);
   if (is_any_stale() || state_->is_closed) return;
+  if (state_->is_configured) pass_on_origin_and_faults();
   state_->joiner.join(state_->output);
   drop_what_cannot_join();
   if (input.state->index == 0 && state_->is_configured && !state_->is_closed) src_.let_preroll();

@@ -27,6 +27,11 @@ class Merge : public Transform {
     Input(Merge& owner, GstPad* sink) : SinkPad(sink), merge(owner) {}
     void begin(const OpContext& context) override { merge.begin(*this, context); }
     void process(const Block& block) override { merge.process(*this, block); }
+    using InputPort::Receiver::take;
+    using SinkPad::take;
+    void take(const Faults& faults) override {
+      state->faults.insert(state->faults.end(), faults.list.begin(), faults.list.end());
+    }
 
     Merge& merge;
     /// True from FLUSH_START to FLUSH_STOP.
@@ -42,6 +47,8 @@ class Merge : public Transform {
       std::optional<Signal> signal;
       /// The stream IDs of the sources that this input comes from.
       std::set<std::string> roots;
+      /// Those that have yet to be passed on.
+      std::vector<Fault> faults;
       bool has_ended = false;
       /// The EOS or SEGMENT_DONE event that ended this input.
       Owned<GstEvent> last_event;
@@ -54,6 +61,7 @@ class Merge : public Transform {
     explicit State(Merge& merge) : joiner(merge.stream(), merge.running_.size()), output(merge.src_) {}
     FrameJoiner joiner;
     OutputPort output;
+    std::optional<Origin> origin;
     bool is_announced = false, is_configured = false, is_closed = false;
   };
 
@@ -76,6 +84,7 @@ class Merge : public Transform {
   bool close(Owned<GstEvent> event);
   bool finish_flush(Input& input, Owned<GstEvent> event);
   void announce();
+  void pass_on_origin_and_faults();
   void drop_what_cannot_join();
   [[nodiscard]] bool should_wait(const Input& input) const;
   [[nodiscard]] bool is_any_stale() const;

@@ -1,5 +1,6 @@
 // dsppay: packs a signal or events into the packets of core/io/formats/packets.h.
 #include "core/io/formats/packets.h"
+#include "gst/base/origin_events.h"
 #include "gst/base/transform.h"
 #include "gst/base/wanted_time.h"
 
@@ -37,7 +38,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
   struct State {
     std::optional<StreamFormat> format;
     WantedTime wanted;
-    Names flat_channels;
+    std::set<std::string> flat_channels;
     /// Made anew whenever the stream's description has changed.
     std::optional<PacketWriter> writer;
     std::int64_t interval_frames = 0;
@@ -79,7 +80,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     });
     // The contents of our sticky events are sent as part of the description, so it must be rebuilt.
     if (type == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY) state_.writer.reset();
-    return type == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY || type == GST_EVENT_CAPS ||
+    return type == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY || SinkPad::is_format_event(event.get()) ||
            src_.forward(std::move(event));
   }
 
@@ -87,8 +88,25 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     state_.format = format;
     state_.writer.reset();
   }
-  void set_flat_channels(const Names& names) override { state_.flat_channels = names; }
-  void flush() override { state_.described_at.reset(); }
+  void note(const Faults& faults) override {
+    if (!state_.format || faults.channels != state_.format->signal.channels()) return;
+    const ChannelTable& table = state_.format->signal.table;
+    for (const Fault& fault : faults.list) {
+      if (fault.kind == Fault::Kind::disturbance) continue;
+      if (fault.kind == Fault::Kind::restart) state_.flat_channels.clear();
+      if (fault.kind == Fault::Kind::flat_begins) state_.flat_channels.insert(table[fault.channel].name);
+      if (fault.kind == Fault::Kind::flat_ends) state_.flat_channels.erase(table[fault.channel].name);
+      state_.writer.reset();
+    }
+  }
+  void flush() override {
+    state_.flat_channels.clear();
+    state_.writer.reset();
+  }
+
+  std::optional<bool> answer(GstPad* pad, GstQuery* query) override {
+    return asks_if_faults_are_wanted(query) ? true : Transform::answer(pad, query);
+  }
 
   void push(StoredBlock block) override {
     const std::size_t frame_bytes = state_.format->frame_bytes(),

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/engine/runner.h"
-#include "gst/base/flat_event.h"
+#include "gst/base/origin_events.h"
 #include "gst/base/transform.h"
 
 namespace dsp::gst {
@@ -62,15 +62,8 @@ class StageElement final : public Transform {
 
   [[nodiscard]] MediaType output_media() const { return output_media_of(stage_.output(values().current())); }
 
-  bool sink_event(SinkPad& pad, Owned<GstEvent> event) override {
-    if (!gst_event_has_name(event.get(), flat_event_name))
-      return Transform::sink_event(pad, std::move(event));
-    // The runner forwards the list of flat channels itself.
-    attempt([&] { pad.take(event.get()); });
-    return true;
-  }
-
   std::optional<bool> answer(GstPad* pad, GstQuery* query) override {
+    if (stage_.ports.reads_faults && asks_if_faults_are_wanted(query)) return true;
     if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS) return Transform::answer(pad, query);
     const std::optional<Storage> storage = stage_.storage(values().current());
     const auto inputs = caps_of(input_media_of(stage_)),

@@ -1,4 +1,5 @@
 // dsptestsrc: outputs a `SyntheticRecording`.
+#include "core/engine/upstream/replay.h"
 #include "core/io/live/recording_source.h"
 #include "core/io/simulate/synthetic.h"
 #include "gst/base/source_element.h"
@@ -51,11 +52,14 @@ struct TestSourceElement {
 
   static OpenedSource open(const Settings& settings, const SourceContext& context) {
     const auto recording = std::make_shared<SyntheticRecording>(settings);
-    auto source = std::make_unique<RecordingSource>(context, recording, Excerpt{});
-    if (settings.truth_file.empty()) return {std::move(source)};
+    OpenedSource opened{
+        .source = std::make_unique<RecordingSource>(context, recording, Excerpt{}),
+        .replay = std::make_shared<Replay>(*recording, [recording] { return recording; }, "all")};
+    if (settings.truth_file.empty()) return opened;
     const Destination truth{"truth-file", settings.truth_file, settings.overwrite, settings.own_files};
     truth.check();
-    return {.source = std::move(source), .on_accepted = [=] { recording->write_truth(truth); }};
+    opened.on_accepted = [=] { recording->write_truth(truth); };
+    return opened;
   }
 };
 

@@ -19,8 +19,20 @@ void run(const CandidatesArgs& a, const Tile& tile) {
     const std::size_t word = frame / candidates_run * a.channels + channel;
     if (is_peak) a.candidate_bits.put(word, a.candidate_bits[word] | 1U << frame % candidates_run);
   };
-  for_each_sample_vector(
-      tile, frames, a.channels, [&](std::size_t index, std::size_t channel, auto count) HWY_ATTR {
-        for_each_true(hn::Abs(load(a.x, index, count)) >= load(a.thresholds, channel), index, judge);
-      });
+  const FloatsOut thresholds = scratch<0>(a.channels + widest_vector);
+  for (Frames part = frames; part.first < frames.end; part.first = part.end) {
+    const std::size_t piece = row_of(a.pieces, static_cast<uint>(part.first), noise_piece);
+    part.end = piece == a.pieces.last ? frames.end
+                                      : std::min((piece + 1) * noise_piece - a.pieces.phase, frames.end);
+    for_each_vector(0, a.channels, [&](std::size_t channel, auto count) HWY_ATTR {
+      store(thresholds, channel,
+            load(a.factors, channel, count) * load(a.levels, piece * a.channels + channel, count), count);
+    });
+    for (std::size_t place = 0; place < widest_vector; ++place)
+      thresholds.put(a.channels + place, thresholds[place]);
+    for_each_sample_vector(
+        tile, part, a.channels, [&](std::size_t index, std::size_t channel, auto count) HWY_ATTR {
+          for_each_true(hn::Abs(load(a.x, index, count)) >= load(thresholds, channel), index, judge);
+        });
+  }
 }

@@ -3,11 +3,12 @@
 //
 // A candidate's score is |x| / threshold. Its rivals are the other candidates on neighbouring channels within
 // `halo` frames, including those that are themselves rejected. It is rejected if a rival has a higher score,
-// or has the same score and is earlier.
+// or has the same score and is earlier. In a live stream it is also rejected if the noise has just risen.
 #ifndef DSP_KERNELS_DETECT_K
 #define DSP_KERNELS_DETECT_K
 #include "kernels/detect/event_list.h"
 #include "kernels/detect/frame_bits.h"
+#include "kernels/detect/thresholds.h"
 
 DSP_ARGUMENTS
 /// Grid: per_sample(end, channels, 32).
@@ -15,13 +16,20 @@ struct DetectArgs {
   FloatsIn x;
   /// The candidate bitmap from candidates.k.
   WordsIn candidate_bits;
-  /// One over each channel's threshold.
-  FloatsIn scales;
+  /// See thresholds.h.
+  FloatsIn factors;
+  FloatsIn levels;
+  /// The noise of each run of 32 frames, from run_sums.k. Read only if `checks_runs`.
+  FloatsIn run_levels;
   /// Where each channel's list starts in `neighbours`, and where the last one ends.
   WordsIn starts;
   WordsIn neighbours;
   /// A peak's key is `index_base` plus its index in `x`.
   WordsOut found;
+  TimeRows pieces;
+  /// The row of a frame is the latest run that is complete when the frame is judged.
+  TimeRows runs;
+  uint checks_runs;
   uint channels;
   /// The candidates in frames [first, end) are tested. The bitmap also covers `halo` frames to either side.
   uint first;
@@ -29,6 +37,45 @@ struct DetectArgs {
   uint halo;
   uint index_base;
 };
+
+DSP_CONSTANT uint recent_runs = 12u;
+/// Steady noise seldom makes a run this much louder than its level.
+DSP_CONSTANT float loud_run = 1.3f;
+
+DSP_FUNCTION float level_at(DetectArgs of, uint frame, uint channel) {
+  return get(of.levels, row_of(of.pieces, frame, noise_piece) * of.channels + channel);
+}
+
+DSP_FUNCTION float score_at(DetectArgs of, uint frame, uint channel) {
+  float value = get(of.x, frame * of.channels + channel);
+  return (value < 0.0f ? -value : value) / (get(of.factors, channel) * level_at(of, frame, channel));
+}
+
+/// Whether the noise has risen so far that the peak would not pass a threshold which had followed it. A
+/// spike makes a few runs loud, on a few channels. So the rise must show in the channel's last 4 runs, in 10
+/// of its last 12, or in the last run of 7 in 8 of a sample of the channels.
+DSP_FUNCTION bool is_drowned(DetectArgs of, uint frame, uint channel, float score) {
+  uint last = row_of(of.runs, frame, 32u), loud = 0u, loud_lately = 0u;
+  float rise = score > loud_run ? score : loud_run,
+        bold_rise = score > 1.2f * loud_run ? score / 1.2f : loud_run;
+  float level = level_at(of, frame, channel);
+  UNROLL for (uint back = 0u; back < recent_runs; ++back) {
+    float size = get(of.run_levels, (last - back) * of.channels + channel);
+    loud_lately += back < 4u && size > rise * level ? 1u : 0u;
+    loud += size > bold_rise * level ? 1u : 0u;
+  }
+  if (loud_lately == 4u || loud >= 10u) return true;
+  uint sampled = of.channels < 32u ? of.channels : 32u, counted = 0u;
+  loud = 0u;
+  for (uint place = 0u; place < sampled; ++place) {
+    uint other = place * of.channels / sampled;
+    level = level_at(of, frame, other);
+    bool fires = get(of.factors, other) < 1e30f && level < 1e30f;
+    counted += fires ? 1u : 0u;
+    loud += fires && get(of.run_levels, last * of.channels + other) > bold_rise * level ? 1u : 0u;
+  }
+  return counted >= 12u && 8u * loud >= 7u * counted;
+}
 DSP_KERNEL(detect, DetectArgs, 0)
 
 #ifdef DEVICE_CODE
@@ -39,7 +86,7 @@ MAIN(DetectArgs) {
   for (uint own = get(a.candidate_bits, GLOBAL_ID) & frames_of_word(word_start, a.first, a.end); own != 0u;
        own &= own - 1u) {
     uint frame = word_start + lowest_bit(own), index = frame * a.channels + channel;
-    float amplitude = get(a.x, index), score = abs(amplitude) * get(a.scales, channel);
+    float amplitude = get(a.x, index), score = score_at(a, frame, channel);
     bool beaten = false;
     for (uint entry = get(a.starts, channel); entry < get(a.starts, channel + 1u) && !beaten; ++entry) {
       uint other = get(a.neighbours, entry);
@@ -48,12 +95,13 @@ MAIN(DetectArgs) {
                       frames_of_word(word * 32u, frame - a.halo, frame + a.halo + 1u);
         for (; rivals != 0u; rivals &= rivals - 1u) {
           uint when = word * 32u + lowest_bit(rivals);
-          float rival = abs(get(a.x, when * a.channels + other)) * get(a.scales, other);
+          float rival = score_at(a, when, other);
           beaten = beaten || rival > score || (rival == score && when < frame);
         }
       }
     }
-    if (!beaten) add_event(a.found, a.index_base + index, amplitude, 0u);
+    if (!beaten && (a.checks_runs == 0u || !is_drowned(a, frame, channel, score)))
+      add_event(a.found, a.index_base + index, amplitude, 0u);
   }
 }
 #endif

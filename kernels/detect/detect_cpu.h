@@ -1,10 +1,7 @@
 // CPU code of detect.k. Vectors skip the bitmap's words that have no candidates, which are nearly all.
 
 bool is_beaten(const DetectArgs& a, uint frame, uint channel) {
-  const auto score_of = [&](std::size_t when, std::size_t where) {
-    return std::abs(a.x[when * a.channels + where]) * a.scales[where];
-  };
-  const float score = score_of(frame, channel);
+  const float score = score_at(a, frame, channel);
   for (uint word = (frame - a.halo) / 32; word <= (frame + a.halo) / 32; ++word) {
     const uint in_halo = frames_of_word(word * 32, frame - a.halo, frame + a.halo + 1);
     for (uint entry = a.starts[channel]; entry < a.starts[channel + 1]; ++entry) {
@@ -12,12 +9,12 @@ bool is_beaten(const DetectArgs& a, uint frame, uint channel) {
       for (uint rivals = a.candidate_bits[word * a.channels + other] & in_halo; rivals != 0;
            rivals &= rivals - 1) {
         const uint when = word * 32 + std::countr_zero(rivals);
-        const float rival = score_of(when, other);
+        const float rival = score_at(a, when, other);
         if (rival > score || (rival == score && when < frame)) return true;
       }
     }
   }
-  return false;
+  return a.checks_runs != 0 && is_drowned(a, frame, channel, score);
 }
 
 void judge_word(const DetectArgs& a, uint word) {

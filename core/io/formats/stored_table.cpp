@@ -8,11 +8,11 @@
 namespace dsp {
 namespace {
 
-constexpr std::uint32_t table_version = 1;
+constexpr std::uint32_t table_version = 2;
 
 /// Encodes or decodes one channel, depending on `codec`. The channels follow a header of version, sample
 /// format and channel count.
-void transcribe(auto& codec, auto& channel) {
+void transcribe(auto& codec, auto& channel, std::uint32_t version = table_version) {
   codec(channel.name);
   codec(channel.kind);
   codec(channel.gain);
@@ -25,6 +25,10 @@ void transcribe(auto& codec, auto& channel) {
   codec(channel.resolution);
   codec(channel.adc_slot);
   codec(channel.is_outside);
+  if (version < 2) return;
+  codec(channel.adc_limit);
+  codec(channel.median_size);
+  codec(channel.is_whitened);
 }
 
 }  // namespace
@@ -63,14 +67,16 @@ std::string encode_table(SampleFormat format, const ChannelTable& channels) {
 
 StoredTable decode_table(std::span<const std::byte> bytes) {
   Decoder decode{"the channel table", bytes};
-  if (const auto found = decode.next<std::uint32_t>(); found != table_version) {
-    fail(ErrorCode::format, "the channel table is of version {}, and this plugin reads version {}; update it",
-         found, table_version);
+  const auto version = decode.next<std::uint32_t>();
+  if (version < 1 || version > table_version) {
+    fail(ErrorCode::format,
+         "the channel table is of version {}, and this plugin reads up to version {}; update it", version,
+         table_version);
   }
   StoredTable table{decode.next<SampleFormat>()};
   const auto count = decode.next<std::uint32_t>();
   check_channel_count(count, limits::derived_channels);
-  while (table.channels.size() < count) transcribe(decode, table.channels.emplace_back());
+  while (table.channels.size() < count) transcribe(decode, table.channels.emplace_back(), version);
   table.check();
   return table;
 }

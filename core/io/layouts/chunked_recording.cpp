@@ -57,17 +57,19 @@ void ChunkedRecording::read_stored(std::int64_t first_frame, std::span<std::byte
 }
 
 std::shared_ptr<const ChunkedRecording::Slab> ChunkedRecording::slab_for(std::int64_t frame) const {
-  const std::scoped_lock locked(lock_);
+  std::unique_lock locked(lock_);
   const auto found = prepared_.upper_bound(frame);
   if (found != prepared_.end() && found->second->frames.first <= frame) return found->second;
-  if (!stray_ || stray_->frames != slab_at(frame)) {
-    stray_.reset();
+  std::shared_ptr<Slab>& stray = strays_[std::this_thread::get_id()];
+  if (!stray || stray->frames != slab_at(frame)) {
+    if (stray) spare_.push_back(std::exchange(stray, nullptr));
     const auto slab = new_slab(slab_at(frame));
-    for (std::size_t part = 0; part < parts(); ++part)
-      unpack(slab->frames, part, slab->bytes, workspaces_[0]);
-    stray_ = slab;
+    locked.unlock();
+    Workspace workspace;
+    for (std::size_t part = 0; part < parts(); ++part) unpack(slab->frames, part, slab->bytes, workspace);
+    stray = slab;
   }
-  return stray_;
+  return stray;
 }
 
 std::shared_ptr<ChunkedRecording::Slab> ChunkedRecording::new_slab(FrameSpan frames) const {

@@ -7,6 +7,7 @@
 #include <exception>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "core/io/recording.h"
 
@@ -73,8 +74,8 @@ class ChunkedRecording : public Recording {
   mutable std::mutex lock_;
   /// Keyed by the slab's end frame.
   mutable std::map<std::int64_t, std::shared_ptr<Slab>> prepared_;
-  /// The last slab that was read without `prepare`.
-  mutable std::shared_ptr<Slab> stray_;
+  /// For each thread, the last slab that it read without `prepare`.
+  mutable std::map<std::thread::id, std::shared_ptr<Slab>> strays_;
   mutable std::vector<std::shared_ptr<Slab>> spare_;
   mutable std::vector<Workspace> workspaces_ = std::vector<Workspace>(1);
 };

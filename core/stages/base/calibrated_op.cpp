@@ -3,27 +3,102 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/engine/input_port.h"
 
 namespace dsp {
+namespace {
+
+/// Joins all the frames that it is given.
+class Gatherer final : private InputPort::Receiver {
+ public:
+  Gatherer(Stream& stream, FrameQueue& frames) : frames_(frames), port_(stream, {}, *this) {}
+  [[nodiscard]] Consumer& consumer() { return port_; }
+
+ private:
+  void begin(const OpContext& /*context*/) override {}
+  void process(const Block& block) override {
+    if (block.channels != frames_.all().channels)
+      fail(ErrorCode::read, "the recording has changed while it was being read");
+    frames_.append(block);
+  }
+
+  FrameQueue& frames_;
+  InputPort port_;
+};
+
+}  // namespace
 
 CalibratedOp::CalibratedOp(const OpContext& context, const CalibrationSettings& settings, bool is_given,
                            Screening screening)
-    : Op(context), settings_(settings), has_learned_(is_given) {
-  if (!settings.save_file.empty()) settings.destination(context).check();
-  if (is_given) return;
-  const std::int64_t frames = input().rate.frames(settings.calibration_s);
-  if (!(settings.calibration_s > 0) || frames < 1) {
-    fail(ErrorCode::settings, "calibration={} is shorter than one frame ({} s)", settings.calibration_s,
+    : Op(context), settings_(settings), has_learned_(is_given), must_adopt_(context.model && !is_given) {
+  if (context.model) settings_.save_file.clear();
+  if (!settings_.save_file.empty()) settings_.destination(context).check();
+  if (is_given || context.model) return;
+  const std::int64_t frames =
+      std::max<std::int64_t>(input().rate.frames(settings.opening_s()), settings.calibration_s ? 0 : 2);
+  if (frames < 1) {
+    fail(ErrorCode::settings, "calibration={} is shorter than one frame ({} s)", settings.opening_s(),
          input().rate.seconds(1));
   }
-  check_held_frames(fmt::format("calibration={}", settings.calibration_s), static_cast<double>(frames),
+  check_held_frames(fmt::format("calibration={}", settings.opening_s()), static_cast<double>(frames),
                     input().channels());
   wanted_frames_ = target_frames_ = frames;
   if (settings.screen) filter_.emplace(context, wanted_frames_, screening == Screening::all);
   frames_.emplace(stream(), input().channels());
 }
 
+Replay::Pieces CalibratedOp::pieces_of(double recorded_s) const {
+  // Two seconds of a slow signal are too few frames. It gets more, within a small share of the work.
+  const double enough_frames = std::min(20000.0, 0x1p26 / static_cast<double>(input().channels())),
+               affordable_s = std::max(18.0, 0.03 * recorded_s);
+  const auto frames = static_cast<std::size_t>(
+      std::max(input().rate.frames(std::min(enough_frames / input().rate.hz(), affordable_s)),
+               static_cast<std::int64_t>(wanted_frames_)));
+  const std::size_t count = std::min<std::size_t>(20, frames);
+  // The step from one piece to the next must not look like an artefact.
+  const std::size_t unit = filter_ && frames / count >= filter_->piece_frames() ? filter_->piece_frames() : 1;
+  return {count, input().rate.seconds(static_cast<std::int64_t>(round_up(divide_up(frames, count), unit)))};
+}
+
+std::shared_ptr<const void> CalibratedOp::learn_from(const Replay& replay) {
+  Replay::Pieces pieces = pieces_of(replay.recorded_s());
+  const auto play = [&] {
+    frames_->clear();
+    if (filter_) filter_->reset();
+    frames_->reserve(input().rate.frames(
+        std::min(static_cast<double>(pieces.count) * pieces.each_s, replay.recorded_s())));
+    Gatherer gatherer(stream(), *frames_);
+    return replay.play(pieces, *context().origin, stream(), gatherer.consumer());
+  };
+  std::shared_ptr<const void> samples = play();
+  if (frames_->empty()) return samples;
+  // Make up for flat pieces with more pieces.
+  const std::size_t all = frames_->frames(),
+                    sound = all - (filter_ ? filter_->count_flat(frames_->all()) : 0);
+  const std::size_t times =
+      std::min({all / std::max<std::size_t>(sound, 1), std::size_t{8}, max_held_frames() / all});
+  if (times > 1 && static_cast<double>(pieces.count) * pieces.each_s < replay.recorded_s()) {
+    pieces.count *= times;
+    samples = play();
+  }
+  const Block frames = frames_->all();
+  frames_.reset();
+  has_learned_ = learn(filter_ ? filter_->clean_frames(frames) : frames);
+  return samples;
+}
+
+// A quarter of the limit, since a growing queue needs room for both its old and its new storage.
+std::size_t CalibratedOp::max_held_frames() const {
+  return std::max(wanted_frames_, limits::held_bytes / 4 / (input().channels() * sizeof(float)));
+}
+
 void CalibratedOp::process(const Block& block, Output& output) {
+  if (std::exchange(must_adopt_, false)) adopt(*context().model);
+  // While this is kept, a later stage that learns need not read the same pieces again.
+  std::shared_ptr<const void> replayed;
+  if (!std::exchange(has_begun_, true) && frames_) {
+    if (const Replay* replay = settings_.replay(context())) replayed = learn_from(*replay);
+  }
   Block rest = block;
   if (!frames_) save();
   largest_block_ = std::max(largest_block_, block.frames());
@@ -39,13 +114,8 @@ void CalibratedOp::process(const Block& block, Output& output) {
 }
 
 bool CalibratedOp::has_enough() {
-  if (filter_ && frames_->frames() == target_frames_) {
-    // Hold at most a quarter of the limit, since a growing queue needs room for both its old and its new
-    // storage.
-    const std::size_t max_frames =
-        std::max(wanted_frames_, limits::held_bytes / 4 / (input().channels() * sizeof(float)));
-    target_frames_ = std::min(wanted_frames_ + filter_->count_flat(frames_->all()), max_frames);
-  }
+  if (filter_ && frames_->frames() == target_frames_)
+    target_frames_ = std::min(wanted_frames_ + filter_->count_flat(frames_->all()), max_held_frames());
   return frames_->frames() >= target_frames_;
 }
 
@@ -61,6 +131,7 @@ void CalibratedOp::drain(Ending ending, Output& output) {
   if (frames_) finish_learning(output);
   end_segment(output);
   segment_done(output);
+  if (ending == Ending::end_of_stream) stream_done();
 }
 
 void CalibratedOp::reset() {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/device/transfers.h"
 #include "core/signal/channel_choice.h"
@@ -73,10 +74,10 @@ Block CalibrationFilter::clean_frames(const Block& frames) {
     return context_.input.rate.seconds(static_cast<std::int64_t>(count));
   };
   if (4 * kept < frames.frames() - flat_frames) {
-    context_.logger.warn(
-        fmt::format("the power swings so much in the first {:.3g} s that too little would be left, so none "
-                    "of it was passed over",
-                    seconds(frames.frames())));
+    context_.logger.warn(fmt::format(
+        "the power swings so much in the {:.3g} s of the calibration that too little would be left, so none "
+        "of it was passed over",
+        seconds(frames.frames())));
     return frames;
   }
   context_.logger.warn(

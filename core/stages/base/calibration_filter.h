@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "core/engine/op.h"
-#include "core/primitives/flat_watch.h"
 #include "core/primitives/reduce.h"
 
 namespace dsp {
@@ -23,6 +22,7 @@ class CalibrationFilter {
   std::size_t count_flat(const Block& frames);
   /// Returns the frames to learn from, and warns if it left any out. If too few would remain, it returns all.
   Block clean_frames(const Block& frames);
+  [[nodiscard]] std::size_t piece_frames() const { return piece_; }
   void reset() { powers_.clear(); }
 
  private:

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <optional>
 
+#include "core/engine/event_collector.h"
 #include "core/engine/history.h"
 #include "core/engine/op.h"
-#include "core/primitives/event_collector.h"
 
 namespace dsp {
 

@@ -121,8 +121,10 @@ OptionTable<Settings> calibration_options(const char* save_file_help,
                                           const char* screen_help = usual_screen_help) {
   OptionTable<Settings> options{
       number("calibration", &Settings::calibration_s, {0, 1e9},
-             "Length of the signal to learn from, at the start of the stream, in seconds. From a file, this "
-             "part is held back and then processed too. In a live stream it is dropped"),
+             "Learn from this many seconds at the start of the stream. From a file, this part is held back "
+             "and then processed too. In a live stream it is dropped. If it is not set, the element learns "
+             "from pieces spread over the whole file, or else from the first 2 s")
+          .reads_as(Settings::usual_calibration_s),
       text("save-file", &Settings::save_file, save_file_help),
       overwrite_option<Settings>(),
   };

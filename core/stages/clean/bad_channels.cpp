@@ -26,8 +26,12 @@ class BadChannels final : public CalibratedOp {
 
   BadChannels(const OpContext& context, const Settings& settings);
 
+  [[nodiscard]] std::any model() const override { return labels_; }
+
  private:
   bool learn(const Block& frames) override;
+  void adopt(const std::any& model) override;
+  [[nodiscard]] Replay::Pieces pieces_of(double recorded_s) const override;
   [[nodiscard]] Array learned() const override;
   void apply(const Block& block, Output& output) override;
   void mark();
@@ -49,7 +53,7 @@ BadChannels::BadChannels(const OpContext& context, const Settings& settings)
       thresholds_(settings),
       labels_(input().channels()) {
   if (!has_labels(settings)) {
-    meter_.emplace(context);
+    if (learns()) meter_.emplace(context);
     return;
   }
   if (!settings.labels_file.empty()) {
@@ -67,6 +71,19 @@ BadChannels::BadChannels(const OpContext& context, const Settings& settings)
   for (const std::size_t channel : choose_channels("bad", settings.bad, input().table))
     labels_[channel] = Label::dead;
   mark();
+}
+
+Replay::Pieces BadChannels::pieces_of(double /*recorded_s*/) const {
+  const std::size_t count = std::clamp<std::size_t>(
+      limits::held_bytes / 4 / sizeof(float) / input().channels() / voting_frames, 1, voting_pieces);
+  return {count, input().rate.seconds(voting_frames)};
+}
+
+void BadChannels::adopt(const std::any& model) {
+  labels_ = std::any_cast<const std::vector<Label>&>(model);
+  if (std::ranges::count(labels_, Label::good) == std::ssize(labels_)) return;
+  mark();
+  has_news_ = true;
 }
 
 bool BadChannels::learn(const Block& frames) {

@@ -12,10 +12,10 @@
 
 #include "core/base/number_text.h"
 #include "core/device/transfers.h"
+#include "core/engine/event_collector.h"
 #include "core/engine/per_channel_constants.h"
 #include "core/engine/stage.h"
 #include "core/io/file/parameter_file.h"
-#include "core/primitives/event_collector.h"
 #include "core/signal/channel_choice.h"
 #include "core/stages/base/sliding_op.h"
 #include "kernels/clean/artefacts.k"

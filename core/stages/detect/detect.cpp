@@ -2,7 +2,8 @@
 //
 // A candidate is a local extremum at or beyond its channel's threshold. It becomes an event unless another
 // candidate nearby in space and time is larger, relative to its own threshold, or is equal and earlier. One
-// kernel sets a bit for each candidate, and a second compares each candidate with its neighbours.
+// kernel sets a bit for each candidate, and a second compares each candidate with its neighbours. With
+// `screen`, the thresholds follow changes of the noise, and the recording's faults give no events.
 #include <algorithm>
 #include <cmath>
 #include <deque>
@@ -12,21 +13,22 @@
 
 #include "core/design/spatial/neighbourhoods.h"
 #include "core/device/transfers.h"
+#include "core/engine/event_collector.h"
 #include "core/engine/history.h"
-#include "core/engine/per_channel_constants.h"
-#include "core/primitives/event_collector.h"
-#include "core/primitives/noise_levels.h"
+#include "core/primitives/noise_tracker.h"
 #include "core/primitives/waveform_cutter.h"
 #include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/fault_screen.h"
 #include "core/stages/base/shared_options.h"
+#include "core/stages/detect/noise_look_ahead.h"
 #include "kernels/detect/candidates.k"
 #include "kernels/detect/detect.k"
 
 namespace dsp {
 namespace {
 
-/// Outputs one `Events` for each block, and one more when it drains. On a GPU the events lag by one block,
-/// unless the stream is live or waveforms are attached.
+/// Outputs one `Events` for each block, and one more when it drains. Unless the stream is live, the events
+/// lag by what `FaultScreen` and `NoiseLookAhead` need, and on a GPU by one more block.
 class Detect final : public CalibratedOp {
  public:
   enum class Sign { negative, positive, both };
@@ -48,36 +50,50 @@ class Detect final : public CalibratedOp {
   void update(const Settings& settings);
   [[nodiscard]] std::size_t latency_frames() const override { return ahead_; }
   [[nodiscard]] std::string more_fields() const override { return cutter_ ? cutter_->fields() : ""; }
+  [[nodiscard]] std::any model() const override { return noise_; }
 
  private:
   bool learn(const Block& frames) override;
-  [[nodiscard]] Array learned() const override { return {{noise_.size()}, noise_}; }
+  void adopt(const std::any& model) override { use(std::any_cast<const NoiseModel&>(model)); }
+  [[nodiscard]] Array learned() const override { return {{noise_.levels.size()}, noise_.levels}; }
   void apply(const Block& block, Output& output) override;
   void end_segment(Output& output) override;
   void forget_segment() override;
   void skip(const Block& dropped) override;
   void block_done(const Block& block, Output& output) override;
   void segment_done(Output& output) override;
+  void stream_done() override { faults_.report(); }
 
+  void use(NoiseModel noise);
   void upload_neighbours(double radius_um);
-  void upload_thresholds();
-  /// Adapts the noise levels. `part` must lie within one piece of `piece_frames`.
-  void follow_noise(const Block& part);
+  void upload_factors();
+  void upload_levels();
+  /// For `adapt`. `part` must lie within one piece of `piece_frames`.
+  void adapt_to(const Block& part);
+  /// The blocks whose events may stay on the device, so that the host can queue the next block meanwhile.
+  [[nodiscard]] std::size_t lag() const {
+    return context().is_live || cutter_ ? 0 : device().limits().blocks_ahead;
+  }
   /// `segment_end` is the frame after the segment's last, or `still_running` if the segment has not ended.
   void search(const History::Ready& ready, std::int64_t segment_end);
   Events& gathered(std::int64_t first_frame);
   /// Drops the events that lie within the exclusion of one before a gap, which the kernel cannot see.
   void exclude_across_gaps(Events& events);
-  void put_gathered(Output& output);
+  /// Outputs the gathered events before that frame.
+  void put_gathered(std::int64_t end_frame, Output& output);
 
   double threshold_;
   Sign sign_;
   bool is_screened_;
   std::optional<WaveformCutter> cutter_;
   std::size_t halo_, border_, ahead_;
-  std::optional<NoiseLevels> noise_levels_, piece_levels_;
-  /// Each channel's noise level. A channel with 0 gives no events.
-  std::vector<double> noise_;
+  std::optional<NoiseLearner> learner_;
+  NoiseModel noise_;
+  std::optional<NoiseTracker> tracker_;
+  std::optional<NoiseLookAhead> look_ahead_;
+  FaultScreen faults_;
+  std::vector<std::int32_t> muted_;
+  std::optional<NoiseLevels> piece_levels_;
   /// The fraction by which a noise level moves towards that of each new piece, and the current piece's frames
   /// so far.
   double adaptation_;
@@ -85,7 +101,8 @@ class Detect final : public CalibratedOp {
 
   KernelHandle<kernels::CandidatesArgs> candidates_;
   KernelHandle<kernels::DetectArgs> detect_;
-  Buffer<float> thresholds_, scales_;
+  /// `levels_` serves where there is no tracker.
+  Buffer<float> factors_, levels_;
   Buffer<std::uint32_t> starts_, neighbours_;
   Pool candidate_bits_;
   History history_;
@@ -137,8 +154,7 @@ Detect::Detect(const OpContext& context, const Settings& settings)
       // A rival candidate at the halo's edge needs one more frame. The border needs to see the segment's end
       // coming.
       ahead_(std::max({halo_ + 1, border_, cutter_ ? cutter_->halo_after() : 0})),
-      noise_(settings.noise_file.empty() ? std::vector<double>(input().channels())
-                                         : load_noise(settings.noise_file, input().channels())),
+      faults_(this->context(), settings.noise_file.empty()),
       adaptation_(settings.adapt_s > 0 ? -std::expm1(-input().rate.seconds(piece_frames) / settings.adapt_s)
                                        : 0),
       piece_(stream(), input().channels()),
@@ -148,18 +164,19 @@ Detect::Detect(const OpContext& context, const Settings& settings)
       history_(stream(), input().channels(),
                {std::max(halo_ + 1, cutter_ ? cutter_->halo_before() : 0), ahead_}),
       collector_(stream(), input().channels()) {
-  if (settings.noise_file.empty())
-    noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s), settings.estimator);
-  if (adaptation_ > 0) piece_levels_.emplace(stream(), piece_frames, settings.estimator);
+  if (adaptation_ > 0) piece_levels_.emplace(stream(), piece_frames, settings.estimator, input().table);
   if (std::ranges::none_of(input().table, &Channel::is_active))
     context.logger.warn("no channel is a usable electrode, so there are no events");
   upload_neighbours(settings.radius_um);
-  upload_thresholds();
+  upload_factors();
+  use({settings.noise_file.empty() ? std::vector<double>()
+                                   : load_noise(settings.noise_file, input().channels())});
+  if (learns()) learner_.emplace(this->context(), settings.estimator, is_screened_);
 }
 
 void Detect::update(const Settings& settings) {
   if (std::exchange(threshold_, checked_threshold(settings.threshold)) != settings.threshold)
-    upload_thresholds();
+    upload_factors();
 }
 
 void Detect::upload_neighbours(double radius_um) {
@@ -173,65 +190,73 @@ void Detect::upload_neighbours(double radius_um) {
   neighbours_ = upload(stream(), all);
 }
 
-void Detect::upload_thresholds() {
-  const auto threshold_of = [&](std::size_t channel) {
-    const double level = threshold_ * noise_[channel];
-    const bool can_fire = input().table[channel].is_active() && level >= std::numeric_limits<float>::min();
-    return can_fire ? level : std::numeric_limits<double>::infinity();
-  };
-  const auto tables = per_channel_constants(2, input().channels(), [&](std::size_t row, std::size_t channel) {
-    return row == 0 ? threshold_of(channel) : 1 / threshold_of(channel);
-  });
-  if (thresholds_.empty()) {
-    thresholds_ = Buffer<float>(device(), tables.size());
-    scales_ = thresholds_.view(tables.size() / 2, input().channels());
-  }
-  write(stream(), tables, thresholds_);
+void Detect::upload_factors() {
+  std::vector<float> factors;
+  for (const Channel& channel : input().table)
+    factors.push_back(channel.is_active() ? static_cast<float>(threshold_) : kernels::noise_silent);
+  for (const std::int32_t channel : muted_) factors[channel] = kernels::noise_silent;
+  rewrite(stream(), factors, factors_);
+}
+
+void Detect::upload_levels() {
+  std::vector<float> levels(input().channels(), kernels::noise_silent);
+  std::ranges::transform(noise_.levels, levels.begin(), kernel_level);
+  rewrite(stream(), levels, levels_);
+}
+
+void Detect::use(NoiseModel noise) {
+  noise_ = std::move(noise);
+  upload_levels();
+  if (noise_.scales.empty() || piece_levels_) return;
+  tracker_.emplace(stream(), noise_, history_.halo().frames());
+  if (!context().is_live) look_ahead_.emplace(stream(), *tracker_);
 }
 
 bool Detect::learn(const Block& frames) {
-  std::vector<double> levels = noise_levels_->learn(frames, context().logger);
-  if (levels.empty()) return false;
-  noise_ = std::move(levels);
+  use(learner_->learn(frames));
+  learner_.reset();
   std::size_t flat = 0;
-  for (std::size_t channel = 0; channel < noise_.size(); ++channel) {
-    const Channel& described = input().table[channel];
-    if (is_screened_ &&
-        (is_flat(described, noise_[channel]) || context().entered_flat->contains(described.name)))
-      noise_[channel] = 0;
-    flat += input().table[channel].is_active() && noise_[channel] == 0 ? 1 : 0;
+  for (std::size_t channel = 0; channel < noise_.levels.size(); ++channel)
+    flat += input().table[channel].is_active() && noise_.levels[channel] == 0 ? 1 : 0;
+  if (flat > 0) {
+    context().logger.warn(fmt::format("{} channels were flat during calibration, and fire no events{}", flat,
+                                      is_screened_ ? " until they have noise" : ""));
   }
-  if (flat > 0)
-    context().logger.warn(fmt::format("{} channels were flat during calibration, and fire no events", flat));
-  upload_thresholds();
-  return true;
+  return !noise_.levels.empty();
 }
 
 void Detect::apply(const Block& block, Output& /*output*/) {
+  if (!is_screened_) context().faults->clear();
+  faults_.update();
   gathered(block.first_frame);
   if (!segment_start_) segment_start_ = block.first_frame;
   segment_end_ = block.end_frame();
+  if (tracker_) tracker_->push(block);
+  if (look_ahead_) look_ahead_->fetch();
   for (Block rest = block; !rest.empty();) {
-    const std::size_t to_border =
-        piece_levels_ ? piece_frames - rest.first_frame % piece_frames : rest.frames();
-    const Block part = rest.first(std::min(to_border, rest.frames()));
+    const FaultScreen::Mutes mutes = faults_.mutes_at(rest.first_frame, static_cast<std::int64_t>(ahead_));
+    if (std::exchange(muted_, mutes.channels) != mutes.channels) upload_factors();
+    std::size_t frames = std::min(mutes.until, rest.end_frame()) - rest.first_frame;
+    if (piece_levels_) frames = std::min(frames, piece_frames - rest.first_frame % piece_frames);
+    const Block part = rest.first(frames);
     search(history_.push(part), still_running);
-    if (piece_levels_) follow_noise(part);
-    rest = rest.after(part.frames());
+    if (piece_levels_) adapt_to(part);
+    rest = rest.after(frames);
   }
 }
 
-void Detect::follow_noise(const Block& part) {
+void Detect::adapt_to(const Block& part) {
   piece_.append(part);
   if (part.end_frame() % piece_frames != 0) return;
   if (piece_.frames() == piece_frames) {
     const std::vector<double> levels = piece_levels_->measure(piece_.all());
-    for (std::size_t channel = 0; channel < levels.size(); ++channel) {
-      // Ignore a flat piece, and keep a silenced channel silent.
-      if (levels[channel] > 0 && noise_[channel] > 0)
-        noise_[channel] += adaptation_ * (levels[channel] - noise_[channel]);
+    for (std::size_t channel = 0; double& level : noise_.levels) {
+      // Ignore a flat piece. A channel that was flat when it was calibrated starts from its first noise.
+      const double measured = is_flat(input().table[channel], levels[channel]) ? level : levels[channel];
+      if (level > 0 || !noise_.scales.empty()) level += (level > 0 ? adaptation_ : 1) * (measured - level);
+      ++channel;
     }
-    upload_thresholds();
+    upload_levels();
   }
   piece_.clear();
 }
@@ -249,6 +274,9 @@ void Detect::forget_segment() {
   segment_start_.reset();
   gathered_.reset();
   recent_.clear();
+  faults_.reset();
+  if (tracker_) tracker_->reset();
+  if (look_ahead_) look_ahead_->reset();
 }
 
 void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
@@ -274,13 +302,28 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
     return all_bits.view((&window - ready.windows.data()) * share, share);
   };
 
+  const Block levels = tracker_ ? tracker_->levels() : Block{levels_, channels};
+  const bool checks_runs = tracker_ && context().is_live;
+  const Block runs = checks_runs ? tracker_->runs() : levels;
+  // `shift` is added to each frame before its row is found.
+  const auto rows_of = [&](const Block& rows, std::int64_t row_frames, const Block& window,
+                           std::int64_t shift) {
+    const std::int64_t phase =
+        tracker_ ? tracker_->position_of(window.first_frame) + shift - rows.first_frame * row_frames : 0;
+    return kernels::TimeRows{word(phase), word(rows.frames() - 1)};
+  };
+  const std::int64_t run_shift =
+      std::min<std::int64_t>(ahead_, 2 * kernels::noise_run) + 1 - kernels::noise_run;
+
   Launch launch(stream());
   for (const Block& window : ready.windows) {
     // A segment's first and last frames lack a neighbour, so they are never candidates.
     launch.run(candidates_,
                {.x = launch.in(window.samples),
-                .thresholds = launch.in(thresholds_),
+                .factors = launch.in(factors_),
+                .levels = launch.in(levels.samples),
                 .candidate_bits = launch.out(bits_of(window)),
+                .pieces = rows_of(levels, kernels::noise_piece, window, 0),
                 .frames = word(window.frames()),
                 .channels = word(channels),
                 .first = place(window, *segment_start_ + 1, window.first_frame + 1, window.end_frame() - 1),
@@ -295,10 +338,15 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
     launch.run(detect_,
                {.x = launch.in(window.samples),
                 .candidate_bits = launch.in(bits_of(window)),
-                .scales = launch.in(scales_),
+                .factors = launch.in(factors_),
+                .levels = launch.in(levels.samples),
+                .run_levels = launch.in(runs.samples),
                 .starts = launch.in(starts_),
                 .neighbours = launch.in(neighbours_),
                 .found = launch.out(list),
+                .pieces = rows_of(levels, kernels::noise_piece, window, 0),
+                .runs = rows_of(runs, kernels::noise_run, window, run_shift),
+                .checks_runs = checks_runs,
                 .channels = word(channels),
                 .first = place(window, *segment_start_ + border, inner.first_frame, inner.end_frame()),
                 .end = end,
@@ -307,9 +355,8 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
                grid_of(end));
   }
   collector_.submit(list, origin, ready.end_frame());
-  // Leaving the newest list in flight lets the host queue the next block while the device works on this one.
   const std::size_t known = gathered_->records.size();
-  collector_.collect(context().is_live || cutter_ ? 0 : device().limits().blocks_ahead, *gathered_);
+  collector_.collect(lag(), *gathered_);
   if (!cutter_) return;
   auto rest = std::span(gathered_->records).subspan(known);
   for (const Block& window : ready.windows) {
@@ -331,21 +378,16 @@ void Detect::exclude_across_gaps(Events& events) {
   put_end_ = events.end_frame;
 
   const auto reach = static_cast<std::int64_t>(halo_);
-  if (before_gap_ > 0 && !events.records.empty()) {
-    const Events all = std::exchange(events, {events.first_frame, events.end_frame});
-    const std::size_t more_bytes = all.more.size() / all.records.size();
-    for (std::size_t index = 0; const Event& event : all.records) {
-      const auto more = std::span(all.more).subspan(index++ * more_bytes, more_bytes);
+  if (before_gap_ > 0) {
+    events.erase_if([&](const Event& event) {
       const auto excludes = [&](const Event& earlier) {
         return event.frame - earlier.frame <= reach &&
                std::ranges::binary_search(rivals_[event.channel],
                                           static_cast<std::uint32_t>(earlier.channel));
       };
-      if (std::any_of(recent_.begin(), recent_.begin() + static_cast<std::ptrdiff_t>(before_gap_), excludes))
-        continue;
-      events.records.push_back(event);
-      events.more.insert(events.more.end(), more.begin(), more.end());
-    }
+      return std::any_of(recent_.begin(), recent_.begin() + static_cast<std::ptrdiff_t>(before_gap_),
+                         excludes);
+    });
   }
   for (; !recent_.empty() && recent_.front().frame < put_end_ - reach; recent_.pop_front())
     before_gap_ -= before_gap_ > 0 ? 1 : 0;
@@ -353,23 +395,28 @@ void Detect::exclude_across_gaps(Events& events) {
                  events.records.end());
 }
 
-void Detect::put_gathered(Output& output) {
-  exclude_across_gaps(*gathered_);
-  output.put(std::exchange(*gathered_, Events{gathered_->end_frame, gathered_->end_frame}));
+void Detect::put_gathered(std::int64_t end_frame, Output& output) {
+  Events events = gathered_->take_before(end_frame);
+  faults_.sift(events, *gathered_);
+  if (look_ahead_) look_ahead_->sift(events, threshold_);
+  exclude_across_gaps(events);
+  output.put(std::move(events));
 }
 
 // Dropped frames were not searched, so no list of events may cover them.
 void Detect::skip(const Block& dropped) { gathered_ = Events{dropped.end_frame(), dropped.end_frame()}; }
 
 void Detect::block_done(const Block& block, Output& output) {
-  gathered(block.first_frame);
-  put_gathered(output);
+  std::int64_t end_frame = gathered(block.first_frame).end_frame;
+  if (is_screened_ && !context().is_live) end_frame -= faults_.hold_frames();
+  if (look_ahead_) end_frame = std::min(end_frame, look_ahead_->known_until(lag()));
+  put_gathered(end_frame, output);
 }
 
 void Detect::segment_done(Output& output) {
   if (!gathered_) return;
   collector_.collect(0, *gathered_);
-  put_gathered(output);
+  put_gathered(gathered_->end_frame, output);
   gathered_.reset();
 }
 
@@ -401,9 +448,10 @@ OptionTable<Detect::Settings> detect_options() {
                  "because filters ring there, in seconds. Each spike waits this long, in case a gap follows"),
           choice("estimator", &Settings::estimator, estimators,
                  "How each channel's noise level is estimated"),
-          number("adapt", &Settings::adapt_s, {0, 1e9},
-                 "Time constant with which the noise levels follow changes in the signal, in seconds. They "
-                 "are updated every 256 frames. With 0, they stay as calibrated"),
+          number(
+              "adapt", &Settings::adapt_s, {0, 1e9},
+              "Time constant with which the noise levels follow changes in the signal, in seconds. They "
+              "are updated every 256 frames. With 0, screen follows only the changes that are beyond chance"),
           number("before", &Settings::before_s, {0, 1e3},
                  "Length of each spike's waveform before its peak, in seconds. If before or after is above "
                  "0, the waveform is attached to the event"),
@@ -422,10 +470,13 @@ OptionTable<Detect::Settings> detect_options() {
                          [](const auto& set) { return set.before_s > 0 || set.after_s > 0; }),
           array("noise-file", &Settings::noise_file,
                 "A .npy or text file with each channel's noise level, in the signal's unit, to use instead "
-                "of calibrating. No signal is then held back for a calibration"),
+                "of calibrating. These levels stay as they are, unless adapt is set"),
       },
       calibration_options<Settings>(
-          "A .npy file in which to save the noise levels, for later use as noise-file"));
+          "A .npy file in which to save the noise levels, for later use as noise-file",
+          "Whether to guard against an imperfect recording: to leave flat stretches and artefacts out of the "
+          "calibration, to follow changes of the noise, and to give no events where a channel is flat or "
+          "saturated"));
 }
 
 Stage<Detect> describe_detect() {
@@ -435,7 +486,7 @@ Stage<Detect> describe_detect() {
            .summary = "Detects spikes: peaks that pass a multiple of the noise level and are the largest "
                       "nearby in space and time. It can attach their waveforms",
            .usage = "threshold=5",
-           .ports = {.output = Port::events},
+           .ports = {.output = Port::events, .reads_faults = true},
            .examples = {{"calibration=0.03 threshold=6 sign=both"},
                         {"calibration=0.03 threshold=6 sign=both before=0.0002 after=0.0003 align=true",
                          "waveforms"}}},

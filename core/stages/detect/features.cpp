@@ -1,7 +1,8 @@
 // dspfeatures: projects each spike's waveform, site by site, onto principal components.
 //
 // The components match scikit-learn's `PCA`, fitted to each spike's waveform on the channel where it was
-// detected. The events of the calibration are held, or dropped when live, as `CalibratedOp` does with frames.
+// detected. It learns as `CalibratedOp` does: from a replay, or from the first events, which it holds or
+// drops.
 #include <algorithm>
 #include <numeric>
 
@@ -24,6 +25,7 @@ class Features final : public WaveformOp {
   Features(const OpContext& context, const Settings& settings);
 
   [[nodiscard]] std::string more_fields() const override;
+  [[nodiscard]] std::any model() const override { return matrix_; }
   void take(const Events& events, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;
@@ -31,6 +33,8 @@ class Features final : public WaveformOp {
  private:
   /// Adds the waveforms of the events before the frame `end` to the sums for the covariance.
   void gather(const Events& events, std::int64_t end);
+  /// Returns false, with nothing gathered, if the replay has too few events.
+  bool gather_from(const Replay& replay);
   void finish_learning(Output& output);
   void project(const Events& events, Output& output);
 
@@ -41,7 +45,7 @@ class Features final : public WaveformOp {
   std::vector<Events> held_;
   std::size_t held_bytes_ = 0;
   std::int64_t frames_seen_ = 0;
-  bool has_begun_ = false;
+  bool has_begun_ = false, has_tried_replay_ = false;
   /// Of the waveforms so far: their count, their sum, and the sum of their outer products.
   double count_ = 0;
   std::vector<double> sums_, products_;
@@ -54,8 +58,12 @@ Features::Features(const OpContext& context, const Settings& settings)
   if (components_ > frames() || frames() > longest_feature_waveform)
     fail(ErrorCode::settings, "components={} needs waveforms of that many frames to {}, and these have {}",
          components_, longest_feature_waveform, frames());
-  if (!settings.save_file.empty()) settings.destination(context).check();
   reset();
+  if (context.model) {
+    matrix_ = std::any_cast<const Array&>(*context.model);
+    return;
+  }
+  if (!settings.save_file.empty()) settings.destination(context).check();
   if (settings.matrix_file.empty()) return;
   matrix_ = load_parameters("matrix-file", settings.matrix_file);
   if (matrix_.shape.size() != 2 || matrix_.shape[0] < components_ || matrix_.shape[1] != frames() + 1) {
@@ -82,14 +90,35 @@ void Features::reset() {
   products_.assign(frames() * frames(), 0);
 }
 
+bool Features::gather_from(const Replay& replay) {
+  struct Gatherer final : Consumer {
+    explicit Gatherer(Features& owner) : features(owner) {}
+    void configure(const StreamFormat& /*format*/) override {}
+    void push(StoredBlock /*block*/) override {}
+    void push(const Events& events) override { features.gather(events, events.end_frame); }
+    Features& features;
+  } gatherer(*this);
+  // Spikes may be rare, so this takes more of a long recording than other stages do.
+  constexpr std::size_t pieces = 20;
+  const double total_s = std::clamp(0.02 * replay.recorded_s(), Settings::usual_calibration_s, 20.0);
+  static_cast<void>(replay.play({pieces, total_s / pieces}, *context().origin, stream(), gatherer));
+  if (count_ > static_cast<double>(components_)) return true;
+  reset();
+  return false;
+}
+
 void Features::take(const Events& events, Output& output) {
+  if (matrix_.values.empty() && !std::exchange(has_tried_replay_, true)) {
+    if (const Replay* replay = settings_.replay(context()); replay && gather_from(*replay))
+      finish_learning(output);
+  }
   if (!matrix_.values.empty()) return project(events, output);
   // The calibration starts at the first event, so that a flat start does not count towards it.
   if (settings_.screen && !has_begun_ && !events.records.empty()) {
     frames_seen_ = events.first_frame - events.records.front().frame;
     has_begun_ = true;
   }
-  const std::int64_t missing = input().rate.frames(settings_.calibration_s) - frames_seen_;
+  const std::int64_t missing = input().rate.frames(settings_.opening_s()) - frames_seen_;
   gather(events, events.first_frame + missing);
   frames_seen_ += events.end_frame - events.first_frame;
   if (!context().is_live) {
@@ -98,7 +127,7 @@ void Features::take(const Events& events, Output& output) {
   }
   if (held_bytes_ > limits::held_bytes)
     fail(ErrorCode::settings, "calibration={} would hold back more than {} GiB of waveforms; shorten it",
-         settings_.calibration_s, limits::held_bytes >> 30);
+         settings_.opening_s(), limits::held_bytes >> 30);
   if (events.end_frame - events.first_frame >= missing && (has_begun_ || !settings_.screen))
     finish_learning(output);
 }

@@ -42,6 +42,7 @@ class Iir final : public Op {
   void update(const Settings& settings);
 
   [[nodiscard]] std::size_t latency_frames() const override;
+  [[nodiscard]] std::size_t settling_frames() const override { return decay_frames(sections_, 3e-4); }
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;
@@ -54,6 +55,7 @@ class Iir final : public Op {
   Settings settings_;
   Sections given_;
   Arrangement arrangement_;
+  std::vector<StateVariable> sections_;
   DigitalBypass digital_;
   /// Exactly one of these two exists.
   std::unique_ptr<SosFilter> causal_;
@@ -153,6 +155,7 @@ void Iir::design(const Settings& settings) {
   }
   settings_ = settings;
   arrangement_ = cascade.arrangement;
+  sections_ = cascade.sections;
   if (causal_ && !is_running_) causal_->restart(settings.initial);
 }
 

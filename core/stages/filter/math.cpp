@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/design/learn/noise_profile.h"
 #include "core/engine/history.h"
 #include "core/primitives/covariance.h"
 #include "core/primitives/pointwise.h"
@@ -34,9 +35,11 @@ class Math final : public CalibratedOp {
   /// Applies new factors, offsets, minimum and maximum.
   void update(const Settings& settings);
   [[nodiscard]] std::size_t latency_frames() const override { return history_ ? 1 : 0; }
+  [[nodiscard]] std::any model() const override { return moments_; }
 
  private:
   bool learn(const Block& frames) override;
+  void adopt(const std::any& model) override;
   [[nodiscard]] Array learned() const override { return moments_; }
   void apply(const Block& block, Output& output) override;
   void end_segment(Output& output) override;
@@ -63,7 +66,7 @@ std::uint32_t function_of(Math::Operation operation) {
   return functions.at(static_cast<std::size_t>(operation));
 }
 
-bool learns(Math::Operation operation) {
+bool calibrates(Math::Operation operation) {
   return operation == Math::Operation::zscore || operation == Math::Operation::demean;
 }
 
@@ -91,15 +94,15 @@ Array load_moments(const ArraySource& source, std::size_t channels) {
 }
 
 Math::Math(const OpContext& context, const Settings& settings)
-    : CalibratedOp(context, settings, !learns(settings.operation) || !settings.moments_file.empty()),
+    : CalibratedOp(context, settings, !calibrates(settings.operation) || !settings.moments_file.empty()),
       pointwise_(context, function_of(settings.operation), input().channels()) {
-  if (!learns(settings.operation) && !(settings.save_file.empty() && settings.moments_file.empty()))
+  if (!calibrates(settings.operation) && !(settings.save_file.empty() && settings.moments_file.empty()))
     fail(ErrorCode::settings, "save-file and moments-file belong to operation=zscore and demean");
   for (Channel& channel : declared_output().table) describe_result(settings.operation, channel);
   if (settings.operation == Operation::teager) history_.emplace(stream(), input().channels(), Halo{1, 1});
   if (!settings.moments_file.empty()) {
     moments_ = load_moments(settings.moments_file, input().channels());
-  } else if (learns(settings.operation)) {
+  } else if (learns()) {
     covariance_.emplace(stream(), each_alone(input().channels()));
   }
   update(settings);
@@ -147,6 +150,11 @@ void Math::upload_lines() {
   pointwise_.set(lines);
 }
 
+void Math::adopt(const std::any& model) {
+  moments_ = std::any_cast<const Array&>(model);
+  upload_lines();
+}
+
 bool Math::learn(const Block& frames) {
   if (frames.frames() < 2) {
     context().logger.warn("one frame has no standard deviation, so the signal is not normalised");
@@ -154,16 +162,24 @@ bool Math::learn(const Block& frames) {
   }
   const std::size_t channels = frames.channels;
   covariance_->measure(frames);
-  moments_ = {{2, channels}, std::vector<double>(2 * channels)};
+  moments_ = {{2, channels}};
+  std::vector<double> deviations;
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    moments_.values.push_back(covariance_->mean(channel));
+    deviations.push_back(std::sqrt(std::max((*covariance_)(channel, channel), 0.0)));
+  }
+  const double usual = usual_deviation(input().table, deviations);
   std::size_t flat = 0;
   for (std::size_t channel = 0; channel < channels; ++channel) {
-    const double variance = (*covariance_)(channel, channel);
-    moments_.values[channel] = covariance_->mean(channel);
-    moments_.values[channels + channel] = std::sqrt(std::max(variance, 0.0));
-    flat += variance <= 0 && input().table[channel].kind != ChannelKind::digital ? 1 : 0;
+    const Channel& described = input().table[channel];
+    const bool is_guessed = deviations[channel] == 0 && described.kind != ChannelKind::digital;
+    moments_.values.push_back(!is_guessed ? deviations[channel] : described.is_electrode() ? usual : 1);
+    flat += is_guessed ? 1 : 0;
   }
-  if (flat > 0 && settings_.operation == Operation::zscore)
-    context().logger.warn(fmt::format("{} channels were flat during calibration, and score 0", flat));
+  if (flat > 0 && settings_.operation == Operation::zscore) {
+    context().logger.warn(fmt::format(
+        "{} channels were flat during calibration, so their standard deviation is a guess", flat));
+  }
   upload_lines();
   return true;
 }

@@ -13,8 +13,9 @@
 #include "core/engine/history.h"
 #include "core/io/formats/template_file.h"
 #include "core/primitives/matching_pursuit.h"
-#include "core/primitives/noise_levels.h"
+#include "core/primitives/noise_tracker.h"
 #include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/fault_screen.h"
 #include "core/stages/base/shared_options.h"
 #include "kernels/sort/subtract_templates.k"
 
@@ -48,14 +49,20 @@ class Match final : public CalibratedOp {
   [[nodiscard]] std::string more_fields() const override { return "unit:<i4,scale:<f4"; }
   [[nodiscard]] std::size_t units() const override { return given_units_; }
   [[nodiscard]] std::size_t latency_frames() const override { return history_->halo().latency_frames(); }
+  [[nodiscard]] std::any model() const override { return noise_; }
 
  private:
   bool learn(const Block& frames) override;
-  [[nodiscard]] Array learned() const override { return {{noise_.size()}, noise_}; }
-  void apply(const Block& block, Output& output) override { explain(history_->push(block), output); }
+  void adopt(const std::any& model) override { use(std::any_cast<const NoiseModel&>(model)); }
+  [[nodiscard]] Array learned() const override { return {{noise_.levels.size()}, noise_.levels}; }
+  void apply(const Block& block, Output& output) override;
   void end_segment(Output& output) override { explain(history_->drain(), output); }
-  void forget_segment() override { history_->reset(); }
+  void forget_segment() override;
+  void stream_done() override { faults_.report(); }
 
+  void use(NoiseModel noise);
+  /// Takes each channel's highest level within the window.
+  void follow_noise(const Block& window);
   void upload_thresholds();
   void upload_shapes();
   void explain(const History::Ready& ready, Output& output);
@@ -67,9 +74,12 @@ class Match final : public CalibratedOp {
   std::vector<UnitTemplate> units_;
   std::optional<MatchingPursuit> pursuit_;
   std::optional<History> history_;
-  std::optional<NoiseLevels> noise_levels_;
-  /// Each channel's noise level. Empty until it is learned or loaded.
-  std::vector<double> noise_;
+  std::optional<NoiseLearner> learner_;
+  NoiseModel noise_;
+  std::optional<NoiseTracker> tracker_;
+  /// The noise levels that the thresholds are made from. Empty until they are learned or loaded.
+  std::vector<double> levels_;
+  FaultScreen faults_;
   KernelHandle<kernels::SubtractTemplatesArgs> subtract_templates_;
   Buffer<float> shapes_;
   Pool lists_;
@@ -82,6 +92,7 @@ constexpr std::size_t match_margin = 3, match_batch = 128, live_match_batch = 2;
 Match::Match(const OpContext& context, const Settings& settings)
     : CalibratedOp(context, settings, !settings.noise_file.empty()),
       settings_(settings),
+      faults_(this->context(), settings.noise_file.empty()),
       subtract_templates_(device(), kernels::subtract_templates),
       lists_(device()) {
   if (settings.templates_file.empty())
@@ -110,12 +121,9 @@ Match::Match(const OpContext& context, const Settings& settings)
   halo.check(fmt::format("templates-file={}", settings.templates_file),
              std::max(input().channels(), units_.size()));
   history_.emplace(stream(), input().channels(), halo);
-  if (settings.noise_file.empty()) {
-    noise_levels_.emplace(stream(), input().rate.frames(settings.calibration_s));
-  } else {
-    noise_ = load_noise(settings.noise_file, input().channels());
-  }
-  upload_thresholds();
+  if (learns()) learner_.emplace(this->context(), NoiseLevels::Estimator::mad, settings.screen);
+  use({settings.noise_file.empty() ? std::vector<double>()
+                                   : load_noise(settings.noise_file, input().channels())});
   if (settings.emit == Emit::residual) upload_shapes();
 }
 
@@ -125,18 +133,56 @@ void Match::update(const Settings& settings) {
 }
 
 bool Match::learn(const Block& frames) {
-  noise_ = noise_levels_->learn(frames, context().logger);
+  use(learner_->learn(frames));
+  learner_.reset();
+  return !noise_.levels.empty();
+}
+
+void Match::use(NoiseModel noise) {
+  noise_ = std::move(noise);
+  levels_ = noise_.levels;
+  if (!noise_.scales.empty())
+    tracker_.emplace(stream(), noise_, history_->halo().frames() + history_->halo().batch);
   upload_thresholds();
-  return !noise_.empty();
+}
+
+void Match::apply(const Block& block, Output& output) {
+  if (!settings_.screen) context().faults->clear();
+  faults_.update();
+  if (tracker_) tracker_->push(block);
+  explain(history_->push(block), output);
+}
+
+void Match::forget_segment() {
+  history_->reset();
+  faults_.reset();
+  if (tracker_) tracker_->reset();
+}
+
+void Match::follow_noise(const Block& window) {
+  const Block all = tracker_->levels();
+  const auto row_of = [&](std::int64_t frame) {
+    return std::min(tracker_->position_of(frame) / kernels::noise_piece, all.end_frame() - 1) -
+           all.first_frame;
+  };
+  const std::int64_t first = row_of(window.first_frame);
+  const std::vector<float> rows =
+      download(stream(), all.part(first, row_of(window.end_frame()) + 1 - first).samples);
+  std::vector<double> levels(all.channels);
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    double& level = levels[index % all.channels];
+    if (rows[index] < kernels::noise_silent) level = std::max<double>(level, rows[index]);
+  }
+  if (std::exchange(levels_, levels) != levels) upload_thresholds();
 }
 
 void Match::upload_thresholds() {
   std::vector<double> thresholds;
   for (const UnitTemplate& unit : units_) {
-    double variance = noise_.empty() ? HUGE_VAL : 0;
-    for (std::size_t term = 0; term < unit.channel_energies.columns.size() && !noise_.empty(); ++term)
+    double variance = levels_.empty() ? HUGE_VAL : 0;
+    for (std::size_t term = 0; term < unit.channel_energies.columns.size() && !levels_.empty(); ++term)
       variance +=
-          unit.channel_energies.weights[term] * std::pow(noise_[unit.channel_energies.columns[term]], 2);
+          unit.channel_energies.weights[term] * std::pow(levels_[unit.channel_energies.columns[term]], 2);
     thresholds.push_back(
         std::max(settings_.threshold * std::sqrt(variance), settings_.least_scale * unit.energy));
   }
@@ -163,9 +209,12 @@ void Match::explain(const History::Ready& ready, Output& output) {
   for (const Block& all : ready.windows) {
     for (std::size_t done = 0; done + halo.frames() < all.frames(); done += halo.batch) {
       const Block window = all.part(done, std::min(halo.batch + halo.frames(), all.frames() - done));
+      if (tracker_) follow_noise(window);
       const std::vector<Event> spikes = pursuit_->find(window);
+      Events events = label(spikes, history_->inner(window));
+      faults_.sift(events, {});
       if (settings_.emit == Emit::events) {
-        output.put(label(spikes, history_->inner(window)));
+        output.put(std::move(events));
       } else {
         output.put(subtract_templates(spikes, history_->inner(window)));
       }
@@ -276,7 +325,7 @@ Stage<Match> describe_match() {
            "Finds the spikes of known units by matching their templates to the signal, and labels each spike "
            "with its unit. It separates overlapping spikes by subtracting each fit and searching again",
        .usage = "templates-file=sorted",
-       .ports = {.output = Port::signal_or_events},
+       .ports = {.output = Port::signal_or_events, .reads_faults = true},
        .examples = {{.options =
                          "templates-file={dir}/templates.npy calibration=0.03 least-scale=0.01 threshold=43",
                      .label = "events",

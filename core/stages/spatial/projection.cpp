@@ -38,8 +38,7 @@ Projection::Projection(const OpContext& context, const Settings& settings, std::
         blended_channel(fmt::format("{}{}", label, index + 1), input().table[electrodes_[0]]));
   montage.carry_others(input().table);
   declared_output().table = std::move(montage.table);
-  if (settings.matrix_file.empty())
-    covariance_.emplace(stream(), Neighbourhoods{{electrodes_.begin(), electrodes_.end()}});
+  if (learns()) covariance_.emplace(stream(), Neighbourhoods{{electrodes_.begin(), electrodes_.end()}});
   matrix.resize(components_);
   use(std::move(matrix));
 }

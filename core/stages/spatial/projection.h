@@ -21,6 +21,8 @@ class Projection : public CalibratedOp {
     ArraySource matrix_file;
   };
 
+  [[nodiscard]] std::any model() const final { return matrix_; }
+
  protected:
   /// `label` is the prefix of the components' names, such as "PC".
   Projection(const OpContext& context, const Settings& settings, std::string_view label);
@@ -34,6 +36,7 @@ class Projection : public CalibratedOp {
 
  private:
   bool learn(const Block& frames) final;
+  void adopt(const std::any& model) final { use(std::any_cast<const SparseMatrix&>(model)); }
   [[nodiscard]] Array learned() const final;
   void apply(const Block& block, Output& output) final;
   [[nodiscard]] SparseMatrix load(const ArraySource& source) const;

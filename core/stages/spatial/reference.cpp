@@ -10,7 +10,6 @@
 #include "core/design/spatial/reference_sets.h"
 #include "core/device/transfers.h"
 #include "core/engine/stage.h"
-#include "core/primitives/flat_watch.h"
 #include "core/primitives/row_median.h"
 #include "kernels/spatial/reference.k"
 
@@ -42,7 +41,6 @@ class Reference final : public Op {
   void use_one(const ReferenceSet& set);
   void use_many(std::vector<ReferenceSet> sets);
 
-  FlatWatch watch_;
   std::uint32_t statistic_ = 0;
   /// Used if there is one set. If neither this nor `by_sets_` exists, blocks pass through unchanged.
   std::optional<RowMedian> row_median_;
@@ -53,10 +51,23 @@ class Reference final : public Op {
   std::size_t largest_ = 0;
 };
 
-Reference::Reference(const OpContext& context, const Settings& settings) : Op(context), watch_(context) {
+Reference::Reference(const OpContext& context, const Settings& settings) : Op(context) {
   update(settings);
   std::vector<ReferenceSet> sets = reference_sets(input().table, settings, context.logger);
-  for (const ReferenceSet& set : sets) largest_ = std::max(largest_, set.members.size());
+  for (const ReferenceSet& set : sets) {
+    largest_ = std::max(largest_, set.members.size());
+    if (settings.statistic != Statistic::median) continue;
+    // An earlier median of fewer channels shapes the noise more.
+    const auto size = static_cast<std::int32_t>(set.members.size());
+    for (const std::uint32_t member : set.members) {
+      Channel& channel = declared_output().table[member];
+      if (!std::ranges::binary_search(set.targets, member) ||
+          (channel.median_size != 0 && channel.median_size < size))
+        continue;
+      channel.median_size = size;
+      channel.is_whitened = false;
+    }
+  }
   if (kernels::reference_plan(sets.size(), input().channels(), device().limits()) ==
       kernels::ReferencePlan::by_rows) {
     use_one(sets.front());
@@ -98,7 +109,6 @@ void Reference::use_many(std::vector<ReferenceSet> sets) {
 
 void Reference::process(const Block& block, Output& output) {
   if (largest_ == 0) return output.put(block);
-  watch_.look_at(block, output);
   Block result = new_block(block.first_frame, block.frames());
   if (row_median_) {
     row_median_->subtract(block.samples, word(largest_), statistic_, result.samples);

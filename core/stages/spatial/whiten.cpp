@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/base/limits.h"
+#include "core/design/learn/noise_profile.h"
 #include "core/design/learn/whitening.h"
 #include "core/primitives/covariance.h"
 #include "core/primitives/matrix_multiply.h"
@@ -28,8 +29,11 @@ class Whiten final : public CalibratedOp {
 
   Whiten(const OpContext& context, const Settings& settings);
 
+  [[nodiscard]] std::any model() const override { return matrix_; }
+
  private:
   bool learn(const Block& frames) override;
+  void adopt(const std::any& model) override;
   [[nodiscard]] Array learned() const override;
   void apply(const Block& block, Output& output) override;
   void use(SparseMatrix matrix);
@@ -111,11 +115,13 @@ Whiten::Whiten(const OpContext& context, const Settings& settings)
     if (!channel.is_active()) continue;
     channel.unit.clear();
     channel.resolution = normalised_resolution;
+    channel.is_whitened = true;
   }
   if (!settings.matrix_file.empty()) {
     use(load_matrix(settings.matrix_file, input().table));
     return;
   }
+  if (!learns()) return;
   const std::size_t channels = input().channels();
   if (!settings.save_file.empty() && channels * channels * sizeof(double) >= limits::parameter_file_bytes) {
     fail(ErrorCode::settings, "save-file={} would hold {} x {} weights, which passes the limit of {} MiB",
@@ -128,6 +134,10 @@ Whiten::Whiten(const OpContext& context, const Settings& settings)
 void Whiten::use(SparseMatrix matrix) {
   multiply_.set(matrix, matrix.size());
   matrix_ = std::move(matrix);
+}
+
+void Whiten::adopt(const std::any& model) {
+  if (const auto& matrix = std::any_cast<const SparseMatrix&>(model); !matrix.empty()) use(matrix);
 }
 
 bool Whiten::learn(const Block& frames) {
@@ -146,7 +156,22 @@ bool Whiten::learn(const Block& frames) {
                     frames.frames(), largest, frames_per_neighbour * largest));
   }
   covariance_->measure(frames);
-  use(whitening_matrix(neighbourhoods_, std::cref(*covariance_), epsilon_, device().arena()));
+  // A flat channel is left out of the mixing, but passes at the scale of the others, in case it returns.
+  std::vector<double> deviations(frames.channels);
+  for (std::uint32_t channel = 0; channel < frames.channels; ++channel) {
+    if (!neighbourhoods_[channel].empty())
+      deviations[channel] = std::sqrt(std::max((*covariance_)(channel, channel), 0.0));
+  }
+  const double usual = usual_deviation(input().table, deviations);
+  const auto sound_covariance = [&](std::uint32_t first, std::uint32_t second) {
+    return deviations[first] == 0 || deviations[second] == 0 ? 0 : (*covariance_)(first, second);
+  };
+  SparseMatrix matrix = whitening_matrix(neighbourhoods_, sound_covariance, epsilon_, device().arena());
+  for (std::uint32_t channel = 0; channel < frames.channels; ++channel) {
+    if (!neighbourhoods_[channel].empty() && deviations[channel] == 0)
+      matrix[channel] = {{channel}, {1 / usual}};
+  }
+  use(std::move(matrix));
   if (const double gain = largest_inner_gain(matrix_, std::cref(*covariance_)); gain > max_inner_gain) {
     context().logger.warn(fmt::format(
         "some channels are nearly sums of others, so whitening magnifies rounding {:.0f} times and may "

@@ -84,6 +84,16 @@ def neighbourhoods(recording, neighbours=None, radius=None):
     return near & (stats.rankdata(distances, "ordinal", axis=1) <= neighbours)
 
 
+def calibration(recording, pieces=20, length=3000):
+    """The frames that a stage learns from by default. The defaults are those of a file at 30 kHz."""
+    x = recording.samples
+    share = len(x) // pieces
+    if pieces * length >= len(x):
+        return recording
+    starts = [i * share + int((i + 1) * (1 + 5**0.5) / 2 % 1 * (share - length)) for i in range(pieces)]
+    return recording.holding(np.concatenate([x[start : start + length] for start in starts]))
+
+
 def whitening_matrix(recording, frames=None, epsilon=1e-6, **neighbourhood):
     """Outputs by inputs, learned from the first `frames`."""
     covariance = np.atleast_2d(np.cov(recording.samples[:frames], rowvar=False, bias=True))

@@ -4,6 +4,7 @@
 
 #include "core/device/backends.h"
 #include "core/engine/chain.h"
+#include "core/engine/upstream/replay.h"
 #include "core/io/live/recording_source.h"
 #include "core/io/open_recording.h"
 #include "tests/core/engine/results.h"
@@ -14,6 +15,8 @@ struct Request {
   const char *backend, *location, *select, *line;
   double rate_hz;
   std::int64_t block_frames;
+  /// The stages take the stream as live, but it does not wait for the clock.
+  bool is_live;
 };
 
 /// It is valid until the next call.
@@ -36,11 +39,12 @@ Device& device_named(const std::string& backend) {
 Reply play(const Request& request) {
   static std::optional<Results> results;
   Device& device = device_named(request.backend);
-  RecordingSource source({device, {}, request.block_frames},
-                         open_recording(request.location, {.rate_hz = request.rate_hz}, {}),
-                         {request.select});
+  const auto open = [&] { return open_recording(request.location, {.rate_hz = request.rate_hz}, {}); };
+  const std::shared_ptr<const Recording> recording = open();
+  RecordingSource source({device, {}, request.block_frames, request.is_live}, recording, {request.select});
   Chain chain(parse_launch_line(request.line), device.stream(), {}, results.emplace(device.stream()));
-  chain.configure({source.traits().signal, source.traits().format});
+  chain.configure({source.traits().signal, source.traits().format, {}, request.is_live});
+  chain.set_origin({std::make_shared<Replay>(*recording, open, request.select)});
   while (auto chunk = source.next({}))
     chain.push({.first_frame = chunk->first_frame, .bytes = std::move(chunk->bytes)});
   chain.end_segment(Ending::end_of_stream);

@@ -11,7 +11,7 @@ from pipelines import LIBRARY_COMPLAINT, Launcher
 
 SOURCE = re.compile(
     r"dspfilesrc location=(?P<location>\S+)(?: select=(?P<select>\S+))?(?: rate=(?P<rate>\S+))?"
-    r"(?: block-frames=(?P<block>\d+))?"
+    r"(?: block-frames=(?P<block>\d+))?(?P<live> is-live=true)?"
 )
 
 
@@ -20,6 +20,7 @@ class Request(ctypes.Structure):
         *((name, ctypes.c_char_p) for name in ("backend", "location", "select", "line")),
         ("rate_hz", ctypes.c_double),
         ("block_frames", ctypes.c_int64),
+        ("is_live", ctypes.c_bool),
     ]
 
 
@@ -67,7 +68,9 @@ class InProcessLauncher(Launcher):
         if not file or not all(stage and self.library.is_plain_stage(stage.split()[0].encode()) for stage in stages):
             return None
         texts = self.backend, file["location"], file["select"] or "electrodes", " ! ".join(stages) or "dspupload"
-        return Request(*(text.encode() for text in texts), float(file["rate"] or 0), int(file["block"] or 0))
+        return Request(
+            *(text.encode() for text in texts), float(file["rate"] or 0), int(file["block"] or 0), bool(file["live"])
+        )
 
     def _run(self, request):
         logging.info("in process, on %s: %s ! %s", self.backend, request.location, request.line)

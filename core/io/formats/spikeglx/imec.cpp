@@ -51,11 +51,13 @@ void set_gains(Electrodes& probe) {
   const auto known = [&](double neuropixels::Readout::* fact) {
     return probe.model ? std::optional(probe.model->readout.*fact) : std::nullopt;
   };
-  const double step_uv = 1e6 * probe.meta.positive("imAiRangeMax", known(&neuropixels::Readout::range_v)) /
-                         probe.meta.positive("imMaxInt", known(&neuropixels::Readout::largest_count));
+  const double limit = probe.meta.positive("imMaxInt", known(&neuropixels::Readout::largest_count)),
+               step_uv =
+                   1e6 * probe.meta.positive("imAiRangeMax", known(&neuropixels::Readout::range_v)) / limit;
   const auto imro = probe.meta.table("imroTbl");
   for (std::size_t column = 0; column < probe.table.size(); ++column) {
     probe.table[column].gain = step_uv / amplifier_gain(probe, imro, column);
+    probe.table[column].adc_limit = limit < 32768 ? static_cast<std::int32_t>(limit) : 0;
   }
 }
 

@@ -1,4 +1,4 @@
-#include "core/primitives/event_collector.h"
+#include "core/engine/event_collector.h"
 
 #include <hwy/contrib/sort/vqsort.h>
 

@@ -1,0 +1,211 @@
+#include "core/primitives/noise_tracker.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/design/learn/noise_profile.h"
+#include "core/device/transfers.h"
+
+namespace dsp {
+namespace {
+
+constexpr std::size_t run = kernels::noise_run, piece = kernels::noise_piece, fold = kernels::noise_fold;
+constexpr std::size_t stretch = pieces_per_stretch * piece;
+
+void sum_runs(Stream& stream, const KernelHandle<kernels::RunSumsArgs>& kernel, const Block& block,
+              std::size_t summed, const Buffer<float>& scales, const Block& sums) {
+  Launch launch(stream);
+  launch.run(kernel,
+             {.x = launch.in(block.samples),
+              .scales = launch.in(scales),
+              .sums = launch.out(sums.samples),
+              .frames = word(block.frames()),
+              .channels = word(block.channels),
+              .summed = word(summed)},
+             Grid::per_sample(summed + block.frames(), block.channels, run));
+}
+
+/// Fills `to`. Its last row comes from rows that end with the last of `from`.
+void take_medians(Stream& stream, const KernelHandle<kernels::TrackNoiseArgs>& kernel, std::uint32_t step,
+                  const Block& from, const Buffer<float>& constants, const Block& to) {
+  const std::size_t hop = step == kernels::track_pieces ? fold : 1,
+                    stride = step == kernels::track_levels ? fold : 1;
+  Launch launch(stream);
+  launch.run(kernel,
+             {.x = launch.in(from.last((to.frames() - 1) * hop + (fold - 1) * stride + 1).samples),
+              .constants = launch.in(constants),
+              .y = launch.out(to.samples),
+              .rows = word(to.frames()),
+              .channels = word(to.channels),
+              .hop = word(hop),
+              .stride = word(stride),
+              .step = step},
+             Grid::per_sample(to.frames(), to.channels).costing(8));
+}
+
+/// Where a channel's noise was not steady, the level of all frames together suits none of them. It is then
+/// replaced by the mean level of the steady stretches.
+void keep_to_steady_stretches(NoiseLevels& meter, const Block& frames,
+                              const std::vector<NoiseProfile>& profiles, std::vector<double>& levels) {
+  const auto steady_count = [](const NoiseProfile& profile) {
+    return static_cast<std::size_t>(std::ranges::count(profile.is_steady, true));
+  };
+  const auto is_mixed = [&](const NoiseProfile& profile) {
+    return steady_count(profile) > 0 && 25 * steady_count(profile) < 24 * profile.is_steady.size();
+  };
+  if (std::ranges::none_of(profiles, is_mixed)) return;
+  std::vector<double> sums(levels.size());
+  for (std::size_t index = 0; index < frames.frames() / stretch; ++index) {
+    const std::vector<double> own = meter.measure(frames.part(index * stretch, stretch));
+    for (std::size_t channel = 0; channel < sums.size(); ++channel)
+      sums[channel] += profiles[channel].is_steady[index] ? own[channel] : 0;
+  }
+  for (std::size_t channel = 0; channel < sums.size(); ++channel) {
+    if (!is_mixed(profiles[channel])) continue;
+    const double steady = sums[channel] / static_cast<double>(steady_count(profiles[channel]));
+    if (std::abs(levels[channel] - steady) > 0.025 * steady) levels[channel] = steady;
+  }
+}
+
+}  // namespace
+
+float kernel_level(double level) {
+  return level < 1e-30 ? kernels::noise_silent
+                       : static_cast<float>(std::min<double>(level, kernels::noise_silent));
+}
+
+NoiseLearner::NoiseLearner(const OpContext& context, NoiseLevels::Estimator estimator, bool is_screened)
+    : context_(context),
+      is_screened_(is_screened),
+      meter_(context.stream, INT32_MAX, estimator, context.input.table),
+      run_sums_(context.stream.device(), kernels::run_sums),
+      track_(context.stream.device(), kernels::track_noise) {}
+
+std::vector<float> NoiseLearner::piece_sizes(const Block& frames) {
+  Stream& stream = context_.stream;
+  const std::size_t pieces = frames.frames() / piece, channels = frames.channels;
+  if (pieces == 0) return {};
+  const Block runs{Buffer<float>(stream.device(), pieces * fold * channels), channels},
+      sizes{Buffer<float>(stream.device(), pieces * channels), channels};
+  sum_runs(stream, run_sums_, frames.first(pieces * piece), 0,
+           upload(stream, std::vector<float>(channels, 1)), runs);
+  take_medians(stream, track_, kernels::track_pieces, runs,
+               zeros<float>(stream, kernels::noise_constants * channels), sizes);
+  return download(stream, sizes.samples);
+}
+
+NoiseModel NoiseLearner::learn(const Block& frames) {
+  const ChannelTable& table = context_.input.table;
+  // With fewer frames a median deviation says next to nothing.
+  constexpr std::size_t fewest_frames = 30;
+  if (frames.frames() < fewest_frames) {
+    context_.logger.warn(
+        fmt::format("{} frames are too few to measure the noise, so there are no events", frames.frames()));
+    return {};
+  }
+  NoiseModel model{meter_.measure(frames)};
+  if (!is_screened_) return model;
+
+  const std::size_t channels = table.size();
+  const std::vector<float> all_sizes = piece_sizes(frames);
+  // The size of a run of Gaussian noise with a level of 1.
+  constexpr double normal_size = 0.78 * run;
+  std::vector<NoiseProfile> profiles(channels);
+  context_.stream.device().arena().for_each(channels, [&](std::size_t channel) {
+    std::vector<double> sizes;
+    for (std::size_t index = channel; index < all_sizes.size(); index += channels)
+      sizes.push_back(all_sizes[index]);
+    // What a filter leaves of a flat stretch is rounding error.
+    const double tiny = sizes.empty() ? 0 : 1e-5 * std::ranges::max(sizes);
+    for (double& size : sizes) {
+      if (!table[channel].is_active() || size < tiny || is_flat(table[channel], size / normal_size)) size = 0;
+    }
+    profiles[channel] = noise_profile(sizes);
+  });
+  keep_to_steady_stretches(meter_, frames, profiles, model.levels);
+
+  model.constants.resize(kernels::noise_constants * channels);
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    const NoiseProfile& profile = profiles[channel];
+    const double count = std::abs(table[channel].resolution);
+    double& level = model.levels[channel];
+    if (is_flat(table[channel], level)) level = 0;
+    model.scales.push_back(static_cast<float>(level > 0 && profile.usual_size > 0 ? level / profile.usual_size
+                                                                                  : 1 / normal_size));
+    // Below 0.4 counts, the mean of |x| falls much faster than the noise's peaks.
+    const double floor = level > 0 ? std::min(level, 0.4 * count) : 0.4 * count;
+    for (std::size_t row = 0; const double value : {level, std::max(1e-3 * level, 0.01 * count), floor,
+                                                    profile.quick_ratio, profile.slow_ratio})
+      model.constants[row++ * channels + channel] = static_cast<float>(value);
+  }
+  return model;
+}
+
+NoiseTracker::NoiseTracker(Stream& stream, const NoiseModel& model, std::size_t behind)
+    : stream_(stream),
+      channels_(model.levels.size()),
+      kept_pieces_(behind / piece + 4),
+      run_sums_(stream.device(), kernels::run_sums),
+      track_(stream.device(), kernels::track_noise),
+      scales_(upload(stream, model.scales)),
+      constants_(upload(stream, model.constants)),
+      runs_(stream, channels_),
+      pieces_(stream, channels_),
+      quick_(stream, channels_),
+      levels_(stream, channels_) {
+  std::vector<float> levels;
+  std::ranges::transform(model.levels, std::back_inserter(levels), kernel_level);
+  first_levels_ = upload(stream, levels);
+}
+
+void NoiseTracker::start(std::int64_t first_frame) {
+  // Pieces start at multiples of their length, so that a part of a recording gets the levels of the whole.
+  const std::size_t phase = static_cast<std::uint64_t>(first_frame) % piece;
+  position_ = static_cast<std::int64_t>(kept_pieces_ * piece + phase);
+  const auto repeat = [&](const Buffer<float>& row, std::size_t count, FrameQueue& queue) {
+    queue.clear();
+    // Room for a live stream's steady state, so that it allocates nothing later.
+    queue.reserve(3 * count + 8);
+    const Block rows = queue.extend(0, count);
+    copy(stream_, row, rows.samples);
+    for (std::size_t done = 1; done < count; done *= 2)
+      copy(stream_, rows.first(std::min(done, count - done)).samples, rows.after(done).samples);
+  };
+  const Buffer<float> learned = constants_.view(kernels::noise_learned * channels_, channels_);
+  repeat(learned, divide_up(*position_, run), runs_);
+  repeat(learned, fold, pieces_);
+  repeat(learned, fold * fold, quick_);
+  repeat(first_levels_, kept_pieces_ + 1, levels_);
+}
+
+void NoiseTracker::push(const Block& block) {
+  if (!position_) start(block.first_frame);
+  offset_ = *position_ - block.first_frame;
+  const auto first = static_cast<std::size_t>(*position_), end = first + block.frames();
+  position_ = static_cast<std::int64_t>(end);
+
+  runs_.keep_last(kept_pieces_ * fold);
+  runs_.extend(0, divide_up(end, run) - divide_up(first, run));
+  sum_runs(stream_, run_sums_, block, first % run, scales_,
+           runs_.all().last(divide_up(end, run) - first / run));
+
+  const std::size_t pieces = end / piece - first / piece;
+  if (pieces == 0) return;
+  pieces_.keep_last(fold);
+  quick_.keep_last(fold * fold);
+  levels_.keep_last(kept_pieces_);
+  const Block all_runs = runs_.all(),
+              whole_pieces = all_runs.first(end / piece * fold - all_runs.first_frame);
+  take_medians(stream_, track_, kernels::track_pieces, whole_pieces, constants_, pieces_.extend(0, pieces));
+  take_medians(stream_, track_, kernels::track_quick, pieces_.all(), constants_, quick_.extend(0, pieces));
+  take_medians(stream_, track_, kernels::track_levels, quick_.all(), constants_, levels_.extend(0, pieces));
+}
+
+Block NoiseTracker::runs() const {
+  const Block all = runs_.all();
+  return all.first(*position_ / run - all.first_frame);
+}
+
+}  // namespace dsp

@@ -1,0 +1,38 @@
+// Faults of a recording: the places where an electrode is flat, or its ADC is saturated.
+//
+// They are plain to see in the raw samples, but filters turn their edges into spikes, and a reference gives a
+// flat channel a signal. So a pipeline's first stage looks for them, and they travel ahead of the samples.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace dsp {
+
+struct Fault {
+  enum class Kind {
+    flat_begins,
+    flat_ends,
+    /// The channel is at its rail, or most channels of its group have a fault, which spoils their reference.
+    disturbance,
+    /// The stream goes back in time, so the earlier faults no longer apply.
+    restart,
+  };
+  static constexpr std::int32_t all_channels = -1;
+
+  Kind kind;
+  std::int32_t channel = all_channels;
+  /// It happened between these times, in seconds from the start of the recording.
+  double first_s = 0, last_s = 0;
+  /// False where a signal without noise, such as pulses on zeros, would look the same.
+  bool is_certain = true;
+};
+
+struct Faults {
+  /// The number of channels of the stream to which the list refers.
+  std::size_t channels = 0;
+  std::vector<Fault> list;
+};
+
+}  // namespace dsp

@@ -1,0 +1,137 @@
+#include "core/stages/base/fault_screen.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace dsp {
+namespace {
+
+/// The longest that filters are taken to ring, and the half period of a spike band's ringing.
+constexpr double longest_ringing_s = 0.05, spread_s = 0.0025;
+/// `FaultWatch` knows a fault at most this long after it began.
+constexpr std::int64_t detection_frames = 320;
+/// Mutes change at multiples of this, so that a channel that is often flat splits few blocks.
+constexpr std::int64_t mute_frames = 256;
+
+double ringing_after_s(const Origin& origin) { return std::min(origin.settling_s, longest_ringing_s); }
+double ringing_before_s(const Origin& origin) { return std::min(origin.latency_s, ringing_after_s(origin)); }
+
+}  // namespace
+
+void FaultScreen::update() {
+  const Rate rate = context_.input.rate;
+  const Origin& origin = *context_.origin;
+  for (const Fault& fault : std::exchange(*context_.faults, {})) {
+    if (fault.kind == Fault::Kind::restart) {
+      reset();
+      continue;
+    }
+    const Edge edge{fault.kind, rate.frames(fault.first_s - ringing_before_s(origin)),
+                    rate.frames(fault.last_s + ringing_after_s(origin)), fault.is_certain || expects_noise_};
+    std::deque<Edge>& edges = tracks_[fault.channel].edges;
+    if (!edges.empty() && edge.kind == Fault::Kind::disturbance && edges.back().kind == edge.kind &&
+        edges.back().rings == edge.rings && edges.back().first <= edge.first &&
+        edge.first <= edges.back().last) {
+      edges.back().last = std::max(edges.back().last, edge.last);
+    } else {
+      edges.insert(std::ranges::upper_bound(edges, edge.first, {}, &Edge::first), edge);
+    }
+    if (fault.channel == Fault::all_channels || !edge.rings) continue;
+    is_unreported_.resize(context_.input.channels());
+    is_unreported_[fault.channel] = true;
+    if (!first_unreported_) first_unreported_ = fault;
+  }
+}
+
+void FaultScreen::reset() {
+  tracks_.clear();
+  ringing_.clear();
+}
+
+std::int64_t FaultScreen::spread_frames() const { return context_.input.rate.frames(spread_s); }
+
+std::int64_t FaultScreen::hold_frames() const {
+  return spread_frames() + context_.input.rate.frames(ringing_before_s(*context_.origin)) + detection_frames;
+}
+
+FaultScreen::State FaultScreen::state_of(const Event& event) const {
+  State state = State::sound;
+  for (const std::int32_t channel : {Fault::all_channels, event.channel}) {
+    const auto track = tracks_.find(channel);
+    if (track == tracks_.end()) continue;
+    bool is_flat = track->second.starts_flat;
+    for (const Edge& edge : track->second.edges) {
+      if (edge.first > event.frame) break;
+      if (edge.rings && event.frame <= edge.last) return State::ringing;
+      if (edge.kind != Fault::Kind::disturbance)
+        is_flat = edge.kind == Fault::Kind::flat_begins && event.frame > edge.last;
+    }
+    if (is_flat) state = State::flat;
+  }
+  return state;
+}
+
+void FaultScreen::sift(Events& events, const Events& later) {
+  if (tracks_.empty() && ringing_.empty()) return;
+  const std::int64_t spread = spread_frames();
+  const auto rings = [&](const Event& event) { return state_of(event) == State::ringing; };
+  std::ranges::copy_if(events.records, std::back_inserter(ringing_), rings);
+  const std::size_t own = ringing_.size();
+  std::copy_if(later.records.begin(),
+               std::ranges::lower_bound(later.records, events.end_frame + spread, {}, &Event::frame),
+               std::back_inserter(ringing_), rings);
+  events.erase_if([&](const Event& event) {
+    return state_of(event) != State::sound ||
+           std::any_of(std::ranges::lower_bound(ringing_, event.frame - spread, {}, &Event::frame),
+                       std::ranges::upper_bound(ringing_, event.frame + spread, {}, &Event::frame),
+                       [&](const Event& cause) {
+                         return std::abs(cause.amplitude) >= 0.8F * std::abs(event.amplitude);
+                       });
+  });
+
+  ringing_.resize(own);
+  while (!ringing_.empty() && ringing_.front().frame < events.end_frame - spread) ringing_.pop_front();
+  for (auto& [channel, track] : tracks_) {
+    for (; !track.edges.empty() && track.edges.front().last < events.end_frame - spread;
+         track.edges.pop_front()) {
+      const Fault::Kind kind = track.edges.front().kind;
+      if (kind != Fault::Kind::disturbance) track.starts_flat = kind == Fault::Kind::flat_begins;
+    }
+  }
+  std::erase_if(tracks_,
+                [](const auto& entry) { return !entry.second.starts_flat && entry.second.edges.empty(); });
+}
+
+FaultScreen::Mutes FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) const {
+  Mutes mutes;
+  for (const auto& [channel, track] : tracks_) {
+    bool is_muted = track.starts_flat;
+    std::int64_t until = INT64_MAX;
+    for (const Edge& edge : track.edges) {
+      if (edge.kind == Fault::Kind::disturbance) continue;
+      const bool begins = edge.kind == Fault::Kind::flat_begins;
+      const std::int64_t change =
+          (begins ? edge.last + lag + mute_frames : edge.first) / mute_frames * mute_frames;
+      if (change <= frame) is_muted = begins;
+      if (change > frame) until = std::min(until, change);
+      if (edge.first > frame + mute_frames) break;
+    }
+    if (is_muted) mutes.channels.push_back(channel);
+    mutes.until = std::min(mutes.until, until);
+  }
+  return mutes;
+}
+
+void FaultScreen::report() {
+  const std::optional<Fault> first = std::exchange(first_unreported_, std::nullopt);
+  if (!first) return;
+  context_.logger.warn(
+      fmt::format("{} channels were flat or saturated at some time, and gave no events then; the first was "
+                  "{} at {:.3f} s",
+                  std::ranges::count(std::exchange(is_unreported_, {}), true),
+                  context_.input.table[first->channel].name, std::max(first->last_s, 0.0)));
+}
+
+}  // namespace dsp

@@ -1,0 +1,71 @@
+// Keeps a recording's `Faults` from giving events.
+//
+// A channel gives none while it is flat, nor while the filters upstream ring from the edge of a fault. A
+// reference or whitening spreads that ringing to other channels, where it is smaller. So an event is dropped
+// too if a larger one at about the same time was dropped for such an edge.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "core/engine/op.h"
+
+namespace dsp {
+
+class FaultScreen {
+ public:
+  /// `expects_noise` says that every sound channel has noise, so that no flat stretch is ever as it should
+  /// be.
+  FaultScreen(const OpContext& context, bool expects_noise)
+      : context_(context), expects_noise_(expects_noise) {}
+
+  /// Takes over the faults that have come. Call it at each block.
+  void update();
+  /// Forgets all faults.
+  void reset();
+
+  /// For how many frames events must wait, so that what `sift` does to them is independent of the block size.
+  [[nodiscard]] std::int64_t hold_frames() const;
+  /// Drops events from `events`. `later` are those that follow, as far as they are known.
+  void sift(Events& events, const Events& later);
+
+  struct Mutes {
+    std::vector<std::int32_t> channels;
+    std::int64_t until = INT64_MAX;
+  };
+  /// The channels that are well inside a flat stretch at `frame`, and for how long that list holds. A
+  /// detector must not let their peaks exclude those of others. `lag` is the frames by which it trails its
+  /// input.
+  [[nodiscard]] Mutes mutes_at(std::int64_t frame, std::int64_t lag) const;
+
+  /// Warns of the faults since the last call.
+  void report();
+
+ private:
+  /// A fault, with the frames that its ringing covers.
+  struct Edge {
+    Fault::Kind kind;
+    std::int64_t first, last;
+    bool rings;
+  };
+  struct Track {
+    /// Whether the channel is flat before the first edge.
+    bool starts_flat = false;
+    std::deque<Edge> edges;
+  };
+  enum class State { sound, flat, ringing };
+
+  [[nodiscard]] State state_of(const Event& event) const;
+  [[nodiscard]] std::int64_t spread_frames() const;
+
+  const OpContext& context_;
+  bool expects_noise_;
+  /// Only for the channels that have had a fault, and for `Fault::all_channels`.
+  std::map<std::int32_t, Track> tracks_;
+  /// The latest events that were dropped for ringing.
+  std::deque<Event> ringing_;
+  std::vector<bool> is_unreported_;
+  std::optional<Fault> first_unreported_;
+};
+
+}  // namespace dsp

@@ -1,0 +1,141 @@
+"""The default spike chain on recordings whose noise changes, and whose channels die, return or saturate.
+
+False events must stay within three times those of steady noise, and 90% of the spikes in the sound parts be found.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+import recordings
+from agreement import places
+from pipelines import SPIKE_CHAIN
+
+RATE, FRAMES, CHANNELS, NOISE, RAIL = 30000, 180000, 32, 6, 511
+MIDDLE = slice(100003, None)
+# A normal distribution passes 5 with a probability of 2.9e-7, so steady noise gives 1.7 events at most on average.
+# Three times that is exceeded 12 times by less than 1 in 300.
+MOST_FALSE_EVENTS = 12
+
+
+@dataclass
+class Case:
+    """Each channel's noise, and where its samples are replaced by a constant."""
+
+    gains: list = field(default_factory=list)
+    constants: list = field(default_factory=list)
+    common: float = 0
+
+
+CASES = {
+    "steady": Case(),
+    "noise doubles": Case([(MIDDLE, ..., 2)]),
+    "noise halves": Case([(MIDDLE, ..., 0.5)]),
+    "noise doubles on a few": Case([(MIDDLE, slice(3, 7), 2)]),
+    "noise doubles for a second": Case([(slice(90000, 120000), ..., 2)]),
+    "quiet start": Case([(slice(0, 30000), ..., 0.5)]),
+    "noisy start": Case([(slice(0, 66000), ..., 10)]),
+    "dies": Case(constants=[(MIDDLE, 5, 0)], common=15),
+    "returns": Case(constants=[(slice(0, 100003), 5, 0)]),
+    "returns late": Case(constants=[(slice(0, 165000), 5, 0)], common=15),
+    "saturates": Case(constants=[(MIDDLE, 5, RAIL)], common=15),
+    "saturated at first": Case(constants=[(slice(0, 100003), 5, -RAIL - 1)], common=15),
+    "all at the rail": Case(constants=[(slice(f, f + 600), ..., RAIL) for f in range(70000, 170000, 20001)]),
+    "briefly at the rail": Case(constants=[(slice(f, f + 6), ..., RAIL) for f in range(70000, 170000, 20001)]),
+    "most at the rail": Case(constants=[(slice(f, f + 90), slice(0, 20), RAIL) for f in range(70000, 170000, 20001)]),
+    "flat start": Case(constants=[(slice(0, 75000), ..., 0)]),
+}
+
+
+def record(case):
+    """The source, each spike of 10 sigma as (frame, channel), and whether each lies in a sound part."""
+    random = np.random.default_rng(0)
+    sigma, spoilt = np.full((FRAMES, CHANNELS), float(NOISE), "f4"), np.zeros((FRAMES, CHANNELS), bool)
+    for frames, channels, gain in case.gains:
+        sigma[frames, channels] *= gain
+    x = sigma * random.standard_normal(sigma.shape, "f4")
+    x += case.common * random.standard_normal((FRAMES, 1), "f4") + random.uniform(-40, 40, CHANNELS)
+    spikes = [(frame, 5 if i % 3 == 0 else i % CHANNELS) for i, frame in enumerate(range(700, FRAMES - 700, 450))]
+    for frame, channel in spikes:
+        x[frame - 15 : frame + 16, channel] -= 10 * sigma[frame, channel] * np.exp(-(np.arange(-15, 16) ** 2) / 12)
+    for frames, channels, value in case.constants:
+        x[frames, channels], spoilt[frames, channels] = value, True
+    # The filter rings for some 15 ms.
+    is_sound = [not spoilt[frame - 600 : frame + 600, channel].any() for frame, channel in spikes]
+    np.clip(x.round(), -32768, 32767).astype("<i2").tofile("in.bin")
+    keys = recordings.np1_keys([500] * CHANNELS, sync_words=0)
+    recordings.write_spikeglx("in.imec0.ap.bin", np.fromfile("in.bin", "<i2").reshape(x.shape), keys)
+    return "dspfilesrc location=in.imec0.ap.bin", np.array(spikes), np.array(is_sound)
+
+
+def check(events, spikes, is_sound, first_frame=0):
+    apart = np.abs(np.subtract.outer(events["frame"], spikes[:, 0]))
+    assert np.sum(apart.min(axis=1) > 30) <= MOST_FALSE_EVENTS
+    is_found = ((apart <= 5) & np.equal.outer(events["channel"], spikes[:, 1])).any(axis=0)
+    wanted = is_sound & (spikes[:, 0] > first_frame)
+    assert is_found[wanted].mean() >= 0.9
+    if (own := wanted & (spikes[:, 1] == 5)).any():
+        assert is_found[own].mean() >= 0.9
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow("vulkan")
+def test_from_a_file(launch, case):
+    source, spikes, is_sound = record(CASES[case])
+    from_start = SPIKE_CHAIN.replace("neighbours=32", "neighbours=32 calibration=2") + " calibration=2"
+    for events in launch.events(f"{source} ! {SPIKE_CHAIN}", f"{source} ! {from_start}"):
+        check(events, spikes, is_sound)
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow("vulkan")
+def test_live(launch, case):
+    source, spikes, is_sound = record(CASES[case])
+    chain = "dspphaseshift ! dspiir highpass=300 lowpass=6000 ! dspreference ! dspwhiten calibration=1 ! dspdetect"
+    [events] = launch.events(f"{source} block-frames=300 is-live=true ! {chain} calibration=1")
+    # The causal filter delays the trough.
+    events["frame"] -= 2
+    check(events, spikes, is_sound, first_frame=140000 if case == "flat start" else 61000)
+
+
+def test_events_do_not_depend_on_the_blocks_or_on_queues(launch):
+    gains = [(slice(60000, 90000), ..., 2), (slice(120000, None), slice(0, 9), 0.5)]
+    source, _, _ = record(Case(gains, [(slice(30000, 50000), 5, RAIL), (slice(99000, 99300), ..., RAIL)]))
+    chain = "dspmath factor=2 ! dspfir highpass=300 taps=63 ! dspreference ! dspdetect threshold=4"
+    queued = chain.replace("!", "! queue !")
+    whole, *cut = launch.events(
+        *(f"{source} block-frames={n} ! {line}" for n, line in [(FRAMES, chain), (97, chain), (5000, queued)])
+    )
+    assert len(whole) > 300
+    assert [places(events) for events in cut] == [places(whole)] * 2
+
+
+def test_faults_follow_their_channel_through_a_selection_and_a_merge(launch):
+    source, _, _ = record(Case(constants=[(MIDDLE, 5, RAIL)], common=25))
+    filtered = f"{source} ! dspiir highpass=300 ! dspreference"
+    launch(
+        f"{filtered} ! dspselect keep=6,5 ! m.sink_1  {filtered} ! dspselect keep=7-9 ! m.sink_0",
+        "dspmerge name=m ! dspdetect radius=0 ! dspeventsink location=out.npy",
+    )
+    events = np.load("out.npy")
+    assert set(events["channel"][events["frame"] < MIDDLE.start - 900]) == {0, 1, 2, 3, 4}
+    assert set(events["channel"][events["frame"] > MIDDLE.start - 900]) == {0, 1, 2, 3}
+
+
+def test_a_spike_whose_tip_is_clipped_is_still_a_spike(launch):
+    counts = np.random.default_rng(0).normal(0, 6, (60000, 4))
+    frames = np.arange(500, 59000, 1001)
+    for frame in frames:
+        counts[frame - 15 : frame + 16, :2] -= 800 * np.exp(-(np.arange(-15, 16)[:, None] ** 2) / 12)
+    source = recordings.neuropixels("in", counts.round().clip(-512, 511)).source
+    [events] = launch.events(f"{source} ! dspiir highpass=300 zero-phase=true ! dspdetect")
+    assert np.abs(np.subtract.outer(events["frame"], frames)).min(axis=0).max() <= 2
+
+
+@pytest.mark.parametrize("stage", ["dspwhiten", "dspmath operation=zscore"])
+def test_a_channel_that_was_flat_while_learning_passes_once_it_returns(launch, stage):
+    x = np.random.default_rng(0).normal(0, 10, (30000, 4))
+    x[:20000, 2] = 0
+    [ours] = launch.signals(f"{recordings.npy('in', x).source} ! {stage} calibration=0.5")
+    np.testing.assert_allclose(ours[20000:, 2], x[20000:, 2] / 10, rtol=0.03)
