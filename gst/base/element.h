@@ -164,12 +164,11 @@ struct ElementType {
 /// Define one of these at namespace scope to add an element that is not a stage to the plugin.
 template <class Complete>
 struct ElementRegistration {
-  ElementRegistration() noexcept {
-    ElementType::add_describer([] {
-      return ElementType{Complete::about, Complete::parent_type(), options_of(Complete::options()),
-                         Complete::init_class,
-                         [](GstElement* element) -> Element* { return new Complete(element); }};
-    });
+  ElementRegistration() noexcept { ElementType::add_describer(describe); }
+
+  static ElementType describe() {
+    return {Complete::about, Complete::parent_type(), options_of(Complete::options()), Complete::init_class,
+            [](GstElement* element) -> Element* { return new Complete(element); }};
   }
 };
 

@@ -78,7 +78,8 @@ OutputFile::OutputFile(const Destination& destination, Visible visible) : destin
 }
 
 OutputFile::~OutputFile() {
-  if (file_.is_open()) release();
+  // Only `close` can report an error.
+  [[maybe_unused]] const std::error_code unreported = file_.is_open() ? release() : std::error_code();
   // Removes a temporary file, or one that did not even get its header.
   if (std::error_code ignored; !path_.empty() && (path_ != final_path_ || size_ == 0))
     fs::remove(path_, ignored);

@@ -42,7 +42,6 @@ def compare(launch, name, location, pieces, margin=recipe_peers.MARGIN_FRAMES):
 
 
 @pytest.mark.parametrize("name", ["spikeinterface", "kilosort4", "ibl-ap"])
-@pytest.mark.slow("vulkan")
 def test_a_spike_band_recipe_equals_its_peer(launch_on_cpu, name, request):
     counts = faulty_probe.write(60 if request.config.getoption("full") else 1)
     pieces = ((first, faulty_probe.described(counts[first : first + 60000])) for first in range(0, len(counts), 60000))
@@ -56,7 +55,6 @@ def test_the_lfp_recipe_equals_its_peer(launch_on_cpu, request):
 
 @pytest.mark.parametrize("name", ["spikeinterface", "kilosort4", "ibl-ap"])
 @pytest.mark.parametrize("file", real_data.LONG_SPIKEGLX)
-@pytest.mark.slow("vulkan")
 def test_a_spike_band_recipe_equals_its_peer_on_a_real_file(launch_on_cpu, si, name, file):  # noqa: F811
     compare(launch_on_cpu, name, file.name, [(0, read_spikeglx(si, file))], margin=1700)
 
