@@ -21,7 +21,6 @@ from numpy.typing import NDArray
 CLEANING = "! dspphaseshift ! dspiir highpass=300 lowpass=6000 zero-phase=true ! dspreference"
 # The band-pass's impulse response decays within 25 ms.
 MARGIN_S = 0.1
-CALIBRATION_S = 2
 Learned = dict[str, bytes]
 
 
@@ -35,9 +34,9 @@ def launch(recording: Path, rest: str, folder: str) -> None:
 
 def learn(recording: Path) -> Learned:
     with tempfile.TemporaryDirectory() as folder:
-        # Flat stretches do not count towards the calibration, so read more than the calibration's length.
+        # The elements learn from the whole recording, however little of it is processed.
         learning = "! dspwhiten neighbours=32 save-file=matrix.npy ! dspdetect save-file=noise.npy ! fakesink"
-        launch(recording, f"stop={3 * CALIBRATION_S} {CLEANING} {learning}", folder)
+        launch(recording, f"stop=0.1 {CLEANING} {learning}", folder)
         return {path.name: path.read_bytes() for path in Path(folder).glob("*.npy")}
 
 

@@ -25,6 +25,7 @@ NoiseLevels::NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estim
       reducer_(stream),
       levels_(stream.device()) {
   for (const Channel& channel : table) {
+    counts_.push_back(std::abs(channel.resolution));
     const std::pair kind(channel.median_size, channel.is_whitened);
     median_noise_of_.push_back(
         has_median_noise(channel)
@@ -85,6 +86,9 @@ void NoiseLevels::correct_quantised(const Block& frames, std::vector<double>& le
         samples.push_back(stretch[index]);
     }
     if (searches) quantisation = find_quantisation(samples, levels[channel] * normal_deviation);
+    // A filter blurs the steps of such small noise, but leaves it far from Gaussian.
+    if (searches && channel < counts_.size() && levels[channel] < 1.2 * counts_[channel])
+      quantisation = {counts_[channel], 1};
     if (quantisation) levels[channel] = quantised_noise(std::move(samples), *quantisation, levels[channel]);
   });
 }

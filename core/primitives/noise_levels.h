@@ -23,7 +23,7 @@ class NoiseLevels {
     rms,
   };
 
-  /// `table` says which channels need `MedianNoise`.
+  /// `table` gives the size of a count, and says which channels need `MedianNoise`.
   NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estimator = Estimator::mad,
               const ChannelTable& table = {});
 
@@ -42,6 +42,8 @@ class NoiseLevels {
   /// Of each channel. Finding it takes longer than measuring a short block, so it serves several calls.
   std::vector<std::optional<Quantisation>> quantisations_;
   std::size_t corrections_ = 0;
+  /// The size of each channel's count, or 0 if it is unknown.
+  std::vector<double> counts_;
   /// Keyed by `median_size` and `is_whitened`, and then for each channel, which has null if it needs none.
   std::map<std::pair<std::int32_t, bool>, MedianNoise> median_noises_;
   std::vector<const MedianNoise*> median_noise_of_;

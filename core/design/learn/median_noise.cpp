@@ -11,6 +11,14 @@
 namespace dsp {
 namespace {
 
+/// In simulations of probes with rings of 5 to 35 sites, the whitened noise after a ring's median had about
+/// the tail of a median that includes the channel and is this much larger.
+constexpr std::int32_t ring_surplus = 3;
+
+std::int32_t size_for(const Channel& channel) {
+  return channel.median_size > 0 ? channel.median_size : ring_surplus - channel.median_size;
+}
+
 double median_of(std::span<float> values) {
   const auto upper = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, upper);
@@ -20,7 +28,8 @@ double median_of(std::span<float> values) {
 }  // namespace
 
 bool has_median_noise(const Channel& channel) {
-  return channel.median_size >= 3 && channel.median_size <= 64;
+  const std::int32_t size = std::abs(channel.median_size);
+  return size >= 3 && size <= 64 && (channel.median_size > 0 || channel.is_whitened);
 }
 
 // The factor comes from a simulation of N channels x of independent noise. The result on a channel is
@@ -28,10 +37,10 @@ bool has_median_noise(const Channel& channel) {
 // the variance of the other components. Where the channel's own x is large, z = a * x + b, and b depends only
 // on the other channels and is nearly Gaussian.
 MedianNoise::MedianNoise(const Channel& channel, bool is_robust)
-    : clip_(is_robust ? 1.5 + 3.0 / channel.median_size : 0) {
+    : clip_(is_robust ? 1.5 + 3.0 / size_for(channel) : 0) {
   constexpr std::size_t samples = 120000;
   constexpr double threshold = 5;
-  const auto size = static_cast<std::size_t>(channel.median_size), draws = samples / size;
+  const auto size = static_cast<std::size_t>(size_for(channel)), draws = samples / size;
   const auto n = static_cast<double>(size), count = static_cast<double>(draws);
   std::vector<float> x(samples), sorted(size);
   Noise(0).fill_normal(0, x);

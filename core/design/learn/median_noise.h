@@ -1,4 +1,4 @@
-// The noise level of a channel from which the median of few channels, itself among them, was subtracted.
+// The noise level of a channel from which the median of few channels was subtracted.
 //
 // Such noise is not Gaussian. It is 0 or small whenever the channel is near the median, so its median
 // absolute deviation is far too low: a tetrode's noise would pass 5 of those 1600 times too often. The level
@@ -12,6 +12,7 @@
 namespace dsp {
 
 /// Whether the channel needs this. With a median of more than 64, noise fires less than twice too often.
+/// The median of a ring, which leaves the channel out, does no harm until whitening magnifies it.
 bool has_median_noise(const Channel& channel);
 
 class MedianNoise {

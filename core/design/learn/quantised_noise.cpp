@@ -11,8 +11,8 @@ namespace dsp {
 // The Fourier transform of a smooth histogram falls to 0 and stays there. With clusters it rises again, at
 // one cycle for each step.
 std::optional<Quantisation> find_quantisation(const std::vector<double>& samples, double deviation) {
-  constexpr std::size_t bins = 1024;
-  constexpr double bins_in_spread = 24, most_steps = 6.5;
+  constexpr std::size_t bins = 2048;
+  constexpr double bins_in_spread = 48, most_steps = 6.5;
   const auto count = static_cast<double>(samples.size());
   const double mean = std::reduce(samples.begin(), samples.end()) / count;
   double spread = 0;
@@ -22,8 +22,13 @@ std::optional<Quantisation> find_quantisation(const std::vector<double>& samples
   // The histogram wraps around, which leaves its transform the same.
   const double width = spread / bins_in_spread, span = width * bins;
   Complexes histogram(bins);
-  for (const double sample : samples)
-    histogram[static_cast<std::size_t>(std::llround((sample - mean) / width)) % bins] += 1 / count;
+  // Sharing each sample between two bins keeps much finer steps from showing as aliases.
+  for (const double sample : samples) {
+    const double place = (sample - mean) / width, below = std::floor(place);
+    const auto bin = static_cast<std::size_t>(std::llround(below));
+    histogram[bin % bins] += (1 - (place - below)) / count;
+    histogram[(bin + 1) % bins] += (place - below) / count;
+  }
   const Complexes transform = fourier_transform(std::move(histogram), bins);
 
   std::vector<double> rises{0};

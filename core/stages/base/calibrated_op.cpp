@@ -48,8 +48,10 @@ CalibratedOp::CalibratedOp(const OpContext& context, const CalibrationSettings& 
 }
 
 Replay::Pieces CalibratedOp::pieces_of(double recorded_s) const {
+  const auto channels = static_cast<double>(input().channels());
+  if (recorded_s <= 12 && recorded_s * input().rate.hz() * channels <= 0x1p25) return {1, 2 * recorded_s};
   // Two seconds of a slow signal are too few frames. It gets more, within a small share of the work.
-  const double enough_frames = std::min(20000.0, 0x1p26 / static_cast<double>(input().channels())),
+  const double enough_frames = std::min(20000.0, 0x1p26 / channels),
                affordable_s = std::max(18.0, 0.03 * recorded_s);
   const auto frames = static_cast<std::size_t>(
       std::max(input().rate.frames(std::min(enough_frames / input().rate.hz(), affordable_s)),

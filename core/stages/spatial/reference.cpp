@@ -57,14 +57,15 @@ Reference::Reference(const OpContext& context, const Settings& settings) : Op(co
   for (const ReferenceSet& set : sets) {
     largest_ = std::max(largest_, set.members.size());
     if (settings.statistic != Statistic::median) continue;
-    // An earlier median of fewer channels shapes the noise more.
     const auto size = static_cast<std::int32_t>(set.members.size());
-    for (const std::uint32_t member : set.members) {
-      Channel& channel = declared_output().table[member];
-      if (!std::ranges::binary_search(set.targets, member) ||
-          (channel.median_size != 0 && channel.median_size < size))
+    for (const std::uint32_t target : set.targets) {
+      Channel& channel = declared_output().table[target];
+      const bool is_member = std::ranges::binary_search(set.members, target);
+      // An earlier median of fewer channels shapes the noise more.
+      if ((!is_member && settings.scope != Settings::Scope::local) ||
+          (channel.median_size > 0 && channel.median_size < size))
         continue;
-      channel.median_size = size;
+      channel.median_size = is_member ? size : -size;
       channel.is_whitened = false;
     }
   }

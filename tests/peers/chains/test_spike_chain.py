@@ -13,21 +13,20 @@ from pipelines import SPIKE_CHAIN
 from shapes import SHORT_LENGTHS
 
 
-def events_in_float64(recording, calibration_s=2):
+def events_in_float64(recording, noise):
     """Of a recording without ADC delays."""
-    frames = round(calibration_s * recording.rate_hz)
     filtered = recording.holding(expected.iir(recording, 300, 6000, zero_phase=True))
     referenced = recording.holding(expected.reference(filtered))
-    white = recording.holding(referenced.samples @ expected.whitening_matrix(referenced, frames, neighbours=32).T)
-    return expected.events(white, expected.noise(white, frames))[0]
+    matrix = expected.whitening_matrix(expected.calibration(referenced), neighbours=32)
+    return expected.events(recording.holding(referenced.samples @ matrix.T), noise)[0]
 
 
 @pytest.mark.parametrize("file", real_data.STEREOTRODES)
 def test_finds_the_events_that_scipy_finds_in_a_real_recording(launch, file):
     recording = real_data.stereotrodes(file)
-    [ours] = launch.events(f"{recording.source} ! {SPIKE_CHAIN}")
+    [ours] = launch.events(f"{recording.source} ! {SPIKE_CHAIN} save-file=noise.npy")
     assert len(ours) > 500
-    assert shared_fraction(places(ours), events_in_float64(recording)) >= 0.995
+    assert shared_fraction(places(ours), events_in_float64(recording, np.load("noise.npy"))) >= 0.995
 
 
 def test_events_do_not_depend_on_the_blocks(launch, shape):

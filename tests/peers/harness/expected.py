@@ -88,7 +88,7 @@ def calibration(recording, pieces=20, length=3000):
     """The frames that a stage learns from by default. The defaults are those of a file at 30 kHz."""
     x = recording.samples
     share = len(x) // pieces
-    if pieces * length >= len(x):
+    if pieces * length >= len(x) or (len(x) <= 12 * recording.rate_hz and x.size <= 2**25):
         return recording
     starts = [i * share + int((i + 1) * (1 + 5**0.5) / 2 % 1 * (share - length)) for i in range(pieces)]
     return recording.holding(np.concatenate([x[start : start + length] for start in starts]))

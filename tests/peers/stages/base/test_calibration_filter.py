@@ -8,6 +8,8 @@ import recordings
 from agreement import assert_near, places, shared_fraction
 from pipelines import SPIKE_CHAIN
 
+UNSCREENED = "screen=false calibration=2"
+
 
 def check_later_events(launch, counts, properties, rate_hz):
     """With zeros in front, or a burst in the first second."""
@@ -21,7 +23,7 @@ def check_later_events(launch, counts, properties, rate_hz):
             f"{index}.dat"
         )
     chains = [f"dspfilesrc location={index}.dat {properties} ! {SPIKE_CHAIN}" for index in range(len(shifts))]
-    unscreened = chains[3].replace("dspwhiten", "dspwhiten screen=false") + " screen=false"
+    unscreened = chains[3].replace("dspwhiten", f"dspwhiten {UNSCREENED}") + f" {UNSCREENED}"
     clean, *spoilt, blind = (
         [(frame - shift, channel) for frame, channel in places(events) if frame - shift > rate_hz]
         for events, shift in zip(launch.events(*chains, unscreened), [*shifts, shifts[3]], strict=True)

@@ -9,7 +9,7 @@ import expected
 import recordings
 from agreement import assert_near
 
-FRAMES = 150000
+FRAMES = 390000
 DEMEAN = "dspmath operation=demean screen=false"
 
 
@@ -68,12 +68,12 @@ def test_a_stage_after_a_change_of_rate_or_after_events_learns_from_the_whole_to
         f"{source} ! dspstats measure=min window=0.1 ! {DEMEAN} save-file=minima.npy ! fakesink",
         f"{source} ! dspdetect threshold=8 ! dspbin window=0.1 ! {DEMEAN} save-file=counts.npy ! fakesink",
     )
-    assert_near(np.load("minima.npy"), moments(x.reshape(50, -1, 2).min(axis=1)))
+    assert_near(np.load("minima.npy"), moments(x.reshape(130, -1, 2).min(axis=1)))
     assert_near(np.load("counts.npy"), np.full((2, 2), 5))
 
 
 def test_features_and_bad_channels_go_by_the_whole_recording(launch):
-    counts = recordings.spiking_counts(FRAMES * 2, 16, offset=0)
+    counts = recordings.spiking_counts(FRAMES, 16, offset=0)
     counts[:66000, 7] += np.random.default_rng(0).normal(0, 200, 66000).astype("<i2")
     source = recordings.neuropixels("in", counts).source
     detect = "dspiir highpass=300 ! dspdetect before=0.0005 after=0.0005 ! dspfeatures"

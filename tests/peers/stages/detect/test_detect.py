@@ -109,7 +109,8 @@ def test_csv_and_standard_output_hold_the_same_events_as_npy(launch_on_cpu):
 def test_noise_of_a_count_or_two_has_its_true_level(launch, before):
     deviations = np.repeat([0.4, 0.6, 0.8, 1.3, 2.1, 3.6], 4)
     counts = np.random.default_rng(0).normal(np.tile([0, 0, 0.25, 0.5], 6), deviations, (30000, 24)).round()
-    chain = f"{recordings.npy('in', counts).source} ! {before}"
+    np.save("in.npy", counts.astype("<i2"))
+    chain = f"dspfilesrc location=in.npy rate=30000 ! {before}"
     [plain] = launch.signals(chain)
     [events] = launch.events(f"{chain} ! dspdetect threshold=6 save-file=noise.npy")
     np.testing.assert_allclose(np.load("noise.npy"), plain.std(axis=0), rtol=0.1)
