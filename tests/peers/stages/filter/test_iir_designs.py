@@ -7,7 +7,7 @@ from scipy import signal
 import expected
 import recordings
 from agreement import assert_all_close, assert_close
-from pipelines import element
+from pipelines import Launcher, element
 from recordings import RATE_HZ
 
 DESIGNS = ["butter", "cheby1", "cheby2", "ellip", "bessel"]
@@ -112,7 +112,7 @@ def test_each_design_of_a_sweep_is_within_the_tolerance_or_refused(launch, famil
     accepted = []
     for order, kind, corners in sweep_points(is_full):
         stage, sections = design(family, order, kind, corners)
-        run = type(launch)("cpu").attempt(f"dsptestsrc channels=1 duration=0.001 ! {stage} ! fakesink")
+        run = Launcher("cpu").attempt(f"dsptestsrc channels=1 duration=0.001 ! {stage} ! fakesink")
         if run.status == 0:
             accepted.append((stage, sections))
         else:
