@@ -67,6 +67,10 @@ class NoiseTracker {
   [[nodiscard]] Block levels() const { return levels_.all(); }
   /// A frame for each complete run, in the unit of a level.
   [[nodiscard]] Block runs() const;
+  /// For each channel, the ratio by which the quick estimate may differ from the level by chance.
+  [[nodiscard]] Buffer<float> quick_ratios() const {
+    return constants_.view(kernels::noise_quick_ratio * channels_, channels_);
+  }
 
  private:
   void start(std::int64_t first_frame);

@@ -19,8 +19,10 @@ struct DetectArgs {
   /// See thresholds.h.
   FloatsIn factors;
   FloatsIn levels;
-  /// The noise of each run of 32 frames, from run_sums.k. Read only if `checks_runs`.
+  /// Read only if `checks_runs`: the noise of each run of 32 frames, from run_sums.k, and each channel's
+  /// `noise_quick_ratio`.
   FloatsIn run_levels;
+  FloatsIn quick_ratios;
   /// Where each channel's list starts in `neighbours`, and where the last one ends.
   WordsIn starts;
   WordsIn neighbours;
@@ -39,8 +41,6 @@ struct DetectArgs {
 };
 
 DSP_CONSTANT uint recent_runs = 12u;
-/// Steady noise seldom makes a run this much louder than its level.
-DSP_CONSTANT float loud_run = 1.3f;
 
 DSP_FUNCTION float level_at(DetectArgs of, uint frame, uint channel) {
   return get(of.levels, row_of(of.pieces, frame, noise_piece) * of.channels + channel);
@@ -52,19 +52,17 @@ DSP_FUNCTION float score_at(DetectArgs of, uint frame, uint channel) {
 }
 
 /// Whether the noise has risen so far that the peak would not pass a threshold which had followed it. A
-/// spike makes a few runs loud, on a few channels. So the rise must show in the channel's last 4 runs, in 10
-/// of its last 12, or in the last run of 7 in 8 of a sample of the channels.
+/// spike makes a few runs loud, on a few channels. So the rise must show in 10 of the channel's last 12 runs,
+/// or in the last run of 7 in 8 of a sample of the channels. A single run varies more than a quick estimate,
+/// so it needs a larger ratio to count as loud.
 DSP_FUNCTION bool is_drowned(DetectArgs of, uint frame, uint channel, float score) {
-  uint last = row_of(of.runs, frame, 32u), loud = 0u, loud_lately = 0u;
-  float rise = score > loud_run ? score : loud_run,
-        bold_rise = score > 1.2f * loud_run ? score / 1.2f : loud_run;
-  float level = level_at(of, frame, channel);
+  uint last = row_of(of.runs, frame, 32u), loud = 0u;
+  float chance = 1.0f + 1.6f * (get(of.quick_ratios, channel) - 1.0f);
+  float rise = score > 1.2f * chance ? score / 1.2f : chance, level = level_at(of, frame, channel);
   UNROLL for (uint back = 0u; back < recent_runs; ++back) {
-    float size = get(of.run_levels, (last - back) * of.channels + channel);
-    loud_lately += back < 4u && size > rise * level ? 1u : 0u;
-    loud += size > bold_rise * level ? 1u : 0u;
+    loud += get(of.run_levels, (last - back) * of.channels + channel) > rise * level ? 1u : 0u;
   }
-  if (loud_lately == 4u || loud >= 10u) return true;
+  if (loud >= 10u) return true;
   uint sampled = of.channels < 32u ? of.channels : 32u, counted = 0u;
   loud = 0u;
   for (uint place = 0u; place < sampled; ++place) {
@@ -72,7 +70,7 @@ DSP_FUNCTION bool is_drowned(DetectArgs of, uint frame, uint channel, float scor
     level = level_at(of, frame, other);
     bool fires = get(of.factors, other) < 1e30f && level < 1e30f;
     counted += fires ? 1u : 0u;
-    loud += fires && get(of.run_levels, last * of.channels + other) > bold_rise * level ? 1u : 0u;
+    loud += fires && get(of.run_levels, last * of.channels + other) > rise * level ? 1u : 0u;
   }
   return counted >= 12u && 8u * loud >= 7u * counted;
 }

@@ -341,6 +341,7 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
                 .factors = launch.in(factors_),
                 .levels = launch.in(levels.samples),
                 .run_levels = launch.in(runs.samples),
+                .quick_ratios = launch.in(checks_runs ? tracker_->quick_ratios() : levels_),
                 .starts = launch.in(starts_),
                 .neighbours = launch.in(neighbours_),
                 .found = launch.out(list),

@@ -93,8 +93,8 @@ def test_from_a_file(launch, case):
 def test_live(launch, case):
     source, spikes, is_sound = record(CASES[case])
     chain = "dspphaseshift ! dspiir highpass=300 lowpass=6000 ! dspreference ! dspwhiten calibration=1 ! dspdetect"
-    [events] = launch.events(f"{source} block-frames=300 is-live=true ! {chain} calibration=1")
-    # The causal filter delays the trough.
+    [events] = launch.events(f"{source} block-frames=300 is-live=true ! {chain} calibration=1 exclude=0.002")
+    # The causal filter delays the trough, and follows it with a second one that `exclude` covers.
     events["frame"] -= 2
     check(events, spikes, is_sound, first_frame=140000 if case == "flat start" else 61000)
 
