@@ -58,8 +58,10 @@ std::string utf8(std::u32string_view points) {
 std::optional<double> microvolts_in(std::string_view unit) {
   const std::string name = lower_case(utf8(code_points(trimmed(unit))));
   if (name == "nv") return 1e-3;
-  if (name == "uv" || name == "\u00B5v" || name == "\u03BCv" || name == "microvolts" || name == "microvolt")
-    return 1;
+  if (name == "uv" || name == "microvolts" || name == "microvolt") return 1;
+  // Micro is the only prefix outside ASCII, so this holds in Shift-JIS and any other encoding too.
+  const auto is_ascii = [](unsigned char letter) { return letter < 0x80; };
+  if (name.size() > 1 && name.back() == 'v' && std::ranges::count_if(name, is_ascii) == 1) return 1;
   if (name == "mv" || name == "millivolts") return 1e3;
   if (name == "v" || name == "volts") return 1e6;
   return std::nullopt;

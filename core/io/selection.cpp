@@ -11,8 +11,9 @@ namespace {
 std::vector<std::size_t> chosen_channels(const ChannelTable& table, std::string_view select) {
   std::vector<std::size_t> chosen = choose_channels("select", select, table);
   if (chosen.empty()) {
-    fail(ErrorCode::settings, "select={} matches none of the recording's {} channels; try select=all", select,
-         table.size());
+    fail(ErrorCode::settings, "select={} matches none of the recording's {} channels; try select=all{}",
+         select, table.size(),
+         select == "electrodes" ? ", and name any that are electrodes in dspchannels electrodes=" : "");
   }
   return chosen;
 }

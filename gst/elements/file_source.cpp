@@ -37,7 +37,7 @@ struct FileSourceElement {
             text("select", &Settings::select, "Channels to read, such as electrodes, all or 0-95,100"),
             text("probe-file", &Settings::probe_file,
                  "A file with the electrodes' positions and shanks: probeinterface's .json, Kilosort's .mat "
-                 "or .json, .imro or .csv"),
+                 "or .json, .imro, .prb, Phy's channel_positions.npy or .csv"),
             number("start", &Settings::start_s, {0, 1e12},
                    "Time at which to start reading, in seconds from the start of the recording. Frame "
                    "indices, such as those of spikes, still count from the start of the recording"),

@@ -47,8 +47,11 @@ PARSERS = {
         *(recording(f"shards.zarr/{file}", "shards.zarr") for file in ["zarr.json", "c/0/0"]),
         recording("ours.zarr/.zattrs", "ours.zarr"),
     ],
-    "json-headers": [*map(recording, ["packed_g0_t0.imec0.ap.ch", "saved/binary.json", "ours.dat.json"])],
-    "probes": alone("probe", "map.json", "map.csv", "named.csv", "probe.json", "probe.imro"),
+    "json-headers": [
+        *map(recording, ["packed_g0_t0.imec0.ap.ch", "saved/binary.json", "ours.dat.json"]),
+        recording("saved/properties/channel_name.npy", "saved"),
+    ],
+    "probes": alone("probe", "map.json", "map.csv", "named.csv", "probe.json", "probe.imro", "probe.prb"),
     "parameters": [
         *alone("parameters", "numbers.csv", "numbers.txt", "numbers.npy"),
         *(f"templates:sorted/{file}:sorted" for file in KILOSORT_FILES),
@@ -60,6 +63,7 @@ PARSERS = {
 TEXTS = {
     "named.csv": "name;x (mm);y;shank;usable\nAP0;0,5;0;0;1\nAP1;0;20;0;0\nAP2;0;40;1;1\nAP3;0;60;1;1\n",
     "probe.imro": recordings.table("0,4", (f"{channel} 0 0 500 250 1" for channel in range(4))),
+    "probe.prb": "n = 4\nchannel_groups = {0: {'channels': range(n), 'geometry': {c: (0, 20 * c) for c in range(n)}}}",
     "numbers.csv": "\ufeffb0;b1\r\n0,5;-1e-3\r\n2;3\r\n",
     "numbers.txt": "# taps\n0.5, 1\n% more\n2, 3\n",
     "channels.txt": "0-2,AP*,3,electrodes,group:0,usable",
@@ -88,6 +92,7 @@ def write_recordings(samples):
 def write_seeds():
     valid_files.write()
     write_recordings(lab_files.counts(16, 4))
+    np.save("saved/properties/channel_name.npy", np.array(["a", np.str_("b"), 3, 0.5], object))
     os.mkdir("sorted")
     for name, text in TEXTS.items():
         Path(name).write_text(text)

@@ -102,6 +102,14 @@ NpyHeader read_npy_header(const InputFile& file, bool allows_text) {
   if (const std::size_t characters = npy_characters(type_text); allows_text && characters > 0) {
     return {{'u', 4}, false, *shape, data_position, characters};
   }
+  if (allows_text && type_text == "|O")
+    return {.shape = *shape, .data_position = data_position, .holds_objects = true};
+  if (type_text.starts_with("<c") || type_text.starts_with(">c")) {
+    fail(ErrorCode::format,
+         "{} holds {}, which is complex; save the part that you mean, or both with "
+         "numpy.column_stack([array.real, array.imag])",
+         file.label(), type_text);
+  }
   const auto type = NpyType::named(type_text);
   if (!type) {
     fail(ErrorCode::format, "{} holds {}, not little-endian integers or floats; save array.astype('<f4')",

@@ -55,13 +55,15 @@ struct NpyHeader {
   std::uint64_t data_position = 0;
   /// The length of each string, in an array of text; else 0.
   std::size_t characters = 0;
+  /// Whether the data is a pickle of Python objects.
+  bool holds_objects = false;
 };
 
 /// The string length of a NumPy Unicode type: 12 for "<U12". Each character takes four bytes. 0 for other
 /// types.
 std::size_t npy_characters(std::string_view type_name);
 
-/// Throws unless the file holds an array of plain numbers, or of text if that is allowed.
+/// Throws unless the file holds an array of plain numbers, or of text or objects if that is allowed.
 NpyHeader read_npy_header(const InputFile& file, bool allows_text = false);
 
 /// The header of a C-order array of `rows` by `row_shape`. Its length does not depend on `rows`, so it can be

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/io/formats/foreign.h"
 #include "core/io/formats/readers.h"
 #include "core/io/formats/spikeglx/reader.h"
 #include "core/io/layouts/interleaved_file.h"
@@ -41,6 +42,7 @@ Signal signal_from_options(const std::string& label, const OpenOptions& options,
 FoundStream headerless_stream(const std::filesystem::path& location) {
   const auto open = [location](const OpenOptions& options, const Logger& logger) {
     InputFile file("location", location);
+    if (options.header_bytes == 0) refuse_foreign_format(location, file.label());
     if (options.channels == 0 || options.rate_hz == 0) {
       if (exists_at(sidecar_path(location))) {
         fail(ErrorCode::settings,

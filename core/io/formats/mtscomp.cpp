@@ -118,8 +118,9 @@ std::unique_ptr<Recording> open_mtscomp(const std::filesystem::path& data, std::
   if (std::cmp_not_equal(index.bytes.back(), file.size())) {
     index.frames.resize(std::ranges::upper_bound(index.bytes, static_cast<std::int64_t>(file.size())) -
                         index.bytes.begin());
-    logger.warn(fmt::format("{}: its .ch gives {} bytes, not {}; reading the {} frames of its whole chunks",
-                            file.label(), index.bytes.back(), file.size(), index.frames.back()));
+    logger.warn_of_loss(
+        fmt::format("{}: its .ch gives {} bytes, not {}; reading the {} frames of its whole chunks",
+                    file.label(), index.bytes.back(), file.size(), index.frames.back()));
   }
   return std::make_unique<MtscompFile>(std::move(file), std::move(*signal), format, std::move(index));
 }

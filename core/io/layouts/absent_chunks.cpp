@@ -50,11 +50,12 @@ PresentFrames frames_in_chunks(ChunkGrid grid, const std::string& label, const O
          grid.frames);
   if (kept < grid.frames) {
     const FrameSpan start = kept == 0 ? FrameSpan() : found.segments[0].frames;
-    logger.warn(fmt::format("{} lacks the chunks of {} frames, first at frame {}; those are gaps", label,
-                            grid.frames - kept, start.first > 0 ? 0 : start.end));
+    logger.warn_of_loss(fmt::format("{} lacks the chunks of {} frames, first at frame {}; those are gaps",
+                                    label, grid.frames - kept, start.first > 0 ? 0 : start.end));
   }
   if (sparse > 0)
-    logger.warn(fmt::format("{} lacks most chunks of some channels; those read as its fill value", label));
+    logger.warn_of_loss(
+        fmt::format("{} lacks most chunks of some channels; those read as its fill value", label));
   return found;
 }
 

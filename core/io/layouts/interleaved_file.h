@@ -18,6 +18,12 @@ struct Interleaving {
   std::string disagreement;
   /// Set if the data ends before the file does.
   std::optional<std::uint64_t> data_bytes;
+  /// Set for signed integers of 5 to 8 bytes, which no sample format holds. `format` must then be float64.
+  std::size_t wide_integer_bytes = 0;
+
+  [[nodiscard]] std::size_t frame_bytes() const {
+    return signal.channels() * (wide_integer_bytes > 0 ? wide_integer_bytes : traits(format).bytes);
+  }
 };
 
 /// Opens the whole frames that the file holds. Warns once if the last frame is cut short or the header

@@ -25,6 +25,12 @@ struct StoredClock {
 std::vector<StoredSegment> segments_by_numbers(const StoredClock<std::int64_t>& numbers, std::int64_t frames,
                                                const OpenOptions& options);
 
+/// The true rate of a recorder that stores both sample numbers and their times on a common clock. It is
+/// `nominal_hz` if that fits the times within half a frame. Times from before the recorder had found the
+/// common clock are ignored.
+double synchronised_rate_hz(const StoredClock<std::int64_t>& numbers, const StoredClock<double>& times,
+                            double nominal_hz);
+
 struct Timing {
   /// 0 if the timestamps do not give it, and the user has not either.
   double rate_hz = 0;

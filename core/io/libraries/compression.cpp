@@ -1,6 +1,8 @@
 #include "core/io/libraries/compression.h"
 
+#include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/io/libraries/optional_library.h"
@@ -47,9 +49,11 @@ const OptionalLibrary& library_for(Compression compression, std::string_view lab
 
 void check_available(Compression compression, const std::string& label) { library_for(compression, label); }
 
-bool decompress(Compression compression, [[maybe_unused]] std::span<const std::byte> packed,
-                [[maybe_unused]] std::span<std::byte> to) {
+std::optional<std::span<std::byte>> decompress_up_to(Compression compression,
+                                                     [[maybe_unused]] std::span<const std::byte> packed,
+                                                     [[maybe_unused]] std::span<std::byte> to) {
   [[maybe_unused]] const OptionalLibrary& library = library_for(compression);
+  std::size_t bytes = SIZE_MAX;
 #ifdef DSP_LIBDEFLATE_PATH
   if (compression == Compression::zlib || compression == Compression::gzip) {
     const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> state(
@@ -57,25 +61,31 @@ bool decompress(Compression compression, [[maybe_unused]] std::span<const std::b
     if (!state) throw std::bad_alloc();
     auto& inflate = compression == Compression::zlib ? DSP_FROM(library, libdeflate_zlib_decompress)
                                                      : DSP_FROM(library, libdeflate_gzip_decompress);
-    return inflate(state.get(), packed.data(), packed.size(), to.data(), to.size(), nullptr) ==
-           LIBDEFLATE_SUCCESS;
+    if (inflate(state.get(), packed.data(), packed.size(), to.data(), to.size(), &bytes) !=
+        LIBDEFLATE_SUCCESS)
+      return std::nullopt;
   }
 #endif
 #ifdef DSP_ZSTD_PATH
-  if (compression == Compression::zstd) {
-    return DSP_FROM(library, ZSTD_decompress)(to.data(), to.size(), packed.data(), packed.size()) ==
-           to.size();
-  }
+  // Its codes for errors are larger than any size.
+  if (compression == Compression::zstd)
+    bytes = DSP_FROM(library, ZSTD_decompress)(to.data(), to.size(), packed.data(), packed.size());
 #endif
 #ifdef DSP_BLOSC_PATH
   // Blosc trusts the size in the chunk's header, so that is validated first.
-  std::size_t bytes = 0;
-  return DSP_FROM(library, blosc_cbuffer_validate)(packed.data(), packed.size(), &bytes) == 0 &&
-         bytes == to.size() &&
-         DSP_FROM(library, blosc_decompress_ctx)(packed.data(), to.data(), to.size(), 1) == std::ssize(to);
-#else
-  return false;
+  if (compression == Compression::blosc &&
+      (DSP_FROM(library, blosc_cbuffer_validate)(packed.data(), packed.size(), &bytes) != 0 ||
+       bytes > to.size() ||
+       std::cmp_not_equal(DSP_FROM(library, blosc_decompress_ctx)(packed.data(), to.data(), bytes, 1),
+                          bytes)))
+    return std::nullopt;
 #endif
+  return bytes <= to.size() ? std::optional(to.first(bytes)) : std::nullopt;
+}
+
+bool decompress(Compression compression, std::span<const std::byte> packed, std::span<std::byte> to) {
+  const auto filled = decompress_up_to(compression, packed, to);
+  return filled && filled->size() == to.size();
 }
 
 std::span<std::byte> compress_with_blosc([[maybe_unused]] std::span<const std::byte> samples,

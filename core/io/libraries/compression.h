@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -12,6 +13,10 @@ enum class Compression { zlib, gzip, zstd, blosc };
 /// Throws unless the library is there. `label` names the file that needs it.
 void check_available(Compression compression, const std::string& label);
 
+/// The part of `to` that was filled. Nothing unless `packed` is valid and fits.
+std::optional<std::span<std::byte>> decompress_up_to(Compression compression,
+                                                     std::span<const std::byte> packed,
+                                                     std::span<std::byte> to);
 /// False unless `packed` is valid and decompresses to exactly the size of `to`.
 [[nodiscard]] bool decompress(Compression compression, std::span<const std::byte> packed,
                               std::span<std::byte> to);

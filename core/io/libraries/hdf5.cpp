@@ -1,9 +1,11 @@
 #include "core/io/libraries/hdf5.h"
 
 #include <array>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/io/libraries/lzf.h"
 #include "core/io/libraries/optional_library.h"
 
 #ifdef DSP_HDF5_PATH
@@ -62,6 +64,27 @@ std::string hdf5_reason() {
   };
   H5(H5Ewalk2)(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, reason.data());
   return reason.data();
+}
+
+/// An HDF5 filter, which replaces `*buffer` and returns the size of its content, or 0 for a failure. h5py's
+/// third setting is the size of a chunk.
+std::size_t lzf_filter(unsigned flags, std::size_t setting_count, const unsigned* settings, std::size_t bytes,
+                       std::size_t* buffer_bytes, void** buffer) {
+  constexpr std::size_t max_bytes = std::size_t{256} << 20;
+  const std::span packed(static_cast<const unsigned char*>(*buffer), bytes);
+  const std::size_t size = (flags & H5Z_FLAG_REVERSE) != 0 ? decompress_lzf(packed, nullptr).value_or(0) : 0;
+  if (size == 0 || size > max_bytes || (setting_count > 2 && size < settings[2])) return 0;
+  void* const unpacked = H5(H5allocate_memory)(size, false);
+  if (!unpacked) return 0;
+  decompress_lzf(packed, static_cast<unsigned char*>(unpacked));
+  H5(H5free_memory)(std::exchange(*buffer, unpacked));
+  return *buffer_bytes = size;
+}
+
+/// Leaves alone a filter that the program has registered, which can write too.
+void offer_lzf() {
+  static constexpr H5Z_class2_t filter{H5Z_CLASS_T_VERS, 32000, 0, 1, "lzf", nullptr, nullptr, lzf_filter};
+  if (H5(H5Zfilter_avail)(filter.id) <= 0) H5(H5Zregister)(&filter);
 }
 
 hid_t hdf5_type(NpyType type) {
@@ -240,6 +263,7 @@ class OpenHdf5Object final : public Hdf5Object {
 std::shared_ptr<const Hdf5Object> Hdf5Object::open(const std::filesystem::path& path,
                                                    const std::string& label) {
   const Hdf5Turn turn;
+  offer_lzf();
   // H5F_ACC_RDONLY is a macro that calls the library.
   constexpr unsigned read_only = 0;
   const Hdf5Id file(H5(H5Fopen)(path.c_str(), read_only, H5P_DEFAULT));

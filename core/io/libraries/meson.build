@@ -28,6 +28,7 @@ configure_file(output: 'library_paths.h', configuration: library_paths)
 core_libraries += static_library('dsp_io_libraries',
   'compression.cpp',
   'hdf5.cpp',
+  'lzf.cpp',
   'mat_file.cpp',
   'optional_library.cpp',
   'typeface.cpp',

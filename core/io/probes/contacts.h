@@ -31,6 +31,8 @@ Contacts read_kilosort_mat(const std::filesystem::path& path, const std::string&
 /// A column of names is matched with those of `channels`.
 Contacts read_positions_csv(const InputFile& file, std::span<const Channel> channels);
 Contacts read_imro(const InputFile& file);
+Contacts read_prb(const InputFile& file);
+Contacts read_positions_npy(const std::filesystem::path& path, const std::string& label);
 
 /// Replaces the positions and groups. An electrode without a contact has neither, and is not usable.
 void wire_contacts(Contacts contacts, const std::string& label, std::span<Channel> channels,

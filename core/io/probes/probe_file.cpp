@@ -12,10 +12,13 @@ Contacts read_contacts(const std::filesystem::path& path, const InputFile& file,
   const std::string extension = extension_of(path);
   if (extension == ".mat") return read_kilosort_mat(path, file.label());
   if (extension == ".imro") return read_imro(file);
+  if (extension == ".prb") return read_prb(file);
+  if (extension == ".npy") return read_positions_npy(path, file.label());
   if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
     return read_positions_csv(file, channels);
   if (extension != ".json")
-    fail(ErrorCode::settings, "{} must end in .json, .mat, .imro, .csv, .tsv or .txt", file.label());
+    fail(ErrorCode::settings, "{} must end in .json, .mat, .imro, .prb, .npy, .csv, .tsv or .txt",
+         file.label());
   const Json document(file);
   if (document["probes"]) return read_probeinterface(document);
   if (document["chanMap"]) return read_kilosort_json(document);

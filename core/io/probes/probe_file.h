@@ -9,7 +9,7 @@
 
 namespace dsp {
 
-/// Replaces the positions and groups from a file of probeinterface or Kilosort, an imro table or a CSV file.
+/// Replaces the positions and groups from any kind of probe file.
 /// An electrode that no contact is wired to has no position and is not usable.
 void apply_probe_file(const std::filesystem::path& path, std::span<Channel> channels, const Logger& logger);
 

@@ -39,7 +39,7 @@ OptionTable<Channels::Settings> channels_options() {
            "estimates such as a common median, and give no events"),
       text("probe-file", &Settings::probe_file,
            "A file with the electrodes' positions and shanks: probeinterface's .json, Kilosort's .mat or "
-           ".json, .imro or .csv"),
+           ".json, .imro, .prb, Phy's channel_positions.npy or .csv"),
       number("group-size", &Settings::group_size, {0, limits::channels},
              "Divides the electrodes, in order, into groups of this many, such as 4 for tetrodes. With 0, "
              "the groups stay as they are"),

@@ -72,8 +72,12 @@ class SpikeGlx : public Recordings {
 TEST_F(SpikeGlx, TheBinAndTheMetaOpenTheSameRecording) {
   const Signal signal = load()->signal();
   EXPECT_THAT(warnings, IsEmpty());
-  EXPECT_EQ(signal.table[1],
-            (Channel{.name = "AP1", .gain = 2.34375, .unit = "uV", .position = Position{59, 0}, .group = 0}));
+  EXPECT_EQ(signal.table[1], (Channel{.name = "AP1",
+                                      .gain = 2.34375,
+                                      .unit = "uV",
+                                      .position = Position{59, 0},
+                                      .group = 0,
+                                      .adc_limit = 512}));
   EXPECT_EQ(signal.table[4], (Channel{.name = "SY0", .kind = ChannelKind::digital}));
   EXPECT_EQ(open("run_g0_t0.imec0.ap.meta", {.stream_name = "imec0.ap"})->signal(), signal);
   EXPECT_THAT([&] { open("run_g0_t0.imec0.ap.bin", {.stream_name = "nidq"}); }, refuses(": imec0.ap"));

@@ -99,7 +99,7 @@ def cbin(data, channels, dtype="int16", rate_hz=30000, **options):
     return packed
 
 
-def nwb(path, series, electrodes=6):
+def nwb(path, series, electrodes=6, **columns):
     """`series` maps names to the arguments of an ElectricalSeries, with `rows` for its electrodes."""
     pynwb = peer("pynwb")
     file = pynwb.NWBFile("test", "test", datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC))
@@ -107,12 +107,37 @@ def nwb(path, series, electrodes=6):
     shanks = [file.create_electrode_group(f"shank{i}", "shank", "brain", device) for i in range(2)]
     for row in range(electrodes):
         file.add_electrode(group=shanks[row % 2], location="brain", rel_x=250.0 * (row % 2), rel_y=20.0 * row)
+    for name, values in columns.items():
+        file.add_electrode_column(name, name, data=values)
     for name, arguments in series.items():
         arguments = dict(arguments)
         region = file.create_electrode_table_region(list(arguments.pop("rows")), "rows")
         file.add_acquisition(pynwb.ecephys.ElectricalSeries(name=name, electrodes=region, **arguments))
     with pynwb.NWBHDF5IO(path, "w") as writer:
         writer.write(file)
+
+
+def nwb_as_zarr(path):
+    """Copies the series and the electrodes of an NWB file into hdmf-zarr's layout, and returns the copy's name."""
+    h5py, copy = peer("h5py"), f"{path}.zarr"
+
+    def carry(source, target):
+        plain = {key: value for key, value in source.attrs.items() if isinstance(value, str | np.number)}
+        target.attrs.update({key: value if isinstance(value, str) else value.item() for key, value in plain.items()})
+        for name, member in source.items() if isinstance(source, h5py.Group) else []:
+            if isinstance(link := source.get(name, getlink=True), h5py.SoftLink):
+                target.attrs["zarr_link"] = [{"name": name, "source": ".", "path": link.path}]
+            elif isinstance(member, h5py.Group):
+                if name != "specifications":
+                    carry(member, target.create_group(name))
+            elif h5py.check_string_dtype(member.dtype):
+                target.array(name, np.atleast_1d(member.asstr()[()]).astype(object), dtype=str)
+            elif member.dtype.kind in "iuf":
+                carry(member, target.array(name, np.atleast_1d(member[()])))
+
+    with h5py.File(path) as file:
+        carry(file, peer("zarr").open_group(copy, mode="w"))
+    return copy
 
 
 def rf64(path, samples, rate_hz):

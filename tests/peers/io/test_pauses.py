@@ -23,10 +23,14 @@ def write_nwb(times_s):
     return "in.nwb"
 
 
+def write_nwb_as_zarr(times_s):
+    return lab_files.nwb_as_zarr(write_nwb(times_s))
+
+
 def write_spikeinterface(times_s, **options):
     recording = peer("spikeinterface.core").NumpyRecording(SAMPLES, 1000)
     recording.set_channel_gains(1)
-    recording.set_times(times_s, with_warning=False)
+    recording.set_times(times_s)
     recording.save(folder="saved.zarr" if options else "saved", progress_bar=False, **options)
     return "saved.zarr" if options else "saved"
 
@@ -35,14 +39,15 @@ def write_open_ephys(numbers, name="sample_numbers.npy"):
     recording = lab_files.open_ephys(".", SAMPLES, [("CH1", 1, "uV")])
     [path] = recording.rglob("sample_numbers.npy")
     path.unlink()
+    np.save(path.with_name("timestamps.npy"), numbers / 30000)
     np.save(path.with_name(name), numbers)
     return recording
 
 
 @pytest.mark.parametrize(
     "write",
-    [write_nwb, write_spikeinterface, lambda times_s: write_spikeinterface(times_s, format="zarr")],
-    ids=["nwb", "binary", "zarr"],
+    [write_nwb, write_nwb_as_zarr, write_spikeinterface, lambda times_s: write_spikeinterface(times_s, format="zarr")],
+    ids=["nwb", "nwb-zarr", "binary", "zarr"],
 )
 def test_timestamps_give_the_gaps_and_the_true_rate(launch_on_cpu, write):
     location = write(77.7 + RECORDED / 1000.25)
@@ -77,6 +82,17 @@ def test_sample_numbers_that_skip_are_gaps(launch_on_cpu, name):
     recording = write_open_ephys(RECORDED + 777, name)
     assert pulses_in(launch_on_cpu, recording) == PULSES
     assert f"skip {28000 - len(RECORDED)} frames, first at frame 3000" in tables.info(recording).stderr
+
+
+@pytest.mark.parametrize("unsynchronised", [0, 1000])
+def test_the_synchronised_times_of_open_ephys_give_the_true_rate(launch_on_cpu, unsynchronised):
+    recording = write_open_ephys(RECORDED + 777)
+    times_s = 12.5 + RECORDED / 29990.25
+    times_s[:unsynchronised] = -1
+    np.save(next(recording.rglob("timestamps.npy")), times_s)
+    assert tables.stream(recording).rate == pytest.approx(29990.25, rel=1e-9)
+    assert pulses_in(launch_on_cpu, recording) == PULSES
+    assert tables.stream(recording, "rate=30000").rate == 30000
 
 
 @pytest.mark.parametrize(

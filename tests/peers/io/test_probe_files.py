@@ -67,6 +67,49 @@ def test_a_matlab_map_counts_from_1(folder, is_packed):
     assert tables.stream(*arguments("map.MAT"))["usable"].tolist() == [False, True, True, True]
 
 
+def test_the_prb_file_that_probeinterface_writes(folder):
+    probeinterface = peer("probeinterface")
+    probe, group = probeinterface.Probe(), probeinterface.ProbeGroup()
+    probe.set_contacts(np.column_stack([X_UM, Y_UM]), shank_ids=SHANKS)
+    probe.set_device_channel_indices(WIRING)
+    group.add_probe(probe)
+    probeinterface.write_prb("probe.prb", group, total_nb_channels=4, radius=100, group_mode="by_shank")
+    assert_wired("probe.prb")
+
+
+def test_a_prb_file_as_people_write_it(folder):
+    text = """\
+'''Two shanks; channel 5 is dead.'''
+import numpy as np
+total_nb_channels = 8  # {
+pitch = 2.5e+1
+channel_groups = {
+    1: {"channels": list(range(4)), "graph": [(0, 1), (1, 2),],
+        "geometry": {c: (-8 + 16 * (c % 2), pitch * (c // 2)) for c in range(total_nb_channels)}},
+    3: {'channels': [4] + [c + 6 for c in range(2)], 'label': 'right', 'graph': [],
+        'geometry': [[200., (7 - c) * pitch / 2] for c in range(8)]},
+}
+"""
+    Path("probe.prb").write_bytes(("\ufeff" + text.replace("\n", "\r\n")).encode())
+    exec(text, theirs := {})
+    ours = tables.stream(*arguments("probe.prb", 8))
+    assert ours["usable"].tolist() == [channel != 5 for channel in range(8)]
+    for number, group in theirs["channel_groups"].items():
+        np.testing.assert_array_equal(
+            ours.positions_um[group["channels"]], [group["geometry"][c] for c in group["channels"]]
+        )
+        assert set(ours["group"][group["channels"]]) == {number}
+
+
+@pytest.mark.parametrize("shanks", ["channel_shanks.npy", "channel_groups.npy"])
+def test_the_positions_of_phy_follow_its_channel_map(folder, shanks):
+    np.save("channel_positions.npy", np.asfortranarray(np.column_stack([X_UM, Y_UM])))
+    np.save("channel_map.npy", np.array([WIRING], "<i4"))
+    np.save(shanks, np.array(SHANKS, "<f4"))
+    assert_wired("channel_positions.npy")
+    assert tables.stream(*arguments("channel_positions.npy", 5))["usable"].tolist() == [True] * 4 + [False]
+
+
 def test_a_json_map_counts_from_0_and_may_leave_channels_out(folder):
     Path("map.json").write_text(json.dumps({"chanMap": WIRING, "xc": X_UM, "yc": Y_UM, "kcoords": SHANKS, "n_chan": 5}))
     assert_wired("map.json")
@@ -101,7 +144,12 @@ def test_tables_of_positions_as_people_save_them(folder, text):
         ("p.json", '{"chanMap": [0, 1], "xc": [0], "yc": [0, 1]}', "1 xc for 2"),
         ("p.json", "{}", "neither"),
         ("p.mat", "text", "not a MATLAB file"),
-        ("p.prb", "", "must end in"),
+        ("p.xyz", "", "must end in"),
+        ("p.prb", "", "lacks the dictionary channel_groups"),
+        ("p.prb", "channel_groups = {0: {'channels': [0, 1], 'geometry': {0: (0, 0)}}}", "no x and y for channel 1"),
+        ("p.prb", "a = 1\nchannel_groups = open('x')", '"open" in line 2'),
+        ("p.prb", "channel_groups = {0: {", "ends in the middle"),
+        ("p.prb", "a = range(1e15)", "more than 2000000 values"),
     ],
 )
 def test_a_doubtful_map_is_refused_with_its_cause(folder, name, text, cause):

@@ -74,3 +74,58 @@ def test_a_signal_without_a_range_is_not_usable(folder):
     lab_files.edf("in.edf", [edf_signal("Cz", counts(1, 4)), edf_signal("Pz", counts(1, 4), physical=(0, 0))])
     assert tables.stream("in.edf")["usable"].tolist() == [True, False]
     assert "Pz has an empty range" in tables.info("in.edf").stderr
+
+
+@pytest.mark.parametrize("label", ["Trigger", "Status"])
+@pytest.mark.parametrize(("physical", "step"), [((0, 255), 257), ((0, 65535), 1)])
+def test_a_scaled_trigger_gives_its_codes(launch_on_cpu, label, physical, step):
+    codes = np.arange(256).reshape(2, 128)
+    lab_files.edf("in.edf", [edf_signal("Cz", counts(2, 128)), edf_signal(label, codes * step - 32768, "", physical)])
+    assert launch_on_cpu.signals(tables.source("in.edf"))[0][:, 1].tolist() == [*range(256)]
+    assert_same_as_mne(launch_on_cpu, "in.edf")
+
+
+@pytest.mark.parametrize("quantise", [np.round, np.trunc])
+def test_codes_between_two_counts_are_not_lowered(launch_on_cpu, quantise):
+    stored = quantise(np.arange(1001)[None] * 65.535 - 32768)
+    lab_files.edf("in.edf", [edf_signal("Trigger", stored, "", (0, 1000))])
+    assert launch_on_cpu.signals(tables.source("in.edf"))[0][:, 0].tolist() == [*range(1001)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "shift_jis", "gbk", "cp737"])
+def test_the_micro_sign_in_any_encoding(folder, encoding):
+    unit = "\N{GREEK SMALL LETTER MU}V".encode(encoding).decode("latin-1")
+    lab_files.edf("in.edf", [edf_signal("Cz", counts(1, 4), unit, (-32768, 32767))])
+    [channel] = tables.stream("in.edf").channels
+    assert (channel["kind"], channel["unit"], channel["gain"]) == ("electrode", "uV", 1)
+
+
+def kinds_of(*signals):
+    lab_files.edf("in.edf", [edf_signal(label, counts(1, 4), unit) for label, unit in signals])
+    return tables.stream("in.edf")["kind"].tolist()
+
+
+def test_the_auxiliary_inputs_of_nihon_kohden_are_no_electrodes(folder):
+    electrodes = ["EEG Fp1-Ref", "POL T1", "POL LA1", "POL TEMP1", "POL DC1"]
+    others = ["POL $A1", "POL DC01", "POL SpO2", "POL EtCO2", "POL Pulse", "POL EKG1", "EEG Mark1", "DC16", "$A2"]
+    kinds = kinds_of(*((label, "mV") for label in electrodes + others))
+    assert kinds == ["electrode"] * len(electrodes) + ["analog"] * len(others)
+
+
+def test_emg_and_signals_without_a_unit_are_electrodes_unless_there_are_others(launch_on_cpu):
+    assert kinds_of(("EMG 1", "mV"), ("ECG", "mV"), ("Force", "N")) == ["electrode", "analog", "analog"]
+    assert tables.stream("in.edf")["gain"][0] == pytest.approx(1000 * 6200 / 65535)
+    assert kinds_of(("C3", ""), ("Resp", "")) == ["electrode", "analog"]
+    assert kinds_of(("EMG 1", "uV"), ("Position", ""), ("C3", "uV")) == ["analog", "analog", "electrode"]
+    assert kinds_of(("ECG", "mV")) == ["analog"]
+    assert "dspchannels electrodes=" in launch_on_cpu.refusal("dspfilesrc location=in.edf")
+
+
+def test_the_ends_of_a_narrow_digital_range_are_rails_that_fire_no_events(launch_on_cpu):
+    stored = np.random.default_rng(0).uniform(-10, 10, (4, 30000)).round()
+    stored[:, 20000:20006] = -2048
+    for name, digital in [("narrow.edf", (-2048, 2047)), ("wide.edf", (-32768, 32767))]:
+        signals = [edf_signal(f"E{c}", row[None], "uV", digital, digital) for c, row in enumerate(stored)]
+        lab_files.edf(name, signals)
+    narrow, wide = launch_on_cpu.events(*(f"dspfilesrc location={name}.edf ! dspdetect" for name in ("narrow", "wide")))
+    assert len(narrow) == 0 < len(wide)

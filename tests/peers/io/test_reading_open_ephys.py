@@ -1,6 +1,7 @@
 """The binary format of Open Ephys, against neo, probeinterface and SpikeInterface."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from itertools import compress
@@ -161,3 +162,83 @@ def test_a_header_that_lists_other_channels_than_were_written_is_refused(launch_
     lab_files.open_ephys(".", np.ones((100, written)), [(f"CH{c}", 1, "uV") for c in range(4)])
     assert f"holds {written} channels for its 100 sample numbers" in launch_on_cpu.refusal("dspfilesrc location=.")
     assert tables.stream(".", "channels=4").frames == 25 * written
+
+
+def write_probes(version, streams, probes):
+    """Settings of the given streams and probes, as XML."""
+    names = "".join(f'<STREAM name="{name}"/>' for name in streams)
+    Path("settings.xml").write_text(
+        f"<SETTINGS><INFO><VERSION>{version}</VERSION></INFO><SIGNALCHAIN>"
+        f'<PROCESSOR name="Neuropix-PXI" NodeId="100">{names}<EDITOR>{probes}</EDITOR></PROCESSOR>'
+        "</SIGNALCHAIN></SETTINGS>"
+    )
+
+
+def probe_element(part, **lists):
+    def attributes(values):
+        return " ".join(f'{key}="{value}"' for key, value in values.items())
+
+    children = "".join(f"<{name} {attributes(values)}/>" for name, values in lists.items())
+    return f'<NP_PROBE probe_part_number="{part}">{children}</NP_PROBE>'
+
+
+def write_probe_stream(name, first_number, **keys):
+    channels = [(f"CH{first_number + c}", 0.195, "") for c in range(384)]
+    lab_files.open_ephys(".", np.zeros((1, 384)), channels, name, ("Neuropix-PXI", 100), **keys)
+
+
+def test_streams_that_are_named_by_numbers_or_shanks_find_their_probes(folder):
+    def placed(part, y_um):
+        zeros = dict.fromkeys(y_um, 0)
+        return probe_element(part, CHANNELS=zeros, ELECTRODE_XPOS=zeros, ELECTRODE_YPOS=y_um)
+
+    # A 1.0 probe, a quad base as plugin 0.7 lists it, and a 2.0 probe.
+    probes = (
+        placed("PRB_1_4_0480_1", {f"CH{c}": c for c in range(384)})
+        + placed("NP2020", {f"CH{c}:{shank}": 1000 * (shank + 1) + c for shank in range(4) for c in range(384)})
+        + placed("NP2013", {f"CH{c}": 5000 + c for c in range(384)})
+    )
+    names = ["0", "1", "ProbeB-1", "ProbeB-2", "ProbeB-3", "ProbeB-4", "6"]
+    write_probes("1.0.0", names, probes)
+    for name in names:
+        write_probe_stream(name, 0)
+    by_name = {each.name.split(".")[1]: each for each in tables.streams(".")}
+    found, channel = [by_name[name] for name in names], np.arange(384)
+    assert [each["group"][0] for each in found] == [0, 0, 0, 1, 2, 3, 0]
+    for ours, lowest_um in zip(found, [0, 0, 1000, 2000, 3000, 4000, 5000], strict=True):
+        np.testing.assert_array_equal(ours["y"], lowest_um + channel)
+        np.testing.assert_allclose(ours.delays_frames, channel % 32 // 2 / 16 if lowest_um else channel % 24 // 2 / 13)
+
+
+@pytest.mark.parametrize(
+    "meta",
+    [
+        *real_data.find("spikeglx-meta/probeinterface/p2_*.meta"),
+        *real_data.find("spikeglx-meta/probeinterface/allan*.meta"),
+        *real_data.find("spikeglx-meta/ibl/sampleNP2.[14]*g0*.meta"),
+    ],
+)
+def test_the_banks_that_gui_0_5_lists_give_the_sites_that_spikeglx_gives_them(folder, meta):
+    text = meta.read_text()
+    head, *rows = (row.replace(",", " ").split() for row in re.search(r"imroTbl=\((.*)\)", text)[1].split(")("))
+    part, bank = {
+        "0": ("PRB_1_4_0480_1", lambda row: row[1]),
+        "21": ("PRB2_1_2_0640_0", lambda row: int(row[1]).bit_length() - 1),
+        "24": ("NP2010", lambda row: f"{row[2]}:{row[1]}"),
+    }[head[0]]
+    write_probes("0.5.3", [], probe_element(part, CHANNELS={f"CH{row[0]}": bank(row) for row in rows}))
+    write_probe_stream("0", 1, stream_name=None, source_processor_sub_idx=0)
+    theirs = peer("probeinterface").read_spikeglx(meta)
+    assert_same_layout(tables.stream(".").positions_um, theirs.contact_positions)
+
+
+def test_the_first_plugin_marks_sites_and_numbers_its_channels_through(folder):
+    marks = " ".join(f'E{site}="{-2 if site % 384 == 191 else int(100 <= site < 484)}"' for site in range(960))
+    write_probes("0.5.0", [], f"<PROBE><CHANNELSTATUS {marks}/></PROBE>")
+    for index in (0, 1):
+        write_probe_stream(str(index), 1 + 384 * index, stream_name=None, source_processor_sub_idx=index)
+    channel = np.arange(384)
+    for ours in tables.streams("."):
+        wanted = np.where(channel == 191, np.nan, 20 * ((channel + 384 * (channel < 100)) // 2))
+        np.testing.assert_array_equal(ours.positions_um[:, 1], wanted)
+        np.testing.assert_allclose(ours.delays_frames, channel % 24 // 2 / 13)

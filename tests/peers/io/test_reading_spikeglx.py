@@ -207,3 +207,93 @@ def test_a_packed_file_without_a_meta_takes_its_gain_from_the_user(launch_on_cpu
     counts.tofile("in.bin")
     [ours] = launch_on_cpu.signals(tables.source(lab_files.cbin("in.bin", 19, dtype), "gain=0.5 zero=0"))
     assert_samples(ours, 0.5 * counts)
+
+
+def keys_of(meta):
+    return dict(line.split("=", 1) for line in meta.read_text().splitlines() if "=" in line)
+
+
+@pytest.mark.parametrize(
+    "meta",
+    real_data.find("spikeglx-meta/ibl/sampleNP2.4_4shanks_[ag]*.meta") + real_data.find("spikeglx-meta/ibl/*QB*.meta"),
+)
+def test_each_shank_that_ibl_splits_off_keeps_its_channels(folder, meta):
+    original = Path("probe00/run_g0_t0.imec0.ap.bin")
+    original.parent.mkdir()
+    keys = keys_of(meta)
+    keys |= {"fileSizeBytes": 60 * int(keys["nSavedChans"]), "fileTimeSecs": 0.001}
+    recordings.write_spikeglx(original, np.zeros((30, int(keys["nSavedChans"]))), keys)
+    whole = tables.stream(original)
+    # These are the converter's steps that write the headers. Its other steps would filter a long recording.
+    converter = peer("neuropixel").NP2Converter(original, compress=False)
+    converter.init_params()
+    converter.shank_info = converter._prepare_files_NP24()
+    for band in ("ap", "lf"):
+        converter._closefiles(band)
+        converter._writemetadata(band)
+    assert len(converter.shank_info) == 4
+    for shank in converter.shank_info.values():
+        wanted = [whole.channels[column] for column in shank["chns"]]
+        assert tables.stream(shank["ap_file"]).channels == wanted
+        # The lf header lacks the calibrated rate of the ap band.
+        derived = [
+            {"name": c["name"].replace("AP", "LF"), "delay": pytest.approx(c["delay"], rel=1e-4)} for c in wanted
+        ]
+        assert tables.stream(shank["lf_file"]).channels == [c | own for c, own in zip(wanted, derived, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "sign"),
+    [
+        ({"imDatApi": "3.70.2"}, -1),
+        ({"imDatApi": "4.0.2"}, 1),
+        ({"imDatApi": "4.0.10"}, 1),
+        ({"imDatApi": "3.70.2", "catGTCmdline0": "<CatGT -ap>"}, 1),
+        ({"imDatApi": "3.70.2", "imDatPrb_type": 2013}, 1),
+    ],
+    ids=str,
+)
+def test_early_nxt_recordings_get_the_sign_that_catgt_gives_them(launch_on_cpu, keys, sign):
+    recording = recordings.neuropixels("in", lab_files.counts(9, 5) & ~2048, 1, **{"imDatPrb_type": 3020} | keys)
+    assert_samples(launch_on_cpu.signals(recording.source)[0], recording.samples * ([sign] * 4 + [1]))
+
+
+def test_a_onebox_fills_its_lost_frames(launch_on_cpu):
+    counts = np.tile([6554, 3, 64], (20, 1))
+    counts[5:8] = [0, 0, 64 | 1 << 11]
+    keys = {"typeThis": "obx", "obSampRate": 30303.1, "obAiRangeMax": 5, "snsXaDwSy": "1,1,1"}
+    recordings.write_spikeglx("run_g0_t0.obx0.obx.bin", counts, keys)
+    run = launch_on_cpu(f"{tables.source('.')} ! dspfilesink location=out.npy")
+    assert run.count_in_last_warning("dspfilesrc0") == 3
+    assert_samples(np.load("out.npy")[:, :2], np.tile([6554 * 5 / 32768, 3], (20, 1)))
+
+
+@pytest.mark.parametrize("start", ["(0 0 0 300.5)", ""], ids=["since 2025", "before"])
+def test_each_bank_of_a_survey_is_a_stream_with_its_own_sites(launch_on_cpu, start):
+    counts = np.zeros((3000, 384))
+    # The other pulses come while the amplifiers settle.
+    counts[[100, 500, 1100, 1500, 2100, 2999], 0] = 1000
+    keys = recordings.np1_keys([500] * 384, 0) | {"imIsSvyRun": "true", "imSvyMaxBnk": 2, "imSvySettleSec": 0.01}
+    switches = {"~svySBTT": f"{start}(0 1 1000 1200)(0 2 2000 2300)"}
+    recordings.write_spikeglx("run_g0_t0.imec0.ap.bin", counts, keys | switches)
+    found = tables.streams(".")
+    assert [(each.name, each.frames) for each in found] == [
+        (f"imec0.ap.shank0-bank{bank}", frames) for bank, frames in enumerate([700, 800, 700])
+    ]
+    channel = np.arange(384)
+    # The probe has 960 sites, so half of the channels stay in the second bank.
+    for ours, bank in zip(found, [0, 1, np.where(channel < 192, 2, 1)], strict=True):
+        np.testing.assert_array_equal(ours["y"], 20 * ((384 * bank + channel) // 2))
+    chains = [f"dspfilesrc location=. stream-name=shank0-bank{bank} ! dspcrossings level=100" for bank in range(3)]
+    assert [each["frame"].tolist() for each in launch_on_cpu.events(*chains)] == [[500], [1500], [2999]]
+
+    recordings.write_spikeglx("run_g0_t0.imec0.ap.bin", counts, keys | {"fileSizeBytes": None})
+    assert "unfinished survey" in launch_on_cpu.refusal("dspfilesrc location=.")
+
+
+def test_a_survey_of_four_shanks_covers_every_site(folder):
+    switches = "".join(f"({n // 4} {n % 4} {n} {n})" for n in range(16))
+    recordings.neuropixels("in", np.zeros((16, 384)), **{"imIsSvyRun": "true", "~svySBTT": switches})
+    # The header's own map is that of the first stream.
+    sites = {(c["group"], c["x"], c["y"]) for each in tables.streams(".")[4:] for c in each.channels}
+    assert sites == {(s, 250 * s + x, 15 * row) for s in (1, 2, 3) for x in (27, 59) for row in range(640)}

@@ -48,21 +48,26 @@ fs::path continuous_file(const fs::path& recording, const Json& stream) {
   return file_in(recording / "continuous" / trimmed(stream["folder_name"].text(), "/\\"), "continuous.dat");
 }
 
-/// The sample numbers, which are in timestamps.npy before GUI 0.6. There are none if that file is missing or
-/// damaged, since the samples can be read without it.
-StoredClock<std::int64_t> sample_numbers_in(const fs::path& folder) try {
-  const bool is_old = !exists_at(folder / "sample_numbers.npy");
-  const auto file =
-      std::make_shared<const InputFile>("", folder / (is_old ? "timestamps.npy" : "sample_numbers.npy"));
+/// A value for each frame. There are none if the file is missing or damaged, or has another type, since the
+/// samples can be read without it.
+template <class Value>
+StoredClock<Value> clock_in(const fs::path& path) try {
+  const auto file = std::make_shared<const InputFile>("", path);
   const NpyHeader header = read_npy_header(*file);
-  if (header.type != NpyType{'i', 8}) return {};
+  if (header.type != NpyType{std::is_integral_v<Value> ? 'i' : 'f', 8}) return {};
   // After a crash the shape in the header is stale.
   return {file->label(), static_cast<std::int64_t>((file->size() - header.data_position) / 8),
-          [file, start = header.data_position](std::int64_t first, std::span<std::int64_t> to) {
+          [file, start = header.data_position](std::int64_t first, std::span<Value> to) {
             file->read(start + 8 * first, std::as_writable_bytes(to));
           }};
 } catch (const Error&) {
   return {};
+}
+
+/// Before GUI 0.6 the sample numbers are in timestamps.npy.
+StoredClock<std::int64_t> sample_numbers_in(const fs::path& folder) {
+  const bool is_old = !exists_at(folder / "sample_numbers.npy");
+  return clock_in<std::int64_t>(folder / (is_old ? "timestamps.npy" : "sample_numbers.npy"));
 }
 
 /// The GUI can list channels that it did not record, and nothing says which those are. The data then holds a
@@ -76,24 +81,23 @@ void check_listed_channels(const InputFile& data, const StoredClock<std::int64_t
   if (written == 0 || written == listed || written > 4 * listed) return;
   fail(ErrorCode::format,
        "{0} holds {1} channels for its {2} sample numbers, but structure.oebin lists {3}; list only the "
-       "recorded "
-       "channels there, or set channels={3} if one of the files was cut short",
+       "recorded channels there, or set channels={3} if one of the files was cut short",
        data.label(), written, numbers.count, listed);
 }
 
-std::unique_ptr<Recording> open_numbered(const fs::path& data, Signal signal, const OpenOptions& options,
-                                         const Logger& logger) {
+std::unique_ptr<Recording> open_numbered(const fs::path& data, const StoredClock<std::int64_t>& numbers,
+                                         Signal signal, const OpenOptions& options, const Logger& logger) {
   InputFile file("", data);
-  const StoredClock<std::int64_t> numbers = sample_numbers_in(data.parent_path());
   if (!logger.expects_growth) check_listed_channels(file, numbers, signal.channels(), options);
   const auto frames = static_cast<std::int64_t>(file.size() / (2 * signal.channels()));
   Interleaving layout{std::move(signal)};
   if (numbers.count != 0 && numbers.count != frames)
     layout.disagreement = fmt::format("{} numbers {} frames", numbers.label, numbers.count);
   const std::vector<StoredSegment> segments = segments_by_numbers(numbers, frames, options);
-  if (segments.size() > 1) {
-    logger.warn(fmt::format("{}: the sample numbers skip {} frames, first at frame {}; those are gaps",
-                            file.label(), segments.back().frames.end - frames, segments[0].frames.end));
+  if (segments.size() > 1 && !logger.expects_growth) {
+    logger.warn_of_loss(
+        fmt::format("{}: the sample numbers skip {} frames, first at frame {}; those are gaps", file.label(),
+                    segments.back().frames.end - frames, segments[0].frames.end));
   }
   return place_segments(open_interleaved(std::move(file), std::move(layout), logger), segments);
 }
@@ -103,12 +107,18 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
   const Json channels = stream["channels"];
   const std::size_t count = checked_channels(stream.label(), stream["num_channels"].whole());
   if (channels.size() != count) channels.refuse(fmt::format("the {} of num_channels", count));
-  Signal signal{Rate::from_hz(stream["sample_rate"].positive()), {}};
+  const fs::path data = continuous_file(recording, stream);
+  const StoredClock<std::int64_t> numbers = sample_numbers_in(data.parent_path());
+  double rate_hz = stream["sample_rate"].positive();
+  // The rate of a file that is followed cannot change as the file grows.
+  if (options.rate_hz == 0 && !logger.expects_growth)
+    rate_hz = synchronised_rate_hz(numbers, clock_in<double>(data.parent_path() / "timestamps.npy"), rate_hz);
+  Signal signal{Rate::from_hz(rate_hz), {}};
   for (std::size_t index = 0; index < count; ++index) {
     signal.table.push_back(open_ephys_channel(channels.at(index), stream));
   }
 
-  const std::string maker = stream["source_processor_name"].text("");
+  const std::string maker = stream["source_processor_name"].text("") + stream["folder_name"].text();
   const bool has_electrodes = std::ranges::count(signal.table, ChannelKind::electrode, &Channel::kind) > 0;
   if (has_electrodes && (mentions(maker, "Neuropix") || mentions(maker, "OneBox") ||
                          (mentions(maker, "ONIX") && mentions(stream["stream_name"].text(""), "Probe")))) {
@@ -126,11 +136,10 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
                               exists_at(settings) ? "does not describe this probe" : "does not exist"));
     }
   }
-  const fs::path data = continuous_file(recording, stream);
   if (!options.needs_data && !exists_at(data)) {
     return describe_absent(data, std::move(signal), SampleFormat::s16, 0, logger);
   }
-  return open_numbered(data, std::move(signal), options, logger);
+  return open_numbered(data, numbers, std::move(signal), options, logger);
 }
 
 }  // namespace

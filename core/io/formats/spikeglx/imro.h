@@ -3,12 +3,11 @@
 
 #include "core/io/formats/spikeglx/meta.h"
 #include "core/io/probes/neuropixels.h"
+#include "core/io/probes/wiring.h"
 
 namespace dsp::spikeglx {
 
-struct Site {
-  std::size_t shank, index;
-};
+using neuropixels::Site;
 
 /// NP1110 routes channels in groups, and keeps its settings in the table's header.
 bool is_grouped(const Table& imro);

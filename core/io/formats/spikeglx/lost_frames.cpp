@@ -45,9 +45,10 @@ class LostFrames final : public Recording {
 
   void report() const override {
     if (const std::int64_t lost = lost_.exchange(0); lost > 0) {
-      logger_.warn(fmt::format("{} frames were lost while recording, as the sync word says; {}", lost,
-                               fills_ ? "they repeat the last good frame"
-                                      : "they stay zeros, which may look like spikes (fill-lost=false)"));
+      logger_.warn_of_loss(
+          fmt::format("{} frames were lost while recording, as the sync word says; {}", lost,
+                      fills_ ? "they repeat the last good frame"
+                             : "they stay zeros, which may look like spikes (fill-lost=false)"));
     }
   }
 

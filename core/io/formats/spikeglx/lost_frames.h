@@ -1,6 +1,6 @@
-// Detects and fills lost frames. When samples from the probe are lost, SpikeGLX writes zeros and sets bit 11
-// of the sync word. On a channel with an offset those zeros are a step, which a filter turns into a false
-// spike.
+// Detects and fills lost frames. When samples from a probe or a OneBox are lost, SpikeGLX writes zeros and
+// sets bit 11 of the sync word. On a channel with an offset those zeros are a step, which a filter turns into
+// a false spike.
 #pragma once
 
 #include "core/base/logger.h"
@@ -8,7 +8,7 @@
 
 namespace dsp::spikeglx {
 
-/// The column of a sync word, and the columns of the electrodes that it covers: all, or one shank of a quad
+/// The column of a sync word, and the columns that it covers: all, or one shank of a quad
 /// base.
 struct SyncWord {
   std::size_t column, first, count;

@@ -140,19 +140,18 @@ std::vector<std::size_t> Meta::saved_counts(std::string_view key, std::size_t ki
   return counts;
 }
 
-std::vector<std::size_t> Meta::saved_channels() const {
+std::vector<std::size_t> Meta::saved_channels(std::string_view key) const {
   const std::size_t width = fields("nSavedChans").count(0);
   if (width == 0) fail(ErrorCode::format, "{}: nSavedChans=0 leaves nothing to read", label_);
-  std::string list(text("snsSaveChanSubset"));
+  std::string list(text(key));
   if (list.empty() || list == "all" || list == "*") list = fmt::format("0-{}", width - 1);
   std::ranges::replace(list, ':', '-');
-  auto saved = parse_channel_list(label_ + ": snsSaveChanSubset", list, limits::channels);
+  auto saved = parse_channel_list(fmt::format("{}: {}", label_, key), list, limits::channels);
   // The file holds channels in order of acquisition, whatever the order of the list.
   std::ranges::sort(saved);
   saved.erase(std::unique(saved.begin(), saved.end()), saved.end());
   if (saved.size() != width) {
-    fail(ErrorCode::format, "{}: snsSaveChanSubset lists {} channels, but nSavedChans={}", label_,
-         saved.size(), width);
+    fail(ErrorCode::format, "{}: {} lists {} channels, but nSavedChans={}", label_, key, saved.size(), width);
   }
   return saved;
 }

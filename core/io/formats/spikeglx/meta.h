@@ -60,8 +60,8 @@ class Meta {
 
   /// The number of saved channels of each of `kinds` kinds, checked against the width of a frame.
   [[nodiscard]] std::vector<std::size_t> saved_counts(std::string_view key, std::size_t kinds) const;
-  /// For each column of the file, the channel's index among those acquired.
-  [[nodiscard]] std::vector<std::size_t> saved_channels() const;
+  /// For each column of the file, the channel's index among those acquired, as `key` lists them.
+  [[nodiscard]] std::vector<std::size_t> saved_channels(std::string_view key = "snsSaveChanSubset") const;
 
  private:
   struct Entry {

@@ -12,16 +12,18 @@
 #include "core/io/formats/spikeglx/imec.h"
 #include "core/io/layouts/interleaved_file.h"
 #include "core/io/layouts/joined_recording.h"
+#include "core/io/layouts/segments.h"
 
 namespace dsp {
 namespace {
 
 namespace fs = std::filesystem;
 using spikeglx::Meta;
+using Bank = std::optional<spikeglx::SurveyedBank>;
 
 /// `kinds` are the channels that `counts_key` counts, in the order of the file.
 Signal card_signal(const Meta& meta, std::string_view rate_key, std::string_view counts_key,
-                   const std::vector<Channel>& kinds) {
+                   const std::vector<Channel>& kinds, double largest_count) {
   const std::vector<std::size_t> counts = meta.saved_counts(counts_key, kinds.size());
   const auto names = meta.table("snsChanMap", meta.saved_channels().size());
   Signal signal{Rate::from_hz(meta.positive(rate_key)), {}};
@@ -29,32 +31,46 @@ Signal card_signal(const Meta& meta, std::string_view rate_key, std::string_view
     for (std::size_t index = 0; index < counts[kind]; ++index) {
       Channel channel = kinds[kind];
       channel.name = names ? names->rows[signal.channels()].text(0) : channel.name + std::to_string(index);
+      if (channel.kind != ChannelKind::digital && largest_count < 32768)
+        channel.adc_limit = static_cast<std::int32_t>(largest_count);
       signal.table.push_back(std::move(channel));
     }
   }
   return signal;
 }
 
-Signal spikeglx_signal(const Meta& meta, const Logger& logger) {
+Signal spikeglx_signal(const Meta& meta, const Bank& bank, const Logger& logger) {
   using enum ChannelKind;
-  if (meta.has("imSampRate")) return spikeglx::imec_signal(meta, logger);
+  if (meta.has("imSampRate")) return spikeglx::imec_signal(meta, bank, logger);
   if (meta.has("obSampRate")) {
     // A OneBox: analog inputs, a word of digital lines, and a sync word.
-    const double step_v = meta.positive("obAiRangeMax") / meta.positive("obMaxInt", 32768);
+    const double largest_count = meta.positive("obMaxInt", 32768),
+                 step_v = meta.positive("obAiRangeMax") / largest_count;
     return card_signal(meta, "obSampRate", "snsXaDwSy",
-                       {{"XA", analog, step_v, 0, "V"}, {"XD", digital}, {"SY", digital}});
+                       {{"XA", analog, step_v, 0, "V"}, {"XD", digital}, {"SY", digital}}, largest_count);
   }
   if (!meta.has("niSampRate")) {
     fail(ErrorCode::format,
          "{} has none of imSampRate, niSampRate and obSampRate, so it is no SpikeGLX header", meta.label());
   }
   // A National Instruments card: multiplexed neural and analog inputs, plain analog inputs, digital words.
-  const double step_v = meta.positive("niAiRangeMax") / meta.positive("niMaxInt", 32768);
+  const double largest_count = meta.positive("niMaxInt", 32768),
+               step_v = meta.positive("niAiRangeMax") / largest_count;
   return card_signal(meta, "niSampRate", "snsMnMaXaDw",
                      {{"MN", electrode, 1e6 * step_v / meta.positive("niMNGain", 1), 0, "uV"},
                       {"MA", analog, step_v / meta.positive("niMAGain", 1), 0, "V"},
                       {"XA", analog, step_v, 0, "V"},
-                      {"XD", digital}});
+                      {"XD", digital}},
+                     largest_count);
+}
+
+/// The sync words that can mark frames as lost. That of a OneBox covers its analog inputs and digital lines.
+std::vector<spikeglx::SyncWord> sync_words(const Meta& meta) {
+  if (!meta.has("obSampRate")) return spikeglx::imec_sync_words(meta);
+  const std::vector<std::size_t> counts = meta.saved_counts("snsXaDwSy", 3);
+  const std::size_t inputs = counts[0] + counts[1];
+  if (inputs == 0 || counts[2] == 0) return {};
+  return {{inputs, 0, inputs}};
 }
 
 /// The data beside a header, or the one that the user named.
@@ -66,8 +82,9 @@ fs::path spikeglx_data(const fs::path& file) {
 }
 
 std::unique_ptr<Recording> open_spikeglx_file(const fs::path& data, const Meta& meta,
-                                              const OpenOptions& options, const Logger& logger) {
-  Interleaving layout{spikeglx_signal(meta, logger)};
+                                              const OpenOptions& options, const Logger& logger,
+                                              const Bank& bank = {}) {
+  Interleaving layout{spikeglx_signal(meta, bank, logger)};
   if (extension_of(data) == ".cbin") return open_mtscomp(data, std::move(layout.signal), options, logger);
   const std::string_view claim = meta.text("fileSizeBytes");
   const auto claimed_bytes = parse_number<std::uint64_t>(claim);
@@ -120,19 +137,37 @@ std::unique_ptr<Recording> join_spikeglx_files(const std::vector<fs::path>& file
   return join_stretches(std::move(*signal), SampleFormat::s16, std::move(stretches));
 }
 
-FoundStream spikeglx_stream(const std::vector<fs::path>& data, const fs::path& place) {
-  FoundStream stream{spikeglx::stream_name(data[0]), place};
+std::unique_ptr<Recording> open_spikeglx(const std::vector<fs::path>& data, const Bank& bank,
+                                         const OpenOptions& options, const Logger& logger) {
+  const Meta meta(sibling(data[0], ".meta"));
+  if (!bank && !spikeglx::surveyed_banks(meta).empty())
+    fail(ErrorCode::format, "{} is of a survey; name one file at a time", meta.label());
+  auto stored = data.size() == 1 ? open_spikeglx_file(data[0], meta, options, logger, bank)
+                                 : join_spikeglx_files(data, options, logger);
+  if (bank) stored = place_segments(std::move(stored), {{bank->frames, bank->frames.first}});
+  return spikeglx::watch_for_lost_frames(std::move(stored), sync_words(meta), options.fills_lost, logger);
+}
+
+/// None for a damaged header, which is reported when its stream is opened.
+std::vector<spikeglx::SurveyedBank> banks_of(const fs::path& data) try {
+  return spikeglx::surveyed_banks(Meta(sibling(data, ".meta")));
+} catch (const Error&) {
+  return {};
+}
+
+/// The files form one stream. In a survey each bank is a stream, since it has other sites.
+std::vector<FoundStream> streams_in(const std::vector<fs::path>& data, const fs::path& place) {
+  FoundStream whole{spikeglx::stream_name(data[0]), place, {}, std::bind_front(open_spikeglx, data, Bank())};
   for (const fs::path& file : data) {
-    stream.files.insert(stream.files.end(), {file, sibling(file, ".meta"), sibling(file, ".ch")});
+    whole.files.insert(whole.files.end(), {file, sibling(file, ".meta"), sibling(file, ".ch")});
   }
-  stream.open = [data](const OpenOptions& options, const Logger& logger) {
-    const Meta meta(sibling(data[0], ".meta"));
-    auto stored = data.size() == 1 ? open_spikeglx_file(data[0], meta, options, logger)
-                                   : join_spikeglx_files(data, options, logger);
-    return spikeglx::watch_for_lost_frames(std::move(stored), spikeglx::imec_sync_words(meta),
-                                           options.fills_lost, logger);
-  };
-  return stream;
+  if (data.size() > 1) return {whole};
+  std::vector<FoundStream> streams;
+  for (const spikeglx::SurveyedBank& bank : banks_of(data[0])) {
+    streams.push_back({fmt::format("{}.shank{}-bank{}", whole.name, bank.shank, bank.bank), place,
+                       whole.files, std::bind_front(open_spikeglx, data, Bank(bank))});
+  }
+  return streams.empty() ? std::vector{whole} : streams;
 }
 
 /// Removes a trailing `mark` and number from `name`, such as "_g12" for "_g". Returns whether there was one.
@@ -171,12 +206,14 @@ std::vector<FoundStream> find_spikeglx(const fs::path& location) {
       extension == ".meta" || extension == ".bin" || extension == ".cbin" || extension == ".ch";
   if (!is_of_the_kind || !exists_at(sibling(location, ".meta"))) return {};
   const fs::path data = spikeglx_data(location);
-  FoundStream stream = spikeglx_stream({data}, location);
-  stream.is_closed = [data] {
-    return parse_number<std::uint64_t>(Meta(sibling(data, ".meta")).text("fileSizeBytes")) ==
-           InputFile("", data).size();
-  };
-  return {stream};
+  std::vector<FoundStream> streams = streams_in({data}, location);
+  for (FoundStream& stream : streams) {
+    stream.is_closed = [data] {
+      return parse_number<std::uint64_t>(Meta(sibling(data, ".meta")).text("fileSizeBytes")) ==
+             InputFile("", data).size();
+    };
+  }
+  return streams;
 }
 
 std::vector<FoundStream> spikeglx_streams(const std::vector<fs::path>& headers) {
@@ -188,7 +225,7 @@ std::vector<FoundStream> spikeglx_streams(const std::vector<fs::path>& headers) 
   for (auto& [run, files] : runs) {
     std::ranges::sort(files, is_naturally_before,
                       [](const fs::path& file) { return file.filename().string(); });
-    streams.push_back(spikeglx_stream(files, run.first));
+    std::ranges::move(streams_in(files, run.first), std::back_inserter(streams));
   }
   return streams;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/io/file/npy_header.h"
+#include "core/io/formats/spikeinterface/history.h"
 #include "core/signal/channel_table.h"
 
 namespace dsp {
@@ -29,6 +30,7 @@ using ChannelProperties = std::function<ChannelProperty(const std::string& name)
 
 /// Copies the names, gains, groups, positions and delays that the properties have into `signal`. Returns
 /// whether they had gains. `label` names the file in errors.
-bool apply_channel_properties(const ChannelProperties& properties, const std::string& label, Signal& signal);
+bool apply_channel_properties(const ChannelProperties& properties, const std::string& label, Signal& signal,
+                              SavedHistory history = {});
 
 }  // namespace dsp

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/io/file/pickle.h"
 #include "core/io/formats/readers.h"
 #include "core/io/layouts/interleaved_file.h"
 #include "core/io/layouts/planar_file.h"
@@ -18,6 +19,11 @@ ChannelProperty property_in_npy(const fs::path& path) {
   const InputFile file("", path);
   file.check_small();
   const NpyHeader header = read_npy_header(file, true);
+  if (header.holds_objects) {
+    std::string pickle(file.size() - header.data_position, '\0');
+    file.read(header.data_position, std::as_writable_bytes(std::span(pickle)));
+    return {{}, unpickle_items(pickle, file.label())};
+  }
   std::vector<std::byte> array(file.size() - header.data_position);
   if (array.size() / header.type.bytes / std::max<std::size_t>(header.characters, 1) > 3 * limits::channels) {
     fail(ErrorCode::format, "{} has more entries than there may be channels", file.label());
@@ -75,8 +81,8 @@ std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json
   };
   const fs::path probes = folder / (exists_at(folder / "probegroup.json") ? "probegroup.json" : "probe.json");
   describe_as_spikeinterface(properties,
-                             exists_at(probes) ? Json(InputFile("", probes)) : header["probegroup"],
-                             header.label(), options, format, signal, logger);
+                             exists_at(probes) ? Json(InputFile("", probes)) : header["probegroup"], folder,
+                             options, format, signal, logger);
   if (!options.needs_data && !exists_at(data))
     return describe_absent(data, std::move(signal), format, 0, logger);
 
@@ -97,11 +103,18 @@ std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json
 }  // namespace
 
 void describe_as_spikeinterface(const ChannelProperties& properties, const Json& probes,
-                                const std::string& label, const OpenOptions& options, SampleFormat format,
+                                const fs::path& folder, const OpenOptions& options, SampleFormat format,
                                 Signal& signal, const Logger& logger) {
-  if (!apply_channel_properties(properties, label, signal) && !options.gain && !traits(format).is_float) {
-    logger.warn(fmt::format("{} has no gain_to_uV, so a count is taken as 1 µV; set gain", label));
+  // SpikeInterface takes unsigned counts as they are, not from the middle of their range.
+  if (!options.zero) {
+    for (Channel& channel : signal.table) channel.offset = 0;
   }
+  const std::string label = folder.empty() ? "." : folder.string();
+  SavedHistory history = read_saved_history(folder, logger);
+  history.may_be_scaled = traits(format).is_float;
+  const bool has_gains = apply_channel_properties(properties, label, signal, history);
+  if (!has_gains && !options.gain && !traits(format).is_float)
+    logger.warn(fmt::format("{} has no gain_to_uV, so a count is taken as 1 µV; set gain", label));
   if (!probes) return;
   // Groups stay as the user chose them: by probe, by shank or by tetrode.
   const ChannelTable before = signal.table;

@@ -8,11 +8,11 @@
 
 namespace dsp {
 
-/// `probes` is a probeinterface document, or absent. If the properties have no gains, those of `options`
-/// apply.
+/// `folder` holds the recording. `probes` is a probeinterface document, or absent. If the properties have no
+/// gains, those of `options` apply.
 void describe_as_spikeinterface(const ChannelProperties& properties, const Json& probes,
-                                const std::string& label, const OpenOptions& options, SampleFormat format,
-                                Signal& signal, const Logger& logger);
+                                const std::filesystem::path& folder, const OpenOptions& options,
+                                SampleFormat format, Signal& signal, const Logger& logger);
 
 /// The segments of `frames` stored frames. If there are `times`, their rate replaces the nominal one of
 /// `signal`.

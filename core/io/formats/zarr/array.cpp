@@ -21,6 +21,8 @@ std::optional<Compression> compression_named(std::string_view name) {
   return std::nullopt;
 }
 
+bool is_text_codec(std::string_view name) { return name == "vlen-utf8" || name == "vlen-bytes"; }
+
 /// Whether the last four bytes are the CRC-32C of the others.
 bool matches_crc32c(std::span<const std::byte> bytes) {
   static constexpr auto table = [] {
@@ -50,6 +52,18 @@ void fill_with(std::span<std::byte> array, NpyType type, double value) {
 }
 
 }  // namespace
+
+bool is_zarr_folder(const std::filesystem::path& folder) {
+  return exists_at(folder / ".zarray") || exists_at(folder / ".zgroup") || exists_at(folder / "zarr.json");
+}
+
+std::filesystem::path zarr_folder_of(const std::filesystem::path& location) {
+  const std::filesystem::path name = location.filename();
+  const bool is_header = name == ".zarray" || name == ".zgroup" || name == ".zattrs" || name == "zarr.json";
+  const std::filesystem::path folder =
+      is_header ? std::filesystem::absolute(location).parent_path() : location;
+  return is_zarr_folder(folder) ? folder : "";
+}
 
 bool ZarrArray::is_at(const std::filesystem::path& folder) {
   return exists_at(folder / ".zarray") ||
@@ -94,7 +108,8 @@ void ZarrArray::set_type(const Json& name) {
 
 void ZarrArray::describe_version_2(const Json& header) {
   chunk = pair_of(header["chunks"], 1);
-  set_type(header["dtype"]);
+  has_ragged_text = is_text_codec(header["filters"].at(0)["id"].text(""));
+  if (!has_ragged_text) set_type(header["dtype"]);
   separator_ = header["dimension_separator"].text(".") == "/" ? "/" : ".";
   is_by_columns_ = header["order"].text("C") == "F";
   if (const Json name = header["compressor"]["id"]) {
@@ -102,7 +117,7 @@ void ZarrArray::describe_version_2(const Json& header) {
     if (!compression_) name.refuse("blosc, zstd, zlib or gzip");
   }
   const Json filters = header["filters"];
-  if (!filters || filters.size() == 0) return;
+  if (!filters || filters.size() == (has_ragged_text ? 1 : 0)) return;
   const Json filter = filters.at(0);
   holds_differences_ = filters.size() == 1 && filter["id"].text() == "delta" && characters == 0 &&
                        filter["dtype"].text() == type.name() &&
@@ -114,7 +129,8 @@ void ZarrArray::describe_version_2(const Json& header) {
 void ZarrArray::describe_version_3(const Json& header) {
   if (header["chunk_grid"]["name"].text() != "regular") header["chunk_grid"]["name"].refuse("regular");
   chunk = pair_of(header["chunk_grid"]["configuration"]["chunk_shape"], 1);
-  set_type(header["data_type"]);
+  has_ragged_text = is_text_codec(header["codecs"].at(0)["name"].text(""));
+  if (!has_ragged_text) set_type(header["data_type"]);
   const Json keys = header["chunk_key_encoding"];
   const bool is_default = keys["name"].text("default") == "default";
   separator_ = keys["configuration"]["separator"].text(is_default ? "/" : ".") == "/" ? "/" : ".";
@@ -135,7 +151,7 @@ void ZarrArray::describe_version_3(const Json& header) {
 }
 
 void ZarrArray::add_codecs(const Json& codecs) {
-  for (std::size_t index = 0; index < codecs.size(); ++index) {
+  for (std::size_t index = has_ragged_text ? 1 : 0; index < codecs.size(); ++index) {
     const Json name = codecs.at(index)["name"], settings = codecs.at(index)["configuration"];
     if (name.text() == "transpose") {
       is_by_columns_ ^= settings["order"].at(0).whole(0, 1) == 1;
@@ -210,6 +226,10 @@ ChunkGrid ZarrArray::grid() const try {
   fail(ErrorCode::read, "{} cannot be listed: {}", label(), error.code().message());
 }
 
+std::size_t ZarrArray::max_chunk_bytes() const {
+  return has_ragged_text ? std::size_t{16} << 20 : chunk[0] * chunk[1] * item_bytes();
+}
+
 std::optional<std::span<std::byte>> ZarrArray::packed_chunk(Pair index, Room& room) const {
   const Pair in_file = shard_ ? shard_->chunks : Pair{1, 1};
   const std::string name = file_name({index[0] / in_file[0], index[1] / in_file[1]});
@@ -224,12 +244,37 @@ std::optional<std::span<std::byte>> ZarrArray::packed_chunk(Pair index, Room& ro
     if (place[0] == UINT64_MAX) return std::nullopt;
   }
   // No codec expands a chunk by more than an eighth plus 4 KiB.
-  const std::uint64_t max_bytes = chunk[0] * chunk[1] * item_bytes() / 8 * 9 + 4096;
+  const std::uint64_t max_bytes = max_chunk_bytes() / 8 * 9 + 4096;
   if (place[1] > std::min(max_bytes, file.size()) || place[0] > file.size() - place[1]) fail_damaged(index);
   const auto packed = room.take(place[1]);
   file.read(place[0], packed);
   if (has_checksum_ && !matches_crc32c(packed)) fail_damaged(index);
   return packed.first(packed.size() - (has_checksum_ ? 4 : 0));
+}
+
+// A chunk is a count, and then each string after its length. Both numbers have four bytes.
+std::vector<std::string> ZarrArray::ragged_texts() const {
+  if (shape[1] != 1) fail(ErrorCode::format, "{} must hold one string in each row", label());
+  constexpr std::size_t longest = 1024;
+  std::vector<std::string> texts(shape[0]);
+  Workspace workspace;
+  for (std::uint64_t first = 0; first < shape[0]; first += chunk[0]) {
+    const Pair index{first / chunk[0], 0};
+    auto rest = packed_chunk(index, workspace.one);
+    if (!rest) continue;
+    if (compression_) rest = decompress_up_to(*compression_, *rest, workspace.other.take(max_chunk_bytes()));
+    const auto take = [&](std::size_t bytes) {
+      if (!rest || bytes > std::min(rest->size(), longest)) fail_damaged(index);
+      return reinterpret_cast<const char*>(std::exchange(*rest, rest->subspan(bytes)).data());
+    };
+    take(4);
+    for (std::uint64_t row = first; row < std::min(first + chunk[0], shape[0]); ++row) {
+      std::uint32_t length = 0;
+      std::memcpy(&length, take(sizeof length), sizeof length);
+      texts[row].assign(take(length), length);
+    }
+  }
+  return texts;
 }
 
 bool ZarrArray::read(std::uint64_t first_row, std::uint64_t chunk_column, std::span<std::byte> to,

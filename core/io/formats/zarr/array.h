@@ -13,6 +13,11 @@
 
 namespace dsp {
 
+/// Whether the folder is an array or a group.
+bool is_zarr_folder(const std::filesystem::path& folder);
+/// The array or group that is `location`, or whose header it is. Empty if there is none.
+std::filesystem::path zarr_folder_of(const std::filesystem::path& location);
+
 class ZarrArray {
  public:
   /// Rows and columns. An array of one dimension has one column.
@@ -34,10 +39,14 @@ class ZarrArray {
   bool read(std::uint64_t first_row, std::uint64_t chunk_column, std::span<std::byte> to,
             Workspace& workspace) const;
 
+  /// All strings of an array with `has_ragged_text`.
+  [[nodiscard]] std::vector<std::string> ragged_texts() const;
+
   /// Lists the folder to find which chunks exist, so the time does not depend on the shape that is claimed.
   [[nodiscard]] ChunkGrid grid() const;
 
   [[nodiscard]] std::string label() const { return folder_.string(); }
+  [[nodiscard]] bool holds_text() const { return characters > 0 || has_ragged_text; }
   [[nodiscard]] std::size_t item_bytes() const { return characters > 0 ? 4 * characters : type.bytes; }
   [[nodiscard]] std::uint64_t chunk_columns() const { return (shape[1] + chunk[1] - 1) / chunk[1]; }
 
@@ -45,6 +54,8 @@ class ZarrArray {
   NpyType type;
   /// The length of each string, in an array of text; else 0.
   std::size_t characters = 0;
+  /// Whether it holds strings of any length.
+  bool has_ragged_text = false;
 
  private:
   void describe_version_2(const Json& header);
@@ -57,6 +68,8 @@ class ZarrArray {
   [[nodiscard]] std::string file_name(Pair index) const;
   /// A shard's list of the position and size of each of its chunks. `index` is any of them, for errors.
   std::span<std::byte> shard_list(const InputFile& file, Pair index, Room& room) const;
+  /// The limit on the size of a chunk once it is decompressed.
+  [[nodiscard]] std::size_t max_chunk_bytes() const;
   /// Nothing if the chunk is absent.
   std::optional<std::span<std::byte>> packed_chunk(Pair index, Room& room) const;
   [[noreturn]] void fail_damaged(Pair index) const;

@@ -3,58 +3,14 @@
 
 #include "core/io/formats/spikeinterface/reader.h"
 #include "core/base/error.h"
-#include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/io/formats/readers.h"
-#include "core/io/formats/zarr/array.h"
+#include "core/io/formats/zarr/contents.h"
 
 namespace dsp {
 namespace {
 
 namespace fs = std::filesystem;
-
-class ZarrRecording final : public ChunkedRecording {
- public:
-  /// `is_sparse` says which columns of chunks may lack a chunk that is read.
-  ZarrRecording(ZarrArray array, Signal signal, SampleFormat format, std::vector<bool> is_sparse)
-      : ChunkedRecording(std::move(signal), format, static_cast<std::int64_t>(array.shape[0])),
-        array_(std::move(array)),
-        is_sparse_(std::move(is_sparse)) {}
-
- private:
-  [[nodiscard]] FrameSpan slab_at(std::int64_t frame) const override {
-    return slab_in_chunks(frame, static_cast<std::int64_t>(array_.chunk[0]));
-  }
-  [[nodiscard]] std::size_t parts() const override { return array_.chunk_columns(); }
-
-  void unpack(FrameSpan slab, std::size_t part, std::span<std::byte> to,
-              Workspace& workspace) const override {
-    if (!array_.read(slab.first, part, to, workspace) && !is_sparse_[part])
-      fail(ErrorCode::read, "{} lacks a chunk at frame {}", array_.label(), slab.first);
-  }
-
-  ZarrArray array_;
-  std::vector<bool> is_sparse_;
-};
-
-ChannelProperty property_in_zarr(const fs::path& folder) {
-  if (!ZarrArray::is_at(folder)) return {};
-  const ZarrArray array(folder);
-  if (array.shape[0] > limits::channels || array.shape[1] > 3 ||
-      array.shape[0] * array.shape[1] * array.item_bytes() > limits::parameter_file_bytes) {
-    fail(ErrorCode::format, "{} is too large for a property of channels", array.label());
-  }
-  const std::size_t row_bytes = array.shape[1] * array.item_bytes();
-  std::vector<std::byte> items(array.shape[0] * row_bytes);
-  Workspace workspace;
-  for (std::uint64_t row = 0; row < array.shape[0]; row += array.chunk[0]) {
-    const auto rows =
-        std::span(items).subspan(row * row_bytes, std::min(array.chunk[0], array.shape[0] - row) * row_bytes);
-    for (std::uint64_t column = 0; column < array.chunk_columns(); ++column)
-      array.read(row, column, rows, workspace);
-  }
-  return ChannelProperty::from(items, array.type, array.characters);
-}
 
 Signal spikeinterface_zarr_signal(const fs::path& root, const Json& attributes, std::size_t channels,
                                   SampleFormat format, const OpenOptions& options, const Logger& logger) {
@@ -66,7 +22,7 @@ Signal spikeinterface_zarr_signal(const fs::path& root, const Json& attributes, 
                                       attributes["sampling_frequency"].positive());
   const ChannelProperties properties = [&](const std::string& name) {
     try {
-      return property_in_zarr(name == "channel_ids" ? root / name : root / "properties" / name);
+      return zarr_property(name == "channel_ids" ? root / name : root / "properties" / name);
     } catch (const Error& error) {
       // Names may be strings of a kind that only Python reads, and no result depends on them.
       if (!name.starts_with("channel_")) throw;
@@ -74,8 +30,8 @@ Signal spikeinterface_zarr_signal(const fs::path& root, const Json& attributes, 
       return ChannelProperty();
     }
   };
-  describe_as_spikeinterface(properties, attributes[attributes["probegroup"] ? "probegroup" : "probe"],
-                             root.string(), options, format, signal, logger);
+  describe_as_spikeinterface(properties, attributes[attributes["probegroup"] ? "probegroup" : "probe"], root,
+                             options, format, signal, logger);
   return signal;
 }
 
@@ -86,30 +42,11 @@ std::optional<std::size_t> segment_of(const fs::path& array) {
   return above && (*above)["sampling_frequency"] ? trailing_number(name) : std::nullopt;
 }
 
-/// The times of a segment's frames, if the recording has any.
-StoredClock<double> zarr_times(const fs::path& folder) {
-  if (!ZarrArray::is_at(folder)) return {};
-  const ZarrArray array(folder);
-  if (array.characters > 0 || array.type != NpyType{'f', 8} || array.shape[1] != 1)
-    fail(ErrorCode::format, "{} does not hold one time in float64 for each frame", array.label());
-  const std::shared_ptr<const Recording> times = std::make_shared<ZarrRecording>(
-      array, Signal{{}, ChannelTable(1)}, SampleFormat::f64, std::vector{false});
-  return {array.label(), times->frames(), [times](std::int64_t first, std::span<double> to) {
-            times->read_stored(first, std::as_writable_bytes(to));
-          }};
-}
-
 std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& options,
                                      const Logger& logger) {
   ZarrArray array(folder);
-  if (array.characters > 0) fail(ErrorCode::format, "{} holds text, not samples", array.label());
-  if (array.shape[1] > limits::channels) {
-    fail(ErrorCode::format, "{} holds an array of {} x {}; it must be frames by 1 to {} channels",
-         array.label(), array.shape[0], array.shape[1], limits::channels);
-  }
-  const SampleFormat format = array.type.sample_format(array.label());
+  const SampleFormat format = zarr_sample_format(array);
   const std::size_t channels = checked_channels(array.label(), array.shape[1]);
-  if (options.needs_data) array.check_readable();
   Signal signal;
   const auto frames = static_cast<std::int64_t>(array.shape[0]);
   std::vector<StoredSegment> segments{{{0, frames}}};
@@ -128,19 +65,12 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
     signal =
         signal_from_options(array.label(), options, static_cast<std::int64_t>(channels), format, rate_hz);
   }
-  const PresentFrames present = frames_in_chunks(array.grid(), array.label(), options, logger);
-  auto stored =
-      std::make_unique<ZarrRecording>(std::move(array), std::move(signal), format, present.is_sparse);
-  return place_segments(place_segments(std::move(stored), present.segments), segments);
+  return place_segments(open_zarr_samples(std::move(array), std::move(signal), options, logger), segments);
 }
 
 FoundStream zarr_stream(const fs::path& array, const fs::path& place, std::string name) {
   if (const auto segment = segment_of(array)) name = fmt::format("segment{}", *segment);
   return {std::move(name), place, {array}, std::bind_front(open_zarr, array)};
-}
-
-bool is_zarr_folder(const fs::path& folder) {
-  return exists_at(folder / ".zarray") || exists_at(folder / ".zgroup") || exists_at(folder / "zarr.json");
 }
 
 void find_arrays(const fs::path& group, const fs::path& root, int depth, std::vector<FoundStream>& streams) {
@@ -160,10 +90,8 @@ void find_arrays(const fs::path& group, const fs::path& root, int depth, std::ve
 }  // namespace
 
 std::vector<FoundStream> find_zarr(const fs::path& location) {
-  const fs::path name = location.filename();
-  const bool is_header = name == ".zarray" || name == ".zgroup" || name == ".zattrs" || name == "zarr.json";
-  const fs::path folder = is_header ? fs::absolute(location).parent_path() : location;
-  if (!is_zarr_folder(folder)) return {};
+  const fs::path folder = zarr_folder_of(location);
+  if (folder.empty()) return {};
   if (ZarrArray::is_at(folder)) return {zarr_stream(folder, folder, "")};
   std::vector<FoundStream> streams;
   find_arrays(folder, folder, 4, streams);

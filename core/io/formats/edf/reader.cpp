@@ -6,6 +6,8 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/io/formats/edf/signal_types.h"
+#include "core/io/formats/edf/triggers.h"
 #include "core/io/formats/readers.h"
 #include "core/io/layouts/planar_file.h"
 #include "core/io/layouts/segments.h"
@@ -14,6 +16,7 @@ namespace dsp {
 namespace {
 
 struct EdfSignal {
+  /// With the header's own unit and scale.
   Channel channel;
   std::int64_t samples = 0;
   /// Where the signal starts within a record.
@@ -52,20 +55,9 @@ double edf_number(std::string_view field, std::string_view meaning, const std::s
   return *number;
 }
 
-/// Guesses the channel kind, which EDF does not store. An EDF+ label starts with the type of its signal.
-ChannelKind edf_kind(std::string_view label, std::string_view unit) {
-  const std::string name = lower_case(label);
-  if (name == "status" || name == "trigger") return ChannelKind::digital;
-  if (name.starts_with("tempor") && microvolts_in(unit)) return ChannelKind::electrode;
-  for (const char* type :
-       {"ecg", "ekg", "eog", "emg", "erg", "resp", "temp", "sao2", "light", "sound", "event"}) {
-    if (name.starts_with(type)) return ChannelKind::analog;
-  }
-  return microvolts_in(unit) ? ChannelKind::electrode : ChannelKind::analog;
-}
-
 /// Parses one signal's header. `fields` holds the first field of all signals, then the second, and so on.
-EdfSignal edf_signal(std::string_view fields, std::size_t index, const std::string& label) {
+EdfSignal edf_signal(std::string_view fields, std::size_t index, SampleFormat format,
+                     const std::string& label) {
   const std::size_t count = fields.size() / 256;
   const auto field = [&](std::size_t start, std::size_t size) {
     return trimmed(fields.substr(start * count + index * size, size));
@@ -80,20 +72,50 @@ EdfSignal edf_signal(std::string_view fields, std::size_t index, const std::stri
   }
   EdfSignal signal{{std::string(name), edf_kind(name, unit)}, static_cast<std::int64_t>(samples)};
   Channel& channel = signal.channel;
-  if (channel.kind == ChannelKind::digital || name.ends_with("DF Annotations")) return signal;
+  // BioSemi's status word is stored as it is, whatever range the header gives.
+  const bool is_word = channel.kind == ChannelKind::digital;
+  if ((is_word && format == SampleFormat::s24) || name.ends_with("DF Annotations")) return signal;
 
-  const bool is_electrode = channel.kind == ChannelKind::electrode;
-  const auto microvolts = microvolts_in(unit);
-  const double scale = !microvolts ? 1 : is_electrode ? *microvolts : *microvolts / 1e6;
-  channel.unit = !microvolts ? unit : is_electrode ? "uV" : "V";
-  const double minimum = number(104, "physical minimum"), min_count = number(120, "digital minimum");
-  const double gain =
-      (number(112, "physical maximum") - minimum) / (number(128, "digital maximum") - min_count);
+  const double minimum = number(104, "physical minimum"), min_count = number(120, "digital minimum"),
+               max_count = number(128, "digital maximum");
+  const double gain = (number(112, "physical maximum") - minimum) / (max_count - min_count);
+  channel.unit = unit;
   signal.has_no_range = !std::isnormal(gain);
-  channel.usable = !signal.has_no_range;
-  channel.gain = signal.has_no_range ? 1 : gain * scale;
-  channel.offset = signal.has_no_range ? 0 : (minimum - min_count * gain) * scale;
+  if (signal.has_no_range) return signal;
+  channel.gain = gain;
+  channel.offset = minimum - min_count * gain;
+  if (min_count < 0 && -min_count < traits(format).full_scale() &&
+      (max_count == -min_count - 1 || max_count == -min_count))
+    channel.adc_limit = static_cast<std::int32_t>(-min_count);
   return signal;
+}
+
+/// Electrodes are in µV, and other voltages in V.
+Channel in_usual_units(const EdfSignal& signal) {
+  Channel channel = signal.channel;
+  if (channel.kind == ChannelKind::digital) return {channel.name, channel.kind};
+  channel.usable = !signal.has_no_range;
+  const auto microvolts = microvolts_in(channel.unit);
+  if (!microvolts) return channel;
+  channel.unit = channel.is_electrode() ? "uV" : "V";
+  if (signal.has_no_range) return channel;
+  const double scale = channel.is_electrode() ? *microvolts : *microvolts / 1e6;
+  channel.gain *= scale;
+  channel.offset *= scale;
+  return channel;
+}
+
+void find_electrodes_if_none(EdfHeader& header) {
+  std::vector<Channel*> analog;
+  for (auto& [samples, signals] : header.streams) {
+    for (EdfSignal& signal : signals) {
+      if (signal.channel.is_electrode()) return;
+      if (signal.channel.kind == ChannelKind::analog) analog.push_back(&signal.channel);
+    }
+  }
+  for (Channel* channel : analog) {
+    if (is_electrode_when_alone(channel->name, channel->unit)) channel->kind = ChannelKind::electrode;
+  }
 }
 
 EdfHeader read_edf_header(const InputFile& file) {
@@ -117,7 +139,7 @@ EdfHeader read_edf_header(const InputFile& file) {
                    .claimed_records = edf_number(start.substr(236, 8), "the number of records", label),
                    .has_gaps = start.substr(193, 4) == "DF+D"};
   for (std::size_t index = 0; index < fields.size() / 256; ++index) {
-    EdfSignal signal = edf_signal(fields, index, label);
+    EdfSignal signal = edf_signal(fields, index, header.format, label);
     signal.start = header.record_bytes;
     header.record_bytes += signal.samples * traits(header.format).bytes;
     if (signal.channel.name.ends_with("DF Annotations")) {
@@ -128,6 +150,7 @@ EdfHeader read_edf_header(const InputFile& file) {
   }
   if (header.streams.empty()) fail(ErrorCode::format, "{} holds no signal, only annotations", label);
   if (header.record_s <= 0) fail(ErrorCode::format, "{} has records of {} s", label, header.record_s);
+  find_electrodes_if_none(header);
   return header;
 }
 
@@ -165,25 +188,31 @@ std::unique_ptr<Recording> open_edf(const std::filesystem::path& location,
   const std::uint64_t present = file.size() - std::min(header->bytes, file.size());
   Records records{header->bytes, static_cast<std::int64_t>(present / header->record_bytes),
                   header->record_bytes, samples};
-  if (static_cast<double>(records.count) != header->claimed_records || present % records.bytes != 0) {
-    logger.warn(fmt::format("{}: its header gives {} records, and {:.6g} are there; reading {} whole records",
-                            file.label(), header->claimed_records,
-                            static_cast<double>(present) / static_cast<double>(records.bytes),
-                            records.count));
+  const bool is_whole =
+      static_cast<double>(records.count) == header->claimed_records && present % records.bytes == 0;
+  if (!is_whole && !logger.expects_growth) {
+    logger.warn_of_loss(
+        fmt::format("{}: its header gives {} records, and {:.6g} are there; reading {} whole records",
+                    file.label(), header->claimed_records,
+                    static_cast<double>(present) / static_cast<double>(records.bytes), records.count));
   }
   Signal signal{Rate::from_hz(static_cast<double>(samples) / header->record_s), {}};
+  std::vector<ScaledTrigger> triggers;
   for (const EdfSignal& each : header->streams.at(samples)) {
-    if (each.has_no_range) {
+    if (each.channel.kind == ChannelKind::digital) {
+      triggers.push_back({signal.channels(), each.channel.gain, each.channel.offset});
+    } else if (each.has_no_range) {
       logger.warn(fmt::format("{}: {} has an empty range, so it is in counts and not usable", file.label(),
                               each.channel.name));
     }
-    signal.table.push_back(each.channel);
+    signal.table.push_back(in_usual_units(each));
     records.starts.push_back(each.start);
   }
   const std::vector<StoredSegment> segments =
       header->has_gaps ? edf_segments(file, *header, records, signal.rate)
                        : std::vector<StoredSegment>{{{0, records.count * records.frames}}};
-  return place_segments(open_records(std::move(file), signal, header->format, records), segments);
+  auto stored = open_records(std::move(file), signal, header->format, records);
+  return place_segments(decode_triggers(std::move(stored), std::move(triggers)), segments);
 }
 
 }  // namespace
