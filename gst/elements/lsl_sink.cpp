@@ -25,6 +25,10 @@ struct LslSinkDescription {
         text("source-id", &Settings::source_id,
              "LSL source ID, by which receivers find the stream again after a restart. If it is not set, it "
              "is the stream's name"),
+        flag("network", &Settings::wants_network,
+             "Offer the stream to other machines too, without encryption or authentication. Otherwise it "
+             "stays "
+             "on this machine, unless your lsl_api.cfg asks for the network"),
         number("consumer-timeout", &Settings::wait_s, {0, 1e9},
                "How long to wait for the first receiver to connect before sending anyway, in seconds. With "
                "0, it does not wait"),
@@ -58,7 +62,7 @@ class LslSink final : public Described<Sink, LslSinkDescription>, private InputP
 
   void begin(const OpContext& context) override {
     const Settings wanted = settings();
-    outlet_.emplace(wanted, context.input, context.events.fields);
+    outlet_.emplace(wanted, context.input, context.events.fields, logger());
     if (wanted.wait_s == 0) return;
     for (const Stopwatch waited; !outlet_->await_consumer(0.05) && !GST_PAD_IS_FLUSHING(pad());) {
       if (waited.seconds() > wanted.wait_s)

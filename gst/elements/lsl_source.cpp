@@ -25,6 +25,9 @@ struct LslSourceElement {
                 "Content type of the LSL stream to receive, such as EEG. If it is not set, any type matches"),
             text("source-id", &Settings::source_id,
                  "Source ID of the LSL stream to receive. If it is not set, any ID matches"),
+            flag("network", &Settings::wants_network,
+                 "Look for the stream on other machines too. Otherwise only this machine is searched, unless "
+                 "your lsl_api.cfg asks for the network"),
             number("timeout", &Settings::timeout_s, {0, 1e9},
                    "How long to wait for the stream to appear, or to resume sending, before stopping with an "
                    "error, in seconds"),

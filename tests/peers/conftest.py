@@ -1,10 +1,11 @@
 """Tests of the plugin from outside, through gst-launch-1.0, against SciPy, NumPy and SpikeInterface.
 
 Programs come from PATH and the plugin from GST_PLUGIN_PATH, so these tests need no build tree. DSP_DATA names the
-folder of real recordings.
+folder of real recordings, and GST_DSP_LSL_LIBRARY a liblsl for the plugin in place of pylsl's.
 """
 
 import importlib
+import os
 from pathlib import Path
 
 import pytest
@@ -96,5 +97,6 @@ def lsl(folder, monkeypatch):
     found = peers.locate("pylsl")
     Path("lsl_api.cfg").write_text(LSL_ON_LOOPBACK)
     monkeypatch.setenv("LSLAPICFG", str(folder / "lsl_api.cfg"))
-    monkeypatch.setenv("GST_DSP_LSL_LIBRARY", str(Path(found.origin).parent / "lib/liblsl.so"))
+    if "GST_DSP_LSL_LIBRARY" not in os.environ:
+        monkeypatch.setenv("GST_DSP_LSL_LIBRARY", str(Path(found.origin).parent / "lib/liblsl.so"))
     return lambda: importlib.import_module("pylsl")

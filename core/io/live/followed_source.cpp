@@ -117,12 +117,11 @@ class FollowedSource final : public RecordingSource {
     std::set<std::string> known;
     open_recording(following_.location, following_.options,
                    expecting_growth({.warn = [&](const std::string& words) { known.insert(words); }}));
+    const auto warn_if_new = [&](const std::string& words) {
+      if (!known.contains(words)) logger_.warn(words);
+    };
     open_recording(following_.location, following_.options,
-                   {.warn =
-                        [&](const std::string& words) {
-                          if (!known.contains(words)) logger_.warn(words);
-                        },
-                    .is_strict = logger_.is_strict});
+                   {.warn = warn_if_new, .is_strict = logger_.is_strict});
     return std::nullopt;
   }
 

@@ -15,7 +15,7 @@ std::int64_t LagWatch::judge(std::int64_t waiting_frames) {
   }
   if (settings_.when_late == LagSettings::Policy::drop) {
     dropped_ += waiting_frames;
-    logger_.warn(
+    logger_.warn_of_loss(
         fmt::format("{} frames were dropped so far, {} of them now, since processing was {:.3f} s behind",
                     dropped_, waiting_frames, lag_s));
     return waiting_frames;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 namespace dsp::lsl {
 
@@ -16,7 +17,7 @@ enum class Format : std::int32_t { float32 = 1, float64, text, int32, int16, int
 inline constexpr std::int32_t timed_out = -1;
 /// Post-processing that brings the sender's time stamps onto this machine's clock.
 inline constexpr std::uint32_t clock_sync = 1;
-/// How many seconds liblsl keeps for a consumer that is behind.
+/// How many seconds are kept for a consumer that is behind.
 inline constexpr std::int32_t buffer_s = 360;
 
 // clang-format off
@@ -25,15 +26,20 @@ inline constexpr std::int32_t buffer_s = 360;
   X(last_error, const char*())                                                                  \
   X(resolve_bypred, int(Info**, std::uint32_t, const char*, int, double))                       \
   X(create_streaminfo, Info*(const char*, const char*, int, double, Format, const char*))       \
+  X(streaminfo_from_xml, Info*(const char*))                                                    \
+  X(copy_streaminfo, Info*(Info*))                                                              \
   X(destroy_streaminfo, void(Info*))                                                            \
+  X(get_xml, char*(Info*))                                                                      \
+  X(destroy_string, void(char*))                                                                \
   X(get_name, const char*(Info*))                                                               \
   X(get_type, const char*(Info*))                                                               \
   X(get_hostname, const char*(Info*))                                                           \
   X(get_channel_count, int(Info*))                                                              \
-  X(get_nominal_srate, double(Info*))                                                           \
   X(get_channel_format, Format(Info*))                                                          \
   X(get_desc, Xml*(Info*))                                                                      \
+  X(parent, Xml*(Xml*))                                                                         \
   X(child, Xml*(Xml*, const char*))                                                             \
+  X(remove_child_n, void(Xml*, const char*))                                                    \
   X(next_sibling_n, Xml*(Xml*, const char*))                                                    \
   X(empty, int(Xml*))                                                                           \
   X(child_value_n, const char*(Xml*, const char*))                                              \
@@ -46,9 +52,9 @@ inline constexpr std::int32_t buffer_s = 360;
   X(time_correction, double(Inlet*, double, int*))                                              \
   X(set_postprocessing, int(Inlet*, std::uint32_t))                                             \
   X(pull_sample_v, double(Inlet*, void*, int, double, int*))                                    \
-  X(samples_available, std::uint32_t(Inlet*))                                                   \
   X(create_outlet, Outlet*(Info*, int, int))                                                    \
   X(destroy_outlet, void(Outlet*))                                                              \
+  X(get_info, Info*(Outlet*))                                                                   \
   X(have_consumers, int(Outlet*))                                                               \
   X(wait_for_consumers, int(Outlet*, double))                                                   \
   X(push_chunk_ftp, int(Outlet*, const float*, unsigned long, double, int))                     \
@@ -63,6 +69,11 @@ struct Api {
 
 /// Throws, with the remedy, if the library is absent. GST_DSP_LSL_LIBRARY may give its path.
 const Api& api();
+
+/// The text of an element of the stream's description, such as "uid".
+inline std::string_view field_of(Info* stream, const char* name) {
+  return api().child_value_n(api().parent(api().get_desc(stream)), name);
+}
 
 struct Destroy {
   void operator()(Info* info) const { api().destroy_streaminfo(info); }

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/io/file/json.h"
 #include "core/io/live/lsl_channels.h"
+#include "core/io/live/lsl_reach.h"
 
 namespace dsp {
 namespace {
@@ -15,7 +16,7 @@ void check_sent(int result) {
 
 }  // namespace
 
-LslOutlet::LslOutlet(const Settings& settings, Signal signal, const std::string& fields)
+LslOutlet::LslOutlet(const Settings& settings, Signal signal, const std::string& fields, const Logger& logger)
     : signal_(std::move(signal)) {
   if (!fields.empty()) layout_.emplace(fields);
   const char* const name = settings.stream_name.c_str();
@@ -28,9 +29,9 @@ LslOutlet::LslOutlet(const Settings& settings, Signal signal, const std::string&
       layout_ ? api.create_streaminfo(name, type, 1, 0, lsl::Format::text, id)
               : api.create_streaminfo(name, type, static_cast<int>(signal_.channels()), signal_.rate.hz(),
                                       lsl::Format::float32, id));
-  if (info && !layout_) lsl::describe_channels(info.get(), signal_.table);
-  if (info) outlet_.reset(api.create_outlet(info.get(), 0, lsl::buffer_s));
-  if (!outlet_) fail(ErrorCode::write, "liblsl cannot offer stream-name={}: {}", name, api.last_error());
+  if (!info) fail(ErrorCode::write, "liblsl cannot offer stream-name={}: {}", name, api.last_error());
+  if (!layout_) lsl::describe_channels(info.get(), signal_.table);
+  outlet_ = lsl::offer(info.get(), lsl::choose_reach(settings.wants_network, logger));
 }
 
 bool LslOutlet::await_consumer(double timeout_s) {

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/base/logger.h"
 #include "core/io/formats/event_layout.h"
 #include "core/io/live/lsl_library.h"
 #include "core/signal/channel_table.h"
@@ -18,10 +19,11 @@ class LslOutlet {
     std::string stream_type;
     /// If empty, the stream's name.
     std::string source_id;
+    bool wants_network = false;
   };
 
   /// `fields` are empty for a signal, which goes as floats in physical units.
-  LslOutlet(const Settings& settings, Signal signal, const std::string& fields);
+  LslOutlet(const Settings& settings, Signal signal, const std::string& fields, const Logger& logger);
 
   /// Waits up to `timeout_s` for a consumer, and returns whether there is one.
   bool await_consumer(double timeout_s);

@@ -4,11 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/device/pool.h"
 #include "core/io/live/lsl_channels.h"
+#include "core/io/live/lsl_inlet.h"
+#include "core/io/live/lsl_reach.h"
 
 namespace dsp {
 namespace {
@@ -52,6 +54,15 @@ SampleFormat lsl_sample_format(lsl::Info* stream) {
   }
 }
 
+/// Read from the text, since liblsl drops the fraction in a locale with a decimal comma.
+Rate lsl_rate(lsl::Info* stream) {
+  const double rate_hz = parse_number<double>(trimmed(lsl::field_of(stream, "nominal_srate"))).value_or(0);
+  if (rate_hz <= 0)
+    fail(ErrorCode::format, "the LSL stream {} has no regular rate; choose one that is a signal",
+         lsl::api().get_name(stream));
+  return Rate::from_hz(rate_hz);
+}
+
 class LslSource final : public Source {
  public:
   LslSource(const SourceContext& context, const LslQuery& query)
@@ -59,16 +70,18 @@ class LslSource final : public Source {
         predicate_(lsl_predicate(
             {{"name", query.stream_name}, {"type", query.stream_type}, {"source_id", query.source_id}})),
         logger_(context.logger),
+        reach_(lsl::choose_reach(query.wants_network, logger_)),
         pool_(context.device, Space::host, 2) {
+    lsl::api();
     for (const Stopwatch waited; !inlet_;) {
       if (auto found = connect()) traits_ = std::move(*found);
       if (!inlet_ && waited.seconds() > query_.timeout_s)
-        fail(ErrorCode::not_found,
-             "no LSL stream with {} answered within timeout={} s; start it, and check the firewall",
-             predicate_, query_.timeout_s);
+        fail(ErrorCode::not_found, "no LSL stream with {} answered within timeout={} s; start it, {}",
+             predicate_, query_.timeout_s,
+             reach_ == lsl::Reach::machine ? "or set network=true if it is on another machine"
+                                           : "and check the firewall");
     }
     max_frames_ = context.block_frames_for(traits_.signal);
-    frame_.resize(traits_.signal.channels() * dsp::traits(traits_.format).bytes);
   }
 
   std::optional<Chunk> next(const std::stop_token& stop) override {
@@ -87,7 +100,7 @@ class LslSource final : public Source {
   }
 
   [[nodiscard]] std::int64_t waiting_frames() override {
-    return (inlet_ ? lsl::api().samples_available(inlet_.get()) : 0) + (is_held_ ? 1 : 0);
+    return (inlet_ ? inlet_->size() : 0) + (is_held_ ? 1 : 0);
   }
 
   void skip(std::int64_t frames) override {
@@ -98,62 +111,66 @@ class LslSource final : public Source {
   /// Empty if no stream answers now.
   std::optional<Traits> connect() {
     const lsl::Api& api = lsl::api();
-    std::array<lsl::Info*, 8> found{};
-    const int count = api.resolve_bypred(found.data(), found.size(), predicate_.c_str(), 2, lsl_search_s);
-    if (count <= 0) return std::nullopt;
-    const std::vector<lsl::Owned<lsl::Info>> streams(found.begin(), found.begin() + count);
-    if (count > 1) {
+    const auto streams = lsl::find_outlets(predicate_, lsl_search_s, reach_);
+    if (streams.empty()) return std::nullopt;
+    if (streams.size() > 1) {
       std::vector<std::string> names;
       for (const auto& stream : streams)
         names.push_back(fmt::format("{} on {}", api.get_name(stream.get()), api.get_hostname(stream.get())));
       fail(ErrorCode::settings, "several LSL streams have {}: {}; choose with stream-name or source-id",
            predicate_, fmt::join(names, ", "));
     }
-    Traits described{.format = lsl_sample_format(found[0])};
-    if (!(api.get_nominal_srate(found[0]) > 0))
-      fail(ErrorCode::format, "the LSL stream {} has no regular rate; choose one that is a signal",
-           api.get_name(found[0]));
-    check_channel_count(api.get_channel_count(found[0]));
+    lsl::Info* const found = streams[0].get();
+    Traits described{.format = lsl_sample_format(found)};
+    const Rate rate = lsl_rate(found);
+    check_channel_count(api.get_channel_count(found));
 
-    // liblsl itself reconnects to a stream that has a source ID.
-    lsl::Owned<lsl::Inlet> inlet(api.create_inlet(found[0], lsl::buffer_s, 0, 1));
-    if (!inlet)
-      fail(ErrorCode::read, "liblsl cannot receive {}: {}", api.get_name(found[0]), api.last_error());
+    // liblsl can reconnect by itself to a stream that has a source ID, but searches the network for it.
+    const bool uses_network = reach_ == lsl::Reach::network;
+    lsl::Owned<lsl::Inlet> inlet(api.create_inlet(found, lsl::buffer_s, 0, uses_network ? 1 : 0));
+    if (!inlet) fail(ErrorCode::read, "liblsl cannot receive {}: {}", api.get_name(found), api.last_error());
     constexpr double answer_s = 3;
     int error = 0;
     const lsl::Owned<lsl::Info> full(api.get_fullinfo(inlet.get(), answer_s, &error));
-    // The first estimate of the clock offset takes most of a second. Getting it now keeps that delay off the
-    // first frame.
-    if (error == 0) api.time_correction(inlet.get(), answer_s, &error);
-    if (error == 0) error = api.set_postprocessing(inlet.get(), lsl::clock_sync);
+    // Within a machine there is one clock, and comparing it would open a port on all interfaces. Elsewhere
+    // the first estimate of the offset takes most of a second. Getting it now keeps that delay off the first
+    // frame.
+    if (error == 0 && uses_network) api.time_correction(inlet.get(), answer_s, &error);
+    if (error == 0 && uses_network) error = api.set_postprocessing(inlet.get(), lsl::clock_sync);
     if (error == 0) api.open_stream(inlet.get(), answer_s, &error);
     if (error != 0) return std::nullopt;
-    described.signal = {Rate::from_hz(api.get_nominal_srate(full.get())),
-                        lsl::channels_of(full.get(), logger_)};
-    inlet_ = std::move(inlet);
+    described.signal = {rate, lsl::channels_of(full.get(), logger_)};
+    inlet_.emplace(std::move(inlet), api.get_channel_count(found) * dsp::traits(described.format).bytes,
+                   rate.frames(lsl::buffer_s) + 1);
+    is_new_connection_ = true;
     // Narrows the query, so that if this stream is lost no other takes its place, such as this pipeline's own
     // output.
-    predicate_ = lsl_predicate({{"name", api.get_name(found[0])},
-                                {"type", api.get_type(found[0])},
-                                {"source_id", query_.source_id},
-                                {"hostname", api.get_hostname(found[0])}});
+    predicate_ = lsl_predicate({{"name", api.get_name(found)},
+                                {"type", api.get_type(found)},
+                                {"source_id", std::string(lsl::field_of(found, "source_id"))},
+                                {"hostname", api.get_hostname(found)}});
     return described;
   }
 
   /// Receives the next frame into `frame_`.
   bool pull(double timeout_s) {
     if (!inlet_) return false;
-    int error = 0;
-    const double stamp_s = lsl::api().pull_sample_v(inlet_.get(), frame_.data(),
-                                                    static_cast<int>(frame_.size()), timeout_s, &error);
-    if (error != 0 && error != lsl::timed_out) inlet_.reset();
-    if (error != 0 || stamp_s == 0) return false;
+    auto frame = inlet_->take(timeout_s);
+    if (!frame) {
+      if (inlet_->has_ended()) inlet_.reset();
+      return false;
+    }
     const Rate rate = traits_.signal.rate;
-    const double missing_s = stamp_s_ ? stamp_s - *stamp_s_ - rate.seconds(1) : 0;
+    const std::int64_t step = 1 + frame->dropped;
+    const double due_s = stamp_s_ ? *stamp_s_ + rate.seconds(step) : lsl::api().local_clock();
+    const double stamp_s = std::isfinite(frame->stamp_s) ? frame->stamp_s : due_s;
+    const double missing_s = stamp_s_ ? stamp_s - due_s : 0;
+    // Between two connections, even a short jump is a loss and not jitter.
+    const double jitter_s = std::exchange(is_new_connection_, false) ? 0 : query_.gap_s;
     constexpr double year_s = 3e7;
-    index_ += 1 + (missing_s > query_.gap_s ? rate.frames(std::min(missing_s, year_s)) : 0);
-    if (std::isfinite(stamp_s) || !stamp_s_)
-      stamp_s_ = std::isfinite(stamp_s) ? stamp_s : lsl::api().local_clock();
+    index_ += step + (missing_s > jitter_s ? rate.frames(std::min(missing_s, year_s)) : 0);
+    stamp_s_ = stamp_s;
+    frame_ = std::move(frame->bytes);
     return is_held_ = true;
   }
 
@@ -180,10 +197,12 @@ class LslSource final : public Source {
   LslQuery query_;
   std::string predicate_;
   Logger logger_;
+  lsl::Reach reach_;
   Pool pool_;
   std::int64_t max_frames_ = 1;
-  /// Null while the stream is lost.
-  lsl::Owned<lsl::Inlet> inlet_;
+  /// Empty while the stream is lost.
+  std::optional<lsl::InletQueue> inlet_;
+  bool is_new_connection_ = false;
   /// The latest frame, and whether it is still to be handed on.
   std::vector<std::byte> frame_;
   std::int64_t index_ = -1;

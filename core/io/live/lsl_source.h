@@ -8,6 +8,7 @@ namespace dsp {
 struct LslQuery {
   /// Those that are not empty must match.
   std::string stream_name, stream_type, source_id;
+  bool wants_network = false;
   /// How long the stream may be absent or silent.
   double timeout_s = 10;
   /// A longer jump in the time stamps counts as missing frames. LSL has no sample indices that would tell for

@@ -29,7 +29,7 @@ def pytest_pyfunc_call(pyfuncitem):
     if reason := why_impossible():
         pytest.skip(reason)
     inner = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp=inner", "--tb=short"]
-    inner += ["--full"] * pyfuncitem.config.getoption("full")
+    inner += ["-rs", *["--full"] * pyfuncitem.config.getoption("full")]
     done = subprocess.run(
         [*ENTER, *inner, f"{pyfuncitem.path}::{pyfuncitem.name}"],
         env=os.environ | {MARK: os.readlink("/proc/self/ns/net")},
@@ -37,5 +37,7 @@ def pytest_pyfunc_call(pyfuncitem):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
+    if "1 skipped" in done.stdout:
+        pytest.skip(done.stdout)
     assert "1 passed" in done.stdout, done.stdout
     return True

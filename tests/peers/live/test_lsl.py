@@ -10,6 +10,7 @@ import pytest
 
 import recordings
 import tables
+from peers import report_missing
 from pipelines import eventually
 from project import ROOT
 
@@ -17,6 +18,7 @@ pytestmark = pytest.mark.own_network
 EXAMPLES = ROOT / "examples/live"
 RATE_HZ = 1000
 PATIENCE_S = 60
+PULSES = "dspcrossings level=0.5 ! dspeventsink location=o.npy"
 
 
 def offer(pylsl, channels, name="rig", sample_format="float32", source_id="amplifier", rate_hz=RATE_HZ):
@@ -103,6 +105,20 @@ def test_samples_channels_and_time_stamps_reach_pylsl(launch_on_cpu, lsl):
     assert info.get_channel_units()[:3] == ["microvolts"] * 3
 
 
+def test_a_fractional_rate_survives_a_locale_with_a_decimal_comma(launch_on_cpu, lsl):
+    if not Path("/usr/share/i18n/locales/de_DE").exists():
+        report_missing("the package locales")
+    launch_on_cpu("-i de_DE -f ISO-8859-1 ./de_DE", program=["localedef"])
+    german = {"LOCPATH": str(Path.cwd()), "LC_ALL": "de_DE"}
+    assert launch_on_cpu("decimal_point", program=["locale"], environment=german).stdout == ",\n"
+    pylsl = lsl()
+    outlet = offer(pylsl, [("Cz", "EEG", "microvolts")], rate_hz=512.5)
+    with launch_on_cpu.start("dsplslsrc stream-name=rig timeout=60 ! dsplslsink stream-name=out", environment=german):
+        assert outlet.wait_for_consumers(PATIENCE_S)
+        outlet.push_sample([1])
+        assert subscribe(pylsl, "out").info(PATIENCE_S).nominal_srate() == 512.5
+
+
 def test_markers_have_the_senders_time_stamps_though_its_clock_drifts(launch_on_cpu, lsl):
     pylsl, true_rate_hz = lsl(), 1.02 * RATE_HZ
     outlet = offer(pylsl, [("Cz", "EEG", "microvolts")])
@@ -128,7 +144,7 @@ def test_a_stream_that_vanishes_and_returns_is_a_warning_and_a_gap(launch_on_cpu
     pulse = (np.arange(100) == 50).astype("f4")[:, None]
     outlet = offer(pylsl, channels, source_id=source_id)
     with launch_on_cpu.start(
-        "-e dsplslsrc stream-type=EEG timeout=60 ! tee name=t ! dspcrossings level=0.5 ! dspeventsink location=o.npy",
+        f"-e dsplslsrc stream-type=EEG timeout=60 gap-threshold=1000 ! tee name=t ! {PULSES}",
         # Its own output must not be taken for the stream.
         "t. ! dsplslsink",
     ) as run:
@@ -138,7 +154,6 @@ def test_a_stream_that_vanishes_and_returns_is_a_warning_and_a_gap(launch_on_cpu
         eventually(has_rows("o.npy", 1))
         del outlet
         run.await_words("has gone silent")
-        time.sleep(1)
         outlet = offer(pylsl, channels, source_id=source_id)
         assert outlet.wait_for_consumers(PATIENCE_S)
         later = round((pylsl.local_clock() - start_s) * RATE_HZ)
@@ -146,6 +161,43 @@ def test_a_stream_that_vanishes_and_returns_is_a_warning_and_a_gap(launch_on_cpu
         eventually(has_rows("o.npy", 2))
         assert any("frames are missing" in warning for warning in stop(run).warnings)
     np.testing.assert_allclose(np.load("o.npy")["frame"], [50, later + 50], atol=1)
+
+
+def test_later_frames_keep_their_indices_after_a_jump_in_the_time_stamps(launch_on_cpu, lsl):
+    pylsl = lsl()
+    outlet, pulse = offer(pylsl, [("Cz", "EEG", "microvolts")]), (np.arange(100) == 50).astype("f4")[:, None]
+    with launch_on_cpu.start(f"-e dsplslsrc stream-name=rig timeout=60 ! {PULSES}") as run:
+        assert outlet.wait_for_consumers(PATIENCE_S)
+        start_s = pylsl.local_clock() - 5
+        for first in (0, 1334):
+            play(pylsl, outlet, pulse, start_s + first / RATE_HZ)
+        eventually(has_rows("o.npy", 2))
+        assert any("1234 frames are missing from frame 100" in warning for warning in stop(run).warnings)
+    assert np.load("o.npy")["frame"].tolist() == [50, 1384]
+
+
+@pytest.mark.parametrize("when_late", ["block", "drop"])
+def test_frames_for_which_there_is_no_room_or_no_time_are_a_gap_of_their_number(launch_on_cpu, lsl, when_late):
+    """At 10 Hz, 3600 frames can wait. The sender closes while the receiver is still behind."""
+    pylsl, ramp = lsl(), np.arange(5000, dtype="f4")[:, None]
+    outlet = offer(pylsl, [("Cz", "EEG", "microvolts")], rate_hz=10)
+    source = f"-e dsplslsrc stream-name=rig timeout=60 gap-threshold=1e9 when-late={when_late} max-lag=2"
+    with launch_on_cpu.start(
+        source, "! identity sleep-time=1500000 ! dspcrossings level=4990.5 ! dspeventsink location=o.npy"
+    ) as run:
+        assert outlet.wait_for_consumers(PATIENCE_S)
+        start_s = pylsl.local_clock()
+        # With drop, the last frames are sent after the others have been dropped.
+        cuts = [1, *range(500, 5000, 500), 4988]
+        for piece in np.split(ramp, cuts):
+            if when_late == "drop" and piece[0, 0] == cuts[-1]:
+                run.await_words("were dropped")
+            outlet.push_chunk(piece, start_s + float(piece[-1, 0]) / 10)
+            time.sleep(0.05)
+        del outlet
+        eventually(has_rows("o.npy", 1))
+        assert any("frames are missing" in warning for warning in stop(run).warnings)
+    assert np.load("o.npy")["frame"].tolist() == [4991]
 
 
 def test_what_cannot_be_received_is_an_error_that_says_why(launch_on_cpu, lsl, monkeypatch):
