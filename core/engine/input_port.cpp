@@ -42,8 +42,14 @@ void InputPort::push(StoredBlock block) {
     if (!origin_->is_watched && receiver_.has_use_for_faults())
       watch_.emplace(stream_, format_->signal, format_->format, format_->is_live);
   }
-  if (watch_) return pass_on(watch_->push(converted));
-  receiver_.process(converted);
+  if (!watch_) return receiver_.process(converted);
+  const FaultWatch::Checked checked = watch_->push(converted);
+  pass_on(checked);
+  if (checked.blocks.empty()) receiver_.wait(converted.first_frame);
+}
+
+void InputPort::release() {
+  if (watch_) pass_on(watch_->release());
 }
 
 void InputPort::pass_on(const FaultWatch::Checked& checked) {

@@ -24,6 +24,8 @@ class InputPort final : public Consumer {
     /// Whether the port is to look for faults, if no stage upstream does.
     [[nodiscard]] virtual bool has_use_for_faults() const { return false; }
     virtual void take(const Faults& /*faults*/) {}
+    /// Takes the place of `process` if the port holds back the block that begins at this frame.
+    virtual void wait(std::int64_t /*first_frame*/) {}
   };
 
   InputPort(Stream& stream, Logger logger, Receiver& receiver)
@@ -38,6 +40,8 @@ class InputPort final : public Consumer {
   void end_segment(Ending ending) override;
   void flush() override;
 
+  /// Passes on the block that the search for faults may still hold.
+  void release();
   /// With `is_watched` also if this port looks for faults.
   [[nodiscard]] Origin origin() const;
 

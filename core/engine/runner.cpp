@@ -44,6 +44,11 @@ void Runner::configure(const StreamFormat& format) {
   input_.configure(format);
 }
 
+void Runner::push(StoredBlock block) {
+  if (op_) apply_changes();
+  input_.push(std::move(block));
+}
+
 void Runner::set_origin(const Origin& origin) {
   input_.set_origin(origin);
   output_.before_next_output([this] { announce_origin(); });
@@ -127,7 +132,6 @@ void Runner::begin(const OpContext& context) {
 }
 
 void Runner::process(const Block& block) {
-  apply_changes();
   has_had_data_ = true;
   op_->process(block, output_);
   output_.end_block(block.first_frame);
@@ -152,6 +156,7 @@ void Runner::reset() {
 
 void Runner::apply_changes() {
   if (!options_.take_change()) return;
+  input_.release();
   try {
     stage_.update(*op_, options_.current());
   } catch (const Error& error) {

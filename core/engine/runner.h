@@ -29,7 +29,7 @@ class Runner final : public Consumer, private InputPort::Receiver {
   Runner(const StageInfo& stage, OptionStore& options, Environment environment, Consumer& next);
 
   void configure(const StreamFormat& format) override;
-  void push(StoredBlock block) override { input_.push(std::move(block)); }
+  void push(StoredBlock block) override;
   void push(const Events& events) override { input_.push(events); }
   void jump(std::int64_t expected_frame, std::int64_t next_frame) override {
     input_.jump(expected_frame, next_frame);
@@ -55,6 +55,7 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void reset() override;
   [[nodiscard]] bool has_use_for_faults() const override;
   void take(const Faults& faults) override;
+  void wait(std::int64_t first_frame) override { output_.end_block(first_frame); }
   void apply_changes();
   void announce_origin();
 

@@ -127,6 +127,7 @@ bool SrcPad::forward(Owned<GstEvent> event) {
     case GST_EVENT_SEGMENT:
       state.segment_seqnum = gst_event_get_seqnum(event.get());
       state.has_sent_segment = false;
+      if (state.flow == GST_FLOW_EOS) state.flow = GST_FLOW_OK;
       return true;
     case GST_EVENT_FLUSH_STOP:
       state.has_sent_segment = state.has_prerolled = false;

@@ -49,8 +49,11 @@ class SrcPad final : public Consumer {
   bool forward(Owned<GstEvent> event);
 
   /// Returns downstream's flow result for the buffers since the last call. After the first result other than
-  /// OK, the remaining buffers were dropped.
-  GstFlowReturn take_flow() { return std::exchange(state_->flow, GST_FLOW_OK); }
+  /// OK, the remaining buffers were dropped. After EOS they are until a new segment begins, since
+  /// what is drained at the end would otherwise follow a gap.
+  GstFlowReturn take_flow() {
+    return state_->flow == GST_FLOW_EOS ? GST_FLOW_EOS : std::exchange(state_->flow, GST_FLOW_OK);
+  }
 
  private:
   /// What exists only between start and stop.

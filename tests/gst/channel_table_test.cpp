@@ -61,7 +61,7 @@ TEST(ChannelTable, RefusesBytesThatAreCutOrOfALaterVersion) {
   for (std::size_t size = 0; size < version_one.size(); ++size) {
     EXPECT_THAT(refusal(event_with(version_one.substr(0, size)).get()), HasSubstr("cut short")) << size;
   }
-  EXPECT_THAT(refusal(event_with("\2\0\0\0"sv).get()), HasSubstr("version 2"));
+  EXPECT_THAT(refusal(event_with("\3\0\0\0"sv).get()), HasSubstr("version 3"));
   EXPECT_THAT(refusal(event_with("\1\0\0\0\2\0\0\0\xff\xff\xff\xff"sv).get()),
               HasSubstr("4294967295 channels"));
   EXPECT_EQ(refusal(own(gst_event_new_eos()).get()), "");

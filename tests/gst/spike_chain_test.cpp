@@ -59,7 +59,8 @@ TEST_P(SpikeChain, UploadsEachBlockOnceDownloadsOnlyEventsAndAllocatesNothingOnc
   const std::uint64_t stored_bytes = blocks * block_frames * channels * sizeof(std::int16_t);
   EXPECT_EQ(last.uploads - first.uploads, blocks);
   EXPECT_EQ(last.uploaded_bytes - first.uploaded_bytes, stored_bytes);
-  EXPECT_LE(last.downloads - first.downloads, blocks);
+  // The faults, the noise levels and the events.
+  EXPECT_LE(last.downloads - first.downloads, 3 * blocks);
   EXPECT_LE(last.downloaded_bytes - first.downloaded_bytes, stored_bytes / 4);
   EXPECT_LE(last.host_waits - first.host_waits, 2 * blocks);
   EXPECT_EQ(last.allocations, first.allocations);

@@ -27,7 +27,9 @@ class FaultWatch {
   /// Takes a block in physical units. A GPU gives it back with the next, unless the stream is live, so that
   /// the host does not wait for the device.
   Checked push(const Block& block);
-  /// Ends the segment.
+  /// Gives the held block back now.
+  Checked release() { return collect(0); }
+  /// The same, and ends the segment.
   Checked drain();
   void reset();
 

@@ -122,8 +122,8 @@ TEST_P(ALongStream, ThatIsLiveLosesNoFrameAndHoldsNoMoreAtItsEndThanEarlyOn) {
 
   EXPECT_THAT(pipeline.bus().warnings(), IsEmpty());
   EXPECT_EQ(signal.first_frame, 0);
-  // Whitening drops the tenth of a second that it learns from. The detector's is covered by empty buffers.
-  EXPECT_EQ(events.first_frame, 3000);
+  // Whitening and the detector each drop the tenth of a second that they learn from.
+  EXPECT_EQ(events.first_frame, 6000);
   for (const Ledger* ledger : {&signal, &events}) {
     EXPECT_EQ(ledger->end_frame, frames);
     EXPECT_EQ(ledger->jumps, 0);

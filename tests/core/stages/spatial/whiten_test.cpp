@@ -75,7 +75,9 @@ TEST_P(Whitening, TheResultIsWhiteAndOtherChannelsPassExactly) {
       EXPECT_NEAR(covariance(output, 3000, first, second), first == second, 1e-4);
   }
   EXPECT_TRUE(output.column(1) == input.column(1) && output.column(3) == input.column(3));
-  EXPECT_TRUE(output.column(6) == std::vector<double>(3000));
+  std::vector<double> deviations;
+  for (const int sound : {0, 2, 4, 5}) deviations.push_back(std::sqrt(covariance(input, 3000, sound, sound)));
+  EXPECT_THAT(output.column(6), testing::Each(testing::DoubleNear(7.25 / median(deviations), 1e-4)));
 }
 
 TEST_P(Whitening, TooLittleToLearnFromPassesWithAWarning) {
