@@ -31,12 +31,14 @@ show() {
   printf '\n%s\n\n' "${shown[*]}"
 }
 
-# launch WORD...: prints a pipeline and runs it. If OVERWRITE is set, its outputs replace existing files.
+# launch WORD...: prints a pipeline and runs it. If OVERWRITE is set, its outputs replace existing files. GAPS sets
+# the property gaps of each dspfilesink. Warnings and errors appear on standard error.
 launch() {
   local word line=(gst-launch-1.0 -e -q)
   for word; do
     if [[ $word == *=* ]]; then line+=("$(escaped "$word")"); else line+=("$word"); fi
     [[ -z ${OVERWRITE:-} || ! $word =~ ^(dspfilesink|dspeventsink|save-file=.*)$ ]] || line+=(overwrite=true)
+    [[ -z ${GAPS:-} || $word != dspfilesink ]] || line+=("gaps=$GAPS")
   done
   show "${line[@]}"
   "${line[@]}"

@@ -10,6 +10,7 @@ import argparse
 import json
 import math
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -24,32 +25,37 @@ MARGIN_S = 0.1
 Learned = dict[str, bytes]
 
 
-def launch(recording: Path, rest: str, folder: str) -> None:
+def launch(recording: Path, rest: str, folder: str) -> list[str]:
+    """Returns the warnings."""
     quoted = str(recording).replace("\\", "\\\\").replace('"', '\\"')
     command = ["gst-launch-1.0", "-q", "dspfilesrc", f'location="{quoted}"', *rest.split()]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
         raise RuntimeError(f"{recording}: {done.stderr}")
+    return [f"{recording}: {line.split(': ', 2)[2]}" for line in done.stderr.splitlines() if line.startswith("WARNING")]
 
 
-def learn(recording: Path) -> Learned:
+def learn(recording: Path) -> tuple[Learned, list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         # The elements learn from the whole recording, however little of it is processed.
         learning = "! dspwhiten neighbours=32 save-file=matrix.npy ! dspdetect save-file=noise.npy ! fakesink"
-        launch(recording, f"stop=0.1 {CLEANING} {learning}", folder)
-        return {path.name: path.read_bytes() for path in Path(folder).glob("*.npy")}
+        warnings = launch(recording, f"stop=0.1 {CLEANING} {learning}", folder)
+        return {path.name: path.read_bytes() for path in Path(folder).glob("*.npy")}, warnings
 
 
-def detect(recording: Path, start_s: float, stop_s: float, learned: Learned) -> NDArray[Any]:
+def detect(
+    recording: Path, start_s: float, stop_s: float, learning: tuple[Learned, list[str]]
+) -> tuple[NDArray[Any], list[str]]:
+    learned, warnings = learning
     with tempfile.TemporaryDirectory() as folder:
         for name, content in learned.items():
             Path(folder, name).write_bytes(content)
         detection = (
             "! dspwhiten matrix-file=matrix.npy ! dspdetect noise-file=noise.npy ! dspeventsink location=out.npy"
         )
-        launch(recording, f"start={start_s} stop={stop_s} margin={MARGIN_S} {CLEANING} {detection}", folder)
+        said = launch(recording, f"start={start_s} stop={stop_s} margin={MARGIN_S} {CLEANING} {detection}", folder)
         events: NDArray[Any] = np.load(Path(folder, "out.npy"))
-        return events
+        return events, warnings + said
 
 
 def ranges_of(recording: Path, range_s: float) -> list[tuple[float, float]]:
@@ -64,7 +70,10 @@ def find_spikes(client: Any, recordings: list[Path], range_s: float) -> list[NDA
     for recording in map(Path.absolute, recordings):
         learned = client.submit(learn, recording)
         parts.append([client.submit(detect, recording, *span, learned) for span in ranges_of(recording, range_s)])
-    return [np.concatenate(events) for events in client.gather(parts)]
+    results = client.gather(parts)
+    for warning in dict.fromkeys(warning for ranges in results for _, warnings in ranges for warning in warnings):
+        print(warning, file=sys.stderr)
+    return [np.concatenate([events for events, _ in ranges]) for ranges in results]
 
 
 def main() -> None:

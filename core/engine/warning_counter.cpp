@@ -22,7 +22,7 @@ void WarningCounter::collect() {
 }
 
 void WarningCounter::warn() {
-  logger_.warn(fmt::format("{} samples {}", total_, what_));
+  logger_.warn_of_loss(fmt::format("{} samples {}", total_, what_));
   reported_ = total_;
 }
 

@@ -7,7 +7,9 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/io/file/input_claims.h"
 #include "core/io/file/input_file.h"
+#include "core/io/formats/written_recording.h"
 #include "core/io/probes/probe_file.h"
 
 namespace dsp {
@@ -44,7 +46,9 @@ void warn_of_overruled(const OpenOptions& options, const Recording& recording, c
 
 std::unique_ptr<Recording> open_stream(const FoundStream& stream, const OpenOptions& options,
                                        const Logger& logger) {
-  auto recording = stream.open(options, logger);
+  const OpenedInputs opened;
+  auto recording = as_written(stream.open(options, logger), stream.files.at(0), logger);
+  recording->hold(opened.claim());
   for (const auto& path : stream.files) recording->hold(claim_input(path));
   for (Channel& channel : recording->channels()) {
     channel.name = utf8(code_points(channel.name));

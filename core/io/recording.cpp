@@ -15,6 +15,12 @@ std::int64_t Recording::recorded_frames(FrameSpan within) const {
   return count;
 }
 
+std::int64_t Recording::first_recorded(FrameSpan within) const {
+  const std::vector<FrameSpan> all = runs();
+  const auto run = std::ranges::upper_bound(all, within.first, {}, &FrameSpan::end);
+  return run == all.end() || run->first >= within.end ? within.first : std::max(run->first, within.first);
+}
+
 void Recording::read(std::int64_t first_frame, const Selection& selection, std::span<std::byte> to) const {
   const std::size_t sample_bytes = traits(format_).bytes;
   const std::size_t selected_bytes = selection.signal().channels() * sample_bytes;

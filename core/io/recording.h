@@ -14,6 +14,7 @@
 namespace dsp {
 
 class Device;
+struct Metadata;
 
 /// The frames from `first` to before `end`.
 struct FrameSpan {
@@ -38,6 +39,8 @@ class Recording {
   [[nodiscard]] virtual std::vector<FrameSpan> runs() const { return {{0, frames_}}; }
   /// How many recorded frames lie in `within`.
   [[nodiscard]] std::int64_t recorded_frames(FrameSpan within = {0, INT64_MAX}) const;
+  /// The first of them, or `within.first` if there are none.
+  [[nodiscard]] std::int64_t first_recorded(FrameSpan within) const;
   /// The size of a stored frame.
   [[nodiscard]] std::size_t frame_bytes() const { return signal_.channels() * traits(format_).bytes; }
 
@@ -52,6 +55,10 @@ class Recording {
   /// Warns of problems counted while reading since the last call, such as lost frames.
   virtual void report() const {}
 
+  /// Null if the file says nothing of it.
+  [[nodiscard]] const std::shared_ptr<const Metadata>& metadata() const { return metadata_; }
+  void set_metadata(std::shared_ptr<const Metadata> metadata) { metadata_ = std::move(metadata); }
+
   /// Keeps `thing` alive as long as the recording, such as the result of `claim_input`.
   void hold(std::shared_ptr<const void> thing) { held_.push_back(std::move(thing)); }
 
@@ -63,6 +70,7 @@ class Recording {
   Signal signal_;
   SampleFormat format_;
   std::int64_t frames_;
+  std::shared_ptr<const Metadata> metadata_;
   std::vector<std::shared_ptr<const void>> held_;
 };
 

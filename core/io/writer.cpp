@@ -12,6 +12,7 @@
 #include "core/io/formats/spikeinterface/sorting_writer.h"
 #include "core/io/formats/wav_writer.h"
 #include "core/io/formats/zarr/writer.h"
+#include "core/io/time_axis.h"
 
 namespace dsp {
 namespace {
@@ -39,23 +40,88 @@ Destination with_ending(const Destination& output, const char* ending) {
   return beside(output, std::filesystem::path(output.path).replace_extension(ending));
 }
 
+/// Makes the sidecar's content from the present state of the run.
+using Describe = std::function<Sidecar(std::optional<std::int64_t> rows)>;
+
+Describe describer(const Signal& signal, SampleFormat format, const WriterContext& context,
+                   const Segments& segments) {
+  return [=](std::optional<std::int64_t> rows) {
+    const RunReport* report = context.report.get();
+    Sidecar sidecar{signal,          format, rows, *segments, rows && (!report || report->is_complete()),
+                    context.metadata};
+    if (report) std::ranges::move(report->warnings(), std::back_inserter(sidecar.metadata.warnings));
+    return sidecar;
+  };
+}
+
+std::function<std::size_t()> change_counter(const WriterContext& context, const Segments& segments) {
+  return [report = context.report, segments] {
+    return segments->size() + (report ? report->warning_count() : 0);
+  };
+}
+
+/// A .meta belongs to the .bin of its name, unless it is left from another file or also serves a .cbin.
+void check_meta(const Destination& output) {
+  const Destination meta = with_ending(output, ".meta");
+  const std::filesystem::path packed = sibling(output.path, ".cbin");
+  if (exists_at(meta.path) && (exists_at(packed) || !(exists_at(output.path) || has_sidecar(output.path)))) {
+    fail(ErrorCode::write,
+         "{} exists and is the header of {}, so it is never replaced; choose another name than {}",
+         meta.path.string(), exists_at(packed) ? packed.string() : "another recording",
+         file_label(output.property, output.path));
+  }
+  meta.check();
+}
+
+/// Whether the probe file is `wanted`, or is the one that was written with the output that is being replaced.
+bool is_our_probe_file(const Destination& output, const std::filesystem::path& path,
+                       const std::string& wanted) try {
+  const std::string text = InputFile("", path).text();
+  return text == wanted ||
+         text == spikeglx::kilosort_probe_text(
+                     read_sidecar(Json(InputFile("", sidecar_path(output.path)))).signal.table);
+} catch (const Error&) {
+  return false;
+}
+
 void add_spikeglx_companions(const Destination& output, const Signal& stored, SampleFormat format,
-                             const Logger& logger, std::vector<Companion>& companions) {
+                             const WriterContext& context, std::vector<Companion>& companions) {
   const auto header = [=](std::optional<std::int64_t> frames) {
-    return format == SampleFormat::s16 ? spikeglx::header_text(output.path, stored, frames) : "";
+    return format == SampleFormat::s16
+               ? spikeglx::header_text(output.path, stored, context.metadata, context.first_frame, frames)
+               : "";
   };
   const std::string label = file_label(output.property, output.path),
                     probe = spikeglx::kilosort_probe_text(stored.table);
   if (header({}).empty()) {
-    logger.warn(
+    context.logger.warn(
         fmt::format("{} gets no .meta, which can describe only S16LE, not {}", label, traits(format).name));
   }
+  companions.push_back({with_ending(output, ".meta"), header});
+
+  const Destination probe_file = with_ending(output, ".probe.json");
+  const bool exists = exists_at(probe_file.path),
+             is_ours = exists && is_our_probe_file(output, probe_file.path, probe);
+  if (exists && !is_ours) {
+    if (probe.empty()) return;
+    fail(ErrorCode::write,
+         "{} exists and was not written with {}, so it is never replaced; choose another name",
+         probe_file.path.string(), label);
+  }
+  if (exists && !probe.empty() && InputFile("", probe_file.path).text() == probe) return;
   if (probe.empty() && std::ranges::any_of(stored.table, &Channel::is_active)) {
-    logger.warn(
+    context.logger.warn(
         fmt::format("{} gets no probe file, since the electrodes have no positions; set probe-file", label));
   }
-  companions.push_back({with_ending(output, ".meta"), header});
-  companions.push_back({with_ending(output, ".probe.json"), [probe](auto) { return std::string(probe); }});
+  probe_file.check();
+  companions.push_back({probe_file, [probe](auto) { return std::string(probe); }});
+}
+
+/// Other programs find a moment in these formats by counting frames.
+GapRule gap_rule(Gaps gaps, const std::string& extension, const WriterContext& context) {
+  if (gaps != Gaps::automatic) return gaps == Gaps::fill ? GapRule::fill_all : GapRule::skip_all;
+  if (extension != ".bin" && extension != ".zarr" && !context.has_row_events) return GapRule::skip_all;
+  return context.is_live ? GapRule::skip_long : GapRule::refuse_long;
 }
 
 }  // namespace
@@ -99,28 +165,42 @@ void check_signal_destination(const Destination& destination, SampleFormat forma
   }
   extension == ".zarr" ? check_zarr_destination(output) : output.check();
   if (output.is_stream()) return;
-  sidecar_destination(output).check();
-  if (extension != ".bin") return;
-  for (const char* ending : {".meta", ".probe.json"}) with_ending(output, ending).check();
+  check_sidecar_destination(output);
+  if (extension == ".bin") check_meta(output);
 }
 
 std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const Signal& stored,
-                                           SampleFormat format, const WriterContext& context) {
+                                           SampleFormat format, const WriterContext& context, Gaps gaps) {
   check_signal_destination(destination, format);
   const Destination output = without_slash(destination);
   const std::string extension = extension_of(output.path);
+  const Segments segments = segments_from(context.first_frame);
+  const auto sidecar = [describe = describer(stored, format, context, segments),
+                        provenance = context.provenance](std::optional<std::int64_t> frames) {
+    return signal_sidecar(describe(frames), provenance);
+  };
   std::vector<Companion> companions{
-      {sidecar_destination(output), [stored, format, context](std::optional<std::int64_t> frames) {
-         return signal_sidecar({stored, format, frames}, *context.runs, context.provenance).document();
-       }}};
-  if (extension == ".bin") add_spikeglx_companions(output, stored, format, context.logger, companions);
-  return with_companions(output, std::move(companions), [&]() -> std::unique_ptr<Writer> {
+      {sidecar_destination(output), [sidecar](auto frames) { return sidecar(frames).document(); }}};
+  if (extension == ".bin") add_spikeglx_companions(output, stored, format, context, companions);
+  if (extension == ".zarr") {
+    companions.push_back(
+        {beside(output, output.path / ".zattrs"), [=, metadata = context.metadata](auto frames) {
+           return zarr_attributes(stored, metadata, sidecar(frames));
+         }});
+  }
+  const auto open = [&]() -> std::unique_ptr<Writer> {
     if (extension == ".npy")
       return std::make_unique<NpyWriter>(output, *NpyType::of(format), stored.channels());
     if (extension == ".wav") return open_wav_writer(output, stored, format);
     if (extension == ".zarr") return open_zarr_writer(output, stored, format, context);
     return std::make_unique<RawWriter>(output, stored.channels() * traits(format).bytes);
-  });
+  };
+  return place_frames(with_companions(output, std::move(companions), change_counter(context, segments), open),
+                      segments, stored, format, gap_rule(gaps, extension, context), context.logger);
+}
+
+CountFrom usual_count(const std::filesystem::path& path) {
+  return extension_of(without_slash({"", path}).path) == ".sorting" ? CountFrom::start : CountFrom::recording;
 }
 
 void check_event_destination(const Destination& destination) {
@@ -130,21 +210,34 @@ void check_event_destination(const Destination& destination) {
     fail(ErrorCode::settings, "{} must end in .csv, .npy or .sorting, or be - for standard output", label);
   }
   extension == ".sorting" ? check_sorting_destination(output) : output.check();
-  if (!output.is_stream()) sidecar_destination(output).check();
+  if (!output.is_stream()) check_sidecar_destination(output);
 }
 
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
-                                          Rate rate, const WriterContext& context, std::size_t units) {
+                                          const Signal& signal, const WriterContext& context,
+                                          std::size_t units, CountFrom count) {
   check_event_destination(destination);
   const Destination output = without_slash(destination);
   const std::string extension = extension_of(output.path);
-  const JsonValue content = event_sidecar(rate, context.provenance);
-  const Companion sidecar{sidecar_destination(output), [content](auto) { return content.document(); }};
-  return with_companions(output, {sidecar}, [&]() -> std::unique_ptr<Writer> {
+  const Segments segments = segments_from(context.first_frame);
+  const std::int64_t first_frame = count == CountFrom::start ? context.first_frame : 0;
+  const Describe describe = describer(signal, SampleFormat::f32, context, segments);
+  std::vector<Companion> companions{
+      {sidecar_destination(output), [=, provenance = context.provenance](auto events) {
+         return event_sidecar(describe(events), first_frame, provenance).document();
+       }}};
+  if (extension == ".sorting") {
+    companions.push_back({beside(output, output.path / "annotations.json"), [=](auto events) {
+                            return sorting_annotations(describe(events).is_complete, first_frame);
+                          }});
+  }
+  const auto open = [&]() -> std::unique_ptr<Writer> {
     if (extension == ".npy") return std::make_unique<NpyWriter>(output, layout);
-    if (extension == ".sorting") return open_sorting_writer(output, layout, rate, units);
-    return std::make_unique<CsvWriter>(output, layout, rate, context.logger);
-  });
+    if (extension == ".sorting") return open_sorting_writer(output, layout, signal.rate, units);
+    return std::make_unique<CsvWriter>(output, layout, signal.rate, context.logger);
+  };
+  return place_events(with_companions(output, std::move(companions), change_counter(context, segments), open),
+                      segments, layout, first_frame);
 }
 
 }  // namespace dsp

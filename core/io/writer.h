@@ -3,13 +3,14 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 
 #include "core/base/logger.h"
 #include "core/io/file/output_file.h"
 #include "core/io/formats/event_layout.h"
-#include "core/io/recording.h"
+#include "core/io/metadata.h"
 #include "core/signal/channel_table.h"
 
 namespace dsp {
@@ -21,6 +22,8 @@ class Device;
 class Writer {
  public:
   virtual ~Writer() = default;
+  /// Says which frames of the recording the next rows are, or lie in if they are events.
+  virtual void announce(FrameSpan /*frames*/) {}
   /// Throws unless `rows` is a whole number of frames or records.
   void write(std::span<const std::byte> rows);
   virtual void close() = 0;
@@ -36,14 +39,36 @@ class Writer {
   std::size_t row_bytes_;
 };
 
+/// What a signal file holds in place of missing frames. The values are public as a GStreamer enumeration.
+enum class Gaps { automatic, fill, skip };
+/// The frame that an event file calls 0. The values are public as a GStreamer enumeration.
+enum class CountFrom { recording, start };
+
+/// What has happened in the run that makes a stream.
+class RunReport {
+ public:
+  virtual ~RunReport() = default;
+  /// Grows whenever `warnings` changes, and is quick to ask.
+  [[nodiscard]] virtual std::size_t warning_count() const = 0;
+  [[nodiscard]] virtual std::vector<std::string> warnings() const = 0;
+  /// Whether the stream has come to its proper end.
+  [[nodiscard]] virtual bool is_complete() const = 0;
+};
+
 struct WriterContext {
   /// A JSON value that says what made the stream, or empty.
   std::string provenance;
   /// Compression runs on this device's host threads or, if it is null, on the calling thread.
   Device* device = nullptr;
   Logger logger;
-  /// The segments of the recording that the written frames came from. The caller keeps this up to date.
-  std::shared_ptr<const std::vector<FrameSpan>> runs = std::make_shared<std::vector<FrameSpan>>();
+  /// Without one, a file counts as complete once it is closed.
+  std::shared_ptr<const RunReport> report;
+  Metadata metadata;
+  /// The recording's frame at which the stream starts.
+  std::int64_t first_frame = 0;
+  bool is_live = false;
+  /// Whether the run also writes events whose frames are taken for rows of its signal files.
+  bool has_row_events = false;
 };
 
 /// The default sample format for a file: int16 for .bin, and otherwise float32.
@@ -56,12 +81,18 @@ ChannelTable with_resolutions_for(const std::filesystem::path& path, ChannelTabl
 void check_signal_destination(const Destination& destination, SampleFormat format);
 /// .bin, .dat, .npy, .wav or .zarr.
 std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const Signal& stored,
-                                           SampleFormat format, const WriterContext& context = {});
+                                           SampleFormat format, const WriterContext& context = {},
+                                           Gaps gaps = Gaps::automatic);
+
+/// `start` for a .sorting, whose frames SpikeInterface takes for rows of a recording, and otherwise
+/// `recording`.
+CountFrom usual_count(const std::filesystem::path& path);
 
 /// Throws unless `open_event_writer` could write there. Touches nothing.
 void check_event_destination(const Destination& destination);
 /// .npy of records, .sorting with that many units, or .csv, which is also what standard output gets.
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
-                                          Rate rate, const WriterContext& context, std::size_t units = 0);
+                                          const Signal& signal, const WriterContext& context,
+                                          std::size_t units = 0, CountFrom count = CountFrom::recording);
 
 }  // namespace dsp

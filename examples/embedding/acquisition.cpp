@@ -8,7 +8,9 @@
 #include <cmath>
 #include <cstdio>
 #include <random>
+#include <set>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace {
@@ -64,6 +66,20 @@ void describe_signal(GstElement* source) {
   gst_element_send_event(source, gst_dsp_channel_table_to_event(table));
 }
 
+/// Waits up to `timeout` for the end of the stream or an error, and prints each warning once.
+GstMessage* last_message(GstBus* bus, GstClockTime timeout) {
+  static std::set<std::string> printed;
+  const auto kinds = static_cast<GstMessageType>(GST_MESSAGE_EOS | GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
+  while (GstMessage* message = gst_bus_timed_pop_filtered(bus, timeout, kinds)) {
+    if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_WARNING) return message;
+    g_autoptr(GError) warning = nullptr;
+    gst_message_parse_warning(message, &warning, nullptr);
+    gst_message_unref(message);
+    if (printed.insert(warning->message).second) std::fprintf(stderr, "%s\n", warning->message);
+  }
+  return nullptr;
+}
+
 /// Pushes `frames` frames into the pipeline. Returns its last message: end of stream, or an error.
 GstMessage* record(GstElement* source, GstDspContext* context, GstBus* bus, gint64 frames) {
   g_autoptr(GstAllocator) pinned = gst_dsp_allocator_new(context);
@@ -78,11 +94,10 @@ GstMessage* record(GstElement* source, GstDspContext* context, GstBus* bus, gint
     GST_BUFFER_OFFSET(block) = frame;
     GST_BUFFER_OFFSET_END(block) = frame + block_frames;
     gst_app_src_push_buffer(GST_APP_SRC(source), block);
-    if (GstMessage* failure = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR)) return failure;
+    if (GstMessage* failure = last_message(bus, 0)) return failure;
   }
   gst_app_src_end_of_stream(GST_APP_SRC(source));
-  return gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE,
-                                    static_cast<GstMessageType>(GST_MESSAGE_EOS | GST_MESSAGE_ERROR));
+  return last_message(bus, GST_CLOCK_TIME_NONE);
 }
 
 int complain(const GError* error) {

@@ -43,6 +43,17 @@ def spikes_in(sample: Gst.Sample) -> list[tuple[int, int, float]]:
     return [(spike.frame, spike.channel, spike.amplitude) for spike in spikes]
 
 
+def last_message(bus: Gst.Bus) -> Gst.Message:
+    """Waits for the end of the stream or an error, and prints each warning once."""
+    kinds = Gst.MessageType.EOS | Gst.MessageType.ERROR | Gst.MessageType.WARNING
+    printed = set()
+    while (message := bus.timed_pop_filtered(Gst.CLOCK_TIME_NONE, kinds)).type == Gst.MessageType.WARNING:
+        if (words := message.parse_warning()[0].message) not in printed:
+            printed.add(words)
+            print(words, file=sys.stderr)
+    return message
+
+
 def process(counts: NDArray[np.int16], rate_hz: int, gain: float) -> tuple[NDArray[np.float32], NDArray[Any]]:
     channels = counts.shape[1]
     pipeline = Gst.parse_launch(LINE)
@@ -55,7 +66,7 @@ def process(counts: NDArray[np.int16], rate_hz: int, gain: float) -> tuple[NDArr
         for first in range(0, len(counts), BLOCK_FRAMES):
             source.emit("push-buffer", Gst.Buffer.new_wrapped(counts[first : first + BLOCK_FRAMES].tobytes()))
         source.emit("end-of-stream")
-        last = pipeline.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, Gst.MessageType.EOS | Gst.MessageType.ERROR)
+        last = last_message(pipeline.get_bus())
         if last.type == Gst.MessageType.ERROR:
             raise last.parse_error()[0]
         signal = np.concatenate([signal_in(sample) for sample in samples_of(pipeline.get_by_name("signal"))])

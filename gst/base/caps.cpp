@@ -17,7 +17,7 @@ ChannelTable converted(StoredTable table, SampleFormat format, const Logger& log
   if (table.format == format) return std::move(table.channels);
   const SampleTraits &before = traits(table.format), &now = traits(format);
   if (std::ranges::count(table.channels, ChannelKind::digital, &Channel::kind) > 0) {
-    logger.warn(
+    logger.warn_of_loss(
         fmt::format("the samples were converted from {} to {}, so the digital channels no longer hold their "
                     "words; take the converter out",
                     before.name, now.name));

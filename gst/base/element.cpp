@@ -1,9 +1,14 @@
 #include "gst/base/element.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <future>
+#include <set>
 
+#include "core/base/os/arguments.h"
 #include "core/base/os/process.h"
+#include "core/io/formats/sidecar.h"
+#include "gst/base/peers.h"
 #include "gst/dsp/context.h"
 #include "gst/dsp/context_search.h"
 #include "gst/dsp/errors.h"
@@ -35,6 +40,36 @@ Logger::Listener poster(GstElement* element, decltype(&gst_message_new_warning) 
     // For an info message, gst-launch-1.0 prints only the debug details.
     const gchar* details = new_message == gst_message_new_info ? valid.get() : nullptr;
     gst_element_post_message(element, new_message(GST_OBJECT(element), notice.get(), details));
+  };
+}
+
+/// With -q, which output to standard output needs, gst-launch-1.0 hides all warnings.
+bool is_launcher_quiet() {
+  static const bool is_quiet =
+      is_in_launcher() && std::ranges::any_of(os::program_arguments(), [](const std::string& word) {
+        return word == "--quiet" || g_regex_match_simple("^-[a-zA-Z]*q[a-zA-Z]*$", word.c_str(), {}, {});
+      });
+  return is_quiet;
+}
+
+/// Prints a warning on standard error in gst-launch-1.0's form, unless it has just been printed. Each element
+/// that a gap passes says the same of it.
+void print_once(GstElement* element, const std::string& words) {
+  constexpr std::size_t max_remembered = 10000;
+  static std::mutex lock;
+  static std::set<std::string> printed;
+  const auto path = own(gst_object_get_path_string(GST_OBJECT(element)));
+  const std::scoped_lock locked(lock);
+  if (printed.size() > max_remembered) printed.clear();
+  if (printed.insert(words).second)
+    std::fprintf(stderr, "WARNING: from element %s: %s\n", path.get(), words.c_str());
+}
+
+Logger::Listener warner(GstElement* element, const std::shared_ptr<Journal>& journal) {
+  return [element, journal, post = poster(element, gst_message_new_warning)](const std::string& words) {
+    journal->add({name_of(element), words});
+    if (is_launcher_quiet()) print_once(element, words);
+    post(words);
   };
 }
 
@@ -81,7 +116,7 @@ Element* Element::of(gpointer object) {
 Element::Element(GstElement* element, GstState first_state)
     : element_(element),
       first_state_(first_state),
-      logger_{poster(element, gst_message_new_warning), poster(element, gst_message_new_info),
+      logger_{warner(element, journal_), poster(element, gst_message_new_info),
               std::bind_front(post_report, element)} {}
 
 void Element::add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps,
@@ -119,9 +154,7 @@ GstStateChangeReturn Element::change_state(GstStateChange change) {
   const bool starts = from < first_state_ && to >= first_state_;
   const bool stops = from >= first_state_ && to < first_state_;
   const bool is_ready = !starts || guarded([&] {
-    has_posted_error_ = false;
-    statistics_.reset();
-    values_.start();
+    prepare_run();
     start();
   });
   const GstStateChangeReturn result =
@@ -131,31 +164,54 @@ GstStateChangeReturn Element::change_state(GstStateChange change) {
   return result;
 }
 
+void Element::prepare_run() {
+  has_posted_error_ = false;
+  journal_->clear();
+  statistics_.reset();
+  logger_.is_strict = std::ranges::any_of(elements_in_pipeline(element_), [](const auto& other) {
+    return of(other.get()) && of(other.get())->demands_strictness();
+  });
+  values_.start();
+  claim_parameter_files();
+}
+
+void Element::claim_parameter_files() {
+  const OptionValues values = values_.current();
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const std::string_view name = values_.options()[index].name;
+    const auto* path = values[index] ? std::get_if<std::string>(&*values[index]) : nullptr;
+    if (!path || path->empty() || !name.ends_with("-file") || name == "save-file" || name == "truth-file")
+      continue;
+    claims_.push_back(claim_input(*path));
+    // Of a folder, such as a sorter's, any file may be read that is not an output of ours.
+    constexpr std::size_t max_entries = 1000;
+    for (const std::filesystem::path& entry : folder_entries(*path, max_entries)) {
+      if (extension_of(entry) != ".json" && !exists_at(sidecar_path(entry)))
+        claims_.push_back(claim_input(entry));
+    }
+    warn_if_cut_short(*path, logger_);
+  }
+}
+
 void Element::shut_down() {
   stop();
+  claims_.clear();
   values_.stop();
   context_.reset();
 }
 
 bool Element::has_pipeline_failed() const {
-  auto top = retain(GST_OBJECT(element_));
-  while (auto parent = own(gst_object_get_parent(top.get()))) top = std::move(parent);
-  if (!GST_IS_BIN(top.get())) return has_posted_error_;
-  const GCompareFunc is_sound = [](gconstpointer item, gconstpointer) -> gint {
-    const Element* ours = of(g_value_get_object(static_cast<const GValue*>(item)));
-    return !ours || !ours->has_posted_error_;
-  };
-  GValue failed = G_VALUE_INIT;
-  const bool is_found = gst_iterator_find_custom(own(gst_bin_iterate_recurse(GST_BIN(top.get()))).get(),
-                                                 is_sound, &failed, nullptr);
-  g_value_unset(&failed);
-  return is_found;
+  return std::ranges::any_of(elements_in_pipeline(element_), [](const auto& other) {
+    return of(other.get()) && of(other.get())->has_posted_error_;
+  });
 }
 
 void Element::post_current_error() noexcept {
   has_posted_error_ = true;
   const auto error = current_error();
   GST_WARNING_OBJECT(element_, "error: %s", error->message);
+  journal_->add({name_of(element_), fmt::format("error: {}", error->message)});
+  journal_->set_cut_short(true);
   await_launcher();
   gst_element_post_message(element_, gst_message_new_error(GST_OBJECT(element_), error.get(), nullptr));
 }

@@ -10,6 +10,7 @@
 #include "core/engine/option_store.h"
 #include "core/engine/option_table.h"
 #include "core/io/file/output_file.h"
+#include "gst/base/journal.h"
 #include "gst/base/property.h"
 #include "gst/base/statistics.h"
 #include "gst/dsp/gstdspcontext.h"
@@ -49,6 +50,8 @@ class Element {
   [[nodiscard]] GstElement* element() const { return element_; }
   /// What is logged here is posted on the bus, as warnings, infos and element messages.
   [[nodiscard]] const Logger& logger() const { return logger_; }
+  /// Has the warnings and errors. It is the same object for the element's whole life.
+  [[nodiscard]] const std::shared_ptr<Journal>& journal() const { return journal_; }
   [[nodiscard]] Statistics& statistics() { return statistics_; }
   /// Whether the user has set the property at that index of its table.
   [[nodiscard]] bool is_set(std::size_t index) const { return values_.current().at(index).has_value(); }
@@ -60,6 +63,8 @@ class Element {
   /// Both are called while no data flows. `stop` follows even a `start` that threw.
   virtual void start() = 0;
   virtual void stop() noexcept = 0;
+  /// Whether this element makes lost or altered data an error in its whole pipeline. Any thread may ask.
+  [[nodiscard]] virtual bool demands_strictness() const { return false; }
 
   template <class Derived>
   static Derived& as(gpointer object) {
@@ -109,16 +114,21 @@ class Element {
   friend struct ElementType;
 
   GstStateChangeReturn change_state(GstStateChange change);
+  void prepare_run();
+  /// Keeps every writer of this process from replacing the files that the properties name as inputs.
+  void claim_parameter_files();
   void shut_down();
   void post_current_error() noexcept;
 
   GstElement* element_;
   GstState first_state_;
   std::atomic<bool> has_posted_error_ = false;
+  std::shared_ptr<Journal> journal_ = std::make_shared<Journal>();
   Logger logger_;
   OptionStore values_;
   Statistics statistics_;
   std::shared_ptr<OwnFiles> own_files_ = std::make_shared<OwnFiles>();
+  std::vector<std::shared_ptr<const void>> claims_;
   Owned<GstDspContext> context_;
 };
 

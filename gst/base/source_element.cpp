@@ -34,7 +34,13 @@ void SourceElement::init_class(GstElementClass* type) {
     if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
       gst_event_parse_seek(event, &speed, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
     }
-    return speed > 0 && parent_class<GstBaseSrcClass>(base)->event(base, event);
+    return speed > 0 && parent_class<GstBaseSrcClass>(base)->event(
+                            base, as<SourceElement>(base).from_start(retain(event)).get());
+  };
+  type->send_event = [](GstElement* element, GstEvent* event) -> gboolean {
+    auto& self = as<SourceElement>(element);
+    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) self.is_told_to_end_ = true;
+    return parent_class<GstElementClass>(element)->send_event(element, self.from_start(own(event)).release());
   };
   base_class->query = [](GstBaseSrc* base, GstQuery* query) -> gboolean {
     return as<SourceElement>(base).query(query);
@@ -64,11 +70,18 @@ void SourceElement::init_class(GstElementClass* type) {
 
 SourceElement::SourceElement(GstElement* element) : Element(element) {
   gst_base_src_set_format(base(), GST_FORMAT_TIME);
+  const GstPadProbeCallback at_end = [](GstPad*, GstPadProbeInfo* passing, gpointer self) {
+    if (GST_EVENT_TYPE(passing->data) == GST_EVENT_EOS) static_cast<SourceElement*>(self)->finish();
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(GST_BASE_SRC_PAD(base()), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, at_end, this, nullptr);
 }
 
 void SourceElement::start() {
+  is_told_to_end_ = false;
   const SourceSettings settings = source_settings();
   OpenedSource opened = open({stream().device(), logger(), settings.block_frames, settings.is_live});
+  journal()->set_metadata(opened.metadata);
   const Source::Traits& source = opened.source->traits();
   const Signal& signal = source.signal;
   const bool is_open_ended = source.is_open_ended();
@@ -120,6 +133,40 @@ void SourceElement::negotiate() {
   if (!has_pipeline_failed()) state_->opened.on_accepted();
 }
 
+Owned<GstEvent> SourceElement::from_start(Owned<GstEvent> event) const {
+  const auto known = plan();
+  if (GST_EVENT_TYPE(event.get()) != GST_EVENT_SEEK || !known || !known->can_seek()) return event;
+  gdouble speed = 1;
+  GstFormat unit{};
+  GstSeekFlags flags{};
+  GstSeekType start_type{}, stop_type{};
+  gint64 start = 0, stop = 0;
+  gst_event_parse_seek(event.get(), &speed, &unit, &flags, &start_type, &start, &stop_type, &stop);
+  if (unit != GST_FORMAT_DEFAULT || (start_type != GST_SEEK_TYPE_END && stop_type != GST_SEEK_TYPE_END))
+    return event;
+  const auto resolve = [end = known->frames.end](GstSeekType& type, gint64& frame) {
+    if (type != GST_SEEK_TYPE_END) return;
+    type = GST_SEEK_TYPE_SET;
+    frame = end + std::clamp<gint64>(frame, -end, 0);
+  };
+  resolve(start_type, start);
+  resolve(stop_type, stop);
+  auto resolved = own(gst_event_new_seek(speed, unit, flags, start_type, start, stop_type, stop));
+  if (resolved) gst_event_set_seqnum(resolved.get(), gst_event_get_seqnum(event.get()));
+  return resolved ? std::move(resolved) : std::move(event);
+}
+
+void SourceElement::finish() {
+  const auto known = plan();
+  if (!known) return;
+  guarded([&] { state_->opened.source->report(); });
+  // A live stream of unknown length has no other end than being told to.
+  if (is_told_to_end_ && !state_->has_ended && state_->next_frame < state_->end_frame &&
+      !(known->is_live && known->is_open_ended)) {
+    journal()->set_cut_short(true);
+  }
+}
+
 bool SourceElement::seek(GstSegment& segment) {
   const auto known = plan();
   if (!known || segment.rate < 0) return false;
@@ -132,6 +179,9 @@ bool SourceElement::seek(GstSegment& segment) {
   const std::int64_t first = frame_at(segment.position), end = frame_at(segment.stop);
   if (!known->is_open_ended) state_->opened.source->seek({first, end});
   state_->next_frame = first;
+  state_->end_frame = end;
+  state_->has_ended = false;
+  journal()->set_cut_short(false);
   // Only gst-launch-1.0 gets progress lines. Another program has its own use for standard error.
   if (known->shows_progress && is_in_launcher()) {
     state_->progress.emplace(GST_OBJECT_NAME(element()), known->rate, FrameSpan{first, end});
@@ -172,6 +222,7 @@ GstFlowReturn SourceElement::create(GstBuffer** result) {
   auto chunk = state_->opened.source->next(stop);
   if (!chunk) {
     state_->opened.source->report();
+    state_->has_ended = !stop.stop_requested();
     return stop.stop_requested() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
   }
   const std::int64_t first = chunk->first_frame, end = chunk->end_frame;

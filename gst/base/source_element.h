@@ -32,6 +32,8 @@ struct OpenedSource {
   std::function<void()> on_accepted = [] {};
   /// For a finished recording. A live stream does without, even if it is played from a file.
   std::shared_ptr<const Replay> replay;
+  /// Null if there is none.
+  std::shared_ptr<const Metadata> metadata;
 };
 
 class SourceElement : public Element {
@@ -65,6 +67,9 @@ class SourceElement : public Element {
     bool has_sent_table = false;
     /// The frame at which the last buffer ended, or to which the last seek went.
     std::int64_t next_frame = 0;
+    /// The frame at which the stream is to end, and whether it has.
+    std::int64_t end_frame = INT64_MAX;
+    bool has_ended = false;
     LiveOrigin origin;
     std::optional<Progress> progress;
   };
@@ -77,7 +82,11 @@ class SourceElement : public Element {
   void set_plan(std::shared_ptr<const Plan> plan);
   [[nodiscard]] std::stop_source interruption() const;
   void negotiate();
+  /// GstBaseSrc cannot count frames from the end, so this turns such a seek into one from the start.
+  [[nodiscard]] Owned<GstEvent> from_start(Owned<GstEvent> event) const;
   bool seek(GstSegment& segment);
+  /// Called before EOS leaves, whatever its cause.
+  void finish();
   GstFlowReturn create(GstBuffer** buffer);
   void keep_up(const Plan& known);
   /// Updates the origin of a live stream from this chunk. Returns whether the origin has moved.
@@ -89,6 +98,8 @@ class SourceElement : public Element {
   std::shared_ptr<const Plan> plan_;
   std::stop_source interruption_;
   std::optional<State> state_;
+  /// Whether the program has sent EOS, as gst-launch-1.0 -e does at Ctrl-C.
+  std::atomic<bool> is_told_to_end_ = false;
 };
 
 template <class Description>

@@ -12,6 +12,7 @@ namespace {
 struct ContextDescription {
   struct Settings : DeviceChoice {
     int stream = 0;
+    bool is_strict = false;
   };
   static constexpr About about{
       "dspcontext", "Signal processing context", "Generic",
@@ -36,6 +37,11 @@ struct ContextDescription {
             .changeable(When::null),
         number("threads", &Settings::threads, {0, 4096},
                "Number of CPU threads to use. 0 means one for each core")
+            .changeable(When::null),
+        flag("strict", &Settings::is_strict,
+             "Whether lost or altered data, such as missing frames or clipped samples, is an error instead "
+             "of a "
+             "warning. It applies to every dsp element of the pipeline")
             .changeable(When::null),
     };
   }
@@ -66,6 +72,7 @@ class ContextElement final : public Described<Element, ContextDescription> {
  private:
   void start() override { offer_context(element(), choose(settings()).get()); }
   void stop() noexcept override { offer_context(element(), nullptr); }
+  [[nodiscard]] bool demands_strictness() const override { return settings().is_strict; }
 
   Owned<GstDspContext> choose(const Settings& wanted) {
     const auto on_device_of = [&](GstDspContext* other) {

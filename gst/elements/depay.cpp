@@ -79,6 +79,7 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
         if (state_.rate && gst_event_get_seqnum(event.get()) == state_.transport_seqnum)
           fail(ErrorCode::read, "the stream broke off at frame {}, before the sender had ended it",
                state_.next_frame);
+        if (!is_live_) journal()->set_cut_short(true);
         end();
       });
       // Forward EOS after a failure too, so that the sinks close their files.

@@ -1,6 +1,6 @@
 // dspfilesink: writes a signal to a file, through `open_signal_writer`.
 #include "core/stages/base/shared_options.h"
-#include "gst/base/writing_sink.h"
+#include "gst/base/writing/writing_sink.h"
 
 namespace dsp::gst {
 namespace {
@@ -9,6 +9,7 @@ struct FileSinkElement {
   struct Settings : SinkSettings {
     std::optional<SampleFormat> format;
     double gain = 0;
+    Gaps gaps = Gaps::automatic;
   };
 
   static constexpr About about{
@@ -16,15 +17,30 @@ struct FileSinkElement {
       "Writes a signal to a file: NumPy's .npy, SpikeGLX's .bin, raw .dat, WAV or Zarr"};
 
   static OptionTable<Settings> options() {
+    const Choices gaps{
+        "Gaps",
+        {{Gaps::automatic, "auto",
+          "Fill gaps of up to 120 s in .bin and .zarr, and beside a .sorting. Otherwise skip them"},
+         {Gaps::fill, "fill",
+          "Fill every gap with a straight line, so that other programs see the true times"},
+         {Gaps::skip, "skip", "Write only the frames that exist, one after another"}}};
     return {
         text("location", &Settings::location,
              "The file to write. Its ending chooses the file format: .npy, .bin, .dat, .wav or .zarr"),
         overwrite_option<Settings>(),
         choice("format", &Settings::format, sample_format_choices(),
                "Sample type to write. If it is not set, it is S16LE for a .bin file and F32LE otherwise. For "
-               "integer types, values are rounded to the nearest integer and clipped")
+               "integer types, values are rounded to the nearest integer")
             .reads_as(SampleFormat::f32),
-        stored_gain_option<Settings>(),
+        number(
+            "gain", &Settings::gain, {0, 1e30},
+            "Physical units, such as microvolts, per count of the output. Samples beyond the integers' range "
+            "are then "
+            "clipped, with a warning. With 0, floats are in physical units, and integers have the source's "
+            "gain, or "
+            "1/200 after whitening, or else a full scale of 1. A signal that does not fit that is an error"),
+        choice("gaps", &Settings::gaps, gaps,
+               "What to write where frames are missing. dspfilesrc reads the gaps back in every case"),
     };
   }
 
@@ -42,7 +58,7 @@ struct FileSinkElement {
 
   static std::unique_ptr<Writer> open(const Settings& settings, const StreamFormat& stream,
                                       const WriterContext& context) {
-    return open_signal_writer(settings.destination(), stream.signal, stream.format, context);
+    return open_signal_writer(settings.destination(), stream.signal, stream.format, context, settings.gaps);
   }
 };
 

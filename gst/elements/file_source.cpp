@@ -102,10 +102,10 @@ struct FileSourceElement {
     const std::shared_ptr<const Recording> recording =
         settings.follows ? await_recording(following, context.logger)
                          : open_recording(settings.location, settings, context.logger);
-    OpenedSource opened;
+    OpenedSource opened{.metadata = recording->metadata()};
     Excerpt excerpt{settings.select, chosen_range(settings, *recording)};
     if (const std::int64_t margin = recording->signal().rate.frames(settings.margin_s); margin > 0) {
-      opened.wanted = excerpt.frames;
+      opened.wanted = {recording->first_recorded(excerpt.frames), excerpt.frames.end};
       excerpt.frames.first -= std::min(margin, excerpt.frames.first);
       excerpt.frames.end += std::min(margin, INT64_MAX - excerpt.frames.end);
     }
@@ -117,8 +117,10 @@ struct FileSourceElement {
       opened.source = follow(context, following, recording, excerpt);
       return opened;
     }
-    if (recording->frames() == 0)
-      context.logger.warn(fmt::format("location={} holds no frames", settings.location.string()));
+    if (recording->recorded_frames(excerpt.frames) == 0) {
+      context.logger.warn(fmt::format("location={} holds no frames{}", settings.location.string(),
+                                      recording->frames() > 0 ? " between start and stop" : ""));
+    }
     opened.source = std::make_unique<RecordingSource>(context, recording, excerpt);
     const auto open_again = [settings] { return open_recording(settings.location, settings, {}); };
     opened.replay = std::make_shared<Replay>(*recording, open_again, settings.select);

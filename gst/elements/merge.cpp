@@ -223,8 +223,10 @@ void Merge::drop_what_cannot_join() {
   });
   for (const auto& input : running_) state_->joiner.clear(input->state->index, is_outlasted);
   if (!is_outlasted || state_->is_closed || !(*spent)->state->last_event) return;
-  logger().warn(fmt::format("{} has ended, so the later frames of the other inputs are dropped",
-                            GST_OBJECT_NAME((*spent)->get())));
+  attempt([&] {
+    logger().warn_of_loss(fmt::format("{} has ended, so the later frames of the other inputs are dropped",
+                                      GST_OBJECT_NAME((*spent)->get())));
+  });
   close(retain((*spent)->state->last_event.get()));
 }
 

@@ -99,7 +99,8 @@ std::string stream_as_text(const std::string& name, const Recording& recording) 
                                  name.empty() ? "" : ": ", signal.channels(), traits(recording.format()).name,
                                  signal.rate.hz(), recording.recorded_frames(),
                                  signal.rate.seconds(recording.recorded_frames()));
-  if (const std::vector<FrameSpan> runs = recording.runs(); runs.size() > 1) {
+  if (const std::vector<FrameSpan> runs = recording.runs();
+      runs.size() > 1 || (runs.size() == 1 && runs[0].first > 0)) {
     for (const FrameSpan run : runs) {
       text += fmt::format("  recorded from {:.9g} s to {:.9g} s\n", signal.rate.seconds(run.first),
                           signal.rate.seconds(run.end));

@@ -1,5 +1,13 @@
 # The only sources of the core that include headers of the operating system.
-core_sources += files('file.cpp', 'pages.cpp', 'process.cpp', 'shared_library.cpp', 'wildcard.cpp')
+core_sources += files(
+  'arguments.cpp',
+  'file.cpp',
+  'pages.cpp',
+  'permissions.cpp',
+  'process.cpp',
+  'shared_library.cpp',
+  'wildcard.cpp',
+)
 
 # A program that prints the path of the shared library which defines the function @0@.
 print_library = '''

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/io/file/input_claims.h"
 
 namespace dsp {
 namespace {
@@ -32,6 +33,7 @@ InputFile::InputFile(std::string_view property, const std::filesystem::path& pat
   if (const std::error_code error = file_.open(path, os::File::Mode::read))
     fail(ErrorCode::read, "{} cannot be opened: {}", label_, error.message());
   size_ = status.bytes;
+  OpenedInputs::note(path);
 }
 
 void InputFile::read(std::uint64_t position, std::span<std::byte> to) const {

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "core/base/error.h"
+#include "core/base/os/permissions.h"
 #include "core/io/file/input_file.h"
 
 namespace dsp {
@@ -69,11 +70,13 @@ OutputFile::OutputFile(const Destination& destination, Visible visible) : destin
     check(file_.open(destination.path, os::File::Mode::write));
   } else {
     path_ = final_path_ = target_of(destination.path);
+    const auto permissions = os::permissions_of(final_path_);
     if (visible == Visible::when_closed)
       path_.replace_filename(fmt::format(".{:08x}.part", std::random_device{}()));
     // Truncating the old file would also empty its hard links, and crash a program that has it mapped.
     fs::remove(path_, ignored);
     check(file_.open(path_, os::File::Mode::create));
+    if (permissions) os::set_permissions(path_, *permissions);
   }
 }
 

@@ -14,20 +14,26 @@ constexpr std::size_t batch_bytes = std::size_t{256} << 10;
 /// Nanoseconds, like GStreamer's clock.
 constexpr int time_decimals = 9;
 
+std::vector<EventLayout::Field> columns_of(const EventLayout& layout, const Logger& logger) {
+  std::vector<EventLayout::Field> columns;
+  for (const EventLayout::Field& field : std::span(layout.fields).subspan(1)) {
+    if (field.shape.empty()) {
+      columns.push_back(field);
+    } else {
+      logger.warn_of_loss(
+          fmt::format("the array {} has no column in CSV; write .npy to keep it", field.name));
+    }
+  }
+  return columns;
+}
+
 }  // namespace
 
 CsvWriter::CsvWriter(const Destination& destination, const EventLayout& layout, Rate rate,
                      const Logger& logger)
-    : Writer(layout.record_bytes), rate_(rate), file_(destination) {
+    : Writer(layout.record_bytes), columns_(columns_of(layout, logger)), rate_(rate), file_(destination) {
   std::string header = "frame,time";
-  for (const EventLayout::Field& field : std::span(layout.fields).subspan(1)) {
-    if (field.shape.empty()) {
-      columns_.push_back(field);
-      header += "," + field.name;
-    } else {
-      logger.warn(fmt::format("the array {} has no column in CSV; write .npy to keep it", field.name));
-    }
-  }
+  for (const EventLayout::Field& column : columns_) header += "," + column.name;
   header += '\n';
   file_.append(std::as_bytes(std::span(header)));
   text_.resize(batch_bytes + (columns_.size() + 2) * longest_number);

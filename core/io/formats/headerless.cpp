@@ -81,9 +81,7 @@ std::vector<FoundStream> find_with_sidecar(const std::filesystem::path& location
     }
     InputFile file("location", data);
     Interleaving layout{sidecar.signal, sidecar.format};
-    if (!sidecar.frames) {
-      layout.disagreement = "its sidecar gives no length, as after a crash";
-    } else if (std::cmp_not_equal(*sidecar.frames, file.size() / sidecar.frame_bytes())) {
+    if (sidecar.frames && std::cmp_not_equal(*sidecar.frames, file.size() / sidecar.frame_bytes())) {
       layout.disagreement = fmt::format("its sidecar gives {} frames", *sidecar.frames);
     }
     return open_interleaved(std::move(file), std::move(layout), logger);

@@ -23,7 +23,7 @@ std::unique_ptr<Recording> open_npy(const std::filesystem::path& location, const
   }
   const std::size_t frames = shape[0];
   const SampleFormat format = header.type.sample_format(file.label());
-  std::optional<Signal> signal = signal_beside(location, channels, format, logger);
+  std::optional<Signal> signal = signal_beside(location, channels, format, frames, logger);
   if (!signal)
     signal = signal_from_options(file.label(), options, static_cast<std::int64_t>(channels), format);
   if (header.is_fortran_order && channels > 1) {

@@ -72,6 +72,16 @@ Timing nwb_timing(const Hdf5Object& series, std::int64_t frames, const OpenOptio
                               options, logger);
 }
 
+Metadata nwb_metadata(const Hdf5Object& series) {
+  const Hdf5 start = series.member("starting_time"), times = start ? start : series.member("timestamps");
+  if (!times || !times->type() || times->shape().size() > 1 ||
+      times->shape() == std::vector<std::uint64_t>{0})
+    return {};
+  double start_s = 0;
+  times->read(0, {'f', 8}, std::as_writable_bytes(std::span(&start_s, 1)));
+  return {start_s};
+}
+
 void describe_nwb_electrodes(const Hdf5Object& root, const Hdf5Object& series, Signal& signal) {
   const std::vector<double> rows = nwb_column(series.member("electrodes")).numbers;
   if (rows.size() != signal.channels()) {
@@ -163,7 +173,9 @@ std::unique_ptr<Recording> open_nwb(const Hdf5& root, const std::string& path, c
     signal.table[index].gain = 1e6 * conversion * (factors.empty() ? 1 : factors[index]);
     signal.table[index].offset = 1e6 * offset;
   }
-  return place_segments(open_nwb_data(data, std::move(signal), format, options, logger), segments);
+  return with_metadata(
+      place_segments(open_nwb_data(data, std::move(signal), format, options, logger), segments),
+      nwb_metadata(*series));
 }
 
 /// Collects the paths of series. They lie in /acquisition, in a container there, or in a module of

@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/text.h"
 
 namespace dsp {
 namespace {
@@ -30,12 +31,81 @@ bool has_mark(const std::filesystem::path& path, std::string_view mark) {
   return start.find(json_string(mark)) != std::string::npos;
 }
 
-JsonValue sidecar_with(std::string_view mark, Rate rate, const JsonObject& members,
+/// Beyond the end of every file.
+constexpr std::int64_t endless_frames = std::int64_t{1} << 54;
+
+JsonList channel_list(const ChannelTable& table, const Metadata& metadata) {
+  const std::vector<std::string> ids = metadata.ids_of(table);
+  JsonList channels;
+  for (const Channel& channel : table) {
+    JsonObject members = channel_members(channel);
+    members.insert(members.end(), {{"z", channel.position ? channel.position->z_um : NAN},
+                                   {"resolution", channel.resolution},
+                                   {"adc_slot", channel.adc_slot},
+                                   {"outside", channel.is_outside}});
+    if (channel.adc_limit != 0) members.emplace_back("adc_limit", channel.adc_limit);
+    if (channel.median_size != 0) members.emplace_back("median_size", channel.median_size);
+    if (channel.is_whitened) members.emplace_back("is_whitened", true);
+    if (!ids.empty()) {
+      const std::string& id = ids[channels.size()];
+      members.emplace_back(
+          "id", metadata.has_integer_ids ? JsonValue(parse_number<std::int64_t>(id)) : JsonValue(id));
+    }
+    channels.emplace_back(members);
+  }
+  return channels;
+}
+
+JsonValue sidecar_with(std::string_view mark, const Sidecar& sidecar, const JsonObject& members,
                        const std::string& provenance) {
-  JsonObject all{{"content", mark}, {"version", sidecar_version}, {"rate", rate.hz()}};
+  const Metadata& metadata = sidecar.metadata;
+  JsonObject all{{"content", mark},
+                 {"version", sidecar_version},
+                 {"rate", sidecar.signal.rate.hz()},
+                 {"complete", sidecar.is_complete},
+                 {"warnings", metadata.warnings}};
   all.insert(all.end(), members.begin(), members.end());
+  all.emplace_back("start_time", metadata.start_s);
+  all.emplace_back("is_filtered", metadata.is_filtered);
+  if (!metadata.spikeglx.empty())
+    all.emplace_back("spikeglx", JsonObject(metadata.spikeglx.begin(), metadata.spikeglx.end()));
+  all.emplace_back("channels", channel_list(sidecar.signal.table, metadata));
   all.emplace_back("provenance", provenance.empty() ? JsonValue() : JsonValue::parse(provenance));
   return all;
+}
+
+std::vector<StoredSegment> listed_segments(const Json& runs, const Json& filled) {
+  constexpr std::int64_t max_frame = endless_frames / 2;
+  std::vector<StoredSegment> segments;
+  for (std::size_t index = 0, fills = 0; runs && index < runs.size(); ++index) {
+    const std::int64_t earliest = segments.empty() ? 0 : segments.back().stored_frame;
+    const std::int64_t stored = runs.at(index).at(0).whole(earliest),
+                       first = runs.at(index).at(1).whole(-max_frame, max_frame);
+    if (!segments.empty()) {
+      const Json fill = filled.at(fills);
+      const bool is_filled = fill && fill.at(0).whole() + fill.at(1).whole() == stored;
+      fills += is_filled ? 1 : 0;
+      FrameSpan& before = segments.back().frames;
+      before.end = before.first + (is_filled ? fill.at(0).whole(earliest) : stored) - earliest;
+    }
+    segments.push_back({{first, first + endless_frames}, stored});
+  }
+  return segments;
+}
+
+Metadata metadata_from(const Json& document) {
+  Metadata metadata{.is_filtered = document["is_filtered"].number(0) != 0};
+  if (const Json start = document["start_time"]) metadata.start_s = start.number();
+  for (const char* key : lasting_spikeglx_keys) {
+    if (const Json value = document["spikeglx"][key]) metadata.spikeglx[key] = value.text();
+  }
+  const Json warnings = document["warnings"], channels = document["channels"];
+  for (std::size_t index = 0; warnings && index < warnings.size(); ++index)
+    metadata.warnings.push_back(warnings.at(index).text());
+  for (std::size_t index = 0; channels.at(index)["id"]; ++index)
+    metadata.ids.push_back(channels.at(index)["id"].text());
+  metadata.has_integer_ids = channels.at(0)["id"].is_number();
+  return metadata;
 }
 
 Channel channel_from(const Json& entry) {
@@ -49,7 +119,10 @@ Channel channel_from(const Json& entry) {
                   .delay_s = entry["delay"].number(),
                   .usable = entry["usable"].number() != 0,
                   .resolution = entry["resolution"].number(0),
-                  .is_outside = entry["outside"].number(0) != 0};
+                  .is_outside = entry["outside"].number(0) != 0,
+                  .is_whitened = entry["is_whitened"].number(0) != 0};
+  if (entry["adc_limit"]) channel.adc_limit = entry["adc_limit"].whole(0, INT32_MAX);
+  if (entry["median_size"]) channel.median_size = entry["median_size"].whole(0, INT32_MAX);
   if (entry["x"]) channel.position = {entry["x"].number(), entry["y"].number(), entry["z"].number(0)};
   if (entry["group"]) channel.group = entry["group"].whole(INT32_MIN, INT32_MAX);
   if (entry["adc_slot"]) channel.adc_slot = entry["adc_slot"].whole(0, INT32_MAX);
@@ -79,28 +152,28 @@ JsonObject channel_members(const Channel& channel) {
           {"delay", channel.delay_s}, {"usable", channel.usable}};
 }
 
-JsonValue signal_sidecar(const Sidecar& sidecar, std::span<const FrameSpan> runs,
-                         const std::string& provenance) {
-  JsonList channels, starts;
-  for (std::int64_t stored = 0; const FrameSpan run : runs)
-    starts.emplace_back(JsonList{std::exchange(stored, stored + run.end - run.first), run.first});
-  for (const Channel& channel : sidecar.signal.table) {
-    JsonObject members = channel_members(channel);
-    members.insert(members.end(), {{"z", channel.position ? channel.position->z_um : NAN},
-                                   {"resolution", channel.resolution},
-                                   {"adc_slot", channel.adc_slot},
-                                   {"outside", channel.is_outside}});
-    channels.emplace_back(members);
+JsonValue signal_sidecar(const Sidecar& sidecar, const std::string& provenance) {
+  JsonList runs, filled;
+  for (std::int64_t end = 0; const auto& [frames, stored] : sidecar.segments) {
+    runs.emplace_back(JsonList{stored, frames.first});
+    if (stored > end) filled.emplace_back(JsonList{end, stored - end});
+    end = stored + frames.end - frames.first;
   }
   const JsonObject members{{"format", traits(sidecar.format).name},
                            {"frames", sidecar.frames},
-                           {"runs", starts},
-                           {"channels", channels}};
-  return sidecar_with(signal_mark, sidecar.signal.rate, members, provenance);
+                           {"runs", runs},
+                           {"filled", filled}};
+  return sidecar_with(signal_mark, sidecar, members, provenance);
 }
 
-JsonValue event_sidecar(Rate rate, const std::string& provenance) {
-  return sidecar_with(event_mark, rate, {}, provenance);
+JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const std::string& provenance) {
+  JsonList searched;
+  for (const auto& [frames, stored] : sidecar.segments) {
+    if (frames.end > frames.first)
+      searched.emplace_back(JsonList{frames.first - first_frame, frames.end - first_frame});
+  }
+  const JsonObject members{{"events", sidecar.frames}, {"first_frame", first_frame}, {"searched", searched}};
+  return sidecar_with(event_mark, sidecar, members, provenance);
 }
 
 Sidecar read_sidecar(const Json& document) {
@@ -118,18 +191,33 @@ Sidecar read_sidecar(const Json& document) {
     sidecar.signal.table.push_back(channel_from(channels.at(index)));
   }
   if (document["frames"]) sidecar.frames = document["frames"].whole();
+  sidecar.segments = listed_segments(document["runs"], document["filled"]);
+  // A sidecar without this key tells only whether the file was closed.
+  sidecar.is_complete = document["complete"].number(sidecar.frames ? 1 : 0) != 0;
+  sidecar.metadata = metadata_from(document);
   return sidecar;
 }
 
 std::optional<Signal> signal_beside(const std::filesystem::path& data, std::size_t channels,
-                                    SampleFormat format, const Logger& logger) {
+                                    SampleFormat format, std::uint64_t frames, const Logger& logger) {
   if (!has_sidecar(data)) return std::nullopt;
   Sidecar sidecar = read_sidecar(Json(InputFile("", sidecar_path(data))));
-  if (sidecar.signal.channels() == channels && sidecar.format == format) return std::move(sidecar.signal);
-  logger.warn(fmt::format("{} describes {} channels of {}, but the file has {} of {}, so it is ignored",
-                          sidecar_path(data).string(), sidecar.signal.channels(), traits(sidecar.format).name,
-                          channels, traits(format).name));
+  if (sidecar.signal.channels() != channels || sidecar.format != format) {
+    logger.warn(fmt::format("{} describes {} channels of {}, but the file has {} of {}, so it is ignored",
+                            sidecar_path(data).string(), sidecar.signal.channels(),
+                            traits(sidecar.format).name, channels, traits(format).name));
+  } else if (sidecar.frames && std::cmp_not_equal(*sidecar.frames, frames)) {
+    logger.warn(fmt::format("{} describes {} frames, but the file has {}, so it is ignored",
+                            sidecar_path(data).string(), *sidecar.frames, frames));
+  } else {
+    return std::move(sidecar.signal);
+  }
   return std::nullopt;
+}
+
+void warn_if_cut_short(const std::filesystem::path& data, const Logger& logger) {
+  if (is_sidecar(sidecar_path(data)) && Json(InputFile("", sidecar_path(data)))["complete"].number(1) == 0)
+    logger.warn_of_loss(fmt::format("{} is incomplete: the run that wrote it was cut short", data.string()));
 }
 
 }  // namespace dsp

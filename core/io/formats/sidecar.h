@@ -1,5 +1,5 @@
-// The sidecar: a JSON file beside each output, with the pipeline that made it and, for a signal, its channel
-// table.
+// The sidecar: a JSON file beside each output, with its channel table, its place on the time axis, and how it
+// was made.
 #pragma once
 
 #include <cstdint>
@@ -9,17 +9,25 @@
 
 #include "core/base/logger.h"
 #include "core/io/file/json.h"
-#include "core/io/recording.h"
+#include "core/io/layouts/segments.h"
+#include "core/io/metadata.h"
 #include "core/signal/channel_table.h"
 
 namespace dsp {
 
 struct Sidecar {
-  /// Its gains and offsets apply to samples in `format`.
+  /// Its gains and offsets apply to samples in `format`. For events, it is the signal that they refer to.
   Signal signal;
   SampleFormat format = SampleFormat::f32;
-  /// Unknown until the file is finished.
+  /// The number of frames or events in the file. Unknown until it is closed.
   std::optional<std::int64_t> frames;
+  /// Where the file's frames lie in the recording. Stored frames between two segments fill a gap. For events,
+  /// these are the frames that were searched.
+  std::vector<StoredSegment> segments;
+  /// Whether the stream was written to its end.
+  bool is_complete = false;
+  /// Its warnings include those of the run that wrote this file.
+  Metadata metadata;
 
   [[nodiscard]] std::size_t frame_bytes() const { return signal.channels() * traits(format).bytes; }
 };
@@ -32,18 +40,23 @@ bool is_sidecar(const std::filesystem::path& path);
 /// Whether `data` has a sidecar that describes a signal.
 bool has_sidecar(const std::filesystem::path& data);
 
-/// The content of a sidecar. `runs` are the signal's segments. `provenance` is JSON text, or empty.
-JsonValue signal_sidecar(const Sidecar& sidecar, std::span<const FrameSpan> runs,
-                         const std::string& provenance);
-JsonValue event_sidecar(Rate rate, const std::string& provenance);
+/// The content of a sidecar. `provenance` is JSON text, or empty.
+JsonValue signal_sidecar(const Sidecar& sidecar, const std::string& provenance);
+/// `first_frame` is the recording's frame that the file calls 0.
+JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const std::string& provenance);
 
-/// Throws if it is damaged, or of a later version.
+/// Reads that of a signal. Its last segment ends where the file does, and has no end here. Throws if it is
+/// damaged, or of a later version.
 Sidecar read_sidecar(const Json& document);
 
 /// The signal in the sidecar of a file that also has its own header. Nothing if there is no sidecar. Nothing,
-/// with a warning, if its channel count or format differs from the file's.
+/// with a warning, if its channel count, format or length differs from the header's, since it is then of
+/// another file.
 std::optional<Signal> signal_beside(const std::filesystem::path& data, std::size_t channels,
-                                    SampleFormat format, const Logger& logger);
+                                    SampleFormat format, std::uint64_t frames, const Logger& logger);
+
+/// Warns if `data` is an output of ours, of a signal or of events, that was not written to its end.
+void warn_if_cut_short(const std::filesystem::path& data, const Logger& logger);
 
 /// "electrode", "analog" or "digital".
 std::string_view kind_name(ChannelKind kind);

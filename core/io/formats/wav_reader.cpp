@@ -51,12 +51,13 @@ SampleFormat wav_sample_format(const WavBytes& chunk, const std::string& label) 
 }
 
 Signal wav_signal(const std::filesystem::path& location, const WavBytes& chunk, SampleFormat format,
-                  const OpenOptions& options, const Logger& logger) {
+                  std::uint64_t data_bytes, const OpenOptions& options, const Logger& logger) {
   const std::string label = file_label("location", location);
   const std::size_t channels = checked_channels(label, chunk.number(10, 2));
   const std::uint64_t rate_hz = chunk.number(12, 4);
   if (rate_hz == 0 || rate_hz > INT32_MAX) fail(ErrorCode::format, "{} has a rate of {} Hz", label, rate_hz);
-  if (auto signal = signal_beside(location, channels, format, logger)) return std::move(*signal);
+  const std::uint64_t frames = data_bytes / (channels * traits(format).bytes);
+  if (auto signal = signal_beside(location, channels, format, frames, logger)) return std::move(*signal);
   if (!options.gain && !options.zero) {
     return {Rate(static_cast<std::int32_t>(rate_hz), 1), audio_table(channels, format)};
   }
@@ -87,8 +88,9 @@ std::unique_ptr<Recording> open_wav(const std::filesystem::path& location, const
       continue;
     }
     const SampleFormat format = wav_sample_format(*description, file.label());
-    Interleaving layout{wav_signal(location, *description, format, options, logger), format, position};
     const std::uint64_t claimed = size == see_ds64 ? long_size.value_or(UINT64_MAX) : size;
+    Interleaving layout{wav_signal(location, *description, format, claimed, options, logger), format,
+                        position};
     const std::uint64_t present = file.size() - position;
     // A recorder that crashed leaves a size of 0. One without RF64 lets the size wrap around at 4 GiB.
     const bool is_unfinished = claimed == 0 && present > 0 && start.number(4, 4) + 8 != file.size();

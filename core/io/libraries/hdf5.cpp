@@ -203,6 +203,8 @@ class OpenHdf5Object final : public Hdf5Object {
   void read(std::uint64_t first_row, NpyType as, std::span<std::byte> to) const override {
     const Hdf5Turn turn;
     const std::vector<std::uint64_t> all = shape();
+    if (all.empty() && to.size() == as.bytes)
+      return check(H5(H5Dread)(id_, hdf5_type(as), H5S_ALL, H5S_ALL, H5P_DEFAULT, to.data()));
     std::vector<hsize_t> start(all.size()), count(all.begin(), all.end());
     start.at(0) = first_row;
     count[0] = to.size() / as.bytes;

@@ -71,7 +71,8 @@ class FollowedSource final : public RecordingSource {
       files_ = stream.files;
       // Checked before opening, so that if the recorder has finished, the opened recording is complete.
       const bool is_closed = stream.is_closed();
-      longer = open_stream(stream, following_.options, expecting_growth({.warn = pass_on_when_open()}));
+      longer = open_stream(stream, following_.options,
+                           expecting_growth({.warn = pass_on_when_open(), .is_strict = logger_.is_strict}));
       *is_open_ = true;
       is_closed_ = is_closed;
       failure_ = nullptr;

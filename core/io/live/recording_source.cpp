@@ -15,7 +15,7 @@ RecordingSource::RecordingSource(const SourceContext& context, std::shared_ptr<c
     block_frames = std::clamp<std::int64_t>(signal.rate.frames(live_block_s), 1, block_frames);
   traits_ = {signal,
              recording_->format(),
-             {excerpt.frames.first, std::min(excerpt.frames.end, recording_->frames())},
+             {recording_->first_recorded(excerpt.frames), std::min(excerpt.frames.end, recording_->frames())},
              block_frames};
   traits_.recorded_frames = recording_->recorded_frames(traits_.frames);
   const std::size_t block_bytes = block_frames * signal.channels() * dsp::traits(traits_.format).bytes;

@@ -19,7 +19,8 @@ class Writers : public testing::Test {
   std::unique_ptr<Writer> events_to(const std::string& name, const std::string& more_fields = "") {
     return open_event_writer(
         {"location", scratch / name}, EventLayout(std::string(event_fields) + more_fields),
-        Rate(3000039, 100), {.logger = {.warn = [&](const std::string& text) { warnings.push_back(text); }}});
+        {Rate(3000039, 100), ChannelTable(1)},
+        {.logger = {.warn = [&](const std::string& text) { warnings.push_back(text); }}});
   }
   static void put(Writer& writer, const std::string& bytes) { writer.write(std::as_bytes(std::span(bytes))); }
 

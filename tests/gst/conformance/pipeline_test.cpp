@@ -185,6 +185,18 @@ TEST_P(EverySource, DoesNotDependOnBlockSize) {
   EXPECT_TRUE(run("block-frames=37") == chosen);
 }
 
+TEST_P(EverySource, SeeksInFramesFromTheEnd) {
+  Pipeline pipeline(in_pipeline(), context());
+  const Recording& output = pipeline.record("end");
+  ASSERT_TRUE(pipeline.play());
+  for (GstElement* taker : {pipeline.get(), pipeline["it"]}) {
+    ASSERT_TRUE(gst_element_seek(taker, 1, GST_FORMAT_DEFAULT, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_END, -600,
+                                 GST_SEEK_TYPE_END, -1));
+    ASSERT_TRUE(pipeline.play());
+    EXPECT_THAT(output.runs(), ElementsAre(FrameRange{frames().second - 600, frames().second - 1}));
+  }
+}
+
 TEST_P(EverySource, RefusesABlockBeyondTheLimitByName) {
   EXPECT_THAT(Pipeline(in_pipeline("block-frames=400000000"), context()).error(),
               AllOf(StartsWith("it: block-frames=400000000"), HasSubstr("2147483647")));

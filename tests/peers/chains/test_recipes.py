@@ -106,3 +106,34 @@ def test_times_are_mapped_to_another_clock_through_the_sync_edges(launch_on_cpu)
     )
     assert "fewer than two sync edges" in done.stderr
     assert not Path("none.csv").exists()
+
+
+def pulses(name, is_high, seconds=8, first_sample=3000):
+    """A stream whose line is high where `is_high` of the time says."""
+    words = is_high(np.arange(seconds * 30000) / 30000) * 64
+    recordings.neuropixels(name, np.column_stack([words * 0, words]).astype("<i2"), 1, firstSample=first_sample)
+    return f"{name}_g0_t0.imec0.ap.bin"
+
+
+def square(time_s):
+    return (time_s + 0.7) % 1 < 0.5
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        ({"is_high": lambda time_s: square(time_s * 0.8)}, "check the bits"),
+        ({"is_high": lambda time_s: square(time_s * 2)}, "different pulses"),
+        ({"is_high": lambda time_s: (time_s + 0.6) % 1 < 0.1}, "different pulses"),
+        ({"is_high": lambda time_s: square(time_s - 0.1)}, "different times of the run"),
+        ({"is_high": square, "first_sample": 303000}, "half a period apart"),
+        ({"is_high": square, "seconds": 3}, "reach only from"),
+    ],
+    ids=["slower", "faster", "narrower", "shifted", "later-trigger", "shorter"],
+)
+def test_times_are_not_mapped_through_edges_that_disagree(launch_on_cpu, other, cause):
+    Path("events.csv").write_text("time\n7.5\n")
+    streams = pulses("from", square), pulses("to", **other)
+    done = launch_on_cpu.attempt(program=[str(SCRIPTS / "map-times"), *streams, "events.csv", "mapped.csv"])
+    assert (done.status, Path("mapped.csv").exists()) == (1, False)
+    assert cause in done.stderr

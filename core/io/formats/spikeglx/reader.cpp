@@ -120,6 +120,16 @@ std::unique_ptr<Recording> join_spikeglx_files(const std::vector<fs::path>& file
   return join_stretches(std::move(*signal), SampleFormat::s16, std::move(stretches));
 }
 
+Metadata spikeglx_metadata(const Meta& meta, Rate rate) {
+  Metadata metadata;
+  if (const auto sample = parse_number<std::int64_t>(meta.text("firstSample")))
+    metadata.start_s = rate.seconds(*sample);
+  for (const char* key : lasting_spikeglx_keys) {
+    if (meta.has(key)) metadata.spikeglx[key] = meta.text(key);
+  }
+  return metadata;
+}
+
 FoundStream spikeglx_stream(const std::vector<fs::path>& data, const fs::path& place) {
   FoundStream stream{spikeglx::stream_name(data[0]), place};
   for (const fs::path& file : data) {
@@ -129,8 +139,10 @@ FoundStream spikeglx_stream(const std::vector<fs::path>& data, const fs::path& p
     const Meta meta(sibling(data[0], ".meta"));
     auto stored = data.size() == 1 ? open_spikeglx_file(data[0], meta, options, logger)
                                    : join_spikeglx_files(data, options, logger);
-    return spikeglx::watch_for_lost_frames(std::move(stored), spikeglx::imec_sync_words(meta),
-                                           options.fills_lost, logger);
+    const Metadata metadata = spikeglx_metadata(meta, stored->signal().rate);
+    stored = spikeglx::watch_for_lost_frames(std::move(stored), spikeglx::imec_sync_words(meta),
+                                             options.fills_lost, logger);
+    return with_metadata(std::move(stored), metadata);
   };
   return stream;
 }

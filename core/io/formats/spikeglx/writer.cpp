@@ -45,15 +45,35 @@ struct Wiring {
   /// For each electrode.
   std::vector<Site> sites;
   std::vector<std::size_t> channels;
+  /// How many channels the header gives the probe, saved or not.
+  std::size_t acquired = 0;
 
   /// In the 1.0 family each site is wired to one fixed channel, which selects a bank. In the other families
   /// the imro table names each channel's site.
   [[nodiscard]] bool has_banks() const { return model.readout.fixed_gain == 0; }
 };
 
+/// The numbers in names such as AP48. Empty unless all channels have such names, and the numbers rise and
+/// stay below `limit`.
+std::vector<std::size_t> named_numbers(std::span<const Channel> channels, std::size_t limit) {
+  std::vector<std::size_t> numbers;
+  for (const Channel& channel : channels) {
+    const std::string_view name = channel.name, band = name.substr(0, 2);
+    const auto number = parse_number<std::size_t>(name.substr(band.size()));
+    if ((band != "AP" && band != "LF" && band != "SY") || !number || *number >= limit ||
+        (!numbers.empty() && *number <= numbers.back())) {
+      return {};
+    }
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
 std::optional<Wiring> wiring_on(const StandIn& probe, std::span<const Channel> electrodes) {
   Wiring wiring{probe, *neuropixels::model_named(probe.part)};
   const neuropixels::Sites& grid = wiring.model.sites;
+  const std::vector<std::size_t> numbers = named_numbers(electrodes, stand_ins.back().channels);
+  wiring.acquired = wiring.has_banks() || !numbers.empty() ? probe.channels : electrodes.size();
   std::set<std::pair<std::size_t, std::size_t>> taken;
   for (const Channel& electrode : electrodes) {
     if (!electrode.position) return std::nullopt;
@@ -65,7 +85,10 @@ std::optional<Wiring> wiring_on(const StandIn& probe, std::span<const Channel> e
     std::size_t site = static_cast<std::size_t>(row) * grid.columns;
     const std::size_t end = site + grid.columns;
     while (site < end && grid.position(shank, site) != at) ++site;
-    const std::size_t channel = wiring.has_banks() ? site % probe.channels : wiring.channels.size();
+    const std::size_t index = wiring.channels.size();
+    const std::size_t channel = wiring.has_banks() ? site % probe.channels
+                                : numbers.empty()  ? index
+                                                   : numbers[index];
     if (site == end || shank >= probe.shanks || channel >= probe.channels ||
         !taken.emplace(shank, site).second ||
         (!wiring.channels.empty() && channel <= wiring.channels.back())) {
@@ -78,17 +101,24 @@ std::optional<Wiring> wiring_on(const StandIn& probe, std::span<const Channel> e
 }
 
 std::string imro_text(const Wiring& wiring) {
-  std::vector<std::string> rows;
-  for (std::size_t channel = 0; wiring.has_banks() && channel < wiring.probe.channels; ++channel) {
-    rows.push_back(fmt::format("({} 0 0 1 1 1)", channel));
-  }
+  const auto row = [&](std::size_t channel, Site site) {
+    const std::size_t bank = site.index / 384;
+    return wiring.has_banks() ? fmt::format("({} {} 0 1 1 1)", channel, bank)
+                              : fmt::format("({} {} {} 0 {})", channel, site.shank, bank, site.index);
+  };
+  std::vector<std::string> rows(wiring.acquired);
+  std::set<std::size_t> taken;
   for (std::size_t index = 0; index < wiring.sites.size(); ++index) {
-    const std::size_t channel = wiring.channels[index], site = wiring.sites[index].index, bank = site / 384;
-    if (wiring.has_banks()) {
-      rows[channel] = fmt::format("({} {} 0 1 1 1)", channel, bank);
-    } else {
-      rows.push_back(fmt::format("({} {} {} 0 {})", channel, wiring.sites[index].shank, bank, site));
-    }
+    rows[wiring.channels[index]] = row(wiring.channels[index], wiring.sites[index]);
+    taken.insert(wiring.sites[index].index * wiring.probe.shanks + wiring.sites[index].shank);
+  }
+  // Readers want a row for each channel that was not saved too, with a site of its own.
+  for (std::size_t channel = 0, spare = 0; channel < rows.size(); ++channel) {
+    if (!rows[channel].empty()) continue;
+    while (!taken.insert(spare).second) ++spare;
+    rows[channel] =
+        row(channel, wiring.has_banks() ? Site{0, channel}
+                                        : Site{spare % wiring.probe.shanks, spare / wiring.probe.shanks});
   }
   return fmt::format("({},{}){}", wiring.probe.type, rows.size(), fmt::join(rows, ""));
 }
@@ -127,14 +157,18 @@ std::string name_in_header(const std::filesystem::path& data, bool is_probe) {
 std::string imec_keys(const Wiring& wiring, const Signal& signal, bool is_named_lf) {
   const std::size_t electrodes = wiring.sites.size(), words = signal.channels() - electrodes;
   const bool is_lf = is_named_lf && wiring.has_banks();
-  const std::size_t ap = wiring.has_banks() ? wiring.probe.channels : electrodes,
-                    lf = wiring.has_banks() ? ap : 0;
+  const std::size_t ap = wiring.acquired, lf = wiring.has_banks() ? ap : 0;
+  // A probe has a sync word for every 384 channels.
+  const std::vector<std::size_t> word_numbers =
+      named_numbers(std::span(signal.table).subspan(electrodes), ap / 384);
   const double shank_pitch_um = wiring.model.sites.shank_pitch_um;
   std::vector<std::size_t> saved;
   std::string names, geometry;
   for (std::size_t index = 0; index < signal.channels(); ++index) {
     const bool is_word = index >= electrodes;
-    const std::size_t number = is_word ? index - electrodes : wiring.channels[index];
+    const std::size_t number = !is_word               ? wiring.channels[index]
+                               : word_numbers.empty() ? index - electrodes
+                                                      : word_numbers[index - electrodes];
     saved.push_back(number + (is_word ? ap + lf : is_lf ? ap : 0));
     names += fmt::format("({}{};{}:{})", is_word ? "SY" : is_lf ? "LF" : "AP", number, saved.back(), index);
     if (is_word) continue;
@@ -145,11 +179,11 @@ std::string imec_keys(const Wiring& wiring, const Signal& signal, bool is_named_
                             electrode.position->y_um, electrode.usable);
   }
   const double largest = wiring.model.readout.largest_count, range_v = signal.table[0].gain * largest / 1e6;
-  const std::string acquired = fmt::format("{},{},{}", ap, lf, words);
+  const std::string acquired = fmt::format("{},{},{}", ap, lf, word_numbers.empty() ? words : ap / 384);
   return fmt::format("typeThis=imec\nimSampRate={}\nimAiRangeMax={}\nimAiRangeMin={}\nimMaxInt={}\n",
                      signal.rate.hz(), range_v, -range_v, largest) +
-         fmt::format("imChan0apGain=1\nimDatPrb_pn={}\nimDatPrb_type={}\nimDatPrb_port=1\nimDatPrb_slot=2\n",
-                     wiring.probe.part, wiring.probe.type) +
+         fmt::format("imChan0apGain=1\nimDatPrb_pn={}\nimDatPrb_type={}\n", wiring.probe.part,
+                     wiring.probe.type) +
          fmt::format("acqApLfSy={}\nsnsApLfSy={},{},{}\nsnsSaveChanSubset={}\n", acquired,
                      is_lf ? 0 : electrodes, is_lf ? electrodes : 0, words, fmt::join(saved, ",")) +
          fmt::format("~imroTbl={}\n~muxTbl={}\n~snsChanMap=({}){}\n", imro_text(wiring),
@@ -163,13 +197,21 @@ std::string nidq_keys(const Signal& signal, std::size_t electrodes, std::size_t 
   const double electrode_step_v = signal.table[0].gain / 1e6;
   const double step_v = analog > 0 ? signal.table[electrodes].gain : electrode_step_v;
   const std::size_t words = signal.channels() - electrodes - analog;
-  std::string names;
+  std::string names, own_names;
+  std::set<std::string> fitting;
   for (std::size_t index = 0; index < signal.channels(); ++index) {
     const std::string name = index < electrodes            ? fmt::format("MN{}C0", index)
                              : index < electrodes + analog ? fmt::format("XA{}", index - electrodes)
                                                            : fmt::format("XD{}", index - electrodes - analog);
+    const std::string& own = signal.table[index].name;
+    if (own.size() > 2 && own.starts_with(name.substr(0, 2)) &&
+        own.find_first_not_of("0123456789C", 2) == std::string::npos)
+      fitting.insert(own);
     names += fmt::format("({};{}:{})", name, index, index);
+    own_names += fmt::format("({};{}:{})", own, index, index);
   }
+  // The channels keep their names if those are all SpikeGLX's own.
+  if (fitting.size() == signal.channels()) names = own_names;
   return fmt::format("typeThis=nidq\nniSampRate={}\nniAiRangeMax={}\nniAiRangeMin={}\nniMaxInt=32768\n",
                      signal.rate.hz(), 32768 * step_v, -32768 * step_v) +
          fmt::format("niMNGain={}\nniMAGain=1\nniMuxFactor=1\n",
@@ -180,10 +222,21 @@ std::string nidq_keys(const Signal& signal, std::size_t electrodes, std::size_t 
              electrodes, analog, words, names);
 }
 
+/// The keys that the original's header had, without those of the other kind of device.
+std::string kept_keys(std::map<std::string, std::string> keys, bool is_probe) {
+  keys.insert({{"imDatPrb_port", "1"}, {"imDatPrb_slot", "2"}});
+  std::string text;
+  for (const auto& [key, value] : keys) {
+    if (is_probe || !key.starts_with("im"))
+      text += fmt::format("{}={}\n", key, value.substr(0, value.find_first_of("\r\n")));
+  }
+  return text;
+}
+
 }  // namespace
 
-std::string header_text(const std::filesystem::path& data, const Signal& signal,
-                        std::optional<std::int64_t> frames) {
+std::string header_text(const std::filesystem::path& data, const Signal& signal, const Metadata& metadata,
+                        std::int64_t first_frame, std::optional<std::int64_t> frames) {
   const ChannelTable& table = signal.table;
   for (std::size_t index = 1; index < table.size(); ++index) {
     const Channel &before = table[index - 1], &channel = table[index];
@@ -198,7 +251,9 @@ std::string header_text(const std::filesystem::path& data, const Signal& signal,
     return std::ranges::count(table, kind, &Channel::kind);
   };
   const std::size_t electrodes = count(ChannelKind::electrode), analog = count(ChannelKind::analog);
-  std::string text = fmt::format("appVersion=20230815\nfirstSample=0\nnSavedChans={}\n", table.size());
+  const std::int64_t first_sample = signal.rate.frames(metadata.time_s(first_frame, signal.rate));
+  std::string text = fmt::format("appVersion=20230815\nfirstSample={}\nnSavedChans={}\n",
+                                 std::max<std::int64_t>(first_sample, 0), table.size());
   if (frames) {
     text += fmt::format("fileSizeBytes={}\nfileTimeSecs={}\n", *frames * 2 * table.size(),
                         signal.rate.seconds(*frames));
@@ -208,11 +263,11 @@ std::string header_text(const std::filesystem::path& data, const Signal& signal,
         electrodes > 0 && analog == 0 ? wiring_on(probe, std::span(table).first(electrodes)) : std::nullopt;
     if (!wiring) continue;
     const std::string name = name_in_header(data, true);
-    return fmt::format("{}fileName={}\n{}", text, name,
+    return fmt::format("{}fileName={}\n{}{}", text, name, kept_keys(metadata.spikeglx, true),
                        imec_keys(*wiring, signal, name.ends_with(".lf.bin")));
   }
-  return fmt::format("{}fileName={}\n{}", text, name_in_header(data, false),
-                     nidq_keys(signal, electrodes, analog));
+  return fmt::format("{}fileName={}\n{}{}", text, name_in_header(data, false),
+                     kept_keys(metadata.spikeglx, false), nidq_keys(signal, electrodes, analog));
 }
 
 std::string kilosort_probe_text(const ChannelTable& table) {

@@ -85,13 +85,18 @@ std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json
   const std::uint64_t header_bytes = offset ? offset.whole(0, static_cast<std::int64_t>(file.size())) : 0;
   const auto frames =
       static_cast<std::int64_t>((file.size() - header_bytes) / (signal.channels() * type->bytes));
-  const auto segments =
-      follow_time_vector(cached_times(folder, settings, segment), frames, options, signal, logger);
+  const StoredClock<double> times = cached_times(folder, settings, segment);
+  const auto segments = follow_time_vector(times, frames, options, signal, logger);
+  const Metadata metadata =
+      spikeinterface_metadata(property_in_json(settings["channel_ids"], signal.channels()),
+                              (settings["is_filtered"] ? settings : header["annotations"])["is_filtered"],
+                              settings["t_starts"].at(segment).number(NAN), times);
   const bool is_planar = settings["time_axis"] && settings["time_axis"].whole(0, 1) == 1;
-  return place_segments(
+  auto placed = place_segments(
       is_planar ? open_planar(std::move(file), std::move(signal), format, header_bytes)
                 : open_interleaved(std::move(file), {std::move(signal), format, header_bytes}, logger),
       segments);
+  return with_metadata(std::move(placed), metadata);
 }
 
 }  // namespace
@@ -109,6 +114,15 @@ void describe_as_spikeinterface(const ChannelProperties& properties, const Json&
   for (std::size_t index = 0; index < before.size(); ++index) {
     if (before[index].group) signal.table[index].group = before[index].group;
   }
+}
+
+Metadata spikeinterface_metadata(const ChannelProperty& ids, const Json& is_filtered,
+                                 std::optional<double> start_s, const StoredClock<double>& times) {
+  Metadata metadata{
+      .start_s = start_s, .is_filtered = is_filtered.number(0) != 0, .has_integer_ids = ids.texts.empty()};
+  if (times.count > 0) times.read(0, std::span(&metadata.start_s.emplace(), 1));
+  for (std::size_t index = 0; index < ids.size(); ++index) metadata.ids.push_back(ids.text(index));
+  return metadata;
 }
 
 std::vector<StoredSegment> follow_time_vector(const StoredClock<double>& times, std::int64_t frames,

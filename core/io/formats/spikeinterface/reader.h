@@ -4,6 +4,7 @@
 #include "core/io/file/json.h"
 #include "core/io/formats/spikeinterface/channel_properties.h"
 #include "core/io/layouts/stored_clock.h"
+#include "core/io/metadata.h"
 #include "core/io/open_recording.h"
 
 namespace dsp {
@@ -13,6 +14,10 @@ namespace dsp {
 void describe_as_spikeinterface(const ChannelProperties& properties, const Json& probes,
                                 const std::string& label, const OpenOptions& options, SampleFormat format,
                                 Signal& signal, const Logger& logger);
+
+/// `start_s` counts only if there are no `times`.
+Metadata spikeinterface_metadata(const ChannelProperty& ids, const Json& is_filtered,
+                                 std::optional<double> start_s, const StoredClock<double>& times);
 
 /// The segments of `frames` stored frames. If there are `times`, their rate replaces the nominal one of
 /// `signal`.

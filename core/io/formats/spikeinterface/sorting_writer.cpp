@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::array sorting_files{"numpysorting_info.json", "si_folder.json", "annotations.json",
                                    "spikes.npy", "events.npy"};
+/// What SpikeInterface adds to a sorting, and would load with the new spikes.
+constexpr std::array sorting_additions{"properties", "provenance.json", "provenance.pkl"};
 
 Destination in_folder(Destination folder, const char* name) {
   folder.path /= name;
@@ -66,6 +68,13 @@ class SortingWriter final : public Writer {
 void check_sorting_destination(const Destination& destination) {
   if (std::filesystem::is_directory(destination.path)) {
     for (const char* name : sorting_files) in_folder(destination, name).check();
+    for (const char* name : sorting_additions) {
+      if (!exists_at(destination.path / name)) continue;
+      if (!destination.overwrite || is_claimed(destination.path / name)) {
+        fail(ErrorCode::write, "{} exists; choose another name{}", (destination.path / name).string(),
+             destination.overwrite ? "" : ", or set overwrite=true");
+      }
+    }
   } else {
     Destination{destination.property, destination.path}.check();
   }
@@ -77,6 +86,10 @@ std::unique_ptr<Writer> open_sorting_writer(const Destination& destination, cons
   if (std::error_code error; !std::filesystem::create_directory(destination.path, error) && error)
     fail(ErrorCode::write, "{} cannot be made: {}", file_label(destination.property, destination.path),
          error.message());
+  if (exists_at(destination.path / "numpysorting_info.json")) {
+    std::error_code ignored;
+    for (const char* name : sorting_additions) std::filesystem::remove_all(destination.path / name, ignored);
+  }
   std::vector<std::size_t> ids(units);
   std::iota(ids.begin(), ids.end(), 0);
   auto writer = std::make_unique<SortingWriter>(destination, layout, units);
@@ -85,7 +98,6 @@ std::unique_ptr<Writer> open_sorting_writer(const Destination& destination, cons
   };
   put("numpysorting_info.json",
       {{"sampling_frequency", JsonValue::real(rate.hz())}, {"unit_ids", ids}, {"num_segments", 1}});
-  put("annotations.json", {});
   put("si_folder.json", {{"class", "spikeinterface.core.sortingfolder.NumpyFolderSorting"},
                          {"module", "spikeinterface"},
                          {"version", "0.105.0"},
@@ -94,6 +106,10 @@ std::unique_ptr<Writer> open_sorting_writer(const Destination& destination, cons
                          {"properties", JsonObject{}},
                          {"relative_paths", true}});
   return writer;
+}
+
+std::string sorting_annotations(bool is_complete, std::int64_t first_frame) {
+  return JsonValue(JsonObject{{"complete", is_complete}, {"first_frame", first_frame}}).line();
 }
 
 }  // namespace dsp

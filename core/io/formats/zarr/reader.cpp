@@ -99,6 +99,20 @@ StoredClock<double> zarr_times(const fs::path& folder) {
           }};
 }
 
+Metadata zarr_metadata(const fs::path& root, std::size_t segment) {
+  ChannelProperty ids;
+  try {
+    ids = property_in_zarr(root / "channel_ids");
+  } catch (const Error&) {
+    // They are strings of a kind that only Python reads.
+    ids = {};
+  }
+  const std::vector<double> starts_s = property_in_zarr(root / "t_starts").numbers;
+  return spikeinterface_metadata(ids, (*ZarrArray::attributes(root))["annotations"]["is_filtered"],
+                                 segment < starts_s.size() ? starts_s[segment] : NAN,
+                                 zarr_times(root / fmt::format("times_seg{}", segment)));
+}
+
 std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& options,
                                      const Logger& logger) {
   ZarrArray array(folder);
@@ -131,7 +145,9 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
   const PresentFrames present = frames_in_chunks(array.grid(), array.label(), options, logger);
   auto stored =
       std::make_unique<ZarrRecording>(std::move(array), std::move(signal), format, present.is_sparse);
-  return place_segments(place_segments(std::move(stored), present.segments), segments);
+  const auto segment = segment_of(folder);
+  return with_metadata(place_segments(place_segments(std::move(stored), present.segments), segments),
+                       segment ? zarr_metadata(folder.parent_path(), *segment) : Metadata{});
 }
 
 FoundStream zarr_stream(const fs::path& array, const fs::path& place, std::string name) {

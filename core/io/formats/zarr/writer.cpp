@@ -8,10 +8,11 @@
 #include <set>
 
 #include "core/base/error.h"
+#include "core/base/os/permissions.h"
 #include "core/base/text.h"
 #include "core/device/device.h"
 #include "core/io/formats/companions.h"
-#include "core/io/formats/sidecar.h"
+#include "core/io/formats/zarr/array.h"
 #include "core/io/layouts/chunked_recording.h"
 #include "core/io/libraries/compression.h"
 
@@ -64,35 +65,39 @@ std::optional<JsonValue> probe_group(const ChannelTable& table) {
   return JsonValue(JsonObject{{"probes", JsonList{probe}}});
 }
 
+/// Whether an entry of a Zarr group is part of a recording in SpikeInterface's layout.
+bool is_recording_part(const std::string& name) {
+  constexpr std::array<std::string_view, 8> names{".zattrs",   ".zgroup",     ".zmetadata", ".DS_Store",
+                                                  "zarr.json", "channel_ids", "properties", "t_starts"};
+  return std::ranges::count(names, name) > 0 || name.starts_with("traces_seg") ||
+         name.starts_with("times_seg") || (name.starts_with('.') && name.ends_with(".part"));
+}
+
 class ZarrWriter final : public Writer {
  public:
   ZarrWriter(const Destination& destination, const Signal& signal, SampleFormat format,
              const WriterContext& context)
       : Writer(signal.channels() * traits(format).bytes),
         folder_(destination.path),
+        permissions_(os::permissions_of(folder_ / ".zgroup")),
         channels_(signal.channels()),
         type_(*NpyType::of(format)),
         device_(context.device ? context.device->shared_from_this() : nullptr),
         chunk_frames_(chunk_frames_for(signal.rate)),
         packed_(std::min(device_ ? device_->host_threads().count() : 1, max_chunks_held)) {
     std::error_code ignored;
-    for (const fs::path& entry : folder_entries(folder_, SIZE_MAX)) fs::remove_all(entry, ignored);
+    for (const fs::path& entry : folder_entries(folder_, SIZE_MAX)) {
+      if (entry.filename() != ".zattrs") fs::remove_all(entry, ignored);
+    }
     put(".zgroup", zarr_group());
-    const std::optional<JsonValue> probes = probe_group(signal.table);
-    if (!probes &&
+    if (!probe_group(signal.table) &&
         std::ranges::any_of(signal.table, [](const Channel& one) { return one.position.has_value(); }))
       context.logger.warn(
           "SpikeInterface will find no probe in the Zarr folder, since not every channel has a position "
           "of its own; for that, write only the electrodes that have");
-    const JsonObject attributes{
-        {"sampling_frequency", signal.rate.hz()},
-        {"num_segments", 1},
-        {"annotations", JsonObject{}},
-        {"probegroup", probes},
-        {"probe", probes},
-        {"gst-dsp", signal_sidecar({signal, format}, *context.runs, context.provenance)}};
-    write_text(beside(destination, folder_ / ".zattrs"), JsonValue(attributes).document());
-    put_properties(signal);
+    put_properties(signal, context.metadata);
+    if (const double start_s = context.metadata.time_s(context.first_frame, signal.rate); start_s != 0)
+      put_list<double>("t_starts", "<f8", std::array{start_s});
     put_shape();
   }
 
@@ -114,12 +119,14 @@ class ZarrWriter final : public Writer {
     std::error_code ignored;
     fs::create_directories((folder_ / name).parent_path(), ignored);
     write_text({"", folder_ / name, true}, bytes);
+    if (permissions_) os::set_permissions(folder_ / name, *permissions_);
   }
 
   template <class Item>
   void put_list(const fs::path& name, const std::string& type, std::span<const Item> items) const {
     put(name / "0", {reinterpret_cast<const char*>(items.data()), items.size_bytes()});
-    put(name / ".zarray", zarr_array({channels_}, {channels_}, type, nullptr));
+    const std::size_t count = items.size() / std::max<std::size_t>(npy_characters(type), 1);
+    put(name / ".zarray", zarr_array({count}, {count}, type, nullptr));
   }
 
   void put_texts(const fs::path& name, const std::vector<std::string>& texts) const {
@@ -133,20 +140,34 @@ class ZarrWriter final : public Writer {
     put_list<char32_t>(name, fmt::format("<U{}", longest), all);
   }
 
-  void put_properties(const Signal& signal) const {
-    std::vector<std::string> names, indices;
+  /// The original's ids, or else the names, or the indices where those are not unique.
+  void put_ids(const ChannelTable& table, const Metadata& metadata) const {
+    std::vector<std::string> ids = metadata.ids_of(table);
+    if (!ids.empty() && metadata.has_integer_ids) {
+      std::vector<std::int64_t> numbers;
+      for (const std::string& id : ids) numbers.push_back(parse_number<std::int64_t>(id).value_or(0));
+      return put_list<std::int64_t>("channel_ids", "<i8", numbers);
+    }
+    if (ids.empty()) std::ranges::transform(table, std::back_inserter(ids), &Channel::name);
+    if (std::set(ids.begin(), ids.end()).size() != ids.size()) {
+      for (std::size_t index = 0; index < ids.size(); ++index) ids[index] = std::to_string(index);
+    }
+    put_texts("channel_ids", ids);
+  }
+
+  void put_properties(const Signal& signal, const Metadata& metadata) const {
+    std::vector<std::string> names;
     std::vector<double> gains, offsets, shifts;
     std::vector<std::int64_t> groups;
     for (const Channel& channel : signal.table) {
       const double microvolts = microvolts_in(channel.unit).value_or(1);
-      indices.push_back(std::to_string(names.size()));
       names.push_back(channel.name);
       gains.push_back(channel.gain * microvolts);
       offsets.push_back(channel.offset * microvolts);
       shifts.push_back(channel.delay_s * signal.rate.hz());
       groups.push_back(channel.group.value_or(0));
     }
-    put_texts("channel_ids", std::set(names.begin(), names.end()).size() == names.size() ? names : indices);
+    put_ids(signal.table, metadata);
     put("properties/.zgroup", zarr_group());
     put_texts("properties/channel_name", names);
     put_list<double>("properties/gain_to_uV", "<f8", gains);
@@ -205,6 +226,8 @@ class ZarrWriter final : public Writer {
   using Clock = std::chrono::steady_clock;
 
   fs::path folder_;
+  /// Those of the files that were replaced.
+  std::optional<os::Permissions> permissions_;
   std::size_t channels_;
   NpyType type_;
   std::shared_ptr<Device> device_;
@@ -229,6 +252,15 @@ void check_zarr_destination(const Destination& destination) {
   }
   for (const char* name : {".zattrs", ".zgroup", ".zarray", "zarr.json"}) {
     if (exists_at(destination.path / name)) {
+      const bool is_array = ZarrArray::is_at(destination.path);
+      for (const fs::path& entry : folder_entries(destination.path, is_array ? 0 : SIZE_MAX)) {
+        if (!is_recording_part(entry.filename())) {
+          fail(ErrorCode::write,
+               "{} exists and holds {}, which is no part of a recording, so it is never replaced; "
+               "choose another name",
+               label, entry.filename().string());
+        }
+      }
       return Destination{destination.property, destination.path / name, destination.overwrite,
                          destination.own}
           .check();
@@ -243,6 +275,17 @@ void check_zarr_destination(const Destination& destination) {
 std::unique_ptr<Writer> open_zarr_writer(const Destination& destination, const Signal& signal,
                                          SampleFormat format, const WriterContext& context) {
   return std::make_unique<ZarrWriter>(destination, signal, format, context);
+}
+
+std::string zarr_attributes(const Signal& signal, const Metadata& metadata, const JsonValue& sidecar) {
+  const std::optional<JsonValue> probes = probe_group(signal.table);
+  const JsonObject attributes{{"sampling_frequency", signal.rate.hz()},
+                              {"num_segments", 1},
+                              {"annotations", JsonObject{{"is_filtered", metadata.is_filtered}}},
+                              {"probegroup", probes},
+                              {"probe", probes},
+                              {"gst-dsp", sidecar}};
+  return JsonValue(attributes).document();
 }
 
 }  // namespace dsp

@@ -8,9 +8,10 @@
 // to refuse settings on the way to PAUSED. A signal sink's description also has
 //   static Storage stored(const Settings&);
 // and may have `static void adapt(const Settings&, ChannelTable&)`, to change the gains with which integers
-// are stored.
+// are stored. An event sink's description has `static CountFrom count(const Settings&)`.
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "core/engine/downloader.h"
@@ -19,6 +20,8 @@
 #include "gst/base/sink.h"
 #include "gst/base/sink_pad.h"
 #include "gst/base/wanted_time.h"
+#include "gst/base/writing/default_gain.h"
+#include "gst/base/writing/pipeline_report.h"
 
 namespace dsp::gst {
 
@@ -35,7 +38,9 @@ class WritingSink : public Sink {
   using Sink::Sink;
 
   virtual void check() const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Writer> open(const StreamFormat& format) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Writer> open(const StreamFormat& format) = 0;
+  /// Whether it writes events whose frames count from the start of the stream. Any thread may ask.
+  [[nodiscard]] virtual bool counts_rows() const = 0;
 
   /// Called with every serialized event.
   virtual void follow(GstEvent* event) = 0;
@@ -52,18 +57,25 @@ class WritingSink : public Sink {
   [[nodiscard]] bool is_writing() const { return writer_ != nullptr; }
   [[nodiscard]] bool has_format() const { return format_.has_value(); }
   [[nodiscard]] FrameSpan wanted_frames() const { return wanted_.frames(format_->signal.rate); }
-  /// Opens the file on first use, even if `bytes` is empty.
-  void write(std::span<const std::byte> bytes);
+  /// Writes these frames, or the events in them. Opens the file on first use, even if `bytes` is empty.
+  void write(FrameSpan frames, std::span<const std::byte> bytes);
+  /// If the location holds a live recording that this element has made, changes it to a name that is free.
+  void spare_live_recordings(SinkSettings& settings) const;
 
   WriterContext writer_context_;
+  /// The locations of the live recordings that this element has made. They outlast a restart.
+  std::set<std::filesystem::path> live_recordings_;
 
  private:
   void take(GstEvent* event) final;
   void close(bool is_whole);
+  void begin_file(std::int64_t first_frame);
 
   std::optional<StreamFormat> format_;
   std::unique_ptr<Writer> writer_;
   WantedTime wanted_;
+  std::optional<BusWatch> bus_watch_;
+  std::shared_ptr<PipelineReport> report_;
 };
 
 class SignalSink : public WritingSink, private InputPort::Receiver {
@@ -82,17 +94,21 @@ class SignalSink : public WritingSink, private InputPort::Receiver {
   void follow(GstEvent* event) override { sink_.take(event); }
   void complete() override;
 
+  void amend(ChannelTable& stored) const override { arriving_ = stored; }
   void begin(const OpContext& context) override;
   void process(const Block& block) override;
   void drain(Ending ending) override;
 
   SinkPad sink_{pad()};
   std::optional<InputPort> input_;
+  /// The table of the samples as they arrive, before their conversion.
+  mutable ChannelTable arriving_;
+  /// Only for integers whose gain the user has not set.
+  std::optional<DefaultGain> default_gain_;
   std::optional<Downloader> downloader_;
   /// The block that is being downloaded. On a GPU it is written while the next block is computed.
   Bytes downloading_;
   FrameSpan downloading_frames_;
-  std::shared_ptr<std::vector<FrameSpan>> segments_ = std::make_shared<std::vector<FrameSpan>>();
 };
 
 class EventSink : public WritingSink {
@@ -110,6 +126,8 @@ class EventSink : public WritingSink {
 
   FormatTracker tracker_;
   std::size_t record_bytes_ = 0;
+  /// The first wanted frame that reached the detector, even if it has dropped that to calibrate.
+  std::optional<std::int64_t> first_frame_;
 };
 
 template <class Kind, class Description>
@@ -118,11 +136,30 @@ class SinkOf : public Described<Kind, Description> {
   explicit SinkOf(GstElement* element) : Described<Kind, Description>(element) {}
 
  private:
-  void check() const override {
-    if constexpr (requires { &Description::check; }) Description::check(this->settings());
+  [[nodiscard]] auto placed_settings() const {
+    auto settings = this->settings();
+    this->spare_live_recordings(settings);
+    return settings;
   }
-  [[nodiscard]] std::unique_ptr<Writer> open(const StreamFormat& format) const override {
-    return Description::open(this->settings(), format, this->writer_context_);
+  void check() const override {
+    if constexpr (requires { &Description::check; }) Description::check(placed_settings());
+  }
+  [[nodiscard]] std::unique_ptr<Writer> open(const StreamFormat& format) override {
+    const auto settings = placed_settings();
+    if (const std::filesystem::path wanted = this->settings().location; settings.location != wanted) {
+      this->logger().warn(
+          fmt::format("{} holds the live recording from before the restart, so this one goes to {}",
+                      wanted.string(), settings.location.string()));
+    }
+    auto writer = Description::open(settings, format, this->writer_context_);
+    if (this->writer_context_.is_live && !settings.destination().is_stream())
+      this->live_recordings_.insert(settings.location);
+    return writer;
+  }
+  [[nodiscard]] bool counts_rows() const override {
+    if constexpr (requires { &Description::count; })
+      return Description::count(this->settings()) == CountFrom::start;
+    return false;
   }
 };
 

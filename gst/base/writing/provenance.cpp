@@ -1,9 +1,8 @@
-#include "gst/base/provenance.h"
+#include "gst/base/writing/provenance.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <map>
 #include <set>
@@ -11,25 +10,10 @@
 #include "core/io/file/json.h"
 #include "gst/base/element.h"
 #include "gst/base/peers.h"
+#include "gst/base/writing/secrets.h"
 
 namespace dsp::gst {
 namespace {
-
-template <class Object>
-std::vector<Owned<Object>> all_from(GstIterator* items) {
-  const auto iterator = own(items);
-  std::vector<Owned<Object>> all;
-  const GstIteratorForeachFunction add = [](const GValue* item, gpointer to) {
-    static_cast<decltype(all)*>(to)->push_back(retain(static_cast<Object*>(g_value_get_object(item))));
-  };
-  while (gst_iterator_foreach(items, add, &all) == GST_ITERATOR_RESYNC) {
-    all.clear();
-    gst_iterator_resync(items);
-  }
-  return all;
-}
-
-std::string name_of(gpointer object) { return own(gst_object_get_name(GST_OBJECT(object))).get(); }
 
 struct Spelling {
   JsonValue json;
@@ -44,20 +28,18 @@ Spelling text_spelling(std::string_view text) {
   return {text, !text.empty() && std::ranges::all_of(text, is_plain) ? launch : '"' + launch + '"'};
 }
 
-/// Outputs are shared, and an address may hold a password: "rtsp://name:word@host".
-std::string without_login(std::string text) {
-  const std::size_t scheme = text.find("://");
-  if (scheme == std::string::npos) return text;
-  const std::size_t host = scheme + 3, at = text.rfind('@', text.find('/', host));
-  return at == std::string::npos || at < host ? text : text.erase(host, at + 1 - host);
+bool has_scheme(const char* text) {
+  return g_regex_match_simple("^[a-zA-Z][a-zA-Z0-9+.-]*://", text, {}, {});
 }
 
-/// Nothing for a value that is no setting, such as an object or a buffer.
-std::optional<Spelling> spelling_of(const GValue& value) {
+/// Nothing for a value that is no setting, such as an object or a buffer. `is_address` says that a text is
+/// one even without a scheme.
+std::optional<Spelling> spelling_of(const GValue& value, bool is_address) {
   const GType type = G_TYPE_FUNDAMENTAL(G_VALUE_TYPE(&value));
   if (type == G_TYPE_STRING) {
     const char* text = g_value_get_string(&value);
-    return text ? text_spelling(without_login(text)) : Spelling{};
+    if (!text) return Spelling{};
+    return text_spelling(is_address || has_scheme(text) ? public_address(text) : with_public_addresses(text));
   }
   if (type == G_TYPE_DOUBLE || type == G_TYPE_FLOAT) {
     const double number = type == G_TYPE_DOUBLE ? g_value_get_double(&value) : g_value_get_float(&value);
@@ -65,7 +47,9 @@ std::optional<Spelling> spelling_of(const GValue& value) {
   }
   if (G_VALUE_TYPE(&value) == GST_TYPE_CAPS) {
     const GstCaps* caps = gst_value_get_caps(&value);
-    return caps ? text_spelling(own(gst_caps_to_string(caps)).get()) : Spelling{};
+    const std::string text = caps ? own(gst_caps_to_string(caps)).get() : "";
+    // The caps of an encrypted stream hold its key.
+    return caps && text.find("key=") == std::string::npos ? text_spelling(text) : Spelling{};
   }
   if (type == G_TYPE_OBJECT || type == G_TYPE_INTERFACE || type == G_TYPE_POINTER || type == G_TYPE_BOXED)
     return std::nullopt;
@@ -73,11 +57,6 @@ std::optional<Spelling> spelling_of(const GValue& value) {
   if (!text) return std::nullopt;
   return type >= G_TYPE_CHAR && type <= G_TYPE_UINT64 ? Spelling{JsonValue::parse(text.get()), text.get()}
                                                       : text_spelling(text.get());
-}
-
-bool is_secret(std::string_view property) {
-  return std::ranges::any_of(std::array{"passw", "passphrase", "-pw", "secret", "token"},
-                             [&](const char* word) { return property.find(word) != std::string_view::npos; });
 }
 
 struct Stage {
@@ -95,19 +74,27 @@ struct Stage {
 Stage stage_of(GstElement* element) {
   GstElementFactory* factory = gst_element_get_factory(element);
   Stage stage{factory ? name_of(factory) : G_OBJECT_TYPE_NAME(element)};
+  const char* classification = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+  const bool is_stock = Element::of(element) == nullptr,
+             uses_network = is_stock && classification && std::strstr(classification, "Network");
   guint count = 0;
   const std::unique_ptr<GParamSpec*, void (*)(gpointer)> specs(
       g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count), g_free);
   for (GParamSpec* spec : std::span(specs.get(), count)) {
     if ((spec->flags & (G_PARAM_READWRITE | G_PARAM_DEPRECATED)) != G_PARAM_READWRITE ||
-        spec->owner_type == GST_TYPE_OBJECT || is_secret(spec->name)) {
+        spec->owner_type == GST_TYPE_OBJECT) {
       continue;
     }
+    const GType type = G_TYPE_FUNDAMENTAL(spec->value_type);
+    const bool is_plain = type >= G_TYPE_CHAR && type <= G_TYPE_DOUBLE;
+    if (is_stock && !is_plain && is_secret(spec->name)) continue;
     GValue read = G_VALUE_INIT;
     g_object_get_property(G_OBJECT(element), spec->name, &read);
     const Value value(read);
     g_value_unset(&read);
-    const auto spelling = spelling_of(*value.get());
+    const auto spelling = spelling_of(
+        *value.get(), uses_network && g_regex_match_simple("location|ur[il]|proxy|host|address|server",
+                                                           spec->name, {}, {}));
     if (!spelling) continue;
     stage.properties.emplace_back(spec->name, spelling->json);
     // Some of our properties mean one thing when they are set to their default, and another when they are not
@@ -117,7 +104,7 @@ Stage stage_of(GstElement* element) {
     if (is_set && !spelling->launch.empty())
       stage.settings += fmt::format(" {}={}", spec->name, spelling->launch);
   }
-  for (const auto& pad : all_from<GstPad>(gst_element_iterate_src_pads(element))) {
+  for (const auto& pad : pads_of(element, GST_PAD_SRC)) {
     const auto peer = real_peer(pad.get());
     if (const auto next = own(peer ? gst_pad_get_parent_element(peer.get()) : nullptr)) {
       stage.outputs.push_back({name_of(pad.get()), name_of(next.get()), name_of(peer.get())});
@@ -166,14 +153,8 @@ std::string launch_line(Stages& stages, std::vector<std::string>& order) {
 }  // namespace
 
 std::string describe_provenance(GstElement* element) {
-  auto top = retain(GST_OBJECT(element));
-  while (auto parent = own(gst_object_get_parent(top.get()))) top = std::move(parent);
-  Stages stages{{name_of(element), stage_of(element)}};
-  if (GST_IS_BIN(top.get())) {
-    for (const auto& each : all_from<GstElement>(gst_bin_iterate_recurse(GST_BIN(top.get())))) {
-      if (!GST_IS_BIN(each.get())) stages[name_of(each.get())] = stage_of(each.get());
-    }
-  }
+  Stages stages;
+  for (const auto& each : elements_in_pipeline(element)) stages[name_of(each.get())] = stage_of(each.get());
   std::vector<std::string> order;
   const std::string line = launch_line(stages, order);
   JsonList elements;

@@ -1,0 +1,46 @@
+// What a recording says of itself beyond its rate and its channel table. No stage needs it, and writers pass
+// it on.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/io/recording.h"
+
+namespace dsp {
+
+/// The keys of a SpikeGLX header that stay true whatever is done to the samples.
+inline constexpr std::array lasting_spikeglx_keys{
+    "fileCreateTime",  "gateMode",   "trigMode",       "userNotes",     "syncSourceIdx", "syncSourcePeriod",
+    "syncImInputSlot", "syncImChan", "syncImChanType", "syncImThresh",  "syncNiChan",    "syncNiChanType",
+    "syncNiThresh",    "imProbeSN",  "imDatPrb_sn",    "imDatPrb_slot", "imDatPrb_port", "imDatPrb_dock",
+    "imDatHs_pn",      "imDatHs_sn", "imDatBsc_pn",    "imDatBsc_sn"};
+
+struct Metadata {
+  /// The time of frame 0 on the recorder's clock.
+  std::optional<double> start_s;
+  /// Whether the signal has been high-passed, which SpikeInterface asks.
+  bool is_filtered = false;
+  /// SpikeInterface's channel ids, and the names of the same channels.
+  std::vector<std::string> ids, names;
+  bool has_integer_ids = false;
+  /// Those of `lasting_spikeglx_keys` that the header has.
+  std::map<std::string, std::string> spikeglx;
+  /// The warnings of the runs that wrote the recording.
+  std::vector<std::string> warnings;
+
+  /// The id of each channel, found by its name. Empty unless every channel has one of its own.
+  [[nodiscard]] std::vector<std::string> ids_of(const ChannelTable& table) const;
+  /// The time of a frame on the recorder's clock, or from frame 0 if that is unknown.
+  [[nodiscard]] double time_s(std::int64_t frame, Rate rate) const {
+    return start_s.value_or(0) + rate.seconds(frame);
+  }
+};
+
+/// Fills in the metadata's `names`, and leaves out a start that is no time.
+std::unique_ptr<Recording> with_metadata(std::unique_ptr<Recording> recording, Metadata metadata);
+
+}  // namespace dsp

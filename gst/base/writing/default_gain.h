@@ -1,0 +1,39 @@
+// Refuses a signal that does not fit integers with the gain that the sink has chosen. A stream's range is not
+// known in advance, so the samples are watched as they are written. With a gain of the user's, clipping is
+// only a warning.
+#pragma once
+
+#include "core/engine/op.h"
+
+namespace dsp::gst {
+
+class DefaultGain {
+ public:
+  DefaultGain(const OpContext& context, SampleFormat format);
+
+  /// Takes the place of the warning that samples were clipped, and throws. A live recording that has fitted
+  /// for a second goes on with the warning instead, since its rest would be lost too.
+  void on_clipping(const std::string& words) const;
+  /// Call it with each block. `stored` has the gains.
+  void watch(const Block& block, const ChannelTable& stored);
+  /// Throws if the whole signal was lost in the rounding.
+  void finish() const;
+
+ private:
+  [[nodiscard]] std::string remedy() const;
+
+  Stream& stream_;
+  Logger logger_;
+  SampleFormat format_;
+  Rate rate_;
+  bool is_live_;
+  /// Whether every gain is the recording's own, so that rounding adds no more noise than the ADC did.
+  bool has_resolution_;
+  /// A signal that reaches so many counts is large enough.
+  double enough_counts_;
+  std::int64_t frames_ = 0;
+  /// These stop growing once the signal is large enough.
+  double peak_counts_ = 0, error_counts_ = 0, peak_ = 0;
+};
+
+}  // namespace dsp::gst
