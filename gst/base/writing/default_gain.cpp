@@ -8,6 +8,15 @@
 
 namespace dsp::gst {
 
+void make_room_for_offsets(ChannelTable& physical, const ChannelTable& arriving, SampleFormat format) {
+  const double range = traits(format).full_scale();
+  for (std::size_t index = 0; index < physical.size(); ++index) {
+    const double counts = std::abs(arriving.at(index).offset / arriving.at(index).gain);
+    if (counts <= range / 2 && std::abs(counts - std::round(counts)) > 1e-6)
+      physical[index].resolution *= (range + counts) / (range - 1);
+  }
+}
+
 DefaultGain::DefaultGain(const OpContext& context, SampleFormat format)
     : stream_(context.stream),
       logger_(context.logger),

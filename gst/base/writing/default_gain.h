@@ -7,6 +7,12 @@
 
 namespace dsp::gst {
 
+/// Widens each channel's resolution so that the range of its counts still fits once their offset has been
+/// added, as in EDF. An offset of whole counts, or of more than half the range, leaves the resolution alone:
+/// the counts can then be kept exactly, or would lose too much. `arriving` is the table before its conversion
+/// to `physical`.
+void make_room_for_offsets(ChannelTable& physical, const ChannelTable& arriving, SampleFormat format);
+
 class DefaultGain {
  public:
   DefaultGain(const OpContext& context, SampleFormat format);

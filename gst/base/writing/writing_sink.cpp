@@ -132,9 +132,11 @@ void SignalSink::begin(const OpContext& context) {
   if (is_writing()) return;
   const Storage settings = stored();
   OpContext adapted = context;
+  const bool chooses_gain = settings.gain == 0 && !traits(settings.format).is_float;
+  if (chooses_gain) make_room_for_offsets(adapted.input.table, arriving_, settings.format);
   adapt(adapted.input.table);
   default_gain_.reset();
-  if (settings.gain == 0 && !traits(settings.format).is_float) {
+  if (chooses_gain) {
     default_gain_.emplace(adapted, settings.format);
     adapted.logger = {.warn = [this](const std::string& words) { default_gain_->on_clipping(words); }};
   }

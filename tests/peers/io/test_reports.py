@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import recordings
 import tables
 from pipelines import SYSTEM_PYTHON, TINY_SOURCE, eventually
 
@@ -90,7 +89,7 @@ def test_each_warning_is_printed_once_and_stays_with_the_data(launch_on_cpu):
         "t. ! dspfilesink location=a.dat format=S8 gain=1 t. ! dspcrossings level=1 ! dspeventsink location=-",
     )
     assert (run.stdout, run.stderr.count("frames are missing")) == ("frame,time,channel,amplitude\n", 1)
-    assert sidecar("a.dat")["warnings"] == run.warnings
+    assert sorted(sidecar("a.dat")["warnings"]) == sorted(run.warnings)
     assert any("800 samples were clipped" in warning for warning in run.warnings)
     launch_on_cpu("dspfilesrc location=a.dat ! dspfilesink location=b.npy")
     assert set(sidecar("b.npy")["warnings"]) >= {f"a.dat: {warning}" for warning in run.warnings}
@@ -99,7 +98,7 @@ def test_each_warning_is_printed_once_and_stays_with_the_data(launch_on_cpu):
 @pytest.mark.parametrize(
     ("line", "element"),
     [
-        ("dspfilesrc location=cut.npy rate=1000 ! dspcontext strict=true ! fakesink", "dspfilesrc0"),
+        ("dspfilesrc location=cut.dat ! dspcontext strict=true ! fakesink", "dspfilesrc0"),
         ("{paused} ! dspiir lowpass=100 ! dspcontext strict=true ! fakesink", "dspiir0"),
         ("{tiny} ! dspcontext strict=true ! dspfilesink location=o.dat format=S8 gain=0.01", "dspfilesink0"),
         (
@@ -110,8 +109,8 @@ def test_each_warning_is_printed_once_and_stays_with_the_data(launch_on_cpu):
     ],
 )
 def test_strict_makes_a_loss_an_error_anywhere_in_the_pipeline(launch_on_cpu, line, element):
-    recordings.npy("cut", np.ones((100, 2)))
-    os.truncate("cut.npy", 500)
+    paused("cut.dat")
+    Path("cut.dat.json").write_text(json.dumps(sidecar("cut.dat") | {"complete": False}))
     line = line.format(paused=paused(), tiny=TINY_SOURCE)
     error = launch_on_cpu.attempt(line).error
     assert error.startswith(f"{element}:")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import lab_files
 import recordings
 import tables
 
@@ -43,6 +44,13 @@ def test_a_signal_that_does_not_fit_is_refused_until_it_has_a_gain(launch, sampl
 def test_floats_within_full_scale_need_no_gain(launch, scale):
     launch(f"{source_of((scale * NOISE).astype('f4'))} ! dspfilesink location=out.wav format=S16LE")
     np.testing.assert_allclose(launch.signals(tables.source("out.wav"))[0], scale * NOISE, atol=0.51 / 32768, rtol=0)
+
+
+def test_the_whole_range_of_an_edf_signal_fits_though_it_has_an_offset(launch_on_cpu):
+    lab_files.edf("in.edf", [lab_files.edf_signal("Cz", np.array([[-32768, 0, 32767]]), physical=(-3000, 3200))])
+    launch_on_cpu("dspfilesrc location=in.edf ! dspfilesink location=out.bin")
+    [ours] = launch_on_cpu.signals("dspfilesrc location=out.bin")
+    np.testing.assert_allclose(ours[:, 0], [-3000, -3000 + 6200 * 32768 / 65535, 3200], atol=0.5 * 3200 / 32767)
 
 
 def test_the_rails_are_kept_only_with_the_counts_that_they_belong_to(launch_on_cpu):

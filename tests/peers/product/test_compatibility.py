@@ -1,6 +1,8 @@
 """Users' existing pipelines, programs and stored files still work. tests/stored/README.md has the rules."""
 
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,9 +18,11 @@ COUNTS = np.hstack([(FRAMES * [7, 11, 13]) % [20, 30, 40] - [10, 15, 20], FRAMES
 MICROVOLTS = COUNTS[:, :3] * 0.5
 SAMPLES = np.hstack([MICROVOLTS, COUNTS[:, 3:]])
 SOURCE = "dspfilesrc location=signal.dat"
+VERSIONS = sorted(path.name for path in (ROOT / "tests/stored").iterdir() if path.is_dir())
+SINCE_2 = pytest.mark.parametrize("stored", VERSIONS[1:], indirect=True)
 
 
-@pytest.fixture(params=sorted(path.name for path in (ROOT / "tests/stored").iterdir() if path.is_dir()))
+@pytest.fixture(params=VERSIONS)
 def stored(request, launch_on_cpu):
     shutil.copytree(ROOT / "tests/stored" / request.param, ".", dirs_exist_ok=True)
     return launch_on_cpu
@@ -79,3 +83,31 @@ def test_saved_noise_levels_and_labels_load(stored):
     middle = MICROVOLTS[1:-1]
     is_trough = (middle < -noise) & (middle < MICROVOLTS[:-2]) & (middle < MICROVOLTS[2:]) & [True, False, True]
     assert places(events) == list(map(tuple, np.argwhere(is_trough) + np.array([1, 0]))) != []
+
+
+def sidecar(location):
+    return json.loads(Path(f"{location}.json").read_text())
+
+
+@SINCE_2
+@pytest.mark.parametrize("location", ["paused.bin", "paused.npy"])
+def test_a_paused_signal_opens_with_its_frames_and_its_start(stored, location):
+    """Its frames are 100 to 124 and 135 to 149 of a recording that started at 2.5 s."""
+    assert_is_the_signal(stored, location)
+    assert (sidecar("out0.npy")["runs"], sidecar("out0.npy")["start_time"]) == ([[0, 100], [25, 135]], 2.5)
+
+
+@SINCE_2
+@pytest.mark.parametrize("source", ["dspfilesrc location=whitened.npy", "filesrc location=whitened.packets ! dspdepay"])
+def test_a_signal_remembers_its_median_reference_and_its_whitening(stored, source):
+    stored.signals(source)
+    assert [(each["median_size"], each["is_whitened"]) for each in sidecar("out0.npy")["channels"]] == [(3, True)] * 3
+
+
+@SINCE_2
+def test_the_sidecar_of_events_has_their_channels_and_what_was_searched(stored):
+    stored(f"{SOURCE} ! dspcrossings level=4.25 ! dspeventsink location=again.csv")
+    old, new = sidecar("events.csv"), sidecar("again.csv")
+    assert [channel["name"] for channel in old["channels"]] == ["Fz", "Cz", "Pz"]
+    for key in ("complete", "events", "first_frame", "searched"):
+        assert old[key] == new[key]
