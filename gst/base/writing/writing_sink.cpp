@@ -117,7 +117,7 @@ void SignalSink::start() {
 }
 
 void SignalSink::stop() noexcept {
-  if (!has_failed_ && downloader_) guarded([&] { downloader_->drain(); });
+  if (downloader_ && !has_pipeline_failed()) guarded([&] { downloader_->drain(); });
   WritingSink::stop();
   downloading_ = {};
   downloader_.reset();
