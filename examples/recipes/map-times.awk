@@ -29,7 +29,8 @@ function read_edges(file, times, widths,    count, line, cells) {
 
 # Finds the edges that both streams recorded. The offset between the clocks at the previous pair predicts where an edge
 # lies in the other stream, and the first edge within half a period of that prediction is its partner.
-function pair_edges(    from, to, from_widths, to_widths, from_count, to_count, offset, i, j, first_i, first_j, spanned) {
+function pair_edges(    from, to, from_widths, to_widths, from_count, to_count, offset, i, j,
+                        first_i, first_j, spanned) {
   from_count = read_edges(from_file, from, from_widths)
   to_count = read_edges(to_file, to, to_widths)
   for (i = 2; i <= from_count; ++i) if (!half || from[i] - from[i - 1] < 2 * half) half = (from[i] - from[i - 1]) / 2
@@ -92,7 +93,8 @@ BEGIN {
   if ($column !~ /^ *[-+]?[0-9.]+([eE][-+]?[0-9]+)? *$/) stop("line " NR " has the time " $column)
   time = $column + 0
   if (time < known[1] - 3 * longest || time > known[pairs] + 3 * longest)
-    stop("line " NR " has the time " $column ", but the shared sync edges reach only from " known[1] " to " known[pairs] " s")
+    stop("line " NR " has the time " $column ", but the shared sync edges reach only from " \
+         known[1] " to " known[pairs] " s")
   while (last > 1 && time < known[last]) --last
   while (last < pairs - 1 && time >= known[last + 1]) ++last
   speed = (wanted[last + 1] - wanted[last]) / (known[last + 1] - known[last])
