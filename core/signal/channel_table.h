@@ -49,8 +49,9 @@ struct Channel {
   /// The ADC's rails, where it saturates, are the stored counts -adc_limit and adc_limit - 1. With 0, they
   /// are the ends of the sample format's range. It is 0 once the samples have been converted.
   std::int32_t adc_limit = 0;
-  /// The number of channels, this one among them, whose median has been subtracted from it, or 0. Such a
-  /// reference leaves noise that is not Gaussian, and whitening changes its shape again.
+  /// The number of channels whose median has been subtracted from this one, or 0. It is negative for a ring
+  /// of neighbours, which leaves this one out. Such a reference leaves noise that is not Gaussian, and
+  /// whitening changes its shape again.
   std::int32_t median_size = 0;
   bool is_whitened = false;
 

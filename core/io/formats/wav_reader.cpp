@@ -69,12 +69,13 @@ void set_wav_rails(const WavBytes& chunk, Interleaving& layout) {
 }
 
 Signal wav_signal(const std::filesystem::path& location, const WavBytes& chunk, SampleFormat format,
-                  const OpenOptions& options, const Logger& logger) {
+                  std::uint64_t data_bytes, const OpenOptions& options, const Logger& logger) {
   const std::string label = file_label("location", location);
   const std::size_t channels = checked_channels(label, chunk.number(10, 2));
   const std::uint64_t rate_hz = chunk.number(12, 4);
   if (rate_hz == 0 || rate_hz > INT32_MAX) fail(ErrorCode::format, "{} has a rate of {} Hz", label, rate_hz);
-  if (auto signal = signal_beside(location, channels, format, logger)) return std::move(*signal);
+  const std::uint64_t frames = data_bytes / (channels * traits(format).bytes);
+  if (auto signal = signal_beside(location, channels, format, frames, logger)) return std::move(*signal);
   if (!options.gain && !options.zero) {
     return {Rate(static_cast<std::int32_t>(rate_hz), 1), audio_table(channels, format)};
   }
@@ -145,15 +146,17 @@ std::unique_ptr<Recording> open_wav(const std::filesystem::path& location, const
       position += size + size % 2;
       continue;
     }
+    const std::uint64_t claimed = size == see_ds64 ? long_size.value_or(UINT64_MAX) : size;
     const auto [format, wide_bytes] = wav_sample_format(*description, file.label());
-    Interleaving layout{wav_signal(location, *description, format, options, logger), format, position};
+    Interleaving layout{wav_signal(location, *description, format, claimed, options, logger), format,
+                        position};
     layout.wide_integer_bytes = wide_bytes;
     if (wide_bytes > 0 && !options.gain && !options.zero) {
       for (Channel& channel : layout.signal.table)
         channel.gain = std::ldexp(2, -8 * static_cast<int>(wide_bytes));
     }
     set_wav_rails(*description, layout);
-    measure_wav_data(file, size == see_ds64 ? long_size.value_or(UINT64_MAX) : size, layout);
+    measure_wav_data(file, claimed, layout);
     return open_interleaved(std::move(file), std::move(layout), logger);
   }
   fail(ErrorCode::format,

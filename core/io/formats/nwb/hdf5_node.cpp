@@ -92,7 +92,7 @@ class Hdf5Node final : public Node {
   }
 
   [[nodiscard]] StoredClock<double> times() const override {
-    return {label(), static_cast<std::int64_t>(shape().at(0)),
+    return {label(), shape().empty() ? 1 : static_cast<std::int64_t>(shape()[0]),
             [object = object_](std::int64_t first, std::span<double> to) {
               object->read(first, {'f', 8}, std::as_writable_bytes(to));
             }};

@@ -26,7 +26,7 @@ class Node {
   [[nodiscard]] virtual std::vector<std::uint64_t> shape() const = 0;
   /// All values of a short dataset of one dimension.
   [[nodiscard]] virtual ChannelProperty values() const = 0;
-  /// The values of a dataset of one dimension, as times in seconds.
+  /// The values of a dataset of one dimension, or a scalar, as times in seconds.
   [[nodiscard]] virtual StoredClock<double> times() const = 0;
   /// Throws unless it holds numbers.
   [[nodiscard]] virtual SampleFormat sample_format() const = 0;

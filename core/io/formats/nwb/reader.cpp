@@ -33,6 +33,19 @@ Timing nwb_timing(const Node& series, std::int64_t frames, const OpenOptions& op
   return timing_by_timestamps(times->times(), frames, options, logger);
 }
 
+Metadata nwb_metadata(const Node& series) try {
+  const NodePointer start = series.member("starting_time"),
+                    node = start ? start : series.member("timestamps");
+  const StoredClock<double> times = node ? node->times() : StoredClock<double>();
+  if (times.count == 0) return {};
+  double start_s = 0;
+  times.read(0, {&start_s, 1});
+  return {start_s};
+} catch (const Error&) {
+  // The samples can be read without a start time.
+  return {};
+}
+
 /// Also sets the offsets from the table's column `offset`, in volts. SpikeInterface does too.
 void describe_nwb_electrodes(const Node& root, const Node& series, Signal& signal) {
   const std::vector<double> rows = nwb_column(series.member("electrodes")).numbers;
@@ -104,7 +117,8 @@ std::unique_ptr<Recording> open_nwb(const NodePointer& root, const std::string& 
     signal.table[index].gain = 1e6 * conversion * (factors.empty() ? 1 : factors[index]);
     if (offset != 0) signal.table[index].offset = 1e6 * offset;
   }
-  return place_segments(data->open(std::move(signal), options, logger), segments);
+  return with_metadata(place_segments(data->open(std::move(signal), options, logger), segments),
+                       nwb_metadata(*series));
 }
 
 /// Collects the paths of series. They lie in /acquisition, in a container there, or in a module of

@@ -137,6 +137,16 @@ std::unique_ptr<Recording> join_spikeglx_files(const std::vector<fs::path>& file
   return join_stretches(std::move(*signal), SampleFormat::s16, std::move(stretches));
 }
 
+Metadata spikeglx_metadata(const Meta& meta, Rate rate) {
+  Metadata metadata;
+  if (const auto sample = parse_number<std::int64_t>(meta.text("firstSample")))
+    metadata.start_s = rate.seconds(*sample);
+  for (const char* key : lasting_spikeglx_keys) {
+    if (meta.has(key)) metadata.spikeglx[key] = meta.text(key);
+  }
+  return metadata;
+}
+
 std::unique_ptr<Recording> open_spikeglx(const std::vector<fs::path>& data, const Bank& bank,
                                          const OpenOptions& options, const Logger& logger) {
   const Meta meta(sibling(data[0], ".meta"));
@@ -145,7 +155,10 @@ std::unique_ptr<Recording> open_spikeglx(const std::vector<fs::path>& data, cons
   auto stored = data.size() == 1 ? open_spikeglx_file(data[0], meta, options, logger, bank)
                                  : join_spikeglx_files(data, options, logger);
   if (bank) stored = place_segments(std::move(stored), {{bank->frames, bank->frames.first}});
-  return spikeglx::watch_for_lost_frames(std::move(stored), sync_words(meta), options.fills_lost, logger);
+  const Metadata metadata = spikeglx_metadata(meta, stored->signal().rate);
+  return with_metadata(
+      spikeglx::watch_for_lost_frames(std::move(stored), sync_words(meta), options.fills_lost, logger),
+      metadata);
 }
 
 /// None for a damaged header, which is reported when its stream is opened.

@@ -42,6 +42,20 @@ std::optional<std::size_t> segment_of(const fs::path& array) {
   return above && (*above)["sampling_frequency"] ? trailing_number(name) : std::nullopt;
 }
 
+Metadata zarr_metadata(const fs::path& root, std::size_t segment) {
+  ChannelProperty ids;
+  try {
+    ids = zarr_property(root / "channel_ids");
+  } catch (const Error&) {
+    // They are strings of a kind that only Python reads.
+    ids = {};
+  }
+  const std::vector<double> starts_s = zarr_property(root / "t_starts").numbers;
+  return spikeinterface_metadata(ids, (*ZarrArray::attributes(root))["annotations"]["is_filtered"],
+                                 segment < starts_s.size() ? starts_s[segment] : NAN,
+                                 zarr_times(root / fmt::format("times_seg{}", segment)));
+}
+
 std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& options,
                                      const Logger& logger) {
   ZarrArray array(folder);
@@ -65,7 +79,10 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
     signal =
         signal_from_options(array.label(), options, static_cast<std::int64_t>(channels), format, rate_hz);
   }
-  return place_segments(open_zarr_samples(std::move(array), std::move(signal), options, logger), segments);
+  const auto segment = segment_of(folder);
+  return with_metadata(
+      place_segments(open_zarr_samples(std::move(array), std::move(signal), options, logger), segments),
+      segment ? zarr_metadata(folder.parent_path(), *segment) : Metadata{});
 }
 
 FoundStream zarr_stream(const fs::path& array, const fs::path& place, std::string name) {
