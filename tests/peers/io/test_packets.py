@@ -75,7 +75,7 @@ def test_margins_stay_unwritten_and_a_channel_that_entered_flat_stays_silent(lau
     x[:, 3] = 0
     chain = f"{recordings.npy('flat', x).source} start=0.1 stop=0.2 margin=0.05 ! dspreference"
     direct, sent = launch_on_cpu.events(
-        *(f"{chain} {hop} ! dspdetect threshold=3" for hop in ("", "! dsppay ! dspdepay"))
+        *(f"{chain} {hop} ! dspdetect threshold=3 calibration=2" for hop in ("", "! dsppay ! dspdepay"))
     )
     assert len(direct) > 10
     assert sent.tobytes() == direct.tobytes()
