@@ -75,7 +75,7 @@ std::size_t npy_characters(std::string_view type_name) {
   return type_name.starts_with("<U") ? parse_number<std::uint16_t>(type_name.substr(2)).value_or(0) : 0;
 }
 
-NpyHeader read_npy_header(const InputFile& file, bool allows_text) {
+NpyHeader read_npy_header(const InputFile& file, bool allows_text, bool allows_records) {
   std::array<char, 12> start{};
   if (file.size() >= start.size()) file.read(0, std::as_writable_bytes(std::span(start)));
   if (!std::string_view(start.data(), start.size()).starts_with(magic)) {
@@ -98,6 +98,8 @@ NpyHeader read_npy_header(const InputFile& file, bool allows_text) {
   if (!shape || type_text.empty() || !(order.starts_with("True") || order.starts_with("False"))) {
     fail(ErrorCode::format, "{} has a damaged .npy header", file.label());
   }
+  if (allows_records && type_text.starts_with('['))
+    return {{}, false, *shape, data_position, 0, std::string(type_text.substr(0, type_text.rfind(']') + 1))};
   type_text = type_text.starts_with('[') ? "records" : trimmed(take_until(type_text, ",}"), "'\"");
   if (const std::size_t characters = npy_characters(type_text); allows_text && characters > 0) {
     return {{'u', 4}, false, *shape, data_position, characters};

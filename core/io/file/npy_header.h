@@ -57,14 +57,16 @@ struct NpyHeader {
   std::size_t characters = 0;
   /// Whether the data is a pickle of Python objects.
   bool holds_objects = false;
+  /// The fields of a structured array, in Python: "[('frame', '<i8')]". Empty for other arrays.
+  std::string fields;
 };
 
 /// The string length of a NumPy Unicode type: 12 for "<U12". Each character takes four bytes. 0 for other
 /// types.
 std::size_t npy_characters(std::string_view type_name);
 
-/// Throws unless the file holds an array of plain numbers, or of text or objects if that is allowed.
-NpyHeader read_npy_header(const InputFile& file, bool allows_text = false);
+/// Throws unless the file holds an array of plain numbers, or of text, objects or records if that is allowed.
+NpyHeader read_npy_header(const InputFile& file, bool allows_text = false, bool allows_records = false);
 
 /// The header of a C-order array of `rows` by `row_shape`. Its length does not depend on `rows`, so it can be
 /// rewritten as the array grows. `type` is Python: "'<f4'" or "[('frame', '<i8')]".

@@ -29,7 +29,8 @@ Contacts read_probeinterface(const Json& document);
 Contacts read_kilosort_json(const Json& document);
 Contacts read_kilosort_mat(const std::filesystem::path& path, const std::string& label);
 /// A column of names is matched with those of `channels`.
-Contacts read_positions_csv(const InputFile& file, std::span<const Channel> channels);
+Contacts read_positions_csv(const std::filesystem::path& path, const InputFile& file,
+                            std::span<const Channel> channels);
 Contacts read_imro(const InputFile& file);
 Contacts read_prb(const InputFile& file);
 Contacts read_positions_npy(const std::filesystem::path& path, const std::string& label);

@@ -1,133 +1,130 @@
-// Reads contact positions from a CSV file, written by hand or by a spreadsheet. Each row is a contact. Either
-// a header names the columns, or there are just two, x and y.
+// Reads contact positions from a table, written by hand, by a spreadsheet, by pandas or as BIDS'
+// electrodes.tsv. Each row is a contact. Either a header names the columns, or there are just two, x and y.
 
 #include <algorithm>
 #include <map>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/number_text.h"
 #include "core/base/text.h"
+#include "core/io/file/table_file.h"
 #include "core/io/probes/contacts.h"
 
 namespace dsp {
 namespace {
 
-using Cells = std::vector<std::string>;
+namespace files = std::filesystem;
 
-/// Removes one row. A space as the separator stands for any run of blanks.
-Cells take_row(std::string_view& text, char separator) {
-  constexpr std::size_t max_cells = 1000;
-  Cells cells(1);
-  bool is_quoted = false;
-  while (!text.empty()) {
-    const char letter = text[0];
-    text.remove_prefix(1);
-    if (letter == '"' && is_quoted && text.starts_with('"')) {
-      cells.back() += letter;
-      text.remove_prefix(1);
-    } else if (letter == '"') {
-      is_quoted = !is_quoted;
-    } else if (!is_quoted && (letter == '\n' || letter == '\r')) {
-      if (letter == '\r' && text.starts_with('\n')) text.remove_prefix(1);
-      break;
-    } else if (!is_quoted && letter == separator) {
-      if (cells.size() < max_cells && (separator != ' ' || !cells.back().empty())) cells.emplace_back();
-    } else if (cells.back().size() < max_cells) {
-      cells.back() += letter;
-    }
-  }
-  for (std::string& cell : cells) cell = trimmed(cell);
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  // A spreadsheet's "#N/A" or "#REF!" starts no comment.
-  const auto is_comment = [](const std::string& cell) {
-    return cell.starts_with('#') && cell != "#N/A" &&
-           (cell.find(' ') != std::string::npos || !(cell.ends_with('!') || cell.ends_with('?')));
-  };
-  if (!cells.empty() && is_comment(cells[0])) cells.clear();
-  return cells;
+const std::map<std::string, double, std::less<>>& micrometres_by_unit() {
+  static const std::map<std::string, double, std::less<>> units{{"um", 1},   {"\u00B5m", 1}, {"\u03BCm", 1},
+                                                                {"mm", 1e3}, {"cm", 1e4},    {"m", 1e6}};
+  return units;
 }
 
-struct CsvColumn {
-  std::size_t index;
-  /// The factor that converts the column to µm.
-  double scale = 1;
+struct PositionColumn {
+  std::string meaning;
+  /// The factor that converts the column to µm, if its heading has a unit.
+  std::optional<double> scale;
+  std::size_t index = 0;
 };
 
-using CsvColumns = std::map<std::string, CsvColumn, std::less<>>;
-
-/// Interprets a header row: "X (mm)" is x, with a scale of 1000. Empty unless both x and y are found.
-CsvColumns named_columns(const Cells& cells, const std::string& label) {
-  static const std::map<std::string, std::string, std::less<>> meanings{{"x", "x"},
-                                                                        {"xc", "x"},
-                                                                        {"xcoords", "x"},
-                                                                        {"xpos", "x"},
-                                                                        {"y", "y"},
-                                                                        {"yc", "y"},
-                                                                        {"ycoords", "y"},
-                                                                        {"ypos", "y"},
-                                                                        {"z", "z"},
-                                                                        {"name", "name"},
-                                                                        {"channelname", "name"},
-                                                                        {"label", "name"},
-                                                                        {"group", "group"},
-                                                                        {"shank", "group"},
-                                                                        {"shankids", "group"},
-                                                                        {"kcoords", "group"},
-                                                                        {"channel", "channel"},
-                                                                        {"devicechannelindices", "channel"},
-                                                                        {"usable", "usable"},
-                                                                        {"connected", "usable"}};
-  static const std::map<std::string, double> units{{"", 1},     {"um", 1},   {"\u00B5m", 1}, {"\u03BCm", 1},
-                                                   {"mm", 1e3}, {"cm", 1e4}, {"m", 1e6}};
-  CsvColumns columns;
-  for (std::size_t index = 0; index < cells.size(); ++index) {
-    std::string name = lower_case(utf8(code_points(cells[index])));
-    std::erase_if(name, [](char letter) {
-      return std::string_view(" _-()[]/").find(letter) != std::string_view::npos;
-    });
-    for (const auto& [unit, scale] : units) {
-      const auto meaning =
-          name.ends_with(unit) ? meanings.find(name.substr(0, name.size() - unit.size())) : meanings.end();
-      if (meaning != meanings.end() && !columns.emplace(meaning->second, CsvColumn{index, scale}).second) {
-        fail(ErrorCode::format, "{} has two columns for {}; keep one", label, meaning->second);
-      }
+/// "X (mm)" is x, with a scale of 1000.
+std::optional<PositionColumn> position_column(std::string_view heading) {
+  static const std::map<std::string, std::vector<std::string>> spellings{
+      {"x", {"x", "xc", "xcoords", "xpos"}},
+      {"y", {"y", "yc", "ycoords", "ypos"}},
+      {"z", {"z"}},
+      {"name", {"name", "channelname", "label"}},
+      {"group", {"group", "shank", "shankids", "kcoords"}},
+      {"channel", {"channel"}},
+      {"index", {"channelindex", "devicechannelindices"}},
+      {"usable", {"usable", "connected"}},
+      {"unit", {"siunits"}}};
+  const std::string name = plain_heading(heading);
+  for (const auto& [meaning, words] : spellings) {
+    for (const std::string& word : words) {
+      if (name == word) return PositionColumn{meaning};
+      if (!name.starts_with(word) || meaning.size() > 1) continue;
+      const auto unit = micrometres_by_unit().find(name.substr(word.size()));
+      if (unit != micrometres_by_unit().end()) return PositionColumn{meaning, unit->second};
     }
   }
-  return columns.contains("x") && columns.contains("y") ? columns : CsvColumns();
+  return std::nullopt;
 }
 
-class PositionsCsv {
+bool is_bids(const files::path& path) { return path.filename().string().ends_with("_electrodes.tsv"); }
+
+/// BIDS keeps the unit in a coordsystem.json, whose name may lack some of the table's entities, such as the
+/// run.
+std::optional<double> bids_scale(const files::path& path) {
+  const std::string table = "_" + path.filename().string();
+  if (!table.ends_with("_electrodes.tsv")) return std::nullopt;
+  files::path best;
+  for (const files::path& other : folder_entries(files::absolute(path).parent_path(), 100000)) {
+    const std::string name = other.filename().string();
+    std::string_view rest = name;
+    while (!rest.empty() && rest != "coordsystem.json") {
+      if (table.find(fmt::format("_{}_", take_until(rest, "_"))) == std::string::npos) rest = "";
+    }
+    if (!rest.empty() && other.native().size() > best.native().size()) best = other;
+  }
+  if (best.empty()) return std::nullopt;
+  const Json system(InputFile("", best));
+  for (const char* kind : {"EEG", "iEEG", "EMG", "Microephys"}) {
+    const auto unit = micrometres_by_unit().find(system[fmt::format("{}CoordinateUnits", kind)].text(""));
+    if (unit != micrometres_by_unit().end()) return unit->second;
+  }
+  return std::nullopt;
+}
+
+class PositionsTable {
  public:
-  PositionsCsv(const InputFile& file, std::span<const Channel> channels)
-      : label_(file.label()), text_(file.text()) {
+  PositionsTable(const files::path& path, const InputFile& file, std::span<const Channel> channels)
+      : path_(path),
+        channels_(channels),
+        table_(read_table(
+            file, {TableHints::Content::records,
+                   [](std::string_view heading) { return position_column(heading).has_value(); },
+                   static_cast<std::size_t>(std::ranges::count_if(channels, &Channel::is_electrode))})) {
     for (std::size_t index = 0; index < channels.size(); ++index)
       by_name_.emplace(channels[index].name, index);
-    constexpr std::size_t longest_line = std::size_t{1} << 20;
-    const bool has_lines = text_.size() < longest_line ||
-                           text_.substr(0, longest_line).find_first_of("\r\n") != std::string::npos;
-    if (!has_lines || (!find_header() && !is_bare())) {
+    for (std::size_t index = 0; index < table_.headings().size(); ++index) {
+      auto column = position_column(table_.headings()[index]);
+      if (!column) continue;
+      column->index = index;
+      if (!columns_.emplace(column->meaning, *column).second)
+        fail(ErrorCode::format, "{} has two columns for {}; keep one", table_.label(), column->meaning);
+    }
+    // Three bare columns would be ambiguous: x, y, z; x, y, shank; or channel, x, y.
+    if (table_.headings().empty() && table_.columns() == 2) columns_ = {{"x", {}}, {"y", {.index = 1}}};
+    if (!has("x") || !has("y")) {
       fail(ErrorCode::format,
            "{} has no header that names the columns x and y, and is not two columns of numbers; add one such "
            "as channel,x,y,group",
-           label_);
+           table_.label());
     }
+    if (table_.rows() > limits::channels)
+      fail(ErrorCode::format, "{} has more rows than the limit of {}", table_.label(), limits::channels);
   }
 
-  Contacts read() {
+  [[nodiscard]] Contacts read() const {
+    std::vector<double> x = coordinates("x"), y = coordinates("y"), z(table_.rows());
+    if (has("z")) z = coordinates("z");
+    // In a flat layout, z may be left out.
+    if (std::ranges::all_of(z, [](double value) { return std::isnan(value); })) z.assign(z.size(), 0);
+    const double scale = columns_.at("x").scale ? *columns_.at("x").scale : implied_scale({&x, &y, &z});
+    const auto scale_of = [&](const char* axis) {
+      return has(axis) ? columns_.at(axis).scale.value_or(scale) : scale;
+    };
+
     Contacts contacts;
     std::vector<std::string> groups;
-    while (!rest_.empty() && contacts.all.size() <= limits::channels) {
-      ++line_;
-      row_ = take_row(rest_, separator_);
-      if (row_.empty()) continue;
-      if (row_.size() > width_) {
-        fail(ErrorCode::format,
-             "{} has {} values in line {}, but {} columns; a decimal comma needs semicolons between them",
-             label_, row_.size(), line_, width_);
-      }
-      contacts.all.push_back(
-          {{number("x"), number("y"), columns_.contains("z") ? number("z") : 0}, {}, channel(), is_usable()});
-      if (columns_.contains("group")) groups.push_back(cell("group"));
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
+      const Position position{x[row] * scale, y[row] * scale_of("y"), z[row] * scale_of("z")};
+      const bool is_placed = !std::isnan(position.x_um + position.y_um + position.z_um);
+      contacts.all.push_back({position, {}, channel(row, is_placed), is_placed && is_usable(row)});
+      if (has("group")) groups.push_back(text(row, "group"));
     }
     for (std::size_t index = 0; const std::int32_t group : number_groups(groups))
       contacts.all[index++].group = group;
@@ -135,100 +132,106 @@ class PositionsCsv {
   }
 
  private:
-  static constexpr std::string_view csv_separators = "\t;,| ";
+  [[nodiscard]] bool has(const char* meaning) const { return columns_.contains(meaning); }
 
-  /// Looks for the header row, which may follow titles and notes.
-  bool find_header() {
-    constexpr std::size_t max_lines_above = 50;
-    for (const char separator : csv_separators) {
-      rest_ = text_;
-      for (line_ = 1; line_ <= max_lines_above && !rest_.empty(); ++line_) {
-        // NumPy's savetxt writes the header as a comment.
-        if (rest_.starts_with('#')) rest_.remove_prefix(1);
-        const Cells cells = take_row(rest_, separator);
-        columns_ = named_columns(cells, label_);
-        separator_ = separator;
-        width_ = cells.size();
-        if (!columns_.empty()) return true;
+  [[nodiscard]] std::string text(std::size_t row, const char* meaning) const {
+    return table_.text(row, columns_.at(meaning).index);
+  }
+
+  [[noreturn]] void refuse(std::size_t row, const char* meaning, std::string_view wanted) const {
+    table_.refuse(row, columns_.at(meaning).index, wanted);
+  }
+
+  /// NaN where a contact has no position.
+  [[nodiscard]] std::vector<double> coordinates(const char* axis) const {
+    std::vector<double> values = table_.numbers(columns_.at(axis).index, true);
+    std::optional<std::size_t> unclear;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      const std::string cell = text(row, axis);
+      const std::size_t comma = cell.find(',');
+      if (comma == std::string::npos) continue;
+      if (cell.size() != comma + 4 || std::abs(values[row]) < 1) return values;
+      unclear = row;
+    }
+    if (unclear)
+      refuse(*unclear, axis, "clear: it may be decimals or thousands; write a point, or drop the comma");
+    return values;
+  }
+
+  /// The factor to µm where the headings give no unit.
+  [[nodiscard]] double implied_scale(std::initializer_list<const std::vector<double>*> axes) const {
+    if (has("unit") && table_.rows() > 0) {
+      const auto unit = micrometres_by_unit().find(text(0, "unit"));
+      if (unit == micrometres_by_unit().end()) refuse(0, "unit", "um, mm, cm or m");
+      return unit->second;
+    }
+    if (const auto scale = bids_scale(path_)) return *scale;
+    double extent = 0;
+    for (const std::vector<double>* values : axes) {
+      double low = HUGE_VAL, high = -HUGE_VAL;
+      for (const double value : *values) {
+        low = std::fmin(low, value);
+        high = std::fmax(high, value);
       }
+      extent = std::max(extent, high - low);
     }
-    return false;
-  }
-
-  /// Whether the file is two columns without a header. Three would be ambiguous: x, y, z; x, y, shank; or
-  /// channel, x, y.
-  bool is_bare() {
-    columns_ = {{"x", {0}}, {"y", {1}}};
-    width_ = 2;
-    line_ = 0;
-    return std::ranges::any_of(csv_separators, [&](char separator) {
-      separator_ = separator;
-      std::string_view start = rest_ = text_;
-      for (row_.clear(); row_.empty() && !start.empty();) row_ = take_row(start, separator);
-      return row_.size() == 2 && parse(row_[0]) && parse(row_[1]);
-    });
-  }
-
-  static std::optional<double> parse(std::string text) {
-    std::ranges::replace(text, ',', '.');
-    return parse_number<double>(text);
-  }
-
-  [[nodiscard]] std::string cell(std::string_view meaning) const {
-    const std::size_t index = columns_.find(meaning)->second.index;
-    return index < row_.size() ? row_[index] : "";
-  }
-
-  [[noreturn]] void refuse(std::string_view meaning, std::string_view wanted) const {
-    fail(ErrorCode::format, "{} has {} for {} in line {}, which must be {}", label_,
-         json_string(cell(meaning).substr(0, 40)), meaning, line_, wanted);
-  }
-
-  [[nodiscard]] double number(std::string_view meaning) const {
-    const std::string text = cell(meaning);
-    const auto value = parse(text);
-    if (!value) refuse(meaning, "a number");
-    const std::size_t comma = text.find(',');
-    if (comma != std::string::npos && text.size() == comma + 4 && std::abs(*value) >= 1) {
-      refuse(meaning, "written with a point, or without the comma: it may be decimals or thousands");
+    // No array is smaller than a micrometre. Below half a unit and in three dimensions, it is a head in
+    // metres.
+    const bool is_tiny = extent > 0 && extent < 0.5;
+    if (is_tiny && has("z")) return 1e6;
+    if (is_tiny || is_bids(path_)) {
+      fail(ErrorCode::format,
+           "{} does not say in which unit its positions are; {}give it in the header, as in x (mm)",
+           table_.label(), is_bids(path_) ? "put its coordsystem.json beside it, or " : "");
     }
-    return *value * columns_.find(meaning)->second.scale;
+    return 1;
   }
 
-  [[nodiscard]] std::optional<std::int64_t> channel() const {
-    const char* meaning = columns_.contains("channel") ? "channel" : "name";
-    if (!columns_.contains(meaning)) return std::nullopt;
-    if (const auto index = parse(cell(meaning)); index && columns_.contains("channel")) {
-      if (*index != std::floor(*index) || *index < -1 || *index > 0x1p31) refuse(meaning, "an index from 0");
+  [[nodiscard]] std::optional<std::int64_t> channel(std::size_t row, bool is_placed) const {
+    const char* meaning = has("index") ? "index" : has("channel") ? "channel" : "name";
+    if (!has(meaning) && (table_.row_names().empty() || !by_name_.contains(table_.row_names()[0])))
+      return std::nullopt;
+    const std::string name = has(meaning) ? text(row, meaning) : table_.row_names()[row];
+    const auto named = by_name_.count(name) == 1 ? std::optional(by_name_.find(name)->second) : std::nullopt;
+    if (const auto index = number_in_cell(name); index && (has("index") || has("channel"))) {
+      if (*index != std::floor(*index) || *index < -1 || *index > 0x1p31)
+        refuse(row, meaning, "an index from 0");
+      if (!has("index") && !has("name") && named && static_cast<double>(*named) != *index)
+        refuse(row, meaning,
+               "clear: it may be a channel's index or its name; head the column channel_index or name");
       return static_cast<std::int64_t>(*index);
     }
-    if (by_name_.count(cell(meaning)) != 1) {
-      refuse(meaning,
-             fmt::format("the name of one of the recording's channels, such as {}", by_name_.begin()->first));
+    // BIDS also lists the reference, the ground and the electrodes of other signals.
+    const bool is_foreign = named ? !channels_[*named].is_electrode() : !by_name_.contains(name);
+    if (is_foreign && (!is_placed || path_.filename().string().ends_with("electrodes.tsv"))) return -1;
+    if (!named) {
+      fail(ErrorCode::format,
+           "{} has {}, which is not the name of one of the recording's channels, such as {}", table_.label(),
+           json_string(name.substr(0, 40)), channels_[0].name);
     }
-    return by_name_.find(cell(meaning))->second;
+    return *named;
   }
 
-  [[nodiscard]] bool is_usable() const {
-    const std::string word = columns_.contains("usable") ? lower_case(cell("usable")) : "1";
-    if (word == "true" || word == "yes" || parse(word) == 1) return true;
-    if (word != "false" && word != "no" && parse(word) != 0) refuse("usable", "1 or 0, or true or false");
+  [[nodiscard]] bool is_usable(std::size_t row) const {
+    const std::string word = has("usable") ? lower_case(text(row, "usable")) : "1";
+    if (word == "true" || word == "yes" || number_in_cell(word) == 1) return true;
+    if (word != "false" && word != "no" && number_in_cell(word) != 0)
+      refuse(row, "usable", "1 or 0, or true or false");
     return false;
   }
 
-  std::string label_, text_;
+  files::path path_;
+  std::span<const Channel> channels_;
+  Table table_;
   std::multimap<std::string, std::size_t> by_name_;
-  char separator_ = ',';
-  CsvColumns columns_;
-  std::size_t width_ = 0, line_ = 0;
-  std::string_view rest_;
-  Cells row_;
+  std::map<std::string, PositionColumn, std::less<>> columns_;
 };
 
 }  // namespace
 
-Contacts read_positions_csv(const InputFile& file, std::span<const Channel> channels) {
-  return PositionsCsv(file, channels).read();
+Contacts read_positions_csv(const files::path& path, const InputFile& file,
+                            std::span<const Channel> channels) {
+  return PositionsTable(path, file, channels).read();
 }
 
 }  // namespace dsp

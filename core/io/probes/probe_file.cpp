@@ -15,7 +15,7 @@ Contacts read_contacts(const std::filesystem::path& path, const InputFile& file,
   if (extension == ".prb") return read_prb(file);
   if (extension == ".npy") return read_positions_npy(path, file.label());
   if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
-    return read_positions_csv(file, channels);
+    return read_positions_csv(path, file, channels);
   if (extension != ".json")
     fail(ErrorCode::settings, "{} must end in .json, .mat, .imro, .prb, .npy, .csv, .tsv or .txt",
          file.label());

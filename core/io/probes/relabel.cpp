@@ -14,14 +14,14 @@ void apply_names(ChannelTable& table, const Labels& labels) {
   if (labels.names.empty() && labels.names_file.empty()) return;
   if (!labels.names.empty() && !labels.names_file.empty())
     fail(ErrorCode::settings, "names and names-file are both set; choose one");
-  const std::string text =
-      labels.names.empty() ? InputFile("names-file", labels.names_file).text() : labels.names;
-  std::vector<std::string_view> names;
-  for (std::string_view lines = text; !lines.empty();) {
-    std::string_view rest = take_until(lines, "\r\n");
-    while (!rest.empty() && !rest.starts_with("# ")) {
-      if (const auto name = trimmed(take_until(rest, ",;\t"), "\""); !name.empty()) names.push_back(name);
-    }
+  std::vector<std::string> names;
+  if (labels.names.empty()) {
+    const InputFile file("names-file", labels.names_file);
+    names = parse_names(file.label(), file.text(), table.size());
+  }
+  for (std::string_view rest = labels.names; !rest.empty();) {
+    if (const auto name = trimmed(take_until(rest, ",;\t\r\n"), "\""); !name.empty())
+      names.emplace_back(name);
   }
   if (names.size() != table.size())
     fail(ErrorCode::settings, "{} has {} names, but there are {} channels",
@@ -68,7 +68,7 @@ void relabel(ChannelTable& table, const Labels& labels, const Logger& logger) {
   for (const std::size_t index : choose_channels("unusable", labels.unusable, table))
     table[index].usable = false;
 
-  const std::vector<double> gains = channel_values("gains", labels.gains, labels.gains_file, table.size());
+  const std::vector<double> gains = channel_values("gains", labels.gains, labels.gains_file, table);
   if (labels.gain && !gains.empty()) fail(ErrorCode::settings, "gain and gains are both set; choose one");
   for (std::size_t index = 0; index < gains.size(); ++index) apply_gain(table[index], gains[index]);
   if (!labels.gain) return;

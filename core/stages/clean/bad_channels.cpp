@@ -58,7 +58,7 @@ BadChannels::BadChannels(const OpContext& context, const Settings& settings)
   }
   if (!settings.labels_file.empty()) {
     for (std::size_t channel = 0;
-         const double label : load_channel_values("labels-file", settings.labels_file, labels_.size())) {
+         const double label : load_channel_values("labels-file", settings.labels_file, input().table)) {
       if (label < 0 || label > 3 || label != std::floor(label))
         fail(ErrorCode::settings,
              "labels-file={} holds {}, but a label is 0 (good), 1 (dead), 2 (noisy) or 3 (outside)",

@@ -76,14 +76,11 @@ class Blank final : public SlidingOp {
 /// The most frames that the kernel follows an artefact in each direction. A single thread does that work.
 constexpr std::int64_t longest_artefact_walk = 16384;
 
-std::vector<std::int64_t> given_frames(const Blank::Settings& settings, Rate rate) {
+std::vector<std::int64_t> given_frames(const Blank::Settings& settings, Rate rate, const Logger& logger) {
   std::vector<double> times = parse_number_list("times", settings.times);
   if (!settings.times_file.empty()) {
-    const Array file = load_parameters("times-file", settings.times_file);
-    if (!file.is_vector())
-      fail(ErrorCode::settings, "times-file={} is {}, but times are one row or column", settings.times_file,
-           describe_shape(file.shape));
-    times.insert(times.end(), file.values.begin(), file.values.end());
+    const std::vector<double> listed = load_times("times-file", settings.times_file, rate, logger);
+    times.insert(times.end(), listed.begin(), listed.end());
   }
   std::vector<std::int64_t> frames;
   for (const double time : times) frames.push_back(rate.frames(time));
@@ -97,7 +94,7 @@ Blank::Blank(const OpContext& context, const Settings& settings)
       before_(input().rate.frames(settings.before_s)),
       after_(input().rate.frames(settings.after_s)),
       longest_(std::max(input().rate.frames(settings.longest_s), before_ + after_ + 1)),
-      times_(given_frames(settings, input().rate)),
+      times_(given_frames(settings, input().rate, context.logger)),
       finder_(device(), kernels::artefacts),
       collector_(stream(), input().channels(), kernels::artefact_words),
       ramp_(device(), kernels::ramp),
@@ -259,7 +256,9 @@ OptionTable<Blank::Settings> blank_options() {
       text("times", &Settings::times,
            "Times to blank, in seconds from the start of the recording, such as 1.5,20.25"),
       array("times-file", &Settings::times_file,
-            "A .npy or text file of times to blank, in seconds from the start of the recording"),
+            "A .npy or text file of times to blank, in seconds from the start of the recording. It can be a "
+            "table with a column headed time, onset or frame, such as BIDS events or the output of "
+            "dspeventsink"),
       number("before", &Settings::before_s, {0, 1e6},
              "Minimum time to blank before each artefact or given time, in seconds"),
       number("after", &Settings::after_s, {0, 1e6},

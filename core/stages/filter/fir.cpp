@@ -58,9 +58,10 @@ class Fir final : public SlidingOp {
   std::optional<Convolver> convolver_;
 };
 
-std::vector<std::vector<double>> load_filters(const ArraySource& source, std::size_t channels) {
+std::vector<std::vector<double>> load_filters(const ArraySource& source, const ChannelTable& table) {
   if (source.empty()) return {{1.0}};
-  const Array file = load_parameters("taps-file", source);
+  const std::size_t channels = table.size();
+  const Array file = load_list("taps-file", source, table);
   const bool is_per_channel = file.shape.size() == 2 && file.shape[0] == channels && !file.is_vector();
   if (file.values.empty() || !(is_per_channel || file.is_vector())) {
     fail(ErrorCode::settings, "taps-file={} is {}, but {} channels need one row or column, or {} x N", source,
@@ -84,7 +85,7 @@ Fir::Fir(const OpContext& context, const Settings& settings)
       settings_(settings),
       pass_taps_(settings.taps),
       stop_taps_(settings.taps),
-      given_(load_filters(settings.taps_file, input().channels())) {
+      given_(load_filters(settings.taps_file, input().table)) {
   if (!settings.has_design() && settings.taps_file.empty())
     fail(ErrorCode::settings,
          "the filter has no taps: set highpass, lowpass, bandstop, gaussian or taps-file");

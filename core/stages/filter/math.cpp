@@ -124,9 +124,9 @@ void Math::update(const Settings& settings) {
   // A GStreamer controller may change a property at every block, so the files are not read again.
   auto factors = factors_, offsets = offsets_;
   if (factors.empty() || settings.factors != settings_.factors)
-    factors = channel_values("factors", settings.factors, settings.factors_file, input().channels());
+    factors = channel_values("factors", settings.factors, settings.factors_file, input().table);
   if (offsets.empty() || settings.offsets != settings_.offsets)
-    offsets = channel_values("offsets", settings.offsets, settings.offsets_file, input().channels());
+    offsets = channel_values("offsets", settings.offsets, settings.offsets_file, input().table);
   factors_ = std::move(factors);
   offsets_ = std::move(offsets);
   settings_ = settings;

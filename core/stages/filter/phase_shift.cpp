@@ -91,8 +91,7 @@ PhaseShift::PhaseShift(const OpContext& context, const Settings& settings)
 }
 
 std::vector<double> PhaseShift::delays_of(const Settings& settings) const {
-  std::vector<double> delays =
-      channel_values("delays", settings.delays, settings.delays_file, input().channels());
+  std::vector<double> delays = channel_values("delays", settings.delays, settings.delays_file, input().table);
   delays.resize(input().channels());
   for (std::size_t index = 0; const Channel& channel : input().table) {
     double& delay = delays[index++];

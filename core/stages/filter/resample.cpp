@@ -81,7 +81,7 @@ std::vector<double> resampling_taps(Ratio ratio, const Resample::Settings& setti
     return settings.edge == PadMode::zeros ? anti_alias_taps(ratio)
                                            : with_equal_phases(anti_alias_taps(ratio), ratio.up);
   }
-  Array file = load_parameters("taps-file", settings.taps_file);
+  Array file = load_list("taps-file", settings.taps_file);
   if (!file.is_vector() || file.values.empty() || file.values.size() > limits::fir_taps) {
     fail(ErrorCode::settings, "taps-file={} is {}, but a filter is one row or column of 1 to {} taps",
          settings.taps_file, describe_shape(file.shape), limits::fir_taps);

@@ -26,7 +26,8 @@ OptionTable<Channels::Settings> channels_options() {
            "One name for each channel, such as Fp1,Fp2,Cz. The other properties of this element can "
            "use the new names"),
       text("names-file", &Settings::names_file,
-           "A text file with one channel name on each line, to use instead of names"),
+           "A text file with one channel name on each line, or a table with a column headed name, to use "
+           "instead of names"),
       text("electrodes", &Settings::electrodes, "Channels to treat as electrodes, such as 0-31"),
       text("analog", &Settings::analog,
            "Channels to treat as analog inputs, such as 32,33. They are filtered, but left out of "

@@ -25,7 +25,7 @@ class Select final : public MatrixOp {
 };
 
 std::vector<std::size_t> load_channel_map(const ArraySource& source, std::size_t channels) {
-  const Array file = load_parameters("map-file", source);
+  const Array file = load_list("map-file", source);
   if (!file.is_vector())
     fail(ErrorCode::settings, "map-file={} is {}, but a map is one row or column", source,
          describe_shape(file.shape));

@@ -58,7 +58,7 @@ Montage montage_for(const ChannelTable& table, const Mix::Settings& settings) {
   if (settings.montage == Mix::Kind::laplacian)
     return laplacian_montage(table, settings.neighbours, settings.grid_columns);
 
-  const Array file = over_electrodes(load_parameters("matrix-file", settings.matrix_file), table);
+  const Array file = over_electrodes(load_channel_matrix("matrix-file", settings.matrix_file, table), table);
   if (file.values.empty() || file.shape.empty() || file.shape.size() > 2 || file.shape.back() != electrodes) {
     fail(ErrorCode::settings, "matrix-file={} is {}, but {} electrodes need N x {}: outputs by inputs",
          settings.matrix_file, describe_shape(file.shape), electrodes, electrodes);

@@ -74,13 +74,14 @@ TEST_F(ParameterFile, TextThatIsNoTableIsRefusedByLine) {
 }
 
 TEST_F(ParameterFile, ChannelValuesComeFromAListOrAFile) {
-  EXPECT_THAT(channel_values("delays", "2", {}, 3), ElementsAre(2, 2, 2));
-  EXPECT_THAT(channel_values("delays", "1, 2,-3e0", {}, 3), ElementsAre(1, 2, -3));
+  EXPECT_THAT(channel_values("delays", "2", {}, ChannelTable(3)), ElementsAre(2, 2, 2));
+  EXPECT_THAT(channel_values("delays", "1, 2,-3e0", {}, ChannelTable(3)), ElementsAre(1, 2, -3));
   const auto path = scratch.write("d.txt", "1\n2\n");
-  EXPECT_THAT(channel_values("delays", "", {path}, 2), ElementsAre(1, 2));
-  EXPECT_THAT([&] { channel_values("delays", "", {path}, 3); }, refuses("is 2 x 1, but 3 channels need 3"));
-  EXPECT_THAT([&] { channel_values("delays", "1,2", {}, 3); }, refuses("delays has 2 numbers"));
-  EXPECT_THAT([&] { channel_values("delays", "1", {path}, 2); }, refuses("both set"));
+  EXPECT_THAT(channel_values("delays", "", {path}, ChannelTable(2)), ElementsAre(1, 2));
+  EXPECT_THAT([&] { channel_values("delays", "", {path}, ChannelTable(3)); },
+              refuses("is 2 x 1, but 3 channels need 3"));
+  EXPECT_THAT([&] { channel_values("delays", "1,2", {}, ChannelTable(3)); }, refuses("delays has 2 numbers"));
+  EXPECT_THAT([&] { channel_values("delays", "1", {path}, ChannelTable(2)); }, refuses("both set"));
 }
 
 TEST_F(ParameterFile, AShapeDecidesNoAllocation) {

@@ -1,0 +1,165 @@
+#include "core/io/file/cells.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/base/number_text.h"
+#include "core/base/text.h"
+
+namespace dsp {
+namespace {
+
+constexpr std::string_view line_ends = "\r\n";
+constexpr std::size_t npos = std::string_view::npos;
+
+/// A spreadsheet's error, such as #N/A or #DIV/0!, stands for a value and starts no comment.
+bool starts_comment(std::string_view text) {
+  if (!text.starts_with('#')) return text.starts_with('%') || text.starts_with("//");
+  const std::string_view rest = text.substr(1);
+  const std::string_view name = rest.substr(0, rest.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ/0"));
+  const std::string_view next = rest.substr(name.size(), 1);
+  return name != "N/A" && name != "NV" && (name.empty() || (next != "!" && next != "?"));
+}
+
+/// The position after the quote that closes the one at the start of `text`, or 0 if there is none.
+std::size_t quoted_length(std::string_view text) {
+  if (!text.starts_with('"')) return 0;
+  std::size_t end = text.find('"', 1);
+  while (end != npos && text.substr(end).starts_with("\"\"")) end = text.find('"', end + 2);
+  return end + 1;
+}
+
+std::string_view take_rest_of_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find_first_of(line_ends));
+  text.remove_prefix(line.size());
+  return line;
+}
+
+/// Removes a line, and returns it with an underscore for each quoted cell and without its comment.
+std::string take_outline(std::string_view& text) {
+  std::string outline;
+  while (!text.empty() && line_ends.find(text[0]) == npos) {
+    const char before = outline.empty() ? ' ' : outline.back();
+    if (before == ' ' && starts_comment(text)) {
+      take_rest_of_line(text);
+      break;
+    }
+    const std::size_t quoted = std::string_view(" \t;|,").find(before) == npos ? 0 : quoted_length(text);
+    outline += quoted > 0 ? '_' : text[0] == '\t' && (before == ',' || before == ';') ? ' ' : text[0];
+    text.remove_prefix(std::max<std::size_t>(quoted, 1));
+  }
+  text.remove_prefix(std::min<std::size_t>(text.size(), 1));
+  return outline;
+}
+
+/// Whether a line such as "0,5 1,5" is several numbers with blanks between them.
+bool is_numbers_and_blanks(std::string_view line) {
+  std::size_t count = 0;
+  while (!line.empty()) {
+    const std::string_view cell = take_until(line, " ");
+    if (cell.empty()) continue;
+    if (cell.starts_with(',') || cell.ends_with(',') || !number_in_cell(cell)) return false;
+    ++count;
+  }
+  return count > 1;
+}
+
+/// Titles and text cells may hold any mark. So the separator must be in the last line, which is no title, and
+/// in at least half as many lines as any other mark.
+char find_separator(std::string_view text, bool splits_at_blanks) {
+  constexpr std::size_t sample_lines = 200;
+  std::vector<std::string> lines;
+  while (!text.empty() && lines.size() < sample_lines) {
+    if (std::string line = take_outline(text); !trimmed(line).empty()) lines.push_back(std::move(line));
+  }
+  const auto has = [&](const std::string& line, char mark) {
+    return line.find(mark) != npos && !(mark == ',' && is_numbers_and_blanks(line));
+  };
+  const auto count = [&](char mark) {
+    return std::ranges::count_if(lines, [&](const std::string& line) { return has(line, mark); });
+  };
+  constexpr std::string_view marks = "\t;|,";
+  const auto most = count(std::ranges::max(marks, {}, count));
+  for (const char mark : marks) {
+    if (most > 0 && has(lines.back(), mark) && 2 * count(mark) >= most) return mark;
+  }
+  // The last line may be shorter than the others.
+  for (const char mark : marks) {
+    for (const std::string& line : lines) {
+      if (has(line, mark) && (!splits_at_blanks || number_in_cell(trimmed(line.substr(0, line.find(mark))))))
+        return mark;
+    }
+  }
+  return splits_at_blanks ? ' ' : ',';
+}
+
+/// Where a comment begins within a cell, or npos. It must follow a number or have a blank after its mark, so
+/// that text such as "#ff0000", "50 %" or "http://host" stays whole.
+std::size_t comment_in(std::string_view cell, char separator) {
+  const std::size_t mark = cell.find_first_of("#%/");
+  if (mark == npos || !starts_comment(cell.substr(mark))) return npos;
+  if (mark == 0) return separator == ' ' || cell.find(' ') <= 2 ? 0 : npos;
+  return mark + 1 < cell.size() && number_in_cell(trimmed(cell.substr(0, mark))) ? mark : npos;
+}
+
+/// Removes a cell and the separator after it, but no line end.
+std::string_view take_cell(std::string_view& text, char separator, bool& is_last) {
+  const std::string_view blanks = separator == '\t' ? " " : " \t";
+  const char stops[] = {'\r', '\n', separator, separator == ' ' ? '\t' : separator, '\0'};
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  std::string_view cell = text.substr(0, text.find_first_of(stops, quoted_length(text)));
+  text.remove_prefix(cell.size());
+  if (const std::size_t comment = comment_in(cell, separator); comment != npos) {
+    cell = cell.substr(0, comment);
+    take_rest_of_line(text);
+  }
+  is_last = text.empty() || line_ends.find(text[0]) != npos;
+  if (!is_last) text.remove_prefix(1);
+  return trimmed(cell);
+}
+
+}  // namespace
+
+Cells::Cells(std::string_view label, std::string text, bool splits_at_blanks)
+    : text_(std::make_shared<const std::string>(std::move(text))),
+      separator_(find_separator(*text_, splits_at_blanks)) {
+  if (text_->find('\0') != npos)
+    fail(ErrorCode::format, "{} is neither .npy nor UTF-8 text; save it as one of those", label);
+  constexpr std::size_t max_cells = limits::parameter_file_bytes / sizeof(double);
+  std::string_view rest = *text_;
+  for (std::uint32_t number = 1; !rest.empty(); ++number) {
+    const std::size_t first = cells_.size();
+    const std::string_view start = rest.substr(std::min(rest.find_first_not_of(" \t"), rest.size()));
+    // Without blanks the cells are text, in which "#1" may be a name.
+    if (starts_comment(start) && (splits_at_blanks || start.substr(0, 3).find(' ') != npos)) {
+      const std::string_view comment = trimmed(take_rest_of_line(rest), "#%/ \t");
+      if (lines_.empty()) comment_above_ = comment;
+    }
+    for (bool is_last = false; !is_last;) {
+      cells_.push_back(take_cell(rest, separator_, is_last));
+      if (cells_.size() > max_cells)
+        fail(ErrorCode::format, "{} has more values than the limit of {}", label, max_cells);
+    }
+    const Line line{static_cast<std::uint32_t>(first), number,
+                    static_cast<std::uint32_t>(cells_.size() - first)};
+    while (cells_.size() > first && (cells_.back().empty() || cells_.back() == "\"\"")) cells_.pop_back();
+    if (cells_.size() > first) lines_.push_back(line);
+    rest.remove_prefix(std::min<std::size_t>(rest.starts_with("\r\n") ? 2 : 1, rest.size()));
+  }
+}
+
+Row Cells::operator[](std::size_t row) const {
+  const std::size_t first = lines_[row].first_cell;
+  return Row(cells_).subspan(first, (row + 1 < size() ? lines_[row + 1].first_cell : cells_.size()) - first);
+}
+
+std::string unquoted(std::string_view cell) {
+  if (cell.size() < 2 || quoted_length(cell) != cell.size()) return std::string(cell);
+  std::string text;
+  for (std::size_t index = 1; index + 1 < cell.size(); index += cell[index] == '"' ? 2 : 1)
+    text += cell[index];
+  return std::string(trimmed(text));
+}
+
+}  // namespace dsp
