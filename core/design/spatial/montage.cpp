@@ -23,8 +23,8 @@ void add_difference(Montage& montage, const ChannelTable& input, std::size_t plu
 /// Names may have dashes of their own, so each dash is tried.
 std::pair<std::size_t, std::size_t> parse_pair(std::string_view item, const ChannelTable& table) {
   for (std::size_t dash = item.find('-'); dash != std::string_view::npos; dash = item.find('-', dash + 1)) {
-    const auto plus = find_channel(trimmed(item.substr(0, dash)), table),
-               minus = find_channel(trimmed(item.substr(dash + 1)), table);
+    const auto plus = find_channel("pairs", item, trimmed(item.substr(0, dash)), table),
+               minus = find_channel("pairs", item, trimmed(item.substr(dash + 1)), table);
     if (plus && minus && plus != minus && table[*plus].is_electrode() && table[*minus].is_electrode())
       return {*plus, *minus};
   }

@@ -40,10 +40,10 @@ std::vector<std::size_t> load_channel_map(const ArraySource& source, std::size_t
 
 ChannelTable renamed(const ChannelTable& table, std::string_view renames) {
   ChannelTable result = table;
-  while (!renames.empty()) {
-    const std::string_view item = take_until(renames, ",");
+  for (std::string_view rest = renames; !rest.empty();) {
+    const std::string_view item = take_until(rest, ",");
     std::string_view name = item;
-    const auto index = find_channel(take_until(name, "="), table);
+    const auto index = find_channel("rename", renames, take_until(name, "="), table);
     if (!index || trimmed(name).empty())
       fail(ErrorCode::settings, "rename has {}, which is not a channel and its new name, such as {}=Cz", item,
            table.front().name);
