@@ -5,6 +5,7 @@ product_kernels = {
   'clean/ramp': [0],
   'copy/copy_columns': [0],
   'copy/from_float': [0],
+  'copy/hold_lost': [0],
   'copy/join_channels': [0],
   'copy/pad': [0],
   'copy/set_words': [0],

@@ -16,7 +16,7 @@ struct ToFloatArgs {
   /// Four arrays of per-channel constants: zero, gain, offset, and what to add to a negative count to read it
   /// as unsigned.
   FloatsIn scales;
-  /// Counts the results that were not finite, and became 0.
+  /// Counts the results that are not finite, which hold_lost.k then replaces.
   WordsOut not_finite;
   uint frames;
   uint channels;
@@ -67,7 +67,7 @@ MAIN(ToFloatArgs) {
     READ_RUN(narrow_double(get(a.x, 2u * index), get(a.x, 2u * index + 1u)))
   }
 
-  uint table = a.channels + TABLE_OVERHANG, replaced = 0u;
+  uint table = a.channels + TABLE_OVERHANG, lost = 0u;
   float zero = get(a.scales, channel), gain = get(a.scales, table + channel);
   float offset = get(a.scales, 2u * table + channel), wrap = get(a.scales, 3u * table + channel);
   UNROLL for (uint n = 0u; n < to_float_run; ++n) {
@@ -75,11 +75,11 @@ MAIN(ToFloatArgs) {
     float value = centred * gain + offset;
     bool finite = (bits_of(value) & 0x7f800000u) != 0x7f800000u;
     if (first + n < a.frames) {
-      put(a.y, (first + n) * a.channels + channel, finite ? value : 0.0f);
-      replaced += finite ? 0u : 1u;
+      put(a.y, (first + n) * a.channels + channel, value);
+      lost += finite ? 0u : 1u;
     }
   }
-  if (replaced != 0u) atomic_add(a.not_finite, 0u, replaced);
+  if (lost != 0u) atomic_add(a.not_finite, 0u, lost);
 }
 #endif
 #endif

@@ -50,22 +50,19 @@ HWY_INLINE Vector load_counts(BytesIn x, std::size_t index, std::size_t count) {
 template <class Sample>
 void convert(const ToFloatArgs& a, const Tile& tile) {
   const std::size_t table = a.channels + widest_vector;
-  uint replaced = 0;
+  uint lost = 0;
   for_each_sample_vector(
       tile, Frames(tile, to_float_run, a.frames), a.channels,
       [&](std::size_t index, std::size_t channel, auto count) HWY_ATTR {
         Vector counts = load_counts<Sample>(a.x, index, count);
         counts += hn::IfThenElseZero(counts < hn::Zero(floats), load(a.scales, 3 * table + channel));
-        Vector values = hn::MulAdd(counts - load(a.scales, channel), load(a.scales, table + channel),
-                                   load(a.scales, 2 * table + channel));
-        if constexpr (std::is_floating_point_v<Sample>) {
-          const auto finite = hn::IsFinite(values);
-          replaced += lanes - hn::CountTrue(floats, finite);
-          values = hn::IfThenElseZero(finite, values);
-        }
+        const Vector values = hn::MulAdd(counts - load(a.scales, channel), load(a.scales, table + channel),
+                                         load(a.scales, 2 * table + channel));
+        if constexpr (std::is_floating_point_v<Sample>)
+          lost += lanes - hn::CountTrue(floats, hn::IsFinite(values));
         store(a.y, index, values, count);
       });
-  if (replaced != 0) atomic_add(a.not_finite, 0, replaced);
+  if (lost != 0) atomic_add(a.not_finite, 0, lost);
 }
 
 void run(const ToFloatArgs& a, const Tile& tile) {
