@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/design/filter/cascade.h"
 #include "core/design/filter/iir_design.h"
+#include "core/design/spatial/neighbourhoods.h"
 #include "core/signal/channel_choice.h"
 
 namespace dsp {
@@ -99,35 +100,42 @@ std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& f
   return labels;
 }
 
+double interpolation_scale_um(const ChannelTable& input) {
+  constexpr double ibl_scale_um = 20, widest_dense_pitch_um = 30;
+  const double pitch = pitch_um(with_unusable_sites(input));
+  return pitch > widest_dense_pitch_um ? pitch : ibl_scale_um;
+}
+
 Montage interpolation_montage(const ChannelTable& input, double scale_um, double exponent) {
   constexpr double min_weight = 0.005;
   check_some_usable(input);
+  for (const Channel& channel : input) {
+    if (channel.is_active() && !channel.position)
+      fail(ErrorCode::settings, "interpolation needs positions, and {} has none; give them with a probe-file",
+           channel.name);
+  }
   Montage montage = unchanged_montage(input);
-  for (const auto& [group, members] : electrodes_by_group(input)) {
-    for (const std::size_t index : members) {
-      const Channel& channel = input[index];
-      if (channel.usable && !channel.position)
-        fail(ErrorCode::settings,
-             "interpolation needs positions, and {} has none; give them with a probe-file", channel.name);
-      if (channel.usable || channel.is_outside || !channel.position) continue;
-      SparseRow near;
-      double sum = 0;
-      for (const std::size_t other : members) {
-        const auto &p = channel.position, &q = input[other].position;
-        if (!q || !(input[other].usable || input[other].is_outside)) continue;
-        const double weight = std::exp(-std::pow(
-            std::hypot(p->x_um - q->x_um, p->y_um - q->y_um, p->z_um - q->z_um) / scale_um, exponent));
-        if (!(weight >= min_weight)) continue;
-        near.add(other, weight);
-        sum += weight;
-      }
-      if (sum == 0) continue;
-      SparseRow& row = montage.matrix[index] = {};
-      for (std::size_t term = 0; term < near.columns.size(); ++term) {
-        if (near.weights[term] > min_weight * sum) row.add(near.columns[term], near.weights[term] / sum);
-      }
-      montage.table[index].usable = true;
+  const Neighbourhoods in_reach =
+      neighbours_within(with_unusable_sites(input), scale_um * std::pow(-std::log(min_weight), 1 / exponent));
+  for (std::size_t index = 0; index < input.size(); ++index) {
+    if (input[index].usable || input[index].is_outside) continue;
+    SparseRow near;
+    double sum = 0;
+    for (const std::size_t other : in_reach[index]) {
+      if (!input[other].usable && !input[other].is_outside) continue;
+      const Position &p = *input[index].position, &q = *input[other].position;
+      const double weight = std::exp(
+          -std::pow(std::hypot(p.x_um - q.x_um, p.y_um - q.y_um, p.z_um - q.z_um) / scale_um, exponent));
+      if (!(weight >= min_weight)) continue;
+      near.add(other, weight);
+      sum += weight;
     }
+    if (sum == 0) continue;
+    SparseRow& row = montage.matrix[index] = {};
+    for (std::size_t term = 0; term < near.columns.size(); ++term) {
+      if (near.weights[term] > min_weight * sum) row.add(near.columns[term], near.weights[term] / sum);
+    }
+    montage.table[index].usable = true;
   }
   return montage;
 }

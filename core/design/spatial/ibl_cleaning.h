@@ -41,6 +41,10 @@ std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& f
 /// electrode has no position.
 Montage interpolation_montage(const ChannelTable& input, double scale_um, double exponent);
 
+/// The default for `scale_um`. It is IBL's 20 µm for a probe as dense as Neuropixels. On a wider layout that
+/// would reach no neighbour, so it is the pitch, as in SpikeInterface.
+double interpolation_scale_um(const ChannelTable& input);
+
 /// A filter along the shanks. Each frame is laid out as a line: the padded shanks one after another, and then
 /// the channels that pass unchanged. Each shank's part of the line is filtered forwards and backwards.
 struct SpatialHighpass {

@@ -1,5 +1,8 @@
 #include "core/design/spatial/montage.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/design/spatial/neighbourhoods.h"
@@ -39,7 +42,6 @@ Neighbourhoods grid_neighbours(const ChannelTable& table, std::size_t columns) {
       fail(ErrorCode::settings, "grid-columns={} does not divide a group of {} electrodes into whole rows",
            columns, members.size());
     const auto link = [&](std::size_t first, std::size_t second) {
-      if (!table[first].usable || !table[second].usable) return;
       all[first].push_back(second);
       all[second].push_back(first);
     };
@@ -114,12 +116,33 @@ Montage bipolar_montage(const ChannelTable& input, std::string_view pairs) {
 
 Montage laplacian_montage(const ChannelTable& input, std::size_t neighbours, std::size_t grid_columns) {
   Montage montage = unchanged_montage(input);
-  Neighbourhoods all =
-      grid_columns > 0 ? grid_neighbours(input, grid_columns) : nearest_neighbours(input, neighbours + 1);
+  Neighbourhoods around = grid_columns > 0 ? grid_neighbours(input, grid_columns)
+                                           : nearest_with_ties(with_unusable_sites(input), neighbours + 1);
+  Neighbourhoods usable(input.size()), nearest_usable;
   for (std::size_t channel = 0; channel < input.size(); ++channel) {
-    std::erase(all[channel], channel);
-    for (const std::uint32_t other : all[channel])
-      montage.matrix[channel].add(other, -1 / static_cast<double>(all[channel].size()));
+    std::erase(around[channel], channel);
+    std::ranges::copy_if(around[channel], std::back_inserter(usable[channel]),
+                         [&](std::uint32_t other) { return input[other].usable; });
+  }
+  for (std::size_t channel = 0; channel < input.size(); ++channel) {
+    const auto subtract_mean = [&](const std::vector<std::uint32_t>& others, double weight) {
+      for (const std::uint32_t other : others)
+        montage.matrix[channel].add(other, -weight / static_cast<double>(others.size()));
+    };
+    if (!input[channel].is_active()) {
+      subtract_mean(usable[channel], 1);
+    } else if (usable[channel].empty()) {
+      if (nearest_usable.empty()) nearest_usable = nearest_with_ties(input, neighbours + 1);
+      std::erase(nearest_usable[channel], channel);
+      subtract_mean(nearest_usable[channel], 1);
+    } else {
+      // Leaving an unusable neighbour out would make the others lopsided, so its own neighbours stand in.
+      std::erase_if(around[channel],
+                    [&](std::uint32_t other) { return !input[other].usable && usable[other].empty(); });
+      for (const std::uint32_t other : around[channel])
+        subtract_mean(input[other].usable ? std::vector{other} : usable[other],
+                      1 / static_cast<double>(around[channel].size()));
+    }
   }
   return montage;
 }

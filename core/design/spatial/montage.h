@@ -32,9 +32,10 @@ Montage matrix_montage(const ChannelTable& input, std::span<const double> weight
 /// the next one of its group.
 Montage bipolar_montage(const ChannelTable& input, std::string_view pairs);
 
-/// Each usable electrode minus the mean of its nearest usable neighbours. If `grid_columns` is above 0, each
-/// group is laid out row by row in a grid of that width, and the neighbours are those left, right, above and
-/// below.
+/// Each electrode minus the mean of its nearest neighbours, with all that tie for the last place. If
+/// `grid_columns` is above 0, each group is laid out row by row in a grid of that width, and the neighbours
+/// are those left, right, above and below. An unusable neighbour is replaced by the mean of its own usable
+/// ones.
 Montage laplacian_montage(const ChannelTable& input, std::size_t neighbours, std::size_t grid_columns);
 
 /// Describes a channel that mixes several inputs. It takes only the unit and the resolution of `sample`.

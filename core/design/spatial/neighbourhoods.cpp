@@ -8,7 +8,6 @@
 #include <optional>
 
 #include "core/base/error.h"
-#include "core/base/limits.h"
 
 namespace dsp {
 namespace {
@@ -119,19 +118,18 @@ std::map<std::optional<std::int32_t>, std::vector<Site>> groups_of(const Channel
   return groups;
 }
 
-void check_size(const ChannelTable& table, std::size_t neighbours) {
-  const std::size_t maximum =
-      limits::held_bytes / sizeof(std::uint32_t) / std::max<std::size_t>(table.size(), 1);
-  if (neighbours > maximum) {
+void check_size(std::size_t neighbours) {
+  if (neighbours > max_neighbours) {
     fail(ErrorCode::settings,
-         "{} neighbours are too many for {} channels: set neighbours or radius to give at most {}",
-         neighbours, table.size(), maximum);
+         "a channel would have {} neighbours, and the limit is {}; lower the radius or the number of "
+         "neighbours, or divide the electrodes into groups",
+         neighbours, max_neighbours);
   }
 }
 
 /// Gives each site the channels that `find(tree, position)` hits. Sites in one place share a search, or a
 /// table whose positions are all 0 would take quadratic time.
-void search_around(const ChannelTable& table, std::vector<Site> sites, Neighbourhoods& result, auto find) {
+void search_around(std::vector<Site> sites, Neighbourhoods& result, auto find) {
   std::ranges::sort(sites, {}, &Site::position_um);
   const SiteTree tree(sites);
   Channels found;
@@ -140,7 +138,7 @@ void search_around(const ChannelTable& table, std::vector<Site> sites, Neighbour
     if (index == 0 || position != sites[index - 1].position_um) {
       found.clear();
       for (const SiteTree::Hit& hit : find(tree, position)) found.push_back(hit.channel);
-      check_size(table, found.size());
+      check_size(found.size());
       std::ranges::sort(found);
     }
     result[channel] = found;
@@ -167,11 +165,44 @@ Neighbourhoods nearest_neighbours(const ChannelTable& table, std::size_t count) 
   Neighbourhoods result(table.size());
   for (const auto& [group, sites] : groups_of(table)) {
     const std::size_t wanted = std::min(count, sites.size());
-    search_around(table, sites, result, [&](const SiteTree& tree, const Coordinates& centre) {
+    search_around(sites, result, [&](const SiteTree& tree, const Coordinates& centre) {
       return nearest(tree, centre, wanted);
     });
   }
   return result;
+}
+
+Neighbourhoods nearest_with_ties(const ChannelTable& table, std::size_t count) {
+  Neighbourhoods result(table.size());
+  for (const auto& [group, sites] : groups_of(table)) {
+    const std::size_t wanted = std::min(count, sites.size());
+    search_around(sites, result, [&](const SiteTree& tree, const Coordinates& centre) {
+      const double edge_um = tree.radius_holding(centre, wanted);
+      // Sites in one place have no layout to be true to.
+      return edge_um == 0 ? nearest(tree, centre, wanted)
+                          : tree.within(centre, edge_um * (1 + 1e-12) + slack_um);
+    });
+  }
+  return result;
+}
+
+ChannelTable with_unusable_sites(ChannelTable table) {
+  const bool placed = has_positions(table);
+  for (Channel& channel : table) channel.usable = channel.position || !placed;
+  return table;
+}
+
+double pitch_um(const ChannelTable& table) {
+  std::vector<double> distances_um;
+  for (const auto& [group, sites] : groups_of(table)) {
+    if (sites.size() < 2) continue;
+    const SiteTree tree(sites);
+    for (const Site& site : sites) distances_um.push_back(tree.radius_holding(site.position_um, 2));
+  }
+  if (distances_um.empty() || !has_positions(table)) return 0;
+  const auto middle = distances_um.begin() + std::ssize(distances_um) / 2;
+  std::ranges::nth_element(distances_um, middle);
+  return *middle;
 }
 
 Neighbourhoods neighbours_within(const ChannelTable& table, double radius_um) {
@@ -185,7 +216,7 @@ Neighbourhoods neighbours_within(const ChannelTable& table, double radius_um) {
       for (const Site& site : sites) result[site.channel] = {site.channel};
     } else {
       const double reach_um = placed ? radius_um + slack_um : HUGE_VAL;
-      search_around(table, sites, result, [&](const SiteTree& tree, const Coordinates& centre) {
+      search_around(sites, result, [&](const SiteTree& tree, const Coordinates& centre) {
         return tree.within(centre, reach_um);
       });
     }
@@ -204,7 +235,7 @@ Neighbourhoods all_neighbours(const ChannelTable& table) {
   for (std::uint32_t index = 0; index < table.size(); ++index) {
     if (table[index].is_active()) active.push_back(index);
   }
-  check_size(table, active.size());
+  check_size(active.size());
   Neighbourhoods result(table.size());
   for (const std::uint32_t channel : active) result[channel] = active;
   return result;

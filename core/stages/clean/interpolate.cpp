@@ -12,7 +12,7 @@ namespace {
 class Interpolate final : public MatrixOp {
  public:
   struct Settings {
-    double scale_um = 20;
+    std::optional<double> scale_um;
     double exponent = 1.3;
   };
 
@@ -20,7 +20,10 @@ class Interpolate final : public MatrixOp {
 };
 
 Interpolate::Interpolate(const OpContext& context, const Settings& settings)
-    : MatrixOp(context, interpolation_montage(context.input.table, settings.scale_um, settings.exponent)) {
+    : MatrixOp(context, interpolation_montage(context.input.table,
+                                              settings.scale_um ? *settings.scale_um
+                                                                : interpolation_scale_um(context.input.table),
+                                              settings.exponent)) {
   const auto left = std::ranges::count_if(output().table, [](const Channel& channel) {
     return channel.is_electrode() && !channel.usable && !channel.is_outside;
   });
@@ -34,7 +37,9 @@ OptionTable<Interpolate::Settings> interpolate_options() {
   return {
       number("distance", &Settings::scale_um, {1e-3, 1e9},
              "Length scale of the weights, in micrometres. A neighbour that is d micrometres away has the "
-             "weight exp(-(d / distance)^exponent)"),
+             "weight exp(-(d / distance)^exponent). If it is not set, it is 20, or the distance between "
+             "neighbouring electrodes if that is above 30")
+          .reads_as(20),
       number("exponent", &Settings::exponent, {0, 100},
              "Exponent in a neighbour's weight, exp(-(d / distance)^exponent). A larger value cuts distant "
              "neighbours off more sharply"),

@@ -93,7 +93,8 @@ OptionTable<Mix::Settings> mix_options() {
            "usable electrode minus the next one in its group")
           .only_with("montage=bipolar", [](const auto& set) { return set.montage == Mix::Kind::bipolar; }),
       number("nearest", &Settings::neighbours, {1, limits::channels},
-             "Number of nearest neighbours whose mean a Laplacian montage subtracts from each electrode")
+             "Number of nearest neighbours whose mean a Laplacian montage subtracts from each electrode. Any "
+             "that are as near as the last of them count too")
           .only_with(
               "montage=laplacian and grid-columns=0",
               [](const auto& set) { return set.montage == Mix::Kind::laplacian && set.grid_columns == 0; }),
