@@ -15,7 +15,7 @@
 #include "core/base/number_text.h"
 #include "core/io/formats/event_layout.h"
 #include "core/io/formats/packets.h"
-#include "core/io/formats/template_file.h"
+#include "core/io/formats/templates/template_file.h"
 #include "core/io/open_recording.h"
 #include "core/io/probes/probe_file.h"
 #include "core/signal/channel_choice.h"

@@ -1,6 +1,7 @@
 #include "core/design/learn/whitening.h"
 
 #include <Eigen/Eigenvalues>
+#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -91,6 +92,13 @@ SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const Covari
     whiten(tasks[task].first, tasks[task].second, covariance, epsilon, matrix);
   });
   return matrix;
+}
+
+std::vector<double> inverse_of(const std::vector<double>& matrix, std::size_t size) {
+  // Eigen reads the transpose, whose inverse it writes transposed again.
+  const auto width = static_cast<Eigen::Index>(size);
+  const Eigen::MatrixXd inverse = Eigen::Map<const Eigen::MatrixXd>(matrix.data(), width, width).inverse();
+  return {inverse.data(), inverse.data() + inverse.size()};
 }
 
 }  // namespace dsp

@@ -21,4 +21,7 @@ using CovarianceOf = std::function<double(std::uint32_t, std::uint32_t)>;
 SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance,
                               double epsilon, const Arena& arena);
 
+/// The inverse of a row-major matrix of `size` by `size`. It is not finite if the matrix is singular.
+std::vector<double> inverse_of(const std::vector<double>& matrix, std::size_t size);
+
 }  // namespace dsp

@@ -11,7 +11,7 @@
 
 #include "core/device/transfers.h"
 #include "core/engine/history.h"
-#include "core/io/formats/template_file.h"
+#include "core/io/formats/templates/template_file.h"
 #include "core/primitives/matching_pursuit.h"
 #include "core/primitives/noise_tracker.h"
 #include "core/stages/base/calibrated_op.h"
@@ -72,6 +72,8 @@ class Match final : public CalibratedOp {
   Settings settings_;
   std::size_t given_units_ = 0, frames_ = 0;
   std::vector<UnitTemplate> units_;
+  /// The unit to report for each template that was given.
+  std::vector<std::int32_t> unit_ids_;
   std::optional<MatchingPursuit> pursuit_;
   std::optional<History> history_;
   std::optional<NoiseLearner> learner_;
@@ -102,13 +104,15 @@ Match::Match(const OpContext& context, const Settings& settings)
     fail(ErrorCode::settings,
          "templates-rate={0} is not the signal's {1} Hz; put dspresample rate={0} before this element",
          settings.templates_rate_hz, input().rate.hz());
-  const Array templates =
+  const auto [templates, unit_ids] =
       load_templates(settings.templates_file, input(), settings.templates_gain, context.logger);
   given_units_ = templates.shape[0];
   frames_ = templates.shape[1];
   if (frames_ > longest_template || given_units_ > max_templates)
     fail(ErrorCode::settings, "templates-file={} is {}, and the limit is {} units of {} frames",
          settings.templates_file, describe_shape(templates.shape), max_templates, longest_template);
+  unit_ids_ = unit_ids;
+  given_units_ = std::max<std::size_t>(given_units_, std::ranges::max(unit_ids) + 1);
   units_ = factor_templates(templates.values, frames_, input().channels(),
                             std::min<std::size_t>(settings.rank, frames_), device().arena());
   if (units_.empty())
@@ -233,8 +237,9 @@ Events Match::label(const std::vector<Event>& spikes, const Block& inner) const 
     const Event event{spike.frame + static_cast<std::int64_t>(unit.peak_frame),
                       static_cast<std::int32_t>(unit.peak_channel),
                       static_cast<float>(spike.amplitude * unit.peak)};
-    if (event.frame >= inner.first_frame && event.frame < inner.end_frame())
-      labelled.emplace_back(event, Fields{static_cast<std::int32_t>(unit.id), spike.amplitude});
+    if (event.frame >= inner.first_frame && event.frame < inner.end_frame() &&
+        unit_ids_[unit.id] != noise_unit)
+      labelled.emplace_back(event, Fields{unit_ids_[unit.id], spike.amplitude});
   }
   std::ranges::stable_sort(labelled, {},
                            [](const auto& one) { return std::pair(one.first.frame, one.first.channel); });
@@ -285,7 +290,8 @@ OptionTable<Match::Settings> match_options() {
       {
           array("templates-file", &Settings::templates_file,
                 "The units' templates (mean waveforms): a .npy array of units by frames by channels, in the "
-                "signal's unit, or a Kilosort or Phy output folder"),
+                "signal's unit, or a folder of Kilosort's or SpikeInterface's, with any merges and labels "
+                "from Phy"),
           number("templates-rate", &Settings::templates_rate_hz, {0, INT32_MAX},
                  "Sampling rate of the templates in a .npy file, in Hz. It is an error if the signal's rate "
                  "differs by more than 0.1%. With 0, the rate is not checked"),

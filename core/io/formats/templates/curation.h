@@ -1,0 +1,20 @@
+// What Phy has made of a sorter's templates: merges, splits and labels.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/base/logger.h"
+#include "core/io/formats/templates/sorter_folder.h"
+
+namespace dsp {
+
+/// The unit of a template whose spikes are not to be reported.
+inline constexpr std::int32_t noise_unit = -1;
+
+/// For each of `templates`, the cluster that has most of its spikes, or `noise_unit` if that is labelled as
+/// noise. Warns of clusters that were split off, and so have no template.
+std::vector<std::int32_t> curated_units(const SorterFolder& folder, std::size_t templates,
+                                        const Logger& logger);
+
+}  // namespace dsp
