@@ -85,7 +85,7 @@ TEST_P(DspMemory, WhatTheHostWroteIsTakenInAfresh) {
   Harness harness("dspupload", context());
   harness.announce("audio/x-raw(memory:DspDevice),format=F32LE,layout=interleaved,channels=2,rate=100");
   harness.push(std::move(buffer));
-  EXPECT_THAT(harness.end().values<float>(), ElementsAre(0, 2, 3, 4));
+  EXPECT_THAT(harness.end().values<float>(), ElementsAre(3, 2, 3, 4));
 }
 
 TEST_P(DspMemory, PartsThatCutASampleOrSpanMemoriesAreReadRight) {

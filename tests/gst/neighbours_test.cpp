@@ -72,6 +72,17 @@ TEST_P(Neighbours, ChannelsAndRateAreNegotiatedFromDownstream) {
             HasSubstr("channel-mask=(bitmask)0x0000000000000000")));
 }
 
+TEST_P(Neighbours, SpeakerPositionsPassWhileTheChannelsStayInPlace) {
+  const auto caps_after = [&](const std::string& stages) {
+    return run("{tone} ! audioconvert ! audio/x-raw,channels=6,channel-mask=(bitmask)0x3f ! {filter} ! " +
+               stages + " ! fakesink name=end")
+        .caps;
+  };
+  EXPECT_THAT(caps_after("dspreference ! dspselect"), HasSubstr("channel-mask=(bitmask)0x000000000000003f"));
+  EXPECT_THAT(caps_after("audioconvert ! audio/x-raw,channels=2"), HasSubstr("channels=(int)2"));
+  EXPECT_THAT(caps_after("dspselect keep=1-5,0"), HasSubstr("channel-mask=(bitmask)0x0000000000000000"));
+}
+
 TEST_P(Neighbours, ARefusalDownstreamNamesBothSides) {
   Pipeline pipeline("dsptestsrc name=it channels=4 ! dspupload ! audio/x-raw,channels=5 ! fakesink",
                     context());

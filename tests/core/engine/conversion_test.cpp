@@ -82,11 +82,11 @@ TEST_P(Conversion, ASmallSignalOnALargeOffsetKeepsItsDigits) {
   EXPECT_THAT(values, ElementsAre(testing::FloatEq(0.195F)));
 }
 
-TEST_P(Conversion, NanAndInfinityBecomeZeroAndAreCounted) {
+TEST_P(Conversion, NanAndInfinityHoldTheLastValueAndAreCounted) {
   for (const SampleFormat format : {SampleFormat::f32, SampleFormat::f64}) {
     warnings.clear();
     EXPECT_THAT(take_in({1, NAN, INFINITY, -INFINITY, 2}, format, ChannelTable(1)),
-                ElementsAre(1, 0, 0, 0, 2));
+                ElementsAre(1, 1, 1, 1, 2));
     EXPECT_THAT(warnings, ElementsAre(StartsWith("3 samples were NaN")));
   }
 }

@@ -132,11 +132,12 @@ TEST_P(EveryFilter, DrainsAStreamShorterThanItsLookAhead) {
   }
 }
 
-TEST_P(EveryFilter, TakesNanAndInfinityForZeroAndCountsThem) {
+TEST_P(EveryFilter, HoldsTheLastValueForNanAndInfinityAndCountsThem) {
   TestSignal damaged;
   damaged.at(400, 1) = NAN;
   damaged.at(401, 2) = -INFINITY;
-  input_.at(400, 1) = input_.at(401, 2) = 0;
+  input_.at(400, 1) = input_.at(399, 1);
+  input_.at(401, 2) = input_.at(400, 2);
   Harness harness(it(), context());
   EXPECT_TRUE(agree(harness.run(damaged), plain_run(input_)));
   EXPECT_THAT(harness.bus().warnings(), ElementsAre(StartsWith("it: 2 samples")));

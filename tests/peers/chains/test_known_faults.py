@@ -107,10 +107,11 @@ def test_the_gain_of_a_2_0_probe_goes_by_its_type(launch_on_cpu, keys, microvolt
 def test_whitening_survives_dead_and_equal_channels_and_a_bad_sample(launch, bad):
     """SpikeInterface/spikeinterface/issues/718"""
     samples = np.random.default_rng(0).normal(0, 10, (20000, 8)).astype("f4")
-    samples[:, 0] = samples[5000, 4] = 0
+    samples[:, 0] = 0
+    samples[5000, 4] = samples[4999, 4]
     samples[:, 2] = samples[:, 1]
     clean = recordings.npy("clean", samples)
-    samples[5000, 4] = bad or 0
+    samples[5000, 4] = bad or samples[4999, 4]
     source = recordings.npy("in", samples).source
     run = launch(
         f"{source} ! dspwhiten ! dspfilesink location=white.npy",

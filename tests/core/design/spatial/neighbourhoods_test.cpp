@@ -92,8 +92,8 @@ TEST(Neighbourhoods, NameWhatCannotWork) {
   EXPECT_THAT([] { neighbours_within(line(2, 20), -1); }, refuses_with("radius=-1"));
   EXPECT_THAT([] { neighbours_within(line(2, 20), NAN); }, refuses_with("radius=nan"));
   EXPECT_THAT([] { neighbours_within(line(2, NAN), 50); }, refuses_with("channel 0", ErrorCode::format));
-  EXPECT_THAT([] { all_neighbours(line(65536, 20)); }, refuses_with("at most 16384"));
-  EXPECT_THAT([] { neighbours_within(line(65536, 0), 50); }, refuses_with("at most 16384"));
+  EXPECT_THAT([] { all_neighbours(line(65536, 20)); }, refuses_with("the limit is 2048"));
+  EXPECT_THAT([] { neighbours_within(line(65536, 0), 50); }, refuses_with("the limit is 2048"));
 }
 
 }  // namespace

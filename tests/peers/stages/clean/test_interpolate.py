@@ -40,3 +40,16 @@ def test_what_cannot_work_is_refused_with_the_remedy(launch_on_cpu, stages, caus
     assert cause in launch_on_cpu.refusal(
         f"{recordings.npy('in', np.random.default_rng(0).normal(0, 99, (999, 4))).source} ! {stages}"
     )
+
+
+@pytest.mark.parametrize("pitch_um", [50, 100])
+def test_a_wide_probe_is_mended_as_by_spikeinterface(launch_on_cpu, pitch_um):
+    si, preprocessing = peer("spikeinterface.core"), peer("spikeinterface.preprocessing")
+    recording = recordings.npy("in", np.random.default_rng(0).normal(0, 99, (50, 16)))
+    positions = np.column_stack([np.zeros(16), pitch_um * np.arange(16)])
+    np.savetxt("probe.txt", positions)
+    theirs = si.NumpyRecording(recording.samples.astype("f4"), 30000)
+    theirs.set_dummy_probe_from_locations(positions)
+    wanted = preprocessing.interpolate_bad_channels(theirs, [0, 7, 8]).get_traces()
+    stages = "dspchannels probe-file=probe.txt unusable=0,7,8 ! dspinterpolate"
+    assert_all_close(launch_on_cpu, [(recording, f"{recording.source} ! {stages}", wanted)])

@@ -47,3 +47,14 @@ def test_lists_take_indices_names_patterns_kinds_and_groups_in_the_order_given(l
 def test_what_cannot_work_is_refused_by_name(launch_on_cpu, folder, stage, cause):
     (folder / "map.txt").write_text("0 1.5")
     assert cause in launch_on_cpu.refusal(f"{TINY_SOURCE} ! {stage}")
+
+
+def test_where_names_are_numbers_a_list_says_which_it_means(launch_on_cpu):
+    source = f"{recordings.npy('in', np.arange(4)[None]).source} ! dspchannels names=1,2,3,4"
+    choices = {"name:1": [0], "index:1": [1], "name:2-3,index:0-1": [1, 2, 0, 1], "2-4,1": [1, 2, 3, 0], "0,2": [0, 2]}
+    outputs = launch_on_cpu.signals(*(f"{source} ! dspselect keep={choice}" for choice in choices))
+    assert [ours[0].tolist() for ours in outputs] == list(choices.values())
+    [difference] = launch_on_cpu.signals(f"{source} ! dspmix montage=bipolar pairs=index:3-name:1")
+    assert difference.tolist() == [[3]]
+    for stage in ("dspselect keep=1", "dspselect rename=1=Cz", "dspmix montage=bipolar pairs=1-3"):
+        assert "write name:1 or index:1" in launch_on_cpu.refusal(f"{source} ! {stage}")

@@ -1,5 +1,6 @@
 """dspmatch on sums of known templates. tests/bench/matching.py has its accuracy beside SpikeInterface's matchers."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -152,9 +153,85 @@ def test_takes_the_phy_folder_that_spikeinterface_exports(launch_on_cpu, sparse)
     analyzer = si.create_sorting_analyzer(truth, theirs, sparse=sparse, **({"radius_um": 90} if sparse else {}))
     analyzer.compute(["random_spikes", "templates", "spike_amplitudes"], progress_bar=False)
     si.export_to_phy(analyzer, "phy", compute_pc_features=False, copy_binary=False, verbose=False, progress_bar=False)
+    analyzer.save_as(format="binary_folder", folder="analyzer")
+    shutil.copytree("phy", "opened")
+    np.save("opened/whitening_mat_inv.npy", np.eye(16))
+    matcher = f"{recording.source} ! dspmatch noise-file=noise.npy templates-file="
+    for ours in launch_on_cpu.events(*(matcher + name for name in ("phy", "opened", "analyzer"))):
+        assert labelled(ours) == list(zip(frames, units, strict=True))
+        np.testing.assert_allclose(ours["scale"], 1, atol=0.05)
+
+
+def test_an_identity_that_phy_left_changes_nothing(launch_on_cpu):
+    templates = templates_for(16)
+    recording = recording_of(templates, [(300, 1, 1)], 1000)
+    Path("phy").mkdir()
+    arrays = {"templates": templates, "whitening_mat_inv": np.eye(16), "amplitudes": [-120.0], "spike_templates": [1]}
+    for name, array in arrays.items():
+        np.save(f"phy/{name}.npy", array)
     [ours] = launch_on_cpu.events(f"{recording.source} ! dspmatch templates-file=phy noise-file=noise.npy")
-    assert labelled(ours) == list(zip(frames, units, strict=True))
-    np.testing.assert_allclose(ours["scale"], 1, atol=0.05)
+    assert labelled(ours) == [(300, 1)]
+    np.testing.assert_allclose(ours["scale"], 1, atol=1e-3)
+
+
+@pytest.mark.parametrize("inverse", ["stand-in", "absent"])
+def test_kilosort_4_without_a_true_inverse_in_the_folder_of_run_sorter(launch_on_cpu, inverse):
+    templates = templates_for(16)
+    recording = recording_of(templates, [(300, 1, 1), (800, 2, 1)], 1000)
+    write_sorter_folder(templates, list(range(16)), True)
+    np.save("sorted/whitening_mat_inv.npy", np.eye(16) / 0.00501)
+    if inverse == "absent":
+        Path("sorted/whitening_mat_inv.npy").unlink()
+    Path("run").mkdir()
+    Path("sorted").rename("run/sorter_output")
+    [ours] = launch_on_cpu.events(f"{recording.source} ! dspmatch templates-file=run noise-file=noise.npy")
+    assert labelled(ours) == [(300, 1), (800, 2)]
+    np.testing.assert_allclose(ours["scale"], 1, atol=1e-3)
+
+
+@pytest.mark.parametrize("marked", ["", "unusable=5"])
+def test_kilosort_2_5_and_3_need_a_whitened_signal_and_list_only_the_sorted_channels(launch_on_cpu, marked):
+    templates, kept = templates_for(16), np.delete(np.arange(16), 5)
+    recording = recording_of(templates, [(300, 1, 1), (800, 2, 1)], 1000)
+    positions = np.column_stack([np.arange(16) % 2 * 32, np.arange(16) // 2 * 20])
+    np.savetxt("probe.txt", positions)
+    np.save("whitening.npy", np.eye(16) / 8)
+    np.save("noise.npy", np.ones(16))
+    write_sorter_folder(templates, kept, False)
+    white = templates[:, :, kept] / 8
+    norms = np.linalg.norm(white, axis=(1, 2))
+    arrays = {"templates": white / norms[:, None, None], "amplitudes": norms.repeat(2), "channel_map": np.arange(15)}
+    arrays |= {"whitening_mat": np.eye(15) / 200, "whitening_mat_inv": np.eye(15) * 200}
+    for name, array in (arrays | {"channel_positions": positions[kept] + [11, 20]}).items():
+        np.save(f"sorted/{name}.npy", array)
+    Path("sorted/params.py").write_text("n_channels_dat = 15\ndtype = 'int16'\n")
+    source = f"{recording.source} ! dspchannels probe-file=probe.txt {marked}"
+    matcher = "dspmatch templates-file=sorted noise-file=noise.npy"
+    [ours] = launch_on_cpu.events(f"{source} ! dspwhiten matrix-file=whitening.npy ! {matcher}")
+    assert labelled(ours) == [(300, 1), (800, 2)]
+    np.testing.assert_allclose(ours["scale"], 1, atol=1e-3)
+    assert "put dspwhiten neighbours=32 before" in launch_on_cpu.refusal(f"{source} ! {matcher}")
+
+
+def test_merges_splits_labels_and_templates_of_nan(launch_on_cpu):
+    templates = templates_for(24)
+    recording = recording_of(templates, [(200 + 200 * unit, unit, 1) for unit in range(5)], 1400)
+    write_sorter_folder(templates, list(range(24)), True)
+    stored = np.load("sorted/templates.npy")
+    stored[5] = np.nan
+    np.save("sorted/templates.npy", stored)
+    # 0 and 2 are merged, 3 is noise, and 4 has lost one spike of three.
+    owners, clusters = [0, 1, 2, 3, 4, 4, 4], [6, 1, 6, 3, 8, 7, 8]
+    np.save("sorted/amplitudes.npy", np.load("sorted/amplitudes.npy").reshape(-1, 2).mean(axis=1)[owners])
+    np.save("sorted/spike_templates.npy", owners)
+    np.save("sorted/spike_clusters.npy", clusters)
+    Path("sorted/cluster_group.tsv").write_bytes(b"cluster_id\tgroup\r\n1\tmua\r\n3\tnoise\r\n6\tgood\r\n")
+    matcher = f"{recording.source} ! dspmatch templates-file=sorted noise-file=noise.npy"
+    run = launch_on_cpu(f"{matcher} ! dspeventsink location=found.npy")
+    assert labelled(np.load("found.npy")) == [(200, 6), (400, 1), (600, 6), (1000, 8)]
+    assert any("the clusters 7 of sorted were split off" in warning for warning in run.warnings)
+    [residual] = launch_on_cpu.signals(f"{matcher} emit=residual")
+    assert np.abs(residual).max() < 0.03 * np.abs(templates).max()
 
 
 def test_a_folder_of_floats_needs_no_gain_and_one_of_other_counts_takes_templates_gain(launch_on_cpu):

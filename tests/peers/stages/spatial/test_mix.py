@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, spatial
 
-import expected
 import recordings
 from agreement import assert_all_close, assert_near
 from pipelines import TINY_SOURCE
@@ -76,7 +75,16 @@ def test_bipolar_goes_along_each_group_or_by_pairs(launch):
 
 def test_laplacians_of_the_nearest_and_of_a_grid(launch):
     probe = recordings.spiking(385, 100)
-    others = expected.neighbourhoods(probe, neighbours=7) & ~np.eye(385, dtype=bool)
+    sites = np.flatnonzero(probe.electrodes)
+    apart = spatial.distance.cdist(probe.positions_um[sites], probe.positions_um[sites])
+    apart[np.not_equal.outer(probe.groups[sites], probe.groups[sites]) | (apart == 0)] = np.inf
+    near = np.pad(apart <= np.sort(apart)[:, [5]] + 1e-3, (0, 1))
+
+    def means(members):
+        return members / np.maximum(members.sum(axis=1, keepdims=True), 1)
+
+    stand_ins = probe.samples @ means(near & probe.usable).T
+    mended = np.where(probe.usable, probe.samples, stand_ins)
     grid = recordings.npy("grid", np.random.default_rng(0).normal(0, 1, (100, 20)))
     cross = np.array([[[0, 1, 0], [1, 0, 1], [0, 1, 0]]])
     sums, counts = (
@@ -88,7 +96,7 @@ def test_laplacians_of_the_nearest_and_of_a_grid(launch):
             (
                 probe,
                 f"{probe.source} ! dspmix montage=laplacian nearest=6",
-                probe.samples - probe.samples @ others.T / 6,
+                probe.samples - np.where(probe.usable, mended @ means(near).T, stand_ins),
             ),
             (
                 grid,
@@ -128,3 +136,12 @@ def test_what_cannot_work_is_refused_by_name(launch_on_cpu, properties, cause):
     np.save("wrong.npy", np.ones((4, 3)))
     np.save("huge.npy", np.full((4, 4), 1e300))
     assert cause in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspmix {properties}")
+
+
+@pytest.mark.parametrize("columns_um", [[27, 59, 11, 43], [0, 32, 0, 32]], ids=["staggered", "straight"])
+def test_the_laplacian_of_the_depth_is_0_even_around_a_reference_site(launch_on_cpu, columns_um):
+    positions = np.column_stack([np.tile(columns_um, 12), np.arange(48) // 2 * 20])
+    np.savetxt("probe.txt", positions)
+    source = f"{recordings.npy('in', positions[None, :, 1]).source} ! dspchannels probe-file=probe.txt unusable=23"
+    [ours] = launch_on_cpu.signals(f"{source} ! dspmix montage=laplacian")
+    assert_near(ours[0, 6:-6], np.zeros(36), positions.max())
