@@ -98,8 +98,11 @@ NpyHeader read_npy_header(const InputFile& file, bool allows_text, bool allows_r
   if (!shape || type_text.empty() || !(order.starts_with("True") || order.starts_with("False"))) {
     fail(ErrorCode::format, "{} has a damaged .npy header", file.label());
   }
-  if (allows_records && type_text.starts_with('['))
-    return {{}, false, *shape, data_position, 0, std::string(type_text.substr(0, type_text.rfind(']') + 1))};
+  if (allows_records && type_text.starts_with('[')) {
+    return {.shape = *shape,
+            .data_position = data_position,
+            .fields = std::string(type_text.substr(0, type_text.rfind(']') + 1))};
+  }
   type_text = type_text.starts_with('[') ? "records" : trimmed(take_until(type_text, ",}"), "'\"");
   if (const std::size_t characters = npy_characters(type_text); allows_text && characters > 0) {
     return {{'u', 4}, false, *shape, data_position, characters};
