@@ -36,6 +36,11 @@ void InputPort::push(StoredBlock block) {
   const Block converted = to_block(block);
   // A source can then reuse its memory while the stages run.
   block = {};
+  pass_on(converted);
+}
+
+void InputPort::pass_on(const Block& converted) {
+  if (converted.empty()) return;
   if (!std::exchange(is_watch_decided_, true)) {
     if (watch_) receiver_.take(Faults{converted.channels, {{Fault::Kind::restart}}});
     watch_.reset();
@@ -70,7 +75,8 @@ Origin InputPort::origin() const {
 
 Block InputPort::to_block(const StoredBlock& stored) {
   if (stored.bytes.empty()) return uploader_->process(stored.borrowed, stored.first_frame);
-  if (stored.was_block && is_physical_ && stored.bytes.offset_bytes() % sizeof(float) == 0)
+  if (stored.was_block && is_physical_ && !uploader_->is_waiting() &&
+      stored.bytes.offset_bytes() % sizeof(float) == 0)
     return {stored.bytes.as<float>(), format_->signal.channels(), stored.first_frame};
   return uploader_->process(stored.bytes, stored.first_frame);
 }
@@ -111,6 +117,7 @@ void InputPort::jump(std::int64_t expected_frame, std::int64_t next_frame) {
 
 void InputPort::end_segment(Ending ending) {
   if (!format_) return;
+  if (uploader_) pass_on(uploader_->end_segment());
   if (watch_) pass_on(watch_->drain());
   // At the end, an op may still hold what came before a gap, and may have to say that nothing came at all.
   if (std::exchange(next_frame_, std::nullopt) || ending == Ending::end_of_stream) receiver_.drain(ending);
@@ -119,6 +126,7 @@ void InputPort::end_segment(Ending ending) {
 
 void InputPort::flush() {
   next_frame_.reset();
+  if (uploader_) uploader_->reset();
   if (watch_) watch_->reset();
   receiver_.reset();
 }

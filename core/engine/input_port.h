@@ -49,6 +49,7 @@ class InputPort final : public Consumer {
   /// Notes that these frames come next, and ends the segment if they do not continue it.
   void advance(std::int64_t first_frame, std::int64_t end_frame);
   [[nodiscard]] Block to_block(const StoredBlock& stored);
+  void pass_on(const Block& converted);
   void pass_on(const FaultWatch::Checked& checked);
 
   Stream& stream_;

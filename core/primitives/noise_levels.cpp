@@ -8,8 +8,8 @@
 
 namespace dsp {
 
-std::vector<double> load_noise(const ArraySource& source, std::size_t channels) {
-  std::vector<double> levels = load_channel_values("noise-file", source, ChannelTable(channels));
+std::vector<double> load_noise(const ArraySource& source, const ChannelTable& channels) {
+  std::vector<double> levels = load_channel_values("noise-file", source, channels);
   if (const double lowest = std::ranges::min(levels); lowest < 0) {
     fail(ErrorCode::settings, "noise-file={} holds {}, but a noise level is at least 0", source, lowest);
   }

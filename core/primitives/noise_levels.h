@@ -13,7 +13,7 @@
 namespace dsp {
 
 /// From the property `noise-file`.
-std::vector<double> load_noise(const ArraySource& source, std::size_t channels);
+std::vector<double> load_noise(const ArraySource& source, const ChannelTable& channels);
 
 class NoiseLevels {
  public:

@@ -111,7 +111,7 @@ void TriggerKeeper::reset() { tracks_.assign(channels_.size(), Track()); }
 void TriggerKeeper::warn_once(std::size_t track, std::string_view what) {
   if (has_warned_[track]) return;
   has_warned_[track] = true;
-  context_.logger.warn(
+  context_.logger.warn_of_loss(
       fmt::format("the digital channel {} {}; find its edges with dspcrossings before resampling",
                   context_.input.table[channels_[track]].name, what));
 }

@@ -169,8 +169,7 @@ Detect::Detect(const OpContext& context, const Settings& settings)
     context.logger.warn("no channel is a usable electrode, so there are no events");
   upload_neighbours(settings.radius_um);
   upload_factors();
-  use({settings.noise_file.empty() ? std::vector<double>()
-                                   : load_noise(settings.noise_file, input().channels())});
+  use({settings.noise_file.empty() ? std::vector<double>() : load_noise(settings.noise_file, input().table)});
   if (learns()) learner_.emplace(this->context(), settings.estimator, is_screened_);
 }
 

@@ -126,8 +126,7 @@ Match::Match(const OpContext& context, const Settings& settings)
              std::max(input().channels(), units_.size()));
   history_.emplace(stream(), input().channels(), halo);
   if (learns()) learner_.emplace(this->context(), NoiseLevels::Estimator::mad, settings.screen);
-  use({settings.noise_file.empty() ? std::vector<double>()
-                                   : load_noise(settings.noise_file, input().channels())});
+  use({settings.noise_file.empty() ? std::vector<double>() : load_noise(settings.noise_file, input().table)});
   if (settings.emit == Emit::residual) upload_shapes();
 }
 

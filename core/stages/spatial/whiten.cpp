@@ -87,7 +87,7 @@ Neighbourhoods neighbourhoods_for(const ChannelTable& table, const Whiten::Setti
 }
 
 SparseMatrix load_matrix(const ArraySource& source, const ChannelTable& table) {
-  const Array file = load_parameters("matrix-file", source);
+  const Array file = load_channel_matrix("matrix-file", source, table);
   const std::size_t channels = table.size();
   if (file.shape != std::vector{channels, channels}) {
     fail(ErrorCode::settings, "matrix-file={} is {}, but {} channels need {} x {}", source,
