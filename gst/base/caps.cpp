@@ -1,6 +1,7 @@
 #include "gst/base/caps.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/signal/events.h"
 #include "gst/dsp/caps_rate.h"
@@ -36,8 +37,8 @@ Owned<GstCaps> with_shapes_of(GstCaps* other, GstCaps* caps, Changes changes) {
   GstCaps* result = gst_caps_new_empty();
   for (guint index = 0; index < gst_caps_get_size(other); ++index) {
     const auto shaped = own(gst_caps_copy(caps));
-    for (const char* field : {"channels", "rate", "exact-rate"}) {
-      if (g_str_equal(field, "channels") ? changes.channels : changes.rate) continue;
+    for (const char* field : {"channels", "channel-mask", "rate", "exact-rate"}) {
+      if (g_str_has_prefix(field, "channel") ? changes.channels : changes.rate) continue;
       const GValue* value = gst_structure_get_value(gst_caps_get_structure(other, index), field);
       if (value) gst_caps_set_value(shaped.get(), field, value);
     }
@@ -85,6 +86,16 @@ Owned<GstCaps> caps_of(MediaType media, const StreamFormat& stream) {
     gst_caps_set_simple(caps.get(), "channel-mask", GST_TYPE_BITMASK, guint64{0}, nullptr);
   }
   return caps;
+}
+
+void copy_channel_mask(GstPad* input, std::size_t channels, GstCaps* caps) {
+  const auto from = own(gst_pad_get_current_caps(input));
+  if (!from) return;
+  const GstStructure* fields = gst_caps_get_structure(from.get(), 0);
+  const GValue* mask = gst_structure_get_value(fields, "channel-mask");
+  if (int count = 0;
+      mask && gst_structure_get_int(fields, "channels", &count) && std::cmp_equal(count, channels))
+    gst_caps_set_value(caps, "channel-mask", mask);
 }
 
 Owned<GstCaps> caps_of_packets() { return own(gst_caps_new_empty_simple("application/x-dsp-packets")); }

@@ -22,6 +22,8 @@ enum class MediaType {
 Owned<GstCaps> caps_of(MediaType media, std::optional<SampleFormat> only = {});
 /// The caps in which this stream can be sent as that media type, in order of preference.
 Owned<GstCaps> caps_of(MediaType media, const StreamFormat& stream);
+/// Gives `caps` the speaker positions of the signal on the pad `input`, if that has as many channels.
+void copy_channel_mask(GstPad* input, std::size_t channels, GstCaps* caps);
 /// The caps of dsppay's output.
 Owned<GstCaps> caps_of_packets();
 Owned<GstCaps> either(Owned<GstCaps> first, Owned<GstCaps> second);

@@ -161,7 +161,14 @@ Owned<GstCaps> SrcPad::offer(GstCaps* caps) {
 void SrcPad::negotiate() {
   const StreamFormat& format = state_->format;
   state_->is_peer_ours = feeds_our_filter_or_sink(pad_);
-  offer(caps_of(format.holds_events() ? MediaType::events : state_->signal_media, format).get());
+  const auto caps = caps_of(format.holds_events() ? MediaType::events : state_->signal_media, format);
+  const auto is_in_place = [&](const Channel& channel) {
+    return channel.name == std::to_string(&channel - format.signal.table.data());
+  };
+  if (input_ && !format.holds_events() &&
+      (!may_rearrange_ || std::ranges::all_of(format.signal.table, is_in_place)))
+    copy_channel_mask(input_, format.signal.channels(), caps.get());
+  offer(caps.get());
 }
 
 void SrcPad::send_segment() {

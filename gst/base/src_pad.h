@@ -25,6 +25,12 @@ class SrcPad final : public Consumer {
   void start(const FrameClock& clock, MediaType signal_media = MediaType::host_signal,
              Stream* stream = nullptr);
   void stop() noexcept { state_.reset(); }
+  /// Has the signal keep the speaker positions of `input`. With `may_rearrange`, that holds only while each
+  /// channel is still named by its index.
+  void keep_positions_of(GstPad* input, bool may_rearrange) {
+    input_ = input;
+    may_rearrange_ = may_rearrange;
+  }
 
   [[nodiscard]] OutputConstraints constraints(const Signal& input) const override;
   void configure(const StreamFormat& format) override;
@@ -77,6 +83,8 @@ class SrcPad final : public Consumer {
   void send_segment();
 
   GstPad* pad_;
+  GstPad* input_ = nullptr;
+  bool may_rearrange_ = false;
   std::optional<State> state_;
 };
 

@@ -40,6 +40,7 @@ class StageElement final : public Transform {
   StageElement(GstElement* element, const StageInfo& stage)
       : Transform(element), stage_(stage), sink_(add_pad("sink")) {
     attach(sink_);
+    src_.keep_positions_of(sink_.get(), stage.ports.changes_channels);
   }
 
  private:
