@@ -73,6 +73,32 @@ void whiten(const Channels& members, const Channels& owners, const CovarianceOf&
 
 }  // namespace
 
+Neighbourhoods whitening_neighbourhoods(const ChannelTable& table, std::size_t count, double radius_um,
+                                        const Logger& logger) {
+  if (count > 0 && radius_um > 0)
+    fail(ErrorCode::settings, "neighbours={} and radius={} are both set; choose one", count, radius_um);
+  const auto active = static_cast<std::size_t>(std::ranges::count_if(table, &Channel::is_active));
+  const auto check = [&](std::size_t size) {
+    if (size > max_decomposed_channels)
+      fail(ErrorCode::settings,
+           "{} electrodes would be whitened together, and the limit is {}; lower neighbours or radius", size,
+           max_decomposed_channels);
+  };
+  if (radius_um > 0) {
+    Neighbourhoods all = neighbours_within(table, radius_um);
+    for (const Channels& members : all) check(members.size());
+    return all;
+  }
+  constexpr std::size_t max_together_by_default = 512, kilosort_neighbours = 32;
+  if (count == 0 && active <= max_together_by_default) return all_neighbours(table);
+  if (count == 0) {
+    count = kilosort_neighbours;
+    logger.inform(fmt::format("whitens each of the {} electrodes with its {} nearest", active, count));
+  }
+  check(std::min(count, active));
+  return nearest_neighbours(table, count);
+}
+
 SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance,
                               double epsilon, const Arena& arena) {
   if (!std::isfinite(epsilon) || epsilon < 0) {

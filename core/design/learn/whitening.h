@@ -6,10 +6,19 @@
 #include <functional>
 
 #include "core/base/arena.h"
+#include "core/base/logger.h"
 #include "core/design/spatial/neighbourhoods.h"
 #include "core/design/spatial/sparse_matrix.h"
 
 namespace dsp {
+
+/// The most channels whose covariance matrix is decomposed as one, since that takes cubic time.
+inline constexpr std::size_t max_decomposed_channels = 1024;
+
+/// By `count` or by `radius_um`, whichever is not 0. If both are, all usable electrodes, or on a large probe
+/// the nearest 32. Throws if the neighbourhoods are too large to whiten.
+Neighbourhoods whitening_neighbourhoods(const ChannelTable& table, std::size_t count, double radius_um,
+                                        const Logger& logger);
 
 /// The covariance of two channels that share a neighbourhood. It may be called from several threads.
 using CovarianceOf = std::function<double(std::uint32_t, std::uint32_t)>;

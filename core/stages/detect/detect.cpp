@@ -134,6 +134,11 @@ double checked_threshold(double threshold) {
 std::size_t checked_frames(std::string_view property, double seconds, std::int64_t frames,
                            std::size_t channels) {
   if (!(seconds >= 0)) fail(ErrorCode::settings, "{}={} is below 0", property, seconds);
+  // Each candidate and each block is searched together with this many frames around it.
+  constexpr std::int64_t longest_exclusion = 32768;
+  if (property == "exclude" && frames > longest_exclusion)
+    fail(ErrorCode::settings, "exclude={} is {} frames, and the limit is {}; it is in seconds", seconds,
+         frames, longest_exclusion);
   // The history has two overlap buffers, and each holds twice the halo of both sides.
   check_held_frames(fmt::format("{}={}", property, seconds), 8 * static_cast<double>(frames), channels);
   return frames;

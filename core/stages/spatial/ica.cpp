@@ -35,12 +35,23 @@ class Ica final : public Projection {
 /// Relative to the first component's variance. A smaller variance is lost in the rounding of float32.
 constexpr double min_variance = 1e-7;
 
+/// All channels of the block whose covariance an iteration measures.
+Neighbourhoods sources_and_squashed(std::size_t components) {
+  // Each iteration takes time in proportion to their square.
+  constexpr std::size_t max_components = 256;
+  if (components > max_components)
+    fail(ErrorCode::settings, "{} components are beyond the limit of {}; set components to fewer", components,
+         max_components);
+  return {all_neighbours(ChannelTable(2 * components)).front()};
+}
+
 Ica::Ica(const OpContext& context, const Settings& settings)
     : Projection(context, settings, "IC"),
       settings_(settings),
       unmixer_(stream()),
       squasher_(context, kernels::pointwise_tanh, 2 * components()),
-      products_(stream(), {all_neighbours(ChannelTable(2 * components())).front()}) {
+      products_(stream(),
+                settings.matrix_file.empty() ? sources_and_squashed(components()) : Neighbourhoods()) {
   std::vector<Pointwise::Line> lines(components());
   lines.resize(2 * components(), {.passes = true});
   squasher_.set(lines);

@@ -7,21 +7,16 @@
 #include "core/signal/channel_choice.h"
 
 namespace dsp {
-namespace {
-
-/// The covariances and the eigenvectors of this many channels take about the 4 GiB that an element may hold.
-constexpr std::size_t max_projected_channels = 8192;
-
-}  // namespace
 
 Projection::Projection(const OpContext& context, const Settings& settings, std::string_view label)
     : CalibratedOp(context, settings, !settings.matrix_file.empty()),
       electrodes_(channels_where(input().table, &Channel::is_active)),
       components_(settings.components),
       multiply_(stream()) {
-  if (electrodes_.empty() || electrodes_.size() > max_projected_channels)
-    fail(ErrorCode::settings, "{} usable electrodes are outside the limit of 1 to {}", electrodes_.size(),
-         max_projected_channels);
+  if (electrodes_.empty() || (settings.matrix_file.empty() && electrodes_.size() > max_decomposed_channels))
+    fail(ErrorCode::settings,
+         "{} usable electrodes are outside the limit of 1 to {}; choose some with dspselect",
+         electrodes_.size(), max_decomposed_channels);
   SparseMatrix matrix =
       settings.matrix_file.empty() ? SparseMatrix(electrodes_.size()) : load(settings.matrix_file);
   if (components_ > matrix.size())

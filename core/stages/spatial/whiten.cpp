@@ -66,26 +66,6 @@ double largest_inner_gain(const SparseMatrix& matrix, const CovarianceOf& covari
   return std::sqrt(largest);
 }
 
-Neighbourhoods neighbourhoods_for(const ChannelTable& table, const Whiten::Settings& settings) {
-  if (settings.neighbours > 0 && settings.radius_um > 0) {
-    fail(ErrorCode::settings, "neighbours={} and radius={} are both set; choose one", settings.neighbours,
-         settings.radius_um);
-  }
-  if (settings.radius_um > 0) return neighbours_within(table, settings.radius_um);
-  const auto active = static_cast<std::size_t>(std::ranges::count_if(table, &Channel::is_active));
-  const std::size_t size =
-      settings.neighbours > 0 ? std::min<std::size_t>(settings.neighbours, active) : active;
-  // Lists, covariances, eigenvectors and weights take about this much for each entry of the matrix.
-  constexpr std::size_t bytes_per_weight = 48;
-  if (active * size * bytes_per_weight > limits::held_bytes) {
-    fail(ErrorCode::settings,
-         "whitening {} channels with {} neighbours each would pass the limit of {} GiB; set neighbours to "
-         "fewer",
-         active, size, limits::held_bytes >> 30);
-  }
-  return settings.neighbours > 0 ? nearest_neighbours(table, size) : all_neighbours(table);
-}
-
 SparseMatrix load_matrix(const ArraySource& source, const ChannelTable& table) {
   const Array file = load_channel_matrix("matrix-file", source, table);
   const std::size_t channels = table.size();
@@ -127,7 +107,8 @@ Whiten::Whiten(const OpContext& context, const Settings& settings)
     fail(ErrorCode::settings, "save-file={} would hold {} x {} weights, which passes the limit of {} MiB",
          settings.save_file, channels, channels, limits::parameter_file_bytes >> 20);
   }
-  neighbourhoods_ = neighbourhoods_for(input().table, settings);
+  neighbourhoods_ =
+      whitening_neighbourhoods(input().table, settings.neighbours, settings.radius_um, context.logger);
   covariance_.emplace(stream(), neighbourhoods_);
 }
 
@@ -201,7 +182,8 @@ OptionTable<Whiten::Settings> whiten_options() {
                  "With 0, radius decides"),
           number("radius", &Settings::radius_um, {0, 1e9},
                  "Each electrode is whitened with those within this distance, in micrometres. If radius and "
-                 "neighbours are both 0, all electrodes are whitened together"),
+                 "neighbours are both 0, up to 512 electrodes are whitened all together, and more each with "
+                 "its 32 nearest"),
           number("epsilon", &Settings::epsilon, {0, 1e6},
                  "Regularisation, which keeps weak components from being amplified too much. This fraction "
                  "of the covariance's mean eigenvalue is added to every eigenvalue"),
