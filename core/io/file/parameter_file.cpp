@@ -90,7 +90,7 @@ bool names_values_of(std::string_view property, std::string_view heading) {
   const std::string name = singular(plain_heading(heading)),
                     wanted = singular(std::string(take_until(property, "-")));
   return name == wanted || name == "value" ||
-         (wanted == "tap" && (name == "coefficient" || name == "weight" || name == "h" || name == "b"));
+         (wanted == "tap" && (name == "coefficient" || name == "weight" || name == "h"));
 }
 
 Array load_column(std::string_view property, const ArraySource& source, const ChannelTable& channels,
@@ -98,8 +98,12 @@ Array load_column(std::string_view property, const ArraySource& source, const Ch
   const auto knows = [&](std::string_view heading) { return names_values_of(property, heading); };
   return load_with(property, source, {TableHints::Content::list, knows, size}, [&](const Table& table) {
     const std::vector<std::string>& headings = table.headings();
-    // In "tap,value" the last column holds the values. A single row may have a column for each channel.
-    const auto named = std::find_if(headings.rbegin(), headings.rend(), knows);
+    auto named = std::find_if(headings.rbegin(), headings.rend(), knows);
+    // Beside other numbers, a first column "tap" may only count them.
+    if (headings.size() == 2 && plain_heading(headings[0]) == "tap" && table.rows() > 1 &&
+        table.numbers(0)[1] == table.numbers(0)[0] + 1)
+      named = headings.rbegin();
+    // A single row may have a column for each channel.
     const bool is_named = named != headings.rend() && !(table.rows() == 1 && table.columns() == size);
     const Array values =
         is_named ? Array{{table.rows(), 1}, table.numbers(headings.rend() - named - 1)} : table.matrix();

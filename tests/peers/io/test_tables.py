@@ -82,6 +82,7 @@ def test_taps_as_pandas_writes_them(launch_on_cpu, pd):
         files = write_all(
             [
                 series.to_csv(),
+                series.rename("gain").to_csv(index_label="tap"),
                 series.to_csv(index=False),
                 series.to_frame().T.to_csv(index=False),
                 pd.DataFrame({"n": np.arange(len(taps)) - 2, "coefficient": taps}).to_csv(index=False),
