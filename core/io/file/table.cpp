@@ -35,6 +35,12 @@ bool is_word_cell(std::string_view cell) {
          (start == cell || std::ranges::any_of(start, is_letter));
 }
 
+bool is_like_unit(std::string_view word) {
+  const std::string start = lower_case(word.substr(0, 3));
+  return (word.size() <= 3 && word != "x") || start == "sec" || start == "mse" || start == "mil" ||
+         start == "mic" || start == "min" || start == "sam" || start == "fra";
+}
+
 bool counts_from(std::size_t first, Row row) {
   return !row.empty() && std::ranges::all_of(row, [&](std::string_view cell) {
     return trimmed(cell, "\"") == std::to_string(first++);
@@ -55,6 +61,9 @@ bool is_above_values(Row row, Row last, char separator) {
   if (words + std::ranges::count(row, "") + std::ranges::count(row, "\"\"") == std::ssize(row)) return true;
   if (unquoted(row[0]).empty() && !last[0].empty())
     return counts_from(0, row.subspan(1)) || counts_from(1, row.subspan(1));
+  // "3 taps" is a title, but "3 ms" is a value.
+  if (separator == ' ' && row.size() > 1 && trimmed(row[0], digit_marks).empty())
+    return 2 * words >= std::ssize(row) && is_word_cell(row[1]) && !is_like_unit(row[1]);
   if (!is_word_cell(row[0])) return false;
   if (is_word_cell(last[0])) return row.size() > 2 && counts_from(0, row.subspan(1));
   return row.size() != last.size() || counts_from(0, row.subspan(1)) ||
@@ -276,6 +285,8 @@ void Table::find_index(const TableHints& hints) {
         !headings_.empty() && (heading.empty() || heading == "index" || heading.starts_with("unnamed"));
     const bool has_words = all_rows([](std::size_t, std::string_view cell) { return is_word_cell(cell); });
     if (heading == "channel" || (has_words && (hints.content != Content::names || is_unnamed))) {
+      // Other columns of words, such as the channels' kinds, name no rows.
+      if (!row_names_.empty() && !heading.ends_with("name") && heading != "label") continue;
       row_names_.clear();
       for (std::size_t row = 0; row < rows(); ++row) row_names_.push_back(text(row, 0));
       continue;

@@ -138,6 +138,7 @@ def test_names_as_lists_and_tables(launch_on_cpu, pd):
     ("stage", "text", "cause"),
     [
         ("dspblank times-file", "0.125 s\n0.5\n1.25\n", '"s" in line 1'),
+        ("dspblank times-file", "1 s\n2\n", '"s" in line 1'),
         ("dspblank times-file", "t=0.125\n0.5\n", '"t=0.125" in line 1'),
         ("dspblank times-file", "a,b\n0.5,1.5\n", "no column named time, onset or frame"),
         ("dspblank times-file", "trial,time\n1,0.5\n2\n", "line 3"),

@@ -138,25 +138,30 @@ void undo_whitening(const SorterFolder& folder, StoredTemplates& stored) {
   }
 }
 
-StoredTemplates read_folder(const SorterFolder& folder, const Signal& signal, const Logger& logger) {
+/// Only the folder of SpikeInterface's SortingAnalyzer has this file.
+constexpr const char* analyzer_attributes = "recording_info/recording_attributes.json";
+
+void check_rate(const SorterFolder& folder, const Signal& signal) {
   const std::string label = folder.path().string();
   std::optional<double> rate_hz = parse_number<double>(folder.setting("sample_rate"));
-  // The folder of SpikeInterface's SortingAnalyzer.
-  const char* attributes = "recording_info/recording_attributes.json";
-  if (folder.has(attributes))
-    rate_hz = Json(InputFile("", folder.path() / attributes))["sampling_frequency"].positive();
+  if (folder.has(analyzer_attributes))
+    rate_hz = Json(InputFile("", folder.path() / analyzer_attributes))["sampling_frequency"].positive();
   if (rate_hz && std::abs(*rate_hz / signal.rate.hz() - 1) > 1e-3) {
     fail(ErrorCode::settings,
          "templates-file={0} is for {1} Hz, but the signal has {2} Hz; put dspresample rate={1} before this "
          "element",
          label, *rate_hz, signal.rate.hz());
   }
+}
+
+StoredTemplates read_folder(const SorterFolder& folder, const Logger& logger) {
+  const std::string label = folder.path().string();
   for (const char* name :
        {"templates.npy", "extensions/templates/average.npy", "extensions/templates/median.npy"}) {
     if (!folder.has(name)) continue;
     StoredTemplates stored = checked_templates(label, *folder.array(name), logger);
     spread_over_channels(folder, stored.waveforms);
-    if (folder.has(attributes) && folder.has("settings.json")) {
+    if (folder.has(analyzer_attributes) && folder.has("settings.json")) {
       const Json settings(InputFile("", folder.path() / "settings.json"));
       if (settings["return_in_uV"].number(settings["return_scaled"].number(1)) == 0)
         stored.scale = Scale::counts;
@@ -291,12 +296,13 @@ Templates load_templates(const ArraySource& source, const Signal& signal, double
     array = read_npy_array(InputFile("templates-file", source.path));
   }
   const StoredTemplates stored =
-      folder ? read_folder(*folder, signal, logger)
+      folder ? read_folder(*folder, logger)
              : checked_templates(label, array ? std::move(*array) : load_parameters("templates-file", source),
                                  logger);
   const std::size_t width = stored.width(), rows = stored.waveforms.values.size() / width;
   const Columns columns =
       folder ? folder_columns(*folder, signal.table, stored) : columns_in_order(label, signal.table, width);
+  if (folder) check_rate(*folder, signal);
   if (rows * signal.channels() * sizeof(double) > limits::held_bytes)
     fail(ErrorCode::settings, "templates-file={} on {} channels would pass the limit of {} GiB", label,
          signal.channels(), limits::held_bytes >> 30);
