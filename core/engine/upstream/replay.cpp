@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "core/base/error.h"
+#include "core/base/os/pages.h"
 #include "core/engine/chain.h"
 
 namespace dsp {
@@ -119,10 +120,12 @@ class Cutter final : public Consumer {
 }  // namespace
 
 struct Replay::Source {
-  /// The stored samples of some spans. Those of a span that could not be read are null.
+  /// The stored samples of some spans. Those of a span that could not be read are empty.
   struct Samples {
     Spans spans;
-    std::vector<std::unique_ptr<std::byte[]>> bytes;
+    /// Huge pages, since filling small ones takes longer than reading.
+    std::shared_ptr<void> memory;
+    std::vector<std::span<std::byte>> bytes;
   };
 
   Opener open;
@@ -139,16 +142,19 @@ struct Replay::Source {
     if (auto known = latest.lock(); known && known->spans == spans) return known;
     const std::size_t frame_bytes = stream_format().frame_bytes();
     const auto recording = open();
-    const auto samples = std::make_shared<Samples>(Samples{spans});
-    samples->bytes.resize(spans.size());
+    const std::size_t size = frames_in(spans) * frame_bytes;
+    auto* next = static_cast<std::byte*>(os::allocate_pages(size));
+    if (!next) fail(ErrorCode::memory, "out of memory for {} MiB of the recording to learn from", size >> 20);
+    const auto samples =
+        std::make_shared<Samples>(Samples{spans, {next, [size](void* dead) { os::free_pages(dead, size); }}});
+    for (const FrameSpan span : spans)
+      next += samples->bytes.emplace_back(next, (span.end - span.first) * frame_bytes).size();
     device.arena().for_each(spans.size(), [&](std::size_t index) {
-      const std::size_t size = (spans[index].end - spans[index].first) * frame_bytes;
-      auto& bytes = samples->bytes[index] = std::make_unique_for_overwrite<std::byte[]>(size);
       try {
-        recording->read(spans[index].first, selection, {bytes.get(), size});
+        recording->read(spans[index].first, selection, samples->bytes[index]);
       } catch (const Error&) {
         // The pipeline's own reader reports the damage, if it ever gets there.
-        bytes.reset();
+        samples->bytes[index] = {};
       }
     });
     latest = samples;
@@ -202,12 +208,11 @@ std::shared_ptr<const void> Replay::play(Pieces pieces, const Origin& origin, St
     }
     samples = source_->read(batch, stream.device());
     for (std::size_t index = 0; index < batch.size(); ++index) {
-      const auto [first, end] = batch[index];
-      for (std::int64_t frame = first; samples->bytes[index] && frame < end; frame += block_frames) {
-        chain.push(
-            {.first_frame = frame,
-             .borrowed = {&samples->bytes[index][(frame - first) * frame_bytes],
-                          static_cast<std::size_t>(std::min(block_frames, end - frame) * frame_bytes)}});
+      std::span<const std::byte> rest = samples->bytes[index];
+      for (std::int64_t frame = batch[index].first; !rest.empty(); frame += block_frames) {
+        const auto block = rest.first(std::min<std::size_t>(rest.size(), block_frames * frame_bytes));
+        chain.push({.first_frame = frame, .borrowed = block});
+        rest = rest.subspan(block.size());
       }
     }
   }
