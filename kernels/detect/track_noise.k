@@ -29,22 +29,23 @@ struct TrackNoiseArgs {
 };
 DSP_KERNEL(track_noise, TrackNoiseArgs, 0)
 
-#define ORDER_PAIR(i, j)     \
-  low = MIN_OF(v[i], v[j]);  \
-  v[j] = MAX_OF(v[i], v[j]); \
-  v[i] = low;
-#define ORDER_PAIRS(i, j, k, l) ORDER_PAIR(i, j) ORDER_PAIR(k, l)
+#define ORDER_PAIR(i, j) low = MIN_OF(v[i], v[j]), v[j] = MAX_OF(v[i], v[j]), v[i] = low
+#define ORDER_PAIRS(i, j, k, l) ORDER_PAIR(i, j), ORDER_PAIR(k, l)
 #define IS_WITHIN(p, q, ratio) (MAX_OF(p, q) <= CONSTANT(ratio) * MIN_OF(p, q))
 
 /// Declares `result` from the array `v`. `T` is float or a CPU vector, and `of` converts a float to `T`. The
 /// caller defines MIN_OF, MAX_OF, CHOOSE and CONSTANT. The network sorts as far as the middle two need it.
 #define TRACK_NOISE(T, of)                                                                        \
   T latest = v[7], low;                                                                           \
-  ORDER_PAIRS(0, 1, 2, 3)                                                                         \
-  ORDER_PAIRS(4, 5, 6, 7) ORDER_PAIRS(0, 2, 1, 3) ORDER_PAIRS(4, 6, 5, 7) ORDER_PAIRS(1, 2, 5, 6) \
-      ORDER_PAIRS(0, 4, 1, 5) ORDER_PAIRS(2, 6, 3, 7) ORDER_PAIRS(2, 4, 3, 5)                     \
-          T result = of(0.5f) * (v[3] + v[4]),                                                    \
-            learned = CONSTANT(noise_learned);                                                    \
+  ORDER_PAIRS(0, 1, 2, 3);                                                                        \
+  ORDER_PAIRS(4, 5, 6, 7);                                                                        \
+  ORDER_PAIRS(0, 2, 1, 3);                                                                        \
+  ORDER_PAIRS(4, 6, 5, 7);                                                                        \
+  ORDER_PAIRS(1, 2, 5, 6);                                                                        \
+  ORDER_PAIRS(0, 4, 1, 5);                                                                        \
+  ORDER_PAIRS(2, 6, 3, 7);                                                                        \
+  ORDER_PAIRS(2, 4, 3, 5);                                                                        \
+  T result = of(0.5f) * (v[3] + v[4]), learned = CONSTANT(noise_learned);                         \
   if (a.step == track_pieces) result = CHOOSE(result <= CONSTANT(noise_flat), learned, result);   \
   if (a.step == track_levels) {                                                                   \
     result = CHOOSE(IS_WITHIN(result, learned, noise_slow_ratio), learned, result);               \
