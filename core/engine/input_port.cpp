@@ -93,7 +93,7 @@ void InputPort::push(const Events& events) {
     earliest = event.frame;
   }
   // A detector that is still learning has nothing to say, and may go on from a later frame.
-  if (events.first_frame == events.end_frame) return;
+  if (events.first_frame == events.end_frame) return receiver_.wait(events.first_frame);
   advance(events.first_frame, events.end_frame);
   receiver_.take(events);
 }

@@ -24,7 +24,7 @@ class InputPort final : public Consumer {
     /// Whether the port is to look for faults, if no stage upstream does.
     [[nodiscard]] virtual bool has_use_for_faults() const { return false; }
     virtual void take(const Faults& /*faults*/) {}
-    /// Takes the place of `process` if the port holds back the block that begins at this frame.
+    /// Takes the place of `process` or `take` for a block that is held back, or a list that covers no frames.
     virtual void wait(std::int64_t /*first_frame*/) {}
   };
 

@@ -80,6 +80,8 @@ class Op {
   [[nodiscard]] virtual std::size_t latency_frames() const { return 0; }
   /// The frames of input after which the response to a step has died away.
   [[nodiscard]] virtual std::size_t settling_frames() const { return 0; }
+  /// For an op that changes the channels: those of its output into which it mixes this channel of its input.
+  [[nodiscard]] virtual std::vector<std::int32_t> outputs_using(std::size_t /*channel*/) const { return {}; }
   /// What the op has learned, once it has put something out.
   [[nodiscard]] virtual std::any model() const { return {}; }
 

@@ -74,12 +74,15 @@ void Runner::take(const Faults& faults) {
   if (stage_.ports.reads_faults) faults_->insert(faults_->end(), faults.list.begin(), faults.list.end());
   if (!stage_.ports.changes_channels) return next_.note(faults);
   Faults passed{op_->output().channels()};
-  for (Fault fault : faults.list) {
+  for (const Fault& fault : faults.list) {
     const auto place =
         fault.channel == Fault::all_channels ? fault.channel : passed_channels_.at(fault.channel);
-    if (!place) continue;
-    fault.channel = *place;
-    passed.list.push_back(fault);
+    if (place) passed.list.emplace_back(fault).channel = *place;
+    if (place || fault.kind == Fault::Kind::still_flat) continue;
+    // A mixture of channels is not flat, but it rings.
+    for (const std::int32_t output : op_->outputs_using(fault.channel))
+      passed.list.push_back(
+          {Fault::Kind::disturbance, output, fault.first_s, fault.last_s, fault.is_certain});
   }
   if (!passed.list.empty()) next_.note(passed);
 }

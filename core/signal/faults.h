@@ -14,12 +14,15 @@ struct Fault {
   enum class Kind {
     flat_begins,
     flat_ends,
+    /// Repeated every `reminder_s` while a channel is flat, because a leaky queue may drop the other two.
+    still_flat,
     /// The channel is at its rail, or most channels of its group have a fault, which spoils their reference.
     disturbance,
     /// The stream goes back in time, so the earlier faults no longer apply.
     restart,
   };
   static constexpr std::int32_t all_channels = -1;
+  static constexpr double reminder_s = 0.25;
 
   Kind kind;
   std::int32_t channel = all_channels;

@@ -247,9 +247,12 @@ void Merge::pass_on_origin_and_faults() {
     const Origin own = input->state->port->origin();
     origin = {nullptr, origin.is_watched && own.is_watched, std::max(origin.latency_s, own.latency_s),
               std::max(origin.settling_s, own.settling_s)};
-    for (Fault fault : std::exchange(input->state->faults, {})) {
-      if (fault.channel != Fault::all_channels) fault.channel += static_cast<std::int32_t>(faults.channels);
-      faults.list.push_back(fault);
+    const auto first = static_cast<std::int32_t>(faults.channels),
+               count = static_cast<std::int32_t>(input->state->signal->channels());
+    for (const Fault& fault : std::exchange(input->state->faults, {})) {
+      const bool is_on_all = fault.channel == Fault::all_channels && fault.kind != Fault::Kind::restart;
+      for (std::int32_t channel = 0; channel < (is_on_all ? count : 1); ++channel)
+        faults.list.emplace_back(fault).channel = first + std::max(fault.channel, channel);
     }
     faults.channels += input->state->signal->channels();
   }

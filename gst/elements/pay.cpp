@@ -39,6 +39,8 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     std::optional<StreamFormat> format;
     WantedTime wanted;
     std::set<std::string> flat_channels;
+    /// Faults come ahead of their frames, and wait here for them.
+    std::vector<Fault> faults;
     /// Made anew whenever the stream's description has changed.
     std::optional<PacketWriter> writer;
     std::int64_t interval_frames = 0;
@@ -89,19 +91,32 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     state_.writer.reset();
   }
   void note(const Faults& faults) override {
-    if (!state_.format || faults.channels != state_.format->signal.channels()) return;
-    const ChannelTable& table = state_.format->signal.table;
-    for (const Fault& fault : faults.list) {
-      if (fault.kind == Fault::Kind::disturbance) continue;
-      if (fault.kind == Fault::Kind::restart) state_.flat_channels.clear();
-      if (fault.kind == Fault::Kind::flat_begins) state_.flat_channels.insert(table[fault.channel].name);
-      if (fault.kind == Fault::Kind::flat_ends) state_.flat_channels.erase(table[fault.channel].name);
-      state_.writer.reset();
-    }
+    if (state_.format && faults.channels == state_.format->signal.channels())
+      state_.faults.insert(state_.faults.end(), faults.list.begin(), faults.list.end());
   }
   void flush() override {
     state_.flat_channels.clear();
+    state_.faults.clear();
     state_.writer.reset();
+  }
+
+  /// A description lists the channels that are flat throughout the packets that follow it.
+  void update_flat_channels(std::int64_t first_frame, std::int64_t end_frame) {
+    if (state_.faults.empty()) return;
+    const Signal& signal = state_.format->signal;
+    std::set<std::string> flat = state_.flat_channels;
+    std::erase_if(state_.faults, [&](const Fault& fault) {
+      const bool begins = fault.kind == Fault::Kind::flat_begins;
+      if (fault.kind == Fault::Kind::restart) flat.clear();
+      if ((!begins && fault.kind != Fault::Kind::flat_ends) || fault.channel >= std::ssize(signal.table))
+        return true;
+      if (signal.rate.frames(fault.first_s) > (begins ? first_frame : end_frame)) return false;
+      const std::string& name = signal.table[fault.channel].name;
+      if (begins) flat.insert(name);
+      // The end of a stretch within one packet waits behind its beginning.
+      return begins || flat.erase(name) > 0 || signal.rate.frames(fault.first_s) <= first_frame;
+    });
+    if (std::exchange(state_.flat_channels, flat) != flat) state_.writer.reset();
   }
 
   std::optional<bool> answer(GstPad* pad, GstQuery* query) override {
@@ -141,6 +156,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
   }
 
   void send_data(std::int64_t first_frame, std::int64_t end_frame, std::span<const std::byte> rows) {
+    update_flat_channels(first_frame, end_frame);
     send(writer().data(first_frame, end_frame, rows), first_frame, state_.time);
   }
 

@@ -65,7 +65,7 @@ void FaultWatch::reset() {
   collector_.clear();
   held_.clear();
   opening_cell_.reset();
-  end_frame_ = INT64_MIN;
+  end_frame_ = next_reminder_ = INT64_MIN;
   tracks_.assign(group_of_.size(), {});
   unreported_.clear();
   changes_.clear();
@@ -120,10 +120,26 @@ FaultWatch::Checked FaultWatch::collect(std::size_t lag) {
   Events records;
   collector_.collect(lag, records);
   for (const Event& record : records.records) follow(record, checked.faults);
-  for (const std::int32_t channel : unreported_) report_if_long(channel, records.end_frame, checked.faults);
-  std::erase_if(unreported_, [&](std::int32_t channel) { return tracks_[channel].is_reported; });
+  std::erase_if(unreported_, [&](std::int32_t channel) {
+    Track& track = tracks_[channel];
+    if (track.flat_since) report_if_long(channel, records.end_frame, checked.faults);
+    track.is_listed = track.flat_since && !track.is_reported;
+    return !track.is_listed;
+  });
+  remind(records.end_frame, checked.faults);
   for (; held_.size() > lag; held_.pop_front()) checked.blocks.push_back(held_.front());
   return checked;
+}
+
+void FaultWatch::remind(std::int64_t end, Faults& faults) {
+  if (end < next_reminder_ && std::ranges::count(faults.list, Fault::Kind::flat_begins, &Fault::kind) == 0)
+    return;
+  next_reminder_ = end + rate_.frames(Fault::reminder_s);
+  for (const std::int32_t channel : groups_[0]) {
+    if (tracks_[channel].flat_since && tracks_[channel].is_reported)
+      faults.list.push_back(
+          {Fault::Kind::still_flat, channel, rate_.seconds(end), rate_.seconds(end), false});
+  }
 }
 
 Fault FaultWatch::fault(Fault::Kind kind, std::int32_t channel, std::int64_t frame, bool is_certain) const {
@@ -141,7 +157,10 @@ void FaultWatch::follow(const Event& record, Faults& faults) {
     track.is_at_rail = at_rail > 0;
     const bool was_sound = track.sound_since != INT64_MIN && frame - track.sound_since >= long_sound_frames;
     track.is_reported = track.is_at_rail || was_sound;
-    if (!track.is_reported) return unreported_.push_back(channel);
+    if (!track.is_reported) {
+      if (!std::exchange(track.is_listed, true)) unreported_.push_back(channel);
+      return;
+    }
     faults.list.push_back(fault(Fault::Kind::flat_begins, channel, frame, true));
     return count_change(channel, frame, true, faults);
   }
@@ -151,7 +170,6 @@ void FaultWatch::follow(const Event& record, Faults& faults) {
       faults.list.push_back(fault(Fault::Kind::flat_ends, channel, frame, track.is_at_rail));
       count_change(channel, frame, track.is_at_rail, faults);
     }
-    std::erase(unreported_, channel);
     track.flat_since.reset();
     track.sound_since = frame;
   }

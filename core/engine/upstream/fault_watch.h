@@ -37,7 +37,7 @@ class FaultWatch {
   struct Track {
     /// Where the channel's flat stretch began, and whether that has been reported.
     std::optional<std::int64_t> flat_since;
-    bool is_reported = false, is_at_rail = false;
+    bool is_reported = false, is_at_rail = false, is_listed = false;
     /// Where it last stopped being flat.
     std::int64_t sound_since = INT64_MIN;
     /// The latest cell with samples at a rail, and how many samples that stay at the rail has had.
@@ -46,6 +46,8 @@ class FaultWatch {
 
   Checked collect(std::size_t lag);
   void follow(const Event& record, Faults& faults);
+  /// Adds `still_flat` for the frames before `end`, if that is due or a flat stretch has begun.
+  void remind(std::int64_t end, Faults& faults);
   /// Reports the channel's flat stretch if it has lasted long enough by the frame `end`.
   void report_if_long(std::int32_t channel, std::int64_t end, Faults& faults);
   /// Notes a change in the cell at `frame`, and reports it for all channels of a group once most have one.
@@ -67,6 +69,7 @@ class FaultWatch {
   std::optional<std::int64_t> opening_cell_;
   std::int64_t end_frame_ = INT64_MIN;
   bool restarts_ = false;
+  std::int64_t next_reminder_ = INT64_MIN;
 
   std::vector<Track> tracks_;
   /// The channels whose flat stretch may yet prove long enough.

@@ -192,7 +192,7 @@ class PositionsTable {
     if (!has(meaning) && (table_.row_names().empty() || !by_name_.contains(table_.row_names()[0])))
       return std::nullopt;
     const std::string name = has(meaning) ? text(row, meaning) : table_.row_names()[row];
-    const auto named = by_name_.count(name) == 1 ? std::optional(by_name_.find(name)->second) : std::nullopt;
+    const std::size_t* const named = by_name_.count(name) == 1 ? &by_name_.find(name)->second : nullptr;
     if (const auto index = number_in_cell(name); index && (has("index") || has("channel"))) {
       if (*index != std::floor(*index) || *index < -1 || *index > 0x1p31)
         refuse(row, meaning, "an index from 0");

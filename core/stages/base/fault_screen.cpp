@@ -20,7 +20,18 @@ double ringing_before_s(const Origin& origin) { return std::min(origin.latency_s
 
 }  // namespace
 
-void FaultScreen::update() {
+void FaultScreen::Track::add(const Edge& edge) {
+  if (edge.kind != Fault::Kind::disturbance) ends_flat = edge.kind == Fault::Kind::flat_begins;
+  if (!edges.empty() && edge.kind == Fault::Kind::disturbance && edges.back().kind == edge.kind &&
+      edges.back().rings == edge.rings && edges.back().first <= edge.first &&
+      edge.first <= edges.back().last) {
+    edges.back().last = std::max(edges.back().last, edge.last);
+  } else {
+    edges.insert(std::ranges::upper_bound(edges, edge.first, {}, &Edge::first), edge);
+  }
+}
+
+void FaultScreen::update(std::int64_t first_frame) {
   const Rate rate = context_.input.rate;
   const Origin& origin = *context_.origin;
   for (const Fault& fault : std::exchange(*context_.faults, {})) {
@@ -28,20 +39,25 @@ void FaultScreen::update() {
       reset();
       continue;
     }
+    Track& track = tracks_[fault.channel];
+    if (fault.kind == Fault::Kind::still_flat) {
+      const std::int64_t frame = rate.frames(fault.last_s);
+      if (!track.ends_flat) track.add({Fault::Kind::flat_begins, frame, frame, false});
+      track.expiry = frame + rate.frames(2 * Fault::reminder_s);
+      continue;
+    }
     const Edge edge{fault.kind, rate.frames(fault.first_s - ringing_before_s(origin)),
                     rate.frames(fault.last_s + ringing_after_s(origin)), fault.is_certain || expects_noise_};
-    std::deque<Edge>& edges = tracks_[fault.channel].edges;
-    if (!edges.empty() && edge.kind == Fault::Kind::disturbance && edges.back().kind == edge.kind &&
-        edges.back().rings == edge.rings && edges.back().first <= edge.first &&
-        edge.first <= edges.back().last) {
-      edges.back().last = std::max(edges.back().last, edge.last);
-    } else {
-      edges.insert(std::ranges::upper_bound(edges, edge.first, {}, &Edge::first), edge);
-    }
+    track.add(edge);
+    if (edge.kind == Fault::Kind::flat_begins) track.expiry = INT64_MAX;
     if (fault.channel == Fault::all_channels || !edge.rings) continue;
     is_unreported_.resize(context_.input.channels());
     is_unreported_[fault.channel] = true;
     if (!first_unreported_) first_unreported_ = fault;
+  }
+  for (auto& [channel, track] : tracks_) {
+    if (track.ends_flat && track.expiry < first_frame)
+      track.add({Fault::Kind::flat_ends, first_frame, first_frame, false});
   }
 }
 

@@ -19,8 +19,8 @@ class FaultScreen {
   FaultScreen(const OpContext& context, bool expects_noise)
       : context_(context), expects_noise_(expects_noise) {}
 
-  /// Takes over the faults that have come. Call it at each block.
-  void update();
+  /// Takes over the faults that have come. Call it before each block, which begins at that frame.
+  void update(std::int64_t first_frame);
   /// Forgets all faults.
   void reset();
 
@@ -52,6 +52,11 @@ class FaultScreen {
     /// Whether the channel is flat before the first edge.
     bool starts_flat = false;
     std::deque<Edge> edges;
+    /// Whether it is flat after the last edge, and the frame by which that must be confirmed.
+    bool ends_flat = false;
+    std::int64_t expiry = INT64_MAX;
+
+    void add(const Edge& edge);
   };
   enum class State { sound, flat, ringing };
 

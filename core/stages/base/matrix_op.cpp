@@ -15,7 +15,10 @@ bool is_identity(const SparseMatrix& matrix, std::size_t inputs) {
 }  // namespace
 
 MatrixOp::MatrixOp(const OpContext& context, const Montage& montage, MatrixMultiply::Precision precision)
-    : Op(context) {
+    : Op(context), users_(input().channels()) {
+  for (std::int32_t row = 0; row < std::ssize(montage.matrix); ++row) {
+    for (const std::uint32_t column : montage.matrix[row].columns) users_[column].push_back(row);
+  }
   declared_output().table = montage.table;
   if (!is_identity(montage.matrix, input().channels()))
     multiply_.emplace(stream(), precision).set(montage.matrix, input().channels());

@@ -12,6 +12,9 @@ namespace dsp {
 class MatrixOp : public Op {
  public:
   void process(const Block& block, Output& output) final;
+  [[nodiscard]] std::vector<std::int32_t> outputs_using(std::size_t channel) const final {
+    return users_[channel];
+  }
 
  protected:
   MatrixOp(const OpContext& context, const Montage& montage,
@@ -20,6 +23,7 @@ class MatrixOp : public Op {
  private:
   /// Empty if the matrix is the identity.
   std::optional<MatrixMultiply> multiply_;
+  std::vector<std::vector<std::int32_t>> users_;
 };
 
 }  // namespace dsp

@@ -229,9 +229,10 @@ bool Detect::learn(const Block& frames) {
   return !noise_.levels.empty();
 }
 
-void Detect::apply(const Block& block, Output& /*output*/) {
+void Detect::apply(const Block& block, Output& output) {
   if (!is_screened_) context().faults->clear();
-  faults_.update();
+  faults_.update(block.first_frame);
+  if (!segment_start_ && gathered_) output.put(*std::exchange(gathered_, std::nullopt));
   gathered(block.first_frame);
   if (!segment_start_) segment_start_ = block.first_frame;
   segment_end_ = block.end_frame();
@@ -408,14 +409,15 @@ void Detect::put_gathered(std::int64_t end_frame, Output& output) {
   output.put(std::move(events));
 }
 
-// Dropped frames were not searched, so no list of events may cover them.
-void Detect::skip(const Block& dropped) { gathered_ = Events{dropped.end_frame(), dropped.end_frame()}; }
+// Dropped frames were not searched, so no list of events may cover them. An empty one says where they began.
+void Detect::skip(const Block& dropped) { gathered(dropped.first_frame); }
 
 void Detect::block_done(const Block& block, Output& output) {
   std::int64_t end_frame = gathered(block.first_frame).end_frame;
   if (is_screened_ && !context().is_live) end_frame -= faults_.hold_frames();
   if (look_ahead_) end_frame = std::min(end_frame, look_ahead_->known_until(lag()));
   put_gathered(end_frame, output);
+  if (!segment_start_) gathered_.reset();
 }
 
 void Detect::segment_done(Output& output) {

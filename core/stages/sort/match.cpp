@@ -151,7 +151,7 @@ void Match::use(NoiseModel noise) {
 
 void Match::apply(const Block& block, Output& output) {
   if (!settings_.screen) context().faults->clear();
-  faults_.update();
+  faults_.update(block.first_frame);
   if (tracker_) tracker_->push(block);
   explain(history_->push(block), output);
 }

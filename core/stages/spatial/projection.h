@@ -22,6 +22,9 @@ class Projection : public CalibratedOp {
   };
 
   [[nodiscard]] std::any model() const final { return matrix_; }
+  [[nodiscard]] std::vector<std::int32_t> outputs_using(std::size_t /*channel*/) const final {
+    return {Fault::all_channels};
+  }
 
  protected:
   /// `label` is the prefix of the components' names, such as "PC".

@@ -41,8 +41,22 @@ void DefaultGain::on_clipping(const std::string& words) const {
        words, remedy());
 }
 
+// One artefact, or one large channel, says nothing about the rest.
+void DefaultGain::count_coarse(const Block& block, const ChannelTable& stored) {
+  constexpr double few_counts = 4;
+  const std::vector<float> samples = download(stream_, block.first(divide_up(block.frames(), 16)).samples);
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    const Channel& channel = stored[index % stored.size()];
+    if (!channel.is_electrode()) continue;
+    const double counts = std::abs(samples[index] / channel.gain);
+    ++examined_;
+    coarse_ += counts < few_counts && std::abs(counts - std::round(counts)) > counts / 100 ? 1 : 0;
+  }
+}
+
 void DefaultGain::watch(const Block& block, const ChannelTable& stored) {
   frames_ += static_cast<std::int64_t>(block.frames());
+  if (!has_resolution_) count_coarse(block, stored);
   if (peak_counts_ > enough_counts_) return;
   const std::vector<float> samples = download(stream_, block.samples);
   for (std::size_t index = 0; index < samples.size() && peak_counts_ <= enough_counts_; ++index) {
@@ -56,6 +70,11 @@ void DefaultGain::watch(const Block& block, const ChannelTable& stored) {
 }
 
 void DefaultGain::finish() const {
+  if (peak_counts_ > enough_counts_ && 3 * coarse_ > 2 * examined_) {
+    fail(ErrorCode::settings,
+         "most of the signal is lost in rounding to {} with the default gain, being under 4 counts; {}",
+         traits(format_).name, remedy());
+  }
   if (peak_counts_ > enough_counts_ || error_counts_ <= peak_counts_ / 100) return;
   fail(ErrorCode::settings,
        "the signal is lost in rounding to {} with the default gain: its largest magnitude, {:.3g}, is {:.3g} "

@@ -22,11 +22,12 @@ class DefaultGain {
   void on_clipping(const std::string& words) const;
   /// Call it with each block. `stored` has the gains.
   void watch(const Block& block, const ChannelTable& stored);
-  /// Throws if the whole signal was lost in the rounding.
+  /// Throws if the signal, or most of it, was lost in the rounding.
   void finish() const;
 
  private:
   [[nodiscard]] std::string remedy() const;
+  void count_coarse(const Block& block, const ChannelTable& stored);
 
   Stream& stream_;
   Logger logger_;
@@ -40,6 +41,8 @@ class DefaultGain {
   std::int64_t frames_ = 0;
   /// These stop growing once the signal is large enough.
   double peak_counts_ = 0, error_counts_ = 0, peak_ = 0;
+  /// Of a sample of the electrodes' values: how many there were, and how many were rounded to a few counts.
+  std::int64_t examined_ = 0, coarse_ = 0;
 };
 
 }  // namespace dsp::gst

@@ -123,6 +123,22 @@ def test_faults_follow_their_channel_through_a_selection_and_a_merge(launch):
     assert set(events["channel"][events["frame"] > MIDDLE.start - 900]) == {0, 1, 2, 3}
 
 
+def test_a_saturating_probe_costs_another_no_spike_and_a_montage_no_false_one(launch):
+    source, spikes, _ = record(Case(constants=[(slice(f, f + 90), ..., RAIL) for f in range(700, 170000, 4500)]))
+    x = np.random.default_rng(0).normal(0, 1, (FRAMES, 1))
+    x[spikes[:, 0]] = -30
+    launch(
+        f"{recordings.npy('other', x).source} ! dspiir highpass=300 ! m.sink_0  {source} ! m.sink_1",
+        "dspmerge name=m ! dspiir highpass=300 ! dspdetect threshold=15 ! dspeventsink location=out.npy",
+    )
+    assert places(np.load("out.npy")) == [(frame, 0) for frame in spikes[:, 0]]
+
+    source, _, _ = record(Case(constants=[(slice(f, f + 90), 5, RAIL) for f in range(700, 170000, 4500)]))
+    chain = f"{source} ! dspiir highpass=300 ! dspmix montage=bipolar ! dspdetect threshold=15"
+    screened, blind = launch.events(chain, f"{chain} screen=false")
+    assert len(screened) == 0 < len(blind)
+
+
 def test_a_spike_whose_tip_is_clipped_is_still_a_spike(launch):
     counts = np.random.default_rng(0).normal(0, 6, (60000, 4))
     frames = np.arange(500, 59000, 1001)
