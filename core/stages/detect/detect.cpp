@@ -232,7 +232,7 @@ bool Detect::learn(const Block& frames) {
 void Detect::apply(const Block& block, Output& output) {
   if (!is_screened_) context().faults->clear();
   faults_.update(block.first_frame);
-  if (!segment_start_ && gathered_) output.put(*std::exchange(gathered_, std::nullopt));
+  if (context().is_live && !segment_start_ && gathered_) output.put(*std::exchange(gathered_, std::nullopt));
   gathered(block.first_frame);
   if (!segment_start_) segment_start_ = block.first_frame;
   segment_end_ = block.end_frame();
@@ -417,7 +417,7 @@ void Detect::block_done(const Block& block, Output& output) {
   if (is_screened_ && !context().is_live) end_frame -= faults_.hold_frames();
   if (look_ahead_) end_frame = std::min(end_frame, look_ahead_->known_until(lag()));
   put_gathered(end_frame, output);
-  if (!segment_start_) gathered_.reset();
+  if (context().is_live && !segment_start_) gathered_.reset();
 }
 
 void Detect::segment_done(Output& output) {

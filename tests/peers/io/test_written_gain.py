@@ -23,12 +23,13 @@ def source_of(samples):
     [
         ((30 * NOISE).astype("f4"), "", 0.01),
         ((1e-5 * NOISE).astype("f4"), "", 1e-8),
+        (np.vstack([1e-5 * NOISE, [[2e-3] * 4]]).astype("f4"), "", 1e-7),
         (np.vstack([0.1 * NOISE, 30 * NOISE]).astype("f4"), "", 0.01),
         ((1e6 * NOISE).astype("i4"), "", 256),
         ((3000 * NOISE).astype("i2"), "! dspchannels gains=0.195,0.195,2.34,2.34", 2.34),
         ((3000 * NOISE).astype("i2"), "! dspfir taps-file=taps.npy", 1e-6),
     ],
-    ids=["large", "tiny", "large-later", "24-bits", "mixed-gains", "scaled-down"],
+    ids=["large", "tiny", "tiny-with-artefact", "large-later", "24-bits", "mixed-gains", "scaled-down"],
 )
 def test_a_signal_that_does_not_fit_is_refused_until_it_has_a_gain(launch, samples, stages, gain):
     np.save("taps.npy", [1e-6])
