@@ -125,6 +125,8 @@ void InputPort::end_segment(Ending ending) {
 }
 
 void InputPort::flush() {
+  // What an op learns must not depend on whether its device holds a block back.
+  release();
   next_frame_.reset();
   if (uploader_) uploader_->reset();
   if (watch_) watch_->reset();

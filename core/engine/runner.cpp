@@ -95,8 +95,10 @@ void Runner::end_segment(Ending ending) {
 }
 
 void Runner::flush() {
-  faults_->clear();
   input_.flush();
+  faults_->clear();
+  // A flush may have dropped the origin on its way.
+  if (op_) output_.before_next_output([this] { announce_origin(); });
   next_.flush();
 }
 

@@ -24,7 +24,7 @@ void sum_runs(Stream& stream, const KernelHandle<kernels::RunSumsArgs>& kernel, 
               .frames = word(block.frames()),
               .channels = word(block.channels),
               .summed = word(summed)},
-             Grid::per_sample(summed + block.frames(), block.channels, run));
+             Grid::per_sample(summed + block.frames(), block.channels, run).costing(6));
 }
 
 /// Fills `to`. Its last row comes from rows that end with the last of `from`.
@@ -110,15 +110,21 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
 
   const std::size_t channels = table.size();
   const std::vector<float> all_sizes = piece_sizes(frames);
-  // The size of a run of Gaussian noise with a level of 1.
-  constexpr double normal_size = 0.78 * run;
+  // The size of a piece of Gaussian noise with a level of 1.
+  constexpr double normal_size = 0.7 * run;
+  std::vector<double> all_levels = model.levels;
+  const double usual_level = usual_deviation(table, all_levels);
   std::vector<NoiseProfile> profiles(channels);
   context_.stream.device().arena().for_each(channels, [&](std::size_t channel) {
     std::vector<double> sizes;
     for (std::size_t index = channel; index < all_sizes.size(); index += channels)
       sizes.push_back(all_sizes[index]);
-    // What a filter leaves of a flat stretch is rounding error.
-    const double tiny = sizes.empty() ? 0 : 1e-5 * std::ranges::max(sizes);
+    // A flat stretch arrives as rounding error, or as what whitening mixes in. It is far below both the other
+    // channels and this one's sound stretches.
+    std::vector<double> sorted = sizes;
+    std::ranges::sort(sorted);
+    const double sound = sorted.empty() ? 0 : sorted[sorted.size() - 1 - sorted.size() / 20];
+    const double tiny = std::max(1e-5 * sound, std::min(sound, usual_level * normal_size) / 5);
     for (double& size : sizes) {
       if (!table[channel].is_active() || size < tiny || is_flat(table[channel], size / normal_size)) size = 0;
     }
@@ -132,8 +138,11 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
     const double count = std::abs(table[channel].resolution);
     double& level = model.levels[channel];
     if (is_flat(table[channel], level)) level = 0;
-    model.scales.push_back(static_cast<float>(level > 0 && profile.usual_size > 0 ? level / profile.usual_size
-                                                                                  : 1 / normal_size));
+    // A channel far below the others was probably dead, and so shows nothing of the shape of its noise.
+    const bool shows_shape = level > usual_level / 5 && profile.usual_size > 0;
+    const double own_scale = profile.usual_size > 0 ? level / profile.usual_size : 0;
+    model.scales.push_back(
+        static_cast<float>(shows_shape ? own_scale : std::max(own_scale, 1 / normal_size)));
     // Below 0.4 counts, the mean of |x| falls much faster than the noise's peaks.
     const double floor = level > 0 ? std::min(level, 0.4 * count) : 0.4 * count;
     for (std::size_t row = 0; const double value : {level, std::max(1e-3 * level, 0.01 * count), floor,

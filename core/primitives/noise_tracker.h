@@ -1,9 +1,10 @@
 // Checks each channel's learned noise level against the stream, and follows the noise where it has changed.
 //
-// The size of a run of 32 frames is its mean of |x|, and that of a piece of 256 frames is the median of its
-// runs. The quick estimate is the median of the last 8 pieces, and the slow one the median of 8 quick ones,
-// which cover 64 pieces. A piece's level is the learned one while both agree with that within chance.
-// Otherwise it is the slow estimate, or the quick one if that disagrees with the slow.
+// The size of a run of 32 frames is its mean of |x|, and that of a piece of 256 frames is the lower quartile
+// of its runs, since even a fast burst leaves that many free of spikes. The quick estimate is the median of
+// the last 8 pieces, and the slow one the median of 8 quick ones, which cover 64 pieces. A piece's level is
+// the learned one while both agree with that within chance. Otherwise it is the slow estimate, or the quick
+// one if that disagrees with the slow.
 //
 // All of it runs on the device. Time is counted as a position: the number of frames seen, plus a constant.
 #pragma once

@@ -57,8 +57,8 @@ DSP_FUNCTION float score_at(DetectArgs of, uint frame, uint channel) {
 /// so it needs a larger ratio to count as loud.
 DSP_FUNCTION bool is_drowned(DetectArgs of, uint frame, uint channel, float score) {
   uint last = row_of(of.runs, frame, 32u), loud = 0u;
-  float chance = 1.0f + 1.6f * (get(of.quick_ratios, channel) - 1.0f);
-  float rise = score > 1.2f * chance ? score / 1.2f : chance, level = level_at(of, frame, channel);
+  float chance = 1.1f + 1.6f * (get(of.quick_ratios, channel) - 1.0f);
+  float rise = score > 1.05f * chance ? score / 1.05f : chance, level = level_at(of, frame, channel);
   UNROLL for (uint back = 0u; back < recent_runs; ++back) {
     loud += get(of.run_levels, (last - back) * of.channels + channel) > rise * level ? 1u : 0u;
   }

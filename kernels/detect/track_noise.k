@@ -1,5 +1,5 @@
-// The steps from run_sums.k to each channel's noise level. Each takes medians of eight rows, which spikes
-// hardly move. core/primitives/noise_tracker.h describes the method.
+// The steps from run_sums.k to each channel's noise level. Each takes an order statistic of eight rows, which
+// spikes hardly move. core/primitives/noise_tracker.h describes the method.
 #ifndef DSP_KERNELS_TRACK_NOISE_K
 #define DSP_KERNELS_TRACK_NOISE_K
 #include "kernels/runtime/portable.h"
@@ -34,7 +34,7 @@ DSP_KERNEL(track_noise, TrackNoiseArgs, 0)
 #define IS_WITHIN(p, q, ratio) (MAX_OF(p, q) <= CONSTANT(ratio) * MIN_OF(p, q))
 
 /// Declares `result` from the array `v`. `T` is float or a CPU vector, and `of` converts a float to `T`. The
-/// caller defines MIN_OF, MAX_OF, CHOOSE and CONSTANT. The network sorts as far as the middle two need it.
+/// caller defines MIN_OF, MAX_OF, CHOOSE and CONSTANT. The network sorts as far as these sums need it.
 #define TRACK_NOISE(T, of)                                                                        \
   T latest = v[7], low;                                                                           \
   ORDER_PAIRS(0, 1, 2, 3);                                                                        \
@@ -46,7 +46,10 @@ DSP_KERNEL(track_noise, TrackNoiseArgs, 0)
   ORDER_PAIRS(2, 6, 3, 7);                                                                        \
   ORDER_PAIRS(2, 4, 3, 5);                                                                        \
   T result = of(0.5f) * (v[3] + v[4]), learned = CONSTANT(noise_learned);                         \
-  if (a.step == track_pieces) result = CHOOSE(result <= CONSTANT(noise_flat), learned, result);   \
+  if (a.step == track_pieces) {                                                                   \
+    result = of(0.5f) * (v[1] + v[2]);                                                            \
+    result = CHOOSE(result <= CONSTANT(noise_flat), learned, result);                             \
+  }                                                                                               \
   if (a.step == track_levels) {                                                                   \
     result = CHOOSE(IS_WITHIN(result, learned, noise_slow_ratio), learned, result);               \
     result = CHOOSE(IS_WITHIN(latest, result, noise_quick_ratio), result, latest);                \

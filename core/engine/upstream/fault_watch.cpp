@@ -100,7 +100,7 @@ FaultWatch::Checked FaultWatch::push(const Block& block) {
                 .first = word(first - window.first_frame),
                 .opens = first == *opening_cell_,
                 .index_base = word((window.first_frame - origin) * block.channels)},
-               Grid::per_sample(window.end_frame() - first, block.channels, kernels::fault_cell));
+               Grid::per_sample(window.end_frame() - first, block.channels, kernels::fault_cell).costing(6));
   }
   collector_.submit(list, origin, block.end_frame());
   held_.push_back(block);

@@ -139,6 +139,27 @@ def test_a_saturating_probe_costs_another_no_spike_and_a_montage_no_false_one(la
     assert len(screened) == 0 < len(blind)
 
 
+@pytest.mark.parametrize("stage", ["dspwhiten", "dspmath operation=zscore"])
+@pytest.mark.parametrize("dead_share", [0.5, 0.8, 0.99])
+def test_a_channel_that_keeps_dropping_out_is_quiet_whenever_it_is_back(launch, stage, dead_share):
+    counts = np.random.default_rng(0).normal(300, 10, (FRAMES, 8))
+    counts[np.arange(FRAMES) % 60000 < dead_share * 60000, 1] = 0
+    np.save("in.npy", counts.round().astype("<i2"))
+    [events] = launch.events(
+        f"dspfilesrc location=in.npy rate={RATE} ! dspiir highpass=300 zero-phase=true ! {stage} ! dspdetect"
+    )
+    assert len(events) <= MOST_FALSE_EVENTS
+
+
+def test_a_fast_burst_is_not_taken_for_noise(launch):
+    x = np.random.default_rng(0).normal(0, 10, (FRAMES, 4))
+    frames = np.arange(60000, 75000, 100)
+    for frame in frames:
+        x[frame - 15 : frame + 16, 0] -= 100 * np.exp(-(np.arange(-15, 16) ** 2) / 12)
+    [events] = launch.events(f"{recordings.npy('in', x).source} ! {SPIKE_CHAIN}")
+    assert np.mean(np.abs(np.subtract.outer(events["frame"], frames)).min(axis=0) <= 3) >= 0.9
+
+
 def test_a_spike_whose_tip_is_clipped_is_still_a_spike(launch):
     counts = np.random.default_rng(0).normal(0, 6, (60000, 4))
     frames = np.arange(500, 59000, 1001)
