@@ -54,11 +54,13 @@ class SrcPad final : public Consumer {
   /// sent.
   bool forward(Owned<GstEvent> event);
 
+  /// Whether downstream has answered with EOS.
+  [[nodiscard]] bool is_unwanted() const { return state_->flow == GST_FLOW_EOS; }
   /// Returns downstream's flow result for the buffers since the last call. After the first result other than
   /// OK, the remaining buffers were dropped. After EOS they are until a new segment begins, since
   /// what is drained at the end would otherwise follow a gap.
   GstFlowReturn take_flow() {
-    return state_->flow == GST_FLOW_EOS ? GST_FLOW_EOS : std::exchange(state_->flow, GST_FLOW_OK);
+    return is_unwanted() ? GST_FLOW_EOS : std::exchange(state_->flow, GST_FLOW_OK);
   }
 
  private:

@@ -43,6 +43,8 @@ gboolean Transform::on_query(GstPad* pad, GstObject* parent, GstQuery* query) {
 }
 
 GstFlowReturn Transform::chain(SinkPad& pad, GstBuffer* buffer) {
+  // A queue that is told EOS drops what it holds, but may still deliver a later buffer.
+  if (src_.is_unwanted()) return GST_FLOW_EOS;
   attempt([&] {
     if (const auto time = pad.take(buffer)) src_.let_preroll(*time);
   });

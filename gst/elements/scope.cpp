@@ -160,6 +160,7 @@ class ScopeElement final : public Described<Transform, ScopeDescription>, privat
 
   GstFlowReturn chain(SinkPad& pad, GstBuffer* buffer) override {
     const std::scoped_lock lock(lock_);
+    if (src_.is_unwanted()) return GST_FLOW_EOS;
     attempt([&] {
       pad.take(buffer);
       send_pictures();

@@ -54,6 +54,7 @@ def test_the_same_run_twice_gives_the_same_bytes(launch):
         assert Path(f"{name}1.npy").read_bytes() == Path(f"{name}2.npy").read_bytes()
 
 
+@pytest.mark.slow("vulkan")
 def test_finds_98_percent_of_the_large_spikes_that_overlap_no_other(launch, request):
     size = "" if request.config.getoption("full") else "channels=128 duration=4"
     [ours] = launch.events(f"dsptestsrc {size} truth-file=truth.csv ! {SPIKE_CHAIN}")

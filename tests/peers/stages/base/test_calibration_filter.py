@@ -34,6 +34,7 @@ def check_later_events(launch, counts, properties, rate_hz):
 
 
 @pytest.mark.parametrize("file", real_data.STEREOTRODES)
+@pytest.mark.slow("vulkan")
 def test_zeros_or_a_burst_at_the_start_leave_the_later_events_of_a_real_recording(launch, file):
     real_data.stereotrodes(file)
     check_later_events(
@@ -44,6 +45,7 @@ def test_zeros_or_a_burst_at_the_start_leave_the_later_events_of_a_real_recordin
     )
 
 
+@pytest.mark.slow("vulkan")
 def test_zeros_or_a_burst_at_the_start_leave_the_later_events_of_the_test_signal(launch):
     launch("dsptestsrc channels=16 duration=5 ! filesink location=test.dat")
     check_later_events(

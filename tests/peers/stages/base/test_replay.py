@@ -31,6 +31,7 @@ def moments(samples):
         ("block-frames=777", "queue ! tee ! dspcontext ! capsfilter ! queue !"),
     ],
 )
+@pytest.mark.slow("vulkan")
 def test_the_pieces_are_the_same_whatever_is_processed(launch, drifting, properties, between):
     launch(f"{drifting.source} {properties} ! dspiir highpass=300 ! {between} {DEMEAN} save-file=out.npy ! fakesink")
     assert_near(
@@ -41,6 +42,7 @@ def test_the_pieces_are_the_same_whatever_is_processed(launch, drifting, propert
 
 
 @pytest.mark.parametrize("learner", [f"{DEMEAN} calibration=2", f"identity ! {DEMEAN}"])
+@pytest.mark.slow("vulkan")
 def test_calibration_or_a_stock_element_makes_it_learn_from_the_start(launch, drifting, learner):
     launch(f"{drifting.source} ! {learner} save-file=out.npy ! fakesink")
     assert_near(np.load("out.npy"), moments(drifting.samples[:60000]))
@@ -60,6 +62,7 @@ def test_the_other_branch_of_a_tee_is_undisturbed(launch, drifting):
     np.testing.assert_array_equal(np.load("copy.npy"), drifting.samples)
 
 
+@pytest.mark.slow("vulkan")
 def test_a_stage_after_a_change_of_rate_or_after_events_learns_from_the_whole_too(launch):
     x = np.random.default_rng(0).normal(0, 1, (FRAMES, 2))
     x[FRAMES // 2 + 150 :: 300] = -20
@@ -72,6 +75,7 @@ def test_a_stage_after_a_change_of_rate_or_after_events_learns_from_the_whole_to
     assert_near(np.load("counts.npy"), np.full((2, 2), 5))
 
 
+@pytest.mark.slow("vulkan")
 def test_features_and_bad_channels_go_by_the_whole_recording(launch):
     counts = recordings.spiking_counts(FRAMES, 16, offset=0)
     counts[:66000, 7] += np.random.default_rng(0).normal(0, 200, 66000).astype("<i2")

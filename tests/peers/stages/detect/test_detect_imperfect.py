@@ -99,6 +99,7 @@ def test_live(launch, case):
     check(events, spikes, is_sound, first_frame=140000 if case == "flat start" else 61000)
 
 
+@pytest.mark.slow("vulkan")
 def test_events_do_not_depend_on_the_blocks_or_on_queues(launch):
     gains = [(slice(60000, 90000), ..., 2), (slice(120000, None), slice(0, 9), 0.5)]
     source, _, _ = record(Case(gains, [(slice(30000, 50000), 5, RAIL), (slice(99000, 99300), ..., RAIL)]))
@@ -111,6 +112,7 @@ def test_events_do_not_depend_on_the_blocks_or_on_queues(launch):
     assert [places(events) for events in cut] == [places(whole)] * 2
 
 
+@pytest.mark.slow("vulkan")
 def test_faults_follow_their_channel_through_a_selection_and_a_merge(launch):
     source, _, _ = record(Case(constants=[(MIDDLE, 5, RAIL)], common=25))
     filtered = f"{source} ! dspiir highpass=300 ! dspreference"
@@ -123,8 +125,9 @@ def test_faults_follow_their_channel_through_a_selection_and_a_merge(launch):
     assert set(events["channel"][events["frame"] > MIDDLE.start - 900]) == {0, 1, 2, 3}
 
 
+@pytest.mark.slow("vulkan")
 def test_a_saturating_probe_costs_another_no_spike_and_a_montage_no_false_one(launch):
-    source, spikes, _ = record(Case(constants=[(slice(f, f + 90), ..., RAIL) for f in range(700, 170000, 4500)]))
+    source, spikes, _ = record(Case(constants=[(slice(f, f + 90), ..., RAIL) for f in range(400, 170000, 4500)]))
     x = np.random.default_rng(0).normal(0, 1, (FRAMES, 1))
     x[spikes[:, 0]] = -30
     launch(
@@ -141,6 +144,7 @@ def test_a_saturating_probe_costs_another_no_spike_and_a_montage_no_false_one(la
 
 @pytest.mark.parametrize("stage", ["dspwhiten", "dspmath operation=zscore"])
 @pytest.mark.parametrize("dead_share", [0.5, 0.8, 0.99])
+@pytest.mark.slow("vulkan")
 def test_a_channel_that_keeps_dropping_out_is_quiet_whenever_it_is_back(launch, stage, dead_share):
     counts = np.random.default_rng(0).normal(300, 10, (FRAMES, 8))
     counts[np.arange(FRAMES) % 60000 < dead_share * 60000, 1] = 0
@@ -151,6 +155,7 @@ def test_a_channel_that_keeps_dropping_out_is_quiet_whenever_it_is_back(launch, 
     assert len(events) <= MOST_FALSE_EVENTS
 
 
+@pytest.mark.slow("vulkan")
 def test_a_fast_burst_is_not_taken_for_noise(launch):
     x = np.random.default_rng(0).normal(0, 10, (FRAMES, 4))
     frames = np.arange(60000, 75000, 100)
