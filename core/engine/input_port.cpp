@@ -42,7 +42,7 @@ void InputPort::push(StoredBlock block) {
 void InputPort::pass_on(const Block& converted) {
   if (converted.empty()) return;
   if (!std::exchange(is_watch_decided_, true)) {
-    if (watch_) receiver_.take(Faults{converted.channels, {{Fault::Kind::restart}}});
+    if (watch_) receiver_.take_faults({converted.channels, {{Fault::Kind::restart}}});
     watch_.reset();
     if (!origin_->is_watched && receiver_.has_use_for_faults())
       watch_.emplace(stream_, format_->signal, format_->format, format_->is_live);
@@ -58,13 +58,13 @@ void InputPort::release() {
 }
 
 void InputPort::pass_on(const FaultWatch::Checked& checked) {
-  if (!checked.faults.list.empty()) receiver_.take(checked.faults);
+  if (!checked.faults.list.empty()) receiver_.take_faults(checked.faults);
   for (const Block& block : checked.blocks) receiver_.process(block);
 }
 
 void InputPort::note(const Faults& faults) {
   // Another number of channels means that a stock element has rearranged them.
-  if (uploader_ && faults.channels == format_->signal.channels()) receiver_.take(faults);
+  if (uploader_ && faults.channels == format_->signal.channels()) receiver_.take_faults(faults);
 }
 
 Origin InputPort::origin() const {

@@ -23,7 +23,7 @@ class InputPort final : public Consumer {
     virtual void reset() {}
     /// Whether the port is to look for faults, if no stage upstream does.
     [[nodiscard]] virtual bool has_use_for_faults() const { return false; }
-    virtual void take(const Faults& /*faults*/) {}
+    virtual void take_faults(const Faults& /*faults*/) {}
     /// Takes the place of `process` or `take` for a block that is held back, or a list that covers no frames.
     virtual void wait(std::int64_t /*first_frame*/) {}
   };

@@ -70,7 +70,7 @@ void Runner::announce_origin() {
 
 bool Runner::has_use_for_faults() const { return stage_.ports.reads_faults || next_.wants_faults(); }
 
-void Runner::take(const Faults& faults) {
+void Runner::take_faults(const Faults& faults) {
   if (stage_.ports.reads_faults) faults_->insert(faults_->end(), faults.list.begin(), faults.list.end());
   if (!stage_.ports.changes_channels) return next_.note(faults);
   Faults passed{op_->output().channels()};

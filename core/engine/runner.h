@@ -54,7 +54,7 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void drain(Ending ending) override;
   void reset() override;
   [[nodiscard]] bool has_use_for_faults() const override;
-  void take(const Faults& faults) override;
+  void take_faults(const Faults& faults) override;
   void wait(std::int64_t first_frame) override { output_.end_block(first_frame); }
   void apply_changes();
   void announce_origin();

@@ -11,8 +11,9 @@
 namespace dsp {
 namespace {
 
-constexpr std::size_t run = kernels::noise_run, piece = kernels::noise_piece, fold = kernels::noise_fold;
-constexpr std::size_t stretch = pieces_per_stretch * piece;
+constexpr std::size_t run_length = kernels::noise_run, piece_length = kernels::noise_piece,
+                      fold = kernels::noise_fold;
+constexpr std::size_t stretch_length = pieces_per_stretch * piece_length;
 
 void sum_runs(Stream& stream, const KernelHandle<kernels::RunSumsArgs>& kernel, const Block& block,
               std::size_t summed, const Buffer<float>& scales, const Block& sums) {
@@ -24,7 +25,7 @@ void sum_runs(Stream& stream, const KernelHandle<kernels::RunSumsArgs>& kernel, 
               .frames = word(block.frames()),
               .channels = word(block.channels),
               .summed = word(summed)},
-             Grid::per_sample(summed + block.frames(), block.channels, run).costing(6));
+             Grid::per_sample(summed + block.frames(), block.channels, run_length).costing(6));
 }
 
 /// Fills `to`. Its last row comes from rows that end with the last of `from`.
@@ -57,8 +58,8 @@ void keep_to_steady_stretches(NoiseLevels& meter, const Block& frames,
   };
   if (std::ranges::none_of(profiles, is_mixed)) return;
   std::vector<double> sums(levels.size());
-  for (std::size_t index = 0; index < frames.frames() / stretch; ++index) {
-    const std::vector<double> own = meter.measure(frames.part(index * stretch, stretch));
+  for (std::size_t index = 0; index < frames.frames() / stretch_length; ++index) {
+    const std::vector<double> own = meter.measure(frames.part(index * stretch_length, stretch_length));
     for (std::size_t channel = 0; channel < sums.size(); ++channel)
       sums[channel] += profiles[channel].is_steady[index] ? own[channel] : 0;
   }
@@ -85,11 +86,11 @@ NoiseLearner::NoiseLearner(const OpContext& context, NoiseLevels::Estimator esti
 
 std::vector<float> NoiseLearner::piece_sizes(const Block& frames) {
   Stream& stream = context_.stream;
-  const std::size_t pieces = frames.frames() / piece, channels = frames.channels;
+  const std::size_t pieces = frames.frames() / piece_length, channels = frames.channels;
   if (pieces == 0) return {};
   const Block runs{Buffer<float>(stream.device(), pieces * fold * channels), channels},
       sizes{Buffer<float>(stream.device(), pieces * channels), channels};
-  sum_runs(stream, run_sums_, frames.first(pieces * piece), 0,
+  sum_runs(stream, run_sums_, frames.first(pieces * piece_length), 0,
            upload(stream, std::vector<float>(channels, 1)), runs);
   take_medians(stream, track_, kernels::track_pieces, runs,
                zeros<float>(stream, kernels::noise_constants * channels), sizes);
@@ -111,7 +112,7 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
   const std::size_t channels = table.size();
   const std::vector<float> all_sizes = piece_sizes(frames);
   // The size of a piece of Gaussian noise with a level of 1.
-  constexpr double normal_size = 0.7 * run;
+  constexpr double normal_size = 0.7 * run_length;
   std::vector<double> all_levels = model.levels;
   const double usual_level = usual_deviation(table, all_levels);
   std::vector<NoiseProfile> profiles(channels);
@@ -155,7 +156,7 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
 NoiseTracker::NoiseTracker(Stream& stream, const NoiseModel& model, std::size_t behind)
     : stream_(stream),
       channels_(model.levels.size()),
-      kept_pieces_(behind / piece + 4),
+      kept_pieces_(behind / piece_length + 4),
       run_sums_(stream.device(), kernels::run_sums),
       track_(stream.device(), kernels::track_noise),
       scales_(upload(stream, model.scales)),
@@ -171,8 +172,8 @@ NoiseTracker::NoiseTracker(Stream& stream, const NoiseModel& model, std::size_t 
 
 void NoiseTracker::start(std::int64_t first_frame) {
   // Pieces start at multiples of their length, so that a part of a recording gets the levels of the whole.
-  const std::size_t phase = static_cast<std::uint64_t>(first_frame) % piece;
-  position_ = static_cast<std::int64_t>(kept_pieces_ * piece + phase);
+  const std::size_t phase = static_cast<std::uint64_t>(first_frame) % piece_length;
+  position_ = static_cast<std::int64_t>(kept_pieces_ * piece_length + phase);
   const auto repeat = [&](const Buffer<float>& row, std::size_t count, FrameQueue& queue) {
     queue.clear();
     // Room for a live stream's steady state, so that it allocates nothing later.
@@ -183,7 +184,7 @@ void NoiseTracker::start(std::int64_t first_frame) {
       copy(stream_, rows.first(std::min(done, count - done)).samples, rows.after(done).samples);
   };
   const Buffer<float> learned = constants_.view(kernels::noise_learned * channels_, channels_);
-  repeat(learned, divide_up(*position_, run), runs_);
+  repeat(learned, divide_up(*position_, run_length), runs_);
   repeat(learned, fold, pieces_);
   repeat(learned, fold * fold, quick_);
   repeat(first_levels_, kept_pieces_ + 1, levels_);
@@ -196,17 +197,17 @@ void NoiseTracker::push(const Block& block) {
   position_ = static_cast<std::int64_t>(end);
 
   runs_.keep_last(kept_pieces_ * fold);
-  runs_.extend(0, divide_up(end, run) - divide_up(first, run));
-  sum_runs(stream_, run_sums_, block, first % run, scales_,
-           runs_.all().last(divide_up(end, run) - first / run));
+  runs_.extend(0, divide_up(end, run_length) - divide_up(first, run_length));
+  sum_runs(stream_, run_sums_, block, first % run_length, scales_,
+           runs_.all().last(divide_up(end, run_length) - first / run_length));
 
-  const std::size_t pieces = end / piece - first / piece;
+  const std::size_t pieces = end / piece_length - first / piece_length;
   if (pieces == 0) return;
   pieces_.keep_last(fold);
   quick_.keep_last(fold * fold);
   levels_.keep_last(kept_pieces_);
   const Block all_runs = runs_.all(),
-              whole_pieces = all_runs.first(end / piece * fold - all_runs.first_frame);
+              whole_pieces = all_runs.first(end / piece_length * fold - all_runs.first_frame);
   take_medians(stream_, track_, kernels::track_pieces, whole_pieces, constants_, pieces_.extend(0, pieces));
   take_medians(stream_, track_, kernels::track_quick, pieces_.all(), constants_, quick_.extend(0, pieces));
   take_medians(stream_, track_, kernels::track_levels, quick_.all(), constants_, levels_.extend(0, pieces));
@@ -214,7 +215,7 @@ void NoiseTracker::push(const Block& block) {
 
 Block NoiseTracker::runs() const {
   const Block all = runs_.all();
-  return all.first(*position_ / run - all.first_frame);
+  return all.first(*position_ / run_length - all.first_frame);
 }
 
 }  // namespace dsp

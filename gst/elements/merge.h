@@ -28,9 +28,7 @@ class Merge : public Transform {
     void begin(const OpContext& context) override { merge.begin(*this, context); }
     void process(const Block& block) override { merge.process(*this, block); }
     [[nodiscard]] bool has_use_for_faults() const override { return merge.src_.wants_faults(); }
-    using InputPort::Receiver::take;
-    using SinkPad::take;
-    void take(const Faults& faults) override {
+    void take_faults(const Faults& faults) override {
       state->faults.insert(state->faults.end(), faults.list.begin(), faults.list.end());
     }
 

@@ -51,7 +51,7 @@ struct TestSourceElement {
   }
 
   static OpenedSource open(const Settings& settings, const SourceContext& context) {
-    const auto recording = std::make_shared<SyntheticRecording>(settings);
+    auto recording = std::make_shared<SyntheticRecording>(settings);
     OpenedSource opened{
         .source = std::make_unique<RecordingSource>(context, recording, Excerpt{}),
         .replay = std::make_shared<Replay>(*recording, [recording] { return recording; }, "all")};

@@ -104,11 +104,11 @@ class Interpreter {
     if (peek().empty()) fail(ErrorCode::format, "{} ends in the middle of a statement", label_);
     fail(ErrorCode::format,
          "{} has more than plain Python values near \"{:.30}\" in line {}; write the values out", label_,
-         peek(), 1 + std::count(source_.data(), peek().data(), '\n'));
+         peek(), 1 + std::count(&source_.front(), &peek().front(), '\n'));
   }
   void spend(std::size_t steps) {
-    if ((steps_ += steps) > max_steps)
-      fail(ErrorCode::format, "{} has more than {} values", label_, max_steps);
+    steps_ += steps;
+    if (steps_ > max_steps) fail(ErrorCode::format, "{} has more than {} values", label_, max_steps);
   }
   /// A variable is copied when it is used.
   void spend_on(const PythonValue& value, std::size_t depth) {

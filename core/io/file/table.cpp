@@ -48,7 +48,7 @@ bool counts_from(std::size_t first, Row row) {
 }
 
 /// The text from a row's first cell to its last.
-std::string_view whole_line(Row row) { return {row.front().data(), row.back().data() + row.back().size()}; }
+std::string_view whole_line(Row row) { return {row.front().begin(), row.back().end()}; }
 
 /// Whether a row above the first number is a title or a header. `last` is the table's last row.
 bool is_above_values(Row row, Row last, char separator) {
