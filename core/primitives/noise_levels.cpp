@@ -8,7 +8,7 @@
 
 namespace dsp {
 
-std::vector<double> load_noise(const ArraySource& source, std::size_t channels) {
+std::vector<double> load_noise(const ArraySource& source, const ChannelTable& channels) {
   std::vector<double> levels = load_channel_values("noise-file", source, channels);
   if (const double lowest = std::ranges::min(levels); lowest < 0) {
     fail(ErrorCode::settings, "noise-file={} holds {}, but a noise level is at least 0", source, lowest);
@@ -16,21 +16,22 @@ std::vector<double> load_noise(const ArraySource& source, std::size_t channels) 
   return levels;
 }
 
-NoiseLevels::NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estimator)
+NoiseLevels::NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estimator,
+                         const ChannelTable& table)
     : stream_(stream),
       max_frames_(max_frames),
       estimator_(estimator),
       ranks_(stream, max_frames),
       reducer_(stream),
-      levels_(stream.device()) {}
-
-std::vector<double> NoiseLevels::learn(const Block& frames, const Logger& logger) {
-  // With fewer frames a median deviation says next to nothing.
-  constexpr std::size_t fewest_frames = 30;
-  if (frames.frames() >= fewest_frames) return measure(frames);
-  logger.warn(
-      fmt::format("{} frames are too few to measure the noise, so there are no events", frames.frames()));
-  return {};
+      levels_(stream.device()) {
+  for (const Channel& channel : table) {
+    counts_.push_back(std::abs(channel.resolution));
+    const std::pair kind(channel.median_size, channel.is_whitened);
+    median_noise_of_.push_back(
+        has_median_noise(channel)
+            ? &median_noises_.try_emplace(kind, channel, estimator == Estimator::mad).first->second
+            : nullptr);
+  }
 }
 
 std::vector<double> NoiseLevels::measure(const Block& frames) {
@@ -44,7 +45,52 @@ std::vector<double> NoiseLevels::measure(const Block& frames) {
   std::vector<double> levels;
   for (const float level : download(stream_, result.samples))
     levels.push_back(estimator_ == Estimator::mad ? level / normal_deviation : level);
+  if (estimator_ == Estimator::mad) correct_quantised(frames, levels);
+  if (!median_noises_.empty()) correct_median_noise(frames, levels);
   return levels;
+}
+
+void NoiseLevels::correct_median_noise(const Block& frames, std::vector<double>& levels) {
+  const std::vector<float> all = download(stream_, frames.samples);
+  // Neighbouring frames are much alike, so every other one of a long block will do.
+  const std::size_t step = frames.frames() > 20000 ? 2 : 1;
+  stream_.device().arena().for_each(frames.channels, [&](std::size_t channel) {
+    if (!median_noise_of_[channel]) return;
+    std::vector<float> samples;
+    for (std::size_t index = channel; index < all.size(); index += step * frames.channels)
+      samples.push_back(all[index]);
+    levels[channel] = std::max(levels[channel], median_noise_of_[channel]->level(std::move(samples)));
+  });
+}
+
+void NoiseLevels::correct_quantised(const Block& frames, std::vector<double>& levels) {
+  // At most 16 stretches of 256 frames, spread over the block, leave the device.
+  constexpr std::size_t most_stretches = 16, longest_stretch = 256, calls_per_search = 64;
+  const bool searches = corrections_++ % calls_per_search == 0;
+  if (!searches && std::ranges::none_of(quantisations_, [](const auto& one) { return one.has_value(); }))
+    return;
+  const std::size_t count = std::min(most_stretches, divide_up(frames.frames(), longest_stretch)),
+                    hop = frames.frames() / count;
+  std::vector<std::vector<float>> stretches;
+  for (std::size_t index = 0; index < count; ++index)
+    stretches.push_back(download(stream_, frames.part(index * hop, std::min(hop, longest_stretch)).samples));
+
+  quantisations_.resize(frames.channels);
+  stream_.device().arena().for_each(frames.channels, [&](std::size_t channel) {
+    std::optional<Quantisation>& quantisation = quantisations_[channel];
+    if (!searches && !quantisation) return;
+    std::vector<double> samples;
+    samples.reserve(count * longest_stretch);
+    for (const std::vector<float>& stretch : stretches) {
+      for (std::size_t index = channel; index < stretch.size(); index += frames.channels)
+        samples.push_back(stretch[index]);
+    }
+    if (searches) quantisation = find_quantisation(samples, levels[channel] * normal_deviation);
+    // A filter blurs the steps of such small noise, but leaves it far from Gaussian.
+    if (searches && channel < counts_.size() && levels[channel] < 1.2 * counts_[channel])
+      quantisation = {counts_[channel], 1};
+    if (quantisation) levels[channel] = quantised_noise(std::move(samples), *quantisation, levels[channel]);
+  });
 }
 
 }  // namespace dsp

@@ -46,6 +46,14 @@ struct Channel {
   std::optional<std::int32_t> adc_slot;
   /// Marks an electrode that works, but is unusable because it lies outside the brain.
   bool is_outside = false;
+  /// The ADC's rails, where it saturates, are the stored counts -adc_limit and adc_limit - 1. With 0, they
+  /// are the ends of the sample format's range. It is 0 once the samples have been converted.
+  std::int32_t adc_limit = 0;
+  /// The number of channels whose median has been subtracted from this one, or 0. It is negative for a ring
+  /// of neighbours, which leaves this one out. Such a reference leaves noise that is not Gaussian, and
+  /// whitening changes its shape again.
+  std::int32_t median_size = 0;
+  bool is_whitened = false;
 
   [[nodiscard]] bool is_electrode() const { return kind == ChannelKind::electrode; }
   /// Whether the channel enters estimates across channels, and may fire events.
@@ -55,6 +63,9 @@ struct Channel {
 
 /// Kilosort's scale for whitened data as int16. It suits any channel with a variance of 1.
 inline constexpr double normalised_resolution = 1.0 / 200;
+
+/// Whether a channel that moves by this much is as good as constant: by at most 0.01 counts.
+bool is_flat(const Channel& channel, double movement);
 
 /// "uV^2", or "(uV^2)^2".
 std::string squared_unit(const std::string& unit);

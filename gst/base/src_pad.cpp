@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gst/base/element.h"
-#include "gst/base/flat_event.h"
+#include "gst/base/origin_events.h"
 
 namespace dsp::gst {
 namespace {
@@ -62,7 +62,13 @@ void SrcPad::configure(const StreamFormat& format) {
   gst_pad_push_event(pad_, new_table_event(format.format, format.signal.table).release());
 }
 
-void SrcPad::set_flat_channels(const Names& names) { forward(new_flat_event(names)); }
+bool SrcPad::wants_faults() const { return are_faults_wanted(pad_); }
+
+void SrcPad::set_origin(const Origin& origin) { forward(new_origin_event(origin, pad_)); }
+
+void SrcPad::note(const Faults& faults) {
+  if (!state_->format.holds_events()) gst_pad_push_event(pad_, new_faults_event(faults).release());
+}
 
 void SrcPad::push(StoredBlock block) {
   const std::int64_t end_frame =
@@ -111,11 +117,17 @@ void SrcPad::let_preroll(std::int64_t time) {
 bool SrcPad::forward(Owned<GstEvent> event) {
   State& state = *state_;
   switch (GST_EVENT_TYPE(event.get())) {
-    case GST_EVENT_STREAM_START:
-      break;
+    case GST_EVENT_STREAM_START: {
+      const bool is_taken = gst_pad_push_event(pad_, event.release());
+      // The next element forgets its table at a new stream, and `configure` follows only if ours changes.
+      if (!state.format.signal.table.empty())
+        gst_pad_push_event(pad_, new_table_event(state.format.format, state.format.signal.table).release());
+      return is_taken;
+    }
     case GST_EVENT_SEGMENT:
       state.segment_seqnum = gst_event_get_seqnum(event.get());
       state.has_sent_segment = false;
+      if (state.flow == GST_FLOW_EOS) state.flow = GST_FLOW_OK;
       return true;
     case GST_EVENT_FLUSH_STOP:
       state.has_sent_segment = state.has_prerolled = false;
@@ -149,7 +161,14 @@ Owned<GstCaps> SrcPad::offer(GstCaps* caps) {
 void SrcPad::negotiate() {
   const StreamFormat& format = state_->format;
   state_->is_peer_ours = feeds_our_filter_or_sink(pad_);
-  offer(caps_of(format.holds_events() ? MediaType::events : state_->signal_media, format).get());
+  const auto caps = caps_of(format.holds_events() ? MediaType::events : state_->signal_media, format);
+  const auto is_in_place = [&](const Channel& channel) {
+    return channel.name == std::to_string(&channel - format.signal.table.data());
+  };
+  if (input_ && !format.holds_events() &&
+      (!may_rearrange_ || std::ranges::all_of(format.signal.table, is_in_place)))
+    copy_channel_mask(input_, format.signal.channels(), caps.get());
+  offer(caps.get());
 }
 
 void SrcPad::send_segment() {

@@ -25,12 +25,20 @@ class SrcPad final : public Consumer {
   void start(const FrameClock& clock, MediaType signal_media = MediaType::host_signal,
              Stream* stream = nullptr);
   void stop() noexcept { state_.reset(); }
+  /// Has the signal keep the speaker positions of `input`. With `may_rearrange`, that holds only while each
+  /// channel is still named by its index.
+  void keep_positions_of(GstPad* input, bool may_rearrange) {
+    input_ = input;
+    may_rearrange_ = may_rearrange;
+  }
 
   [[nodiscard]] OutputConstraints constraints(const Signal& input) const override;
   void configure(const StreamFormat& format) override;
   void push(StoredBlock block) override;
   void push(const Events& events) override;
-  void set_flat_channels(const Names& names) override;
+  [[nodiscard]] bool wants_faults() const override;
+  void set_origin(const Origin& origin) override;
+  void note(const Faults& faults) override;
 
   /// Sends samples or events of the configured format, which cover these frames.
   void push_frames(Owned<GstBuffer> buffer, std::int64_t first_frame, std::int64_t end_frame);
@@ -46,9 +54,14 @@ class SrcPad final : public Consumer {
   /// sent.
   bool forward(Owned<GstEvent> event);
 
+  /// Whether downstream has answered with EOS.
+  [[nodiscard]] bool is_unwanted() const { return state_->flow == GST_FLOW_EOS; }
   /// Returns downstream's flow result for the buffers since the last call. After the first result other than
-  /// OK, the remaining buffers were dropped.
-  GstFlowReturn take_flow() { return std::exchange(state_->flow, GST_FLOW_OK); }
+  /// OK, the remaining buffers were dropped. After EOS they are until a new segment begins, since
+  /// what is drained at the end would otherwise follow a gap.
+  GstFlowReturn take_flow() {
+    return is_unwanted() ? GST_FLOW_EOS : std::exchange(state_->flow, GST_FLOW_OK);
+  }
 
  private:
   /// What exists only between start and stop.
@@ -72,6 +85,8 @@ class SrcPad final : public Consumer {
   void send_segment();
 
   GstPad* pad_;
+  GstPad* input_ = nullptr;
+  bool may_rearrange_ = false;
   std::optional<State> state_;
 };
 

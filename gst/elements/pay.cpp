@@ -1,5 +1,6 @@
 // dsppay: packs a signal or events into the packets of core/io/formats/packets.h.
 #include "core/io/formats/packets.h"
+#include "gst/base/origin_events.h"
 #include "gst/base/transform.h"
 #include "gst/base/wanted_time.h"
 
@@ -37,7 +38,9 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
   struct State {
     std::optional<StreamFormat> format;
     WantedTime wanted;
-    Names flat_channels;
+    std::set<std::string> flat_channels;
+    /// Faults come ahead of their frames, and wait here for them.
+    std::vector<Fault> faults;
     /// Made anew whenever the stream's description has changed.
     std::optional<PacketWriter> writer;
     std::int64_t interval_frames = 0;
@@ -79,7 +82,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     });
     // The contents of our sticky events are sent as part of the description, so it must be rebuilt.
     if (type == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY) state_.writer.reset();
-    return type == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY || type == GST_EVENT_CAPS ||
+    return type == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY || SinkPad::is_format_event(event.get()) ||
            src_.forward(std::move(event));
   }
 
@@ -87,8 +90,38 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     state_.format = format;
     state_.writer.reset();
   }
-  void set_flat_channels(const Names& names) override { state_.flat_channels = names; }
-  void flush() override { state_.described_at.reset(); }
+  void note(const Faults& faults) override {
+    if (state_.format && faults.channels == state_.format->signal.channels())
+      state_.faults.insert(state_.faults.end(), faults.list.begin(), faults.list.end());
+  }
+  void flush() override {
+    state_.flat_channels.clear();
+    state_.faults.clear();
+    state_.writer.reset();
+  }
+
+  /// A description lists the channels that are flat throughout the packets that follow it.
+  void update_flat_channels(std::int64_t first_frame, std::int64_t end_frame) {
+    if (state_.faults.empty()) return;
+    const Signal& signal = state_.format->signal;
+    std::set<std::string> flat = state_.flat_channels;
+    std::erase_if(state_.faults, [&](const Fault& fault) {
+      const bool begins = fault.kind == Fault::Kind::flat_begins;
+      if (fault.kind == Fault::Kind::restart) flat.clear();
+      if ((!begins && fault.kind != Fault::Kind::flat_ends) || fault.channel >= std::ssize(signal.table))
+        return true;
+      if (signal.rate.frames(fault.first_s) > (begins ? first_frame : end_frame)) return false;
+      const std::string& name = signal.table[fault.channel].name;
+      if (begins) flat.insert(name);
+      // The end of a stretch within one packet waits behind its beginning.
+      return begins || flat.erase(name) > 0 || signal.rate.frames(fault.first_s) <= first_frame;
+    });
+    if (std::exchange(state_.flat_channels, flat) != flat) state_.writer.reset();
+  }
+
+  std::optional<bool> answer(GstPad* pad, GstQuery* query) override {
+    return asks_if_faults_are_wanted(query) ? true : Transform::answer(pad, query);
+  }
 
   void push(StoredBlock block) override {
     const std::size_t frame_bytes = state_.format->frame_bytes(),
@@ -123,6 +156,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
   }
 
   void send_data(std::int64_t first_frame, std::int64_t end_frame, std::span<const std::byte> rows) {
+    update_flat_channels(first_frame, end_frame);
     send(writer().data(first_frame, end_frame, rows), first_frame, state_.time);
   }
 

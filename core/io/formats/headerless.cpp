@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/io/formats/foreign.h"
 #include "core/io/formats/readers.h"
 #include "core/io/formats/spikeglx/reader.h"
 #include "core/io/layouts/interleaved_file.h"
@@ -41,6 +42,7 @@ Signal signal_from_options(const std::string& label, const OpenOptions& options,
 FoundStream headerless_stream(const std::filesystem::path& location) {
   const auto open = [location](const OpenOptions& options, const Logger& logger) {
     InputFile file("location", location);
+    if (options.header_bytes == 0) refuse_foreign_format(location, file.label());
     if (options.channels == 0 || options.rate_hz == 0) {
       if (exists_at(sidecar_path(location))) {
         fail(ErrorCode::settings,
@@ -81,9 +83,7 @@ std::vector<FoundStream> find_with_sidecar(const std::filesystem::path& location
     }
     InputFile file("location", data);
     Interleaving layout{sidecar.signal, sidecar.format};
-    if (!sidecar.frames) {
-      layout.disagreement = "its sidecar gives no length, as after a crash";
-    } else if (std::cmp_not_equal(*sidecar.frames, file.size() / sidecar.frame_bytes())) {
+    if (sidecar.frames && std::cmp_not_equal(*sidecar.frames, file.size() / sidecar.frame_bytes())) {
       layout.disagreement = fmt::format("its sidecar gives {} frames", *sidecar.frames);
     }
     return open_interleaved(std::move(file), std::move(layout), logger);

@@ -15,6 +15,7 @@ class SlidingOp : public Op {
   [[nodiscard]] std::size_t latency_frames() const final {
     return history_ ? history_->halo().latency_frames() : 0;
   }
+  [[nodiscard]] std::size_t settling_frames() const final { return history_ ? history_->halo().before : 0; }
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;
@@ -32,6 +33,8 @@ class SlidingOp : public Op {
 
   /// Fills `result`, which is not empty, from `window`: the matching input frames with their halo.
   virtual void slide(const Block& window, const Block& result) = 0;
+  /// May correct each block before it is output, when its digital channels are in place.
+  virtual void finish(const Block& /*result*/) {}
 
  private:
   void put(const History::Ready& ready, Output& output);

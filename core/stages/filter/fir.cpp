@@ -1,4 +1,5 @@
-// dspfir: FIR filters. It matches scipy.signal.lfilter, or with `zero_phase` a convolution with mode="same".
+// dspfir: FIR filters. A causal one matches scipy.signal.lfilter, and a centred one a convolution with
+// mode="same". By default the designed taps are centred, and those from a file are causal.
 //
 // The taps come from `firwin`, a Gaussian or a file, and are convolved into one filter. `Convolver` applies
 // it directly or by FFT.
@@ -29,9 +30,13 @@ class Fir final : public SlidingOp {
     int butterworth = 0;
     double gaussian_s = 0;
     ArraySource taps_file;
-    bool zero_phase = false;
+    std::optional<bool> zero_phase;
     std::optional<PadMode> edge;
     bool operator==(const Settings&) const = default;
+
+    [[nodiscard]] bool has_design() const {
+      return highpass_hz != 0 || lowpass_hz != 0 || !bandstop.empty() || gaussian_s != 0;
+    }
   };
 
   Fir(const OpContext& context, const Settings& settings);
@@ -53,9 +58,10 @@ class Fir final : public SlidingOp {
   std::optional<Convolver> convolver_;
 };
 
-std::vector<std::vector<double>> load_filters(const ArraySource& source, std::size_t channels) {
+std::vector<std::vector<double>> load_filters(const ArraySource& source, const ChannelTable& table) {
   if (source.empty()) return {{1.0}};
-  const Array file = load_parameters("taps-file", source);
+  const std::size_t channels = table.size();
+  const Array file = load_list("taps-file", source, table);
   const bool is_per_channel = file.shape.size() == 2 && file.shape[0] == channels && !file.is_vector();
   if (file.values.empty() || !(is_per_channel || file.is_vector())) {
     fail(ErrorCode::settings, "taps-file={} is {}, but {} channels need one row or column, or {} x N", source,
@@ -68,22 +74,31 @@ std::vector<std::vector<double>> load_filters(const ArraySource& source, std::si
   return filters;
 }
 
+/// Zeros would turn an offset into a step, so only the case that stands for lfilter has them.
+PadMode default_fir_edge(const Fir::Settings& settings) {
+  if (settings.gaussian_s > 0) return PadMode::reflect;
+  return settings.has_design() || settings.zero_phase.value_or(false) ? PadMode::nearest : PadMode::zeros;
+}
+
 Fir::Fir(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
       settings_(settings),
       pass_taps_(settings.taps),
       stop_taps_(settings.taps),
-      given_(load_filters(settings.taps_file, input().channels())) {
-  if (settings.highpass_hz == 0 && settings.lowpass_hz == 0 && settings.bandstop.empty() &&
-      settings.gaussian_s == 0 && settings.taps_file.empty())
+      given_(load_filters(settings.taps_file, input().table)) {
+  if (!settings.has_design() && settings.taps_file.empty())
     fail(ErrorCode::settings,
          "the filter has no taps: set highpass, lowpass, bandstop, gaussian or taps-file");
   const std::vector<double> designed = design(settings);
   designed_taps_ = designed.size();
   const std::size_t taps = designed.size() + given_[0].size() - 1;
-  const PadMode edge = settings.edge.value_or(settings.gaussian_s > 0 ? PadMode::reflect : PadMode::zeros);
-  slide_with(convolver_.emplace(context, taps).halo(settings.zero_phase, edge),
-             fmt::format("a filter of {} taps", taps));
+  const PadMode edge = settings.edge.value_or(default_fir_edge(settings));
+  Halo halo = convolver_.emplace(context, taps).halo(settings.zero_phase.value_or(false), edge);
+  if (!settings.zero_phase.has_value()) {
+    halo.after = (designed_taps_ - 1) / 2;
+    halo.before -= halo.after;
+  }
+  slide_with(halo, fmt::format("a filter of {} taps", taps));
   use(designed);
 }
 
@@ -147,11 +162,20 @@ OptionTable<Fir::Settings> fir_options() {
               array("taps-file", &Settings::taps_file,
                     "A .npy or text file of filter coefficients: one row or column for all channels, or a "
                     "row for each channel"),
-              flag("zero-phase", &Settings::zero_phase,
+              option_binding::numeric(
+                  {"zero-phase",
                    "Whether to centre the filter on each frame, so that a symmetric filter does not shift "
-                   "the signal in time. This adds half the filter's length to the latency"),
-              edge_option<Settings>("How the signal is padded before its start, after its end and at gaps. "
-                                    "If it is not set, it is reflect with gaussian, and zeros otherwise"),
+                   "the signal in time. This adds half the filter's length to the latency. With false the "
+                   "filter is causal, and events come out that much too late. If it is not set, the designed "
+                   "filters are centred, and the coefficients of taps-file are causal, as in SciPy's lfilter",
+                   Option::Type::flag},
+                  &Settings::zero_phase)
+                  .reads_as(true),
+              edge_option<Settings>(
+                  "How the signal is padded before its start, after its end and at gaps. "
+                  "If it is not set, it is nearest, with two exceptions: reflect with gaussian, and zeros "
+                  "for a causal filter from taps-file alone, as in SciPy's lfilter")
+                  .reads_as(PadMode::nearest),
           },
           taper_options<Settings>()));
 }
@@ -162,7 +186,7 @@ Stage<Fir> describe_fir() {
            .summary =
                "Applies an FIR filter to each channel: a high-pass, low-pass, band-pass or band-stop, "
                "Gaussian smoothing, or your own coefficients. If you set several, they are applied in series",
-           .usage = "lowpass=300 zero-phase=true",
+           .usage = "lowpass=300",
            .examples = {{"lowpass=3000 taps=63 zero-phase=true edge=reflect", "direct"},
                         {"highpass=1000 taps=301", "long"}}},
           fir_options()};

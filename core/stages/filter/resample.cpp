@@ -8,6 +8,7 @@
 #include "core/design/filter/resampling.h"
 #include "core/io/file/parameter_file.h"
 #include "core/primitives/direct_fir.h"
+#include "core/primitives/trigger_keeper.h"
 #include "core/stages/base/shared_options.h"
 #include "core/stages/base/sliding_op.h"
 
@@ -28,12 +29,19 @@ class Resample final : public SlidingOp {
 
   Resample(const OpContext& context, const Settings& settings);
 
+  void process(const Block& block, Output& output) override;
+  void drain(Ending ending, Output& output) override;
+  void reset() override;
+
  private:
   void slide(const Block& window, const Block& result) override;
+  void finish(const Block& result) override;
 
   /// The filter's delay, in samples at `up` times the input rate.
   std::size_t centre_ = 0;
   std::optional<DirectFir> sums_;
+  /// Only if there are digital channels, and the rate is lowered.
+  std::optional<TriggerKeeper> triggers_;
 };
 
 Ratio ratio_for(const OpContext& context, const Resample::Settings& settings) {
@@ -69,8 +77,11 @@ std::vector<double> resampling_taps(Ratio ratio, const Resample::Settings& setti
     std::vector<double> holding(ratio.up, 1 / static_cast<double>(ratio.up));
     return holding;
   }
-  if (settings.taps_file.empty()) return anti_alias_taps(ratio);
-  Array file = load_parameters("taps-file", settings.taps_file);
+  if (settings.taps_file.empty()) {
+    return settings.edge == PadMode::zeros ? anti_alias_taps(ratio)
+                                           : with_equal_phases(anti_alias_taps(ratio), ratio.up);
+  }
+  Array file = load_list("taps-file", settings.taps_file);
   if (!file.is_vector() || file.values.empty() || file.values.size() > limits::fir_taps) {
     fail(ErrorCode::settings, "taps-file={} is {}, but a filter is one row or column of 1 to {} taps",
          settings.taps_file, describe_shape(file.shape), limits::fir_taps);
@@ -90,6 +101,28 @@ Resample::Resample(const OpContext& context, const Settings& settings)
   slide_with({std::max(before, after), after, settings.edge}, fmt::format("up={} down={}", up, ratio().down));
   sums_->set(
       1, [&](std::size_t index, std::size_t /*channel*/) { return taps[index] * static_cast<double>(up); });
+  if (ratio().up < ratio().down &&
+      std::ranges::count(input().table, ChannelKind::digital, &Channel::kind) > 0)
+    triggers_.emplace(context, ratio());
+}
+
+void Resample::process(const Block& block, Output& output) {
+  if (triggers_) triggers_->take(block);
+  SlidingOp::process(block, output);
+}
+
+void Resample::drain(Ending ending, Output& output) {
+  SlidingOp::drain(ending, output);
+  if (triggers_) triggers_->end_segment();
+}
+
+void Resample::reset() {
+  SlidingOp::reset();
+  if (triggers_) triggers_->reset();
+}
+
+void Resample::finish(const Block& result) {
+  if (triggers_) triggers_->mend(result);
 }
 
 void Resample::slide(const Block& window, const Block& result) {
@@ -116,7 +149,9 @@ OptionTable<Resample::Settings> resample_options() {
       array("taps-file", &Settings::taps_file,
             "A .npy or text file with the coefficients of your own anti-aliasing low-pass, to replace the "
             "Kaiser-windowed sinc. Design it with a gain of 1, for the rate after upsampling"),
-      edge_option<Settings>(),
+      edge_option<Settings>("How the signal is padded before its start, after its end and at gaps. With "
+                            "zeros, the result is exactly that of SciPy's resample_poly. Otherwise the "
+                            "built-in filter is also adjusted so that a constant passes unchanged"),
   };
 }
 

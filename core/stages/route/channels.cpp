@@ -26,7 +26,8 @@ OptionTable<Channels::Settings> channels_options() {
            "One name for each channel, such as Fp1,Fp2,Cz. The other properties of this element can "
            "use the new names"),
       text("names-file", &Settings::names_file,
-           "A text file with one channel name on each line, to use instead of names"),
+           "A text file with one channel name on each line, or a table with a column headed name, to use "
+           "instead of names"),
       text("electrodes", &Settings::electrodes, "Channels to treat as electrodes, such as 0-31"),
       text("analog", &Settings::analog,
            "Channels to treat as analog inputs, such as 32,33. They are filtered, but left out of "
@@ -39,7 +40,7 @@ OptionTable<Channels::Settings> channels_options() {
            "estimates such as a common median, and give no events"),
       text("probe-file", &Settings::probe_file,
            "A file with the electrodes' positions and shanks: probeinterface's .json, Kilosort's .mat or "
-           ".json, .imro or .csv"),
+           ".json, .imro, .prb, Phy's channel_positions.npy or .csv"),
       number("group-size", &Settings::group_size, {0, limits::channels},
              "Divides the electrodes, in order, into groups of this many, such as 4 for tetrodes. With 0, "
              "the groups stay as they are"),

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/base/limits.h"
+#include "core/design/learn/noise_profile.h"
 #include "core/design/learn/whitening.h"
 #include "core/primitives/covariance.h"
 #include "core/primitives/matrix_multiply.h"
@@ -28,8 +29,11 @@ class Whiten final : public CalibratedOp {
 
   Whiten(const OpContext& context, const Settings& settings);
 
+  [[nodiscard]] std::any model() const override { return matrix_; }
+
  private:
   bool learn(const Block& frames) override;
+  void adopt(const std::any& model) override;
   [[nodiscard]] Array learned() const override;
   void apply(const Block& block, Output& output) override;
   void use(SparseMatrix matrix);
@@ -62,28 +66,8 @@ double largest_inner_gain(const SparseMatrix& matrix, const CovarianceOf& covari
   return std::sqrt(largest);
 }
 
-Neighbourhoods neighbourhoods_for(const ChannelTable& table, const Whiten::Settings& settings) {
-  if (settings.neighbours > 0 && settings.radius_um > 0) {
-    fail(ErrorCode::settings, "neighbours={} and radius={} are both set; choose one", settings.neighbours,
-         settings.radius_um);
-  }
-  if (settings.radius_um > 0) return neighbours_within(table, settings.radius_um);
-  const auto active = static_cast<std::size_t>(std::ranges::count_if(table, &Channel::is_active));
-  const std::size_t size =
-      settings.neighbours > 0 ? std::min<std::size_t>(settings.neighbours, active) : active;
-  // Lists, covariances, eigenvectors and weights take about this much for each entry of the matrix.
-  constexpr std::size_t bytes_per_weight = 48;
-  if (active * size * bytes_per_weight > limits::held_bytes) {
-    fail(ErrorCode::settings,
-         "whitening {} channels with {} neighbours each would pass the limit of {} GiB; set neighbours to "
-         "fewer",
-         active, size, limits::held_bytes >> 30);
-  }
-  return settings.neighbours > 0 ? nearest_neighbours(table, size) : all_neighbours(table);
-}
-
 SparseMatrix load_matrix(const ArraySource& source, const ChannelTable& table) {
-  const Array file = load_parameters("matrix-file", source);
+  const Array file = load_channel_matrix("matrix-file", source, table);
   const std::size_t channels = table.size();
   if (file.shape != std::vector{channels, channels}) {
     fail(ErrorCode::settings, "matrix-file={} is {}, but {} channels need {} x {}", source,
@@ -111,23 +95,30 @@ Whiten::Whiten(const OpContext& context, const Settings& settings)
     if (!channel.is_active()) continue;
     channel.unit.clear();
     channel.resolution = normalised_resolution;
+    channel.is_whitened = true;
   }
   if (!settings.matrix_file.empty()) {
     use(load_matrix(settings.matrix_file, input().table));
     return;
   }
+  if (!learns()) return;
   const std::size_t channels = input().channels();
   if (!settings.save_file.empty() && channels * channels * sizeof(double) >= limits::parameter_file_bytes) {
     fail(ErrorCode::settings, "save-file={} would hold {} x {} weights, which passes the limit of {} MiB",
          settings.save_file, channels, channels, limits::parameter_file_bytes >> 20);
   }
-  neighbourhoods_ = neighbourhoods_for(input().table, settings);
+  neighbourhoods_ =
+      whitening_neighbourhoods(input().table, settings.neighbours, settings.radius_um, context.logger);
   covariance_.emplace(stream(), neighbourhoods_);
 }
 
 void Whiten::use(SparseMatrix matrix) {
   multiply_.set(matrix, matrix.size());
   matrix_ = std::move(matrix);
+}
+
+void Whiten::adopt(const std::any& model) {
+  if (const auto& matrix = std::any_cast<const SparseMatrix&>(model); !matrix.empty()) use(matrix);
 }
 
 bool Whiten::learn(const Block& frames) {
@@ -146,7 +137,22 @@ bool Whiten::learn(const Block& frames) {
                     frames.frames(), largest, frames_per_neighbour * largest));
   }
   covariance_->measure(frames);
-  use(whitening_matrix(neighbourhoods_, std::cref(*covariance_), epsilon_, device().arena()));
+  // A flat channel is left out of the mixing, but passes at the scale of the others, in case it returns.
+  std::vector<double> deviations(frames.channels);
+  for (std::uint32_t channel = 0; channel < frames.channels; ++channel) {
+    if (!neighbourhoods_[channel].empty())
+      deviations[channel] = std::sqrt(std::max((*covariance_)(channel, channel), 0.0));
+  }
+  const double usual = usual_deviation(input().table, deviations);
+  const auto sound_covariance = [&](std::uint32_t first, std::uint32_t second) {
+    return deviations[first] == 0 || deviations[second] == 0 ? 0 : (*covariance_)(first, second);
+  };
+  SparseMatrix matrix = whitening_matrix(neighbourhoods_, sound_covariance, epsilon_, device().arena());
+  for (std::uint32_t channel = 0; channel < frames.channels; ++channel) {
+    if (!neighbourhoods_[channel].empty() && deviations[channel] == 0)
+      matrix[channel] = {{channel}, {1 / usual}};
+  }
+  use(std::move(matrix));
   if (const double gain = largest_inner_gain(matrix_, std::cref(*covariance_)); gain > max_inner_gain) {
     context().logger.warn(fmt::format(
         "some channels are nearly sums of others, so whitening magnifies rounding {:.0f} times and may "
@@ -176,7 +182,8 @@ OptionTable<Whiten::Settings> whiten_options() {
                  "With 0, radius decides"),
           number("radius", &Settings::radius_um, {0, 1e9},
                  "Each electrode is whitened with those within this distance, in micrometres. If radius and "
-                 "neighbours are both 0, all electrodes are whitened together"),
+                 "neighbours are both 0, up to 512 electrodes are whitened all together, and more each with "
+                 "its 32 nearest"),
           number("epsilon", &Settings::epsilon, {0, 1e6},
                  "Regularisation, which keeps weak components from being amplified too much. This fraction "
                  "of the covariance's mean eigenvalue is added to every eigenvalue"),

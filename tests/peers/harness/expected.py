@@ -44,6 +44,17 @@ def fir(recording, taps, zero_phase=False, edge="zeros"):
     return signal.fftconvolve(padded(x, len(taps) - 1 - after, after, edge), taps, "valid", axes=0) if len(x) else x
 
 
+def resampled(x, up, down, padtype="edge"):
+    """resample_poly, with each phase of its filter scaled to pass a constant unchanged."""
+    up, down = np.array([up, down]) // np.gcd(up, down)
+    if up == down:
+        return x
+    taps = signal.firwin(20 * max(up, down) + 1, 1 / max(up, down), window=("kaiser", 5))
+    for phase in range(up):
+        taps[phase::up] /= up * taps[phase::up].sum()
+    return signal.resample_poly(x, up, down, window=taps, padtype=padtype)
+
+
 def windows(recording, window, hop):
     """Windows by channels by frames, without the digital channels."""
     x = recording.samples[:, ~recording.digital]
@@ -71,6 +82,16 @@ def neighbourhoods(recording, neighbours=None, radius=None):
     if radius is not None:
         return distances <= radius
     return near & (stats.rankdata(distances, "ordinal", axis=1) <= neighbours)
+
+
+def calibration(recording, pieces=20, length=3000):
+    """The frames that a stage learns from by default. The defaults are those of a file at 30 kHz."""
+    x = recording.samples
+    share = len(x) // pieces
+    if pieces * length >= len(x) or (len(x) <= 12 * recording.rate_hz and x.size <= 2**25):
+        return recording
+    starts = [i * share + int((i + 1) * (1 + 5**0.5) / 2 % 1 * (share - length)) for i in range(pieces)]
+    return recording.holding(np.concatenate([x[start : start + length] for start in starts]))
 
 
 def whitening_matrix(recording, frames=None, epsilon=1e-6, **neighbourhood):

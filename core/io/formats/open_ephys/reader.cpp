@@ -7,6 +7,7 @@
 #include "core/io/formats/open_ephys/settings.h"
 #include "core/io/formats/readers.h"
 #include "core/io/layouts/interleaved_file.h"
+#include "core/io/layouts/stored_clock.h"
 
 namespace dsp {
 namespace {
@@ -47,28 +48,58 @@ fs::path continuous_file(const fs::path& recording, const Json& stream) {
   return file_in(recording / "continuous" / trimmed(stream["folder_name"].text(), "/\\"), "continuous.dat");
 }
 
-/// Checks the sample numbers (timestamps.npy before GUI 0.6) for signs of a truncated file or missing frames.
-/// Returns the finding, or an empty string.
-std::string doubt_from_numbers(const fs::path& folder, std::uint64_t frames) try {
-  const bool is_old = !exists_at(folder / "sample_numbers.npy");
-  const InputFile file("", folder / (is_old ? "timestamps.npy" : "sample_numbers.npy"));
-  const NpyHeader header = read_npy_header(file);
+/// A value for each frame. There are none if the file is missing or damaged, or has another type, since the
+/// samples can be read without it.
+template <class Value>
+StoredClock<Value> clock_in(const fs::path& path) try {
+  const auto file = std::make_shared<const InputFile>("", path);
+  const NpyHeader header = read_npy_header(*file);
+  if (header.type != NpyType{std::is_integral_v<Value> ? 'i' : 'f', 8}) return {};
   // After a crash the shape in the header is stale.
-  const std::uint64_t count = (file.size() - header.data_position) / 8;
-  if (header.type != NpyType{'i', 8} || count == 0) return "";
-  if (count != frames) return fmt::format("{} numbers {} frames", file.label(), count);
-  const auto number_of = [&](std::uint64_t frame) {
-    std::uint64_t number = 0;
-    file.read(header.data_position + 8 * frame, std::as_writable_bytes(std::span(&number, 1)));
-    return number;
-  };
-  const auto missing = static_cast<std::int64_t>(number_of(count - 1) - number_of(0) + 1 - count);
-  return missing == 0
-             ? ""
-             : fmt::format("its sample numbers skip {} frames, so times after that are off", missing);
+  return {file->label(), static_cast<std::int64_t>((file->size() - header.data_position) / 8),
+          [file, start = header.data_position](std::int64_t first, std::span<Value> to) {
+            file->read(start + 8 * first, std::as_writable_bytes(to));
+          }};
 } catch (const Error&) {
-  // The samples can be read without this file.
-  return "";
+  return {};
+}
+
+/// Before GUI 0.6 the sample numbers are in timestamps.npy.
+StoredClock<std::int64_t> sample_numbers_in(const fs::path& folder) {
+  const bool is_old = !exists_at(folder / "sample_numbers.npy");
+  return clock_in<std::int64_t>(folder / (is_old ? "timestamps.npy" : "sample_numbers.npy"));
+}
+
+/// The GUI can list channels that it did not record, and nothing says which those are. The data then holds a
+/// whole number of channels for each sample number, which a crash hardly ever leaves.
+void check_listed_channels(const InputFile& data, const StoredClock<std::int64_t>& numbers,
+                           std::uint64_t listed, const OpenOptions& options) {
+  const auto channel_bytes = 2 * static_cast<std::uint64_t>(numbers.count);
+  if (channel_bytes == 0 || data.size() % channel_bytes != 0 || std::cmp_equal(options.channels, listed))
+    return;
+  const std::uint64_t written = data.size() / channel_bytes;
+  if (written == 0 || written == listed || written > 4 * listed) return;
+  fail(ErrorCode::format,
+       "{0} holds {1} channels for its {2} sample numbers, but structure.oebin lists {3}; list only the "
+       "recorded channels there, or set channels={3} if one of the files was cut short",
+       data.label(), written, numbers.count, listed);
+}
+
+std::unique_ptr<Recording> open_numbered(const fs::path& data, const StoredClock<std::int64_t>& numbers,
+                                         Signal signal, const OpenOptions& options, const Logger& logger) {
+  InputFile file("", data);
+  if (!logger.expects_growth) check_listed_channels(file, numbers, signal.channels(), options);
+  const auto frames = static_cast<std::int64_t>(file.size() / (2 * signal.channels()));
+  Interleaving layout{std::move(signal)};
+  if (numbers.count != 0 && numbers.count != frames)
+    layout.disagreement = fmt::format("{} numbers {} frames", numbers.label, numbers.count);
+  const std::vector<StoredSegment> segments = segments_by_numbers(numbers, frames, options);
+  if (segments.size() > 1 && !logger.expects_growth) {
+    logger.warn_of_loss(
+        fmt::format("{}: the sample numbers skip {} frames, first at frame {}; those are gaps", file.label(),
+                    segments.back().frames.end - frames, segments[0].frames.end));
+  }
+  return place_segments(open_interleaved(std::move(file), std::move(layout), logger), segments);
 }
 
 std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json& stream,
@@ -76,12 +107,18 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
   const Json channels = stream["channels"];
   const std::size_t count = checked_channels(stream.label(), stream["num_channels"].whole());
   if (channels.size() != count) channels.refuse(fmt::format("the {} of num_channels", count));
-  Signal signal{Rate::from_hz(stream["sample_rate"].positive()), {}};
+  const fs::path data = continuous_file(recording, stream);
+  const StoredClock<std::int64_t> numbers = sample_numbers_in(data.parent_path());
+  double rate_hz = stream["sample_rate"].positive();
+  // The rate of a file that is followed cannot change as the file grows.
+  if (options.rate_hz == 0 && !logger.expects_growth)
+    rate_hz = synchronised_rate_hz(numbers, clock_in<double>(data.parent_path() / "timestamps.npy"), rate_hz);
+  Signal signal{Rate::from_hz(rate_hz), {}};
   for (std::size_t index = 0; index < count; ++index) {
     signal.table.push_back(open_ephys_channel(channels.at(index), stream));
   }
 
-  const std::string maker = stream["source_processor_name"].text("");
+  const std::string maker = stream["source_processor_name"].text("") + stream["folder_name"].text();
   const bool has_electrodes = std::ranges::count(signal.table, ChannelKind::electrode, &Channel::kind) > 0;
   if (has_electrodes && (mentions(maker, "Neuropix") || mentions(maker, "OneBox") ||
                          (mentions(maker, "ONIX") && mentions(stream["stream_name"].text(""), "Probe")))) {
@@ -99,14 +136,10 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
                               exists_at(settings) ? "does not describe this probe" : "does not exist"));
     }
   }
-  const fs::path data = continuous_file(recording, stream);
   if (!options.needs_data && !exists_at(data)) {
     return describe_absent(data, std::move(signal), SampleFormat::s16, 0, logger);
   }
-  InputFile file("", data);
-  std::string doubt = doubt_from_numbers(data.parent_path(), file.size() / (2 * count));
-  return open_interleaved(std::move(file), {.signal = std::move(signal), .disagreement = std::move(doubt)},
-                          logger);
+  return open_numbered(data, numbers, std::move(signal), options, logger);
 }
 
 }  // namespace

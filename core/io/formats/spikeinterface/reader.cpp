@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/io/file/pickle.h"
 #include "core/io/formats/readers.h"
 #include "core/io/layouts/interleaved_file.h"
 #include "core/io/layouts/planar_file.h"
@@ -18,6 +19,11 @@ ChannelProperty property_in_npy(const fs::path& path) {
   const InputFile file("", path);
   file.check_small();
   const NpyHeader header = read_npy_header(file, true);
+  if (header.holds_objects) {
+    std::string pickle(file.size() - header.data_position, '\0');
+    file.read(header.data_position, std::as_writable_bytes(std::span(pickle)));
+    return {{}, unpickle_items(pickle, file.label())};
+  }
   std::vector<std::byte> array(file.size() - header.data_position);
   if (array.size() / header.type.bytes / std::max<std::size_t>(header.characters, 1) > 3 * limits::channels) {
     fail(ErrorCode::format, "{} has more entries than there may be channels", file.label());
@@ -44,7 +50,22 @@ ChannelProperty property_in_json(const Json& value, std::size_t channels) {
   return property;
 }
 
-std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json& header,
+/// The float64 times of a segment's frames, if the recording has any: raw, or in .npy before version 0.105.
+StoredClock<double> cached_times(const fs::path& folder, const Json& settings, std::size_t segment) {
+  const Json raw = settings["file_timestamps_paths"].at(segment);
+  const fs::path path = folder / raw.text(fmt::format("times_cached_seg{}.npy", segment));
+  if (!raw && !exists_at(path)) return {};
+  const auto file = std::make_shared<const InputFile>("", path);
+  const NpyHeader header = raw ? NpyHeader{{'f', 8}} : read_npy_header(*file);
+  if (header.type != NpyType{'f', 8})
+    fail(ErrorCode::format, "{} holds {}, not times in float64", file->label(), header.type.name());
+  return {file->label(), static_cast<std::int64_t>((file->size() - header.data_position) / 8),
+          [file, start = header.data_position](std::int64_t first, std::span<double> to) {
+            file->read(start + 8 * first, std::as_writable_bytes(to));
+          }};
+}
+
+std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json& header, std::size_t segment,
                                               const fs::path& data, const OpenOptions& options,
                                               const Logger& logger) {
   const Json settings = header["kwargs"];
@@ -60,28 +81,45 @@ std::unique_ptr<Recording> open_binary_folder(const fs::path& folder, const Json
   };
   const fs::path probes = folder / (exists_at(folder / "probegroup.json") ? "probegroup.json" : "probe.json");
   describe_as_spikeinterface(properties,
-                             exists_at(probes) ? Json(InputFile("", probes)) : header["probegroup"],
-                             header.label(), options, format, signal, logger);
+                             exists_at(probes) ? Json(InputFile("", probes)) : header["probegroup"], folder,
+                             options, format, signal, logger);
   if (!options.needs_data && !exists_at(data))
     return describe_absent(data, std::move(signal), format, 0, logger);
 
   InputFile file("", data);
   const Json offset = settings["file_offset"];
   const std::uint64_t header_bytes = offset ? offset.whole(0, static_cast<std::int64_t>(file.size())) : 0;
-  if (settings["time_axis"] && settings["time_axis"].whole(0, 1) == 1) {
-    return open_planar(std::move(file), std::move(signal), format, header_bytes);
-  }
-  return open_interleaved(std::move(file), {std::move(signal), format, header_bytes}, logger);
+  const auto frames =
+      static_cast<std::int64_t>((file.size() - header_bytes) / (signal.channels() * type->bytes));
+  const StoredClock<double> times = cached_times(folder, settings, segment);
+  const auto segments = follow_time_vector(times, frames, options, signal, logger);
+  const Metadata metadata =
+      spikeinterface_metadata(property_in_json(settings["channel_ids"], signal.channels()),
+                              (settings["is_filtered"] ? settings : header["annotations"])["is_filtered"],
+                              settings["t_starts"].at(segment).number(NAN), times);
+  const bool is_planar = settings["time_axis"] && settings["time_axis"].whole(0, 1) == 1;
+  auto placed = place_segments(
+      is_planar ? open_planar(std::move(file), std::move(signal), format, header_bytes)
+                : open_interleaved(std::move(file), {std::move(signal), format, header_bytes}, logger),
+      segments);
+  return with_metadata(std::move(placed), metadata);
 }
 
 }  // namespace
 
 void describe_as_spikeinterface(const ChannelProperties& properties, const Json& probes,
-                                const std::string& label, const OpenOptions& options, SampleFormat format,
+                                const fs::path& folder, const OpenOptions& options, SampleFormat format,
                                 Signal& signal, const Logger& logger) {
-  if (!apply_channel_properties(properties, label, signal) && !options.gain && !traits(format).is_float) {
-    logger.warn(fmt::format("{} has no gain_to_uV, so a count is taken as 1 µV; set gain", label));
+  // SpikeInterface takes unsigned counts as they are, not from the middle of their range.
+  if (!options.zero) {
+    for (Channel& channel : signal.table) channel.offset = 0;
   }
+  const std::string label = folder.empty() ? "." : folder.string();
+  SavedHistory history = read_saved_history(folder, logger);
+  history.may_be_scaled = traits(format).is_float;
+  const bool has_gains = apply_channel_properties(properties, label, signal, history);
+  if (!has_gains && !options.gain && !traits(format).is_float)
+    logger.warn(fmt::format("{} has no gain_to_uV, so a count is taken as 1 µV; set gain", label));
   if (!probes) return;
   // Groups stay as the user chose them: by probe, by shank or by tetrode.
   const ChannelTable before = signal.table;
@@ -89,6 +127,23 @@ void describe_as_spikeinterface(const ChannelProperties& properties, const Json&
   for (std::size_t index = 0; index < before.size(); ++index) {
     if (before[index].group) signal.table[index].group = before[index].group;
   }
+}
+
+Metadata spikeinterface_metadata(const ChannelProperty& ids, const Json& is_filtered,
+                                 std::optional<double> start_s, const StoredClock<double>& times) {
+  Metadata metadata{
+      .start_s = start_s, .is_filtered = is_filtered.number(0) != 0, .has_integer_ids = ids.texts.empty()};
+  if (times.count > 0) times.read(0, std::span(&metadata.start_s.emplace(), 1));
+  for (std::size_t index = 0; index < ids.size(); ++index) metadata.ids.push_back(ids.text(index));
+  return metadata;
+}
+
+std::vector<StoredSegment> follow_time_vector(const StoredClock<double>& times, std::int64_t frames,
+                                              const OpenOptions& options, Signal& signal,
+                                              const Logger& logger) {
+  Timing timing = timing_by_timestamps(times, frames, options, logger);
+  if (times.count > 1 && timing.rate_hz > 0) signal.rate = Rate::from_hz(timing.rate_hz);
+  return std::move(timing.segments);
 }
 
 std::vector<FoundStream> find_spikeinterface(const fs::path& location) {
@@ -106,7 +161,7 @@ std::vector<FoundStream> find_spikeinterface(const fs::path& location) {
     streams.push_back({fmt::format("segment{}", segment),
                        folder,
                        {data, folder / "binary.json"},
-                       std::bind_front(open_binary_folder, folder, header, data)});
+                       std::bind_front(open_binary_folder, folder, header, segment, data)});
   }
   return streams;
 }

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/io/layouts/differences.h"
 #include "core/io/layouts/transpose.h"
 
@@ -19,6 +20,8 @@ std::optional<Compression> compression_named(std::string_view name) {
   if (name == "gzip") return Compression::gzip;
   return std::nullopt;
 }
+
+bool is_text_codec(std::string_view name) { return name == "vlen-utf8" || name == "vlen-bytes"; }
 
 /// Whether the last four bytes are the CRC-32C of the others.
 bool matches_crc32c(std::span<const std::byte> bytes) {
@@ -49,6 +52,18 @@ void fill_with(std::span<std::byte> array, NpyType type, double value) {
 }
 
 }  // namespace
+
+bool is_zarr_folder(const std::filesystem::path& folder) {
+  return exists_at(folder / ".zarray") || exists_at(folder / ".zgroup") || exists_at(folder / "zarr.json");
+}
+
+std::filesystem::path zarr_folder_of(const std::filesystem::path& location) {
+  const std::filesystem::path name = location.filename();
+  const bool is_header = name == ".zarray" || name == ".zgroup" || name == ".zattrs" || name == "zarr.json";
+  const std::filesystem::path folder =
+      is_header ? std::filesystem::absolute(location).parent_path() : location;
+  return is_zarr_folder(folder) ? folder : "";
+}
 
 bool ZarrArray::is_at(const std::filesystem::path& folder) {
   return exists_at(folder / ".zarray") ||
@@ -93,7 +108,8 @@ void ZarrArray::set_type(const Json& name) {
 
 void ZarrArray::describe_version_2(const Json& header) {
   chunk = pair_of(header["chunks"], 1);
-  set_type(header["dtype"]);
+  has_ragged_text = is_text_codec(header["filters"].at(0)["id"].text(""));
+  if (!has_ragged_text) set_type(header["dtype"]);
   separator_ = header["dimension_separator"].text(".") == "/" ? "/" : ".";
   is_by_columns_ = header["order"].text("C") == "F";
   if (const Json name = header["compressor"]["id"]) {
@@ -101,7 +117,7 @@ void ZarrArray::describe_version_2(const Json& header) {
     if (!compression_) name.refuse("blosc, zstd, zlib or gzip");
   }
   const Json filters = header["filters"];
-  if (!filters || filters.size() == 0) return;
+  if (!filters || filters.size() == (has_ragged_text ? 1 : 0)) return;
   const Json filter = filters.at(0);
   holds_differences_ = filters.size() == 1 && filter["id"].text() == "delta" && characters == 0 &&
                        filter["dtype"].text() == type.name() &&
@@ -113,7 +129,8 @@ void ZarrArray::describe_version_2(const Json& header) {
 void ZarrArray::describe_version_3(const Json& header) {
   if (header["chunk_grid"]["name"].text() != "regular") header["chunk_grid"]["name"].refuse("regular");
   chunk = pair_of(header["chunk_grid"]["configuration"]["chunk_shape"], 1);
-  set_type(header["data_type"]);
+  has_ragged_text = is_text_codec(header["codecs"].at(0)["name"].text(""));
+  if (!has_ragged_text) set_type(header["data_type"]);
   const Json keys = header["chunk_key_encoding"];
   const bool is_default = keys["name"].text("default") == "default";
   separator_ = keys["configuration"]["separator"].text(is_default ? "/" : ".") == "/" ? "/" : ".";
@@ -134,7 +151,7 @@ void ZarrArray::describe_version_3(const Json& header) {
 }
 
 void ZarrArray::add_codecs(const Json& codecs) {
-  for (std::size_t index = 0; index < codecs.size(); ++index) {
+  for (std::size_t index = has_ragged_text ? 1 : 0; index < codecs.size(); ++index) {
     const Json name = codecs.at(index)["name"], settings = codecs.at(index)["configuration"];
     if (name.text() == "transpose") {
       is_by_columns_ ^= settings["order"].at(0).whole(0, 1) == 1;
@@ -159,31 +176,105 @@ void ZarrArray::fail_damaged(Pair index) const {
        index[0] * chunk[0], index[1] * chunk[1]);
 }
 
+std::optional<ZarrArray::Pair> ZarrArray::index_named(std::string_view name) const {
+  if (!name.starts_with(prefix_)) return std::nullopt;
+  std::string_view rest = name.substr(prefix_.size());
+  const auto row = parse_number<std::uint64_t>(take_until(rest, separator_));
+  const Pair index{row.value_or(0), parse_number<std::uint64_t>(rest).value_or(0)};
+  return index[0] < shape[0] && index[1] < shape[1] && name == file_name(index) ? std::optional(index)
+                                                                                : std::nullopt;
+}
+
+std::string ZarrArray::file_name(Pair index) const {
+  return prefix_ + std::to_string(index[0]) + (dimensions_ == 2 ? separator_ + std::to_string(index[1]) : "");
+}
+
+std::span<std::byte> ZarrArray::shard_list(const InputFile& file, Pair index, Room& room) const {
+  const std::uint64_t bytes =
+      sizeof(Pair) * shard_->chunks[0] * shard_->chunks[1] + (shard_->has_checksum ? 4 : 0);
+  if (bytes > file.size()) fail_damaged(index);
+  const auto list = room.take(bytes);
+  file.read(shard_->has_index_first ? 0 : file.size() - bytes, list);
+  if (shard_->has_checksum && !matches_crc32c(list)) fail_damaged(index);
+  return list;
+}
+
+ChunkGrid ZarrArray::grid() const try {
+  namespace fs = std::filesystem;
+  ChunkGrid grid{static_cast<std::int64_t>(shape[0]), static_cast<std::int64_t>(chunk[0]), chunk_columns()};
+  const Pair in_file = shard_ ? shard_->chunks : Pair{1, 1};
+  Room room;
+  for (fs::recursive_directory_iterator entry(folder_, fs::directory_options::follow_directory_symlink), end;
+       entry != end; ++entry) {
+    if (separator_ != "/" || entry.depth() >= 2) entry.disable_recursion_pending();
+    const auto index = index_named(entry->path().lexically_relative(folder_).generic_string());
+    if (!index || !entry->exists()) continue;
+    const Pair first{(*index)[0] * in_file[0], (*index)[1] * in_file[1]};
+    const auto list = shard_ ? shard_list({"", entry->path()}, first, room) : std::span<std::byte>();
+    for (std::uint64_t place = 0; place < in_file[0] * in_file[1]; ++place) {
+      std::uint64_t position = 0;
+      if (shard_) std::memcpy(&position, &list[sizeof(Pair) * place], sizeof position);
+      if (position == UINT64_MAX) continue;
+      if (grid.present.size() == ChunkGrid::max_chunks)
+        fail(ErrorCode::format, "{} has more than {} chunks; save it in larger ones", label(),
+             ChunkGrid::max_chunks);
+      grid.present.push_back({first[0] + place / in_file[1], first[1] + place % in_file[1]});
+    }
+  }
+  return grid;
+} catch (const std::filesystem::filesystem_error& error) {
+  fail(ErrorCode::read, "{} cannot be listed: {}", label(), error.code().message());
+}
+
+std::size_t ZarrArray::max_chunk_bytes() const {
+  return has_ragged_text ? std::size_t{16} << 20 : chunk[0] * chunk[1] * item_bytes();
+}
+
 std::optional<std::span<std::byte>> ZarrArray::packed_chunk(Pair index, Room& room) const {
   const Pair in_file = shard_ ? shard_->chunks : Pair{1, 1};
-  std::string name = prefix_ + std::to_string(index[0] / in_file[0]);
-  if (dimensions_ == 2) name += separator_ + std::to_string(index[1] / in_file[1]);
+  const std::string name = file_name({index[0] / in_file[0], index[1] / in_file[1]});
   if (!exists_at(folder_ / name)) return std::nullopt;
   const InputFile file("", folder_ / name);
   Pair place{0, file.size()};
   if (shard_) {
-    const std::uint64_t list_bytes = sizeof place * in_file[0] * in_file[1] + (shard_->has_checksum ? 4 : 0);
-    if (list_bytes > file.size()) fail_damaged(index);
-    const auto list = room.take(list_bytes);
-    file.read(shard_->has_index_first ? 0 : file.size() - list_bytes, list);
-    if (shard_->has_checksum && !matches_crc32c(list)) fail_damaged(index);
+    const auto list = shard_list(file, index, room);
     std::memcpy(place.data(),
                 &list[sizeof place * (index[0] % in_file[0] * in_file[1] + index[1] % in_file[1])],
                 sizeof place);
     if (place[0] == UINT64_MAX) return std::nullopt;
   }
   // No codec expands a chunk by more than an eighth plus 4 KiB.
-  const std::uint64_t max_bytes = chunk[0] * chunk[1] * item_bytes() / 8 * 9 + 4096;
+  const std::uint64_t max_bytes = max_chunk_bytes() / 8 * 9 + 4096;
   if (place[1] > std::min(max_bytes, file.size()) || place[0] > file.size() - place[1]) fail_damaged(index);
   const auto packed = room.take(place[1]);
   file.read(place[0], packed);
   if (has_checksum_ && !matches_crc32c(packed)) fail_damaged(index);
   return packed.first(packed.size() - (has_checksum_ ? 4 : 0));
+}
+
+// A chunk is a count, and then each string after its length. Both numbers have four bytes.
+std::vector<std::string> ZarrArray::ragged_texts() const {
+  if (shape[1] != 1) fail(ErrorCode::format, "{} must hold one string in each row", label());
+  constexpr std::size_t longest = 1024;
+  std::vector<std::string> texts(shape[0]);
+  Workspace workspace;
+  for (std::uint64_t first = 0; first < shape[0]; first += chunk[0]) {
+    const Pair index{first / chunk[0], 0};
+    auto rest = packed_chunk(index, workspace.one);
+    if (!rest) continue;
+    if (compression_) rest = decompress_up_to(*compression_, *rest, workspace.other.take(max_chunk_bytes()));
+    const auto take = [&](std::size_t bytes) {
+      if (!rest || bytes > std::min(rest->size(), longest)) fail_damaged(index);
+      return reinterpret_cast<const char*>(std::exchange(*rest, rest->subspan(bytes)).data());
+    };
+    take(4);
+    for (std::uint64_t row = first; row < std::min(first + chunk[0], shape[0]); ++row) {
+      std::uint32_t length = 0;
+      std::memcpy(&length, take(sizeof length), sizeof length);
+      texts[row].assign(take(length), length);
+    }
+  }
+  return texts;
 }
 
 bool ZarrArray::read(std::uint64_t first_row, std::uint64_t chunk_column, std::span<std::byte> to,

@@ -152,11 +152,85 @@ TEST_P(Detection, NothingFiresNearAGap) {
   }
 }
 
+/// The stretches of frames that the lists of events cover.
+struct Covered final : Output {
+  void put(Block /*block*/) override {}
+  void put(Events events) override {
+    if (events.first_frame == events.end_frame) return;
+    if (ranges.empty() || ranges.back().second != events.first_frame)
+      ranges.emplace_back(events.first_frame, 0);
+    ranges.back().second = events.end_frame;
+  }
+
+  std::vector<std::pair<std::int64_t, std::int64_t>> ranges;
+};
+
+TEST_P(Detection, PausesWithinTheCalibrationStayGaps) {
+  // The calibration ends within the second segment, with its last frame, within the third, or never.
+  for (const double calibration_s : {0.015, 0.02, 0.025, 2.0}) {
+    const auto op = make_op(learning_from(calibration_s).line(), context_for(linear_probe(1)));
+    Covered output;
+    for (const std::int64_t start : {0, 1000, 5000}) {
+      feed(*op, quiet(300, 1), {70}, output, start);
+      op->drain(start == 5000 ? Ending::end_of_stream : Ending::gap, output);
+    }
+    EXPECT_THAT(output.ranges, testing::ElementsAre(testing::Pair(0, 300), testing::Pair(1000, 1300),
+                                                    testing::Pair(5000, 5300)))
+        << calibration_s;
+  }
+}
+
+TEST_P(Detection, WhatALiveCalibrationDropsIsNotReportedAsSilence) {
+  const auto op = make_op(learning_from(0.01).line(), context_for(linear_probe(1), true));
+  Covered output;
+  feed(*op, quiet(900, 1), {70}, output, 0);
+  op->drain(Ending::end_of_stream, output);
+  EXPECT_THAT(output.ranges, testing::ElementsAre(testing::Pair(300, 900)));
+}
+
+TEST_P(Detection, EveryDetectorKeepsItsDistanceAcrossGapsButNotBackInTime) {
+  // Each wants 300 frames between two events. Each segment has a peak at its frame 50.
+  for (const char* line :
+       {"dspcrossings level=10 refractory=0.01", "dsppeaks height=10 distance=0.01 window=0.02",
+        "dspdetect calibration=0.002 sign=positive exclude=0.01 border=0",
+        "dspdetect calibration=0.002 sign=positive exclude=0.01 border=0 after=0.0001"}) {
+    Samples input = quiet(100, 1);
+    input(50, 0) = 20;
+    const auto op = make_op(line, context_for(linear_probe(1)));
+    Gathered output(stream());
+    output.allows_gaps = true;
+    for (const std::int64_t start : {0, 101, 202, 303, 404, 1000, 1010}) {
+      feed(*op, input, {30}, output, start);
+      op->drain(Ending::gap, output);
+    }
+    op->reset();
+    feed(*op, input, {30}, output, 1200);
+    op->drain(Ending::end_of_stream, output);
+    EXPECT_THAT(output.events, testing::ElementsAre(Event{50, 0, 20}, Event{353, 0, 20}, Event{1050, 0, 20},
+                                                    Event{1060, 0, 20}, Event{1250, 0, 20}))
+        << line;
+  }
+}
+
+TEST_P(Detection, AcrossAGapOnlyNeighboursExcludeEachOther) {
+  Samples before = quiet(300, 4), after = quiet(300, 4);
+  before(290, 0) = after(5, 1) = after(5, 3) = -20;
+  const auto op = make_op("dspdetect calibration=0.005 border=0", context_for(linear_probe(4)));
+  Gathered output(stream());
+  output.allows_gaps = true;
+  feed(*op, before, {70}, output, 0);
+  op->drain(Ending::gap, output);
+  feed(*op, after, {70}, output, 302);
+  op->drain(Ending::end_of_stream, output);
+  EXPECT_THAT(output.events, testing::ElementsAre(Event{290, 0, -20}, Event{307, 3, -20}));
+}
+
 TEST_P(Detection, LiveEventsComeAsSoonAsTheyAreKnown) {
   Samples input = quiet(600, 1);
   input(100, 0) = input(539, 0) = -20;
   const auto op = make_op(learning_from(0.01).line(), context_for(linear_probe(1), true));
   Gathered output(stream());
+  output.allows_gaps = true;
   feed(*op, input, {30}, output, 0);
   EXPECT_EQ(output.puts, 20);
   EXPECT_EQ(output.next_frame, 600 - op->latency_frames());

@@ -8,6 +8,8 @@ import recordings
 from agreement import assert_near, places, shared_fraction
 from pipelines import SPIKE_CHAIN
 
+UNSCREENED = "screen=false calibration=2"
+
 
 def check_later_events(launch, counts, properties, rate_hz):
     """With zeros in front, or a burst in the first second."""
@@ -21,7 +23,7 @@ def check_later_events(launch, counts, properties, rate_hz):
             f"{index}.dat"
         )
     chains = [f"dspfilesrc location={index}.dat {properties} ! {SPIKE_CHAIN}" for index in range(len(shifts))]
-    unscreened = chains[3].replace("dspwhiten", "dspwhiten screen=false") + " screen=false"
+    unscreened = chains[3].replace("dspwhiten", f"dspwhiten {UNSCREENED}") + f" {UNSCREENED}"
     clean, *spoilt, blind = (
         [(frame - shift, channel) for frame, channel in places(events) if frame - shift > rate_hz]
         for events, shift in zip(launch.events(*chains, unscreened), [*shifts, shifts[3]], strict=True)
@@ -32,6 +34,7 @@ def check_later_events(launch, counts, properties, rate_hz):
 
 
 @pytest.mark.parametrize("file", real_data.STEREOTRODES)
+@pytest.mark.slow("vulkan")
 def test_zeros_or_a_burst_at_the_start_leave_the_later_events_of_a_real_recording(launch, file):
     real_data.stereotrodes(file)
     check_later_events(
@@ -42,6 +45,7 @@ def test_zeros_or_a_burst_at_the_start_leave_the_later_events_of_a_real_recordin
     )
 
 
+@pytest.mark.slow("vulkan")
 def test_zeros_or_a_burst_at_the_start_leave_the_later_events_of_the_test_signal(launch):
     launch("dsptestsrc channels=16 duration=5 ! filesink location=test.dat")
     check_later_events(
