@@ -85,6 +85,14 @@ def test_a_scaled_trigger_gives_its_codes(launch_on_cpu, label, physical, step):
     assert_same_as_mne(launch_on_cpu, "in.edf")
 
 
+@pytest.mark.parametrize("counts_per_code", [1, 10])
+def test_a_trigger_under_the_scale_of_the_electrodes_gives_its_codes(launch_on_cpu, counts_per_code):
+    codes = [0, 0, 10, 0, 3, 7, 0, 20]
+    stored = counts_per_code * np.array([codes])
+    lab_files.edf("in.edf", [edf_signal("Status", stored, "", (-3276.8, 3276.7))])
+    assert launch_on_cpu.signals(tables.source("in.edf"))[0][:, 0].tolist() == codes
+
+
 @pytest.mark.parametrize("quantise", [np.round, np.trunc])
 def test_codes_between_two_counts_are_not_lowered(launch_on_cpu, quantise):
     stored = quantise(np.arange(1001)[None] * 65.535 - 32768)

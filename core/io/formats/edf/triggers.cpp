@@ -15,6 +15,29 @@ std::uint16_t trigger_code(std::int16_t count, const ScaledTrigger& trigger) {
   return static_cast<std::uint16_t>(static_cast<std::int64_t>(std::clamp(code, -0x1p53, 0x1p53)));
 }
 
+/// Some writers store the codes as counts, under the scale of the other signals. That shows in the first
+/// triggers, which then scale to fractions.
+bool holds_plain_codes(const Recording& stored, const ScaledTrigger& trigger) {
+  if (std::abs(trigger.gain) >= 0.5 || std::abs(trigger.offset) >= std::abs(trigger.gain)) return false;
+  constexpr int enough_changes = 64;
+  constexpr std::int64_t block_frames = 1024;
+  const std::size_t channels = stored.signal().channels();
+  std::vector<std::int16_t> counts;
+  std::int16_t last = 0;
+  int changes = 0;
+  for (std::int64_t first = 0; first < stored.frames() && changes < enough_changes; first += block_frames) {
+    counts.resize(std::min(block_frames, stored.frames() - first) * channels);
+    stored.read_stored(first, std::as_writable_bytes(std::span(counts)));
+    for (std::size_t index = trigger.column; index < counts.size(); index += channels) {
+      if (std::exchange(last, counts[index]) == counts[index]) continue;
+      ++changes;
+      const double value = last * trigger.gain + trigger.offset;
+      if (std::abs(value - std::round(value)) >= 0.999 * std::abs(trigger.gain)) return true;
+    }
+  }
+  return false;
+}
+
 class DecodedTriggers final : public Recording {
  public:
   DecodedTriggers(std::unique_ptr<Recording> stored, std::vector<ScaledTrigger> triggers)
@@ -46,8 +69,9 @@ class DecodedTriggers final : public Recording {
 
 std::unique_ptr<Recording> decode_triggers(std::unique_ptr<Recording> stored,
                                            std::vector<ScaledTrigger> triggers) {
-  std::erase_if(triggers,
-                [](const ScaledTrigger& trigger) { return trigger.gain == 1 && trigger.offset == 0; });
+  std::erase_if(triggers, [&](const ScaledTrigger& trigger) {
+    return (trigger.gain == 1 && trigger.offset == 0) || holds_plain_codes(*stored, trigger);
+  });
   if (triggers.empty()) return stored;
   return std::make_unique<DecodedTriggers>(std::move(stored), std::move(triggers));
 }
