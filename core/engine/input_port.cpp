@@ -14,6 +14,7 @@ void InputPort::configure(const StreamFormat& format) {
 
   format_ = std::move(amended);
   const std::optional<Signal> before = uploader_ ? std::optional(uploader_->output()) : std::nullopt;
+  if (uploader_) uploader_->drain();
   uploader_.reset();
   is_watch_decided_ = false;
   OpContext context{stream_, format_->signal, format_->is_live, logger_, format_->events, origin_};

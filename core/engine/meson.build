@@ -13,6 +13,7 @@ core_sources += files(
   'runner.cpp',
   'uploader.cpp',
   'upstream/fault_watch.cpp',
+  'upstream/recorded_source.cpp',
   'upstream/replay.cpp',
   'warning_counter.cpp',
   'windows.cpp',

@@ -17,6 +17,10 @@ void OutputPort::tell_table(const ChannelTable& table) {
   next_.configure(format_);
 }
 
+void OutputPort::tell_units(std::size_t units) {
+  if (format_.holds_events() && std::exchange(format_.events.units, units) != units) next_.configure(format_);
+}
+
 void OutputPort::prepare_output() {
   if (before_output_) std::exchange(before_output_, nullptr)();
 }

@@ -26,7 +26,7 @@ struct Ports {
   Port input = Port::signal, output = Port::signal;
   /// Whether the output may have another channel count, or another rate, than the input.
   bool changes_channels = false, changes_rate = false;
-  /// Whether the op is to be given `OpContext::faults`.
+  /// Whether the op is to be given `OpContext::faults`. They come only if some stage `wants_faults`.
   bool reads_faults = false;
 };
 
@@ -78,6 +78,8 @@ struct StageInfo : StageSummary {
   std::function<Port(const OptionValues&)> output;
   /// Empty unless the output is a `stored_signal`.
   std::function<std::optional<Storage>(const OptionValues&)> storage;
+  /// Whether the pipeline's first stage must look for faults on this one's behalf.
+  std::function<bool(const OptionValues&)> wants_faults = [](const OptionValues&) { return false; };
 };
 
 /// Only before `main`. `describe` is called when the list is first needed.

@@ -56,19 +56,26 @@ void Runner::set_origin(const Origin& origin) {
 
 // It waits for the first output, because the op has learned by then.
 void Runner::announce_origin() {
+  output_.tell_units(op_->units());
+  if (environment_.on_learned) environment_.on_learned(op_->model());
   Origin origin = input_.origin();
   const double latency_s = input_rate_.seconds(static_cast<std::int64_t>(op_->latency_frames()));
   origin.latency_s += latency_s;
   origin.settling_s += input_rate_.seconds(static_cast<std::int64_t>(op_->settling_frames()));
   if (origin.replay) {
+    const bool is_framewise = op_->latency_frames() == 0 && op_->settling_frames() == 0 &&
+                              stage_.ports.input == Port::signal && !stage_.ports.changes_channels &&
+                              !stage_.ports.changes_rate;
     origin.replay =
         origin.replay->followed_by({&stage_, stage_.name, options_.current(), op_->model(), constraints_},
-                                   op_->output().rate == input_rate_ ? 0 : latency_s);
+                                   op_->output().rate == input_rate_ ? 0 : latency_s, is_framewise);
   }
   next_.set_origin(origin);
 }
 
-bool Runner::has_use_for_faults() const { return stage_.ports.reads_faults || next_.wants_faults(); }
+bool Runner::has_use_for_faults() const {
+  return stage_.wants_faults(options_.current()) || next_.wants_faults();
+}
 
 void Runner::take_faults(const Faults& faults) {
   if (stage_.ports.reads_faults) faults_->insert(faults_->end(), faults.list.begin(), faults.list.end());
@@ -78,7 +85,7 @@ void Runner::take_faults(const Faults& faults) {
     const auto place =
         fault.channel == Fault::all_channels ? fault.channel : passed_channels_.at(fault.channel);
     if (place) passed.list.emplace_back(fault).channel = *place;
-    if (place || fault.kind == Fault::Kind::still_flat) continue;
+    if (place || fault.kind == Fault::Kind::still_flat || fault.kind == Fault::Kind::swing) continue;
     // A mixture of channels is not flat, but it rings.
     for (const std::int32_t output : op_->outputs_using(fault.channel))
       passed.list.push_back(
@@ -121,7 +128,7 @@ void Runner::begin(const OpContext& context) {
   const OptionValues values = options_.current();
   op_ = stage_.make(for_op, values);
   // The first block of a live stream must not wait for the compiler.
-  if (stage_.ports.reads_faults) context.stream.device().load(kernels::faults, 0, 0);
+  if (stage_.wants_faults(values)) context.stream.device().load(kernels::faults, 0, 0);
   input_rate_ = context.input.rate;
   if (stage_.ports.changes_channels) passed_channels_ = places_in(op_->output().table, context.input.table);
   output_.before_next_output([this] { announce_origin(); });
@@ -132,7 +139,7 @@ void Runner::begin(const OpContext& context) {
     const std::string more = op_->more_fields();
     events = {fmt::format("{}{}{}", event_fields, more.empty() ? "" : ",", more), op_->units()};
   }
-  output_.configure({context.stream, op_->output(), context.is_live, context.logger, events},
+  output_.configure({context.stream, op_->output(), context.is_live, context.logger, events, context.origin},
                     stage_.storage(values));
 }
 

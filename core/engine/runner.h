@@ -23,6 +23,8 @@ class Runner final : public Consumer, private InputPort::Receiver {
     /// For the copy of a stage in a replay: the original's model, and what its next element insisted on.
     std::optional<std::any> model;
     OutputConstraints constraints;
+    /// If set, it is given the op's `model` before the first output.
+    std::function<void(const std::any&)> on_learned;
   };
 
   /// `options` has the stage's options, and has been started. It and `next` must outlive the runner.

@@ -10,6 +10,7 @@
 //   void update(const Settings&);  // for options that may change while playing
 //   static void amend(ChannelTable&, const Settings&, const Logger&);  // see `StageInfo::amend`
 //   static Port output_port(const Settings&);  // for `Port::signal_or_events`
+//   static bool wants_faults(const Settings&);  // see `StageInfo::wants_faults`
 //
 // With `Port::stored_signal`, its settings derive from `Storage`.
 #pragma once
@@ -51,6 +52,10 @@ struct Stage {
     if constexpr (requires { &Concrete::output_port; })
       stage.output = [table](const OptionValues& values) {
         return Concrete::output_port(settings_from(*table, values));
+      };
+    if constexpr (requires { &Concrete::wants_faults; })
+      stage.wants_faults = [table](const OptionValues& values) {
+        return Concrete::wants_faults(settings_from(*table, values));
       };
     if constexpr (std::derived_from<Settings, Storage>)
       stage.storage = [table](const OptionValues& values) {

@@ -9,6 +9,7 @@ namespace dsp {
 WarningCounter::WarningCounter(const OpContext& context, std::string what)
     : stream_(context.stream),
       logger_(context.logger),
+      origin_(context.origin),
       what_(std::move(what)),
       counter_(zeros<std::uint32_t>(stream_, 1)),
       seen_(stream_.device(), 1, Space::host) {
@@ -22,7 +23,7 @@ void WarningCounter::collect() {
 }
 
 void WarningCounter::warn() {
-  logger_.warn_of_loss(fmt::format("{} samples {}", total_, what_));
+  logger_.warn_of_loss(fmt::format("{}{} samples {}", reported_ > 0 ? "in all, " : "", total_, what_));
   reported_ = total_;
 }
 
@@ -32,7 +33,7 @@ void WarningCounter::poll() {
   collect();
   copy(stream_, counter_, seen_);
   if (stream_.device().is_ready(*seen_.memory(), Access::read)) collect();
-  if (total_ > reported_ && total_ >= 10 * reported_) warn();
+  if (total_ > 0 && reported_ == 0 && (logger_.is_strict || !origin_->replay)) warn();
 }
 
 void WarningCounter::report() {

@@ -16,9 +16,10 @@ class WarningCounter {
 
   /// Kernels add to this.
   [[nodiscard]] const Buffer<std::uint32_t>& counter() const { return counter_; }
-  /// Call after each launch. It warns of the first samples, and again whenever the total has grown tenfold.
+  /// Call after each launch. It warns of the first samples at once, unless the stream is a file's and so
+  /// is sure to end, or in any case if the loss is an error.
   void poll();
-  /// Waits for the count, and warns if it has grown since the last warning.
+  /// Call at the end of the stream. It waits for the total, and warns unless that has been told.
   void report();
 
  private:
@@ -27,6 +28,7 @@ class WarningCounter {
 
   Stream& stream_;
   Logger logger_;
+  std::shared_ptr<const Origin> origin_;
   std::string what_;
   Buffer<std::uint32_t> counter_, seen_;
   bool is_in_use_ = false;

@@ -7,6 +7,7 @@ core_sources += files(
   'frame_joiner.cpp',
   'matching_pursuit.cpp',
   'matrix_multiply.cpp',
+  'merged_replay.cpp',
   'noise_levels.cpp',
   'noise_tracker.cpp',
   'pointwise.cpp',

@@ -150,7 +150,42 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
                                                     profile.quick_ratio, profile.slow_ratio})
       model.constants[row++ * channels + channel] = static_cast<float>(value);
   }
+  if (context_.is_live) learn_steps(frames, all_sizes, model);
   return model;
+}
+
+void NoiseLearner::learn_steps(const Block& frames, const std::vector<float>& sizes,
+                               NoiseModel& model) const {
+  constexpr std::size_t pieces = 16;
+  const std::size_t channels = frames.channels;
+  if (sizes.size() < pieces * channels) return;
+  const std::vector<float> samples = download(context_.stream, frames.first(pieces * piece_length).samples);
+  std::vector<StepProfile> profiles(channels);
+  context_.stream.device().arena().for_each(channels, [&](std::size_t channel) {
+    // The level that the tracker would give these very frames.
+    double level = 0;
+    for (std::size_t piece = 0; piece < pieces; ++piece)
+      level += sizes[piece * channels + channel] * model.scales[channel] / pieces;
+    const double learned = model.levels[channel];
+    if (learned == 0 || level * kernels::steady_step_ratio < learned) return;
+    if (level < kernels::steady_step_ratio * learned) level = learned;
+    std::vector<float> steps;
+    steps.reserve(pieces * piece_length);
+    for (std::size_t index = channel + channels; index < samples.size(); index += channels)
+      steps.push_back(std::abs(samples[index] - samples[index - channels]));
+    profiles[channel] = step_profile(steps, run_length, kernels::largest_step);
+    profiles[channel].mean /= level;
+  });
+  // A channel that was flat is taken to be like the median one, should it return.
+  std::vector<StepProfile> known = profiles;
+  std::erase_if(known, [](const StepProfile& profile) { return profile.mean == 0; });
+  if (known.empty()) return;
+  std::ranges::sort(known, {}, &StepProfile::mean);
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    const StepProfile& profile = profiles[channel].mean > 0 ? profiles[channel] : known[known.size() / 2];
+    model.constants[kernels::noise_step * channels + channel] = static_cast<float>(profile.mean);
+    model.constants[kernels::noise_step_variance * channels + channel] = static_cast<float>(profile.variance);
+  }
 }
 
 NoiseTracker::NoiseTracker(Stream& stream, const NoiseModel& model, std::size_t behind)

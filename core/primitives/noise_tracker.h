@@ -38,6 +38,8 @@ class NoiseLearner {
  private:
   /// Pieces by channels, as sums of |x| over a run.
   std::vector<float> piece_sizes(const Block& frames);
+  /// Fills the constants `noise_step` and `noise_step_variance`. `sizes` are those of `frames`.
+  void learn_steps(const Block& frames, const std::vector<float>& sizes, NoiseModel& model) const;
 
   const OpContext& context_;
   bool is_screened_;
@@ -68,10 +70,8 @@ class NoiseTracker {
   [[nodiscard]] Block levels() const { return levels_.all(); }
   /// A frame for each complete run, in the unit of a level.
   [[nodiscard]] Block runs() const;
-  /// For each channel, the ratio by which the quick estimate may differ from the level by chance.
-  [[nodiscard]] Buffer<float> quick_ratios() const {
-    return constants_.view(kernels::noise_quick_ratio * channels_, channels_);
-  }
+  /// In the layout of kernels/detect/thresholds.h.
+  [[nodiscard]] const Buffer<float>& constants() const { return constants_; }
 
  private:
   void start(std::int64_t first_frame);

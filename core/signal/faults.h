@@ -1,4 +1,4 @@
-// Faults of a recording: the places where an electrode is flat, or its ADC is saturated.
+// Faults of a recording: the places where an electrode is flat or jumps, or its ADC is saturated.
 //
 // They are plain to see in the raw samples, but filters turn their edges into spikes, and a reference gives a
 // flat channel a signal. So a pipeline's first stage looks for them, and they travel ahead of the samples.
@@ -16,8 +16,12 @@ struct Fault {
     flat_ends,
     /// Repeated every `reminder_s` while a channel is flat, because a leaky queue may drop the other two.
     still_flat,
-    /// The channel is at its rail, or most channels of its group have a fault, which spoils their reference.
+    /// The channel is at its rail or jumps, or most channels of its group have a fault, which spoils their
+    /// reference.
     disturbance,
+    /// The channel keeps running into its rails, and must not be mixed into others. It is known before
+    /// `first_s`, and repeated for as long as it lasts.
+    swing,
     /// The stream goes back in time, so the earlier faults no longer apply.
     restart,
   };

@@ -19,10 +19,10 @@ struct DetectArgs {
   /// See thresholds.h.
   FloatsIn factors;
   FloatsIn levels;
-  /// Read only if `checks_runs`: the noise of each run of 32 frames, from run_sums.k, and each channel's
-  /// `noise_quick_ratio`.
+  /// Read only if `checks_runs`: the noise of each run of 32 frames, from run_sums.k, and the noise's
+  /// constants.
   FloatsIn run_levels;
-  FloatsIn quick_ratios;
+  FloatsIn constants;
   /// Where each channel's list starts in `neighbours`, and where the last one ends.
   WordsIn starts;
   WordsIn neighbours;
@@ -32,6 +32,10 @@ struct DetectArgs {
   /// The row of a frame is the latest run that is complete when the frame is judged.
   TimeRows runs;
   uint checks_runs;
+  /// With `checks_runs`, `x` has `spike_frames + rough_frames` before each tested frame, and `ahead` after
+  /// it.
+  uint spike_frames;
+  uint ahead;
   uint channels;
   /// The candidates in frames [first, end) are tested. The bitmap also covers `halo` frames to either side.
   uint first;
@@ -40,7 +44,7 @@ struct DetectArgs {
   uint index_base;
 };
 
-DSP_CONSTANT uint recent_runs = 12u;
+DSP_CONSTANT uint recent_runs = 12u, rough_frames = 96u;
 
 DSP_FUNCTION float level_at(DetectArgs of, uint frame, uint channel) {
   return get(of.levels, row_of(of.pieces, frame, noise_piece) * of.channels + channel);
@@ -51,18 +55,51 @@ DSP_FUNCTION float score_at(DetectArgs of, uint frame, uint channel) {
   return (value < 0.0f ? -value : value) / (get(of.factors, channel) * level_at(of, frame, channel));
 }
 
+/// Whether the steps from frame to frame around the peak are beyond chance, and so large that noise with such
+/// steps would not make it an event. Steps show a rise within 2 ms, because a spike's slow tail adds little
+/// to them. The rise may have begun at any time, so the frames after the spike are tested alone, and then
+/// with more and more of those before it.
+DSP_FUNCTION bool is_in_rough_noise(DetectArgs of, uint frame, uint channel, float score) {
+  float level = level_at(of, frame, channel),
+        learned = get(of.constants, noise_learned * of.channels + channel);
+  if (level < learned && level * steady_step_ratio > learned) level = learned;
+  float usual = get(of.constants, noise_step * of.channels + channel) * level;
+  float variance = get(of.constants, noise_step_variance * of.channels + channel);
+  float sum = 0.0f, clipped = 0.0f, count = 0.0f;
+  uint first = frame + of.spike_frames, end = frame + of.ahead;
+  for (uint back = 0u; back <= rough_frames && usual > 0.0f; back += 32u) {
+    for (; first + 8u <= end; first += 8u) {
+      UNROLL for (uint n = 0u; n < 8u; ++n) {
+        uint index = (first + n) * of.channels + channel;
+        float change = get(of.x, index + of.channels) - get(of.x, index);
+        change = (change < 0.0f ? -change : change) / usual;
+        sum += change;
+        clipped += change < largest_step ? change : largest_step;
+      }
+      count += 8.0f;
+    }
+    // By 40%, and by four standard deviations.
+    float excess = clipped - count;
+    if (sum > score * count && excess > 0.4f * count && excess * excess > 16.0f * variance * count)
+      return true;
+    end = frame - of.spike_frames - back;
+    first = end - 32u;
+  }
+  return false;
+}
+
 /// Whether the noise has risen so far that the peak would not pass a threshold which had followed it. A
 /// spike makes a few runs loud, on a few channels. So the rise must show in 10 of the channel's last 12 runs,
 /// or in the last run of 7 in 8 of a sample of the channels. A single run varies more than a quick estimate,
 /// so it needs a larger ratio to count as loud.
 DSP_FUNCTION bool is_drowned(DetectArgs of, uint frame, uint channel, float score) {
   uint last = row_of(of.runs, frame, 32u), loud = 0u;
-  float chance = 1.1f + 1.6f * (get(of.quick_ratios, channel) - 1.0f);
+  float chance = 1.1f + 1.6f * (get(of.constants, noise_quick_ratio * of.channels + channel) - 1.0f);
   float rise = score > 1.05f * chance ? score / 1.05f : chance, level = level_at(of, frame, channel);
   UNROLL for (uint back = 0u; back < recent_runs; ++back) {
     loud += get(of.run_levels, (last - back) * of.channels + channel) > rise * level ? 1u : 0u;
   }
-  if (loud >= 10u) return true;
+  if (loud >= 10u || is_in_rough_noise(of, frame, channel, score)) return true;
   uint sampled = of.channels < 32u ? of.channels : 32u, counted = 0u;
   loud = 0u;
   for (uint place = 0u; place < sampled; ++place) {

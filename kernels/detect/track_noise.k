@@ -2,16 +2,12 @@
 // spikes hardly move. core/primitives/noise_tracker.h describes the method.
 #ifndef DSP_KERNELS_TRACK_NOISE_K
 #define DSP_KERNELS_TRACK_NOISE_K
-#include "kernels/runtime/portable.h"
+#include "kernels/detect/thresholds.h"
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint noise_fold = 8u;
 /// The steps: from runs to pieces, from pieces to quick estimates, and from those to levels.
 DSP_CONSTANT uint track_pieces = 0u, track_quick = 1u, track_levels = 2u;
-/// The rows of `constants`: the learned level, the size up to which a piece is flat, the lowest level, and
-/// the ratios within which the quick and the slow estimate count as unchanged.
-DSP_CONSTANT uint noise_learned = 0u, noise_flat = 1u, noise_floor = 2u, noise_quick_ratio = 3u;
-DSP_CONSTANT uint noise_slow_ratio = 4u, noise_constants = 5u;
 /// A level or a threshold that no sample reaches.
 DSP_CONSTANT float noise_silent = 1e37f;
 
@@ -19,6 +15,7 @@ DSP_CONSTANT float noise_silent = 1e37f;
 struct TrackNoiseArgs {
   /// Row r of `y` comes from the rows r * hop + k * stride, for k from 0 to 7.
   FloatsIn x;
+  /// See thresholds.h.
   FloatsIn constants;
   FloatsOut y;
   uint rows;

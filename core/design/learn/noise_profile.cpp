@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace dsp {
 namespace {
@@ -38,6 +39,31 @@ double usual_deviation(const ChannelTable& table, std::vector<double>& deviation
   }
   const double usual = positive_median(usable);
   return usual > 0 ? usual : 1;
+}
+
+StepProfile step_profile(const std::vector<float>& steps, std::size_t run_length, double largest) {
+  std::vector<double> runs(steps.size() / run_length);
+  const auto length = static_cast<double>(run_length), count = static_cast<double>(runs.size());
+  double mean = HUGE_VAL;
+  // Each pass clips the steps by the mean of the pass before.
+  for (int pass = 0; pass < 3; ++pass) {
+    for (std::size_t step = 0; double& run : runs) {
+      run = 0;
+      for (const std::size_t end = step + run_length; step < end; ++step)
+        run += std::min<double>(steps[step], largest * mean);
+      run /= length;
+    }
+    mean = std::reduce(runs.begin(), runs.end()) / count;
+  }
+  if (!(mean > 0 && std::isfinite(mean))) return {};
+  double variance = 0, roughest = 0;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    variance += std::pow(runs[index] / mean - 1, 2) * length / count;
+    if (index > 0) roughest = std::max(roughest, (runs[index - 1] + runs[index]) / (2 * mean) - 1);
+  }
+  // Among about a hundred pairs of runs, the roughest of Gaussian noise lies this many deviations out.
+  constexpr double usual_roughest = 2.8;
+  return {mean, std::max(variance, 2 * length * std::pow(roughest / usual_roughest, 2))};
 }
 
 NoiseProfile noise_profile(const std::vector<double>& sizes) {

@@ -23,6 +23,17 @@ struct NoiseProfile {
 /// `sizes` has a measure of the noise for each piece of the calibration, and 0 for a flat one.
 NoiseProfile noise_profile(const std::vector<double>& sizes);
 
+/// Of the sizes of the steps from frame to frame.
+struct StepProfile {
+  double mean = 0;
+  /// The variance of the mean of n consecutive steps, relative to `mean` squared, is about this over n.
+  double variance = 0;
+};
+
+/// The variance is that between runs of `run_length` steps, or more if spikes make a few runs far rougher
+/// than the rest. A step counts as at most `largest` times the mean.
+StepProfile step_profile(const std::vector<float>& steps, std::size_t run_length, double largest);
+
 /// Sets the standard deviations of flat channels to 0, and returns the median of the usable electrodes'
 /// others, or 1 if there are none. It is the best guess for a flat channel that returns.
 double usual_deviation(const ChannelTable& table, std::vector<double>& deviations);

@@ -89,8 +89,8 @@ Neighbourhoods whitening_neighbourhoods(const ChannelTable& table, std::size_t c
     for (const Channels& members : all) check(members.size());
     return all;
   }
-  constexpr std::size_t max_together_by_default = 512, kilosort_neighbours = 32;
-  if (count == 0 && active <= max_together_by_default) return all_neighbours(table);
+  constexpr std::size_t kilosort_neighbours = 32;
+  if (count == 0 && active <= max_decomposed_channels) return all_neighbours(table);
   if (count == 0) {
     count = kilosort_neighbours;
     logger.inform(fmt::format("whitens each of the {} electrodes with its {} nearest", active, count));

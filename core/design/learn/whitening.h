@@ -13,7 +13,7 @@
 namespace dsp {
 
 /// The most channels whose covariance matrix is decomposed as one, since that takes cubic time.
-inline constexpr std::size_t max_decomposed_channels = 1024;
+inline constexpr std::size_t max_decomposed_channels = 512;
 
 /// By `count` or by `radius_um`, whichever is not 0. If both are, all usable electrodes, or on a large probe
 /// the nearest 32. Throws if the neighbourhoods are too large to whiten.

@@ -14,11 +14,14 @@ constexpr auto cell = std::int64_t{kernels::fault_cell};
 constexpr std::int64_t long_flat_frames = 256, long_sound_frames = 4096;
 /// A shorter stay at a rail, on a minority of the channels, may be the tip of a large spike.
 constexpr double long_rail_s = 0.0005;
+/// A channel swings once it has reached or left a rail this often, each time within `swing_s` of the last.
+constexpr int swing_edges = 3;
+constexpr double swing_s = 0.03;
 
 std::vector<float> limits_of(const ChannelTable& stored, SampleFormat format) {
   const SampleTraits& sample = traits(format);
   const std::size_t channels = stored.size();
-  std::vector<float> limits(4 * channels);
+  std::vector<float> limits(kernels::limit_rows * channels);
   for (std::size_t index = 0; index < channels; ++index) {
     const Channel& channel = stored[index];
     const double count = std::abs(sample.is_float ? channel.resolution : channel.gain),
@@ -27,11 +30,14 @@ std::vector<float> limits_of(const ChannelTable& stored, SampleFormat format) {
       return (sample.natural_zero() + from_zero) * channel.gain + channel.offset;
     };
     const double one_rail = value_of(-reach), other_rail = value_of(reach - 1);
-    limits[index] = static_cast<float>(channel.is_active() ? 0.01 * count : -1);
-    limits[channels + index] = sample.is_float ? -3e38F : static_cast<float>(std::min(one_rail, other_rail));
-    limits[2 * channels + index] =
-        sample.is_float ? 3e38F : static_cast<float>(std::max(one_rail, other_rail));
-    limits[3 * channels + index] = static_cast<float>(count * std::max(0.25, 2e-7 * reach));
+    const auto set = [&](std::size_t row, double value) {
+      limits[row * channels + index] = static_cast<float>(value);
+    };
+    set(kernels::limit_equal, channel.is_active() ? count / kernels::fault_count : -1);
+    set(kernels::limit_low, sample.is_float ? -3e38 : std::min(one_rail, other_rail));
+    set(kernels::limit_high, sample.is_float ? 3e38 : std::max(one_rail, other_rail));
+    set(kernels::limit_near, count * std::max(0.25, 2e-7 * reach));
+    set(kernels::limit_zero, value_of(0));
   }
   return limits;
 }
@@ -44,7 +50,7 @@ FaultWatch::FaultWatch(Stream& stream, const Signal& stored, SampleFormat format
       lag_(is_live ? 0 : stream.device().limits().blocks_ahead),
       kernel_(stream.device(), kernels::faults),
       limits_(upload(stream, limits_of(stored.table, format))),
-      history_(stream, stored.channels(), {2 * kernels::fault_cell}),
+      history_(stream, stored.channels(), {3 * kernels::fault_cell}),
       collector_(stream, stored.channels()),
       groups_(1),
       group_of_(stored.channels()) {
@@ -86,7 +92,7 @@ FaultWatch::Checked FaultWatch::push(const Block& block) {
   // A cell that two windows share is judged twice, first as an incomplete one.
   const History::Ready ready = history_.push(block);
   const std::int64_t origin = ready.windows.front().first_frame;
-  const Buffer<std::uint32_t> list = collector_.new_list((block.frames() / cell + 4) * block.channels);
+  const Buffer<std::uint32_t> list = collector_.new_list((block.frames() / cell + 4) * (block.channels + 1));
   Launch launch(stream_);
   for (const Block& window : ready.windows) {
     const std::int64_t first = std::max(cell_of(history_.inner(window).first_frame), *opening_cell_);
@@ -98,7 +104,8 @@ FaultWatch::Checked FaultWatch::push(const Block& block) {
                 .frames = word(window.frames()),
                 .channels = word(block.channels),
                 .first = word(first - window.first_frame),
-                .opens = first == *opening_cell_,
+                .earlier_cells = word(std::min<std::int64_t>((first - *opening_cell_) / cell, 2)),
+                .leader = word(groups_[0].empty() ? block.channels : groups_[0].front()),
                 .index_base = word((window.first_frame - origin) * block.channels)},
                Grid::per_sample(window.end_frame() - first, block.channels, kernels::fault_cell).costing(6));
   }
@@ -151,18 +158,31 @@ Fault FaultWatch::fault(Fault::Kind kind, std::int32_t channel, std::int64_t fra
 void FaultWatch::follow(const Event& record, Faults& faults) {
   const auto code = static_cast<std::uint32_t>(record.amplitude), at_rail = code % kernels::fault_flat;
   const auto [frame, channel, ignored] = record;
+  if (code == kernels::fault_dropout) {
+    // A longer one has a flat cell.
+    faults.list.push_back({Fault::Kind::disturbance, Fault::all_channels, rate_.seconds(frame - cell),
+                           rate_.seconds(frame + 3 * cell), false});
+    return;
+  }
+  if ((code & kernels::fault_jump) != 0) {
+    faults.list.push_back(fault(Fault::Kind::disturbance, channel, frame, false));
+    count_change(channel, frame, false, faults);
+  }
   Track& track = tracks_[channel];
   if ((code & kernels::fault_flat) != 0 && !track.flat_since) {
     track.flat_since = frame;
     track.is_at_rail = at_rail > 0;
+    track.is_clipped = track.is_at_rail || (code & kernels::fault_clipped) != 0;
     const bool was_sound = track.sound_since != INT64_MIN && frame - track.sound_since >= long_sound_frames;
-    track.is_reported = track.is_at_rail || was_sound;
+    track.is_reported = track.is_clipped || was_sound;
     if (!track.is_reported) {
       if (!std::exchange(track.is_listed, true)) unreported_.push_back(channel);
       return;
     }
-    faults.list.push_back(fault(Fault::Kind::flat_begins, channel, frame, true));
-    return count_change(channel, frame, true, faults);
+    const bool is_certain = track.is_at_rail || was_sound;
+    faults.list.push_back(fault(Fault::Kind::flat_begins, channel, frame, is_certain));
+    if (track.is_clipped) count_edge(channel, frame, track.is_at_rail, faults);
+    return count_change(channel, frame, is_certain, faults);
   }
   if ((code & kernels::fault_sound) != 0 && track.flat_since) {
     report_if_long(channel, frame, faults);
@@ -170,6 +190,7 @@ void FaultWatch::follow(const Event& record, Faults& faults) {
       faults.list.push_back(fault(Fault::Kind::flat_ends, channel, frame, track.is_at_rail));
       count_change(channel, frame, track.is_at_rail, faults);
     }
+    if (track.is_clipped) count_edge(channel, frame, track.is_at_rail, faults);
     track.flat_since.reset();
     track.sound_since = frame;
   }
@@ -178,9 +199,21 @@ void FaultWatch::follow(const Event& record, Faults& faults) {
   if (at_rail == 0 || track.flat_since) return;
   if (std::exchange(track.rail_cell, frame) != frame - cell) track.rail_samples = 0;
   track.rail_samples += at_rail * kernels::fault_step;
-  if (track.rail_samples > std::max<std::int64_t>(rate_.frames(long_rail_s), kernels::fault_step))
+  if (track.rail_samples > std::max<std::int64_t>(rate_.frames(long_rail_s), kernels::fault_step)) {
     faults.list.push_back(fault(Fault::Kind::disturbance, channel, frame, true));
+    count_edge(channel, frame, true, faults);
+  }
   count_change(channel, frame, true, faults);
+}
+
+void FaultWatch::count_edge(std::int32_t channel, std::int64_t frame, bool is_certain, Faults& faults) {
+  Track& track = tracks_[channel];
+  const std::int64_t longest = rate_.frames(swing_s), last = std::exchange(track.edge_cell, frame);
+  if (last < frame - longest) track.edges = 0;
+  if (last < frame - cell) track.edges = std::min(track.edges + 1, swing_edges);
+  if (track.edges < swing_edges) return;
+  faults.list.push_back({Fault::Kind::swing, channel, rate_.seconds(frame + cell),
+                         rate_.seconds(frame + cell + longest), is_certain});
 }
 
 void FaultWatch::report_if_long(std::int32_t channel, std::int64_t end, Faults& faults) {

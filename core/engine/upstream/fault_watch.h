@@ -38,10 +38,15 @@ class FaultWatch {
     /// Where the channel's flat stretch began, and whether that has been reported.
     std::optional<std::int64_t> flat_since;
     bool is_reported = false, is_at_rail = false, is_listed = false;
+    /// Whether that stretch is at a rail, or looks as if it were.
+    bool is_clipped = false;
     /// Where it last stopped being flat.
     std::int64_t sound_since = INT64_MIN;
     /// The latest cell with samples at a rail, and how many samples that stay at the rail has had.
     std::int64_t rail_cell = INT64_MIN, rail_samples = 0;
+    /// The latest cell in which it reached or left a rail, and how many such edges came in quick succession.
+    std::int64_t edge_cell = INT64_MIN;
+    int edges = 0;
   };
 
   Checked collect(std::size_t lag);
@@ -52,6 +57,8 @@ class FaultWatch {
   void report_if_long(std::int32_t channel, std::int64_t end, Faults& faults);
   /// Notes a change in the cell at `frame`, and reports it for all channels of a group once most have one.
   void count_change(std::int32_t channel, std::int64_t frame, bool is_certain, Faults& faults);
+  /// Notes that the channel reached or left a rail in the cell at `frame`, and reports it if it swings.
+  void count_edge(std::int32_t channel, std::int64_t frame, bool is_certain, Faults& faults);
   /// The fault that the cell at `frame` shows.
   [[nodiscard]] Fault fault(Fault::Kind kind, std::int32_t channel, std::int64_t frame,
                             bool is_certain) const;

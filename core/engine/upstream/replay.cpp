@@ -5,17 +5,27 @@
 #include <mutex>
 #include <numbers>
 
-#include "core/base/error.h"
-#include "core/base/os/pages.h"
 #include "core/engine/chain.h"
+#include "core/engine/frame_queue.h"
+#include "core/engine/input_port.h"
+#include "core/engine/upstream/recorded_source.h"
 
 namespace dsp {
 namespace {
 
-using Spans = std::vector<FrameSpan>;
+using Spans = Replay::Spans;
 
-/// No more than this is read before it is played.
-constexpr std::size_t max_read_bytes = std::size_t{512} << 20;
+/// Adds a span that begins no earlier than the last one, and joins the two if they touch.
+void append_span(Spans& spans, FrameSpan span) {
+  if (span.first >= span.end) return;
+  if (spans.empty() || span.first > spans.back().end) spans.push_back({span.first, span.first});
+  spans.back().end = std::max(spans.back().end, span.end);
+}
+
+/// The first frame at the rate `to` that is not before this frame at the rate `from`.
+std::int64_t first_frame_from(std::int64_t frame, Rate from, Rate to) {
+  return from == to ? frame : static_cast<std::int64_t>(std::ceil(from.seconds(frame) * to.hz() - 1e-6));
+}
 
 std::int64_t frames_in(const Spans& spans) {
   std::int64_t frames = 0;
@@ -46,17 +56,13 @@ Spans spread(const Spans& segments, std::int64_t count, std::int64_t length) {
   return pieces;
 }
 
-/// The pieces with their margins, as far as their segments go. Spans that overlap are joined, and none is
-/// longer than `longest`.
-Spans widened(const Spans& pieces, const Spans& segments, std::int64_t before, std::int64_t after,
-              std::int64_t longest) {
+/// The pieces with their margins, as far as their segments go.
+Spans widened(const Spans& pieces, const Spans& segments, std::int64_t before, std::int64_t after) {
   Spans spans;
   for (const FrameSpan piece : pieces) {
     const FrameSpan segment = *std::ranges::upper_bound(segments, piece.first, {}, &FrameSpan::end);
-    const std::int64_t end = std::min(piece.end + after, segment.end);
-    std::int64_t first =
-        std::max({piece.first - before, segment.first, spans.empty() ? 0 : spans.back().end});
-    for (; first < end; first += longest) spans.push_back({first, std::min(first + longest, end)});
+    append_span(spans,
+                {std::max(piece.first - before, segment.first), std::min(piece.end + after, segment.end)});
   }
   return spans;
 }
@@ -64,18 +70,16 @@ Spans widened(const Spans& pieces, const Spans& segments, std::int64_t before, s
 /// Passes on only the pieces, without their margins.
 class Cutter final : public Consumer {
  public:
-  Cutter(const Spans& pieces, Rate rate, Consumer& results)
-      : pieces_(pieces), rate_(rate), results_(results) {}
+  Cutter(Spans pieces, Rate rate, Consumer& results)
+      : pieces_(std::move(pieces)), rate_(rate), results_(results) {}
 
   void configure(const StreamFormat& format) override {
     frame_bytes_ = format.frame_bytes();
-    const auto first_from = [&](std::int64_t frame) {
-      const Rate rate = format.signal.rate;
-      return rate == rate_ ? frame
-                           : static_cast<std::int64_t>(std::ceil(rate_.seconds(frame) * rate.hz() - 1e-6));
-    };
+    const Rate rate = format.signal.rate;
     wanted_.clear();
-    for (const FrameSpan piece : pieces_) wanted_.push_back({first_from(piece.first), first_from(piece.end)});
+    for (const FrameSpan piece : pieces_)
+      wanted_.push_back(
+          {first_frame_from(piece.first, rate_, rate), first_frame_from(piece.end, rate_, rate)});
     results_.configure(format);
   }
 
@@ -99,6 +103,8 @@ class Cutter final : public Consumer {
     }
   }
 
+  void note(const Faults& faults) override { results_.note(faults); }
+
  private:
   [[nodiscard]] Spans parts_of(FrameSpan span) const {
     Spans parts;
@@ -110,114 +116,189 @@ class Cutter final : public Consumer {
     return parts;
   }
 
-  const Spans& pieces_;
+  Spans pieces_;
   Rate rate_;
   Consumer& results_;
   Spans wanted_;
   std::size_t frame_bytes_ = 1;
 };
 
+/// A source's player, followed by the copies of the stages and by a cutter.
+class ChainPlayer final : public Replay::Player {
+ public:
+  ChainPlayer(const std::vector<StageSpec>& stages, Cutter cutter, Stream& stream)
+      : cutter_(std::move(cutter)), chain_(stages, stream, {}, cutter_) {}
+
+  void feed_from(const Replay::Source& source, const Spans& spans, double margin_limit_s, Stream& stream) {
+    chain_.configure(source.format);
+    feeder_ = source.open(spans, margin_limit_s, stream, chain_);
+  }
+
+  bool advance() override {
+    if (feeder_->advance()) return true;
+    chain_.end_segment(Ending::end_of_stream);
+    return false;
+  }
+
+  [[nodiscard]] std::shared_ptr<const void> samples() const override { return feeder_->samples(); }
+
+ private:
+  Cutter cutter_;
+  Chain chain_;
+  std::unique_ptr<Replay::Player> feeder_;
+};
+
+/// Joins all the frames that it is given, which last about `total_s`.
+class FrameGatherer final : private InputPort::Receiver {
+ public:
+  FrameGatherer(Stream& stream, double total_s) : total_s_(total_s), port_(stream, {}, *this) {}
+  [[nodiscard]] Consumer& consumer() { return port_; }
+
+  Replay::Gathered result;
+
+ private:
+  void begin(const OpContext& context) override {
+    result.signal = context.input;
+    // A stage upstream may change its channels once it has its model, before the first frame.
+    if (frames_ && !frames_->empty()) return;
+    frames_.emplace(context.stream, context.input.channels()).reserve(context.input.rate.frames(total_s_));
+  }
+  void process(const Block& block) override {
+    frames_->append(block);
+    result.frames = frames_->all();
+    append_span(result.spans, {block.first_frame, block.end_frame()});
+  }
+  void take_faults(const Faults& faults) override {
+    result.faults.insert(result.faults.end(), faults.list.begin(), faults.list.end());
+  }
+
+  double total_s_;
+  std::optional<FrameQueue> frames_;
+  InputPort port_;
+};
+
+void play_gathered(const Replay::Gathered& earlier, const DeviceLimits& limits, Chain& chain) {
+  if (earlier.frames.empty()) return;
+  chain.configure({earlier.signal});
+  chain.note({earlier.frames.channels, earlier.faults});
+  const std::size_t block_frames = preferred_block_frames(earlier.frames.channels, limits);
+  Block rest = earlier.frames;
+  for (const FrameSpan span : earlier.spans) {
+    for (std::int64_t frame = span.first; frame < span.end;) {
+      const Block block = rest.first(std::min<std::size_t>(block_frames, span.end - frame));
+      chain.push({.first_frame = frame, .bytes = block.samples.as<std::byte>(), .was_block = true});
+      rest = rest.after(block.frames());
+      frame += static_cast<std::int64_t>(block.frames());
+    }
+  }
+  chain.end_segment(Ending::end_of_stream);
+}
+
 }  // namespace
 
-struct Replay::Source {
-  /// The stored samples of some spans. Those of a span that could not be read are empty.
-  struct Samples {
-    Spans spans;
-    /// Huge pages, since filling small ones takes longer than reading.
-    std::shared_ptr<void> memory;
-    std::vector<std::span<std::byte>> bytes;
-  };
-
-  Opener open;
-  Selection selection;
-  SampleFormat format;
-  Spans segments;
-  std::mutex lock;
-  std::weak_ptr<const Samples> latest;
-
-  [[nodiscard]] StreamFormat stream_format() const { return {selection.signal(), format}; }
-
-  std::shared_ptr<const Samples> read(const Spans& spans, Device& device) {
-    const std::scoped_lock locked(lock);
-    if (auto known = latest.lock(); known && known->spans == spans) return known;
-    const std::size_t frame_bytes = stream_format().frame_bytes();
-    const auto recording = open();
-    const std::size_t size = frames_in(spans) * frame_bytes;
-    auto* next = static_cast<std::byte*>(os::allocate_pages(size));
-    if (!next) fail(ErrorCode::memory, "out of memory for {} MiB of the recording to learn from", size >> 20);
-    const auto samples =
-        std::make_shared<Samples>(Samples{spans, {next, [size](void* dead) { os::free_pages(dead, size); }}});
-    for (const FrameSpan span : spans)
-      next += samples->bytes.emplace_back(next, (span.end - span.first) * frame_bytes).size();
-    device.arena().for_each(spans.size(), [&](std::size_t index) {
-      try {
-        recording->read(spans[index].first, selection, samples->bytes[index]);
-      } catch (const Error&) {
-        // The pipeline's own reader reports the damage, if it ever gets there.
-        samples->bytes[index] = {};
-      }
-    });
-    latest = samples;
-    return samples;
+Spans common_spans(const Spans& some, const Spans& others) {
+  Spans common;
+  for (auto one = some.begin(), other = others.begin(); one != some.end() && other != others.end();) {
+    const FrameSpan both{std::max(one->first, other->first), std::min(one->end, other->end)};
+    if (both.first < both.end) common.push_back(both);
+    ++(one->end < other->end ? one : other);
   }
+  return common;
+}
+
+/// What was last gathered, for as long as someone keeps it.
+struct Replay::Shelf {
+  std::mutex lock;
+  Pieces pieces{};
+  const Device* device = nullptr;
+  std::weak_ptr<const Gathered> gathered;
 };
 
 Replay::Replay(const Recording& recording, Opener open, std::string_view select)
-    : source_(new Source{std::move(open), Selection(recording.signal(), select), recording.format(),
-                         recording.runs()}) {
-  std::erase_if(source_->segments, [](FrameSpan segment) { return segment.first >= segment.end; });
-}
+    : Replay(recorded_source(recording, std::move(open), select)) {}
 
-std::shared_ptr<const Replay> Replay::followed_by(StageSpec stage, double window_s) const {
+Replay::Replay(std::shared_ptr<const Source> source)
+    : source_(std::move(source)), shelf_(std::make_shared<Shelf>()) {}
+
+std::shared_ptr<const Replay> Replay::followed_by(StageSpec stage, double window_s, bool is_framewise) const {
   const auto longer = std::make_shared<Replay>(*this);
+  if (!is_framewise) longer->learner_input_.reset();
+  if (is_framewise && stage.model && stage.model->has_value())
+    longer->learner_input_ = std::make_shared<Replay>(*this);
   longer->stages_.push_back(std::move(stage));
   longer->window_s_ += window_s;
+  longer->shelf_ = std::make_shared<Shelf>();
   return longer;
 }
 
 double Replay::recorded_s() const {
-  return source_->selection.signal().rate.seconds(frames_in(source_->segments));
+  return source_->format.signal.rate.seconds(frames_in(source_->segments));
+}
+
+Spans Replay::segments_at(Rate rate) const {
+  const Rate own = source_->format.signal.rate;
+  Spans segments;
+  for (const FrameSpan segment : source_->segments)
+    append_span(segments,
+                {first_frame_from(segment.first, own, rate), first_frame_from(segment.end, own, rate)});
+  return segments;
+}
+
+std::unique_ptr<Replay::Player> Replay::open(const Spans& wanted, Rate rate, const Origin& origin,
+                                             double margin_limit_s, Stream& stream, Consumer& results) const {
+  const Rate own = source_->format.signal.rate;
+  Spans needed;
+  for (const FrameSpan span : wanted) {
+    // Both ends are rounded outwards.
+    append_span(needed, {-first_frame_from(-span.first, rate, own), first_frame_from(span.end, rate, own)});
+  }
+  const double settling_s = std::clamp(origin.settling_s - source_->settling_s, 0.0, margin_limit_s),
+               latency_s = std::clamp(origin.latency_s - source_->latency_s, 0.0, settling_s);
+  const Spans spans = widened(common_spans(needed, source_->segments), source_->segments,
+                              own.frames(settling_s), own.frames(latency_s + window_s_));
+  auto player = std::make_unique<ChainPlayer>(stages_, Cutter(wanted, rate, results), stream);
+  player->feed_from(*source_, spans, margin_limit_s, stream);
+  return player;
 }
 
 std::shared_ptr<const void> Replay::play(Pieces pieces, const Origin& origin, Stream& stream,
                                          Consumer& results) const {
-  const StreamFormat format = source_->stream_format();
-  const Rate rate = format.signal.rate;
-  const auto frame_bytes = static_cast<std::int64_t>(format.frame_bytes());
+  const Rate rate = source_->format.signal.rate;
   // A slow filter gets less than it needs, or the margins would be most of the recording. It starts in its
   // steady state, so its error is no larger than the slow waves that it removes.
   const double margin_limit_s = std::max(0.5, 0.015 * recorded_s() / static_cast<double>(pieces.count));
   const Spans wanted = spread(source_->segments, static_cast<std::int64_t>(pieces.count),
                               std::max<std::int64_t>(rate.frames(pieces.each_s), 1));
-  const Spans spans =
-      widened(wanted, source_->segments, rate.frames(std::min(origin.settling_s, margin_limit_s)),
-              rate.frames(std::min({origin.latency_s, origin.settling_s, margin_limit_s}) + window_s_),
-              static_cast<std::int64_t>(max_read_bytes / 16) / frame_bytes + 1);
-
-  Cutter cutter(wanted, rate, results);
-  Chain chain(stages_, stream, {}, cutter);
-  chain.configure(format);
-  const auto block_frames = static_cast<std::int64_t>(
-      frames_of_block(format.signal.channels(), stream.device().limits().source_bytes));
-  std::shared_ptr<const Source::Samples> samples;
-  for (auto next = spans.begin(); next != spans.end();) {
-    Spans batch;
-    for (std::size_t bytes = 0; next != spans.end() && bytes < max_read_bytes; ++next) {
-      batch.push_back(*next);
-      bytes += (next->end - next->first) * frame_bytes;
-    }
-    samples = source_->read(batch, stream.device());
-    for (std::size_t index = 0; index < batch.size(); ++index) {
-      std::span<const std::byte> rest = samples->bytes[index];
-      for (std::int64_t frame = batch[index].first; !rest.empty(); frame += block_frames) {
-        const auto block = rest.first(std::min<std::size_t>(rest.size(), block_frames * frame_bytes));
-        chain.push({.first_frame = frame, .borrowed = block});
-        rest = rest.subspan(block.size());
-      }
-    }
+  const auto player = open(wanted, rate, origin, margin_limit_s, stream, results);
+  while (player->advance()) {
   }
-  chain.end_segment(Ending::end_of_stream);
-  return samples;
+  return player->samples();
+}
+
+std::shared_ptr<const Replay::Gathered> Replay::gather(Pieces pieces, const Origin& origin,
+                                                       Stream& stream) const {
+  const std::scoped_lock locked(shelf_->lock);
+  auto gathered = shelf_->gathered.lock();
+  if (gathered && shelf_->pieces == pieces && shelf_->device == &stream.device()) return gathered;
+
+  FrameGatherer gatherer(stream, std::min(static_cast<double>(pieces.count) * pieces.each_s, recorded_s()));
+  std::optional<Chain> rest;
+  if (learner_input_) {
+    rest.emplace(std::vector(stages_.begin() + std::ssize(learner_input_->stages_), stages_.end()), stream,
+                 Logger{}, gatherer.consumer());
+  }
+  // The way is the same whether or not the earlier frames are still there, since that depends on the timing
+  // of threads. Faults, though, can be found only in the raw samples.
+  if (rest && !rest->wants_faults()) {
+    play_gathered(*learner_input_->gather(pieces, origin, stream), stream.device().limits(), *rest);
+  } else {
+    static_cast<void>(play(pieces, origin, stream, gatherer.consumer()));
+  }
+  gathered = std::make_shared<const Gathered>(std::move(gatherer.result));
+  shelf_->pieces = pieces;
+  shelf_->device = &stream.device();
+  shelf_->gathered = gathered;
+  return gathered;
 }
 
 }  // namespace dsp

@@ -3,28 +3,13 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/engine/input_port.h"
 
 namespace dsp {
 namespace {
 
-/// Joins all the frames that it is given.
-class Gatherer final : private InputPort::Receiver {
- public:
-  Gatherer(Stream& stream, FrameQueue& frames) : frames_(frames), port_(stream, {}, *this) {}
-  [[nodiscard]] Consumer& consumer() { return port_; }
-
- private:
-  void begin(const OpContext& /*context*/) override {}
-  void process(const Block& block) override {
-    if (block.channels != frames_.all().channels)
-      fail(ErrorCode::read, "the recording has changed while it was being read");
-    frames_.append(block);
-  }
-
-  FrameQueue& frames_;
-  InputPort port_;
-};
+/// By default a queue holds at most 1 s. So once this much has followed the first block, a stage behind a
+/// queue has had that block too.
+constexpr double longest_queue_s = 2;
 
 }  // namespace
 
@@ -62,31 +47,29 @@ Replay::Pieces CalibratedOp::pieces_of(double recorded_s) const {
   return {count, input().rate.seconds(static_cast<std::int64_t>(round_up(divide_up(frames, count), unit)))};
 }
 
-std::shared_ptr<const void> CalibratedOp::learn_from(const Replay& replay) {
+void CalibratedOp::learn_from(const Replay& replay) {
   Replay::Pieces pieces = pieces_of(replay.recorded_s());
-  const auto play = [&] {
-    frames_->clear();
+  const auto gather = [&] {
     if (filter_) filter_->reset();
-    frames_->reserve(input().rate.frames(
-        std::min(static_cast<double>(pieces.count) * pieces.each_s, replay.recorded_s())));
-    Gatherer gatherer(stream(), *frames_);
-    return replay.play(pieces, *context().origin, stream(), gatherer.consumer());
+    gathered_.reset();
+    gathered_ = replay.gather(pieces, *context().origin, stream());
+    if (!gathered_->frames.empty() && gathered_->frames.channels != input().channels())
+      fail(ErrorCode::read, "the recording has changed while it was being read");
   };
-  std::shared_ptr<const void> samples = play();
-  if (frames_->empty()) return samples;
+  gather();
+  if (gathered_->frames.empty()) return;
   // Make up for flat pieces with more pieces.
-  const std::size_t all = frames_->frames(),
-                    sound = all - (filter_ ? filter_->count_flat(frames_->all()) : 0);
+  const std::size_t all = gathered_->frames.frames(),
+                    sound = all - (filter_ ? filter_->count_flat(gathered_->frames) : 0);
   const std::size_t times =
       std::min({all / std::max<std::size_t>(sound, 1), std::size_t{8}, max_held_frames() / all});
   if (times > 1 && static_cast<double>(pieces.count) * pieces.each_s < replay.recorded_s()) {
     pieces.count *= times;
-    samples = play();
+    gather();
+    if (gathered_->frames.empty()) return;
   }
-  const Block frames = frames_->all();
   frames_.reset();
-  has_learned_ = learn(filter_ ? filter_->clean_frames(frames) : frames);
-  return samples;
+  has_learned_ = learn(filter_ ? filter_->clean_frames(gathered_->frames) : gathered_->frames);
 }
 
 // A quarter of the limit, since a growing queue needs room for both its old and its new storage.
@@ -96,11 +79,11 @@ std::size_t CalibratedOp::max_held_frames() const {
 
 void CalibratedOp::process(const Block& block, Output& output) {
   if (std::exchange(must_adopt_, false)) adopt(*context().model);
-  // While this is kept, a later stage that learns need not read the same pieces again.
-  std::shared_ptr<const void> replayed;
   if (!std::exchange(has_begun_, true) && frames_) {
-    if (const Replay* replay = settings_.replay(context())) replayed = learn_from(*replay);
+    if (const Replay* replay = settings_.replay(context())) learn_from(*replay);
+    keeps_gathered_until_ = block.end_frame() + input().rate.frames(longest_queue_s);
   }
+  if (block.first_frame > keeps_gathered_until_) gathered_.reset();
   Block rest = block;
   if (!frames_) save();
   largest_block_ = std::max(largest_block_, block.frames());
@@ -133,7 +116,9 @@ void CalibratedOp::drain(Ending ending, Output& output) {
   if (frames_) finish_learning(output);
   end_segment(output);
   segment_done(output);
-  if (ending == Ending::end_of_stream) stream_done();
+  if (ending != Ending::end_of_stream) return;
+  gathered_.reset();
+  stream_done();
 }
 
 void CalibratedOp::reset() {
@@ -141,6 +126,7 @@ void CalibratedOp::reset() {
   if (filter_) filter_->reset();
   target_frames_ = wanted_frames_;
   held_.clear();
+  gathered_.reset();
   forget_segment();
 }
 

@@ -94,8 +94,8 @@ class CalibratedOp : public Op {
   /// Whether enough frames are held to learn from. It first raises the target by the number of flat frames.
   bool has_enough();
   void finish_learning(Output& output);
-  /// Leaves the op as it was if the replay gives nothing. The result is that of `Replay::play`.
-  std::shared_ptr<const void> learn_from(const Replay& replay);
+  /// Leaves the op as it was if the replay gives nothing.
+  void learn_from(const Replay& replay);
   void save();
   [[nodiscard]] std::size_t max_held_frames() const;
 
@@ -108,6 +108,9 @@ class CalibratedOp : public Op {
   /// The held frames. The queue exists until the calibration is over.
   std::optional<FrameQueue> frames_;
   std::vector<Held> held_;
+  /// What the replay gave. It is kept until that frame, so that a later stage that learns can start from it.
+  std::shared_ptr<const Replay::Gathered> gathered_;
+  std::int64_t keeps_gathered_until_ = 0;
   std::size_t largest_block_ = 1;
 };
 

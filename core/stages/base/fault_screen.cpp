@@ -39,6 +39,10 @@ void FaultScreen::update(std::int64_t first_frame) {
       reset();
       continue;
     }
+    if (fault.kind == Fault::Kind::swing) {
+      if (fault.is_certain || expects_noise_) swings_.add(fault);
+      continue;
+    }
     Track& track = tracks_[fault.channel];
     if (fault.kind == Fault::Kind::still_flat) {
       const std::int64_t frame = rate.frames(fault.last_s);
@@ -64,6 +68,7 @@ void FaultScreen::update(std::int64_t first_frame) {
 void FaultScreen::reset() {
   tracks_.clear();
   ringing_.clear();
+  swings_.reset();
 }
 
 std::int64_t FaultScreen::spread_frames() const { return context_.input.rate.frames(spread_s); }
@@ -73,6 +78,7 @@ std::int64_t FaultScreen::hold_frames() const {
 }
 
 FaultScreen::State FaultScreen::state_of(const Event& event) const {
+  if (swings_.includes(event.channel, event.frame)) return State::muted;
   State state = State::sound;
   for (const std::int32_t channel : {Fault::all_channels, event.channel}) {
     const auto track = tracks_.find(channel);
@@ -84,13 +90,18 @@ FaultScreen::State FaultScreen::state_of(const Event& event) const {
       if (edge.kind != Fault::Kind::disturbance)
         is_flat = edge.kind == Fault::Kind::flat_begins && event.frame > edge.last;
     }
-    if (is_flat) state = State::flat;
+    if (is_flat) state = State::muted;
   }
-  return state;
+  if (swings_.empty()) return state;
+  const Rate rate = context_.input.rate;
+  const bool is_switching =
+      swings_.changes_within(event.frame - rate.frames(ringing_after_s(*context_.origin)),
+                             event.frame + rate.frames(ringing_before_s(*context_.origin)));
+  return is_switching ? State::muted : state;
 }
 
 void FaultScreen::sift(Events& events, const Events& later) {
-  if (tracks_.empty() && ringing_.empty()) return;
+  if (tracks_.empty() && ringing_.empty() && swings_.empty()) return;
   const std::int64_t spread = spread_frames();
   const auto rings = [&](const Event& event) { return state_of(event) == State::ringing; };
   std::ranges::copy_if(events.records, std::back_inserter(ringing_), rings);
@@ -108,6 +119,7 @@ void FaultScreen::sift(Events& events, const Events& later) {
   });
 
   ringing_.resize(own);
+  swings_.forget_before(events.end_frame - context_.input.rate.frames(longest_ringing_s));
   while (!ringing_.empty() && ringing_.front().frame < events.end_frame - spread) ringing_.pop_front();
   for (auto& [channel, track] : tracks_) {
     for (; !track.edges.empty() && track.edges.front().last < events.end_frame - spread;
@@ -120,8 +132,8 @@ void FaultScreen::sift(Events& events, const Events& later) {
                 [](const auto& entry) { return !entry.second.starts_flat && entry.second.edges.empty(); });
 }
 
-FaultScreen::Mutes FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) const {
-  Mutes mutes;
+ChannelsUntil FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) const {
+  ChannelsUntil mutes = swings_.at(frame);
   for (const auto& [channel, track] : tracks_) {
     bool is_muted = track.starts_flat;
     std::int64_t until = INT64_MAX;
@@ -137,6 +149,8 @@ FaultScreen::Mutes FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) c
     if (is_muted) mutes.channels.push_back(channel);
     mutes.until = std::min(mutes.until, until);
   }
+  std::ranges::sort(mutes.channels);
+  mutes.channels.erase(std::ranges::unique(mutes.channels).begin(), mutes.channels.end());
   return mutes;
 }
 
@@ -144,8 +158,8 @@ void FaultScreen::report() {
   const std::optional<Fault> first = std::exchange(first_unreported_, std::nullopt);
   if (!first) return;
   context_.logger.warn(
-      fmt::format("{} channels were flat or saturated at some time, and gave no events then; the first was "
-                  "{} at {:.3f} s",
+      fmt::format("{} channels jumped or were flat or saturated at some time, and gave no events then; the "
+                  "first was {} at {:.3f} s",
                   std::ranges::count(std::exchange(is_unreported_, {}), true),
                   context_.input.table[first->channel].name, std::max(first->last_s, 0.0)));
 }

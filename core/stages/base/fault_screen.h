@@ -2,13 +2,15 @@
 //
 // A channel gives none while it is flat, nor while the filters upstream ring from the edge of a fault. A
 // reference or whitening spreads that ringing to other channels, where it is smaller. So an event is dropped
-// too if a larger one at about the same time was dropped for such an edge.
+// too if a larger one at about the same time was dropped for such an edge. Where a swing begins or ends,
+// those stages switch to other channels, and so all channels ring.
 #pragma once
 
 #include <deque>
 #include <map>
 
 #include "core/engine/op.h"
+#include "core/stages/base/swings.h"
 
 namespace dsp {
 
@@ -17,7 +19,7 @@ class FaultScreen {
   /// `expects_noise` says that every sound channel has noise, so that no flat stretch is ever as it should
   /// be.
   FaultScreen(const OpContext& context, bool expects_noise)
-      : context_(context), expects_noise_(expects_noise) {}
+      : context_(context), expects_noise_(expects_noise), swings_(context.input.rate) {}
 
   /// Takes over the faults that have come. Call it before each block, which begins at that frame.
   void update(std::int64_t first_frame);
@@ -29,14 +31,9 @@ class FaultScreen {
   /// Drops events from `events`. `later` are those that follow, as far as they are known.
   void sift(Events& events, const Events& later);
 
-  struct Mutes {
-    std::vector<std::int32_t> channels;
-    std::int64_t until = INT64_MAX;
-  };
-  /// The channels that are well inside a flat stretch at `frame`, and for how long that list holds. A
-  /// detector must not let their peaks exclude those of others. `lag` is the frames by which it trails its
-  /// input.
-  [[nodiscard]] Mutes mutes_at(std::int64_t frame, std::int64_t lag) const;
+  /// The channels that swing or are well inside a flat stretch at `frame`. A detector must not let their
+  /// peaks exclude those of others. `lag` is the frames by which it trails its input.
+  [[nodiscard]] ChannelsUntil mutes_at(std::int64_t frame, std::int64_t lag) const;
 
   /// Warns of the faults since the last call.
   void report();
@@ -58,13 +55,14 @@ class FaultScreen {
 
     void add(const Edge& edge);
   };
-  enum class State { sound, flat, ringing };
+  enum class State { sound, muted, ringing };
 
   [[nodiscard]] State state_of(const Event& event) const;
   [[nodiscard]] std::int64_t spread_frames() const;
 
   const OpContext& context_;
   bool expects_noise_;
+  Swings swings_;
   /// Only for the channels that have had a fault, and for `Fault::all_channels`.
   std::map<std::int32_t, Track> tracks_;
   /// The latest events that were dropped for ringing.

@@ -2,7 +2,7 @@
 // `detect_bad_channels`.
 //
 // It labels up to ten pieces, spread evenly over the calibration, and each channel gets its most frequent
-// label.
+// label. But a label holds for the whole stream, so a channel that was clearly sound for a time keeps none.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -46,6 +46,30 @@ constexpr std::size_t voting_pieces = 10, voting_frames = 10000;
 
 bool has_labels(const BadChannels::Settings& settings) {
   return !(settings.bad.empty() && settings.outside.empty() && settings.labels_file.empty());
+}
+
+struct JudgedPiece {
+  ChannelFeatures features;
+  std::vector<Label> labels;
+};
+
+/// Whether the channel is good in some piece, and there unlike most pieces in which it has `label`. A channel
+/// near a threshold changes its label by chance, but not its features.
+bool was_sound_for_a_time(const std::vector<JudgedPiece>& pieces, std::size_t channel, Label label) {
+  constexpr double density_ratio = 3, slope_change = 0.75;
+  return std::ranges::any_of(pieces, [&](const JudgedPiece& sound) {
+    if (sound.labels[channel] != Label::good) return false;
+    const auto is_unlike = [&](const JudgedPiece& bad) {
+      const auto [low, high] =
+          std::minmax(sound.features.densities[channel], bad.features.densities[channel]);
+      return bad.labels[channel] == label &&
+             (high > density_ratio * low ||
+              (label == Label::dead &&
+               sound.features.slopes[channel] > bad.features.slopes[channel] + slope_change));
+    };
+    const auto has_label = [&](const JudgedPiece& piece) { return piece.labels[channel] == label; };
+    return 2 * std::ranges::count_if(pieces, is_unlike) > std::ranges::count_if(pieces, has_label);
+  });
 }
 
 BadChannels::BadChannels(const OpContext& context, const Settings& settings)
@@ -94,16 +118,27 @@ bool BadChannels::learn(const Block& frames) {
   }
   const std::size_t length = std::min(voting_frames, frames.frames()),
                     pieces = length < frames.frames() ? voting_pieces : 1;
-  std::vector<std::array<int, 4>> votes(labels_.size());
+  std::vector<JudgedPiece> judged;
   for (std::size_t piece = 0; piece < pieces; ++piece) {
     const ChannelFeatures features =
         meter_->measure(frames.part((frames.frames() - length) * piece / (voting_pieces - 1), length));
-    for (std::size_t channel = 0; const Label label : label_channels(input(), features, thresholds_))
-      ++votes[channel++].at(static_cast<std::size_t>(label));
+    judged.push_back({features, label_channels(input(), features, thresholds_)});
   }
-  std::ranges::transform(votes, labels_.begin(), [](const auto& counts) {
-    return static_cast<Label>(std::ranges::max_element(counts) - counts.begin());
-  });
+  std::vector<std::string_view> spared;
+  for (std::size_t channel = 0; channel < labels_.size(); ++channel) {
+    std::array<int, 4> votes{};
+    for (const JudgedPiece& piece : judged) ++votes.at(static_cast<std::size_t>(piece.labels[channel]));
+    const auto label = static_cast<Label>(std::ranges::max_element(votes) - votes.begin());
+    const bool is_spared =
+        (label == Label::dead || label == Label::noisy) && was_sound_for_a_time(judged, channel, label);
+    if (is_spared) spared.push_back(input().table[channel].name);
+    labels_[channel] = is_spared ? Label::good : label;
+  }
+  if (!spared.empty()) {
+    context().logger.warn(
+        fmt::format("[{}] are dead or noisy for most of the time but sound for some, and so stay usable",
+                    fmt::join(spared, ",")));
+  }
   meter_.reset();
   mark();
   has_news_ = true;

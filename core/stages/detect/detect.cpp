@@ -5,8 +5,6 @@
 // kernel sets a bit for each candidate, and a second compares each candidate with its neighbours. With
 // `screen`, the thresholds follow changes of the noise, and the recording's faults give no events.
 #include <algorithm>
-#include <cmath>
-#include <deque>
 #include <limits>
 #include <optional>
 #include <string>
@@ -15,11 +13,10 @@
 #include "core/device/transfers.h"
 #include "core/engine/event_collector.h"
 #include "core/engine/history.h"
-#include "core/primitives/noise_tracker.h"
 #include "core/primitives/waveform_cutter.h"
-#include "core/stages/base/calibrated_op.h"
-#include "core/stages/base/fault_screen.h"
-#include "core/stages/base/shared_options.h"
+#include "core/stages/base/threshold_op.h"
+#include "core/stages/detect/gap_exclusion.h"
+#include "core/stages/detect/noise_adapter.h"
 #include "core/stages/detect/noise_look_ahead.h"
 #include "kernels/detect/candidates.k"
 #include "kernels/detect/detect.k"
@@ -29,17 +26,16 @@ namespace {
 
 /// Outputs one `Events` for each block, and one more when it drains. Unless the stream is live, the events
 /// lag by what `FaultScreen` and `NoiseLookAhead` need, and on a GPU by one more block.
-class Detect final : public CalibratedOp {
+class Detect final : public ThresholdOp {
  public:
   enum class Sign { negative, positive, both };
 
-  struct Settings : CalibrationSettings, WaveformSettings {
+  struct Settings : NoiseSettings, WaveformSettings {
     double threshold = 5;
     Sign sign = Sign::negative;
     double radius_um = 50;
     double exclude_s = 0.001;
     double border_s = 0.002;
-    ArraySource noise_file;
     NoiseLevels::Estimator estimator = NoiseLevels::Estimator::mad;
     double adapt_s = 0;
   };
@@ -50,26 +46,20 @@ class Detect final : public CalibratedOp {
   void update(const Settings& settings);
   [[nodiscard]] std::size_t latency_frames() const override { return ahead_; }
   [[nodiscard]] std::string more_fields() const override { return cutter_ ? cutter_->fields() : ""; }
-  [[nodiscard]] std::any model() const override { return noise_; }
 
  private:
   bool learn(const Block& frames) override;
-  void adopt(const std::any& model) override { use(std::any_cast<const NoiseModel&>(model)); }
-  [[nodiscard]] Array learned() const override { return {{noise_.levels.size()}, noise_.levels}; }
+  void use_noise() override;
   void apply(const Block& block, Output& output) override;
   void end_segment(Output& output) override;
   void forget_segment() override;
   void skip(const Block& dropped) override;
   void block_done(const Block& block, Output& output) override;
   void segment_done(Output& output) override;
-  void stream_done() override { faults_.report(); }
 
-  void use(NoiseModel noise);
   void upload_neighbours(double radius_um);
   void upload_factors();
   void upload_levels();
-  /// For `adapt`. `part` must lie within one piece of `piece_frames`.
-  void adapt_to(const Block& part);
   /// The blocks whose events may stay on the device, so that the host can queue the next block meanwhile.
   [[nodiscard]] std::size_t lag() const {
     return context().is_live || cutter_ ? 0 : device().limits().blocks_ahead;
@@ -77,27 +67,19 @@ class Detect final : public CalibratedOp {
   /// `segment_end` is the frame after the segment's last, or `still_running` if the segment has not ended.
   void search(const History::Ready& ready, std::int64_t segment_end);
   Events& gathered(std::int64_t first_frame);
-  /// Drops the events that lie within the exclusion of one before a gap, which the kernel cannot see.
-  void exclude_across_gaps(Events& events);
   /// Outputs the gathered events before that frame.
   void put_gathered(std::int64_t end_frame, Output& output);
 
   double threshold_;
   Sign sign_;
-  bool is_screened_;
   std::optional<WaveformCutter> cutter_;
   std::size_t halo_, border_, ahead_;
-  std::optional<NoiseLearner> learner_;
-  NoiseModel noise_;
-  std::optional<NoiseTracker> tracker_;
+  /// The frames on each side of a peak that may belong to its spike.
+  std::size_t spike_frames_;
   std::optional<NoiseLookAhead> look_ahead_;
-  FaultScreen faults_;
+  std::optional<NoiseAdapter> adapter_;
+  std::optional<GapExclusion> across_gaps_;
   std::vector<std::int32_t> muted_;
-  std::optional<NoiseLevels> piece_levels_;
-  /// The fraction by which a noise level moves towards that of each new piece, and the current piece's frames
-  /// so far.
-  double adaptation_;
-  FrameQueue piece_;
 
   KernelHandle<kernels::CandidatesArgs> candidates_;
   KernelHandle<kernels::DetectArgs> detect_;
@@ -112,17 +94,9 @@ class Detect final : public CalibratedOp {
   std::int64_t segment_end_ = 0;
   /// The events for the next `put`.
   std::optional<Events> gathered_;
-  /// The events that were put out within `halo_` frames of `put_end_`. The first `before_gap_` of them belong
-  /// to earlier segments.
-  std::deque<Event> recent_;
-  std::size_t before_gap_ = 0;
-  std::int64_t put_end_ = 0;
-  Neighbourhoods rivals_;
 };
 
-/// With `adapt`, the noise is measured in pieces of this length. They start at its multiples, so that the
-/// result does not depend on the block size.
-constexpr std::size_t piece_frames = 256;
+constexpr double half_spike_s = 0.0005;
 constexpr std::int64_t still_running = std::numeric_limits<std::int64_t>::max() / 2;
 
 double checked_threshold(double threshold) {
@@ -134,48 +108,49 @@ double checked_threshold(double threshold) {
 std::size_t checked_frames(std::string_view property, double seconds, std::int64_t frames,
                            std::size_t channels) {
   if (!(seconds >= 0)) fail(ErrorCode::settings, "{}={} is below 0", property, seconds);
-  // Each candidate and each block is searched together with this many frames around it.
-  constexpr std::int64_t longest_exclusion = 32768;
-  if (property == "exclude" && frames > longest_exclusion)
-    fail(ErrorCode::settings, "exclude={} is {} frames, and the limit is {}; it is in seconds", seconds,
-         frames, longest_exclusion);
   // The history has two overlap buffers, and each holds twice the halo of both sides.
   check_held_frames(fmt::format("{}={}", property, seconds), 8 * static_cast<double>(frames), channels);
   return frames;
 }
 
+std::size_t checked_exclusion(double seconds, const Signal& input) {
+  // Each candidate and each block is searched together with this many frames around it.
+  constexpr std::int64_t longest = 32768;
+  const std::int64_t frames = input.rate.whole_frames(seconds);
+  if (frames > longest)
+    fail(ErrorCode::settings, "exclude={} is {} frames, and the limit is {}; it is in seconds", seconds,
+         frames, longest);
+  return checked_frames("exclude", seconds, frames, input.channels());
+}
+
 Detect::Detect(const OpContext& context, const Settings& settings)
-    : CalibratedOp(context, settings, !settings.noise_file.empty()),
+    : ThresholdOp(context, settings),
       threshold_(checked_threshold(settings.threshold)),
       sign_(settings.sign),
-      is_screened_(settings.screen),
       cutter_(settings.before_s > 0 || settings.after_s > 0
                   ? std::make_optional<WaveformCutter>(context, settings)
                   : std::nullopt),
-      halo_(checked_frames("exclude", settings.exclude_s, input().rate.whole_frames(settings.exclude_s),
-                           input().channels())),
+      halo_(checked_exclusion(settings.exclude_s, input())),
       border_(checked_frames("border", settings.border_s, input().rate.frames(settings.border_s),
                              input().channels())),
       // A rival candidate at the halo's edge needs one more frame. The border needs to see the segment's end
       // coming.
       ahead_(std::max({halo_ + 1, border_, cutter_ ? cutter_->halo_after() : 0})),
-      faults_(this->context(), settings.noise_file.empty()),
-      adaptation_(settings.adapt_s > 0 ? -std::expm1(-input().rate.seconds(piece_frames) / settings.adapt_s)
-                                       : 0),
-      piece_(stream(), input().channels()),
+      spike_frames_(std::min<std::int64_t>(input().rate.frames(half_spike_s), kernels::noise_piece)),
       candidates_(device(), kernels::candidates),
       detect_(device(), kernels::detect),
       candidate_bits_(device()),
       history_(stream(), input().channels(),
-               {std::max(halo_ + 1, cutter_ ? cutter_->halo_before() : 0), ahead_}),
+               {std::max({halo_ + 1, cutter_ ? cutter_->halo_before() : 0,
+                          context.is_live && is_screened() ? spike_frames_ + kernels::rough_frames : 0}),
+                ahead_}),
       collector_(stream(), input().channels()) {
-  if (adaptation_ > 0) piece_levels_.emplace(stream(), piece_frames, settings.estimator, input().table);
+  if (settings.adapt_s > 0) adapter_.emplace(this->context(), settings.estimator, settings.adapt_s);
   if (std::ranges::none_of(input().table, &Channel::is_active))
     context.logger.warn("no channel is a usable electrode, so there are no events");
   upload_neighbours(settings.radius_um);
   upload_factors();
-  use({settings.noise_file.empty() ? std::vector<double>() : load_noise(settings.noise_file, input().table)});
-  if (learns()) learner_.emplace(this->context(), settings.estimator, is_screened_);
+  prepare_noise(settings, settings.estimator);
 }
 
 void Detect::update(const Settings& settings) {
@@ -185,13 +160,14 @@ void Detect::update(const Settings& settings) {
 
 void Detect::upload_neighbours(double radius_um) {
   std::vector<std::uint32_t> starts{0}, all;
-  rivals_ = neighbours_within(input().table, radius_um);
-  for (const auto& neighbours : rivals_) {
+  Neighbourhoods rivals = neighbours_within(input().table, radius_um);
+  for (const auto& neighbours : rivals) {
     all.insert(all.end(), neighbours.begin(), neighbours.end());
     starts.push_back(word(all.size()));
   }
   starts_ = upload(stream(), starts);
   neighbours_ = upload(stream(), all);
+  across_gaps_.emplace(std::move(rivals), halo_);
 }
 
 void Detect::upload_factors() {
@@ -204,83 +180,61 @@ void Detect::upload_factors() {
 
 void Detect::upload_levels() {
   std::vector<float> levels(input().channels(), kernels::noise_silent);
-  std::ranges::transform(noise_.levels, levels.begin(), kernel_level);
+  std::ranges::transform(noise().levels, levels.begin(), kernel_level);
   rewrite(stream(), levels, levels_);
 }
 
-void Detect::use(NoiseModel noise) {
-  noise_ = std::move(noise);
+void Detect::use_noise() {
   upload_levels();
-  if (noise_.scales.empty() || piece_levels_) return;
-  tracker_.emplace(stream(), noise_, history_.halo().frames());
-  if (!context().is_live) look_ahead_.emplace(stream(), *tracker_);
+  if (!adapter_) start_tracking(history_.halo().frames());
+  if (tracker() && !context().is_live) look_ahead_.emplace(stream(), *tracker());
 }
 
 bool Detect::learn(const Block& frames) {
-  use(learner_->learn(frames));
-  learner_.reset();
+  if (!ThresholdOp::learn(frames)) return false;
   std::size_t flat = 0;
-  for (std::size_t channel = 0; channel < noise_.levels.size(); ++channel)
-    flat += input().table[channel].is_active() && noise_.levels[channel] == 0 ? 1 : 0;
+  for (std::size_t channel = 0; channel < noise().levels.size(); ++channel)
+    flat += input().table[channel].is_active() && noise().levels[channel] == 0 ? 1 : 0;
   if (flat > 0) {
     context().logger.warn(fmt::format("{} channels were flat during calibration, and fire no events{}", flat,
-                                      is_screened_ ? " until they have noise" : ""));
+                                      is_screened() ? " until they have noise" : ""));
   }
-  return !noise_.levels.empty();
+  return true;
 }
 
 void Detect::apply(const Block& block, Output& output) {
-  if (!is_screened_) context().faults->clear();
-  faults_.update(block.first_frame);
+  follow(block);
   if (context().is_live && !segment_start_ && gathered_) output.put(*std::exchange(gathered_, std::nullopt));
   gathered(block.first_frame);
   if (!segment_start_) segment_start_ = block.first_frame;
   segment_end_ = block.end_frame();
-  if (tracker_) tracker_->push(block);
   if (look_ahead_) look_ahead_->fetch();
   for (Block rest = block; !rest.empty();) {
-    const FaultScreen::Mutes mutes = faults_.mutes_at(rest.first_frame, static_cast<std::int64_t>(ahead_));
+    const ChannelsUntil mutes = faults().mutes_at(rest.first_frame, static_cast<std::int64_t>(ahead_));
     if (std::exchange(muted_, mutes.channels) != mutes.channels) upload_factors();
     std::size_t frames = std::min(mutes.until, rest.end_frame()) - rest.first_frame;
-    if (piece_levels_) frames = std::min(frames, piece_frames - rest.first_frame % piece_frames);
+    if (adapter_) frames = std::min(frames, NoiseAdapter::room_at(rest.first_frame));
     const Block part = rest.first(frames);
     search(history_.push(part), still_running);
-    if (piece_levels_) adapt_to(part);
+    if (adapter_ && adapter_->push(part, noise())) upload_levels();
     rest = rest.after(frames);
   }
-}
-
-void Detect::adapt_to(const Block& part) {
-  piece_.append(part);
-  if (part.end_frame() % piece_frames != 0) return;
-  if (piece_.frames() == piece_frames) {
-    const std::vector<double> levels = piece_levels_->measure(piece_.all());
-    for (std::size_t channel = 0; double& level : noise_.levels) {
-      // Ignore a flat piece. A channel that was flat when it was calibrated starts from its first noise.
-      const double measured = is_flat(input().table[channel], levels[channel]) ? level : levels[channel];
-      if (level > 0 || !noise_.scales.empty()) level += (level > 0 ? adaptation_ : 1) * (measured - level);
-      ++channel;
-    }
-    upload_levels();
-  }
-  piece_.clear();
 }
 
 void Detect::end_segment(Output& /*output*/) {
   if (segment_start_) search(history_.drain(), segment_end_);
   segment_start_.reset();
-  piece_.clear();
+  if (adapter_) adapter_->reset();
 }
 
 void Detect::forget_segment() {
+  ThresholdOp::forget_segment();
   history_.reset();
   collector_.clear();
-  piece_.clear();
+  if (adapter_) adapter_->reset();
   segment_start_.reset();
   gathered_.reset();
-  recent_.clear();
-  faults_.reset();
-  if (tracker_) tracker_->reset();
+  across_gaps_->reset();
   if (look_ahead_) look_ahead_->reset();
 }
 
@@ -307,14 +261,14 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
     return all_bits.view((&window - ready.windows.data()) * share, share);
   };
 
-  const Block levels = tracker_ ? tracker_->levels() : Block{levels_, channels};
-  const bool checks_runs = tracker_ && context().is_live;
-  const Block runs = checks_runs ? tracker_->runs() : levels;
+  const Block levels = tracker() ? tracker()->levels() : Block{levels_, channels};
+  const bool checks_runs = tracker() && context().is_live;
+  const Block runs = checks_runs ? tracker()->runs() : levels;
   // `shift` is added to each frame before its row is found.
   const auto rows_of = [&](const Block& rows, std::int64_t row_frames, const Block& window,
                            std::int64_t shift) {
     const std::int64_t phase =
-        tracker_ ? tracker_->position_of(window.first_frame) + shift - rows.first_frame * row_frames : 0;
+        tracker() ? tracker()->position_of(window.first_frame) + shift - rows.first_frame * row_frames : 0;
     return kernels::TimeRows{word(phase), word(rows.frames() - 1)};
   };
   const std::int64_t run_shift =
@@ -346,13 +300,15 @@ void Detect::search(const History::Ready& ready, std::int64_t segment_end) {
                 .factors = launch.in(factors_),
                 .levels = launch.in(levels.samples),
                 .run_levels = launch.in(runs.samples),
-                .quick_ratios = launch.in(checks_runs ? tracker_->quick_ratios() : levels_),
+                .constants = launch.in(checks_runs ? tracker()->constants() : levels_),
                 .starts = launch.in(starts_),
                 .neighbours = launch.in(neighbours_),
                 .found = launch.out(list),
                 .pieces = rows_of(levels, kernels::noise_piece, window, 0),
                 .runs = rows_of(runs, kernels::noise_run, window, run_shift),
                 .checks_runs = checks_runs,
+                .spike_frames = word(spike_frames_),
+                .ahead = word(std::min(ahead_, spike_frames_ + 2 * kernels::noise_run)),
                 .channels = word(channels),
                 .first = place(window, *segment_start_ + border, inner.first_frame, inner.end_frame()),
                 .end = end,
@@ -377,35 +333,11 @@ Events& Detect::gathered(std::int64_t first_frame) {
   return *gathered_;
 }
 
-void Detect::exclude_across_gaps(Events& events) {
-  if (events.first_frame == events.end_frame) return;
-  if (events.first_frame < put_end_) recent_.clear();
-  if (events.first_frame != put_end_ || recent_.empty()) before_gap_ = recent_.size();
-  put_end_ = events.end_frame;
-
-  const auto reach = static_cast<std::int64_t>(halo_);
-  if (before_gap_ > 0) {
-    events.erase_if([&](const Event& event) {
-      const auto excludes = [&](const Event& earlier) {
-        return event.frame - earlier.frame <= reach &&
-               std::ranges::binary_search(rivals_[event.channel],
-                                          static_cast<std::uint32_t>(earlier.channel));
-      };
-      return std::any_of(recent_.begin(), recent_.begin() + static_cast<std::ptrdiff_t>(before_gap_),
-                         excludes);
-    });
-  }
-  for (; !recent_.empty() && recent_.front().frame < put_end_ - reach; recent_.pop_front())
-    before_gap_ -= before_gap_ > 0 ? 1 : 0;
-  recent_.insert(recent_.end(), std::ranges::lower_bound(events.records, put_end_ - reach, {}, &Event::frame),
-                 events.records.end());
-}
-
 void Detect::put_gathered(std::int64_t end_frame, Output& output) {
   Events events = gathered_->take_before(end_frame);
-  faults_.sift(events, *gathered_);
+  faults().sift(events, *gathered_);
   if (look_ahead_) look_ahead_->sift(events, threshold_);
-  exclude_across_gaps(events);
+  across_gaps_->sift(events);
   output.put(std::move(events));
 }
 
@@ -414,7 +346,7 @@ void Detect::skip(const Block& dropped) { gathered(dropped.first_frame); }
 
 void Detect::block_done(const Block& block, Output& output) {
   std::int64_t end_frame = gathered(block.first_frame).end_frame;
-  if (is_screened_ && !context().is_live) end_frame -= faults_.hold_frames();
+  if (is_screened() && !context().is_live) end_frame -= faults().hold_frames();
   if (look_ahead_) end_frame = std::min(end_frame, look_ahead_->known_until(lag()));
   put_gathered(end_frame, output);
   if (context().is_live && !segment_start_) gathered_.reset();
@@ -455,10 +387,10 @@ OptionTable<Detect::Settings> detect_options() {
                  "because filters ring there, in seconds. Each spike waits this long, in case a gap follows"),
           choice("estimator", &Settings::estimator, estimators,
                  "How each channel's noise level is estimated"),
-          number(
-              "adapt", &Settings::adapt_s, {0, 1e9},
-              "Time constant with which the noise levels follow changes in the signal, in seconds. They "
-              "are updated every 256 frames. With 0, screen follows only the changes that are beyond chance"),
+          number("adapt", &Settings::adapt_s, {0, 1e9},
+                 "Time constant with which the noise levels follow changes in the signal, in seconds. They "
+                 "are updated every 256 frames, also those of a noise-file. With 0, screen follows only the "
+                 "changes that are beyond chance"),
           number("before", &Settings::before_s, {0, 1e3},
                  "Length of each spike's waveform before its peak, in seconds. If before or after is above "
                  "0, the waveform is attached to the event"),
@@ -475,15 +407,8 @@ OptionTable<Detect::Settings> detect_options() {
                "exactly on a frame")
               .only_with("before or after",
                          [](const auto& set) { return set.before_s > 0 || set.after_s > 0; }),
-          array("noise-file", &Settings::noise_file,
-                "A .npy or text file with each channel's noise level, in the signal's unit, to use instead "
-                "of calibrating. These levels stay as they are, unless adapt is set"),
       },
-      calibration_options<Settings>(
-          "A .npy file in which to save the noise levels, for later use as noise-file",
-          "Whether to guard against an imperfect recording: to leave flat stretches and artefacts out of the "
-          "calibration, to follow changes of the noise, and to give no events where a channel is flat or "
-          "saturated"));
+      noise_options<Settings>());
 }
 
 Stage<Detect> describe_detect() {

@@ -17,7 +17,7 @@ class NoiseLookAhead {
   NoiseLookAhead(Stream& stream, const NoiseTracker& tracker)
       : stream_(stream),
         tracker_(tracker),
-        copies_(stream.device(), tracker.quick_ratios().is_host_visible() ? Space::device : Space::host) {}
+        copies_(stream.device(), tracker.constants().is_host_visible() ? Space::device : Space::host) {}
 
   /// Call it after each block that the tracker is given. It starts the download of the new levels.
   void fetch();

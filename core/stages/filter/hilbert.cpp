@@ -80,7 +80,7 @@ void Hilbert::process(const Block& block, Output& output) {
 
 void Hilbert::drain(Ending ending, Output& output) {
   SlidingOp::drain(ending, output);
-  polar_.report();
+  if (ending == Ending::end_of_stream) polar_.report();
   reset();
 }
 

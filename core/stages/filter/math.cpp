@@ -44,7 +44,7 @@ class Math final : public CalibratedOp {
   void apply(const Block& block, Output& output) override;
   void end_segment(Output& output) override;
   void forget_segment() override;
-  void segment_done(Output& /*output*/) override { pointwise_.report(); }
+  void stream_done() override { pointwise_.report(); }
 
   void upload_lines();
   void put_energy(const History::Ready& ready, Output& output);

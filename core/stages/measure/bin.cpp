@@ -51,9 +51,11 @@ Bin::Bin(const OpContext& context, const Settings& settings)
     : EventOp(context), grid_(input().rate, settings) {
   ChannelTable table;
   if (settings.by == By::unit) {
-    unit_ = field("unit", 'i', 0, "label them with dspmatch, or count by=channel");
-    check_channel_count(static_cast<std::int64_t>(context.events.units));
-    while (table.size() < context.events.units)
+    unit_ = field("unit", 'i', 0, "label them with dspsort or dspmatch, or count by=channel");
+    // A sorter has no units until it has learned. This op is then made anew, before any events come.
+    const std::size_t units = std::max<std::size_t>(context.events.units, 1);
+    check_channel_count(static_cast<std::int64_t>(units));
+    while (table.size() < units)
       table.push_back({.name = fmt::format("unit{}", table.size()), .resolution = 1});
   } else {
     const bool has_only_words = std::ranges::all_of(
@@ -99,6 +101,8 @@ void Bin::add_hits(const Events& events) {
 }
 
 void Bin::take(const Events& events, Output& output) {
+  if (unit_ && context().events.units == 0)
+    fail(ErrorCode::format, "there are no units to count, as when a sorter finds none; count by=channel");
   if (!next_) next_ = grid_.first_from(events.first_frame);
   add_hits(events);
   const auto max_frames =
@@ -123,9 +127,10 @@ void Bin::take(const Events& events, Output& output) {
 
 OptionTable<Bin::Settings> bin_options() {
   using Settings = Bin::Settings;
-  const Choices keys{"BinBy",
-                     {{Bin::By::channel, "channel", "One count for each channel"},
-                      {Bin::By::unit, "unit", "One count for each unit, as labelled by dspmatch"}}};
+  const Choices keys{
+      "BinBy",
+      {{Bin::By::channel, "channel", "One count for each channel"},
+       {Bin::By::unit, "unit", "One count for each unit, as labelled by dspsort or dspmatch"}}};
   return join({choice("by", &Settings::by, keys,
                       "Whether events are counted for each channel or for each sorted unit")},
               window_options<Settings>());

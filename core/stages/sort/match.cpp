@@ -13,20 +13,17 @@
 #include "core/engine/history.h"
 #include "core/io/formats/templates/template_file.h"
 #include "core/primitives/matching_pursuit.h"
-#include "core/primitives/noise_tracker.h"
-#include "core/stages/base/calibrated_op.h"
-#include "core/stages/base/fault_screen.h"
-#include "core/stages/base/shared_options.h"
+#include "core/stages/base/threshold_op.h"
 #include "kernels/sort/subtract_templates.k"
 
 namespace dsp {
 namespace {
 
-class Match final : public CalibratedOp {
+class Match final : public ThresholdOp {
  public:
   enum class Emit { events, residual };
 
-  struct Settings : CalibrationSettings {
+  struct Settings : NoiseSettings {
     ArraySource templates_file;
     double templates_rate_hz = 0;
     double templates_gain = 0;
@@ -35,7 +32,6 @@ class Match final : public CalibratedOp {
     double least_scale = 0.6;
     double prior = 10;
     Emit emit = Emit::events;
-    ArraySource noise_file;
   };
 
   Match(const OpContext& context, const Settings& settings);
@@ -49,18 +45,13 @@ class Match final : public CalibratedOp {
   [[nodiscard]] std::string more_fields() const override { return "unit:<i4,scale:<f4"; }
   [[nodiscard]] std::size_t units() const override { return given_units_; }
   [[nodiscard]] std::size_t latency_frames() const override { return history_->halo().latency_frames(); }
-  [[nodiscard]] std::any model() const override { return noise_; }
 
  private:
-  bool learn(const Block& frames) override;
-  void adopt(const std::any& model) override { use(std::any_cast<const NoiseModel&>(model)); }
-  [[nodiscard]] Array learned() const override { return {{noise_.levels.size()}, noise_.levels}; }
+  void use_noise() override;
   void apply(const Block& block, Output& output) override;
   void end_segment(Output& output) override { explain(history_->drain(), output); }
   void forget_segment() override;
-  void stream_done() override { faults_.report(); }
 
-  void use(NoiseModel noise);
   /// Takes each channel's highest level within the window.
   void follow_noise(const Block& window);
   void upload_thresholds();
@@ -76,12 +67,8 @@ class Match final : public CalibratedOp {
   std::vector<std::int32_t> unit_ids_;
   std::optional<MatchingPursuit> pursuit_;
   std::optional<History> history_;
-  std::optional<NoiseLearner> learner_;
-  NoiseModel noise_;
-  std::optional<NoiseTracker> tracker_;
   /// The noise levels that the thresholds are made from. Empty until they are learned or loaded.
   std::vector<double> levels_;
-  FaultScreen faults_;
   KernelHandle<kernels::SubtractTemplatesArgs> subtract_templates_;
   Buffer<float> shapes_;
   Pool lists_;
@@ -92,9 +79,8 @@ constexpr std::size_t longest_template = 1024, max_templates = 16384;
 constexpr std::size_t match_margin = 3, match_batch = 128, live_match_batch = 2;
 
 Match::Match(const OpContext& context, const Settings& settings)
-    : CalibratedOp(context, settings, !settings.noise_file.empty()),
+    : ThresholdOp(context, settings),
       settings_(settings),
-      faults_(this->context(), settings.noise_file.empty()),
       subtract_templates_(device(), kernels::subtract_templates),
       lists_(device()) {
   if (settings.templates_file.empty())
@@ -125,8 +111,7 @@ Match::Match(const OpContext& context, const Settings& settings)
   halo.check(fmt::format("templates-file={}", settings.templates_file),
              std::max(input().channels(), units_.size()));
   history_.emplace(stream(), input().channels(), halo);
-  if (learns()) learner_.emplace(this->context(), NoiseLevels::Estimator::mad, settings.screen);
-  use({settings.noise_file.empty() ? std::vector<double>() : load_noise(settings.noise_file, input().table)});
+  prepare_noise(settings);
   if (settings.emit == Emit::residual) upload_shapes();
 }
 
@@ -135,37 +120,26 @@ void Match::update(const Settings& settings) {
   upload_thresholds();
 }
 
-bool Match::learn(const Block& frames) {
-  use(learner_->learn(frames));
-  learner_.reset();
-  return !noise_.levels.empty();
-}
-
-void Match::use(NoiseModel noise) {
-  noise_ = std::move(noise);
-  levels_ = noise_.levels;
-  if (!noise_.scales.empty())
-    tracker_.emplace(stream(), noise_, history_->halo().frames() + history_->halo().batch);
+void Match::use_noise() {
+  levels_ = noise().levels;
+  start_tracking(history_->halo().frames() + history_->halo().batch);
   upload_thresholds();
 }
 
 void Match::apply(const Block& block, Output& output) {
-  if (!settings_.screen) context().faults->clear();
-  faults_.update(block.first_frame);
-  if (tracker_) tracker_->push(block);
+  follow(block);
   explain(history_->push(block), output);
 }
 
 void Match::forget_segment() {
+  ThresholdOp::forget_segment();
   history_->reset();
-  faults_.reset();
-  if (tracker_) tracker_->reset();
 }
 
 void Match::follow_noise(const Block& window) {
-  const Block all = tracker_->levels();
+  const Block all = tracker()->levels();
   const auto row_of = [&](std::int64_t frame) {
-    return std::min(tracker_->position_of(frame) / kernels::noise_piece, all.end_frame() - 1) -
+    return std::min(tracker()->position_of(frame) / kernels::noise_piece, all.end_frame() - 1) -
            all.first_frame;
   };
   const std::int64_t first = row_of(window.first_frame);
@@ -212,10 +186,10 @@ void Match::explain(const History::Ready& ready, Output& output) {
   for (const Block& all : ready.windows) {
     for (std::size_t done = 0; done + halo.frames() < all.frames(); done += halo.batch) {
       const Block window = all.part(done, std::min(halo.batch + halo.frames(), all.frames() - done));
-      if (tracker_) follow_noise(window);
+      if (tracker()) follow_noise(window);
       const std::vector<Event> spikes = pursuit_->find(window);
       Events events = label(spikes, history_->inner(window));
-      faults_.sift(events, {});
+      faults().sift(events, {});
       if (settings_.emit == Emit::events) {
         output.put(std::move(events));
       } else {
@@ -313,12 +287,8 @@ OptionTable<Match::Settings> match_options() {
           choice("emit", &Settings::emit, emits,
                  "Whether to output the spikes or the signal without them. A program must set this before it "
                  "connects the element"),
-          array("noise-file", &Settings::noise_file,
-                "A .npy or text file with each channel's noise level, in the signal's unit, to "
-                "use instead of calibrating"),
       },
-      calibration_options<Settings>(
-          "A .npy file in which to save the noise levels, for later use as noise-file"));
+      noise_options<Settings>());
 }
 
 Stage<Match> describe_match() {

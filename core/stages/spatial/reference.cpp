@@ -2,7 +2,7 @@
 // SpikeInterface's `common_reference`.
 //
 // The scope divides the electrodes into sets. A set's members give the reference, which is subtracted from
-// its targets.
+// its targets. A member is left out while it swings from rail to rail.
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -11,6 +11,7 @@
 #include "core/device/transfers.h"
 #include "core/engine/stage.h"
 #include "core/primitives/row_median.h"
+#include "core/stages/base/swings.h"
 #include "kernels/spatial/reference.k"
 
 namespace dsp {
@@ -37,24 +38,31 @@ class Reference final : public Op {
   void update(const Settings& settings);
   void process(const Block& block, Output& output) override;
 
+  void reset() override { swings_.reset(); }
+
  private:
+  void leave_out(const std::vector<std::int32_t>& channels);
+  void subtract(const Block& block, const Block& result);
   void use_one(const ReferenceSet& set);
   void use_many(std::vector<ReferenceSet> sets);
 
+  std::vector<ReferenceSet> sets_;
+  Swings swings_;
+  std::vector<std::int32_t> left_out_;
   std::uint32_t statistic_ = 0;
   /// Used if there is one set. If neither this nor `by_sets_` exists, blocks pass through unchanged.
   std::optional<RowMedian> row_median_;
   /// Used if there are several sets.
   std::optional<KernelHandle<kernels::ReferenceArgs>> by_sets_;
   Buffer<std::uint32_t> starts_, lists_;
-  /// The number of members of the largest set.
-  std::size_t largest_ = 0;
+  /// The number of members of the largest set, and of those that `row_median_` counts at present.
+  std::size_t largest_ = 0, counted_ = 0;
 };
 
-Reference::Reference(const OpContext& context, const Settings& settings) : Op(context) {
+Reference::Reference(const OpContext& context, const Settings& settings)
+    : Op(context), sets_(reference_sets(input().table, settings, context.logger)), swings_(input().rate) {
   update(settings);
-  std::vector<ReferenceSet> sets = reference_sets(input().table, settings, context.logger);
-  for (const ReferenceSet& set : sets) {
+  for (const ReferenceSet& set : sets_) {
     largest_ = std::max(largest_, set.members.size());
     if (settings.statistic != Statistic::median) continue;
     const auto size = static_cast<std::int32_t>(set.members.size());
@@ -69,23 +77,45 @@ Reference::Reference(const OpContext& context, const Settings& settings) : Op(co
       channel.is_whitened = false;
     }
   }
-  if (kernels::reference_plan(sets.size(), input().channels(), device().limits()) ==
+  if (sets_.empty()) return;
+  if (kernels::reference_plan(sets_.size(), input().channels(), device().limits()) ==
       kernels::ReferencePlan::by_rows) {
-    use_one(sets.front());
-  } else if (!sets.empty()) {
-    use_many(std::move(sets));
+    row_median_.emplace(stream(), input().channels());
+  } else {
+    by_sets_.emplace(device(), kernels::reference, variant_for(kernels::reference, largest_));
   }
+  leave_out({});
+}
+
+void Reference::leave_out(const std::vector<std::int32_t>& channels) {
+  left_out_ = channels;
+  const auto is_left_out = [&](std::uint32_t member) {
+    return std::ranges::binary_search(channels, static_cast<std::int32_t>(member));
+  };
+  std::vector<ReferenceSet> sets = sets_;
+  // What most members share is the very thing to subtract. A median of few keeps all its members, because
+  // thresholds rely on the shape that their number gives the noise.
+  const std::ptrdiff_t fewest = statistic_ == kernels::statistic_mean ? 1 : 7;
+  for (ReferenceSet& set : sets) {
+    const auto swinging = std::ranges::count_if(set.members, is_left_out),
+               rest = std::ssize(set.members) - swinging;
+    if (rest > swinging && rest >= fewest) std::erase_if(set.members, is_left_out);
+  }
+  if (row_median_) return use_one(sets.front());
+  use_many(std::move(sets));
 }
 
 void Reference::update(const Settings& settings) {
   statistic_ = settings.statistic == Statistic::mean ? kernels::statistic_mean : word(settings.even);
+  if (!left_out_.empty()) leave_out(left_out_);
 }
 
 void Reference::use_one(const ReferenceSet& set) {
   std::vector<std::uint32_t> roles(input().channels());
   for (const std::uint32_t channel : set.members) roles[channel] |= kernels::role_counts;
   for (const std::uint32_t channel : set.targets) roles[channel] |= kernels::role_changes;
-  row_median_.emplace(stream(), input().channels()).set_roles(roles);
+  row_median_->set_roles(roles);
+  counted_ = set.members.size();
 }
 
 void Reference::use_many(std::vector<ReferenceSet> sets) {
@@ -105,14 +135,22 @@ void Reference::use_many(std::vector<ReferenceSet> sets) {
   }
   starts_ = upload(stream(), starts);
   lists_ = upload(stream(), lists);
-  by_sets_.emplace(device(), kernels::reference, variant_for(kernels::reference, largest_));
 }
 
 void Reference::process(const Block& block, Output& output) {
-  if (largest_ == 0) return output.put(block);
+  swings_.update(*context().faults, block.first_frame);
+  if (sets_.empty()) return output.put(block);
   Block result = new_block(block.first_frame, block.frames());
+  swings_.for_each_part(block, [&](const Block& part, const std::vector<std::int32_t>& swinging) {
+    if (swinging != left_out_) leave_out(swinging);
+    subtract(part, result.part(part.first_frame - block.first_frame, part.frames()));
+  });
+  output.put(std::move(result));
+}
+
+void Reference::subtract(const Block& block, const Block& result) {
   if (row_median_) {
-    row_median_->subtract(block.samples, word(largest_), statistic_, result.samples);
+    row_median_->subtract(block.samples, word(counted_), statistic_, result.samples);
   } else {
     const std::size_t sets = starts_.size() / 2;
     const auto worker =
@@ -129,7 +167,6 @@ void Reference::process(const Block& block, Output& output) {
                 .statistic = statistic_},
                {block.frames(), sets, worker, 16 * largest_});
   }
-  output.put(std::move(result));
 }
 
 OptionTable<Reference::Settings> reference_options() {
@@ -174,6 +211,7 @@ Stage<Reference> describe_reference() {
            .title = "Common reference",
            .summary = "Re-references the electrodes by subtracting their common median or mean in each frame",
            .usage = "statistic=median",
+           .ports = {.reads_faults = true},
            .examples = {{"", "global"}, {"scope=local inner=0 outer=60", "local"}}},
           reference_options()};
 }

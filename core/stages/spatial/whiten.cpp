@@ -14,6 +14,7 @@
 #include "core/primitives/matrix_multiply.h"
 #include "core/stages/base/calibrated_op.h"
 #include "core/stages/base/shared_options.h"
+#include "core/stages/base/swings.h"
 
 namespace dsp {
 namespace {
@@ -36,7 +37,10 @@ class Whiten final : public CalibratedOp {
   void adopt(const std::any& model) override;
   [[nodiscard]] Array learned() const override;
   void apply(const Block& block, Output& output) override;
+  void forget_segment() override { swings_.reset(); }
   void use(SparseMatrix matrix);
+  /// Keeps these channels out of all others.
+  void leave_out(const std::vector<std::int32_t>& channels);
 
   double epsilon_;
   Neighbourhoods neighbourhoods_;
@@ -45,6 +49,8 @@ class Whiten final : public CalibratedOp {
   /// unchanged.
   SparseMatrix matrix_;
   MatrixMultiply multiply_;
+  Swings swings_;
+  std::vector<std::int32_t> left_out_;
 };
 
 constexpr std::size_t frames_per_neighbour = 30;
@@ -90,7 +96,8 @@ SparseMatrix load_matrix(const ArraySource& source, const ChannelTable& table) {
 Whiten::Whiten(const OpContext& context, const Settings& settings)
     : CalibratedOp(context, settings, !settings.matrix_file.empty()),
       epsilon_(settings.epsilon),
-      multiply_(stream()) {
+      multiply_(stream()),
+      swings_(input().rate) {
   for (Channel& channel : declared_output().table) {
     if (!channel.is_active()) continue;
     channel.unit.clear();
@@ -115,6 +122,19 @@ Whiten::Whiten(const OpContext& context, const Settings& settings)
 void Whiten::use(SparseMatrix matrix) {
   multiply_.set(matrix, matrix.size());
   matrix_ = std::move(matrix);
+}
+
+void Whiten::leave_out(const std::vector<std::int32_t>& channels) {
+  left_out_ = channels;
+  SparseMatrix matrix = matrix_;
+  for (std::uint32_t row = 0; row < matrix.size(); ++row) {
+    for (std::size_t term = 0; const std::uint32_t column : matrix[row].columns) {
+      if (column != row && std::ranges::binary_search(channels, static_cast<std::int32_t>(column)))
+        matrix[row].weights[term] = 0;
+      ++term;
+    }
+  }
+  multiply_.set(matrix, matrix.size());
 }
 
 void Whiten::adopt(const std::any& model) {
@@ -167,9 +187,13 @@ bool Whiten::learn(const Block& frames) {
 Array Whiten::learned() const { return dense_parameters(matrix_, matrix_.size()); }
 
 void Whiten::apply(const Block& block, Output& output) {
+  swings_.update(*context().faults, block.first_frame);
   if (matrix_.empty()) return output.put(block);
   Block result = new_block(block.first_frame, block.frames());
-  multiply_.run(block, result);
+  swings_.for_each_part(block, [&](const Block& part, const std::vector<std::int32_t>& swinging) {
+    if (swinging != left_out_) leave_out(swinging);
+    multiply_.run(part, result.part(part.first_frame - block.first_frame, part.frames()));
+  });
   output.put(std::move(result));
 }
 
@@ -201,6 +225,7 @@ Stage<Whiten> describe_whiten() {
            .summary = "Removes the correlations between the usable electrodes, and scales each to a variance "
                       "near 1 (ZCA whitening)",
            .usage = "neighbours=32",
+           .ports = {.reads_faults = true},
            .examples = {{"calibration=0.03 neighbours=3"}}},
           whiten_options()};
 }

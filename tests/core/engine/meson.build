@@ -2,5 +2,6 @@ sources += files(
   'chain_test.cpp',
   'conversion_test.cpp',
   'launch_line_test.cpp',
+  'replay_test.cpp',
   'windows_test.cpp',
 )

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import signal
 
 import expected
 import recordings
@@ -57,6 +58,43 @@ def test_a_later_stage_sees_what_the_earlier_has_learned_and_saved_once(launch, 
     assert_near(np.load("m.npy"), moments(expected.calibration(white).samples))
 
 
+def test_queues_between_learners_do_not_change_a_bit(launch_on_cpu, drifting):
+    hops = ["", "queue !", "queue max-size-time=0 max-size-bytes=0 max-size-buffers=0 min-threshold-time=9000000000 !"]
+    launch_on_cpu(
+        *(
+            f"{drifting.source} ! dspiir highpass=300 ! dspwhiten ! {hop} {DEMEAN} save-file={i}.npy ! fakesink"
+            for i, hop in enumerate(hops)
+        )
+    )
+    pieces = expected.calibration(drifting.holding(expected.iir(drifting, 300)))
+    assert_near(np.load("0.npy"), moments(pieces.samples @ expected.whitening_matrix(pieces).T), tolerance=1e-4)
+    assert len({Path(f"{i}.npy").read_bytes() for i in range(len(hops))}) == 1
+
+
+@pytest.mark.slow("vulkan")
+def test_a_stage_behind_a_merge_learns_from_the_time_that_all_inputs_have(launch, drifting):
+    longer = recordings.npy("longer", np.arange(FRAMES + 50000)[:, None] / FRAMES * 20)
+    launch(
+        f"dspmerge name=m ! dspiir lowpass=3000 ! {DEMEAN} save-file=out.npy ! fakesink",
+        f"{drifting.source} stop=0.1 ! dspiir highpass=300 ! queue ! m.sink_0 {longer.source} stop=0.1 ! m.sink_1",
+    )
+    joined = recordings.bare("", np.hstack([expected.iir(drifting, 300), longer.samples[:FRAMES]]))
+    filtered = signal.sosfilt(signal.butter(5, 3000, fs=30000, output="sos"), joined.samples, axis=0)
+    assert_near(np.load("out.npy"), moments(expected.calibration(joined.holding(filtered)).samples), tolerance=1e-4)
+
+
+def test_a_merge_of_measures_is_replayed_and_one_with_a_stock_input_is_not(launch_on_cpu, drifting):
+    windows = drifting.samples.reshape(130, -1, 3)
+    both = np.hstack([windows.min(axis=1), windows.max(axis=1)])
+    for hop, learned in [("", both), ("identity !", both[:20])]:
+        launch_on_cpu(
+            f"{drifting.source} ! tee name=t ! dspstats measure=min window=0.1 ! m.sink_0",
+            f"t. ! dspstats measure=max window=0.1 ! {hop} m.sink_1",
+            f"dspmerge name=m ! {DEMEAN} save-file=out.npy overwrite=true ! fakesink",
+        )
+        assert_near(np.load("out.npy"), moments(learned))
+
+
 def test_the_other_branch_of_a_tee_is_undisturbed(launch, drifting):
     launch(f"{drifting.source} ! tee name=t ! queue ! dspwhiten ! fakesink t. ! queue ! dspfilesink location=copy.npy")
     np.testing.assert_array_equal(np.load("copy.npy"), drifting.samples)
@@ -91,3 +129,16 @@ def test_features_and_bad_channels_go_by_the_whole_recording(launch):
     )
     assert Path("f0.npy").read_bytes() == Path("f1.npy").read_bytes()
     assert (np.load("whole.npy")[7], np.load("start.npy")[7]) == (0, 2)
+
+
+def test_a_stage_learns_from_the_channels_that_an_earlier_model_has_left(launch_on_cpu, folder):
+    random = np.random.default_rng(0)
+    x = random.normal(0, 5, (90000, 64)) + random.normal(0, 15, (90000, 1))
+    x[:, 10] = 0
+    source = recordings.npy("in", x).source
+    launch_on_cpu(
+        f"{source} ! dspbadchannels ! dspselect keep=usable ! dspiir highpass=300",
+        f"! {DEMEAN} save-file=out.npy ! fakesink",
+    )
+    usable = recordings.bare("", np.delete(x, 10, axis=1))
+    assert_near(np.load("out.npy"), moments(expected.iir(usable, 300)), tolerance=1e-4)

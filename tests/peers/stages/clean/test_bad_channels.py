@@ -33,6 +33,20 @@ def test_finds_the_injected_faults_as_ibl_does_and_hands_them_on(launch, voltage
     assert run.warnings == []
 
 
+@pytest.mark.slow("vulkan")
+def test_a_channel_that_is_sound_for_a_part_of_the_file_stays_usable(launch):
+    random = np.random.default_rng(0)
+    x = random.normal(0, 5, (100000, 24)) + 40 * np.sin(np.arange(100000) / 100)[:, None]
+    dead = {3: slice(None), 7: slice(0, 75000), 11: slice(25000, None), 15: slice(75000, None)}
+    for channel, frames in dead.items():
+        x[frames, channel] = random.normal(0, 0.7, x[frames, channel].shape)
+    x[:75000, 19] += random.normal(0, 50, 75000)
+    x[:, 22] += random.normal(0, 50, 100000)
+    run = launch(f"{recordings.npy('in', x).source} ! dspbadchannels save-file=labels.npy ! fakesink")
+    assert {channel: label for channel, label in enumerate(np.load("labels.npy")) if label} == {3: 1, 22: 2}
+    assert "[7,11,19] are dead or noisy for most of the time" in run.warnings[0]
+
+
 def test_takes_lists_or_labels_and_reports_them_in_a_message(launch_on_cpu):
     np.savetxt("labels.txt", [0, 2, 0, 0])
     log = launch_on_cpu(f"-m {TINY_SOURCE} ! dspbadchannels bad=0 outside=3 labels-file=labels.txt ! fakesink").stdout

@@ -181,3 +181,135 @@ def test_a_channel_that_was_flat_while_learning_passes_once_it_returns(launch, s
     x[:20000, 2] = 0
     [ours] = launch.signals(f"{recordings.npy('in', x).source} ! {stage} calibration=0.5")
     np.testing.assert_allclose(ours[20000:, 2], x[20000:, 2] / 10, rtol=0.03)
+
+
+BAND = "dspiir highpass=300 lowpass=6000 zero-phase=true"
+MEAN = "dspreference statistic=mean"
+
+
+def on_offsets(channels, frames=90000):
+    """Noise of 10 counts on offsets of up to 1500, with spikes of 10 sigma on all channels but the second."""
+    x = np.random.default_rng(0).normal(0, 10, (frames, channels)) + np.linspace(-900, 1500, channels)
+    others = np.delete(np.arange(channels), 1)
+    spikes = [(frame, others[i % len(others)]) for i, frame in enumerate(range(700, frames - 700, 450))]
+    for frame, channel in spikes:
+        x[frame - 15 : frame + 16, channel] -= 100 * np.exp(-(np.arange(-15, 16) ** 2) / 12)
+    return x, np.array(spikes)
+
+
+def stored(x, dtype="<i2"):
+    np.save("in.npy", np.clip(x.round(), -32768, 32767).astype(dtype))
+    return f"dspfilesrc location=in.npy rate={RATE}"
+
+
+def check_around(events, spikes, edges, most_false=3):
+    """Steady noise gives 0.4 false events on average in 16 channels of 90000 frames."""
+    apart = np.abs(np.subtract.outer(events["frame"], spikes[:, 0]))
+    assert np.sum(apart.min(axis=1) > 30) <= most_false
+    is_found = ((apart <= 5) & np.equal.outer(events["channel"], spikes[:, 1])).any(axis=0)
+    assert is_found[np.abs(np.subtract.outer(spikes[:, 0], edges)).min(axis=1) > 600].mean() >= 0.9
+
+
+@pytest.mark.parametrize("dtype", ["<i2", "<f4"])
+@pytest.mark.slow("vulkan")
+def test_a_dropout_that_was_filled_with_zeros_gives_no_events(launch, dtype):
+    x, spikes = on_offsets(8)
+    starts = 3001 + 7003 * np.arange(12)
+    for start, length in zip(starts, [1, 2, 3, 5, 8, 9, 15, 16, 20, 31, 40, 100], strict=True):
+        x[start : start + length] = 0
+    source = stored(x, dtype)
+    whole, cut, median = launch.events(
+        f"{source} ! {BAND} ! dspdetect",
+        f"{source} block-frames=101 ! {BAND} ! dspdetect",
+        f"{source} ! {BAND} ! dspreference ! dspdetect",
+    )
+    assert places(cut) == places(whole)
+    for events in (whole, median):
+        check_around(events, spikes, starts)
+
+
+@pytest.mark.parametrize("dtype", ["<i2", "<f4"])
+@pytest.mark.slow("vulkan")
+def test_zeros_that_small_noise_gives_by_chance_are_no_dropout(launch, dtype):
+    x = np.random.default_rng(0).normal(0, 0.6, (60000, 2))
+    frames = np.arange(500, 59000, 201)
+    x[frames] -= 30
+    [events] = launch.events(f"{stored(x, dtype)} ! dspdetect threshold=10 radius=0")
+    # Both channels are 0 in a third of the frames.
+    assert np.isin(frames, events["frame"]).mean() >= 0.9
+
+
+@pytest.mark.parametrize("channels", [4, 8])
+@pytest.mark.slow("vulkan")
+def test_a_channel_that_dies_but_keeps_some_noise_is_quiet_at_each_death_and_return(launch, channels):
+    x, spikes = on_offsets(channels)
+    is_dead = np.arange(len(x)) % 22006 >= 11003
+    x[is_dead, 1] = np.random.default_rng(1).normal(0, 0.7, is_dead.sum())
+    source = stored(x)
+    middles = ["", f"{MEAN} !", "dspreference ! dspwhiten !"]
+    for events in launch.events(*(f"{source} ! {BAND} ! {middle} dspdetect" for middle in middles)):
+        check_around(events, spikes, np.arange(1, 9) * 11003)
+
+
+@pytest.mark.slow("vulkan")
+def test_a_jump_of_a_few_times_the_noise_costs_no_spike_beside_it(launch):
+    x, spikes = on_offsets(2, 30000)
+    for index, frame in enumerate(spikes[:, 0]):
+        x[frame + 150 :, 0] += 120 * (-1) ** index
+    [events] = launch.events(f"{stored(x)} ! {BAND} ! dspdetect")
+    assert np.mean(np.abs(np.subtract.outer(events["frame"], spikes[:, 0])).min(axis=0) <= 5) >= 0.9
+
+
+@pytest.mark.parametrize(("first", "end", "dtype"), [(0, 90000, "<i2"), (30000, 60000, "<i2"), (30000, 90000, "<f4")])
+@pytest.mark.slow("vulkan")
+def test_a_channel_that_swings_from_rail_to_rail_spoils_no_other(launch, first, end, dtype):
+    x, spikes = on_offsets(16)
+    x[first:end, 1] += 45000 * np.sin(2 * np.pi * 50 / RATE * np.arange(end - first))
+    source = stored(x, dtype)
+    middles = [f"{BAND} ! {MEAN}", f"dspreference ! {BAND}", f"{BAND} ! {MEAN} ! dspwhiten", f"{BAND} ! dspwhiten"]
+    *all_events, cut = launch.events(
+        *(f"{source} ! {middle} ! dspdetect" for middle in middles),
+        f"{source} block-frames=211 ! {middles[0]} ! dspdetect",
+    )
+    assert places(cut) == places(all_events[0])
+    for events in all_events:
+        check_around(events, spikes, [first, end])
+
+
+@pytest.mark.slow("vulkan")
+def test_a_swinging_channel_is_left_out_of_the_mean_only_for_a_detector_that_screens(launch):
+    x, _ = on_offsets(8, 9000)
+    x[:, 1] = 45000 * np.sin(2 * np.pi * 50 / RATE * np.arange(len(x)))
+    source = stored(x)
+    x = np.load("in.npy").astype(float) / 32768
+    for screen, members in [("true", [0, 2, 3, 4, 5, 6, 7]), ("false", range(8))]:
+        launch(
+            f"{source} gain={1 / 32768} ! {MEAN} ! tee name=t ! queue ! dspfilesink location={screen}.npy",
+            f"t. ! queue ! dspdetect screen={screen} ! fakesink",
+        )
+        expected = x - x[:, members].mean(axis=1, keepdims=True)
+        np.testing.assert_allclose(np.load(f"{screen}.npy")[600:], expected[600:], atol=1e-5)
+
+
+@pytest.mark.slow("vulkan")
+def test_live_noise_that_doubles_on_one_channel_after_another_gives_few_events(launch):
+    """Each of the 64 rises would give 1.5 events in the 10 ms that the level needs to follow."""
+    x = np.random.default_rng(0).normal(0, 10, (45000, 64))
+    for channel in range(64):
+        x[12000 + 501 * channel :, channel] *= 2
+    chain = "dspiir highpass=300 lowpass=6000 ! dspdetect calibration=0.3"
+    [events] = launch.events(f"{stored(x)} block-frames=300 is-live=true ! {chain}")
+    assert len(events) <= MOST_FALSE_EVENTS
+
+
+@pytest.mark.slow("vulkan")
+def test_live_spikes_just_above_the_threshold_are_not_taken_for_a_rise_of_the_noise(launch):
+    x = np.random.default_rng(0).normal(0, 10, (45000, 8))
+    time = np.arange(-15, 45)
+    for frame in range(10000, 44000, 301):
+        x[frame - 15 : frame + 45] += (22 * np.exp(-((time - 14) ** 2) / 100) - 70 * np.exp(-(time**2) / 16))[:, None]
+    chain = "block-frames=300 is-live=true ! dspiir highpass=300 lowpass=6000 ! dspdetect calibration=0.3 radius=0"
+    source = stored(x)
+    screened, blind = launch.events(f"{source} {chain}", f"{source} {chain} screen=false")
+    assert len(blind) > 500
+    assert len(screened) >= 0.98 * len(blind)

@@ -24,7 +24,7 @@ def test_bins_count_the_events_of_each_window(launch, window, hop):
 
 @pytest.mark.parametrize(
     ("chain", "cause"),
-    [(f"{TINY_SOURCE} ! dspdetect ! dspbin by=unit", "label them with dspmatch")],
+    [(f"{TINY_SOURCE} ! dspdetect ! dspbin by=unit", "label them with dspsort or dspmatch")],
 )
 def test_what_cannot_work_is_refused_with_the_remedy(launch_on_cpu, chain, cause):
     assert cause in launch_on_cpu.refusal(chain)

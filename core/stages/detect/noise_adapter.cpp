@@ -1,0 +1,34 @@
+#include "core/stages/detect/noise_adapter.h"
+
+#include <cmath>
+
+namespace dsp {
+
+NoiseAdapter::NoiseAdapter(const OpContext& context, NoiseLevels::Estimator estimator, double time_constant_s)
+    : table_(context.input.table),
+      weight_(-std::expm1(-context.input.rate.seconds(kernels::noise_piece) / time_constant_s)),
+      meter_(context.stream, kernels::noise_piece, estimator, table_),
+      piece_(context.stream, table_.size()) {}
+
+std::size_t NoiseAdapter::room_at(std::int64_t frame) {
+  return kernels::noise_piece - static_cast<std::uint64_t>(frame) % kernels::noise_piece;
+}
+
+bool NoiseAdapter::push(const Block& part, NoiseModel& noise) {
+  piece_.append(part);
+  if (part.frames() < room_at(part.first_frame)) return false;
+  const bool is_whole = piece_.frames() == kernels::noise_piece;
+  if (is_whole) {
+    const std::vector<double> levels = meter_.measure(piece_.all());
+    for (std::size_t channel = 0; double& level : noise.levels) {
+      // Ignore a flat piece. A channel that was flat when it was calibrated starts from its first noise.
+      const double measured = is_flat(table_[channel], levels[channel]) ? level : levels[channel];
+      if (level > 0 || !noise.scales.empty()) level += (level > 0 ? weight_ : 1) * (measured - level);
+      ++channel;
+    }
+  }
+  piece_.clear();
+  return is_whole;
+}
+
+}  // namespace dsp
