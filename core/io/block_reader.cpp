@@ -46,6 +46,12 @@ void BlockReader::seek(std::int64_t first_frame, std::int64_t end_frame) {
   end_frame_ = std::min(end_frame, recording_->frames());
 }
 
+void BlockReader::seek(std::vector<FrameSpan> spans) {
+  ahead_ = {};
+  runs_ = std::move(spans);
+  seek(0, runs_.empty() ? 0 : runs_.back().end);
+}
+
 void BlockReader::extend(std::shared_ptr<const Recording> recording) {
   ahead_ = {};
   recording_ = std::move(recording);

@@ -37,6 +37,8 @@ class BlockReader {
   /// Continues with the frames [first_frame, end_frame), as far as the recording has them. Gaps are skipped,
   /// and no block spans a gap.
   void seek(std::int64_t first_frame, std::int64_t end_frame);
+  /// Continues with these spans alone. They are in order, and each lies within a segment.
+  void seek(std::vector<FrameSpan> spans);
   /// Switches to a longer version of the same recording. Call `seek` afterwards.
   void extend(std::shared_ptr<const Recording> recording);
   [[nodiscard]] std::int64_t next_frame() const { return next_frame_; }

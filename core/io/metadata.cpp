@@ -32,4 +32,12 @@ std::unique_ptr<Recording> with_metadata(std::unique_ptr<Recording> recording, M
   return recording;
 }
 
+std::shared_ptr<const Metadata> metadata_with_files(const Recording& recording) {
+  RawFiles files{recording.signal(), recording.format(), recording.raw_stretches()};
+  if (files.stretches.empty()) return recording.metadata();
+  auto metadata = std::make_shared<Metadata>(recording.metadata() ? *recording.metadata() : Metadata{});
+  metadata->raw_files = std::make_shared<const RawFiles>(std::move(files));
+  return metadata;
+}
+
 }  // namespace dsp

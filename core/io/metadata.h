@@ -19,6 +19,14 @@ inline constexpr std::array lasting_spikeglx_keys{
     "syncNiThresh",    "imProbeSN",  "imDatPrb_sn",    "imDatPrb_slot", "imDatPrb_port", "imDatPrb_dock",
     "imDatHs_pn",      "imDatHs_sn", "imDatBsc_pn",    "imDatBsc_sn"};
 
+/// The files of a recording, as another program would read them.
+struct RawFiles {
+  /// All channels, as they are stored.
+  Signal signal;
+  SampleFormat format;
+  std::vector<RawStretch> stretches;
+};
+
 struct Metadata {
   /// The time of frame 0 on the recorder's clock.
   std::optional<double> start_s;
@@ -31,6 +39,8 @@ struct Metadata {
   std::map<std::string, std::string> spikeglx;
   /// The warnings of the runs that wrote the recording.
   std::vector<std::string> warnings;
+  /// Null if there are none. No writer passes it on.
+  std::shared_ptr<const RawFiles> raw_files;
 
   /// The id of each channel, found by its name. Empty unless every channel has one of its own.
   [[nodiscard]] std::vector<std::string> ids_of(const ChannelTable& table) const;
@@ -42,5 +52,7 @@ struct Metadata {
 
 /// Fills in the metadata's `names`, and leaves out a start that is no time.
 std::unique_ptr<Recording> with_metadata(std::unique_ptr<Recording> recording, Metadata metadata);
+/// The recording's metadata, with its `raw_files`.
+std::shared_ptr<const Metadata> metadata_with_files(const Recording& recording);
 
 }  // namespace dsp

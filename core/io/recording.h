@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,16 @@ struct FrameSpan {
   bool operator==(const FrameSpan&) const = default;
 };
 
+/// Frames that a file holds as consecutive rows of interleaved samples, where other programs can read them.
+struct RawStretch {
+  /// Absolute.
+  std::string path;
+  std::uint64_t header_bytes = 0;
+  /// The number of rows in the whole file, and the row of the first of `frames`.
+  std::int64_t rows = 0, first_row = 0;
+  FrameSpan frames;
+};
+
 class Recording {
  public:
   Recording(const Recording&) = delete;
@@ -37,6 +48,8 @@ class Recording {
   [[nodiscard]] std::int64_t frames() const { return frames_; }
   /// The segments of frames that were recorded, in order. There are several if the recorder paused.
   [[nodiscard]] virtual std::vector<FrameSpan> runs() const { return {{0, frames_}}; }
+  /// Where all frames are stored, in order. Empty if any is stored in another way.
+  [[nodiscard]] virtual std::vector<RawStretch> raw_stretches() const { return {}; }
   /// How many recorded frames lie in `within`.
   [[nodiscard]] std::int64_t recorded_frames(FrameSpan within = {0, INT64_MAX}) const;
   /// The first of them, or `within.first` if there are none.

@@ -7,6 +7,8 @@
 #include "core/io/formats/companions.h"
 #include "core/io/formats/csv_writer.h"
 #include "core/io/formats/npy_writer.h"
+#include "core/io/formats/phy/staged_folder.h"
+#include "core/io/formats/phy/writer.h"
 #include "core/io/formats/sidecar.h"
 #include "core/io/formats/spikeglx/writer.h"
 #include "core/io/formats/spikeinterface/sorting_writer.h"
@@ -199,41 +201,61 @@ std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const
                       segments, stored, format, gap_rule(gaps, extension, context), context.logger);
 }
 
-CountFrom usual_count(const std::filesystem::path& path) {
-  return extension_of(without_slash({"", path}).path) == ".sorting" ? CountFrom::start : CountFrom::recording;
+EventFile event_file_type(const std::filesystem::path& path, EventFile chosen) {
+  static const std::map<std::string, EventFile> by_ending{{".csv", EventFile::csv},
+                                                          {".npy", EventFile::npy},
+                                                          {".sorting", EventFile::sorting},
+                                                          {".phy", EventFile::phy}};
+  if (chosen != EventFile::automatic) return chosen;
+  const Destination output = without_slash({"", path});
+  if (output.is_standard_output()) return EventFile::csv;
+  const auto found = by_ending.find(extension_of(output.path));
+  return found != by_ending.end() ? found->second : chosen;
 }
 
-void check_event_destination(const Destination& destination) {
+CountFrom usual_count(EventFile type) {
+  return type == EventFile::sorting ? CountFrom::start : CountFrom::recording;
+}
+
+void check_event_destination(const Destination& destination, EventFile chosen) {
   const Destination output = without_slash(destination);
-  const std::string label = file_label(output.property, output.path), extension = extension_of(output.path);
-  if (!output.is_standard_output() && extension != ".csv" && extension != ".npy" && extension != ".sorting") {
-    fail(ErrorCode::settings, "{} must end in .csv, .npy or .sorting, or be - for standard output", label);
+  const std::string label = file_label(output.property, output.path);
+  const EventFile type = event_file_type(output.path, chosen);
+  if (type == EventFile::automatic) {
+    fail(ErrorCode::settings,
+         "{} must end in .csv, .npy, .sorting or .phy, or be - for standard output; or set file-type", label);
   }
-  extension == ".sorting" ? check_sorting_destination(output) : output.check();
+  if (type != EventFile::csv && output.is_standard_output())
+    fail(ErrorCode::settings, "{} is standard output, which takes only CSV; name a file", label);
+  if (type == EventFile::phy) return phy::check_destination(output);
+  type == EventFile::sorting ? check_sorting_destination(output) : output.check();
   if (!output.is_stream()) check_sidecar_destination(output);
 }
 
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
                                           const Signal& signal, const WriterContext& context,
-                                          std::size_t units, CountFrom count) {
-  check_event_destination(destination);
+                                          std::size_t units, CountFrom count, EventFile chosen) {
+  check_event_destination(destination, chosen);
   const Destination output = without_slash(destination);
-  const std::string extension = extension_of(output.path);
+  const EventFile type = event_file_type(output.path, chosen);
   const Segments segments = segments_from(context.first_frame);
   const std::int64_t first_frame = count == CountFrom::start ? context.first_frame : 0;
   const Describe describe = describer(signal, SampleFormat::f32, context, segments);
-  std::vector<Companion> companions{
-      {sidecar_destination(output), [=, provenance = context.provenance](auto events) {
-         return event_sidecar(describe(events), first_frame, provenance).document();
-       }}};
-  if (extension == ".sorting") {
+  const auto sidecar = [=, provenance = context.provenance](std::optional<std::int64_t> events) {
+    return event_sidecar(describe(events), first_frame, provenance).document();
+  };
+  if (type == EventFile::phy)
+    return place_events(phy::open_writer(output, layout, signal, context, segments, sidecar), segments,
+                        layout, 0);
+  std::vector<Companion> companions{{sidecar_destination(output), sidecar}};
+  if (type == EventFile::sorting) {
     companions.push_back({beside(output, output.path / "annotations.json"), [=](auto events) {
                             return sorting_annotations(describe(events).is_complete, first_frame);
                           }});
   }
   const auto open = [&]() -> std::unique_ptr<Writer> {
-    if (extension == ".npy") return std::make_unique<NpyWriter>(output, layout);
-    if (extension == ".sorting") return open_sorting_writer(output, layout, signal.rate, units);
+    if (type == EventFile::npy) return std::make_unique<NpyWriter>(output, layout);
+    if (type == EventFile::sorting) return open_sorting_writer(output, layout, signal.rate, units);
     return std::make_unique<CsvWriter>(output, layout, signal.rate, context.logger);
   };
   return place_events(with_companions(output, std::move(companions), change_counter(context, segments), open),

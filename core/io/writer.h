@@ -16,9 +16,10 @@
 namespace dsp {
 
 class Device;
+struct SortedUnits;
 
 /// The constructor creates the file. The file is valid after every call, even one that throws, and even if
-/// `close` is never called.
+/// `close` is never called. Only a folder for Phy appears whole, in `close`, or not at all.
 class Writer {
  public:
   virtual ~Writer() = default;
@@ -43,6 +44,8 @@ class Writer {
 enum class Gaps { automatic, fill, skip };
 /// The frame that an event file calls 0. The values are public as a GStreamer enumeration.
 enum class CountFrom { recording, start };
+/// The format of an event file. The values are public as a GStreamer enumeration.
+enum class EventFile { automatic, csv, npy, sorting, phy };
 
 /// What has happened in the run that makes a stream.
 class RunReport {
@@ -58,7 +61,7 @@ class RunReport {
 struct WriterContext {
   /// A JSON value that says what made the stream, or empty.
   std::string provenance;
-  /// Compression runs on this device's host threads or, if it is null, on the calling thread.
+  /// Compression and metrics run on this device's host threads or, if it is null, on the calling thread.
   Device* device = nullptr;
   Logger logger;
   /// Without one, a file counts as complete once it is closed.
@@ -69,6 +72,8 @@ struct WriterContext {
   bool is_live = false;
   /// Whether the run also writes events whose frames are taken for rows of its signal files.
   bool has_row_events = false;
+  /// Null unless the events come from a sorter.
+  std::shared_ptr<const SortedUnits> sorted_units;
 };
 
 /// The default sample format for a file: int16 for .bin, and otherwise float32.
@@ -84,15 +89,18 @@ std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const
                                            SampleFormat format, const WriterContext& context = {},
                                            Gaps gaps = Gaps::automatic);
 
-/// `start` for a .sorting, whose frames SpikeInterface takes for rows of a recording, and otherwise
+/// `chosen`, unless that is `automatic` and the path's ending names a type. Standard output gets CSV.
+EventFile event_file_type(const std::filesystem::path& path, EventFile chosen);
+/// `start` for a sorting, whose frames SpikeInterface takes for rows of a recording, and otherwise
 /// `recording`.
-CountFrom usual_count(const std::filesystem::path& path);
+CountFrom usual_count(EventFile type);
 
 /// Throws unless `open_event_writer` could write there. Touches nothing.
-void check_event_destination(const Destination& destination);
-/// .npy of records, .sorting with that many units, or .csv, which is also what standard output gets.
+void check_event_destination(const Destination& destination, EventFile chosen = EventFile::automatic);
+/// A sorting gets that many units.
 std::unique_ptr<Writer> open_event_writer(const Destination& destination, const EventLayout& layout,
                                           const Signal& signal, const WriterContext& context,
-                                          std::size_t units = 0, CountFrom count = CountFrom::recording);
+                                          std::size_t units = 0, CountFrom count = CountFrom::recording,
+                                          EventFile chosen = EventFile::automatic);
 
 }  // namespace dsp

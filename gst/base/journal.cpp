@@ -8,6 +8,7 @@ void Journal::clear() {
   const std::scoped_lock lock(lock_);
   warnings_.clear();
   metadata_.reset();
+  sorted_units_.reset();
   count_ = 0;
   is_cut_short_ = false;
 }
@@ -36,6 +37,16 @@ void Journal::set_metadata(std::shared_ptr<const Metadata> metadata) {
 std::shared_ptr<const Metadata> Journal::metadata() const {
   const std::scoped_lock lock(lock_);
   return metadata_;
+}
+
+void Journal::set_sorted_units(std::shared_ptr<const SortedUnits> units) {
+  const std::scoped_lock lock(lock_);
+  sorted_units_ = std::move(units);
+}
+
+std::shared_ptr<const SortedUnits> Journal::sorted_units() const {
+  const std::scoped_lock lock(lock_);
+  return sorted_units_;
 }
 
 }  // namespace dsp::gst

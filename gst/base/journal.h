@@ -9,7 +9,8 @@
 
 namespace dsp {
 struct Metadata;
-}
+struct SortedUnits;
+}  // namespace dsp
 
 namespace dsp::gst {
 
@@ -32,14 +33,19 @@ class Journal {
   void set_cut_short(bool is_cut_short) { is_cut_short_ = is_cut_short; }
   [[nodiscard]] bool is_cut_short() const { return is_cut_short_; }
 
-  /// Only a source has one.
+  /// Only a source and dspdepay have one.
   void set_metadata(std::shared_ptr<const Metadata> metadata);
   [[nodiscard]] std::shared_ptr<const Metadata> metadata() const;
+
+  /// Only a sorter has them, from before its first event.
+  void set_sorted_units(std::shared_ptr<const SortedUnits> units);
+  [[nodiscard]] std::shared_ptr<const SortedUnits> sorted_units() const;
 
  private:
   mutable std::mutex lock_;
   std::vector<Warning> warnings_;
   std::shared_ptr<const Metadata> metadata_;
+  std::shared_ptr<const SortedUnits> sorted_units_;
   std::atomic<std::size_t> count_ = 0;
   std::atomic<bool> is_cut_short_ = false;
 };

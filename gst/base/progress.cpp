@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <utility>
 
 namespace dsp::gst {
 namespace {
@@ -20,16 +21,26 @@ Progress::Progress(std::string element_name, Rate rate, FrameSpan frames)
     : element_name_(std::move(element_name)), rate_(rate), frames_(frames) {}
 
 void Progress::reach(std::int64_t frame) {
-  if (!start_) start_ = Clock::now();
-  const double taken_s = std::chrono::duration<double>(Clock::now() - *start_).count();
-  if (taken_s < due_s_ || frame <= frames_.first) return;
+  const Clock::time_point now = Clock::now();
+  // The first long wait is a stage that learns from the whole recording, which says nothing of the time left.
+  const bool has_learned =
+      start_ && now - last_ > std::chrono::seconds(1) && !std::exchange(has_waited_, true);
+  last_ = now;
+  if (!start_ || has_learned) {
+    start_ = now;
+    start_frame_ = frame;
+    due_s_ = first_due_s;
+  }
+  const double taken_s = std::chrono::duration<double>(now - *start_).count();
+  if (taken_s < due_s_ || frame <= start_frame_) return;
   due_s_ = taken_s + std::clamp(taken_s / 4, 2.0, 60.0);
-  const double done_s = rate_.seconds(frame - frames_.first), left_s = rate_.seconds(frames_.end - frame);
+  const double done_s = rate_.seconds(frame - frames_.first), left_s = rate_.seconds(frames_.end - frame),
+               speed = rate_.seconds(frame - start_frame_) / taken_s;
   // Print whole lines, since gst-launch-1.0 overwrites the current line, and whole lines also suit log files.
-  const std::string line = fmt::format(
-      "{}: {} of {} ({:.0f}%), {:.1f} times real time, {} left\n", element_name_,
-      clock_time(rate_.seconds(frame)), clock_time(rate_.seconds(frames_.end)),
-      std::floor(100 * done_s / (done_s + left_s)), done_s / taken_s, clock_time(left_s * taken_s / done_s));
+  const std::string line =
+      fmt::format("{}: {} of {} ({:.0f}%), {:.1f} times real time, {} left\n", element_name_,
+                  clock_time(rate_.seconds(frame)), clock_time(rate_.seconds(frames_.end)),
+                  std::floor(100 * done_s / (done_s + left_s)), speed, clock_time(left_s / speed));
   std::fputs(line.c_str(), stderr);
 }
 

@@ -1,4 +1,4 @@
-// Prints the progress of a long run in gst-launch-1.0 on standard error.
+// Prints the progress of a long run on standard error.
 #pragma once
 
 #include <chrono>
@@ -17,12 +17,17 @@ class Progress {
 
  private:
   using Clock = std::chrono::steady_clock;
+  static constexpr double first_due_s = 2;
 
   std::string element_name_;
   Rate rate_;
   FrameSpan frames_;
+  /// The speed is measured from this time and frame.
   std::optional<Clock::time_point> start_;
-  double due_s_ = 2;
+  std::int64_t start_frame_ = 0;
+  Clock::time_point last_;
+  bool has_waited_ = false;
+  double due_s_ = first_due_s;
 };
 
 }  // namespace dsp::gst

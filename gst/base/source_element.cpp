@@ -182,8 +182,8 @@ bool SourceElement::seek(GstSegment& segment) {
   state_->end_frame = end;
   state_->has_ended = false;
   journal()->set_cut_short(false);
-  // Only gst-launch-1.0 gets progress lines. Another program has its own use for standard error.
-  if (known->shows_progress && is_in_launcher()) {
+  // Any other program has its own use for standard error.
+  if (known->shows_progress && (is_in_launcher() || g_strcmp0(g_get_prgname(), "gst-dsp-sort") == 0)) {
     state_->progress.emplace(GST_OBJECT_NAME(element()), known->rate, FrameSpan{first, end});
   }
   // Round the segment's start and end to frames, so that sinks do not clip any.

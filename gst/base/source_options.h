@@ -34,8 +34,8 @@ OptionTable<Settings> lag_options() {
 template <class Settings>
 BoundOption<Settings> progress_option() {
   return flag("progress", &Settings::shows_progress,
-              "Whether to print the progress on standard error, when a run in gst-launch-1.0 takes "
-              "more than 2 seconds");
+              "Whether to print the progress on standard error, when a run in gst-launch-1.0 or "
+              "gst-dsp-sort takes more than 2 seconds");
 }
 
 }  // namespace dsp::gst

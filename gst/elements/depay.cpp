@@ -40,21 +40,27 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
     /// and one with another was sent by the application.
     guint32 transport_seqnum = GST_SEQNUM_INVALID;
     std::int64_t next_frame = 0;
-    bool has_ended = false;
-    /// Whether the latest description calls each channel flat, and the changes that are yet to be sent.
-    std::vector<bool> is_flat;
+    bool has_had_frames = false, has_ended = false;
+    /// The channels that the latest description calls flat, and those that did when frames last came.
+    std::vector<bool> is_flat, was_flat;
+    /// Those that have yet to be passed on.
     Faults faults;
+    Origin sender;
+    bool is_sender_cut_short = false;
   };
 
   void start() override {
     Transform::start();
     src_.start(state_.clock);
+    // Packets without a history still begin a stream of their own.
+    journal()->set_metadata(std::make_shared<Metadata>());
   }
 
   void stop() noexcept override {
     Transform::stop();
     state_ = {};
     is_live_ = false;
+    senders_warnings_.clear();
   }
 
   std::optional<bool> answer(GstPad* pad, GstQuery* query) override {
@@ -72,7 +78,10 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
 
   bool sink_event(SinkPad& /*pad*/, Owned<GstEvent> event) override {
     const GstEventType type = GST_EVENT_TYPE(event.get());
-    if (type == GST_EVENT_FLUSH_STOP) state_ = {};
+    if (type == GST_EVENT_FLUSH_STOP) {
+      state_ = {};
+      journal()->set_cut_short(false);
+    }
     if (type == GST_EVENT_SEGMENT) state_.transport_seqnum = gst_event_get_seqnum(event.get());
     if (type == GST_EVENT_EOS && !state_.has_ended) {
       attempt([&] {
@@ -96,13 +105,49 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
         {{description.rate, description.table.channels}, description.table.format, description.events});
     src_.forward(WantedTime{description.wanted_start, description.wanted_stop}.event());
     const ChannelTable& table = description.table.channels;
-    state_.is_flat.resize(state_.faults.channels = table.size());
-    for (std::int32_t channel = 0; channel < std::ssize(table); ++channel) {
-      const bool is_flat = description.flat_channels.contains(table[channel].name);
-      if (is_flat != state_.is_flat[channel])
-        state_.faults.list.push_back({is_flat ? Fault::Kind::flat_begins : Fault::Kind::flat_ends, channel});
-      state_.is_flat[channel] = is_flat;
+    if (std::exchange(state_.faults.channels, table.size()) != table.size()) {
+      state_.faults.list.clear();
+      state_.was_flat.assign(table.size(), false);
     }
+    state_.is_flat.clear();
+    for (const Channel& channel : table)
+      state_.is_flat.push_back(description.flat_channels.contains(channel.name));
+  }
+
+  void recount(const StreamHistory& history) override {
+    if (state_.has_ended) return;
+    journal()->set_metadata(std::make_shared<Metadata>(history.metadata));
+    // As with a file's, the sender has printed its warnings, and here they only go on into the sidecars.
+    for (const StreamHistory::Warning& warning : history.warnings) {
+      if (!senders_warnings_.contains(warning)) journal()->add({warning.element, warning.words});
+    }
+    senders_warnings_ = {history.warnings.begin(), history.warnings.end()};
+    state_.is_sender_cut_short = history.is_cut_short;
+    const Origin sender{nullptr, history.is_watched, history.latency_s, history.settling_s};
+    if (std::exchange(state_.sender, sender) != sender) src_.set_origin(sender);
+  }
+
+  void note(const std::vector<Fault>& faults) override {
+    if (!state_.has_ended) state_.faults.list.insert(state_.faults.list.end(), faults.begin(), faults.end());
+  }
+
+  /// The description's flat channels serve a receiver that has joined late, and one whose sender lists no
+  /// faults.
+  void pass_on_faults(std::int64_t first_frame) {
+    using enum Fault::Kind;
+    const double time_s = state_.rate->seconds(first_frame);
+    for (std::int32_t channel = 0; channel < std::ssize(state_.is_flat); ++channel) {
+      const bool is_flat = state_.is_flat[channel];
+      if (is_flat == state_.was_flat[channel] || (state_.sender.is_watched && state_.has_had_frames))
+        continue;
+      const Fault::Kind kind = state_.sender.is_watched ? still_flat : is_flat ? flat_begins : flat_ends;
+      // The sender's own faults come after these, since they may be ahead of this frame.
+      state_.faults.list.insert(state_.faults.list.begin(), {kind, channel, time_s, time_s, false});
+    }
+    state_.was_flat = state_.is_flat;
+    state_.has_had_frames = true;
+    if (!state_.faults.list.empty()) src_.note(state_.faults);
+    state_.faults.list.clear();
   }
 
   void begin_segment(std::int64_t first_frame) {
@@ -128,12 +173,7 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
       state_.clock.set_origin(*state_.origin.time());
       statistics().set_lag(static_cast<double>(now - end - *state_.origin.time()) / GST_SECOND);
     }
-    for (Fault& fault : state_.faults.list) {
-      fault.first_s = fault.last_s = state_.rate->seconds(first_frame);
-      fault.is_certain = false;
-    }
-    if (!state_.faults.list.empty()) src_.note(state_.faults);
-    state_.faults.list.clear();
+    pass_on_faults(first_frame);
     state_.next_frame = end_frame;
     statistics().count_block(end_frame - first_frame);
     src_.push_frames(own(rows.empty() ? gst_buffer_new() : gst_buffer_new_memdup(rows.data(), rows.size())),
@@ -143,11 +183,19 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
   void end() override {
     if (!state_.rate) fail(ErrorCode::format, "the stream ended before any description of it came");
     if (!state_.has_segment) begin_segment(0);
-    if (!std::exchange(state_.has_ended, true)) src_.forward(own(gst_event_new_eos()));
+    if (state_.has_ended) return;
+    if (state_.is_sender_cut_short) {
+      journal()->set_cut_short(true);
+      logger().warn_of_loss("the stream is incomplete: the run that sent it was cut short");
+    }
+    state_.has_ended = true;
+    src_.forward(own(gst_event_new_eos()));
   }
 
   SinkPad sink_;
   State state_;
+  /// Those of the latest history, which repeats the earlier ones.
+  std::set<StreamHistory::Warning> senders_warnings_;
   std::atomic<bool> is_live_ = false;
 };
 

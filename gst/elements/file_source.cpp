@@ -1,6 +1,7 @@
 // dspfilesrc: reads a recording, or follows one that is still being written.
 #include "core/engine/upstream/replay.h"
 #include "core/io/live/followed_source.h"
+#include "core/io/metadata.h"
 #include "gst/base/source_element.h"
 #include "gst/base/source_options.h"
 
@@ -102,7 +103,8 @@ struct FileSourceElement {
     const std::shared_ptr<const Recording> recording =
         settings.follows ? await_recording(following, context.logger)
                          : open_recording(settings.location, settings, context.logger);
-    OpenedSource opened{.metadata = recording->metadata()};
+    OpenedSource opened{.metadata =
+                            settings.follows ? recording->metadata() : metadata_with_files(*recording)};
     Excerpt excerpt{settings.select, chosen_range(settings, *recording)};
     if (const std::int64_t margin = recording->signal().rate.frames(settings.margin_s); margin > 0) {
       opened.wanted = {recording->first_recorded(excerpt.frames), excerpt.frames.end};

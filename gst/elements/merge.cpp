@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/primitives/merged_replay.h"
 
 namespace dsp::gst {
 namespace {
@@ -188,6 +189,8 @@ bool Merge::finish_flush(Input& input, Owned<GstEvent> event) {
   input.is_stale = input.awaits_flush = false;
   if (is_any_stale()) return true;
   is_flushing_ = state_->is_closed = false;
+  // The flush may have dropped the origin on its way.
+  state_->origins.clear();
   return src_.forward(std::move(event));
 }
 
@@ -241,12 +244,10 @@ void Merge::announce() {
 }
 
 void Merge::pass_on_origin_and_faults() {
-  Origin origin{.is_watched = true};
+  std::vector<Origin> origins;
   Faults faults;
   for (const auto& input : running_) {
-    const Origin own = input->state->port->origin();
-    origin = {nullptr, origin.is_watched && own.is_watched, std::max(origin.latency_s, own.latency_s),
-              std::max(origin.settling_s, own.settling_s)};
+    origins.push_back(input->state->port->origin());
     const auto first = static_cast<std::int32_t>(faults.channels),
                count = static_cast<std::int32_t>(input->state->signal->channels());
     for (const Fault& fault : std::exchange(input->state->faults, {})) {
@@ -256,7 +257,8 @@ void Merge::pass_on_origin_and_faults() {
     }
     faults.channels += input->state->signal->channels();
   }
-  if (std::exchange(state_->origin, origin) != origin) src_.set_origin(origin);
+  if (std::exchange(state_->origins, origins) != origins)
+    src_.set_origin(merged_origin(origins, state_->joined));
   if (!faults.list.empty()) src_.note(faults);
 }
 
@@ -285,6 +287,8 @@ void Merge::begin(Input& input, const OpContext& context) {
   keep_origins_apart(joined.table, origins);
   check_channel_count(std::ssize(joined.table), limits::derived_channels);
   announce();
+  state_->joined = joined;
+  state_->origins.clear();
   state_->output.configure({context.stream, std::move(joined), context.is_live, context.logger});
   state_->is_configured = true;
 }

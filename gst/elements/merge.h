@@ -60,7 +60,9 @@ class Merge : public Transform {
     explicit State(Merge& merge) : joiner(merge.stream(), merge.running_.size()), output(merge.src_) {}
     FrameJoiner joiner;
     OutputPort output;
-    std::optional<Origin> origin;
+    Signal joined;
+    /// The inputs' origins, from which the one that was last sent was made.
+    std::vector<Origin> origins;
     bool is_announced = false, is_configured = false, is_closed = false;
   };
 

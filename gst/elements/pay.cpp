@@ -3,6 +3,7 @@
 #include "gst/base/origin_events.h"
 #include "gst/base/transform.h"
 #include "gst/base/wanted_time.h"
+#include "gst/base/writing/pipeline_report.h"
 
 namespace dsp::gst {
 namespace {
@@ -39,8 +40,14 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     std::optional<StreamFormat> format;
     WantedTime wanted;
     std::set<std::string> flat_channels;
-    /// Faults come ahead of their frames, and wait here for them.
-    std::vector<Fault> faults;
+    /// Faults come ahead of their frames. They are sent with the next packet, but wait in `faults` for their
+    /// frames before they change `flat_channels`.
+    std::vector<Fault> faults, unsent_faults;
+    StreamHistory history;
+    /// Made at the first packet.
+    std::optional<PipelineReport> report;
+    /// The number of warnings that `history` stands for.
+    std::size_t warning_count = 0;
     /// Made anew whenever the stream's description has changed.
     std::optional<PacketWriter> writer;
     std::int64_t interval_frames = 0;
@@ -54,12 +61,14 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     Transform::start();
     sink_.start(*this, nullptr);
     src_.start(sink_.clock());
+    bus_watch_.emplace(element());
   }
 
   void stop() noexcept override {
     Transform::stop();
     sink_.stop();
     state_ = {};
+    bus_watch_.reset();
   }
 
   GstFlowReturn chain(SinkPad& pad, GstBuffer* buffer) override {
@@ -73,12 +82,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     attempt([&] {
       pad.take(event.get());
       if (type == GST_EVENT_CAPS) src_.offer(caps_of_packets().get());
-      // Send no end packet after a failure. A source sends EOS then too, and the receiver would take the
-      // stream as complete.
-      if (type == GST_EVENT_EOS && state_.format && !has_pipeline_failed()) {
-        send(PacketWriter::end(), state_.described_at.value_or(0), GST_CLOCK_TIME_NONE);
-        src_.take_flow();
-      }
+      if (type == GST_EVENT_EOS && state_.format) finish();
     });
     // The contents of our sticky events are sent as part of the description, so it must be rebuilt.
     if (type == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY) state_.writer.reset();
@@ -86,17 +90,37 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
            src_.forward(std::move(event));
   }
 
+  void finish() {
+    report().reach_end();
+    state_.history.is_cut_short = !report().is_complete();
+    // Send no end packet after a failure. A source sends EOS then too, and the receiver must get an error.
+    const std::string end = has_pipeline_failed() ? "" : PacketWriter::end();
+    state_.described_at.reset();
+    send(end, 0, GST_CLOCK_TIME_NONE);
+    state_.history.is_cut_short = false;
+    src_.take_flow();
+  }
+
+  void set_origin(const Origin& origin) override {
+    state_.history.is_watched = origin.is_watched;
+    state_.history.latency_s = origin.latency_s;
+    state_.history.settling_s = origin.settling_s;
+  }
   void configure(const StreamFormat& format) override {
+    if (state_.format && state_.format->signal.channels() != format.signal.channels())
+      state_.unsent_faults.clear();
     state_.format = format;
     state_.writer.reset();
   }
   void note(const Faults& faults) override {
-    if (state_.format && faults.channels == state_.format->signal.channels())
-      state_.faults.insert(state_.faults.end(), faults.list.begin(), faults.list.end());
+    if (!state_.format || faults.channels != state_.format->signal.channels()) return;
+    for (auto* list : {&state_.faults, &state_.unsent_faults})
+      list->insert(list->end(), faults.list.begin(), faults.list.end());
   }
   void flush() override {
     state_.flat_channels.clear();
     state_.faults.clear();
+    state_.unsent_faults.clear();
     state_.writer.reset();
   }
 
@@ -160,12 +184,29 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     send(writer().data(first_frame, end_frame, rows), first_frame, state_.time);
   }
 
-  /// Sends a packet, preceded by the description if that is due. They share one buffer, so that a transport
-  /// that drops buffers drops both or neither.
+  PipelineReport& report() {
+    if (state_.report) return *state_.report;
+    state_.history.metadata = metadata_at(element());
+    return state_.report.emplace(element(), *bus_watch_);
+  }
+
+  std::string history_packet() {
+    const std::size_t count = report().warning_count();
+    if (std::exchange(state_.warning_count, count) != count) {
+      state_.history.warnings.clear();
+      for (const auto& [name, words] : report().entries()) state_.history.warnings.push_back({name, words});
+    }
+    return PacketWriter::history(state_.history);
+  }
+
+  /// Sends a packet. Before it come the description and the history if they are due, and any faults. They all
+  /// share one buffer, so that a transport that drops buffers drops all or none.
   void send(std::string packet, std::int64_t frame, GstClockTime time) {
     PacketWriter& packets = writer();
+    if (!state_.unsent_faults.empty())
+      packet.insert(0, packets.faults(std::exchange(state_.unsent_faults, {})));
     if (!state_.described_at || std::abs(frame - *state_.described_at) >= state_.interval_frames) {
-      packet.insert(0, packets.description());
+      packet.insert(0, packets.description() + history_packet());
       state_.described_at = frame;
     }
     auto buffer = own(gst_buffer_new_memdup(packet.data(), packet.size()));
@@ -175,6 +216,7 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
 
   SinkPad sink_;
   State state_;
+  std::optional<BusWatch> bus_watch_;
 };
 
 const ElementRegistration<Pay> pay_element;

@@ -24,7 +24,7 @@ InputClaims& claims() {
 }  // namespace
 
 InputFile::InputFile(std::string_view property, const std::filesystem::path& path)
-    : label_(file_label(property, path)) {
+    : label_(file_label(property, path)), path_(path) {
   using enum os::FileStatus::Kind;
   const os::FileStatus status = os::status_of(path);
   if (status.kind == missing) fail(ErrorCode::not_found, "{} does not exist", label_);
@@ -34,6 +34,13 @@ InputFile::InputFile(std::string_view property, const std::filesystem::path& pat
     fail(ErrorCode::read, "{} cannot be opened: {}", label_, error.message());
   size_ = status.bytes;
   OpenedInputs::note(path);
+}
+
+std::filesystem::path InputFile::absolute_path() const {
+  // The file's own name stays even if it is a link, since its ending and its header go by that name.
+  std::error_code ignored;
+  const std::filesystem::path path = std::filesystem::absolute(path_, ignored);
+  return std::filesystem::weakly_canonical(path.parent_path(), ignored) / path.filename();
 }
 
 void InputFile::read(std::uint64_t position, std::span<std::byte> to) const {

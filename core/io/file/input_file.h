@@ -22,6 +22,7 @@ class InputFile {
 
   /// "location=run.bin", for messages.
   [[nodiscard]] const std::string& label() const { return label_; }
+  [[nodiscard]] std::filesystem::path absolute_path() const;
   /// The size in bytes at the time of opening.
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
@@ -33,7 +34,7 @@ class InputFile {
   [[nodiscard]] std::string text() const;
 
  private:
-  std::string label_;
+  std::string label_, path_;
   os::File file_;
   std::uint64_t size_ = 0;
 };

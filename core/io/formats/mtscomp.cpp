@@ -52,6 +52,10 @@ class MtscompFile final : public ChunkedRecording {
         index_(std::move(index)) {}
 
  private:
+  [[nodiscard]] std::vector<RawStretch> raw_stretches() const override {
+    return {{file_.absolute_path(), 0, frames(), 0, {0, frames()}}};
+  }
+
   [[nodiscard]] std::size_t chunk_at(std::int64_t frame) const {
     return std::ranges::upper_bound(index_.frames, frame) - index_.frames.begin() - 1;
   }

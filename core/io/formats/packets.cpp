@@ -2,8 +2,11 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "core/base/text.h"
 #include "core/io/file/byte_codec.h"
 #include "core/io/formats/event_layout.h"
 
@@ -16,7 +19,7 @@ constexpr std::size_t packet_header_bytes = 40;
 /// The largest frame index. It leaves headroom for sums, and for times in nanoseconds at usual rates.
 constexpr std::int64_t packet_frame_limit = std::int64_t{1} << 53;
 
-enum class PacketKind : std::uint16_t { description, data, end };
+enum class PacketKind : std::uint16_t { description, data, end, history, faults };
 
 std::uint32_t check_of(std::span<const std::byte> bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
@@ -65,6 +68,79 @@ StreamDescription decode_description(std::span<const std::byte> bytes) {
   return description;
 }
 
+void encode_texts(Encoder& encode, const std::vector<std::string>& texts) {
+  encode(static_cast<std::uint32_t>(texts.size()));
+  for (const std::string& text : texts) encode(text);
+}
+
+std::vector<std::string> decode_texts(Decoder& decode) {
+  std::vector<std::string> texts;
+  for (auto count = decode.next<std::uint32_t>(); count > 0; --count)
+    texts.push_back(decode.next<std::string>());
+  return texts;
+}
+
+double checked_time(double seconds, const char* subject) {
+  // Far beyond any recording, and small enough that its frames can be counted at any rate.
+  constexpr double longest_s = 1e9;
+  if (!std::isfinite(seconds)) fail(ErrorCode::format, "{} has a time of {} s", subject, seconds);
+  return std::clamp(seconds, -longest_s, longest_s);
+}
+
+StreamHistory decode_history(std::span<const std::byte> bytes) {
+  Decoder decode{"the history of the stream", bytes};
+  StreamHistory history;
+  decode(history.is_watched);
+  history.latency_s = std::max(checked_time(decode.next<double>(), decode.subject), 0.0);
+  history.settling_s = std::max(checked_time(decode.next<double>(), decode.subject), 0.0);
+  decode(history.is_cut_short);
+  Metadata& metadata = history.metadata;
+  decode(metadata.start_s);
+  if (metadata.start_s) checked_time(*metadata.start_s, decode.subject);
+  decode(metadata.is_filtered);
+  decode(metadata.has_integer_ids);
+  metadata.ids = decode_texts(decode);
+  metadata.names = decode_texts(decode);
+  metadata.warnings = decode_texts(decode);
+  for (auto count = decode.next<std::uint32_t>(); count > 0; --count) {
+    const auto key = decode.next<std::string>(), value = decode.next<std::string>();
+    // These become lines of a .meta file.
+    if (std::ranges::count(lasting_spikeglx_keys, key) > 0 &&
+        value.find_first_of("\r\n") == std::string::npos)
+      metadata.spikeglx[key] = value;
+  }
+  for (auto count = decode.next<std::uint32_t>(); count > 0; --count)
+    history.warnings.push_back({decode.next<std::string>(), decode.next<std::string>()});
+  const auto is_integer = [](const std::string& id) { return parse_number<std::int64_t>(id).has_value(); };
+  metadata.has_integer_ids = metadata.has_integer_ids && std::ranges::all_of(metadata.ids, is_integer);
+  return history;
+}
+
+/// A fault's kind is sent as its place here. A reader skips later kinds.
+constexpr std::array sent_fault_kinds{Fault::Kind::flat_begins, Fault::Kind::flat_ends,
+                                      Fault::Kind::still_flat,  Fault::Kind::disturbance,
+                                      Fault::Kind::restart,     Fault::Kind::swing};
+
+std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t channels) {
+  Decoder decode{"a list of faults", bytes};
+  std::vector<Fault> faults;
+  while (!decode.rest.empty()) {
+    const auto kind = decode.next<std::uint32_t>();
+    Fault fault{Fault::Kind::restart, decode.next<std::int32_t>()};
+    fault.first_s = checked_time(decode.next<double>(), decode.subject);
+    fault.last_s = checked_time(decode.next<double>(), decode.subject);
+    decode(fault.is_certain);
+    if (kind >= sent_fault_kinds.size()) continue;
+    fault.kind = sent_fault_kinds[kind];
+    const bool may_be_on_all = fault.kind == Fault::Kind::disturbance || fault.kind == Fault::Kind::restart;
+    if (fault.channel < (may_be_on_all ? Fault::all_channels : 0) ||
+        std::cmp_greater_equal(fault.channel, channels))
+      fail(ErrorCode::format, "a fault is on channel {}, but the stream has {}", fault.channel, channels);
+    faults.push_back(fault);
+  }
+  return faults;
+}
+
 }  // namespace
 
 std::size_t StreamDescription::row_bytes() const {
@@ -91,6 +167,45 @@ PacketWriter::PacketWriter(const StreamDescription& description) {
 std::string PacketWriter::data(std::int64_t first_frame, std::int64_t end_frame,
                                std::span<const std::byte> rows) const {
   return packet(PacketKind::data, rows, description_check_, first_frame, end_frame);
+}
+
+std::string PacketWriter::faults(const std::vector<Fault>& list) const {
+  Encoder encode;
+  for (const Fault& fault : list) {
+    encode(static_cast<std::uint32_t>(std::ranges::find(sent_fault_kinds, fault.kind) -
+                                      sent_fault_kinds.begin()));
+    encode(fault.channel);
+    encode(fault.first_s);
+    encode(fault.last_s);
+    encode(fault.is_certain);
+  }
+  return packet(PacketKind::faults, bytes_in(encode.bytes), description_check_);
+}
+
+std::string PacketWriter::history(const StreamHistory& history) {
+  Encoder encode;
+  encode(history.is_watched);
+  encode(history.latency_s);
+  encode(history.settling_s);
+  encode(history.is_cut_short);
+  const Metadata& metadata = history.metadata;
+  encode(metadata.start_s);
+  encode(metadata.is_filtered);
+  encode(metadata.has_integer_ids);
+  encode_texts(encode, metadata.ids);
+  // The names serve only to find each channel's id.
+  encode_texts(encode, metadata.ids.empty() ? metadata.ids : metadata.names);
+  encode_texts(encode, metadata.warnings);
+  const auto encode_pairs = [&](const auto& pairs) {
+    encode(static_cast<std::uint32_t>(pairs.size()));
+    for (const auto& [first, second] : pairs) {
+      encode(first);
+      encode(second);
+    }
+  };
+  encode_pairs(metadata.spikeglx);
+  encode_pairs(history.warnings);
+  return packet(PacketKind::history, bytes_in(encode.bytes));
 }
 
 std::string PacketWriter::end() { return packet(PacketKind::end, {}); }
@@ -138,6 +253,7 @@ void PacketReader::read(std::span<const std::byte> bytes, Receiver& receiver) {
 // Unknown kinds of packet are skipped, so that later versions can add some.
 void PacketReader::deliver(const Header& header, std::span<const std::byte> payload, Receiver& receiver) {
   const PacketKind kind{header.kind};
+  const bool is_described = description_ && header.description_check == description_check_;
   if (kind == PacketKind::end) {
     receiver.end();
   } else if (kind == PacketKind::description) {
@@ -146,7 +262,12 @@ void PacketReader::deliver(const Header& header, std::span<const std::byte> payl
     description_check_ = header.payload_check;
     row_bytes_ = description_->row_bytes();
     receiver.describe(*description_);
-  } else if (kind == PacketKind::data && description_ && header.description_check == description_check_) {
+  } else if (kind == PacketKind::history) {
+    if (std::exchange(history_check_, header.payload_check) != header.payload_check)
+      receiver.recount(decode_history(payload));
+  } else if (kind == PacketKind::faults && is_described) {
+    receiver.note(decode_faults(payload, description_->table.channels.size()));
+  } else if (kind == PacketKind::data && is_described) {
     check_rows(header, payload);
     receiver.receive(header.first_frame, header.end_frame, payload);
   }

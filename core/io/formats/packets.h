@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "core/io/formats/stored_table.h"
+#include "core/io/metadata.h"
 #include "core/signal/events.h"
+#include "core/signal/faults.h"
 
 namespace dsp {
 
@@ -27,6 +29,21 @@ struct StreamDescription {
   [[nodiscard]] std::size_t row_bytes() const;
 };
 
+/// What has happened to a stream before it was sent.
+struct StreamHistory {
+  struct Warning {
+    std::string element, words;
+    auto operator<=>(const Warning&) const = default;
+  };
+
+  /// As in `Origin`. With `is_watched`, the sender passes on all faults.
+  bool is_watched = false;
+  double latency_s = 0, settling_s = 0;
+  bool is_cut_short = false;
+  Metadata metadata;
+  std::vector<Warning> warnings;
+};
+
 /// Each method gives one packet.
 class PacketWriter {
  public:
@@ -36,6 +53,8 @@ class PacketWriter {
   /// Throws if the rows are beyond the limit.
   [[nodiscard]] std::string data(std::int64_t first_frame, std::int64_t end_frame,
                                  std::span<const std::byte> rows) const;
+  [[nodiscard]] std::string faults(const std::vector<Fault>& list) const;
+  [[nodiscard]] static std::string history(const StreamHistory& history);
   [[nodiscard]] static std::string end();
 
  private:
@@ -53,6 +72,10 @@ class PacketReader {
     /// Called with all frames of [first_frame, end_frame), or with the events in that range.
     virtual void receive(std::int64_t first_frame, std::int64_t end_frame,
                          std::span<const std::byte> rows) = 0;
+    /// Called only when the history has changed.
+    virtual void recount(const StreamHistory& /*history*/) {}
+    /// Called before the frames that the faults concern.
+    virtual void note(const std::vector<Fault>& /*faults*/) {}
     virtual void end() = 0;
   };
 
@@ -70,6 +93,7 @@ class PacketReader {
   std::vector<std::byte> unread_;
   std::optional<StreamDescription> description_;
   std::uint32_t description_check_ = 0;
+  std::optional<std::uint32_t> history_check_;
   std::size_t row_bytes_ = 0;
 };
 

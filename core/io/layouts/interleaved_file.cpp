@@ -30,6 +30,11 @@ class InterleavedFile final : public Recording {
         wide_bytes_(layout.wide_integer_bytes) {}
 
  private:
+  [[nodiscard]] std::vector<RawStretch> raw_stretches() const override {
+    if (wide_bytes_ > 0) return {};
+    return {{file_.absolute_path(), header_bytes_, frames(), 0, {0, frames()}}};
+  }
+
   // Reads rather than maps: a mapping would count as resident memory, and would crash if the file shrank.
   void read_stored(std::int64_t first_frame, std::span<std::byte> to) const override {
     if (wide_bytes_ == 0) return file_.read(header_bytes_ + first_frame * frame_bytes(), to);

@@ -24,6 +24,27 @@ class JoinedRecording final : public Recording {
     return runs;
   }
 
+  [[nodiscard]] std::vector<RawStretch> raw_stretches() const override {
+    std::vector<RawStretch> all, of_source;
+    std::shared_ptr<const Recording> source;
+    for (const Stretch& stretch : stretches_) {
+      if (auto opened = stretch.open(); opened != source) {
+        source = std::move(opened);
+        of_source = source->raw_stretches();
+      }
+      if (of_source.empty()) return {};
+      const std::int64_t shift = stretch.frames.first - stretch.source_frame;
+      for (const RawStretch& whole : of_source) {
+        const FrameSpan frames{std::max(whole.frames.first + shift, stretch.frames.first),
+                               std::min(whole.frames.end + shift, stretch.frames.end)};
+        if (frames.first >= frames.end) continue;
+        all.push_back({whole.path, whole.header_bytes, whole.rows,
+                       whole.first_row + frames.first - shift - whole.frames.first, frames});
+      }
+    }
+    return all;
+  }
+
   void read_stored(std::int64_t first_frame, std::span<std::byte> to) const override {
     for (std::int64_t frame = first_frame; !to.empty();) {
       const Stretch& stretch = stretch_at(frame);

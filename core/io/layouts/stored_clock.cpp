@@ -185,14 +185,17 @@ std::vector<StoredSegment> segments_by_numbers(const StoredClock<std::int64_t>& 
   return without_clock(numbers.label, fault, frames, options);
 }
 
-double synchronised_rate_hz(const StoredClock<std::int64_t>& numbers, const StoredClock<double>& times,
-                            double nominal_hz) {
+SynchronisedClock synchronised_clock(const StoredClock<std::int64_t>& numbers,
+                                     const StoredClock<double>& times, double nominal_hz) {
+  if (numbers.count == 0) return {nominal_hz};
+  const auto first_number = static_cast<double>(clock_at(numbers, 0));
   constexpr std::int64_t pieces = 32;
   // No crystal is further off, so a piece that seems to be holds a jump of the times.
   constexpr double max_error = 1e-3;
   const std::int64_t count = std::min(numbers.count, times.count);
   struct Piece {
     double frames, seconds;
+    std::int64_t first = 0;
     [[nodiscard]] double rate_hz() const { return frames / seconds; }
   };
   std::vector<Piece> plausible;
@@ -200,20 +203,22 @@ double synchronised_rate_hz(const StoredClock<std::int64_t>& numbers, const Stor
     const std::int64_t first = (count - 1) * index / pieces, last = (count - 1) * (index + 1) / pieces;
     const Piece piece{
         static_cast<double>(clock_at(numbers, last)) - static_cast<double>(clock_at(numbers, first)),
-        clock_at(times, last) - clock_at(times, first)};
+        clock_at(times, last) - clock_at(times, first), first};
     if (piece.frames > 0 && std::abs(piece.rate_hz() / nominal_hz - 1) < max_error)
       plausible.push_back(piece);
   }
-  if (plausible.empty()) return nominal_hz;
+  if (plausible.empty()) return {nominal_hz, first_number / nominal_hz};
   // The recorder sets its times right at each sync pulse, by a frame or two. Larger steps are left out.
   std::ranges::sort(plausible, {}, &Piece::rate_hz);
   const double median_hz = plausible[plausible.size() / 2].rate_hz();
-  Piece all{0, 0};
+  Piece all{0, 0, count};
   for (const Piece& piece : plausible) {
     if (std::abs(piece.seconds * median_hz - piece.frames) > 3) continue;
-    all = {all.frames + piece.frames, all.seconds + piece.seconds};
+    all = {all.frames + piece.frames, all.seconds + piece.seconds, std::min(all.first, piece.first)};
   }
-  return std::abs(all.seconds * nominal_hz - all.frames) < 0.5 ? nominal_hz : all.rate_hz();
+  const double rate_hz = std::abs(all.seconds * nominal_hz - all.frames) < 0.5 ? nominal_hz : all.rate_hz();
+  const double frames_before = static_cast<double>(clock_at(numbers, all.first)) - first_number;
+  return {rate_hz, clock_at(times, all.first) - frames_before / rate_hz};
 }
 
 Timing timing_by_timestamps(const StoredClock<double>& times, std::int64_t frames, const OpenOptions& options,

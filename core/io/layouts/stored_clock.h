@@ -25,11 +25,17 @@ struct StoredClock {
 std::vector<StoredSegment> segments_by_numbers(const StoredClock<std::int64_t>& numbers, std::int64_t frames,
                                                const OpenOptions& options);
 
-/// The true rate of a recorder that stores both sample numbers and their times on a common clock. It is
-/// `nominal_hz` if that fits the times within half a frame. Times from before the recorder had found the
-/// common clock are ignored.
-double synchronised_rate_hz(const StoredClock<std::int64_t>& numbers, const StoredClock<double>& times,
-                            double nominal_hz);
+struct SynchronisedClock {
+  /// It is the nominal rate if that fits the times within half a frame.
+  double rate_hz;
+  /// The time of the first frame. Without usable times, it is its sample number at the nominal rate.
+  std::optional<double> start_s;
+};
+
+/// For a recorder that stores both sample numbers and their times on a common clock. Times from before it had
+/// found the common clock are ignored.
+SynchronisedClock synchronised_clock(const StoredClock<std::int64_t>& numbers,
+                                     const StoredClock<double>& times, double nominal_hz);
 
 struct Timing {
   /// 0 if the timestamps do not give it, and the user has not either.

@@ -1,25 +1,52 @@
 #include "gst/base/writing/pipeline_report.h"
 
 #include <algorithm>
+#include <chrono>
 #include <set>
+#include <thread>
 
 #include "gst/base/element.h"
 #include "gst/base/peers.h"
+#include "gst/base/upstream.h"
 #include "gst/base/writing/secrets.h"
 
 namespace dsp::gst {
 namespace {
 
-void note_message(GstBus* /*bus*/, GstMessage* message, gpointer journal) {
+/// The journals of a `BusWatch`, which the bus's handler may still use when the watch has gone.
+struct WatchedJournals {
+  std::shared_ptr<Journal> messages, interruption;
+};
+
+void note_message(GstBus* /*bus*/, GstMessage* message, gpointer journals) {
+  const auto& [messages, interruption] = *static_cast<WatchedJournals*>(journals);
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_APPLICATION &&
+      gst_message_has_name(message, "GstLaunchInterrupt"))
+    interruption->set_cut_short(true);
   const bool is_error = GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR;
   if (!is_error && GST_MESSAGE_TYPE(message) != GST_MESSAGE_WARNING) return;
-  Journal& noted = **static_cast<std::shared_ptr<Journal>*>(journal);
+  Journal& noted = *messages;
   if (is_error) noted.set_cut_short(true);
   if (!GST_MESSAGE_SRC(message) || Element::of(GST_MESSAGE_SRC(message))) return;
   GError* error = nullptr;
   (is_error ? gst_message_parse_error : gst_message_parse_warning)(message, &error, nullptr);
   noted.add({name_of(GST_MESSAGE_SRC(message)),
              fmt::format("{}{}", is_error ? "error: " : "", own(error)->message)});
+}
+
+/// The elements in which the stream of `sink` begins. That of dspdepay begins there, and not in its
+/// transport.
+Elements sources_of(GstElement* sink) {
+  Elements sources, transports;
+  for (auto& element : elements_up_from(sink)) {
+    if (std::ranges::count(transports, element) > 0) continue;
+    const Element* ours = Element::of(element.get());
+    const bool describes_itself = ours && ours->journal()->metadata();
+    if (describes_itself) std::ranges::move(elements_up_from(element.get()), std::back_inserter(transports));
+    if (describes_itself || pads_of(element.get(), GST_PAD_SINK).empty())
+      sources.push_back(std::move(element));
+  }
+  return sources;
 }
 
 bool is_high_pass(GstElement* element) {
@@ -35,8 +62,8 @@ BusWatch::BusWatch(GstElement* member) : bus_(own(gst_element_get_bus(pipeline_o
   if (!bus_) return;
   gst_bus_enable_sync_message_emission(bus_.get());
   handler_ = g_signal_connect_data(
-      bus_.get(), "sync-message", G_CALLBACK(note_message), new std::shared_ptr(journal_),
-      [](gpointer journal, GClosure*) { delete static_cast<std::shared_ptr<Journal>*>(journal); }, {});
+      bus_.get(), "sync-message", G_CALLBACK(note_message), new WatchedJournals{journal_, interruption_},
+      [](gpointer journals, GClosure*) { delete static_cast<WatchedJournals*>(journals); }, {});
 }
 
 BusWatch::~BusWatch() {
@@ -45,12 +72,34 @@ BusWatch::~BusWatch() {
   gst_bus_disable_sync_message_emission(bus_.get());
 }
 
+// A program may stop the pipeline as soon as its own handler has seen an error, which is before the watch
+// does. The element that posts the error holds its pad's stream lock until both have.
+void await_errors(GstElement* sink) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+  for (const auto& element : elements_up_from(sink)) {
+    if (Element::of(element.get())) continue;
+    for (const auto& pad : pads_of(element.get(), GST_PAD_SINK)) {
+      // A thread that waits for another sink keeps the lock, hence the deadline.
+      while (!GST_PAD_STREAM_TRYLOCK(pad.get())) {
+        if (std::chrono::steady_clock::now() > deadline) return;
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+      }
+      GST_PAD_STREAM_UNLOCK(pad.get());
+    }
+  }
+}
+
 PipelineReport::PipelineReport(GstElement* sink, const BusWatch& watch) {
   for (const auto& element : elements_up_from(sink)) {
     if (const Element* ours = Element::of(element.get())) journals_.emplace_back(ours->journal());
   }
   std::ranges::reverse(journals_);
   journals_.emplace_back(watch.journal());
+  // Our sources know whether they came to their end, but no other tells. A live one has no other end.
+  const bool has_stock_source =
+      std::ranges::any_of(sources_of(sink), [](const auto& source) { return !Element::of(source.get()); });
+  if (has_stock_source && !is_upstream_live(pads_of(sink, GST_PAD_SINK).at(0).get()))
+    journals_.emplace_back(watch.interruption());
 }
 
 std::size_t PipelineReport::warning_count() const {
@@ -59,15 +108,21 @@ std::size_t PipelineReport::warning_count() const {
   return count;
 }
 
-std::vector<std::string> PipelineReport::warnings() const {
-  std::vector<std::string> all;
+std::vector<Journal::Warning> PipelineReport::entries() const {
+  std::vector<Journal::Warning> all;
   std::set<std::string> seen;
   for (const auto& journal : journals_) {
     for (const auto& [element, words] : journal->warnings()) {
-      if (seen.insert(words).second)
-        all.push_back(fmt::format("{}: {}", element, with_public_addresses(words)));
+      const auto [place, is_new] = seen.insert(with_public_addresses(words));
+      if (is_new) all.push_back({element, *place});
     }
   }
+  return all;
+}
+
+std::vector<std::string> PipelineReport::warnings() const {
+  std::vector<std::string> all;
+  for (const auto& [element, words] : entries()) all.push_back(fmt::format("{}: {}", element, words));
   return all;
 }
 
@@ -77,11 +132,11 @@ bool PipelineReport::is_complete() const {
 
 Metadata metadata_at(GstElement* sink) {
   std::vector<Metadata> sources;
-  bool is_filtered = false;
-  for (const auto& element : elements_up_from(sink)) {
-    const Element* ours = Element::of(element.get());
-    is_filtered = is_filtered || (ours && is_high_pass(element.get()));
-    if (!pads_of(element.get(), GST_PAD_SINK).empty()) continue;
+  const bool is_filtered = std::ranges::any_of(elements_up_from(sink), [](const auto& element) {
+    return Element::of(element.get()) && is_high_pass(element.get());
+  });
+  for (const auto& source : sources_of(sink)) {
+    const Element* ours = Element::of(source.get());
     const auto metadata = ours ? ours->journal()->metadata() : nullptr;
     sources.push_back(metadata ? *metadata : Metadata{});
   }
@@ -91,6 +146,14 @@ Metadata metadata_at(GstElement* sink) {
   for (const Metadata& metadata : sources)
     std::ranges::copy(metadata.warnings, std::back_inserter(joined.warnings));
   return joined;
+}
+
+std::shared_ptr<const SortedUnits> sorted_units_at(GstElement* sink) {
+  for (const auto& element : elements_up_from(sink)) {
+    const Element* ours = Element::of(element.get());
+    if (auto units = ours ? ours->journal()->sorted_units() : nullptr) return units;
+  }
+  return nullptr;
 }
 
 }  // namespace dsp::gst

@@ -8,8 +8,8 @@
 
 namespace dsp::gst {
 
-/// Notes the warnings and errors of the elements that are not ours. It leaves the bus's messages to the
-/// program.
+/// Notes the warnings and errors of the elements that are not ours, and Ctrl-C in gst-launch-1.0. It leaves
+/// the bus's messages to the program.
 class BusWatch {
  public:
   explicit BusWatch(GstElement* member);
@@ -18,12 +18,18 @@ class BusWatch {
   ~BusWatch();
 
   [[nodiscard]] const std::shared_ptr<Journal>& journal() const { return journal_; }
+  /// It says that the stream was cut short once Ctrl-C has been pressed.
+  [[nodiscard]] const std::shared_ptr<Journal>& interruption() const { return interruption_; }
 
  private:
-  std::shared_ptr<Journal> journal_ = std::make_shared<Journal>();
+  std::shared_ptr<Journal> journal_ = std::make_shared<Journal>(),
+                           interruption_ = std::make_shared<Journal>();
   Owned<GstBus> bus_;
   gulong handler_ = 0;
 };
+
+/// Gives the stock elements upstream of a sink that is stopping a moment to finish posting an error.
+void await_errors(GstElement* sink);
 
 class PipelineReport final : public RunReport {
  public:
@@ -34,6 +40,8 @@ class PipelineReport final : public RunReport {
 
   [[nodiscard]] std::size_t warning_count() const override;
   /// Each once, under the name of the element furthest upstream that gave it.
+  [[nodiscard]] std::vector<Journal::Warning> entries() const;
+  /// The same, each as one text.
   [[nodiscard]] std::vector<std::string> warnings() const override;
   [[nodiscard]] bool is_complete() const override;
 
@@ -44,5 +52,7 @@ class PipelineReport final : public RunReport {
 
 /// That of the recording which feeds `sink`. Of several sources, only the warnings are kept.
 Metadata metadata_at(GstElement* sink);
+/// Those of the nearest sorter upstream. Null if there is none.
+std::shared_ptr<const SortedUnits> sorted_units_at(GstElement* sink);
 
 }  // namespace dsp::gst

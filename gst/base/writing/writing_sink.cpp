@@ -14,11 +14,15 @@ void WritingSink::start() {
   wanted_ = {};
   check();
   writer_context_ = {describe_provenance(element()), nullptr, logger()};
+  if (needs_device()) writer_context_.device = &stream().device();
   bus_watch_.emplace(element());
 }
 
 void WritingSink::stop() noexcept {
-  guarded([&] { close(false); });
+  guarded([&] {
+    if (writer_) await_errors(element());
+    close(false);
+  });
   format_.reset();
   bus_watch_.reset();
 }
@@ -33,8 +37,9 @@ void WritingSink::take(GstEvent* event) {
 void WritingSink::check_shape(const StreamFormat& format) const {
   if (!writer_) return;
   const auto describe = [](const StreamFormat& stream) {
-    return fmt::format("{} channels at {} Hz{}{}", stream.signal.channels(), stream.signal.rate.hz(),
-                       stream.events.fields.empty() ? "" : " with the fields ", stream.events.fields);
+    return fmt::format("{} channels at {} Hz{}{}{}", stream.signal.channels(), stream.signal.rate.hz(),
+                       stream.events.fields.empty() ? "" : " with the fields ", stream.events.fields,
+                       stream.events.units > 0 ? fmt::format(" and {} units", stream.events.units) : "");
   };
   if (describe(format) != describe(*format_)) {
     fail(ErrorCode::format,
@@ -63,6 +68,7 @@ void WritingSink::spare_live_recordings(SinkSettings& settings) const {
 void WritingSink::begin_file(std::int64_t first_frame) {
   writer_context_.report = report_ = std::make_shared<PipelineReport>(element(), *bus_watch_);
   writer_context_.metadata = metadata_at(element());
+  writer_context_.sorted_units = sorted_units_at(element());
   writer_context_.first_frame = first_frame;
   writer_context_.is_live = is_upstream_live(pad());
   writer_context_.has_row_events =
@@ -111,7 +117,6 @@ void SignalSink::init_class(GstElementClass* type) {
 
 void SignalSink::start() {
   WritingSink::start();
-  writer_context_.device = &stream().device();
   InputPort::Receiver& receiver = *this;
   sink_.start(input_.emplace(stream(), logger(), receiver), context());
 }
@@ -139,6 +144,8 @@ void SignalSink::begin(const OpContext& context) {
   if (chooses_gain) {
     default_gain_.emplace(adapted, settings.format);
     adapted.logger = {.warn = [this](const std::string& words) { default_gain_->on_clipping(words); }};
+    // The first clipped sample must stop the run, also if it is from a file.
+    adapted.origin = std::make_shared<Origin>();
   }
   Signal signal = downloader_.emplace(adapted, settings).output();
   // Counts that are stored as they came still saturate at the same rails.

@@ -8,7 +8,8 @@
 // to refuse settings on the way to PAUSED. A signal sink's description also has
 //   static Storage stored(const Settings&);
 // and may have `static void adapt(const Settings&, ChannelTable&)`, to change the gains with which integers
-// are stored. An event sink's description has `static CountFrom count(const Settings&)`.
+// are stored. An event sink's description has `static CountFrom count(const Settings&)`, and
+// `static bool computes(const Settings&)`, which says whether its writer needs the context's threads.
 #pragma once
 
 #include <set>
@@ -41,6 +42,8 @@ class WritingSink : public Sink {
   [[nodiscard]] virtual std::unique_ptr<Writer> open(const StreamFormat& format) = 0;
   /// Whether it writes events whose frames count from the start of the stream. Any thread may ask.
   [[nodiscard]] virtual bool counts_rows() const = 0;
+  /// Whether the writer computes on the context's threads.
+  [[nodiscard]] virtual bool needs_device() const = 0;
 
   /// Called with every serialized event.
   virtual void follow(GstEvent* event) = 0;
@@ -160,6 +163,10 @@ class SinkOf : public Described<Kind, Description> {
     if constexpr (requires { &Description::count; })
       return Description::count(this->settings()) == CountFrom::start;
     return false;
+  }
+  [[nodiscard]] bool needs_device() const override {
+    if constexpr (requires { &Description::computes; }) return Description::computes(this->settings());
+    return true;
   }
 };
 

@@ -96,7 +96,7 @@ TEST_F(Writers, FurtherFieldsFollowTheLayout) {
 TEST_F(Writers, WhatCannotBeWrittenIsRefusedBeforeAFileExists) {
   EXPECT_THAT([&] { signal_to("a.txt"); }, refuses("must end in .npy"));
   EXPECT_THAT([&] { signal_to("a.npy", SampleFormat::s24); }, refuses("format=S24LE"));
-  EXPECT_THAT([&] { events_to("a.txt"); }, refuses("must end in .csv, .npy or .sorting"));
+  EXPECT_THAT([&] { events_to("a.txt"); }, refuses("must end in .csv, .npy, .sorting or .phy"));
   for (const char* more : {",x", ",x:>f4", ",x y:<f4", ",frame:<i8", ",x:<f4[0]", ",x:<f4[99999x99999]"}) {
     EXPECT_THAT([&] { events_to("a.npy", more); }, refuses("is not a layout")) << more;
   }

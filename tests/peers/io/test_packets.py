@@ -30,14 +30,15 @@ def packet(kind, payload, described=0, first=0, end=0, version=1, size=None):
     return header + struct.pack("<I", zlib.crc32(header)) + payload
 
 
-def packets_of(launch, chain):
+def packets_of(launch, chain, kinds=(0, 1, 2)):
+    """By default without the history and the faults, which a sender may leave out."""
     launch(f"{chain} ! dsppay interval=0.05 ! filesink location=packets")
     rest, found = Path("packets").read_bytes(), []
     while rest:
         end = 40 + HEADER.unpack_from(rest)[3]
         found.append(rest[:end])
         rest = rest[end:]
-    return found
+    return [one for one in found if HEADER.unpack_from(one)[2] in kinds]
 
 
 def unpack(launch, packets, sink="dspfilesink"):
@@ -81,13 +82,56 @@ def test_margins_stay_unwritten_and_a_channel_that_entered_flat_stays_silent(lau
     assert sent.tobytes() == direct.tobytes()
 
 
+def sidecar(location):
+    return json.loads(Path(f"{location}.json").read_text())
+
+
+def test_the_edges_of_faults_give_no_events_behind_the_senders_filters(launch_on_cpu):
+    x = np.random.default_rng(0).normal(3000, 10, (30000, 4)).round().astype("<i2")
+    x[9000:12000, 1], x[20000:20100, 2], x[[5000, 15000, 25000], [0, 1, 2]] = 0, 32767, 2800
+    x.tofile("in.dat")
+    chain = "dspfilesrc location=in.dat channels=4 rate=30000 block-frames=700 ! dspiir highpass=300 zero-phase=true"
+    packets = packets_of(launch_on_cpu, chain, range(5))
+    assert unpack(launch_on_cpu, packets, "dspdetect threshold=8 ! dspeventsink").status == 0
+    assert np.load("o.npy")[["frame", "channel"]].tolist() == [(5000, 0), (15000, 1), (25000, 2)]
+    faults = b"".join(one[40:] for one in packets if HEADER.unpack_from(one)[2] == 4)
+    [(_, _, first_s, last_s, _)] = [one for one in struct.iter_unpack("<Iidd?", faults) if one[:2] == (1, 1)]
+    assert first_s <= 12000 / 30000 <= last_s < first_s + 0.002
+
+
+@pytest.mark.parametrize("hop", ["", "filesink location=sent"])
+def test_the_senders_warnings_and_metadata_reach_the_receivers_sidecar(launch_on_cpu, hop):
+    counts = recordings.spiking_counts(3000, 4)
+    source = recordings.neuropixels("run", counts, firstSample=60000, imSampRate=30000, imDatPrb_sn=77).source
+    sender = f"{source} block-frames=500 ! dspiir highpass=300 ! dspdownload format=S8 gain=0.01 ! dsppay"
+    receiver = "dspdepay ! dspfilesink location=o.npy"
+    (warning,) = launch_on_cpu(f"{sender} ! {hop or receiver}").warnings
+    if hop:
+        assert launch_on_cpu(f"filesrc location=sent ! {receiver}").warnings == []
+    said = sidecar("o.npy")
+    assert "were clipped" in warning
+    assert (said["warnings"], said["complete"]) == ([warning], True)
+    assert (said["start_time"], said["is_filtered"], said["spikeglx"]["imDatPrb_sn"]) == (2, True, "77")
+
+
+def test_a_sender_that_was_cut_short_leaves_the_receivers_output_incomplete(launch_on_cpu):
+    line = "-e dsptestsrc channels=4 duration=1000 block-frames=9000 ! identity sleep-time=20000 ! dsppay"
+    with launch_on_cpu.start(f"{line} ! filesink location=sent") as sender:
+        eventually(lambda: "New clock" in sender.said() and Path("sent").stat().st_size > 0)
+        assert sender.interrupt_group().status == 0
+    (warning,) = launch_on_cpu("filesrc location=sent ! dspdepay ! dspfilesink location=o.npy").warnings
+    assert "cut short" in warning
+    assert not sidecar("o.npy")["complete"]
+    assert "cut short" in launch_on_cpu.refusal("filesrc location=sent ! dspdepay ! dspcontext strict=true")
+
+
 def test_a_late_joiner_begins_at_the_next_description_and_a_lost_packet_is_a_gap(launch_on_cpu, recording):
     packets = packets_of(launch_on_cpu, f"{recording.source} block-frames=500")
     kept = [one for one in packets[2:] if HEADER.unpack_from(one)[5] != 2500]
     (warning,) = unpack(launch_on_cpu, kept).warnings
     assert "500 frames are missing from frame 2500" in warning
     np.testing.assert_allclose(np.load("o.npy"), recording.samples[np.r_[1500:2500, 3000:6000]], rtol=1e-6)
-    assert json.loads(Path("o.npy.json").read_text())["runs"] == [[0, 1500], [1000, 3000]]
+    assert sidecar("o.npy")["runs"] == [[0, 1500], [1000, 3000]]
 
 
 def test_a_stream_that_breaks_off_keeps_its_whole_packets_and_is_an_error(launch_on_cpu, recording):
@@ -110,6 +154,9 @@ def test_a_damaged_or_oversized_packet_is_an_error(launch_on_cpu, recording):
         ([packet(0, text[:45] + struct.pack("<I", 2**31) + text[49:])], "channels"),
         ([description, packet(1, data[40:], check, 0, 501)], "does not hold the frames"),
         ([description, packet(1, data[40:], check, -500, 0)], "does not hold the frames"),
+        ([description, packet(3, bytes(20))], "history of the stream is cut short"),
+        ([description, packet(4, struct.pack("<Iidd?", 0, 17, 0, 0, True), check)], "on channel 17"),
+        ([description, packet(4, struct.pack("<Iidd?", 0, 0, np.nan, 0, True), check)], "time of nan"),
         ([data], "before any description"),
     ]:
         run = unpack(launch_on_cpu, packets)
@@ -149,7 +196,8 @@ def test_a_receiver_joins_a_live_stream_late_with_true_indices(launch_on_cpu, tr
             eventually(lambda: Path("o.npy").exists() and Path("o.npy").stat().st_size > 4000)
             # The shmsink of GStreamer 1.22 posts an error of its own while it shuts down.
             assert "Got EOS" in sender.interrupt_group().stdout
-            assert receiver.finish().warnings == []
+            (warning,) = receiver.finish().warnings
+            assert "the run that sent it was cut short" in warning
     received = np.load("o.npy")[:, 0]
     assert received[0] > 0
     np.testing.assert_array_equal(received, np.load("sent.npy")[int(received[0]) :, 0])

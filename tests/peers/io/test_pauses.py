@@ -1,5 +1,8 @@
 """Every format that has times, sample numbers or missing chunks gives its frames their true indices."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -16,6 +19,10 @@ SAMPLES = 1000 * np.isin(RECORDED, PULSES).astype("<i2")[:, None]
 def pulses_in(launch, source):
     [events] = launch.events(f"dspfilesrc location={source} ! dspcrossings level=100")
     return events["frame"].tolist()
+
+
+def start_of_output():
+    return json.loads(Path("out0.npy.json").read_text())["start_time"]
 
 
 def write_nwb(times_s):
@@ -93,6 +100,16 @@ def test_the_synchronised_times_of_open_ephys_give_the_true_rate(launch_on_cpu, 
     assert tables.stream(recording).rate == pytest.approx(29990.25, rel=1e-9)
     assert pulses_in(launch_on_cpu, recording) == PULSES
     assert tables.stream(recording, "rate=30000").rate == 30000
+    assert start_of_output() == pytest.approx(12.5, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["sample_numbers.npy", "timestamps.npy"])
+def test_an_open_ephys_recording_starts_when_neo_says(launch_on_cpu, name):
+    recording = write_open_ephys(np.arange(len(RECORDED)) + 777, name)
+    pulses_in(launch_on_cpu, recording)
+    neo = peer("neo.rawio").OpenEphysBinaryRawIO(recording)
+    neo.parse_header()
+    assert start_of_output() == pytest.approx(neo.get_signal_t_start(0, 0, 0)) == 777 / 30000
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,8 @@ def test_nwb_packed_with_lzf(launch_on_cpu):
     assert "cannot be read" in launch_on_cpu.refusal("dspfilesrc location=in.nwb stream-name=plain")
 
 
-def test_nwb_as_zarr_equals_nwb_as_hdf5(launch_on_cpu):
+@pytest.mark.parametrize("version", [2, 3])
+def test_nwb_as_zarr_equals_nwb_as_hdf5(launch_on_cpu, version):
     scales = {"conversion": 2e-7, "offset": -1e-3, "channel_conversion": [1.0, 2.0, 0.5, 4.0]}
     series = {
         "a": {"data": counts(300, 4), "rows": [5, 2, 3, 0], "rate": 30000.39, **scales},
@@ -83,6 +84,7 @@ def test_nwb_as_zarr_equals_nwb_as_hdf5(launch_on_cpu):
         del file["acquisition/c/timestamps"]
         file["acquisition/c/timestamps"] = peer("h5py").SoftLink("/acquisition/b/timestamps")
     copy, wanted = lab_files.nwb_as_zarr("in.nwb"), tables.streams("in.nwb")
+    copy = lab_files.zarr_2_as_3(copy) if version == 3 else copy
     assert tables.streams(copy) == wanted
     assert tables.stream(f"{copy}/acquisition/a/data") == tables.stream(f"{copy}/acquisition/a") == wanted[0]
     np.testing.assert_array_equal(

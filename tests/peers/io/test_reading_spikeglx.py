@@ -159,7 +159,8 @@ def test_lost_frames_make_no_spikes(launch_on_cpu):
     counts[:, 32] = 0
     counts[5000:5012] = [0] * 32 + [1 << 11]
     source = recordings.neuropixels("in", counts, sync_words=1).source
-    chain = "! dspiir highpass=300 ! dspdetect threshold=6"
+    # Screening would hide the zeros too.
+    chain = "! dspiir highpass=300 ! dspdetect threshold=6 screen=false"
     filled, zeroed = launch_on_cpu.events(f"{source} {chain}", f"{source} fill-lost=false {chain}")
     assert len(filled) == 0 < len(zeroed)
 

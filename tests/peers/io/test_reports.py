@@ -55,6 +55,29 @@ def test_a_run_that_is_stopped_says_so(launch_on_cpu, ending, flags):
     assert_all_say(False)
 
 
+@pytest.mark.parametrize(
+    ("source", "is_complete"),
+    [
+        ("filesrc location=long.raw ! rawaudioparse num-channels=1 ! identity sleep-time=20000", False),
+        ("audiotestsrc is-live=true", True),
+    ],
+)
+def test_ctrl_c_cuts_a_stock_source_short_unless_it_is_live(launch_on_cpu, source, is_complete):
+    with open("long.raw", "wb") as file:
+        file.truncate(2**30)
+    with launch_on_cpu.start(f"-e {source} ! dspfilesink location=out.npy") as running:
+        eventually(lambda: Path("out.npy.json").exists() and "New clock" in running.said())
+        assert running.interrupt_group().status == 0
+    assert sidecar("out.npy")["complete"] == is_complete
+
+
+def test_a_count_that_grows_is_told_once_from_a_file_and_at_its_start_and_end_otherwise(launch_on_cpu):
+    line = f"{paused()} block-frames=1 ! {{}} dspmath factor=-1 ! dspmath operation=sqrt name=root ! fakesink"
+    for hop, starts in [("", ["800 samples"]), ("identity !", ["4 samples", "in all, 800 samples"])]:
+        said = [warning for warning in launch_on_cpu(line.format(hop)).warnings if "finite" in warning]
+        assert said == [f"root: {start} had no finite result, and became 0" for start in starts]
+
+
 def test_an_error_of_any_element_leaves_incomplete_outputs(launch_on_cpu):
     run = launch_on_cpu.attempt(f"dsptestsrc channels=4 block-frames=100 ! identity error-after=5 ! {SINKS}")
     assert run.refused
@@ -90,7 +113,7 @@ def test_each_warning_is_printed_once_and_stays_with_the_data(launch_on_cpu):
     )
     assert (run.stdout, run.stderr.count("frames are missing")) == ("frame,time,channel,amplitude\n", 1)
     assert sorted(sidecar("a.dat")["warnings"]) == sorted(run.warnings)
-    assert any("800 samples were clipped" in warning for warning in run.warnings)
+    assert run.stderr.count("were clipped") == run.stderr.count("800 samples were clipped") == 1
     launch_on_cpu("dspfilesrc location=a.dat ! dspfilesink location=b.npy")
     assert set(sidecar("b.npy")["warnings"]) >= {f"a.dat: {warning}" for warning in run.warnings}
 

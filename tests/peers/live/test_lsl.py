@@ -176,6 +176,20 @@ def test_later_frames_keep_their_indices_after_a_jump_in_the_time_stamps(launch_
     assert np.load("o.npy")["frame"].tolist() == [50, 1384]
 
 
+def test_strict_makes_a_jump_in_the_time_stamps_an_error_and_keeps_what_came(launch_on_cpu, lsl):
+    pylsl, ramp = lsl(), np.arange(100, dtype="f4")[:, None]
+    outlet = offer(pylsl, [("Cz", "EEG", "microvolts")])
+    line = "dsplslsrc stream-name=rig timeout=60 ! dspcontext strict=true ! dspfilesink location=o.npy"
+    with launch_on_cpu.start(line) as running:
+        assert outlet.wait_for_consumers(PATIENCE_S)
+        start_s = pylsl.local_clock() - 5
+        for first in (0, 1334):
+            play(pylsl, outlet, ramp, start_s + first / RATE_HZ)
+        assert "1234 frames are missing from frame 100" in running.wait().error
+    np.testing.assert_array_equal(np.load("o.npy"), ramp)
+    assert not json.loads(Path("o.npy.json").read_text())["complete"]
+
+
 @pytest.mark.parametrize("when_late", ["block", "drop"])
 def test_frames_for_which_there_is_no_room_or_no_time_are_a_gap_of_their_number(launch_on_cpu, lsl, when_late):
     """At 10 Hz, 3600 frames can wait. The sender closes while the receiver is still behind."""

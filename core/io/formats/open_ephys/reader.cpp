@@ -8,6 +8,7 @@
 #include "core/io/formats/readers.h"
 #include "core/io/layouts/interleaved_file.h"
 #include "core/io/layouts/stored_clock.h"
+#include "core/io/metadata.h"
 
 namespace dsp {
 namespace {
@@ -109,11 +110,12 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
   if (channels.size() != count) channels.refuse(fmt::format("the {} of num_channels", count));
   const fs::path data = continuous_file(recording, stream);
   const StoredClock<std::int64_t> numbers = sample_numbers_in(data.parent_path());
-  double rate_hz = stream["sample_rate"].positive();
+  const double nominal_hz = stream["sample_rate"].positive();
+  const SynchronisedClock clock =
+      synchronised_clock(numbers, clock_in<double>(data.parent_path() / "timestamps.npy"), nominal_hz);
   // The rate of a file that is followed cannot change as the file grows.
-  if (options.rate_hz == 0 && !logger.expects_growth)
-    rate_hz = synchronised_rate_hz(numbers, clock_in<double>(data.parent_path() / "timestamps.npy"), rate_hz);
-  Signal signal{Rate::from_hz(rate_hz), {}};
+  Signal signal{Rate::from_hz(options.rate_hz == 0 && !logger.expects_growth ? clock.rate_hz : nominal_hz),
+                {}};
   for (std::size_t index = 0; index < count; ++index) {
     signal.table.push_back(open_ephys_channel(channels.at(index), stream));
   }
@@ -139,7 +141,7 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
   if (!options.needs_data && !exists_at(data)) {
     return describe_absent(data, std::move(signal), SampleFormat::s16, 0, logger);
   }
-  return open_numbered(data, numbers, std::move(signal), options, logger);
+  return with_metadata(open_numbered(data, numbers, std::move(signal), options, logger), {clock.start_s});
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ class LostFrames final : public Recording {
         losses_(words_.size()) {}
 
   [[nodiscard]] std::vector<FrameSpan> runs() const override { return runs_; }
+  [[nodiscard]] std::vector<RawStretch> raw_stretches() const override { return stored_->raw_stretches(); }
   void prepare(FrameSpan wanted, Device& device) const override { stored_->prepare(wanted, device); }
 
   void read_stored(std::int64_t first_frame, std::span<std::byte> to) const override {

@@ -10,15 +10,15 @@
 namespace dsp {
 namespace {
 
-struct Scale {
+struct ChannelScale {
   double gain = 1, offset = 0;
 };
 
 /// A channel has one scale to µV and one to its physical unit. Most steps, `scale_to_uV` among them, keep
 /// only the first up to date. `scale_to_physical_units` sets both gains to 1, which is true only of the
 /// second.
-void apply_scale(Channel& channel, const std::string& unit, std::optional<Scale> to_uv,
-                 std::optional<Scale> to_physical, SavedHistory history) {
+void apply_scale(Channel& channel, const std::string& unit, std::optional<ChannelScale> to_uv,
+                 std::optional<ChannelScale> to_physical, SavedHistory history) {
   const std::optional<double> microvolts = microvolts_in(unit);
   if (unit.empty() || !to_physical) {
     if (!to_uv) return;
@@ -36,7 +36,7 @@ void apply_scale(Channel& channel, const std::string& unit, std::optional<Scale>
     channel.unit = microvolts ? "V" : unit;
   }
   const double factor = !microvolts ? 1 : (is_physical ? *microvolts : 1) / (is_analog ? 1e6 : 1);
-  const Scale scale = is_physical ? *to_physical : *to_uv;
+  const ChannelScale scale = is_physical ? *to_physical : *to_uv;
   channel.gain = scale.gain * factor;
   channel.offset = scale.offset * factor;
 }
@@ -122,8 +122,8 @@ bool apply_channel_properties(const ChannelProperties& properties, const std::st
       if (std::isfinite(position.x_um + position.y_um + position.z_um)) channel.position = position;
     }
     const auto scale = [&](const std::vector<double>& its_gains, const std::vector<double>& its_offsets) {
-      return its_gains.empty() ? std::optional<Scale>()
-                               : Scale{its_gains[index], its_offsets.empty() ? 0 : its_offsets[index]};
+      return its_gains.empty() ? std::optional<ChannelScale>()
+                               : ChannelScale{its_gains[index], its_offsets.empty() ? 0 : its_offsets[index]};
     };
     apply_scale(channel, units.size() > 0 ? units.text(index) : "", scale(gains, offsets),
                 scale(other_gains, other_offsets), history);

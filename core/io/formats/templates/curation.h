@@ -12,6 +12,19 @@ namespace dsp {
 /// The unit of a template whose spikes are not to be reported.
 inline constexpr std::int32_t noise_unit = -1;
 
+/// The spikes of one template that are now in one cluster.
+struct CuratedPart {
+  std::int32_t cluster = 0;
+  bool is_noise = false;
+  std::size_t spikes = 0;
+  /// The mean of their rows of pc_features.npy. Only if it was asked for, and the template has several parts.
+  std::vector<double> features;
+};
+
+/// For each of `templates`, its parts, largest first. A template without spikes is a cluster of its own.
+std::vector<std::vector<CuratedPart>> curated_parts(const SorterFolder& folder, std::size_t templates,
+                                                    bool with_features = false);
+
 /// For each of `templates`, the cluster that has most of its spikes, or `noise_unit` if that is labelled as
 /// noise. Warns of clusters that were split off, and so have no template.
 std::vector<std::int32_t> curated_units(const SorterFolder& folder, std::size_t templates,
