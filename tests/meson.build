@@ -19,6 +19,7 @@ subdir('bench')
 subdir('fuzz')
 
 shared_module('in-process', 'peers/harness/in_process.cpp', dependencies: core_with_stages, override_options: test_options)
+shared_module('gstgivensort', 'peers/harness/plugins/given_sort.cpp', dependencies: gst_dsp, override_options: test_options)
 
 # The tests build these against an installed copy. This is for the linter, and for editors.
 static_library('examples', '../examples/embedding/acquisition.cpp', '../examples/embedding/rectify_element.cpp',

@@ -77,9 +77,9 @@ compile() {
   export GST_PLUGIN_PATH=$build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/gst-registry.bin
 }
 
-# The plugin and gst-dsp-info alone: no tests and no Python packages.
+# The plugin, gst-dsp-info and gst-dsp-sort alone: no tests and no Python packages.
 build_plugin() {
   install_packages "${plugin_packages[@]}"
   configure
-  compile gst/elements/libgstdsp.so gst/tools/gst-dsp-info
+  compile gst/elements/libgstdsp.so gst/tools/gst-dsp-info gst/tools/gst-dsp-sort
 }

@@ -49,7 +49,16 @@ class StageElement final : public Transform {
     const auto publish_timing = [this] {
       sink_.set_output_timing(runner_->output_rate(), runner_->latency_frames());
     };
-    runner_.emplace(stage_, values(), Runner::Environment{stream(), logger(), own_files(), publish_timing},
+    const auto note_units = [this](const std::any& model) {
+      if (const auto* units = std::any_cast<std::shared_ptr<const SortedUnits>>(&model))
+        journal()->set_sorted_units(*units);
+    };
+    runner_.emplace(stage_, values(),
+                    Runner::Environment{.stream = stream(),
+                                        .logger = logger(),
+                                        .own_files = own_files(),
+                                        .on_timing = publish_timing,
+                                        .on_learned = note_units},
                     src_);
     sink_.start(*runner_, context(), [this](std::int64_t time) { follow_controllers(time); });
     src_.start(sink_.clock(), output_media(), &stream());
@@ -64,7 +73,7 @@ class StageElement final : public Transform {
   [[nodiscard]] MediaType output_media() const { return output_media_of(stage_.output(values().current())); }
 
   std::optional<bool> answer(GstPad* pad, GstQuery* query) override {
-    if (stage_.ports.reads_faults && asks_if_faults_are_wanted(query)) return true;
+    if (asks_if_faults_are_wanted(query) && stage_.wants_faults(values().current())) return true;
     if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS) return Transform::answer(pad, query);
     const std::optional<Storage> storage = stage_.storage(values().current());
     const auto inputs = caps_of(input_media_of(stage_)),

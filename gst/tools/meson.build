@@ -9,3 +9,10 @@ info = executable('gst-dsp-info', 'info.cpp',
   install: true,
   install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )
+
+sort = executable('gst-dsp-sort', 'sort.cpp',
+  cpp_args: '-DDSP_LIBDIR="@0@"'.format(get_option('libdir')),
+  dependencies: gst_dsp,
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+)

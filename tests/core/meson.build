@@ -1,12 +1,13 @@
-foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'stages']
+foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'sort', 'stages']
   sources = []
   libraries = []
+  libraries_of_headers = []
   subdir(area)
   if sources.length() > 0
     test('core-' + area,
       executable('test-core-' + area, sources,
         dependencies: [area in ['engine', 'stages'] ? core_with_stages : core_up_to[area],
-                       highway, gtest, gmock, gtest_main],
+                       libraries_of_headers, highway, gtest, gmock, gtest_main],
         link_with: libraries,
         override_options: test_options,
       ),

@@ -62,7 +62,7 @@ void mend_checks(std::string& stream) {
     const std::uint32_t payload =
         check_of(place + header_bytes, std::min<std::size_t>(size, stream.size() - place - header_bytes));
     if (stream[place + 6] == 0) description = payload;
-    if (stream[place + 6] == 1) put(place + 12, description);
+    if (stream[place + 6] == 1 || stream[place + 6] == 4) put(place + 12, description);
     put(place + 32, payload);
     put(place + 36, check_of(place, 36));
   }

@@ -59,7 +59,9 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_generate_tests(metafunc):
     if "shape" in metafunc.fixturenames:
-        metafunc.parametrize("shape", shapes.EVERY if metafunc.config.getoption("full") else shapes.COVERING, ids=str)
+        slow = [pytest.mark.slow("vulkan")] if "backend" in metafunc.fixturenames else []
+        covering = [pytest.param(one, marks=slow if one in shapes.SLOW_ON_VULKAN else []) for one in shapes.COVERING]
+        metafunc.parametrize("shape", shapes.EVERY if metafunc.config.getoption("full") else covering, ids=str)
 
 
 @pytest.fixture(params=BACKENDS)

@@ -1,5 +1,6 @@
 #include "core/device/vulkan/resources.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/base/error.h"
@@ -28,9 +29,43 @@ std::uint32_t memory_type(VkPhysicalDevice device, std::uint32_t allowed, Space 
 
 }  // namespace
 
-VulkanMemory::VulkanMemory(Device& device, const Adapter& adapter, VkDevice handle, Space space,
-                           std::size_t bytes)
-    : Memory(device, space, bytes), memory_(handle), buffer_(handle) {
+std::shared_ptr<Allocator::Allocation> Allocator::allocate(VkDeviceSize bytes, std::uint32_t type,
+                                                           Space space, std::string_view action) const {
+  const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+  const VkMemoryAllocateInfo request{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                     .pNext = &flags,
+                                     .allocationSize = bytes,
+                                     .memoryTypeIndex = type};
+  auto allocation = std::make_shared<Allocation>(handle_);
+  check(vkAllocateMemory(handle_, &request, nullptr, allocation->memory.address()), action);
+  void* mapped = nullptr;
+  if (space == Space::host)
+    check(vkMapMemory(handle_, allocation->memory, 0, VK_WHOLE_SIZE, 0, &mapped), action);
+  allocation->mapped = static_cast<std::byte*>(mapped);
+  return allocation;
+}
+
+Allocator::Place Allocator::take(const VkMemoryRequirements& needs, Space space, std::string_view action) {
+  // Pinning takes time in proportion to the size, so the host's slabs are smaller.
+  const VkDeviceSize slab_bytes = space == Space::host ? 1 << 20 : 8 << 20;
+  // Kernels load whole vectors and cache lines, whatever alignment the driver asks for.
+  const VkDeviceSize alignment = std::max<VkDeviceSize>(needs.alignment, 256);
+  const std::uint32_t type = memory_type(adapter_, needs.memoryTypeBits, space);
+  if (needs.size > slab_bytes / 4) return {allocate(needs.size, type, space, action)};
+
+  const std::scoped_lock lock(lock_);
+  Slab& slab = slabs_[{type, space}];
+  Place place{slab.allocation.lock(), round_up(slab.used_bytes, alignment)};
+  if (!place.allocation || place.offset + needs.size > slab_bytes)
+    place = {allocate(slab_bytes, type, space, action)};
+  slab = {place.allocation, place.offset + needs.size};
+  return place;
+}
+
+VulkanMemory::VulkanMemory(Device& device, const Adapter& adapter, VkDevice handle, Allocator& allocator,
+                           Space space, std::size_t bytes)
+    : Memory(device, space, bytes), buffer_(handle) {
   const std::string action = fmt::format("allocate {} MiB", divide_up(bytes, 1 << 20));
   const std::array families{adapter.compute.index, adapter.transfer.index};
   const VkBufferCreateInfo buffer{
@@ -45,18 +80,10 @@ VulkanMemory::VulkanMemory(Device& device, const Adapter& adapter, VkDevice hand
 
   VkMemoryRequirements needs;
   vkGetBufferMemoryRequirements(handle, buffer_, &needs);
-  const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-  const VkMemoryAllocateInfo allocation{
-      .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-      .pNext = &flags,
-      .allocationSize = needs.size,
-      .memoryTypeIndex = memory_type(adapter.handle, needs.memoryTypeBits, space)};
-  check(vkAllocateMemory(handle, &allocation, nullptr, memory_.address()), action);
-  check(vkBindBufferMemory(handle, buffer_, memory_, 0), action);
+  place_ = allocator.take(needs, space, action);
+  check(vkBindBufferMemory(handle, buffer_, place_.allocation->memory, place_.offset), action);
 
-  void* mapped = nullptr;
-  if (space == Space::host) check(vkMapMemory(handle, memory_, 0, VK_WHOLE_SIZE, 0, &mapped), action);
+  std::byte* const mapped = space == Space::host ? place_.allocation->mapped + place_.offset : nullptr;
   const VkBufferDeviceAddressInfo which{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                         .buffer = buffer_};
   place(vkGetBufferDeviceAddress(handle, &which), mapped);

@@ -174,7 +174,10 @@ class VulkanStream final : public Stream {
 class VulkanDevice final : public Device {
  public:
   VulkanDevice(const Adapter& adapter, int threads)
-      : Device(adapter.info, threads), adapter_(adapter), handle_(open_adapter(adapter)) {}
+      : Device(adapter.info, threads),
+        adapter_(adapter),
+        handle_(open_adapter(adapter)),
+        allocator_(adapter, handle_.get()) {}
 
   ~VulkanDevice() override {
     vkDeviceWaitIdle(handle_.get());
@@ -189,7 +192,7 @@ class VulkanDevice final : public Device {
                                           streams_made_++ % family.queues);
   }
   std::unique_ptr<Memory> make_memory(std::size_t bytes, Space space) override {
-    return std::make_unique<VulkanMemory>(*this, adapter_, handle_.get(), space, bytes);
+    return std::make_unique<VulkanMemory>(*this, adapter_, handle_.get(), allocator_, space, bytes);
   }
   std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
                                             std::uint32_t group) override {
@@ -198,6 +201,7 @@ class VulkanDevice final : public Device {
 
   Adapter adapter_;
   std::shared_ptr<VkDevice_T> handle_;
+  Allocator allocator_;
   std::uint32_t streams_made_ = 0;
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 namespace dsp {
 namespace {
 
@@ -18,7 +20,11 @@ std::string structured_type(const EventLayout& layout) {
 }  // namespace
 
 NpyWriter::NpyWriter(const Destination& destination, NpyType type, std::size_t columns)
-    : NpyWriter(destination, fmt::format("'{}'", type.name()), {columns}, columns * type.bytes) {}
+    : NpyWriter(destination, type, std::vector{columns}) {}
+
+NpyWriter::NpyWriter(const Destination& destination, NpyType type, const std::vector<std::size_t>& row_shape)
+    : NpyWriter(destination, fmt::format("'{}'", type.name()), row_shape,
+                std::accumulate(row_shape.begin(), row_shape.end(), type.bytes, std::multiplies{})) {}
 
 NpyWriter::NpyWriter(const Destination& destination, const EventLayout& layout)
     : NpyWriter(destination, structured_type(layout), {}, layout.record_bytes) {}

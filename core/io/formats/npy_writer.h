@@ -13,6 +13,8 @@ class NpyWriter final : public Writer {
  public:
   /// Rows of `columns` numbers.
   NpyWriter(const Destination& destination, NpyType type, std::size_t columns);
+  /// Rows of any shape. With an empty one, the array has one dimension.
+  NpyWriter(const Destination& destination, NpyType type, const std::vector<std::size_t>& row_shape);
   /// A structured array of events.
   NpyWriter(const Destination& destination, const EventLayout& layout);
 

@@ -4,5 +4,6 @@ sources += files(
   'filter/fractional_delay_test.cpp',
   'filter/state_space_test.cpp',
   'learn/whitening_test.cpp',
+  'sort/motion_fit_test.cpp',
   'spatial/neighbourhoods_test.cpp',
 )

@@ -1,5 +1,6 @@
 sources += files(
   'block_reader_test.cpp',
+  'cells_test.cpp',
   'headerless_test.cpp',
   'json_test.cpp',
   'npy_test.cpp',

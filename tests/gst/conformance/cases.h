@@ -22,6 +22,9 @@ struct Case : Example {
   /// promises.
   std::string tested_in;
 
+  /// The sorter finds no unit in a tenth of a second, so only the frames of its output are compared here.
+  /// test_sort.py compares its spikes.
+  [[nodiscard]] bool finds_nothing() const { return element == "dspsort"; }
   /// The frames of output that a run of input gives.
   [[nodiscard]] FrameRange output(std::int64_t first, std::int64_t end) const {
     return {output_from(first), output_from(end - window + 1)};
@@ -58,6 +61,10 @@ class Conformance : public testing::TestWithParam<Trial> {
   [[nodiscard]] GstDspContext* context() const { return context_.get(); }
   [[nodiscard]] static FrameRange frames(std::int64_t first = 0, std::int64_t end = all) {
     return test_case().output(first, end);
+  }
+  [[nodiscard]] static testing::AssertionResult agree(const Recording& found, const Recording& expected) {
+    if (!test_case().finds_nothing()) return test::agree(found, expected);
+    return testing::AssertionResult(found.runs() == expected.runs() && found.bytes() == expected.bytes());
   }
   /// The element, named "it", with its properties.
   [[nodiscard]] std::string it() const;

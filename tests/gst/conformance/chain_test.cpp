@@ -9,7 +9,8 @@ namespace dsp::gst::test {
 namespace {
 
 /// Runs the test signal through both, in blocks of 500 frames and with a gap.
-void expect_chain_equals_pipeline(const std::string& line, GstDspContext* context) {
+void expect_chain_equals_pipeline(const std::string& line, GstDspContext* context,
+                                  bool finds_nothing = false) {
   SCOPED_TRACE(line);
   const TestSignal input;
   Harness pipeline(line, context);
@@ -29,7 +30,7 @@ void expect_chain_equals_pipeline(const std::string& line, GstDspContext* contex
   const Recording& expected = pipeline.end();
   chain.end_segment(Ending::end_of_stream);
 
-  ASSERT_FALSE(expected.bytes().empty());
+  ASSERT_EQ(expected.bytes().empty(), finds_nothing);
   EXPECT_TRUE(results.bytes == expected.bytes());
   EXPECT_EQ(results.segments, expected.runs());
   EXPECT_EQ(results.format.signal.table, expected.table->channels);
@@ -42,7 +43,8 @@ DSP_FOR_EACH_CASE(EveryRegisteredStage, Role::registered);
 
 TEST_P(EveryRegisteredStage, GivesTheSameBytesInAChain) {
   const std::string detector = fmt::format("dspdetect {} before=0.0002 after=0.0002 ! ", short_detector);
-  expect_chain_equals_pipeline((test_case().takes_events ? detector : "") + it(), context());
+  expect_chain_equals_pipeline((test_case().takes_events ? detector : "") + it(), context(),
+                               test_case().finds_nothing());
 }
 
 using ALongChain = OnEachContext;

@@ -144,10 +144,11 @@ TEST_P(EveryFilter, HoldsTheLastValueForNanAndInfinityAndCountsThem) {
 }
 
 /// The frames from 1000 to 1500 come after any calibration, and so must leave no trace beyond a gap or a
-/// flush.
+/// flush. They rise slowly, since a jump would be reported as a fault.
 TestSignal with_other_middle() {
   TestSignal other;
-  for (std::int64_t frame = 1000; frame < 1500; ++frame) other.at(frame, 0) += 1000;
+  for (std::int64_t frame = 1000; frame < 1500; ++frame)
+    other.at(frame, 0) += 2.0F * static_cast<float>(frame - 1000);
   return other;
 }
 
@@ -248,8 +249,10 @@ TEST_P(EveryFilter, AllocatesNothingOnceWarm) {
     for (int round = first; round < end; ++round) harness.push(input_, {0, all}, 500, round * all);
     return count_of(fresh.get(), "allocations");
   };
-  const std::uint64_t warm = push_rounds(0, 8);
-  EXPECT_EQ(push_rounds(8, 24), warm);
+  // The sorter works in batches of ten rounds.
+  const int warm_up = test_case().finds_nothing() ? 40 : 8;
+  const std::uint64_t warm = push_rounds(0, warm_up);
+  EXPECT_EQ(push_rounds(warm_up, 3 * warm_up), warm);
 }
 
 TEST_P(EveryFilter, RefusesTooManyChannelsByName) {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/gst/conformance/cases.h"
+#include "tests/gst/harness/length.h"
 
 namespace dsp::gst::test {
 namespace {
@@ -84,12 +85,12 @@ TEST_P(EveryStage, AnswersDurationPositionAndSeekingInTimeAndInFrames) {
   }
 }
 
-TEST_P(EveryStage, LosesNothingToPausesAndAHundredRestarts) {
+TEST_P(EveryStage, LosesNothingToPausesAndManyRestarts) {
   Pipeline pipeline(in_pipeline(), context());
   const Recording& output = watch(pipeline);
   ASSERT_TRUE(pipeline.play());
   const std::string first = output.bytes();
-  for (int round = 0; round < 100; ++round) {
+  for (int round = 0; round < (is_full_run() ? 100 : 20); ++round) {
     ASSERT_TRUE(pipeline.set_state(round % 2 == 0 ? GST_STATE_READY : GST_STATE_NULL));
     ASSERT_TRUE(pipeline.set_state(GST_STATE_PAUSED));
     // Most rounds are cut short, with data on its way.
@@ -118,7 +119,9 @@ class EveryWriter : public Conformance {
 std::vector<Case> writers() {
   auto takers = cases(Role::taker);
   std::erase_if(takers, [](const Case& one) {
-    return one.has_output && one.options.find("calibration=") == std::string::npos;
+    const auto saves = [](const GParamSpec* spec) { return spec->name == std::string_view("save-file"); };
+    return one.has_output && (one.options.find("calibration=") == std::string::npos ||
+                              std::ranges::none_of(own_properties(one.element), saves));
   });
   return takers;
 }

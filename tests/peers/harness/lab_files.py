@@ -140,6 +140,38 @@ def nwb_as_zarr(path):
     return copy
 
 
+def zarr_2_as_3(path):
+    """Copies a Zarr 2 group, with each array as one plain chunk, and returns the copy's name."""
+    zarr, copy = peer("zarr"), f"{path}.3.zarr"
+
+    def carry(node, folder):
+        folder.mkdir()
+        header = {"zarr_format": 3, "node_type": "group", "attributes": node.attrs.asdict()}
+        if isinstance(node, zarr.Group):
+            for name, member in node.items():
+                carry(member, folder / name)
+        else:
+            is_text = node.dtype == object
+            header |= {
+                "node_type": "array",
+                "shape": node.shape,
+                "data_type": "string" if is_text else node.dtype.name,
+                "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": node.shape}},
+                "chunk_key_encoding": {"name": "default"},
+                "fill_value": "" if is_text else 0,
+                "codecs": [
+                    {"name": "vlen-utf8"} if is_text else {"name": "bytes", "configuration": {"endian": "little"}}
+                ],
+            }
+            chunk = folder.joinpath("c", *"0" * node.ndim)
+            chunk.parent.mkdir(parents=True)
+            chunk.write_bytes(peer("numcodecs").VLenUTF8().encode(node[:]) if is_text else node[:].tobytes())
+        (folder / "zarr.json").write_text(json.dumps(header))
+
+    carry(zarr.open_group(path), Path(copy))
+    return copy
+
+
 def rf64(path, samples, rate_hz):
     """Of int16, with the sizes in a ds64 chunk only, and a chunk after the data."""
     channels, data, tail = samples.shape[1], samples.astype("<i2").tobytes(), b"LIST\4\0\0\0INFO"

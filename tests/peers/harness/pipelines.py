@@ -81,6 +81,8 @@ class Running:
     def __init__(self, command, environment):
         self.output = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
         with open(self.output.name, "a") as log:
+            # A test run that was started in the background ignores SIGINT, and would hand that on.
+            command = ["env", "--default-signal=INT", *command]
             self.process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, start_new_session=True)
 
     def __enter__(self):

@@ -35,3 +35,5 @@ class Shape:
 
 EVERY = [Shape(channels, block) for channels in CHANNELS for block in FRAMES]
 COVERING = [Shape(1, 30000), Shape(3, 1), Shape(64, 30000, 33000), Shape(385, 37, 2000), Shape(1540, "random", 1500)]
+# Of those, the ones that take seconds on a Vulkan device that the CPU emulates.
+SLOW_ON_VULKAN = [COVERING[1], COVERING[4]]

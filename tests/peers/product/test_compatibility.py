@@ -85,6 +85,26 @@ def test_saved_noise_levels_and_labels_load(stored):
     assert places(events) == list(map(tuple, np.argwhere(is_trough) + np.array([1, 0]))) != []
 
 
+def two_cells():
+    """A tetrode at 10 kHz, and the frames at which its two cells fire."""
+    samples = np.random.default_rng(0).normal(0, 10, (40000, 4))
+    lags = np.arange(-10, 20)[:, None]
+    shape = -np.exp(-((lags / 1.5) ** 2)) + 0.3 * np.exp(-(((lags - 5) / 3) ** 2))
+    frames = np.arange(300, 39700, 200)
+    for frame in frames:
+        samples[frame + lags[:, 0]] += shape * [[200, 100, 30, 0], [0, 40, 90, 180]][frame // 200 % 2]
+    return samples.astype("<f4"), frames
+
+
+@SINCE_2
+def test_a_sorters_model_labels_the_cells_that_it_learned(stored):
+    samples, frames = two_cells()
+    np.save("cells.npy", samples)
+    [spikes] = stored.events("dspfilesrc location=cells.npy rate=10000 ! dspsort model=sorted")
+    np.testing.assert_array_equal(spikes["frame"], frames)
+    np.testing.assert_array_equal(spikes["unit"], frames // 200 % 2)
+
+
 def sidecar(location):
     return json.loads(Path(f"{location}.json").read_text())
 

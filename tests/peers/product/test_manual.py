@@ -36,6 +36,8 @@ def write_a_run():
     counts = np.tile(recordings.spiking_counts(30000, 4), (121, 1))
     for name in ("run", "run_g0/run"):
         recordings.neuropixels(name, counts)
+    Path("run_g1").mkdir()
+    recordings.neuropixels("run_g1/run", counts[:90000])
 
 
 @pytest.mark.own_network

@@ -23,7 +23,12 @@ def test_the_package_has_all_parts_and_runs_the_spike_chain_by_itself(launch_on_
     assert "libtbb12" in subprocess.check_output(["dpkg-deb", "--field", package, "Depends"], text=True)
     subprocess.run(["dpkg-deb", "--extract", package, "root"], check=True)
     usr = Path("root/usr").resolve()
-    for part in ["bin/gst-dsp-probe", "include/gstreamer-1.0/gst/dsp/dsp.h", "lib/*/pkgconfig/gstreamer-dsp-1.0.pc"]:
+    for part in [
+        "bin/gst-dsp-probe",
+        "bin/gst-dsp-sort",
+        "include/gstreamer-1.0/gst/dsp/dsp.h",
+        "lib/*/pkgconfig/gstreamer-dsp-1.0.pc",
+    ]:
         assert list(usr.glob(part)), part
     has_introspection = "GstDsp-1.0.typelib" in Path(build, "build.ninja").read_text("utf-8")
     assert bool(list(usr.glob("lib/*/girepository-1.0/GstDsp-1.0.typelib"))) == has_introspection

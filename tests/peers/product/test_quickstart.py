@@ -91,3 +91,14 @@ def test_shows_its_progress_and_keeps_the_first_spikes_after_ctrl_c(folder):
     assert re.fullmatch(r"dsptestsrc0: [\d:]+ of 277:46:40 .* left\n", progress)
     assert (process.returncode, "Interrupted" in stderr) == (130, True)
     assert f"Spikes:   {len(spikes())}," in stdout
+
+
+@pytest.mark.slow
+def test_sorts_a_simulated_recording_and_then_a_given_one(folder):
+    run = quickstart("--sort", "channels=8", "duration=8", "backend=cpu")
+    assert run.returncode == 0, run.stderr
+    assert "(8.00 s of signal" in run.stdout
+    first = np.load("sorted/spike_times.npy")
+    run = quickstart("--sort", "simulated.dat", "backend=cpu", "start=4")
+    assert run.returncode == 0, run.stderr
+    assert first[0] < 4 * 30000 <= np.load("sorted/spike_times.npy")[0]

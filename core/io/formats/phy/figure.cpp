@@ -1,0 +1,136 @@
+#include "core/io/formats/phy/figure.h"
+
+#include <zlib.h>
+
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace dsp::phy {
+namespace {
+
+std::string big_endian(std::size_t word) {
+  return {static_cast<char>(word >> 24), static_cast<char>(word >> 16), static_cast<char>(word >> 8),
+          static_cast<char>(word)};
+}
+
+std::string png_chunk(const char* type, const std::string& data) {
+  const std::string body = type + data;
+  return big_endian(data.size()) + body +
+         big_endian(crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size()));
+}
+
+std::string grey_png(std::span<const std::uint8_t> levels, std::size_t columns) {
+  // Each row starts with the number of its filter, and 0 is none.
+  std::vector<Bytef> rows;
+  for (std::size_t start = 0; start < levels.size(); start += columns) {
+    rows.push_back(0);
+    rows.insert(rows.end(), &levels[start], &levels[start] + columns);
+  }
+  uLongf size = compressBound(rows.size());
+  std::string packed(size, '\0');
+  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size, rows.data(), rows.size(), Z_BEST_SPEED) !=
+      Z_OK)
+    fail(ErrorCode::memory, "there is no memory to compress the report's picture");
+  packed.resize(size);
+  const std::string eight_bit_grey{8, 0, 0, 0, 0};
+  return "\x89PNG\r\n\x1A\n" +
+         png_chunk("IHDR", big_endian(columns) + big_endian(levels.size() / columns) + eight_bit_grey) +
+         png_chunk("IDAT", packed) + png_chunk("IEND", "");
+}
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t start = 0; start < bytes.size(); start += 3) {
+    const std::string_view group = bytes.substr(start, 3);
+    unsigned bits = 0;
+    for (std::size_t index = 0; index < group.size(); ++index)
+      bits |= unsigned{static_cast<std::uint8_t>(group[index])} << (16 - 8 * index);
+    for (std::size_t index = 0; index < 4; ++index)
+      text += index <= group.size() ? digits[bits >> (18 - 6 * index) & 63] : '=';
+  }
+  return text;
+}
+
+std::string box_attributes(const Axis& x, const Axis& y) {
+  return fmt::format(R"(x="{:.0f}" y="{:.0f}" width="{:.0f}" height="{:.0f}")", x.low_px, y.high_px,
+                     x.high_px - x.low_px, y.low_px - y.high_px);
+}
+
+}  // namespace
+
+std::string html_text(std::string_view text) {
+  std::string html;
+  for (const char letter : utf8(code_points(text))) {
+    if (std::string_view("&<>\"'").find(letter) != std::string_view::npos) {
+      html += fmt::format("&#{};", int{letter});
+    } else {
+      html += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+    }
+  }
+  return html;
+}
+
+std::vector<double> Axis::ticks(double gap_px) const {
+  const double least_step = (high - low) * gap_px / std::abs(high_px - low_px);
+  if (!std::isnormal(least_step) || least_step < 0) return {};
+  const double decade = std::pow(10, std::floor(std::log10(least_step))), ratio = least_step / decade;
+  const double step = decade * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
+  std::vector<double> values;
+  for (auto index = std::llround(std::ceil(low / step));
+       static_cast<double>(index) * step <= high + step * 1e-6; ++index)
+    values.push_back(static_cast<double>(index) * step);
+  return values;
+}
+
+Figure::Figure(double width, double height, std::string_view description)
+    : svg_(fmt::format(R"(<svg viewBox="0 0 {0:.0f} {1:.0f}" width="{0:.0f}" aria-label="{2}">)", width,
+                       height, html_text(description))) {}
+
+void Figure::label(Point at, std::string_view text, std::string_view style) {
+  svg_ +=
+      fmt::format(R"(<text x="{:.0f}" y="{:.0f}" class="{}">{}</text>)", at.x, at.y, style, html_text(text));
+}
+
+void Figure::line(std::span<const Point> points, std::string_view style, std::string_view colour) {
+  svg_ += fmt::format(R"(<polyline class="{}"{} points=")", style,
+                      colour.empty() ? "" : fmt::format(R"( stroke="{}")", colour));
+  for (const auto& [x, y] : points) svg_ += fmt::format("{:.1f},{:.1f} ", x, y);
+  svg_ += R"("/>)";
+}
+
+void Figure::dots(std::span<const Point> points, std::string_view style) {
+  svg_ += fmt::format(R"(<path class="dots {}" d=")", style);
+  for (const auto& [x, y] : points) svg_ += fmt::format("M{} {}h0", std::lround(x), std::lround(y));
+  svg_ += R"("/>)";
+}
+
+void Figure::frame(const Axis& x, const Axis& y) {
+  svg_ += fmt::format(R"(<rect class="frame" {}/>)", box_attributes(x, y));
+}
+
+void Figure::x_ticks(const Axis& x, const Axis& y, std::string_view title) {
+  for (const double value : x.ticks(50)) {
+    svg_ += fmt::format(R"(<path class="frame" d="M{:.1f} {:.0f}v4"/>)", x(value), y.low_px);
+    label({x(value), y.low_px + 16}, fmt::format("{:g}", value));
+  }
+  label({(x.low_px + x.high_px) / 2, y.low_px + 33}, title);
+}
+
+void Figure::y_ticks(const Axis& x, const Axis& y, std::string_view title) {
+  for (const double value : y.ticks(28)) {
+    svg_ += fmt::format(R"(<path class="frame" d="M{:.0f} {:.1f}h-4"/>)", x.low_px, y(value));
+    label({x.low_px - 7, y(value) + 4}, fmt::format("{:g}", value), "end");
+  }
+  svg_ += fmt::format(R"svg(<text transform="translate({:.0f} {:.0f})rotate(-90)">{}</text>)svg",
+                      x.low_px - 46, (y.low_px + y.high_px) / 2, html_text(title));
+}
+
+void Figure::image(const Axis& x, const Axis& y, std::span<const std::uint8_t> levels, std::size_t columns) {
+  svg_ += fmt::format(R"(<image {} preserveAspectRatio="none" href="data:image/png;base64,{}"/>)",
+                      box_attributes(x, y), base64(grey_png(levels, columns)));
+}
+
+}  // namespace dsp::phy

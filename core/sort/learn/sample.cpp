@@ -1,0 +1,104 @@
+#include "core/sort/learn/sample.h"
+
+#include "core/device/transfers.h"
+#include "core/engine/input_port.h"
+
+namespace dsp::sorting {
+namespace {
+
+class BlockVisitor final : public InputPort::Receiver {
+ public:
+  BlockVisitor(const std::function<void(const Block&)>& visit, const std::function<void()>& on_gap)
+      : visit_(visit), on_gap_(on_gap) {}
+
+  void begin(const OpContext& /*context*/) override {}
+  void process(const Block& block) override { visit_(block); }
+  void drain(Ending /*ending*/) override { on_gap_(); }
+
+ private:
+  const std::function<void(const Block&)>& visit_;
+  const std::function<void()>& on_gap_;
+};
+
+float median_in(std::vector<float>& values) {
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+std::vector<float> deviations_by_piece(const Eigen::Ref<const Eigen::VectorXf>& samples,
+                                       const std::vector<Eigen::Index>& ends) {
+  std::vector<float> deviations, sizes;
+  for (Eigen::Index first = 0; const Eigen::Index end : ends) {
+    sizes.clear();
+    for (Eigen::Index frame = first; frame < end; frame += (end - first) / 400 + 1)
+      sizes.push_back(std::abs(samples[frame]));
+    deviations.push_back(median_in(sizes) / 0.6745F);
+    first = end;
+  }
+  return deviations;
+}
+
+float typical_deviation(std::vector<float> deviations) {
+  // A flat stretch holds only rounding errors, and the ringing of the filters.
+  std::ranges::sort(deviations);
+  const float flat = deviations.empty() ? 0 : 1e-3F * deviations[deviations.size() * 9 / 10];
+  std::erase_if(deviations, [&](float deviation) { return deviation <= flat; });
+  return median_in(deviations);
+}
+
+}  // namespace
+
+void Sampler::for_each_block(Stream& stream, std::size_t count, double each_s,
+                             const std::function<void(const Block&)>& visit,
+                             const std::function<void()>& on_gap) const {
+  BlockVisitor visitor(visit, on_gap);
+  InputPort port(stream, {}, visitor);
+  play(count, each_s, port);
+  port.end_segment(Ending::end_of_stream);
+}
+
+void Sampler::for_each_batch(Stream& stream, std::size_t count, const Batcher::Visit& visit) const {
+  Batcher batcher(stream, signal, visit);
+  for_each_block(
+      stream, count, 1, [&](const Block& block) { batcher.push(block); }, [&] { batcher.drain(); });
+}
+
+Excerpts::Excerpts(const Sampler& sampler, const Sites& sites, Stream& stream) {
+  constexpr std::size_t pieces = 32;
+  const double each_s = std::clamp(0x1p24 / sites.count() / sampler.signal.rate.hz(), 2.0, 32.0) / pieces;
+  const std::int64_t longest = sampler.signal.rate.frames(each_s);
+  const auto channels = static_cast<Eigen::Index>(sampler.signal.channels());
+  samples.resize(longest * static_cast<Eigen::Index>(pieces + 1), sites.count());
+  Eigen::Index frames = 0;
+  const auto end_piece = [&] {
+    for (Eigen::Index end = ends.empty() ? 0 : ends.back(); end < frames;)
+      ends.push_back(end = std::min(end + longest, frames));
+  };
+  std::vector<float> block_samples;
+  sampler.for_each_block(
+      stream, pieces, each_s,
+      [&](const Block& block) {
+        const Eigen::Index count = std::min<Eigen::Index>(block.frames(), samples.rows() - frames);
+        block_samples.resize(count * channels);
+        read_bytes(stream, block.first(count).samples.as<std::byte>(),
+                   std::as_writable_bytes(std::span(block_samples)));
+        stream.device().host_threads().for_each_run(sites.count(), [&](std::size_t first, std::size_t end) {
+          for (Eigen::Index frame = 0; frame < count; ++frame) {
+            for (auto site = static_cast<Eigen::Index>(first); site < static_cast<Eigen::Index>(end); ++site)
+              samples(frames + frame, site) = block_samples[frame * channels + sites.channels[site]];
+          }
+        });
+        frames += count;
+      },
+      end_piece);
+  deviations.resize(sites.count());
+  piece_deviations.resize(sites.count());
+  stream.device().arena().for_each(sites.count(), [&](std::size_t site) {
+    piece_deviations[site] = deviations_by_piece(samples.col(static_cast<Eigen::Index>(site)), ends);
+    deviations[site] = typical_deviation(piece_deviations[site]);
+  });
+}
+
+}  // namespace dsp::sorting

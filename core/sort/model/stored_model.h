@@ -1,0 +1,30 @@
+// A sorter's model as the arrays of the folder model/ in its output. docs/sorting.md describes them.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/io/formats/templates/sorter_folder.h"
+#include "core/sort/model/unit.h"
+
+namespace dsp::sorting {
+
+/// The scene has neither noise nor motion.
+struct StoredModel {
+  Scene scene;
+  std::vector<Unit> units;
+  std::vector<Shank> shanks;
+};
+
+/// `preprocessing` holds the numbers that say how the signal was filtered.
+std::map<std::string, Array> model_arrays(const Scene& scene, const std::vector<Shank>& shanks,
+                                          const std::vector<Unit>& units,
+                                          const std::vector<double>& preprocessing);
+
+/// That `preprocessing`, which has `count` numbers.
+std::vector<double> stored_preprocessing(const SorterFolder& folder, std::size_t count);
+
+/// Throws if the arrays are damaged, or if the signal has another rate or other sites.
+StoredModel load_model(const SorterFolder& folder, const Signal& signal);
+
+}  // namespace dsp::sorting

@@ -1,0 +1,34 @@
+#include "core/sort/model/time_basis.h"
+
+#include <cmath>
+
+#include "core/design/filter/fractional_delay.h"
+
+namespace dsp::sorting {
+
+BasisWindow::BasisWindow(Rate rate)
+    : peak(static_cast<int>(rate.frames(1.4e-3))),
+      length(peak + static_cast<int>(rate.frames(2.4e-3))),
+      first_scored(peak - static_cast<int>(rate.frames(0.75e-3))),
+      scored_length(8 * static_cast<int>(rate.frames(2.1e-3 / 8))) {}
+
+TimeBasis::Columns delayed(const TimeBasis::Columns& columns, double frames) {
+  constexpr int taps = 24;
+  const double whole = std::floor(frames);
+  const std::vector<double> weights = fractional_delay(taps, frames - whole);
+  TimeBasis::Columns result = TimeBasis::Columns::Zero(columns.rows(), basis_shapes);
+  for (Eigen::Index frame = 0; frame < columns.rows(); ++frame) {
+    for (int tap = 0; tap < taps; ++tap) {
+      const Eigen::Index source = frame - static_cast<Eigen::Index>(whole) - taps / 2 + tap;
+      if (source >= 0 && source < columns.rows())
+        result.row(frame) += static_cast<float>(weights[tap]) * columns.row(source);
+    }
+  }
+  return result;
+}
+
+TimeBasis::Square TimeBasis::delay(double frames) const {
+  return filters.transpose() * delayed(shapes, frames);
+}
+
+}  // namespace dsp::sorting

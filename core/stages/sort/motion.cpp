@@ -1,0 +1,256 @@
+// dspmotion: estimates or loads each shank's drift, and undoes it. It matches SpikeInterface's
+// `interpolate_motion` with kriging.
+//
+// Each frame takes the displacement of the nearest time bin. A channel then gets the signal at its site plus
+// that displacement, which is where its tissue has gone.
+#include <algorithm>
+#include <cmath>
+
+#include "core/design/spatial/kriging.h"
+#include "core/io/formats/spikeinterface/motion_folder.h"
+#include "core/primitives/matrix_multiply.h"
+#include "core/stages/base/shared_options.h"
+#include "core/stages/sort/motion_learner.h"
+
+namespace dsp {
+namespace {
+
+class MotionCorrection final : public Op {
+ public:
+  enum class Border { extrapolate, zeros };
+
+  struct Settings : Kriging::Kernel {
+    std::string motion_file, save_file;
+    bool overwrite = false;
+    std::optional<double> displacement_um;
+    Border border = Border::extrapolate;
+
+    [[nodiscard]] bool estimates() const { return motion_file.empty() && !displacement_um; }
+  };
+
+  MotionCorrection(const OpContext& context, const Settings& settings);
+
+  [[nodiscard]] std::any model() const override { return motions_; }
+  void process(const Block& block, Output& output) override;
+
+ private:
+  [[nodiscard]] Destination destination() const {
+    return {"save-file", settings_.save_file, settings_.overwrite, context().own_files};
+  }
+  [[nodiscard]] Position centre_of(const Shank& shank) const;
+  void check_estimable() const;
+  void load();
+  void estimate();
+  /// Sets the matrix for this frame, and the frames for which it holds.
+  void move_to(std::int64_t frame);
+  void warn_if_uncovered(const Block& block);
+
+  Settings settings_;
+  std::vector<Shank> shanks_;
+  /// For each shank. It is empty until the motion is known.
+  std::vector<Motion> motions_;
+  /// Made when its shank first moves.
+  std::vector<std::optional<Kriging>> krigings_;
+  MatrixMultiply multiply_;
+  FrameSpan matrix_frames_;
+  bool has_warned_ = false;
+};
+
+constexpr double min_spike_rate_hz = 10000;
+constexpr std::string_view motion_remedy =
+    "give a motion-file, as save-file makes one from a file of the spike band";
+
+MotionCorrection::MotionCorrection(const OpContext& context, const Settings& settings)
+    : Op(context), settings_(settings), multiply_(stream()) {
+  for (const Channel& channel : input().table) {
+    if (channel.is_active() && !channel.position) {
+      fail(ErrorCode::settings,
+           "correcting drift needs positions, and {} has none; give them with a probe-file", channel.name);
+    }
+  }
+  shanks_ = find_shanks(input().table);
+  krigings_.resize(shanks_.size());
+  if (context.model) {
+    motions_ = std::any_cast<const std::vector<Motion>&>(*context.model);
+  } else if (!settings.motion_file.empty()) {
+    load();
+  } else if (settings.displacement_um) {
+    motions_.resize(shanks_.size());
+  } else {
+    check_estimable();
+    if (!settings.save_file.empty()) check_motion_destination(destination());
+  }
+}
+
+Position MotionCorrection::centre_of(const Shank& shank) const {
+  Position centre;
+  for (const std::uint32_t channel : shank.channels) {
+    centre.x_um += input().table[channel].position->x_um / static_cast<double>(shank.channels.size());
+    centre.y_um += input().table[channel].position->y_um / static_cast<double>(shank.channels.size());
+  }
+  return centre;
+}
+
+void MotionCorrection::check_estimable() const {
+  if (input().rate.hz() < min_spike_rate_hz) {
+    fail(ErrorCode::settings, "drift is estimated from spikes, which {:g} Hz is too slow to show; {}",
+         input().rate.hz(), motion_remedy);
+  }
+  const auto showing = std::ranges::count_if(shanks_, &Shank::shows_drift);
+  if (showing == 0) {
+    fail(ErrorCode::settings,
+         "drift can be estimated only on a shank of 140 µm or more whose rows are at most 45 µm apart, and "
+         "there "
+         "is none; leave this element out, or give a motion-file");
+  }
+  if (showing < std::ssize(shanks_)) {
+    context().logger.warn(
+        fmt::format("{} of {} shanks are too short or too sparse to show drift, and are not corrected",
+                    std::ssize(shanks_) - showing, shanks_.size()));
+  }
+}
+
+void MotionCorrection::load() {
+  const std::vector<ShankMotion> saved = load_motions("motion-file", settings_.motion_file);
+  for (const Shank& shank : shanks_) {
+    const Position own = centre_of(shank);
+    // Shanks stand side by side, and a selection of sites may move the centre along them.
+    motions_.push_back(std::ranges::min_element(saved, {}, [&](const ShankMotion& one) {
+                         return std::hypot(one.centre.x_um - own.x_um, (one.centre.y_um - own.y_um) / 10);
+                       })->motion);
+  }
+}
+
+void MotionCorrection::estimate() {
+  Origin origin = *context().origin;
+  if (context().is_live || !origin.replay) {
+    fail(ErrorCode::settings,
+         "estimating drift needs the whole recording, from dspfilesrc or dsptestsrc, not live, and with only "
+         "stages, "
+         "queue or tee in between; otherwise {}",
+         motion_remedy);
+  }
+  const bool has_groups =
+      std::ranges::all_of(input().table, [](const Channel& one) { return !one.is_active() || one.group; });
+  for (StageSpec& stage : parse_launch_line(fmt::format(
+           "dspiir highpass=300 lowpass=4500 ! dspreference scope={}", has_groups ? "group" : "global")))
+    origin.replay = origin.replay->followed_by(std::move(stage), 0);
+  origin.settling_s += 0.02;
+  motions_ = learn_motion(*origin.replay, origin, input(), shanks_, stream(), context().logger);
+  if (settings_.save_file.empty()) return;
+  std::vector<ShankMotion> saved;
+  for (std::size_t index = 0; index < shanks_.size(); ++index)
+    saved.push_back({motions_[index], centre_of(shanks_[index])});
+  save_motions(destination(), saved);
+}
+
+void MotionCorrection::move_to(std::int64_t frame) {
+  SparseMatrix matrix(input().channels());
+  for (std::size_t channel = 0; channel < matrix.size(); ++channel) matrix[channel].add(channel, 1);
+  matrix_frames_ = {INT64_MIN, INT64_MAX};
+  const double constant_um = settings_.displacement_um.value_or(0);
+  for (std::size_t index = 0; index < shanks_.size(); ++index) {
+    const Motion& motion = motions_[index];
+    if (motion.is_still() && constant_um == 0) continue;
+    double time_s = 0;
+    if (!motion.is_still()) {
+      const std::vector<double>& times = motion.times_s;
+      // The first frame that is nearer to the next time than to this one.
+      const auto end_of = [&](const double& time) {
+        return &time == &times.back() ? INT64_MAX : -input().rate.whole_frames(-(time + (&time)[1]) / 2);
+      };
+      const auto bin = std::ranges::upper_bound(times, frame, {}, end_of);
+      // As in SpikeInterface, the middle between the bin's edges. The outer edges are the first and last
+      // time.
+      time_s = (bin[bin == times.begin() ? 0 : -1] + 2 * *bin + bin[bin + 1 == times.end() ? 0 : 1]) / 4;
+      if (bin != times.begin()) matrix_frames_.first = std::max(matrix_frames_.first, end_of(bin[-1]));
+      matrix_frames_.end = std::min(matrix_frames_.end, end_of(*bin));
+    }
+    const std::vector<std::uint32_t>& channels = shanks_[index].channels;
+    if (!krigings_[index]) krigings_[index].emplace(input().table, channels, settings_);
+    const Kriging& kriging = *krigings_[index];
+    device().arena().for_each(channels.size(), [&](std::size_t site) {
+      Position target = *input().table[channels[site]].position;
+      target.y_um += motion.at(time_s, target.y_um) + constant_um;
+      matrix[channels[site]] = settings_.border == Border::zeros && !kriging.covers(target.y_um)
+                                   ? SparseRow()
+                                   : kriging.weights_at(target);
+    });
+  }
+  multiply_.set(matrix, input().channels());
+}
+
+void MotionCorrection::warn_if_uncovered(const Block& block) {
+  const double first_s = input().rate.seconds(block.first_frame),
+               end_s = input().rate.seconds(block.end_frame());
+  for (const Motion& motion : motions_) {
+    const std::vector<double>& times = motion.times_s;
+    if (has_warned_ || times.size() < 2) continue;
+    const double margin_s = 1 + 2 * (times.back() - times.front()) / static_cast<double>(times.size() - 1);
+    has_warned_ = first_s < times.front() - margin_s || end_s > times.back() + margin_s;
+    if (has_warned_) {
+      context().logger.warn(
+          fmt::format("motion-file={} covers only {:g} to {:g} s, counted from the recording's first frame; "
+                      "beyond that, its "
+                      "first or last displacement is used",
+                      settings_.motion_file, times.front(), times.back()));
+    }
+  }
+}
+
+void MotionCorrection::process(const Block& block, Output& output) {
+  if (motions_.size() != shanks_.size()) estimate();
+  if (settings_.displacement_um.value_or(0) == 0 && std::ranges::all_of(motions_, &Motion::is_still))
+    return output.put(block);
+  if (!settings_.motion_file.empty()) warn_if_uncovered(block);
+  Block result = new_block(block.first_frame, block.frames());
+  for (std::int64_t frame = block.first_frame; frame < block.end_frame();) {
+    if (frame < matrix_frames_.first || frame >= matrix_frames_.end) move_to(frame);
+    const std::int64_t end = std::min(matrix_frames_.end, block.end_frame());
+    const std::size_t skip = frame - block.first_frame, count = end - frame;
+    multiply_.run(block.part(skip, count), result.part(skip, count));
+    frame = end;
+  }
+  output.put(std::move(result));
+}
+
+OptionTable<MotionCorrection::Settings> motion_options() {
+  using Settings = MotionCorrection::Settings;
+  const Choices borders{"MotionBorder",
+                        {{MotionCorrection::Border::extrapolate, "extrapolate",
+                          "Extrapolate from the nearest sites, so that the signal fades with distance"},
+                         {MotionCorrection::Border::zeros, "zeros", "Output zeros"}}};
+  return {
+      text("motion-file", &Settings::motion_file,
+           "A folder with the drift, from save-file or from SpikeInterface, to use instead of estimating it"),
+      text("save-file", &Settings::save_file,
+           "A folder in which to save the estimated drift, for motion-file or SpikeInterface's Motion.load")
+          .only_with("an estimate, which motion-file and displacement turn off", &Settings::estimates),
+      overwrite_option<Settings>(),
+      number("displacement", &Settings::displacement_um, {-1e4, 1e4},
+             "A constant displacement along y to undo, in micrometres, such as that from another day's "
+             "recording. "
+             "It is added to that of motion-file. If it is set, no drift is estimated"),
+      number("distance", &Settings::scale_um, {1, 1e4},
+             "Length scale of the kriging kernel exp(-(d / distance)^exponent), in micrometres. It is "
+             "SpikeInterface's sigma_um"),
+      number("exponent", &Settings::exponent, {0.5, 2},
+             "Exponent of the kriging kernel. It is SpikeInterface's p"),
+      choice("border", &Settings::border, borders,
+             "What a channel gets while its tissue is beyond an end of the shank"),
+  };
+}
+
+Stage<MotionCorrection> describe_motion() {
+  return {{.name = "dspmotion",
+           .title = "Drift correction",
+           .summary = "Estimates from the spikes how the tissue drifts along each shank, or loads that, and "
+                      "interpolates the signal so that each channel stays with its tissue",
+           .examples = {{"displacement=7"}}},
+          motion_options()};
+}
+
+const Registration<describe_motion> motion_registration;
+
+}  // namespace
+}  // namespace dsp
