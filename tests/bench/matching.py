@@ -5,9 +5,7 @@ false spikes, within 0.4 ms. The chain is the phase shift, a band-pass, the medi
 """
 
 import argparse
-import tempfile
 import time
-from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,7 @@ import numpy as np
 import recordings
 from meter import stream_seconds
 from pipelines import Launcher
-from report import CORES, print_header, print_host, print_row, usable_backends
+from report import CORES, print_header, print_row, run_in_scratch_folder, usable_backends
 
 LOCATION = "truth_g0_t0.imec0.ap.bin"
 GAIN_UV = 0.6e6 / 512 / 3000
@@ -123,10 +121,7 @@ def main():
     parser.add_argument("--channels", type=int, default=384, help="[%(default)s]")
     parser.add_argument("--units", type=int, default=200, help="[%(default)s]")
     parser.add_argument("--properties", default="", help="for dspmatch")
-    options = parser.parse_args()
-    print_host()
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        benchmark(options)
+    run_in_scratch_folder(benchmark, parser)
 
 
 if __name__ == "__main__":

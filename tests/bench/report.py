@@ -2,6 +2,8 @@
 
 import os
 import re
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 from pipelines import why_unusable
@@ -31,6 +33,14 @@ def check_agreement(name, difference, most=1e-3):
 def print_host():
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else os.uname().machine}, {CORES} cores.")
+
+
+def run_in_scratch_folder(benchmark, parser):
+    """Names the host, and calls `benchmark` with the parsed options, in a folder that is removed afterwards."""
+    options = parser.parse_args()
+    print_host()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        benchmark(options)
 
 
 def usable_backends(names):

@@ -10,16 +10,14 @@ import argparse
 import re
 import shutil
 import sys
-import tempfile
 import time
-from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 
 from meter import METER
 from pipelines import Launcher
-from report import CORES, print_header, print_host, print_row, usable_backends
+from report import CORES, print_header, print_row, run_in_scratch_folder, usable_backends
 from sorting_scores import read_truth, score
 
 RATE_HZ, UV_PER_COUNT = 30000, 2.34375
@@ -141,10 +139,7 @@ def main():
     parser.add_argument("--seeds", default="1,2,3", help="the table has their means [%(default)s]")
     parser.add_argument("--seconds", type=float, help="in place of each case's own length")
     parser.add_argument("--lupin", action="store_true", help="run Lupin too; it needs numba and PyTorch")
-    options = parser.parse_args()
-    print_host()
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        benchmark(options)
+    run_in_scratch_folder(benchmark, parser)
 
 
 if __name__ == "__main__":
