@@ -37,7 +37,12 @@ have_vulkan = (vulkan.found() and glslc.found()
 
 subdir('kernels')
 subdir('core')
-subdir('gst')
-subdir('tests')
+if get_option('python') != ''
+  subdir('python')
+endif
+if get_option('gstreamer')
+  subdir('gst')
+  subdir('tests')
+endif
 
 summary({'CPU': true, 'CUDA': have_cuda, 'Vulkan': have_vulkan}, section: 'Back ends', bool_yn: true)

@@ -7,7 +7,7 @@ core_private = [highway_sort, tbb, eigen, nanoflann, pugixml, json, dependency('
 # only those before it; tools/check_layout.py holds it to that.
 core_libraries = []
 core_up_to = {}
-foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'sort', 'stages', 'scope']
+foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'sort', 'stages', 'scope', 'run']
   core_sources = []
   subdir(area)
   core_libraries += static_library('dsp_' + area, core_sources,
@@ -29,6 +29,6 @@ stages = static_library('dsp_registered_stages', stage_sources,
   pic: true,
 )
 
-core = core_up_to['scope']
+core = core_up_to['run']
 # Nothing refers to a stage, so a program that uses the registry must link them all.
 core_with_stages = declare_dependency(link_whole: stages, dependencies: core)

@@ -5,10 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../tools/setup.sh"
 
 # begin MIN_ARGUMENTS ARGUMENT...: checks the number of arguments, and builds the plugin if GStreamer cannot find it.
 begin() {
-  if (($# <= $1)) || [[ ${2:-} =~ ^(-h|--help)$ ]]; then
-    sed -n '2,/^[^#]/s/^# \?//p' "$0" >&2
-    exit 2
-  fi
+  if (($# <= $1)) || [[ ${2:-} =~ ^(-h|--help)$ ]]; then show_usage; fi
   gst-inspect-1.0 --atleast-version=0.1 --exists dspcontext 2>/dev/null || build_plugin
 }
 

@@ -10,7 +10,7 @@ subdir('elements')
 subdir('tools')
 
 # All that `meson install` needs, without the tests.
-alias_target('installable', plugin, probe, info, sort, typelib)
+alias_target('installable', plugin, programs['info'], programs['probe'], programs['sort'], typelib)
 
 # GStreamer searches this folder and those below it.
 plugin_path = meson.current_build_dir()

@@ -15,6 +15,8 @@ LAYERS = [
     "core/stages/base/",
     "core/stages/",
     "core/scope/",
+    "core/run/",
+    "python/core/",
     *(f"gst/{name}/" for name in ("dsp", "base", "elements", "tools")),
 ]
 MAX_UNITS = 21
@@ -51,7 +53,7 @@ def layer_of(path: str) -> int | None:
 
 def wrong_includes(tree: Tree) -> Iterator[str]:
     for path, text in tree.items():
-        if not path.startswith(("kernels/", "core/", "gst/")) or not path.endswith(
+        if not path.startswith(("kernels/", "core/", "gst/", "python/")) or not path.endswith(
             (".h", ".c", ".cpp", ".cu", ".k", ".in")
         ):
             continue
@@ -59,7 +61,7 @@ def wrong_includes(tree: Tree) -> Iterator[str]:
         if own is None:
             yield f"{path} is in no layer"
             continue
-        for included in re.findall(r'#include (?:"|<(?!gst/))((?:kernels|core|gst|tests)/[^">]+)', text):
+        for included in re.findall(r'#include (?:"|<(?!gst/))((?:kernels|core|gst|python|tests)/[^">]+)', text):
             if (other := layer_of(included)) is None or other > own:
                 yield f"{path} includes {included}, which comes after it"
 

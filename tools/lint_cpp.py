@@ -49,8 +49,8 @@ def units_of(build: Path) -> list[Unit]:
     included = included_files(build)
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        # The embedded GPU code has nothing to check, and the only C file is volk's.
-        if not entry["file"].endswith(".cpp") or entry["file"].endswith("_gpu.cpp"):
+        # The embedded GPU code has nothing to check, the only C file is volk's, and nb_combined.cpp is nanobind's.
+        if not entry["file"].endswith(".cpp") or entry["file"].endswith(("_gpu.cpp", "nb_combined.cpp")):
             continue
         words = shlex.split(entry["command"])
         flags = (*(word for word in words[: words.index("-MD")] if word.startswith("-")), *MORE_FLAGS)

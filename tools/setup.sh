@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2119,SC2120
-# Installs what is missing and builds the project. Sourced by examples/quickstart, tests/run, tests/bench/run and
-# .ci/run. All that it prints goes to standard error.
+# Installs what is missing and builds the project. Sourced by the scripts that build, test and pack it.
+# All that it prints goes to standard error.
 #
 #   DSP_BUILD_DIR   the build tree [build]
 #   DSP_VENV        the Python environment, which may exist already [.venv]
@@ -18,18 +18,24 @@ plugin_packages=(
 )
 test_packages=(
   "${plugin_packages[@]}" gstreamer1.0-plugins-base gstreamer1.0-plugins-good vulkan-validationlayers
-  mesa-vulkan-drivers libgtest-dev libgmock-dev python3-venv locales gstreamer1.0-plugins-bad iproute2 make
+  mesa-vulkan-drivers libgtest-dev libgmock-dev python3-venv python3-dev locales gstreamer1.0-plugins-bad iproute2 make
   python3-gi python3-numpy debhelper ccache
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 
 say() { printf '== %s\n' "$*" >&2; }
 
+# Prints the comment at the top of the script, and exits.
+show_usage() {
+  sed -n '2,/^[^#]/s/^# \?//p' "$0" >&2
+  exit 2
+}
+
 # install_packages PACKAGE...
 install_packages() {
-  if ! grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then
+  if ! grep -qsxE 'VERSION_CODENAME=(bookworm|trixie)' /etc/os-release; then
     [[ -e $build/build.ninja ]] ||
-      say "This is not Debian 12, so nothing is installed. The build needs what Debian calls: $*"
+      say "This is not Debian 12 or 13, so nothing is installed. The build needs what Debian calls: $*"
     return 0
   fi
   local package missing=() as_root=()
@@ -60,6 +66,13 @@ install_python_packages() {
   "${pip[@]}" install --quiet --requirement "$1" >&2
 }
 
+# Where there is no CUDA Toolkit, this installs NVIDIA's compiler into the Python environment.
+find_nvcc() {
+  command -v nvcc >/dev/null || [[ -x /usr/local/cuda/bin/nvcc ]] && return
+  install_python_packages "$root/tools/requirements-cuda.txt"
+  PATH=$(dirname "$venv"/lib/python3*/site-packages/nvidia/cu13/bin/nvcc):$PATH
+}
+
 # configure [MESON_OPTION...]: a tree that exists keeps its other options.
 configure() {
   if [[ ! -e $build/build.ninja ]]; then
@@ -69,11 +82,12 @@ configure() {
   fi
 }
 
-# compile [NINJA_TARGET...]: afterwards our tools are on the PATH, and GStreamer's find the plugin.
+# compile [NINJA_TARGET...]: afterwards our tools are on the PATH, GStreamer's find the plugin, and Python
+# finds the package.
 compile() {
   # One job a core: a compiler may take a gigabyte.
   ninja -C "$build" -j "$(nproc)" "$@" >&2
-  export PATH=$build/gst/tools:$PATH
+  export PATH=$build/gst/tools:$PATH PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
   export GST_PLUGIN_PATH=$build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/gst-registry.bin
 }
 

@@ -1,6 +1,7 @@
 core_sources += files(
   'arena.cpp',
   'array.cpp',
+  'interruption.cpp',
   'logger.cpp',
   'number_text.cpp',
   'random.cpp',

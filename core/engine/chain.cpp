@@ -27,16 +27,16 @@ class Chain::Link final : public Consumer {
   explicit Link(Consumer& results) : target_(&results) {}
 
   Link(const StageSpec& stage, Stream& stream, const Logger& logger, Consumer& next)
-      : name_(stage.name), prefix_(stage.name + ": "), options_(stage.info->options) {
-    for (std::size_t index = 0; index < stage.values.size(); ++index)
-      options_.set(index, stage.values[index]);
-    attributed([&] { options_.start(); });
+      : stage_(stage), prefix_(stage.name + ": "), options_(stage.info->options) {
+    attributed([&] { options_.start(stage.values); });
+    const auto keep_model = [this](const std::any& model) { stage_.model = model; };
     target_ = &runner_.emplace(*stage.info, options_,
                                Runner::Environment{.stream = stream,
                                                    .logger = with_prefix(logger, prefix_),
                                                    .own_files = std::make_shared<OwnFiles>(),
                                                    .model = stage.model,
-                                                   .constraints = stage.constraints},
+                                                   .constraints = stage.constraints,
+                                                   .on_learned = keep_model},
                                next);
   }
 
@@ -63,7 +63,8 @@ class Chain::Link final : public Consumer {
     attributed([&] { target_->flush(); });
   }
 
-  [[nodiscard]] bool is_named(std::string_view name) const { return runner_ && name == name_; }
+  [[nodiscard]] const StageSpec& stage() const { return stage_; }
+  [[nodiscard]] bool is_named(std::string_view name) const { return runner_ && name == stage_.name; }
   void set(std::string_view option, const OptionValue& value) {
     attributed([&] { options_.set(options_.index_of(option), value); });
   }
@@ -84,7 +85,8 @@ class Chain::Link final : public Consumer {
     }
   }
 
-  std::string name_, prefix_;
+  StageSpec stage_{};
+  std::string prefix_;
   OptionStore options_;
   std::optional<Runner> runner_;
   Consumer* target_ = nullptr;
@@ -124,6 +126,12 @@ double Chain::latency_s() const {
   double sum_s = 0;
   for (const auto& link : links_) sum_s += link->latency_s();
   return sum_s;
+}
+
+std::vector<StageSpec> Chain::learned() const {
+  std::vector<StageSpec> stages;
+  for (const auto& link : std::span(links_).first(links_.size() - 1)) stages.push_back(link->stage());
+  return stages;
 }
 
 }  // namespace dsp

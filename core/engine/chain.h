@@ -32,6 +32,9 @@ class Chain final : public Consumer {
 
   /// The longest time by which a live output trails the input. It needs `configure`.
   [[nodiscard]] double latency_s() const;
+  /// The stages, each with its model once it has put something out. A chain of these neither learns nor
+  /// saves.
+  [[nodiscard]] std::vector<StageSpec> learned() const;
 
  private:
   class Link;

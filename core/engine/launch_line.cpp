@@ -82,6 +82,17 @@ std::vector<StageSpec> parse_launch_line(std::string_view line) {
   return stages;
 }
 
+std::string quoted_for_launch(std::string_view text) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
+  if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos) return std::string(text);
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    quoted += letter;
+  }
+  return quoted + '"';
+}
+
 std::unique_ptr<Op> make_op(std::string_view line, const OpContext& context) {
   const std::vector<StageSpec> stages = parse_launch_line(line);
   if (stages.size() != 1) fail(ErrorCode::settings, "{} is not a single stage", line);

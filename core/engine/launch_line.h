@@ -25,6 +25,9 @@ struct StageSpec {
 /// Throws unless the line has at least one stage, and all its options are valid.
 std::vector<StageSpec> parse_launch_line(std::string_view line);
 
+/// The text as a value in such a line, in quotes if it needs them.
+std::string quoted_for_launch(std::string_view text);
+
 /// The op of a line with a single stage, for code that needs another stage's arithmetic.
 std::unique_ptr<Op> make_op(std::string_view line, const OpContext& context);
 

@@ -65,6 +65,10 @@ std::optional<double> parse_word_or_number(const Option& option, std::string_vie
 
 }  // namespace
 
+const char* Choices::name_of(double value) const {
+  return std::ranges::find(values, value, &Choice::value)->name;
+}
+
 void Option::check(const OptionValue& value) const {
   if (!has_type_of(*this, value)) fail(ErrorCode::settings, "{} must be {}", name, expected_by(*this));
   if (type != Type::integer && type != Type::real) return;

@@ -40,6 +40,9 @@ struct Choices {
   /// Options that share this name share their values too. "Edge" becomes the GType GstDspEdge.
   const char* type_name = nullptr;
   std::vector<Choice> values;
+
+  /// `value` must be among them.
+  [[nodiscard]] const char* name_of(double value) const;
 };
 
 struct Option {

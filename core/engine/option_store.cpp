@@ -50,6 +50,11 @@ void OptionStore::start() {
   has_changed_ = false;
 }
 
+void OptionStore::start(const OptionValues& values) {
+  for (std::size_t index = 0; index < values.size(); ++index) set(index, values[index]);
+  start();
+}
+
 void OptionStore::stop() {
   const std::scoped_lock lock(lock_);
   running_.reset();

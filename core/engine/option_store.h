@@ -28,6 +28,8 @@ class OptionStore {
 
   /// Checks all values, and freezes those that cannot change while playing.
   void start();
+  /// The same, with these values in place of those that were set.
+  void start(const OptionValues& values);
   void stop();
   /// The values that the stage runs with, or would start with.
   [[nodiscard]] OptionValues current() const;

@@ -10,7 +10,7 @@
 #include "core/engine/option_store.h"
 #include "core/engine/option_table.h"
 #include "core/io/file/output_file.h"
-#include "gst/base/journal.h"
+#include "core/run/journal.h"
 #include "gst/base/property.h"
 #include "gst/base/statistics.h"
 #include "gst/dsp/gstdspcontext.h"

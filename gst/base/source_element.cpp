@@ -90,10 +90,7 @@ void SourceElement::start() {
                                        settings.shows_progress && !settings.is_live && !is_open_ended}));
   state_.emplace(State{std::move(opened), {settings, signal.rate, logger()}});
   gst_base_src_set_live(base(), settings.is_live);
-  const std::string length =
-      is_open_ended ? "" : fmt::format(" lasts {:.6f} s, and", signal.rate.seconds(source.recorded_frames));
-  logger().inform(
-      fmt::format("the signal{} has {} channels at {} Hz", length, signal.channels(), signal.rate.hz()));
+  logger().inform(source.summary());
 }
 
 void SourceElement::stop() noexcept {
@@ -183,8 +180,12 @@ bool SourceElement::seek(GstSegment& segment) {
   state_->has_ended = false;
   journal()->set_cut_short(false);
   // Any other program has its own use for standard error.
-  if (known->shows_progress && (is_in_launcher() || g_strcmp0(g_get_prgname(), "gst-dsp-sort") == 0)) {
-    state_->progress.emplace(GST_OBJECT_NAME(element()), known->rate, FrameSpan{first, end});
+  if (known->shows_progress && is_in_launcher()) {
+    // Print whole lines, since gst-launch-1.0 overwrites the current line, and whole lines also suit log
+    // files.
+    state_->progress.emplace(known->rate, FrameSpan{first, end}, [this](const std::string& line) {
+      std::fprintf(stderr, "%s: %s\n", GST_OBJECT_NAME(element()), line.c_str());
+    });
   }
   // Round the segment's start and end to frames, so that sinks do not clip any.
   segment.time = nanoseconds(known->rate, first);

@@ -9,11 +9,11 @@
 #include <gst/base/gstbasesrc.h>
 
 #include "core/io/live/lag_watch.h"
-#include "core/io/live/source.h"
+#include "core/run/opened_source.h"
+#include "core/run/progress.h"
 #include "gst/base/caps.h"
 #include "gst/base/element.h"
 #include "gst/base/live_origin.h"
-#include "gst/base/progress.h"
 #include "gst/base/wanted_time.h"
 
 namespace dsp::gst {
@@ -22,18 +22,6 @@ struct SourceSettings : LagSettings {
   std::int64_t block_frames = 0;
   bool is_live = false;
   bool shows_progress = true;
-};
-
-struct OpenedSource {
-  std::unique_ptr<Source> source;
-  /// If the source also reads margins: the frames between the margins, which sinks should write.
-  std::optional<FrameSpan> wanted;
-  /// Called once before the first block, unless an element has refused the stream's format.
-  std::function<void()> on_accepted = [] {};
-  /// For a finished recording. A live stream does without, even if it is played from a file.
-  std::shared_ptr<const Replay> replay;
-  /// Null if there is none.
-  std::shared_ptr<const Metadata> metadata;
 };
 
 class SourceElement : public Element {

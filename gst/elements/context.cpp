@@ -2,7 +2,7 @@
 // any other element looks for one.
 #include "gst/dsp/context.h"
 
-#include "core/device/backends.h"
+#include "core/run/device_options.h"
 #include "gst/base/element.h"
 #include "gst/dsp/context_search.h"
 
@@ -10,41 +10,13 @@ namespace dsp::gst {
 namespace {
 
 struct ContextDescription {
-  struct Settings : DeviceChoice {
-    int stream = 0;
-    bool is_strict = false;
-  };
+  using Settings = DeviceSettings;
   static constexpr About about{
       "dspcontext", "Signal processing context", "Generic",
       "Chooses whether the dsp elements compute on the CPU or a GPU, and on which. If a pipeline has "
       "several, each element uses the nearest one upstream, or else the nearest downstream",
       false};
-  static OptionTable<Settings> options() {
-    Choices backends{"Backend", {{Backend::automatic, "auto", ""}}};
-    for (const Backend backend : real_backends)
-      backends.values.emplace_back(backend, name_of(backend).data(), "");
-    return {
-        choice("backend", &Settings::backend, backends,
-               "Kind of processor to compute on. With auto, it is the one named by the environment variable "
-               "GST_DSP_BACKEND, or else the first available of CUDA, a Vulkan GPU and the CPU")
-            .changeable(When::null),
-        number("device", &Settings::index, {0, 1023},
-               "Which of the back end's devices to use, counted from 0. gst-dsp-probe lists them")
-            .changeable(When::null),
-        number("stream", &Settings::stream, {0, 255},
-               "Which of the device's work queues to use, like a CUDA stream. Work in different queues can "
-               "run at the same time")
-            .changeable(When::null),
-        number("threads", &Settings::threads, {0, 4096},
-               "Number of CPU threads to use. 0 means one for each core")
-            .changeable(When::null),
-        flag("strict", &Settings::is_strict,
-             "Whether lost or altered data, such as missing frames or clipped samples, is an error instead "
-             "of a "
-             "warning. It applies to every dsp element of the pipeline")
-            .changeable(When::null),
-    };
-  }
+  static OptionTable<Settings> options() { return device_options(); }
 };
 
 class ContextElement final : public Described<Element, ContextDescription> {

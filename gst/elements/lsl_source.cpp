@@ -1,7 +1,7 @@
 // dsplslsrc: receives a signal from a Lab Streaming Layer inlet.
 #include "core/io/live/lsl_source.h"
+#include "core/run/source_options.h"
 #include "gst/base/source_element.h"
-#include "gst/base/source_options.h"
 
 namespace dsp::gst {
 namespace {

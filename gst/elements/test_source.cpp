@@ -3,8 +3,8 @@
 #include "core/io/formats/spikeinterface/motion_folder.h"
 #include "core/io/live/recording_source.h"
 #include "core/io/simulate/synthetic.h"
+#include "core/run/source_options.h"
 #include "gst/base/source_element.h"
-#include "gst/base/source_options.h"
 
 namespace dsp::gst {
 namespace {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <numbers>
 
+#include "core/base/interruption.h"
 #include "core/engine/chain.h"
 #include "core/engine/frame_queue.h"
 #include "core/engine/input_port.h"
@@ -70,8 +71,11 @@ Spans widened(const Spans& pieces, const Spans& segments, std::int64_t before, s
 /// Passes on only the pieces, without their margins.
 class Cutter final : public Consumer {
  public:
-  Cutter(Spans pieces, Rate rate, Consumer& results)
-      : pieces_(std::move(pieces)), rate_(rate), results_(results) {}
+  Cutter(Spans pieces, Rate rate, bool is_watched, Consumer& results)
+      : pieces_(std::move(pieces)), rate_(rate), is_watched_(is_watched), results_(results) {}
+
+  /// The copies must leave out the same channels as their originals.
+  [[nodiscard]] bool wants_faults() const override { return is_watched_; }
 
   void configure(const StreamFormat& format) override {
     frame_bytes_ = format.frame_bytes();
@@ -118,6 +122,7 @@ class Cutter final : public Consumer {
 
   Spans pieces_;
   Rate rate_;
+  bool is_watched_;
   Consumer& results_;
   Spans wanted_;
   std::size_t frame_bytes_ = 1;
@@ -135,6 +140,7 @@ class ChainPlayer final : public Replay::Player {
   }
 
   bool advance() override {
+    check_interruption();
     if (feeder_->advance()) return true;
     chain_.end_segment(Ending::end_of_stream);
     return false;
@@ -256,7 +262,8 @@ std::unique_ptr<Replay::Player> Replay::open(const Spans& wanted, Rate rate, con
                latency_s = std::clamp(origin.latency_s - source_->latency_s, 0.0, settling_s);
   const Spans spans = widened(common_spans(needed, source_->segments), source_->segments,
                               own.frames(settling_s), own.frames(latency_s + window_s_));
-  auto player = std::make_unique<ChainPlayer>(stages_, Cutter(wanted, rate, results), stream);
+  auto player =
+      std::make_unique<ChainPlayer>(stages_, Cutter(wanted, rate, origin.is_watched, results), stream);
   player->feed_from(*source_, spans, margin_limit_s, stream);
   return player;
 }

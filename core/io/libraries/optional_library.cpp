@@ -8,11 +8,12 @@ namespace dsp {
 
 OptionalLibrary::OptionalLibrary(const char* option, const char* path)
     : path_(path), library_(path, os::SharedLibrary::Binding::lazy) {
+  if (library_.is_open()) return;
+  const std::string problem = library_.problem();
   // On another machine the library may be in another folder.
+  library_ = {std::filesystem::path(path).filename().c_str(), os::SharedLibrary::Binding::lazy};
   if (!library_.is_open())
-    library_ = {std::filesystem::path(path).filename().c_str(), os::SharedLibrary::Binding::lazy};
-  if (!library_.is_open())
-    fail(ErrorCode::not_found, "this needs the library {}; install it ({})", option, library_.problem());
+    fail(ErrorCode::not_found, "this needs the library {}; install it ({})", option, problem);
 }
 
 void* OptionalLibrary::symbol(const char* name) const {

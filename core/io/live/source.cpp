@@ -14,4 +14,10 @@ std::int64_t SourceContext::block_frames_for(const Signal& signal) const {
   return static_cast<std::int64_t>(frames_of_block(signal.channels(), device.limits().source_bytes));
 }
 
+std::string Source::Traits::summary() const {
+  const std::string length =
+      is_open_ended() ? "" : fmt::format(" lasts {:.6f} s, and", signal.rate.seconds(recorded_frames));
+  return fmt::format("the signal{} has {} channels at {} Hz", length, signal.channels(), signal.rate.hz());
+}
+
 }  // namespace dsp

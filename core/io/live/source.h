@@ -45,6 +45,8 @@ class Source {
     std::int64_t recorded_frames = 0;
 
     [[nodiscard]] bool is_open_ended() const { return frames.end == INT64_MAX; }
+    /// The length, channel count and rate, as a sentence.
+    [[nodiscard]] std::string summary() const;
   };
 
   virtual ~Source() = default;

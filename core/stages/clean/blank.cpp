@@ -15,6 +15,7 @@
 #include "core/engine/event_collector.h"
 #include "core/engine/per_channel_constants.h"
 #include "core/engine/stage.h"
+#include "core/engine/upstream/replay.h"
 #include "core/io/file/parameter_file.h"
 #include "core/signal/channel_choice.h"
 #include "core/stages/base/sliding_op.h"
@@ -47,6 +48,7 @@ class Blank final : public SlidingOp {
  private:
   void slide(const Block& window, const Block& result) override;
   void find(const History::Ready& ready);
+  void check_times(std::int64_t end_frame);
   void add_times(std::int64_t until);
   void add_span(std::int64_t first, std::int64_t end);
   void fill_span(std::int64_t first, std::int64_t end, const Block& window, const Block& result);
@@ -56,6 +58,7 @@ class Blank final : public SlidingOp {
   /// The frames of the given times, sorted, and how many of them have been turned into spans in this segment.
   std::vector<std::int64_t> times_;
   std::size_t next_time_ = 0;
+  bool has_checked_times_ = false;
 
   KernelHandle<kernels::ArtefactsArgs> finder_;
   kernels::ArtefactsArgs rule_{};
@@ -168,8 +171,19 @@ void Blank::find(const History::Ready& ready) {
   }
 }
 
+void Blank::check_times(std::int64_t end_frame) {
+  // A copy sees only a part of the signal.
+  if (std::exchange(has_checked_times_, true) || context().model) return;
+  if (const auto late = times_.end() - std::ranges::lower_bound(times_, end_frame + before_); late > 0) {
+    context().logger.warn(fmt::format("{} of the times lie beyond the end at {:.6g} s; they are in seconds",
+                                      late, input().rate.seconds(end_frame)));
+  }
+}
+
 void Blank::process(const Block& block, Output& output) {
   if (!segment_start_) segment_start_ = block.first_frame;
+  if (const auto& replay = context().origin->replay; replay && !times_.empty() && !has_checked_times_)
+    check_times(replay->segments_at(input().rate).back().end);
   segment_end_ = block.end_frame();
   add_times(segment_end_);
   if (search_history_) find(search_history_->push(block));
@@ -179,10 +193,7 @@ void Blank::process(const Block& block, Output& output) {
 void Blank::drain(Ending ending, Output& output) {
   if (search_history_) find(search_history_->drain());
   SlidingOp::drain(ending, output);
-  if (const auto late = times_.end() - std::ranges::lower_bound(times_, segment_end_ + before_);
-      ending == Ending::end_of_stream && segment_start_ && late > 0)
-    context().logger.warn(fmt::format("{} of the times lie beyond the end at {:.6g} s; they are in seconds",
-                                      late, input().rate.seconds(segment_end_)));
+  if (ending == Ending::end_of_stream && segment_start_) check_times(segment_end_);
   if (ending == Ending::end_of_stream && blanked_ > 0)
     context().logger.inform(fmt::format("{} frames were blanked", std::exchange(blanked_, 0)));
   reset();

@@ -35,6 +35,7 @@ class Math final : public CalibratedOp {
   /// Applies new factors, offsets, minimum and maximum.
   void update(const Settings& settings);
   [[nodiscard]] std::size_t latency_frames() const override { return history_ ? 1 : 0; }
+  [[nodiscard]] std::size_t settling_frames() const override { return history_ ? 1 : 0; }
   [[nodiscard]] std::any model() const override { return moments_; }
 
  private:

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/io/writer.h"
-#include "gst/base/journal.h"
+#include "core/run/journal.h"
 #include "gst/dsp/owned.h"
 
 namespace dsp::gst {

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "core/engine/launch_line.h"
 #include "core/io/file/json.h"
 #include "gst/base/element.h"
 #include "gst/base/peers.h"
@@ -20,13 +21,7 @@ struct Spelling {
   std::string launch;
 };
 
-Spelling text_spelling(std::string_view text) {
-  const auto is_plain = [](char letter) { return g_ascii_isalnum(letter) || std::strchr("_-+./", letter); };
-  std::string launch;
-  for (const char letter : text)
-    launch += letter == '"' || letter == '\\' ? std::string{'\\', letter} : std::string{letter};
-  return {text, !text.empty() && std::ranges::all_of(text, is_plain) ? launch : '"' + launch + '"'};
-}
+Spelling text_spelling(std::string_view text) { return {text, quoted_for_launch(text)}; }
 
 bool has_scheme(const char* text) {
   return g_regex_match_simple("^[a-zA-Z][a-zA-Z0-9+.-]*://", text, {}, {});

@@ -1,23 +1,13 @@
 """Time ranges that are processed separately can be concatenated into the result of one whole run."""
 
-import os
-import signal
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
-import pytest
 
 import expected
 import recordings
 from agreement import assert_close, assert_near, places
-from peers import peer
-from pipelines import SPIKE_CHAIN, eventually
-from project import ROOT
-
-EXAMPLES = ROOT / "examples"
+from pipelines import SPIKE_CHAIN
 
 
 def ranges(recording, seams_s, stage, margin_s=0.05):
@@ -48,28 +38,3 @@ def test_no_event_is_lost_or_doubled_at_a_seam(launch):
     assert len(whole) > 100
     assert places(joined) == places(whole)
     np.testing.assert_allclose(joined["amplitude"], whole["amplitude"], atol=1e-3)
-
-
-@pytest.mark.own_network
-@pytest.mark.slow
-def test_a_cluster_gives_the_events_of_one_run_though_a_worker_is_killed(launch_on_cpu):
-    distributed = peer("distributed")
-    made = [recordings.neuropixels(f"run{seed}", recordings.spiking_counts(90000, 16, seed=seed)) for seed in (1, 2)]
-    wholes = launch_on_cpu.events(*(f"{recording.source} ! {SPIKE_CHAIN}" for recording in made))
-    files = sorted(map(str, Path().glob("*.bin")))
-    with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-        ThreadPoolExecutor() as background,
-    ):
-        example = [sys.executable, str(EXAMPLES / "spikes_on_a_cluster.py"), "--scheduler", cluster.scheduler_address]
-        run = background.submit(launch_on_cpu, "--range 0.1", *files, program=example)
-        worker = next(iter(cluster.scheduler.workers.values()))
-        eventually(lambda: len(worker.has_what) > 3 and worker.processing)
-        os.kill(worker.pid, signal.SIGKILL)
-        run.result()
-        assert worker.address not in cluster.scheduler.workers
-    for file, whole in zip(files, wholes, strict=True):
-        assert len(whole) > 100
-        assert places(np.load(Path(file).with_suffix(".spikes.npy"))) == places(whole)

@@ -64,6 +64,15 @@ def test_the_commands_work(launch_on_cpu, lsl, page, monkeypatch):
                 running.finish()
 
 
+@pytest.mark.parametrize("page", ["README.md", "python.md"])
+def test_the_python_works(launch_on_cpu, page):
+    write_a_run()
+    blocks = re.findall(r"^```python\n(.*?)^```", PAGES[page].read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    Path("page.py").write_text("\n".join(blocks), "utf-8")
+    assert "DspWarning" not in launch_on_cpu(program=[sys.executable, "page.py"]).stderr
+    assert Path("sorted/report.html").exists()
+
+
 def test_the_chart_shows_the_table_of_today(folder):
     subprocess.run([sys.executable, ROOT / "tools/draw_chart.py", "chart.png"], check=True)
     np.testing.assert_array_equal(imread("chart.png"), imread(ROOT / "docs/speed.png"))

@@ -1,7 +1,9 @@
 """gst-dsp-sort, as a user runs it."""
 
+import json
 import os
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -69,9 +71,9 @@ def test_sorts_as_the_elements_do_and_says_what_it_did(sort, launch_on_cpu):
         (["bare.dat", "out"], "channels"),
         (["bare.dat", "out", "4"], "4 is not PROPERTY=VALUE"),
         (["bare.dat", "out", "colour=red"], "colour is no property"),
-        (["bare.dat", "out", "channels=four"], "channels=four must be a whole number"),
+        (["bare.dat", "out", "channels=four"], "channels=four is not a whole number"),
         (["bare.dat", "out", "threads=-1"], "threads=-1 is outside the range"),
-        (["bare.dat", "out", "backend=fast"], "must be one of auto, cpu"),
+        (["bare.dat", "out", "backend=fast"], "backend=fast is not one of auto, cpu"),
         (["absent.bin", "taken"], "taken exists; choose another name, or set overwrite=true"),
     ],
 )
@@ -98,8 +100,20 @@ def test_ctrl_c_leaves_nothing(launch_on_cpu, phase):
     assert os.listdir() == ["silence.dat"]
 
 
-def test_finds_the_plugin_that_was_built_or_installed_with_it(launch_on_cpu):
+def test_needs_no_plugin(launch_on_cpu):
+    launch_on_cpu("dsptestsrc channels=4 duration=1 ! dspfilesink location=run.npy")
     nowhere = {"GST_PLUGIN_PATH": "", "GST_PLUGIN_SYSTEM_PATH": "", "GST_REGISTRY": "registry.bin"}
-    # Without GStreamer's own plugins it gets as far as the first of their elements.
-    run = launch_on_cpu.attempt(program=["gst-dsp-sort", "absent.bin", "out"], environment=nowhere)
-    assert "does not find queue" in run.stderr
+    launch_on_cpu(program=["gst-dsp-sort", "run.npy", "out"], environment=nowhere)
+    assert Path("out/params.py").exists()
+
+
+def test_its_provenance_repeats_the_run_as_a_pipeline(sort, launch_on_cpu):
+    launch_on_cpu("dsptestsrc channels=4 duration=4 ! dspfilesink location=run.dat format=S16LE")
+    assert sort("run.dat", "out", "start=1", "stop=3", "margin=0.5", "drift=false").status == 0
+    line = json.loads(Path("out/gst-dsp.json").read_text())["provenance"]["pipeline"]
+    ours = files_in("out")
+    shutil.rmtree("out")
+    launch_on_cpu(line)
+    assert files_in("out") | {"gst-dsp.json": b""} == ours | {"gst-dsp.json": b""}
+    frames = np.load("out/spike_frames.npy")
+    assert 30000 <= frames.min() < frames.max() < 90000

@@ -1,8 +1,8 @@
-#include "gst/base/journal.h"
+#include "core/run/journal.h"
 
 #include <fmt/format.h>
 
-namespace dsp::gst {
+namespace dsp {
 
 void Journal::clear() {
   const std::scoped_lock lock(lock_);
@@ -49,4 +49,4 @@ std::shared_ptr<const SortedUnits> Journal::sorted_units() const {
   return sorted_units_;
 }
 
-}  // namespace dsp::gst
+}  // namespace dsp

@@ -1,13 +1,12 @@
-#include "gst/base/progress.h"
+#include "core/run/progress.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <utility>
 
-namespace dsp::gst {
+namespace dsp {
 namespace {
 
 std::string clock_time(double seconds) {
@@ -17,8 +16,8 @@ std::string clock_time(double seconds) {
 
 }  // namespace
 
-Progress::Progress(std::string element_name, Rate rate, FrameSpan frames)
-    : element_name_(std::move(element_name)), rate_(rate), frames_(frames) {}
+Progress::Progress(Rate rate, FrameSpan frames, Logger::Listener show)
+    : rate_(rate), frames_(frames), show_(std::move(show)) {}
 
 void Progress::reach(std::int64_t frame) {
   const Clock::time_point now = Clock::now();
@@ -36,12 +35,9 @@ void Progress::reach(std::int64_t frame) {
   due_s_ = taken_s + std::clamp(taken_s / 4, 2.0, 60.0);
   const double done_s = rate_.seconds(frame - frames_.first), left_s = rate_.seconds(frames_.end - frame),
                speed = rate_.seconds(frame - start_frame_) / taken_s;
-  // Print whole lines, since gst-launch-1.0 overwrites the current line, and whole lines also suit log files.
-  const std::string line =
-      fmt::format("{}: {} of {} ({:.0f}%), {:.1f} times real time, {} left\n", element_name_,
-                  clock_time(rate_.seconds(frame)), clock_time(rate_.seconds(frames_.end)),
-                  std::floor(100 * done_s / (done_s + left_s)), speed, clock_time(left_s / speed));
-  std::fputs(line.c_str(), stderr);
+  show_(fmt::format("{} of {} ({:.0f}%), {:.1f} times real time, {} left", clock_time(rate_.seconds(frame)),
+                    clock_time(rate_.seconds(frames_.end)), std::floor(100 * done_s / (done_s + left_s)),
+                    speed, clock_time(left_s / speed)));
 }
 
-}  // namespace dsp::gst
+}  // namespace dsp

@@ -3,16 +3,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <span>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/io/formats/sidecar.h"
 #include "core/io/open_recording.h"
+#include "core/run/programs/programs.h"
 
+namespace dsp::programs {
 namespace {
-
-using namespace dsp;
 
 constexpr std::string_view info_usage = R"(usage: gst-dsp-info [--json] PATH [PROPERTY=VALUE...]
 
@@ -60,7 +59,7 @@ void set_property(std::string_view argument, OpenOptions& options) {
   }
 }
 
-Request parse_request(std::span<char*> arguments) {
+Request parse_request(Arguments arguments) {
   Request request;
   for (const std::string_view argument : arguments) {
     if (argument == "--json") {
@@ -85,12 +84,6 @@ JsonObject stream_as_json(const std::string& name, const Recording& recording) {
           {"rate", recording.signal().rate.hz()},
           {"frames", recording.recorded_frames()},
           {"channels", channels}};
-}
-
-/// Replaces control characters, so that a name from a file cannot send escape sequences to the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, '?');
-  return text;
 }
 
 std::string stream_as_text(const std::string& name, const Recording& recording) {
@@ -156,13 +149,16 @@ bool describe(const Request& request) {
 
 }  // namespace
 
-int main(int count, char** arguments) {
+int info(Arguments arguments) {
   try {
-    const Request request = parse_request(std::span(arguments, count).subspan(1));
+    const Request request = parse_request(arguments);
     if (!request.wants_help) return describe(request) ? 0 : 1;
     fmt::print("{}", info_usage);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "gst-dsp-info: %s\n", error.what());
     return 1;
   }
+  return 0;
 }
+
+}  // namespace dsp::programs

@@ -8,11 +8,9 @@
 #include <vector>
 
 namespace dsp {
+
 struct Metadata;
 struct SortedUnits;
-}  // namespace dsp
-
-namespace dsp::gst {
 
 /// Any thread may use it.
 class Journal {
@@ -50,4 +48,4 @@ class Journal {
   std::atomic<bool> is_cut_short_ = false;
 };
 
-}  // namespace dsp::gst
+}  // namespace dsp

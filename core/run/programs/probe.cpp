@@ -2,18 +2,18 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
-#include <span>
 
 #include "core/base/error.h"
 #include "core/device/backends.h"
 #include "core/device/measure.h"
+#include "core/run/programs/programs.h"
 
+namespace dsp::programs {
 namespace {
 
-using namespace dsp;
-using Json = nlohmann::ordered_json;
+using Description = nlohmann::ordered_json;
 
-constexpr std::string_view usage = R"(usage: gst-dsp-probe [--json] [--no-measure] [cpu] [cuda] [vulkan]
+constexpr std::string_view probe_usage = R"(usage: gst-dsp-probe [--json] [--no-measure] [cpu] [cuda] [vulkan]
 
 Lists the devices of the named back ends, or of all, and measures how fast each moves data.
 
@@ -21,13 +21,13 @@ Lists the devices of the named back ends, or of all, and measures how fast each 
   --no-measure  only list; no device is opened
 )";
 
-struct Options {
+struct ProbeOptions {
   bool is_json = false, measures = true, wants_help = false;
   std::vector<Backend> backends;
 };
 
-Options parse(std::span<char*> arguments) {
-  Options options;
+ProbeOptions parse(Arguments arguments) {
+  ProbeOptions options;
   for (const std::string_view word : arguments) {
     if (word == "--json") {
       options.is_json = true;
@@ -38,25 +38,25 @@ Options parse(std::span<char*> arguments) {
     } else if (const auto backend = backend_named(word); backend && backend != Backend::automatic) {
       options.backends.push_back(*backend);
     } else {
-      fail(ErrorCode::settings, "{} is neither an option nor a back end\n\n{}", word, usage);
+      fail(ErrorCode::settings, "{} is neither an option nor a back end\n\n{}", word, probe_usage);
     }
   }
   if (options.backends.empty()) options.backends.assign(real_backends.begin(), real_backends.end());
   return options;
 }
 
-Json describe(const DeviceInfo& info, bool measures) {
+Description describe(const DeviceInfo& info, bool measures) {
   const DeviceLimits& limits = info.limits;
-  Json device{{"device", info.index},
-              {"name", info.name},
-              {"software", info.is_software},
-              {"limits",
-               {{"memory_bytes", limits.memory_bytes},
-                {"allocation_bytes", limits.allocation_bytes},
-                {"lanes", limits.subgroup},
-                {"group_threads", limits.group_threads},
-                {"groups", {limits.groups_x, limits.groups_y}},
-                {"shared_bytes", limits.shared_bytes}}}};
+  Description device{{"device", info.index},
+                     {"name", info.name},
+                     {"software", info.is_software},
+                     {"limits",
+                      {{"memory_bytes", limits.memory_bytes},
+                       {"allocation_bytes", limits.allocation_bytes},
+                       {"lanes", limits.subgroup},
+                       {"group_threads", limits.group_threads},
+                       {"groups", {limits.groups_x, limits.groups_y}},
+                       {"shared_bytes", limits.shared_bytes}}}};
   if (!measures) return device;
   // One device that cannot be opened must not hide the others.
   try {
@@ -72,11 +72,11 @@ Json describe(const DeviceInfo& info, bool measures) {
   return device;
 }
 
-void print_device(const std::string& backend, const Json& device) {
-  const auto in = [](const Json& number, double unit) { return number.get<double>() / unit; };
+void print_device(const std::string& backend, const Description& device) {
+  const auto in = [](const Description& number, double unit) { return number.get<double>() / unit; };
   fmt::print("backend={} device={}: {}{}\n", backend, device["device"].get<int>(),
              device["name"].get<std::string>(), device["software"].get<bool>() ? ", in software" : "");
-  const Json& limits = device["limits"];
+  const Description& limits = device["limits"];
   fmt::print("  memory    {:.1f} GiB, at most {:.1f} GiB in one piece\n", in(limits["memory_bytes"], 0x1p30),
              in(limits["allocation_bytes"], 0x1p30));
   fmt::print("  lanes     {} in step\n", limits["lanes"].get<int>());
@@ -86,7 +86,7 @@ void print_device(const std::string& backend, const Json& device) {
   }
   if (device.contains("problem")) fmt::print("  unusable  {}\n", device["problem"].get<std::string>());
   if (!device.contains("speed")) return;
-  const Json& speed = device["speed"];
+  const Description& speed = device["speed"];
   fmt::print("  copy      {:.1f} GB/s, read plus written, over {:.0f} MiB\n",
              in(speed["copy_bytes_per_s"], 1e9), in(speed["bytes"], 0x1p20));
   fmt::print("  upload    {:.1f} GB/s\n  download  {:.1f} GB/s\n  launch    {:.1f} µs\n",
@@ -94,12 +94,12 @@ void print_device(const std::string& backend, const Json& device) {
              in(speed["launch_s"], 1e-6));
 }
 
-void probe(const Options& options) {
-  Json backends = Json::array();
+void list_devices(const ProbeOptions& options) {
+  Description backends = Description::array();
   for (const Backend backend : options.backends) {
     const BackendSurvey found = survey(backend);
     const std::string name(name_of(backend));
-    Json entry{{"backend", name}, {"devices", Json::array()}};
+    Description entry{{"backend", name}, {"devices", Description::array()}};
     if (found.devices.empty()) {
       entry["problem"] = found.problem;
       if (!options.is_json) fmt::print("backend={} is not available: {}\n", name, found.problem);
@@ -112,8 +112,8 @@ void probe(const Options& options) {
   }
   const std::string_view chosen = name_of(survey(Backend::automatic).backend);
   if (options.is_json) {
-    const Json report{{"backends", backends}, {"auto", chosen}};
-    fmt::print("{}\n", report.dump(2, ' ', false, Json::error_handler_t::replace));
+    const Description report{{"backends", backends}, {"auto", chosen}};
+    fmt::print("{}\n", report.dump(2, ' ', false, Description::error_handler_t::replace));
   } else {
     fmt::print("backend=auto is {}\n", chosen);
   }
@@ -121,16 +121,19 @@ void probe(const Options& options) {
 
 }  // namespace
 
-int main(int count, char** arguments) {
+int probe(Arguments arguments) {
   try {
-    const Options options = parse(std::span(arguments, count).subspan(1));
+    const ProbeOptions options = parse(arguments);
     if (options.wants_help) {
-      fmt::print("{}", usage);
+      fmt::print("{}", probe_usage);
     } else {
-      probe(options);
+      list_devices(options);
     }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "gst-dsp-probe: %s\n", error.what());
     return 1;
   }
+  return 0;
 }
+
+}  // namespace dsp::programs

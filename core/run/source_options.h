@@ -3,9 +3,8 @@
 
 #include "core/stages/base/shared_options.h"
 
-namespace dsp::gst {
+namespace dsp {
 
-/// For settings that derive from `SourceSettings`.
 template <class Settings>
 BoundOption<Settings> block_frames_option() {
   return number("block-frames", &Settings::block_frames, {0, limits::buffer_elements},
@@ -38,4 +37,4 @@ BoundOption<Settings> progress_option() {
               "gst-dsp-sort takes more than 2 seconds");
 }
 
-}  // namespace dsp::gst
+}  // namespace dsp

@@ -1,0 +1,16 @@
+// The options that choose a device. dspcontext, gst-dsp-sort and the Python package share them.
+#pragma once
+
+#include "core/device/backends.h"
+#include "core/engine/option_table.h"
+
+namespace dsp {
+
+struct DeviceSettings : DeviceChoice {
+  int stream = 0;
+  bool is_strict = false;
+};
+
+OptionTable<DeviceSettings> device_options();
+
+}  // namespace dsp

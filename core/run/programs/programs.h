@@ -1,0 +1,24 @@
+// The commands gst-dsp-info, gst-dsp-probe and gst-dsp-sort. They need no GStreamer, so the Python package
+// has them too. Each takes the words after its name, and returns its exit status.
+#pragma once
+
+#include <algorithm>
+#include <cstdio>
+#include <span>
+#include <string>
+
+namespace dsp::programs {
+
+using Arguments = std::span<const std::string>;
+
+int info(Arguments arguments);
+int probe(Arguments arguments);
+int sort(Arguments arguments);
+
+/// Replaces control characters, so that a name from a file cannot send escape sequences to the terminal.
+inline std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, '?');
+  return text;
+}
+
+}  // namespace dsp::programs

@@ -1,0 +1,127 @@
+"""Lines of stages, and the Python values of their options."""
+
+import collections
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gstdsp import _core
+
+Line: TypeAlias = str | Sequence[str | tuple[str, Mapping[str, Any]]]
+Value: TypeAlias = float | bytes | NDArray[np.float64]
+
+
+class Option(NamedTuple):
+    name: str
+    type: str
+    default: Any
+    help: str
+    choices: dict[str, str]
+
+
+class Stage(NamedTuple):
+    """An entry of the registry."""
+
+    name: str
+    summary: str
+    takes: str
+    gives: str
+    changes_rate: bool
+    options: dict[str, Option]
+    examples: list[str]
+
+
+def options_by_name(options: list[Any]) -> dict[str, Option]:
+    return {option[0]: Option(*option) for option in options}
+
+
+STAGES = {
+    name: Stage(name, summary, takes, gives, changes_rate, options_by_name(options), examples)
+    for name, summary, takes, gives, changes_rate, options, examples in _core.stages()
+}
+
+
+class Step(NamedTuple):
+    """A stage in a line. Its options have the element's names, and its files have absolute paths."""
+
+    stage: str
+    options: dict[str, Any]
+
+
+def steps_of(line: Line) -> list[Step]:
+    steps = []
+    for item in [line] if isinstance(line, str) else line:
+        for stage, options in _core.parse_line(os.fsencode(item)) if isinstance(item, str) else [item]:
+            if stage not in STAGES:
+                raise ValueError(f"there is no stage {stage}; the stages are: {', '.join(STAGES)}")
+            steps.append(Step(stage, settled(STAGES[stage].options, options)))
+    if not steps:
+        raise ValueError("the line has no stage")
+    return steps
+
+
+def settled(known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Copies the options, so that nothing that the user changes later, the working directory included, alters them."""
+    options: dict[str, Any] = {}
+    for key, value in given.items():
+        if value is None:
+            continue
+        name = key.replace("_", "-")
+        is_array = not isinstance(value, str | os.PathLike) and np.ndim(value) > 0
+        # `matrix` stands for `matrix-file`. So does `taps`, unless it is the number of taps.
+        if (file := known.get(f"{name}-file")) and file.type == "array" and (is_array or name not in known):
+            name = file.name
+        if is_array and name in known and known[name].type == "array":
+            value = np.asarray(value)
+            if value.dtype.kind not in "biuf":
+                raise TypeError(f"{key} must be real numbers or a file, not {value.dtype}")
+            value = value.astype(np.float64, order="C")
+        elif is_array:
+            value = ",".join(map(str, np.ravel(value).tolist()))
+        elif isinstance(value, np.generic | np.ndarray):
+            value = value.item()
+        if isinstance(value, str | os.PathLike):
+            value = os.fsdecode(value)
+            if value and (name.endswith("-file") or name in ("model", "location")):
+                value = os.path.join(os.getcwd(), value)
+        options[name] = value
+    return options
+
+
+def values_of(known: Mapping[str, Option], options: Mapping[str, Any]) -> dict[str, Value]:
+    """Settled options, as the core takes them."""
+    values: dict[str, Value] = {}
+    for name, value in options.items():
+        if isinstance(value, np.ndarray):
+            values[name] = value
+        elif isinstance(value, int | float) and name in known and known[name].type in ("flag", "integer", "real"):
+            values[name] = float(value)
+        else:
+            values[name] = os.fsencode(str(value))
+    return values
+
+
+def names_of(steps: Sequence[Step]) -> list[str]:
+    """As in GStreamer: dspiir0, dspiir1, unless a step has a `name`."""
+    counts: collections.Counter[str] = collections.Counter()
+    names = []
+    for stage, options in steps:
+        names.append(str(options.get("name", f"{stage}{counts[stage]}")))
+        counts[stage] += 1
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"two stages are named {twice[0]}")
+    return names
+
+
+def for_core(step: Step, name: str) -> tuple[str, str, dict[str, Value]]:
+    options = {key: value for key, value in step.options.items() if key != "name"}
+    return step.stage, name, values_of(STAGES[step.stage].options, options)
+
+
+def stages_of(steps: Sequence[Step]) -> _core.Stages:
+    """With no steps, the samples are only converted to physical units."""
+    steps = steps or [Step("dspupload", {})]
+    return _core.Stages(list(map(for_core, steps, names_of(steps))))

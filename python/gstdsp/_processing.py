@@ -1,0 +1,103 @@
+"""Runs a line of stages over all of a signal, or over events."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gstdsp import _core
+from gstdsp._channels import Channels, describe
+from gstdsp._devices import Backend, DeviceChoice
+from gstdsp._lines import Line, stages_of, steps_of
+from gstdsp._recording import source_of
+from gstdsp._results import SAMPLE_TYPES, events_from, fields_of, record_type, spread
+
+
+def process(
+    x: Any,
+    line: Line,
+    /,
+    *,
+    rate: float | None = None,
+    gain: ArrayLike | None = None,
+    positions: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    channels: Channels | None = None,
+    frames: int | None = None,
+    backend: Backend = "auto",
+    device: int = 0,
+    threads: int = 0,
+    strict: bool = False,
+    progress: bool = True,
+) -> Any:
+    """Runs a line of stages over all of `x`. Stages that learn do so from pieces spread over it.
+
+    Parameters
+    ----------
+    x
+        An array of frames by channels, of any real type and stride; a one-dimensional array is one channel. Or a
+        `Recording`, the path of one, a SpikeInterface recording or an MNE `Raw`. Or events, as a record array.
+    line
+        Stages in gst-launch's syntax: "dspiir highpass=300 ! dspdetect". Or a list of such texts and of pairs such as
+        `("dspmix", {"matrix": m})`, whose options may be arrays.
+    rate
+        The sampling rate of an array, in Hz.
+    gain
+        The microvolts per unit of the array, for all channels or for each. By default 1.
+    positions
+        The electrodes' x and y, or x, y and z, in µm.
+    groups
+        Each channel's shank or tetrode.
+    channels
+        The channels' names, or a `Channel` for each. Events need these, or their number.
+    frames
+        For events: the length of the signal that they are from. By default it ends with the last event.
+    backend, device, threads
+        Where to compute, as with dspcontext.
+    strict
+        Whether lost or altered data is an error instead of a warning.
+    progress
+        Whether to print the progress on standard error, once the work takes more than 2 s.
+
+    Returns
+    -------
+    A float32 array of frames by channels, in which row n is frame n and the rows of a gap are NaN. If the line ends in
+    a detector, a record array of events, with the fields `frame`, `channel` and `amplitude` and any that stages add.
+    """
+    context = DeviceChoice(backend, device, threads, strict).open()
+    steps = steps_of(line)
+    if isinstance(x, np.ndarray) and x.dtype.names:
+        if rate is None or channels is None:
+            raise TypeError("events need rate= and channels= of the signal that they are from")
+        chain = _core.Chain(stages_of(steps), context)
+        output = _play_events(chain, x, _events_format(x, rate, describe(channels, gain, positions, groups)), frames)
+    elif frames is not None:
+        raise TypeError("frames= is only for events; slice a signal instead")
+    else:
+        source, earlier = source_of(x, rate, gain, positions, groups, channels)
+        chain = _core.Chain(stages_of(earlier + steps), context)
+        output = chain.play(source.input, progress, False)
+    packed, segments, width = output
+    stream = chain.output
+    if stream.fields:
+        return events_from(packed, stream.fields)
+    signal = spread(packed.view(SAMPLE_TYPES[stream.samples]).reshape(-1, width), segments, 0)
+    is_one_channel = rate is not None and width == 1 and np.ndim(x) == 1 and not np.asarray(x).dtype.names
+    return signal[:, 0] if is_one_channel else signal
+
+
+def _events_format(events: NDArray[Any], rate: float, table: Any) -> _core.Format:
+    units = int(events["unit"].max(initial=0)) + 1 if "unit" in (events.dtype.names or ()) else 0
+    return _core.Format(rate, table, fields=fields_of(events.dtype), units=units)
+
+
+def _play_events(chain: _core.Chain, events: NDArray[Any], stream: _core.Format, frames: int | None) -> Any:
+    records = np.empty(len(events), record_type(stream.fields))
+    for name in records.dtype.names or ():
+        records[name] = events[name]
+    records = records[np.lexsort((records["channel"], records["frame"]))]
+    end = int(records["frame"].max(initial=-1)) + 1
+    if frames is not None and frames < end:
+        raise ValueError(f"frames={frames} ends before the event at frame {end - 1}")
+    chain.configure(stream)
+    return chain.play_events(records.view(np.uint8), end if frames is None else frames)

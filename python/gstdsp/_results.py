@@ -1,0 +1,73 @@
+"""The NumPy types of samples and events, and a chain's output as an array."""
+
+import functools
+import re
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Events: TypeAlias = np.recarray[Any, np.dtype[Any]]
+
+SAMPLE_TYPES: dict[str, np.dtype[Any]] = {
+    name: np.dtype(code)
+    for name, code in zip(
+        ("S8", "U8", "S16LE", "U16LE", "S32LE", "F32LE", "F64LE"),
+        ("i1", "u1", "<i2", "<u2", "<i4", "<f4", "<f8"),
+        strict=True,
+    )
+}
+
+
+@functools.cache
+def _sample_format(dtype: np.dtype[Any]) -> str:
+    if dtype.kind not in "biuf":
+        raise TypeError(f"samples must be real numbers, not {dtype}")
+    fitting = (name for name, known in SAMPLE_TYPES.items() if np.can_cast(dtype, known))
+    return "F32LE" if dtype == np.float16 else next(fitting, "F64LE")
+
+
+def sample_format(dtype: DTypeLike) -> str:
+    """The narrowest format of the core that holds such values."""
+    return _sample_format(np.dtype(dtype))
+
+
+@functools.cache
+def record_type(fields: str) -> np.dtype[Any]:
+    """From the notation of caps: "frame:<i8,waveform:<f4[60x12]"."""
+    found = re.findall(r"(\w+):([<|]\w+)(?:\[(.*?)\])?", fields)
+    return np.dtype([(name, kind, tuple(map(int, re.findall(r"\d+", shape)))) for name, kind, shape in found])
+
+
+def fields_of(dtype: np.dtype[Any]) -> str:
+    """The reverse of `record_type`. The first three fields get the types that every event has."""
+    usual = {"frame": "<i8", "channel": "<i4", "amplitude": "<f4"}
+    if missing := [name for name in usual if name not in (dtype.names or ())]:
+        raise ValueError(f"events need the fields {', '.join(usual)}, but these lack {missing[0]}")
+    more = {
+        name: dtype[name].base.newbyteorder("<").str
+        + (f"[{'x'.join(map(str, dtype[name].shape))}]" if dtype[name].shape else "")
+        for name in dtype.names or ()
+        if name not in usual
+    }
+    return ",".join(f"{name}:{kind}" for name, kind in (usual | more).items())
+
+
+def events_from(packed: NDArray[np.uint8], fields: str) -> Events:
+    return packed.view(record_type(fields)).view(np.recarray)
+
+
+def unrecorded(frames: int, channels: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    if dtype.kind != "f":
+        raise ValueError(f"these frames include a gap, which an array of {dtype} cannot mark with NaN; use floats")
+    return np.full((frames, channels), np.nan, dtype)
+
+
+def spread(rows: NDArray[Any], segments: list[tuple[int, int]], first_frame: int) -> NDArray[Any]:
+    """The rows of those segments as consecutive frames from `first_frame` on, with NaN in the gaps."""
+    if not segments or segments[-1][1] - first_frame == len(rows):
+        return rows
+    result = unrecorded(segments[-1][1] - first_frame, rows.shape[1], rows.dtype)
+    for first, end in segments:
+        result[first - first_frame : end - first_frame], rows = rows[: end - first], rows[end - first :]
+    return result

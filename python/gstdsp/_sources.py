@@ -1,0 +1,108 @@
+"""Where the stored samples of a recording come from: a file, an array, or an object of another package."""
+
+import bisect
+import functools
+import os
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gstdsp import _core
+from gstdsp._channels import Table
+from gstdsp._lines import options_by_name, settled, values_of
+from gstdsp._results import SAMPLE_TYPES, sample_format
+
+FILE_OPTIONS = options_by_name(_core.file_options())
+DLPACK_HOST_DEVICES = (1, 3)
+
+
+class Source:
+    """It can be pickled, and any number of threads may read from it."""
+
+    input: _core.Input
+
+    def read(self, first: int, end: int) -> NDArray[Any]:
+        """The stored samples of frames that lie in one segment."""
+        return self.input.read(first, end)
+
+    @property
+    def segments(self) -> list[tuple[int, int]]:
+        return [(first, end) for first, end in self.input.segments if first < end]
+
+
+class FileSource(Source):
+    def __init__(self, options: dict[str, Any], strict: bool) -> None:
+        self._arguments = settled(FILE_OPTIONS, options), strict
+        self.input = _core.Input.from_file(values_of(FILE_OPTIONS, self._arguments[0]), strict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileSource, self._arguments
+
+
+class SliceSource(Source):
+    """Each segment is its first frame, and anything with `shape`, `dtype` and slices of frames by channels.
+
+    `files` names for each segment a raw file that holds just the same, after `header_bytes`.
+    """
+
+    def __init__(
+        self,
+        segments: Sequence[tuple[int, Any]],
+        rate: float,
+        table: Table,
+        files: Sequence[str] = (),
+        header_bytes: int = 0,
+    ) -> None:
+        self._arguments = segments, rate, table, files, header_bytes
+        samples = sample_format(segments[0][1].dtype)
+        self._spans = [(first, first + int(frames.shape[0])) for first, frames in segments]
+        # The core's reference to this function is hidden from the garbage collector, so it must not lead back here.
+        self._read = functools.partial(_read_slice, list(segments), SAMPLE_TYPES[samples], threading.Lock())
+        self.input = _core.Input.from_function(
+            self._read, _core.Format(rate, table, samples), self._spans, list(map(os.fsencode, files)), header_bytes
+        )
+
+    def read(self, first: int, end: int) -> NDArray[Any]:
+        return self._read(first, end)
+
+    @property
+    def segments(self) -> list[tuple[int, int]]:
+        """Empty ones too, since they have a number in the other package."""
+        return self._spans
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SliceSource, self._arguments
+
+
+def _read_slice(
+    segments: list[tuple[int, Any]], dtype: np.dtype[Any], lock: threading.Lock, first: int, end: int
+) -> NDArray[Any]:
+    start, frames = segments[bisect.bisect_right(segments, first, key=lambda segment: segment[0]) - 1]
+    # Few readers of other packages can be used by several threads at once.
+    with lock:
+        samples = frames[first - start : end - start]
+    return stored(samples, dtype)
+
+
+def stored(samples: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """In C order and of that type, which takes no copy if they are already. Masked samples count as lost."""
+    if type(samples) is not np.ndarray and np.ma.is_masked(samples):
+        if dtype.kind != "f":
+            raise ValueError("integers cannot mark the masked samples as lost; convert the array to floats")
+        samples = samples.filled(np.nan)
+    return np.ascontiguousarray(samples, dtype)
+
+
+def frames_by_channels(x: Any) -> Any:
+    """Checks an array of samples. One that is read on demand, as from HDF5, Zarr or Dask, stays so."""
+    if type(x) is not np.ndarray:
+        if hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] not in DLPACK_HOST_DEVICES:
+            raise TypeError("the array is in a GPU's memory; copy it to the host first")
+        if not isinstance(getattr(x, "dtype", None), np.dtype) or len(x.shape) != 2:
+            x = np.asanyarray(x)
+    if len(x.shape) not in (1, 2):
+        raise ValueError(f"the array has the shape {x.shape}, but must be frames by channels, or one channel")
+    return x[:, None] if len(x.shape) == 1 else x

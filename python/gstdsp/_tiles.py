@@ -1,0 +1,99 @@
+"""Computes any part of a line's output.
+
+The output is cut into tiles on a fixed grid. Each is computed by a chain of its own, from its input and a margin in
+which the filters settle. So a sample does not depend on the slice that asks for it, nor on earlier slices.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from gstdsp import _core
+from gstdsp._devices import DeviceChoice
+from gstdsp._lines import STAGES, Step, stages_of
+from gstdsp._results import SAMPLE_TYPES
+from gstdsp._sources import Source
+
+# Without its margins, the input of a tile is at least this many frames, and at most this many samples.
+MIN_FRAMES, MAX_SAMPLES = 2**14, 2**26
+
+
+class Tile(NamedTuple):
+    """The output frames from `first` to before `end`, which lie in the segment with that index."""
+
+    segment: int
+    first: int
+    end: int
+
+
+class Tiles:
+    def __init__(self, source: Source, steps: Sequence[Step], device: DeviceChoice) -> None:
+        if saving := [step.stage for step in steps if step.options.get("save-file")]:
+            raise ValueError(f"{saving[0]}: each copy of a lazy recording would write save-file; use gstdsp.process")
+        self._source, self._stored, self._inputs = source, source.input.format, source.segments
+        self._context = device.open()
+        chain = _core.Chain(stages_of(steps), self._context)
+        chain.configure(self._stored)
+        if chain.output.fields:
+            raise ValueError("the line ends in events, and a recording is a signal; use gstdsp.process")
+        if steps:
+            chain.play(source.input, False, True)
+        self._stages, self.output = chain.learned, chain.output
+        self.rate, input_rate = Fraction(*self.output.rate), Fraction(*self._stored.rate)
+        # The frames of input for each of output.
+        self.ratio = input_rate / self.rate
+
+        # The stages report the time in which their response to a step falls to 3e-4. In twice that, it is below 1e-7.
+        settling_s, latency_s = chain.reach
+        changes_rate = any(STAGES[step.stage].changes_rate for step in steps)
+        self._after = math.ceil(latency_s * input_rate)
+        self._before = math.ceil(2 * settling_s * input_rate) + self._after * changes_rate
+        # Whole seconds suit SpikeInterface's chunks.
+        seconds = math.ceil(max(4 * (self._before + self._after), MIN_FRAMES) / input_rate)
+        samples_per_frame = max(len(self._stored.channels) * self.ratio, Fraction(len(self.output.channels)))
+        whole_seconds = int(seconds * (int(self.rate) or self.rate))
+        self._frames = max(min(whole_seconds, MAX_SAMPLES // samples_per_frame), 1)
+        # Only floats can be lost samples, whose values come from their neighbours.
+        self._needs_grid = bool(steps) or self._stored.samples.startswith("F")
+        self.segments = [self._output_of(span) if changes_rate else span for span in self._inputs]
+
+    def covering(self, first: int, end: int) -> Iterator[Tile]:
+        for index, (start, stop) in enumerate(self.segments):
+            low, high = max(first, start), min(end, stop)
+            if low >= high:
+                continue
+            if self._needs_grid:
+                low, high = low - (low - start) % self._frames, min(high + (start - high) % self._frames, stop)
+            for frame in range(low, high, self._frames):
+                yield Tile(index, frame, min(frame + self._frames, high))
+
+    def compute(self, tile: Tile) -> NDArray[Any]:
+        start, stop = self._inputs[tile.segment]
+        rows, first = self._run(
+            max(math.floor(tile.first * self.ratio) - self._before, start),
+            min(math.ceil(tile.end * self.ratio) + self._after, stop),
+        )
+        if tile.first < first or tile.end > first + len(rows):
+            raise RuntimeError(f"the stages gave no output for some of the frames {tile.first} to {tile.end}")
+        return rows[tile.first - first : tile.end - first]
+
+    def _run(self, first: int, end: int) -> tuple[NDArray[Any], int]:
+        """The output for those frames of input, and its first frame."""
+        chain = _core.Chain(self._stages, self._context)
+        chain.configure(self._stored)
+        packed, spans, channels = chain.push(self._source.read(first, end), first, True)
+        rows = packed.view(SAMPLE_TYPES[self.output.samples]).reshape(-1, channels)
+        return rows, spans[0][0] if spans else math.ceil(first / self.ratio)
+
+    def _output_of(self, segment: tuple[int, int]) -> tuple[int, int]:
+        """Stages drop incomplete windows, so the ends of a segment are found by running them."""
+        first, end = segment
+        if first == end:
+            return math.ceil(first / self.ratio), math.ceil(first / self.ratio)
+        reach = self._before + self._after + 2 * math.ceil(self.ratio)
+        _, output_first = self._run(first, min(first + reach, end))
+        rows, tail_first = self._run(max(end - reach, first), end)
+        return output_first, tail_first + len(rows)
