@@ -59,6 +59,8 @@ class Output {
   virtual void put(Events events) = 0;
   /// What follows has this table, of as many channels.
   virtual void tell_table(const ChannelTable& /*table*/) {}
+  /// Faults that the op has found or causes, before the frames that they concern.
+  virtual void note(const Faults& /*faults*/) {}
 };
 
 /// Why a segment, a stretch of consecutive frames, is over.
@@ -80,8 +82,10 @@ class Op {
   [[nodiscard]] virtual std::size_t latency_frames() const { return 0; }
   /// The frames of input after which the response to a step has died away.
   [[nodiscard]] virtual std::size_t settling_frames() const { return 0; }
-  /// For an op that changes the channels: those of its output into which it mixes this channel of its input.
-  [[nodiscard]] virtual std::vector<std::int32_t> outputs_using(std::size_t /*channel*/) const { return {}; }
+  /// For an op that changes the channels: those of its output into which it mixes this fault of its input.
+  [[nodiscard]] virtual std::vector<std::int32_t> outputs_showing(const Fault& /*fault*/) { return {}; }
+  /// For an op that keeps its channels: whether it replaces the channel of this fault by its neighbours.
+  [[nodiscard]] virtual bool rebuilds(const Fault& /*fault*/) { return false; }
   /// What the op has learned, once it has put something out.
   [[nodiscard]] virtual std::any model() const { return {}; }
 

@@ -79,17 +79,19 @@ bool Runner::has_use_for_faults() const {
 
 void Runner::take_faults(const Faults& faults) {
   if (stage_.ports.reads_faults) faults_->insert(faults_->end(), faults.list.begin(), faults.list.end());
-  if (!stage_.ports.changes_channels) return next_.note(faults);
   Faults passed{op_->output().channels()};
   for (const Fault& fault : faults.list) {
-    const auto place =
-        fault.channel == Fault::all_channels ? fault.channel : passed_channels_.at(fault.channel);
-    if (place) passed.list.emplace_back(fault).channel = *place;
-    if (place || fault.kind == Fault::Kind::still_flat || fault.kind == Fault::Kind::swing) continue;
+    const bool keeps_place = !stage_.ports.changes_channels || fault.channel == Fault::all_channels;
+    const auto place = keeps_place ? fault.channel : passed_channels_.at(fault.channel);
+    if (place) {
+      passed.list.push_back({op_->rebuilds(fault) ? Fault::Kind::rebuilt : fault.kind, *place, fault.first_s,
+                             fault.last_s, fault.is_certain});
+    }
+    if (place || fault.kind == Fault::Kind::still_flat) continue;
     // A mixture of channels is not flat, but it rings.
-    for (const std::int32_t output : op_->outputs_using(fault.channel))
-      passed.list.push_back(
-          {Fault::Kind::disturbance, output, fault.first_s, fault.last_s, fault.is_certain});
+    const Fault::Kind kind = fault.is_of_outage() ? fault.kind : Fault::Kind::disturbance;
+    for (const std::int32_t output : op_->outputs_showing(fault))
+      passed.list.push_back({kind, output, fault.first_s, fault.last_s, fault.is_certain});
   }
   if (!passed.list.empty()) next_.note(passed);
 }

@@ -24,13 +24,16 @@ NoiseLevels::NoiseLevels(Stream& stream, std::size_t max_frames, Estimator estim
       ranks_(stream, max_frames),
       reducer_(stream),
       levels_(stream.device()) {
-  for (const Channel& channel : table) {
-    counts_.push_back(std::abs(channel.resolution));
+  const auto noise_of = [&](const Channel& channel) -> const MedianNoise* {
+    if (!has_median_noise(channel)) return nullptr;
     const std::pair kind(channel.median_size, channel.is_whitened);
-    median_noise_of_.push_back(
-        has_median_noise(channel)
-            ? &median_noises_.try_emplace(kind, channel, estimator == Estimator::mad).first->second
-            : nullptr);
+    return &median_noises_.try_emplace(kind, channel, estimator == Estimator::mad).first->second;
+  };
+  for (const Channel& channel : table) {
+    if (channel.is_active()) groups_[channel.group].push_back(counts_.size());
+    counts_.push_back(std::abs(channel.resolution));
+    median_noise_of_.push_back(noise_of(channel));
+    quiet_noise_of_.push_back(noise_of(as_quiet(channel)));
   }
 }
 
@@ -51,15 +54,26 @@ std::vector<double> NoiseLevels::measure(const Block& frames) {
 }
 
 void NoiseLevels::correct_median_noise(const Block& frames, std::vector<double>& levels) {
+  std::vector<const MedianNoise*> noises = median_noise_of_;
+  for (const auto& [group, members] : groups_) {
+    std::vector<double> sorted;
+    for (const std::size_t channel : members) sorted.push_back(levels[channel]);
+    std::ranges::sort(sorted);
+    for (const std::size_t channel : members) {
+      if (levels[channel] < quiet_share * sorted[(sorted.size() - 1) / 2])
+        noises[channel] = quiet_noise_of_[channel];
+    }
+  }
+  if (std::ranges::count(noises, nullptr) == std::ssize(noises)) return;
   const std::vector<float> all = download(stream_, frames.samples);
   // Neighbouring frames are much alike, so every other one of a long block will do.
   const std::size_t step = frames.frames() > 20000 ? 2 : 1;
   stream_.device().arena().for_each(frames.channels, [&](std::size_t channel) {
-    if (!median_noise_of_[channel]) return;
+    if (!noises[channel]) return;
     std::vector<float> samples;
     for (std::size_t index = channel; index < all.size(); index += step * frames.channels)
       samples.push_back(all[index]);
-    levels[channel] = std::max(levels[channel], median_noise_of_[channel]->level(std::move(samples)));
+    levels[channel] = std::max(levels[channel], noises[channel]->level(std::move(samples)));
   });
 }
 

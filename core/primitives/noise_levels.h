@@ -44,9 +44,12 @@ class NoiseLevels {
   std::size_t corrections_ = 0;
   /// The size of each channel's count, or 0 if it is unknown.
   std::vector<double> counts_;
-  /// Keyed by `median_size` and `is_whitened`, and then for each channel, which has null if it needs none.
+  /// Keyed by `median_size` and `is_whitened`.
   std::map<std::pair<std::int32_t, bool>, MedianNoise> median_noises_;
-  std::vector<const MedianNoise*> median_noise_of_;
+  /// For each channel, and for when it is quiet. Each is null if none is needed.
+  std::vector<const MedianNoise*> median_noise_of_, quiet_noise_of_;
+  /// The usable electrodes of each group.
+  std::map<std::optional<std::int32_t>, std::vector<std::size_t>> groups_;
 };
 
 }  // namespace dsp

@@ -146,8 +146,10 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
         static_cast<float>(shows_shape ? own_scale : std::max(own_scale, 1 / normal_size)));
     // Below 0.4 counts, the mean of |x| falls much faster than the noise's peaks.
     const double floor = level > 0 ? std::min(level, 0.4 * count) : 0.4 * count;
-    for (std::size_t row = 0; const double value : {level, std::max(1e-3 * level, 0.01 * count), floor,
-                                                    profile.quick_ratio, profile.slow_ratio})
+    // A channel that was far above the others, as in a swing, is not flat once it is like them.
+    const double flat = std::max(1e-3 * std::min(level, 10 * usual_level), 0.01 * count);
+    for (std::size_t row = 0;
+         const double value : {level, flat, floor, profile.quick_ratio, profile.slow_ratio})
       model.constants[row++ * channels + channel] = static_cast<float>(value);
   }
   if (context_.is_live) learn_steps(frames, all_sizes, model);

@@ -24,6 +24,14 @@ struct Fault {
     swing,
     /// The stream goes back in time, so the earlier faults no longer apply.
     restart,
+    /// dspbadchannels finds the channel dead or noisy, or outside the brain, at present. These are repeated
+    /// like `swing`.
+    bad,
+    outside,
+    /// It is `bad`, but dspinterpolate has replaced it.
+    rebuilt,
+    /// Ends those three at `first_s`.
+    good,
   };
   static constexpr std::int32_t all_channels = -1;
   static constexpr double reminder_s = 0.25;
@@ -34,6 +42,13 @@ struct Fault {
   double first_s = 0, last_s = 0;
   /// False where a signal without noise, such as pulses on zeros, would look the same.
   bool is_certain = true;
+
+  /// Whether it comes from dspbadchannels.
+  [[nodiscard]] bool is_label() const {
+    return kind == Kind::bad || kind == Kind::outside || kind == Kind::rebuilt || kind == Kind::good;
+  }
+  /// Whether it tells of a time for which the channel is out of use.
+  [[nodiscard]] bool is_of_outage() const { return kind == Kind::swing || is_label(); }
 };
 
 struct Faults {

@@ -32,6 +32,12 @@ bool has_median_noise(const Channel& channel) {
   return size >= 3 && size <= 64 && (channel.median_size > 0 || channel.is_whitened);
 }
 
+Channel as_quiet(Channel channel) {
+  // An interpolated channel has half the deviation of the others, and so the kurtosis of a third as many.
+  if (channel.median_size > 3) channel.median_size = std::max(channel.median_size / 3, 3);
+  return channel;
+}
+
 // The factor comes from a simulation of N channels x of independent noise. The result on a channel is
 // z = x - mean + g * (mean - median). Without whitening g is 1. Whitening raises g until the common part has
 // the variance of the other components. Where the channel's own x is large, z = a * x + b, and b depends only

@@ -15,6 +15,12 @@ namespace dsp {
 /// The median of a ring, which leaves the channel out, does no harm until whitening magnifies it.
 bool has_median_noise(const Channel& channel);
 
+/// A channel far quieter than the others of its group, such as one that is interpolated, is near the median
+/// far more often. Its noise is about that of the result here: a channel in a smaller group.
+Channel as_quiet(Channel channel);
+/// It is quiet if its level is below this share of the median level of its group.
+inline constexpr double quiet_share = 0.7;
+
 class MedianNoise {
  public:
   /// `is_robust` chooses a measure that spikes hardly affect, in place of the root mean square.

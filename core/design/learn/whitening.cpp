@@ -31,7 +31,7 @@ double finite_covariance(const CovarianceOf& covariance, std::uint32_t a, std::u
 
 /// Fills in the rows of `owners`, the channels whose neighbourhood is `members`.
 void whiten(const Channels& members, const Channels& owners, const CovarianceOf& covariance, double epsilon,
-            SparseMatrix& matrix) {
+            double weak_share, SparseMatrix& matrix) {
   for (const std::uint32_t owner : owners) matrix[owner] = {members, std::vector<double>(members.size())};
 
   // Flat channels stay out of the decomposition, whose rounding would give them small weights in place of 0.
@@ -58,7 +58,9 @@ void whiten(const Channels& members, const Channels& owners, const CovarianceOf&
   const double floor = min_share * solver.eigenvalues().maxCoeff();
   // The ridge is added before the comparison with `floor`. Rounding decides the sign of a tiny eigenvalue,
   // and must not decide its weight.
-  const Eigen::VectorXd raised = solver.eigenvalues().cwiseMax(0).array() + ridge;
+  const Eigen::ArrayXd variances = solver.eigenvalues().cwiseMax(0).array();
+  const double median = variances[size / 2];
+  const Eigen::VectorXd raised = (variances < weak_share * median).select(median, variances) + ridge;
   const Eigen::VectorXd scales =
       raised.unaryExpr([&](double variance) { return variance > floor ? 1 / std::sqrt(variance) : 0.0; });
 
@@ -69,6 +71,23 @@ void whiten(const Channels& members, const Channels& owners, const CovarianceOf&
     for (Eigen::Index column = 0; column < size; ++column)
       matrix[channel].weights[live[column]] = weights[column];
   }
+}
+
+/// `row` + `factor` * `other`, without the column `dropped`.
+SparseRow sum_without(const SparseRow& row, double factor, const SparseRow& other, std::uint32_t dropped) {
+  SparseRow sum;
+  const auto column_at = [](const SparseRow& of, std::size_t term) {
+    return term < of.columns.size() ? of.columns[term] : UINT32_MAX;
+  };
+  for (std::size_t first = 0, second = 0; first < row.columns.size() || second < other.columns.size();) {
+    const std::uint32_t column = std::min(column_at(row, first), column_at(other, second));
+    double weight = column_at(row, first) == column ? row.weights[first++] : 0;
+    if (column_at(other, second) == column) weight += factor * other.weights[second++];
+    if (column == dropped) continue;
+    sum.columns.push_back(column);
+    sum.weights.push_back(weight);
+  }
+  return sum;
 }
 
 }  // namespace
@@ -100,7 +119,7 @@ Neighbourhoods whitening_neighbourhoods(const ChannelTable& table, std::size_t c
 }
 
 SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance,
-                              double epsilon, const Arena& arena) {
+                              double epsilon, const Arena& arena, double weak_share) {
   if (!std::isfinite(epsilon) || epsilon < 0) {
     fail(ErrorCode::settings, "epsilon={} is not a finite number of 0 or more", epsilon);
   }
@@ -115,9 +134,32 @@ SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const Covari
   }
   const std::vector<decltype(owners_of)::value_type> tasks(owners_of.begin(), owners_of.end());
   arena.for_each(tasks.size(), [&](std::size_t task) {
-    whiten(tasks[task].first, tasks[task].second, covariance, epsilon, matrix);
+    whiten(tasks[task].first, tasks[task].second, covariance, epsilon, weak_share, matrix);
   });
   return matrix;
+}
+
+// Each channel's column is projected out of all other columns in turn, as in Gram-Schmidt.
+SparseMatrix with_predicted_inputs(const SparseMatrix& matrix, const std::vector<std::uint32_t>& channels) {
+  SparseMatrix result = matrix;
+  for (const std::uint32_t channel : channels) {
+    std::vector<std::pair<SparseRow*, double>> users;
+    SparseRow products;
+    double power = 0;
+    for (SparseRow& row : result) {
+      const auto term = std::ranges::lower_bound(row.columns, channel);
+      if (term == row.columns.end() || *term != channel) continue;
+      const double weight = row.weights[term - row.columns.begin()];
+      if (weight == 0) continue;
+      users.emplace_back(&row, weight);
+      products = sum_without(products, weight, row, channel);
+      power += weight * weight;
+    }
+    for (const auto& [row, weight] : users)
+      *row = sum_without(*row, power > 0 ? -weight / power : 0, products, channel);
+  }
+  for (const std::uint32_t channel : channels) result[channel] = matrix[channel];
+  return result;
 }
 
 std::vector<double> inverse_of(const std::vector<double>& matrix, std::size_t size) {

@@ -27,8 +27,16 @@ using CovarianceOf = std::function<double(std::uint32_t, std::uint32_t)>;
 /// and eigenvalues of its neighbourhood's covariance. A direction with no variance even after that
 /// regularisation gets weight 0. A channel without neighbours passes unchanged, and one without variance gets
 /// a row and a column of zeros. Throws if a covariance is not finite.
+///
+/// An eigenvalue below `weak_share` times the median one counts as that median. This is for a signal that may
+/// come to fill a direction in which it had next to no variance.
 SparseMatrix whitening_matrix(const Neighbourhoods& neighbourhoods, const CovarianceOf& covariance,
-                              double epsilon, const Arena& arena);
+                              double epsilon, const Arena& arena, double weak_share = 0);
+
+/// The whitening matrix W for a time in which these channels cannot be used. In the other channels' rows,
+/// each is replaced by its best linear prediction from the rest, which is the value that makes |W x|
+/// smallest. So the noise that it shared with them still cancels. Its own row stays.
+SparseMatrix with_predicted_inputs(const SparseMatrix& matrix, const std::vector<std::uint32_t>& channels);
 
 /// The inverse of a row-major matrix of `size` by `size`. It is not finite if the matrix is singular.
 std::vector<double> inverse_of(const std::vector<double>& matrix, std::size_t size);

@@ -26,6 +26,18 @@ std::vector<double> trend_of(const std::vector<double>& values, const std::vecto
   return trend;
 }
 
+double density_limit(const Signal& signal, const ChannelFeatures& features,
+                     const LabelThresholds& thresholds) {
+  const double usual_limit = signal.rate.hz() > 2600 ? 0.02 : 1.4,
+               limit = thresholds.density_above > 0 ? thresholds.density_above : usual_limit;
+  std::vector<double> densities;
+  for (const std::size_t channel : channels_where(signal.table, &Channel::is_active))
+    densities.push_back(features.densities[channel]);
+  if (densities.empty()) return limit;
+  std::ranges::sort(densities);
+  return std::max(limit, thresholds.density_ratio * densities[(densities.size() - 1) / 2]);
+}
+
 /// scipy.signal.sosfilt, starting from the steady state for the first value.
 void filter_in_place(const Sections& sections, std::vector<double>& values) {
   for (const auto& [b0, b1, b2, a1, a2] : sections) {
@@ -81,9 +93,7 @@ std::vector<std::vector<std::size_t>> electrodes_by_depth(const ChannelTable& ta
 
 std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& features,
                                   const LabelThresholds& thresholds) {
-  const double max_density = thresholds.density_above > 0 ? thresholds.density_above
-                             : signal.rate.hz() > 2600    ? 0.02
-                                                          : 1.4;
+  const double max_density = density_limit(signal, features, thresholds);
   std::vector<Label> labels(signal.channels());
   for (const auto& shank : electrodes_by_depth(signal.table)) {
     const std::vector<double> trend = trend_of(features.slopes, shank),
@@ -91,9 +101,10 @@ std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& f
     for (std::size_t end = shank.size(); end > 0 && highpassed[end - 1] < thresholds.outside_below; --end)
       labels[shank[end - 1]] = Label::outside;
     for (std::size_t place = 0; const std::size_t channel : shank) {
-      const double excess = features.slopes[channel] - trend[place++];
-      if (excess < thresholds.dead_below) labels[channel] = Label::dead;
-      if (excess > thresholds.noisy_above || features.densities[channel] > max_density)
+      const double excess = features.slopes[channel] - trend[place++],
+                   margin = thresholds.slope_errors * features.slope_errors[channel];
+      if (excess + margin < thresholds.dead_below) labels[channel] = Label::dead;
+      if (excess - margin > thresholds.noisy_above || features.densities[channel] > max_density)
         labels[channel] = Label::noisy;
     }
   }

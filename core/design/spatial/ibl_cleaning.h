@@ -25,11 +25,15 @@ struct LabelThresholds {
   /// From the top of a shank down, channels are outside the brain as long as the median slope of the 11
   /// channels around them, measured after a high-pass, is below this.
   double outside_below = 0.25;
+  /// A slope must pass `dead_below` or `noisy_above` by this many of its standard errors.
+  double slope_errors = 0;
+  /// A density must also be this many times the median one of the usable electrodes.
+  double density_ratio = 0;
 };
 
 /// Each has a value for every channel.
 struct ChannelFeatures {
-  std::vector<double> slopes, highpassed_slopes, densities;
+  std::vector<double> slopes, highpassed_slopes, densities, slope_errors;
 };
 
 std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& features,

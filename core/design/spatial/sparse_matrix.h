@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -16,9 +17,21 @@ struct SparseRow {
 
   /// Keeps the columns in order, and leaves a weight of 0 out.
   void add(std::size_t column, double weight);
+  bool operator==(const SparseRow&) const = default;
 };
 
 using SparseMatrix = std::vector<SparseRow>;
+
+using ColumnTest = std::function<bool(std::size_t)>;
+
+/// The inputs that a row cannot do without, such as both of a bipolar pair. Each has more weight than the
+/// row's others of its sign together, and at least a quarter of the largest.
+std::vector<std::uint32_t> essential_columns(const SparseRow& row);
+
+/// The row without those inputs that are left out and not essential. The remaining inputs of the same sign
+/// share their weight in proportion, so that a mean stays a mean, and a reference still cancels what is
+/// common.
+SparseRow without_columns(const SparseRow& row, const ColumnTest& is_left_out);
 
 /// The matrix whose outputs are the given channels, unchanged.
 SparseMatrix selection_matrix(std::span<const std::size_t> channels);

@@ -117,9 +117,10 @@ StreamHistory decode_history(std::span<const std::byte> bytes) {
 }
 
 /// A fault's kind is sent as its place here. A reader skips later kinds.
-constexpr std::array sent_fault_kinds{Fault::Kind::flat_begins, Fault::Kind::flat_ends,
-                                      Fault::Kind::still_flat,  Fault::Kind::disturbance,
-                                      Fault::Kind::restart,     Fault::Kind::swing};
+constexpr std::array sent_fault_kinds{
+    Fault::Kind::flat_begins, Fault::Kind::flat_ends, Fault::Kind::still_flat, Fault::Kind::disturbance,
+    Fault::Kind::restart,     Fault::Kind::swing,     Fault::Kind::bad,        Fault::Kind::outside,
+    Fault::Kind::good,        Fault::Kind::rebuilt};
 
 std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t channels) {
   Decoder decode{"a list of faults", bytes};

@@ -62,6 +62,10 @@ class CalibratedOp : public Op {
   [[nodiscard]] bool learns() const { return frames_.has_value(); }
   /// Learns from at least one frame. Returns false, with a warning, if they are too few.
   virtual bool learn(const Block& frames) = 0;
+  /// For `learn`, in a stage that reads faults: those that came with its frames.
+  [[nodiscard]] const std::vector<Fault>& faults_of_calibration() const {
+    return gathered_ ? gathered_->faults : *context().faults;
+  }
   /// In a replay, it takes the place of `learn`, and is given what the original's `model` returned.
   virtual void adopt(const std::any& model) = 0;
   /// The pieces of a recording of that length to learn from.

@@ -17,6 +17,8 @@ void DetectorOp::process(const Block& block, Output& output) {
     if (block.first_frame < searched_end_) forget_events();
     segment_start_ = searched_end_ = put_end_ = block.first_frame;
   }
+  std::erase_if(*context().faults, [](const Fault& fault) { return fault.kind == Fault::Kind::swing; });
+  labelled_.update(*context().faults, put_end_);
   // Search at most 2^25 samples at a time, since a candidate list is sized for the worst case and indexes
   // samples with 32 bits.
   const std::size_t max_frames = divide_up(std::size_t{1} << 25, block.channels);
@@ -32,6 +34,7 @@ void DetectorOp::drain(Ending /*ending*/, Output& output) {
 void DetectorOp::reset() {
   close_segment();
   forget_events();
+  labelled_.reset();
 }
 
 void DetectorOp::close_segment() {
@@ -60,6 +63,7 @@ void DetectorOp::search(const History::Ready& ready, bool ends_segment, Output& 
   if (!std::ranges::is_sorted(fired_, {}, place)) std::ranges::stable_sort(fired_, {}, place);
   const auto end = std::ranges::lower_bound(fired_, std::pair(put_end_, 0), {}, place);
   for (const Fired& fired : std::span(fired_.begin(), end)) {
+    if (labelled_.includes(fired.event.channel, fired.event.frame)) continue;
     events.records.push_back(fired.event);
     events.more.insert(events.more.end(), fired.more.begin(), fired.more.begin() + more_bytes_);
   }

@@ -9,6 +9,7 @@
 #include "core/engine/event_collector.h"
 #include "core/engine/history.h"
 #include "core/engine/op.h"
+#include "core/stages/base/outages.h"
 
 namespace dsp {
 
@@ -31,7 +32,7 @@ class DetectorOp : public Op {
     std::size_t candidates_per_pair;
   };
 
-  explicit DetectorOp(const OpContext& context) : Op(context) {}
+  explicit DetectorOp(const OpContext& context) : Op(context), labelled_(input().rate) {}
   /// The subclass's constructor calls this. `cause` is the setting to name in the error if the halo is too
   /// large.
   void plan(const Plan& plan, std::string_view cause);
@@ -69,6 +70,8 @@ class DetectorOp : public Op {
   std::optional<History> history_;
   std::optional<EventCollector> collector_;
   std::vector<Fired> fired_;
+  /// A channel gives no events while dspbadchannels has a label on it.
+  Outages labelled_;
   /// The current segment's first frame, the end of the frames searched, and the end of the frames whose
   /// events have been output.
   std::optional<std::int64_t> segment_start_;

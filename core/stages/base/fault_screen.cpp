@@ -39,8 +39,8 @@ void FaultScreen::update(std::int64_t first_frame) {
       reset();
       continue;
     }
-    if (fault.kind == Fault::Kind::swing) {
-      if (fault.is_certain || expects_noise_) swings_.add(fault);
+    if (fault.is_of_outage()) {
+      if (fault.is_certain || expects_noise_) outages_.add(fault);
       continue;
     }
     Track& track = tracks_[fault.channel];
@@ -68,7 +68,7 @@ void FaultScreen::update(std::int64_t first_frame) {
 void FaultScreen::reset() {
   tracks_.clear();
   ringing_.clear();
-  swings_.reset();
+  outages_.reset();
 }
 
 std::int64_t FaultScreen::spread_frames() const { return context_.input.rate.frames(spread_s); }
@@ -78,7 +78,7 @@ std::int64_t FaultScreen::hold_frames() const {
 }
 
 FaultScreen::State FaultScreen::state_of(const Event& event) const {
-  if (swings_.includes(event.channel, event.frame)) return State::muted;
+  if (outages_.includes(event.channel, event.frame)) return State::muted;
   State state = State::sound;
   for (const std::int32_t channel : {Fault::all_channels, event.channel}) {
     const auto track = tracks_.find(channel);
@@ -92,16 +92,16 @@ FaultScreen::State FaultScreen::state_of(const Event& event) const {
     }
     if (is_flat) state = State::muted;
   }
-  if (swings_.empty()) return state;
+  if (outages_.empty()) return state;
   const Rate rate = context_.input.rate;
   const bool is_switching =
-      swings_.changes_within(event.frame - rate.frames(ringing_after_s(*context_.origin)),
-                             event.frame + rate.frames(ringing_before_s(*context_.origin)));
+      outages_.changes_within(event.frame - rate.frames(ringing_after_s(*context_.origin)),
+                              event.frame + rate.frames(ringing_before_s(*context_.origin)));
   return is_switching ? State::muted : state;
 }
 
 void FaultScreen::sift(Events& events, const Events& later) {
-  if (tracks_.empty() && ringing_.empty() && swings_.empty()) return;
+  if (tracks_.empty() && ringing_.empty() && outages_.empty()) return;
   const std::int64_t spread = spread_frames();
   const auto rings = [&](const Event& event) { return state_of(event) == State::ringing; };
   std::ranges::copy_if(events.records, std::back_inserter(ringing_), rings);
@@ -119,7 +119,7 @@ void FaultScreen::sift(Events& events, const Events& later) {
   });
 
   ringing_.resize(own);
-  swings_.forget_before(events.end_frame - context_.input.rate.frames(longest_ringing_s));
+  outages_.forget_before(events.end_frame - context_.input.rate.frames(longest_ringing_s));
   while (!ringing_.empty() && ringing_.front().frame < events.end_frame - spread) ringing_.pop_front();
   for (auto& [channel, track] : tracks_) {
     for (; !track.edges.empty() && track.edges.front().last < events.end_frame - spread;
@@ -133,7 +133,9 @@ void FaultScreen::sift(Events& events, const Events& later) {
 }
 
 ChannelsUntil FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) const {
-  ChannelsUntil mutes = swings_.at(frame);
+  const Outages::Present present = outages_.at(frame);
+  ChannelsUntil mutes{{}, present.until};
+  for (const Outage& outage : present.list) mutes.channels.push_back(outage.channel);
   for (const auto& [channel, track] : tracks_) {
     bool is_muted = track.starts_flat;
     std::int64_t until = INT64_MAX;

@@ -2,24 +2,31 @@
 //
 // A channel gives none while it is flat, nor while the filters upstream ring from the edge of a fault. A
 // reference or whitening spreads that ringing to other channels, where it is smaller. So an event is dropped
-// too if a larger one at about the same time was dropped for such an edge. Where a swing begins or ends,
-// those stages switch to other channels, and so all channels ring.
+// too if a larger one at about the same time was dropped for such an edge. Where an outage begins or ends,
+// those stages switch to other channels, and so all channels ring. A channel gives none either while it is
+// rebuilt: it then has only its neighbours' spikes, and other noise than was learned.
 #pragma once
 
 #include <deque>
 #include <map>
 
 #include "core/engine/op.h"
-#include "core/stages/base/swings.h"
+#include "core/stages/base/outages.h"
 
 namespace dsp {
+
+/// Some channels in ascending order, and the frame up to which that list holds.
+struct ChannelsUntil {
+  std::vector<std::int32_t> channels;
+  std::int64_t until = INT64_MAX;
+};
 
 class FaultScreen {
  public:
   /// `expects_noise` says that every sound channel has noise, so that no flat stretch is ever as it should
   /// be.
   FaultScreen(const OpContext& context, bool expects_noise)
-      : context_(context), expects_noise_(expects_noise), swings_(context.input.rate) {}
+      : context_(context), expects_noise_(expects_noise), outages_(context.input.rate, true) {}
 
   /// Takes over the faults that have come. Call it before each block, which begins at that frame.
   void update(std::int64_t first_frame);
@@ -31,8 +38,8 @@ class FaultScreen {
   /// Drops events from `events`. `later` are those that follow, as far as they are known.
   void sift(Events& events, const Events& later);
 
-  /// The channels that swing or are well inside a flat stretch at `frame`. A detector must not let their
-  /// peaks exclude those of others. `lag` is the frames by which it trails its input.
+  /// The channels that have an outage or are well inside a flat stretch at `frame`. A detector must not let
+  /// their peaks exclude those of others. `lag` is the frames by which it trails its input.
   [[nodiscard]] ChannelsUntil mutes_at(std::int64_t frame, std::int64_t lag) const;
 
   /// Warns of the faults since the last call.
@@ -62,7 +69,7 @@ class FaultScreen {
 
   const OpContext& context_;
   bool expects_noise_;
-  Swings swings_;
+  Outages outages_;
   /// Only for the channels that have had a fault, and for `Fault::all_channels`.
   std::map<std::int32_t, Track> tracks_;
   /// The latest events that were dropped for ringing.

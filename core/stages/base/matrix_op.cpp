@@ -1,33 +1,39 @@
 #include "core/stages/base/matrix_op.h"
 
-#include <algorithm>
-
 namespace dsp {
-namespace {
 
-bool is_identity(const SparseMatrix& matrix, std::size_t inputs) {
-  std::uint32_t index = 0;
-  return matrix.size() == inputs && std::ranges::all_of(matrix, [&](const SparseRow& row) {
-           return row.columns == std::vector{index++} && row.weights[0] == 1;
-         });
-}
-
-}  // namespace
-
-MatrixOp::MatrixOp(const OpContext& context, const Montage& montage, MatrixMultiply::Precision precision)
-    : Op(context), users_(input().channels()) {
+MatrixOp::MatrixOp(const OpContext& context, Montage montage, MatrixMultiply::Precision precision)
+    : Op(context),
+      mixer_(
+          this->context(), [this](const OutageList& list) { return matrix_during(list); }, precision),
+      users_(input().channels()),
+      dependants_(input().channels()) {
   for (std::int32_t row = 0; row < std::ssize(montage.matrix); ++row) {
     for (const std::uint32_t column : montage.matrix[row].columns) users_[column].push_back(row);
+    for (const std::uint32_t column : essential_columns(montage.matrix[row]))
+      dependants_[column].push_back(row);
   }
-  declared_output().table = montage.table;
-  if (!is_identity(montage.matrix, input().channels()))
-    multiply_.emplace(stream(), precision).set(montage.matrix, input().channels());
+  declared_output().table = std::move(montage.table);
+  mixer_.set(std::move(montage.matrix));
+}
+
+std::vector<std::int32_t> MatrixOp::outputs_showing(const Fault& fault) {
+  const bool is_left_out =
+      fault.is_of_outage() || mixer_.outages().includes(fault.channel, input().rate.frames(fault.first_s));
+  return (is_left_out ? dependants_ : users_)[fault.channel];
+}
+
+SparseMatrix MatrixOp::matrix_during(const OutageList& list) {
+  const ColumnTest is_left_out = [&](std::size_t column) { return is_out(list, column); };
+  SparseMatrix matrix;
+  for (const SparseRow& row : mixer_.usual()) matrix.push_back(without_columns(row, is_left_out));
+  return matrix;
 }
 
 void MatrixOp::process(const Block& block, Output& output) {
-  if (!multiply_) return output.put(block);
+  if (mixer_.passes(block)) return output.put(block);
   Block result = new_block(block.first_frame, block.frames());
-  multiply_->run(block, result);
+  mixer_.run(block, result, output);
   output.put(std::move(result));
 }
 

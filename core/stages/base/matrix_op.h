@@ -1,29 +1,31 @@
 // An op that multiplies each frame by a fixed matrix, such as a montage or a choice of channels.
+//
+// If its stage reads faults, it changes to another matrix for as long as channels have an outage.
 #pragma once
 
-#include <optional>
-
 #include "core/design/spatial/montage.h"
-#include "core/engine/op.h"
-#include "core/primitives/matrix_multiply.h"
+#include "core/stages/base/mixer.h"
 
 namespace dsp {
 
 class MatrixOp : public Op {
  public:
   void process(const Block& block, Output& output) final;
-  [[nodiscard]] std::vector<std::int32_t> outputs_using(std::size_t channel) const final {
-    return users_[channel];
-  }
+  void reset() final { mixer_.reset(); }
+  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) final;
 
  protected:
-  MatrixOp(const OpContext& context, const Montage& montage,
+  MatrixOp(const OpContext& context, Montage montage,
            MatrixMultiply::Precision precision = MatrixMultiply::Precision::float32);
 
+  Mixer& mixer() { return mixer_; }
+  /// The matrix for the time of these outages. Unless overridden, each row is `without_columns`.
+  [[nodiscard]] virtual SparseMatrix matrix_during(const OutageList& list);
+
  private:
-  /// Empty if the matrix is the identity.
-  std::optional<MatrixMultiply> multiply_;
-  std::vector<std::vector<std::int32_t>> users_;
+  Mixer mixer_;
+  /// For each input, the outputs that use it, and those that cannot do without it.
+  std::vector<std::vector<std::int32_t>> users_, dependants_;
 };
 
 }  // namespace dsp

@@ -30,8 +30,11 @@ void ThresholdOp::start_tracking(std::size_t behind) {
 }
 
 void ThresholdOp::follow(const Block& block) {
-  // Another branch may have asked for them.
-  if (!is_screened_) context().faults->clear();
+  // Another branch may have asked for them. Labels apply all the same, as they do in the channel table.
+  if (!is_screened_) {
+    std::erase_if(*context().faults,
+                  [](const Fault& fault) { return !fault.is_label() && fault.kind != Fault::Kind::restart; });
+  }
   faults_.update(block.first_frame);
   if (tracker_) tracker_->push(block);
 }

@@ -2,7 +2,9 @@
 // `detect_bad_channels`.
 //
 // It labels up to ten pieces, spread evenly over the calibration, and each channel gets its most frequent
-// label. But a label holds for the whole stream, so a channel that was clearly sound for a time keeps none.
+// label. But a label in the channel table holds for the whole stream, so a channel that was clearly sound for
+// a time keeps none. If the input cannot be replayed, nothing says what will hold. The table then stays as it
+// is, and `LabelWatch` sends the labels along for as long as they apply.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -11,7 +13,7 @@
 #include "core/signal/channel_choice.h"
 #include "core/stages/base/calibrated_op.h"
 #include "core/stages/base/shared_options.h"
-#include "core/stages/clean/channel_features.h"
+#include "core/stages/clean/label_watch.h"
 
 namespace dsp {
 namespace {
@@ -26,7 +28,9 @@ class BadChannels final : public CalibratedOp {
 
   BadChannels(const OpContext& context, const Settings& settings);
 
-  [[nodiscard]] std::any model() const override { return labels_; }
+  [[nodiscard]] std::any model() const override {
+    return watch_ ? std::vector<Label>(labels_.size()) : labels_;
+  }
 
  private:
   bool learn(const Block& frames) override;
@@ -34,11 +38,21 @@ class BadChannels final : public CalibratedOp {
   [[nodiscard]] Replay::Pieces pieces_of(double recorded_s) const override;
   [[nodiscard]] Array learned() const override;
   void apply(const Block& block, Output& output) override;
+  void end_segment(Output& /*output*/) override { forget_segment(); }
+  void forget_segment() override;
+  void start_watch(const std::vector<JudgedPiece>& judged, const std::vector<Block>& pieces);
+  /// Puts `labels_` into the channel table, unless they are watched, and reports them.
   void mark();
+  void report(const std::vector<Label>& labels, std::int64_t frame);
 
   LabelThresholds thresholds_;
+  LearningSettings learning_;
   std::optional<FeatureMeter> meter_;
+  std::optional<LabelWatch> watch_;
+  /// Those of the calibration.
   std::vector<Label> labels_;
+  /// The channels that a warning has named for a label of the watch.
+  std::vector<bool> is_named_;
   bool has_news_ = false;
 };
 
@@ -48,24 +62,13 @@ bool has_labels(const BadChannels::Settings& settings) {
   return !(settings.bad.empty() && settings.outside.empty() && settings.labels_file.empty());
 }
 
-struct JudgedPiece {
-  ChannelFeatures features;
-  std::vector<Label> labels;
-};
-
-/// Whether the channel is good in some piece, and there unlike most pieces in which it has `label`. A channel
-/// near a threshold changes its label by chance, but not its features.
+/// Whether the channel is good in some piece, and there unlike most pieces in which it has `label`.
 bool was_sound_for_a_time(const std::vector<JudgedPiece>& pieces, std::size_t channel, Label label) {
-  constexpr double density_ratio = 3, slope_change = 0.75;
   return std::ranges::any_of(pieces, [&](const JudgedPiece& sound) {
     if (sound.labels[channel] != Label::good) return false;
     const auto is_unlike = [&](const JudgedPiece& bad) {
-      const auto [low, high] =
-          std::minmax(sound.features.densities[channel], bad.features.densities[channel]);
       return bad.labels[channel] == label &&
-             (high > density_ratio * low ||
-              (label == Label::dead &&
-               sound.features.slopes[channel] > bad.features.slopes[channel] + slope_change));
+             ChannelTraits::of(sound, channel).is_unlike(ChannelTraits::of(bad, channel), label);
     };
     const auto has_label = [&](const JudgedPiece& piece) { return piece.labels[channel] == label; };
     return 2 * std::ranges::count_if(pieces, is_unlike) > std::ranges::count_if(pieces, has_label);
@@ -75,7 +78,9 @@ bool was_sound_for_a_time(const std::vector<JudgedPiece>& pieces, std::size_t ch
 BadChannels::BadChannels(const OpContext& context, const Settings& settings)
     : CalibratedOp(context, settings, has_labels(settings), Screening::only_flat),
       thresholds_(settings),
-      labels_(input().channels()) {
+      learning_(settings),
+      labels_(input().channels()),
+      is_named_(input().channels()) {
   if (!has_labels(settings)) {
     if (learns()) meter_.emplace(context);
     return;
@@ -117,11 +122,12 @@ bool BadChannels::learn(const Block& frames) {
     return false;
   }
   const std::size_t length = std::min(voting_frames, frames.frames()),
-                    pieces = length < frames.frames() ? voting_pieces : 1;
+                    count = length < frames.frames() ? voting_pieces : 1;
+  std::vector<Block> pieces;
   std::vector<JudgedPiece> judged;
-  for (std::size_t piece = 0; piece < pieces; ++piece) {
-    const ChannelFeatures features =
-        meter_->measure(frames.part((frames.frames() - length) * piece / (voting_pieces - 1), length));
+  for (std::size_t piece = 0; piece < count; ++piece) {
+    pieces.push_back(frames.part((frames.frames() - length) * piece / (voting_pieces - 1), length));
+    const ChannelFeatures features = meter_->measure(pieces.back());
     judged.push_back({features, label_channels(input(), features, thresholds_)});
   }
   std::vector<std::string_view> spared;
@@ -134,36 +140,79 @@ bool BadChannels::learn(const Block& frames) {
     if (is_spared) spared.push_back(input().table[channel].name);
     labels_[channel] = is_spared ? Label::good : label;
   }
-  if (!spared.empty()) {
+  const bool is_watched = !learning_.calibration_s && !learning_.replay(context());
+  if (!spared.empty() && !is_watched) {
     context().logger.warn(
         fmt::format("[{}] are dead or noisy for most of the time but sound for some, and so stay usable",
                     fmt::join(spared, ",")));
   }
-  meter_.reset();
+  if (is_watched) start_watch(judged, pieces);
+  if (!is_watched) meter_.reset();
   mark();
-  has_news_ = true;
+  has_news_ = !watch_;
   return true;
 }
 
+void BadChannels::start_watch(const std::vector<JudgedPiece>& judged, const std::vector<Block>& pieces) {
+  // Each channel starts from the middle one of the pieces that gave it its label.
+  std::vector<std::vector<std::size_t>> channels_of(judged.size());
+  for (std::size_t channel = 0; channel < labels_.size(); ++channel) {
+    if (labels_[channel] == Label::good) continue;
+    std::vector<std::size_t> agreeing;
+    for (std::size_t piece = 0; piece < judged.size(); ++piece) {
+      if (judged[piece].labels[channel] == labels_[channel]) agreeing.push_back(piece);
+    }
+    channels_of[agreeing[agreeing.size() / 2]].push_back(channel);
+  }
+  watch_.emplace(context(), *meter_, thresholds_);
+  for (std::size_t piece = 0; piece < judged.size(); ++piece)
+    watch_->start_with(channels_of[piece], judged[piece], pieces[piece]);
+}
+
 void BadChannels::mark() {
-  std::array<std::vector<std::string_view>, 4> names;
-  for (std::size_t index = 0; Channel & channel : declared_output().table) {
+  ChannelTable table = input().table;
+  for (std::size_t index = 0; Channel & channel : table) {
     const Label label = labels_[index++];
     if (label == Label::good) continue;
     channel.usable = false;
     channel.is_outside = label == Label::outside;
-    names.at(static_cast<std::size_t>(label)).push_back(channel.name);
   }
-  if (std::ranges::none_of(output().table, &Channel::is_active)) {
+  if (std::ranges::none_of(table, &Channel::is_active)) {
     fail(ErrorCode::settings,
          "every electrode is bad ({} dead, {} noisy, {} outside); check the recording and its gain, or raise "
          "density-above",
-         names[1].size(), names[2].size(), names[3].size());
+         std::ranges::count(labels_, Label::dead), std::ranges::count(labels_, Label::noisy),
+         std::ranges::count(labels_, Label::outside));
   }
-  context().logger.inform(fmt::format("dead: [{}]; noisy: [{}]; outside the brain: [{}]",
+  if (!watch_) declared_output().table = std::move(table);
+  report(labels_, 0);
+}
+
+void BadChannels::report(const std::vector<Label>& labels, std::int64_t frame) {
+  std::array<std::vector<std::string_view>, 4> names;
+  std::vector<std::string_view> fresh;
+  Report measured{frame, input().rate.seconds(frame)};
+  for (std::size_t channel = 0; const Label label : labels) {
+    const std::string& name = input().table[channel].name;
+    names.at(static_cast<std::size_t>(label)).push_back(name);
+    measured.values.push_back(static_cast<int>(label));
+    if (watch_ && label != Label::good && !is_named_[channel]) {
+      is_named_[channel] = true;
+      fresh.push_back(name);
+    }
+    ++channel;
+  }
+  if (!fresh.empty()) {
+    context().logger.warn(fmt::format(
+        "[{}] are bad at {:.3f} s, and are left out until they recover; set calibration to mark the channels "
+        "that are bad at the start as unusable for the whole stream",
+        fmt::join(fresh, ","), measured.time_s));
+  }
+  context().logger.inform(fmt::format("{}dead: [{}]; noisy: [{}]; outside the brain: [{}]",
+                                      frame == 0 ? "" : fmt::format("from {:.3f} s on, ", measured.time_s),
                                       fmt::join(names[1], ","), fmt::join(names[2], ","),
                                       fmt::join(names[3], ",")));
-  context().logger.report({0, 0, learned().values});
+  context().logger.report(measured);
 }
 
 Array BadChannels::learned() const {
@@ -174,7 +223,16 @@ Array BadChannels::learned() const {
 
 void BadChannels::apply(const Block& block, Output& output) {
   if (std::exchange(has_news_, false)) output.tell_table(this->output().table);
+  if (watch_) {
+    const LabelWatch::News news = watch_->push(block);
+    for (const auto& [frame, labels] : news.changes) report(labels, frame);
+    if (!news.faults.list.empty()) output.note(news.faults);
+  }
   output.put(block);
+}
+
+void BadChannels::forget_segment() {
+  if (watch_) watch_->end_segment();
 }
 
 OptionTable<BadChannels::Settings> bad_channels_options() {

@@ -1,9 +1,10 @@
 #include "core/stages/clean/channel_features.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/device/transfers.h"
-#include "core/engine/frame_queue.h"
 #include "core/engine/launch_line.h"
 
 namespace dsp {
@@ -11,7 +12,8 @@ namespace {
 
 class Collected final : public Output {
  public:
-  Collected(Stream& stream, Op& op, Block block) : frames_(stream, op.output().channels()) {
+  Collected(Op& op, Block block, FrameQueue& frames) : frames_(frames) {
+    frames_.clear();
     block.first_frame = 0;
     op.process(block, *this);
     op.drain(Ending::end_of_stream, *this);
@@ -21,7 +23,7 @@ class Collected final : public Output {
   [[nodiscard]] Block all() const { return frames_.all(); }
 
  private:
-  FrameQueue frames_;
+  FrameQueue& frames_;
 };
 
 /// Treats digital channels as analog, because dspspectrum would drop them and so shift the channel indices.
@@ -50,47 +52,57 @@ std::string spectrum_line(Rate rate) {
 FeatureMeter::FeatureMeter(const OpContext& context)
     : context_(for_features(context)),
       centring_(context_, kernels::pointwise_same, context.input.channels()),
+      subtract_(context_, kernels::pointwise_subtract, context.input.channels()),
       reference_(make_op("dspreference", context_)),
       highpass_(make_op(highpass_line(context.input.rate), context_)),
       spectra_(make_op(spectrum_line(context.input.rate), context_)),
+      residuals_(context.stream, context.input.channels()),
+      highpassed_(context.stream, context.input.channels()),
+      densities_(context.stream, spectra_->output().channels()),
       reducer_(context.stream),
-      variances_(context.stream, each_alone(context.input.channels())) {}
+      pieces_(context.stream.device()),
+      rows_(context.stream.device()) {}
 
-std::vector<double> FeatureMeter::slopes_of(const Block& piece) {
-  const Collected residuals(context_.stream, *reference_, piece);
-  const Block medians{Buffer<float>(context_.stream.device(), piece.samples.size()), piece.channels};
-  Pointwise(context_, kernels::pointwise_subtract, piece.channels).run(piece, medians, residuals.all());
-  // With x = m + r, cov(x, m) = (var(x) + var(m) - var(r)) / 2.
-  std::array<std::vector<double>, 3> variances;
-  for (std::size_t which = 0; const Block& block : {piece, medians, residuals.all()}) {
-    variances_.measure(block);
-    for (std::uint32_t channel = 0; channel < piece.channels; ++channel)
-      variances.at(which).push_back(variances_(channel, channel));
-    ++which;
-  }
-  std::vector<double> slopes;
-  for (std::size_t channel = 0; const double common : variances[1]) {
-    slopes.push_back(common > 0 ? (variances[0][channel] + common - variances[2][channel]) / (2 * common)
-                                : 0);
-    ++channel;
+std::vector<float> FeatureMeter::reduced(const Block& block, std::uint32_t measure) {
+  const Block row{rows_.take<float>(block.channels), block.channels};
+  reducer_.measure(block, block.frames(), block.frames(), measure, row);
+  return download(context_.stream, row.samples);
+}
+
+FeatureMeter::Slopes FeatureMeter::slopes_of(const Block& piece) {
+  const Block residuals = Collected(*reference_, piece, residuals_).all(),
+              medians{pieces_.take<float>(piece.samples.size()), piece.channels};
+  subtract_.run(piece, medians, residuals);
+  const std::vector<float> of_piece = reduced(piece, kernels::reduce_std),
+                           of_medians = reduced(medians, kernels::reduce_std),
+                           of_residuals = reduced(residuals, kernels::reduce_std);
+  Slopes slopes{std::vector<double>(piece.channels), std::vector<double>(piece.channels)};
+  for (std::size_t channel = 0; channel < piece.channels; ++channel) {
+    const double own = std::pow(of_piece[channel], 2), common = std::pow(of_medians[channel], 2);
+    if (!(common > 0)) continue;
+    // With x = m + r, cov(x, m) = (var(x) + var(m) - var(r)) / 2.
+    const double slope = (own + common - std::pow(of_residuals[channel], 2)) / (2 * common);
+    slopes.values[channel] = slope;
+    slopes.errors[channel] =
+        std::sqrt(std::max(own / common - slope * slope, 0.0) / static_cast<double>(piece.frames()));
   }
   return slopes;
 }
 
 ChannelFeatures FeatureMeter::measure(const Block& piece) {
-  Stream& stream = context_.stream;
-  variances_.measure(piece);
   std::vector<Pointwise::Line> lines;
-  while (lines.size() < piece.channels) lines.push_back({variances_.mean(lines.size())});
+  for (const float mean : reduced(piece, kernels::reduce_mean)) lines.push_back({mean});
   centring_.set(lines);
-  const Block centred{Buffer<float>(stream.device(), piece.samples.size()), piece.channels};
+  const Block centred{pieces_.take<float>(piece.samples.size()), piece.channels};
   centring_.run(piece, centred);
-  ChannelFeatures features{slopes_of(centred), slopes_of(Collected(stream, *highpass_, centred).all())};
+  Slopes slopes = slopes_of(centred);
+  ChannelFeatures features{
+      .slopes = std::move(slopes.values),
+      .highpassed_slopes = slopes_of(Collected(*highpass_, centred, highpassed_).all()).values,
+      .slope_errors = std::move(slopes.errors)};
 
-  const Block each = Collected(stream, *spectra_, centred).all(),
-              average{Buffer<float>(stream.device(), each.channels), each.channels};
-  reducer_.measure(each, each.frames(), each.frames(), kernels::reduce_mean, average);
-  const std::vector<float> densities = download(stream, average.samples);
+  const Block each = Collected(*spectra_, centred, densities_).all();
+  const std::vector<float> densities = reduced(each, kernels::reduce_mean);
   const auto bins = static_cast<std::ptrdiff_t>(each.channels / piece.channels);
   for (auto first = densities.begin(); first != densities.end(); first += bins)
     features.densities.push_back(std::reduce(first, first + bins, 0.0) / static_cast<double>(bins));

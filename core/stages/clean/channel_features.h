@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/design/spatial/ibl_cleaning.h"
-#include "core/primitives/covariance.h"
+#include "core/engine/frame_queue.h"
 #include "core/primitives/pointwise.h"
 #include "core/primitives/reduce.h"
 
@@ -16,17 +16,27 @@ class FeatureMeter {
   /// It measures every electrode, even one that is marked unusable.
   explicit FeatureMeter(const OpContext& context);
 
+  /// It allocates no samples for a piece of a length that it has seen.
   ChannelFeatures measure(const Block& piece);
 
  private:
+  struct Slopes {
+    /// The standard errors are those for white noise.
+    std::vector<double> values, errors;
+  };
+
   /// The coefficient of each channel's regression on the median of all electrodes.
-  std::vector<double> slopes_of(const Block& piece);
+  Slopes slopes_of(const Block& piece);
+  /// One of the `kernels::reduce_` measures, of each channel.
+  std::vector<float> reduced(const Block& block, std::uint32_t measure);
 
   OpContext context_;
-  Pointwise centring_;
+  Pointwise centring_, subtract_;
   std::unique_ptr<Op> reference_, highpass_, spectra_;
+  /// The outputs of those three.
+  FrameQueue residuals_, highpassed_, densities_;
   Reducer reducer_;
-  Covariance variances_;
+  Pool pieces_, rows_;
 };
 
 }  // namespace dsp

@@ -2,7 +2,9 @@
 // `kfilt`.
 //
 // Each channel is divided by its smoothed absolute value before the filter, and multiplied by it afterwards.
-// This automatic gain control keeps a loud channel from leaking into the others.
+// This automatic gain control keeps a loud channel from leaking into the others. A channel with an outage is
+// left out like an unusable one.
+#include <algorithm>
 #include <numeric>
 #include <optional>
 
@@ -13,6 +15,7 @@
 #include "core/primitives/convolver.h"
 #include "core/primitives/pointwise.h"
 #include "core/primitives/shank_filter.h"
+#include "core/stages/base/outages.h"
 #include "core/stages/base/sliding_op.h"
 
 namespace dsp {
@@ -30,10 +33,18 @@ class Destripe final : public SlidingOp {
 
   Destripe(const OpContext& context, const Settings& settings);
 
+  void process(const Block& block, Output& output) override;
+  void reset() override;
+
  private:
   void slide(const Block& window, const Block& result) override;
+  void leave_out(const OutageList& list);
+  void filter_across(const Block& block, const Block& result);
 
-  ShankFilter highpass_;
+  Settings settings_;
+  Outages outages_;
+  OutageList left_out_;
+  std::optional<ShankFilter> highpass_;
   std::optional<Convolver> smoother_;
   Pointwise size_, divide_, multiply_;
   Pool between_;
@@ -41,7 +52,10 @@ class Destripe final : public SlidingOp {
 
 Destripe::Destripe(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
-      highpass_(context, spatial_highpass(input().table, settings.order, settings.corner, settings.padding)),
+      settings_(settings),
+      outages_(input().rate),
+      highpass_(std::in_place, context,
+                spatial_highpass(input().table, settings.order, settings.corner, settings.padding)),
       size_(context, kernels::pointwise_abs, input().channels()),
       divide_(context, kernels::pointwise_divide, input().channels()),
       multiply_(context, kernels::pointwise_multiply, input().channels()),
@@ -63,8 +77,36 @@ Destripe::Destripe(const OpContext& context, const Settings& settings)
   divide_.set_limits(static_cast<float>(settings.epsilon), 0);
 }
 
+void Destripe::process(const Block& block, Output& output) {
+  outages_.take(*context().faults);
+  SlidingOp::process(block, output);
+}
+
+void Destripe::reset() {
+  SlidingOp::reset();
+  outages_.reset();
+}
+
+void Destripe::leave_out(const OutageList& list) {
+  left_out_ = list;
+  ChannelTable table = with_outages(input().table, list);
+  // What most channels share is the very thing to remove.
+  const auto swinging = std::ranges::count(list, Fault::Kind::swing, &Outage::kind);
+  if (std::ranges::count_if(table, &Channel::is_active) <= swinging) table = input().table;
+  highpass_.emplace(context(), spatial_highpass(table, settings_.order, settings_.corner, settings_.padding));
+}
+
+void Destripe::filter_across(const Block& block, const Block& result) {
+  // Only `result` knows its frames.
+  outages_.forget_before(result.first_frame);
+  outages_.for_each_part(result, [&](const Block& part, const OutageList& list) {
+    if (list != left_out_) leave_out(list);
+    highpass_->run(block.part(part.first_frame - result.first_frame, part.frames()), part);
+  });
+}
+
 void Destripe::slide(const Block& window, const Block& result) {
-  if (!smoother_) return highpass_.run(window, result);
+  if (!smoother_) return filter_across(window, result);
   const Block sizes{between_.take<float>(window.samples.size()), window.channels};
   const Block gains =
       Block{between_.take<float>(window.samples.size()), window.channels}.first(result.frames());
@@ -77,7 +119,7 @@ void Destripe::slide(const Block& window, const Block& result) {
     const std::size_t count = std::min(max_frames, result.frames() - first);
     const Block level = sizes.first(count), part = result.part(first, count);
     divide_.run(inner.part(first, count), level, gains.after(first));
-    highpass_.run(level, part);
+    filter_across(level, part);
     multiply_.run(part, part, gains.after(first));
   }
 }
@@ -106,6 +148,7 @@ Stage<Destripe> describe_destripe() {
            .title = "Spatial high-pass",
            .summary = "Removes stripes that many channels share, by a high-pass across the usable electrodes "
                       "of each shank, with automatic gain control. This is IBL's k-filter",
+           .ports = {.reads_faults = true},
            .examples = {{"window=0.002 corner=0.2"}}},
           destripe_options()};
 }

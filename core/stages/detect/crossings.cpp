@@ -221,7 +221,7 @@ Stage<Crossings> describe_crossings() {
            .summary = "Outputs an event wherever a channel crosses a threshold, with optional hysteresis, or "
                       "at each edge of a digital bit",
            .usage = "direction=falling level=-100",
-           .ports = {.output = Port::events},
+           .ports = {.output = Port::events, .reads_faults = true},
            .examples = {{"direction=falling level=-100 min-duration=0.0001", "onset"},
                         {"direction=falling level=-100 release=-20 emit=end", "end"}}},
           crossings_options()};

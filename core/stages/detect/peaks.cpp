@@ -209,7 +209,7 @@ Stage<Peaks> describe_peaks() {
            .summary = "Finds the local maxima of each channel, and selects them by height, distance, "
                       "prominence and width, like SciPy's find_peaks",
            .usage = "height=100 distance=0.01",
-           .ports = {.output = Port::events},
+           .ports = {.output = Port::events, .reads_faults = true},
            .examples = {{"height=50 distance=0.001 prominence=30 window=0.01"}}},
           peaks_options()};
 }

@@ -2,13 +2,14 @@
 // `interpolate_motion` with kriging.
 //
 // Each frame takes the displacement of the nearest time bin. A channel then gets the signal at its site plus
-// that displacement, which is where its tissue has gone.
+// that displacement, which is where its tissue has gone. A site with an outage is not interpolated from.
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/design/spatial/kriging.h"
 #include "core/io/formats/spikeinterface/motion_folder.h"
-#include "core/primitives/matrix_multiply.h"
+#include "core/stages/base/mixer.h"
 #include "core/stages/base/shared_options.h"
 #include "core/stages/sort/motion_learner.h"
 
@@ -32,6 +33,7 @@ class MotionCorrection final : public Op {
 
   [[nodiscard]] std::any model() const override { return motions_; }
   void process(const Block& block, Output& output) override;
+  void reset() override { mixer_.reset(); }
 
  private:
   [[nodiscard]] Destination destination() const {
@@ -43,15 +45,20 @@ class MotionCorrection final : public Op {
   void estimate();
   /// Sets the matrix for this frame, and the frames for which it holds.
   void move_to(std::int64_t frame);
+  /// The matrix for `times_s_`.
+  [[nodiscard]] SparseMatrix matrix_during(const OutageList& list);
   void warn_if_uncovered(const Block& block);
 
   Settings settings_;
   std::vector<Shank> shanks_;
   /// For each shank. It is empty until the motion is known.
   std::vector<Motion> motions_;
-  /// Made when its shank first moves.
-  std::vector<std::optional<Kriging>> krigings_;
-  MatrixMultiply multiply_;
+  /// For each shank, the time whose displacement the present frames take.
+  std::vector<double> times_s_;
+  /// By their sites. Each is made when it is first needed. All go once other outages than `left_out_` begin.
+  std::map<std::vector<std::uint32_t>, Kriging> krigings_;
+  OutageList left_out_;
+  Mixer mixer_;
   FrameSpan matrix_frames_;
   bool has_warned_ = false;
 };
@@ -61,7 +68,10 @@ constexpr std::string_view motion_remedy =
     "give a motion-file, as save-file makes one from a file of the spike band";
 
 MotionCorrection::MotionCorrection(const OpContext& context, const Settings& settings)
-    : Op(context), settings_(settings), multiply_(stream()) {
+    : Op(context),
+      settings_(settings),
+      mixer_(this->context(), [this](const OutageList& list) { return matrix_during(list); }) {
+  mixer_.prepare();
   for (const Channel& channel : input().table) {
     if (channel.is_active() && !channel.position) {
       fail(ErrorCode::settings,
@@ -69,7 +79,7 @@ MotionCorrection::MotionCorrection(const OpContext& context, const Settings& set
     }
   }
   shanks_ = find_shanks(input().table);
-  krigings_.resize(shanks_.size());
+  times_s_.resize(shanks_.size());
   if (context.model) {
     motions_ = std::any_cast<const std::vector<Motion>&>(*context.model);
   } else if (!settings.motion_file.empty()) {
@@ -145,39 +155,45 @@ void MotionCorrection::estimate() {
 }
 
 void MotionCorrection::move_to(std::int64_t frame) {
+  matrix_frames_ = {INT64_MIN, INT64_MAX};
+  for (std::size_t index = 0; index < shanks_.size(); ++index) {
+    if (motions_[index].is_still()) continue;
+    const std::vector<double>& times = motions_[index].times_s;
+    // The first frame that is nearer to the next time than to this one.
+    const auto end_of = [&](const double& time) {
+      return &time == &times.back() ? INT64_MAX : -input().rate.whole_frames(-(time + (&time)[1]) / 2);
+    };
+    const auto bin = std::ranges::upper_bound(times, frame, {}, end_of);
+    // As in SpikeInterface, the middle between the bin's edges. The outer edges are the first and last time.
+    times_s_[index] =
+        (bin[bin == times.begin() ? 0 : -1] + 2 * *bin + bin[bin + 1 == times.end() ? 0 : 1]) / 4;
+    if (bin != times.begin()) matrix_frames_.first = std::max(matrix_frames_.first, end_of(bin[-1]));
+    matrix_frames_.end = std::min(matrix_frames_.end, end_of(*bin));
+  }
+  mixer_.set(matrix_during({}));
+}
+
+SparseMatrix MotionCorrection::matrix_during(const OutageList& list) {
+  if (!list.empty() && std::exchange(left_out_, list) != list) krigings_.clear();
   SparseMatrix matrix(input().channels());
   for (std::size_t channel = 0; channel < matrix.size(); ++channel) matrix[channel].add(channel, 1);
-  matrix_frames_ = {INT64_MIN, INT64_MAX};
   const double constant_um = settings_.displacement_um.value_or(0);
   for (std::size_t index = 0; index < shanks_.size(); ++index) {
     const Motion& motion = motions_[index];
-    if (motion.is_still() && constant_um == 0) continue;
-    double time_s = 0;
-    if (!motion.is_still()) {
-      const std::vector<double>& times = motion.times_s;
-      // The first frame that is nearer to the next time than to this one.
-      const auto end_of = [&](const double& time) {
-        return &time == &times.back() ? INT64_MAX : -input().rate.whole_frames(-(time + (&time)[1]) / 2);
-      };
-      const auto bin = std::ranges::upper_bound(times, frame, {}, end_of);
-      // As in SpikeInterface, the middle between the bin's edges. The outer edges are the first and last
-      // time.
-      time_s = (bin[bin == times.begin() ? 0 : -1] + 2 * *bin + bin[bin + 1 == times.end() ? 0 : 1]) / 4;
-      if (bin != times.begin()) matrix_frames_.first = std::max(matrix_frames_.first, end_of(bin[-1]));
-      matrix_frames_.end = std::min(matrix_frames_.end, end_of(*bin));
-    }
     const std::vector<std::uint32_t>& channels = shanks_[index].channels;
-    if (!krigings_[index]) krigings_[index].emplace(input().table, channels, settings_);
-    const Kriging& kriging = *krigings_[index];
+    std::vector<std::uint32_t> sites = channels;
+    std::erase_if(sites, [&](std::uint32_t channel) { return is_out(list, channel); });
+    if (sites.empty() || (motion.is_still() && constant_um == 0)) continue;
+    const Kriging& kriging = krigings_.try_emplace(sites, input().table, sites, settings_).first->second;
     device().arena().for_each(channels.size(), [&](std::size_t site) {
       Position target = *input().table[channels[site]].position;
-      target.y_um += motion.at(time_s, target.y_um) + constant_um;
+      target.y_um += motion.at(times_s_[index], target.y_um) + constant_um;
       matrix[channels[site]] = settings_.border == Border::zeros && !kriging.covers(target.y_um)
                                    ? SparseRow()
                                    : kriging.weights_at(target);
     });
   }
-  multiply_.set(matrix, input().channels());
+  return matrix;
 }
 
 void MotionCorrection::warn_if_uncovered(const Block& block) {
@@ -200,7 +216,8 @@ void MotionCorrection::warn_if_uncovered(const Block& block) {
 
 void MotionCorrection::process(const Block& block, Output& output) {
   if (motions_.size() != shanks_.size()) estimate();
-  if (settings_.displacement_um.value_or(0) == 0 && std::ranges::all_of(motions_, &Motion::is_still))
+  if (settings_.displacement_um.value_or(0) == 0 && std::ranges::all_of(motions_, &Motion::is_still) &&
+      mixer_.passes(block))
     return output.put(block);
   if (!settings_.motion_file.empty()) warn_if_uncovered(block);
   Block result = new_block(block.first_frame, block.frames());
@@ -208,7 +225,7 @@ void MotionCorrection::process(const Block& block, Output& output) {
     if (frame < matrix_frames_.first || frame >= matrix_frames_.end) move_to(frame);
     const std::int64_t end = std::min(matrix_frames_.end, block.end_frame());
     const std::size_t skip = frame - block.first_frame, count = end - frame;
-    multiply_.run(block.part(skip, count), result.part(skip, count));
+    mixer_.run(block.part(skip, count), result.part(skip, count), output);
     frame = end;
   }
   output.put(std::move(result));
@@ -246,6 +263,7 @@ Stage<MotionCorrection> describe_motion() {
            .title = "Drift correction",
            .summary = "Estimates from the spikes how the tissue drifts along each shank, or loads that, and "
                       "interpolates the signal so that each channel stays with its tissue",
+           .ports = {.reads_faults = true},
            .examples = {{"displacement=7"}}},
           motion_options()};
 }

@@ -127,7 +127,7 @@ Stage<Ica> describe_ica() {
                "Separates the usable electrodes into independent components of variance 1, by FastICA with "
                "the logcosh contrast. The analog and digital channels follow the components in the output",
            .usage = "components=2",
-           .ports = {.changes_channels = true},
+           .ports = {.changes_channels = true, .reads_faults = true},
            .examples = {{.options = "calibration=0.03 components=2 tolerance=0.01",
                          .channels = 3,
                          .has_unique_result = false}}},

@@ -1,5 +1,5 @@
 // dspmix: multiplies the electrodes of each frame by a matrix, which comes from a file or from a bipolar or
-// Laplacian montage.
+// Laplacian montage. A channel with an outage is left out of each output that can do without it.
 #include <algorithm>
 
 #include "core/base/limits.h"
@@ -24,6 +24,12 @@ class Mix final : public MatrixOp {
   };
 
   Mix(const OpContext& context, const Settings& settings);
+
+ private:
+  [[nodiscard]] SparseMatrix matrix_during(const OutageList& list) override;
+
+  bool is_laplacian_;
+  int neighbours_, grid_columns_;
 };
 
 /// Reduces a square matrix over all channels, as dspwhiten saves it, to its electrodes. Any other matrix, or
@@ -68,7 +74,15 @@ Montage montage_for(const ChannelTable& table, const Mix::Settings& settings) {
 }
 
 Mix::Mix(const OpContext& context, const Settings& settings)
-    : MatrixOp(context, montage_for(context.input.table, settings), settings.precision) {}
+    : MatrixOp(context, montage_for(context.input.table, settings), settings.precision),
+      is_laplacian_(settings.montage == Kind::laplacian),
+      neighbours_(settings.neighbours),
+      grid_columns_(settings.grid_columns) {}
+
+SparseMatrix Mix::matrix_during(const OutageList& list) {
+  if (!is_laplacian_) return MatrixOp::matrix_during(list);
+  return laplacian_montage(with_outages(input().table, list), neighbours_, grid_columns_).matrix;
+}
 
 OptionTable<Mix::Settings> mix_options() {
   using Settings = Mix::Settings;
@@ -115,7 +129,7 @@ Stage<Mix> describe_mix() {
            .summary = "Computes new channels as weighted sums of the electrodes, by a bipolar or Laplacian "
                       "montage or by your own matrix. Analog and digital channels pass through unchanged",
            .usage = "montage=bipolar",
-           .ports = {.changes_channels = true},
+           .ports = {.changes_channels = true, .reads_faults = true},
            .examples = {{.options = "montage=bipolar", .channels = 5}}},
           mix_options()};
 }

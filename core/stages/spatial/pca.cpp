@@ -28,7 +28,7 @@ Stage<Pca> describe_pca() {
        .summary = "Computes the principal components of the usable electrodes, after subtracting their "
                   "means. The analog and digital channels follow the components in the output",
        .usage = "components=2",
-       .ports = {.changes_channels = true},
+       .ports = {.changes_channels = true, .reads_faults = true},
        .examples = {{.options = "calibration=0.03 components=2", .channels = 3, .has_unique_result = false}}},
       pca_options()};
 }

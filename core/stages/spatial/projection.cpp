@@ -12,7 +12,7 @@ Projection::Projection(const OpContext& context, const Settings& settings, std::
     : CalibratedOp(context, settings, !settings.matrix_file.empty()),
       electrodes_(channels_where(input().table, &Channel::is_active)),
       components_(settings.components),
-      multiply_(stream()) {
+      mixer_(this->context(), [this](const OutageList& list) { return matrix_during(list); }) {
   if (electrodes_.empty() || (settings.matrix_file.empty() && electrodes_.size() > max_decomposed_channels))
     fail(ErrorCode::settings,
          "{} usable electrodes are outside the limit of 1 to {}; choose some with dspselect",
@@ -58,8 +58,24 @@ SparseMatrix Projection::load(const ArraySource& source) const {
 void Projection::use(SparseMatrix matrix) {
   Montage montage{matrix};
   montage.carry_others(input().table);
-  multiply_.set(montage.matrix, input().channels());
+  mixer_.set(std::move(montage.matrix));
   matrix_ = std::move(matrix);
+}
+
+SparseMatrix Projection::matrix_during(const OutageList& list) const {
+  SparseMatrix matrix = mixer_.usual();
+  for (SparseRow& row : std::span(matrix).first(components_)) {
+    for (std::size_t term = 0; term < row.columns.size(); ++term) {
+      if (is_out(list, row.columns[term])) row.weights[term] = 0;
+    }
+  }
+  return matrix;
+}
+
+std::vector<std::int32_t> Projection::outputs_showing(const Fault& fault) {
+  if (fault.is_of_outage() || mixer_.outages().includes(fault.channel, input().rate.frames(fault.first_s)))
+    return {};
+  return {Fault::all_channels};
 }
 
 SparseMatrix Projection::matrix_of(const Rows& rows) const {
@@ -99,7 +115,7 @@ Array Projection::learned() const {
 
 void Projection::apply(const Block& block, Output& output) {
   Block result = new_block(block.first_frame, block.frames());
-  multiply_.run(block, result);
+  mixer_.run(block, result, output);
   output.put(std::move(result));
 }
 

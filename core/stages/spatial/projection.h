@@ -1,6 +1,7 @@
 // The base class of dsppca and dspica. Both learn components of the usable electrodes, and project onto them.
 //
-// The output has the components first, and then the analog and digital channels.
+// The output has the components first, and then the analog and digital channels. An electrode has no weight
+// while it has an outage.
 #pragma once
 
 #include <optional>
@@ -8,8 +9,8 @@
 
 #include "core/design/learn/components.h"
 #include "core/primitives/covariance.h"
-#include "core/primitives/matrix_multiply.h"
 #include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/mixer.h"
 #include "core/stages/base/shared_options.h"
 
 namespace dsp {
@@ -22,9 +23,7 @@ class Projection : public CalibratedOp {
   };
 
   [[nodiscard]] std::any model() const final { return matrix_; }
-  [[nodiscard]] std::vector<std::int32_t> outputs_using(std::size_t /*channel*/) const final {
-    return {Fault::all_channels};
-  }
+  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) final;
 
  protected:
   /// `label` is the prefix of the components' names, such as "PC".
@@ -42,6 +41,8 @@ class Projection : public CalibratedOp {
   void adopt(const std::any& model) final { use(std::any_cast<const SparseMatrix&>(model)); }
   [[nodiscard]] Array learned() const final;
   void apply(const Block& block, Output& output) final;
+  void forget_segment() final { mixer_.reset(); }
+  [[nodiscard]] SparseMatrix matrix_during(const OutageList& list) const;
   [[nodiscard]] SparseMatrix load(const ArraySource& source) const;
   void use(SparseMatrix matrix);
 
@@ -50,7 +51,7 @@ class Projection : public CalibratedOp {
   std::optional<Covariance> covariance_;
   /// One row for each component, without the rows that pass the other channels through.
   SparseMatrix matrix_;
-  MatrixMultiply multiply_;
+  Mixer mixer_;
 };
 
 template <class Settings>

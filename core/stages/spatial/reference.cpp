@@ -2,16 +2,18 @@
 // SpikeInterface's `common_reference`.
 //
 // The scope divides the electrodes into sets. A set's members give the reference, which is subtracted from
-// its targets. A member is left out while it swings from rail to rail.
+// its targets. A member is left out while it has an outage.
 #include <algorithm>
 #include <optional>
 #include <string>
 
+#include "core/design/spatial/montage.h"
 #include "core/design/spatial/reference_sets.h"
 #include "core/device/transfers.h"
 #include "core/engine/stage.h"
+#include "core/primitives/matrix_multiply.h"
 #include "core/primitives/row_median.h"
-#include "core/stages/base/swings.h"
+#include "core/stages/base/outages.h"
 #include "kernels/spatial/reference.k"
 
 namespace dsp {
@@ -38,17 +40,23 @@ class Reference final : public Op {
   void update(const Settings& settings);
   void process(const Block& block, Output& output) override;
 
-  void reset() override { swings_.reset(); }
+  void reset() override { outages_.reset(); }
 
  private:
-  void leave_out(const std::vector<std::int32_t>& channels);
+  void leave_out(const OutageList& list);
   void subtract(const Block& block, const Block& result);
   void use_one(const ReferenceSet& set);
   void use_many(std::vector<ReferenceSet> sets);
 
   std::vector<ReferenceSet> sets_;
-  Swings swings_;
-  std::vector<std::int32_t> left_out_;
+  Outages outages_;
+  OutageList left_out_;
+  /// Whether the user has named the members, which then count whatever their labels.
+  bool has_chosen_members_;
+  /// Moves the medians of few halfway to their means. It exists if a set can become so small.
+  std::optional<MatrixMultiply> blend_;
+  bool blends_ = false;
+  Pool unblended_;
   std::uint32_t statistic_ = 0;
   /// Used if there is one set. If neither this nor `by_sets_` exists, blocks pass through unchanged.
   std::optional<RowMedian> row_median_;
@@ -59,8 +67,16 @@ class Reference final : public Op {
   std::size_t largest_ = 0, counted_ = 0;
 };
 
+/// Thresholds rely on the shape that the number of members gives the noise. A median of at least this many
+/// has nearly the same shape with a member less.
+constexpr std::size_t fewest_for_a_median = 7;
+
 Reference::Reference(const OpContext& context, const Settings& settings)
-    : Op(context), sets_(reference_sets(input().table, settings, context.logger)), swings_(input().rate) {
+    : Op(context),
+      sets_(reference_sets(input().table, settings, context.logger)),
+      outages_(input().rate),
+      has_chosen_members_(!settings.reference_channels.empty()),
+      unblended_(device()) {
   update(settings);
   for (const ReferenceSet& set : sets_) {
     largest_ = std::max(largest_, set.members.size());
@@ -84,23 +100,41 @@ Reference::Reference(const OpContext& context, const Settings& settings)
   } else {
     by_sets_.emplace(device(), kernels::reference, variant_for(kernels::reference, largest_));
   }
+  const auto can_become_small = [](const ReferenceSet& set) {
+    return set.members.size() > 3 && set.members.size() < 2 * fewest_for_a_median &&
+           std::ranges::includes(set.targets, set.members);
+  };
+  if (std::ranges::any_of(sets_, can_become_small)) blend_.emplace(stream());
   leave_out({});
 }
 
-void Reference::leave_out(const std::vector<std::int32_t>& channels) {
-  left_out_ = channels;
-  const auto is_left_out = [&](std::uint32_t member) {
-    return std::ranges::binary_search(channels, static_cast<std::int32_t>(member));
-  };
+void Reference::leave_out(const OutageList& list) {
+  left_out_ = list;
+  const auto swings = [&](std::uint32_t member) { return is_out(list, member, Fault::Kind::swing); };
   std::vector<ReferenceSet> sets = sets_;
-  // What most members share is the very thing to subtract. A median of few keeps all its members, because
-  // thresholds rely on the shape that their number gives the noise.
-  const std::ptrdiff_t fewest = statistic_ == kernels::statistic_mean ? 1 : 7;
+  SparseMatrix blend;
   for (ReferenceSet& set : sets) {
-    const auto swinging = std::ranges::count_if(set.members, is_left_out),
-               rest = std::ssize(set.members) - swinging;
-    if (rest > swinging && rest >= fewest) std::erase_if(set.members, is_left_out);
+    std::vector<std::uint32_t> rest = set.members;
+    std::erase_if(rest, [&](std::uint32_t member) {
+      return has_chosen_members_ ? swings(member) : is_out(list, member);
+    });
+    // What most members share is the very thing to subtract.
+    if (rest.size() == set.members.size() || std::ssize(rest) <= std::ranges::count_if(set.members, swings))
+      continue;
+    if (statistic_ != kernels::statistic_mean && rest.size() < fewest_for_a_median) {
+      // The median of the rest would have longer tails than the noise that was learned. For a tetrode, the
+      // average of their median and their mean is the median of four with that mean as the fourth.
+      if (!blend_ || rest.size() < 3 || !std::ranges::includes(set.targets, rest)) continue;
+      if (blend.empty()) blend = unchanged_montage(input().table).matrix;
+      for (const std::uint32_t target : set.targets) {
+        for (const std::uint32_t member : rest)
+          blend[target].add(member, -0.5 / static_cast<double>(rest.size()));
+      }
+    }
+    set.members = std::move(rest);
   }
+  blends_ = !blend.empty();
+  if (blends_) blend_->set(blend, blend.size());
   if (row_median_) return use_one(sets.front());
   use_many(std::move(sets));
 }
@@ -138,12 +172,16 @@ void Reference::use_many(std::vector<ReferenceSet> sets) {
 }
 
 void Reference::process(const Block& block, Output& output) {
-  swings_.update(*context().faults, block.first_frame);
+  outages_.update(*context().faults, block.first_frame);
   if (sets_.empty()) return output.put(block);
   Block result = new_block(block.first_frame, block.frames());
-  swings_.for_each_part(block, [&](const Block& part, const std::vector<std::int32_t>& swinging) {
-    if (swinging != left_out_) leave_out(swinging);
-    subtract(part, result.part(part.first_frame - block.first_frame, part.frames()));
+  outages_.for_each_part(block, [&](const Block& part, const OutageList& list) {
+    if (list != left_out_) leave_out(list);
+    const Block target = result.part(part.first_frame - block.first_frame, part.frames());
+    if (!blends_) return subtract(part, target);
+    const Block unblended{unblended_.take<float>(part.samples.size()), part.channels};
+    subtract(part, unblended);
+    blend_->run(unblended, target);
   });
   output.put(std::move(result));
 }

@@ -8,13 +8,13 @@
 #include <string>
 
 #include "core/base/limits.h"
+#include "core/design/learn/median_noise.h"
 #include "core/design/learn/noise_profile.h"
 #include "core/design/learn/whitening.h"
 #include "core/primitives/covariance.h"
-#include "core/primitives/matrix_multiply.h"
 #include "core/stages/base/calibrated_op.h"
+#include "core/stages/base/mixer.h"
 #include "core/stages/base/shared_options.h"
-#include "core/stages/base/swings.h"
 
 namespace dsp {
 namespace {
@@ -30,27 +30,25 @@ class Whiten final : public CalibratedOp {
 
   Whiten(const OpContext& context, const Settings& settings);
 
-  [[nodiscard]] std::any model() const override { return matrix_; }
+  [[nodiscard]] std::any model() const override { return mixer_.usual(); }
 
  private:
   bool learn(const Block& frames) override;
   void adopt(const std::any& model) override;
   [[nodiscard]] Array learned() const override;
   void apply(const Block& block, Output& output) override;
-  void forget_segment() override { swings_.reset(); }
-  void use(SparseMatrix matrix);
-  /// Keeps these channels out of all others.
-  void leave_out(const std::vector<std::int32_t>& channels);
+  void forget_segment() override { mixer_.reset(); }
+  /// The matrix that keeps these channels out of all others.
+  [[nodiscard]] SparseMatrix matrix_during(const OutageList& list) const;
+  /// Sets the deviations of the channels to 0 whose outage has spoilt the calibration. Returns the
+  /// `weak_share` for `whitening_matrix`.
+  double pass_over_outages(std::int64_t first_frame, std::vector<double>& deviations) const;
 
   double epsilon_;
   Neighbourhoods neighbourhoods_;
   std::optional<Covariance> covariance_;
-  /// Empty until it is learned. If the calibration was too short it stays empty, and blocks pass through
-  /// unchanged.
-  SparseMatrix matrix_;
-  MatrixMultiply multiply_;
-  Swings swings_;
-  std::vector<std::int32_t> left_out_;
+  /// If the calibration was too short it gets no matrix, and blocks pass through unchanged.
+  Mixer mixer_;
 };
 
 constexpr std::size_t frames_per_neighbour = 30;
@@ -96,8 +94,8 @@ SparseMatrix load_matrix(const ArraySource& source, const ChannelTable& table) {
 Whiten::Whiten(const OpContext& context, const Settings& settings)
     : CalibratedOp(context, settings, !settings.matrix_file.empty()),
       epsilon_(settings.epsilon),
-      multiply_(stream()),
-      swings_(input().rate) {
+      mixer_(this->context(), [this](const OutageList& list) { return matrix_during(list); }) {
+  mixer_.prepare();
   for (Channel& channel : declared_output().table) {
     if (!channel.is_active()) continue;
     channel.unit.clear();
@@ -105,7 +103,7 @@ Whiten::Whiten(const OpContext& context, const Settings& settings)
     channel.is_whitened = true;
   }
   if (!settings.matrix_file.empty()) {
-    use(load_matrix(settings.matrix_file, input().table));
+    mixer_.set(load_matrix(settings.matrix_file, input().table));
     return;
   }
   if (!learns()) return;
@@ -119,26 +117,39 @@ Whiten::Whiten(const OpContext& context, const Settings& settings)
   covariance_.emplace(stream(), neighbourhoods_);
 }
 
-void Whiten::use(SparseMatrix matrix) {
-  multiply_.set(matrix, matrix.size());
-  matrix_ = std::move(matrix);
+SparseMatrix Whiten::matrix_during(const OutageList& list) const {
+  std::vector<std::uint32_t> channels;
+  for (const Outage& outage : list) channels.push_back(outage.channel);
+  return with_predicted_inputs(mixer_.usual(), channels);
 }
 
-void Whiten::leave_out(const std::vector<std::int32_t>& channels) {
-  left_out_ = channels;
-  SparseMatrix matrix = matrix_;
-  for (std::uint32_t row = 0; row < matrix.size(); ++row) {
-    for (std::size_t term = 0; const std::uint32_t column : matrix[row].columns) {
-      if (column != row && std::ranges::binary_search(channels, static_cast<std::int32_t>(column)))
-        matrix[row].weights[term] = 0;
-      ++term;
-    }
+double Whiten::pass_over_outages(std::int64_t first_frame, std::vector<double>& deviations) const {
+  // The calibration filter drops a swing unless it fills most of the time. One that is left is this much
+  // larger than the other channels.
+  constexpr double swing_ratio = 5;
+  std::vector<double> all = deviations;
+  const double usual = usual_deviation(input().table, all);
+  Outages labels(input().rate);
+  std::vector<std::int32_t> spoilt;
+  for (const Fault& fault : faults_of_calibration()) {
+    if (fault.is_label()) labels.add(fault);
+    if (fault.kind == Fault::Kind::swing && all[fault.channel] > swing_ratio * usual)
+      spoilt.push_back(fault.channel);
   }
-  multiply_.set(matrix, matrix.size());
+  for (const Outage& outage : labels.at(first_frame).list) spoilt.push_back(outage.channel);
+  // A mean reference or an interpolation leaves one direction empty, and a median of few nearly so. That
+  // direction changes with the channels that they use, so it must not be magnified.
+  constexpr double empty_share = 1e-4, median_share = 0.5;
+  double weak_share = std::ranges::any_of(faults_of_calibration(), &Fault::is_label) ? empty_share : 0;
+  for (const std::int32_t channel : spoilt) {
+    deviations[channel] = 0;
+    weak_share = std::max(weak_share, has_median_noise(input().table[channel]) ? median_share : empty_share);
+  }
+  return weak_share;
 }
 
 void Whiten::adopt(const std::any& model) {
-  if (const auto& matrix = std::any_cast<const SparseMatrix&>(model); !matrix.empty()) use(matrix);
+  if (const auto& matrix = std::any_cast<const SparseMatrix&>(model); !matrix.empty()) mixer_.set(matrix);
 }
 
 bool Whiten::learn(const Block& frames) {
@@ -157,23 +168,27 @@ bool Whiten::learn(const Block& frames) {
                     frames.frames(), largest, frames_per_neighbour * largest));
   }
   covariance_->measure(frames);
-  // A flat channel is left out of the mixing, but passes at the scale of the others, in case it returns.
+  // A flat or faulty channel is left out of the mixing, but passes at the scale of the others, in case it
+  // returns.
   std::vector<double> deviations(frames.channels);
   for (std::uint32_t channel = 0; channel < frames.channels; ++channel) {
     if (!neighbourhoods_[channel].empty())
       deviations[channel] = std::sqrt(std::max((*covariance_)(channel, channel), 0.0));
   }
+  const double weak_share = pass_over_outages(frames.first_frame, deviations);
   const double usual = usual_deviation(input().table, deviations);
   const auto sound_covariance = [&](std::uint32_t first, std::uint32_t second) {
     return deviations[first] == 0 || deviations[second] == 0 ? 0 : (*covariance_)(first, second);
   };
-  SparseMatrix matrix = whitening_matrix(neighbourhoods_, sound_covariance, epsilon_, device().arena());
+  SparseMatrix matrix =
+      whitening_matrix(neighbourhoods_, sound_covariance, epsilon_, device().arena(), weak_share);
   for (std::uint32_t channel = 0; channel < frames.channels; ++channel) {
     if (!neighbourhoods_[channel].empty() && deviations[channel] == 0)
       matrix[channel] = {{channel}, {1 / usual}};
   }
-  use(std::move(matrix));
-  if (const double gain = largest_inner_gain(matrix_, std::cref(*covariance_)); gain > max_inner_gain) {
+  mixer_.set(std::move(matrix));
+  if (const double gain = largest_inner_gain(mixer_.usual(), std::cref(*covariance_));
+      gain > max_inner_gain) {
     context().logger.warn(fmt::format(
         "some channels are nearly sums of others, so whitening magnifies rounding {:.0f} times and may "
         "be off by more than 1e-5; raise epsilon",
@@ -184,16 +199,12 @@ bool Whiten::learn(const Block& frames) {
   return true;
 }
 
-Array Whiten::learned() const { return dense_parameters(matrix_, matrix_.size()); }
+Array Whiten::learned() const { return dense_parameters(mixer_.usual(), mixer_.usual().size()); }
 
 void Whiten::apply(const Block& block, Output& output) {
-  swings_.update(*context().faults, block.first_frame);
-  if (matrix_.empty()) return output.put(block);
+  if (mixer_.passes(block)) return output.put(block);
   Block result = new_block(block.first_frame, block.frames());
-  swings_.for_each_part(block, [&](const Block& part, const std::vector<std::int32_t>& swinging) {
-    if (swinging != left_out_) leave_out(swinging);
-    multiply_.run(part, result.part(part.first_frame - block.first_frame, part.frames()));
-  });
+  mixer_.run(block, result, output);
   output.put(std::move(result));
 }
 

@@ -41,6 +41,21 @@ def test_a_tetrode_with_other_noise(launch, deviations):
     check(launch, 4, ["dspreference"], deviations)
 
 
+@pytest.mark.slow("vulkan")
+@pytest.mark.parametrize("channels", [12, 24])
+@pytest.mark.parametrize("whitening", ["", "dspwhiten epsilon=1e-3 !"])
+def test_an_interpolated_channel_fires_no_more_than_others(launch, channels, whitening):
+    x = np.random.default_rng(channels).normal(0, 10, (600000, channels))
+    np.savetxt("probe.txt", np.column_stack([np.zeros(channels), 20 * np.arange(channels)]))
+    source = f"{recordings.npy('in', x).source} ! dspchannels probe-file=probe.txt"
+    detect = f"dspdetect threshold={THRESHOLD} radius=0"
+    plain, rebuilt = launch.events(
+        f"{source} ! {FILTER} ! {detect}",
+        f"{source} ! dspchannels unusable=3,9 ! {FILTER} ! dspinterpolate ! dspreference ! {whitening} {detect}",
+    )
+    assert np.isin(rebuilt["channel"], [3, 9]).sum() / 2 <= 2.7 * len(plain) / channels
+
+
 def test_the_spikes_of_a_tetrode_are_still_found(launch):
     counts = np.random.default_rng(0).normal(0, 10, (90000, 4))
     frames = np.arange(500, 89000, 601)

@@ -1,0 +1,86 @@
+// Keeps the times at which channels are out of use: they swing from rail to rail, or dspbadchannels has
+// labelled them for a time. The stages that mix channels leave such a channel out. It gives no events, and
+// must not hide its neighbours' spikes.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "core/signal/block.h"
+#include "core/signal/channel_table.h"
+#include "core/signal/faults.h"
+#include "core/signal/rate.h"
+
+namespace dsp {
+
+struct Outage {
+  std::int32_t channel;
+  /// `swing`, `bad`, `outside` or `rebuilt`.
+  Fault::Kind kind;
+
+  auto operator<=>(const Outage&) const = default;
+};
+
+/// In ascending order.
+using OutageList = std::vector<Outage>;
+
+inline bool is_out(const OutageList& list, std::size_t channel) {
+  return std::ranges::binary_search(list, static_cast<std::int32_t>(channel), {}, &Outage::channel);
+}
+inline bool is_out(const OutageList& list, std::size_t channel, Fault::Kind kind) {
+  return std::ranges::binary_search(list, Outage{static_cast<std::int32_t>(channel), kind});
+}
+
+/// The table with these channels unusable.
+ChannelTable with_outages(ChannelTable table, const OutageList& list);
+
+class Outages {
+ public:
+  /// The outages at a frame, and the frame up to which that list holds.
+  struct Present {
+    OutageList list;
+    std::int64_t until = INT64_MAX;
+  };
+
+  /// A channel that is rebuilt is in use, unless `counts_rebuilt`.
+  explicit Outages(Rate rate, bool counts_rebuilt = false) : rate_(rate), counts_rebuilt_(counts_rebuilt) {}
+
+  /// Ignores a fault that is neither of an outage nor a restart.
+  void add(const Fault& fault);
+  /// Takes all faults out of `faults`.
+  void take(std::vector<Fault>& faults);
+  /// The same, and forgets the outages that ended before `frame`.
+  void update(std::vector<Fault>& faults, std::int64_t frame);
+  void forget_before(std::int64_t frame);
+  void reset() { spans_.clear(); }
+
+  [[nodiscard]] bool empty() const { return spans_.empty(); }
+  [[nodiscard]] Present at(std::int64_t frame) const;
+  [[nodiscard]] bool includes(std::int32_t channel, std::int64_t frame) const;
+  /// Whether any outage begins or ends in the frames from `first` to `last`.
+  [[nodiscard]] bool changes_within(std::int64_t first, std::int64_t last) const;
+
+  /// Calls `work(part, list)` for each part of the block that has the same outages throughout.
+  template <class Work>
+  void for_each_part(const Block& block, const Work& work) const {
+    for (Block rest = block; !rest.empty();) {
+      const Present present = at(rest.first_frame);
+      const std::size_t frames = std::min(present.until, rest.end_frame()) - rest.first_frame;
+      work(rest.first(frames), present.list);
+      rest = rest.after(frames);
+    }
+  }
+
+ private:
+  struct Span {
+    std::int64_t first, end;
+  };
+
+  Rate rate_;
+  bool counts_rebuilt_;
+  /// The spans of one outage do not touch.
+  std::multimap<Outage, Span> spans_;
+};
+
+}  // namespace dsp
