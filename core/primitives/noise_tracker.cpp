@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t run_length = kernels::noise_run, piece_length = kernels::noise_piece,
                       fold = kernels::noise_fold;
+constexpr double faulty_level_ratio = 5;
 constexpr std::size_t stretch_length = pieces_per_stretch * piece_length;
 
 void sum_runs(Stream& stream, const KernelHandle<kernels::RunSumsArgs>& kernel, const Block& block,
@@ -140,10 +141,13 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
     double& level = model.levels[channel];
     if (is_flat(table[channel], level)) level = 0;
     // A channel far below the others was probably dead, and so shows nothing of the shape of its noise.
-    const bool shows_shape = level > usual_level / 5 && profile.usual_size > 0;
+    const bool shows_shape = level > usual_level / faulty_level_ratio && profile.usual_size > 0;
     const double own_scale = profile.usual_size > 0 ? level / profile.usual_size : 0;
-    model.scales.push_back(
-        static_cast<float>(shows_shape ? own_scale : std::max(own_scale, 1 / normal_size)));
+    double scale = shows_shape ? own_scale : std::max(own_scale, 1 / normal_size);
+    // Nor does one that swung, which is far above them and far from Gaussian.
+    if (level > faulty_level_ratio * usual_level && std::abs(std::log(scale * normal_size)) > std::log(1.5))
+      scale = 1 / normal_size;
+    model.scales.push_back(static_cast<float>(scale));
     // Below 0.4 counts, the mean of |x| falls much faster than the noise's peaks.
     const double floor = level > 0 ? std::min(level, 0.4 * count) : 0.4 * count;
     // A channel that was far above the others, as in a swing, is not flat once it is like them.
@@ -152,11 +156,11 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
          const double value : {level, flat, floor, profile.quick_ratio, profile.slow_ratio})
       model.constants[row++ * channels + channel] = static_cast<float>(value);
   }
-  if (context_.is_live) learn_steps(frames, all_sizes, model);
+  if (context_.is_live) learn_steps(frames, all_sizes, usual_level, model);
   return model;
 }
 
-void NoiseLearner::learn_steps(const Block& frames, const std::vector<float>& sizes,
+void NoiseLearner::learn_steps(const Block& frames, const std::vector<float>& sizes, double usual_level,
                                NoiseModel& model) const {
   constexpr std::size_t pieces = 16;
   const std::size_t channels = frames.channels;
@@ -169,7 +173,9 @@ void NoiseLearner::learn_steps(const Block& frames, const std::vector<float>& si
     for (std::size_t piece = 0; piece < pieces; ++piece)
       level += sizes[piece * channels + channel] * model.scales[channel] / pieces;
     const double learned = model.levels[channel];
-    if (learned == 0 || level * kernels::steady_step_ratio < learned) return;
+    if (learned == 0 || learned > faulty_level_ratio * usual_level ||
+        level * kernels::steady_step_ratio < learned)
+      return;
     if (level < kernels::steady_step_ratio * learned) level = learned;
     std::vector<float> steps;
     steps.reserve(pieces * piece_length);

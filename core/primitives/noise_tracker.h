@@ -39,7 +39,8 @@ class NoiseLearner {
   /// Pieces by channels, as sums of |x| over a run.
   std::vector<float> piece_sizes(const Block& frames);
   /// Fills the constants `noise_step` and `noise_step_variance`. `sizes` are those of `frames`.
-  void learn_steps(const Block& frames, const std::vector<float>& sizes, NoiseModel& model) const;
+  void learn_steps(const Block& frames, const std::vector<float>& sizes, double usual_level,
+                   NoiseModel& model) const;
 
   const OpContext& context_;
   bool is_screened_;

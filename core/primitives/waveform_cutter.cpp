@@ -1,5 +1,7 @@
 #include "core/primitives/waveform_cutter.h"
 
+#include <cstring>
+
 #include <algorithm>
 
 #include "core/base/error.h"
@@ -43,6 +45,22 @@ WaveformCutter::WaveformCutter(const OpContext& context, const WaveformSettings&
 std::string WaveformCutter::fields() const {
   return fmt::format("sites:<i4[{0}],{2}waveform:<f4[{1}x{0}]", arguments_.sites, arguments_.frames,
                      arguments_.aligns != 0 ? "shift:<f4," : "");
+}
+
+void WaveformCutter::erase_sites(Events& events,
+                                 const std::function<bool(std::int32_t, std::int64_t)>& is_out) const {
+  const std::size_t sites = arguments_.sites, first = sites + (arguments_.aligns != 0 ? 1 : 0),
+                    words = first + arguments_.frames * sites;
+  for (std::size_t index = 0; index < events.records.size(); ++index) {
+    std::byte* const fields = events.more.data() + index * words * sizeof(float);
+    for (std::size_t site = 0; site < sites; ++site) {
+      std::int32_t channel = 0;
+      std::memcpy(&channel, fields + site * sizeof channel, sizeof channel);
+      if (channel < 0 || !is_out(channel, events.records[index].frame)) continue;
+      for (std::size_t place = first + site; place < words; place += sites)
+        std::memset(fields + place * sizeof(float), 0, sizeof(float));
+    }
+  }
 }
 
 void WaveformCutter::cut(const Block& window, std::span<const Event> events, std::vector<std::byte>& more) {

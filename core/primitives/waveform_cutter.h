@@ -1,6 +1,7 @@
 // Extracts each event's waveform: the signal around the event's frame, on the channels near its own.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "core/device/launch.h"
@@ -27,6 +28,8 @@ class WaveformCutter {
   [[nodiscard]] std::string fields() const;
   /// Appends to `more` the extra fields of each event, in the layout that `fields` describes.
   void cut(const Block& window, std::span<const Event> events, std::vector<std::byte>& more);
+  /// Sets the waveforms to 0 on each site for which `is_out(channel, frame)` holds.
+  void erase_sites(Events& events, const std::function<bool(std::int32_t, std::int64_t)>& is_out) const;
 
  private:
   [[nodiscard]] std::size_t margin() const { return arguments_.aligns != 0 ? kernels::align_halo : 0; }

@@ -43,6 +43,7 @@ core_sources += files(
   'base/fault_screen.cpp',
   'base/matrix_op.cpp',
   'base/mixer.cpp',
+  'base/offsets.cpp',
   'base/outages.cpp',
   'base/sliding_op.cpp',
   'base/threshold_op.cpp',
@@ -54,6 +55,7 @@ core_sources += files(
   'detect/noise_look_ahead.cpp',
   'sort/held_signal.cpp',
   'sort/motion_learner.cpp',
+  'sort/outage_eraser.cpp',
   'sort/peak_locator.cpp',
   'spatial/projection.cpp',
 )

@@ -80,6 +80,9 @@ def settled(known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, 
                 raise TypeError(f"{key} must be real numbers or a file, not {value.dtype}")
             value = value.astype(np.float64, order="C")
         elif is_array:
+            # An empty text leaves an option unset, which is not always the same as none.
+            if np.size(value) == 0 and name not in ("drop", "unusable", "analog", "digital"):
+                raise ValueError(f"{key} is an empty list; leave it out for its default, or leave out the stage")
             value = ",".join(map(str, np.ravel(value).tolist()))
         elif isinstance(value, np.generic | np.ndarray):
             value = value.item()

@@ -75,6 +75,11 @@ def process(
         raise TypeError("frames= is only for events; slice a signal instead")
     else:
         source, earlier = source_of(x, rate, gain, positions, groups, channels)
+        if hasattr(x, "get_num_segments") and x.get_num_segments() > 1:
+            raise ValueError(
+                "the recording has several segments, whose frames each count from 0; choose one with select_segments, "
+                "or use gstdsp.spikeinterface.apply"
+            )
         chain = _core.Chain(stages_of(earlier + steps), context)
         output = chain.play(source.input, progress, False)
     packed, segments, width = output

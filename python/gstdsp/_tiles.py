@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from gstdsp import _core
@@ -35,10 +36,12 @@ class Tiles:
             raise ValueError(f"{saving[0]}: each copy of a lazy recording would write save-file; use gstdsp.process")
         self._source, self._stored, self._inputs = source, source.input.format, source.segments
         self._context = device.open()
+        self._last_finite_in: dict[tuple[int, int], NDArray[Any]] = {}
         chain = _core.Chain(stages_of(steps), self._context)
         chain.configure(self._stored)
-        if chain.output.fields:
-            raise ValueError("the line ends in events, and a recording is a signal; use gstdsp.process")
+        # Counts of events are a signal again, but whether an event occurs can depend on any time before it.
+        if chain.output.fields or any(STAGES[step.stage].takes == "events" for step in steps):
+            raise ValueError("the line gives events, and a recording is a signal; use gstdsp.process")
         if steps:
             chain.play(source.input, False, True)
         self._stages, self.output = chain.learned, chain.output
@@ -84,9 +87,41 @@ class Tiles:
         """The output for those frames of input, and its first frame."""
         chain = _core.Chain(self._stages, self._context)
         chain.configure(self._stored)
-        packed, spans, channels = chain.push(self._source.read(first, end), first, True)
+        packed, spans, channels = chain.push(self._read(first, end), first, True)
         rows = packed.view(SAMPLE_TYPES[self.output.samples]).reshape(-1, channels)
         return rows, spans[0][0] if spans else math.ceil(first / self.ratio)
+
+    def _read(self, first: int, end: int) -> NDArray[Any]:
+        """A lost sample takes its channel's last finite value, which may lie before `first`."""
+        stored = self._source.read(first, end)
+        if not self._stored.samples.startswith("F"):
+            return stored
+        rows = self._rows_of(stored)
+        is_lost = ~np.isfinite(rows[0])
+        start = max(start for start, _ in self._inputs if start <= first)
+        if first == start or not is_lost.any():
+            return stored
+        held = self._last_finite(start, first, is_lost)
+        # A segment that begins with more than a second of lost samples holds 0 there.
+        held[np.isnan(held) & (first - start >= self.ratio * self.rate)] = 0
+        rows = rows.copy()
+        rows[0, is_lost] = held[is_lost]
+        return rows
+
+    def _rows_of(self, stored: NDArray[Any]) -> NDArray[Any]:
+        return stored.view(SAMPLE_TYPES[self._stored.samples]).reshape(-1, len(self._stored.channels))
+
+    def _last_finite(self, start: int, end: int, is_wanted: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """Of each wanted channel, in those frames. It is NaN if there is none."""
+        held = np.full(len(is_wanted), np.nan)
+        while end > start and np.isnan(held[is_wanted]).any():
+            first = end - 1 - (end - 1 - start) % MIN_FRAMES
+            if (first, end) not in self._last_finite_in:
+                rows = self._rows_of(self._source.read(first, end))[::-1]
+                last = rows[np.isfinite(rows).argmax(axis=0), np.arange(len(held))]
+                self._last_finite_in[first, end] = np.where(np.isfinite(last), last, np.nan)
+            held, end = np.where(np.isnan(held), self._last_finite_in[first, end], held), first
+        return held
 
     def _output_of(self, segment: tuple[int, int]) -> tuple[int, int]:
         """Stages drop incomplete windows, so the ends of a segment are found by running them."""

@@ -34,13 +34,18 @@ def apply(
 ) -> Any:
     """The output of a line of stages, as a new `Raw` in memory. `raw` stays as it is, and need not be loaded.
 
-    EEG, ECoG, sEEG and DBS channels are the electrodes, in µV, and bad ones are unusable. Stimulus channels are
-    digital, and all others analog. As in MNE's own filters, the two sides of an "edge" annotation are processed apart,
-    and a "bad_acq_skip" is a gap, which comes out as zeros.
+    EEG, ECoG, sEEG and DBS channels are the electrodes, in µV, and bad ones are unusable. Each of these types
+    is a group, with a reference of its own. Stimulus channels are digital, and all others analog. As in MNE's own
+    filters, the two sides of an "edge" annotation are processed apart, and a "bad_acq_skip" is a gap,
+    which comes out as zeros.
     """
     if not isinstance(raw, mne.io.BaseRaw):
         raise TypeError(f"this needs an MNE Raw, not {type(raw).__name__}")
     steps, source = steps_of(line), source_of(raw)
+    if len(set(raw.get_channel_types()) & set(ELECTRODE_TYPES)) > 1:
+        for step in steps:
+            if step.stage == "dspreference" and "reference-channels" not in step.options:
+                step.options.setdefault("scope", "group")
     chain = _core.Chain(stages_of(steps), DeviceChoice(backend, device, threads, strict).open())
     chain.configure(source.input.format)
     if chain.output.fields:
@@ -100,13 +105,21 @@ def _info_for(raw: Any, table: Table, rate: float, steps: list[Step]) -> Any:
 
 
 def _table_of(raw: Any) -> Table:
-    table = []
+    table, types = [], [kind for kind in ELECTRODE_TYPES if kind in raw.get_channel_types()]
     for name, kind, channel in zip(raw.ch_names, raw.get_channel_types(), raw.info["chs"], strict=True):
         usable = name not in raw.info["bads"]
         if kind in ELECTRODE_TYPES:
             place = channel["loc"][:3] / MICRO
             position = tuple(place.tolist()) if np.isfinite(place).all() and place.any() else None
-            table.append(Channel(name, gain=1 / MICRO, position=position, usable=usable))
+            table.append(
+                Channel(
+                    name,
+                    gain=1 / MICRO,
+                    position=position,
+                    group=types.index(kind) if len(types) > 1 else None,
+                    usable=usable,
+                )
+            )
         else:
             table.append(Channel(name, "digital" if kind == "stim" else "analog", unit="", usable=usable))
     return tuple(table)

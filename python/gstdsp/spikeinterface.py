@@ -24,6 +24,7 @@ __all__ = ["ProcessedRecording", "apply"]
 
 # The fields of a channel that travel as properties, such as dsp_usable.
 CARRIED = ("usable", "outside", "median_size", "whitened")
+MICROVOLTS_IN = {"V": 1e6, "mV": 1e3, "uV": 1.0, "µV": 1.0, "μV": 1.0, "nV": 1e-3}
 
 
 def apply(
@@ -181,16 +182,25 @@ def _table_of(recording: Any) -> Table:
         shanks = contacts[np.argsort(contacts["device_channel_indices"])]["shank_ids"]
         if len(set(shanks)) > 1:
             groups = np.unique(np.rec.fromarrays([groups, shanks]), return_inverse=True)[1]
-    table = describe(list(map(str, recording.channel_ids)), column("gain_to_uV", 1.0), positions, groups)
+    # Channels that are not in volts, such as whitened ones, have a unit and a scale of their own.
+    gains, offsets, units = column("gain_to_uV", 1.0), column("offset_to_uV", 0.0), column("physical_unit", "uV")
+    is_scaled = recording.get_property("gain_to_uV") is not None
+    own_gains, own_offsets = column("gain_to_physical_unit", None), column("offset_to_physical_unit", 0.0)
+    for index, unit in enumerate(units):
+        if own_gains[index] is not None and (unit not in MICROVOLTS_IN or not is_scaled):
+            factor = MICROVOLTS_IN.get(unit, 1.0)
+            gains[index], offsets[index] = factor * own_gains[index], factor * own_offsets[index]
+    table = describe(list(map(str, recording.channel_ids)), gains, positions, groups)
 
     shifts = column("inter_sample_shift", 0.0)
     slots = np.unique(shifts, return_inverse=True)[1].tolist() if any(shifts) else [None] * len(shifts)
-    offsets, is_shifted = column("offset_to_uV", 0.0), _is_shifted(recording)
+    is_shifted = _is_shifted(recording)
     carried = {name: column(f"dsp_{name}", getattr(table[0], name)) for name in CARRIED}
     return tuple(
         dataclasses.replace(
             channel,
             offset=offsets[index],
+            unit="uV" if units[index] in MICROVOLTS_IN else units[index],
             delay=0.0 if is_shifted else shifts[index] / recording.sampling_frequency,
             adc_slot=slots[index],
             **{name: values[index] for name, values in carried.items()},
@@ -232,7 +242,7 @@ def sorting_in(folder: Path, recording: Any) -> Any:
     is_theirs = isinstance(recording, BaseRecording)
     starts = _starts_of(recording) if is_theirs else [0]
     # As for read_phy, a file's spikes count its rows.
-    frames = np.load(folder / ("spike_frames.npy" if is_theirs else "spike_times.npy"))
+    frames = np.load(folder / ("spike_times.npy" if isinstance(recording, str | os.PathLike) else "spike_frames.npy"))
     cuts = np.searchsorted(frames, starts[1:])
     labels, metrics = _columns_of(folder / "cluster_group.tsv"), _columns_of(folder / "cluster_metrics.tsv")
     sorting = NumpySorting.from_samples_and_labels(

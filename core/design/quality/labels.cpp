@@ -41,10 +41,10 @@ double half_width_frames(std::span<const float> waveform) {
   return width;
 }
 
-/// Whether the waveform is nearly as large far from its peak channel. Without positions, the wires of a
+/// Whether the waveform mostly passes `level` far from its peak channel. Without positions, the wires of a
 /// tetrode are all near, and those of a larger bundle are all far.
-bool lacks_decay(const SortedUnits& sorted, std::size_t unit, const ChannelTable& table, float peak) {
-  constexpr double far_um = 60, max_share = 0.8;
+bool lacks_decay(const SortedUnits& sorted, std::size_t unit, const ChannelTable& table, double far_um,
+                 double level) {
   constexpr std::size_t min_sites = 3, large_bundle = 8;
   const std::vector<std::uint32_t>& channels = sorted.units[unit].channels;
   const auto is_far = [&, &centre = table[sorted.units[unit].peak_channel].position](const Channel& channel) {
@@ -57,7 +57,7 @@ bool lacks_decay(const SortedUnits& sorted, std::size_t unit, const ChannelTable
   for (const std::uint32_t channel : channels) {
     if (is_far(table[channel])) far.push_back(largest_magnitude(waveform_on(sorted, unit, channel)));
   }
-  return far.size() >= min_sites && quantile_of(far, 0.5) > max_share * peak;
+  return far.size() >= min_sites && quantile_of(far, 0.5) > level;
 }
 
 /// Why no cell has this waveform, of either sign. Empty if one may.
@@ -72,7 +72,10 @@ std::string_view fault_of_shape(const SortedUnits& sorted, std::size_t unit, con
   const double width_s = half_width_frames(waveform) / signal.rate.hz();
   if (width_s < min_width_s) return "waveform too narrow";
   if (width_s > max_width_s) return "waveform too wide";
-  if (lacks_decay(sorted, unit, signal.table, peak)) return "no decay with distance";
+  const bool has_position = signal.table[sorted.units[unit].peak_channel].position.has_value();
+  if (lacks_decay(sorted, unit, signal.table, 60, 0.8 * peak) ||
+      (has_position && lacks_decay(sorted, unit, signal.table, 120, 0.5 * peak)))
+    return "no decay with distance";
   return {};
 }
 

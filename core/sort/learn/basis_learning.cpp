@@ -35,6 +35,16 @@ MatrixXd noise_in_time(const Excerpts& excerpts, Index length, const Arena& aren
   });
 }
 
+/// Whether most of a long shank has a good part of this peak, as in an artefact.
+bool is_shared(const Excerpts& excerpts, SiteRange shank, SiteRange near, Index frame, float size) {
+  constexpr std::uint32_t min_far_sites = 4;
+  const auto count_in = [&](SiteRange range) {
+    return (excerpts.samples.row(frame).segment(range.first, range.size()).array().abs() > size / 3).count();
+  };
+  const std::uint32_t far = shank.size() - near.size();
+  return far >= min_far_sites && 2 * (count_in(shank) - count_in(near)) > far;
+}
+
 /// The waveforms of the spikes that peak on a site, there and on its neighbours, in standard deviations.
 std::vector<Eigen::VectorXf> spikes_on(const Excerpts& excerpts, const Sites& sites, Index site,
                                        const BasisWindow& window, std::size_t limit) {
@@ -54,6 +64,9 @@ std::vector<Eigen::VectorXf> spikes_on(const Excerpts& excerpts, const Sites& si
       // A spike stands out from its surroundings, as a peak within an artefact does not.
       if (size * size < 8 * values.segment(peak - window.peak, window.length).squaredNorm() /
                             static_cast<float>(window.length))
+        continue;
+      if (size > 2 * clear_spike * excerpts.deviations[site] &&
+          is_shared(excerpts, sites.shanks[sites.shank_of[site]], near, peak, size))
         continue;
       const double offset =
           0.5 * (values[peak + 1] - values[peak - 1]) /
@@ -95,12 +108,23 @@ MatrixXd smooth_shapes(const BasisWindow& window, Rate rate) {
   return moment / moment.trace();
 }
 
+/// For each waveform, a weight that falls with its energy once that is far above the usual. A few artefacts
+/// would otherwise outweigh all spikes.
+Eigen::ArrayXf restraint_of(const Eigen::MatrixXf& waveforms) {
+  constexpr float outsized = 20;
+  const Eigen::ArrayXf energies = waveforms.colwise().squaredNorm();
+  std::vector<float> sorted(energies.begin(), energies.end());
+  std::ranges::sort(sorted);
+  return (outsized * sorted[sorted.size() / 2] / energies.max(1e-30F)).min(1).square();
+}
+
 /// The second moment of the waveforms without their noise. One that the leading components explain badly, as
 /// when spikes overlap, counts less.
 MatrixXd shapes_moment(const Eigen::MatrixXf& waveforms, const MatrixXd& noise, const MatrixXd& prior) {
   if (waveforms.cols() == 0) return prior;
   const auto length = static_cast<float>(waveforms.rows());
   Eigen::VectorXf weights = (waveforms.colwise().squaredNorm().array() + length).inverse();
+  const Eigen::ArrayXf restraint = restraint_of(waveforms);
   MatrixXd moment;
   for (int round = 0; round < 2; ++round) {
     if (round > 0) {
@@ -109,6 +133,7 @@ MatrixXd shapes_moment(const Eigen::MatrixXf& waveforms, const MatrixXd& noise, 
           waveforms.colwise().squaredNorm() - (leading.transpose() * waveforms).colwise().squaredNorm();
       weights = (length / rest.max(length)).square();
     }
+    weights.array() *= restraint;
     const Eigen::MatrixXf scaled = waveforms * weights.cwiseSqrt().asDiagonal();
     moment = (scaled * scaled.transpose()).cast<double>() - weights.sum() * noise;
   }

@@ -17,6 +17,8 @@ struct Snippet {
   float weight = 1;
   /// The multiple of its unit's template that was subtracted.
   float scale = 0;
+  /// Its `Spike::margin`.
+  float margin = 0;
   /// For a peak without a unit, the depth of the site on which it was found.
   float peak_um = 0;
   std::shared_ptr<const Waveform> owner;

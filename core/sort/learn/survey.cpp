@@ -4,6 +4,7 @@
 
 #include "core/base/random.h"
 #include "core/sort/learn/tally.h"
+#include "core/sort/model/similarity.h"
 
 namespace dsp::sorting {
 namespace {
@@ -13,6 +14,17 @@ namespace {
 constexpr double kept_spikes = 500, kept_peak_sites = 60000;
 constexpr float peak_snippet_radius_um = 100, snippet_margin_um = 50;
 constexpr std::uint32_t max_peak_snippet_sites = 128;
+
+/// The record covers all fits, but only `sound` of a sample of `count` are spikes. Within an artefact, fits
+/// have any margin and follow each other at fixed lags.
+void leave_artefacts_out(Record& record, const std::vector<Snippet>& sound, std::size_t count) {
+  std::vector<float> margins;
+  for (const Snippet& snippet : sound) margins.push_back(snippet.margin);
+  std::ranges::sort(margins);
+  record.margin = margins[margins.size() / 2];
+  // A fit may trail several others, so their part of the sum is unknown.
+  if (10 * sound.size() < 9 * count) record.trailing = 0;
+}
 
 }  // namespace
 
@@ -47,19 +59,8 @@ class Surveyor::Pass {
       for (Snippet* snippet : resolve(wanted))
         snippet->waveform.shapes = std::exchange(next, next + snippet->waveform.range.size());
     }
-    // A spike's own template is added back to its residual.
-    owner_.stream_.device().arena().for_each(units_.size(), [&](std::size_t unit) {
-      Waveform known;
-      for (std::size_t index = 0; index < result_.spikes[unit].size(); ++index) {
-        const Snippet& snippet = result_.spikes[unit][index];
-        if (index == 0 || snippet.drift_um != result_.spikes[unit][index - 1].drift_um)
-          known = units_[unit]->at(snippet.drift_um);
-        const SiteRange both = known.range & snippet.waveform.range;
-        for (std::uint32_t site = both.first; site < both.end; ++site)
-          const_cast<Shape&>(snippet.waveform[site]) += snippet.scale * known[site];
-      }
-    });
     result_.records = tally_.records();
+    owner_.stream_.device().arena().for_each(units_.size(), [&](std::size_t unit) { complete_spikes(unit); });
     return std::move(result_);
   }
 
@@ -71,6 +72,26 @@ class Surveyor::Pass {
     std::vector<Snippet*> snippets;
     for (const auto& [list, index] : wanted) snippets.push_back(&(*list)[index]);
     return snippets;
+  }
+
+  /// Adds the unit's template back to each spike's residual, and drops the fits that lie in artefacts.
+  void complete_spikes(std::size_t unit) {
+    std::vector<Snippet>& all = result_.spikes[unit];
+    std::vector<Snippet> sound;
+    std::optional<Scorer> known;
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      const Snippet& snippet = all[index];
+      if (index == 0 || snippet.drift_um != all[index - 1].drift_um)
+        known.emplace(scene_.noise, units_[unit]->at(snippet.drift_um));
+      if (is_misfit(scene_.noise, snippet.waveform, snippet.scale * snippet.scale * known->energy)) continue;
+      const SiteRange both = known->plain.range & snippet.waveform.range;
+      for (std::uint32_t site = both.first; site < both.end; ++site)
+        const_cast<Shape&>(snippet.waveform[site]) += snippet.scale * known->plain[site];
+      sound.push_back(snippet);
+    }
+    if (!sound.empty() && sound.size() < all.size())
+      leave_artefacts_out(result_.records[unit], sound, all.size());
+    all = std::move(sound);
   }
 
   void advance(std::size_t lag) {
@@ -160,7 +181,8 @@ class Surveyor::Pass {
             .time_s = time_of(batch, spike.start),
             .drift_um = drift_um,
             .weight = static_cast<float>(1 / shares_[spike.unit]),
-            .scale = spike.scale});
+            .scale = spike.scale,
+            .margin = spike.margin});
     }
     cut(batch);
   }

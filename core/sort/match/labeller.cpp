@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "core/sort/model/similarity.h"
+
 namespace dsp::sorting {
 namespace {
 
@@ -11,14 +13,6 @@ struct SpikeFields {
   float scale, x_um, y_um;
   float features[spike_components][spike_feature_channels];
 };
-
-/// Whether what is left around a spike is far above the noise, and much larger than the spike. An artefact is
-/// fitted with many such spikes.
-bool is_misfit(const Scene& scene, WaveformView residual, float explained) {
-  Eigen::VectorXf whitened(Eigen::Index{residual.range.size()} * scored_shapes);
-  scene.noise.whiten(residual, residual.range, whitened.data());
-  return whitened.squaredNorm() > 8 * static_cast<float>(whitened.size()) + explained / 2;
-}
 
 }  // namespace
 
@@ -130,7 +124,7 @@ Events Labeller::events_of(const Work& work) const {
     } else {
       waveform.add(units_[spike.unit].at(leader.usual_drift_um), spike.scale);
     }
-    if (is_misfit(scene_, {work.cuts[index].sites, residuals[index]},
+    if (is_misfit(scene_.noise, {work.cuts[index].sites, residuals[index]},
                   spike.scale * spike.scale * work.matched.placement->templates[spike.unit].energy))
       return;
     SpikeFields fields{leader.id, spike.scale};

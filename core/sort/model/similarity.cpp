@@ -57,4 +57,10 @@ std::pair<std::size_t, std::size_t> units_near(std::span<const Unit* const> unit
   return {first, end};
 }
 
+bool is_misfit(const SpatialNoise& noise, WaveformView residual, float explained) {
+  Eigen::VectorXf whitened(Eigen::Index{residual.range.size()} * scored_shapes);
+  noise.whiten(residual, residual.range, whitened.data());
+  return whitened.squaredNorm() > 8 * static_cast<float>(whitened.size()) + explained / 2;
+}
+
 }  // namespace dsp::sorting

@@ -46,4 +46,8 @@ Likeness likeness_of(const Scorer& first, const Scorer& second, const LaggedShap
 /// units are in the order of `lies_before`.
 std::pair<std::size_t, std::size_t> units_near(std::span<const Unit* const> units, std::size_t index);
 
+/// Whether what is left around a spike is far above the noise, and much larger than the spike, whose whitened
+/// energy is `explained`. An artefact is fitted with many such spikes.
+bool is_misfit(const SpatialNoise& noise, WaveformView residual, float explained);
+
 }  // namespace dsp::sorting

@@ -113,6 +113,8 @@ void CalibratedOp::drain(Ending ending, Output& output) {
     context().logger.warn("the stream ended before there was anything to calibrate on");
     return;
   }
+  if (frames_ && context().is_live)
+    context().logger.warn("the live stream ended during the calibration, so none of it was processed");
   if (frames_) finish_learning(output);
   end_segment(output);
   segment_done(output);

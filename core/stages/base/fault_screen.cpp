@@ -94,10 +94,10 @@ FaultScreen::State FaultScreen::state_of(const Event& event) const {
   }
   if (outages_.empty()) return state;
   const Rate rate = context_.input.rate;
-  const bool is_switching =
-      outages_.changes_within(event.frame - rate.frames(ringing_after_s(*context_.origin)),
-                              event.frame + rate.frames(ringing_before_s(*context_.origin)));
-  return is_switching ? State::muted : state;
+  const bool is_near_outage =
+      outages_.overlaps(event.channel, event.frame - rate.frames(ringing_after_s(*context_.origin)),
+                        event.frame + rate.frames(ringing_before_s(*context_.origin)));
+  return is_near_outage ? State::muted : state;
 }
 
 void FaultScreen::sift(Events& events, const Events& later) {

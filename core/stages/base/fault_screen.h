@@ -2,9 +2,9 @@
 //
 // A channel gives none while it is flat, nor while the filters upstream ring from the edge of a fault. A
 // reference or whitening spreads that ringing to other channels, where it is smaller. So an event is dropped
-// too if a larger one at about the same time was dropped for such an edge. Where an outage begins or ends,
-// those stages switch to other channels, and so all channels ring. A channel gives none either while it is
-// rebuilt: it then has only its neighbours' spikes, and other noise than was learned.
+// too if a larger one at about the same time was dropped for such an edge. Nor does a channel
+// give any during an outage, or while it is rebuilt: it then has only its neighbours' spikes, and other noise
+// than was learned.
 #pragma once
 
 #include <deque>
@@ -41,6 +41,8 @@ class FaultScreen {
   /// The channels that have an outage or are well inside a flat stretch at `frame`. A detector must not let
   /// their peaks exclude those of others. `lag` is the frames by which it trails its input.
   [[nodiscard]] ChannelsUntil mutes_at(std::int64_t frame, std::int64_t lag) const;
+
+  [[nodiscard]] const Outages& outages() const { return outages_; }
 
   /// Warns of the faults since the last call.
   void report();

@@ -12,10 +12,21 @@ bool is_identity(const SparseMatrix& matrix, std::size_t inputs) {
          });
 }
 
+double output_of(const SparseRow& row, std::span<const float> frame) {
+  double sum = row.constant;
+  for (std::size_t term = 0; term < row.columns.size(); ++term)
+    sum += row.weights[term] * frame[row.columns[term]];
+  return sum;
+}
+
 }  // namespace
 
 Mixer::Mixer(const OpContext& context, MatrixDuring during, MatrixMultiply::Precision precision)
-    : context_(context), during_(std::move(during)), precision_(precision), outages_(context.input.rate) {}
+    : context_(context),
+      during_(std::move(during)),
+      precision_(precision),
+      outages_(context.input.rate),
+      offsets_(context) {}
 
 void Mixer::prepare() {
   if (multiply_) return;
@@ -26,7 +37,7 @@ void Mixer::prepare() {
 void Mixer::set(SparseMatrix usual) {
   usual_ = std::move(usual);
   is_identity_ = is_identity(usual_, context_.input.channels());
-  if (!left_out_.empty()) substitute_ = during_(left_out_);
+  if (!left_out_.empty()) substitute_ = substitute_for(left_out_);
   if (multiply_) return multiply_->set(present(), context_.input.channels());
   if (!is_identity_) prepare();
 }
@@ -39,12 +50,27 @@ const Outages& Mixer::outages() {
 bool Mixer::passes(const Block& block) {
   outages_.update(*context_.faults, block.first_frame);
   const bool is_unchanged = usual_.empty() || (is_identity_ && outages_.empty() && left_out_.empty());
-  if (is_unchanged) end_frame_ = block.end_frame();
-  return is_unchanged;
+  if (!is_unchanged) return false;
+  if (outages_.has_labels()) offsets_.push(block);
+  end_frame_ = block.end_frame();
+  return true;
+}
+
+SparseMatrix Mixer::substitute_for(const OutageList& list) const {
+  SparseMatrix matrix = during_(list);
+  for (std::size_t row = 0; row < matrix.size(); ++row) {
+    if (matrix[row] == usual_[row]) continue;
+    matrix[row].constant += offsets_
+                                .step([&](std::span<const float> frame) {
+                                  return output_of(usual_[row], frame) - output_of(matrix[row], frame);
+                                })
+                                .value_or(0);
+  }
+  return matrix;
 }
 
 void Mixer::leave_out(const OutageList& list, std::int64_t frame, Output& output) {
-  SparseMatrix next = list.empty() ? SparseMatrix() : during_(list);
+  SparseMatrix next = list.empty() ? SparseMatrix() : substitute_for(list);
   const SparseMatrix& after = list.empty() ? usual_ : next;
   // Channels differ in their offsets, so an output steps where its weights change.
   Faults steps{after.size()};
@@ -66,12 +92,14 @@ void Mixer::run(const Block& block, const Block& result, Output& output) {
   outages_.for_each_part(block, [&](const Block& part, const OutageList& list) {
     if (list != left_out_) leave_out(list, part.first_frame, output);
     multiply_->run(part, result.part(part.first_frame - block.first_frame, part.frames()));
+    if (outages_.has_labels()) offsets_.push(part);
     end_frame_ = part.end_frame();
   });
 }
 
 void Mixer::reset() {
   outages_.reset();
+  offsets_.reset();
   end_frame_.reset();
 }
 

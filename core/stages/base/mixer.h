@@ -7,6 +7,7 @@
 
 #include "core/engine/op.h"
 #include "core/primitives/matrix_multiply.h"
+#include "core/stages/base/offsets.h"
 #include "core/stages/base/outages.h"
 
 namespace dsp {
@@ -36,6 +37,8 @@ class Mixer {
 
  private:
   [[nodiscard]] const SparseMatrix& present() const { return left_out_.empty() ? usual_ : substitute_; }
+  /// The matrix for these outages. Under labels, its outputs keep their offsets.
+  [[nodiscard]] SparseMatrix substitute_for(const OutageList& list) const;
   void leave_out(const OutageList& list, std::int64_t frame, Output& output);
 
   const OpContext& context_;
@@ -47,6 +50,7 @@ class Mixer {
   bool is_identity_ = true;
   std::optional<MatrixMultiply> multiply_;
   Outages outages_;
+  Offsets offsets_;
   OutageList left_out_;
   std::optional<std::int64_t> end_frame_;
 };

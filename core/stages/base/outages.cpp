@@ -15,6 +15,7 @@ ChannelTable with_outages(ChannelTable table, const OutageList& list) {
 
 void Outages::add(const Fault& fault) {
   if (fault.kind == Fault::Kind::restart) reset();
+  has_labels_ = has_labels_ || fault.is_label();
   if (!fault.is_of_outage() || (fault.kind == Fault::Kind::rebuilt && !counts_rebuilt_)) return;
   Span fresh{rate_.frames(fault.first_s), rate_.frames(fault.last_s)};
   if (fault.kind == Fault::Kind::good) {
@@ -60,17 +61,18 @@ Outages::Present Outages::at(std::int64_t frame) const {
   return present;
 }
 
-bool Outages::includes(std::int32_t channel, std::int64_t frame) const {
-  return std::any_of(
-      spans_.lower_bound({channel, {}}), spans_.lower_bound({channel + 1, {}}),
-      [&](const auto& entry) { return entry.second.first <= frame && frame < entry.second.end; });
+bool Outages::is_unusable(std::int32_t channel, std::int64_t frame) const {
+  return std::any_of(spans_.lower_bound({channel, {}}), spans_.lower_bound({channel + 1, {}}),
+                     [&](const auto& entry) {
+                       return entry.first.kind != Fault::Kind::rebuilt && entry.second.first <= frame &&
+                              frame < entry.second.end;
+                     });
 }
 
-bool Outages::changes_within(std::int64_t first, std::int64_t last) const {
-  return std::ranges::any_of(spans_, [&](const auto& entry) {
-    const Span& span = entry.second;
-    return (first <= span.first && span.first <= last) || (first <= span.end && span.end <= last);
-  });
+bool Outages::overlaps(std::int32_t channel, std::int64_t first, std::int64_t last) const {
+  return std::any_of(
+      spans_.lower_bound({channel, {}}), spans_.lower_bound({channel + 1, {}}),
+      [&](const auto& entry) { return entry.second.first <= last && first < entry.second.end; });
 }
 
 }  // namespace dsp

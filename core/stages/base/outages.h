@@ -57,9 +57,15 @@ class Outages {
 
   [[nodiscard]] bool empty() const { return spans_.empty(); }
   [[nodiscard]] Present at(std::int64_t frame) const;
-  [[nodiscard]] bool includes(std::int32_t channel, std::int64_t frame) const;
-  /// Whether any outage begins or ends in the frames from `first` to `last`.
-  [[nodiscard]] bool changes_within(std::int64_t first, std::int64_t last) const;
+  [[nodiscard]] bool includes(std::int32_t channel, std::int64_t frame) const {
+    return overlaps(channel, frame, frame);
+  }
+  /// Whether the channel has an outage in the frames from `first` to `last`.
+  [[nodiscard]] bool overlaps(std::int32_t channel, std::int64_t first, std::int64_t last) const;
+  /// Like `includes`, but false for a channel that is only rebuilt.
+  [[nodiscard]] bool is_unusable(std::int32_t channel, std::int64_t frame) const;
+  /// Whether dspbadchannels has ever sent a label, if only a good one.
+  [[nodiscard]] bool has_labels() const { return has_labels_; }
 
   /// Calls `work(part, list)` for each part of the block that has the same outages throughout.
   template <class Work>
@@ -78,7 +84,7 @@ class Outages {
   };
 
   Rate rate_;
-  bool counts_rebuilt_;
+  bool counts_rebuilt_, has_labels_ = false;
   /// The spans of one outage do not touch.
   std::multimap<Outage, Span> spans_;
 };

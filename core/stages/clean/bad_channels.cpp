@@ -146,6 +146,15 @@ bool BadChannels::learn(const Block& frames) {
         fmt::format("[{}] are dead or noisy for most of the time but sound for some, and so stay usable",
                     fmt::join(spared, ",")));
   }
+  if (is_watched &&
+      std::ranges::none_of(channels_where(input().table, &Channel::is_active),
+                           [&](std::size_t channel) { return labels_[channel] == Label::good; })) {
+    context().logger.warn(
+        "every electrode is bad at the start, so none is left out; check the recording and its gain, or "
+        "raise "
+        "density-above");
+    std::ranges::fill(labels_, Label::good);
+  }
   if (is_watched) start_watch(judged, pieces);
   if (!is_watched) meter_.reset();
   mark();
@@ -180,7 +189,7 @@ void BadChannels::mark() {
   if (std::ranges::none_of(table, &Channel::is_active)) {
     fail(ErrorCode::settings,
          "every electrode is bad ({} dead, {} noisy, {} outside); check the recording and its gain, or raise "
-         "density-above",
+         "density-above. If most are flat, mark those with dspchannels unusable",
          std::ranges::count(labels_, Label::dead), std::ranges::count(labels_, Label::noisy),
          std::ranges::count(labels_, Label::outside));
   }

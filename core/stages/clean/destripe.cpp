@@ -43,7 +43,8 @@ class Destripe final : public SlidingOp {
 
   Settings settings_;
   Outages outages_;
-  OutageList left_out_;
+  /// Those of the output, and of the input, which is ahead of it.
+  OutageList left_out_, coming_;
   std::optional<ShankFilter> highpass_;
   std::optional<Convolver> smoother_;
   Pointwise size_, divide_, multiply_;
@@ -79,6 +80,11 @@ Destripe::Destripe(const OpContext& context, const Settings& settings)
 
 void Destripe::process(const Block& block, Output& output) {
   outages_.take(*context().faults);
+  outages_.for_each_part(block, [&](const Block& part, const OutageList& list) {
+    if (std::exchange(coming_, list) == list) return;
+    const double time_s = input().rate.seconds(part.first_frame);
+    output.note({block.channels, {{Fault::Kind::disturbance, Fault::all_channels, time_s, time_s}}});
+  });
   SlidingOp::process(block, output);
 }
 

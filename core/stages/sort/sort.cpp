@@ -13,6 +13,7 @@
 #include "core/stages/base/fault_screen.h"
 #include "core/stages/sort/held_signal.h"
 #include "core/stages/sort/motion_learner.h"
+#include "core/stages/sort/outage_eraser.h"
 
 namespace dsp {
 namespace {
@@ -55,15 +56,20 @@ struct SortPreprocessing {
       const std::vector<double> saved = Sorter::preprocessing_of(settings.model, 2);
       std::tie(highpass_hz, takes_median) = std::pair(saved[0], saved[1] != 0);
     }
-    std::vector<std::string> stages;
+    std::vector<std::string> texts;
     if (std::ranges::any_of(table, [](const Channel& channel) { return channel.delay_s != 0; }))
-      stages.emplace_back("dspphaseshift");
+      texts.emplace_back("dspphaseshift");
     if (highpass_hz > 0)
-      stages.push_back(fmt::format("dspiir highpass={} order=3 zero-phase=true", highpass_hz));
-    if (takes_median) stages.emplace_back("dspreference statistic=median");
-    line = fmt::format("{}", fmt::join(stages, " ! "));
+      texts.push_back(fmt::format("dspiir highpass={} order=3 zero-phase=true", highpass_hz));
+    if (takes_median) texts.emplace_back("dspreference statistic=median");
+    line = fmt::format("{}", fmt::join(texts, " ! "));
   }
 
+  [[nodiscard]] std::vector<StageSpec> stages() const {
+    std::vector<StageSpec> all = line.empty() ? std::vector<StageSpec>() : parse_launch_line(line);
+    all.push_back(outage_eraser());
+    return all;
+  }
   [[nodiscard]] std::vector<double> numbers() const { return {highpass_hz, takes_median ? 1.0 : 0.0}; }
 
   double highpass_hz;
@@ -209,9 +215,7 @@ class Sort final : public Op {
         preprocessing_(settings_, input().table),
         sorting_(settings_, preprocessing_),
         port_(stream(), context.logger, sorting_),
-        chain_(
-            preprocessing_.line.empty() ? std::vector<StageSpec>() : parse_launch_line(preprocessing_.line),
-            stream(), context.logger, port_) {
+        chain_(preprocessing_.stages(), stream(), context.logger, port_) {
     chain_.configure({input(), SampleFormat::f32, {}, context.is_live});
   }
 

@@ -12,6 +12,7 @@ Projection::Projection(const OpContext& context, const Settings& settings, std::
     : CalibratedOp(context, settings, !settings.matrix_file.empty()),
       electrodes_(channels_where(input().table, &Channel::is_active)),
       components_(settings.components),
+      means_(input().channels()),
       mixer_(this->context(), [this](const OutageList& list) { return matrix_during(list); }) {
   if (electrodes_.empty() || (settings.matrix_file.empty() && electrodes_.size() > max_decomposed_channels))
     fail(ErrorCode::settings,
@@ -66,7 +67,8 @@ SparseMatrix Projection::matrix_during(const OutageList& list) const {
   SparseMatrix matrix = mixer_.usual();
   for (SparseRow& row : std::span(matrix).first(components_)) {
     for (std::size_t term = 0; term < row.columns.size(); ++term) {
-      if (is_out(list, row.columns[term])) row.weights[term] = 0;
+      if (is_out(list, row.columns[term]))
+        row.constant += std::exchange(row.weights[term], 0) * means_[row.columns[term]];
     }
   }
   return matrix;
@@ -97,12 +99,19 @@ bool Projection::learn(const Block& frames) {
     return false;
   }
   covariance_->measure(frames);
+  for (const std::size_t channel : electrodes_) means_[channel] = covariance_->mean(channel);
   const auto of_electrodes = [&](std::uint32_t first, std::uint32_t second) {
     return (*covariance_)(electrodes_[first], electrodes_[second]);
   };
   use(matrix_of(rows_from(principal_axes(electrodes_.size(), of_electrodes, components_), frames)));
   covariance_.reset();
   return true;
+}
+
+void Projection::adopt(const std::any& model) {
+  const auto& [matrix, means] = std::any_cast<const Model&>(model);
+  means_ = means;
+  use(matrix);
 }
 
 Array Projection::learned() const {

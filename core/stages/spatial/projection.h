@@ -1,7 +1,7 @@
 // The base class of dsppca and dspica. Both learn components of the usable electrodes, and project onto them.
 //
-// The output has the components first, and then the analog and digital channels. An electrode has no weight
-// while it has an outage.
+// The output has the components first, and then the analog and digital channels. An electrode counts as
+// its mean while it has an outage.
 #pragma once
 
 #include <optional>
@@ -22,7 +22,7 @@ class Projection : public CalibratedOp {
     ArraySource matrix_file;
   };
 
-  [[nodiscard]] std::any model() const final { return matrix_; }
+  [[nodiscard]] std::any model() const final { return Model{matrix_, means_}; }
   [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) final;
 
  protected:
@@ -37,8 +37,13 @@ class Projection : public CalibratedOp {
   [[nodiscard]] std::size_t components() const { return components_; }
 
  private:
+  struct Model {
+    SparseMatrix matrix;
+    std::vector<double> means;
+  };
+
   bool learn(const Block& frames) final;
-  void adopt(const std::any& model) final { use(std::any_cast<const SparseMatrix&>(model)); }
+  void adopt(const std::any& model) final;
   [[nodiscard]] Array learned() const final;
   void apply(const Block& block, Output& output) final;
   void forget_segment() final { mixer_.reset(); }
@@ -51,6 +56,8 @@ class Projection : public CalibratedOp {
   std::optional<Covariance> covariance_;
   /// One row for each component, without the rows that pass the other channels through.
   SparseMatrix matrix_;
+  /// Of each channel in the calibration. A matrix-file does not tell them, so they are then 0.
+  std::vector<double> means_;
   Mixer mixer_;
 };
 

@@ -4,6 +4,7 @@
 // The scope divides the electrodes into sets. A set's members give the reference, which is subtracted from
 // its targets. A member is left out while it has an outage.
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <string>
 
@@ -13,6 +14,7 @@
 #include "core/engine/stage.h"
 #include "core/primitives/matrix_multiply.h"
 #include "core/primitives/row_median.h"
+#include "core/stages/base/offsets.h"
 #include "core/stages/base/outages.h"
 #include "kernels/spatial/reference.k"
 
@@ -40,20 +42,36 @@ class Reference final : public Op {
   void update(const Settings& settings);
   void process(const Block& block, Output& output) override;
 
-  void reset() override { outages_.reset(); }
+  void reset() override;
 
  private:
-  void leave_out(const OutageList& list);
+  /// What gives the reference of a set at present.
+  struct Present {
+    std::vector<std::uint32_t> members;
+    /// Whether it is halfway between their median and their mean.
+    bool is_blended = false;
+    /// It is added to the targets, so that they do not step where the members change.
+    double constant = 0;
+  };
+
+  [[nodiscard]] Present present_for(const ReferenceSet& set, const OutageList& list) const;
+  [[nodiscard]] double value_of(const Present& present, std::span<const float> frame) const;
+  /// Returns the steps that this may make at that frame.
+  Faults leave_out(const OutageList& list, std::int64_t frame);
+  void use_present();
   void subtract(const Block& block, const Block& result);
   void use_one(const ReferenceSet& set);
   void use_many(std::vector<ReferenceSet> sets);
 
   std::vector<ReferenceSet> sets_;
+  std::vector<Present> present_;
   Outages outages_;
   OutageList left_out_;
+  Offsets offsets_;
+  bool has_had_outage_ = false, is_in_segment_ = false;
   /// Whether the user has named the members, which then count whatever their labels.
   bool has_chosen_members_;
-  /// Moves the medians of few halfway to their means. It exists if a set can become so small.
+  /// Does what `is_blended` and `constant` ask for. It exists if they may be needed.
   std::optional<MatrixMultiply> blend_;
   bool blends_ = false;
   Pool unblended_;
@@ -75,10 +93,12 @@ Reference::Reference(const OpContext& context, const Settings& settings)
     : Op(context),
       sets_(reference_sets(input().table, settings, context.logger)),
       outages_(input().rate),
+      offsets_(context),
       has_chosen_members_(!settings.reference_channels.empty()),
       unblended_(device()) {
   update(settings);
   for (const ReferenceSet& set : sets_) {
+    present_.push_back({set.members});
     largest_ = std::max(largest_, set.members.size());
     if (settings.statistic != Statistic::median) continue;
     const auto size = static_cast<std::int32_t>(set.members.size());
@@ -100,40 +120,79 @@ Reference::Reference(const OpContext& context, const Settings& settings)
   } else {
     by_sets_.emplace(device(), kernels::reference, variant_for(kernels::reference, largest_));
   }
-  const auto can_become_small = [](const ReferenceSet& set) {
-    return set.members.size() > 3 && set.members.size() < 2 * fewest_for_a_median &&
-           std::ranges::includes(set.targets, set.members);
-  };
-  if (std::ranges::any_of(sets_, can_become_small)) blend_.emplace(stream());
-  leave_out({});
+  if (context.is_live) blend_.emplace(stream());
+  use_present();
 }
 
-void Reference::leave_out(const OutageList& list) {
-  left_out_ = list;
+Reference::Present Reference::present_for(const ReferenceSet& set, const OutageList& list) const {
   const auto swings = [&](std::uint32_t member) { return is_out(list, member, Fault::Kind::swing); };
+  std::vector<std::uint32_t> rest = set.members;
+  std::erase_if(rest, [&](std::uint32_t member) {
+    return has_chosen_members_ ? swings(member) : is_out(list, member);
+  });
+  // What most members share is the very thing to subtract.
+  if (rest.size() == set.members.size() || std::ssize(rest) <= std::ranges::count_if(set.members, swings))
+    return {set.members};
+  if (statistic_ == kernels::statistic_mean || rest.size() >= fewest_for_a_median) return {rest};
+  // The median of the rest would have longer tails than the noise that was learned. For a tetrode, the
+  // average of their median and their mean is the median of four with that mean as the fourth.
+  if (rest.size() < 3 || !std::ranges::includes(set.targets, set.members)) return {set.members};
+  return {rest, true};
+}
+
+double Reference::value_of(const Present& present, std::span<const float> frame) const {
+  std::vector<double> values;
+  for (const std::uint32_t member : present.members) values.push_back(frame[member]);
+  const double mean = std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+  if (statistic_ == kernels::statistic_mean) return mean;
+  std::ranges::sort(values);
+  const double lower = values[(values.size() - 1) / 2], upper = values[values.size() / 2];
+  double median = (lower + upper) / 2;
+  if (statistic_ != kernels::statistic_median)
+    median = statistic_ == kernels::statistic_lower ? lower : upper;
+  return present.is_blended ? (median + mean) / 2 : median;
+}
+
+Faults Reference::leave_out(const OutageList& list, std::int64_t frame) {
+  left_out_ = list;
+  Faults steps{input().channels()};
+  const double time_s = input().rate.seconds(frame);
+  for (std::size_t index = 0; index < sets_.size(); ++index) {
+    Present next = present_for(sets_[index], list);
+    const Present& last = present_[index];
+    if (next.members == last.members && next.is_blended == last.is_blended) continue;
+    const std::optional<double> step = offsets_.step(
+        [&](std::span<const float> samples) { return value_of(next, samples) - value_of(last, samples); });
+    next.constant = last.constant + (outages_.has_labels() ? step.value_or(0) : 0);
+    // One member more or less hardly moves the median of many, unless they have offsets.
+    const bool is_smooth =
+        step == 0.0 && statistic_ != kernels::statistic_mean && !next.is_blended && !last.is_blended;
+    present_[index] = std::move(next);
+    if (is_smooth) continue;
+    for (const std::uint32_t target : sets_[index].targets)
+      steps.list.push_back({Fault::Kind::disturbance, static_cast<std::int32_t>(target), time_s, time_s});
+  }
+  use_present();
+  return steps;
+}
+
+void Reference::use_present() {
   std::vector<ReferenceSet> sets = sets_;
   SparseMatrix blend;
-  for (ReferenceSet& set : sets) {
-    std::vector<std::uint32_t> rest = set.members;
-    std::erase_if(rest, [&](std::uint32_t member) {
-      return has_chosen_members_ ? swings(member) : is_out(list, member);
-    });
-    // What most members share is the very thing to subtract.
-    if (rest.size() == set.members.size() || std::ssize(rest) <= std::ranges::count_if(set.members, swings))
-      continue;
-    if (statistic_ != kernels::statistic_mean && rest.size() < fewest_for_a_median) {
-      // The median of the rest would have longer tails than the noise that was learned. For a tetrode, the
-      // average of their median and their mean is the median of four with that mean as the fourth.
-      if (!blend_ || rest.size() < 3 || !std::ranges::includes(set.targets, rest)) continue;
-      if (blend.empty()) blend = unchanged_montage(input().table).matrix;
-      for (const std::uint32_t target : set.targets) {
-        for (const std::uint32_t member : rest)
-          blend[target].add(member, -0.5 / static_cast<double>(rest.size()));
-      }
+  for (std::size_t index = 0; index < sets.size(); ++index) {
+    const auto& [members, is_blended, constant] = present_[index];
+    sets[index].members = members;
+    if (!is_blended && constant == 0) continue;
+    if (blend.empty()) blend = unchanged_montage(input().table).matrix;
+    for (const std::uint32_t target : sets[index].targets) {
+      blend[target].constant = constant;
+      if (!is_blended) continue;
+      for (const std::uint32_t member : members)
+        blend[target].add(member, -0.5 / static_cast<double>(members.size()));
     }
-    set.members = std::move(rest);
   }
   blends_ = !blend.empty();
+  if (blends_ && !blend_) blend_.emplace(stream());
   if (blends_) blend_->set(blend, blend.size());
   if (row_median_) return use_one(sets.front());
   use_many(std::move(sets));
@@ -141,7 +200,16 @@ void Reference::leave_out(const OutageList& list) {
 
 void Reference::update(const Settings& settings) {
   statistic_ = settings.statistic == Statistic::mean ? kernels::statistic_mean : word(settings.even);
-  if (!left_out_.empty()) leave_out(left_out_);
+  if (!left_out_.empty()) leave_out(left_out_, 0);
+}
+
+void Reference::reset() {
+  outages_.reset();
+  offsets_.reset();
+  is_in_segment_ = false;
+  if (!has_had_outage_) return;
+  for (Present& present : present_) present.constant = 0;
+  use_present();
 }
 
 void Reference::use_one(const ReferenceSet& set) {
@@ -176,7 +244,13 @@ void Reference::process(const Block& block, Output& output) {
   if (sets_.empty()) return output.put(block);
   Block result = new_block(block.first_frame, block.frames());
   outages_.for_each_part(block, [&](const Block& part, const OutageList& list) {
-    if (list != left_out_) leave_out(list);
+    if (list != left_out_) {
+      has_had_outage_ = true;
+      if (const Faults steps = leave_out(list, part.first_frame); is_in_segment_ && !steps.list.empty())
+        output.note(steps);
+    }
+    is_in_segment_ = true;
+    if (has_had_outage_ || outages_.has_labels()) offsets_.push(part);
     const Block target = result.part(part.first_frame - block.first_frame, part.frames());
     if (!blends_) return subtract(part, target);
     const Block unblended{unblended_.take<float>(part.samples.size()), part.channels};

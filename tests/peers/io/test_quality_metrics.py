@@ -163,6 +163,7 @@ def test_each_kind_of_unit_gets_its_label(launch_on_cpu):
         ("noise", "waveform too narrow", {"shape": -1.0 * (LAGS_MS == 0)}),
         ("noise", "waveform too wide", {"shape": -np.exp(-(LAGS_MS**2))}),
         ("noise", "no decay with distance", {"decay_um": 2000}),
+        ("noise", "no decay with distance", {"decay_um": 300}),
         ("mua", "small spikes missing", {}),
     ]
     for _, _, changes in kinds:

@@ -244,3 +244,10 @@ def test_the_stubs_let_a_type_checker_find_mistakes(folder):
     )
     run = subprocess.run([sys.executable, "-m", "mypy", "--strict", "use.py"], capture_output=True, text=True)
     assert [line.split(":")[1] for line in run.stdout.splitlines() if ": error" in line] == ["4"], run.stdout
+
+
+def test_an_empty_list_is_refused_unless_it_means_none():
+    x = np.ones((10, 3), "f4")
+    with pytest.raises(ValueError, match="keep is an empty list"):
+        gstdsp.select(x, rate=100, keep=[])
+    np.testing.assert_array_equal(gstdsp.select(x, rate=100, drop=[]), x)

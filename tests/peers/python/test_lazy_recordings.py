@@ -136,7 +136,6 @@ EXAMPLES = [
         "dspblank times=0.999,2 before=0.01 after=0.05",
         "dspblank amplitude=400 after=0.02",
         "dspbadchannels density-above=100 ! dspselect drop=0,unusable",
-        "dspdetect ! dspbin window=0.05",
     ],
 )
 def test_tiles_join_into_the_result_of_one_pass(line):
@@ -162,9 +161,7 @@ def test_a_file_that_was_cut_since_is_an_error(folder):
         recording[50000:50010]
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"), [("dspdetect", "ends in events"), ("dspwhiten save-file=m.npy", "save-file")]
-)
+@pytest.mark.parametrize(("line", "cause"), [("dspdetect", "gives events"), ("dspwhiten save-file=m.npy", "save-file")])
 def test_refuses_what_cannot_be_lazy(folder, line, cause):
     with pytest.raises(ValueError, match=cause):
         gstdsp.Recording(COUNTS, **PROBE).apply(line)
@@ -174,3 +171,17 @@ def test_times_beyond_the_end_give_one_warning():
     with pytest.warns(gstdsp.DspWarning, match="1 of the times lie beyond the end at 3.33333 s") as caught:
         gstdsp.Recording(COUNTS, **PROBE).apply("dspblank times=2,60000")[:]
     assert len(caught) == 1
+
+
+def test_a_lost_sample_takes_the_last_finite_one_however_far_back():
+    x = np.random.default_rng(0).normal(10000, 10, (120000, 3)).astype("f4")
+    x[25000:95000, 1] = x[:70000, 2] = np.nan
+    wanted = x.copy()
+    wanted[25000:95000, 1], wanted[:70000, 2] = x[24999, 1], 0
+    with pytest.warns(gstdsp.DspWarning, match="NaN"):
+        np.testing.assert_array_equal(gstdsp.Recording(x, rate=30000)[:], wanted)
+
+
+def test_counts_of_events_are_refused():
+    with pytest.raises(ValueError, match="gives events"):
+        gstdsp.Recording(COUNTS, **PROBE).apply("dspcrossings level=150 refractory=0.3 ! dspbin window=0.01")

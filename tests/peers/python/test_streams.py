@@ -160,3 +160,20 @@ assert "libgst" not in open("/proc/self/maps").read()
 gstdsp.Pipeline("fakesrc ! fakesink")"""
     run = run_python(program, GST_PLUGIN_PATH="", GST_PLUGIN_SYSTEM_PATH="", GST_REGISTRY="registry.bin")
     assert "RuntimeError: GStreamer does not find the plugin dsp" in run.stderr
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+def test_a_channel_that_swings_during_the_calibration_has_its_spikes_afterwards():
+    x = np.random.default_rng(0).normal(0, 5, (180000, 4))
+    x[1500::3000, 1] -= 100
+    x[:90000, 1] = np.clip(1e5 * np.sin(2 * np.pi * 50 / 30000 * np.arange(90000)), -32768, 32767)
+    stream = gstdsp.Stream("dspiir highpass=300 ! dspdetect threshold=8", channels=4, rate=30000)
+    events = np.concatenate([stream.push(block) for block in np.split(x.round().astype("i2"), 60)])
+    assert events["frame"][events["frame"] > 99000].tolist() == list(range(100500, 180000, 3000))
+
+
+def test_a_stream_that_ends_during_its_calibration_says_so():
+    stream = gstdsp.Stream("dspdetect", channels=2, rate=30000)
+    stream.push(np.random.default_rng(0).normal(0, 5, (30000, 2)))
+    with pytest.warns(gstdsp.DspWarning, match="ended during the calibration"):
+        assert len(stream.finish()) == 0

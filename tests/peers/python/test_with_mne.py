@@ -87,3 +87,10 @@ def test_triggers_that_would_be_altered_are_refused(raw):
     raw.apply_function(lambda x: x / 2, "stim")
     with pytest.raises(ValueError, match="stimulus channel STI"):
         gstdsp.mne.apply(raw, FILTER)
+
+
+def test_each_type_of_electrode_has_its_own_reference(mne):
+    data = np.random.default_rng(0).normal(0, [1e-5] * 4 + [2e-4] * 4, (1000, 8)).T
+    mixed = mne.io.RawArray(data, mne.create_info(8, 500, ["eeg"] * 4 + ["ecog"] * 4))
+    wanted = mixed.copy().set_eeg_reference(ch_type="eeg").set_eeg_reference(ch_type="ecog")
+    assert_near(gstdsp.mne.apply(mixed, "dspreference statistic=mean").get_data(), wanted.get_data())

@@ -175,3 +175,16 @@ def test_a_sorting_that_fails_midway_leaves_nothing(tetrodes):
     with pytest.raises(KeyboardInterrupt):
         gstdsp.sort(Failing(), "sorted", rate=30000, calibration=1, progress=False)
     assert "sorted" not in os.listdir()
+
+
+def test_physical_units_are_kept_or_become_microvolts(si):
+    recording = si.NumpyRecording(np.full((100, 2), 10, "i2"), 1000)
+    recording.set_property("gain_to_physical_unit", [2.0, 3.0])
+    recording.set_property("physical_unit", ["mV", "pA"])
+    lazy = gstdsp.Recording(recording)
+    assert (lazy[0].tolist(), [channel.unit for channel in lazy.channels]) == ([20000, 30], ["uV", "pA"])
+
+
+def test_one_array_cannot_hold_several_segments(si):
+    with pytest.raises(ValueError, match="select_segments"):
+        gstdsp.iir(si.NumpyRecording([np.zeros((100, 2))] * 2, 1000), highpass=10)

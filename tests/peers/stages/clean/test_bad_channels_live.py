@@ -136,3 +136,42 @@ def test_no_channel_is_erased_by_chance_or_for_what_strikes_all(launch, change):
     recording = recordings.npy("in", x)
     [ours] = launch.signals(f"{live(recording, 3000)} ! dspbadchannels ! dspinterpolate")
     np.testing.assert_array_equal(ours, recording.samples[LEARNED:])
+
+
+@pytest.mark.parametrize(
+    "middle",
+    ["dspreference", "dspreference statistic=mean", "dspinterpolate ! dspreference", "dspmix matrix-file=m.npy"],
+)
+@pytest.mark.slow("vulkan")
+def test_offsets_make_no_wave_where_a_label_changes(launch, middle):
+    """EEG with offsets of up to 20 mV. Leaving one channel of 16 out would move their mean by about 1 mV."""
+    random = np.random.default_rng(0)
+    x = random.normal(0, 5, (15000, 16)) + 20 * np.sin(np.arange(15000) / 8)[:, None] + np.linspace(-2e4, 2e4, 16)
+    x[5000:10000, 1] += random.normal(0, 100, 5000)
+    np.savetxt("probe.txt", np.column_stack([np.zeros(16), PITCH_UM * np.arange(16)]))
+    np.save("m.npy", np.eye(16) - 1 / 16)
+    source = live(recordings.npy("in", x, 500), 25)
+    [ours] = launch.signals(f"{source} ! dspbadchannels ! {middle} ! dspiir highpass=1")
+    # The noise is at most 8 µV, and the common wave of 20 µV is gone.
+    assert np.abs(ours[:, 4:]).max() < 50
+
+
+def test_a_start_at_which_all_are_noisy_erases_nothing(launch_on_cpu):
+    x = np.random.default_rng(0).normal(0, 5, (150000, 16)) + 40 * np.sin(np.arange(150000) / 100)[:, None]
+    x[:75000] += np.random.default_rng(1).normal(0, 40, (75000, 16))
+    np.savetxt("probe.txt", np.column_stack([np.zeros(16), PITCH_UM * np.arange(16)]))
+    recording = recordings.npy("in", x)
+    run = launch_on_cpu(
+        f"{recording.source} ! {PROBE} ! identity ! dspbadchannels ! dspinterpolate ! dspfilesink location=o.npy"
+    )
+    np.testing.assert_array_equal(np.load("o.npy"), recording.samples)
+    assert ["every electrode is bad" in warning for warning in run.warnings] == [True]
+
+
+@pytest.mark.slow("vulkan")
+def test_components_have_no_offset_while_a_channel_is_left_out(launch):
+    x = failing().samples + np.linspace(5e3, 2e4, CHANNELS)
+    [ours] = launch.signals(
+        f"{live(recordings.npy('offsets', x))} ! dspbadchannels ! dsppca components=2 calibration=1"
+    )
+    assert np.abs(ours.mean(axis=0)).max() < 10

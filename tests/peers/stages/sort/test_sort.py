@@ -127,6 +127,26 @@ def test_artefacts_dropouts_and_bad_channels_make_no_units(launch_on_cpu):
     assert found["channel"].max() < 8
 
 
+def with_a_short_swing(counts):
+    """Too short for the electrode to be left out."""
+    hum = 1e5 * np.sin(2 * np.pi * 50 / 20000 * np.arange(16000))
+    counts[100000:116000, 13] = np.clip(hum, -32768, 32767)
+
+
+def with_pulses(counts):
+    for start in range(10000, 390000, 19000):
+        counts[start : start + 40] += np.outer(np.exp(-np.arange(40) / 8), np.linspace(700, 3500, 16))
+
+
+@pytest.mark.parametrize("spoil", [with_a_short_swing, with_pulses])
+def test_brief_and_large_disturbances_cost_no_units(launch_on_cpu, spoil):
+    (counts,) = launch_on_cpu.signals(simulated("wave=cells probe=linear channels=16 units=10 rate=20000 duration=20"))
+    spoil(counts)
+    np.save("raw.npy", counts.round().astype("<i2"))
+    np.savetxt("probe.txt", np.column_stack([np.zeros(16), 25 * np.arange(16)]))
+    check(*launch_on_cpu.events("dspfilesrc location=raw.npy rate=20000 gain=1 probe-file=probe.txt ! dspsort"))
+
+
 def with_mean_reference(samples):
     return samples - samples.mean(axis=1, keepdims=True)
 

@@ -152,3 +152,24 @@ def test_the_rest_of_a_tetrode_keeps_its_spikes_and_so_does_the_channel_once_it_
     middles = ["dspreference", "dspreference ! dspwhiten", "dspreference statistic=mean ! dspwhiten"]
     for events in launch.events(*(f"{source()} ! {BAND} ! {middle} ! dspdetect" for middle in middles)):
         check(events, spikes, swing, 180000)
+
+
+@pytest.mark.parametrize("middle", ["", "dspchannels group-size=4 ! dspreference scope=group !", "dspreference !"])
+@pytest.mark.slow("vulkan")
+def test_frequent_swings_cost_other_channels_few_spikes(launch, middle):
+    x, spikes = record(16, 180000, slice(0), spike_on=[12])
+    for first in range(3000, 177000, 4663):
+        x[first : first + 1800, SWINGING] += 45000 * np.sin(2 * np.pi * 50 / RATE * np.arange(1800))
+    np.save("in.npy", np.clip(x, -32768, 32767).astype("<i2"))
+    [events] = launch.events(f"{source()} ! {BAND} ! {middle} dspdetect")
+    apart = np.abs(np.subtract.outer(events["frame"][events["channel"] == 12], spikes[:, 0]))
+    assert np.mean(apart.min(axis=0) <= 5) >= 0.9
+
+
+@pytest.mark.slow("vulkan")
+def test_it_has_no_part_in_a_waveform(launch):
+    record(8, 30000, slice(None), spike_on=[2])
+    [events] = launch.events(f"{source()} ! {BAND} ! dspdetect before=0.0005 after=0.001 align=true threshold=8")
+    sizes = np.abs(events["waveform"]).max(axis=1)
+    assert len(events) > 30
+    np.testing.assert_array_equal(sizes == 0, np.isin(events["sites"], [SWINGING, -1]))
