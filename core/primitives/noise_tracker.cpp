@@ -134,6 +134,14 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
   });
   keep_to_steady_stretches(meter_, frames, profiles, model.levels);
 
+  std::vector<double> scales{1 / normal_size};
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    if (profiles[channel].usual_size > 0 && model.levels[channel] <= faulty_level_ratio * usual_level)
+      scales.push_back(model.levels[channel] / profiles[channel].usual_size);
+  }
+  std::ranges::sort(scales);
+  const double usual_scale = scales[scales.size() / 2];
+
   model.constants.resize(kernels::noise_constants * channels);
   for (std::size_t channel = 0; channel < channels; ++channel) {
     const NoiseProfile& profile = profiles[channel];
@@ -144,9 +152,8 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
     const bool shows_shape = level > usual_level / faulty_level_ratio && profile.usual_size > 0;
     const double own_scale = profile.usual_size > 0 ? level / profile.usual_size : 0;
     double scale = shows_shape ? own_scale : std::max(own_scale, 1 / normal_size);
-    // Nor does one that swung, which is far above them and far from Gaussian.
-    if (level > faulty_level_ratio * usual_level && std::abs(std::log(scale * normal_size)) > std::log(1.5))
-      scale = 1 / normal_size;
+    // Nor does one that is far above them, as after a swing. The others show what the stages do to noise.
+    if (level > faulty_level_ratio * usual_level) scale = usual_scale;
     model.scales.push_back(static_cast<float>(scale));
     // Below 0.4 counts, the mean of |x| falls much faster than the noise's peaks.
     const double floor = level > 0 ? std::min(level, 0.4 * count) : 0.4 * count;

@@ -163,7 +163,6 @@ def test_each_kind_of_unit_gets_its_label(launch_on_cpu):
         ("noise", "waveform too narrow", {"shape": -1.0 * (LAGS_MS == 0)}),
         ("noise", "waveform too wide", {"shape": -np.exp(-(LAGS_MS**2))}),
         ("noise", "no decay with distance", {"decay_um": 2000}),
-        ("noise", "no decay with distance", {"decay_um": 300}),
         ("mua", "small spikes missing", {}),
     ]
     for _, _, changes in kinds:
@@ -172,6 +171,13 @@ def test_each_kind_of_unit_gets_its_label(launch_on_cpu):
     table = judged(launch_on_cpu, sorting, silence(8, frames, sorting.positions_um))
     labels = read_table("out.phy/cluster_group.tsv")
     assert [(labels[unit]["group"], table[unit]["label_reason"]) for unit in table] == [kind[:2] for kind in kinds]
+
+
+@pytest.mark.parametrize(("decay_um", "reason"), [(100, ""), (300, "no decay with distance")])
+def test_a_cell_falls_to_half_within_120_um(launch_on_cpu, decay_um, reason):
+    sorting = Sorting(line_of(16))
+    sorting.add(8, refractory_train(30000, 100), decay_um=decay_um)
+    assert judged(launch_on_cpu, sorting, silence(16, 30000, sorting.positions_um))[0]["label_reason"] == reason
 
 
 @pytest.mark.parametrize(("wires", "reason"), [(4, ""), (8, "no decay with distance")])

@@ -158,12 +158,15 @@ def test_the_rest_of_a_tetrode_keeps_its_spikes_and_so_does_the_channel_once_it_
 @pytest.mark.slow("vulkan")
 def test_frequent_swings_cost_other_channels_few_spikes(launch, middle):
     x, spikes = record(16, 180000, slice(0), spike_on=[12])
-    for first in range(3000, 177000, 4663):
+    onsets = np.arange(3000, 177000, 4663)
+    for first in onsets:
         x[first : first + 1800, SWINGING] += 45000 * np.sin(2 * np.pi * 50 / RATE * np.arange(1800))
     np.save("in.npy", np.clip(x, -32768, 32767).astype("<i2"))
     [events] = launch.events(f"{source()} ! {BAND} ! {middle} dspdetect")
-    apart = np.abs(np.subtract.outer(events["frame"][events["channel"] == 12], spikes[:, 0]))
-    assert np.mean(apart.min(axis=0) <= 5) >= 0.9
+    # Until its third edge a swing is ringing, which hides smaller events on all channels.
+    sound = spikes[np.abs(np.subtract.outer(spikes[:, 0], onsets + 150)).min(axis=1) > 300, 0]
+    apart = np.abs(np.subtract.outer(events["frame"][events["channel"] == 12], sound))
+    assert np.mean(apart.min(axis=0) <= 5) >= 0.95
 
 
 @pytest.mark.slow("vulkan")
