@@ -106,3 +106,10 @@ def test_a_whitened_signal_becomes_200_counts_a_unit(launch):
     chain = f"{recordings.spiking(5, 3000, offset=0).source} ! dspwhiten"
     launch(f"{chain} ! dspfilesink location=out.npy", f"{chain} ! dspdownload format=S16LE ! filesink location=out.raw")
     assert np.abs(np.fromfile("out.raw", "<i2") - 200.0 * np.load("out.npy").ravel()).max() <= 0.501
+
+
+def test_microvolts_without_a_gain_are_refused_instead_of_clipped(launch_on_cpu):
+    source = recordings.npy("in", np.random.default_rng(0).normal(0, 20, (1000, 4))).source
+    run = launch_on_cpu.attempt(f"{source} ! dspdownload format=S16LE ! fakesink")
+    assert run.status != 0
+    assert "set gain" in run.stdout + run.stderr
