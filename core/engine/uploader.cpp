@@ -81,8 +81,14 @@ Block Uploader::end_segment() {
 Block Uploader::process(const Bytes& stored, std::int64_t first_frame) {
   check_element_count(stored.size() / traits(format_).bytes);
   if (first_values_.empty()) return send(stored, first_frame);
-  if (!stored.is_host_visible()) return process(download(stream_, stored), first_frame);
-  return process(stored.on_host(Access::read), first_frame);
+  if (stored.is_host_visible()) return process(stored.on_host(Access::read), first_frame);
+  // Nearly always the first frame has every value, and the rest can stay on the device.
+  if (!is_waiting()) {
+    if (find_first_values(download(stream_, stored.view(0, traits(format_).bytes * output_.channels()))))
+      return open_segment(stored, first_frame);
+    ++frames_to_search_;
+  }
+  return process(download(stream_, stored), first_frame);
 }
 
 Block Uploader::process(std::span<const std::byte> stored, std::int64_t first_frame) {
@@ -111,7 +117,8 @@ bool Uploader::find_first_values(std::span<const std::byte> stored) {
   return false;
 }
 
-Block Uploader::open_segment(std::span<const std::byte> stored, std::int64_t first_frame) {
+template <class Samples>
+Block Uploader::open_segment(const Samples& stored, std::int64_t first_frame) {
   std::ranges::replace_if(first_values_, [](float value) { return !std::isfinite(value); }, 0.0F);
   write(stream_, first_values_, held_);
   first_values_.clear();

@@ -43,7 +43,8 @@ class Uploader {
   /// Searches these frames for each channel's first finite value. Returns whether the search is over.
   bool find_first_values(std::span<const std::byte> stored);
   /// Converts a segment's first frames, with the values found.
-  Block open_segment(std::span<const std::byte> stored, std::int64_t first_frame);
+  template <class Samples>
+  Block open_segment(const Samples& stored, std::int64_t first_frame);
   Block send(const Bytes& stored, std::int64_t first_frame);
   Block send(std::span<const std::byte> stored, std::int64_t first_frame);
   Block convert(const Bytes& stored, std::int64_t first_frame);

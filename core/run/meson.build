@@ -1,5 +1,6 @@
 core_sources += files(
   'device_options.cpp',
+  'device_source.cpp',
   'file_source.cpp',
   'journal.cpp',
   'playback.cpp',

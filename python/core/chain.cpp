@@ -30,7 +30,8 @@ Playback playback_of(const Input& input, const Messages& messages, bool shows_pr
   return {input.breaks, shows_progress ? messages.listener("show") : nullptr};
 }
 
-/// Most methods return the output since the last call: its bytes, its segments, and its channel count.
+/// Most methods return the output since the last call: its bytes, its segments, and its channel count. With
+/// the `allocate` of a `DeviceArray`, the bytes of a signal stay on the device.
 class PythonChain {
  public:
   PythonChain(const Stages& stages, const Context& context)
@@ -45,20 +46,18 @@ class PythonChain {
 
   nb::tuple push(const Samples& samples, std::int64_t first_frame, bool is_last) {
     return run([&] {
-      const std::size_t frame_bytes = input_.frame_bytes(),
-                        block_frames =
-                            frames_of_block(input_.signal.channels(), context_.device->limits().source_bytes);
-      std::span<const std::byte> rest = bytes_of(samples);
-      collector_.expect(input_.signal.rate.seconds(static_cast<std::int64_t>(rest.size() / frame_bytes)));
-      for (std::int64_t frame = first_frame; !rest.empty();
-           frame += static_cast<std::int64_t>(block_frames)) {
-        check_interruption();
-        const auto block = rest.first(std::min(rest.size(), block_frames * frame_bytes));
-        chain_.push({.first_frame = frame, .borrowed = block});
-        rest = rest.subspan(block.size());
-      }
-      if (is_last) chain_.end_segment(Ending::end_of_stream);
+      push_blocks(samples.nbytes(), first_frame, is_last, [&](std::size_t first, std::size_t count) {
+        return StoredBlock{.borrowed = bytes_of(samples).subspan(first, count)};
+      });
     });
+  }
+
+  nb::tuple push_lent(const LentBytes& samples, std::int64_t first_frame, bool is_last,
+                      const nb::object& allocate) {
+    const auto block_of = [&](std::size_t first, std::size_t count) {
+      return StoredBlock{.bytes = samples.bytes.view(first, count)};
+    };
+    return run([&] { push_blocks(samples.bytes.size(), first_frame, is_last, block_of); }, allocate);
   }
 
   /// All events of the stream.
@@ -72,15 +71,17 @@ class PythonChain {
   }
 
   /// With `only_learns`, it stops at the first output.
-  nb::tuple play(const Input& input, bool shows_progress, bool only_learns) {
-    return run([&] {
-      OpenedSource opened = input.open({*context_.device, logger_});
-      const Source::Traits& source = opened.source->traits();
-      Playback playback = playback_of(input, messages_, shows_progress);
-      playback.has_enough = [&] { return only_learns && collector_.origin; };
-      if (!only_learns) collector_.expect(source.signal.rate.seconds(source.recorded_frames));
-      dsp::play(opened, chain_, playback);
-    });
+  nb::tuple play(const Input& input, bool shows_progress, bool only_learns, const nb::object& allocate) {
+    return run(
+        [&] {
+          OpenedSource opened = input.open({*context_.device, logger_});
+          const Source::Traits& source = opened.source->traits();
+          Playback playback = playback_of(input, messages_, shows_progress);
+          playback.has_enough = [&] { return only_learns && collector_.origin; };
+          if (!only_learns) collector_.expect(source.signal.rate.seconds(source.recorded_frames));
+          dsp::play(opened, chain_, playback);
+        },
+        allocate);
   }
 
   void set(const nb::list& step) {
@@ -118,19 +119,39 @@ class PythonChain {
     return read();
   }
 
-  nb::tuple run(const std::function<void()>& work) {
+  /// `block_of` gives the block of some of these bytes.
+  void push_blocks(std::size_t bytes, std::int64_t first_frame, bool is_last, const auto& block_of) {
+    const std::size_t frame_bytes = input_.frame_bytes(),
+                      block_bytes = frame_bytes * frames_of_block(input_.signal.channels(),
+                                                                  context_.device->limits().source_bytes);
+    collector_.expect(input_.signal.rate.seconds(static_cast<std::int64_t>(bytes / frame_bytes)));
+    for (std::size_t done = 0; done < bytes; done += block_bytes) {
+      check_interruption();
+      StoredBlock block = block_of(done, std::min(bytes - done, block_bytes));
+      block.first_frame = first_frame + static_cast<std::int64_t>(done / frame_bytes);
+      chain_.push(std::move(block));
+    }
+    if (is_last) chain_.end_segment(Ending::end_of_stream);
+  }
+
+  nb::tuple run(const std::function<void()>& work, const nb::object& allocate = nb::none()) {
+    std::optional<DeviceArray> on_device;
+    if (!allocate.is_none()) on_device.emplace(*context_.stream, allocate);
     Collector::Output output;
     std::size_t channels = 0;
     messages_.run([&] {
       const std::scoped_lock locked(lock_);
       if (std::exchange(is_broken_, true))
         fail(ErrorCode::settings, "the stream has failed or was interrupted before; make a new one");
+      if (on_device) collector_.fill(*on_device);
       work();
       is_broken_ = false;
       output = collector_.take();
       channels = collector_.format.signal.channels();
     });
-    return nb::make_tuple(std::move(output.bytes).to_numpy(), output.segments, channels);
+    return nb::make_tuple(
+        output.on_device ? output.on_device->to_python() : std::move(output.bytes).to_numpy(),
+        output.segments, channels);
   }
 
   Context context_;
@@ -171,7 +192,9 @@ void bind_chain(nb::module_& module) {
       .def(nb::init<const Stages&, const Context&>())
       .def("configure", &PythonChain::configure)
       .def("push", &PythonChain::push)
-      .def("play", &PythonChain::play)
+      .def("push_lent", &PythonChain::push_lent)
+      .def("play", &PythonChain::play, nb::arg(), nb::arg(), nb::arg(),
+           nb::arg("allocate").none() = nb::none())
       .def("play_events", &PythonChain::play_events)
       .def("set", &PythonChain::set)
       .def_prop_ro("output", &PythonChain::output)

@@ -6,7 +6,7 @@
 namespace dsp::python {
 
 void Collector::configure(const StreamFormat& next) {
-  if (!output_.bytes.empty() && next.signal.channels() != format.signal.channels()) {
+  if (!output_.segments.empty() && next.signal.channels() != format.signal.channels()) {
     fail(ErrorCode::format, "the output changed from {} to {} channels, which one array cannot hold",
          format.signal.channels(), next.signal.channels());
   }
@@ -17,9 +17,15 @@ void Collector::configure(const StreamFormat& next) {
 
 void Collector::push(StoredBlock block) {
   const std::size_t frame_bytes = format.frame_bytes();
-  if (const double expected_s = std::exchange(expected_s_, 0); expected_s > 0)
-    output_.bytes.reserve((format.signal.rate.frames(expected_s) + 2) * frame_bytes);
-  read_bytes(stream_, block.bytes, output_.bytes.grow(block.bytes.size()));
+  const double expected_s = std::exchange(expected_s_, 0);
+  const std::size_t expected = expected_s > 0 ? (format.signal.rate.frames(expected_s) + 2) * frame_bytes : 0;
+  if (output_.on_device) {
+    output_.on_device->reserve(expected);
+    output_.on_device->append(block.bytes);
+  } else {
+    output_.bytes.reserve(expected);
+    read_bytes(stream_, block.bytes, output_.bytes.grow(block.bytes.size()));
+  }
   cover(block.first_frame, block.first_frame + static_cast<std::int64_t>(block.bytes.size() / frame_bytes));
 }
 
@@ -30,6 +36,8 @@ void Collector::push(const Events& events) {
 
 Collector::Output Collector::take() {
   expected_s_ = 0;
+  if (format.holds_events()) output_.on_device.reset();
+  if (output_.on_device) output_.on_device->close();
   return std::exchange(output_, {});
 }
 

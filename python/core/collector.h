@@ -1,7 +1,8 @@
-// Gathers the output of a chain in host memory.
+// Gathers the output of a chain in an array.
 #pragma once
 
 #include "core/engine/consumer.h"
+#include "python/core/device_array.h"
 #include "python/core/host_array.h"
 
 namespace dsp::python {
@@ -11,6 +12,8 @@ class Collector final : public Consumer {
   struct Output {
     /// Frames, or packed events.
     HostArray bytes;
+    /// If it exists, it gets the frames.
+    std::optional<DeviceArray> on_device;
     /// The frames that they are, or lie in. Each segment is its first frame and the frame after its last.
     std::vector<std::pair<std::int64_t, std::int64_t>> segments;
   };
@@ -26,6 +29,8 @@ class Collector final : public Consumer {
 
   /// Says about how much signal will come before the next `take`, so that nothing has to be moved.
   void expect(double seconds) { expected_s_ = seconds; }
+  /// Until the next `take`, frames go into that array.
+  void fill(DeviceArray array) { output_.on_device = std::move(array); }
   /// What has come since the last call.
   Output take();
 

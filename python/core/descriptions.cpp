@@ -189,7 +189,10 @@ void bind_descriptions(nb::module_& module) {
 
   nb::class_<Context>(module, "Context")
       .def(nb::init<const nb::dict&>())
-      .def_prop_ro("backend", [](const Context& context) { return name_of(context.device->info().backend); });
+      .def_prop_ro("backend", [](const Context& context) { return name_of(context.device->info().backend); })
+      .def_prop_ro("cuda_stream", [](const Context& context) {
+        return reinterpret_cast<std::uintptr_t>(context.stream->handle());
+      });
 
   nb::class_<StreamFormat>(module, "Format")
       .def("__init__", make_format, "rate"_a, "channels"_a, "samples"_a = "F32LE", "live"_a = false,

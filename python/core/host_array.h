@@ -13,7 +13,6 @@ class HostArray {
   void reserve(std::size_t bytes);
   /// Adds uninitialised bytes at the end.
   std::span<std::byte> grow(std::size_t bytes);
-  [[nodiscard]] bool empty() const { return size_ == 0; }
 
   /// A one-dimensional array of uint8. It needs the GIL.
   [[nodiscard]] nb::object to_numpy() &&;

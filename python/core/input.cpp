@@ -11,8 +11,10 @@
 #include "core/engine/upstream/replay.h"
 #include "core/io/formats/spikeinterface/history.h"
 #include "core/io/metadata.h"
+#include "core/run/device_source.h"
 #include "core/run/file_source.h"
 #include "core/run/sorting_run.h"
+#include "python/core/device_array.h"
 #include "python/core/host_array.h"
 
 namespace dsp::python {
@@ -111,6 +113,15 @@ Input from_file(const nb::dict& options, bool is_strict) {
           {recording->signal(), file.select}, messages};
 }
 
+Input from_device(const LentBytes& samples, const StreamFormat& format) {
+  check_channel_count(std::ssize(format.signal.table));
+  return {std::bind_front(open_device_samples, samples.bytes, format),
+          {},
+          {"appsrc"},
+          nullptr,
+          {format.signal, "all"}};
+}
+
 StreamFormat format_of(const Input& input) { return {input.selection.signal(), input.recording->format()}; }
 
 /// The frames must lie in one segment.
@@ -131,7 +142,9 @@ void bind_input(nb::module_& module) {
   module.def("spike_band_of", [](const nb::bytes& path) { return to_str(spike_band_of(path.c_str())); });
   module.def("was_saved_shifted",
              [](const nb::bytes& folder) { return read_saved_history(folder.c_str(), {}).is_aligned; });
+  nb::class_<LentBytes>(module, "LentBytes").def(nb::init<const nb::capsule&, const Context&>());
   nb::class_<Input>(module, "Input")
+      .def_static("from_device", from_device)
       .def_static("from_file", from_file)
       .def_static("from_function", from_function)
       .def("read", read_frames)

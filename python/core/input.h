@@ -1,4 +1,5 @@
-// A recording as the input of a chain: a file that the core reads, or samples that a Python function gives.
+// A recording as the input of a chain: a file that the core reads, samples that a Python function gives,
+// or an array on the device.
 #pragma once
 
 #include "core/engine/consumer.h"
@@ -15,7 +16,8 @@ struct Input {
   /// For the provenance of outputs.
   ElementSettings settings;
 
-  /// This one serves slices, on any number of threads.
+  /// This one serves slices, on any number of threads. An array on the device has none, and can only be
+  /// played.
   std::shared_ptr<const Recording> recording;
   Selection selection;
   Messages messages;

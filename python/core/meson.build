@@ -11,5 +11,14 @@ nanobind = static_library('nanobind', nanobind_root / 'src/nb_combined.cpp',
   pic: true,
 )
 
-binding_sources = files('calls.cpp', 'chain.cpp', 'collector.cpp', 'descriptions.cpp', 'host_array.cpp', 'input.cpp', 'module.cpp')
+binding_sources = files(
+  'calls.cpp',
+  'chain.cpp',
+  'collector.cpp',
+  'descriptions.cpp',
+  'device_array.cpp',
+  'host_array.cpp',
+  'input.cpp',
+  'module.cpp',
+)
 binding_exports = meson.current_source_dir() / 'exports.map'

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from gstdsp import _core
 from gstdsp._channels import Channels, describe
 from gstdsp._devices import Backend, DeviceChoice
+from gstdsp._gpu import open_for
 from gstdsp._lines import Line, stages_of, steps_of
 from gstdsp._recording import source_of
-from gstdsp._results import SAMPLE_TYPES, events_from, fields_of, record_type, spread
+from gstdsp._results import SAMPLE_TYPES, events_from, fields_of, record_type, signal_from
 
 
 def process(
@@ -37,6 +38,7 @@ def process(
     x
         An array of frames by channels, of any real type and stride; a one-dimensional array is one channel. Or a
         `Recording`, the path of one, a SpikeInterface recording or an MNE `Raw`. Or events, as a record array.
+        An array of CuPy or PyTorch on a GPU is processed there, and a signal comes out as one of its kind.
     line
         Stages in gst-launch's syntax: "dspiir highpass=300 ! dspdetect". Or a list of such texts and of pairs such as
         `("dspmix", {"matrix": m})`, whose options may be arrays.
@@ -64,9 +66,10 @@ def process(
     A float32 array of frames by channels, in which row n is frame n and the rows of a gap are NaN. If the line ends in
     a detector, a record array of events, with the fields `frame`, `channel` and `amplitude` and any that stages add.
     """
-    context = DeviceChoice(backend, device, threads, strict).open()
+    context, gpu = open_for(x, DeviceChoice(backend, device, threads, strict))
     steps = steps_of(line)
-    if isinstance(x, np.ndarray) and x.dtype.names:
+    is_events = isinstance(x, np.ndarray) and bool(x.dtype.names)
+    if is_events:
         if rate is None or channels is None:
             raise TypeError("events need rate= and channels= of the signal that they are from")
         chain = _core.Chain(stages_of(steps), context)
@@ -74,20 +77,19 @@ def process(
     elif frames is not None:
         raise TypeError("frames= is only for events; slice a signal instead")
     else:
-        source, earlier = source_of(x, rate, gain, positions, groups, channels)
+        source, earlier = source_of(x, rate, gain, positions, groups, channels, gpu)
         if hasattr(x, "get_num_segments") and x.get_num_segments() > 1:
             raise ValueError(
                 "the recording has several segments, whose frames each count from 0; choose one with select_segments, "
                 "or use gstdsp.spikeinterface.apply"
             )
         chain = _core.Chain(stages_of(earlier + steps), context)
-        output = chain.play(source.input, progress, False)
-    packed, segments, width = output
+        output = chain.play(source.input, progress, False, gpu.allocate if gpu else None)
     stream = chain.output
     if stream.fields:
-        return events_from(packed, stream.fields)
-    signal = spread(packed.view(SAMPLE_TYPES[stream.samples]).reshape(-1, width), segments, 0)
-    is_one_channel = rate is not None and width == 1 and np.ndim(x) == 1 and not np.asarray(x).dtype.names
+        return events_from(output[0], stream.fields)
+    signal = signal_from(output, SAMPLE_TYPES[stream.samples], 0, gpu)
+    is_one_channel = rate is not None and signal.shape[1] == 1 and np.ndim(x) == 1 and not is_events
     return signal[:, 0] if is_one_channel else signal
 
 

@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gstdsp._channels import Channels, Table, describe, positions_in, table_of
 from gstdsp._devices import Backend, DeviceChoice
+from gstdsp._gpu import GpuArrays
 from gstdsp._lines import Line, Step, steps_of
 from gstdsp._messages import warn
 from gstdsp._results import SAMPLE_TYPES, unrecorded
-from gstdsp._sources import FileSource, SliceSource, Source, frames_by_channels
+from gstdsp._sources import FileSource, GpuSource, SliceSource, Source, frames_by_channels
 from gstdsp._tiles import Tiles
 
 
@@ -145,6 +146,7 @@ def source_of(
     positions: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     channels: Channels | None = None,
+    gpu: GpuArrays | None = None,
 ) -> tuple[Source, list[Step]]:
     """The stored samples of anything that is a signal, and the stages that are still to be applied to them."""
     if known := _own_source_of(x):
@@ -154,7 +156,7 @@ def source_of(
                 "the stage dspchannels changes them"
             )
         return known
-    frames = frames_by_channels(x)
+    frames = frames_by_channels(x, gpu)
     if rate is None:
         raise TypeError("an array needs rate=, its sampling rate in Hz")
     length, width = frames.shape
@@ -165,7 +167,7 @@ def source_of(
         )
     if channels is None and positions is None and width > max(length, 1024):
         warn(f"the array is taken as {length} frames of {width} channels; if it is channels by frames, pass x.T")
-    return SliceSource([(0, frames)], rate, table), []
+    return GpuSource(frames, rate, table, gpu) if gpu else SliceSource([(0, frames)], rate, table), []
 
 
 def _own_source_of(x: Any) -> tuple[Source, list[Step]] | None:

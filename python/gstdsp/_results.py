@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gstdsp._gpu import GpuArrays
+
 Events: TypeAlias = np.recarray[Any, np.dtype[Any]]
 
 SAMPLE_TYPES: dict[str, np.dtype[Any]] = {
@@ -57,17 +59,19 @@ def events_from(packed: NDArray[np.uint8], fields: str) -> Events:
     return packed.view(record_type(fields)).view(np.recarray)
 
 
-def unrecorded(frames: int, channels: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+def unrecorded(frames: int, channels: int, dtype: np.dtype[Any], gpu: GpuArrays | None = None) -> Any:
     if dtype.kind != "f":
         raise ValueError(f"these frames include a gap, which an array of {dtype} cannot mark with NaN; use floats")
-    return np.full((frames, channels), np.nan, dtype)
+    return gpu.unrecorded(frames, channels, dtype) if gpu else np.full((frames, channels), np.nan, dtype)
 
 
-def spread(rows: NDArray[Any], segments: list[tuple[int, int]], first_frame: int) -> NDArray[Any]:
-    """The rows of those segments as consecutive frames from `first_frame` on, with NaN in the gaps."""
+def signal_from(output: Any, dtype: np.dtype[Any], first_frame: int, gpu: GpuArrays | None = None) -> Any:
+    """A chain's output as consecutive frames from `first_frame` on, with NaN in the gaps."""
+    packed, segments, width = output
+    rows = (gpu.view(packed, dtype) if gpu else packed.view(dtype)).reshape(-1, width)
     if not segments or segments[-1][1] - first_frame == len(rows):
         return rows
-    result = unrecorded(segments[-1][1] - first_frame, rows.shape[1], rows.dtype)
+    result = unrecorded(segments[-1][1] - first_frame, width, dtype, gpu)
     for first, end in segments:
         result[first - first_frame : end - first_frame], rows = rows[: end - first], rows[end - first :]
     return result

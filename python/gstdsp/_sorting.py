@@ -9,6 +9,7 @@ import numpy as np
 
 from gstdsp import _core
 from gstdsp._devices import Backend, DeviceChoice
+from gstdsp._gpu import open_for
 from gstdsp._lines import STAGES, Step, stages_of, steps_of
 from gstdsp._recording import source_of
 from gstdsp._sources import FileSource, Source
@@ -49,6 +50,7 @@ def sort(
     array with each spike's `frame`, `unit` and `amplitude` in µV.
     """
     own = {name: options.pop(name) for name in list(options) if name.replace("_", "-") in STAGES["dspsort"].options}
+    context, gpu = open_for(recording, DeviceChoice(backend, device, threads, strict))
     source: Source
     steps: list[Step]
     if isinstance(recording, str | os.PathLike):
@@ -57,9 +59,8 @@ def sort(
     elif unknown := options.keys() - {"rate", "gain", "positions", "groups", "channels"}:
         raise TypeError(f"{min(unknown)} is no option of dspsort, and the reader's options are only for a path")
     else:
-        source, steps = source_of(recording, **options)
+        source, steps = source_of(recording, **options, gpu=gpu)
     stages = stages_of(steps + steps_of([("dspsort", own)]))
-    context = DeviceChoice(backend, device, threads, strict).open()
     _core.sort(source.input, stages, context, os.fsencode(folder), overwrite, progress)
 
     if importlib.util.find_spec("spikeinterface"):

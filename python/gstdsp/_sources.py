@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from gstdsp import _core
 from gstdsp._channels import Table
+from gstdsp._gpu import GpuArrays, is_on_gpu
 from gstdsp._lines import options_by_name, settled, values_of
 from gstdsp._results import SAMPLE_TYPES, sample_format
 
 FILE_OPTIONS = options_by_name(_core.file_options())
-DLPACK_HOST_DEVICES = (1, 3)
 
 
 class Source:
@@ -77,6 +77,15 @@ class SliceSource(Source):
         return SliceSource, self._arguments
 
 
+class GpuSource(Source):
+    """It can only be played from start to end."""
+
+    def __init__(self, frames: Any, rate: float, table: Table, gpu: GpuArrays) -> None:
+        samples = sample_format(gpu.dtype_of(frames))
+        lent = gpu.lend(gpu.stored(frames, SAMPLE_TYPES[samples]))
+        self.input = _core.Input.from_device(lent, _core.Format(rate, table, samples))
+
+
 def _read_slice(
     segments: list[tuple[int, Any]], dtype: np.dtype[Any], lock: threading.Lock, first: int, end: int
 ) -> NDArray[Any]:
@@ -96,11 +105,11 @@ def stored(samples: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.ascontiguousarray(samples, dtype)
 
 
-def frames_by_channels(x: Any) -> Any:
+def frames_by_channels(x: Any, gpu: GpuArrays | None = None) -> Any:
     """Checks an array of samples. One that is read on demand, as from HDF5, Zarr or Dask, stays so."""
-    if type(x) is not np.ndarray:
-        if hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] not in DLPACK_HOST_DEVICES:
-            raise TypeError("the array is in a GPU's memory; copy it to the host first")
+    if type(x) is not np.ndarray and not gpu:
+        if is_on_gpu(x):
+            raise TypeError("a Recording or a Pipeline takes no array in a GPU's memory; copy it to the host first")
         if not isinstance(getattr(x, "dtype", None), np.dtype) or len(x.shape) != 2:
             x = np.asanyarray(x)
     if len(x.shape) not in (1, 2):

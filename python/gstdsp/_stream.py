@@ -4,13 +4,14 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from gstdsp import _core
 from gstdsp._channels import Channels, Table, describe, table_of
 from gstdsp._devices import Backend, DeviceChoice
+from gstdsp._gpu import GpuArrays, arrays_like, is_on_gpu
 from gstdsp._lines import Line, for_core, names_of, stages_of, steps_of
-from gstdsp._results import SAMPLE_TYPES, events_from, sample_format, spread
+from gstdsp._results import SAMPLE_TYPES, events_from, sample_format, signal_from
 from gstdsp._sources import frames_by_channels, stored
 
 
@@ -22,21 +23,22 @@ class Blocks:
         self.next_frame = 0
         self._channels = channels
 
-    def take(self, block: ArrayLike, frame: int | None) -> tuple[NDArray[Any], int]:
+    def take(self, block: ArrayLike, frame: int | None, gpu: GpuArrays | None = None) -> tuple[Any, int]:
         """The block as it is stored, and its first frame."""
-        frames = frames_by_channels(block)
+        frames = frames_by_channels(block, gpu)
         if frames.shape[1] != self._channels:
             raise ValueError(
-                f"the block has the shape {np.shape(block)}, but must be frames by {self._channels} channels"
+                f"the block has the shape {tuple(np.shape(block))}, but must be frames by {self._channels} channels"
             )
         first = self.next_frame if frame is None else operator.index(frame)
         if first < self.next_frame:
             raise ValueError(f"frame={first} is before the end of the last block at frame {self.next_frame}")
-        own = sample_format(frames.dtype)
+        given = gpu.dtype_of(frames) if gpu else frames.dtype
+        own = sample_format(given)
         dtype = SAMPLE_TYPES[self.samples or own]
-        if dtype.kind != "f" and not np.can_cast(frames.dtype, dtype):
-            raise TypeError(f"the stream began with {dtype}, which cannot hold a block of {frames.dtype}")
-        samples = stored(frames, dtype)
+        if dtype.kind != "f" and not np.can_cast(given, dtype):
+            raise TypeError(f"the stream began with {dtype}, which cannot hold a block of {given}")
+        samples = gpu.stored(frames, dtype) if gpu else stored(frames, dtype)
         if len(samples):
             self.samples, self.next_frame = self.samples or own, first + len(samples)
         return samples, first
@@ -69,7 +71,9 @@ class Stream:
         self._stages = dict(zip(names_of(steps), (step.stage for step in steps), strict=True))
         self._input = rate, describe(channels, gain, positions, groups), live
         self._blocks = Blocks(len(self._input[1]))
-        self._chain = _core.Chain(stages_of(steps), DeviceChoice(backend, device, threads, strict).open())
+        self._context = DeviceChoice(backend, device, threads, strict).open()
+        self._chain = _core.Chain(stages_of(steps), self._context)
+        self._gpu: GpuArrays | None = None
         self._configure("F32LE")
         output = self._chain.output
         self._fields, self._dtype = output.fields, SAMPLE_TYPES[output.samples]
@@ -85,27 +89,34 @@ class Stream:
     def push(self, block: ArrayLike, frame: int | None = None) -> Any:
         """Takes the next frames, and returns the frames or events that are ready now, which may be none.
 
-        If frames were lost before the block, `frame` gives the index of its first frame.
+        If frames were lost before the block, `frame` gives the index of its first frame. Frames come out on the
+        GPU if the latest block was there.
         """
-        samples, first = self._blocks.take(block, frame)
+        gpu = arrays_like(block, self._context) if is_on_gpu(block) else None
+        samples, first = self._blocks.take(block, frame, gpu)
+        self._gpu = gpu
         if self._blocks.samples not in (None, self._samples):
             self._configure(str(self._blocks.samples))
         return self._run(samples, first, False)
 
     def finish(self) -> Any:
         """Ends the stream, and returns what the stages still held."""
-        return self._run(np.empty(0), 0, True)
+        return self._run(self._gpu.allocate(0)[0] if self._gpu else np.empty(0), 0, True)
 
-    def _run(self, samples: NDArray[Any], first: int, is_last: bool) -> Any:
+    def _run(self, samples: Any, first: int, is_last: bool) -> Any:
         if self._has_ended:
             raise ValueError("the stream has been finished")
         self._has_ended = is_last
-        packed, segments, width = self._chain.push(samples, first, is_last)
+        if gpu := self._gpu:
+            output = self._chain.push_lent(gpu.lend(samples), first, is_last, gpu.allocate)
+        else:
+            output = self._chain.push(samples, first, is_last)
+        packed, segments, _ = output
         if segments:
             self.first_frame = segments[0][0]
         if self._fields:
             return events_from(packed, self._fields)
-        return spread(packed.view(self._dtype).reshape(-1, width), segments, self.first_frame)
+        return signal_from(output, self._dtype, self.first_frame, gpu)
 
     def set(self, stage: str, /, **options: Any) -> None:
         """Changes options from the next block on. `stage` is its `name`, or is numbered as in "dspiir0"."""

@@ -12,7 +12,7 @@ from gstdsp import _core
 from gstdsp._channels import Channel, Table, table_of
 from gstdsp._devices import Backend, DeviceChoice
 from gstdsp._lines import Line, Step, stages_of, steps_of
-from gstdsp._results import SAMPLE_TYPES, spread
+from gstdsp._results import SAMPLE_TYPES, signal_from
 from gstdsp._sources import SliceSource
 
 __all__ = ["apply"]
@@ -50,12 +50,13 @@ def apply(
     chain.configure(source.input.format)
     if chain.output.fields:
         raise ValueError("the line ends in events, and a Raw is a signal; use gstdsp.process")
-    packed, segments, width = chain.play(source.input, progress, False)
+    output = chain.play(source.input, progress, False)
+    _, segments, width = output
     table, (numerator, denominator) = table_of(chain.output), chain.output.rate
     is_same_rate = chain.output.rate == source.input.format.rate
     rate = raw.info["sfreq"] if is_same_rate else numerator / denominator
 
-    rows = spread(packed.view(SAMPLE_TYPES[chain.output.samples]).reshape(-1, width), segments, 0)
+    rows = signal_from(output, SAMPLE_TYPES[chain.output.samples], 0)
     ends_in_gap = is_same_rate and source.segments[-1][1] < raw.n_times
     data = np.zeros((width, raw.n_times if ends_in_gap else len(rows)))
     info = _info_for(raw, table, rate, steps)

@@ -6,8 +6,8 @@ import os
 
 import pytest
 
-# It brings PyTorch, so tests/run leaves it out.
-UNPINNED = {"kilosort"}
+# They are large and serve a GPU, so tests/run leaves them out.
+UNPINNED = {"cupy", "kilosort", "torch"}
 
 
 def report_missing(name):
