@@ -1,4 +1,4 @@
-"""Adds to a wheel the licences of the conda packages that went into it, and prints the new wheel's path."""
+"""Adds to a wheel the licences of the packages that went into it, and prints the new wheel's path."""
 
 import argparse
 import json
@@ -11,6 +11,7 @@ from pathlib import Path
 
 # These are compiled in, and leave no file of their own.
 COMPILED_IN = {"eigen", "fmt", "libstdcxx", "libgcc", "nanoflann", "nlohmann_json"}
+FROM_DEBIAN = ("libhwy-dev", "libvulkan-volk-dev")
 
 
 def stem_of(library: str) -> str:
@@ -30,6 +31,9 @@ def add_licences(tree: Path, prefix: Path) -> None:
         lines.append(f"{package['name']} {package['version']}, from conda-forge: {package['license']}\n")
         if (texts := Path(package["extracted_package_dir"], "info/licenses")).is_dir():
             shutil.copytree(texts, metadata / "licenses" / package["name"])
+    for name in FROM_DEBIAN:
+        lines.append(f"{name}, from Debian: see {name}.txt\n")
+        shutil.copy(f"/usr/share/doc/{name}/copyright", metadata / f"licenses/{name}.txt")
     (metadata / "licenses/libraries.txt").write_text("".join(lines), "utf-8")
 
 

@@ -9,7 +9,6 @@ dependencies:
   - patchelf
   - eigen=3.4
   - fmt=10
-  - libhwy=1.1
   - nanoflann
   - nlohmann_json
   - pugixml=1.11.4

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace dsp::os {
@@ -25,6 +26,7 @@ void Process::schedule_like_main_thread(std::jthread& thread) const {
   if (from.policy >= 0) pthread_setschedparam(thread.native_handle(), from.policy, &from.priority);
 }
 
-bool is_main_thread() { return gettid() == getpid(); }
+// glibc 2.28 has no gettid.
+bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 }  // namespace dsp::os

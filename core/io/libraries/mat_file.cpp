@@ -26,7 +26,7 @@ std::map<std::string, std::vector<double>> read_mat_file(const std::filesystem::
       {MAT_C_INT64, {'i', 8}},  {MAT_C_UINT64, {'u', 8}}};
   // Version 7.3 is HDF5.
   const std::scoped_lock locked(hdf5_lock());
-  DSP_FROM(matio, Mat_LogInitFunc)("gst-dsp", [](int, char*) {});
+  DSP_FROM(matio, Mat_LogInitFunc)("gst-dsp", [](int, auto* /*message*/) {});
   const std::unique_ptr<mat_t, int (*)(mat_t*)> file(DSP_FROM(matio, Mat_Open)(path.c_str(), MAT_ACC_RDONLY),
                                                      DSP_FROM(matio, Mat_Close));
   if (!file) fail(ErrorCode::format, "{} is not a MATLAB file", label);
