@@ -1,6 +1,9 @@
-"""Measures the time and the peak memory of a run of gst-launch-1.0."""
+"""Measures the time and the peak memory of a program."""
 
+import contextlib
 import re
+import shutil
+import subprocess
 import sys
 from typing import NamedTuple
 
@@ -14,6 +17,7 @@ _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.enviro
 print("metered", time.perf_counter() - start, usage.ru_maxrss * 1024)
 sys.exit(status != 0)
 """
+GPU_WATCH = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=200"]
 
 
 class Timing(NamedTuple):
@@ -26,6 +30,21 @@ class Timing(NamedTuple):
 def stream_seconds(run):
     clock = re.search(r"Execution ended after (\d+):(\d+):([\d.]+)", run.stdout).groups()
     return np.dot([3600, 60, 1], np.array(clock, float))
+
+
+@contextlib.contextmanager
+def gpu_bytes(backend):
+    """Gives a list that afterwards has readings of the memory in use, if that back end runs on NVIDIA's GPU."""
+    readings = []
+    if backend == "cpu" or not shutil.which(GPU_WATCH[0]):
+        yield readings
+        return
+    with subprocess.Popen(GPU_WATCH, stdout=subprocess.PIPE) as watch:
+        try:
+            yield readings
+        finally:
+            watch.terminate()
+        readings += [int(line) << 20 for line in watch.stdout]
 
 
 def metered(launch, *chains):

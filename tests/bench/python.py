@@ -6,6 +6,7 @@ and gst-dsp both save float32 in µV, in chunks of one second.
 """
 
 import argparse
+import dataclasses
 import shutil
 import tempfile
 import time
@@ -19,7 +20,7 @@ from meter import stream_seconds
 from pipelines import SPIKE_CHAIN, Launcher
 from report import CORES, check_agreement, print_header, print_host, print_row, usable_backends
 
-RATE_HZ, FILE = 30000, "bench_g0_t0.imec0.ap.bin"
+RATE_HZ, UV_PER_COUNT, FILE = 30000, 2.34375, "bench_g0_t0.imec0.ap.bin"
 BAND_PASS = "dspiir highpass=300 lowpass=6000 zero-phase=true"
 
 
@@ -39,7 +40,7 @@ def difference(ours, theirs):
 
 def time_arrays(backend, seconds, runs):
     counts = np.fromfile(FILE, "<i2").reshape(seconds * RATE_HZ, -1)
-    table = [gstdsp.Channel(**members) for members in gstdsp.read(FILE)._source.input.format.channels]
+    table = [dataclasses.replace(channel, gain=UV_PER_COUNT) for channel in gstdsp.read(FILE).channels]
     for name, line in {"Spike chain": SPIKE_CHAIN, "Zero-phase band-pass": BAND_PASS}.items():
         launches = (Launcher(backend)(f"dspfilesrc location={FILE} ! {line} ! fakesink") for _ in range(runs))
         pipeline_s = min(map(stream_seconds, launches))

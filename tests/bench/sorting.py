@@ -3,10 +3,12 @@
 The cases still-N and drift-N come from SpikeInterface's generator: N sites of Neuropixels 1.0, with 80 units for 240 s
 or 500 for 600 s, which stand still or zigzag by 20 µm to either side. The cases that start with cells- come from
 dsptestsrc wave=cells, with bursts, far cells, coloured noise and positive spikes. A unit is well detected at an
-accuracy of 0.8. Speed is that of the whole process, from a cached file.
+accuracy of 0.8. Speed is that of the whole process, from a cached file. A GPU's memory is the most that nvidia-smi
+shows in use, the driver's own included.
 """
 
 import argparse
+import itertools
 import re
 import shutil
 import sys
@@ -15,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from meter import METER
+from meter import METER, gpu_bytes
 from pipelines import Launcher
 from report import CORES, print_header, print_row, run_in_scratch_folder, usable_backends
 from sorting_scores import read_truth, score
@@ -25,6 +27,7 @@ CELLS = {
     "cells-still": "channels=64",
     "cells-drift": "channels=64 drift=20 drift-period=200",
     "cells-jumps": "channels=64 drift=10 drift-period=200 jump=30 jump-interval=60 drift-gradient=0.3",
+    "cells-384": "channels=384 drift=20 drift-period=200 drift-gradient=0.3",
     "cells-four-shanks": "probe=neuropixels-2 channels=128 drift=20 drift-period=200",
     "cells-ultra": "probe=neuropixels-ultra channels=384 drift=10 drift-period=200",
     "cells-linear": "probe=linear channels=32 rate=20000 drift=10 drift-period=200",
@@ -92,10 +95,11 @@ def make_cells(case, seed, seconds):
 
 def run_ours(backend, arguments):
     shutil.rmtree("sorted", ignore_errors=True)
-    run = Launcher(backend)(arguments, program=[sys.executable, "-S", "-c", METER, "gst-dsp-sort"])
+    with gpu_bytes(backend) as readings:
+        run = Launcher(backend)(arguments, program=[sys.executable, "-S", "-c", METER, "gst-dsp-sort"])
     wall_s, peak_bytes = re.search(r"metered (\S+) (\d+)", run.stdout).groups()
     found = {"frame": np.load("sorted/spike_frames.npy"), "unit": np.load("sorted/spike_clusters.npy")}
-    return found, float(wall_s), int(peak_bytes)
+    return found, float(wall_s), int(peak_bytes), max(readings, default=np.nan)
 
 
 def run_lupin(recording, drifts):
@@ -104,30 +108,28 @@ def run_lupin(recording, drifts):
     start = time.perf_counter()
     options = {"apply_motion_correction": drifts, "job_kwargs": {"n_jobs": CORES, "progress_bar": False}}
     spikes = si.run_sorter("lupin", recording, "lupin", remove_existing_folder=True, **options).to_spike_vector()
-    return {"frame": spikes["sample_index"], "unit": spikes["unit_index"]}, time.perf_counter() - start, np.nan
+    return {"frame": spikes["sample_index"], "unit": spikes["unit_index"]}, time.perf_counter() - start, np.nan, np.nan
 
 
 def benchmark(options):
     backends = usable_backends(options.backends)
-    print_header(
-        "Case", "Sorter", "True units", "Well detected", "False or redundant", "Times real time", "Host memory, GB"
-    )
-    for case in options.cases.split(","):
+    counts = "True units", "Well detected", "False or redundant"
+    print_header("Case", "Length, s", "Sorter", *counts, "Times real time", "Host memory, GB", "GPU memory, GB")
+    for case, length in itertools.product(options.cases.split(","), options.seconds):
         rate = re.search(r"rate=(\d+)", CELLS.get(case, ""))
         results = {}
         for seed in map(int, options.seeds.split(",")):
-            arguments, truth, seconds, recording = (make_cells if case in CELLS else make_generated)(
-                case, seed, options.seconds
-            )
+            make = make_cells if case in CELLS else make_generated
+            arguments, truth, seconds, recording = make(case, seed, length)
             runs = {f"gst-dsp, {backend}": run_ours(backend, arguments) for backend in backends}
             if options.lupin and recording:
                 runs["Lupin"] = run_lupin(recording, "still" not in case)
-            for sorter, (found, wall_s, peak_bytes) in runs.items():
+            for sorter, (found, wall_s, *memory) in runs.items():
                 scored = score(truth, found, int(rate[1]) if rate else RATE_HZ)
-                row = [len(scored.true), scored.well_detected, scored.junk, seconds / wall_s, peak_bytes / 1e9]
+                row = [len(scored.true), scored.well_detected, scored.junk, seconds / wall_s, *np.divide(memory, 1e9)]
                 results.setdefault(sorter, []).append(row)
         for sorter, rows in results.items():
-            print_row(case, sorter, *(f"{mean:.1f}" for mean in np.mean(rows, axis=0)))
+            print_row(case, f"{seconds:g}", sorter, *(f"{mean:.1f}" for mean in np.mean(rows, axis=0)))
 
 
 def main():
@@ -137,7 +139,7 @@ def main():
         "--cases", default="still-64,drift-64,cells-jumps", help=f"also N=384, {', '.join(CELLS)} [%(default)s]"
     )
     parser.add_argument("--seeds", default="1,2,3", help="the table has their means [%(default)s]")
-    parser.add_argument("--seconds", type=float, help="in place of each case's own length")
+    parser.add_argument("--seconds", type=float, nargs="+", default=[None], help="in place of each case's own length")
     parser.add_argument("--lupin", action="store_true", help="run Lupin too; it needs numba and PyTorch")
     run_in_scratch_folder(benchmark, parser)
 

@@ -47,7 +47,7 @@ def score(truth, found, rate_hz=30000):
 
 def read_truth(path):
     """The truth-file of dsptestsrc."""
-    return np.genfromtxt(path, delimiter=",", names=True, dtype=None)
+    return peer("pandas").read_csv(path).to_records(index=False)
 
 
 def clear_units(truth, sigma):
