@@ -82,7 +82,7 @@ class Op {
   [[nodiscard]] virtual std::size_t latency_frames() const { return 0; }
   /// The frames of input after which the response to a step has died away.
   [[nodiscard]] virtual std::size_t settling_frames() const { return 0; }
-  /// For an op that changes the channels: those of its output into which it mixes this fault of its input.
+  /// The channels of its output into which it mixes this fault of one channel, or `Fault::all_channels`.
   [[nodiscard]] virtual std::vector<std::int32_t> outputs_showing(const Fault& /*fault*/) { return {}; }
   /// For an op that keeps its channels: whether it replaces the channel of this fault by its neighbours.
   [[nodiscard]] virtual bool rebuilds(const Fault& /*fault*/) { return false; }

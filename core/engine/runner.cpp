@@ -1,5 +1,7 @@
 #include "core/engine/runner.h"
 
+#include <set>
+
 #include "core/base/error.h"
 #include "core/engine/upstream/replay.h"
 
@@ -79,20 +81,33 @@ bool Runner::has_use_for_faults() const {
 
 void Runner::take_faults(const Faults& faults) {
   if (stage_.ports.reads_faults) faults_->insert(faults_->end(), faults.list.begin(), faults.list.end());
+  const Ringing ringing(input_rate_.seconds(static_cast<std::int64_t>(op_->latency_frames())),
+                        input_rate_.seconds(static_cast<std::int64_t>(op_->settling_frames())));
   Faults passed{op_->output().channels()};
+  // Many faults may give the same crosstalk, and each further stage would multiply them.
+  std::set<Fault> crosstalk;
   for (const Fault& fault : faults.list) {
+    const auto on = [&](std::int32_t channel, Fault::Kind kind) {
+      const bool widens = kind == Fault::Kind::step;
+      return Fault{kind, channel, fault.first_s - (widens ? ringing.before_s : 0),
+                   fault.last_s + (widens ? ringing.after_s : 0), fault.is_certain};
+    };
     const bool keeps_place = !stage_.ports.changes_channels || fault.channel == Fault::all_channels;
     const auto place = keeps_place ? fault.channel : passed_channels_.at(fault.channel);
-    if (place) {
-      passed.list.push_back({op_->rebuilds(fault) ? Fault::Kind::rebuilt : fault.kind, *place, fault.first_s,
-                             fault.last_s, fault.is_certain});
-    }
-    if (place || fault.kind == Fault::Kind::still_flat) continue;
+    if (place) passed.list.push_back(on(*place, op_->rebuilds(fault) ? Fault::Kind::rebuilt : fault.kind));
+    if (place == Fault::all_channels || !(fault.is_edge() || (!place && fault.is_of_outage()))) continue;
     // A mixture of channels is not flat, but it rings.
-    const Fault::Kind kind = fault.is_of_outage() ? fault.kind : Fault::Kind::disturbance;
-    for (const std::int32_t output : op_->outputs_showing(fault))
-      passed.list.push_back({kind, output, fault.first_s, fault.last_s, fault.is_certain});
+    const bool is_of_flat = fault.kind == Fault::Kind::flat_begins || fault.kind == Fault::Kind::flat_ends;
+    for (const std::int32_t output : op_->outputs_showing(fault)) {
+      if (output == place) continue;
+      if (place || fault.kind == Fault::Kind::crosstalk) {
+        crosstalk.insert(on(output, Fault::Kind::crosstalk));
+      } else {
+        passed.list.push_back(on(output, is_of_flat ? Fault::Kind::disturbance : fault.kind));
+      }
+    }
   }
+  passed.list.insert(passed.list.end(), crosstalk.begin(), crosstalk.end());
   if (!passed.list.empty()) next_.note(passed);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/base/quantiles.h"
 #include "core/device/transfers.h"
 #include "core/io/file/parameter_file.h"
 
@@ -56,12 +57,11 @@ std::vector<double> NoiseLevels::measure(const Block& frames) {
 void NoiseLevels::correct_median_noise(const Block& frames, std::vector<double>& levels) {
   std::vector<const MedianNoise*> noises = median_noise_of_;
   for (const auto& [group, members] : groups_) {
-    std::vector<double> sorted;
-    for (const std::size_t channel : members) sorted.push_back(levels[channel]);
-    std::ranges::sort(sorted);
+    std::vector<double> own;
+    for (const std::size_t channel : members) own.push_back(levels[channel]);
+    const double usual = lower_median(own);
     for (const std::size_t channel : members) {
-      if (levels[channel] < quiet_share * sorted[(sorted.size() - 1) / 2])
-        noises[channel] = quiet_noise_of_[channel];
+      if (levels[channel] < quiet_share * usual) noises[channel] = quiet_noise_of_[channel];
     }
   }
   if (std::ranges::count(noises, nullptr) == std::ssize(noises)) return;

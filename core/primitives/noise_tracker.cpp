@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/quantiles.h"
 #include "core/design/learn/noise_profile.h"
 #include "core/device/transfers.h"
 
@@ -139,8 +140,7 @@ NoiseModel NoiseLearner::learn(const Block& frames) {
     if (profiles[channel].usual_size > 0 && model.levels[channel] <= faulty_level_ratio * usual_level)
       scales.push_back(model.levels[channel] / profiles[channel].usual_size);
   }
-  std::ranges::sort(scales);
-  const double usual_scale = scales[scales.size() / 2];
+  const double usual_scale = upper_median(scales);
 
   model.constants.resize(kernels::noise_constants * channels);
   for (std::size_t channel = 0; channel < channels; ++channel) {

@@ -4,6 +4,7 @@
 // flat channel a signal. So a pipeline's first stage looks for them, and they travel ahead of the samples.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -32,9 +33,16 @@ struct Fault {
     rebuilt,
     /// Ends those three at `first_s`.
     good,
+    /// A stage has changed the channel's weights. Only later stages ring from that, so each of them widens
+    /// the two times.
+    step,
+    /// A stage has mixed another channel's edge into this one, where it rings less.
+    crosstalk,
   };
   static constexpr std::int32_t all_channels = -1;
   static constexpr double reminder_s = 0.25;
+  /// The longest that filters are taken to ring.
+  static constexpr double longest_ringing_s = 0.05;
 
   Kind kind;
   std::int32_t channel = all_channels;
@@ -49,6 +57,20 @@ struct Fault {
   }
   /// Whether it tells of a time for which the channel is out of use.
   [[nodiscard]] bool is_of_outage() const { return kind == Kind::swing || is_label(); }
+  /// Whether it makes filters ring.
+  [[nodiscard]] bool is_edge() const {
+    return !is_of_outage() && kind != Kind::still_flat && kind != Kind::restart;
+  }
+
+  auto operator<=>(const Fault&) const = default;
+};
+
+/// How long filters with that look-ahead and settling time ring before and after an edge.
+struct Ringing {
+  Ringing(double latency_s, double settling_s)
+      : after_s(std::min(settling_s, Fault::longest_ringing_s)), before_s(std::min(latency_s, after_s)) {}
+
+  double after_s, before_s;
 };
 
 struct Faults {

@@ -53,6 +53,7 @@ core_sources += files(
   'detect/gap_exclusion.cpp',
   'detect/noise_adapter.cpp',
   'detect/noise_look_ahead.cpp',
+  'sort/electrode_offsets.cpp',
   'sort/held_signal.cpp',
   'sort/motion_learner.cpp',
   'sort/outage_eraser.cpp',

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "core/base/quantiles.h"
 #include "core/base/random.h"
 
 namespace dsp {
@@ -17,12 +18,6 @@ constexpr std::int32_t ring_surplus = 3;
 
 std::int32_t size_for(const Channel& channel) {
   return channel.median_size > 0 ? channel.median_size : ring_surplus - channel.median_size;
-}
-
-double median_of(std::span<float> values) {
-  const auto upper = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, upper);
-  return values.size() % 2 == 1 ? *upper : (*upper + *std::max_element(values.begin(), upper)) / 2.0;
 }
 
 }  // namespace

@@ -4,15 +4,15 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/base/quantiles.h"
+
 namespace dsp {
 namespace {
 
 /// Leaves the zeros out, and is 0 if nothing else is there.
 double positive_median(std::vector<double> values) {
   std::erase(values, 0.0);
-  if (values.empty()) return 0;
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  return values.empty() ? 0 : median_of(values);
 }
 
 /// The standard deviation of the sizes' logarithms. It is measured from piece to piece, so that a step in
@@ -83,10 +83,9 @@ NoiseProfile noise_profile(const std::vector<double>& sizes) {
     stretches.push_back(std::ranges::count(own, 0.0) > 0 ? 0 : positive_median(own));
   }
   // Of two equally common sizes, the median would be neither.
-  std::vector<double> sorted = stretches;
-  std::erase(sorted, 0.0);
-  std::ranges::sort(sorted);
-  const double middle = sorted.empty() ? 0 : sorted[sorted.size() / 2];
+  std::vector<double> sound = stretches;
+  std::erase(sound, 0.0);
+  const double middle = sound.empty() ? 0 : upper_median(sound);
   double sum = 0, count = 0;
   for (const double size : stretches) {
     profile.is_steady.push_back(size > 0 &&

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/base/quantiles.h"
 #include "core/design/filter/fourier.h"
 
 namespace dsp {
@@ -56,9 +57,7 @@ std::optional<Quantisation> find_quantisation(const std::vector<double>& samples
 }
 
 double quantised_noise(std::vector<double> samples, Quantisation quantisation, double level) {
-  const auto middle = samples.begin() + std::ssize(samples) / 2;
-  std::ranges::nth_element(samples, middle);
-  const double centre = *middle;
+  const double centre = upper_median(samples);
   // Start from the most that the noise can be, and narrow down.
   double noise = level + 0.75 * quantisation.step;
   for (int round = 0; round < 3; ++round) {

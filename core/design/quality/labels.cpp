@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/quantiles.h"
+
 namespace dsp {
 namespace {
 
@@ -57,7 +59,7 @@ bool lacks_decay(const SortedUnits& sorted, std::size_t unit, const ChannelTable
   for (const std::uint32_t channel : channels) {
     if (is_far(table[channel])) far.push_back(largest_magnitude(waveform_on(sorted, unit, channel)));
   }
-  return far.size() >= min_sites && quantile_of(far, 0.5) > level;
+  return far.size() >= min_sites && median_of(far) > level;
 }
 
 /// Why no cell has this waveform, of either sign. Empty if one may.

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <unsupported/Eigen/SpecialFunctions>
 
+#include "core/base/quantiles.h"
+
 namespace dsp {
 namespace {
 
@@ -63,7 +65,7 @@ class TrainMeter {
     metrics_.sync_spike_8 = static_cast<double>(train_.synchronous[2]) / count_;
     Values amplitudes(train_.amplitudes.begin(), train_.amplitudes.end());
     measure_variation(amplitudes);
-    metrics_.amplitude_median = quantile_of(amplitudes, 0.5);
+    metrics_.amplitude_median = median_of(amplitudes);
     if (metrics_.amplitude_median < 0) std::ranges::transform(amplitudes, amplitudes.begin(), std::negate{});
     measure_noise_cutoff(amplitudes);
     measure_amplitude_cutoff();
@@ -149,7 +151,7 @@ class TrainMeter {
       spreads.push_back(deviation_of(std::span(amplitudes).subspan(first, end - first)) / mean);
     }
     if (spreads.size() < min_bins) return;
-    metrics_.amplitude_cv_median = quantile_of(spreads, 0.5);
+    metrics_.amplitude_cv_median = median_of(spreads);
     metrics_.amplitude_cv_range = central_range(spreads);
   }
 
@@ -196,15 +198,15 @@ class TrainMeter {
     const auto bins = bins_of(bin_s);
     for (const auto& [first, end] : bins) {
       if (end - first >= min_spikes)
-        medians.push_back(quantile_of(std::span(depths_um).subspan(first, end - first), 0.5));
+        medians.push_back(median_of(std::span(depths_um).subspan(first, end - first)));
     }
-    metrics_.depth_um = quantile_of(depths_um, 0.5);
+    metrics_.depth_um = median_of(depths_um);
     if (bins.size() < 2 || 2 * medians.size() < bins.size()) return;
     metrics_.drift_ptp = std::ranges::max(medians) - std::ranges::min(medians);
     metrics_.drift_std = deviation_of(medians);
-    const double middle = quantile_of(medians, 0.5);
+    const double middle = median_of(medians);
     for (double& median : medians) median = std::abs(median - middle);
-    metrics_.drift_mad = quantile_of(medians, 0.5);
+    metrics_.drift_mad = median_of(medians);
   }
 
   const SpikeTrain& train_;
@@ -229,14 +231,6 @@ std::vector<double> autocorrelogram(std::span<const std::int64_t> frames, std::i
       ++counts[(frames[second] - frames[first]) / bin_frames];
   }
   return counts;
-}
-
-double quantile_of(std::span<double> values, double share) {
-  const double place = share * static_cast<double>(values.size() - 1);
-  const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
-  std::nth_element(values.begin(), below, values.end());
-  if (below + 1 == values.end()) return *below;
-  return std::lerp(*below, *std::min_element(below + 1, values.end()), place - std::floor(place));
 }
 
 }  // namespace dsp

@@ -29,7 +29,4 @@ TrainMetrics train_metrics(const SpikeTrain& train, std::int64_t frames, double 
 std::vector<double> autocorrelogram(std::span<const std::int64_t> frames, std::int64_t bin_frames,
                                     std::size_t bins);
 
-/// NumPy's `quantile`. It reorders `values`, which must not be empty.
-double quantile_of(std::span<double> values, double share);
-
 }  // namespace dsp

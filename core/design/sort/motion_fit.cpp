@@ -3,6 +3,7 @@
 #include <Eigen/Cholesky>
 #include <cmath>
 
+#include "core/base/quantiles.h"
 #include "core/design/sort/dredge.h"
 #include "core/design/sort/peak_raster.h"
 
@@ -176,16 +177,11 @@ bool differs_from(const DriftField& field, const DriftField& rigid) {
   return (difference.colwise() - difference.rowwise().mean()).cwiseAbs().maxCoeff() > bias_um;
 }
 
-double median_over_time(Eigen::VectorXd values) {
-  std::sort(values.begin(), values.end());
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
 /// Gives each knot the depth where its tissue mostly is.
 Motion centred_motion(DriftField field, const PeakBins& bins) {
   Motion motion;
   for (Eigen::Index knot = 0; knot < field.knots.count; ++knot) {
-    const double median = median_over_time(field.displacements.row(knot));
+    const double median = median_of(Eigen::VectorXd(field.displacements.row(knot)));
     field.displacements.row(knot).array() -= median;
     motion.depths_um.push_back(
         std::max(field.knots.depth_um(knot) + median, knot > 0 ? motion.depths_um.back() + 1 : -HUGE_VAL));
@@ -221,7 +217,7 @@ Motion fit_motion(const std::vector<PeakBin>& bins, double low_um, double high_u
   DriftField field = fields.front();
   field.displacements =
       register_pairs(fitted, field.knots, std::min(max_rigid_shift_um, field.knots.span_um() / 2), arena);
-  field.displacements.array() -= median_over_time(field.displacements.row(0));
+  field.displacements.array() -= median_of(Eigen::VectorXd(field.displacements.row(0)));
   for (int round = 0; round < 2; ++round) refine_drift(field, fitted, arena);
   fields.push_back(field);
 

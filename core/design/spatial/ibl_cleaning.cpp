@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/base/error.h"
+#include "core/base/quantiles.h"
 #include "core/design/filter/cascade.h"
 #include "core/design/filter/iir_design.h"
 #include "core/design/spatial/neighbourhoods.h"
@@ -20,8 +21,7 @@ std::vector<double> trend_of(const std::vector<double>& values, const std::vecto
     std::array<double, 11> near{};
     for (std::ptrdiff_t other = place - 5; double& value : near)
       value = values[shank[std::clamp<std::ptrdiff_t>(other++, 0, std::ssize(shank) - 1)]];
-    std::ranges::sort(near);
-    trend.push_back(near[5]);
+    trend.push_back(median_of(near));
   }
   return trend;
 }
@@ -31,11 +31,11 @@ double density_limit(const Signal& signal, const ChannelFeatures& features,
   const double usual_limit = signal.rate.hz() > 2600 ? 0.02 : 1.4,
                limit = thresholds.density_above > 0 ? thresholds.density_above : usual_limit;
   std::vector<double> densities;
-  for (const std::size_t channel : channels_where(signal.table, &Channel::is_active))
-    densities.push_back(features.densities[channel]);
+  for (const std::size_t channel : channels_where(signal.table, &Channel::is_active)) {
+    if (!features.is_flat[channel]) densities.push_back(features.densities[channel]);
+  }
   if (densities.empty()) return limit;
-  std::ranges::sort(densities);
-  return std::max(limit, thresholds.density_ratio * densities[(densities.size() - 1) / 2]);
+  return std::max(limit, thresholds.density_ratio * lower_median(densities));
 }
 
 /// scipy.signal.sosfilt, starting from the steady state for the first value.
@@ -95,7 +95,10 @@ std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& f
                                   const LabelThresholds& thresholds) {
   const double max_density = density_limit(signal, features, thresholds);
   std::vector<Label> labels(signal.channels());
-  for (const auto& shank : electrodes_by_depth(signal.table)) {
+  for (auto& shank : electrodes_by_depth(signal.table)) {
+    for (const std::size_t channel : shank)
+      labels[channel] = features.is_flat[channel] ? Label::dead : Label::good;
+    std::erase_if(shank, [&](std::size_t channel) { return features.is_flat[channel]; });
     const std::vector<double> trend = trend_of(features.slopes, shank),
                               highpassed = trend_of(features.highpassed_slopes, shank);
     for (std::size_t end = shank.size(); end > 0 && highpassed[end - 1] < thresholds.outside_below; --end)

@@ -34,6 +34,8 @@ struct LabelThresholds {
 /// Each has a value for every channel.
 struct ChannelFeatures {
   std::vector<double> slopes, highpassed_slopes, densities, slope_errors;
+  /// A flat channel is dead, and takes no part in judging the others.
+  std::vector<bool> is_flat;
 };
 
 std::vector<Label> label_channels(const Signal& signal, const ChannelFeatures& features,

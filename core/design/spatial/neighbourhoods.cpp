@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "core/base/error.h"
+#include "core/base/quantiles.h"
 
 namespace dsp {
 namespace {
@@ -200,9 +201,7 @@ double pitch_um(const ChannelTable& table) {
     for (const Site& site : sites) distances_um.push_back(tree.radius_holding(site.position_um, 2));
   }
   if (distances_um.empty() || !has_positions(table)) return 0;
-  const auto middle = distances_um.begin() + std::ssize(distances_um) / 2;
-  std::ranges::nth_element(distances_um, middle);
-  return *middle;
+  return upper_median(distances_um);
 }
 
 Neighbourhoods neighbours_within(const ChannelTable& table, double radius_um) {

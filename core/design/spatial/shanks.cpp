@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/base/error.h"
+#include "core/base/quantiles.h"
 #include "core/design/spatial/neighbourhoods.h"
 
 namespace dsp {
@@ -42,8 +43,7 @@ bool shows_drift(const Shank& shank, const ChannelTable& table) {
     span_um += step;
   }
   if (span_um < min_drift_span_um || steps.empty()) return false;
-  std::ranges::sort(steps);
-  return steps[steps.size() / 2] <= max_row_pitch_um;
+  return upper_median(steps) <= max_row_pitch_um;
 }
 
 }  // namespace

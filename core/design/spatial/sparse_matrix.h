@@ -17,6 +17,11 @@ struct SparseRow {
 
   /// Keeps the columns in order, and leaves a weight of 0 out.
   void add(std::size_t column, double weight);
+  [[nodiscard]] double output_for(const auto& frame) const {
+    double sum = constant;
+    for (std::size_t term = 0; term < columns.size(); ++term) sum += weights[term] * frame[columns[term]];
+    return sum;
+  }
   bool operator==(const SparseRow&) const = default;
 };
 
@@ -32,6 +37,17 @@ std::vector<std::uint32_t> essential_columns(const SparseRow& row);
 /// share their weight in proportion, so that a mean stays a mean, and a reference still cancels what is
 /// common.
 SparseRow without_columns(const SparseRow& row, const ColumnTest& is_left_out);
+
+/// For each of that many inputs, the indices of the lists that name it. `inputs_of` gives a list's inputs.
+template <class Lists, class InputsOf = std::identity>
+std::vector<std::vector<std::int32_t>> users_of(std::size_t inputs, const Lists& lists,
+                                                InputsOf inputs_of = {}) {
+  std::vector<std::vector<std::int32_t>> users(inputs);
+  for (std::int32_t index = 0; index < std::ssize(lists); ++index) {
+    for (const std::size_t input : std::invoke(inputs_of, lists[index])) users[input].push_back(index);
+  }
+  return users;
+}
 
 /// The matrix whose outputs are the given channels, unchanged.
 SparseMatrix selection_matrix(std::span<const std::size_t> channels);

@@ -120,7 +120,7 @@ StreamHistory decode_history(std::span<const std::byte> bytes) {
 constexpr std::array sent_fault_kinds{
     Fault::Kind::flat_begins, Fault::Kind::flat_ends, Fault::Kind::still_flat, Fault::Kind::disturbance,
     Fault::Kind::restart,     Fault::Kind::swing,     Fault::Kind::bad,        Fault::Kind::outside,
-    Fault::Kind::good,        Fault::Kind::rebuilt};
+    Fault::Kind::good,        Fault::Kind::rebuilt,   Fault::Kind::step,       Fault::Kind::crosstalk};
 
 std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t channels) {
   Decoder decode{"a list of faults", bytes};
@@ -133,7 +133,8 @@ std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t c
     decode(fault.is_certain);
     if (kind >= sent_fault_kinds.size()) continue;
     fault.kind = sent_fault_kinds[kind];
-    const bool may_be_on_all = fault.kind == Fault::Kind::disturbance || fault.kind == Fault::Kind::restart;
+    const bool may_be_on_all = fault.kind == Fault::Kind::disturbance || fault.kind == Fault::Kind::restart ||
+                               fault.kind == Fault::Kind::step || fault.kind == Fault::Kind::crosstalk;
     if (fault.channel < (may_be_on_all ? Fault::all_channels : 0) ||
         std::cmp_greater_equal(fault.channel, channels))
       fail(ErrorCode::format, "a fault is on channel {}, but the stream has {}", fault.channel, channels);

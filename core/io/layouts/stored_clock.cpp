@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/base/quantiles.h"
 #include "core/base/text.h"
 
 namespace dsp {
@@ -83,9 +84,7 @@ double usual_step_s(const StoredClock<double>& times, std::int64_t count) {
     }
   }
   if (steps.empty()) throw ClockFault{"does not advance"};
-  const auto median = steps.begin() + (std::ssize(steps) - 1) / 2;
-  std::ranges::nth_element(steps, median);
-  return *median;
+  return lower_median(steps);
 }
 
 struct ClockSteps {

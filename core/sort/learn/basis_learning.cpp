@@ -1,5 +1,6 @@
 #include "core/sort/learn/basis_learning.h"
 
+#include "core/base/quantiles.h"
 #include "core/design/filter/fractional_delay.h"
 #include "core/sort/model/decompose.h"
 
@@ -113,9 +114,7 @@ MatrixXd smooth_shapes(const BasisWindow& window, Rate rate) {
 Eigen::ArrayXf restraint_of(const Eigen::MatrixXf& waveforms) {
   constexpr float outsized = 20;
   const Eigen::ArrayXf energies = waveforms.colwise().squaredNorm();
-  std::vector<float> sorted(energies.begin(), energies.end());
-  std::ranges::sort(sorted);
-  return (outsized * sorted[sorted.size() / 2] / energies.max(1e-30F)).min(1).square();
+  return (outsized * upper_median(Eigen::ArrayXf(energies)) / energies.max(1e-30F)).min(1).square();
 }
 
 /// The second moment of the waveforms without their noise. One that the leading components explain badly, as

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/base/quantiles.h"
 #include "core/sort/model/decompose.h"
 #include "core/sort/model/outline.h"
 
@@ -240,9 +241,7 @@ Cluster::Cluster(const Scene& scene, std::uint32_t shank, std::vector<Snippet> m
     sizes.push_back(1 + scored_dot(residual, known) / (scored_dot(known, known) + 1e-30F));
     misfits[index] = scored_dot(residual, residual) / static_cast<float>(residual.range.size());
   });
-  std::vector<float> sorted = misfits;
-  std::ranges::nth_element(sorted, sorted.begin() + std::ssize(sorted) / 2);
-  const float limit = 2 * sorted[sorted.size() / 2];
+  const float limit = 2 * upper_median(std::vector(misfits));
   for (std::size_t index = 0; index < weights.size(); ++index)
     weights[index] = misfits[index] > limit ? limit / misfits[index] : 1;
   if (std::reduce(weights.begin(), weights.end()) < 0.995F * static_cast<float>(weights.size()))

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include "core/base/quantiles.h"
 #include "core/base/random.h"
 #include "core/sort/model/decompose.h"
 
@@ -24,12 +25,6 @@ constexpr std::size_t min_divided = 20, max_parts = 12, max_axis_points = 1200;
 /// A dip is a density below this share of the lower peak's, with this chi-square.
 constexpr double dip_share = 0.7, dip_evidence = 9;
 
-float middle_of(std::vector<float> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 /// The members on their first principal axes, by subspace iteration. No point weighs more than a typical one.
 Points on_principal_axes(const Eigen::MatrixXf& all, const Members& members) {
   const auto count = static_cast<Index>(std::min(members.size(), max_axis_points));
@@ -39,7 +34,7 @@ Points on_principal_axes(const Eigen::MatrixXf& all, const Members& members) {
   const Eigen::VectorXf mean = some.rowwise().mean();
   some.colwise() -= mean;
   const Eigen::ArrayXf lengths = some.colwise().norm();
-  const float usual = middle_of({lengths.begin(), lengths.end()}) + 1e-20F;
+  const float usual = upper_median(std::vector<float>(lengths.begin(), lengths.end())) + 1e-20F;
   some *= (usual / lengths.max(usual)).matrix().asDiagonal();
 
   const Index width = std::min<Index>(2 * mode_axes, all.rows());
@@ -68,7 +63,7 @@ std::vector<Members> small_parts(const Points& points) {
   while (centres.size() < count) {
     for (std::size_t index = 0; index < points.size(); ++index)
       distances[index] = std::min(distances[index], (points[index] - centres.back()).squaredNorm());
-    const float cap = 10 * middle_of(distances);
+    const float cap = 10 * upper_median(std::vector(distances));
     std::transform_inclusive_scan(distances.begin(), distances.end(), sums.begin(), std::plus(),
                                   [&](float distance) { return std::min(distance, cap); });
     const auto drawn = static_cast<float>(chance.uniform(std::ssize(centres), 0, sums.back()));
@@ -110,11 +105,11 @@ Part::Part(const Points& points, Members indices, int number) : members(std::mov
   std::vector<float> values(some.size());
   for (int axis = 0; axis < mode_axes; ++axis) {
     std::ranges::transform(some, values.begin(), [&](const Point& point) { return point[axis]; });
-    centre[axis] = middle_of(values);
+    centre[axis] = upper_median(values);
   }
   std::ranges::transform(some, values.begin(),
                          [&](const Point& point) { return (point - centre).squaredNorm(); });
-  const float cap = 2 * middle_of(values) + 1e-20F;
+  const float cap = 2 * upper_median(std::vector(values)) + 1e-20F;
   for (std::size_t index = 0; index < some.size(); ++index) {
     const Point offset = some[index] - centre;
     covariance.noalias() +=
@@ -178,9 +173,9 @@ std::vector<Part> parts_with_dips(const Points& points) {
 std::optional<float> dip_between(const std::vector<float>& lower, const std::vector<float>& upper) {
   const auto spread = [](std::vector<float> values, float centre) {
     for (float& value : values) value = std::abs(value - centre);
-    return 3 * middle_of(std::move(values));
+    return 3 * upper_median(values);
   };
-  const float low = middle_of(lower), high = middle_of(upper);
+  const float low = upper_median(std::vector(lower)), high = upper_median(std::vector(upper));
   const float first = low - spread(lower, low), end = high + spread(upper, high);
   if (!(high > low) || !(end > first)) return {};
   constexpr int bins = 60;

@@ -1,5 +1,6 @@
 #include "core/sort/learn/noise_learning.h"
 
+#include "core/base/quantiles.h"
 #include "core/sort/model/decompose.h"
 
 namespace dsp::sorting {
@@ -75,22 +76,21 @@ Eigen::MatrixXd without_null_directions(const Eigen::MatrixXd& covariance) {
 }  // namespace
 
 std::vector<bool> find_bad_sites(const Excerpts& excerpts, const Sites& sites) {
-  const auto median_of = [](SiteRange range, const auto& value_of) {
-    std::vector<float> sorted;
-    for (std::uint32_t site = range.first; site < range.end; ++site) sorted.push_back(value_of(site));
-    std::ranges::sort(sorted);
-    return sorted[sorted.size() / 2];
+  const auto median_over = [](SiteRange range, const auto& value_of) {
+    std::vector<float> values;
+    for (std::uint32_t site = range.first; site < range.end; ++site) values.push_back(value_of(site));
+    return upper_median(values);
   };
   const auto typical = [&](std::uint32_t site) { return excerpts.deviations[site]; };
-  const float flat = 1e-3F * median_of({0, sites.count()}, typical);
+  const float flat = 1e-3F * median_over({0, sites.count()}, typical);
   std::vector<bool> is_bad;
   for (const SiteRange shank : sites.shanks) {
     // What happens to most of a shank is no electrode's fault.
-    const float typical_of_shank = median_of(shank, typical);
+    const float typical_of_shank = median_over(shank, typical);
     std::vector<std::size_t> odd_pieces(shank.size());
     for (std::size_t piece = 0; piece < excerpts.ends.size() && shank.size() > 2; ++piece) {
       const auto deviation = [&](std::uint32_t site) { return excerpts.piece_deviations[site][piece]; };
-      const float usual = median_of(shank, deviation);
+      const float usual = median_over(shank, deviation);
       if (usual < 0.5F * typical_of_shank || usual > 2 * typical_of_shank || usual <= flat) continue;
       for (std::uint32_t site = shank.first; site < shank.end; ++site)
         odd_pieces[site - shank.first] +=
@@ -126,8 +126,7 @@ std::vector<SpatialNoise::Local> learn_noise(const Excerpts& excerpts, const Sit
       covariance(back, back) += spare_weights * std::pow(excerpts.deviations[site - back], 2);
     covariance /= count + spare_weights;
     std::vector<double> variances(covariance.diagonal().begin(), covariance.diagonal().end());
-    std::ranges::sort(variances);
-    covariance.diagonal().array() += ridge * variances[variances.size() / 2];
+    covariance.diagonal().array() += ridge * upper_median(variances);
     for (std::uint32_t back = 0; back < range.size(); ++back) {
       if (is_bad[site - back]) covariance(back, back) += 1e6 * std::max(variances.back(), 1e-6);
     }

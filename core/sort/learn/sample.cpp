@@ -1,5 +1,6 @@
 #include "core/sort/learn/sample.h"
 
+#include "core/base/quantiles.h"
 #include "core/device/transfers.h"
 #include "core/engine/input_port.h"
 
@@ -20,12 +21,7 @@ class BlockVisitor final : public InputPort::Receiver {
   const std::function<void()>& on_gap_;
 };
 
-float median_in(std::vector<float>& values) {
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
+float median_or_zero(std::vector<float>& values) { return values.empty() ? 0 : upper_median(values); }
 
 std::vector<float> deviations_by_piece(const Eigen::Ref<const Eigen::VectorXf>& samples,
                                        const std::vector<Eigen::Index>& ends) {
@@ -34,7 +30,7 @@ std::vector<float> deviations_by_piece(const Eigen::Ref<const Eigen::VectorXf>& 
     sizes.clear();
     for (Eigen::Index frame = first; frame < end; frame += (end - first) / 400 + 1)
       sizes.push_back(std::abs(samples[frame]));
-    deviations.push_back(median_in(sizes) / 0.6745F);
+    deviations.push_back(median_or_zero(sizes) / 0.6745F);
     first = end;
   }
   return deviations;
@@ -45,7 +41,7 @@ float typical_deviation(std::vector<float> deviations) {
   std::ranges::sort(deviations);
   const float flat = deviations.empty() ? 0 : 1e-3F * deviations[deviations.size() * 9 / 10];
   std::erase_if(deviations, [&](float deviation) { return deviation <= flat; });
-  return median_in(deviations);
+  return median_or_zero(deviations);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "core/base/quantiles.h"
 #include "core/sort/learn/modes.h"
 
 namespace dsp::sorting {
@@ -34,8 +35,7 @@ float tissue_depth(const Scene& scene, const Snippet& snippet) {
 float median_over(const std::vector<int>& members, const auto& value_of) {
   std::vector<float> values;
   for (const int member : members) values.push_back(value_of(member));
-  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
-  return values[values.size() / 2];
+  return upper_median(values);
 }
 
 std::vector<Snippet> chosen(const std::vector<Snippet>& all, const std::vector<int>& members) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/base/quantiles.h"
 #include "core/base/random.h"
 #include "core/sort/learn/tally.h"
 #include "core/sort/model/similarity.h"
@@ -20,8 +21,7 @@ constexpr std::uint32_t max_peak_snippet_sites = 128;
 void leave_artefacts_out(Record& record, const std::vector<Snippet>& sound, std::size_t count) {
   std::vector<float> margins;
   for (const Snippet& snippet : sound) margins.push_back(snippet.margin);
-  std::ranges::sort(margins);
-  record.margin = margins[margins.size() / 2];
+  record.margin = upper_median(margins);
   // A fit may trail several others, so their part of the sum is unknown.
   if (10 * sound.size() < 9 * count) record.trailing = 0;
 }

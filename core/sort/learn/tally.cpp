@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/base/quantiles.h"
+
 namespace dsp::sorting {
 namespace {
 
@@ -52,9 +54,7 @@ std::vector<Record> Tally::records() {
   for (Entry& entry : entries_) {
     Record& record = all.emplace_back();
     if (entry.margins.empty()) continue;
-    const auto middle = entry.margins.begin() + std::ssize(entry.margins) / 2;
-    std::ranges::nth_element(entry.margins, middle);
-    record.margin = *middle;
+    record.margin = upper_median(entry.margins);
     const auto count = static_cast<double>(entry.margins.size());
     for (std::size_t bin = 0; bin < entry.lags.size(); ++bin) {
       const double expected =

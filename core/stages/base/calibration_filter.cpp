@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/quantiles.h"
 #include "core/device/transfers.h"
 #include "core/signal/channel_choice.h"
 
@@ -47,15 +48,14 @@ std::size_t CalibrationFilter::count_flat(const Block& frames) {
 
 Block CalibrationFilter::clean_frames(const Block& frames) {
   const std::size_t flat_frames = count_flat(frames);
-  std::vector<double> sorted = powers_;
-  std::erase(sorted, 0.0);
-  if (sorted.empty()) return frames;
-  std::ranges::sort(sorted);
-  const double median_power = sorted[sorted.size() / 2];
+  std::vector<double> sound = powers_;
+  std::erase(sound, 0.0);
+  if (sound.empty()) return frames;
+  const double median_power = upper_median(sound);
   const auto is_bad = [&](std::size_t piece) {
     if (piece >= powers_.size()) return false;
     const double power = powers_[piece];
-    return power == 0 || (drops_artefacts_ && sorted.size() >= 3 &&
+    return power == 0 || (drops_artefacts_ && sound.size() >= 3 &&
                           (power > artefact_factor * median_power || power < median_power / artefact_factor));
   };
 

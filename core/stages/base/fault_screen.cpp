@@ -4,25 +4,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace dsp {
 namespace {
 
-/// The longest that filters are taken to ring, and the half period of a spike band's ringing.
-constexpr double longest_ringing_s = 0.05, spread_s = 0.0025;
+/// The half period of a spike band's ringing.
+constexpr double spread_s = 0.0025;
+/// If this many channels ring at once, so may all others.
+constexpr std::size_t shared_ringing_channels = 3;
 /// `FaultWatch` knows a fault at most this long after it began.
 constexpr std::int64_t detection_frames = 320;
 /// Mutes change at multiples of this, so that a channel that is often flat splits few blocks.
 constexpr std::int64_t mute_frames = 256;
 
-double ringing_after_s(const Origin& origin) { return std::min(origin.settling_s, longest_ringing_s); }
-double ringing_before_s(const Origin& origin) { return std::min(origin.latency_s, ringing_after_s(origin)); }
-
 }  // namespace
 
 void FaultScreen::Track::add(const Edge& edge) {
-  if (edge.kind != Fault::Kind::disturbance) ends_flat = edge.kind == Fault::Kind::flat_begins;
-  if (!edges.empty() && edge.kind == Fault::Kind::disturbance && edges.back().kind == edge.kind &&
+  if (edge.is_of_flat()) ends_flat = edge.kind == Fault::Kind::flat_begins;
+  if (!edges.empty() && !edge.is_of_flat() && edges.back().kind == edge.kind &&
       edges.back().rings == edge.rings && edges.back().first <= edge.first &&
       edge.first <= edges.back().last) {
     edges.back().last = std::max(edges.back().last, edge.last);
@@ -33,7 +33,6 @@ void FaultScreen::Track::add(const Edge& edge) {
 
 void FaultScreen::update(std::int64_t first_frame) {
   const Rate rate = context_.input.rate;
-  const Origin& origin = *context_.origin;
   for (const Fault& fault : std::exchange(*context_.faults, {})) {
     if (fault.kind == Fault::Kind::restart) {
       reset();
@@ -50,11 +49,13 @@ void FaultScreen::update(std::int64_t first_frame) {
       track.expiry = frame + rate.frames(2 * Fault::reminder_s);
       continue;
     }
-    const Edge edge{fault.kind, rate.frames(fault.first_s - ringing_before_s(origin)),
-                    rate.frames(fault.last_s + ringing_after_s(origin)), fault.is_certain || expects_noise_};
+    const Ringing around = fault.kind == Fault::Kind::step ? Ringing(0, 0) : ringing();
+    const Edge edge{fault.kind, rate.frames(fault.first_s - around.before_s),
+                    rate.frames(fault.last_s + around.after_s), fault.is_certain || expects_noise_};
     track.add(edge);
     if (edge.kind == Fault::Kind::flat_begins) track.expiry = INT64_MAX;
-    if (fault.channel == Fault::all_channels || !edge.rings) continue;
+    const bool is_own = edge.is_of_flat() || edge.kind == Fault::Kind::disturbance;
+    if (fault.channel == Fault::all_channels || !edge.rings || !is_own) continue;
     is_unreported_.resize(context_.input.channels());
     is_unreported_[fault.channel] = true;
     if (!first_unreported_) first_unreported_ = fault;
@@ -74,7 +75,7 @@ void FaultScreen::reset() {
 std::int64_t FaultScreen::spread_frames() const { return context_.input.rate.frames(spread_s); }
 
 std::int64_t FaultScreen::hold_frames() const {
-  return spread_frames() + context_.input.rate.frames(ringing_before_s(*context_.origin)) + detection_frames;
+  return spread_frames() + context_.input.rate.frames(ringing().before_s) + detection_frames;
 }
 
 FaultScreen::State FaultScreen::state_of(const Event& event) const {
@@ -86,18 +87,36 @@ FaultScreen::State FaultScreen::state_of(const Event& event) const {
     bool is_flat = track->second.starts_flat;
     for (const Edge& edge : track->second.edges) {
       if (edge.first > event.frame) break;
-      if (edge.rings && event.frame <= edge.last) return State::ringing;
-      if (edge.kind != Fault::Kind::disturbance)
-        is_flat = edge.kind == Fault::Kind::flat_begins && event.frame > edge.last;
+      if (edge.rings && event.frame <= edge.last) {
+        if (edge.kind != Fault::Kind::crosstalk) return State::ringing;
+        state = std::max(state, State::in_crosstalk);
+      }
+      if (edge.is_of_flat()) is_flat = edge.kind == Fault::Kind::flat_begins && event.frame > edge.last;
     }
     if (is_flat) state = State::muted;
   }
-  if (outages_.empty()) return state;
   const Rate rate = context_.input.rate;
-  const bool is_near_outage =
-      outages_.overlaps(event.channel, event.frame - rate.frames(ringing_after_s(*context_.origin)),
-                        event.frame + rate.frames(ringing_before_s(*context_.origin)));
+  const bool is_near_outage = outages_.overlaps(event.channel, event.frame - rate.frames(ringing().after_s),
+                                                event.frame + rate.frames(ringing().before_s));
   return is_near_outage ? State::muted : state;
+}
+
+bool FaultScreen::is_echo(const Event& event, State state) const {
+  const std::int64_t first = event.frame - spread_frames(), last = event.frame + spread_frames();
+  // A channel that is about to swing may give no cause: its peak is muted, or its threshold is high already.
+  if (state == State::in_crosstalk &&
+      outages_.swing_begins(event.frame, last + context_.input.rate.frames(ringing().before_s)))
+    return true;
+  const std::ranges::subrange near(std::ranges::lower_bound(ringing_, first, {}, &Event::frame),
+                                   std::ranges::upper_bound(ringing_, last, {}, &Event::frame));
+  const auto is_larger = [&](const Event& cause) {
+    return std::abs(cause.amplitude) >= 0.8F * std::abs(event.amplitude);
+  };
+  if (std::ranges::none_of(near, is_larger)) return false;
+  if (state == State::in_crosstalk) return true;
+  std::set<std::int32_t> channels;
+  for (const Event& cause : near) channels.insert(cause.channel);
+  return channels.size() >= shared_ringing_channels;
 }
 
 void FaultScreen::sift(Events& events, const Events& later) {
@@ -110,22 +129,18 @@ void FaultScreen::sift(Events& events, const Events& later) {
                std::ranges::lower_bound(later.records, events.end_frame + spread, {}, &Event::frame),
                std::back_inserter(ringing_), rings);
   events.erase_if([&](const Event& event) {
-    return state_of(event) != State::sound ||
-           std::any_of(std::ranges::lower_bound(ringing_, event.frame - spread, {}, &Event::frame),
-                       std::ranges::upper_bound(ringing_, event.frame + spread, {}, &Event::frame),
-                       [&](const Event& cause) {
-                         return std::abs(cause.amplitude) >= 0.8F * std::abs(event.amplitude);
-                       });
+    const State state = state_of(event);
+    return state >= State::muted || is_echo(event, state);
   });
 
   ringing_.resize(own);
-  outages_.forget_before(events.end_frame - context_.input.rate.frames(longest_ringing_s));
+  outages_.forget_before(events.end_frame - context_.input.rate.frames(Fault::longest_ringing_s));
   while (!ringing_.empty() && ringing_.front().frame < events.end_frame - spread) ringing_.pop_front();
   for (auto& [channel, track] : tracks_) {
     for (; !track.edges.empty() && track.edges.front().last < events.end_frame - spread;
          track.edges.pop_front()) {
-      const Fault::Kind kind = track.edges.front().kind;
-      if (kind != Fault::Kind::disturbance) track.starts_flat = kind == Fault::Kind::flat_begins;
+      const Edge& edge = track.edges.front();
+      if (edge.is_of_flat()) track.starts_flat = edge.kind == Fault::Kind::flat_begins;
     }
   }
   std::erase_if(tracks_,
@@ -140,7 +155,7 @@ ChannelsUntil FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) const 
     bool is_muted = track.starts_flat;
     std::int64_t until = INT64_MAX;
     for (const Edge& edge : track.edges) {
-      if (edge.kind == Fault::Kind::disturbance) continue;
+      if (!edge.is_of_flat()) continue;
       const bool begins = edge.kind == Fault::Kind::flat_begins;
       const std::int64_t change =
           (begins ? edge.last + lag + mute_frames : edge.first) / mute_frames * mute_frames;

@@ -1,10 +1,10 @@
 // Keeps a recording's `Faults` from giving events.
 //
 // A channel gives none while it is flat, nor while the filters upstream ring from the edge of a fault. A
-// reference or whitening spreads that ringing to other channels, where it is smaller. So an event is dropped
-// too if a larger one at about the same time was dropped for such an edge. Nor does a channel
-// give any during an outage, or while it is rebuilt: it then has only its neighbours' spikes, and other noise
-// than was learned.
+// reference or whitening spreads that ringing to other channels, where it is smaller. So an event on those
+// is dropped too if a larger one at about the same time was dropped for such an edge. If several channels
+// ring at once, they share a cause, and that holds on all channels. Nor does a channel give any during an
+// outage, or while it is rebuilt: it then has only its neighbours' spikes, and other noise than was learned.
 #pragma once
 
 #include <deque>
@@ -53,6 +53,10 @@ class FaultScreen {
     Fault::Kind kind;
     std::int64_t first, last;
     bool rings;
+
+    [[nodiscard]] bool is_of_flat() const {
+      return kind == Fault::Kind::flat_begins || kind == Fault::Kind::flat_ends;
+    }
   };
   struct Track {
     /// Whether the channel is flat before the first edge.
@@ -64,9 +68,12 @@ class FaultScreen {
 
     void add(const Edge& edge);
   };
-  enum class State { sound, muted, ringing };
+  enum class State { sound, in_crosstalk, muted, ringing };
 
   [[nodiscard]] State state_of(const Event& event) const;
+  /// Whether the event may be the ringing of other channels.
+  [[nodiscard]] bool is_echo(const Event& event, State state) const;
+  [[nodiscard]] Ringing ringing() const { return {context_.origin->latency_s, context_.origin->settling_s}; }
   [[nodiscard]] std::int64_t spread_frames() const;
 
   const OpContext& context_;

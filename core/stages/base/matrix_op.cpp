@@ -6,21 +6,14 @@ MatrixOp::MatrixOp(const OpContext& context, Montage montage, MatrixMultiply::Pr
     : Op(context),
       mixer_(
           this->context(), [this](const OutageList& list) { return matrix_during(list); }, precision),
-      users_(input().channels()),
-      dependants_(input().channels()) {
-  for (std::int32_t row = 0; row < std::ssize(montage.matrix); ++row) {
-    for (const std::uint32_t column : montage.matrix[row].columns) users_[column].push_back(row);
-    for (const std::uint32_t column : essential_columns(montage.matrix[row]))
-      dependants_[column].push_back(row);
-  }
+      users_(users_of(input().channels(), montage.matrix, &SparseRow::columns)),
+      dependants_(users_of(input().channels(), montage.matrix, essential_columns)) {
   declared_output().table = std::move(montage.table);
   mixer_.set(std::move(montage.matrix));
 }
 
 std::vector<std::int32_t> MatrixOp::outputs_showing(const Fault& fault) {
-  const bool is_left_out =
-      fault.is_of_outage() || mixer_.outages().includes(fault.channel, input().rate.frames(fault.first_s));
-  return (is_left_out ? dependants_ : users_)[fault.channel];
+  return (mixer_.leaves_out(fault) ? dependants_ : users_)[fault.channel];
 }
 
 SparseMatrix MatrixOp::matrix_during(const OutageList& list) {

@@ -12,13 +12,6 @@ bool is_identity(const SparseMatrix& matrix, std::size_t inputs) {
          });
 }
 
-double output_of(const SparseRow& row, std::span<const float> frame) {
-  double sum = row.constant;
-  for (std::size_t term = 0; term < row.columns.size(); ++term)
-    sum += row.weights[term] * frame[row.columns[term]];
-  return sum;
-}
-
 }  // namespace
 
 Mixer::Mixer(const OpContext& context, MatrixDuring during, MatrixMultiply::Precision precision)
@@ -47,6 +40,10 @@ const Outages& Mixer::outages() {
   return outages_;
 }
 
+bool Mixer::leaves_out(const Fault& fault) {
+  return fault.is_of_outage() || outages().includes(fault.channel, context_.input.rate.frames(fault.first_s));
+}
+
 bool Mixer::passes(const Block& block) {
   outages_.update(*context_.faults, block.first_frame);
   const bool is_unchanged = usual_.empty() || (is_identity_ && outages_.empty() && left_out_.empty());
@@ -62,7 +59,7 @@ SparseMatrix Mixer::substitute_for(const OutageList& list) const {
     if (matrix[row] == usual_[row]) continue;
     matrix[row].constant += offsets_
                                 .step([&](std::span<const float> frame) {
-                                  return output_of(usual_[row], frame) - output_of(matrix[row], frame);
+                                  return usual_[row].output_for(frame) - matrix[row].output_for(frame);
                                 })
                                 .value_or(0);
   }
@@ -76,7 +73,7 @@ void Mixer::leave_out(const OutageList& list, std::int64_t frame, Output& output
   Faults steps{after.size()};
   const double time_s = context_.input.rate.seconds(frame);
   for (std::int32_t row = 0; row < std::ssize(after); ++row) {
-    if (present()[row] != after[row]) steps.list.push_back({Fault::Kind::disturbance, row, time_s, time_s});
+    if (present()[row] != after[row]) steps.list.push_back({Fault::Kind::step, row, time_s, time_s});
   }
   if (!steps.list.empty()) {
     if (end_frame_ == frame) output.note(steps);

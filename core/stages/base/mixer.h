@@ -28,6 +28,8 @@ class Mixer {
   [[nodiscard]] const SparseMatrix& usual() const { return usual_; }
   /// With all the faults that have come.
   const Outages& outages();
+  /// Whether the channel of this fault has an outage at its time.
+  [[nodiscard]] bool leaves_out(const Fault& fault);
 
   /// Whether the next block would come out unchanged, so that it need not be `run`.
   [[nodiscard]] bool passes(const Block& block);

@@ -61,6 +61,13 @@ Outages::Present Outages::at(std::int64_t frame) const {
   return present;
 }
 
+bool Outages::swing_begins(std::int64_t first, std::int64_t last) const {
+  return std::ranges::any_of(spans_, [&](const auto& entry) {
+    return entry.first.kind == Fault::Kind::swing && first <= entry.second.first &&
+           entry.second.first <= last;
+  });
+}
+
 bool Outages::is_unusable(std::int32_t channel, std::int64_t frame) const {
   return std::any_of(spans_.lower_bound({channel, {}}), spans_.lower_bound({channel + 1, {}}),
                      [&](const auto& entry) {

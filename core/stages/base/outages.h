@@ -62,6 +62,8 @@ class Outages {
   }
   /// Whether the channel has an outage in the frames from `first` to `last`.
   [[nodiscard]] bool overlaps(std::int32_t channel, std::int64_t first, std::int64_t last) const;
+  /// Whether any channel begins to swing in those frames.
+  [[nodiscard]] bool swing_begins(std::int64_t first, std::int64_t last) const;
   /// Like `includes`, but false for a channel that is only rebuilt.
   [[nodiscard]] bool is_unusable(std::int32_t channel, std::int64_t frame) const;
   /// Whether dspbadchannels has ever sent a label, if only a good one.

@@ -189,7 +189,7 @@ void BadChannels::mark() {
   if (std::ranges::none_of(table, &Channel::is_active)) {
     fail(ErrorCode::settings,
          "every electrode is bad ({} dead, {} noisy, {} outside); check the recording and its gain, or raise "
-         "density-above. If most are flat, mark those with dspchannels unusable",
+         "density-above",
          std::ranges::count(labels_, Label::dead), std::ranges::count(labels_, Label::noisy),
          std::ranges::count(labels_, Label::outside));
   }

@@ -61,12 +61,24 @@ FeatureMeter::FeatureMeter(const OpContext& context)
       densities_(context.stream, spectra_->output().channels()),
       reducer_(context.stream),
       pieces_(context.stream.device()),
-      rows_(context.stream.device()) {}
+      rows_(context.stream.device()),
+      is_flat_(context.input.channels()) {}
 
 std::vector<float> FeatureMeter::reduced(const Block& block, std::uint32_t measure) {
   const Block row{rows_.take<float>(block.channels), block.channels};
   reducer_.measure(block, block.frames(), block.frames(), measure, row);
   return download(context_.stream, row.samples);
+}
+
+void FeatureMeter::leave_out_flat(const Block& piece) {
+  const std::vector<float> deviations = reduced(piece, kernels::reduce_std);
+  OpContext sound = context_;
+  std::vector<bool> flat;
+  for (std::size_t index = 0; Channel & channel : sound.input.table) {
+    flat.push_back(channel.is_electrode() && is_flat(channel, deviations[index]));
+    channel.usable = !flat[index++];
+  }
+  if (std::exchange(is_flat_, flat) != flat) reference_ = make_op("dspreference", sound);
 }
 
 FeatureMeter::Slopes FeatureMeter::slopes_of(const Block& piece) {
@@ -95,11 +107,13 @@ ChannelFeatures FeatureMeter::measure(const Block& piece) {
   centring_.set(lines);
   const Block centred{pieces_.take<float>(piece.samples.size()), piece.channels};
   centring_.run(piece, centred);
+  leave_out_flat(centred);
   Slopes slopes = slopes_of(centred);
   ChannelFeatures features{
       .slopes = std::move(slopes.values),
       .highpassed_slopes = slopes_of(Collected(*highpass_, centred, highpassed_).all()).values,
-      .slope_errors = std::move(slopes.errors)};
+      .slope_errors = std::move(slopes.errors),
+      .is_flat = is_flat_};
 
   const Block each = Collected(*spectra_, centred, densities_).all();
   const std::vector<float> densities = reduced(each, kernels::reduce_mean);

@@ -25,7 +25,9 @@ class FeatureMeter {
     std::vector<double> values, errors;
   };
 
-  /// The coefficient of each channel's regression on the median of all electrodes.
+  /// Sets `is_flat_`. The median of mostly flat channels would itself be flat.
+  void leave_out_flat(const Block& piece);
+  /// The coefficient of each channel's regression on the median of the electrodes that are not flat.
   Slopes slopes_of(const Block& piece);
   /// One of the `kernels::reduce_` measures, of each channel.
   std::vector<float> reduced(const Block& block, std::uint32_t measure);
@@ -37,6 +39,7 @@ class FeatureMeter {
   FrameQueue residuals_, highpassed_, densities_;
   Reducer reducer_;
   Pool pieces_, rows_;
+  std::vector<bool> is_flat_;
 };
 
 }  // namespace dsp

@@ -35,6 +35,9 @@ class Destripe final : public SlidingOp {
 
   void process(const Block& block, Output& output) override;
   void reset() override;
+  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& /*fault*/) override {
+    return {Fault::all_channels};
+  }
 
  private:
   void slide(const Block& window, const Block& result) override;
@@ -83,6 +86,7 @@ void Destripe::process(const Block& block, Output& output) {
   outages_.for_each_part(block, [&](const Block& part, const OutageList& list) {
     if (std::exchange(coming_, list) == list) return;
     const double time_s = input().rate.seconds(part.first_frame);
+    // The gains are smoothed over a long window, so this stage rings too.
     output.note({block.channels, {{Fault::Kind::disturbance, Fault::all_channels, time_s, time_s}}});
   });
   SlidingOp::process(block, output);

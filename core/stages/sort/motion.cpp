@@ -3,14 +3,17 @@
 //
 // Each frame takes the displacement of the nearest time bin. A channel then gets the signal at its site plus
 // that displacement, which is where its tissue has gone. A site with an outage is not interpolated from.
+// The electrodes' offsets are taken out before, and put back after.
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "core/design/spatial/kriging.h"
+#include "core/engine/frame_queue.h"
 #include "core/io/formats/spikeinterface/motion_folder.h"
 #include "core/stages/base/mixer.h"
 #include "core/stages/base/shared_options.h"
+#include "core/stages/sort/electrode_offsets.h"
 #include "core/stages/sort/motion_learner.h"
 
 namespace dsp {
@@ -22,7 +25,7 @@ class MotionCorrection final : public Op {
 
   struct Settings : Kriging::Kernel {
     std::string motion_file, save_file;
-    bool overwrite = false;
+    bool overwrite = false, keeps_offsets = true;
     std::optional<double> displacement_um;
     Border border = Border::extrapolate;
 
@@ -31,11 +34,23 @@ class MotionCorrection final : public Op {
 
   MotionCorrection(const OpContext& context, const Settings& settings);
 
-  [[nodiscard]] std::any model() const override { return motions_; }
+  [[nodiscard]] std::any model() const override { return Model{motions_, offsets_}; }
   void process(const Block& block, Output& output) override;
   void reset() override { mixer_.reset(); }
+  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& /*fault*/) override {
+    return {Fault::all_channels};
+  }
 
  private:
+  /// Each has a value for every channel, or is empty if the offsets need no care.
+  struct KeptOffsets {
+    std::vector<double> inputs, outputs;
+  };
+  struct Model {
+    std::vector<Motion> motions;
+    KeptOffsets offsets;
+  };
+
   [[nodiscard]] Destination destination() const {
     return {"save-file", settings_.save_file, settings_.overwrite, context().own_files};
   }
@@ -43,6 +58,9 @@ class MotionCorrection final : public Op {
   void check_estimable() const;
   void load();
   void estimate();
+  void find_offsets();
+  /// Collects `opening_`, and takes the offsets from it once it is full.
+  void open_with(const Block& part);
   /// Sets the matrix for this frame, and the frames for which it holds.
   void move_to(std::int64_t frame);
   /// The matrix for `times_s_`.
@@ -60,10 +78,13 @@ class MotionCorrection final : public Op {
   OutageList left_out_;
   Mixer mixer_;
   FrameSpan matrix_frames_;
-  bool has_warned_ = false;
+  KeptOffsets offsets_;
+  /// The first frames of an input that cannot be replayed.
+  std::optional<FrameQueue> opening_;
+  bool has_begun_ = false, has_warned_ = false;
 };
 
-constexpr double min_spike_rate_hz = 10000;
+constexpr double min_spike_rate_hz = 10000, offset_opening_s = 0.5;
 constexpr std::string_view motion_remedy =
     "give a motion-file, as save-file makes one from a file of the spike band";
 
@@ -81,7 +102,9 @@ MotionCorrection::MotionCorrection(const OpContext& context, const Settings& set
   shanks_ = find_shanks(input().table);
   times_s_.resize(shanks_.size());
   if (context.model) {
-    motions_ = std::any_cast<const std::vector<Motion>&>(*context.model);
+    const auto& [motions, offsets] = std::any_cast<const Model&>(*context.model);
+    motions_ = motions;
+    offsets_ = offsets;
   } else if (!settings.motion_file.empty()) {
     load();
   } else if (settings.displacement_um) {
@@ -154,6 +177,26 @@ void MotionCorrection::estimate() {
   save_motions(destination(), saved);
 }
 
+void MotionCorrection::find_offsets() {
+  if (!settings_.keeps_offsets || context().model || std::ranges::all_of(motions_, &Motion::is_still)) return;
+  if (const Replay* replay = context().is_live ? nullptr : context().origin->replay.get()) {
+    offsets_.inputs = offsets_.outputs = clear_offsets(context(), *replay);
+  } else {
+    opening_.emplace(stream(), input().channels());
+  }
+}
+
+void MotionCorrection::open_with(const Block& part) {
+  const std::size_t wanted = input().rate.frames(offset_opening_s);
+  opening_->append(part.first(std::min(part.frames(), wanted - opening_->frames())));
+  if (opening_->frames() < wanted) return;
+  offsets_.inputs = clear_offsets(context(), opening_->all());
+  opening_.reset();
+  if (offsets_.inputs.empty()) return;
+  // The outputs have begun, and so keep the offsets that they have.
+  for (const SparseRow& row : mixer_.usual()) offsets_.outputs.push_back(row.output_for(offsets_.inputs));
+}
+
 void MotionCorrection::move_to(std::int64_t frame) {
   matrix_frames_ = {INT64_MIN, INT64_MAX};
   for (std::size_t index = 0; index < shanks_.size(); ++index) {
@@ -193,6 +236,8 @@ SparseMatrix MotionCorrection::matrix_during(const OutageList& list) {
                                    : kriging.weights_at(target);
     });
   }
+  for (std::size_t row = 0; row < offsets_.outputs.size(); ++row)
+    matrix[row].constant = offsets_.outputs[row] - matrix[row].output_for(offsets_.inputs);
   return matrix;
 }
 
@@ -216,6 +261,7 @@ void MotionCorrection::warn_if_uncovered(const Block& block) {
 
 void MotionCorrection::process(const Block& block, Output& output) {
   if (motions_.size() != shanks_.size()) estimate();
+  if (!std::exchange(has_begun_, true)) find_offsets();
   if (settings_.displacement_um.value_or(0) == 0 && std::ranges::all_of(motions_, &Motion::is_still) &&
       mixer_.passes(block))
     return output.put(block);
@@ -226,6 +272,7 @@ void MotionCorrection::process(const Block& block, Output& output) {
     const std::int64_t end = std::min(matrix_frames_.end, block.end_frame());
     const std::size_t skip = frame - block.first_frame, count = end - frame;
     mixer_.run(block.part(skip, count), result.part(skip, count), output);
+    if (opening_) open_with(block.part(skip, count));
     frame = end;
   }
   output.put(std::move(result));
@@ -255,6 +302,10 @@ OptionTable<MotionCorrection::Settings> motion_options() {
              "Exponent of the kriging kernel. It is SpikeInterface's p"),
       choice("border", &Settings::border, borders,
              "What a channel gets while its tissue is beyond an end of the shank"),
+      flag("keep-offsets", &Settings::keeps_offsets,
+           "Whether each channel keeps its electrode's offset. If false, the offsets are interpolated with "
+           "the "
+           "signal, as in SpikeInterface, and an unfiltered signal steps each time the displacement changes"),
   };
 }
 

@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "core/base/error.h"
+#include "core/base/quantiles.h"
 #include "core/design/sort/point_source.h"
 #include "core/device/launch.h"
 #include "core/device/transfers.h"
@@ -69,8 +70,7 @@ std::vector<double> usual_noise(const Replay& replay, const Origin& origin, cons
     for (std::size_t index = channel; index < deviations.size(); index += levels.size()) {
       if (!is_flat(signal.table[channel], deviations[index])) sound.push_back(deviations[index]);
     }
-    std::ranges::sort(sound);
-    if (!sound.empty()) levels[channel] = sound[sound.size() / 2] / normal_deviation;
+    if (!sound.empty()) levels[channel] = upper_median(sound) / normal_deviation;
   }
   return levels;
 }

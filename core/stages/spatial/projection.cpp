@@ -75,8 +75,7 @@ SparseMatrix Projection::matrix_during(const OutageList& list) const {
 }
 
 std::vector<std::int32_t> Projection::outputs_showing(const Fault& fault) {
-  if (fault.is_of_outage() || mixer_.outages().includes(fault.channel, input().rate.frames(fault.first_s)))
-    return {};
+  if (mixer_.leaves_out(fault)) return {};
   return {Fault::all_channels};
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "core/base/quantiles.h"
 #include "core/design/spatial/montage.h"
 #include "core/design/spatial/reference_sets.h"
 #include "core/device/transfers.h"
@@ -41,8 +42,8 @@ class Reference final : public Op {
   /// Applies a new statistic.
   void update(const Settings& settings);
   void process(const Block& block, Output& output) override;
-
   void reset() override;
+  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) override;
 
  private:
   /// What gives the reference of a set at present.
@@ -64,6 +65,8 @@ class Reference final : public Op {
   void use_many(std::vector<ReferenceSet> sets);
 
   std::vector<ReferenceSet> sets_;
+  /// For each channel, the sets of which it is a member.
+  std::vector<std::vector<std::int32_t>> sets_with_;
   std::vector<Present> present_;
   Outages outages_;
   OutageList left_out_;
@@ -92,6 +95,7 @@ constexpr std::size_t fewest_for_a_median = 7;
 Reference::Reference(const OpContext& context, const Settings& settings)
     : Op(context),
       sets_(reference_sets(input().table, settings, context.logger)),
+      sets_with_(users_of(input().channels(), sets_, &ReferenceSet::members)),
       outages_(input().rate),
       offsets_(context),
       has_chosen_members_(!settings.reference_channels.empty()),
@@ -124,6 +128,18 @@ Reference::Reference(const OpContext& context, const Settings& settings)
   use_present();
 }
 
+std::vector<std::int32_t> Reference::outputs_showing(const Fault& fault) {
+  std::vector<std::int32_t> outputs;
+  for (const std::int32_t index : sets_with_[fault.channel]) {
+    const auto& [members, targets] = sets_[index];
+    // One member hardly moves the median of many, even if up to half of them are left out.
+    if (statistic_ != kernels::statistic_mean && members.size() >= 2 * fewest_for_a_median) continue;
+    if (sets_.size() == 1) return {Fault::all_channels};
+    outputs.insert(outputs.end(), targets.begin(), targets.end());
+  }
+  return outputs;
+}
+
 Reference::Present Reference::present_for(const ReferenceSet& set, const OutageList& list) const {
   const auto swings = [&](std::uint32_t member) { return is_out(list, member, Fault::Kind::swing); };
   std::vector<std::uint32_t> rest = set.members;
@@ -145,11 +161,9 @@ double Reference::value_of(const Present& present, std::span<const float> frame)
   for (const std::uint32_t member : present.members) values.push_back(frame[member]);
   const double mean = std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
   if (statistic_ == kernels::statistic_mean) return mean;
-  std::ranges::sort(values);
-  const double lower = values[(values.size() - 1) / 2], upper = values[values.size() / 2];
-  double median = (lower + upper) / 2;
+  double median = median_of(values);
   if (statistic_ != kernels::statistic_median)
-    median = statistic_ == kernels::statistic_lower ? lower : upper;
+    median = statistic_ == kernels::statistic_lower ? lower_median(values) : upper_median(values);
   return present.is_blended ? (median + mean) / 2 : median;
 }
 
@@ -170,7 +184,7 @@ Faults Reference::leave_out(const OutageList& list, std::int64_t frame) {
     present_[index] = std::move(next);
     if (is_smooth) continue;
     for (const std::uint32_t target : sets_[index].targets)
-      steps.list.push_back({Fault::Kind::disturbance, static_cast<std::int32_t>(target), time_s, time_s});
+      steps.list.push_back({Fault::Kind::step, static_cast<std::int32_t>(target), time_s, time_s});
   }
   use_present();
   return steps;

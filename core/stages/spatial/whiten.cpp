@@ -31,6 +31,9 @@ class Whiten final : public CalibratedOp {
   Whiten(const OpContext& context, const Settings& settings);
 
   [[nodiscard]] std::any model() const override { return mixer_.usual(); }
+  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) override {
+    return users_[fault.channel];
+  }
 
  private:
   bool learn(const Block& frames) override;
@@ -46,6 +49,8 @@ class Whiten final : public CalibratedOp {
 
   double epsilon_;
   Neighbourhoods neighbourhoods_;
+  /// For each input, the outputs that use it. They are known before the weights are.
+  std::vector<std::vector<std::int32_t>> users_;
   std::optional<Covariance> covariance_;
   /// If the calibration was too short it gets no matrix, and blocks pass through unchanged.
   Mixer mixer_;
@@ -102,18 +107,21 @@ Whiten::Whiten(const OpContext& context, const Settings& settings)
     channel.resolution = normalised_resolution;
     channel.is_whitened = true;
   }
-  if (!settings.matrix_file.empty()) {
-    mixer_.set(load_matrix(settings.matrix_file, input().table));
+  const std::size_t channels = input().channels();
+  if (!learns()) {
+    if (!settings.matrix_file.empty()) mixer_.set(load_matrix(settings.matrix_file, input().table));
+    users_ = users_of(channels,
+                      context.model ? std::any_cast<const SparseMatrix&>(*context.model) : mixer_.usual(),
+                      &SparseRow::columns);
     return;
   }
-  if (!learns()) return;
-  const std::size_t channels = input().channels();
   if (!settings.save_file.empty() && channels * channels * sizeof(double) >= limits::parameter_file_bytes) {
     fail(ErrorCode::settings, "save-file={} would hold {} x {} weights, which passes the limit of {} MiB",
          settings.save_file, channels, channels, limits::parameter_file_bytes >> 20);
   }
   neighbourhoods_ =
       whitening_neighbourhoods(input().table, settings.neighbours, settings.radius_um, context.logger);
+  users_ = users_of(channels, neighbourhoods_);
   covariance_.emplace(stream(), neighbourhoods_);
 }
 

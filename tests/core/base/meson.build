@@ -1,1 +1,1 @@
-sources += files('arena_test.cpp')
+sources += files('arena_test.cpp', 'quantiles_test.cpp')

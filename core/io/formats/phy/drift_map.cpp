@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/quantiles.h"
 #include "core/io/formats/phy/figure.h"
 
 namespace dsp::phy {

@@ -47,6 +47,18 @@ def test_a_channel_that_is_sound_for_a_part_of_the_file_stays_usable(launch):
     assert "[7,11,19] are dead or noisy for most of the time" in run.warnings[0]
 
 
+@pytest.mark.parametrize("flat", [np.s_[:20], np.s_[12:], np.arange(32) % 4 > 0], ids=["tip", "top", "scattered"])
+@pytest.mark.slow("vulkan")
+def test_flat_channels_are_dead_even_if_they_are_most(launch, flat):
+    random = np.random.default_rng(0)
+    x = random.normal(0, 5, (30000, 32)) + random.normal(0, 10, (30000, 1)) + np.linspace(-99, 300, 32)
+    x[:, flat] = x[0, flat]
+    wanted = np.zeros(32)
+    wanted[flat] = 1
+    launch(f"{recordings.npy('in', x).source} ! dspbadchannels save-file=labels.npy ! fakesink")
+    np.testing.assert_array_equal(np.load("labels.npy"), wanted)
+
+
 def test_takes_lists_or_labels_and_reports_them_in_a_message(launch_on_cpu):
     np.savetxt("labels.txt", [0, 2, 0, 0])
     log = launch_on_cpu(f"-m {TINY_SOURCE} ! dspbadchannels bad=0 outside=3 labels-file=labels.txt ! fakesink").stdout

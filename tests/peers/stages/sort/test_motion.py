@@ -54,12 +54,13 @@ def test_the_correction_equals_spikeinterface(launch, si, ours, theirs):
     motion = wavy_motion(si, 0.1, [50, 200, 400])
     motion.save("drift")
     wanted = interpolated(si, recording, [motion], **theirs)
-    chains = [f"{recording.source} block-frames={block} ! dspmotion motion-file=drift {ours}" for block in (37, 3000)]
+    stage = f"dspmotion motion-file=drift keep-offsets=false {ours}"
+    chains = [f"{recording.source} block-frames={block} ! {stage}" for block in (37, 3000)]
     assert_all_close(launch, [(recording, chain, wanted) for chain in chains])
 
 
 def test_each_shank_takes_the_motion_that_was_saved_for_its_place(launch, si):
-    recording = recordings.spiking(385, 600)
+    recording = recordings.spiking(385, 600, offset=0)
     motions = [wavy_motion(si, 0.02, np.linspace(100, 600, 1 + shank)) for shank in range(4)]
     for shank, motion in enumerate(motions):
         motion.save(f"drift/shank{3 - shank}")
@@ -80,6 +81,27 @@ def test_lfp_is_corrected_with_a_motion_from_a_file_and_a_constant(launch_on_cpu
     motion.displacement[0] += 11
     chain = f"{source} probe-file=probe.txt ! dspmotion motion-file=corrected displacement=11"
     assert_all_close(launch_on_cpu, [(lfp, chain, interpolated(si, lfp, [motion]))])
+
+
+@pytest.mark.parametrize("between", ["", "identity !"], ids=["a file", "a stream"])
+@pytest.mark.slow("vulkan")
+def test_offsets_make_no_step_where_the_displacement_changes(launch, si, between):
+    """With a noise of 1, the offsets are measured to within 0.05."""
+    positions = np.column_stack([np.zeros(16), 20 * np.arange(16)])
+    np.savetxt("probe.txt", positions)
+    random = np.random.default_rng(0)
+    noise, offsets = random.normal(0, 1, (60000, 16)), random.uniform(-2000, 2000, 16)
+    motion = si.Motion(np.array([[0.0], [9], [-14]]), np.array([1.0, 3, 5]) + 3e-5, np.zeros(1))
+    motion.save("drift")
+    source = recordings.npy("in", noise + offsets, 10000).source
+    wanted = interpolated(
+        si, recordings.bare(source, noise, 10000, positions_um=positions, groups=np.zeros(16)), [motion]
+    )
+    line = f"{between} dspchannels probe-file=probe.txt ! dspmotion motion-file=drift ! dspfilesink overwrite=true"
+    for block in (333, 60000):
+        launch(f"{source} block-frames={block} ! {line} location=out.npy")
+        moved = np.load("out.npy") - wanted
+        np.testing.assert_allclose(moved, np.tile(moved[0] if between else offsets, (60000, 1)), atol=0.1)
 
 
 def test_a_motion_of_another_time_gets_a_warning(launch_on_cpu, si):

@@ -8,6 +8,7 @@ from spikeinterface.preprocessing.preprocessing_tools import get_spatial_interpo
 from agreement import assert_near, places
 
 RATE, SWINGING = 30000, 1
+SWING_ONSETS = range(3000, 177000, 4663)
 BAND = "dspiir highpass=300 lowpass=6000 zero-phase=true"
 
 
@@ -154,19 +155,42 @@ def test_the_rest_of_a_tetrode_keeps_its_spikes_and_so_does_the_channel_once_it_
         check(events, spikes, swing, 180000)
 
 
-@pytest.mark.parametrize("middle", ["", "dspchannels group-size=4 ! dspreference scope=group !", "dspreference !"])
-@pytest.mark.slow("vulkan")
-def test_frequent_swings_cost_other_channels_few_spikes(launch, middle):
+def with_frequent_swings(launch, middle):
+    """The events, and the spikes, with six swings of 60 ms in each second."""
     x, spikes = record(16, 180000, slice(0), spike_on=[12])
-    onsets = np.arange(3000, 177000, 4663)
-    for first in onsets:
+    for first in SWING_ONSETS:
         x[first : first + 1800, SWINGING] += 45000 * np.sin(2 * np.pi * 50 / RATE * np.arange(1800))
     np.save("in.npy", np.clip(x, -32768, 32767).astype("<i2"))
-    [events] = launch.events(f"{source()} ! {BAND} ! {middle} dspdetect")
-    # Until its third edge a swing is ringing, which hides smaller events on all channels.
-    sound = spikes[np.abs(np.subtract.outer(spikes[:, 0], onsets + 150)).min(axis=1) > 300, 0]
-    apart = np.abs(np.subtract.outer(events["frame"][events["channel"] == 12], sound))
-    assert np.mean(apart.min(axis=0) <= 5) >= 0.95
+    return launch.events(f"{source()} ! {BAND} ! {middle} dspdetect")[0], spikes
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "",
+        "dspchannels group-size=4 ! dspreference scope=group !",
+        "dspchannels group-size=4 ! dspreference scope=group statistic=mean !",
+        "dspreference !",
+        "dspreference ! dspwhiten neighbours=5 !",
+        "dspmix montage=laplacian nearest=2 !",
+    ],
+)
+@pytest.mark.slow("vulkan")
+def test_frequent_swings_cost_the_channels_that_it_is_not_mixed_into_no_spikes(launch, middle):
+    events, spikes = with_frequent_swings(launch, middle)
+    apart = np.abs(np.subtract.outer(events["frame"][events["channel"] == 12], spikes[:, 0]))
+    assert np.mean(apart.min(axis=0) <= 5) >= 0.98
+
+
+@pytest.mark.parametrize("middle", ["dspreference statistic=mean !", "dspwhiten !", "dspreference ! dspwhiten !"])
+@pytest.mark.slow("vulkan")
+def test_frequent_swings_cost_the_channels_that_it_is_mixed_into_only_the_spikes_at_each_onset(launch, middle):
+    events, spikes = with_frequent_swings(launch, middle)
+    apart = np.abs(np.subtract.outer(events["frame"], spikes[:, 0]))
+    assert np.sum(apart.min(axis=1) > 30) <= 3
+    # Until its third edge a swing is mixed in, and its ringing hides smaller events.
+    is_sound = np.abs(np.subtract.outer(spikes[:, 0], np.add(SWING_ONSETS, 150))).min(axis=1) > 300
+    assert np.mean(apart[:, is_sound].min(axis=0) <= 5) >= 0.95
 
 
 @pytest.mark.slow("vulkan")
