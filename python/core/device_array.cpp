@@ -50,8 +50,10 @@ void DeviceArray::append(const Bytes& bytes) {
   stream_->copy(bytes, room_.view(std::exchange(size_, size_ + bytes.size()), bytes.size()));
 }
 
-// Releasing lent bytes waits for the work on them.
-void DeviceArray::close() { room_ = {}; }
+void DeviceArray::close() {
+  if (size_ > 0) stream_->device().wait_for(*room_.memory(), Access::read);
+  room_ = {};
+}
 
 nb::object DeviceArray::to_python() const {
   return array_ ? nb::object((*array_)[nb::slice(size_)]) : nb::object((*allocate_)(0)[0]);

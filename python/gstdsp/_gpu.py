@@ -16,22 +16,19 @@ class GpuArrays(abc.ABC):
     """What one library does on one device."""
 
     def __init__(self, module: Any, device: Any, context: _core.Context) -> None:
-        self._module, self._device, self.context = module, device, context
+        self._module, self._context = module, context
+        self.device = device
+        """A context manager that makes the device the library's current one."""
 
     def lend(self, x: Any) -> _core.LentBytes:
         """The core's work on these bytes will follow what the library has queued on its current stream."""
-        with self._device:
-            return _core.LentBytes(x.__dlpack__(stream=self.context.cuda_stream or None), self.context)
+        with self.device:
+            return _core.LentBytes(x.__dlpack__(stream=self._context.cuda_stream or None), self._context)
 
     def allocate(self, size: int) -> tuple[Any, _core.LentBytes]:
-        with self._device:
+        with self.device:
             array = self._empty_bytes(size)
         return array, self.lend(array)
-
-    def unrecorded(self, frames: int, channels: int, dtype: np.dtype[Any]) -> Any:
-        array = self.view(self.allocate(frames * channels * dtype.itemsize)[0], dtype).reshape(frames, channels)
-        array[:] = np.nan
-        return array
 
     @abc.abstractmethod
     def dtype_of(self, x: Any) -> np.dtype[Any]: ...
@@ -53,7 +50,7 @@ class CupyArrays(GpuArrays):
         return dtype
 
     def stored(self, x: Any, dtype: np.dtype[Any]) -> Any:
-        with self._device:
+        with self.device:
             return self._module.ascontiguousarray(x, dtype)
 
     def view(self, x: Any, dtype: np.dtype[Any]) -> Any:

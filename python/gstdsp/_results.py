@@ -1,5 +1,6 @@
 """The NumPy types of samples and events, and a chain's output as an array."""
 
+import contextlib
 import functools
 import re
 from typing import Any, TypeAlias
@@ -62,7 +63,10 @@ def events_from(packed: NDArray[np.uint8], fields: str) -> Events:
 def unrecorded(frames: int, channels: int, dtype: np.dtype[Any], gpu: GpuArrays | None = None) -> Any:
     if dtype.kind != "f":
         raise ValueError(f"these frames include a gap, which an array of {dtype} cannot mark with NaN; use floats")
-    return gpu.unrecorded(frames, channels, dtype) if gpu else np.full((frames, channels), np.nan, dtype)
+    size = frames * channels
+    rows = gpu.view(gpu.allocate(size * dtype.itemsize)[0], dtype) if gpu else np.empty(size, dtype)
+    rows[:] = np.nan
+    return rows.reshape(frames, channels)
 
 
 def signal_from(output: Any, dtype: np.dtype[Any], first_frame: int, gpu: GpuArrays | None = None) -> Any:
@@ -71,7 +75,8 @@ def signal_from(output: Any, dtype: np.dtype[Any], first_frame: int, gpu: GpuArr
     rows = (gpu.view(packed, dtype) if gpu else packed.view(dtype)).reshape(-1, width)
     if not segments or segments[-1][1] - first_frame == len(rows):
         return rows
-    result = unrecorded(segments[-1][1] - first_frame, width, dtype, gpu)
-    for first, end in segments:
-        result[first - first_frame : end - first_frame], rows = rows[: end - first], rows[end - first :]
+    with gpu.device if gpu else contextlib.nullcontext():
+        result = unrecorded(segments[-1][1] - first_frame, width, dtype, gpu)
+        for first, end in segments:
+            result[first - first_frame : end - first_frame], rows = rows[: end - first], rows[end - first :]
     return result

@@ -24,7 +24,7 @@ class Blocks:
         self._channels = channels
 
     def take(self, block: ArrayLike, frame: int | None, gpu: GpuArrays | None = None) -> tuple[Any, int]:
-        """The block as it is stored, and its first frame."""
+        """The block as it is stored or lent, and its first frame."""
         frames = frames_by_channels(block, gpu)
         if frames.shape[1] != self._channels:
             raise ValueError(
@@ -38,9 +38,9 @@ class Blocks:
         dtype = SAMPLE_TYPES[self.samples or own]
         if dtype.kind != "f" and not np.can_cast(given, dtype):
             raise TypeError(f"the stream began with {dtype}, which cannot hold a block of {given}")
-        samples = gpu.stored(frames, dtype) if gpu else stored(frames, dtype)
-        if len(samples):
-            self.samples, self.next_frame = self.samples or own, first + len(samples)
+        samples = gpu.lend(gpu.stored(frames, dtype)) if gpu else stored(frames, dtype)
+        if length := frames.shape[0]:
+            self.samples, self.next_frame = self.samples or own, first + length
         return samples, first
 
 
@@ -101,14 +101,14 @@ class Stream:
 
     def finish(self) -> Any:
         """Ends the stream, and returns what the stages still held."""
-        return self._run(self._gpu.allocate(0)[0] if self._gpu else np.empty(0), 0, True)
+        return self._run(self._gpu.allocate(0)[1] if self._gpu else np.empty(0), 0, True)
 
     def _run(self, samples: Any, first: int, is_last: bool) -> Any:
         if self._has_ended:
             raise ValueError("the stream has been finished")
         self._has_ended = is_last
         if gpu := self._gpu:
-            output = self._chain.push_lent(gpu.lend(samples), first, is_last, gpu.allocate)
+            output = self._chain.push_lent(samples, first, is_last, gpu.allocate)
         else:
             output = self._chain.push(samples, first, is_last)
         packed, segments, _ = output

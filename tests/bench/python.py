@@ -1,12 +1,15 @@
 """Times the Python package beside the pipeline, SciPy and SpikeInterface, on 384 channels at 30 kHz.
 
-Each figure is the best of several runs. The pipeline reads the same samples from a cached file, its start-up is not
-counted, and it keeps no signal. Python's time includes making the chain, and the array that it returns. SpikeInterface
-and gst-dsp both save float32 in µV, in chunks of one second.
+Each figure is the best of several runs. The pipeline reads the same samples from a cached file, and its start-up is not
+counted. Python's time includes making the chain and the result. So that both keep what they compute, the pipeline
+writes its result to a cached file. SciPy and SpikeInterface get only the first 10 s. SpikeInterface and gst-dsp both
+save float32 in µV, in chunks of one second.
 """
 
 import argparse
 import dataclasses
+import functools
+import importlib.util
 import shutil
 import tempfile
 import time
@@ -21,6 +24,7 @@ from pipelines import SPIKE_CHAIN, Launcher
 from report import CORES, check_agreement, print_header, print_host, print_row, usable_backends
 
 RATE_HZ, UV_PER_COUNT, FILE = 30000, 2.34375, "bench_g0_t0.imec0.ap.bin"
+PEER_S = 10
 BAND_PASS = "dspiir highpass=300 lowpass=6000 zero-phase=true"
 
 
@@ -41,20 +45,24 @@ def difference(ours, theirs):
 def time_arrays(backend, seconds, runs):
     counts = np.fromfile(FILE, "<i2").reshape(seconds * RATE_HZ, -1)
     table = [dataclasses.replace(channel, gain=UV_PER_COUNT) for channel in gstdsp.read(FILE).channels]
-    for name, line in {"Spike chain": SPIKE_CHAIN, "Zero-phase band-pass": BAND_PASS}.items():
-        launches = (Launcher(backend)(f"dspfilesrc location={FILE} ! {line} ! fakesink") for _ in range(runs))
-        pipeline_s = min(map(stream_seconds, launches))
-        options = {"rate": RATE_HZ, "channels": table, "backend": backend, "progress": False}
-        ours_s, result = best(lambda line=line, options=options: gstdsp.process(counts, line, **options), runs)
-        scipy = ""
+    options = {"rate": RATE_HZ, "channels": table, "backend": backend, "progress": False}
+    works = [("Spike chain", SPIKE_CHAIN, "dspeventsink"), ("Zero-phase band-pass", BAND_PASS, "dspfilesink")]
+    for name, line, sink in works:
+        launch = f"dspfilesrc location={FILE} ! {line} ! {sink} location={sink}.npy overwrite=true"
+        pipeline_s = min(stream_seconds(Launcher(backend)(launch)) for _ in range(runs))
+        ours_s, result = best(functools.partial(gstdsp.process, counts, line, **options), runs)
+        on_gpu = scipy = ""
+        if backend == "cuda" and importlib.util.find_spec("cupy"):
+            work = functools.partial(gstdsp.process, importlib.import_module("cupy").asarray(counts), line, **options)
+            on_gpu = f"{seconds / best(work, runs)[0]:.1f}"
         if line == BAND_PASS:
             sections = signal.butter(5, (300, 6000), "bandpass", fs=RATE_HZ, output="sos").astype("f4")
-            rows = np.ascontiguousarray(counts.T * np.float32(table[0].gain))
-            scipy_s, wanted = best(lambda sections=sections, rows=rows: signal.sosfiltfilt(sections, rows), 1)
-            check_agreement(name, difference(result, wanted.T))
-            scipy = f"{seconds / scipy_s:.1f}"
+            rows = np.ascontiguousarray(counts[: PEER_S * RATE_HZ].T * np.float32(UV_PER_COUNT))
+            scipy_s, wanted = best(functools.partial(signal.sosfiltfilt, sections, rows), 1)
+            check_agreement(name, difference(result[:RATE_HZ], wanted.T[:RATE_HZ]))
+            scipy = f"{rows.shape[1] / RATE_HZ / scipy_s:.1f}"
         speeds = (f"{seconds / ours_s:.1f}", f"{seconds / pipeline_s:.1f}", f"{pipeline_s / ours_s:.0%}")
-        print_row(name, backend, *speeds, scipy)
+        print_row(name, backend, *speeds, on_gpu, scipy)
 
 
 def time_small_calls(backend):
@@ -73,7 +81,7 @@ def time_small_calls(backend):
 def time_saving(seconds, runs):
     import spikeinterface.full as si
 
-    raw = si.read_spikeglx(".", stream_id="imec0.ap")
+    raw = si.read_spikeglx(".", stream_id="imec0.ap").frame_slice(0, seconds * RATE_HZ)
 
     def theirs():
         return si.common_reference(si.bandpass_filter(si.scale_to_uV(raw), 300, 6000))
@@ -102,14 +110,14 @@ def main():
     backends = usable_backends(options.backends)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Launcher("cpu")(f"dsptestsrc duration={options.seconds} ! dspfilesink location={FILE}")
-        print_header("Times real time", "Back end", "`process`", "Pipeline", "Share", "SciPy")
+        print_header("Times real time", "Back end", "`process`", "Pipeline", "Share", "On a CuPy array", "SciPy")
         for backend in backends:
             time_arrays(backend, options.seconds, options.runs)
         print_header("Back end", "`Stream.push`, µs", "SciPy's `sosfilt`, µs")
         for backend in backends:
             time_small_calls(backend)
         print_header("Jobs", "`apply(...).save()`, times real time", "SpikeInterface alone", "Times as fast")
-        time_saving(options.seconds, options.runs)
+        time_saving(min(options.seconds, PEER_S), options.runs)
 
 
 if __name__ == "__main__":

@@ -128,7 +128,7 @@ std::vector<SpatialNoise::Local> learn_noise(const Excerpts& excerpts, const Sit
     std::vector<double> variances(covariance.diagonal().begin(), covariance.diagonal().end());
     covariance.diagonal().array() += ridge * upper_median(variances);
     for (std::uint32_t back = 0; back < range.size(); ++back) {
-      if (is_bad[site - back]) covariance(back, back) += 1e6 * std::max(variances.back(), 1e-6);
+      if (is_bad[site - back]) covariance(back, back) += 1e6 * std::max(std::ranges::max(variances), 1e-6);
     }
     covariances[site] = covariance;
   });

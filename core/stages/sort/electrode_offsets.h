@@ -11,8 +11,9 @@
 
 namespace dsp {
 
-/// Each channel's mean. It is empty unless the offsets stand out: two successive electrodes must differ by
-/// more in the mean than their difference varies.
+/// For each channel, the median of the means of 40 pieces, without those in which it is flat. It is empty
+/// unless the offsets stand out: those of two successive electrodes must differ by much more than the pieces
+/// do.
 std::vector<double> clear_offsets(const OpContext& context, const Block& frames);
 
 /// The same, from pieces of a whole recording.

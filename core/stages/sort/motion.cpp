@@ -59,8 +59,8 @@ class MotionCorrection final : public Op {
   void load();
   void estimate();
   void find_offsets();
-  /// Collects `opening_`, and takes the offsets from it once it is full.
-  void open_with(const Block& part);
+  /// Takes the offsets from `recent_`, so that the outputs go on as they are under the next matrix.
+  void follow_offsets();
   /// Sets the matrix for this frame, and the frames for which it holds.
   void move_to(std::int64_t frame);
   /// The matrix for `times_s_`.
@@ -79,12 +79,12 @@ class MotionCorrection final : public Op {
   Mixer mixer_;
   FrameSpan matrix_frames_;
   KeptOffsets offsets_;
-  /// The first frames of an input that cannot be replayed.
-  std::optional<FrameQueue> opening_;
+  /// The latest frames of an input that cannot be replayed.
+  std::optional<FrameQueue> recent_;
   bool has_begun_ = false, has_warned_ = false;
 };
 
-constexpr double min_spike_rate_hz = 10000, offset_opening_s = 0.5;
+constexpr double min_spike_rate_hz = 10000, recent_s = 0.5;
 constexpr std::string_view motion_remedy =
     "give a motion-file, as save-file makes one from a file of the spike band";
 
@@ -182,22 +182,18 @@ void MotionCorrection::find_offsets() {
   if (const Replay* replay = context().is_live ? nullptr : context().origin->replay.get()) {
     offsets_.inputs = offsets_.outputs = clear_offsets(context(), *replay);
   } else {
-    opening_.emplace(stream(), input().channels());
+    recent_.emplace(stream(), input().channels());
   }
 }
 
-void MotionCorrection::open_with(const Block& part) {
-  const std::size_t wanted = input().rate.frames(offset_opening_s);
-  opening_->append(part.first(std::min(part.frames(), wanted - opening_->frames())));
-  if (opening_->frames() < wanted) return;
-  offsets_.inputs = clear_offsets(context(), opening_->all());
-  opening_.reset();
-  if (offsets_.inputs.empty()) return;
-  // The outputs have begun, and so keep the offsets that they have.
+void MotionCorrection::follow_offsets() {
+  offsets_ = {clear_offsets(context(), recent_->all())};
+  offsets_.inputs.resize(input().channels());
   for (const SparseRow& row : mixer_.usual()) offsets_.outputs.push_back(row.output_for(offsets_.inputs));
 }
 
 void MotionCorrection::move_to(std::int64_t frame) {
+  if (recent_) follow_offsets();
   matrix_frames_ = {INT64_MIN, INT64_MAX};
   for (std::size_t index = 0; index < shanks_.size(); ++index) {
     if (motions_[index].is_still()) continue;
@@ -272,7 +268,11 @@ void MotionCorrection::process(const Block& block, Output& output) {
     const std::int64_t end = std::min(matrix_frames_.end, block.end_frame());
     const std::size_t skip = frame - block.first_frame, count = end - frame;
     mixer_.run(block.part(skip, count), result.part(skip, count), output);
-    if (opening_) open_with(block.part(skip, count));
+    if (recent_) {
+      const std::size_t kept = input().rate.frames(recent_s);
+      recent_->append(block.part(skip, count).last(std::min(count, kept)));
+      recent_->keep_last(kept);
+    }
     frame = end;
   }
   output.put(std::move(result));
@@ -280,10 +280,11 @@ void MotionCorrection::process(const Block& block, Output& output) {
 
 OptionTable<MotionCorrection::Settings> motion_options() {
   using Settings = MotionCorrection::Settings;
-  const Choices borders{"MotionBorder",
-                        {{MotionCorrection::Border::extrapolate, "extrapolate",
-                          "Extrapolate from the nearest sites, so that the signal fades with distance"},
-                         {MotionCorrection::Border::zeros, "zeros", "Output zeros"}}};
+  const Choices borders{
+      "MotionBorder",
+      {{MotionCorrection::Border::extrapolate, "extrapolate",
+        "Extrapolate from the nearest sites, so that the signal fades with distance"},
+       {MotionCorrection::Border::zeros, "zeros", "Output no signal: zeros, or the offset that it keeps"}}};
   return {
       text("motion-file", &Settings::motion_file,
            "A folder with the drift, from save-file or from SpikeInterface, to use instead of estimating it"),

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/base/quantiles.h"
@@ -55,6 +56,11 @@ class Reference final : public Op {
     double constant = 0;
   };
 
+  /// Whether one member can move the set's reference no further than to the next member.
+  [[nodiscard]] bool is_robust(std::size_t set) const;
+  [[nodiscard]] std::vector<std::int32_t> targets_of(std::size_t set) const;
+  /// Before a high-pass, the next member may be far away, so even a robust reference steps at an edge.
+  [[nodiscard]] Faults steps_at_edges(const std::vector<Fault>& faults) const;
   [[nodiscard]] Present present_for(const ReferenceSet& set, const OutageList& list) const;
   [[nodiscard]] double value_of(const Present& present, std::span<const float> frame) const;
   /// Returns the steps that this may make at that frame.
@@ -131,13 +137,36 @@ Reference::Reference(const OpContext& context, const Settings& settings)
 std::vector<std::int32_t> Reference::outputs_showing(const Fault& fault) {
   std::vector<std::int32_t> outputs;
   for (const std::int32_t index : sets_with_[fault.channel]) {
-    const auto& [members, targets] = sets_[index];
-    // One member hardly moves the median of many, even if up to half of them are left out.
-    if (statistic_ != kernels::statistic_mean && members.size() >= 2 * fewest_for_a_median) continue;
-    if (sets_.size() == 1) return {Fault::all_channels};
+    if (is_robust(index)) continue;
+    const std::vector<std::int32_t> targets = targets_of(index);
     outputs.insert(outputs.end(), targets.begin(), targets.end());
   }
   return outputs;
+}
+
+bool Reference::is_robust(std::size_t set) const {
+  // Up to half of the members may be left out.
+  return statistic_ != kernels::statistic_mean && sets_[set].members.size() >= 2 * fewest_for_a_median;
+}
+
+std::vector<std::int32_t> Reference::targets_of(std::size_t set) const {
+  if (sets_.size() == 1) return {Fault::all_channels};
+  return {sets_[set].targets.begin(), sets_[set].targets.end()};
+}
+
+Faults Reference::steps_at_edges(const std::vector<Fault>& faults) const {
+  std::set<Fault> steps;
+  for (const Fault& fault : faults) {
+    if (!fault.is_edge() || fault.channel == Fault::all_channels ||
+        outages_.is_unusable(fault.channel, input().rate.frames(fault.first_s)))
+      continue;
+    for (const std::int32_t index : sets_with_[fault.channel]) {
+      if (!is_robust(index)) continue;
+      for (const std::int32_t target : targets_of(index))
+        steps.insert({Fault::Kind::step, target, fault.first_s, fault.first_s, fault.is_certain});
+    }
+  }
+  return {input().channels(), {steps.begin(), steps.end()}};
 }
 
 Reference::Present Reference::present_for(const ReferenceSet& set, const OutageList& list) const {
@@ -254,7 +283,10 @@ void Reference::use_many(std::vector<ReferenceSet> sets) {
 }
 
 void Reference::process(const Block& block, Output& output) {
-  outages_.update(*context().faults, block.first_frame);
+  const std::vector<Fault> faults = *context().faults;
+  outages_.take(*context().faults);
+  if (const Faults steps = steps_at_edges(faults); !steps.list.empty()) output.note(steps);
+  outages_.forget_before(block.first_frame - input().rate.frames(Fault::longest_ringing_s));
   if (sets_.empty()) return output.put(block);
   Block result = new_block(block.first_frame, block.frames());
   outages_.for_each_part(block, [&](const Block& part, const OutageList& list) {

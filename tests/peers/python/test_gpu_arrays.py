@@ -140,7 +140,9 @@ def test_what_runs_on_the_host_refuses_it(real_library):
     x = real_library.put(NOISE)
     with pytest.raises(ValueError, match="the array is on CUDA device 0, but the stages run on cpu"):
         highpassed(x, backend="cpu")
+    stream = gstdsp.Stream("dspmath", channels=7, rate=RATE_HZ, backend="cpu")
     with pytest.raises(ValueError, match="the array is on CUDA device 0, but the stages run on cpu"):
-        gstdsp.Stream("dspmath", channels=7, rate=RATE_HZ, backend="cpu").push(x)
+        stream.push(x)
+    assert (len(stream.push(NOISE)), stream.first_frame) == (len(NOISE), 0)
     with pytest.raises(TypeError, match="copy it to the host first"):
         gstdsp.Recording(x, rate=RATE_HZ)

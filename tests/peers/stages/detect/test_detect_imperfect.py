@@ -251,6 +251,18 @@ def test_a_channel_that_dies_but_keeps_some_noise_is_quiet_at_each_death_and_ret
         check_around(events, spikes, np.arange(1, 9) * 11003)
 
 
+@pytest.mark.parametrize("channels", [8, 32])
+@pytest.mark.parametrize("band", [BAND, "dspiir highpass=300 lowpass=6000"])
+@pytest.mark.slow("vulkan")
+def test_a_median_before_the_filter_gives_no_events_where_it_steps_between_offsets(launch, channels, band):
+    x = np.random.default_rng(0).normal(0, 8, (90000, channels)) + np.linspace(-2000, 2000, channels)
+    x[60000:70000, 0] = 32767
+    lines = (f"{stored(x)} block-frames={n} ! dspreference ! {band} ! dspdetect threshold=6" for n in (90000, 211))
+    whole, cut = launch.events(*lines)
+    assert places(cut) == places(whole)
+    assert not np.any(np.abs(np.subtract.outer(whole["frame"], [60000, 70000])) < 1500)
+
+
 @pytest.mark.slow("vulkan")
 def test_a_jump_of_a_few_times_the_noise_costs_no_spike_beside_it(launch):
     x, spikes = on_offsets(2, 30000)

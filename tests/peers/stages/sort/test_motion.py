@@ -104,6 +104,22 @@ def test_offsets_make_no_step_where_the_displacement_changes(launch, si, between
         np.testing.assert_allclose(moved, np.tile(moved[0] if between else offsets, (60000, 1)), atol=0.1)
 
 
+@pytest.mark.parametrize("between", ["", "identity !"], ids=["a file", "a stream"])
+def test_a_channel_that_is_saturated_at_first_makes_no_step_later(launch_on_cpu, si, between):
+    np.savetxt("probe.txt", np.column_stack([np.zeros(16), 20 * np.arange(16)]))
+    random = np.random.default_rng(0)
+    x = random.normal(0, 5, (60000, 16)) + random.uniform(-2000, 2000, 16)
+    x[:34000, 7] = 32767
+    np.save("in.npy", x.round().astype("<i2"))
+    si.Motion(np.array([[0.0], [9], [-14]]), np.array([1.0, 3, 5]), np.zeros(1)).save("drift")
+    launch_on_cpu(
+        f"dspfilesrc location=in.npy rate=10000 ! {between} dspchannels probe-file=probe.txt",
+        "! dspmotion motion-file=drift ! dspfilesink location=out.npy",
+    )
+    # Six standard deviations of the noise's own steps.
+    assert np.abs(np.diff(np.load("out.npy")[34000:], axis=0)).max() < 6 * 5 * np.sqrt(2)
+
+
 def test_a_motion_of_another_time_gets_a_warning(launch_on_cpu, si):
     si.Motion(np.ones((3, 1)), np.array([100.0, 101, 102]), np.zeros(1)).save("drift")
     (warning,) = launch_on_cpu("dsptestsrc channels=8 duration=0.1 ! dspmotion motion-file=drift ! fakesink").warnings
