@@ -105,8 +105,11 @@ def run_ours(backend, arguments):
 def run_lupin(recording, drifts):
     import spikeinterface.full as si
 
+    jobs = {"n_jobs": CORES, "progress_bar": False}
+    # Its motion correction goes by the global settings.
+    si.set_global_job_kwargs(**jobs)
     start = time.perf_counter()
-    options = {"apply_motion_correction": drifts, "job_kwargs": {"n_jobs": CORES, "progress_bar": False}}
+    options = {"apply_motion_correction": drifts, "job_kwargs": jobs}
     spikes = si.run_sorter("lupin", recording, "lupin", remove_existing_folder=True, **options).to_spike_vector()
     return {"frame": spikes["sample_index"], "unit": spikes["unit_index"]}, time.perf_counter() - start, np.nan, np.nan
 
