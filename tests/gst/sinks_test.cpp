@@ -74,6 +74,8 @@ TEST_P(Sinks, AFailureBeforeAnyDataLeavesNoFileAndReplacesNone) {
 }
 
 TEST_P(Sinks, AFullDiskIsAnErrorAndKeepsTheWholeBlocks) {
+  if (GetParam() == Backend::vulkan)
+    GTEST_SKIP() << "lavapipe may keep its memory in a file, which the limit on file sizes would cut short";
   Pipeline pipeline(expand(source_of(std::vector<float>(4000000, 1)) +
                            " block-frames=1000000 ! dspfilesink location={dir}out.npy"),
                     context());

@@ -91,7 +91,7 @@ std::vector<std::vector<int>> modes_at_ends(const std::vector<Snippet>& snippets
   for (const bool is_top : {true, false}) {
     const auto first = is_top ? rest.end() - count : rest.begin();
     const std::vector<int> end(first, first + count);
-    std::vector<std::vector<int>> modes = large_modes(features(Eigen::all, end));
+    std::vector<std::vector<int>> modes = large_modes(features(Eigen::indexing::all, end));
     if (modes.size() < 2) continue;
     rest.erase(first, first + count);
     for (std::vector<int>& mode : modes) {
@@ -120,7 +120,7 @@ std::vector<std::vector<int>> alike_parts(const Scene& scene, const std::vector<
     by_peak[{top, waveform[top][0] > 0}].push_back(member);
   }
   const auto explained_by_mean = [&](const std::vector<int>& members) {
-    const Eigen::VectorXf sum = features(Eigen::all, members).rowwise().sum();
+    const Eigen::VectorXf sum = features(Eigen::indexing::all, members).rowwise().sum();
     return sum.squaredNorm() / static_cast<float>(members.size()) - static_cast<float>(features.rows());
   };
   std::vector<std::vector<int>> parts;
