@@ -83,12 +83,12 @@ def process(
                 "the recording has several segments, whose frames each count from 0; choose one with select_segments, "
                 "or use gstdsp.spikeinterface.apply"
             )
-        chain = _core.Chain(stages_of(earlier + steps), context)
+        chain = _core.Chain(stages_of(source.adapt(earlier + steps)), context)
         output = chain.play(source.input, progress, False, gpu.allocate if gpu else None)
     stream = chain.output
     if stream.fields:
         return events_from(output[0], stream.fields)
-    signal = signal_from(output, SAMPLE_TYPES[stream.samples], 0, gpu)
+    signal = signal_from(output, SAMPLE_TYPES[stream.samples], gpu)
     is_one_channel = rate is not None and signal.shape[1] == 1 and np.ndim(x) == 1 and not is_events
     return signal[:, 0] if is_one_channel else signal
 

@@ -50,8 +50,8 @@ class Recording:
         return recording
 
     def _open(self, source: Source, steps: Sequence[Step], device: DeviceChoice) -> None:
-        self._source, self._steps, self._device = source, list(steps), device
-        self._tiles = Tiles(source, steps, device)
+        self._source, self._steps, self._device = source, source.adapt(steps), device
+        self._tiles = Tiles(source, self._steps, device)
         self._cached_tile = functools.lru_cache(3)(self._tiles.compute)
         self.rate: float = float(self._tiles.rate)
         """In Hz."""

@@ -69,14 +69,18 @@ def unrecorded(frames: int, channels: int, dtype: np.dtype[Any], gpu: GpuArrays 
     return rows.reshape(frames, channels)
 
 
-def signal_from(output: Any, dtype: np.dtype[Any], first_frame: int, gpu: GpuArrays | None = None) -> Any:
-    """A chain's output as consecutive frames from `first_frame` on, with NaN in the gaps."""
+def rows_from(packed: Any, dtype: np.dtype[Any], width: int, gpu: GpuArrays | None = None) -> Any:
+    return (gpu.view(packed, dtype) if gpu else packed.view(dtype)).reshape(-1, width)
+
+
+def signal_from(output: Any, dtype: np.dtype[Any], gpu: GpuArrays | None = None) -> Any:
+    """A chain's output as consecutive frames from frame 0 on, with NaN in the gaps."""
     packed, segments, width = output
-    rows = (gpu.view(packed, dtype) if gpu else packed.view(dtype)).reshape(-1, width)
-    if not segments or segments[-1][1] - first_frame == len(rows):
+    rows = rows_from(packed, dtype, width, gpu)
+    if not segments or segments[-1][1] == len(rows):
         return rows
     with gpu.device if gpu else contextlib.nullcontext():
-        result = unrecorded(segments[-1][1] - first_frame, width, dtype, gpu)
+        result = unrecorded(segments[-1][1], width, dtype, gpu)
         for first, end in segments:
-            result[first - first_frame : end - first_frame], rows = rows[: end - first], rows[end - first :]
+            result[first:end], rows = rows[: end - first], rows[end - first :]
     return result

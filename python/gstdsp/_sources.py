@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gstdsp import _core
 from gstdsp._channels import Table
 from gstdsp._gpu import GpuArrays, is_on_gpu
-from gstdsp._lines import options_by_name, settled, values_of
+from gstdsp._lines import Step, options_by_name, settled, values_of
 from gstdsp._results import SAMPLE_TYPES, sample_format
 
 FILE_OPTIONS = options_by_name(_core.file_options())
@@ -27,6 +27,10 @@ class Source:
     def read(self, first: int, end: int) -> NDArray[Any]:
         """The stored samples of frames that lie in one segment."""
         return self.input.read(first, end)
+
+    def adapt(self, steps: Sequence[Step]) -> list[Step]:
+        """The steps, with the defaults that suit this kind of recording."""
+        return list(steps)
 
     @property
     def segments(self) -> list[tuple[int, int]]:
@@ -74,7 +78,7 @@ class SliceSource(Source):
         return self._spans
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SliceSource, self._arguments
+        return type(self), self._arguments
 
 
 class GpuSource(Source):

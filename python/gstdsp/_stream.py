@@ -11,7 +11,7 @@ from gstdsp._channels import Channels, Table, describe, table_of
 from gstdsp._devices import Backend, DeviceChoice
 from gstdsp._gpu import GpuArrays, arrays_like, is_on_gpu
 from gstdsp._lines import Line, for_core, names_of, stages_of, steps_of
-from gstdsp._results import SAMPLE_TYPES, events_from, sample_format, signal_from
+from gstdsp._results import SAMPLE_TYPES, events_from, rows_from, sample_format
 from gstdsp._sources import frames_by_channels, stored
 
 
@@ -78,8 +78,8 @@ class Stream:
         output = self._chain.output
         self._fields, self._dtype = output.fields, SAMPLE_TYPES[output.samples]
         self._has_ended = False
-        self.first_frame = 0
-        """The output frame at which the latest result begins, if that covers any frames."""
+        self.segments: list[tuple[int, int]] = []
+        """The stretches that the latest result covers, each as its first frame and the frame after its last."""
 
     def _configure(self, samples: str) -> None:
         rate, table, live = self._input
@@ -89,8 +89,8 @@ class Stream:
     def push(self, block: ArrayLike, frame: int | None = None) -> Any:
         """Takes the next frames, and returns the frames or events that are ready now, which may be none.
 
-        If frames were lost before the block, `frame` gives the index of its first frame. Frames come out on the
-        GPU if the latest block was there.
+        If frames were lost before the block, `frame` gives the index of its first frame. They get no rows, so see
+        `segments` for the indices of those that come out. They come out on the GPU if the latest block was there.
         """
         gpu = arrays_like(block, self._context) if is_on_gpu(block) else None
         samples, first = self._blocks.take(block, frame, gpu)
@@ -111,12 +111,10 @@ class Stream:
             output = self._chain.push_lent(samples, first, is_last, gpu.allocate)
         else:
             output = self._chain.push(samples, first, is_last)
-        packed, segments, _ = output
-        if segments:
-            self.first_frame = segments[0][0]
+        packed, self.segments, width = output
         if self._fields:
             return events_from(packed, self._fields)
-        return signal_from(output, self._dtype, self.first_frame, gpu)
+        return rows_from(packed, self._dtype, width, gpu)
 
     def set(self, stage: str, /, **options: Any) -> None:
         """Changes options from the next block on. `stage` is its `name`, or is numbered as in "dspiir0"."""

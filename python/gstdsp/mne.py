@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import mne
@@ -41,11 +42,8 @@ def apply(
     """
     if not isinstance(raw, mne.io.BaseRaw):
         raise TypeError(f"this needs an MNE Raw, not {type(raw).__name__}")
-    steps, source = steps_of(line), source_of(raw)
-    if len(set(raw.get_channel_types()) & set(ELECTRODE_TYPES)) > 1:
-        for step in steps:
-            if step.stage == "dspreference" and "reference-channels" not in step.options:
-                step.options.setdefault("scope", "group")
+    source = source_of(raw)
+    steps = source.adapt(steps_of(line))
     chain = _core.Chain(stages_of(steps), DeviceChoice(backend, device, threads, strict).open())
     chain.configure(source.input.format)
     if chain.output.fields:
@@ -56,9 +54,9 @@ def apply(
     is_same_rate = chain.output.rate == source.input.format.rate
     rate = raw.info["sfreq"] if is_same_rate else numerator / denominator
 
-    rows = signal_from(output, SAMPLE_TYPES[chain.output.samples], 0)
-    ends_in_gap = is_same_rate and source.segments[-1][1] < raw.n_times
-    data = np.zeros((width, raw.n_times if ends_in_gap else len(rows)))
+    rows = signal_from(output, SAMPLE_TYPES[chain.output.samples])
+    ends_in_gap = source.segments[-1][1] < raw.n_times
+    data = np.zeros((width, max(round(raw.n_times * rate / raw.info["sfreq"]) * ends_in_gap, len(rows))))
     info = _info_for(raw, table, rate, steps)
     scales = np.array([MICRO if kind in ELECTRODE_TYPES else 1 for kind in info.get_channel_types()])
     gains, offsets = (np.array([getattr(channel, name) for channel in table]) * scales for name in ("gain", "offset"))
@@ -102,6 +100,9 @@ def _info_for(raw: Any, table: Table, rate: float, steps: list[Step]) -> Any:
         )
         if any(step.stage == "dspreference" for step in steps):
             info["custom_ref_applied"] = mne.io.constants.FIFF.FIFFV_MNE_CUSTOM_REF_ON
+            # Epochs would apply it, and so replace the new reference.
+            average = mne.io.constants.FIFF.FIFFV_PROJ_ITEM_EEG_AVREF
+            info["projs"] = [projector for projector in info["projs"] if projector["kind"] != average]
     return info
 
 
@@ -147,19 +148,32 @@ class RawFrames:
         return data.T
 
 
-def source_of(raw: Any) -> SliceSource:
-    skipped = []
+class RawSource(SliceSource):
+    def adapt(self, steps: Sequence[Step]) -> list[Step]:
+        """Each type of electrode is a group, and has a reference of its own."""
+        has_groups = any(channel.group for channel in table_of(self.input.format))
+        return [
+            Step(stage, {"scope": "group"} | options if has_groups and stage == "dspreference" else options)
+            for stage, options in steps
+        ]
+
+
+def source_of(raw: Any) -> RawSource:
+    cuts, skipped = {0, int(raw.n_times)}, []
     for annotation in raw.annotations:
-        if annotation["description"].lower().startswith(("edge", "bad_acq_skip")):
+        description = annotation["description"].lower()
+        if description.startswith(("edge", "bad_acq_skip")):
             onset_s = annotation["onset"] - raw.first_time
             frames = raw.time_as_index([onset_s, onset_s + annotation["duration"]], use_rounding=True)
-            skipped.append(tuple(np.clip(frames, 0, raw.n_times).tolist()))
-    cuts = sorted({0, int(raw.n_times), *itertools.chain(*skipped)})
+            span = np.clip(frames, 0, raw.n_times).tolist()
+            cuts.update(span)
+            if description.startswith("bad"):
+                skipped.append(span)
     segments = [
         (first, RawFrames(raw, first, (end - first, len(raw.ch_names))))
-        for first, end in itertools.pairwise(cuts)
+        for first, end in itertools.pairwise(sorted(cuts))
         if not any(start <= first < stop for start, stop in skipped)
     ]
     if not segments:
-        raise ValueError("all of the Raw is annotated as bad_acq_skip or as an edge")
-    return SliceSource(segments, raw.info["sfreq"], _table_of(raw))
+        raise ValueError("all of the Raw is annotated as bad_acq_skip")
+    return RawSource(segments, raw.info["sfreq"], _table_of(raw))

@@ -24,6 +24,9 @@ __all__ = ["ProcessedRecording", "apply"]
 
 # The fields of a channel that travel as properties, such as dsp_usable.
 CARRIED = ("usable", "outside", "median_size", "whitened")
+TIMES_AT_ONCE = 2**22
+# Timestamps that go back by less than this are taken to jitter.
+MAX_STEP_BACK_S = 0.05
 MICROVOLTS_IN = {"V": 1e6, "mV": 1e3, "uV": 1.0, "µV": 1.0, "μV": 1.0, "nV": 1e-3}
 
 
@@ -53,6 +56,12 @@ class ProcessedRecording(BaseRecording):  # type: ignore[misc]
         if not isinstance(recording, BaseRecording):
             raise TypeError(f"this needs a SpikeInterface recording, not {type(recording).__name__}")
         steps, choice = steps_of(line), DeviceChoice(backend, device, threads, strict)
+        has_times = any(step.stage == "dspblank" and step.options.keys() & {"times", "times-file"} for step in steps)
+        if has_times and recording.get_num_segments() > 1:
+            raise ValueError(
+                "the times of dspblank do not say which segment they are in; apply it to each part of "
+                "split_recording, and join them with append_recordings"
+            )
         source = source_of(recording)
         lazy = Recording._of(source, steps, choice)
         if (ratio := lazy._tiles.ratio.numerator) > 1 and recording.get_num_segments() > 1:
@@ -77,9 +86,12 @@ class ProcessedRecording(BaseRecording):  # type: ignore[misc]
             # A GPU that this process has opened cannot be used after a fork.
             self._preferred_mp_context = "spawn"
 
-        for index, (first, end) in enumerate(lazy.segments):
-            parent, offset = recording.segments[index], source.segments[index][0]
-            same_times = is_same_rate and (first, end) == source.segments[index]
+        starts, sliced = _starts_of(recording, ratio), list(zip(source.segments, lazy.segments, strict=True))
+        for parent, offset in zip(recording.segments, starts, strict=True):
+            stop = offset + parent.get_num_samples()
+            parts = [output for (start, _), output in sliced if offset <= start <= stop]
+            first, end = parts[0][0], parts[-1][1]
+            same_times = is_same_rate and (first, end) == (offset, stop)
             segment = SameTimes(parent) if same_times else OwnTimes(**_times(parent, lazy, range(first, end), offset))
             segment.lazy, segment.frames = lazy, range(first, end)
             self.add_recording_segment(segment)
@@ -149,10 +161,11 @@ def _times(parent: Any, lazy: Recording, frames: range, offset: int) -> dict[str
 
 @dataclasses.dataclass
 class SegmentFrames:
-    """One segment, as `SliceSource` takes it."""
+    """Part of a segment, as `SliceSource` takes it."""
 
     recording: Any
     index: int
+    rows: range
 
     @property
     def dtype(self) -> Any:
@@ -160,10 +173,11 @@ class SegmentFrames:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.recording.get_num_samples(self.index), self.recording.get_num_channels()
+        return len(self.rows), self.recording.get_num_channels()
 
     def __getitem__(self, frames: slice) -> Any:
-        return self.recording.get_traces(segment_index=self.index, start_frame=frames.start, end_frame=frames.stop)
+        rows = self.rows[frames]
+        return self.recording.get_traces(segment_index=self.index, start_frame=rows.start, end_frame=rows.stop)
 
 
 def _table_of(recording: Any) -> Table:
@@ -227,9 +241,28 @@ def _starts_of(recording: Any, multiple: int = 1) -> list[int]:
     return list(itertools.accumulate((math.ceil((length + 1) / multiple) * multiple for length in lengths), initial=0))
 
 
+def _pauses_in(recording: Any, index: int) -> list[int]:
+    """The rows that follow a jump in a segment's time vector, by the rule of the core's readers."""
+    times = recording.segments[index].get_times_kwargs().get("time_vector")
+    rows, excesses, jitter = [], [], 0.0
+    for first in range(0, 0 if times is None else len(times) - 1, TIMES_AT_ONCE):
+        steps_s = np.diff(np.asarray(times[first : first + TIMES_AT_ONCE + 1], float))
+        excess, goes_back = steps_s * recording.sampling_frequency - 1, steps_s < -MAX_STEP_BACK_S
+        excess[goes_back] = np.inf
+        jitter = max(jitter, -excess.min())
+        found = np.flatnonzero(excess > 0.5)
+        rows += (first + 1 + found).tolist()
+        excesses += excess[found].tolist()
+    return [row for row, excess in zip(rows, excesses, strict=True) if excess > 2 * jitter]
+
+
 def source_of(recording: Any, multiple: int = 1) -> SliceSource:
-    """Each segment begins at a multiple of `multiple`."""
-    segments = [(first, SegmentFrames(recording, index)) for index, first in enumerate(_starts_of(recording, multiple))]
+    """Each segment begins at a multiple of `multiple`. The two sides of a pause within one are processed apart."""
+    segments = [
+        (start + first, SegmentFrames(recording, index, range(first, end)))
+        for index, start in enumerate(_starts_of(recording, multiple))
+        for first, end in itertools.pairwise([0, *_pauses_in(recording, index), recording.get_num_samples(index)])
+    ]
     files, header_bytes = [], 0
     if recording.binary_compatible_with(time_axis=0, file_paths_length=len(segments)):
         binary = recording.get_binary_description()

@@ -111,7 +111,8 @@ def test_a_stream_keeps_its_state_and_marks_a_gap(library):
     stream.push(library.put(NOISE[:100]))
     with pytest.warns(gstdsp.DspWarning, match="10 frames are missing"):
         y = library.get(stream.push(library.put(NOISE[110:200]), frame=110))
-    assert stream.first_frame + np.flatnonzero(np.isnan(y).all(axis=1)) == pytest.approx(np.arange(100, 110))
+    assert (stream.segments, len(y)) == ([(99, 100), (110, 199)], 90)
+    assert_near(y[2:], np.median([NOISE[110:198], NOISE[111:199], NOISE[112:200]], axis=0))
 
 
 def test_it_can_be_sorted(library):
@@ -143,6 +144,6 @@ def test_what_runs_on_the_host_refuses_it(real_library):
     stream = gstdsp.Stream("dspmath", channels=7, rate=RATE_HZ, backend="cpu")
     with pytest.raises(ValueError, match="the array is on CUDA device 0, but the stages run on cpu"):
         stream.push(x)
-    assert (len(stream.push(NOISE)), stream.first_frame) == (len(NOISE), 0)
+    assert (len(stream.push(NOISE)), stream.segments) == (len(NOISE), [(0, len(NOISE))])
     with pytest.raises(TypeError, match="copy it to the host first"):
         gstdsp.Recording(x, rate=RATE_HZ)

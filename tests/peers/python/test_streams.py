@@ -49,7 +49,7 @@ def test_held_frames_come_within_the_latency_or_at_the_end():
 def test_only_a_live_stream_drops_the_frames_that_it_learns_from(live, first_frame):
     stream = gstdsp.Stream("dspmath operation=demean calibration=0.1", live=live, **SIGNAL)
     assert_near(stream.push(COUNTS), (COUNTS - COUNTS[:3000].mean(axis=0))[first_frame:] / 2)
-    assert stream.first_frame == first_frame
+    assert stream.segments == [(first_frame, len(COUNTS))]
 
 
 def test_events_after_a_gap_keep_their_frames():

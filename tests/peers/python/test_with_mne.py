@@ -94,3 +94,33 @@ def test_each_type_of_electrode_has_its_own_reference(mne):
     mixed = mne.io.RawArray(data, mne.create_info(8, 500, ["eeg"] * 4 + ["ecog"] * 4))
     wanted = mixed.copy().set_eeg_reference(ch_type="eeg").set_eeg_reference(ch_type="ecog")
     assert_near(gstdsp.mne.apply(mixed, "dspreference statistic=mean").get_data(), wanted.get_data())
+    for ours in (
+        gstdsp.reference(mixed, statistic="mean"),
+        gstdsp.Recording(mixed).apply("dspreference statistic=mean"),
+    ):
+        assert_near(ours[:].T / 1e6, wanted.get_data())
+    with pytest.warns(gstdsp.DspWarning, match="4 electrodes have no reference"):
+        ours = gstdsp.mne.apply(mixed, "dspreference reference-channels=name:0")
+    assert_near(ours.get_data(), mixed.copy().set_eeg_reference(["0"]).get_data())
+
+
+def test_epochs_keep_the_new_reference(mne, raw):
+    raw.set_eeg_reference(projection=True)
+    ours = gstdsp.mne.apply(raw, "dspreference reference-channels=Cz")
+    ours, theirs = (
+        mne.make_fixed_length_epochs(one, 1).get_data(NAMES[:3]) for one in (ours, raw.set_eeg_reference(["Cz"]))
+    )
+    assert_near(ours, theirs)
+
+
+def test_an_edge_that_lasts_erases_nothing(mne, raw):
+    raw.set_annotations(mne.Annotations([2], [3], ["Edge of arena"]))
+    wanted = np.hstack([signal.sosfiltfilt(BAND, part) for part in np.split(raw.get_data("eeg"), [1000, 2500], axis=1)])
+    ours = gstdsp.mne.apply(raw, FILTER)
+    assert_near(ours.get_data("eeg"), wanted)
+    np.testing.assert_array_equal(ours.get_data("stim"), raw.get_data("stim"))
+
+
+def test_resampling_keeps_a_skip_at_the_end(mne, raw):
+    raw.set_annotations(mne.Annotations([18], [2], "BAD_ACQ_SKIP"))
+    assert gstdsp.mne.apply(raw, "dspresample rate=250").n_times == 5000

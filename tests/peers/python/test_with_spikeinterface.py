@@ -188,3 +188,20 @@ def test_physical_units_are_kept_or_become_microvolts(si):
 def test_one_array_cannot_hold_several_segments(si):
     with pytest.raises(ValueError, match="select_segments"):
         gstdsp.iir(si.NumpyRecording([np.zeros((100, 2))] * 2, 1000), highpass=10)
+
+
+def test_the_two_sides_of_a_pause_are_filtered_apart(recording):
+    jitter_s = np.random.default_rng(0).uniform(-1, 1, 70001) / 30000
+    recording.set_times(10 + np.arange(70001) / 30000 + jitter_s + 5 * (np.arange(70001) >= 24000), 0)
+    clean = gstdsp.spikeinterface.apply(recording, LINE)
+    assert_near(clean.get_traces(0), np.vstack([cleaned(part) for part in np.split(SEGMENTS[0], [24000])]))
+    assert_near(clean.get_traces(1), cleaned(SEGMENTS[1]))
+    slow = gstdsp.spikeinterface.apply(recording, "dspresample rate=2500 edge=zeros")
+    parts = [signal.resample_poly(part / 2 + 3, 1, 12, axis=0) for part in np.split(SEGMENTS[0], [24000])]
+    assert_near(slow.get_traces(0), np.vstack(parts))
+    np.testing.assert_allclose(slow.get_times(0), recording.get_times(0)[::12], rtol=1e-12)
+
+
+def test_times_to_blank_need_one_segment(recording):
+    with pytest.raises(ValueError, match="which segment"):
+        gstdsp.spikeinterface.apply(recording, "dspblank times=10.5")
