@@ -7,7 +7,7 @@ core_private = [highway_sort, tbb, eigen, nanoflann, pugixml, json, dependency('
 # only those before it; tools/check_layout.py holds it to that.
 core_libraries = []
 core_up_to = {}
-foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'sort', 'stages', 'scope', 'run']
+foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'sort', 'stages', 'scope', 'gate', 'run']
   core_sources = []
   subdir(area)
   core_libraries += static_library('dsp_' + area, core_sources,

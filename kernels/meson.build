@@ -23,6 +23,7 @@ product_kernels = {
   'fft/fft_edge': [0],
   'fft/fft_pass': [1, 2, 3, 4],
   'fft/fft_power': [0],
+  'filter/crossfade': [0],
   'filter/fir': [1, 4, 8, 24, 32, 64],
   'filter/iir': [1, 2, 3, 5, 8, 102, 104],
   'filter/median': [1, 3, 5, 7, 9, 25, 63, 127, 255],

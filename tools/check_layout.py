@@ -15,6 +15,7 @@ LAYERS = [
     "core/stages/base/",
     "core/stages/",
     "core/scope/",
+    "core/gate/",
     "core/run/",
     "python/core/",
     *(f"gst/{name}/" for name in ("dsp", "base", "elements", "tools")),

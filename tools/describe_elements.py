@@ -18,8 +18,9 @@ of channels and parameter files, and which SciPy function each stage matches.
 
 - Frequencies are in hertz, times in seconds and distances in micrometres.
 - A property that counts frames ends in `-frames`. One that names a file ends in `-file`, except for `location`.
-- A property marked **yes** under "While playing" may be changed while the pipeline runs, and takes effect at the next
-  block. A change to any other property waits for the next start.
+- A property marked **yes** under "While playing" may be changed while the pipeline runs, as
+  [closed-loops.md](closed-loops.md#changing-settings) describes.
+  A change to any other property waits for the next start.
 - Every element but `dspcontext` also has the read-only property `statistics`; see [live.md](live.md#falling-behind).
 
 The page is generated from the plugin, with `meson devenv -C build python3 ../tools/describe_elements.py`.

@@ -12,6 +12,8 @@ inline constexpr std::size_t derived_channels = std::size_t{1} << 20;
 inline constexpr std::size_t buffer_elements = (std::size_t{1} << 31) - 1;
 inline constexpr int iir_order = 32;
 inline constexpr int fir_taps = 65536;
+/// The outputs of a decoder with feedback, whose work grows with their square.
+inline constexpr std::size_t feedback_outputs = 512;
 inline constexpr std::size_t parameter_file_bytes = std::size_t{256} << 20;
 inline constexpr std::size_t packet_bytes = std::size_t{256} << 20;
 inline constexpr std::size_t held_bytes = std::size_t{4} << 30;

@@ -7,6 +7,7 @@ core_sources += files(
   'filter/fourier.cpp',
   'filter/fractional_delay.cpp',
   'filter/freq_response.cpp',
+  'filter/group_delay.cpp',
   'filter/iir_design.cpp',
   'filter/prototypes.cpp',
   'filter/resampling.cpp',

@@ -1,6 +1,7 @@
 #include "core/engine/chain.h"
 
 #include "core/base/error.h"
+#include "core/engine/delay_budget.h"
 #include "core/engine/runner.h"
 #include "core/io/file/output_file.h"
 
@@ -30,10 +31,16 @@ class Chain::Link final : public Consumer {
       : stage_(stage), prefix_(stage.name + ": "), options_(stage.info->options) {
     attributed([&] { options_.start(stage.values); });
     const auto keep_model = [this](const std::any& model) { stage_.model = model; };
+    const Logger own_logger = with_prefix(logger, prefix_);
+    const auto approve = [this, own_logger](double look_ahead_s, bool is_live) {
+      budget_.check(previous_ ? previous_->latency_so_far_s() : 0, look_ahead_s, std::nullopt, is_live,
+                    own_logger);
+    };
     target_ = &runner_.emplace(*stage.info, options_,
                                Runner::Environment{.stream = stream,
-                                                   .logger = with_prefix(logger, prefix_),
+                                                   .logger = own_logger,
                                                    .own_files = std::make_shared<OwnFiles>(),
+                                                   .approve = approve,
                                                    .model = stage.model,
                                                    .constraints = stage.constraints,
                                                    .on_learned = keep_model},
@@ -68,9 +75,17 @@ class Chain::Link final : public Consumer {
   void set(std::string_view option, const OptionValue& value) {
     attributed([&] { options_.set(options_.index_of(option), value); });
   }
-  [[nodiscard]] double latency_s() const {
-    if (!runner_ || !runner_->is_configured()) return 0;
-    return input_rate_.seconds(static_cast<std::int64_t>(runner_->latency_frames()));
+  void follow(const Link& previous) { previous_ = &previous; }
+  [[nodiscard]] Delay delay() const {
+    if (!runner_ || !runner_->is_configured()) return {stage_.name, 0, 0, 0};
+    const Response response = runner_->response();
+    return {stage_.name, runner_->latency_s(), response.window_frames / input_rate_.hz(),
+            response.group_delay_frames / input_rate_.hz()};
+  }
+  [[nodiscard]] double latency_so_far_s() const {
+    double sum_s = 0;
+    for (const Link* link = this; link; link = link->previous_) sum_s += link->delay().look_ahead_s;
+    return sum_s;
   }
 
  private:
@@ -90,14 +105,18 @@ class Chain::Link final : public Consumer {
   OptionStore options_;
   std::optional<Runner> runner_;
   Consumer* target_ = nullptr;
+  const Link* previous_ = nullptr;
+  DelayBudget budget_;
   Rate input_rate_;
 };
 
 Chain::Chain(const std::vector<StageSpec>& stages, Stream& stream, const Logger& logger, Consumer& results)
     : links_(stages.size() + 1) {
   links_.back() = std::make_unique<Link>(results);
-  for (std::size_t index = stages.size(); index-- > 0;)
+  for (std::size_t index = stages.size(); index-- > 0;) {
     links_[index] = std::make_unique<Link>(stages[index], stream, logger, *links_[index + 1]);
+    links_[index + 1]->follow(*links_[index]);
+  }
 }
 
 Chain::~Chain() = default;
@@ -122,11 +141,13 @@ void Chain::set(std::string_view stage_name, std::string_view option, const Opti
   fail(ErrorCode::settings, "the chain has no stage named {}", stage_name);
 }
 
-double Chain::latency_s() const {
-  double sum_s = 0;
-  for (const auto& link : links_) sum_s += link->latency_s();
-  return sum_s;
+std::vector<Chain::Delay> Chain::delays() const {
+  std::vector<Delay> delays;
+  for (const auto& link : std::span(links_).first(links_.size() - 1)) delays.push_back(link->delay());
+  return delays;
 }
+
+double Chain::latency_s() const { return links_.back()->latency_so_far_s(); }
 
 std::vector<StageSpec> Chain::learned() const {
   std::vector<StageSpec> stages;

@@ -30,7 +30,14 @@ class Chain final : public Consumer {
   /// while playing.
   void set(std::string_view stage_name, std::string_view option, const OptionValue& value);
 
-  /// The longest time by which a live output trails the input. It needs `configure`.
+  /// A stage's share of the chain's delay.
+  struct Delay {
+    std::string stage;
+    double look_ahead_s, window_s, group_delay_s;
+  };
+  /// This and the next need `configure`.
+  [[nodiscard]] std::vector<Delay> delays() const;
+  /// The longest time by which a live output trails the input.
   [[nodiscard]] double latency_s() const;
   /// The stages, each with its model once it has put something out. A chain of these neither learns nor
   /// saves.

@@ -38,19 +38,26 @@ std::string take_word(std::string_view& text, std::string_view ends) {
   return word;
 }
 
-void take_options(std::string_view& line, StageSpec& stage) {
-  const OptionStore known(stage.info->options);
+void take_properties(std::string_view& line, WrittenElement& element) {
   while (!trimmed(line).empty() && !trimmed(line).starts_with('!')) {
     const std::string key = take_word(line, "!=");
     if (!take_symbol(line, '='))
       fail(ErrorCode::settings, "{} has no value; write option=value, and ! between two stages", key);
     const std::string text = take_word(line, "!");
     if (key == "name") {
-      stage.name = text;
+      element.name = text;
     } else {
-      const std::size_t index = known.index_of(key);
-      stage.values[index] = stage.info->options[index].parse(text);
+      element.properties.emplace_back(key, text);
     }
+  }
+}
+
+template <class Work>
+void on_behalf_of(const std::string& name, const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", name, error.what());
   }
 }
 
@@ -62,23 +69,38 @@ void StageSpec::set(std::string_view option, const OptionValue& value) {
   values[index] = value;
 }
 
+StageSpec WrittenElement::as_stage() const {
+  const StageInfo& info = stage_named(factory);
+  StageSpec stage{&info, name, OptionValues(info.options.size())};
+  const OptionStore known(info.options);
+  on_behalf_of(name, [&] {
+    for (const auto& [key, text] : properties) {
+      const std::size_t index = known.index_of(key);
+      stage.values[index] = info.options[index].parse(text);
+    }
+  });
+  return stage;
+}
+
+std::vector<WrittenElement> split_launch_line(std::string_view line) {
+  std::vector<WrittenElement> elements;
+  do {
+    const std::string factory = take_word(line, "!");
+    if (factory.empty()) fail(ErrorCode::settings, "stage {} of the line is empty", elements.size() + 1);
+    WrittenElement element{
+        factory,
+        fmt::format("{}{}", factory, std::ranges::count(elements, factory, &WrittenElement::factory))};
+    on_behalf_of(element.name, [&] { take_properties(line, element); });
+    if (std::ranges::count(elements, element.name, &WrittenElement::name) > 0)
+      fail(ErrorCode::settings, "two stages are named {}", element.name);
+    elements.push_back(std::move(element));
+  } while (take_symbol(line, '!'));
+  return elements;
+}
+
 std::vector<StageSpec> parse_launch_line(std::string_view line) {
   std::vector<StageSpec> stages;
-  do {
-    const std::string name = take_word(line, "!");
-    if (name.empty()) fail(ErrorCode::settings, "stage {} of the line is empty", stages.size() + 1);
-    const StageInfo& info = stage_named(name);
-    StageSpec stage{&info, fmt::format("{}{}", name, std::ranges::count(stages, &info, &StageSpec::info)),
-                    OptionValues(info.options.size())};
-    try {
-      take_options(line, stage);
-    } catch (const Error& error) {
-      fail(error.code(), "{}: {}", stage.name, error.what());
-    }
-    if (std::ranges::count(stages, stage.name, &StageSpec::name) > 0)
-      fail(ErrorCode::settings, "two stages are named {}", stage.name);
-    stages.push_back(std::move(stage));
-  } while (take_symbol(line, '!'));
+  for (const WrittenElement& element : split_launch_line(line)) stages.push_back(element.as_stage());
   return stages;
 }
 

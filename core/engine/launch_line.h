@@ -22,6 +22,18 @@ struct StageSpec {
   void set(std::string_view option, const OptionValue& value);
 };
 
+/// An element of a line as it was written. It need not be a stage.
+struct WrittenElement {
+  std::string factory, name;
+  std::vector<std::pair<std::string, std::string>> properties;
+
+  /// Throws unless it is a stage, and all its options are valid.
+  [[nodiscard]] StageSpec as_stage() const;
+};
+
+/// Throws unless the line has at least one element, and its syntax is right.
+std::vector<WrittenElement> split_launch_line(std::string_view line);
+
 /// Throws unless the line has at least one stage, and all its options are valid.
 std::vector<StageSpec> parse_launch_line(std::string_view line);
 

@@ -1,5 +1,7 @@
 core_sources += files(
   'chain.cpp',
+  'crossfade.cpp',
+  'delay_budget.cpp',
   'downloader.cpp',
   'event_collector.cpp',
   'frame_queue.cpp',

@@ -66,6 +66,19 @@ class Output {
 /// Why a segment, a stretch of consecutive frames, is over.
 enum class Ending { gap, end_of_stream };
 
+/// How an op spreads its input over time, in frames of the input.
+struct Response {
+  /// The frames from which one output is computed. It is 0 where there is no such number.
+  double window_frames = 0;
+  /// How much later a feature stands in the output than in the input, averaged over the pass band.
+  double group_delay_frames = 0;
+
+  /// Of a measure, whose output has the time of its window's first frame.
+  static Response of_measure(std::size_t window_frames) {
+    return {static_cast<double>(window_frames), (1 - static_cast<double>(window_frames)) / 2};
+  }
+};
+
 class Op {
  public:
   Op(const Op&) = delete;
@@ -82,6 +95,9 @@ class Op {
   [[nodiscard]] virtual std::size_t latency_frames() const { return 0; }
   /// The frames of input after which the response to a step has died away.
   [[nodiscard]] virtual std::size_t settling_frames() const { return 0; }
+  [[nodiscard]] virtual Response response() const { return {}; }
+  /// 360 if the output is a phase in degrees, and 0 if it does not wrap around.
+  [[nodiscard]] virtual double output_period() const { return 0; }
   /// The channels of its output into which it mixes this fault of one channel, or `Fault::all_channels`.
   [[nodiscard]] virtual std::vector<std::int32_t> outputs_showing(const Fault& /*fault*/) { return {}; }
   /// For an op that keeps its channels: whether it replaces the channel of this fault by its neighbours.
@@ -97,6 +113,9 @@ class Op {
   virtual void drain(Ending /*ending*/, Output& /*output*/) {}
   /// Forgets what was held back, but not what was learned. The next block starts a new segment.
   virtual void reset() {}
+  /// Prepares to replace an op of the same stage in the middle of a segment. Returns the frames of input that
+  /// it then needs before its output is right.
+  virtual std::size_t take_over(const Op& /*old*/) { return settling_frames(); }
 
  protected:
   explicit Op(const OpContext& context)

@@ -1,6 +1,7 @@
 #include "core/engine/option_store.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/error.h"
 
@@ -24,7 +25,7 @@ std::size_t OptionStore::index_of(std::string_view name) const {
 
 std::optional<OptionValue> OptionStore::get(std::size_t index) const {
   const std::scoped_lock lock(lock_);
-  return wanted_[index];
+  return running_ ? (*running_)[index] : wanted_[index];
 }
 
 void OptionStore::set(std::size_t index, const std::optional<OptionValue>& value) {
@@ -38,7 +39,20 @@ void OptionStore::set(std::size_t index, const std::optional<OptionValue>& value
          option.name, option.when == When::null ? "NULL" : "READY");
   }
   (*running_)[index] = value;
+  if (std::ranges::count(changed_, index) == 0) changed_.push_back(index);
   has_changed_ = true;
+}
+
+std::vector<std::size_t> OptionStore::take_changes() {
+  if (!has_changed_) return {};
+  const std::scoped_lock lock(lock_);
+  has_changed_ = false;
+  return std::exchange(changed_, {});
+}
+
+void OptionStore::revert(std::size_t index, const std::optional<OptionValue>& earlier) {
+  const std::scoped_lock lock(lock_);
+  if (running_ && std::ranges::count(changed_, index) == 0) wanted_[index] = (*running_)[index] = earlier;
 }
 
 void OptionStore::start() {
@@ -47,6 +61,7 @@ void OptionStore::start() {
     if (wanted_[index]) options_[index].check(*wanted_[index]);
   }
   running_ = wanted_;
+  changed_.clear();
   has_changed_ = false;
 }
 

@@ -18,7 +18,7 @@ struct BoundOption {
   const char* condition = nullptr;
   std::function<bool(const Settings&)> holds;
 
-  /// With `When::playing`, the op needs a method `update`.
+  /// With `When::playing`, a new value goes to the op's method `update`. Without one, a new op fades in.
   [[nodiscard]] BoundOption changeable(When when) && {
     option.when = when;
     return std::move(*this);

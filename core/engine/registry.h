@@ -70,8 +70,10 @@ struct StageInfo : StageSummary {
   std::vector<Option> options;
   /// Throws if the values do not suit each other, or the input.
   std::function<std::unique_ptr<Op>(const OpContext&, const OptionValues&)> make;
-  /// Gives an op that `make` made the values that may change while playing.
+  /// One of these two applies values that have changed while playing. The first gives them to the running op.
+  /// The second makes an op that fades in, and unlike `make` accepts options that have lost their effect.
   std::function<void(Op&, const OptionValues&)> update;
+  std::function<std::unique_ptr<Op>(const OpContext&, const OptionValues&)> remake;
   /// Corrects the channel table of the input, before the samples are converted by its gains.
   std::function<void(ChannelTable&, const OptionValues&, const Logger&)> amend;
   /// The output for these values, which is never `signal_or_events`.

@@ -1,5 +1,6 @@
 #include "core/engine/runner.h"
 
+#include <algorithm>
 #include <set>
 
 #include "core/base/error.h"
@@ -63,13 +64,14 @@ void Runner::announce_origin() {
   Origin origin = input_.origin();
   const double latency_s = input_rate_.seconds(static_cast<std::int64_t>(op_->latency_frames()));
   origin.latency_s += latency_s;
+  origin.changes += changes_;
   origin.settling_s += input_rate_.seconds(static_cast<std::int64_t>(op_->settling_frames()));
   if (origin.replay) {
     const bool is_framewise = op_->latency_frames() == 0 && op_->settling_frames() == 0 &&
                               stage_.ports.input == Port::signal && !stage_.ports.changes_channels &&
                               !stage_.ports.changes_rate;
     origin.replay =
-        origin.replay->followed_by({&stage_, stage_.name, options_.current(), op_->model(), constraints_},
+        origin.replay->followed_by({&stage_, stage_.name, values_, op_->model(), constraints_},
                                    op_->output().rate == input_rate_ ? 0 : latency_s, is_framewise);
   }
   next_.set_origin(origin);
@@ -80,7 +82,14 @@ bool Runner::has_use_for_faults() const {
 }
 
 void Runner::take_faults(const Faults& faults) {
-  if (stage_.ports.reads_faults) faults_->insert(faults_->end(), faults.list.begin(), faults.list.end());
+  if (stage_.ports.reads_faults) {
+    for (const Fault& fault : faults.list) {
+      faults_->push_back(fault);
+      if (fade_) fading_faults_->push_back(fault);
+      if (fault.kind == Fault::Kind::restart) outages_.clear();
+      if (fault.is_of_outage()) outages_[{fault.channel, fault.kind}] = fault;
+    }
+  }
   const Ringing ringing(input_rate_.seconds(static_cast<std::int64_t>(op_->latency_frames())),
                         input_rate_.seconds(static_cast<std::int64_t>(op_->settling_frames())));
   Faults passed{op_->output().channels()};
@@ -121,6 +130,7 @@ void Runner::end_segment(Ending ending) {
 void Runner::flush() {
   input_.flush();
   faults_->clear();
+  outages_.clear();
   // A flush may have dropped the origin on its way.
   if (op_) output_.before_next_output([this] { announce_origin(); });
   next_.flush();
@@ -133,36 +143,41 @@ void Runner::amend(ChannelTable& stored) const {
 void Runner::begin(const OpContext& context) {
   // What the old op still holds, to learn from, has to leave in the old format.
   if (std::exchange(has_had_data_, false)) drain(Ending::end_of_stream);
+  fade_.reset();
   op_.reset();
 
-  OpContext for_op = context;
+  OpContext& for_op = context_.emplace(context);
   for_op.own_files = environment_.own_files;
   for_op.faults = faults_;
   for_op.model = environment_.model;
   if (stage_.ports.changes_channels || stage_.ports.changes_rate)
     constraints_ = environment_.model ? environment_.constraints : next_.constraints(context.input);
   for_op.constraints = constraints_;
-  const OptionValues values = options_.current();
-  op_ = stage_.make(for_op, values);
-  // The first block of a live stream must not wait for the compiler.
-  if (stage_.wants_faults(values)) context.stream.device().load(kernels::faults, 0, 0);
+  values_ = options_.current();
+  op_ = stage_.make(for_op, values_);
   input_rate_ = context.input.rate;
+  environment_.approve(input_rate_.seconds(static_cast<std::int64_t>(op_->latency_frames())),
+                       context.is_live);
+  // The first block of a live stream must not wait for the compiler.
+  if (stage_.wants_faults(values_)) context.stream.device().load(kernels::faults, 0, 0);
+  if (context.is_live && stage_.remake) context.stream.device().load(kernels::crossfade, 0, 0);
   if (stage_.ports.changes_channels) passed_channels_ = places_in(op_->output().table, context.input.table);
   output_.before_next_output([this] { announce_origin(); });
   environment_.on_timing();
 
   EventKind events;
-  if (stage_.output(values) == Port::events) {
+  if (stage_.output(values_) == Port::events) {
     const std::string more = op_->more_fields();
     events = {fmt::format("{}{}{}", event_fields, more.empty() ? "" : ",", more), op_->units()};
   }
   output_.configure({context.stream, op_->output(), context.is_live, context.logger, events, context.origin},
-                    stage_.storage(values));
+                    stage_.storage(values_));
 }
 
 void Runner::process(const Block& block) {
-  has_had_data_ = true;
-  op_->process(block, output_);
+  has_had_data_ = is_in_segment_ = true;
+  fade_ ? fade_->process(block, output_) : op_->process(block, output_);
+  if (fade_ && fade_->is_over()) end_fade();
   output_.end_block(block.first_frame);
 }
 
@@ -174,25 +189,94 @@ void Runner::take(const Events& events) {
 }
 
 void Runner::drain(Ending ending) {
-  op_->drain(ending, output_);
+  fade_ ? fade_->drain(ending, output_) : op_->drain(ending, output_);
+  is_in_segment_ = false;
+  end_fade();
   output_.end_segment(ending);
 }
 
 void Runner::reset() {
+  is_in_segment_ = false;
+  end_fade();
   if (op_) op_->reset();
   output_.flush();
 }
 
 void Runner::apply_changes() {
-  if (!options_.take_change()) return;
+  if (fade_) return;
+  std::vector<std::size_t> changed = options_.take_changes();
+  if (changed.empty()) return;
+  const OptionValues wanted = options_.current();
+  // A file may have been written again under the same name.
+  std::erase_if(changed, [&](std::size_t index) {
+    return wanted[index] == values_[index] && stage_.options[index].type != Option::Type::array;
+  });
+  if (changed.empty()) return;
   input_.release();
+
+  Successor successor;
+  const auto refusal_of = [&](std::span<const std::size_t> indices) {
+    OptionValues values = values_;
+    for (const std::size_t index : indices) values[index] = wanted[index];
+    return attempt(values, successor);
+  };
+  // Two corners may make sense only together. Failing that, a wrong value must not take the others with it.
+  bool has_changed = changed.size() > 1 && !refusal_of(changed);
+  if (has_changed) changed.clear();
+  for (const std::size_t& index : changed) {
+    const auto refusal = refusal_of({&index, 1});
+    has_changed = has_changed || !refusal;
+    if (!refusal) continue;
+    options_.revert(index, values_[index]);
+    environment_.logger.warn(fmt::format("{}; the settings from before stay in force", *refusal));
+  }
+  if (successor.op) fade_to(std::move(successor));
+  if (has_changed) announce_change();
+}
+
+std::optional<std::string> Runner::attempt(const OptionValues& values, Successor& successor) {
   try {
-    stage_.update(*op_, options_.current());
+    if (stage_.update) {
+      stage_.update(*op_, values);
+    } else {
+      OpContext context = *context_;
+      context.faults = std::make_shared<std::vector<Fault>>();
+      std::unique_ptr<Op> op = stage_.remake(context, values);
+      if (op->output() != op_->output())
+        fail(ErrorCode::settings,
+             "the new settings would change the output's channels, which needs a restart");
+      environment_.approve(input_rate_.seconds(static_cast<std::int64_t>(op->latency_frames())),
+                           context.is_live);
+      successor = {std::move(op), context.faults};
+    }
   } catch (const Error& error) {
     // A slip of the hand must not end a recording.
-    if (error.code() != ErrorCode::settings) throw;
-    environment_.logger.warn(fmt::format("{}; the settings from before stay in force", error.what()));
+    if (error.code() == ErrorCode::device) throw;
+    return error.what();
   }
+  values_ = values;
+  return std::nullopt;
+}
+
+void Runner::fade_to(Successor successor) {
+  for (const auto& [outage, fault] : outages_) successor.faults->push_back(fault);
+  std::ranges::stable_sort(*successor.faults, {}, &Fault::first_s);
+  fading_faults_ = std::exchange(faults_, successor.faults);
+  std::unique_ptr<Op> old = std::exchange(op_, std::move(successor.op));
+  if (!is_in_segment_) return;
+  if (const double duration_s = fade_.emplace(*context_, std::move(old), *op_).duration_s(); duration_s > 1)
+    environment_.logger.inform(fmt::format("the new settings take {:.3g} s to fade in", duration_s));
+}
+
+void Runner::end_fade() {
+  if (!fade_) return;
+  fade_.reset();
+  announce_change();
+}
+
+void Runner::announce_change() {
+  ++changes_;
+  output_.before_next_output([this] { announce_origin(); });
   environment_.on_timing();
 }
 

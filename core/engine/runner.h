@@ -1,9 +1,10 @@
 // Runs one stage on a stream, and does all for it that is not arithmetic: it converts the samples, makes the
-// op anew when the format changes, drains it at gaps and ends, and gives it options that have changed.
+// op anew when the format changes, drains it at gaps and ends, and applies options that have changed.
 //
 // Each of the plugin's filters is a runner between two pads. `Chain` joins runners without GStreamer.
 #pragma once
 
+#include "core/engine/crossfade.h"
 #include "core/engine/input_port.h"
 #include "core/engine/option_store.h"
 #include "core/engine/output_port.h"
@@ -20,6 +21,8 @@ class Runner final : public Consumer, private InputPort::Receiver {
     std::shared_ptr<OwnFiles> own_files;
     /// Called when `latency_frames` or `output_rate` may have changed, before any output follows.
     std::function<void()> on_timing = [] {};
+    /// Is told how far each new op looks ahead, and may throw to refuse it.
+    std::function<void(double look_ahead_s, bool is_live)> approve = [](double, bool) {};
     /// For the copy of a stage in a replay: the original's model, and what its next element insisted on.
     std::optional<std::any> model;
     OutputConstraints constraints;
@@ -42,13 +45,25 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void end_segment(Ending ending) override;
   void flush() override;
 
-  /// Whether a format has come. The next two need that.
+  /// Whether a format has come. The next four need that.
   [[nodiscard]] bool is_configured() const { return op_ != nullptr; }
   [[nodiscard]] Rate output_rate() const { return op_->output().rate; }
   /// The most frames of input by which a live output trails.
-  [[nodiscard]] std::size_t latency_frames() const { return op_->latency_frames(); }
+  [[nodiscard]] std::size_t latency_frames() const {
+    return std::max(op_->latency_frames(), fade_ ? fade_->latency_frames() : 0);
+  }
+  [[nodiscard]] double latency_s() const {
+    return input_rate_.seconds(static_cast<std::int64_t>(latency_frames()));
+  }
+  [[nodiscard]] Response response() const { return op_->response(); }
 
  private:
+  using FaultQueue = std::shared_ptr<std::vector<Fault>>;
+  struct Successor {
+    std::unique_ptr<Op> op;
+    FaultQueue faults;
+  };
+
   void amend(ChannelTable& stored) const override;
   void begin(const OpContext& context) override;
   void process(const Block& block) override;
@@ -59,6 +74,11 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void take_faults(const Faults& faults) override;
   void wait(std::int64_t first_frame) override { output_.end_block(first_frame); }
   void apply_changes();
+  /// Gives the op these values, or makes `successor` with them. Returns the reason if they are refused.
+  std::optional<std::string> attempt(const OptionValues& values, Successor& successor);
+  void fade_to(Successor successor);
+  void end_fade();
+  void announce_change();
   void announce_origin();
 
   const StageInfo& stage_;
@@ -67,11 +87,20 @@ class Runner final : public Consumer, private InputPort::Receiver {
   Consumer& next_;
   InputPort input_;
   OutputPort output_;
+  std::optional<OpContext> context_;
   std::unique_ptr<Op> op_;
-  bool has_had_data_ = false;
+  /// The values that `op_` runs with.
+  OptionValues values_;
+  std::uint64_t changes_ = 0;
+  /// While it exists, it runs `op_` and the op before, and further changes wait.
+  std::optional<Crossfade> fade_;
+  bool has_had_data_ = false, is_in_segment_ = false;
   Rate input_rate_;
   OutputConstraints constraints_;
-  std::shared_ptr<std::vector<Fault>> faults_ = std::make_shared<std::vector<Fault>>();
+  /// The faults for `op_`, and for the op that fades out.
+  FaultQueue faults_ = std::make_shared<std::vector<Fault>>(), fading_faults_;
+  /// The latest word on each channel's outages, for an op that starts in the middle of one.
+  std::map<std::pair<std::int32_t, Fault::Kind>, Fault> outages_;
   /// For a stage that changes the channels: each input channel's index in the output, if it is there.
   std::vector<std::optional<std::int32_t>> passed_channels_;
 };

@@ -7,7 +7,8 @@
 //
 // The op has a struct `Settings` and a constructor `(const OpContext&, const Settings&)`. It may also have:
 //
-//   void update(const Settings&);  // for options that may change while playing
+//   void update(const Settings&);  // takes changed options at once; without it, a new op fades in
+//   static std::unique_ptr<Op> make(const OpContext&, const Settings&);  // chooses among several ops
 //   static void amend(ChannelTable&, const Settings&, const Logger&);  // see `StageInfo::amend`
 //   static Port output_port(const Settings&);  // for `Port::signal_or_events`
 //   static bool wants_faults(const Settings&);  // see `StageInfo::wants_faults`
@@ -27,21 +28,31 @@ struct Stage {
   StageSummary summary;
   OptionTable<Settings> options;
 
+  static std::unique_ptr<Op> op_for(const OpContext& context, const Settings& settings) {
+    if constexpr (requires { &Concrete::make; }) {
+      return Concrete::make(context, settings);
+    } else {
+      return std::make_unique<Concrete>(context, settings);
+    }
+  }
+
   [[nodiscard]] StageInfo info() && {
     const auto table = std::make_shared<const OptionTable<Settings>>(std::move(options));
     const Port port = summary.ports.output;
-    StageInfo stage{std::move(summary),
-                    options_of(*table),
-                    [table](const OpContext& context, const OptionValues& values) -> std::unique_ptr<Op> {
-                      return std::make_unique<Concrete>(context, checked_settings_from(*table, values));
-                    },
-                    [](Op&, const OptionValues&) {},
-                    [](ChannelTable&, const OptionValues&, const Logger&) {},
-                    [port](const OptionValues&) { return port; },
-                    [](const OptionValues&) { return std::optional<Storage>(); }};
+    StageInfo stage{std::move(summary), options_of(*table)};
+    stage.make = [table](const OpContext& context, const OptionValues& values) {
+      return op_for(context, checked_settings_from(*table, values));
+    };
+    stage.amend = [](ChannelTable&, const OptionValues&, const Logger&) {};
+    stage.output = [port](const OptionValues&) { return port; };
+    stage.storage = [](const OptionValues&) { return std::optional<Storage>(); };
     if constexpr (requires { &Concrete::update; }) {
       stage.update = [table](Op& op, const OptionValues& values) {
         static_cast<Concrete&>(op).update(settings_from(*table, values));
+      };
+    } else {
+      stage.remake = [table](const OpContext& context, const OptionValues& values) {
+        return op_for(context, settings_from(*table, values));
       };
     }
     if constexpr (requires { &Concrete::amend; }) {

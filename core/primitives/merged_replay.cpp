@@ -86,6 +86,7 @@ Origin merged_origin(const std::vector<Origin>& inputs, const Signal& joined) {
   for (const Origin& input : inputs) {
     merged.latency_s = std::max(merged.latency_s, input.latency_s);
     merged.settling_s = std::max(merged.settling_s, input.settling_s);
+    merged.changes += input.changes;
   }
   if (std::ranges::all_of(inputs, [](const Origin& input) { return input.replay != nullptr; }))
     merged.replay = std::make_shared<Replay>(std::make_shared<MergedSource>(inputs, joined, merged));

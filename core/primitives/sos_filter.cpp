@@ -29,7 +29,11 @@ std::size_t max_sections(bool compensated) { return compensated ? 4 : 8; }
 }  // namespace
 
 SosFilter::SosFilter(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction)
-    : stream_(stream), channels_(channels), direction_(direction), entries_(stream.device()) {
+    : stream_(stream),
+      channels_(channels),
+      direction_(direction),
+      cascade_(cascade),
+      entries_(stream.device()) {
   Device& device = stream.device();
   const std::size_t stage_sections = max_sections(cascade.compensated);
   for (std::size_t first = 0; first < cascade.sections.size(); first += stage_sections) {
@@ -47,28 +51,12 @@ SosFilter::SosFilter(Stream& stream, std::size_t channels, const Cascade& cascad
                        .transitions = {device, transition_count * 4 * padded * padded},
                        .responses = {device, kernels::iir_weighed * 2 * padded}});
   }
-  tune(cascade);
+  upload_coefficients();
 }
 
-bool SosFilter::is_near(const Cascade& cascade) const {
-  const auto alike = [](const StateVariable& before, const StateVariable& after) {
-    const auto near = [](float first, float second, float scale) {
-      return std::abs(first - second) <= 0.25F * scale;
-    };
-    const float gain =
-        std::max({std::abs(before.out_rest), std::abs(before.out_band), std::abs(before.out_low)});
-    return near(before.cross, after.cross, before.cross) &&
-           near(before.band_band, after.band_band, std::abs(before.band_band)) &&
-           near(before.out_rest, after.out_rest, gain) && near(before.out_band, after.out_band, gain) &&
-           near(before.out_low, after.out_low, gain);
-  };
-  return (cascade_.compensated || !cascade.compensated) &&
-         std::ranges::equal(cascade_.sections, cascade.sections, alike);
-}
-
-void SosFilter::tune(const Cascade& cascade) {
+void SosFilter::upload_coefficients() {
   for (Stage& stage : stages_) {
-    const auto sections = std::span(cascade.sections).subspan(stage.first_section, stage.sections);
+    const auto sections = std::span(cascade_.sections).subspan(stage.first_section, stage.sections);
     std::vector padded(sections.begin(), sections.end());
     padded.resize(stage.variant % kernels::iir_compensated);
 
@@ -93,8 +81,6 @@ void SosFilter::tune(const Cascade& cascade) {
     write(stream_, std::vector<float>(responses.begin(), responses.end()), stage.responses);
     stage.memory_frames = static_cast<std::size_t>(decay_frames(sections, 1e-8));
   }
-  cascade_ = {
-      cascade.sections, stages_.front().variant > kernels::iir_compensated, {}, cascade.is_ill_conditioned};
 }
 
 std::size_t SosFilter::span_for(std::size_t frames) const {

@@ -25,12 +25,6 @@ class SosFilter {
   /// The first block starts from `Start::steady`.
   SosFilter(Stream& stream, std::size_t channels, const Cascade& cascade, Direction direction);
 
-  /// Whether the current state can be kept for `cascade`: it has as many sections, their coefficients are
-  /// within 25% of the current ones, and it needs no compensation that the current cascade lacks.
-  [[nodiscard]] bool is_near(const Cascade& cascade) const;
-  /// Changes the coefficients and keeps the state. `is_near(cascade)` must hold.
-  void tune(const Cascade& cascade);
-
   /// The next block starts a new segment, from the given initial state.
   void restart(Start start) { start_ = start; }
   /// `result` has as many frames as `block`, and is another buffer.
@@ -53,6 +47,7 @@ class SosFilter {
     std::size_t memory_frames = 0;
   };
 
+  void upload_coefficients();
   [[nodiscard]] std::size_t span_for(std::size_t frames) const;
   void run_stage(Stage& stage, const Block& block, const Block& result);
 

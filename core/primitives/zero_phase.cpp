@@ -41,15 +41,6 @@ ZeroPhase::ZeroPhase(const OpContext& context, const Cascade& cascade, std::size
       padding_pool_(context.stream.device()),
       results_(context.stream.device()) {}
 
-bool ZeroPhase::retune(const OpContext& context, const Cascade& cascade, std::string_view cause) {
-  if (!forward_.is_near(cascade)) return false;
-  margin_ = checked_margin(context, cascade, cause);
-  batch_ = batch_for(context, margin_, padding_);
-  forward_.tune(cascade);
-  backward_.tune(cascade);
-  return true;
-}
-
 void ZeroPhase::process(const Block& block, Output& output) {
   const std::size_t mirrored = padding_ + 1;
   Block rest = block;

@@ -23,9 +23,6 @@ class ZeroPhase {
   ZeroPhase(const OpContext& context, const Cascade& cascade, std::size_t padding, std::string_view cause);
 
   [[nodiscard]] std::size_t latency_frames() const { return margin_ + batch_; }
-  /// Switches to another cascade and keeps the state. Returns false, and changes nothing, if the cascade is
-  /// too different for that (`SosFilter::is_near`).
-  bool retune(const OpContext& context, const Cascade& cascade, std::string_view cause);
   void process(const Block& block, Output& output);
   void drain(Output& output);
   void reset();

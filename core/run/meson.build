@@ -5,6 +5,7 @@ core_sources += files(
   'journal.cpp',
   'playback.cpp',
   'programs/info.cpp',
+  'programs/latency.cpp',
   'programs/probe.cpp',
   'programs/sort.cpp',
   'progress.cpp',

@@ -53,10 +53,12 @@ core_sources += files(
   'detect/gap_exclusion.cpp',
   'detect/noise_adapter.cpp',
   'detect/noise_look_ahead.cpp',
+  'filter/running_moments.cpp',
   'sort/electrode_offsets.cpp',
   'sort/held_signal.cpp',
   'sort/motion_learner.cpp',
   'sort/outage_eraser.cpp',
   'sort/peak_locator.cpp',
+  'spatial/decoder.cpp',
   'spatial/projection.cpp',
 )

@@ -55,6 +55,10 @@ class Element {
   [[nodiscard]] Statistics& statistics() { return statistics_; }
   /// Whether the user has set the property at that index of its table.
   [[nodiscard]] bool is_set(std::size_t index) const { return values_.current().at(index).has_value(); }
+  /// Any thread may ask for these two: how far the element looks ahead, and the limit that it sets for the
+  /// chains that pass through it.
+  [[nodiscard]] double look_ahead_s() const { return look_ahead_s_; }
+  [[nodiscard]] virtual std::optional<double> max_latency_s() const { return std::nullopt; }
 
  protected:
   /// `start` is called when the element goes up to `first_state`, and `stop` when it goes below it.
@@ -98,6 +102,8 @@ class Element {
   /// Whether this or another of our elements in the same pipeline has posted an error since it started.
   [[nodiscard]] bool has_pipeline_failed() const;
 
+  void set_look_ahead(double seconds) { look_ahead_s_ = seconds; }
+
   /// In nanoseconds; 0 before the pipeline plays.
   [[nodiscard]] std::int64_t running_time() const;
 
@@ -123,6 +129,7 @@ class Element {
   GstElement* element_;
   GstState first_state_;
   std::atomic<bool> has_posted_error_ = false;
+  std::atomic<double> look_ahead_s_ = 0;
   std::shared_ptr<Journal> journal_ = std::make_shared<Journal>();
   Logger logger_;
   OptionStore values_;

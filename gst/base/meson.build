@@ -2,6 +2,7 @@ base_sources = files(
   'caps.cpp',
   'element.cpp',
   'frame_clock.cpp',
+  'look_ahead.cpp',
   'origin_events.cpp',
   'peers.cpp',
   'property.cpp',

@@ -60,6 +60,13 @@ bool Transform::non_serialized_event(SinkPad& /*pad*/, Owned<GstEvent> event) {
   return gst_pad_push_event(src_.get(), event.release());
 }
 
+void Transform::follow_controllers(const SinkPad& pad, std::int64_t time) {
+  if (!gst_object_has_active_control_bindings(GST_OBJECT(element()))) return;
+  const GstSegment segment = pad.clock().time_segment();
+  const GstClockTime stream_time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, time);
+  if (GST_CLOCK_TIME_IS_VALID(stream_time)) gst_object_sync_values(GST_OBJECT(element()), stream_time);
+}
+
 bool Transform::seek(Owned<GstEvent> event) { return main_input_->upstream().seek(std::move(event)); }
 
 std::optional<bool> Transform::answer(GstPad* pad, GstQuery* query) {

@@ -1,5 +1,5 @@
-// The base class of elements with one or more sink pads and one source pad: the stages, dspmerge, dspscope,
-// dsppay and dspdepay. It holds their pad callbacks.
+// The base class of elements with one or more sink pads and one source pad: the stages, dspmerge, dspgate,
+// dspscope, dsppay and dspdepay. It holds their pad callbacks.
 //
 // It does not derive from GstBaseTransform, since an op may output any number of buffers for each input
 // buffer, and may turn a signal into events.
@@ -34,6 +34,9 @@ class Transform : public Element {
   /// A subclass starts its pads after this, and stops its sink pads itself.
   void start() override { has_failed_ = false; }
   void stop() noexcept override { src_.stop(); }
+
+  /// Gives the properties their controllers' values at that timestamp of the pad.
+  void follow_controllers(const SinkPad& pad, std::int64_t time);
 
   /// Runs `work`, unless earlier work has thrown and so left the element in an unknown state.
   template <class Work>

@@ -10,13 +10,24 @@ namespace dsp::gst {
 namespace {
 
 struct ContextDescription {
-  using Settings = DeviceSettings;
+  struct Settings : DeviceSettings {
+    std::optional<double> max_latency_s;
+  };
   static constexpr About about{
       "dspcontext", "Signal processing context", "Generic",
       "Chooses whether the dsp elements compute on the CPU or a GPU, and on which. If a pipeline has "
       "several, each element uses the nearest one upstream, or else the nearest downstream",
       false};
-  static OptionTable<Settings> options() { return device_options(); }
+  static OptionTable<Settings> options() {
+    const OptionTable<DeviceSettings> shared = device_options();
+    OptionTable<Settings> table(shared.begin(), shared.end());
+    table.push_back(
+        number("max-latency", &Settings::max_latency_s, {0, 1e9},
+               "Longest look-ahead of any chain of stages that passes through this element, in seconds. "
+               "A slower chain is an error. If it is not set, a live chain gives a warning beyond 1 s")
+            .changeable(When::null));
+    return table;
+  }
 };
 
 class ContextElement final : public Described<Element, ContextDescription> {
@@ -45,6 +56,7 @@ class ContextElement final : public Described<Element, ContextDescription> {
   void start() override { offer_context(element(), choose(settings()).get()); }
   void stop() noexcept override { offer_context(element(), nullptr); }
   [[nodiscard]] bool demands_strictness() const override { return settings().is_strict; }
+  [[nodiscard]] std::optional<double> max_latency_s() const override { return settings().max_latency_s; }
 
   Owned<GstDspContext> choose(const Settings& wanted) {
     const auto on_device_of = [&](GstDspContext* other) {

@@ -6,6 +6,7 @@ element_sources = files(
   'event_sink.cpp',
   'file_sink.cpp',
   'file_source.cpp',
+  'gate.cpp',
   'lsl_sink.cpp',
   'lsl_source.cpp',
   'merge.cpp',

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/engine/delay_budget.h"
 #include "core/engine/runner.h"
+#include "gst/base/look_ahead.h"
 #include "gst/base/origin_events.h"
 #include "gst/base/transform.h"
 
@@ -48,6 +50,10 @@ class StageElement final : public Transform {
     Transform::start();
     const auto publish_timing = [this] {
       sink_.set_output_timing(runner_->output_rate(), runner_->latency_frames());
+      set_look_ahead(runner_->latency_s());
+    };
+    const auto approve = [this, budget = DelayBudget()](double own_s, bool is_live) mutable {
+      budget.check(look_ahead_before(element()), own_s, max_latency_for(element()), is_live, logger());
     };
     const auto note_units = [this](const std::any& model) {
       if (const auto* units = std::any_cast<std::shared_ptr<const SortedUnits>>(&model))
@@ -58,9 +64,10 @@ class StageElement final : public Transform {
                                         .logger = logger(),
                                         .own_files = own_files(),
                                         .on_timing = publish_timing,
+                                        .approve = approve,
                                         .on_learned = note_units},
                     src_);
-    sink_.start(*runner_, context(), [this](std::int64_t time) { follow_controllers(time); });
+    sink_.start(*runner_, context(), [this](std::int64_t time) { follow_controllers(sink_, time); });
     src_.start(sink_.clock(), output_media(), &stream());
   }
 
@@ -85,13 +92,6 @@ class StageElement final : public Transform {
       answer_caps(query, outputs.get(), sink_.get(), inputs.get(), changes);
     }
     return true;
-  }
-
-  void follow_controllers(std::int64_t time) {
-    if (!gst_object_has_active_control_bindings(GST_OBJECT(element()))) return;
-    const GstSegment segment = sink_.clock().time_segment();
-    const GstClockTime stream_time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, time);
-    if (GST_CLOCK_TIME_IS_VALID(stream_time)) gst_object_sync_values(GST_OBJECT(element()), stream_time);
   }
 
   const StageInfo& stage_;

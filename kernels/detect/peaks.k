@@ -22,6 +22,9 @@ struct PeaksArgs {
   uint channels;
   /// The maximum number of frames that a flat top may have after its first.
   uint plateau;
+  /// The samples from a frame to the next one. With minus that, wrapped to unsigned, time runs backwards: a
+  /// flat top is then found, and listed, at its last frame. `halo` must be 0 for that.
+  uint next;
   /// The frames to either side of a peak in which its prominence and width are measured; 0 to measure
   /// neither.
   uint halo;
@@ -69,11 +72,11 @@ DSP_FUNCTION void judge_peak(PeaksArgs of, uint index) {
   float top = get(of.x, index);
   if (!(top >= get(of.heights, index % of.channels))) return;
   uint flat_frames = 0u;
-  while (flat_frames < of.plateau && get(of.x, index + (flat_frames + 1u) * of.channels) == top)
-    ++flat_frames;
-  if (!(get(of.x, index + (flat_frames + 1u) * of.channels) < top)) return;
+  while (flat_frames < of.plateau && get(of.x, index + (flat_frames + 1u) * of.next) == top) ++flat_frames;
+  if (!(get(of.x, index + (flat_frames + 1u) * of.next) < top)) return;
 
-  uint middle = index + flat_frames / 2u * of.channels, back = 0u - of.channels;
+  uint middle = index + (of.next == of.channels ? flat_frames / 2u * of.channels : 0u),
+       back = 0u - of.channels;
   float prominence = 0.0f, width = 0.0f;
   if (of.halo != 0u) {
     float left = slope_of(of.x, middle, back, of.halo, top, 3.4e38f).lowest;
@@ -96,8 +99,7 @@ MAIN(PeaksArgs) {
   uint candidates = 0u;
   UNROLL for (uint n = 0u; n < flat_run; ++n) {
     uint index = a.first + min(FLAT_INDEX(n), a.count - 1u);
-    float value = get(a.x, index), before = get(a.x, index - a.channels),
-          after = get(a.x, index + a.channels);
+    float value = get(a.x, index), before = get(a.x, index - a.next), after = get(a.x, index + a.next);
     candidates |= FLAT_INDEX(n) < a.count && value > before && value >= after ? 1u << n : 0u;
   }
   for (; candidates != 0u; candidates &= candidates - 1u)

@@ -7,8 +7,9 @@ void run(const PeaksArgs& a, const Tile& tile) {
                            const Vector value = load(a.x, index, count);
                            const auto is_high = value >= load(a.heights, channel);
                            if (hn::AllFalse(floats, is_high)) return;
-                           const auto is_top = hn::And(value > load(a.x, index - a.channels, count),
-                                                       value >= load(a.x, index + a.channels, count));
+                           const auto is_top =
+                               hn::And(value > load(a.x, static_cast<uint>(index) - a.next, count),
+                                       value >= load(a.x, static_cast<uint>(index) + a.next, count));
                            for_each_true(hn::And(is_high, is_top), index,
                                          [&](std::size_t place) { judge_peak(a, static_cast<uint>(place)); });
                          });

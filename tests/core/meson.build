@@ -1,4 +1,4 @@
-foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'sort', 'stages']
+foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'sort', 'stages', 'gate']
   sources = []
   libraries = []
   libraries_of_headers = []

@@ -42,6 +42,7 @@ gst_tests = {
     'embedding_test.cpp',
     'failure_test.cpp',
     'frame_clock_test.cpp',
+    'gate_test.cpp',
     'lag_test.cpp',
     'memory_test.cpp',
     'merge_test.cpp',

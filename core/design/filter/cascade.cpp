@@ -79,6 +79,12 @@ std::vector<std::size_t> best_order(const std::vector<LogGain>& gains, const Fre
   return order;
 }
 
+/// Which zeros go with which poles, and the order in which the sections run.
+struct Arrangement {
+  bool is_paired_by_pitch = false;
+  std::vector<std::size_t> order;
+};
+
 /// Pairs, orders and scales the sections, choosing an order if `arrangement` has none. The cumulative gain
 /// after each section is scaled to peak at 1, except that the last section restores the overall gain.
 Sections arranged(Sections sections, Arrangement& arrangement, const FrequencyGrid& grid) {
@@ -140,7 +146,7 @@ struct Plan {
   Arrangement arrangement;
 
   [[nodiscard]] Cascade cascade() const {
-    return {sections, error.plain > promised_error, arrangement, error.compensated > promised_error / 2};
+    return {sections, error.plain > promised_error, error.compensated > promised_error / 2};
   }
 };
 
@@ -153,13 +159,9 @@ Plan plan(const Sections& sections, Arrangement arrangement, const FrequencyGrid
 
 }  // namespace
 
-Cascade plan_cascade(const Sections& sections, const Arrangement& preferred) {
+Cascade plan_cascade(const Sections& sections) {
   check(sections);
   const FrequencyGrid grid(sections);
-  if (preferred.order.size() == sections.size()) {
-    const Plan kept = plan(sections, preferred, grid);
-    if (kept.error.compensated <= promised_error) return kept.cascade();
-  }
   const auto error_of = [](const Plan& one) { return one.error.compensated; };
   Plan best = std::ranges::min(plan(sections, {false}, grid), plan(sections, {true}, grid), {}, error_of);
   if (best.cascade().is_ill_conditioned) {

@@ -32,30 +32,22 @@ struct StateVariable {
   float band_band = 0, cross = 0, low_rest = 0, out_rest = 1, out_band = 0, out_low = 1;
 };
 
-/// Which zeros go with which poles, and the order in which the sections run.
-struct Arrangement {
-  bool is_paired_by_pitch = false;
-  std::vector<std::size_t> order;
-};
-
 struct Cascade {
   /// In the order in which they run, with the gain distributed so that no intermediate signal is tiny or
   /// huge.
   std::vector<StateVariable> sections;
   /// Whether the states need Kahan summation for the result to stay within the tolerance.
   bool compensated = false;
-  Arrangement arrangement;
   /// Whether rounding uses more than half the tolerance even with compensation. The kernel must then not
   /// filter spans of time in parallel, because joining them adds error.
   bool is_ill_conditioned = false;
 };
 
-/// Chooses the pairing, order and scaling of the sections, and whether to compensate. It keeps the
-/// `preferred` arrangement if that is accurate enough, so that a running filter's states keep their meaning.
+/// Chooses the pairing, order and scaling of the sections, and whether to compensate.
 ///
 /// Throws if a section is unstable or not finite, or if the predicted error in float32 exceeds the tolerance:
 /// 1e-5 of the input's peak, for a forward and a backward pass over an offset with steps and noise.
-Cascade plan_cascade(const Sections& sections, const Arrangement& preferred = {});
+Cascade plan_cascade(const Sections& sections);
 
 /// The number of frames after which a wrong initial state changes the output by less than `fraction` of the
 /// input's peak, for any state that such an input could produce. It is the n at which the sum of |h[k]| over

@@ -105,6 +105,24 @@ std::vector<double> butterworth_taps(int taps, const Band& band, int order) {
   return weights;
 }
 
+std::vector<double> minimum_phase(const std::vector<double>& taps) {
+  // The cepstrum decays slowly, so the transform is far longer than the filter.
+  const std::size_t size = std::min(std::bit_ceil(200 * (taps.size() - 1)), std::size_t{1} << 22);
+  const auto scale = static_cast<double>(size);
+  Complexes values = fourier_transform({taps.begin(), taps.end()}, size);
+  for (std::complex<double>& value : values) value = std::log(std::abs(value) + 1e-15);
+  // The logarithm is real and even, so a forward transform inverts it. Folding the cepstrum makes it causal.
+  values = fourier_transform(std::move(values), size);
+  for (std::size_t index = 0; index < size; ++index)
+    values[index] = values[index].real() / scale * (index == 0 ? 1 : index < size / 2 ? 2 : 0);
+  values = fourier_transform(std::move(values), size);
+  for (std::complex<double>& value : values) value = std::conj(std::exp(value));
+  values = fourier_transform(std::move(values), size);
+  std::vector<double> result(taps.size());
+  for (std::size_t index = 0; index < result.size(); ++index) result[index] = values[index].real() / scale;
+  return result;
+}
+
 std::vector<double> gaussian_taps(double sigma_s, double rate_hz) {
   const double sigma = sigma_s * rate_hz, radius = std::floor(4 * sigma + 0.5);
   if (2 * radius + 1 > limits::fir_taps) {

@@ -25,6 +25,9 @@ std::vector<double> butterworth_taps(int taps, const Band& band, int order);
 /// `limits::fir_taps`.
 int butterworth_length(const Band& band, int order);
 
+/// scipy.signal.minimum_phase with half=False: the taps of the same length and gain that delay the least.
+std::vector<double> minimum_phase(const std::vector<double>& taps);
+
 /// The weights of scipy.ndimage.gaussian_filter1d. Throws if their number exceeds `limits::fir_taps`.
 std::vector<double> gaussian_taps(double sigma_s, double rate_hz);
 

@@ -1,6 +1,7 @@
 // What a stage knows of the way by which its input came.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 namespace dsp {
@@ -14,6 +15,8 @@ struct Origin {
   bool is_watched = false;
   /// Summed over the stages upstream: how far they look ahead, and how long they ring after a step.
   double latency_s = 0, settling_s = 0;
+  /// Grows whenever the settings of a stage upstream change.
+  std::uint64_t changes = 0;
 
   bool operator==(const Origin&) const = default;
 };

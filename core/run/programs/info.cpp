@@ -14,11 +14,15 @@ namespace dsp::programs {
 namespace {
 
 constexpr std::string_view info_usage = R"(usage: gst-dsp-info [--json] PATH [PROPERTY=VALUE...]
+       gst-dsp-info [--json] --latency "LINE" [PATH] [PROPERTY=VALUE...]
 
 Prints the streams of a recording as dspfilesrc would read them: rate, length and channel table. PATH is a data
 file, a header (even without its data) or a folder.
 
   --json          print JSON
+  --latency       print instead the look-ahead, window and group delay of each stage of LINE, such as
+                  "dspiir highpass=300 ! dspdetect", in a live stream. The signal is that of PATH or of the line's
+                  source. Without a file, it has 384 channels at 30000 Hz unless you set channels and rate
   PROPERTY=VALUE  as for dspfilesrc: stream-name, probe-file, and for a file that does not state them channels,
                   rate, format, layout, gain, zero and header-bytes
 )";
@@ -151,6 +155,14 @@ bool describe(const Request& request) {
 
 int info(Arguments arguments) {
   try {
+    std::vector<std::string> words(arguments.begin(), arguments.end());
+    if (std::erase(words, "--latency") > 0) {
+      const bool is_json = std::erase(words, "--json") > 0;
+      if (words.empty() || words[0].starts_with('-'))
+        fail(ErrorCode::settings, "LINE is missing\n\n{}", info_usage);
+      print_latency(words[0], std::span(words).subspan(1), is_json);
+      return 0;
+    }
     const Request request = parse_request(arguments);
     if (!request.wants_help) return describe(request) ? 0 : 1;
     fmt::print("{}", info_usage);

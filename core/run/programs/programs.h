@@ -15,6 +15,9 @@ int info(Arguments arguments);
 int probe(Arguments arguments);
 int sort(Arguments arguments);
 
+/// The part of `info` behind --latency. `source_words` are a path, and properties of dspfilesrc.
+void print_latency(std::string_view line, Arguments source_words, bool is_json);
+
 /// Replaces control characters, so that a name from a file cannot send escape sequences to the terminal.
 inline std::string printable(std::string text) {
   std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, '?');

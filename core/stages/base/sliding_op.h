@@ -15,7 +15,12 @@ class SlidingOp : public Op {
   [[nodiscard]] std::size_t latency_frames() const final {
     return history_ ? history_->halo().latency_frames() : 0;
   }
-  [[nodiscard]] std::size_t settling_frames() const final { return history_ ? history_->halo().before : 0; }
+  [[nodiscard]] std::size_t settling_frames() const override {
+    return history_ ? history_->halo().before : 0;
+  }
+  [[nodiscard]] Response response() const override {
+    return {history_ ? static_cast<double>(history_->halo().frames() + 1) : 0};
+  }
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;

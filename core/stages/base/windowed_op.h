@@ -13,6 +13,7 @@ namespace dsp {
 class WindowedOp : public Op {
  public:
   [[nodiscard]] std::size_t latency_frames() const final { return windows_.latency_frames(); }
+  [[nodiscard]] Response response() const final { return Response::of_measure(grid().window); }
   void process(const Block& block, Output& output) final;
   void drain(Ending /*ending*/, Output& /*output*/) final { reset(); }
   void reset() final { windows_.reset(); }

@@ -45,6 +45,7 @@ class Detect final : public ThresholdOp {
   /// Applies a new threshold.
   void update(const Settings& settings);
   [[nodiscard]] std::size_t latency_frames() const override { return ahead_; }
+  [[nodiscard]] Response response() const override { return {static_cast<double>(2 * halo_ + 1)}; }
   [[nodiscard]] std::string more_fields() const override { return cutter_ ? cutter_->fields() : ""; }
 
  private:
@@ -134,8 +135,8 @@ Detect::Detect(const OpContext& context, const Settings& settings)
       border_(checked_frames("border", settings.border_s, input().rate.frames(settings.border_s),
                              input().channels())),
       // A rival candidate at the halo's edge needs one more frame. The border needs to see the segment's end
-      // coming.
-      ahead_(std::max({halo_ + 1, border_, cutter_ ? cutter_->halo_after() : 0})),
+      // coming, which a live stream does not wait for.
+      ahead_(std::max({halo_ + 1, context.is_live ? 0 : border_, cutter_ ? cutter_->halo_after() : 0})),
       spike_frames_(std::min<std::int64_t>(input().rate.frames(half_spike_s), kernels::noise_piece)),
       candidates_(device(), kernels::candidates),
       detect_(device(), kernels::detect),
@@ -386,7 +387,8 @@ OptionTable<Detect::Settings> detect_options() {
                  "lies within this time and within radius"),
           number("border", &Settings::border_s, {0, 1e6},
                  "Time at the start, at the end and on each side of a gap in which no spikes are detected, "
-                 "because filters ring there, in seconds. Each spike waits this long, in case a gap follows"),
+                 "because filters ring there, in seconds. A live stream does not wait to see a gap coming, "
+                 "so before one it leaves out only as much as it looks ahead anyway"),
           choice("estimator", &Settings::estimator, estimators,
                  "How each channel's noise level is estimated"),
           number("adapt", &Settings::adapt_s, {0, 1e9},

@@ -97,8 +97,12 @@ Peaks::Peaks(const OpContext& context, const Settings& settings)
                 .halo = word(settings.prominence || settings.width_s ? horizon_ : 0),
                 .prominence = is_spaced ? 0 : min_prominence_,
                 .width = is_spaced ? 0 : min_width_};
-  const Halo halo{std::max(arguments_.halo, 1U),
-                  std::max(arguments_.halo + arguments_.plateau / 2, arguments_.plateau + 1)};
+  Halo halo{std::max(arguments_.halo, 1U),
+            std::max(arguments_.halo + arguments_.plateau / 2, arguments_.plateau + 1)};
+  // To report the middle of a flat top, every event would have to wait for the longest one.
+  const bool looks_back = context.is_live && arguments_.halo == 0;
+  if (looks_back) std::swap(halo.before, halo.after);
+  arguments_.next = looks_back ? 0U - arguments_.channels : arguments_.channels;
   plan({halo, is_spaced ? static_cast<std::size_t>(horizon_ + step_ - 1) : 0, 1, kernels::peak_words, 1},
        fmt::format("window={}", settings.window_s));
   update(settings);

@@ -9,6 +9,7 @@
 
 #include "core/base/limits.h"
 #include "core/design/filter/fir_design.h"
+#include "core/design/filter/group_delay.h"
 #include "core/design/filter/tapers.h"
 #include "core/io/file/parameter_file.h"
 #include "core/primitives/convolver.h"
@@ -32,7 +33,6 @@ class Fir final : public SlidingOp {
     ArraySource taps_file;
     std::optional<bool> zero_phase;
     std::optional<PadMode> edge;
-    bool operator==(const Settings&) const = default;
 
     [[nodiscard]] bool has_design() const {
       return highpass_hz != 0 || lowpass_hz != 0 || !bandstop.empty() || gaussian_s != 0;
@@ -41,20 +41,12 @@ class Fir final : public SlidingOp {
 
   Fir(const OpContext& context, const Settings& settings);
 
-  /// Applies new corner frequencies. Throws if that would change the filter's length.
-  void update(const Settings& settings);
+  [[nodiscard]] Response response() const override { return response_; }
 
  private:
-  void slide(const Block& window, const Block& result) override;
-  /// The taps of all designed filters that the settings ask for, convolved into one.
-  [[nodiscard]] std::vector<double> design(const Settings& settings);
-  void use(const std::vector<double>& designed);
+  void slide(const Block& window, const Block& result) override { convolver_->run(window, result); }
 
-  Settings settings_;
-  /// The lengths of the high-, low- or band-pass and of the band-stop. They stay as first chosen.
-  int pass_taps_ = 0, stop_taps_ = 0;
-  std::vector<std::vector<double>> given_;
-  std::size_t designed_taps_ = 0;
+  Response response_;
   std::optional<Convolver> convolver_;
 };
 
@@ -80,61 +72,45 @@ PadMode default_fir_edge(const Fir::Settings& settings) {
   return settings.has_design() || settings.zero_phase.value_or(false) ? PadMode::nearest : PadMode::zeros;
 }
 
-Fir::Fir(const OpContext& context, const Settings& settings)
-    : SlidingOp(context),
-      settings_(settings),
-      pass_taps_(settings.taps),
-      stop_taps_(settings.taps),
-      given_(load_filters(settings.taps_file, input().table)) {
-  if (!settings.has_design() && settings.taps_file.empty())
-    fail(ErrorCode::settings,
-         "the filter has no taps: set highpass, lowpass, bandstop, gaussian or taps-file");
-  const std::vector<double> designed = design(settings);
-  designed_taps_ = designed.size();
-  const std::size_t taps = designed.size() + given_[0].size() - 1;
-  const PadMode edge = settings.edge.value_or(default_fir_edge(settings));
-  Halo halo = convolver_.emplace(context, taps).halo(settings.zero_phase.value_or(false), edge);
-  if (!settings.zero_phase.has_value()) {
-    halo.after = (designed_taps_ - 1) / 2;
-    halo.before -= halo.after;
-  }
-  slide_with(halo, fmt::format("a filter of {} taps", taps));
-  use(designed);
-}
-
-void Fir::update(const Settings& settings) {
-  if (settings == settings_) return;
-  const std::vector<double> designed = design(settings);
-  if (designed.size() != designed_taps_)
-    fail(ErrorCode::settings,
-         "a band cannot come or go while the filter runs, since that changes its length");
-  use(designed);
-  settings_ = settings;
-}
-
-std::vector<double> Fir::design(const Settings& settings) {
-  const double rate_hz = input().rate.hz();
+/// The taps of all designed filters that the settings ask for, convolved into one.
+std::vector<double> designed_taps(const Fir::Settings& settings, double rate_hz) {
   std::vector<double> taps =
       settings.gaussian_s > 0 ? gaussian_taps(settings.gaussian_s, rate_hz) : std::vector{1.0};
-  const auto add = [&](const Band& band, int& count) {
+  const auto add = [&](const Band& band) {
     const int order = band.is_stop ? 0 : settings.butterworth;
+    int count = settings.taps;
     if (count == 0) count = order > 0 ? butterworth_length(band, order) : suitable_taps(band);
     taps = convolve(taps, order > 0 ? butterworth_taps(count, band, order)
                                     : firwin(count, band, {settings.taper, settings.beta}));
   };
   if (settings.highpass_hz != 0 || settings.lowpass_hz != 0)
-    add({settings.highpass_hz, settings.lowpass_hz, rate_hz}, pass_taps_);
-  if (!settings.bandstop.empty()) add(Band::stop(settings.bandstop, rate_hz), stop_taps_);
+    add({settings.highpass_hz, settings.lowpass_hz, rate_hz});
+  if (!settings.bandstop.empty()) add(Band::stop(settings.bandstop, rate_hz));
   return taps;
 }
 
-void Fir::use(const std::vector<double>& designed) {
-  std::vector<std::vector<double>> filters;
-  for (const auto& given : given_) filters.push_back(convolve(designed, given));
+Fir::Fir(const OpContext& context, const Settings& settings) : SlidingOp(context) {
+  std::vector<std::vector<double>> filters = load_filters(settings.taps_file, input().table);
+  if (!settings.has_design() && settings.taps_file.empty())
+    fail(ErrorCode::settings,
+         "the filter has no taps: set highpass, lowpass, bandstop, gaussian or taps-file");
+  const std::vector<double> designed = designed_taps(settings, input().rate.hz());
+  const std::size_t taps = designed.size() + filters[0].size() - 1;
+  const PadMode edge = settings.edge.value_or(default_fir_edge(settings));
+  Halo halo = convolver_.emplace(context, taps).halo(settings.zero_phase.value_or(false), edge);
+  if (!settings.zero_phase.has_value()) {
+    halo.after = (designed.size() - 1) / 2;
+    halo.before -= halo.after;
+  }
+  slide_with(halo, fmt::format("a filter of {} taps", taps));
+  double longest_delay = 0;
+  for (std::vector<double>& filter : filters) {
+    filter = convolve(designed, filter);
+    longest_delay = std::max(longest_delay, mean_group_delay(filter));
+  }
   convolver_->set(filters);
+  response_ = {static_cast<double>(taps), longest_delay - static_cast<double>(halo.after)};
 }
-
-void Fir::slide(const Block& window, const Block& result) { convolver_->run(window, result); }
 
 OptionTable<Fir::Settings> fir_options() {
   using Settings = Fir::Settings;

@@ -31,11 +31,17 @@ class Hilbert final : public SlidingOp {
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;
+  [[nodiscard]] double output_period() const override { return is_phase_ ? 360 : 0; }
+  [[nodiscard]] std::size_t settling_frames() const override {
+    return SlidingOp::settling_frames() + decay_frames(cascade_.sections, 3e-4);
+  }
 
  private:
   void slide(const Block& window, const Block& result) override;
 
+  bool is_phase_;
   AnalyticFilter filter_;
+  Cascade cascade_;
   SosFilter first_;
   DigitalBypass words_;
   DirectFir real_, imaginary_;
@@ -45,15 +51,15 @@ class Hilbert final : public SlidingOp {
 
 Hilbert::Hilbert(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
+      is_phase_(settings.measure == Measure::phase),
       filter_(analytic_filter({settings.highpass_hz, settings.lowpass_hz, input().rate.hz()},
                               settings.latency_s < 0 ? std::nullopt : std::optional(settings.latency_s))),
-      first_(stream(), input().channels(), plan_cascade(filter_.first), SosFilter::Direction::forwards),
+      cascade_(plan_cascade(filter_.first)),
+      first_(stream(), input().channels(), cascade_, SosFilter::Direction::forwards),
       words_(stream(), input().table),
       real_(stream(), filter_.taps.size()),
       imaginary_(stream(), filter_.taps.size()),
-      polar_(context,
-             settings.measure == Measure::phase ? kernels::pointwise_angle : kernels::pointwise_modulus,
-             input().channels()),
+      polar_(context, is_phase_ ? kernels::pointwise_angle : kernels::pointwise_modulus, input().channels()),
       filtered_(device()),
       parts_(device()) {
   slide_with({(real_.span() - 1) * filter_.spacing - filter_.ahead, filter_.ahead, PadMode::zeros},
@@ -61,7 +67,7 @@ Hilbert::Hilbert(const OpContext& context, const Settings& settings)
   real_.set(1, [&](std::size_t index, std::size_t /*channel*/) { return filter_.taps[index].real(); });
   imaginary_.set(1, [&](std::size_t index, std::size_t /*channel*/) { return filter_.taps[index].imag(); });
   for (Channel& channel : declared_output().table) {
-    if (settings.measure != Measure::phase || channel.kind == ChannelKind::digital) continue;
+    if (!is_phase_ || channel.kind == ChannelKind::digital) continue;
     channel.unit = "deg";
     channel.resolution = 0.01;
   }
@@ -104,8 +110,10 @@ OptionTable<Hilbert::Settings> hilbert_options() {
        {Hilbert::Measure::phase, "phase",
         "Phase in degrees, from -180 to 180, with 0 at the oscillation's peak"}}};
   return {
-      number("highpass", &Settings::highpass_hz, {0, 1e9}, "Lower edge of the frequency band, in Hz"),
-      number("lowpass", &Settings::lowpass_hz, {0, 1e9}, "Upper edge of the frequency band, in Hz"),
+      number("highpass", &Settings::highpass_hz, {0, 1e9}, "Lower edge of the frequency band, in Hz")
+          .changeable(When::playing),
+      number("lowpass", &Settings::lowpass_hz, {0, 1e9}, "Upper edge of the frequency band, in Hz")
+          .changeable(When::playing),
       choice("measure", &Settings::measure, measures, "Whether to output the band's envelope or its phase"),
       number("latency", &Settings::latency_s, {-1, 1e6},
              "How long to wait for later signal, in seconds. A shorter wait is less accurate, and with 0 "
@@ -121,7 +129,7 @@ Stage<Hilbert> describe_hilbert() {
            .summary = "Computes the envelope or the phase of a frequency band, like a band-pass followed by "
                       "a Hilbert transform. You can trade accuracy for lower latency",
            .usage = "highpass=150 lowpass=250",
-           .examples = {{"highpass=1000 lowpass=2000 latency=0.001"}}},
+           .examples = {{"highpass=1000 lowpass=4000 latency=0.001"}}},
           hilbert_options()};
 }
 

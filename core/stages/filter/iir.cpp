@@ -2,10 +2,11 @@
 //
 // The second-order sections of `iirfilter`, `iirnotch` and a file are joined into one cascade, which
 // `SosFilter` or `ZeroPhase` applies.
-#include <memory>
+#include <optional>
 #include <string>
 
 #include "core/base/limits.h"
+#include "core/design/filter/group_delay.h"
 #include "core/design/filter/iir_design.h"
 #include "core/design/filter/prototypes.h"
 #include "core/io/file/parameter_file.h"
@@ -31,38 +32,28 @@ class Iir final : public Op {
     ArraySource sos_file;
     bool zero_phase = false;
     Initial initial = Initial::steady;
-    bool operator==(const Settings&) const = default;
   };
 
   Iir(const OpContext& context, const Settings& settings);
 
-  /// Applies new frequencies. The filter keeps its state if no coefficient changes by more than 25%, as in a
-  /// sweep. Otherwise the old filter is drained as at the end of a stream, and the new one starts in the
-  /// steady state.
-  void update(const Settings& settings);
-
-  [[nodiscard]] std::size_t latency_frames() const override;
-  [[nodiscard]] std::size_t settling_frames() const override { return decay_frames(sections_, 3e-4); }
+  [[nodiscard]] std::size_t latency_frames() const override {
+    return zero_phase_ ? zero_phase_->latency_frames() : 0;
+  }
+  [[nodiscard]] std::size_t settling_frames() const override { return settling_frames_; }
+  [[nodiscard]] Response response() const override { return {0, causal_ ? mean_group_delay(sections_) : 0}; }
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;
+  std::size_t take_over(const Op& old) override;
 
  private:
-  void design(const Settings& settings);
-  void replace(std::unique_ptr<SosFilter> causal, std::unique_ptr<ZeroPhase> zero_phase);
-  void drain_replaced(Output& output);
-
-  Settings settings_;
-  Sections given_;
-  Arrangement arrangement_;
-  std::vector<StateVariable> sections_;
+  Initial initial_;
+  Sections sections_;
+  std::size_t settling_frames_ = 0;
   DigitalBypass digital_;
   /// Exactly one of these two exists.
-  std::unique_ptr<SosFilter> causal_;
-  std::unique_ptr<ZeroPhase> zero_phase_;
-  /// The filter that an update replaced, until it has output the frames that it holds.
-  std::unique_ptr<ZeroPhase> replaced_;
-  bool is_running_ = false;
+  std::optional<SosFilter> causal_;
+  std::optional<ZeroPhase> zero_phase_;
 };
 
 Sections load_sections(const ArraySource& source) {
@@ -116,9 +107,9 @@ struct Filters {
     names += (names.empty() ? "" : " ") + name;
   }
 
-  [[nodiscard]] Cascade planned(const Arrangement& preferred) const {
+  [[nodiscard]] Cascade planned() const {
     try {
-      return plan_cascade(sections, preferred);
+      return plan_cascade(sections);
     } catch (const Error& refusal) {
       fail(refusal.code(), "{}: {}", names, refusal.what());
     }
@@ -129,51 +120,20 @@ struct Filters {
 };
 
 Iir::Iir(const OpContext& context, const Settings& settings)
-    : Op(context), given_(load_sections(settings.sos_file)), digital_(stream(), input().table) {
-  design(settings);
-}
-
-void Iir::update(const Settings& settings) {
-  if (settings != settings_) design(settings);
-}
-
-void Iir::design(const Settings& settings) {
-  const Filters filters(settings, given_, input().rate.hz());
-  const Cascade cascade = filters.planned(is_running_ ? arrangement_ : Arrangement{});
+    : Op(context), initial_(settings.initial), digital_(stream(), input().table) {
+  const Filters filters(settings, load_sections(settings.sos_file), input().rate.hz());
+  const Cascade cascade = filters.planned();
+  sections_ = filters.sections;
+  settling_frames_ = decay_frames(cascade.sections, 3e-4);
   if (settings.zero_phase) {
-    const std::string cause = "zero-phase=true with " + filters.names;
-    if (!zero_phase_ || !zero_phase_->retune(context(), cascade, cause)) {
-      replace(nullptr,
-              std::make_unique<ZeroPhase>(context(), cascade, filtfilt_padding(filters.sections), cause));
-    }
-  } else if (causal_ && causal_->is_near(cascade)) {
-    causal_->tune(cascade);
+    zero_phase_.emplace(context, cascade, filtfilt_padding(sections_),
+                        "zero-phase=true with " + filters.names);
   } else {
-    replace(
-        std::make_unique<SosFilter>(stream(), input().channels(), cascade, SosFilter::Direction::forwards),
-        nullptr);
+    causal_.emplace(stream(), input().channels(), cascade, SosFilter::Direction::forwards).restart(initial_);
   }
-  settings_ = settings;
-  arrangement_ = cascade.arrangement;
-  sections_ = cascade.sections;
-  if (causal_ && !is_running_) causal_->restart(settings.initial);
-}
-
-void Iir::replace(std::unique_ptr<SosFilter> causal, std::unique_ptr<ZeroPhase> zero_phase) {
-  if (!replaced_) replaced_ = std::move(zero_phase_);
-  causal_ = std::move(causal);
-  zero_phase_ = std::move(zero_phase);
-}
-
-std::size_t Iir::latency_frames() const { return zero_phase_ ? zero_phase_->latency_frames() : 0; }
-
-void Iir::drain_replaced(Output& output) {
-  if (const auto replaced = std::move(replaced_)) replaced->drain(output);
 }
 
 void Iir::process(const Block& block, Output& output) {
-  drain_replaced(output);
-  is_running_ = true;
   if (zero_phase_) return zero_phase_->process(block, output);
   Block result = new_block(block.first_frame, block.frames());
   causal_->run(block, result);
@@ -182,16 +142,16 @@ void Iir::process(const Block& block, Output& output) {
 }
 
 void Iir::drain(Ending /*ending*/, Output& output) {
-  drain_replaced(output);
   if (zero_phase_) zero_phase_->drain(output);
   reset();
 }
 
-void Iir::reset() {
-  replaced_.reset();
-  is_running_ = false;
-  if (zero_phase_) zero_phase_->reset();
-  if (causal_) causal_->restart(settings_.initial);
+void Iir::reset() { zero_phase_ ? zero_phase_->reset() : causal_->restart(initial_); }
+
+std::size_t Iir::take_over(const Op& /*old*/) {
+  // From rest, the filter would have to settle from the whole offset.
+  if (causal_) causal_->restart(Initial::steady);
+  return settling_frames_;
 }
 
 OptionTable<Iir::Settings> iir_options() {

@@ -5,11 +5,13 @@
 #include <string>
 
 #include "core/design/learn/noise_profile.h"
+#include "core/device/transfers.h"
 #include "core/engine/history.h"
 #include "core/primitives/covariance.h"
 #include "core/primitives/pointwise.h"
 #include "core/stages/base/calibrated_op.h"
 #include "core/stages/base/shared_options.h"
+#include "core/stages/filter/running_moments.h"
 
 namespace dsp {
 namespace {
@@ -28,6 +30,7 @@ class Math final : public CalibratedOp {
     ArraySource offsets_file;
     std::optional<double> minimum, maximum;
     ArraySource moments_file;
+    double adapt_s = 0;
   };
 
   Math(const OpContext& context, const Settings& settings);
@@ -35,7 +38,9 @@ class Math final : public CalibratedOp {
   /// Applies new factors, offsets, minimum and maximum.
   void update(const Settings& settings);
   [[nodiscard]] std::size_t latency_frames() const override { return history_ ? 1 : 0; }
-  [[nodiscard]] std::size_t settling_frames() const override { return history_ ? 1 : 0; }
+  [[nodiscard]] std::size_t settling_frames() const override {
+    return history_ ? 1 : input().rate.frames(-std::log(3e-4) * settings_.adapt_s);
+  }
   [[nodiscard]] std::any model() const override { return moments_; }
 
  private:
@@ -57,6 +62,8 @@ class Math final : public CalibratedOp {
   Pointwise pointwise_;
   std::optional<History> history_;
   std::optional<Covariance> covariance_;
+  /// With `adapt`, from the first output on.
+  std::optional<RunningMoments> running_;
 };
 
 std::uint32_t function_of(Math::Operation operation) {
@@ -141,7 +148,7 @@ void Math::upload_lines() {
     line.factor = settings_.factor * (factors_.empty() ? 1 : factors_[channel]);
     line.offset = settings_.offset + (offsets_.empty() ? 0 : offsets_[channel]);
     line.passes = input().table[channel].kind == ChannelKind::digital;
-    if (!moments_.values.empty()) {
+    if (!moments_.values.empty() && settings_.adapt_s == 0) {
       const double deviation = moments_.values[lines.size() + channel];
       line.centre = moments_.values[channel];
       if (settings_.operation == Operation::zscore) line.factor = deviation > 0 ? line.factor / deviation : 0;
@@ -188,7 +195,14 @@ bool Math::learn(const Block& frames) {
 void Math::apply(const Block& block, Output& output) {
   if (history_) return put_energy(history_->push(block), output);
   Block result = new_block(block.first_frame, block.frames());
-  pointwise_.run(block, result);
+  const bool adapts = settings_.adapt_s > 0 && !moments_.values.empty();
+  if (adapts) {
+    if (!running_) running_.emplace(input(), moments_, settings_.adapt_s, settings_.screen);
+    std::vector<float> frames = download(stream(), block.samples);
+    running_->normalise(frames, settings_.operation == Operation::zscore);
+    write(stream(), frames, result.samples);
+  }
+  pointwise_.run(adapts ? result : block, result);
   output.put(std::move(result));
 }
 
@@ -255,6 +269,11 @@ OptionTable<Math::Settings> math_options() {
                  "Upper limit for operation=clamp, in the signal's unit. If it is not set, there "
                  "is no upper limit")
               .changeable(When::playing),
+          number("adapt", &Settings::adapt_s, {0, 1e9},
+                 "Time constant with which zscore and demean follow changes of the mean and the standard "
+                 "deviation, in seconds. They start from the calibration. With 0, they stay as calibrated")
+              .only_with("operation=zscore or demean",
+                         [](const auto& set) { return calibrates(set.operation); }),
           array("moments-file", &Settings::moments_file,
                 "A .npy or text file for zscore or demean to use instead of calibrating: a row with each "
                 "channel's mean, and a row with its standard deviation"),

@@ -35,6 +35,7 @@ class PhaseShift final : public SlidingOp {
   /// gap.
   void update(const Settings& settings);
   void process(const Block& block, Output& output) override;
+  [[nodiscard]] Response response() const override;
 
  private:
   void slide(const Block& window, const Block& result) override;
@@ -100,6 +101,15 @@ std::vector<double> PhaseShift::delays_of(const Settings& settings) const {
     check_held_frames(fmt::format("a delay of {} s", seconds), 8 * std::abs(delay), input().channels());
   }
   return delays;
+}
+
+// Undoing the ADC's delays puts the samples at their true times, so only the user's delays count.
+Response PhaseShift::response() const {
+  if (!history()) return {};
+  const std::vector<double> delays =
+      channel_values("delays", settings_.delays, settings_.delays_file, input().table);
+  return {static_cast<double>(settings_.taps),
+          delays.empty() ? 0 : std::ranges::max(delays) * input().rate.hz()};
 }
 
 Halo PhaseShift::halo_for(const std::vector<double>& delays) const {

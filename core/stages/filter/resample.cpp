@@ -5,6 +5,8 @@
 #include <string>
 
 #include "core/base/limits.h"
+#include "core/design/filter/fir_design.h"
+#include "core/design/filter/group_delay.h"
 #include "core/design/filter/resampling.h"
 #include "core/io/file/parameter_file.h"
 #include "core/primitives/direct_fir.h"
@@ -24,11 +26,13 @@ class Resample final : public SlidingOp {
     int down = 0;
     ArraySource taps_file;
     bool anti_alias = true;
+    bool zero_phase = true;
     PadMode edge = PadMode::nearest;
   };
 
   Resample(const OpContext& context, const Settings& settings);
 
+  [[nodiscard]] Response response() const override { return response_; }
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;
@@ -39,6 +43,7 @@ class Resample final : public SlidingOp {
 
   /// The filter's delay, in samples at `up` times the input rate.
   std::size_t centre_ = 0;
+  Response response_;
   std::optional<DirectFir> sums_;
   /// Only if there are digital channels, and the rate is lowered.
   std::optional<TriggerKeeper> triggers_;
@@ -78,8 +83,9 @@ std::vector<double> resampling_taps(Ratio ratio, const Resample::Settings& setti
     return holding;
   }
   if (settings.taps_file.empty()) {
-    return settings.edge == PadMode::zeros ? anti_alias_taps(ratio)
-                                           : with_equal_phases(anti_alias_taps(ratio), ratio.up);
+    std::vector<double> taps = anti_alias_taps(ratio);
+    if (!settings.zero_phase) taps = minimum_phase(taps);
+    return settings.edge == PadMode::zeros ? taps : with_equal_phases(taps, ratio.up);
   }
   Array file = load_list("taps-file", settings.taps_file);
   if (!file.is_vector() || file.values.empty() || file.values.size() > limits::fir_taps) {
@@ -95,7 +101,9 @@ Resample::Resample(const OpContext& context, const Settings& settings)
   const auto up = static_cast<std::size_t>(ratio().up);
   if (ratio().up == ratio().down && settings.taps_file.empty()) return;
 
-  centre_ = settings.anti_alias ? (taps.size() - 1) / 2 : 0;
+  centre_ = settings.anti_alias && settings.zero_phase ? (taps.size() - 1) / 2 : 0;
+  response_ = {static_cast<double>(taps.size()) / static_cast<double>(up),
+               (mean_group_delay(taps) - static_cast<double>(centre_)) / static_cast<double>(up)};
   const std::size_t after = divide_up(centre_, up),
                     before = sums_.emplace(stream(), taps.size(), ratio()).span() - 1 - centre_ / up;
   slide_with({std::max(before, after), after, settings.edge}, fmt::format("up={} down={}", up, ratio().down));
@@ -146,6 +154,11 @@ OptionTable<Resample::Settings> resample_options() {
       flag("anti-alias", &Settings::anti_alias,
            "Whether to apply the anti-aliasing low-pass. Without it, each output sample is the latest input "
            "sample at or before its time"),
+      flag("zero-phase", &Settings::zero_phase,
+           "Whether to centre the filter on each frame, so that times stay true. That looks 10 frames of the "
+           "lower rate ahead. With false the filter is causal, for closed loops: the built-in one then has "
+           "minimum phase, and delays the signal by about 2 such frames")
+          .only_with("anti-alias=true", [](const auto& set) { return set.anti_alias; }),
       array("taps-file", &Settings::taps_file,
             "A .npy or text file with the coefficients of your own anti-aliasing low-pass, to replace the "
             "Kaiser-windowed sinc. Design it with a gain of 1, for the rate after upsampling"),
@@ -163,7 +176,8 @@ Stage<Resample> describe_resample() {
                       "and down, it converts to the rate that the next element asks for",
            .usage = "rate=2500",
            .ports = {.changes_rate = true},
-           .examples = {{.options = "up=2 down=3", .up = 2, .down = 3}}},
+           .examples = {{.options = "up=2 down=3", .up = 2, .down = 3},
+                        {.options = "down=3 zero-phase=false", .label = "causal", .down = 3}}},
           resample_options()};
 }
 

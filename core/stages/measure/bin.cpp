@@ -24,6 +24,7 @@ class Bin final : public EventOp {
   Bin(const OpContext& context, const Settings& settings);
 
   [[nodiscard]] std::size_t latency_frames() const override { return grid_.window - 1; }
+  [[nodiscard]] Response response() const override { return Response::of_measure(grid_.window); }
   void take(const Events& events, Output& output) override;
   void drain(Ending /*ending*/, Output& /*output*/) override { reset(); }
   void reset() override;

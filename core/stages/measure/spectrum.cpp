@@ -244,7 +244,8 @@ OptionTable<Spectrum::Settings> spectrum_options() {
               text("bands", &Settings::bands,
                    "Frequency bands whose power to output instead of the bins, in Hz, such as "
                    "alpha:8-12,beta:12-30. A band includes its lower edge but not its upper. These names "
-                   "need no edges: delta (1-4), theta (4-8), alpha (8-13), beta (13-30) and gamma (30-80)"),
+                   "need no edges: delta (1-4), theta (4-8), alpha (8-13), beta (13-30) and gamma (30-80)")
+                  .changeable(When::playing),
               number("min-frequency", &Settings::min_frequency_hz, {0, 1e9},
                      "Lowest frequency to output, in Hz"),
               number("max-frequency", &Settings::max_frequency_hz, {0, 1e9},

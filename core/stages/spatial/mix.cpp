@@ -1,11 +1,13 @@
 // dspmix: multiplies the electrodes of each frame by a matrix, which comes from a file or from a bipolar or
 // Laplacian montage. A channel with an outage is left out of each output that can do without it.
+// With lags or feedback, the op is a `Decoder`.
 #include <algorithm>
 
 #include "core/base/limits.h"
 #include "core/engine/stage.h"
 #include "core/io/file/parameter_file.h"
-#include "core/stages/base/matrix_op.h"
+#include "core/signal/channel_choice.h"
+#include "core/stages/spatial/decoder.h"
 
 namespace dsp {
 namespace {
@@ -15,7 +17,8 @@ class Mix final : public MatrixOp {
   enum class Kind { none, bipolar, laplacian };
 
   struct Settings {
-    ArraySource matrix_file;
+    ArraySource matrix_file, bias_file, feedback_file;
+    int lags = 0;
     Kind montage = Kind::none;
     std::string pairs;
     int neighbours = 4;
@@ -23,7 +26,8 @@ class Mix final : public MatrixOp {
     MatrixMultiply::Precision precision = MatrixMultiply::Precision::float32;
   };
 
-  Mix(const OpContext& context, const Settings& settings);
+  static std::unique_ptr<Op> make(const OpContext& context, const Settings& settings);
+  Mix(const OpContext& context, const Settings& settings, Montage montage);
 
  private:
   [[nodiscard]] SparseMatrix matrix_during(const OutageList& list) override;
@@ -49,7 +53,35 @@ Array over_electrodes(Array file, const ChannelTable& table) {
   return part;
 }
 
-Montage montage_for(const ChannelTable& table, const Mix::Settings& settings) {
+/// The montage of the file's weights for each lag, from 0 on.
+std::vector<Montage> load_montages(const ChannelTable& table, std::size_t electrodes,
+                                   const Mix::Settings& settings) {
+  const std::size_t blocks = settings.lags + std::size_t{1}, columns = blocks * electrodes;
+  const Array file =
+      blocks > 1 ? load_parameters("matrix-file", settings.matrix_file)
+                 : over_electrodes(load_channel_matrix("matrix-file", settings.matrix_file, table), table);
+  if (file.values.empty() || file.shape.empty() || file.shape.size() > 2 || file.shape.back() != columns) {
+    fail(ErrorCode::settings, "matrix-file={} is {}, but {} electrodes{} need N x {}: outputs by inputs",
+         settings.matrix_file, describe_shape(file.shape), electrodes,
+         blocks > 1 ? fmt::format(" with lags={}", settings.lags) : "", columns);
+  }
+  const std::size_t outputs = file.values.size() / columns;
+  check_channel_count(static_cast<std::int64_t>(outputs));
+  check_channel_count(static_cast<std::int64_t>(blocks * (outputs + table.size() - electrodes)),
+                      limits::derived_channels);
+  std::vector<Montage> montages;
+  for (std::size_t lag = 0; lag < blocks; ++lag) {
+    std::vector<double> weights;
+    for (std::size_t row = 0; row < outputs; ++row) {
+      const auto part = std::span(file.values).subspan(row * columns + lag * electrodes, electrodes);
+      weights.insert(weights.end(), part.begin(), part.end());
+    }
+    montages.push_back(matrix_montage(table, weights));
+  }
+  return montages;
+}
+
+std::vector<Montage> montages_for(const ChannelTable& table, const Mix::Settings& settings) {
   if (settings.matrix_file.empty() == (settings.montage == Mix::Kind::none))
     fail(ErrorCode::settings, "set either matrix-file or montage");
   const auto electrodes = static_cast<std::size_t>(std::ranges::count_if(table, &Channel::is_electrode));
@@ -60,21 +92,46 @@ Montage montage_for(const ChannelTable& table, const Mix::Settings& settings) {
     fail(ErrorCode::settings,
          "precision=tf32 would round the analog and digital channels; keep only the electrodes, with "
          "dspselect");
-  if (settings.montage == Mix::Kind::bipolar) return bipolar_montage(table, settings.pairs);
+  if (settings.montage == Mix::Kind::bipolar) return {bipolar_montage(table, settings.pairs)};
   if (settings.montage == Mix::Kind::laplacian)
-    return laplacian_montage(table, settings.neighbours, settings.grid_columns);
-
-  const Array file = over_electrodes(load_channel_matrix("matrix-file", settings.matrix_file, table), table);
-  if (file.values.empty() || file.shape.empty() || file.shape.size() > 2 || file.shape.back() != electrodes) {
-    fail(ErrorCode::settings, "matrix-file={} is {}, but {} electrodes need N x {}: outputs by inputs",
-         settings.matrix_file, describe_shape(file.shape), electrodes, electrodes);
-  }
-  check_channel_count(static_cast<std::int64_t>(file.values.size() / electrodes));
-  return matrix_montage(table, file.values);
+    return {laplacian_montage(table, settings.neighbours, settings.grid_columns)};
+  return load_montages(table, electrodes, settings);
 }
 
-Mix::Mix(const OpContext& context, const Settings& settings)
-    : MatrixOp(context, montage_for(context.input.table, settings), settings.precision),
+void add_bias(const ArraySource& source, std::span<const std::size_t> outputs, SparseMatrix& matrix) {
+  const Array bias = load_list("bias-file", source);
+  if (!bias.is_vector() || bias.values.size() != outputs.size()) {
+    fail(ErrorCode::settings, "bias-file={} is {}, but the matrix has {} rows, and each needs one value",
+         source, describe_shape(bias.shape), outputs.size());
+  }
+  for (std::size_t row = 0; row < outputs.size(); ++row) matrix[outputs[row]].constant = bias.values[row];
+}
+
+std::vector<double> load_feedback(const ArraySource& source, std::size_t outputs) {
+  if (source.empty()) return {};
+  if (outputs > limits::feedback_outputs)
+    fail(ErrorCode::settings, "the matrix has {} rows, and the limit with feedback-file is {}", outputs,
+         limits::feedback_outputs);
+  Array file = load_parameters("feedback-file", source);
+  if (file.values.size() != outputs * outputs ||
+      (outputs > 1 && file.shape != std::vector{outputs, outputs})) {
+    fail(ErrorCode::settings, "feedback-file={} is {}, but a matrix of {} rows needs {} x {}", source,
+         describe_shape(file.shape), outputs, outputs, outputs);
+  }
+  return std::move(file.values);
+}
+
+std::unique_ptr<Op> Mix::make(const OpContext& context, const Settings& settings) {
+  std::vector<Montage> by_lag = montages_for(context.input.table, settings);
+  const std::vector<std::size_t> outputs = channels_where(by_lag[0].table, &Channel::is_electrode);
+  if (!settings.bias_file.empty()) add_bias(settings.bias_file, outputs, by_lag[0].matrix);
+  if (by_lag.size() == 1 && settings.feedback_file.empty())
+    return std::make_unique<Mix>(context, settings, std::move(by_lag[0]));
+  return std::make_unique<Decoder>(context, by_lag, load_feedback(settings.feedback_file, outputs.size()));
+}
+
+Mix::Mix(const OpContext& context, const Settings& settings, Montage montage)
+    : MatrixOp(context, std::move(montage), settings.precision),
       is_laplacian_(settings.montage == Kind::laplacian),
       neighbours_(settings.neighbours),
       grid_columns_(settings.grid_columns) {}
@@ -97,10 +154,26 @@ OptionTable<Mix::Settings> mix_options() {
         "Full single precision, with an error within 1e-5 of the peak amplitude"},
        {MatrixMultiply::Precision::tf32, "tf32",
         "TensorFloat-32, with an error within 1e-3 of the sum of the terms' absolute values"}}};
+  const auto has_file = [](const Settings& set) { return !set.matrix_file.empty(); };
   return {
       array("matrix-file", &Settings::matrix_file,
             "A .npy or text matrix of weights, with a row for each output channel and a column for each "
-            "electrode. With a square matrix, the channels keep their names and order"),
+            "electrode. With a square matrix, the channels keep their names and order")
+          .changeable(When::playing),
+      number(
+          "lags", &Settings::lags, {0, 1023},
+          "Number of earlier frames that also enter each output, as in a Wiener filter. A row of matrix-file "
+          "then has the weights for the present frame, followed by those for the frame before, and so on")
+          .only_with("matrix-file", has_file),
+      array("bias-file", &Settings::bias_file,
+            "A .npy or text file with a value to add to each output of matrix-file")
+          .changeable(When::playing)
+          .only_with("matrix-file", has_file),
+      array("feedback-file", &Settings::feedback_file,
+            "A .npy or text matrix by which the previous output frame is multiplied and then added, as in a "
+            "steady-state Kalman filter. It has a row and a column for each output of matrix-file")
+          .changeable(When::playing)
+          .only_with("matrix-file", has_file),
       choice("montage", &Settings::montage, montages, "Standard montage to apply instead of matrix-file"),
       text("pairs", &Settings::pairs,
            "Electrode pairs of a bipolar montage, such as Fp1-F3,F3-C3. If it is not set, each output is a "
@@ -119,7 +192,9 @@ OptionTable<Mix::Settings> mix_options() {
                      [](const auto& set) { return set.montage == Mix::Kind::laplacian; }),
       choice("precision", &Settings::precision, precisions,
              "Precision of the matrix product. With tf32, a dense matrix is computed on tensor cores if the "
-             "CUDA device has them"),
+             "CUDA device has them")
+          .only_with("lags=0 and no feedback-file",
+                     [](const auto& set) { return set.lags == 0 && set.feedback_file.empty(); }),
   };
 }
 

@@ -27,6 +27,7 @@ std::vector<Example> examples_of(const std::string& element) {
 std::string separate_tests_of(const std::string& element) {
   std::map<std::string, std::string> tests{{"dsppay", "payloader_test.cpp, test_packets.py"},
                                            {"dspdepay", "payloader_test.cpp, test_packets.py"},
+                                           {"dspgate", "gate_test.cpp, test_gate.py"},
                                            {"dsplslsrc", "test_lsl.py"},
                                            {"dsplslsink", "test_lsl.py"},
                                            {"dspscope", "payloader_test.cpp, test_scope.py"}};

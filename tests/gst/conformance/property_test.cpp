@@ -167,7 +167,7 @@ TEST_P(EveryLiveProperty, MayChangeFromAnotherThread) {
 
 class ARunningFilter : public OnEachContext {
  protected:
-  /// Expects one warning, and the output that there would have been.
+  /// Expects one warning, and the output and the properties that there would have been.
   void expect_refusal(const char* name, const char* value, const testing::Matcher<std::string>& warning) {
     constexpr const char* filter = "dspiir name=it lowpass=6000";
     const TestSignal input;
@@ -178,6 +178,11 @@ class ARunningFilter : public OnEachContext {
     harness.push(input, {1500, all}, 500);
     EXPECT_TRUE(agree(harness.end(), untouched.run(input)));
     EXPECT_THAT(harness.bus().warnings(), ElementsAre(warning));
+    double lowpass = 0;
+    int order = 0;
+    g_object_get(harness.element(), "lowpass", &lowpass, "order", &order, nullptr);
+    EXPECT_EQ(lowpass, 6000);
+    EXPECT_EQ(order, 5);
   }
 };
 DSP_ON_EACH_BACKEND(ARunningFilter);

@@ -258,3 +258,8 @@ def test_the_theta_trigger_marks_the_chosen_phase(launch_on_cpu, lsl):
     settled_s = marks_s[marks_s > 2]
     assert len(settled_s) == 14
     np.testing.assert_allclose(settled_s * 7 % 1 * 360, 90, atol=20)
+
+
+def test_the_theta_trigger_is_silent_on_noise(launch_on_cpu, lsl):
+    noise = np.random.default_rng(0).normal(0, 30, 3000)
+    assert len(close_loop(launch_on_cpu, lsl(), ["theta-trigger"], noise, "theta")) == 0

@@ -47,10 +47,6 @@ struct Butterworth {
     return fmt::format("dspiir highpass={} lowpass={} order={} zero-phase={} initial={}", highpass_hz,
                        lowpass_hz, order, zero_phase, zero_phase || starts_steady ? "steady" : "rest");
   }
-  void apply_to(Op& op) const {
-    const StageSpec stage = parse_launch_line(line()).front();
-    stage.info->update(op, stage.values);
-  }
 };
 
 constexpr bool at_rest = false;
@@ -134,43 +130,6 @@ TEST_P(Iirs, ADigitalWordPassesExactly) {
     const auto op =
         make_op(butter(300, 6000, 5, zero_phase).line(), context_for({{.kind = ChannelKind::digital}, {}}));
     EXPECT_TRUE(run(*op, input, blockings[1]).samples.column(0) == input.column(0));
-  }
-}
-
-TEST_P(Iirs, NewCornersLoseNoFrameAndBadOnesChangeNothing) {
-  const Samples input = noise(2000, 3);
-  const Butterworth before = butter(300, 6000, 5, true), after = butter(100, 3000, 5, true);
-  const auto op = make_op(before.line(), context_for(ChannelTable(3)));
-  Gathered output(stream());
-  feed(*op, input, {500}, output, 0);
-  after.apply_to(*op);
-  EXPECT_THROW(butter(300, 20000, 5, true).apply_to(*op), Error);
-  feed(*op, input, {500}, output, 2000);
-  op->drain(Ending::end_of_stream, output);
-
-  Samples right = expected(before, input);
-  std::ranges::copy(expected(after, input).values, std::back_inserter(right.values));
-  EXPECT_LT(distance(output.samples, right), 1e-5 * input.peak());
-}
-
-TEST_P(Iirs, ASweepOfACornerLeavesThePassBandSmooth) {
-  Samples input{6000, 1};
-  for (std::size_t frame = 0; frame < input.frames; ++frame)
-    input(frame, 0) = 100 + std::sin(0.02 * static_cast<double>(frame));
-  for (const bool zero_phase : {false, true}) {
-    const auto op = make_op(butter(0, 1000, 4, zero_phase).line(), context_for(ChannelTable(1), true));
-    Gathered output(stream());
-    for (std::size_t first = 0; first < input.frames; first += 30) {
-      butter(0, 1000 + static_cast<double>(first) / 30, 4, zero_phase).apply_to(*op);
-      const auto start = input.values.begin() + static_cast<std::ptrdiff_t>(first);
-      feed(*op, {30, 1, {start, start + 30}}, {30}, output, static_cast<std::int64_t>(first));
-    }
-    // The sine moves by at most 0.02 a frame. A filter that started afresh would jump by its delay's worth,
-    // 0.25.
-    for (std::size_t frame = 200; frame < output.samples.frames; ++frame) {
-      ASSERT_NEAR(output.samples(frame, 0), output.samples(frame - 1, 0), 0.025) << frame;
-    }
-    EXPECT_GT(output.samples.frames, 5000);
   }
 }
 

@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import expected
 import recordings
-from agreement import assert_all_close
+from agreement import assert_all_close, assert_near
 from pipelines import TINY_SOURCE
 
 
@@ -108,3 +109,28 @@ def test_a_factor_scales_the_counts_in_which_integers_are_stored(launch_on_cpu):
         "! dspfilesink location=out.npy format=S16LE",
     )
     np.testing.assert_array_equal(np.load("out.npy"), counts)
+
+
+def test_an_adapting_zscore_equals_pandas(launch):
+    x = np.random.default_rng(0).normal(1000, 1, (20000, 3)) + np.linspace(0, 20, 20000)[:, None]
+    x = recordings.npy("x", x, 100).samples
+    np.save("moments.npy", [x[0], np.ones(3)])
+    weight = 1 - np.exp(-1 / 200)
+    past = pd.DataFrame(np.vstack([x[0], x[:-1]])).ewm(alpha=weight, adjust=False)
+    # pandas starts from a variance of 0, and what is left of the calibration's decays.
+    variance = past.var(bias=True).to_numpy() + (1 - weight) ** np.arange(len(x))[:, None]
+    adapting = "dspfilesrc location=x.npy rate=100 block-frames=77 ! dspmath adapt=2 moments-file=moments.npy"
+    scores, rest = launch.signals(f"{adapting} operation=zscore factor=2", f"{adapting} operation=demean")
+    assert_near(scores, 2 * (x - past.mean().to_numpy()) / np.sqrt(variance))
+    assert_near(rest, x - past.mean().to_numpy())
+
+
+def test_an_adapting_zscore_outlives_an_artefact_and_a_dead_stretch(launch):
+    x = np.random.default_rng(0).normal(0, 5, (12000, 2))
+    x[4000, 0], x[4000:10000, 1] = 1e6, 0
+    (scores,) = launch.signals(
+        f"{recordings.npy('x', x, 100).source} ! dspmath operation=zscore adapt=5 calibration=20"
+    )
+    assert scores[4001:4500, 0].std() > 0.85
+    assert np.abs(scores[10000:, 1]).max() <= np.abs(x[10000:, 1]).max() / (0.09 * 5)
+    assert scores[11500:, 1].std() == pytest.approx(1, abs=0.15)

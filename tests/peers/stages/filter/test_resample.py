@@ -163,3 +163,18 @@ def test_the_caps_carry_the_true_rate(launch_on_cpu, rate_hz, stage, fraction):
 )
 def test_what_cannot_work_is_refused_by_name(launch_on_cpu, properties, cause):
     assert cause in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspresample {properties}")
+
+
+@pytest.mark.parametrize(("up", "down"), [(1, 12), (2, 3), (5, 1)])
+def test_the_causal_filter_has_minimum_phase(launch, up, down):
+    recording = recordings.npy("x", recordings.spiking_counts(3000, 3))
+    finer = max(up, down)
+    taps = signal.minimum_phase(signal.firwin(20 * finer + 1, 1 / finer, window=("kaiser", 5)), half=False)
+    wanted = signal.upfirdn(up * taps, recording.samples, up, down, axis=0)[: 3000 * up // down]
+    resampler = f"dspresample up={up} down={down} zero-phase=false"
+    constant = recordings.npy("constant", np.full((3000, 1), 1000))
+    ours, level = launch.signals(
+        f"{recording.source} block-frames=7 ! {resampler} edge=zeros", f"{constant.source} ! {resampler}"
+    )
+    assert_close(ours, wanted, recording)
+    np.testing.assert_allclose(level, 1000, rtol=1e-5)

@@ -1,0 +1,54 @@
+// The times at which a signal that enables or vetoes a gate lets events pass.
+//
+// Each frame holds until the next. Where the signal has no frames, it lets nothing pass.
+#pragma once
+
+#include <span>
+
+#include "core/gate/rate_limit.h"
+#include "core/signal/channel_table.h"
+
+namespace dsp {
+
+class Control {
+ public:
+  struct Rule {
+    /// A veto forbids events while any usable channel's magnitude reaches the level. Otherwise events are
+    /// allowed while all usable channels reach it.
+    bool is_veto;
+    double level;
+    /// How long events stay forbidden after a frame that forbids them, and after a gap or a change.
+    Nanoseconds hold, settle;
+  };
+
+  /// Throws if no channel is usable.
+  void begin(const Signal& signal);
+  /// Takes interleaved frames, of which the first has that time.
+  void push(std::span<const float> samples, Nanoseconds time, const Rule& rule);
+  /// The next frames come after a gap.
+  void interrupt() { is_running_ = false; }
+  /// The signal has to settle from `lead` after the frames so far.
+  void unsettle(Nanoseconds lead, const Rule& rule);
+  void set_ended(bool has_ended) { has_ended_ = has_ended; }
+  /// Forgets all frames, but not whether the signal has ended.
+  void clear();
+
+  /// Whether `allows` is final for that time.
+  [[nodiscard]] bool covers(Nanoseconds time) const { return has_ended_ || time < end_; }
+  [[nodiscard]] bool allows(Nanoseconds time) const;
+  void forget_before(Nanoseconds time);
+
+ private:
+  struct Span {
+    Nanoseconds first, end;
+  };
+
+  Rate rate_;
+  std::size_t channels_ = 1;
+  std::vector<std::size_t> usable_;
+  std::deque<Span> allowed_;
+  Nanoseconds end_ = Nanoseconds::min(), forbidden_until_ = Nanoseconds::min();
+  bool is_running_ = false, has_ended_ = false;
+};
+
+}  // namespace dsp

@@ -1,0 +1,16 @@
+// The look-ahead of the chain in which an element stands, and the limit that the user has set for it.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <optional>
+
+namespace dsp::gst {
+
+/// The sum over our elements upstream, along the way where it is largest.
+double look_ahead_before(GstElement* element);
+
+/// The lowest `max-latency` of any dspcontext upstream or downstream.
+std::optional<double> max_latency_for(GstElement* element);
+
+}  // namespace dsp::gst

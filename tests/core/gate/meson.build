@@ -1,0 +1,1 @@
+sources += files('gate_test.cpp')
