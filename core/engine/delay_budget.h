@@ -12,7 +12,7 @@ class DelayBudget {
  public:
   /// Throws if the stage takes its chain past `limit_s`. Without a limit, it warns once if the stage takes a
   /// live chain past one second.
-  void check(double upstream_s, double own_s, std::optional<double> limit_s, bool is_live,
+  void check(double others_s, double own_s, std::optional<double> limit_s, bool is_live,
              const Logger& logger);
 
  private:

@@ -21,6 +21,7 @@ void Control::push(std::span<const float> samples, Nanoseconds time, const Rule&
     if (time < end_) clear();
     is_running_ = true;
     end_ = time;
+    forbid_until(time + std::exchange(carried_, {}));
     unsettle({}, rule);
   }
   for (std::size_t frame = 0; frame < samples.size() / channels_; ++frame) {
@@ -31,7 +32,7 @@ void Control::push(std::span<const float> samples, Nanoseconds time, const Rule&
     // A live source corrects its timestamps now and then, which must leave no hole between frames.
     const Nanoseconds first = std::exchange(
         end_, std::max(end_, time + in_nanoseconds(rate_.seconds(static_cast<std::int64_t>(frame + 1)))));
-    if (forbids) forbidden_until_ = std::max(forbidden_until_, end_ + rule.hold);
+    if (forbids) forbid_until(end_ + rule.hold);
     if (end_ <= forbidden_until_) continue;
     if (allowed_.empty() || allowed_.back().end < first)
       allowed_.push_back({std::max(first, forbidden_until_)});
@@ -40,10 +41,11 @@ void Control::push(std::span<const float> samples, Nanoseconds time, const Rule&
 }
 
 void Control::unsettle(Nanoseconds lead, const Rule& rule) {
-  if (is_running_) forbidden_until_ = std::max(forbidden_until_, end_ + lead + rule.settle);
+  if (is_running_) forbid_until(end_ + lead + rule.settle);
 }
 
 void Control::clear() {
+  if (end_ != Nanoseconds::min() && forbidden_until_ > end_) carried_ = forbidden_until_ - end_;
   allowed_.clear();
   end_ = forbidden_until_ = Nanoseconds::min();
   interrupt();

@@ -3,6 +3,7 @@
 // Each frame holds until the next. Where the signal has no frames, it lets nothing pass.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "core/gate/rate_limit.h"
@@ -29,8 +30,12 @@ class Control {
   void interrupt() { is_running_ = false; }
   /// The signal has to settle from `lead` after the frames so far.
   void unsettle(Nanoseconds lead, const Rule& rule);
+  /// Nothing is allowed from the end of the frames so far until that time.
+  void forbid_until(Nanoseconds time) { forbidden_until_ = std::max(forbidden_until_, time); }
+  /// Takes back what the frames so far have allowed, for a rule that has changed.
+  void revoke() { allowed_.clear(); }
   void set_ended(bool has_ended) { has_ended_ = has_ended; }
-  /// Forgets all frames, but not whether the signal has ended.
+  /// Forgets all frames, but not whether the signal has ended, nor how much longer it forbids events.
   void clear();
 
   /// Whether `allows` is final for that time.
@@ -48,6 +53,7 @@ class Control {
   std::vector<std::size_t> usable_;
   std::deque<Span> allowed_;
   Nanoseconds end_ = Nanoseconds::min(), forbidden_until_ = Nanoseconds::min();
+  Nanoseconds carried_{};
   bool is_running_ = false, has_ended_ = false;
 };
 

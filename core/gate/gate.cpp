@@ -42,6 +42,9 @@ void Gate::start(const Settings& settings, const Logger& logger) {
 void Gate::update(const Settings& settings) {
   if (settings == settings_) return;
   check(settings);
+  if (settings.enable_level != settings_.enable_level) control(false).revoke();
+  if (settings.veto_level != settings_.veto_level || settings.veto_hold_s != settings_.veto_hold_s)
+    control(true).revoke();
   settings_ = settings;
   for (Waiting& list : waiting_) list.events.erase_if([&](const Event&) { return count(Verdict::settling); });
   unsettle({});

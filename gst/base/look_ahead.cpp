@@ -7,7 +7,9 @@
 
 namespace dsp::gst {
 
-double look_ahead_before(GstElement* element) {
+namespace {
+
+double look_ahead_beyond(GstElement* element, GstPadDirection direction) {
   // Each way that is still to be followed, with its look-ahead so far.
   std::vector<std::pair<Owned<GstElement>, double>> ways;
   ways.emplace_back(retain(element), 0);
@@ -16,14 +18,20 @@ double look_ahead_before(GstElement* element) {
     const auto [last, sum_s] = std::move(ways.back());
     ways.pop_back();
     longest_s = std::max(longest_s, sum_s);
-    for (const auto& pad : pads_of(last.get(), GST_PAD_SINK)) {
+    for (const auto& pad : pads_of(last.get(), direction)) {
       const auto peer = real_peer(pad.get());
-      auto feeder = own(peer ? gst_pad_get_parent_element(peer.get()) : nullptr);
-      const Element* ours = Element::of(feeder.get());
-      if (feeder) ways.emplace_back(std::move(feeder), sum_s + (ours ? ours->look_ahead_s() : 0));
+      auto neighbour = own(peer ? gst_pad_get_parent_element(peer.get()) : nullptr);
+      const Element* ours = Element::of(neighbour.get());
+      if (neighbour) ways.emplace_back(std::move(neighbour), sum_s + (ours ? ours->look_ahead_s() : 0));
     }
   }
   return longest_s;
+}
+
+}  // namespace
+
+double look_ahead_around(GstElement* element) {
+  return look_ahead_beyond(element, GST_PAD_SINK) + look_ahead_beyond(element, GST_PAD_SRC);
 }
 
 std::optional<double> max_latency_for(GstElement* element) {

@@ -7,8 +7,8 @@
 
 namespace dsp::gst {
 
-/// The sum over our elements upstream, along the way where it is largest.
-double look_ahead_before(GstElement* element);
+/// The sum over our other elements, along the way through this one where it is largest.
+double look_ahead_around(GstElement* element);
 
 /// The lowest `max-latency` of any dspcontext upstream or downstream.
 std::optional<double> max_latency_for(GstElement* element);

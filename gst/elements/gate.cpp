@@ -105,13 +105,19 @@ class GateElement final : public Described<Transform, GateDescription> {
     }
     void take(const Events& events) override {
       if (const auto lead = take_change()) gate.unsettle(*lead);
+      Origin passed = port->origin();
+      passed.replay.reset();
+      if (std::exchange(sent, passed) != passed) owner.src_.set_origin(passed);
       gate.push(events, origin());
     }
     void drain(Ending /*ending*/) override { gate.interrupt(); }
     void reset() override {
       gate.flush();
       owner.end_.reset();
+      sent.reset();
     }
+
+    std::optional<Origin> sent;
   };
 
   struct ControlInput final : Input {
@@ -128,10 +134,14 @@ class GateElement final : public Described<Transform, GateDescription> {
       control.push(download(owner.stream(), block.samples),
                    origin() + in_nanoseconds(rate.seconds(block.first_frame)), gate.rule(is_veto));
     }
-    void drain(Ending ending) override {
-      gate.control(is_veto).interrupt();
-      gate.control(is_veto).set_ended(ending == Ending::end_of_stream);
+    void take_faults(const Faults& faults) override {
+      for (const Fault& fault : faults.list) {
+        if (fault.is_of_outage() && fault.kind != Fault::Kind::good && fault.kind != Fault::Kind::rebuilt)
+          gate.control(is_veto).forbid_until(origin() + in_nanoseconds(fault.last_s) +
+                                             gate.rule(is_veto).settle);
+      }
     }
+    void drain(Ending /*ending*/) override { gate.control(is_veto).interrupt(); }
     void reset() override {
       gate.control(is_veto).clear();
       gate.control(is_veto).set_ended(false);
@@ -148,6 +158,7 @@ class GateElement final : public Described<Transform, GateDescription> {
     gate_.start(settings(), logger());
     in_force_ = values().current();
     base_time_.reset();
+    events_.sent.reset();
     has_checked_links_ = false;
     for (Input* input : inputs()) {
       input->changes = 0;
@@ -187,7 +198,8 @@ class GateElement final : public Described<Transform, GateDescription> {
       OptionValues wanted = in_force_;
       wanted[index] = values().get(index);
       try {
-        check_links(settings_from(options(), wanted));
+        if (std::string_view(options()[index].option.name).ends_with("-level"))
+          check_links(settings_from(options(), wanted));
         gate_.update(settings_from(options(), wanted));
         in_force_ = std::move(wanted);
       } catch (const Error& error) {
@@ -243,6 +255,7 @@ class GateElement final : public Described<Transform, GateDescription> {
         send_events(true);
       pad.take(event.get());
       if (is_main && is_end) end_ = std::move(event);
+      if (!is_main && is_end) gate_.control(&pad == &veto_).set_ended(true);
       if (is_end) send_events(is_main && events_.is_live());
     });
     return !is_main || !event || SinkPad::is_format_event(event.get()) || src_.forward(std::move(event));

@@ -53,7 +53,7 @@ class StageElement final : public Transform {
       set_look_ahead(runner_->latency_s());
     };
     const auto approve = [this, budget = DelayBudget()](double own_s, bool is_live) mutable {
-      budget.check(look_ahead_before(element()), own_s, max_latency_for(element()), is_live, logger());
+      budget.check(look_ahead_around(element()), own_s, max_latency_for(element()), is_live, logger());
     };
     const auto note_units = [this](const std::any& model) {
       if (const auto* units = std::any_cast<std::shared_ptr<const SortedUnits>>(&model))
@@ -75,6 +75,7 @@ class StageElement final : public Transform {
     Transform::stop();
     sink_.stop();
     runner_.reset();
+    set_look_ahead(0);
   }
 
   [[nodiscard]] MediaType output_media() const { return output_media_of(stage_.output(values().current())); }

@@ -178,6 +178,17 @@ TEST(AGate, KeepsItsLimitsThroughAnyGapsSeeksStallsAndChanges) {
   }
 }
 
+TEST(AControl, KeepsItsHoldWhenItStartsAgain) {
+  const Control::Rule rule{true, 1, milliseconds(100), {}};
+  Control veto;
+  veto.begin({{1000, 1}, ChannelTable(1)});
+  veto.push(std::vector<float>{0, 2, 0}, milliseconds(5000), rule);
+  veto.clear();
+  veto.push(std::vector<float>(200), {}, rule);
+  EXPECT_FALSE(veto.allows(milliseconds(98)));
+  EXPECT_TRUE(veto.allows(milliseconds(99)));
+}
+
 TEST(AGate, RemembersItsPulsesAcrossARestart) {
   Gate gate;
   const auto passes_at = [&](milliseconds steady_time) {

@@ -91,8 +91,8 @@ def test_max_latency_refuses_a_slower_chain_but_not_another_branch(launch_on_cpu
 
 
 def test_max_latency_refuses_a_change_that_would_pass_it():
-    line = "dspcontext max-latency=0.1 ! dspfir name=it lowpass=100"
-    pipeline = gstdsp.Pipeline(line, channels=1, rate=1000, callback=lambda _: pipeline.set("it", lowpass=10))
+    line = "dspcontext max-latency=0.1 ! dspfir name=it lowpass=100 ! dspfir lowpass=100 taps=61"
+    pipeline = gstdsp.Pipeline(line, channels=1, rate=1000, callback=lambda _: pipeline.set("it", lowpass=80))
     pipeline.push(np.zeros(1000))
     with pytest.warns(gstdsp.DspWarning, match="past max-latency=0.1.*stay in force"), pipeline:
         pipeline.push(np.zeros(1000))

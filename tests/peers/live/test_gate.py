@@ -98,7 +98,8 @@ def test_a_gate_that_would_not_do_what_it_says_is_refused(launch_on_cpu, line, w
 
 def test_a_change_upstream_closes_the_gate_for_a_while():
     passed = []
-    line = "dspcrossings name=detector level=0.5 ! dspgate settle=0.2 refractory=0 max-age=0"
+    line = """dspcrossings name=detector level=0.5
+        ! dspgate settle=0 refractory=0 max-age=0 ! dspgate settle=0.2 refractory=0 max-age=0"""
 
     def note(events):
         passed.extend(events["frame"].tolist())
@@ -136,3 +137,29 @@ def test_an_event_that_comes_late_is_stopped():
     with pytest.warns(gstdsp.DspWarning, match="frame 5 was stopped"), pipeline:
         pipeline.push(np.arange(10) == 5)
     assert passed == []
+
+
+@pytest.mark.parametrize(("element", "change"), [("gate", {"veto_level": 1}), ("muscle", {"unusable": "0"})])
+def test_a_veto_that_changes_stops_what_it_had_allowed(element, change):
+    passed = []
+    line = """tee name=t  t. ! dspselect keep=index:1 ! dspchannels name=muscle ! gate.veto
+        t. ! dspselect keep=index:0 ! dspblock block-frames=500 ! dspcrossings level=0.5
+        ! dspgate name=gate veto-level=10 settle=0 refractory=0 max-age=0"""
+
+    def note(events):
+        passed.extend(events["frame"].tolist())
+        pipeline.set(element, **change)
+
+    with gstdsp.Pipeline(line, channels=2, rate=RATE_HZ, callback=note) as pipeline:
+        for _ in range(5):
+            pipeline.push(np.c_[np.arange(400) % 100 == 50, np.full(400, 5)])
+    # The veto is at frame 800 when the first events pass. A channel that was sound until then had allowed them.
+    assert passed == list(range(50, 500 if element == "gate" else 800, 100))
+
+
+def test_a_veto_that_ends_before_it_begins_keeps_the_gate_shut(launch_on_cpu):
+    launch_on_cpu(
+        f"{recordings.npy('x', pulses(), RATE_HZ).source} ! dspcrossings level=0.5 ! dspgate name=gate veto-level=1",
+        "! dspeventsink location=out.npy fakesrc num-buffers=0 ! gate.veto",
+    )
+    assert len(np.load("out.npy")) == 0
