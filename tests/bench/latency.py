@@ -13,8 +13,8 @@ from pipelines import Launcher
 from report import CORES, print_header, print_host, print_row, usable_backends
 
 CHAIN = (
-    "! dspphaseshift ! dspiir highpass=300 lowpass=6000 ! dspreference ! dspwhiten neighbours=32 calibration=0.2 "
-    "! dspdetect calibration=0.2"
+    "! dspphaseshift ! dspiir highpass=300 ! dspreference ! dspwhiten neighbours=32 calibration=0.2 "
+    "! dspdetect exclude=0.0003 calibration=0.2"
 )
 
 
