@@ -1,7 +1,7 @@
 #include "core/engine/chain.h"
 
 #include "core/base/error.h"
-#include "core/engine/delay_budget.h"
+#include "core/engine/live/delay_budget.h"
 #include "core/engine/runner.h"
 #include "core/io/file/output_file.h"
 

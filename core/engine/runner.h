@@ -4,8 +4,8 @@
 // Each of the plugin's filters is a runner between two pads. `Chain` joins runners without GStreamer.
 #pragma once
 
-#include "core/engine/crossfade.h"
 #include "core/engine/input_port.h"
+#include "core/engine/live/crossfade.h"
 #include "core/engine/option_store.h"
 #include "core/engine/output_port.h"
 #include "core/engine/registry.h"

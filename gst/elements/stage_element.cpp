@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/engine/delay_budget.h"
+#include "core/engine/live/delay_budget.h"
 #include "core/engine/runner.h"
 #include "gst/base/look_ahead.h"
 #include "gst/base/origin_events.h"

@@ -1,4 +1,4 @@
-#include "core/engine/delay_budget.h"
+#include "core/engine/live/delay_budget.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "core/engine/crossfade.h"
+#include "core/engine/live/crossfade.h"
 
 #include <algorithm>
 
