@@ -1,6 +1,9 @@
 // dsppay: packs a signal or events into the packets of core/io/formats/packets.h.
+#include <thread>
+
 #include "core/io/formats/packets.h"
 #include "gst/base/origin_events.h"
+#include "gst/base/peers.h"
 #include "gst/base/transform.h"
 #include "gst/base/wanted_time.h"
 #include "gst/base/writing/pipeline_report.h"
@@ -99,6 +102,26 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     send(end, 0, GST_CLOCK_TIME_NONE);
     state_.history.is_cut_short = false;
     src_.take_flow();
+    await_servers();
+  }
+
+  /// tcpserversink writes from a thread of its own, and drops what is still unwritten when the stream ends.
+  /// So this waits for as long as its count of written bytes grows.
+  void await_servers() const {
+    for (const auto& sink : elements_in_pipeline(element())) {
+      if (!g_object_class_find_property(G_OBJECT_GET_CLASS(sink.get()), "bytes-served")) continue;
+      const auto served = [&] {
+        guint64 bytes = 0;
+        g_object_get(sink.get(), "bytes-served", &bytes, nullptr);
+        return bytes;
+      };
+      // Another branch may keep a server busy for good.
+      for (int round = 0; round < 25; ++round) {
+        const guint64 before = served();
+        std::this_thread::sleep_for(std::chrono::milliseconds(200));
+        if (served() == before) break;
+      }
+    }
   }
 
   void set_origin(const Origin& origin) override {
