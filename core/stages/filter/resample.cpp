@@ -157,7 +157,7 @@ OptionTable<Resample::Settings> resample_options() {
       flag("zero-phase", &Settings::zero_phase,
            "Whether to centre the filter on each frame, so that times stay true. That looks 10 frames of the "
            "lower rate ahead. With false the filter is causal, for closed loops: the built-in one then has "
-           "minimum phase, and delays the signal by about 2 such frames")
+           "minimum phase, and delays the signal by 2 to 3 such frames")
           .only_with("anti-alias=true", [](const auto& set) { return set.anti_alias; }),
       array("taps-file", &Settings::taps_file,
             "A .npy or text file with the coefficients of your own anti-aliasing low-pass, to replace the "
