@@ -77,18 +77,20 @@ class Chain::Link final : public Consumer {
   }
   void follow(const Link& previous) { previous_ = &previous; }
   [[nodiscard]] Delay delay() const {
-    if (!runner_ || !runner_->is_configured()) return {stage_.name, 0, 0, 0};
-    const Response response = runner_->response();
-    return {stage_.name, runner_->latency_s(), response.window_frames / input_rate_.hz(),
+    const Response response = has_op() ? runner_->response() : Response{};
+    return {stage_.name, latency_s(), response.window_frames / input_rate_.hz(),
             response.group_delay_frames / input_rate_.hz()};
   }
   [[nodiscard]] double latency_so_far_s() const {
     double sum_s = 0;
-    for (const Link* link = this; link; link = link->previous_) sum_s += link->delay().look_ahead_s;
+    for (const Link* link = this; link; link = link->previous_) sum_s += link->latency_s();
     return sum_s;
   }
 
  private:
+  [[nodiscard]] bool has_op() const { return runner_ && runner_->is_configured(); }
+  [[nodiscard]] double latency_s() const { return has_op() ? runner_->latency_s() : 0; }
+
   template <class Work>
   void attributed(const Work& work) const {
     try {

@@ -156,8 +156,7 @@ void Runner::begin(const OpContext& context) {
   values_ = options_.current();
   op_ = stage_.make(for_op, values_);
   input_rate_ = context.input.rate;
-  environment_.approve(input_rate_.seconds(static_cast<std::int64_t>(op_->latency_frames())),
-                       context.is_live);
+  environment_.approve(latency_s(), context.is_live);
   // The first block of a live stream must not wait for the compiler.
   if (stage_.wants_faults(values_)) context.stream.device().load(kernels::faults, 0, 0);
   if (context.is_live && stage_.remake) context.stream.device().load(kernels::crossfade, 0, 0);
