@@ -75,18 +75,33 @@ class Tiles:
 
     def compute(self, tile: Tile) -> NDArray[Any]:
         start, stop = self._inputs[tile.segment]
+        margin_start = math.floor(tile.first * self.ratio) - self._before
         rows, first = self._run(
-            max(math.floor(tile.first * self.ratio) - self._before, start),
+            max(margin_start, start),
             min(math.ceil(tile.end * self.ratio) + self._after, stop),
+            self._ends_before(tile.segment, start - margin_start),
         )
         if tile.first < first or tile.end > first + len(rows):
             raise RuntimeError(f"the stages gave no output for some of the frames {tile.first} to {tile.end}")
         return rows[tile.first - first : tile.end - first]
 
-    def _run(self, first: int, end: int) -> tuple[NDArray[Any], int]:
-        """The output for those frames of input, and its first frame."""
+    def _ends_before(self, segment: int, frames: int) -> list[tuple[int, int]]:
+        """That many of the last frames before a segment. A stage that adapts remembers them across the gaps."""
+        spans: list[tuple[int, int]] = []
+        while frames > 0 and segment > 0:
+            segment -= 1
+            start, stop = self._inputs[segment]
+            if start < stop:
+                spans.append((max(start, stop - frames), stop))
+            frames -= stop - start
+        return spans[::-1]
+
+    def _run(self, first: int, end: int, earlier: Sequence[tuple[int, int]] = ()) -> tuple[NDArray[Any], int]:
+        """The output for those frames of input, and its first frame. The `earlier` spans only warm the stages up."""
         chain = _core.Chain(self._stages, self._context)
         chain.configure(self._stored)
+        for start, stop in earlier:
+            chain.push(self._read(start, stop), start, True)
         packed, spans, channels = chain.push(self._read(first, end), first, True)
         rows = packed.view(SAMPLE_TYPES[self.output.samples]).reshape(-1, channels)
         return rows, spans[0][0] if spans else math.ceil(first / self.ratio)

@@ -69,6 +69,14 @@ def test_a_gap_is_nan_and_its_sides_are_filtered_apart(folder):
     assert recording.apply("dspresample down=5").segments == [(0, 200), (500, 800)]
 
 
+def test_an_adapting_stage_remembers_across_a_gap(folder):
+    recording, before, after = paused()
+    line = [("dspmath", {"operation": "demean", "adapt": 0.1, "screen": False, "moments": np.array([[5000], [1]])})]
+    x, kept = np.r_[before, after].astype(float), np.exp(-1 / 50)
+    means = signal.lfilter([0, 1 - kept], [1, -kept], x, zi=[5000])[0]
+    assert_near(recording.apply(line)[2500:, 0], (x - means)[1000:])
+
+
 @pytest.mark.parametrize(
     "key",
     [
