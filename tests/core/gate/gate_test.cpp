@@ -14,11 +14,12 @@ namespace {
 using std::chrono::milliseconds;
 
 /// A live stream at 1 kHz, so a frame is a millisecond. Both controls come from the same recording.
+/// Odd seeds go without them, since their settling would hide a fault in that of the events.
 class Experiment {
  public:
   explicit Experiment(unsigned seed) : random_(seed) {
     const Signal signal{rate, ChannelTable(1)};
-    settings_.enable_level = settings_.veto_level = 1;
+    if (seed % 2 == 0) settings_.enable_level = settings_.veto_level = 1;
     settings_.window_s = 0.5;
     settings_.veto_hold_s = 0.01;
     choose_limits();
@@ -138,9 +139,9 @@ class Experiment {
     const Truth truth = truth_.at(frame);
     EXPECT_TRUE(settings_.is_armed);
     EXPECT_FALSE(truth.settles);
-    EXPECT_TRUE(truth.is_enabled);
+    EXPECT_TRUE(!settings_.enable_level || truth.is_enabled);
     for (std::int64_t earlier = frame - ms(settings_.veto_hold_s); earlier <= frame; ++earlier)
-      EXPECT_FALSE(truth_.contains(earlier) && truth_[earlier].is_vetoed);
+      EXPECT_FALSE(settings_.veto_level && truth_.contains(earlier) && truth_[earlier].is_vetoed);
     EXPECT_LE(now_ms_ - origin_ms_ - frame, ms(settings_.max_age_s));
     passed_.push_back({truth.signal_ms, now_ms_});
     for (const auto axis : {&Passed::signal_ms, &Passed::clock_ms}) {
@@ -169,7 +170,7 @@ class Experiment {
 };
 
 TEST(AGate, KeepsItsLimitsThroughAnyGapsSeeksStallsAndChanges) {
-  for (unsigned seed = 0; seed < 20 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 40 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Experiment experiment(seed);
     for (int step = 0; step < 2000 && !HasFailure(); ++step) experiment.step();

@@ -18,6 +18,11 @@ from project import ROOT
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 ENDLESS = re.compile(r"dsptestsrc[^!]*is-live=true|dsplslsrc|tcpclientsrc")
+PLAYS = re.compile(r'"pipeline0" \(state-changed\).*new-state=\(GstState\)(GST_STATE_)?playing', re.IGNORECASE)
+
+
+def with_messages(command):
+    return ["bash", "-c", f"exec {command.replace('gst-launch-1.0', 'gst-launch-1.0 -m', 1)}"]
 
 
 def blocks_of(name):
@@ -50,12 +55,12 @@ def test_the_commands_work(launch_on_cpu, lsl, page, monkeypatch):
         with ExitStack() as stack:
             endless = []
             for command in block:
-                program = ["bash", "-c", f"exec {command}"]
                 if ENDLESS.search(command):
-                    endless.append(stack.enter_context(launch_on_cpu.start(program=program)))
-                    endless[-1].await_words("New clock")
+                    endless.append(stack.enter_context(launch_on_cpu.start(program=with_messages(command))))
+                    # GStreamer can deadlock if Ctrl-C comes while a sink still waits for its first buffer.
+                    eventually(lambda running=endless[-1]: PLAYS.search(running.said()))
                 else:
-                    assert launch_on_cpu(program=program).warnings == []
+                    assert launch_on_cpu(program=["bash", "-c", f"exec {command}"]).warnings == []
             # A receiver is stopped before its sender, once it has received something.
             for output in re.findall(r"dspfilesink location=(\S+)", "".join(filter(ENDLESS.search, block))):
                 eventually(Path(output).exists)
