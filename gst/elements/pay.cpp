@@ -105,14 +105,17 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     await_servers();
   }
 
-  /// tcpserversink writes from a thread of its own, and drops what is still unwritten when the stream ends.
-  /// So this waits for as long as its count of written bytes grows.
+  /// When the stream ends, tcpserversink and shmsink close at once, and their receivers lose the packets that
+  /// are still on the way. So this waits a moment, and longer while a server's count of written bytes grows.
   void await_servers() const {
     for (const auto& sink : elements_in_pipeline(element())) {
-      if (!g_object_class_find_property(G_OBJECT_GET_CLASS(sink.get()), "bytes-served")) continue;
+      const auto has = [&](const char* property) {
+        return g_object_class_find_property(G_OBJECT_GET_CLASS(sink.get()), property) != nullptr;
+      };
+      if (!has("bytes-served") && !has("wait-for-connection")) continue;
       const auto served = [&] {
         guint64 bytes = 0;
-        g_object_get(sink.get(), "bytes-served", &bytes, nullptr);
+        if (has("bytes-served")) g_object_get(sink.get(), "bytes-served", &bytes, nullptr);
         return bytes;
       };
       // Another branch may keep a server busy for good.
