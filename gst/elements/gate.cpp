@@ -17,8 +17,7 @@ struct GateDescription {
   static constexpr About about{
       "dspgate", "Gate for a stimulator", "Filter",
       "Passes only the events that may trigger a stimulator: within a refractory time and a greatest rate, "
-      "not "
-      "too late, not soon after a gap or a change, and while its inputs enable and veto allow it"};
+      "not too late, not soon after a gap or a change, and while its inputs enable and veto allow it"};
   static OptionTable<Settings> options() {
     OptionTable<Settings> table{
         flag("armed", &Settings::is_armed, "Whether any event may pass. With false, all are stopped at once"),
@@ -28,20 +27,17 @@ struct GateDescription {
                "Minimum time between two events that pass, whatever their channels, in seconds"),
         number("max-rate", &Settings::max_rate_hz, {0, 1e9},
                "Maximum rate of the events that pass, in Hz: at most max-rate times window pass in any "
-               "window. 0 "
-               "means no limit besides refractory"),
+               "window. 0 means no limit besides refractory"),
         number("settle", &Settings::settle_s, {0, 1e6},
                "Time for which no event passes after the start, a gap, a seek, or a change to a property of "
-               "this "
-               "element or of a stage before it, in seconds"),
+               "this element or of a stage before it, in seconds"),
         number(
             "max-age", &Settings::max_age_s, {0, 1e6},
             "In a live stream, the longest time from an event's frame until it passes, in seconds. It must "
             "cover the look-ahead of the stages before. 0 means no limit"),
         number("enable-level", &Settings::enable_level, {-1e30, 1e30},
                "Events pass only while all usable channels of the input named enable are at or above this "
-               "level, "
-               "in their unit. Set it if that input is linked"),
+               "level, in their unit. Set it if that input is linked"),
         number(
             "veto-level", &Settings::veto_level, {0, 1e30},
             "No event passes while the absolute value of any usable channel of the input named veto is at or "

@@ -89,8 +89,8 @@ class Stream:
     def push(self, block: ArrayLike, frame: int | None = None) -> Any:
         """Takes the next frames, and returns the frames or events that are ready now, which may be none.
 
-        If frames were lost before the block, `frame` gives the index of its first frame. They get no rows, so see
-        `segments` for the indices of those that come out. They come out on the GPU if the latest block was there.
+        If frames were lost before the block, `frame` gives the index of its first frame. Lost frames get no rows;
+        `segments` says which frames the result has. The result is on the GPU if the latest block was there.
         """
         gpu = arrays_like(block, self._context) if is_on_gpu(block) else None
         samples, first = self._blocks.take(block, frame, gpu)

@@ -387,8 +387,8 @@ OptionTable<Detect::Settings> detect_options() {
                  "lies within this time and within radius"),
           number("border", &Settings::border_s, {0, 1e6},
                  "Time at the start, at the end and on each side of a gap in which no spikes are detected, "
-                 "because filters ring there, in seconds. A live stream does not wait to see a gap coming, "
-                 "so before one it leaves out only as much as it looks ahead anyway"),
+                 "because filters ring there, in seconds. In a live stream spikes do not wait for it, so "
+                 "before a gap and at the end it is no longer than the detector's look-ahead"),
           choice("estimator", &Settings::estimator, estimators,
                  "How each channel's noise level is estimated"),
           number("adapt", &Settings::adapt_s, {0, 1e9},
