@@ -4,9 +4,9 @@
 
 namespace dsp {
 
-void Logger::warn_of_loss(const std::string& words) const {
+void Logger::warn_of_loss(const std::string& words, bool is_shared) const {
   if (is_strict) fail(ErrorCode::read, "{} (an error because of strict=true)", words);
-  warn(words);
+  (is_shared && warn_of_shared ? warn_of_shared : warn)(words);
 }
 
 }  // namespace dsp

@@ -23,6 +23,8 @@ struct Logger {
   Listener inform = [](const std::string&) {};
   /// A measurement that the user asked for.
   std::function<void(const Report&)> report = [](const Report&) {};
+  /// If set, it takes the place of `warn` for a loss that every branch of a stream sees alike.
+  Listener warn_of_shared;
   /// Whether the input files are still being written. If so, a length that disagrees with the header gets no
   /// warning.
   bool expects_growth = false;
@@ -31,7 +33,7 @@ struct Logger {
 
   /// Says that data was lost or altered: frames are missing, or samples were clipped or replaced. That is a
   /// warning, unless `is_strict` makes it throw.
-  void warn_of_loss(const std::string& words) const;
+  void warn_of_loss(const std::string& words, bool is_shared = false) const;
 };
 
 }  // namespace dsp

@@ -55,11 +55,13 @@ class Consumer {
 
   /// Comes before the first data, and again whenever the format changes.
   virtual void configure(const StreamFormat& format) = 0;
-  /// Data that does not begin where the last ended starts a new segment, after a gap.
+  /// Data that does not begin where the last ended starts a new segment, after a gap, unless the loss is
+  /// short enough to be bridged.
   virtual void push(StoredBlock block) = 0;
   virtual void push(const Events& events) = 0;
-  /// Announces such a gap before its data is pushed. A producer may leave this call out.
-  virtual void jump(std::int64_t /*expected_frame*/, std::int64_t /*next_frame*/) {}
+  /// Announces such a gap before its data is pushed, and returns whether it will be bridged instead. A
+  /// producer may leave this call out.
+  virtual bool jump(std::int64_t /*expected_frame*/, std::int64_t /*next_frame*/) { return false; }
   /// Comes before the first data, if the producer knows it.
   virtual void set_origin(const Origin& /*origin*/) {}
   /// Faults come before the frames that they concern, and after the format.

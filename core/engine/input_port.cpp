@@ -14,7 +14,7 @@ void InputPort::configure(const StreamFormat& format) {
 
   format_ = std::move(amended);
   const std::optional<Signal> before = uploader_ ? std::optional(uploader_->output()) : std::nullopt;
-  if (uploader_) uploader_->drain();
+  report();
   uploader_.reset();
   is_watch_decided_ = false;
   OpContext context{stream_, format_->signal, format_->is_live, logger_, format_->events, origin_};
@@ -24,6 +24,7 @@ void InputPort::configure(const StreamFormat& format) {
       format_->format == SampleFormat::f32 &&
       std::ranges::all_of(context.input.table, [](const Channel& c) { return c.gain == 1 && c.offset == 0; });
   context.input = uploader_.emplace(context, format_->format).output();
+  bridge_.emplace(context);
   if (context.input != before) receiver_.begin(context);
 }
 
@@ -33,25 +34,73 @@ void InputPort::push(StoredBlock block) {
   if (block.size_bytes() % frame_bytes != 0)
     fail(ErrorCode::format, "{} bytes are not whole frames of {} bytes", block.size_bytes(), frame_bytes);
   if (block.size_bytes() == 0) return;
-  advance(block.first_frame, block.first_frame + static_cast<std::int64_t>(block.size_bytes() / frame_bytes));
-  const Block converted = to_block(block);
+  const std::int64_t first_frame = block.first_frame,
+                     lost_from =
+                         advance(first_frame,
+                                 first_frame + static_cast<std::int64_t>(block.size_bytes() / frame_bytes));
+  const bool is_ready = block.was_block && is_physical_ && !uploader_->is_waiting() &&
+                        block.bytes.offset_bytes() % sizeof(float) == 0;
+  const Block converted = is_ready ? Block{block.bytes.as<float>(), format_->signal.channels(), first_frame}
+                          : block.bytes.empty() ? uploader_->process(block.borrowed, first_frame)
+                                                : uploader_->process(block.bytes, first_frame);
   // A source can then reuse its memory while the stages run.
   block = {};
-  pass_on(converted);
+  if (lost_from < first_frame) {
+    const Block line = bridge_->span(lost_from, converted);
+    const Rate rate = format_->signal.rate;
+    tell({{Fault::Kind::bridged, Fault::all_channels, rate.seconds(lost_from), rate.seconds(first_frame)}});
+    pass_on(line, {{lost_from, first_frame}});
+  }
+  can_bridge_ = !is_ready && !converted.empty() && origin_->bridge_s > 0;
+  if (can_bridge_) bridge_->follow(converted);
+  pass_on_converted(converted);
 }
 
-void InputPort::pass_on(const Block& converted) {
-  if (converted.empty()) return;
+void InputPort::tell(std::vector<Fault> faults) {
+  if (!faults.empty()) receiver_.take_faults({format_->signal.channels(), std::move(faults)});
+}
+
+void InputPort::pass_on_converted(const Block& block) {
+  const Rate rate = format_->signal.rate;
+  std::vector<Fault> faults = uploader_->take_losses(), steps;
+  Spans lost;
+  for (const Fault& fault : faults) {
+    if (fault.channel != Fault::all_channels) continue;
+    const FrameSpan run = frames_of(fault, rate);
+    append_span(lost, {std::max(run.first, block.first_frame), run.end});
+    // The signal has moved on meanwhile, so a long run ends in a step.
+    if (run.end - run.first > rate.whole_frames(origin_->bridge_s))
+      steps.push_back({Fault::Kind::disturbance, Fault::all_channels, fault.first_s, fault.last_s});
+  }
+  faults.insert(faults.end(), steps.begin(), steps.end());
+  tell(std::move(faults));
+  pass_on(block, lost);
+}
+
+void InputPort::pass_on(const Block& block, const Spans& lost) {
+  if (block.empty()) return;
   if (!std::exchange(is_watch_decided_, true)) {
-    if (watch_) receiver_.take_faults({converted.channels, {{Fault::Kind::restart}}});
+    if (watch_) tell({{Fault::Kind::restart}});
     watch_.reset();
     if (!origin_->is_watched && receiver_.has_use_for_faults())
       watch_.emplace(stream_, format_->signal, format_->format, format_->is_live);
   }
-  if (!watch_) return receiver_.process(converted);
-  const FaultWatch::Checked checked = watch_->push(converted);
+  if (!watch_) return receiver_.process(block);
+  // The watch must not see frames that were made up, since it would take them for flat ones.
+  Block rest = block;
+  const auto take_until = [&](std::int64_t frame) {
+    const std::size_t frames = frame - rest.first_frame;
+    return std::exchange(rest, rest.after(frames)).first(frames);
+  };
+  for (const FrameSpan span : lost) {
+    if (span.first > rest.first_frame) pass_on(watch_->push(take_until(span.first)));
+    pass_on(watch_->drain());
+    receiver_.process(take_until(span.end));
+  }
+  if (rest.empty()) return;
+  const FaultWatch::Checked checked = watch_->push(rest);
   pass_on(checked);
-  if (checked.blocks.empty()) receiver_.wait(converted.first_frame);
+  if (checked.blocks.empty()) receiver_.wait(rest.first_frame);
 }
 
 void InputPort::release() {
@@ -65,21 +114,17 @@ void InputPort::pass_on(const FaultWatch::Checked& checked) {
 
 void InputPort::note(const Faults& faults) {
   // Another number of channels means that a stock element has rearranged them.
-  if (uploader_ && faults.channels == format_->signal.channels()) receiver_.take_faults(faults);
+  if (!format_ || faults.channels != format_->signal.channels()) return;
+  std::ranges::copy_if(faults.list, std::back_inserter(known_gaps_),
+                       [&](const Fault& fault) { return fault.kind == Fault::Kind::gap; });
+  receiver_.take_faults(faults);
 }
 
 Origin InputPort::origin() const {
   Origin origin = *origin_;
   origin.is_watched = origin.is_watched || watch_;
+  if (!origin.source_rate && format_) origin.source_rate = format_->signal.rate;
   return origin;
-}
-
-Block InputPort::to_block(const StoredBlock& stored) {
-  if (stored.bytes.empty()) return uploader_->process(stored.borrowed, stored.first_frame);
-  if (stored.was_block && is_physical_ && !uploader_->is_waiting() &&
-      stored.bytes.offset_bytes() % sizeof(float) == 0)
-    return {stored.bytes.as<float>(), format_->signal.channels(), stored.first_frame};
-  return uploader_->process(stored.bytes, stored.first_frame);
 }
 
 void InputPort::push(const Events& events) {
@@ -99,36 +144,68 @@ void InputPort::push(const Events& events) {
   receiver_.take(events);
 }
 
-void InputPort::advance(std::int64_t first_frame, std::int64_t end_frame) {
-  if (next_frame_ && *next_frame_ != first_frame) jump(*next_frame_, first_frame);
+std::int64_t InputPort::advance(std::int64_t first_frame, std::int64_t end_frame) {
+  const std::int64_t expected = next_frame_.value_or(first_frame);
+  const bool is_bridged = expected != first_frame && jump(expected, first_frame);
   next_frame_ = end_frame;
+  std::erase_if(known_gaps_,
+                [&](const Fault& gap) { return gap.last_s < format_->signal.rate.seconds(first_frame - 1); });
+  return is_bridged ? expected : first_frame;
 }
 
-void InputPort::jump(std::int64_t expected_frame, std::int64_t next_frame) {
+bool InputPort::take_known_gap(std::int64_t expected_frame, std::int64_t next_frame) {
+  // Windows and changes of rate move a gap's edges.
+  const Rate rate = format_->signal.rate;
+  const auto known = std::ranges::find_if(known_gaps_, [&](const Fault& gap) {
+    return gap.first_s <= rate.seconds(std::max(expected_frame, next_frame) + 1) &&
+           gap.last_s >= rate.seconds(std::min(expected_frame, next_frame) - 1);
+  });
+  if (known == known_gaps_.end()) return false;
+  known_gaps_.erase(known_gaps_.begin(), known + 1);
+  return true;
+}
+
+bool InputPort::jump(std::int64_t expected_frame, std::int64_t next_frame) {
+  const Rate rate = format_->signal.rate;
+  const bool is_known = take_known_gap(expected_frame, next_frame);
+  if (!is_known && can_bridge_ && next_frame_ == expected_frame && next_frame > expected_frame &&
+      next_frame - expected_frame <= rate.whole_frames(origin_->bridge_s))
+    return true;
   end_segment(Ending::gap);
   // Of a gap in events, the stage that found them has warned already.
-  if (!uploader_) return;
+  if (is_known || !uploader_) return false;
   logger_.warn_of_loss(
       (next_frame < expected_frame
            ? fmt::format("the stream goes back from frame {} to frame {}", expected_frame, next_frame)
            : fmt::format("{} frames are missing from frame {} on", next_frame - expected_frame,
                          expected_frame)) +
-      "; the frames on either side are processed apart");
+          "; the frames on either side are processed apart",
+      true);
+  tell({{Fault::Kind::gap, Fault::all_channels, rate.seconds(std::min(expected_frame, next_frame)),
+         rate.seconds(std::max(expected_frame, next_frame))}});
+  return false;
 }
 
 void InputPort::end_segment(Ending ending) {
   if (!format_) return;
-  if (uploader_) pass_on(uploader_->end_segment());
+  if (uploader_) pass_on_converted(uploader_->end_segment());
   if (watch_) pass_on(watch_->drain());
   // At the end, an op may still hold what came before a gap, and may have to say that nothing came at all.
   if (std::exchange(next_frame_, std::nullopt) || ending == Ending::end_of_stream) receiver_.drain(ending);
-  if (uploader_ && ending == Ending::end_of_stream) uploader_->drain();
+  if (ending == Ending::end_of_stream) report();
+}
+
+void InputPort::report() {
+  if (!uploader_) return;
+  uploader_->drain();
+  bridge_->report();
 }
 
 void InputPort::flush() {
   // What an op learns must not depend on whether its device holds a block back.
   release();
   next_frame_.reset();
+  known_gaps_.clear();
   if (uploader_) uploader_->reset();
   if (watch_) watch_->reset();
   receiver_.reset();

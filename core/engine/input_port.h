@@ -1,9 +1,11 @@
 // Turns a stream as it arrives into what an op takes: blocks of floats on the device, or events, in segments
-// of consecutive frames.
+// of consecutive frames. Where samples enter, it bridges short losses, and tells of them and of gaps in
+// `Faults`, so that no later port bridges or warns again.
 #pragma once
 
 #include "core/engine/consumer.h"
 #include "core/engine/uploader.h"
+#include "core/engine/upstream/bridge.h"
 #include "core/engine/upstream/fault_watch.h"
 
 namespace dsp {
@@ -34,7 +36,7 @@ class InputPort final : public Consumer {
   void configure(const StreamFormat& format) override;
   void push(StoredBlock block) override;
   void push(const Events& events) override;
-  void jump(std::int64_t expected_frame, std::int64_t next_frame) override;
+  bool jump(std::int64_t expected_frame, std::int64_t next_frame) override;
   void set_origin(const Origin& origin) override { *origin_ = origin; }
   void note(const Faults& faults) override;
   void end_segment(Ending ending) override;
@@ -42,14 +44,22 @@ class InputPort final : public Consumer {
 
   /// Passes on the block that the search for faults may still hold.
   void release();
-  /// With `is_watched` also if this port looks for faults.
+  /// With `is_watched` also if this port looks for faults, and with a `source_rate`.
   [[nodiscard]] Origin origin() const;
 
  private:
-  /// Notes that these frames come next, and ends the segment if they do not continue it.
-  void advance(std::int64_t first_frame, std::int64_t end_frame);
-  [[nodiscard]] Block to_block(const StoredBlock& stored);
-  void pass_on(const Block& converted);
+  /// Notes that these frames come next, and ends the segment if they do not continue it. Returns the first of
+  /// the frames before them that are to be bridged, or else `first_frame`.
+  std::int64_t advance(std::int64_t first_frame, std::int64_t end_frame);
+  /// Whether a port upstream has told of a gap between these frames. That gap is then forgotten.
+  bool take_known_gap(std::int64_t expected_frame, std::int64_t next_frame);
+  void tell(std::vector<Fault> faults);
+  /// Warns of the losses that were only counted.
+  void report();
+  /// Passes on a block of the uploader, after its losses.
+  void pass_on_converted(const Block& block);
+  /// `lost` are its frames that were made up on all channels.
+  void pass_on(const Block& block, const Spans& lost = {});
   void pass_on(const FaultWatch::Checked& checked);
 
   Stream& stream_;
@@ -58,6 +68,10 @@ class InputPort final : public Consumer {
   std::optional<StreamFormat> format_;
   /// Only for a signal.
   std::optional<Uploader> uploader_;
+  std::optional<Bridge> bridge_;
+  /// Whether the latest block went through the uploader, and so can start a bridge.
+  bool can_bridge_ = false;
+  std::vector<Fault> known_gaps_;
   /// Whether floats on the device are already what the uploader would make of them.
   bool is_physical_ = false;
   std::shared_ptr<Origin> origin_ = std::make_shared<Origin>();

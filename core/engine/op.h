@@ -16,7 +16,7 @@
 #include "core/signal/block.h"
 #include "core/signal/channel_table.h"
 #include "core/signal/events.h"
-#include "core/signal/faults.h"
+#include "core/signal/losses.h"
 
 namespace dsp {
 
@@ -44,6 +44,8 @@ struct OpContext {
   std::shared_ptr<const Origin> origin = std::make_shared<Origin>();
   /// For a stage with `reads_faults`: those that have come, until the op takes them out.
   std::shared_ptr<std::vector<Fault>> faults = std::make_shared<std::vector<Fault>>();
+  /// Those of the frames that the op has yet to put out. No event is passed on from within them.
+  std::shared_ptr<const Losses> losses = std::make_shared<Losses>();
   OutputConstraints constraints;
   /// The files that this stage has made, and so may replace without `overwrite`.
   std::shared_ptr<OwnFiles> own_files;
@@ -104,6 +106,9 @@ class Op {
   [[nodiscard]] virtual bool rebuilds(const Fault& /*fault*/) { return false; }
   /// What the op has learned, once it has put something out.
   [[nodiscard]] virtual std::any model() const { return {}; }
+
+  /// Whether `model` has changed since the last call, in an op that goes on learning.
+  virtual bool take_news() { return false; }
 
   /// `block` is not empty, and follows the last one unless the op was drained or reset in between.
   virtual void process(const Block& block, Output& output) = 0;

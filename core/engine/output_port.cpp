@@ -27,6 +27,7 @@ void OutputPort::prepare_output() {
 
 void OutputPort::put(Block block) {
   prepare_output();
+  if (!losses_->empty()) losses_->forget_before(format_.signal.rate.seconds(block.first_frame));
   StoredBlock stored{.first_frame = block.first_frame,
                      .bytes = downloader_ ? downloader_->process(block) : block.samples.as<std::byte>(),
                      .was_block = !downloader_};
@@ -36,6 +37,12 @@ void OutputPort::put(Block block) {
 }
 
 void OutputPort::put(Events events) {
+  if (!losses_->empty()) {
+    const Rate rate = format_.signal.rate;
+    events.erase_if(
+        [&](const Event& event) { return losses_->includes(event.channel, rate.seconds(event.frame)); });
+    losses_->forget_before(rate.seconds(events.first_frame));
+  }
   if (events_ && events_->end_frame != events.first_frame) send_events();
   if (!events_) {
     events_ = std::move(events);

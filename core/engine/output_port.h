@@ -9,11 +9,15 @@ namespace dsp {
 
 class OutputPort final : public Output {
  public:
-  explicit OutputPort(Consumer& next) : next_(next) {}
+  /// It drops the events that lie within `losses`, and forgets the losses that the output has passed.
+  explicit OutputPort(Consumer& next, std::shared_ptr<Losses> losses = std::make_shared<Losses>())
+      : next_(next), losses_(std::move(losses)) {}
 
   /// `context.input` and `context.events` describe what will be put. Without `storage`, a signal stays on
   /// the device.
   void configure(const OpContext& context, const std::optional<Storage>& storage = {});
+
+  [[nodiscard]] bool holds_events() const { return format_.holds_events(); }
 
   void put(Block block) override;
   void put(Events events) override;
@@ -37,6 +41,7 @@ class OutputPort final : public Output {
   void prepare_output();
 
   Consumer& next_;
+  std::shared_ptr<Losses> losses_;
   std::function<void()> before_output_;
   StreamFormat format_;
   std::optional<Downloader> downloader_;

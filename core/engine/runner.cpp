@@ -37,7 +37,7 @@ Runner::Runner(const StageInfo& stage, OptionStore& options, Environment environ
       environment_(std::move(environment)),
       next_(next),
       input_(environment_.stream, environment_.logger, *this),
-      output_(next) {}
+      output_(next, losses_) {}
 
 void Runner::configure(const StreamFormat& format) {
   if (format.holds_events() != (stage_.ports.input == Port::events)) {
@@ -82,13 +82,13 @@ bool Runner::has_use_for_faults() const {
 }
 
 void Runner::take_faults(const Faults& faults) {
-  if (stage_.ports.reads_faults) {
-    for (const Fault& fault : faults.list) {
-      faults_->push_back(fault);
-      if (fade_) fading_faults_->push_back(fault);
-      if (fault.kind == Fault::Kind::restart) outages_.clear();
-      if (fault.is_of_outage()) outages_[{fault.channel, fault.kind}] = fault;
-    }
+  for (const Fault& fault : faults.list) {
+    losses_->add(fault);
+    if (!stage_.ports.reads_faults || fault.is_of_loss()) continue;
+    faults_->push_back(fault);
+    if (fade_) fading_faults_->push_back(fault);
+    if (fault.kind == Fault::Kind::restart) outages_.clear();
+    if (fault.is_of_outage()) outages_[{fault.channel, fault.kind}] = fault;
   }
   const Ringing ringing(input_rate_.seconds(static_cast<std::int64_t>(op_->latency_frames())),
                         input_rate_.seconds(static_cast<std::int64_t>(op_->settling_frames())));
@@ -96,6 +96,8 @@ void Runner::take_faults(const Faults& faults) {
   // Many faults may give the same crosstalk, and each further stage would multiply them.
   std::set<Fault> crosstalk;
   for (const Fault& fault : faults.list) {
+    if (fault.is_of_loss()) pass_on_loss(fault, passed);
+    if (fault.is_of_loss() || output_.holds_events()) continue;
     const auto on = [&](std::int32_t channel, Fault::Kind kind) {
       const bool widens = kind == Fault::Kind::step;
       return Fault{kind, channel, fault.first_s - (widens ? ringing.before_s : 0),
@@ -120,6 +122,18 @@ void Runner::take_faults(const Faults& faults) {
   if (!passed.list.empty()) next_.note(passed);
 }
 
+void Runner::pass_on_loss(const Fault& fault, Faults& passed) {
+  const bool keeps_place = !stage_.ports.changes_channels || fault.channel == Fault::all_channels;
+  if (const auto place = keeps_place ? fault.channel : passed_channels_.at(fault.channel)) {
+    passed.list.emplace_back(fault).channel = *place;
+    return;
+  }
+  for (const std::int32_t output : op_->outputs_showing(fault)) {
+    passed.list.push_back(
+        {fault.kind, output, fault.first_s, fault.last_s, fault.is_certain && output != Fault::all_channels});
+  }
+}
+
 void Runner::end_segment(Ending ending) {
   input_.end_segment(ending);
   // A device that fails on the last blocks must say so before the stream counts as whole.
@@ -130,6 +144,7 @@ void Runner::end_segment(Ending ending) {
 void Runner::flush() {
   input_.flush();
   faults_->clear();
+  losses_->clear();
   outages_.clear();
   // A flush may have dropped the origin on its way.
   if (op_) output_.before_next_output([this] { announce_origin(); });
@@ -149,6 +164,7 @@ void Runner::begin(const OpContext& context) {
   OpContext& for_op = context_.emplace(context);
   for_op.own_files = environment_.own_files;
   for_op.faults = faults_;
+  for_op.losses = losses_;
   for_op.model = environment_.model;
   if (stage_.ports.changes_channels || stage_.ports.changes_rate)
     constraints_ = environment_.model ? environment_.constraints : next_.constraints(context.input);
@@ -177,6 +193,7 @@ void Runner::process(const Block& block) {
   has_had_data_ = is_in_segment_ = true;
   fade_ ? fade_->process(block, output_) : op_->process(block, output_);
   if (fade_ && fade_->is_over()) end_fade();
+  if (op_->take_news() && environment_.on_learned) environment_.on_learned(op_->model());
   output_.end_block(block.first_frame);
 }
 
@@ -189,6 +206,7 @@ void Runner::take(const Events& events) {
 
 void Runner::drain(Ending ending) {
   fade_ ? fade_->drain(ending, output_) : op_->drain(ending, output_);
+  if (op_->take_news() && environment_.on_learned) environment_.on_learned(op_->model());
   is_in_segment_ = false;
   end_fade();
   output_.end_segment(ending);

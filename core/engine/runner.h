@@ -26,7 +26,7 @@ class Runner final : public Consumer, private InputPort::Receiver {
     /// For the copy of a stage in a replay: the original's model, and what its next element insisted on.
     std::optional<std::any> model;
     OutputConstraints constraints;
-    /// If set, it is given the op's `model` before the first output.
+    /// If set, it is given the op's `model` before the first output, and whenever that changes.
     std::function<void(const std::any&)> on_learned;
   };
 
@@ -36,8 +36,8 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void configure(const StreamFormat& format) override;
   void push(StoredBlock block) override;
   void push(const Events& events) override { input_.push(events); }
-  void jump(std::int64_t expected_frame, std::int64_t next_frame) override {
-    input_.jump(expected_frame, next_frame);
+  bool jump(std::int64_t expected_frame, std::int64_t next_frame) override {
+    return input_.jump(expected_frame, next_frame);
   }
   [[nodiscard]] bool wants_faults() const override { return has_use_for_faults(); }
   void set_origin(const Origin& origin) override;
@@ -80,11 +80,14 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void end_fade();
   void announce_change();
   void announce_origin();
+  /// Adds to `passed` what a loss in the input means for the output.
+  void pass_on_loss(const Fault& fault, Faults& passed);
 
   const StageInfo& stage_;
   OptionStore& options_;
   Environment environment_;
   Consumer& next_;
+  std::shared_ptr<Losses> losses_ = std::make_shared<Losses>();
   InputPort input_;
   OutputPort output_;
   std::optional<OpContext> context_;

@@ -57,6 +57,7 @@ Uploader::Uploader(const OpContext& context, SampleFormat format)
       blocks_(*device_) {
   if (!traits(format).is_float) return;
   stored_table_ = context.input.table;
+  nan_runs_.emplace(context.input, format);
   hold_lost_.emplace(*device_, kernels::hold_lost);
   held_ = Buffer<float>(*device_, output_.channels());
   counted_ = zeros<std::uint32_t>(stream_, output_.channels());
@@ -126,22 +127,40 @@ Block Uploader::open_segment(const Samples& stored, std::int64_t first_frame) {
 }
 
 Block Uploader::send(const Bytes& stored, std::int64_t first_frame) {
+  Block block = convert(within_reach(stored), first_frame);
+  if (nan_runs_) find_losses(stored, first_frame);
+  return block;
+}
+
+Bytes Uploader::within_reach(const Bytes& stored) {
   // A GPU kernel reads aligned 32-bit words, so it converts in place only aligned samples in device memory.
   if (stored.empty() || !device_->info().is_asynchronous() ||
       (stored.memory()->space() == Space::device && stored.offset_bytes() % sizeof(std::uint32_t) == 0))
-    return convert(stored, first_frame);
+    return stored;
   // A live block has no earlier work to overlap with, so a second stream would only add the cost of
   // synchronising.
   Stream& carrier = is_live_ ? stream_ : device_->transfer_stream();
-  const Bytes uploaded = uploaded_.take<std::byte>(stored.size());
+  Bytes uploaded = uploaded_.take<std::byte>(stored.size());
   carrier.copy(stored, uploaded);
   if (!is_live_) carrier.flush();
-  return convert(uploaded, first_frame);
+  return uploaded;
+}
+
+// Samples in host memory are searched there, while a GPU works, so that the host need not wait for its count.
+void Uploader::find_losses(const Bytes& stored, std::int64_t first_frame) {
+  if (not_finite_.counter().is_host_visible() || !stored.is_host_visible()) {
+    const std::uint32_t count = download(stream_, not_finite_.counter())[0];
+    if (std::exchange(known_count_, count) == count) return;
+  }
+  const std::vector<std::byte> fetched =
+      stored.is_host_visible() ? std::vector<std::byte>() : download(stream_, stored);
+  nan_runs_->find(fetched.empty() ? stored.on_host(Access::read) : std::span(fetched), first_frame,
+                  device_->host_threads(), losses_);
 }
 
 Block Uploader::send(std::span<const std::byte> stored, std::int64_t first_frame) {
   if (auto borrowed = device_->borrow(stored, nullptr))
-    return convert({std::move(borrowed), 0, stored.size()}, first_frame);
+    return send({std::move(borrowed), 0, stored.size()}, first_frame);
   const Bytes staged = staged_.take<std::byte>(stored.size());
   copy_on_host(*device_, stored, staged.on_host(Access::write));
   return send(staged, first_frame);

@@ -12,6 +12,7 @@
 
 #include "core/device/launch.h"
 #include "core/engine/op.h"
+#include "core/engine/upstream/nan_runs.h"
 #include "core/engine/warning_counter.h"
 #include "kernels/copy/hold_lost.k"
 #include "kernels/copy/to_float.k"
@@ -31,6 +32,8 @@ class Uploader {
   Block process(const Bytes& stored, std::int64_t first_frame);
   /// Takes whole frames in any host memory, which the caller may reuse once this returns.
   Block process(std::span<const std::byte> stored, std::int64_t first_frame);
+  /// The runs of lost samples in the blocks that were returned since the last call.
+  std::vector<Fault> take_losses() { return std::exchange(losses_, {}); }
   [[nodiscard]] bool is_waiting() const { return !opening_.empty(); }
   /// Returns the frames that were waiting, if any. The next block starts a new segment.
   Block end_segment();
@@ -47,8 +50,12 @@ class Uploader {
   Block open_segment(const Samples& stored, std::int64_t first_frame);
   Block send(const Bytes& stored, std::int64_t first_frame);
   Block send(std::span<const std::byte> stored, std::int64_t first_frame);
+  /// The samples where a kernel can read them.
+  Bytes within_reach(const Bytes& stored);
   Block convert(const Bytes& stored, std::int64_t first_frame);
   void hold_lost(const Block& block);
+  /// Call it once `stored` is being converted.
+  void find_losses(const Bytes& stored, std::int64_t first_frame);
 
   std::shared_ptr<Device> device_;
   Stream& stream_;
@@ -65,6 +72,9 @@ class Uploader {
   std::optional<KernelHandle<kernels::HoldLostArgs>> hold_lost_;
   Buffer<float> held_;
   Buffer<std::uint32_t> counted_;
+  std::optional<NanRuns> nan_runs_;
+  std::vector<Fault> losses_;
+  std::uint32_t known_count_ = 0;
   /// Each channel's first finite value in this segment, or NaN until there is one. Empty once the search is
   /// over.
   std::vector<float> first_values_;

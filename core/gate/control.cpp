@@ -44,6 +44,14 @@ void Control::unsettle(Nanoseconds lead, const Rule& rule) {
   if (is_running_) forbid_until(end_ + lead + rule.settle);
 }
 
+void Control::forbid(Nanoseconds first, Nanoseconds end) {
+  const auto from = std::ranges::lower_bound(lost_, first, {}, &Span::end),
+             to = std::ranges::upper_bound(from, lost_.end(), end, {}, &Span::first);
+  const Span joined =
+      from == to ? Span{first, end} : Span{std::min(first, from->first), std::max(end, std::prev(to)->end)};
+  lost_.insert(lost_.erase(from, to), joined);
+}
+
 void Control::clear() {
   if (end_ != Nanoseconds::min() && forbidden_until_ > end_) carried_ = forbidden_until_ - end_;
   allowed_.clear();
@@ -52,12 +60,17 @@ void Control::clear() {
 }
 
 bool Control::allows(Nanoseconds time) const {
-  const auto span = std::ranges::upper_bound(allowed_, time, {}, &Span::end);
-  return span != allowed_.end() && span->first <= time;
+  const auto holds = [&](const std::deque<Span>& spans) {
+    const auto span = std::ranges::upper_bound(spans, time, {}, &Span::end);
+    return span != spans.end() && span->first <= time;
+  };
+  return holds(allowed_) && !holds(lost_);
 }
 
 void Control::forget_before(Nanoseconds time) {
-  while (!allowed_.empty() && allowed_.front().end <= time) allowed_.pop_front();
+  for (std::deque<Span>* spans : {&allowed_, &lost_}) {
+    while (!spans->empty() && spans->front().end <= time) spans->pop_front();
+  }
 }
 
 }  // namespace dsp

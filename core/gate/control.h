@@ -32,6 +32,8 @@ class Control {
   void unsettle(Nanoseconds lead, const Rule& rule);
   /// Nothing is allowed from the end of the frames so far until that time.
   void forbid_until(Nanoseconds time) { forbidden_until_ = std::max(forbidden_until_, time); }
+  /// Nothing is allowed from `first` to before `end`, where the signal was lost.
+  void forbid(Nanoseconds first, Nanoseconds end);
   /// Takes back what the frames so far have allowed, for a rule that has changed.
   void revoke() { allowed_.clear(); }
   void set_ended(bool has_ended) { has_ended_ = has_ended; }
@@ -51,7 +53,7 @@ class Control {
   Rate rate_;
   std::size_t channels_ = 1;
   std::vector<std::size_t> usable_;
-  std::deque<Span> allowed_;
+  std::deque<Span> allowed_, lost_;
   Nanoseconds end_ = Nanoseconds::min(), forbidden_until_ = Nanoseconds::min();
   Nanoseconds carried_{};
   bool is_running_ = false, has_ended_ = false;

@@ -71,7 +71,13 @@ void Gate::unsettle(Nanoseconds lead) {
   settled_from_ = std::max(settled_from_, signal_end_ + lead + in_nanoseconds(settings_.settle_s));
 }
 
+void Gate::settle_after(Fault loss) {
+  loss.last_s += settings_.settle_s;
+  unsettled_.add(loss);
+}
+
 void Gate::flush() {
+  unsettled_.clear();
   waiting_.clear();
   for (Control& one : controls_) one.clear();
   outdated_until_ = Nanoseconds::min();
@@ -95,8 +101,11 @@ void Gate::push(Events events, Nanoseconds origin) {
   events.erase_if([&, unit = units.begin()](const Event& event) mutable {
     if (*unit++ != settings_.unit) return true;
     if (!settings_.is_armed) return count(Verdict::disarmed);
-    return signal_origin_ + time_of(event.frame, rate_) < settled_from_ && count(Verdict::settling);
+    return (signal_origin_ + time_of(event.frame, rate_) < settled_from_ ||
+            unsettled_.includes(Fault::all_channels, rate_.seconds(event.frame))) &&
+           count(Verdict::settling);
   });
+  unsettled_.forget_before(rate_.seconds(events.end_frame));
   waiting_.push_back({std::move(events), rate_, origin, signal_origin_});
 }
 

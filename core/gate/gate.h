@@ -9,6 +9,7 @@
 #include "core/base/logger.h"
 #include "core/gate/control.h"
 #include "core/signal/events.h"
+#include "core/signal/losses.h"
 
 namespace dsp {
 
@@ -49,6 +50,8 @@ class Gate {
   void interrupt() { is_running_ = false; }
   /// The events have to settle from `lead` after those so far.
   void unsettle(Nanoseconds lead);
+  /// The events have to settle after this loss, which may lie ahead.
+  void settle_after(Fault loss);
   /// Live events from before that running time are too old, because the clock stood still in between.
   void outdate(Nanoseconds running_time) { outdated_until_ = running_time; }
   /// For a seek: forgets what waits, and what the controls have said.
@@ -91,6 +94,8 @@ class Gate {
   /// These three are in the signal's time, which never goes back.
   Nanoseconds signal_origin_{}, signal_end_{}, settled_from_{};
   Nanoseconds outdated_until_ = Nanoseconds::min();
+  /// The long losses, each with its time to settle.
+  Losses unsettled_;
   std::deque<Waiting> waiting_;
   std::array<Control, 2> controls_;
   RateLimit in_signal_, on_clock_;

@@ -85,6 +85,7 @@ core_sources += files(
   'live/lsl_inlet.cpp',
   'live/lsl_library.cpp',
   'live/lsl_reach.cpp',
+  'live/lsl_numbering.cpp',
   'live/lsl_outlet.cpp',
   'live/lsl_source.cpp',
   'live/recording_source.cpp',

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/io/recording.h"
+#include "core/signal/faults.h"
 
 namespace dsp {
 
@@ -27,9 +28,21 @@ struct RawFiles {
   std::vector<RawStretch> stretches;
 };
 
+/// A moment on the two clocks of the computer that received a live stream.
+struct ClockTime {
+  /// Since the start of 1970 in UTC, and on the monotonic clock, which is also LSL's.
+  double unix_s = 0, monotonic_s = 0;
+
+  [[nodiscard]] ClockTime after(double seconds) const { return {unix_s + seconds, monotonic_s + seconds}; }
+};
+
 struct Metadata {
   /// The time of frame 0 on the recorder's clock.
   std::optional<double> start_s;
+  /// The time of frame 0, if the recording was made from a live stream.
+  std::optional<ClockTime> clock;
+  /// The frames that were lost on all channels and made up.
+  std::vector<Fault> losses;
   /// Whether the signal has been high-passed, which SpikeInterface asks.
   bool is_filtered = false;
   /// SpikeInterface's channel ids, and the names of the same channels.

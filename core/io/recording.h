@@ -11,17 +11,12 @@
 
 #include "core/io/selection.h"
 #include "core/signal/channel_table.h"
+#include "core/signal/frame_span.h"
 
 namespace dsp {
 
 class Device;
 struct Metadata;
-
-/// The frames from `first` to before `end`.
-struct FrameSpan {
-  std::int64_t first = 0, end = 0;
-  bool operator==(const FrameSpan&) const = default;
-};
 
 /// Frames that a file holds as consecutive rows of interleaved samples, where other programs can read them.
 struct RawStretch {

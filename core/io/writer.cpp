@@ -51,14 +51,17 @@ Describe describer(const Signal& signal, SampleFormat format, const WriterContex
     const RunReport* report = context.report.get();
     Sidecar sidecar{signal,          format, rows, *segments, rows && (!report || report->is_complete()),
                     context.metadata};
+    sidecar.losses = context.notes->losses.list();
+    sidecar.source_rate = context.notes->source_rate;
+    if (!sidecar.metadata.clock) sidecar.metadata.clock = context.notes->clock;
     if (report) std::ranges::move(report->warnings(), std::back_inserter(sidecar.metadata.warnings));
     return sidecar;
   };
 }
 
 std::function<std::size_t()> change_counter(const WriterContext& context, const Segments& segments) {
-  return [report = context.report, segments] {
-    return segments->size() + (report ? report->warning_count() : 0);
+  return [report = context.report, notes = context.notes, segments] {
+    return segments->size() + (notes->clock ? 1 : 0) + (report ? report->warning_count() : 0);
   };
 }
 
@@ -127,6 +130,12 @@ GapRule gap_rule(Gaps gaps, const std::string& extension, const WriterContext& c
 }
 
 }  // namespace
+
+void StreamNotes::add(const Faults& faults) {
+  constexpr std::size_t max_losses = std::size_t{1} << 20;
+  if (losses.size() >= max_losses) return;
+  for (const Fault& fault : faults.list) losses.add(fault);
+}
 
 void Writer::write(std::span<const std::byte> rows) {
   if (rows.size() % row_bytes_ != 0) {
@@ -256,7 +265,8 @@ std::unique_ptr<Writer> open_event_writer(const Destination& destination, const 
   const auto open = [&]() -> std::unique_ptr<Writer> {
     if (type == EventFile::npy) return std::make_unique<NpyWriter>(output, layout);
     if (type == EventFile::sorting) return open_sorting_writer(output, layout, signal.rate, units);
-    return std::make_unique<CsvWriter>(output, layout, signal.rate, context.logger);
+    return std::make_unique<CsvWriter>(output, layout, signal.rate, context.logger,
+                                       SourceFrames{context.notes->source_rate, first_frame});
   };
   return place_events(with_companions(output, std::move(companions), change_counter(context, segments), open),
                       segments, layout, first_frame);

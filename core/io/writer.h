@@ -12,6 +12,7 @@
 #include "core/io/formats/event_layout.h"
 #include "core/io/metadata.h"
 #include "core/signal/channel_table.h"
+#include "core/signal/losses.h"
 
 namespace dsp {
 
@@ -58,6 +59,18 @@ class RunReport {
   [[nodiscard]] virtual bool is_complete() const = 0;
 };
 
+/// What a sink learns of its stream while the file is open.
+struct StreamNotes {
+  /// Keeps the losses among the faults, up to a number that a sidecar can hold.
+  void add(const Faults& faults);
+
+  Losses losses;
+  /// The time of frame 0, in a live stream.
+  std::optional<ClockTime> clock;
+  /// Only if a stage has changed the rate.
+  std::optional<Rate> source_rate;
+};
+
 struct WriterContext {
   /// A JSON value that says what made the stream, or empty.
   std::string provenance;
@@ -67,13 +80,14 @@ struct WriterContext {
   /// Without one, a file counts as complete once it is closed.
   std::shared_ptr<const RunReport> report;
   Metadata metadata;
+  std::shared_ptr<StreamNotes> notes = std::make_shared<StreamNotes>();
   /// The recording's frame at which the stream starts.
   std::int64_t first_frame = 0;
   bool is_live = false;
   /// Whether the run also writes events whose frames are taken for rows of its signal files.
   bool has_row_events = false;
-  /// Null unless the events come from a sorter.
-  std::shared_ptr<const SortedUnits> sorted_units;
+  /// What the sorter of the events has learned by now, or null.
+  std::function<std::shared_ptr<const SortedUnits>()> sorted_units = [] { return nullptr; };
 };
 
 /// The default sample format for a file: int16 for .bin, and otherwise float32.

@@ -13,7 +13,7 @@ namespace {
 /// Plays only the inputs for which the others wait, so that little is held back.
 class MergingPlayer final : public Replay::Player, private Output {
  public:
-  MergingPlayer(const std::vector<Origin>& origins, const Signal& joined, const Replay::Spans& spans,
+  MergingPlayer(const std::vector<Origin>& origins, const Signal& joined, const Spans& spans,
                 double margin_limit_s, Stream& stream, Consumer& next)
       : channels_(joined.channels()), next_(next), joiner_(stream, origins.size()) {
     for (const Origin& origin : origins) {
@@ -70,7 +70,7 @@ class MergedSource final : public Replay::Source {
       segments = common_spans(segments, input.replay->segments_at(joined.rate));
   }
 
-  [[nodiscard]] std::unique_ptr<Replay::Player> open(const Replay::Spans& spans, double margin_limit_s,
+  [[nodiscard]] std::unique_ptr<Replay::Player> open(const Spans& spans, double margin_limit_s,
                                                      Stream& stream, Consumer& next) const override {
     return std::make_unique<MergingPlayer>(inputs_, format.signal, spans, margin_limit_s, stream, next);
   }
@@ -87,7 +87,11 @@ Origin merged_origin(const std::vector<Origin>& inputs, const Signal& joined) {
     merged.latency_s = std::max(merged.latency_s, input.latency_s);
     merged.settling_s = std::max(merged.settling_s, input.settling_s);
     merged.changes += input.changes;
+    merged.bridge_s = input.bridge_s;
   }
+  // The frames and the timestamps are those of the first input.
+  merged.timing = inputs.front().timing;
+  merged.source_rate = inputs.front().source_rate;
   if (std::ranges::all_of(inputs, [](const Origin& input) { return input.replay != nullptr; }))
     merged.replay = std::make_shared<Replay>(std::make_shared<MergedSource>(inputs, joined, merged));
   return merged;

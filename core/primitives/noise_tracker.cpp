@@ -224,6 +224,7 @@ void NoiseTracker::start(std::int64_t first_frame) {
   // Pieces start at multiples of their length, so that a part of a recording gets the levels of the whole.
   const std::size_t phase = static_cast<std::uint64_t>(first_frame) % piece_length;
   position_ = static_cast<std::int64_t>(kept_pieces_ * piece_length + phase);
+  spoiled_.clear();
   const auto repeat = [&](const Buffer<float>& row, std::size_t count, FrameQueue& queue) {
     queue.clear();
     // Room for a live stream's steady state, so that it allocates nothing later.
@@ -240,7 +241,7 @@ void NoiseTracker::start(std::int64_t first_frame) {
   repeat(first_levels_, kept_pieces_ + 1, levels_);
 }
 
-void NoiseTracker::push(const Block& block) {
+void NoiseTracker::push(const Block& block, const Spans& lost) {
   if (!position_) start(block.first_frame);
   offset_ = *position_ - block.first_frame;
   const auto first = static_cast<std::size_t>(*position_), end = first + block.frames();
@@ -250,6 +251,8 @@ void NoiseTracker::push(const Block& block) {
   runs_.extend(0, divide_up(end, run_length) - divide_up(first, run_length));
   sum_runs(stream_, run_sums_, block, first % run_length, scales_,
            runs_.all().last(divide_up(end, run_length) - first / run_length));
+
+  replace_runs(lost);
 
   const std::size_t pieces = end / piece_length - first / piece_length;
   if (pieces == 0) return;
@@ -261,6 +264,22 @@ void NoiseTracker::push(const Block& block) {
   take_medians(stream_, track_, kernels::track_pieces, whole_pieces, constants_, pieces_.extend(0, pieces));
   take_medians(stream_, track_, kernels::track_quick, pieces_.all(), constants_, quick_.extend(0, pieces));
   take_medians(stream_, track_, kernels::track_levels, quick_.all(), constants_, levels_.extend(0, pieces));
+}
+
+void NoiseTracker::replace_runs(const Spans& lost) {
+  for (const auto& [first, end] : lost) {
+    append_span(spoiled_, {position_of(first) / std::int64_t{run_length},
+                           (position_of(end - 1)) / std::int64_t{run_length} + 1});
+  }
+  if (spoiled_.empty()) return;
+  const Block whole = runs();
+  for (const auto& [first, end] : common_spans(spoiled_, {{0, whole.end_frame()}})) {
+    for (std::int64_t run = first; run < end; run += fold) {
+      const std::size_t row = run - whole.first_frame, count = std::min<std::size_t>(fold, end - run);
+      copy(stream_, whole.part(row - fold, count).samples, whole.part(row, count).samples);
+    }
+  }
+  spoiled_ = common_spans(spoiled_, {{whole.end_frame(), INT64_MAX}});
 }
 
 Block NoiseTracker::runs() const {

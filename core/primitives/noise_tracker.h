@@ -60,7 +60,8 @@ class NoiseTracker {
   /// Levels and runs stay available for `behind` frames before the latest block.
   NoiseTracker(Stream& stream, const NoiseModel& model, std::size_t behind);
 
-  void push(const Block& block);
+  /// `lost` are its frames that were made up. A run with any of those repeats the run one piece earlier.
+  void push(const Block& block, const Spans& lost = {});
   /// Forgets the stream, so that the learned levels apply again.
   void reset() { position_.reset(); }
 
@@ -76,6 +77,7 @@ class NoiseTracker {
 
  private:
   void start(std::int64_t first_frame);
+  void replace_runs(const Spans& lost);
 
   Stream& stream_;
   std::size_t channels_, kept_pieces_;
@@ -86,6 +88,8 @@ class NoiseTracker {
   /// The position after the latest block.
   std::optional<std::int64_t> position_;
   std::int64_t offset_ = 0;
+  /// The runs that have lost frames, and are not yet complete.
+  Spans spoiled_;
 };
 
 }  // namespace dsp

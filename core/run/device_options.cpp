@@ -27,6 +27,11 @@ OptionTable<DeviceSettings> device_options() {
            "of a "
            "warning. It applies to every dsp element of the pipeline")
           .changeable(When::null),
+      number("bridge", &Settings::bridge_s, {0, 1},
+             "Longest loss of frames that is filled with a straight line, so that filters, windows and bins "
+             "go on, in seconds. A longer loss is a gap, and with 0 every loss is. It applies to every dsp "
+             "element of the pipeline")
+          .changeable(When::null),
   };
 }
 

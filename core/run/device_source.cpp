@@ -34,7 +34,7 @@ class DeviceSource final : public Source {
 
 class DevicePlayer final : public Replay::Player {
  public:
-  DevicePlayer(DeviceSource source, Replay::Spans spans, Consumer& next)
+  DevicePlayer(DeviceSource source, Spans spans, Consumer& next)
       : source_(std::move(source)), spans_(std::move(spans)), next_(next) {
     source_.seek({});
   }
@@ -48,7 +48,7 @@ class DevicePlayer final : public Replay::Player {
 
  private:
   DeviceSource source_;
-  Replay::Spans spans_;
+  Spans spans_;
   Consumer& next_;
   std::size_t begun_ = 0;
 };
@@ -60,7 +60,7 @@ class DeviceReplay final : public Replay::Source {
     if (source.traits().recorded_frames > 0) segments = {source.traits().frames};
   }
 
-  [[nodiscard]] std::unique_ptr<Replay::Player> open(const Replay::Spans& spans, double /*margin_limit_s*/,
+  [[nodiscard]] std::unique_ptr<Replay::Player> open(const Spans& spans, double /*margin_limit_s*/,
                                                      Stream& /*stream*/, Consumer& next) const override {
     return std::make_unique<DevicePlayer>(source_, spans, next);
   }

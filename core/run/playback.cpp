@@ -1,6 +1,7 @@
 #include "core/run/playback.h"
 
 #include "core/base/interruption.h"
+#include "core/io/metadata.h"
 #include "core/run/progress.h"
 
 namespace dsp {
@@ -9,7 +10,8 @@ std::int64_t play(OpenedSource& opened, Consumer& next, const Playback& playback
   Source& source = *opened.source;
   const Source::Traits& described = source.traits();
   next.configure({described.signal, described.format});
-  next.set_origin({opened.replay});
+  next.set_origin({.replay = opened.replay, .bridge_s = playback.bridge_s});
+  if (opened.metadata) next.note({described.signal.channels(), opened.metadata->losses});
   opened.on_accepted();
   std::optional<Progress> progress;
   if (playback.show_progress && !described.is_open_ended())

@@ -9,6 +9,8 @@ namespace dsp {
 struct Playback {
   /// The frames, in order, at which a new segment is meant to begin. A gap there gets no warning.
   std::vector<std::int64_t> breaks;
+  /// See `Origin`.
+  double bridge_s = usual_bridge_s;
   /// If set, it is given a line now and then.
   Logger::Listener show_progress;
   /// Once it says so, the playback stops without ending the stream.

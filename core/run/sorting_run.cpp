@@ -68,6 +68,7 @@ class FolderSink final : public Consumer {
     events.pack(packed_);
     writer_->write(packed_);
   }
+  void note(const Faults& faults) override { context.notes->add(faults); }
   void end_segment(Ending ending) override {
     if (ending != Ending::end_of_stream) return;
     if (!writer_) open(0);
@@ -125,7 +126,9 @@ double SortingJob::run(Stream& stream, const Logger& logger) const {
   OptionStore options(last.info->options);
   options.start(last.values);
   const auto note_units = [&](const std::any& model) {
-    sink.context.sorted_units = std::any_cast<std::shared_ptr<const SortedUnits>>(model);
+    sink.context.sorted_units = [units = std::any_cast<std::shared_ptr<const SortedUnits>>(model)] {
+      return units;
+    };
   };
   Runner sorter(*last.info, options,
                 {.stream = stream, .logger = report->logger_for(last.name, logger), .on_learned = note_units},

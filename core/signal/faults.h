@@ -38,6 +38,13 @@ struct Fault {
     step,
     /// A stage has mixed another channel's edge into this one, where it rings less.
     crosstalk,
+    /// The frames from `first_s` to before `last_s` were lost, and a straight line stands in for them.
+    bridged,
+    /// The samples between those times were not finite, and the last finite value stands in for them. A run
+    /// that goes on is repeated with the same `first_s`.
+    held,
+    /// The stream has a gap between those times, of which the user has been warned.
+    gap,
   };
   static constexpr std::int32_t all_channels = -1;
   static constexpr double reminder_s = 0.25;
@@ -48,7 +55,8 @@ struct Fault {
   std::int32_t channel = all_channels;
   /// It happened between these times, in seconds from the start of the recording.
   double first_s = 0, last_s = 0;
-  /// False where a signal without noise, such as pulses on zeros, would look the same.
+  /// False where a signal without noise, such as pulses on zeros, would look the same. For `held`, false on a
+  /// mixture of many channels of which one was lost.
   bool is_certain = true;
 
   /// Whether it comes from dspbadchannels.
@@ -57,9 +65,12 @@ struct Fault {
   }
   /// Whether it tells of a time for which the channel is out of use.
   [[nodiscard]] bool is_of_outage() const { return kind == Kind::swing || is_label(); }
+  [[nodiscard]] bool is_made_up() const { return kind == Kind::bridged || kind == Kind::held; }
+  /// Whether it tells of lost samples. Such faults always travel, with events too.
+  [[nodiscard]] bool is_of_loss() const { return is_made_up() || kind == Kind::gap; }
   /// Whether it makes filters ring.
   [[nodiscard]] bool is_edge() const {
-    return !is_of_outage() && kind != Kind::still_flat && kind != Kind::restart;
+    return !is_of_outage() && !is_of_loss() && kind != Kind::still_flat && kind != Kind::restart;
   }
 
   auto operator<=>(const Fault&) const = default;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstdio>
 #include <future>
+#include <map>
 #include <set>
 
 #include "core/base/os/arguments.h"
 #include "core/base/os/process.h"
 #include "core/io/formats/sidecar.h"
+#include "core/signal/losses.h"
 #include "gst/base/peers.h"
 #include "gst/dsp/context.h"
 #include "gst/dsp/context_search.h"
@@ -52,8 +54,7 @@ bool is_launcher_quiet() {
   return is_quiet;
 }
 
-/// Prints a warning on standard error in gst-launch-1.0's form, unless it has just been printed. Each element
-/// that a gap passes says the same of it.
+/// Prints a warning on standard error in gst-launch-1.0's form, unless it has just been printed.
 void print_once(GstElement* element, const std::string& words) {
   constexpr std::size_t max_remembered = 10000;
   static std::mutex lock;
@@ -70,6 +71,30 @@ Logger::Listener warner(GstElement* element, const std::shared_ptr<Journal>& jou
     journal->add({name_of(element), words});
     if (is_launcher_quiet()) print_once(element, words);
     post(words);
+  };
+}
+
+/// Whether `element` is the first to say these words, of all that share its source.
+bool is_first_to_say(GstElement* element, const std::string& words) {
+  using Speakers = std::map<std::string, const GstElement*>;
+  constexpr std::size_t max_remembered = 1000;
+  static const GQuark key = g_quark_from_static_string("gst-dsp-speakers");
+  static std::mutex lock;
+  const Elements feeders = elements_up_from(element);
+  GObject* source = G_OBJECT(feeders.back().get());
+  const std::scoped_lock locked(lock);
+  if (!g_object_get_qdata(source, key))
+    g_object_set_qdata_full(source, key, new Speakers,
+                            [](gpointer dead) { delete static_cast<Speakers*>(dead); });
+  Speakers& speakers = *static_cast<Speakers*>(g_object_get_qdata(source, key));
+  if (speakers.size() > max_remembered) speakers.clear();
+  return speakers.emplace(words, element).first->second == element;
+}
+
+/// Each branch behind a tee keeps the warning for its sidecars, but only one posts it.
+Logger::Listener sharing_warner(GstElement* element, const std::shared_ptr<Journal>& journal) {
+  return [element, journal, warn = warner(element, journal)](const std::string& words) {
+    is_first_to_say(element, words) ? warn(words) : journal->add({name_of(element), words});
   };
 }
 
@@ -117,7 +142,7 @@ Element::Element(GstElement* element, GstState first_state)
     : element_(element),
       first_state_(first_state),
       logger_{warner(element, journal_), poster(element, gst_message_new_info),
-              std::bind_front(post_report, element)} {}
+              std::bind_front(post_report, element), sharing_warner(element, journal_)} {}
 
 void Element::add_pad_template(GstElementClass* type, GstPadDirection direction, const Owned<GstCaps>& caps,
                                GstPadPresence presence) {
@@ -171,6 +196,12 @@ void Element::prepare_run() {
   logger_.is_strict = std::ranges::any_of(elements_in_pipeline(element_), [](const auto& other) {
     return of(other.get()) && of(other.get())->demands_strictness();
   });
+  std::optional<double> shortest_s;
+  for (const auto& other : elements_in_pipeline(element_)) {
+    if (const auto wanted_s = of(other.get()) ? of(other.get())->demanded_bridge_s() : std::nullopt)
+      shortest_s = std::min(*wanted_s, shortest_s.value_or(*wanted_s));
+  }
+  bridge_s_ = shortest_s.value_or(usual_bridge_s);
   values_.start();
   claim_parameter_files();
 }
@@ -244,7 +275,8 @@ bool ElementType::add_to(GstPlugin* plugin) && {
           object_class, ++id,
           g_param_spec_boxed("statistics", "statistics",
                              "For monitoring: the numbers of blocks, frames, gaps and missing-frames that "
-                             "the element has received, or that a source has produced. In a live stream, lag "
+                             "the element has received, or that a source has produced, and of the "
+                             "bridged-frames that it has made up. In a live stream, lag "
                              "is how many seconds the latest block was behind the clock",
                              GST_TYPE_STRUCTURE,
                              static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));

@@ -58,6 +58,8 @@ class Element {
   /// Any thread may ask for these two: how far the element looks ahead, and the limit that it sets for the
   /// chains that pass through it.
   [[nodiscard]] double look_ahead_s() const { return look_ahead_s_; }
+  /// The longest loss of frames that is bridged in this element's pipeline, from the start on.
+  [[nodiscard]] double bridge_s() const { return bridge_s_; }
   [[nodiscard]] virtual std::optional<double> max_latency_s() const { return std::nullopt; }
 
  protected:
@@ -69,6 +71,8 @@ class Element {
   virtual void stop() noexcept = 0;
   /// Whether this element makes lost or altered data an error in its whole pipeline. Any thread may ask.
   [[nodiscard]] virtual bool demands_strictness() const { return false; }
+  /// Likewise, the `bridge_s` that the user has set on it.
+  [[nodiscard]] virtual std::optional<double> demanded_bridge_s() const { return std::nullopt; }
 
   template <class Derived>
   static Derived& as(gpointer object) {
@@ -134,6 +138,7 @@ class Element {
   Logger logger_;
   OptionStore values_;
   Statistics statistics_;
+  double bridge_s_ = 0;
   std::shared_ptr<OwnFiles> own_files_ = std::make_shared<OwnFiles>();
   std::vector<std::shared_ptr<const void>> claims_;
   Owned<GstDspContext> context_;

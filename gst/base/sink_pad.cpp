@@ -19,7 +19,8 @@ void SinkPad::propose_allocator(GstQuery* query) const {
 
 void SinkPad::start(Consumer& consumer, GstDspContext* context, BlockHook before_block) {
   Element& owner = *Element::of(element());
-  state_.emplace(State{consumer, context, std::move(before_block), owner.logger(), owner.statistics()});
+  state_.emplace(State{consumer, context, std::move(before_block), owner.logger(), owner.statistics(),
+                       owner.bridge_s()});
 }
 
 void SinkPad::stop() noexcept {
@@ -32,7 +33,19 @@ std::optional<std::int64_t> SinkPad::take(GstBuffer* buffer) {
   if (!state_->format)
     fail(ErrorCode::format,
          "data came without caps; say what it is, with a parser or with caps on the source");
+  if (!state_->has_origin) {
+    // The source is not ours.
+    set_origin({.timing = !is_live()                        ? Timing::none
+                          : GST_BUFFER_PTS_IS_VALID(buffer) ? Timing::sampling
+                                                            : Timing::arrival});
+  }
   return state_->format->holds_events() ? take_events(buffer) : take_samples(buffer);
+}
+
+void SinkPad::set_origin(Origin origin) {
+  origin.bridge_s = state_->bridge_s;
+  state_->has_origin = true;
+  state_->consumer.set_origin(origin);
 }
 
 std::optional<std::int64_t> SinkPad::take_samples(GstBuffer* buffer) {
@@ -51,7 +64,7 @@ std::optional<std::int64_t> SinkPad::take_samples(GstBuffer* buffer) {
   if (jump != 0) {
     state.statistics.count_gap(jump);
     drop_partial_frame();
-    state.consumer.jump(first_frame - jump, first_frame);
+    if (state.consumer.jump(first_frame - jump, first_frame)) state.statistics.count_bridged(jump);
   }
   state.clock = advanced;
 
@@ -124,7 +137,7 @@ std::int64_t SinkPad::begin_block(std::int64_t first_frame, std::int64_t end_fra
 
 void SinkPad::take(GstEvent* event) {
   State& state = *state_;
-  if (const auto origin = parse_origin_event(event, get())) state.consumer.set_origin(*origin);
+  if (const auto origin = parse_origin_event(event, get())) set_origin(*origin);
   if (const Faults* faults = parse_faults_event(event)) {
     configure();
     state.consumer.note(*faults);
@@ -151,7 +164,7 @@ void SinkPad::take(GstEvent* event) {
       GstClockTime duration = 0;
       gst_event_parse_gap(event, nullptr, &duration);
       if (duration > 0 && GST_CLOCK_TIME_IS_VALID(duration)) {
-        end_segment(Ending::gap);
+        if (static_cast<double>(duration) / GST_SECOND > state.bridge_s) end_segment(Ending::gap);
         state.clock.suspect_gap();
       }
       break;

@@ -53,6 +53,9 @@ class SinkPad {
     BlockHook before_block;
     const Logger& logger;
     Statistics& statistics;
+    double bridge_s;
+    /// Whether the consumer has been given one.
+    bool has_origin = false;
     FormatTracker tracker;
     FrameClock clock;
     std::optional<StreamFormat> format;
@@ -67,6 +70,7 @@ class SinkPad {
   };
 
   void configure();
+  void set_origin(Origin origin);
   void end_segment(Ending ending);
   void drop_partial_frame();
   std::optional<std::int64_t> take_samples(GstBuffer* buffer);

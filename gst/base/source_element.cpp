@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/io/metadata.h"
 #include "gst/base/origin_events.h"
 #include "gst/base/src_pad.h"
 #include "gst/dsp/memory.h"
@@ -177,7 +178,7 @@ bool SourceElement::seek(GstSegment& segment) {
   if (!known->is_open_ended) state_->opened.source->seek({first, end});
   state_->next_frame = first;
   state_->end_frame = end;
-  state_->has_ended = false;
+  state_->has_ended = state_->has_sent_losses = false;
   journal()->set_cut_short(false);
   // Any other program has its own use for standard error.
   if (known->shows_progress && is_in_launcher()) {
@@ -210,10 +211,27 @@ void SourceElement::keep_up(const Plan& known) {
 bool SourceElement::anchor(const Plan& known, const Source::Chunk& chunk) {
   const std::int64_t first = nanoseconds(known.rate, chunk.first_frame), now = running_time();
   if (known.is_paced()) return !state_->origin.time() && state_->origin.sampled(first, now);
-  if (!chunk.age_s) return state_->origin.arrived(first, nanoseconds(known.rate, chunk.end_frame), now);
+  if (!chunk.age_s) {
+    announce_timing(Timing::arrival);
+    return state_->origin.arrived(first, nanoseconds(known.rate, chunk.end_frame), now);
+  }
   constexpr double day_s = 86400;
-  return state_->origin.sampled(first,
-                                now - std::llround(std::clamp(*chunk.age_s, -day_s, day_s) * GST_SECOND));
+  const std::int64_t sampled = now - std::llround(std::clamp(*chunk.age_s, -day_s, day_s) * GST_SECOND);
+  if (state_->timing != Timing::sampling) announce_timing(sampled < 0 ? Timing::pending : Timing::sampling);
+  return state_->origin.sampled(first, sampled);
+}
+
+void SourceElement::announce_timing(Timing timing) {
+  GstPad* pad = GST_BASE_SRC_PAD(base());
+  if (std::exchange(state_->timing, timing) != timing)
+    gst_pad_push_event(pad, new_origin_event({.timing = timing}, pad).release());
+}
+
+void SourceElement::announce_losses() {
+  const auto& metadata = state_->opened.metadata;
+  if (std::exchange(state_->has_sent_losses, true) || !metadata || metadata->losses.empty()) return;
+  const Faults losses{state_->opened.source->traits().signal.channels(), metadata->losses};
+  gst_pad_push_event(GST_BASE_SRC_PAD(base()), new_faults_event(losses).release());
 }
 
 GstFlowReturn SourceElement::create(GstBuffer** result) {
@@ -227,6 +245,7 @@ GstFlowReturn SourceElement::create(GstBuffer** result) {
     return stop.stop_requested() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
   }
   const std::int64_t first = chunk->first_frame, end = chunk->end_frame;
+  announce_losses();
   const bool has_moved = known->is_live && anchor(*known, *chunk);
   auto buffer = new_buffer({std::move(chunk->bytes)});
   stamp(buffer.get(), first, end, known->rate, state_->origin.time().value_or(0));

@@ -8,6 +8,7 @@
 
 #include <gst/base/gstbasesrc.h>
 
+#include "core/engine/upstream/origin.h"
 #include "core/io/live/lag_watch.h"
 #include "core/run/opened_source.h"
 #include "core/run/progress.h"
@@ -59,6 +60,9 @@ class SourceElement : public Element {
     std::int64_t end_frame = INT64_MAX;
     bool has_ended = false;
     LiveOrigin origin;
+    Timing timing = Timing::none;
+    /// Whether the recording's losses have been sent since the last seek.
+    bool has_sent_losses = false;
     std::optional<Progress> progress;
   };
 
@@ -79,6 +83,8 @@ class SourceElement : public Element {
   void keep_up(const Plan& known);
   /// Updates the origin of a live stream from this chunk. Returns whether the origin has moved.
   bool anchor(const Plan& known, const Source::Chunk& chunk);
+  void announce_timing(Timing timing);
+  void announce_losses();
   bool query(GstQuery* query) const;
 
   /// Guards `plan_` and `interruption_`.

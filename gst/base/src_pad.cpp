@@ -66,9 +66,7 @@ bool SrcPad::wants_faults() const { return are_faults_wanted(pad_); }
 
 void SrcPad::set_origin(const Origin& origin) { forward(new_origin_event(origin, pad_)); }
 
-void SrcPad::note(const Faults& faults) {
-  if (!state_->format.holds_events()) gst_pad_push_event(pad_, new_faults_event(faults).release());
-}
+void SrcPad::note(const Faults& faults) { gst_pad_push_event(pad_, new_faults_event(faults).release()); }
 
 void SrcPad::push(StoredBlock block) {
   const std::int64_t end_frame =

@@ -5,8 +5,6 @@
 namespace dsp::gst {
 namespace {
 
-using Timing = Upstream::Timing;
-
 /// Converts positions between `outer`, the unit that downstream asked in, and `inner`, the unit to ask
 /// upstream in.
 struct Translation {
@@ -32,7 +30,7 @@ struct Translation {
 
 /// The translations to try, best first. A position in frames is first passed on in frames, since a stock
 /// element's times ignore the exact rate.
-std::vector<Translation> translations(const Timing& timing, GstFormat outer) {
+std::vector<Translation> translations(const Upstream::Timing& timing, GstFormat outer) {
   const auto into = [&](GstFormat inner) {
     return Translation{{timing.output_rate}, timing.input, outer, inner};
   };
@@ -43,7 +41,8 @@ std::vector<Translation> translations(const Timing& timing, GstFormat outer) {
 }
 
 /// Answers a POSITION or a DURATION query. The two differ only in the functions `parse`, `ask` and `set`.
-bool answer_place(GstPad* pad, GstQuery* query, const Timing& timing, auto parse, auto ask, auto set) {
+bool answer_place(GstPad* pad, GstQuery* query, const Upstream::Timing& timing, auto parse, auto ask,
+                  auto set) {
   GstFormat format{};
   parse(query, &format, nullptr);
   for (const Translation& way : translations(timing, format)) {
@@ -69,7 +68,7 @@ void Upstream::set_timing(std::optional<Timing> timing) {
   timing_ = timing;
 }
 
-std::optional<Timing> Upstream::timing() const {
+std::optional<Upstream::Timing> Upstream::timing() const {
   const std::scoped_lock lock(lock_);
   return timing_;
 }

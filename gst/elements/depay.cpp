@@ -103,6 +103,7 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
     if (std::exchange(state_.rate, description.rate) != description.rate) state_.has_segment = false;
     src_.configure(
         {{description.rate, description.table.channels}, description.table.format, description.events});
+    take_origin(state_.sender);
     src_.forward(WantedTime{description.wanted_start, description.wanted_stop}.event());
     const ChannelTable& table = description.table.channels;
     if (std::exchange(state_.faults.channels, table.size()) != table.size()) {
@@ -123,7 +124,15 @@ class Depay final : public Described<Transform, DepayDescription>, private Packe
     }
     senders_warnings_ = {history.warnings.begin(), history.warnings.end()};
     state_.is_sender_cut_short = history.is_cut_short;
-    const Origin sender{nullptr, history.is_watched, history.latency_s, history.settling_s};
+    take_origin({.is_watched = history.is_watched,
+                 .latency_s = history.latency_s,
+                 .settling_s = history.settling_s,
+                 .changes = history.changes,
+                 .source_rate = history.source_rate});
+  }
+
+  void take_origin(Origin sender) {
+    sender.timing = is_live_ ? Timing::arrival : Timing::none;
     if (std::exchange(state_.sender, sender) != sender) src_.set_origin(sender);
   }
 

@@ -85,6 +85,10 @@ class GateElement final : public Described<Transform, GateDescription> {
       return in_nanoseconds(upstream.latency_s);
     }
 
+    [[nodiscard]] bool is_long(const Fault& loss) const {
+      return loss.last_s - loss.first_s > owner.bridge_s() + 1e-7;
+    }
+
     GateElement& owner;
     Gate& gate;
     std::optional<InputPort> port;
@@ -105,6 +109,15 @@ class GateElement final : public Described<Transform, GateDescription> {
       passed.replay.reset();
       if (std::exchange(sent, passed) != passed) owner.src_.set_origin(passed);
       gate.push(events, origin());
+    }
+    void take_faults(const Faults& faults) override {
+      // After a long run of NaN the filters ring, as they do after a gap.
+      for (const Fault& fault : faults.list) {
+        if (fault.kind == Fault::Kind::held && fault.channel == Fault::all_channels && fault.is_certain &&
+            is_long(fault))
+          gate.settle_after(fault);
+      }
+      owner.src_.note(faults);
     }
     void drain(Ending /*ending*/) override { gate.interrupt(); }
     void reset() override {
@@ -127,24 +140,37 @@ class GateElement final : public Described<Transform, GateDescription> {
       Control& control = gate.control(is_veto);
       if (const auto lead = take_change()) control.unsettle(*lead, gate.rule(is_veto));
       control.set_ended(false);
+      forbid_losses();
       control.push(download(owner.stream(), block.samples),
                    origin() + in_nanoseconds(rate.seconds(block.first_frame)), gate.rule(is_veto));
     }
     void take_faults(const Faults& faults) override {
       for (const Fault& fault : faults.list) {
+        if (fault.is_made_up()) losses.push_back(fault);
         if (fault.is_of_outage() && fault.kind != Fault::Kind::good && fault.kind != Fault::Kind::rebuilt)
           gate.control(is_veto).forbid_until(origin() + in_nanoseconds(fault.last_s) +
                                              gate.rule(is_veto).settle);
       }
     }
+    /// It waits for a block, which gives the origin. What a loss hides may have been a veto.
+    void forbid_losses() {
+      const Control::Rule rule = gate.rule(is_veto);
+      for (const Fault& loss : std::exchange(losses, {})) {
+        gate.control(is_veto).forbid(origin() + in_nanoseconds(loss.first_s),
+                                     origin() + in_nanoseconds(loss.last_s) +
+                                         (is_long(loss) ? std::max(rule.hold, rule.settle) : rule.hold));
+      }
+    }
     void drain(Ending /*ending*/) override { gate.control(is_veto).interrupt(); }
     void reset() override {
+      losses.clear();
       gate.control(is_veto).clear();
       gate.control(is_veto).set_ended(false);
     }
 
     bool is_veto;
     Rate rate;
+    std::vector<Fault> losses;
   };
 
   [[nodiscard]] std::array<Input*, 3> inputs() { return {&events_, &enable_, &veto_}; }

@@ -78,7 +78,9 @@ class LslSink final : public Described<Sink, LslSinkDescription>, private InputP
     const std::vector<float> samples = download(stream(), block.samples);
     outlet_->send(samples, block.first_frame, origin_age_s());
   }
-  void take(const Events& events) override { outlet_->send(events, origin_age_s()); }
+  void take(const Events& events) override {
+    outlet_->send(events, origin_age_s(), input_->origin().source_rate);
+  }
   void drain(Ending ending) override {
     if (ending == Ending::end_of_stream) outlet_->linger();
   }

@@ -32,8 +32,10 @@ struct LslSourceElement {
                    "How long to wait for the stream to appear, or to resume sending, before stopping with an "
                    "error, in seconds"),
             number("gap-threshold", &Settings::gap_s, {0, 1e9},
-                   "A jump in LSL's time stamps of more than this many seconds counts as a gap, in which "
-                   "frames are missing"),
+                   "A lasting jump in LSL's time stamps of more than this many seconds counts as lost "
+                   "frames. If it "
+                   "is not set, it is 0.1, and a shorter jump counts too if the sender's stamps are exact")
+                .reads_as(0.1),
         },
         lag_options<Settings>());
   }

@@ -29,7 +29,8 @@ struct MergeDescription {
   static constexpr About about{"dspmerge", "Channel merger", "Filter/Converter/Audio",
                                "Joins the channels of several signals with the same sampling rate into one "
                                "signal, in the order of its inputs sink_0, sink_1 and so on. Frames are "
-                               "matched by index. Those that any input lacks are dropped, with a warning"};
+                               "matched by index, or by their time stamps if they come from different live "
+                               "sources. Those that any input lacks are dropped, with a warning"};
   static OptionTable<Settings> options() { return {}; }
 };
 
@@ -120,6 +121,11 @@ bool Merge::is_any_stale() const {
       running_, [&](const auto& input) { return input->is_stale || (input->awaits_flush && is_flushing_); });
 }
 
+bool Merge::holds_frames(const Input& input) const {
+  const std::size_t index = input.state->index;
+  return state_->joiner.held_bytes(index) > 0 || (state_->timing && state_->timing->holds_blocks(index));
+}
+
 bool Merge::should_wait(const Input& input) const {
   const Input::State& own_state = *input.state;
   if (has_failed() || input.is_live() ||
@@ -185,6 +191,8 @@ bool Merge::sink_event(SinkPad& pad, Owned<GstEvent> event) {
 bool Merge::finish_flush(Input& input, Owned<GstEvent> event) {
   state_->joiner.clear(input.state->index, true);
   input.state->faults.clear();
+  input.state->fresh_faults.clear();
+  state_->timing.reset();
   input.state->has_ended = false;
   input.is_stale = input.awaits_flush = false;
   if (is_any_stale()) return true;
@@ -214,15 +222,13 @@ bool Merge::close(Owned<GstEvent> event) {
 }
 
 void Merge::drop_what_cannot_join() {
-  const auto spent = std::ranges::find_if(running_, [&](const auto& one) {
-    return one->state->has_ended && state_->joiner.held_bytes(one->state->index) == 0;
-  });
+  const auto spent = std::ranges::find_if(
+      running_, [&](const auto& one) { return one->state->has_ended && !holds_frames(*one); });
   if (is_any_stale() || spent == running_.end()) return;
   // An input from another source may never end. So the output ends as soon as such an input has frames beyond
   // the end of the finished one.
   const bool is_outlasted = std::ranges::any_of(running_, [&](const auto& one) {
-    return !one->state->has_ended && one->state->roots != (*spent)->state->roots &&
-           state_->joiner.held_bytes(one->state->index) > 0;
+    return !one->state->has_ended && one->state->roots != (*spent)->state->roots && holds_frames(*one);
   });
   for (const auto& input : running_) state_->joiner.clear(input->state->index, is_outlasted);
   if (!is_outlasted || state_->is_closed || !(*spent)->state->last_event) return;
@@ -251,7 +257,13 @@ void Merge::pass_on_origin_and_faults() {
     const auto first = static_cast<std::int32_t>(faults.channels),
                count = static_cast<std::int32_t>(input->state->signal->channels());
     for (const Fault& fault : std::exchange(input->state->faults, {})) {
-      const bool is_on_all = fault.channel == Fault::all_channels && fault.kind != Fault::Kind::restart;
+      const bool is_on_all = fault.channel == Fault::all_channels;
+      // Frames that one input has lost are lost to the output.
+      if (fault.kind == Fault::Kind::restart || fault.kind == Fault::Kind::gap ||
+          fault.kind == Fault::Kind::bridged) {
+        faults.list.push_back(fault);
+        continue;
+      }
       for (std::int32_t channel = 0; channel < (is_on_all ? count : 1); ++channel)
         faults.list.emplace_back(fault).channel = first + std::max(fault.channel, channel);
     }
@@ -293,8 +305,36 @@ void Merge::begin(Input& input, const OpContext& context) {
   state_->is_configured = true;
 }
 
+void Merge::enqueue(Input& input, const Block& block) {
+  Input::State& own_state = *input.state;
+  const auto append = [](std::vector<Fault>& to, const std::vector<Fault>& more) {
+    to.insert(to.end(), more.begin(), more.end());
+  };
+  // An input that has not begun may yet turn out to be one that needs no timing.
+  const auto any_input = [&](const auto& test) { return std::ranges::any_of(running_, test); };
+  const bool needs_timing = !any_input([](const auto& one) {
+    return one->state->signal && !one->is_live();
+  }) && any_input([&](const auto& one) { return one->state->roots != own_state.roots; });
+  if (needs_timing && !state_->timing) state_->timing.emplace(running_.size(), logger());
+  if (!state_->timing) {
+    append(own_state.faults, std::exchange(own_state.fresh_faults, {}));
+    return state_->joiner.push(own_state.index, block);
+  }
+  const Rate rate = own_state.signal->rate;
+  state_->timing->push(own_state.index,
+                       {GST_OBJECT_NAME(input.get()), own_state.roots,
+                        input.is_live() ? std::optional(own_state.port->origin().timing) : std::nullopt,
+                        static_cast<double>(input.clock().running_origin()) / GST_SECOND},
+                       block, std::exchange(own_state.fresh_faults, {}), rate);
+  for (const auto& other : running_) {
+    const MergeTiming::Placed placed = state_->timing->take(other->state->index, rate);
+    append(other->state->faults, placed.faults);
+    for (const Block& part : placed.blocks) state_->joiner.push(other->state->index, part);
+  }
+}
+
 void Merge::process(Input& input, const Block& block) {
-  state_->joiner.push(input.state->index, block);
+  enqueue(input, block);
   if (state_->is_closed) state_->joiner.clear(input.state->index, true);
   if (is_any_stale() || state_->is_closed) return;
   if (state_->is_configured) pass_on_origin_and_faults();

@@ -1,4 +1,5 @@
-// dspmerge: joins the channels of several inputs, matching their frames by index.
+// dspmerge: joins the channels of several inputs, matching their frames by index. `MergeTiming` first puts
+// live inputs from different sources onto one index.
 //
 // It buffers each input itself. Inputs from the same source never wait for each other, since behind a tee
 // that would deadlock; the tee's queues limit how far apart they get. Any other input that is not live waits
@@ -12,6 +13,7 @@
 #include "core/engine/output_port.h"
 #include "core/primitives/frame_joiner.h"
 #include "gst/base/transform.h"
+#include "gst/elements/merge_timing.h"
 
 namespace dsp::gst {
 
@@ -29,7 +31,7 @@ class Merge : public Transform {
     void process(const Block& block) override { merge.process(*this, block); }
     [[nodiscard]] bool has_use_for_faults() const override { return merge.src_.wants_faults(); }
     void take_faults(const Faults& faults) override {
-      state->faults.insert(state->faults.end(), faults.list.begin(), faults.list.end());
+      state->fresh_faults.insert(state->fresh_faults.end(), faults.list.begin(), faults.list.end());
     }
 
     Merge& merge;
@@ -46,8 +48,8 @@ class Merge : public Transform {
       std::optional<Signal> signal;
       /// The stream IDs of the sources that this input comes from.
       std::set<std::string> roots;
-      /// Those that have yet to be passed on.
-      std::vector<Fault> faults;
+      /// Those that came since its last block, and those that have yet to be passed on.
+      std::vector<Fault> fresh_faults, faults;
       bool has_ended = false;
       /// The EOS or SEGMENT_DONE event that ended this input.
       Owned<GstEvent> last_event;
@@ -59,6 +61,8 @@ class Merge : public Transform {
   struct State {
     explicit State(Merge& merge) : joiner(merge.stream(), merge.running_.size()), output(merge.src_) {}
     FrameJoiner joiner;
+    /// Only if the inputs may be live, and come from several sources.
+    std::optional<MergeTiming> timing;
     OutputPort output;
     Signal joined;
     /// The inputs' origins, from which the one that was last sent was made.
@@ -81,12 +85,15 @@ class Merge : public Transform {
   // These are called with `flow_lock_` held.
   void begin(Input& input, const OpContext& context);
   void process(Input& input, const Block& block);
+  /// Gives the joiner the block, or what `MergeTiming` makes ready with it.
+  void enqueue(Input& input, const Block& block);
   bool end(Input& input, Owned<GstEvent> event);
   bool close(Owned<GstEvent> event);
   bool finish_flush(Input& input, Owned<GstEvent> event);
   void announce();
   void pass_on_origin_and_faults();
   void drop_what_cannot_join();
+  [[nodiscard]] bool holds_frames(const Input& input) const;
   [[nodiscard]] bool should_wait(const Input& input) const;
   [[nodiscard]] bool is_any_stale() const;
 

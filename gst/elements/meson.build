@@ -10,6 +10,7 @@ element_sources = files(
   'lsl_sink.cpp',
   'lsl_source.cpp',
   'merge.cpp',
+  'merge_timing.cpp',
   'pay.cpp',
   'picture_converter.cpp',
   'plugin.cpp',

@@ -131,6 +131,8 @@ class Pay final : public Described<Transform, PayDescription>, private Consumer 
     state_.history.is_watched = origin.is_watched;
     state_.history.latency_s = origin.latency_s;
     state_.history.settling_s = origin.settling_s;
+    state_.history.changes = origin.changes;
+    state_.history.source_rate = origin.source_rate;
   }
   void configure(const StreamFormat& format) override {
     if (state_.format && state_.format->signal.channels() != format.signal.channels())

@@ -26,8 +26,9 @@ struct Stages {
   std::vector<StageSpec> list;
 };
 
-Playback playback_of(const Input& input, const Messages& messages, bool shows_progress) {
-  return {input.breaks, shows_progress ? messages.listener("show") : nullptr};
+Playback playback_of(const Input& input, const Context& context, const Messages& messages,
+                     bool shows_progress) {
+  return {input.breaks, context.bridge_s, shows_progress ? messages.listener("show") : nullptr};
 }
 
 /// Most methods return the output since the last call: its bytes, its segments, and its channel count. With
@@ -38,7 +39,9 @@ class PythonChain {
       : context_(context),
         logger_(messages_.logger(context.is_strict)),
         collector_(*context.stream),
-        chain_(stages.list, *context.stream, logger_, collector_) {}
+        chain_(stages.list, *context.stream, logger_, collector_) {
+    chain_.set_origin({.bridge_s = context.bridge_s});
+  }
 
   void configure(const StreamFormat& format) {
     run([&] { chain_.configure(input_ = format); });
@@ -76,7 +79,7 @@ class PythonChain {
         [&] {
           OpenedSource opened = input.open({*context_.device, logger_});
           const Source::Traits& source = opened.source->traits();
-          Playback playback = playback_of(input, messages_, shows_progress);
+          Playback playback = playback_of(input, context_, messages_, shows_progress);
           playback.has_enough = [&] { return only_learns && collector_.origin; };
           if (!only_learns) collector_.expect(source.signal.rate.seconds(source.recorded_frames));
           dsp::play(opened, chain_, playback);
@@ -173,7 +176,7 @@ void sort_input(const Input& input, const Stages& stages, const Context& context
                        .stages = stages.list,
                        .folder = folder.c_str(),
                        .overwrite = overwrite,
-                       .playback = playback_of(input, messages, shows_progress)};
+                       .playback = playback_of(input, context, messages, shows_progress)};
   Logger logger = messages.logger(context.is_strict);
   if (shows_progress) logger.inform = messages.listener("show");
   messages.run([&] {

@@ -180,6 +180,7 @@ Context::Context(const nb::dict& options) : settings{"dspcontext", options_of(de
   }
   stream = &device->stream(choice.stream);
   is_strict = choice.is_strict;
+  bridge_s = choice.bridge_s;
 }
 
 void bind_descriptions(nb::module_& module) {

@@ -21,6 +21,7 @@ struct Context {
   std::shared_ptr<Device> device;
   Stream* stream;
   bool is_strict;
+  double bridge_s;
 };
 
 void bind_descriptions(nb::module_& module);

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from gstdsp import _core
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda", "vulkan"]
+# The longest loss that is bridged by default, in seconds.
+BRIDGE = 0.005
 
 
 class DeviceChoice(NamedTuple):
@@ -14,6 +16,7 @@ class DeviceChoice(NamedTuple):
     device: int = 0
     threads: int = 0
     strict: bool = False
+    bridge: float = BRIDGE
 
     def open(self) -> _core.Context:
         return _context(self, os.environ.get("GST_DSP_BACKEND"))
@@ -21,5 +24,5 @@ class DeviceChoice(NamedTuple):
 
 @functools.cache
 def _context(choice: DeviceChoice, _default_backend: str | None) -> _core.Context:
-    numbers = {name: float(getattr(choice, name)) for name in ("device", "threads", "strict")}
+    numbers = {name: float(getattr(choice, name)) for name in ("device", "threads", "strict", "bridge")}
     return _core.Context({"backend": choice.backend.encode(), **numbers})

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gstdsp import _core
 from gstdsp._channels import Channels, describe
-from gstdsp._devices import Backend, DeviceChoice
+from gstdsp._devices import BRIDGE, Backend, DeviceChoice
 from gstdsp._gpu import open_for
 from gstdsp._lines import Line, stages_of, steps_of
 from gstdsp._recording import source_of
@@ -29,6 +29,7 @@ def process(
     device: int = 0,
     threads: int = 0,
     strict: bool = False,
+    bridge: float = BRIDGE,
     progress: bool = True,
 ) -> Any:
     """Runs a line of stages over all of `x`. Stages that learn do so from pieces spread over it.
@@ -58,6 +59,8 @@ def process(
         Where to compute, as with dspcontext.
     strict
         Whether lost or altered data is an error instead of a warning.
+    bridge
+        The longest loss of frames that is filled with a straight line, in seconds. A longer one is a gap.
     progress
         Whether to print the progress on standard error, once the work takes more than 2 s.
 
@@ -66,7 +69,7 @@ def process(
     A float32 array of frames by channels, in which row n is frame n and the rows of a gap are NaN. If the line ends in
     a detector, a record array of events, with the fields `frame`, `channel` and `amplitude` and any that stages add.
     """
-    context, gpu = open_for(x, DeviceChoice(backend, device, threads, strict))
+    context, gpu = open_for(x, DeviceChoice(backend, device, threads, strict, bridge))
     steps = steps_of(line)
     is_events = isinstance(x, np.ndarray) and bool(x.dtype.names)
     if is_events:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gstdsp._channels import Channels, Table, describe, positions_in, table_of
-from gstdsp._devices import Backend, DeviceChoice
+from gstdsp._devices import BRIDGE, Backend, DeviceChoice
 from gstdsp._gpu import GpuArrays
 from gstdsp._lines import Line, Step, steps_of
 from gstdsp._messages import warn
@@ -81,10 +81,19 @@ class Recording:
         return positions_in(self.channels)
 
     def apply(
-        self, line: Line, *, backend: Backend = "cpu", device: int = 0, threads: int = 0, strict: bool = False
+        self,
+        line: Line,
+        *,
+        backend: Backend = "cpu",
+        device: int = 0,
+        threads: int = 0,
+        strict: bool = False,
+        bridge: float = BRIDGE,
     ) -> "Recording":
         """The output of a line of stages, as another recording. Stages that learn do so now, from all of this one."""
-        return self._of(self._source, self._steps + steps_of(line), DeviceChoice(backend, device, threads, strict))
+        return self._of(
+            self._source, self._steps + steps_of(line), DeviceChoice(backend, device, threads, strict, bridge)
+        )
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gstdsp import _core
-from gstdsp._devices import Backend, DeviceChoice
+from gstdsp._devices import BRIDGE, Backend, DeviceChoice
 from gstdsp._gpu import open_for
 from gstdsp._lines import STAGES, Step, stages_of, steps_of
 from gstdsp._recording import source_of
@@ -25,6 +25,7 @@ def sort(
     device: int = 0,
     threads: int = 0,
     strict: bool = False,
+    bridge: float = BRIDGE,
     progress: bool = True,
     **options: Any,
 ) -> Any:
@@ -36,7 +37,7 @@ def sort(
         A path, or anything else that `process` takes as a signal.
     folder
         Where to write. With `overwrite`, an earlier sorting there is replaced, unless it has been curated.
-    backend, device, threads, strict
+    backend, device, threads, strict, bridge
         As for `process`.
     progress
         Whether to print on standard error what the sorter chooses, and how far it is.
@@ -50,7 +51,7 @@ def sort(
     array with each spike's `frame`, `unit` and `amplitude` in µV.
     """
     own = {name: options.pop(name) for name in list(options) if name.replace("_", "-") in STAGES["dspsort"].options}
-    context, gpu = open_for(recording, DeviceChoice(backend, device, threads, strict))
+    context, gpu = open_for(recording, DeviceChoice(backend, device, threads, strict, bridge))
     source: Source
     steps: list[Step]
     if isinstance(recording, str | os.PathLike):

@@ -23,6 +23,8 @@ class Source:
     """It can be pickled, and any number of threads may read from it."""
 
     input: _core.Input
+    # Whether frames that are missing between two segments were lost. Otherwise the segments are meant to be apart.
+    has_losses = False
 
     def read(self, first: int, end: int) -> NDArray[Any]:
         """The stored samples of frames that lie in one segment."""
@@ -38,6 +40,8 @@ class Source:
 
 
 class FileSource(Source):
+    has_losses = True
+
     def __init__(self, options: dict[str, Any], strict: bool) -> None:
         self._arguments = settled(FILE_OPTIONS, options), strict
         self.input = _core.Input.from_file(values_of(FILE_OPTIONS, self._arguments[0]), strict)

@@ -27,6 +27,7 @@ SHARED = {
     "device": "int",
     "threads": "int",
     "strict": "bool",
+    "bridge": "float",
     "progress": "bool",
 }
 PATH = "str | os.PathLike[str]"

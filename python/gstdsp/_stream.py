@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gstdsp import _core
 from gstdsp._channels import Channels, Table, describe, table_of
-from gstdsp._devices import Backend, DeviceChoice
+from gstdsp._devices import BRIDGE, Backend, DeviceChoice
 from gstdsp._gpu import GpuArrays, arrays_like, is_on_gpu
 from gstdsp._lines import Line, for_core, names_of, stages_of, steps_of
 from gstdsp._results import SAMPLE_TYPES, events_from, rows_from, sample_format
@@ -66,12 +66,13 @@ class Stream:
         device: int = 0,
         threads: int = 0,
         strict: bool = False,
+        bridge: float = BRIDGE,
     ) -> None:
         steps = steps_of(line)
         self._stages = dict(zip(names_of(steps), (step.stage for step in steps), strict=True))
         self._input = rate, describe(channels, gain, positions, groups), live
         self._blocks = Blocks(len(self._input[1]))
-        self._context = DeviceChoice(backend, device, threads, strict).open()
+        self._context = DeviceChoice(backend, device, threads, strict, bridge).open()
         self._chain = _core.Chain(stages_of(steps), self._context)
         self._gpu: GpuArrays | None = None
         self._configure("F32LE")
@@ -89,8 +90,9 @@ class Stream:
     def push(self, block: ArrayLike, frame: int | None = None) -> Any:
         """Takes the next frames, and returns the frames or events that are ready now, which may be none.
 
-        If frames were lost before the block, `frame` gives the index of its first frame. Lost frames get no rows;
-        `segments` says which frames the result has. The result is on the GPU if the latest block was there.
+        If frames were lost before the block, `frame` gives the index of its first frame. A loss of up to `bridge`
+        seconds is filled in. A longer one gets no rows, and `segments` says which frames the result has. The result
+        is on the GPU if the latest block was there.
         """
         gpu = arrays_like(block, self._context) if is_on_gpu(block) else None
         samples, first = self._blocks.take(block, frame, gpu)

@@ -4,6 +4,7 @@ The output is cut into tiles on a fixed grid. Each is computed by a chain of its
 which the filters settle. So a sample does not depend on the slice that asks for it, nor on earlier slices.
 """
 
+import bisect
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -30,11 +31,21 @@ class Tile(NamedTuple):
     end: int
 
 
+def joined(spans: Sequence[tuple[int, int]], reach: int) -> list[tuple[int, int]]:
+    """The spans, of which two become one if at most `reach` frames lie between them."""
+    result: list[tuple[int, int]] = []
+    for first, end in spans:
+        result.append((result.pop()[0] if result and first - result[-1][1] <= reach else first, end))
+    return result
+
+
 class Tiles:
     def __init__(self, source: Source, steps: Sequence[Step], device: DeviceChoice) -> None:
         if saving := [step.stage for step in steps if step.options.get("save-file")]:
             raise ValueError(f"{saving[0]}: each copy of a lazy recording would write save-file; use gstdsp.process")
-        self._source, self._stored, self._inputs = source, source.input.format, source.segments
+        self._source, self._stored, self._recorded = source, source.input.format, source.segments
+        bridged = device.bridge * Fraction(*self._stored.rate) if steps and source.has_losses else -1
+        self._inputs = joined(self._recorded, math.floor(bridged + 1e-9))
         self._context = device.open()
         self._last_finite_in: dict[tuple[int, int], NDArray[Any]] = {}
         chain = _core.Chain(stages_of(steps), self._context)
@@ -101,10 +112,21 @@ class Tiles:
         chain = _core.Chain(self._stages, self._context)
         chain.configure(self._stored)
         for start, stop in earlier:
-            chain.push(self._read(start, stop), start, True)
-        packed, spans, channels = chain.push(self._read(first, end), first, True)
-        rows = packed.view(SAMPLE_TYPES[self.output.samples]).reshape(-1, channels)
-        return rows, spans[0][0] if spans else math.ceil(first / self.ratio)
+            self._push(chain, start, stop)
+        outputs = self._push(chain, first, end)
+        packed = outputs[0][0] if len(outputs) == 1 else np.concatenate([output[0] for output in outputs])
+        rows = packed.view(SAMPLE_TYPES[self.output.samples]).reshape(-1, outputs[-1][2])
+        return rows, next((spans[0][0] for _, spans, _ in outputs if spans), math.ceil(first / self.ratio))
+
+    def _push(self, chain: _core.Chain, first: int, end: int) -> list[Any]:
+        """Runs those frames as a stream. Where they begin or end within a loss, the frame beyond it comes too."""
+        low = max(bisect.bisect_right(self._recorded, first, key=lambda span: span[0]) - 1, 0)
+        high = bisect.bisect_left(self._recorded, end, key=lambda span: span[1])
+        parts = [
+            (min(max(first, start), stop - 1), max(min(end, stop), start + 1))
+            for start, stop in self._recorded[low : high + 1]
+        ]
+        return [chain.push(self._read(*part), part[0], part == parts[-1]) for part in parts]
 
     def _read(self, first: int, end: int) -> NDArray[Any]:
         """A lost sample takes its channel's last finite value, which may lie before `first`."""
@@ -113,7 +135,7 @@ class Tiles:
             return stored
         rows = self._rows_of(stored)
         is_lost = ~np.isfinite(rows[0])
-        start = max(start for start, _ in self._inputs if start <= first)
+        start = max(start for start, _ in self._recorded if start <= first)
         if first == start or not is_lost.any():
             return stored
         held = self._last_finite(start, first, is_lost)

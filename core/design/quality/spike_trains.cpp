@@ -11,7 +11,8 @@ void SpikeCollector::add(const Spike& spike, const SpikeFeatures& features) {
   frame_ = spike.frame;
   if (std::ranges::find(firing_, spike.unit) == firing_.end()) firing_.push_back(spike.unit);
 
-  SpikeTrain& train = trains_.at(spike.unit);
+  if (spike.unit >= trains_.size()) trains_.resize(spike.unit + 1);
+  SpikeTrain& train = trains_[spike.unit];
   train.frames.push_back(spike.frame);
   train.amplitudes.push_back(spike.amplitude);
   train.scales.push_back(spike.scale);
@@ -30,8 +31,9 @@ void SpikeCollector::count_synchrony() {
   firing_.clear();
 }
 
-std::vector<SpikeTrain> SpikeCollector::finish() && {
+std::vector<SpikeTrain> SpikeCollector::finish(std::size_t units) && {
   count_synchrony();
+  trains_.resize(units);
   return std::move(trains_);
 }
 

@@ -38,12 +38,10 @@ class SpikeCollector {
     float amplitude, scale, depth_um;
   };
 
-  explicit SpikeCollector(std::size_t units) : trains_(units) {}
-
   /// Frames must not decrease.
   void add(const Spike& spike, const SpikeFeatures& features);
-  /// A train for each unit.
-  [[nodiscard]] std::vector<SpikeTrain> finish() &&;
+  /// A train for each of that many units.
+  [[nodiscard]] std::vector<SpikeTrain> finish(std::size_t units) &&;
 
  private:
   void count_synchrony();

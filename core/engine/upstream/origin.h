@@ -3,10 +3,26 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+
+#include "core/signal/rate.h"
 
 namespace dsp {
 
 class Replay;
+
+/// What ties a stream's frames to the computer's clock.
+enum class Timing {
+  /// Nothing: they are a recording's, even if that is played in real time.
+  none,
+  /// The time at which they arrived.
+  arrival,
+  /// The time at which they were sampled, but so far all are older than the pipeline, and so have the
+  /// timestamp 0.
+  pending,
+  /// The time at which they were sampled.
+  sampling,
+};
 
 struct Origin {
   /// Gives any part of the input again. Null unless only stages stand between here and a file.
@@ -17,6 +33,11 @@ struct Origin {
   double latency_s = 0, settling_s = 0;
   /// Grows whenever the settings of a stage upstream change.
   std::uint64_t changes = 0;
+  /// The longest loss of frames that is bridged.
+  double bridge_s = 0;
+  Timing timing = Timing::none;
+  /// The rate at which the stream reached its first stage.
+  std::optional<Rate> source_rate;
 
   bool operator==(const Origin&) const = default;
 };

@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/os/pages.h"
 #include "core/io/block_reader.h"
+#include "core/io/metadata.h"
 
 namespace dsp {
 namespace {
@@ -15,7 +16,7 @@ constexpr std::size_t max_read_bytes = std::size_t{128} << 20;
 
 /// The stored samples of some spans. Those of a span that could not be read are empty.
 struct ReadSpans {
-  Replay::Spans spans;
+  Spans spans;
   /// Huge pages, since filling small ones takes longer than reading.
   std::shared_ptr<void> memory;
   std::vector<std::span<std::byte>> bytes;
@@ -27,10 +28,11 @@ class RecordedSource final : public Replay::Source {
       : open_(std::move(open)), selection_(recording.signal(), select) {
     format = {selection_.signal(), recording.format()};
     segments = recording.runs();
+    if (const auto& metadata = recording.metadata()) losses = metadata->losses;
     std::erase_if(segments, [](FrameSpan segment) { return segment.first >= segment.end; });
   }
 
-  [[nodiscard]] std::unique_ptr<Replay::Player> open(const Replay::Spans& spans, double margin_limit_s,
+  [[nodiscard]] std::unique_ptr<Replay::Player> open(const Spans& spans, double margin_limit_s,
                                                      Stream& stream, Consumer& next) const override;
 
   [[nodiscard]] std::unique_ptr<BlockReader> block_reader(Device& device) const {
@@ -45,13 +47,13 @@ class RecordedSource final : public Replay::Source {
     return frames_of_block(format.signal.channels(), device.limits().source_bytes);
   }
 
-  [[nodiscard]] std::size_t bytes_in(const Replay::Spans& spans) const {
+  [[nodiscard]] std::size_t bytes_in(const Spans& spans) const {
     std::size_t size = 0;
     for (const FrameSpan span : spans) size += (span.end - span.first) * format.frame_bytes();
     return size;
   }
 
-  std::shared_ptr<const ReadSpans> read(const Replay::Spans& spans, Device& device) const {
+  std::shared_ptr<const ReadSpans> read(const Spans& spans, Device& device) const {
     const std::scoped_lock locked(lock_);
     if (auto known = latest_.lock(); known && known->spans == spans) return known;
     const auto recording = open_();
@@ -84,11 +86,11 @@ class RecordedSource final : public Replay::Source {
 /// Reads all its spans in parallel, and then pushes one of them at each step.
 class ShortPlayer final : public Replay::Player {
  public:
-  ShortPlayer(const RecordedSource& source, const Replay::Spans& spans, Device& device, Consumer& next)
+  ShortPlayer(const RecordedSource& source, const Spans& spans, Device& device, Consumer& next)
       : next_(next), frame_bytes_(source.format.frame_bytes()), block_frames_(source.block_frames(device)) {
     // A long span is cut, so that several threads can read it.
     const auto longest = static_cast<std::int64_t>(max_read_bytes / 16 / frame_bytes_ + 1);
-    Replay::Spans pieces;
+    Spans pieces;
     for (const FrameSpan span : spans) {
       for (std::int64_t first = span.first; first < span.end; first += longest)
         pieces.push_back({first, std::min(first + longest, span.end)});
@@ -120,7 +122,7 @@ class ShortPlayer final : public Replay::Player {
 /// Reads as the pipeline's source does, and pushes one block at each step.
 class LongPlayer final : public Replay::Player {
  public:
-  LongPlayer(const RecordedSource& source, Replay::Spans spans, Device& device, Consumer& next)
+  LongPlayer(const RecordedSource& source, Spans spans, Device& device, Consumer& next)
       : next_(next),
         block_frames_(static_cast<std::int64_t>(source.block_frames(device))),
         reader_(source.block_reader(device)) {
@@ -148,7 +150,7 @@ class LongPlayer final : public Replay::Player {
   std::unique_ptr<BlockReader> reader_;
 };
 
-std::unique_ptr<Replay::Player> RecordedSource::open(const Replay::Spans& spans, double /*margin_limit_s*/,
+std::unique_ptr<Replay::Player> RecordedSource::open(const Spans& spans, double /*margin_limit_s*/,
                                                      Stream& stream, Consumer& next) const {
   if (bytes_in(spans) > max_read_bytes)
     return std::make_unique<LongPlayer>(*this, spans, stream.device(), next);

@@ -14,24 +14,9 @@
 namespace dsp {
 namespace {
 
-using Spans = Replay::Spans;
-
-/// Adds a span that begins no earlier than the last one, and joins the two if they touch.
-void append_span(Spans& spans, FrameSpan span) {
-  if (span.first >= span.end) return;
-  if (spans.empty() || span.first > spans.back().end) spans.push_back({span.first, span.first});
-  spans.back().end = std::max(spans.back().end, span.end);
-}
-
 /// The first frame at the rate `to` that is not before this frame at the rate `from`.
 std::int64_t first_frame_from(std::int64_t frame, Rate from, Rate to) {
   return from == to ? frame : static_cast<std::int64_t>(std::ceil(from.seconds(frame) * to.hz() - 1e-6));
-}
-
-std::int64_t frames_in(const Spans& spans) {
-  std::int64_t frames = 0;
-  for (const FrameSpan span : spans) frames += span.end - span.first;
-  return frames;
 }
 
 /// Each piece lies in its own equal share of the recorded frames. Its place there follows the multiples of
@@ -57,15 +42,17 @@ Spans spread(const Spans& segments, std::int64_t count, std::int64_t length) {
   return pieces;
 }
 
-/// The pieces with their margins, as far as their segments go.
-Spans widened(const Spans& pieces, const Spans& segments, std::int64_t before, std::int64_t after) {
-  Spans spans;
+/// The pieces with their margins, as far as their segments go. Those go on across a loss of `bridged` frames.
+Spans widened(const Spans& pieces, const Spans& recorded, std::int64_t bridged, std::int64_t before,
+              std::int64_t after) {
+  Spans segments, spans;
+  for (const FrameSpan span : recorded) append_span(segments, span, bridged);
   for (const FrameSpan piece : pieces) {
     const FrameSpan segment = *std::ranges::upper_bound(segments, piece.first, {}, &FrameSpan::end);
     append_span(spans,
                 {std::max(piece.first - before, segment.first), std::min(piece.end + after, segment.end)});
   }
-  return spans;
+  return common_spans(spans, recorded);
 }
 
 /// Passes on only the pieces, without their margins.
@@ -134,8 +121,11 @@ class ChainPlayer final : public Replay::Player {
   ChainPlayer(const std::vector<StageSpec>& stages, Cutter cutter, Stream& stream)
       : cutter_(std::move(cutter)), chain_(stages, stream, {}, cutter_) {}
 
-  void feed_from(const Replay::Source& source, const Spans& spans, double margin_limit_s, Stream& stream) {
+  void feed_from(const Replay::Source& source, const Spans& spans, double bridge_s, double margin_limit_s,
+                 Stream& stream) {
     chain_.configure(source.format);
+    chain_.set_origin({.bridge_s = bridge_s});
+    chain_.note({source.format.signal.channels(), source.losses});
     feeder_ = source.open(spans, margin_limit_s, stream, chain_);
   }
 
@@ -202,16 +192,6 @@ void play_gathered(const Replay::Gathered& earlier, const DeviceLimits& limits, 
 
 }  // namespace
 
-Spans common_spans(const Spans& some, const Spans& others) {
-  Spans common;
-  for (auto one = some.begin(), other = others.begin(); one != some.end() && other != others.end();) {
-    const FrameSpan both{std::max(one->first, other->first), std::min(one->end, other->end)};
-    if (both.first < both.end) common.push_back(both);
-    ++(one->end < other->end ? one : other);
-  }
-  return common;
-}
-
 /// What was last gathered, for as long as someone keeps it.
 struct Replay::Shelf {
   std::mutex lock;
@@ -260,11 +240,12 @@ std::unique_ptr<Replay::Player> Replay::open(const Spans& wanted, Rate rate, con
   }
   const double settling_s = std::clamp(origin.settling_s - source_->settling_s, 0.0, margin_limit_s),
                latency_s = std::clamp(origin.latency_s - source_->latency_s, 0.0, settling_s);
-  const Spans spans = widened(common_spans(needed, source_->segments), source_->segments,
-                              own.frames(settling_s), own.frames(latency_s + window_s_));
+  const Spans spans =
+      widened(common_spans(needed, source_->segments), source_->segments, own.whole_frames(origin.bridge_s),
+              own.frames(settling_s), own.frames(latency_s + window_s_));
   auto player =
       std::make_unique<ChainPlayer>(stages_, Cutter(wanted, rate, origin.is_watched, results), stream);
-  player->feed_from(*source_, spans, margin_limit_s, stream);
+  player->feed_from(*source_, spans, origin.bridge_s, margin_limit_s, stream);
   return player;
 }
 

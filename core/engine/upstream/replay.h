@@ -13,8 +13,6 @@ namespace dsp {
 class Replay {
  public:
   using Opener = std::function<std::shared_ptr<const Recording>()>;
-  /// In order, and none overlaps another.
-  using Spans = std::vector<FrameSpan>;
 
   /// Stretches of one length, spread over the recorded time. If they add up to that, they are all of it.
   struct Pieces {
@@ -44,6 +42,8 @@ class Replay {
     StreamFormat format;
     /// The frames that it has.
     Spans segments;
+    /// Those that were bridged before the recording was written.
+    std::vector<Fault> losses;
     /// The part of an `Origin` that it sees to itself.
     double latency_s = 0, settling_s = 0;
   };
@@ -100,8 +100,5 @@ class Replay {
   std::shared_ptr<const Replay> learner_input_;
   std::shared_ptr<Shelf> shelf_;
 };
-
-/// The frames that are in both.
-Replay::Spans common_spans(const Replay::Spans& some, const Replay::Spans& others);
 
 }  // namespace dsp

@@ -30,13 +30,17 @@ std::vector<EventLayout::Field> columns_of(const EventLayout& layout, const Logg
 }  // namespace
 
 CsvWriter::CsvWriter(const Destination& destination, const EventLayout& layout, Rate rate,
-                     const Logger& logger)
-    : Writer(layout.record_bytes), columns_(columns_of(layout, logger)), rate_(rate), file_(destination) {
+                     const Logger& logger, SourceFrames source)
+    : Writer(layout.record_bytes),
+      columns_(columns_of(layout, logger)),
+      rate_(rate),
+      source_(source),
+      file_(destination) {
   std::string header = "frame,time";
   for (const EventLayout::Field& column : columns_) header += "," + column.name;
-  header += '\n';
+  header += source_.rate ? ",source_frame\n" : "\n";
   file_.append(std::as_bytes(std::span(header)));
-  text_.resize(batch_bytes + (columns_.size() + 2) * longest_number);
+  text_.resize(batch_bytes + (columns_.size() + 3) * longest_number);
 }
 
 void CsvWriter::write_rows(std::span<const std::byte> records) {
@@ -59,6 +63,7 @@ char* CsvWriter::print(const std::byte* record, char* to) const {
   put(frame);
   put(rate_.seconds(frame), std::chars_format::fixed, time_decimals);
   for (const EventLayout::Field& column : columns_) column.type.visit(record + column.offset, put);
+  if (source_.rate) put(source_.rate->frames(rate_.seconds(source_.first_frame + frame)));
   to[-1] = '\n';
   return to;
 }

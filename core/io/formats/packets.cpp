@@ -111,6 +111,11 @@ StreamHistory decode_history(std::span<const std::byte> bytes) {
   }
   for (auto count = decode.next<std::uint32_t>(); count > 0; --count)
     history.warnings.push_back({decode.next<std::string>(), decode.next<std::string>()});
+  if (!decode.rest.empty()) {
+    decode(history.changes);
+    const auto numerator = decode.next<std::int32_t>(), denominator = decode.next<std::int32_t>();
+    if (numerator != 0) history.source_rate = Rate(numerator, denominator);
+  }
   const auto is_integer = [](const std::string& id) { return parse_number<std::int64_t>(id).has_value(); };
   metadata.has_integer_ids = metadata.has_integer_ids && std::ranges::all_of(metadata.ids, is_integer);
   return history;
@@ -120,7 +125,8 @@ StreamHistory decode_history(std::span<const std::byte> bytes) {
 constexpr std::array sent_fault_kinds{
     Fault::Kind::flat_begins, Fault::Kind::flat_ends, Fault::Kind::still_flat, Fault::Kind::disturbance,
     Fault::Kind::restart,     Fault::Kind::swing,     Fault::Kind::bad,        Fault::Kind::outside,
-    Fault::Kind::good,        Fault::Kind::rebuilt,   Fault::Kind::step,       Fault::Kind::crosstalk};
+    Fault::Kind::good,        Fault::Kind::rebuilt,   Fault::Kind::step,       Fault::Kind::crosstalk,
+    Fault::Kind::bridged,     Fault::Kind::held,      Fault::Kind::gap};
 
 std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t channels) {
   Decoder decode{"a list of faults", bytes};
@@ -134,7 +140,8 @@ std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t c
     if (kind >= sent_fault_kinds.size()) continue;
     fault.kind = sent_fault_kinds[kind];
     const bool may_be_on_all = fault.kind == Fault::Kind::disturbance || fault.kind == Fault::Kind::restart ||
-                               fault.kind == Fault::Kind::step || fault.kind == Fault::Kind::crosstalk;
+                               fault.kind == Fault::Kind::step || fault.kind == Fault::Kind::crosstalk ||
+                               fault.is_of_loss();
     if (fault.channel < (may_be_on_all ? Fault::all_channels : 0) ||
         std::cmp_greater_equal(fault.channel, channels))
       fail(ErrorCode::format, "a fault is on channel {}, but the stream has {}", fault.channel, channels);
@@ -207,6 +214,9 @@ std::string PacketWriter::history(const StreamHistory& history) {
   };
   encode_pairs(metadata.spikeglx);
   encode_pairs(history.warnings);
+  encode(history.changes);
+  encode(history.source_rate ? history.source_rate->numerator() : 0);
+  encode(history.source_rate.value_or(Rate()).denominator());
   return packet(PacketKind::history, bytes_in(encode.bytes));
 }
 

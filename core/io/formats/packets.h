@@ -42,6 +42,9 @@ struct StreamHistory {
   bool is_cut_short = false;
   Metadata metadata;
   std::vector<Warning> warnings;
+  /// As in `Origin`.
+  std::uint64_t changes = 0;
+  std::optional<Rate> source_rate;
 };
 
 /// Each method gives one packet.

@@ -1,5 +1,6 @@
 #include "core/io/formats/sidecar.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/signal/losses.h"
 
 namespace dsp {
 namespace {
@@ -56,6 +58,33 @@ JsonList channel_list(const ChannelTable& table, const Metadata& metadata) {
   return channels;
 }
 
+/// `first_frame` is the recording's frame that the list calls 0.
+JsonList bridged_list(const Sidecar& sidecar, std::int64_t first_frame) {
+  JsonList list;
+  if (sidecar.segments.empty()) return list;
+  const FrameSpan written{sidecar.segments.front().frames.first, sidecar.segments.back().frames.end};
+  for (const Fault& loss : sidecar.losses) {
+    for (const auto& [first, end] : common_spans({frames_of(loss, sidecar.signal.rate)}, {written})) {
+      JsonList entry{first - first_frame, end - first};
+      if (loss.channel != Fault::all_channels) entry.emplace_back(loss.channel);
+      list.emplace_back(entry);
+    }
+  }
+  return list;
+}
+
+JsonValue clock_of(const Sidecar& sidecar) {
+  if (!sidecar.metadata.clock) return {};
+  const std::int64_t frame = sidecar.segments.empty() ? 0 : sidecar.segments.front().frames.first;
+  const ClockTime time = sidecar.metadata.clock->after(sidecar.signal.rate.seconds(frame));
+  const double whole_s = std::floor(std::clamp(time.unix_s, 0.0, 1e11));
+  return JsonObject{{"frame", frame},
+                    {"utc", fmt::format("{:%FT%T}.{:06}Z", fmt::gmtime(static_cast<std::time_t>(whole_s)),
+                                        static_cast<int>(1e6 * (time.unix_s - std::floor(time.unix_s))))},
+                    {"unix", time.unix_s},
+                    {"monotonic", time.monotonic_s}};
+}
+
 JsonValue sidecar_with(std::string_view mark, const Sidecar& sidecar, const JsonObject& members,
                        const std::string& provenance) {
   const Metadata& metadata = sidecar.metadata;
@@ -66,6 +95,8 @@ JsonValue sidecar_with(std::string_view mark, const Sidecar& sidecar, const Json
                  {"warnings", metadata.warnings}};
   all.insert(all.end(), members.begin(), members.end());
   all.emplace_back("start_time", metadata.start_s);
+  all.emplace_back("clock", clock_of(sidecar));
+  if (sidecar.source_rate) all.emplace_back("source_rate", sidecar.source_rate->hz());
   all.emplace_back("is_filtered", metadata.is_filtered);
   if (!metadata.spikeglx.empty())
     all.emplace_back("spikeglx", JsonObject(metadata.spikeglx.begin(), metadata.spikeglx.end()));
@@ -93,9 +124,22 @@ std::vector<StoredSegment> listed_segments(const Json& runs, const Json& filled)
   return segments;
 }
 
-Metadata metadata_from(const Json& document) {
+Metadata metadata_from(const Json& document, Rate rate) {
+  constexpr std::int64_t max_frame = endless_frames / 2;
   Metadata metadata{.is_filtered = document["is_filtered"].number(0) != 0};
   if (const Json start = document["start_time"]) metadata.start_s = start.number();
+  if (const Json clock = document["clock"]) {
+    metadata.clock = ClockTime{clock["unix"].number(), clock["monotonic"].number()}.after(
+        -rate.seconds(clock["frame"].whole(-max_frame, max_frame)));
+  }
+  const Json bridged = document["bridged"];
+  for (std::size_t index = 0; bridged && index < bridged.size(); ++index) {
+    const Json entry = bridged.at(index);
+    const std::int64_t first = entry.at(0).whole(-max_frame, max_frame);
+    if (entry.size() > 2) continue;
+    metadata.losses.push_back({Fault::Kind::bridged, Fault::all_channels, rate.seconds(first),
+                               rate.seconds(first + entry.at(1).whole(0, max_frame))});
+  }
   for (const char* key : lasting_spikeglx_keys) {
     if (const Json value = document["spikeglx"][key]) metadata.spikeglx[key] = value.text();
   }
@@ -162,7 +206,8 @@ JsonValue signal_sidecar(const Sidecar& sidecar, const std::string& provenance) 
   const JsonObject members{{"format", traits(sidecar.format).name},
                            {"frames", sidecar.frames},
                            {"runs", runs},
-                           {"filled", filled}};
+                           {"filled", filled},
+                           {"bridged", bridged_list(sidecar, 0)}};
   return sidecar_with(signal_mark, sidecar, members, provenance);
 }
 
@@ -172,7 +217,10 @@ JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const 
     if (frames.end > frames.first)
       searched.emplace_back(JsonList{frames.first - first_frame, frames.end - first_frame});
   }
-  const JsonObject members{{"events", sidecar.frames}, {"first_frame", first_frame}, {"searched", searched}};
+  const JsonObject members{{"events", sidecar.frames},
+                           {"first_frame", first_frame},
+                           {"searched", searched},
+                           {"bridged", bridged_list(sidecar, first_frame)}};
   return sidecar_with(event_mark, sidecar, members, provenance);
 }
 
@@ -194,7 +242,7 @@ Sidecar read_sidecar(const Json& document) {
   sidecar.segments = listed_segments(document["runs"], document["filled"]);
   // A sidecar without this key tells only whether the file was closed.
   sidecar.is_complete = document["complete"].number(sidecar.frames ? 1 : 0) != 0;
-  sidecar.metadata = metadata_from(document);
+  sidecar.metadata = metadata_from(document, sidecar.signal.rate);
   return sidecar;
 }
 

@@ -28,6 +28,9 @@ struct Sidecar {
   bool is_complete = false;
   /// Its warnings include those of the run that wrote this file.
   Metadata metadata;
+  /// For writing: all losses that were made up, and the source's rate if that is another.
+  std::vector<Fault> losses;
+  std::optional<Rate> source_rate;
 
   [[nodiscard]] std::size_t frame_bytes() const { return signal.channels() * traits(format).bytes; }
 };

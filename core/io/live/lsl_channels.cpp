@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <map>
 
 #include "core/base/text.h"
 
@@ -12,7 +13,8 @@ namespace {
 /// XDF gives locations in millimetres.
 constexpr double um_per_mm = 1000;
 constexpr std::array digital_types{"trigger", "trg", "stim", "marker", "markers", "digital"};
-constexpr std::array electrode_types{"", "eeg", "ecog", "seeg", "ieeg", "lfp", "ephys", "electrode"};
+constexpr std::array electrode_types{"", "eeg", "ecog", "seeg", "ieeg", "lfp", "ephys", "electrode", "dbs"};
+constexpr std::array voltage_types{"eog", "ecg", "emg"};
 
 std::string text_in(Xml* parent, const char* name) {
   return utf8(code_points(trimmed(api().child_value_n(parent, name))));
@@ -24,10 +26,18 @@ std::optional<double> number_in(Xml* parent, const char* name) {
 }
 
 Channel parse_channel(Xml* entry, std::size_t index) {
+  static const std::map<int, const char*> volts_by_power{{0, "V"}, {-3, "mV"}, {-6, "uV"}, {-9, "nV"}};
   Channel channel{.name = text_in(entry, "label"), .unit = text_in(entry, "unit")};
   if (channel.name.empty()) channel.name = std::to_string(index);
   const std::string type = lower_case(text_in(entry, "type"));
   if (std::ranges::count(digital_types, type) > 0) return {channel.name, ChannelKind::digital};
+  // MNE-LSL gives a unit as the power of ten of its type's usual one.
+  if (const auto power = parse_number<int>(channel.unit);
+      power &&
+      (std::ranges::count(electrode_types, type) > 0 || std::ranges::count(voltage_types, type) > 0)) {
+    const auto named = volts_by_power.find(*power);
+    if (named != volts_by_power.end()) channel.unit = named->second;
+  }
   const auto microvolts = microvolts_in(channel.unit);
   if (std::ranges::count(electrode_types, type) == 0) {
     channel.kind = ChannelKind::analog;

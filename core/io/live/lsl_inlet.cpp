@@ -4,11 +4,12 @@
 
 namespace dsp::lsl {
 
-InletQueue::InletQueue(Owned<Inlet> inlet, std::size_t frame_bytes, std::int64_t max_frames)
+InletQueue::InletQueue(Owned<Inlet> inlet, std::size_t frame_bytes, std::int64_t max_frames,
+                       bool compares_clocks)
     : inlet_(std::move(inlet)), thread_([=, this](const std::stop_token& stop) {
         std::exception_ptr failure;
         try {
-          receive(stop, frame_bytes, max_frames);
+          receive(stop, frame_bytes, max_frames, compares_clocks);
         } catch (...) {
           failure = std::current_exception();
         }
@@ -18,16 +19,23 @@ InletQueue::InletQueue(Owned<Inlet> inlet, std::size_t frame_bytes, std::int64_t
         changed_.notify_one();
       }) {}
 
-void InletQueue::receive(const std::stop_token& stop, std::size_t frame_bytes, std::int64_t max_frames) {
+void InletQueue::receive(const std::stop_token& stop, std::size_t frame_bytes, std::int64_t max_frames,
+                         bool compares_clocks) {
   constexpr double patience_s = 0.05;
   std::vector<std::byte> bytes(frame_bytes);
+  double offset_s = 0;
   for (int error = 0; !stop.stop_requested() && (error == 0 || error == timed_out);) {
     const double stamp_s =
         api().pull_sample_v(inlet_.get(), bytes.data(), static_cast<int>(frame_bytes), patience_s, &error);
     if (error != 0 || stamp_s == 0) continue;
+    // liblsl keeps its estimate up to date on a thread of its own.
+    if (int unknown = 0; compares_clocks) {
+      const double latest_s = api().time_correction(inlet_.get(), 0, &unknown);
+      if (unknown == 0) offset_s = latest_s;
+    }
     {
       const std::scoped_lock lock(lock_);
-      frames_.push_back({bytes, stamp_s});
+      frames_.push_back({bytes, stamp_s, offset_s});
       if (std::ssize(frames_) > max_frames) {
         frames_.pop_front();
         ++dropped_;

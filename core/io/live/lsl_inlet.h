@@ -20,13 +20,14 @@ class InletQueue {
  public:
   struct Frame {
     std::vector<std::byte> bytes;
-    double stamp_s = 0;
+    /// On the sender's clock, and what turns that into this machine's.
+    double stamp_s = 0, clock_offset_s = 0;
     /// How many frames just before this one were dropped, since the queue was full.
     std::int64_t dropped = 0;
   };
 
-  /// The inlet's stream must be open.
-  InletQueue(Owned<Inlet> inlet, std::size_t frame_bytes, std::int64_t max_frames);
+  /// The inlet's stream must be open. With `compares_clocks`, the clocks must have been compared once.
+  InletQueue(Owned<Inlet> inlet, std::size_t frame_bytes, std::int64_t max_frames, bool compares_clocks);
 
   /// The oldest frame. Empty if none comes in time.
   std::optional<Frame> take(double timeout_s);
@@ -35,7 +36,8 @@ class InletQueue {
   [[nodiscard]] bool has_ended() const;
 
  private:
-  void receive(const std::stop_token& stop, std::size_t frame_bytes, std::int64_t max_frames);
+  void receive(const std::stop_token& stop, std::size_t frame_bytes, std::int64_t max_frames,
+               bool compares_clocks);
 
   Owned<Inlet> inlet_;
   mutable std::mutex lock_;

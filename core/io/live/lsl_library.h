@@ -2,6 +2,7 @@
 // declared here.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string_view>
@@ -15,10 +16,13 @@ struct Xml;
 
 enum class Format : std::int32_t { float32 = 1, float64, text, int32, int16, int8 };
 inline constexpr std::int32_t timed_out = -1;
-/// Post-processing that brings the sender's time stamps onto this machine's clock.
-inline constexpr std::uint32_t clock_sync = 1;
-/// How many seconds are kept for a consumer that is behind.
-inline constexpr std::int32_t buffer_s = 360;
+
+/// How many seconds a queue of a stream holds: liblsl's usual 360, but no more than about 1 GiB. Without a
+/// regular rate, it counts hundreds of samples.
+inline std::int32_t buffer_s(double rate_hz, std::size_t frame_bytes) {
+  const double bytes_per_s = rate_hz * static_cast<double>(frame_bytes + 64);
+  return static_cast<std::int32_t>(std::clamp(0x1p30 / std::max(bytes_per_s, 1.0), 1.0, 360.0));
+}
 
 // clang-format off
 #define DSP_LSL_FUNCTIONS(X)                                                                    \
@@ -50,7 +54,6 @@ inline constexpr std::int32_t buffer_s = 360;
   X(get_fullinfo, Info*(Inlet*, double, int*))                                                  \
   X(open_stream, void(Inlet*, double, int*))                                                    \
   X(time_correction, double(Inlet*, double, int*))                                              \
-  X(set_postprocessing, int(Inlet*, std::uint32_t))                                             \
   X(pull_sample_v, double(Inlet*, void*, int, double, int*))                                    \
   X(create_outlet, Outlet*(Info*, int, int))                                                    \
   X(destroy_outlet, void(Outlet*))                                                              \

@@ -31,7 +31,9 @@ LslOutlet::LslOutlet(const Settings& settings, Signal signal, const std::string&
                                       lsl::Format::float32, id));
   if (!info) fail(ErrorCode::write, "liblsl cannot offer stream-name={}: {}", name, api.last_error());
   if (!layout_) lsl::describe_channels(info.get(), signal_.table);
-  outlet_ = lsl::offer(info.get(), lsl::choose_reach(settings.wants_network, logger));
+  outlet_ = lsl::offer(info.get(),
+                       lsl::buffer_s(layout_ ? 0 : signal_.rate.hz(), signal_.channels() * sizeof(float)),
+                       lsl::choose_reach(settings.wants_network, logger));
 }
 
 bool LslOutlet::await_consumer(double timeout_s) {
@@ -45,7 +47,8 @@ void LslOutlet::send(std::span<const float> samples, std::int64_t first_frame, d
   check_sent(lsl::api().push_chunk_ftp(outlet_.get(), samples.data(), samples.size(), stamp_s, 1));
 }
 
-std::string LslOutlet::marker(const Event& event, const std::byte* more) const {
+std::string LslOutlet::marker(const Event& event, const std::byte* more,
+                              std::optional<Rate> source_rate) const {
   JsonObject members{{"frame", event.frame},
                      {"channel", event.channel},
                      {"name", signal_.table.at(event.channel).name},
@@ -54,14 +57,17 @@ std::string LslOutlet::marker(const Event& event, const std::byte* more) const {
     if (field.offset >= sizeof event && field.shape.empty())
       members.emplace_back(field.name, field.type.number_at(more + field.offset - sizeof event, 0));
   }
+  if (source_rate && source_rate != signal_.rate)
+    members.emplace_back("source_frame", source_rate->frames(signal_.rate.seconds(event.frame)));
   return JsonValue(members).line();
 }
 
-void LslOutlet::send(const Events& events, double origin_age_s) {
+void LslOutlet::send(const Events& events, double origin_age_s, std::optional<Rate> source_rate) {
   const double origin_s = lsl::api().local_clock() - origin_age_s;
   const std::byte* more = events.more.data();
   for (const Event& event : events.records) {
-    const std::string text = marker(event, std::exchange(more, more + layout_->record_bytes - sizeof event));
+    const std::string text =
+        marker(event, std::exchange(more, more + layout_->record_bytes - sizeof event), source_rate);
     const char* sample = text.c_str();
     check_sent(lsl::api().push_sample_strtp(outlet_.get(), &sample,
                                             origin_s + signal_.rate.seconds(event.frame), 1));

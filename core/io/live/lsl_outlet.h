@@ -30,12 +30,14 @@ class LslOutlet {
   /// `origin_age_s` says how long ago frame 0 was sampled.
   void send(std::span<const float> samples, std::int64_t first_frame, double origin_age_s);
   /// Each marker is a JSON object with the event's fields that are single numbers, and its channel's name.
-  void send(const Events& events, double origin_age_s);
+  /// If the source had another rate, it also has the frame there.
+  void send(const Events& events, double origin_age_s, std::optional<Rate> source_rate);
   /// Waits briefly for queued data to be sent, since liblsl discards it when the outlet is destroyed.
   void linger();
 
  private:
-  [[nodiscard]] std::string marker(const Event& event, const std::byte* more) const;
+  [[nodiscard]] std::string marker(const Event& event, const std::byte* more,
+                                   std::optional<Rate> source_rate) const;
 
   Signal signal_;
   std::optional<EventLayout> layout_;

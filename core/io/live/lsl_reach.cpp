@@ -125,7 +125,7 @@ std::vector<Owned<Info>> find_outlets(const std::string& predicate, double wait_
   return {found.begin(), found.begin() + std::max(count, 0)};
 }
 
-Owned<Outlet> offer(Info* stream, Reach reach) {
+Owned<Outlet> offer(Info* stream, std::int32_t buffer_s, Reach reach) {
   const Owned<Info> local = reach == Reach::machine ? at_loopback(stream) : nullptr;
   // Outlets share the query port, so only one at a time may open sockets.
   static std::mutex opening;

@@ -23,6 +23,6 @@ Reach choose_reach(bool wants_network, const Logger& logger);
 std::vector<Owned<Info>> find_outlets(const std::string& predicate, double wait_s, Reach reach);
 
 /// Throws if the stream cannot be offered, or not be kept within `reach`.
-Owned<Outlet> offer(Info* stream, Reach reach);
+Owned<Outlet> offer(Info* stream, std::int32_t buffer_s, Reach reach);
 
 }  // namespace dsp::lsl

@@ -9,7 +9,7 @@
 #include "core/base/text.h"
 #include "core/device/pool.h"
 #include "core/io/live/lsl_channels.h"
-#include "core/io/live/lsl_inlet.h"
+#include "core/io/live/lsl_numbering.h"
 #include "core/io/live/lsl_reach.h"
 
 namespace dsp {
@@ -81,30 +81,32 @@ class LslSource final : public Source {
              reach_ == lsl::Reach::machine ? "or set network=true if it is on another machine"
                                            : "and check the firewall");
     }
+    numbering_.emplace(traits_.signal.rate, query_.gap_s);
     max_frames_ = context.block_frames_for(traits_.signal);
   }
 
   std::optional<Chunk> next(const std::stop_token& stop) override {
     if (!await_frame(stop)) return std::nullopt;
-    const Bytes bytes = pool_.take<std::byte>(max_frames_ * frame_.size());
+    const std::size_t frame_bytes = held_->frame.bytes.size();
+    const Bytes bytes = pool_.take<std::byte>(max_frames_ * frame_bytes);
     const std::span<std::byte> room = bytes.on_host(Access::write);
-    const std::int64_t first = index_;
-    const double first_stamp_s = *stamp_s_;
+    const std::int64_t first = held_->index;
+    const double first_stamp_s = held_->frame.stamp_s + held_->frame.clock_offset_s;
     std::int64_t count = 0;
     do {
-      std::ranges::copy(frame_, &room[count++ * frame_.size()]);
-      is_held_ = false;
-    } while (count < max_frames_ && pull(0) && index_ == first + count);
-    return Chunk{bytes.view(0, count * frame_.size()), first, first + count,
+      std::ranges::copy(held_->frame.bytes, &room[count++ * frame_bytes]);
+      held_.reset();
+    } while (count < max_frames_ && pull(0) && held_->index == first + count);
+    return Chunk{bytes.view(0, count * frame_bytes), first, first + count,
                  lsl::api().local_clock() - first_stamp_s};
   }
 
   [[nodiscard]] std::int64_t waiting_frames() override {
-    return (inlet_ ? inlet_->size() : 0) + (is_held_ ? 1 : 0);
+    return (inlet_ ? inlet_->size() : 0) + static_cast<std::int64_t>(numbering_->size()) + (held_ ? 1 : 0);
   }
 
   void skip(std::int64_t frames) override {
-    for (; frames > 0 && (is_held_ || pull(0)); --frames) is_held_ = false;
+    for (; frames > 0 && (held_ || pull(0)); --frames) held_.reset();
   }
 
  private:
@@ -125,9 +127,12 @@ class LslSource final : public Source {
     const Rate rate = lsl_rate(found);
     check_channel_count(api.get_channel_count(found));
 
-    // liblsl can reconnect by itself to a stream that has a source ID, but searches the network for it.
+    // liblsl could reconnect by itself, but would search the network, take a stream with other channels or
+    // another rate, and block for seconds.
     const bool uses_network = reach_ == lsl::Reach::network;
-    lsl::Owned<lsl::Inlet> inlet(api.create_inlet(found, lsl::buffer_s, 0, uses_network ? 1 : 0));
+    const std::size_t frame_bytes = api.get_channel_count(found) * dsp::traits(described.format).bytes;
+    const std::int32_t buffer_s = lsl::buffer_s(rate.hz(), frame_bytes);
+    lsl::Owned<lsl::Inlet> inlet(api.create_inlet(found, buffer_s, 0, 0));
     if (!inlet) fail(ErrorCode::read, "liblsl cannot receive {}: {}", api.get_name(found), api.last_error());
     constexpr double answer_s = 3;
     int error = 0;
@@ -136,13 +141,10 @@ class LslSource final : public Source {
     // the first estimate of the offset takes most of a second. Getting it now keeps that delay off the first
     // frame.
     if (error == 0 && uses_network) api.time_correction(inlet.get(), answer_s, &error);
-    if (error == 0 && uses_network) error = api.set_postprocessing(inlet.get(), lsl::clock_sync);
     if (error == 0) api.open_stream(inlet.get(), answer_s, &error);
     if (error != 0) return std::nullopt;
     described.signal = {rate, lsl::channels_of(full.get(), logger_)};
-    inlet_.emplace(std::move(inlet), api.get_channel_count(found) * dsp::traits(described.format).bytes,
-                   rate.frames(lsl::buffer_s) + 1);
-    is_new_connection_ = true;
+    inlet_.emplace(std::move(inlet), frame_bytes, rate.frames(buffer_s) + 1, uses_network);
     // Narrows the query, so that if this stream is lost no other takes its place, such as this pipeline's own
     // output.
     predicate_ = lsl_predicate({{"name", api.get_name(found)},
@@ -152,31 +154,28 @@ class LslSource final : public Source {
     return described;
   }
 
-  /// Receives the next frame into `frame_`.
+  /// Receives the next frame into `held_`.
   bool pull(double timeout_s) {
-    if (!inlet_) return false;
-    auto frame = inlet_->take(timeout_s);
-    if (!frame) {
-      if (inlet_->has_ended()) inlet_.reset();
-      return false;
+    for (held_ = numbering_->take(); !held_; held_ = numbering_->take()) {
+      auto frame = inlet_ ? inlet_->take(timeout_s) : std::nullopt;
+      if (frame) {
+        numbering_->push(std::move(*frame), lsl::api().local_clock());
+        continue;
+      }
+      numbering_->idle(lsl::api().local_clock());
+      if (inlet_ && inlet_->has_ended()) {
+        inlet_.reset();
+        numbering_->reconnect();
+      }
+      held_ = numbering_->take();
+      break;
     }
-    const Rate rate = traits_.signal.rate;
-    const std::int64_t step = 1 + frame->dropped;
-    const double due_s = stamp_s_ ? *stamp_s_ + rate.seconds(step) : lsl::api().local_clock();
-    const double stamp_s = std::isfinite(frame->stamp_s) ? frame->stamp_s : due_s;
-    const double missing_s = stamp_s_ ? stamp_s - due_s : 0;
-    // Between two connections, even a short jump is a loss and not jitter.
-    const double jitter_s = std::exchange(is_new_connection_, false) ? 0 : query_.gap_s;
-    constexpr double year_s = 3e7;
-    index_ += step + (missing_s > jitter_s ? rate.frames(std::min(missing_s, year_s)) : 0);
-    stamp_s_ = stamp_s;
-    frame_ = std::move(frame->bytes);
-    return is_held_ = true;
+    return held_.has_value();
   }
 
   bool await_frame(const std::stop_token& stop) {
     bool has_warned = false;
-    for (const Stopwatch silent; !is_held_ && !pull(lsl_patience_s);) {
+    for (const Stopwatch silent; !held_ && !pull(lsl_patience_s);) {
       if (stop.stop_requested()) return false;
       if (silent.seconds() > query_.timeout_s)
         fail(ErrorCode::read, "the LSL stream with {} has sent nothing for timeout={} s", predicate_,
@@ -202,12 +201,9 @@ class LslSource final : public Source {
   std::int64_t max_frames_ = 1;
   /// Empty while the stream is lost.
   std::optional<lsl::InletQueue> inlet_;
-  bool is_new_connection_ = false;
-  /// The latest frame, and whether it is still to be handed on.
-  std::vector<std::byte> frame_;
-  std::int64_t index_ = -1;
-  std::optional<double> stamp_s_;
-  bool is_held_ = false;
+  std::optional<lsl::Numbering> numbering_;
+  /// The next frame to be handed on.
+  std::optional<lsl::Numbering::Numbered> held_;
 };
 
 }  // namespace

@@ -11,9 +11,8 @@ struct LslQuery {
   bool wants_network = false;
   /// How long the stream may be absent or silent.
   double timeout_s = 10;
-  /// A longer jump in the time stamps counts as missing frames. LSL has no sample indices that would tell for
-  /// sure, and a sender that stamps at the time of sending shows a jump after every stall.
-  double gap_s = 1;
+  /// See `lsl::Numbering`.
+  std::optional<double> gap_s;
 };
 
 /// Waits for the stream. Frames count from the first that arrives.

@@ -83,6 +83,7 @@ void sort_recording(const std::string& recording, const std::string& folder, Arg
                  .folder = folder,
                  .overwrite = wanted.overwrite,
                  .block_frames = wanted.block_frames};
+  job.playback.bridge_s = choice.bridge_s;
   if (wanted.shows_progress) job.playback.show_progress = std::bind_front(print_line, stderr);
   job.check();
   const std::shared_ptr<Device> device = open_device(choice);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/device/transfers.h"
 
 namespace dsp {
 namespace {
@@ -69,7 +70,35 @@ void CalibratedOp::learn_from(const Replay& replay) {
     if (gathered_->frames.empty()) return;
   }
   frames_.reset();
-  has_learned_ = learn(filter_ ? filter_->clean_frames(gathered_->frames) : gathered_->frames);
+  Losses losses;
+  for (const Fault& fault : gathered_->faults) losses.add(fault);
+  has_learned_ = learn(sound_frames(gathered_->frames, gathered_->spans, losses));
+}
+
+Block CalibratedOp::sound_frames(const Block& frames, const Spans& places, const Losses& losses) {
+  const FrameSpan all{0, static_cast<std::int64_t>(frames.frames())};
+  Spans rows = filter_ ? filter_->clean_rows(frames) : Spans{all};
+  // A channel that is lost most of the time must not take the frames of the others with it.
+  for (const bool on_any : {true, false}) {
+    Spans lost;
+    for (std::int64_t row = 0; const FrameSpan place : places) {
+      for (const auto& [first, end] : losses.within(place, input().rate, on_any))
+        append_span(lost, {row + first - place.first, row + end - place.first});
+      row += place.end - place.first;
+    }
+    Spans sound = common_spans(rows, spans_without(all, lost));
+    if (sound.empty() || (on_any && 2 * frames_in(sound) < frames_in(rows))) continue;
+    rows = std::move(sound);
+    break;
+  }
+  if (frames_in(rows) == all.end) return frames;
+  const Block joined{Buffer<float>(device(), frames_in(rows) * frames.channels), frames.channels,
+                     frames.first_frame};
+  for (std::size_t done = 0; const auto& [first, end] : rows) {
+    copy(stream(), frames.part(first, end - first).samples, joined.after(done).samples);
+    done += end - first;
+  }
+  return joined;
 }
 
 // A quarter of the limit, since a growing queue needs room for both its old and its new storage.
@@ -143,7 +172,10 @@ void CalibratedOp::finish_learning(Output& output) {
   Block rest = frames_->all();
   const std::vector<Held> segments = std::exchange(held_, {});
   frames_.reset();
-  has_learned_ = learn(filter_ ? filter_->clean_frames(rest) : rest);
+  Spans places;
+  for (const Held& segment : segments)
+    places.push_back({segment.first_frame, segment.first_frame + static_cast<std::int64_t>(segment.frames)});
+  has_learned_ = learn(sound_frames(rest, places, *context().losses));
   save();
   if (context().is_live) {
     context().logger.inform(

@@ -100,6 +100,8 @@ class CalibratedOp : public Op {
   void finish_learning(Output& output);
   /// Leaves the op as it was if the replay gives nothing.
   void learn_from(const Replay& replay);
+  /// The frames without those that are flat, artefacts or lost. `places` say where they lie in the stream.
+  [[nodiscard]] Block sound_frames(const Block& frames, const Spans& places, const Losses& losses);
   void save();
   [[nodiscard]] std::size_t max_held_frames() const;
 

@@ -46,11 +46,12 @@ std::size_t CalibrationFilter::count_flat(const Block& frames) {
   return piece_ * std::ranges::count(powers_, 0.0);
 }
 
-Block CalibrationFilter::clean_frames(const Block& frames) {
+Spans CalibrationFilter::clean_rows(const Block& frames) {
+  Spans all{{0, static_cast<std::int64_t>(frames.frames())}};
   const std::size_t flat_frames = count_flat(frames);
   std::vector<double> sound = powers_;
   std::erase(sound, 0.0);
-  if (sound.empty()) return frames;
+  if (sound.empty()) return all;
   const double median_power = upper_median(sound);
   const auto is_bad = [&](std::size_t piece) {
     if (piece >= powers_.size()) return false;
@@ -59,17 +60,16 @@ Block CalibrationFilter::clean_frames(const Block& frames) {
                           (power > artefact_factor * median_power || power < median_power / artefact_factor));
   };
 
-  std::vector<Block> clean;
-  std::size_t kept = 0;
+  Spans clean;
   for (std::size_t piece = 0; piece * piece_ < frames.frames(); ++piece) {
     // A bad piece's neighbours are dropped too: filters ring in both directions, and an artefact may straddle
     // two pieces.
     if (is_bad(piece) || is_bad(piece - 1) || is_bad(piece + 1)) continue;
-    kept +=
-        clean.emplace_back(frames.part(piece * piece_, std::min(piece_, frames.frames() - piece * piece_)))
-            .frames();
+    append_span(clean, {static_cast<std::int64_t>(piece * piece_),
+                        static_cast<std::int64_t>(std::min((piece + 1) * piece_, frames.frames()))});
   }
-  if (kept == frames.frames()) return frames;
+  const auto kept = static_cast<std::size_t>(frames_in(clean));
+  if (kept == frames.frames()) return all;
   const auto seconds = [&](std::size_t count) {
     return context_.input.rate.seconds(static_cast<std::int64_t>(count));
   };
@@ -78,17 +78,13 @@ Block CalibrationFilter::clean_frames(const Block& frames) {
         "the power swings so much in the {:.3g} s of the calibration that too little would be left, so none "
         "of it was passed over",
         seconds(frames.frames())));
-    return frames;
+    return all;
   }
   context_.logger.warn(
       fmt::format("calibration passed over {:.3g} s that were flat or saturated, and {:.3g} s at or next to "
                   "artefacts, and learned from {:.3g} s; screen=false takes all",
                   seconds(flat_frames), seconds(frames.frames() - flat_frames - kept), seconds(kept)));
-  const Block joined{Buffer<float>(context_.stream.device(), kept * frames.channels), frames.channels,
-                     frames.first_frame};
-  for (std::size_t done = 0; const Block& part : clean)
-    copy(context_.stream, part.samples, joined.after(std::exchange(done, done + part.frames())).samples);
-  return joined;
+  return clean;
 }
 
 }  // namespace dsp

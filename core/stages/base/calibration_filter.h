@@ -20,8 +20,8 @@ class CalibrationFilter {
   /// Measures the complete pieces that were added to `frames` since the last call. Returns the number of flat
   /// frames in all pieces so far.
   std::size_t count_flat(const Block& frames);
-  /// Returns the frames to learn from, and warns if it left any out. If too few would remain, it returns all.
-  Block clean_frames(const Block& frames);
+  /// Returns the rows to learn from, and warns if it left any out. If too few would remain, it returns all.
+  Spans clean_rows(const Block& frames);
   [[nodiscard]] std::size_t piece_frames() const { return piece_; }
   void reset() { powers_.clear(); }
 

@@ -36,7 +36,8 @@ void ThresholdOp::follow(const Block& block) {
                   [](const Fault& fault) { return !fault.is_label() && fault.kind != Fault::Kind::restart; });
   }
   faults_.update(block.first_frame);
-  if (tracker_) tracker_->push(block);
+  if (tracker_)
+    tracker_->push(block, context().losses->within({block.first_frame, block.end_frame()}, input().rate));
 }
 
 void ThresholdOp::forget_segment() {

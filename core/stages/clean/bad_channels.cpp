@@ -232,8 +232,9 @@ Array BadChannels::learned() const {
 
 void BadChannels::apply(const Block& block, Output& output) {
   if (std::exchange(has_news_, false)) output.tell_table(this->output().table);
-  if (watch_) {
-    const LabelWatch::News news = watch_->push(block);
+  for (const Block& part :
+       watch_ ? context().losses->sound_parts(block, input().rate) : std::vector<Block>()) {
+    const LabelWatch::News news = watch_->push(part);
     for (const auto& [frame, labels] : news.changes) report(labels, frame);
     if (!news.faults.list.empty()) output.note(news.faults);
   }

@@ -5,7 +5,8 @@
 namespace dsp {
 
 NoiseAdapter::NoiseAdapter(const OpContext& context, NoiseLevels::Estimator estimator, double time_constant_s)
-    : table_(context.input.table),
+    : context_(context),
+      table_(context.input.table),
       weight_(-std::expm1(-context.input.rate.seconds(kernels::noise_piece) / time_constant_s)),
       meter_(context.stream, kernels::noise_piece, estimator, table_),
       piece_(context.stream, table_.size()) {}
@@ -15,9 +16,10 @@ std::size_t NoiseAdapter::room_at(std::int64_t frame) {
 }
 
 bool NoiseAdapter::push(const Block& part, NoiseModel& noise) {
-  piece_.append(part);
+  for (const Block& sound : context_.losses->sound_parts(part, context_.input.rate)) piece_.append(sound);
+  seen_ += part.frames();
   if (part.frames() < room_at(part.first_frame)) return false;
-  const bool is_whole = piece_.frames() == kernels::noise_piece;
+  const bool is_whole = seen_ == kernels::noise_piece && 2 * piece_.frames() >= seen_;
   if (is_whole) {
     const std::vector<double> levels = meter_.measure(piece_.all());
     for (std::size_t channel = 0; double& level : noise.levels) {
@@ -27,7 +29,7 @@ bool NoiseAdapter::push(const Block& part, NoiseModel& noise) {
       ++channel;
     }
   }
-  piece_.clear();
+  reset();
   return is_whole;
 }
 

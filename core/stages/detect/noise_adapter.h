@@ -16,14 +16,20 @@ class NoiseAdapter {
   /// `part` must lie within one piece. Returns whether it completed the piece, and so updated `noise`.
   bool push(const Block& part, NoiseModel& noise);
   /// Drops the incomplete piece.
-  void reset() { piece_.clear(); }
+  void reset() {
+    piece_.clear();
+    seen_ = 0;
+  }
 
  private:
+  const OpContext& context_;
   const ChannelTable& table_;
   /// The fraction by which a level moves towards that of each new piece.
   double weight_;
   NoiseLevels meter_;
+  /// The piece's frames without the lost ones, and their number with them.
   FrameQueue piece_;
+  std::size_t seen_ = 0;
 };
 
 }  // namespace dsp

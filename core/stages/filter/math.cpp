@@ -199,7 +199,8 @@ void Math::apply(const Block& block, Output& output) {
   if (adapts) {
     if (!running_) running_.emplace(input(), moments_, settings_.adapt_s, settings_.screen);
     std::vector<float> frames = download(stream(), block.samples);
-    running_->normalise(frames, settings_.operation == Operation::zscore);
+    running_->normalise(frames, block.first_frame, *context().losses,
+                        settings_.operation == Operation::zscore);
     write(stream(), frames, result.samples);
   }
   pointwise_.run(adapts ? result : block, result);

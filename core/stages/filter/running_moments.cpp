@@ -7,7 +7,8 @@ namespace dsp {
 
 RunningMoments::RunningMoments(const Signal& signal, const Array& start, double time_constant_s,
                                bool limits_outliers)
-    : channels_(signal.channels()),
+    : rate_(signal.rate),
+      channels_(signal.channels()),
       weight_(-std::expm1(-1 / (time_constant_s * signal.rate.hz()))),
       max_deviations_(limits_outliers ? 10 : INFINITY) {
   for (std::size_t channel = 0; channel < channels_; ++channel) {
@@ -17,13 +18,16 @@ RunningMoments::RunningMoments(const Signal& signal, const Array& start, double 
   }
 }
 
-void RunningMoments::normalise(std::span<float> frames, bool divides) {
+void RunningMoments::normalise(std::span<float> frames, std::int64_t first_frame, const Losses& losses,
+                               bool divides) {
   for (std::size_t start = 0; start < frames.size(); start += channels_) {
+    const double time_s = rate_.seconds(first_frame++);
     for (Track& track : tracks_) {
       float& sample = frames[start + track.channel];
       const double deviation = std::max(std::sqrt(track.variance), track.min_deviation);
       double difference = sample - track.mean;
       sample = static_cast<float>(!divides ? difference : deviation > 0 ? difference / deviation : 0);
+      if (!losses.empty() && losses.includes(static_cast<std::int32_t>(track.channel), time_s)) continue;
       if (deviation > 0)
         difference = std::clamp(difference, -max_deviations_ * deviation, max_deviations_ * deviation);
       track.mean += weight_ * difference;

@@ -8,6 +8,7 @@
 
 #include "core/base/array.h"
 #include "core/signal/channel_table.h"
+#include "core/signal/losses.h"
 
 namespace dsp {
 
@@ -18,8 +19,8 @@ class RunningMoments {
   RunningMoments(const Signal& signal, const Array& start, double time_constant_s, bool limits_outliers);
 
   /// Subtracts from each sample the mean of those before it, and with `divides` divides it by their standard
-  /// deviation. Digital channels stay as they are.
-  void normalise(std::span<float> frames, bool divides);
+  /// deviation. Digital channels stay as they are, and lost samples move neither moment.
+  void normalise(std::span<float> frames, std::int64_t first_frame, const Losses& losses, bool divides);
 
  private:
   struct Track {
@@ -29,6 +30,7 @@ class RunningMoments {
     double min_deviation;
   };
 
+  Rate rate_;
   std::size_t channels_;
   double weight_, max_deviations_;
   std::vector<Track> tracks_;

@@ -44,6 +44,10 @@ class Spectrum final : public WindowedOp {
 
   Spectrum(const OpContext& context, const Settings& settings);
 
+  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) override {
+    return outputs_of_[fault.channel];
+  }
+
  private:
   void measure(const Block& frames, const Block& result) override;
   void prepare_transform(const std::vector<double>& taper);
@@ -61,6 +65,8 @@ class Spectrum final : public WindowedOp {
   Buffer<float> taper_, scales_;
   Buffer<std::uint32_t> limits_, rows_;
   Pool unaveraged_;
+  /// For each channel of the input.
+  std::vector<std::vector<std::int32_t>> outputs_of_;
 };
 
 constexpr std::size_t longest_segment = 65536;
@@ -136,6 +142,10 @@ void Spectrum::name_outputs(const std::vector<BinRange>& ranges) {
     for (const BinRange& range : ranges) table.emplace_back(channel).name += ":" + range.name;
   }
   declared_output().table = std::move(table);
+  for (std::int32_t next = 0; const Channel& channel : input().table) {
+    std::vector<std::int32_t>& outputs = outputs_of_.emplace_back();
+    while (channel.kind != ChannelKind::digital && outputs.size() < ranges.size()) outputs.push_back(next++);
+  }
 }
 
 void Spectrum::prepare_transform(const std::vector<double>& taper) {

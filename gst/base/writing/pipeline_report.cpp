@@ -148,12 +148,13 @@ Metadata metadata_at(GstElement* sink) {
   return joined;
 }
 
-std::shared_ptr<const SortedUnits> sorted_units_at(GstElement* sink) {
+std::function<std::shared_ptr<const SortedUnits>()> sorted_units_at(GstElement* sink) {
   for (const auto& element : elements_up_from(sink)) {
     const Element* ours = Element::of(element.get());
-    if (auto units = ours ? ours->journal()->sorted_units() : nullptr) return units;
+    if (ours && ours->journal()->sorted_units())
+      return [journal = ours->journal()] { return journal->sorted_units(); };
   }
-  return nullptr;
+  return [] { return nullptr; };
 }
 
 }  // namespace dsp::gst

@@ -52,7 +52,7 @@ class PipelineReport final : public RunReport {
 
 /// That of the recording which feeds `sink`. Of several sources, only the warnings are kept.
 Metadata metadata_at(GstElement* sink);
-/// Those of the nearest sorter upstream. Null if there is none.
-std::shared_ptr<const SortedUnits> sorted_units_at(GstElement* sink);
+/// Gives the latest units of the nearest sorter upstream, or null if there is none.
+std::function<std::shared_ptr<const SortedUnits>()> sorted_units_at(GstElement* sink);
 
 }  // namespace dsp::gst

@@ -1,9 +1,11 @@
 #include "gst/base/writing/writing_sink.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "core/io/file/byte_codec.h"
 #include "core/io/file/input_file.h"
+#include "gst/base/origin_events.h"
 #include "gst/base/peers.h"
 #include "gst/base/writing/provenance.h"
 
@@ -12,6 +14,7 @@ namespace dsp::gst {
 void WritingSink::start() {
   Sink::start();
   wanted_ = {};
+  origin_ = {};
   check();
   writer_context_ = {describe_provenance(element()), nullptr, logger()};
   if (needs_device()) writer_context_.device = &stream().device();
@@ -30,8 +33,19 @@ void WritingSink::stop() noexcept {
 void WritingSink::take(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
   wanted_.take(event);
+  if (const auto origin = parse_origin_event(event, pad())) origin_ = *origin;
   follow(event);
   if (type == GST_EVENT_EOS || type == GST_EVENT_FLUSH_STOP) close(type == GST_EVENT_EOS);
+  if (type == GST_EVENT_FLUSH_STOP) writer_context_.notes = std::make_shared<StreamNotes>();
+}
+
+void WritingSink::note_clock(std::int64_t running_origin) {
+  if (writer_context_.notes->clock || origin_.timing == Timing::pending) return;
+  const auto now_on = [](auto clock) {
+    return std::chrono::duration<double>(decltype(clock)::now().time_since_epoch()).count();
+  };
+  const ClockTime now{now_on(std::chrono::system_clock()), now_on(std::chrono::steady_clock())};
+  writer_context_.notes->clock = now.after(static_cast<double>(running_origin - running_time()) / GST_SECOND);
 }
 
 void WritingSink::check_shape(const StreamFormat& format) const {
@@ -69,6 +83,7 @@ void WritingSink::begin_file(std::int64_t first_frame) {
   writer_context_.report = report_ = std::make_shared<PipelineReport>(element(), *bus_watch_);
   writer_context_.metadata = metadata_at(element());
   writer_context_.sorted_units = sorted_units_at(element());
+  if (origin_.source_rate != format_->signal.rate) writer_context_.notes->source_rate = origin_.source_rate;
   writer_context_.first_frame = first_frame;
   writer_context_.is_live = is_upstream_live(pad());
   writer_context_.has_row_events =
@@ -118,7 +133,9 @@ void SignalSink::init_class(GstElementClass* type) {
 void SignalSink::start() {
   WritingSink::start();
   InputPort::Receiver& receiver = *this;
-  sink_.start(input_.emplace(stream(), logger(), receiver), context());
+  sink_.start(input_.emplace(stream(), logger(), receiver), context(), [this](std::int64_t /*time*/) {
+    if (sink_.is_live()) note_clock(sink_.clock().running_origin());
+  });
 }
 
 void SignalSink::stop() noexcept {
@@ -201,6 +218,11 @@ void EventSink::render(GstBuffer* buffer) {
     if (frames.end < frames.first) return;
     if (!first_frame_) first_frame_ = frames.first;
   }
+  if (const GstClockTime time = gst_segment_to_running_time(&GST_BASE_SINK(element())->segment,
+                                                            GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+      is_live_ && frames.end > frames.first && GST_CLOCK_TIME_IS_VALID(time))
+    note_clock(static_cast<std::int64_t>(time) -
+               nanoseconds(rate_, static_cast<std::int64_t>(GST_BUFFER_OFFSET(buffer))));
   // Frames without events create the file too, since that is a result.
   if (gst_buffer_get_size(buffer) == 0 && frames.end == frames.first) return;
   if (!is_writing()) write({first_frame_.value_or(0), first_frame_.value_or(0)}, {});
@@ -220,6 +242,7 @@ void EventSink::render(GstBuffer* buffer) {
 
 void EventSink::follow(GstEvent* event) {
   tracker_.take(event);
+  if (const Faults* faults = parse_faults_event(event)) writer_context_.notes->add(*faults);
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) first_frame_.reset();
   if (is_table_event(event) || GST_EVENT_TYPE(event) == GST_EVENT_EOS) configure();
 }
@@ -228,6 +251,8 @@ void EventSink::configure() {
   auto format = tracker_.take_change(logger());
   if (!format) return;
   record_bytes_ = EventLayout(format->events.fields).record_bytes;
+  rate_ = format->signal.rate;
+  is_live_ = is_upstream_live(pad());
   set_format(std::move(*format));
 }
 

@@ -62,6 +62,8 @@ class WritingSink : public Sink {
   [[nodiscard]] FrameSpan wanted_frames() const { return wanted_.frames(format_->signal.rate); }
   /// Writes these frames, or the events in them. Opens the file on first use, even if `bytes` is empty.
   void write(FrameSpan frames, std::span<const std::byte> bytes);
+  /// Call it before each block of a live stream, with the running time of frame 0.
+  void note_clock(std::int64_t running_origin);
   /// If the location holds a live recording that this element has made, changes it to a name that is free.
   void spare_live_recordings(SinkSettings& settings) const;
 
@@ -77,6 +79,7 @@ class WritingSink : public Sink {
   std::optional<StreamFormat> format_;
   std::unique_ptr<Writer> writer_;
   WantedTime wanted_;
+  Origin origin_;
   std::optional<BusWatch> bus_watch_;
   std::shared_ptr<PipelineReport> report_;
 };
@@ -101,6 +104,7 @@ class SignalSink : public WritingSink, private InputPort::Receiver {
   void begin(const OpContext& context) override;
   void process(const Block& block) override;
   void drain(Ending ending) override;
+  void take_faults(const Faults& faults) override { writer_context_.notes->add(faults); }
 
   SinkPad sink_{pad()};
   std::optional<InputPort> input_;
@@ -128,6 +132,8 @@ class EventSink : public WritingSink {
   void configure();
 
   FormatTracker tracker_;
+  Rate rate_;
+  bool is_live_ = false;
   std::size_t record_bytes_ = 0;
   /// The first wanted frame that reached the detector, even if it has dropped that to calibrate.
   std::optional<std::int64_t> first_frame_;

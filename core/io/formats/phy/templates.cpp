@@ -97,7 +97,8 @@ void write_feature_channels(const StagedFolder& folder, const SortedUnits& sorte
 
 std::size_t feature_channel_count(const SortedUnits& sorted) {
   std::size_t count = 1;
-  for (const SortedUnits::Unit& unit : sorted.units) count = std::max(count, unit.feature_channels.size());
+  for (const SortedUnits::Shank& shank : sorted.shanks)
+    count = std::max(count, std::min(shank.channels.size(), spike_feature_channels));
   return count;
 }
 

@@ -64,9 +64,6 @@ class FolderWriter final : public Writer {
         sidecar_(std::move(sidecar)),
         folder_(folder) {
     write_channels(folder_, channels_, raw_);
-    norms_ = write_templates(folder_, sorted_, signal_.table, channels_, raw_, arena_);
-    for (const auto& [name, array] : sorted_.model)
-      save_parameters(folder_.file(fmt::format("model/{}.npy", name)), array);
     if (raw_.paths().empty()) {
       context_.logger.inform(
           "Phy will show no raw traces, since it reads only .bin, .dat, .raw, .npy and .cbin files that "
@@ -80,6 +77,8 @@ class FolderWriter final : public Writer {
   void write_rows(std::span<const std::byte> rows) override;
   void add(const SortedSpike& spike);
   [[nodiscard]] JudgedSorting judge();
+  /// The templates and the model, and the spikes' amplitudes, which depend on the templates.
+  void write_units(const JudgedSorting& sorting);
 
   template <class Work>
   void for_each_array(const Work& work) {
@@ -91,12 +90,13 @@ class FolderWriter final : public Writer {
   WriterContext context_;
   Segments segments_;
   SidecarText sidecar_;
-  const SortedUnits& sorted_ = *context_.sorted_units;
+  /// A live sorter goes on learning, so these are fetched again for a new unit, and at the end.
+  std::shared_ptr<const SortedUnits> sorted_ = context_.sorted_units();
   Arena arena_ = context_.device ? context_.device->arena() : Arena(1);
-  Channels channels_{signal_.table, sorted_};
+  Channels channels_{signal_.table, *sorted_};
   RawData raw_{context_.metadata.raw_files.get(), signal_, channels_};
-  std::size_t feature_channels_ = feature_channel_count(sorted_);
-  std::vector<float> norms_;
+  std::size_t feature_channels_ = feature_channel_count(*sorted_);
+  std::vector<std::int32_t> spike_units_;
 
   StagedFolder folder_;
   SpikeArray<std::int64_t> rows_{folder_, "spike_times.npy"}, frames_{folder_, "spike_frames.npy"};
@@ -105,7 +105,7 @@ class FolderWriter final : public Writer {
   SpikeArray<float> amplitudes_{folder_, "amplitudes.npy"}, peaks_{folder_, "spike_amplitudes_uv.npy"},
       positions_{folder_, "spike_positions.npy", {2}},
       features_{folder_, "pc_features.npy", {spike_components, feature_channels_}};
-  SpikeCollector collector_{sorted_.units.size()};
+  SpikeCollector collector_;
   std::int64_t spikes_ = 0, last_frame_ = 0;
   bool has_failed_ = false;
 };
@@ -124,9 +124,10 @@ void FolderWriter::write_rows(std::span<const std::byte> rows) {
 
 void FolderWriter::add(const SortedSpike& spike) {
   const std::int64_t frame = spike.event.frame;
-  if (spike.unit < 0 || spike.unit >= std::ssize(sorted_.units))
+  if (spike.unit >= std::ssize(sorted_->units)) sorted_ = context_.sorted_units();
+  if (spike.unit < 0 || spike.unit >= std::ssize(sorted_->units))
     fail(ErrorCode::format, "a spike has the unit {}, but the sorter has {}", spike.unit,
-         sorted_.units.size());
+         sorted_->units.size());
   if (frame < last_frame_)
     fail(ErrorCode::format, "the spikes go back from frame {} to frame {}, which Phy cannot show",
          last_frame_, frame);
@@ -134,7 +135,7 @@ void FolderWriter::add(const SortedSpike& spike) {
     fail(ErrorCode::format, "the spike at frame {} has no finite amplitude or position", frame);
   last_frame_ = frame;
 
-  const std::uint32_t channel = sorted_.units[spike.unit].peak_channel;
+  const std::uint32_t channel = sorted_->units[spike.unit].peak_channel;
   const Channels::Site& site = channels_.site_of(channel);
   std::array position{static_cast<float>(site.x_um), static_cast<float>(site.y_um)};
   if (channels_.has_positions)
@@ -145,7 +146,7 @@ void FolderWriter::add(const SortedSpike& spike) {
   frames_.add(frame);
   templates_.add(spike.unit);
   clusters_.add(spike.unit);
-  amplitudes_.add(spike.scale * norms_[spike.unit]);
+  spike_units_.push_back(spike.unit);
   peaks_.add(spike.event.amplitude);
   positions_.add(position);
   for (std::size_t component = 0; component < spike_components; ++component)
@@ -157,21 +158,31 @@ void FolderWriter::add(const SortedSpike& spike) {
 }
 
 JudgedSorting FolderWriter::judge() {
-  JudgedSorting sorting{sorted_, signal_, channels_, raw_, *segments_, std::move(collector_).finish()};
+  JudgedSorting sorting{*sorted_, signal_,    channels_,
+                        raw_,     *segments_, std::move(collector_).finish(sorted_->units.size())};
   // The frames that a live sorter dropped while it learned leave an empty segment.
   if (sorting.frames() > 0)
     std::erase_if(sorting.segments,
                   [](const StoredSegment& each) { return each.frames.first == each.frames.end; });
-  sorting.qualities.resize(sorted_.units.size());
-  for (std::size_t unit = 0; unit < sorted_.units.size(); ++unit) {
-    if (!sorted_.units[unit].channels.empty() || sorting.trains[unit].size() > 0)
+  sorting.qualities.resize(sorted_->units.size());
+  for (std::size_t unit = 0; unit < sorted_->units.size(); ++unit) {
+    if (!sorted_->units[unit].channels.empty() || sorting.trains[unit].size() > 0)
       sorting.units.push_back(unit);
   }
   arena_.for_each(sorting.units.size(), [&](std::size_t index) {
     const std::size_t unit = sorting.units[index];
-    sorting.qualities[unit] = judge_unit(unit, sorted_, sorting.trains, signal_, sorting.frames());
+    sorting.qualities[unit] = judge_unit(unit, *sorted_, sorting.trains, signal_, sorting.frames());
   });
   return sorting;
+}
+
+void FolderWriter::write_units(const JudgedSorting& sorting) {
+  const std::vector<float> norms = write_templates(folder_, *sorted_, signal_.table, channels_, raw_, arena_);
+  std::vector<std::size_t> counts(norms.size());
+  for (const std::int32_t unit : spike_units_)
+    amplitudes_.add(sorting.trains[unit].scales[counts[unit]++] * norms[unit]);
+  for (const auto& [name, array] : sorted_->model)
+    save_parameters(folder_.file(fmt::format("model/{}.npy", name)), array);
 }
 
 void FolderWriter::close() {
@@ -179,6 +190,9 @@ void FolderWriter::close() {
   if (has_failed_) return;
   if (context_.report && !context_.report->is_complete())
     return context_.logger.warn(fmt::format("the run was cut short, so nothing is written to {}", name));
+  sorted_ = context_.sorted_units();
+  const JudgedSorting sorting = judge();
+  write_units(sorting);
   for_each_array([](auto& array) { array.close(); });
   if (spikes_ < 2) {
     context_.logger.warn(
@@ -186,7 +200,6 @@ void FolderWriter::close() {
                     spikes_ == 0 ? "no spike" : "only one spike", name));
   }
 
-  const JudgedSorting sorting = judge();
   std::vector<std::string> warnings = context_.metadata.warnings;
   if (context_.report) std::ranges::move(context_.report->warnings(), std::back_inserter(warnings));
   write_unit_tables(folder_, sorting);
@@ -216,7 +229,7 @@ std::unique_ptr<Writer> open_writer(const Destination& folder, const EventLayout
         ".sorting",
         label);
   }
-  if (!context.sorted_units) {
+  if (!context.sorted_units()) {
     fail(ErrorCode::settings,
          "{} needs the units that dspsort has learned, but none have come; the signal is empty, or "
          "dspsort is in another pipeline",

@@ -1,0 +1,86 @@
+#include "core/signal/losses.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dsp {
+namespace {
+
+/// More than the rounding of a time, and less than a frame.
+constexpr double loss_slack_s = 1e-7;
+
+}  // namespace
+
+FrameSpan frames_of(const Fault& loss, Rate rate) {
+  const auto first_from = [&](double time_s) { return rate.frames(time_s + 0.499 / rate.hz()); };
+  return {first_from(loss.first_s), first_from(loss.last_s)};
+}
+
+void Losses::add(const Fault& fault) {
+  if (!fault.is_made_up() || !fault.is_certain) return;
+  std::deque<Fault>& track = tracks_[fault.channel];
+  const auto first = std::ranges::lower_bound(track, fault.first_s - loss_slack_s, {}, &Fault::last_s),
+             end = std::ranges::upper_bound(first, track.end(), fault.last_s + loss_slack_s, {},
+                                            &Fault::first_s);
+  Fault joined = fault;
+  if (first != end) {
+    joined.first_s = std::min(joined.first_s, first->first_s);
+    joined.last_s = std::max(joined.last_s, std::prev(end)->last_s);
+  }
+  track.insert(track.erase(first, end), joined);
+}
+
+void Losses::forget_before(double time_s) {
+  for (auto& [channel, track] : tracks_) {
+    while (!track.empty() && track.front().last_s < time_s) track.pop_front();
+  }
+  std::erase_if(tracks_, [](const auto& entry) { return entry.second.empty(); });
+}
+
+std::size_t Losses::size() const {
+  std::size_t count = 0;
+  for (const auto& [channel, track] : tracks_) count += track.size();
+  return count;
+}
+
+std::vector<Fault> Losses::list() const {
+  std::vector<Fault> all;
+  for (const auto& [channel, track] : tracks_) all.insert(all.end(), track.begin(), track.end());
+  std::ranges::stable_sort(all, {}, &Fault::first_s);
+  return all;
+}
+
+bool Losses::includes(std::int32_t channel, double time_s) const {
+  return std::ranges::any_of(std::array{Fault::all_channels, channel}, [&](std::int32_t key) {
+    const auto track = tracks_.find(key);
+    if (track == tracks_.end()) return false;
+    const auto loss = std::ranges::upper_bound(track->second, time_s + loss_slack_s, {}, &Fault::last_s);
+    return loss != track->second.end() && loss->first_s <= time_s + loss_slack_s;
+  });
+}
+
+Spans Losses::within(FrameSpan span, Rate rate, bool on_any) const {
+  Spans found;
+  for (const auto& [channel, track] : tracks_) {
+    if (channel != Fault::all_channels && !on_any) break;
+    for (auto loss = std::ranges::lower_bound(track, rate.seconds(span.first), {}, &Fault::last_s);
+         loss != track.end() && loss->first_s < rate.seconds(span.end); ++loss) {
+      const FrameSpan frames = frames_of(*loss, rate);
+      found.push_back({std::max(frames.first, span.first), std::min(frames.end, span.end)});
+    }
+  }
+  std::ranges::sort(found, {}, &FrameSpan::first);
+  Spans joined;
+  for (const FrameSpan one : found) append_span(joined, one);
+  return joined;
+}
+
+std::vector<Block> Losses::sound_parts(const Block& block, Rate rate) const {
+  const FrameSpan whole{block.first_frame, block.end_frame()};
+  std::vector<Block> parts;
+  for (const auto& [first, end] : spans_without(whole, within(whole, rate)))
+    parts.push_back(block.part(first - block.first_frame, end - first));
+  return parts;
+}
+
+}  // namespace dsp
