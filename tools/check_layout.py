@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 LAYERS = [
     "kernels/",
     *(f"core/{name}/" for name in ("base", "device", "signal", "design", "io", "engine", "primitives")),
-    *(f"core/sort/{name}" for name in ("model/", "match/", "learn/", "")),
+    *(f"core/sort/{name}" for name in ("model/", "match/", "learn/", "live/", "")),
     "core/stages/base/",
     "core/stages/",
     "core/scope/",

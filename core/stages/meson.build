@@ -56,9 +56,11 @@ core_sources += files(
   'filter/running_moments.cpp',
   'sort/electrode_offsets.cpp',
   'sort/held_signal.cpp',
+  'sort/live_sorting.cpp',
   'sort/motion_learner.cpp',
   'sort/outage_eraser.cpp',
   'sort/peak_locator.cpp',
+  'sort/recorded_sorting.cpp',
   'spatial/decoder.cpp',
   'spatial/projection.cpp',
 )

@@ -20,6 +20,7 @@ MatrixXd noise_in_time(const Excerpts& excerpts, Index length, const Arena& aren
   const Index step = std::max(stretch, excerpts.ends.back() / wanted);
   MatrixXd sums = MatrixXd::Zero(length, sites);
   arena.for_each(sites, [&](Index site) {
+    if (excerpts.deviations[site] == 0) return;
     for (Index first = 0; first + stretch <= excerpts.ends.back(); first += step) {
       if (*std::ranges::upper_bound(excerpts.ends, first) < first + stretch) continue;
       const Eigen::VectorXf values =
@@ -78,6 +79,7 @@ std::vector<Eigen::VectorXf> spikes_on(const Excerpts& excerpts, const Sites& si
       // The site itself, and two of its neighbours in turn.
       for (const Index other :
            {site, Index{near.first} + peak % near.size(), Index{near.first} + peak / 16 % near.size()}) {
+        if (excerpts.deviations[other] == 0) continue;
         Eigen::VectorXf& waveform = found.emplace_back(Eigen::VectorXf::Zero(window.length));
         for (int tap = 0; tap < alignment_taps; ++tap) {
           waveform += static_cast<float>(taps[tap] / excerpts.deviations[other]) *
@@ -93,20 +95,6 @@ std::vector<Eigen::VectorXf> spikes_on(const Excerpts& excerpts, const Sites& si
   for (std::size_t index = 0; index < std::min(limit, found.size()); ++index)
     kept.push_back(found[found.size() > limit ? index * found.size() / limit : index]);
   return kept;
-}
-
-/// The second moment of smooth waveforms: quick near the peak, and slow around it. Its trace is 1.
-MatrixXd smooth_shapes(const BasisWindow& window, Rate rate) {
-  const auto bell = [](double offset_ms, double width_ms) {
-    return std::exp(-0.5 * std::pow(offset_ms / width_ms, 2));
-  };
-  const MatrixXd moment = MatrixXd::NullaryExpr(window.length, window.length, [&](Index row, Index column) {
-    const double first = 1e3 * rate.seconds(row - window.peak),
-                 second = 1e3 * rate.seconds(column - window.peak);
-    return bell(first, 0.2) * bell(second, 0.2) * bell(first - second, 0.13) +
-           0.15 * bell(first - 0.3, 0.7) * bell(second - 0.3, 0.7) * bell(first - second, 0.35);
-  });
-  return moment / moment.trace();
 }
 
 /// For each waveform, a weight that falls with its energy once that is far above the usual. A few artefacts
@@ -146,10 +134,25 @@ MatrixXd shapes_moment(const Eigen::MatrixXf& waveforms, const MatrixXd& noise, 
 
 }  // namespace
 
-TimeBasis learn_basis(const Excerpts& excerpts, const Sites& sites, Rate rate, const Arena& arena) {
-  const BasisWindow window(rate);
+MatrixXd smooth_shapes(const BasisWindow& window, Rate rate) {
+  const auto bell = [](double offset_ms, double width_ms) {
+    return std::exp(-0.5 * std::pow(offset_ms / width_ms, 2));
+  };
+  const MatrixXd moment = MatrixXd::NullaryExpr(window.length, window.length, [&](Index row, Index column) {
+    const double first = 1e3 * rate.seconds(row - window.peak),
+                 second = 1e3 * rate.seconds(column - window.peak);
+    return bell(first, 0.2) * bell(second, 0.2) * bell(first - second, 0.13) +
+           0.15 * bell(first - 0.3, 0.7) * bell(second - 0.3, 0.7) * bell(first - second, 0.35);
+  });
+  return moment / moment.trace();
+}
+
+TimeBasis learn_basis(const Excerpts& excerpts, const Sites& sites, Rate rate, bool is_causal,
+                      const Arena& arena) {
+  const BasisWindow window(rate, is_causal);
   std::vector<std::vector<Eigen::VectorXf>> by_site(sites.count());
   arena.for_each(sites.count(), [&](Index site) {
+    if (excerpts.deviations[site] == 0) return;
     by_site[site] = spikes_on(excerpts, sites, site, window, 2 * max_basis_waveforms / sites.count() + 3);
   });
   Index count = 0;

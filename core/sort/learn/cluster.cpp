@@ -268,8 +268,10 @@ void centre_in_time(const Scene& scene, Cluster& cluster, double sample_s) {
   const int offset = Outline(scene, cluster.unit).peak_frame - scene.basis.window.peak;
   if (std::abs(offset) <= scene.rate.frames(0.15e-3)) return;
   delay_snippets(scene.basis, -offset, cluster.snippets);
-  const std::optional<Record> record = cluster.record;
-  (cluster = Cluster(scene, cluster.unit.shank, std::move(cluster.snippets), sample_s)).record = record;
+  Cluster centred(scene, cluster.unit.shank, std::move(cluster.snippets), sample_s);
+  centred.record = cluster.record;
+  centred.is_fixed = cluster.is_fixed;
+  cluster = std::move(centred);
 }
 
 Eigen::MatrixXf features_of(const Scene& scene, std::span<const Snippet> snippets, float drift_um,

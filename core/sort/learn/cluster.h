@@ -22,10 +22,15 @@ struct Snippet {
   /// For a peak without a unit, the depth of the site on which it was found.
   float peak_um = 0;
   std::shared_ptr<const Waveform> owner;
+  /// Tells a live sorter which of its units the spike came from. 0 is none.
+  std::uint32_t lineage = 0;
 };
 
 /// How a unit fared when it was matched.
 struct Record {
+  /// Whether the unit is worth reporting.
+  [[nodiscard]] bool is_clear() const { return margin > 7; }
+
   /// The median of `Spike::margin`.
   float margin = 0;
   /// The share of its spikes that lie at a fixed lag from those of a larger unit, beyond chance.
@@ -44,6 +49,8 @@ struct Cluster {
   std::vector<float> sizes;
   /// Empty if these spikes have not been matched as one unit.
   std::optional<Record> record;
+  /// Whether it is a unit of a saved model. That is neither split, nor removed, nor merged with another such.
+  bool is_fixed = false;
 };
 
 std::vector<const Unit*> units_of(const std::vector<Cluster>& clusters);

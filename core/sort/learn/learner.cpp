@@ -22,8 +22,6 @@ struct Round {
 /// last adds none, since no round would check them.
 constexpr std::array<Round, 5> learning_rounds{
     {{0.6, false, true}, {0.4, true, false}, {0.7, true, true}, {0.5, true, false}, {0.8, false, false}}};
-/// A unit whose spikes beat the next explanation by less than this is hidden.
-constexpr float min_shown_margin = 7;
 
 /// In seconds. Few sites are cheap, so they get more.
 double full_sample_s(double recorded_s, std::size_t sites) {
@@ -54,10 +52,9 @@ std::vector<Unit> learn_units(Stream& stream, const Scene& scene, const Sampler&
   Surveyor surveyor(stream, scene, sampler);
   std::vector<Unit> units;
   for (const Round& round : learning_rounds) {
-    std::vector<const Unit*> known;
-    for (const Unit& unit : units) known.push_back(&unit);
+    surveyor.set_units(pointers_to(units));
     const double sample_s = round.share * full_sample_s(sampler.recorded_s, scene.sites.count());
-    Survey survey = surveyor.survey(known, static_cast<std::size_t>(sample_s), round.seeds);
+    Survey survey = surveyor.survey(static_cast<std::size_t>(sample_s), round.seeds);
     std::vector<Cluster> clusters = refitted(scene, units, survey, arena);
     merge_clusters(scene, clusters, survey.seconds, arena);
     prune_clusters(scene, clusters, survey.seconds, arena);
@@ -72,7 +69,7 @@ std::vector<Unit> learn_units(Stream& stream, const Scene& scene, const Sampler&
 
     units.clear();
     for (std::int32_t count = 0; Cluster & cluster : clusters) {
-      const bool is_clear = !cluster.record || cluster.record->margin > min_shown_margin;
+      const bool is_clear = !cluster.record || cluster.record->is_clear();
       units.emplace_back(std::move(cluster.unit)).id = is_clear ? count++ : Unit::hidden;
     }
     logger.inform(fmt::format("learning the units, round {} of {}: {} so far",

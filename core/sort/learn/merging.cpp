@@ -166,13 +166,15 @@ struct Verdict {
   float lag = 0;
 };
 
-Verdict judge(const Scene& scene, const Couple& couple, const LaggedShapes& lagged) {
+Verdict judge(const Scene& scene, const Couple& couple, const LaggedShapes& lagged, float span_ratio) {
+  if (couple.first.is_fixed && couple.second.is_fixed) return {};
   const int max_lag = scene.basis.window.peak / 3;
   const std::optional<Comparison> at_knots = compare_at_knots(couple, lagged, max_lag);
   if (!at_knots) return {};
   // Clusters that fire at different drifts or times may differ more, since a template is then a guess.
-  const auto apartness = [](const ArrayXf& one, const ArrayXf& other) {
-    return std::clamp(1 - one.min(other).sum() / 0.6F, 0.0F, 1.0F);
+  const auto apartness = [&](const ArrayXf& one, const ArrayXf& other) {
+    const float overlap = std::max(one.min(span_ratio * other).sum(), other.min(span_ratio * one).sum());
+    return std::clamp(1 - overlap / 0.6F, 0.0F, 1.0F);
   };
   const float apart_in_drift = apartness(couple.one.by_knot, couple.other.by_knot);
   const float apart = std::max(apart_in_drift, apartness(couple.one.by_time, couple.other.by_time));
@@ -208,12 +210,15 @@ Cluster join(const Scene& scene, const Cluster& first, const Cluster& second, fl
   // Overlapping strips give the same peaks twice.
   const auto twice = std::ranges::unique(all, {}, &Snippet::time_s);
   all.erase(twice.begin(), twice.end());
-  return {scene, first.unit.shank, std::move(all), sample_s};
+  Cluster both(scene, first.unit.shank, std::move(all), sample_s);
+  both.is_fixed = first.is_fixed || second.is_fixed;
+  return both;
 }
 
 }  // namespace
 
-void merge_clusters(const Scene& scene, std::vector<Cluster>& clusters, double sample_s, const Arena& arena) {
+void merge_clusters(const Scene& scene, std::vector<Cluster>& clusters, double sample_s, const Arena& arena,
+                    float span_ratio) {
   std::ranges::stable_sort(clusters, lies_before, &Cluster::unit);
   const LaggedShapes lagged(scene.basis);
   std::pair span_s(HUGE_VAL, -HUGE_VAL);
@@ -243,7 +248,8 @@ void merge_clusters(const Scene& scene, std::vector<Cluster>& clusters, double s
       for (std::size_t second = first + 1; second < near[first].second && !is_gone[first]; ++second) {
         if (is_gone[second] || (!is_new[first] && !is_new[second])) continue;
         const Verdict verdict =
-            judge(scene, {clusters[first], clusters[second], profiles[first], profiles[second]}, lagged);
+            judge(scene, {clusters[first], clusters[second], profiles[first], profiles[second]}, lagged,
+                  span_ratio);
         if (verdict.difference < 1) found[first].push_back({verdict.difference, first, second, verdict.lag});
       }
     });

@@ -124,7 +124,8 @@ void prune_collisions(const Scene& scene, std::vector<Cluster>& clusters, const 
   std::vector<char> is_gone(clusters.size(), 0);
   arena.for_each(clusters.size(), [&](std::size_t index) {
     is_gone[index] =
-        static_cast<char>(is_collision(scene, PairFit(scene, lagged), units, index, clusters[index]));
+        static_cast<char>(!clusters[index].is_fixed &&
+                          is_collision(scene, PairFit(scene, lagged), units, index, clusters[index]));
   });
   std::erase_if(clusters, [&](const Cluster& cluster) { return is_gone[&cluster - clusters.data()] != 0; });
 }

@@ -7,7 +7,15 @@ namespace {
 
 constexpr float max_offset_um = 100, coarse_offset_um = 10, fine_offset_um = 1;
 
-/// Adds knots, each the last learned one moved by kriging, until they cover the scene's drift.
+Motion offset_by(Motion motion, float offset_um) {
+  if (offset_um == 0) return motion;
+  if (motion.is_still()) return {{0}, {0}, {offset_um}};
+  for (double& displacement_um : motion.displacements_um) displacement_um += offset_um;
+  return motion;
+}
+
+}  // namespace
+
 void extend_knots(const Scene& scene, Unit& unit) {
   const auto [first, end] = scene.knots_of(unit.shank);
   const int learned_end = unit.first_knot + static_cast<int>(unit.knots.size());
@@ -25,15 +33,6 @@ void extend_knots(const Scene& scene, Unit& unit) {
   unit.first_knot = std::min(first, unit.first_knot);
   unit.knots = std::move(knots);
 }
-
-Motion offset_by(Motion motion, float offset_um) {
-  if (offset_um == 0) return motion;
-  if (motion.is_still()) return {{0}, {0}, {offset_um}};
-  for (double& displacement_um : motion.displacements_um) displacement_um += offset_um;
-  return motion;
-}
-
-}  // namespace
 
 std::vector<float> register_units(Stream& stream, const Sampler& sampler, const std::vector<bool>& may_drift,
                                   Scene& scene, std::vector<Unit>& units) {
@@ -55,10 +54,8 @@ std::vector<float> register_units(Stream& stream, const Sampler& sampler, const 
   scene.set_motions(widest, arena);
   std::vector<Unit> extended = units;
   arena.for_each(extended.size(), [&](std::size_t index) { extend_knots(scene, extended[index]); });
-  std::vector<const Unit*> pointers;
-  for (const Unit& unit : extended) pointers.push_back(&unit);
   Matcher matcher(stream, scene);
-  matcher.set_units(pointers);
+  matcher.set_units(pointers_to(extended));
   Residual residual(stream, scene);
   std::vector<Batch> batches;
   sampler.for_each_batch(stream, std::clamp(256U / scene.sites.count(), 2U, 16U), [&](const Batch& batch) {

@@ -6,6 +6,9 @@
 
 namespace dsp::sorting {
 
+/// Adds knots, each the last learned one moved by kriging, until they cover the scene's drift.
+void extend_knots(const Scene& scene, Unit& unit);
+
 /// The scene's motions are relative to this recording's usual position. For each shank that `may_drift`, this
 /// adds the offset, of up to 100 µm, at which the units explain the signal best. It gives the units the knots
 /// that they then need, and returns the offsets.

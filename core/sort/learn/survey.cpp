@@ -4,7 +4,6 @@
 
 #include "core/base/quantiles.h"
 #include "core/base/random.h"
-#include "core/sort/learn/tally.h"
 #include "core/sort/model/similarity.h"
 
 namespace dsp::sorting {
@@ -31,17 +30,17 @@ void leave_artefacts_out(Record& record, const std::vector<Snippet>& sound, std:
 /// A batch goes through two queues, so that the device has work while the host waits for a result.
 class Surveyor::Pass {
  public:
-  Pass(Surveyor& owner, const std::vector<const Unit*>& units, std::size_t batches, bool finds_peaks)
+  Pass(Surveyor& owner, std::size_t batches, bool finds_peaks)
       : owner_(owner),
         scene_(owner.scene_),
-        units_(units),
+        units_(owner.units_),
         finds_peaks_(finds_peaks),
-        tally_(units, scene_.rate) {
-    if (!units.empty()) (matcher_ = &owner.matcher_)->set_units(units);
-    result_.spikes.resize(units.size());
+        matcher_(units_.empty() ? nullptr : &owner.matcher_),
+        tally_(*owner.tally_) {
+    result_.spikes.resize(units_.size());
     result_.peaks.resize(scene_.sites.shanks.size());
     planned_s_ = std::min(static_cast<double>(batches), owner.sampler_.recorded_s);
-    for (const Unit* unit : units)
+    for (const Unit* unit : units_)
       shares_.push_back(std::min(1.0, kept_spikes / (unit->rate_hz * planned_s_)));
   }
 
@@ -222,10 +221,10 @@ class Surveyor::Pass {
   /// For each unit, the share of the batches from which its spikes are kept.
   std::vector<double> shares_;
   /// Null if there are no units.
-  Matcher* matcher_ = nullptr;
+  Matcher* matcher_;
   std::deque<Batch> matching_, searching_;
   std::size_t batches_ = 0;
-  Tally tally_;
+  Tally& tally_;
   std::vector<Cut> cuts_;
   Wanted keeping_;
   std::vector<Wanted> wanted_;
@@ -243,8 +242,19 @@ Surveyor::Surveyor(Stream& stream, const Scene& scene, const Sampler& sampler)
       residual_(stream, scene),
       peak_finder_(stream, scene) {}
 
-Survey Surveyor::survey(const std::vector<const Unit*>& units, std::size_t batches, bool finds_peaks) {
-  Pass pass(*this, units, batches, finds_peaks);
+void Surveyor::take_noise() {
+  matcher_.take_noise();
+  peak_finder_.take_noise();
+}
+
+void Surveyor::set_units(std::vector<const Unit*> units) {
+  units_ = std::move(units);
+  tally_.emplace(units_, scene_.rate);
+  if (!units_.empty()) matcher_.set_units(units_);
+}
+
+Survey Surveyor::survey(std::size_t batches, bool finds_peaks) {
+  Pass pass(*this, batches, finds_peaks);
   sampler_.for_each_batch(stream_, batches, [&](const Batch& batch) { pass.push(batch); });
   return pass.finish();
 }

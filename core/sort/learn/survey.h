@@ -4,6 +4,7 @@
 
 #include "core/sort/learn/cluster.h"
 #include "core/sort/learn/sample.h"
+#include "core/sort/learn/tally.h"
 #include "core/sort/match/peak_finder.h"
 #include "core/sort/match/residual.h"
 
@@ -23,9 +24,12 @@ class Surveyor {
  public:
   Surveyor(Stream& stream, const Scene& scene, const Sampler& sampler);
 
-  /// The units are in the order of `lies_before`. The sample has `batches` pieces of a second. The snippets
-  /// are valid until the next call.
-  Survey survey(const std::vector<const Unit*>& units, std::size_t batches, bool finds_peaks);
+  /// Call it when the scene's noise has changed, and then `set_units`.
+  void take_noise();
+  /// The units are in the order of `lies_before`. Their records cover all surveys from here on.
+  void set_units(std::vector<const Unit*> units);
+  /// The sample has `batches` pieces of a second. The snippets are valid until the next call.
+  Survey survey(std::size_t batches, bool finds_peaks);
 
  private:
   class Pass;
@@ -33,6 +37,8 @@ class Surveyor {
   Stream& stream_;
   const Scene& scene_;
   const Sampler& sampler_;
+  std::vector<const Unit*> units_;
+  std::optional<Tally> tally_;
   Matcher matcher_;
   Residual residual_;
   PeakFinder peak_finder_;

@@ -6,15 +6,15 @@ namespace dsp::sorting {
 
 namespace {
 
-Halo batch_halo(Rate rate, bool is_live) {
+Halo batch_halo(Rate rate) {
   const std::size_t reach = 2 * BasisWindow(rate).length + (kernels::peel_edge_rows + 1) * kernels::peel_row;
-  return {reach, reach, PadMode::zeros, static_cast<std::size_t>(rate.frames(is_live ? 8e-3 : 1))};
+  return {reach, reach, PadMode::zeros, static_cast<std::size_t>(rate.frames(1))};
 }
 
 }  // namespace
 
-Batcher::Batcher(Stream& stream, const Signal& signal, Visit visit, bool is_live)
-    : history_(stream, signal.channels(), batch_halo(signal.rate, is_live)), visit_(std::move(visit)) {}
+Batcher::Batcher(Stream& stream, const Signal& signal, Visit visit)
+    : history_(stream, signal.channels(), batch_halo(signal.rate)), visit_(std::move(visit)) {}
 
 void Batcher::pass_on(const History::Ready& ready) const {
   const Halo& halo = history_.halo();

@@ -1,5 +1,5 @@
 // Cuts a signal into the windows in which the sorter works: batches, each with a halo. A batch lasts a
-// second, or 8 ms in a live stream.
+// second.
 //
 // Batches start at fixed frames of a segment, so no result depends on the block size.
 #pragma once
@@ -29,7 +29,7 @@ class Batcher {
   /// A batch's window is valid only during the call.
   using Visit = std::function<void(const Batch&)>;
 
-  Batcher(Stream& stream, const Signal& signal, Visit visit, bool is_live = false);
+  Batcher(Stream& stream, const Signal& signal, Visit visit);
 
   void push(const Block& block) { pass_on(history_.push(block)); }
   void drain() { pass_on(history_.drain()); }

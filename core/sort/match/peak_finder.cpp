@@ -63,19 +63,24 @@ PeakFinder::PeakFinder(Stream& stream, const Scene& scene)
   in_time_.set(1, [&](std::size_t tap, std::size_t /*channel*/) {
     return scene.basis.filters(window.first_scored + window.scored_length - 1 - static_cast<int>(tap), 0);
   });
-  SparseMatrix matrix;
   std::vector<std::uint32_t> near;
   for (std::uint32_t site = 0; site < scene.sites.count(); ++site) {
     const SiteRange range =
         scene.sites.around(scene.sites.shank_of[site], scene.sites.y_um[site], peak_radius_um);
-    for (const float width_um : peak_widths_um) {
-      matrix.push_back(matched_row(scene, site, width_um));
+    for (std::size_t width = 0; width < peak_widths_um.size(); ++width)
       near.insert(near.end(),
                   {word(range.first * peak_widths_um.size()), word(range.end * peak_widths_um.size())});
-    }
   }
-  in_space_.set(matrix, scene.sites.count());
   near_ = upload(stream, near);
+  take_noise();
+}
+
+void PeakFinder::take_noise() {
+  SparseMatrix matrix;
+  for (std::uint32_t site = 0; site < scene_.sites.count(); ++site) {
+    for (const float width_um : peak_widths_um) matrix.push_back(matched_row(scene_, site, width_um));
+  }
+  in_space_.set(matrix, scene_.sites.count());
 }
 
 void PeakFinder::start(const Block& window) {

@@ -22,6 +22,8 @@ class PeakFinder {
  public:
   PeakFinder(Stream& stream, const Scene& scene);
 
+  /// Call it when the scene's noise has changed.
+  void take_noise();
   /// Queues the search of a window, which has a channel for each site.
   void start(const Block& window);
   /// Waits for the oldest search. The peaks are in order of time.

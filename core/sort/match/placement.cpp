@@ -214,10 +214,7 @@ void Placer::upload(Placement& placement, std::span<const Panel> panels) {
   const Buffer<std::uint32_t> all = uploaded_.take<std::uint32_t>(layout.size());
   copy(stream_, staged, all);
   const auto view = [&](Layout::Part part) { return all.view(part.first, part.size); };
-  placement.starts = view(starts);
-  placement.inputs = view(inputs);
-  placement.weights = view(weights).as<float>();
-  placement.constants = view(constants).as<float>();
+  placement.scoring = {view(starts), view(inputs), view(weights).as<float>(), view(constants).as<float>()};
   placement.product_jobs = view(jobs);
   placement.weighted = view(weighted).as<float>();
   placement.limits = view(limits).as<float>();

@@ -9,6 +9,12 @@
 
 namespace dsp::sorting {
 
+/// The arguments of mix_channels.k, which turns the output of filter_bank.k into scores.
+struct ScoreWeights {
+  Buffer<std::uint32_t> starts, inputs;
+  Buffer<float> weights, constants;
+};
+
 struct Placement {
   /// For each unit:
   std::vector<float> drifts_um;
@@ -17,10 +23,10 @@ struct Placement {
   std::vector<std::uint32_t> template_starts;
 
   std::uint32_t panels = 0, jobs = 0;
-  /// The arguments of mix_channels.k, which turns the output of filter_bank.k into scores.
-  Buffer<std::uint32_t> starts, inputs;
-  Buffer<float> weights, constants;
-  /// Those of template_products.k, beside `weights`.
+  /// The columns of the scores: the units, and as many more as fill the last panel.
+  [[nodiscard]] std::uint32_t pitch() const { return panels * kernels::unit_panel; }
+  ScoreWeights scoring;
+  /// The arguments of template_products.k, beside `scoring.weights`.
   Buffer<std::uint32_t> product_jobs;
   Buffer<float> weighted;
   /// Those of peel.k.

@@ -5,12 +5,10 @@
 namespace dsp::sorting {
 namespace {
 
-std::vector<float> at_each_phase(const TimeBasis::Columns& columns) {
+std::vector<float> phase_table(const TimeBasis::Columns& columns) {
   std::vector<float> all;
-  for (std::uint32_t phase = 0; phase < kernels::spike_phases; ++phase) {
-    const TimeBasis::Columns later = delayed(columns, static_cast<double>(phase) / kernels::spike_phases);
+  for (const TimeBasis::Columns& later : at_each_phase(columns))
     all.insert(all.end(), later.data(), later.data() + later.size());
-  }
   return all;
 }
 
@@ -24,8 +22,8 @@ Residual::Residual(Stream& stream, const Scene& scene)
       selection_(stream),
       subtract_(stream.device(), kernels::subtract_spikes),
       project_(stream.device(), kernels::project_spikes),
-      shapes_(upload(stream, at_each_phase(scene.basis.shapes))),
-      filters_(upload(stream, at_each_phase(scene.basis.filters))),
+      shapes_(upload(stream, phase_table(scene.basis.shapes))),
+      filters_(upload(stream, phase_table(scene.basis.filters))),
       windows_(stream.device()),
       lists_(stream.device()),
       weights_(stream.device()),

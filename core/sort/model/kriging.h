@@ -16,6 +16,7 @@ class Kriging {
 
   /// On `sites`, the waveform of a cell that has moved by `shift_um`, which is rounded to 1 µm.
   [[nodiscard]] Waveform moved(WaveformView waveform, float shift_um, SiteRange sites) const;
+  [[nodiscard]] float max_shift_um() const { return static_cast<float>(reach_um_); }
 
  private:
   /// For each shift from `-reach_um_` on.

@@ -81,7 +81,7 @@ std::vector<Shank> load_shanks(const SorterFolder& folder, const ChannelTable& t
 }
 
 TimeBasis load_basis(const SorterFolder& folder, Rate rate) {
-  const BasisWindow window(rate);
+  const BasisWindow window(rate, stored_filtering(folder.path()).is_causal);
   TimeBasis basis{window, TimeBasis::Columns(window.length, basis_shapes),
                   TimeBasis::Columns(window.length, basis_shapes)};
   ArrayReader numbers(folder, "basis", basis_shapes);
@@ -120,14 +120,14 @@ std::vector<Unit> load_units(const SorterFolder& folder, const Sites& sites) {
 }  // namespace
 
 std::map<std::string, Array> model_arrays(const Scene& scene, const std::vector<Shank>& shanks,
-                                          const std::vector<Unit>& units,
-                                          const std::vector<double>& preprocessing) {
+                                          const std::vector<Unit>& units, const Filtering& filtering) {
   if (units.empty()) return {};
   const auto append = [](std::vector<double>& to, auto... values) {
     (to.push_back(static_cast<double>(values)), ...);
   };
-  std::vector<double> settings{model_version, scene.rate.hz()}, sites, basis, fields, knots, weights;
-  settings.insert(settings.end(), preprocessing.begin(), preprocessing.end());
+  std::vector<double> settings, sites, basis, fields, knots, weights;
+  append(settings, model_version, scene.rate.hz(), filtering.highpass_hz, filtering.takes_median);
+  if (filtering.is_causal) append(settings, 1);
   const Sites& all = scene.sites;
   for (std::uint32_t site = 0; site < all.count(); ++site)
     append(sites, all.channels[site], all.shank_of[site], shanks[all.shank_of[site]].shows_drift,
@@ -152,15 +152,14 @@ std::map<std::string, Array> model_arrays(const Scene& scene, const std::vector<
   return arrays;
 }
 
-std::vector<double> stored_preprocessing(const SorterFolder& folder, std::size_t count) {
+Filtering stored_filtering(const std::filesystem::path& path) {
+  const SorterFolder folder(path);
   ArrayReader settings(folder, "settings", 1);
   if (const double version = settings.number(); version != model_version)
     fail(ErrorCode::format, "model={} has the version {}, and needs a later release of gst-dsp",
          folder.path().string(), version);
   settings.number();
-  std::vector<double> values(count);
-  for (double& value : values) value = settings.number();
-  return values;
+  return {settings.number(), settings.whole(0, 1) == 1, settings.rows() > 4 && settings.whole(0, 1) == 1};
 }
 
 StoredModel load_model(const SorterFolder& folder, const Signal& signal) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/io/formats/templates/sorter_folder.h"
+#include "core/sort/model/filtering.h"
 #include "core/sort/model/unit.h"
 
 namespace dsp::sorting {
@@ -16,13 +17,8 @@ struct StoredModel {
   std::vector<Shank> shanks;
 };
 
-/// `preprocessing` holds the numbers that say how the signal was filtered.
 std::map<std::string, Array> model_arrays(const Scene& scene, const std::vector<Shank>& shanks,
-                                          const std::vector<Unit>& units,
-                                          const std::vector<double>& preprocessing);
-
-/// That `preprocessing`, which has `count` numbers.
-std::vector<double> stored_preprocessing(const SorterFolder& folder, std::size_t count);
+                                          const std::vector<Unit>& units, const Filtering& filtering);
 
 /// Throws if the arrays are damaged, or if the signal has another rate or other sites.
 StoredModel load_model(const SorterFolder& folder, const Signal& signal);

@@ -6,11 +6,20 @@
 
 namespace dsp::sorting {
 
-BasisWindow::BasisWindow(Rate rate)
-    : peak(static_cast<int>(rate.frames(1.4e-3))),
-      length(peak + static_cast<int>(rate.frames(2.4e-3))),
-      first_scored(peak - static_cast<int>(rate.frames(0.75e-3))),
-      scored_length(8 * static_cast<int>(rate.frames(2.1e-3 / 8))) {}
+BasisWindow::BasisWindow(Rate rate, bool causal)
+    : peak(static_cast<int>(rate.frames(causal ? 1.1e-3 : 1.4e-3))),
+      length(static_cast<int>(rate.frames(1.4e-3) + rate.frames(2.4e-3))),
+      scored_length(8 * static_cast<int>(rate.frames((causal ? 1.6e-3 : 2.1e-3) / 8))),
+      first_scored(peak +
+                   static_cast<int>(causal ? rate.frames(1e-3) - scored_length : -rate.frames(0.75e-3))),
+      is_causal(causal) {}
+
+std::vector<TimeBasis::Columns> at_each_phase(const TimeBasis::Columns& columns) {
+  std::vector<TimeBasis::Columns> all;
+  for (std::uint32_t phase = 0; phase < kernels::spike_phases; ++phase)
+    all.push_back(delayed(columns, static_cast<double>(phase) / kernels::spike_phases));
+  return all;
+}
 
 TimeBasis::Columns delayed(const TimeBasis::Columns& columns, double frames) {
   constexpr int taps = 24;

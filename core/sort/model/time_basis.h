@@ -11,12 +11,14 @@ namespace dsp::sorting {
 
 /// Lengths in frames, which follow from the rate.
 struct BasisWindow {
-  explicit BasisWindow(Rate rate);
+  /// A causal filter leaves a longer tail, and its scores must not wait long after the peak.
+  explicit BasisWindow(Rate rate, bool causal = false);
 
   /// A waveform has `length` frames, and its peak is at about `peak`.
   int peak, length;
   /// The scoring filters are 0 outside these frames.
-  int first_scored, scored_length;
+  int scored_length, first_scored;
+  bool is_causal;
 };
 
 struct TimeBasis {
@@ -34,5 +36,7 @@ struct TimeBasis {
 
 /// The columns, `frames` later.
 TimeBasis::Columns delayed(const TimeBasis::Columns& columns, double frames);
+/// The columns, later by each of the `spike_phases` fractions of a frame.
+std::vector<TimeBasis::Columns> at_each_phase(const TimeBasis::Columns& columns);
 
 }  // namespace dsp::sorting

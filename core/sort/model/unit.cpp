@@ -16,6 +16,12 @@ Waveform Unit::at(float drift_um) const {
   return result;
 }
 
+std::vector<const Unit*> pointers_to(const std::vector<Unit>& units) {
+  std::vector<const Unit*> pointers;
+  for (const Unit& unit : units) pointers.push_back(&unit);
+  return pointers;
+}
+
 std::vector<std::pair<int, int>> knot_ranges_of(const std::vector<Motion>& motions) {
   std::vector<std::pair<int, int>> ranges;
   for (const Motion& motion : motions) {

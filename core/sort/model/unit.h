@@ -33,6 +33,8 @@ struct Unit {
   std::vector<Waveform> knots;
 };
 
+std::vector<const Unit*> pointers_to(const std::vector<Unit>& units);
+
 /// For each motion, the first knot and one past the last that cover it.
 std::vector<std::pair<int, int>> knot_ranges_of(const std::vector<Motion>& motions);
 

@@ -1,0 +1,50 @@
+#include "core/sort/live/chunk.h"
+
+#include "core/base/interruption.h"
+
+namespace dsp::sorting {
+
+ChunkPlayer::ChunkPlayer(const Signal& signal)
+    : sampler_{
+          [this](std::size_t count, double each_s, Consumer& consumer) { play(count, each_s, consumer); },
+          signal} {}
+
+const Sampler& ChunkPlayer::load(std::span<const Chunk> chunks) {
+  chunks_ = chunks;
+  frames_ = 0;
+  for (const Chunk& chunk : chunks) frames_ += frames_in(chunk.spans);
+  sampler_.recorded_s = sampler_.signal.rate.seconds(frames_);
+  return sampler_;
+}
+
+void ChunkPlayer::play(std::size_t count, double each_s, Consumer& consumer) const {
+  // The pieces are counted in the frames that are held.
+  Spans pieces;
+  const auto shares = static_cast<std::int64_t>(count);
+  for (std::int64_t share = 0; share < shares; ++share) {
+    const std::int64_t first = share * frames_ / shares;
+    append_span(pieces, {first, std::min(first + sampler_.signal.rate.frames(each_s),
+                                         (share + 1) * frames_ / shares)});
+  }
+  consumer.configure({sampler_.signal});
+  const std::size_t channels = sampler_.signal.channels();
+  std::optional<std::int64_t> next;
+  for (std::int64_t held = 0; const Chunk& chunk : chunks_) {
+    const std::span<const float> samples = chunk.samples.on_host(Access::read);
+    for (const std::int64_t chunk_first = held; const FrameSpan span : chunk.spans) {
+      for (const FrameSpan part : common_spans(pieces, {{held, held + span.end - span.first}})) {
+        check_interruption();
+        const std::int64_t first_frame = span.first + part.first - held, frames = part.end - part.first;
+        if (std::exchange(next, first_frame + frames).value_or(first_frame) != first_frame)
+          consumer.end_segment(Ending::gap);
+        consumer.push(
+            {first_frame,
+             {},
+             std::as_bytes(samples.subspan((part.first - chunk_first) * channels, frames * channels))});
+      }
+      held += span.end - span.first;
+    }
+  }
+}
+
+}  // namespace dsp::sorting

@@ -1,0 +1,34 @@
+// The copies of a live signal from which the sorter learns.
+#pragma once
+
+#include "core/signal/frame_span.h"
+#include "core/sort/learn/sample.h"
+
+namespace dsp::sorting {
+
+/// About a second of signal in host memory.
+struct Chunk {
+  /// It has the frames of `spans` without the gaps between them, and may have room for more.
+  Buffer<float> samples;
+  Spans spans;
+};
+
+class ChunkPlayer {
+ public:
+  explicit ChunkPlayer(const Signal& signal);
+  ChunkPlayer(const ChunkPlayer&) = delete;
+  ChunkPlayer& operator=(const ChunkPlayer&) = delete;
+
+  /// Makes `sampler` read these, which must stay until the next call.
+  const Sampler& load(std::span<const Chunk> chunks);
+  [[nodiscard]] const Sampler& sampler() const { return sampler_; }
+
+ private:
+  void play(std::size_t count, double each_s, Consumer& consumer) const;
+
+  std::span<const Chunk> chunks_;
+  std::int64_t frames_ = 0;
+  Sampler sampler_;
+};
+
+}  // namespace dsp::sorting

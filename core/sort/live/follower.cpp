@@ -1,0 +1,202 @@
+#include "core/sort/live/follower.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "core/device/transfers.h"
+#include "core/sort/learn/registration.h"
+
+namespace dsp::sorting {
+namespace {
+
+constexpr double round_interval_s = 10;
+/// The noise is measured on this many chunks.
+constexpr std::size_t recent_chunks = 3;
+/// The units have knots this far beyond the drift so far.
+constexpr double spare_drift_um = 10;
+
+}  // namespace
+
+Follower::Follower(Setup setup, Calibration calibration, const Signal& signal, Logger logger)
+    : setup_(setup),
+      initial_(calibration),
+      known_(std::move(calibration)),
+      logger_(std::move(logger)),
+      player_(signal),
+      uploads_(setup.scoring.device()) {}
+
+std::shared_ptr<const LiveModel> Follower::take(Chunk chunk) {
+  chunks_.push_back(std::move(chunk));
+  if (roster_) {
+    follow(chunks_.back());
+  } else if (player_.load(chunks_).recorded_s < setup_.calibration_s - 1e-4 || !calibrate()) {
+    return nullptr;
+  }
+  chunks_.erase(chunks_.begin(),
+                chunks_.end() - std::min<std::ptrdiff_t>(std::ssize(chunks_), recent_chunks));
+  if (roster_->fresh_s() >= round_interval_s - 0.5) {
+    known_.measure_again(setup_.own, player_.load(chunks_), logger_);
+    surveyor_->take_noise();
+    roster_->run_round(setup_.own.device().arena());
+    take_units();
+  }
+  return publish();
+}
+
+bool Follower::calibrate() {
+  const Sampler& sampler = player_.sampler();
+  known_.measure(setup_.own, sampler, logger_);
+  if (!known_.scene || std::ranges::count(known_.scene->is_bad, false) == 0) {
+    known_ = initial_;
+    chunks_.clear();
+    return false;
+  }
+  Scene& scene = *known_.scene;
+  scene.set_motions(std::vector<Motion>(known_.shanks.size()), setup_.own.device().arena());
+  known_.find_units(setup_.own, sampler, logger_);
+  for (std::uint32_t shank = 0; shank < known_.shanks.size(); ++shank) {
+    trackers_.emplace_back();
+    if (setup_.follows_drift && known_.shanks[shank].shows_drift)
+      trackers_.back().emplace(scene.sites, shank, scene.drift_um(shank, 0, 0));
+  }
+  usual_fits_.resize(trackers_.size());
+  roster_.emplace(scene, known_.units, known_.is_saved(), setup_.max_units, logger_);
+  surveyor_.emplace(setup_.own, scene, sampler);
+  placer_.emplace(setup_.host, scene, lagged_.emplace(scene.basis));
+  multiplier_.emplace(setup_.host, *lagged_);
+  take_drift();
+  take_units();
+  SpikeTotals totals{sampler.recorded_s};
+  for (const Chunk& chunk : chunks_) totals.spikes += follow(chunk);
+  known_.check_rates(totals, logger_);
+  return true;
+}
+
+std::size_t Follower::follow(const Chunk& chunk) {
+  const Scene& scene = *known_.scene;
+  player_.load({&chunk, 1});
+  const Survey survey = surveyor_->survey(2, true);
+  if (find_jump(survey)) return 0;
+  std::vector<std::vector<DriftReading>> readings(trackers_.size());
+  std::size_t spikes = 0;
+  for (std::size_t index = 0; index < known_.units.size(); ++index) {
+    const Unit& unit = known_.units[index];
+    if (unit.id != Unit::hidden) spikes += survey.spikes[index].size();
+    if (const auto reading =
+            trackers_[unit.shank] ? read_drift(scene, unit, survey.spikes[index]) : std::nullopt)
+      readings[unit.shank].push_back(*reading);
+  }
+  for (std::size_t shank = 0; shank < trackers_.size(); ++shank) {
+    if (trackers_[shank])
+      trackers_[shank]->update(scene.rate.seconds((chunk.spans.front().first + chunk.spans.back().end) / 2),
+                               readings[shank]);
+  }
+  take_drift();
+  roster_->add(survey);
+  return spikes;
+}
+
+bool Follower::find_jump(const Survey& survey) {
+  std::vector<Fit> fits(trackers_.size());
+  for (std::size_t index = 0; index < known_.units.size(); ++index) {
+    for (const Snippet& spike : survey.spikes[index])
+      fits[known_.units[index].shank].margins += std::max(spike.margin, 0.0F) / survey.seconds;
+  }
+  std::vector<bool> is_suspect;
+  for (std::size_t shank = 0; shank < fits.size(); ++shank) {
+    Fit &fit = fits[shank], &usual = usual_fits_[shank];
+    fit.peaks = static_cast<double>(survey.peaks[shank].size()) / survey.seconds;
+    // Cells that only fall silent leave no more peaks than before.
+    is_suspect.push_back(trackers_[shank] && fit.margins < 0.5 * usual.margins &&
+                         fit.peaks > 1.3 * usual.peaks + 5);
+    const double weight = usual.margins == 0 ? 1 : 0.1;
+    usual = {std::lerp(usual.margins, fit.margins, weight), std::lerp(usual.peaks, fit.peaks, weight)};
+  }
+  if (std::ranges::count(is_suspect, true) == 0) search_pause_ = 1;
+  until_search_ = std::max(until_search_ - 1, 0);
+  if (std::ranges::count(is_suspect, true) == 0 || until_search_ > 0) return false;
+
+  Scene& scene = *known_.scene;
+  const std::vector<std::pair<int, int>> covered = scene.knot_ranges;
+  const std::vector<float> offsets_um =
+      register_units(setup_.own, player_.sampler(), is_suspect, scene, known_.units);
+  scene.knot_ranges = covered;
+  bool has_jumped = false;
+  for (std::size_t shank = 0; shank < trackers_.size(); ++shank) {
+    if (std::abs(offsets_um[shank]) < knot_step_um) continue;
+    trackers_[shank]->jump(offsets_um[shank]);
+    logger_.inform(fmt::format("the tissue has jumped by {} µm on shank {}", offsets_um[shank], shank));
+    has_jumped = true;
+  }
+  until_search_ = search_pause_ *= 2;
+  take_drift();
+  take_units();
+  return has_jumped;
+}
+
+void Follower::take_drift() {
+  Scene& scene = *known_.scene;
+  const std::vector<std::pair<int, int>> covered = scene.knot_ranges;
+  float widest_um = 0;
+  for (std::size_t shank = 0; shank < trackers_.size(); ++shank) {
+    if (!trackers_[shank]) continue;
+    const auto [low_um, high_um] =
+        std::ranges::minmax((scene.motions[shank] = trackers_[shank]->present()).displacements_um);
+    const auto [first, end] =
+        knot_ranges_of({{.displacements_um = {low_um - spare_drift_um, high_um + spare_drift_um}}})[0];
+    std::pair<int, int>& range = scene.knot_ranges[shank];
+    range = {std::min(range.first, first), std::max(range.second, end)};
+    widest_um = std::max(widest_um, knot_step_um * static_cast<float>(range.second - range.first));
+  }
+  if (scene.knot_ranges == covered) return;
+  const Arena arena = setup_.own.device().arena();
+  if (scene.kriging.max_shift_um() < widest_um) scene.kriging = Kriging(scene.sites, 1.5F * widest_um, arena);
+  arena.for_each(known_.units.size(), [&](std::size_t index) { extend_knots(scene, known_.units[index]); });
+  edition_.reset();
+}
+
+void Follower::take_units() {
+  surveyor_->set_units(pointers_to(known_.units));
+  if (!known_.units.empty()) placer_->set_units(pointers_to(known_.units));
+  edition_.reset();
+}
+
+std::shared_ptr<const LiveModel> Follower::publish() {
+  const Scene& scene = *known_.scene;
+  if (!edition_) {
+    const std::shared_ptr<Edition> edition(
+        new Edition{scene, known_.units, roster_->lineages(),
+                    precision_matrix(setup_.scoring, scene.noise, scene.sites.channels,
+                                     player_.sampler().signal.channels())});
+    std::vector<Motion> motions = scene.motions;
+    for (std::size_t shank = 0; shank < trackers_.size(); ++shank) {
+      if (trackers_[shank]) motions[shank] = trackers_[shank]->history();
+    }
+    edition->catalogue.describe(sorted_);
+    known_.describe(sorted_, motions);
+    edition->sorted = std::make_shared<const SortedUnits>(sorted_);
+    edition_ = edition;
+  }
+  const auto model = std::make_shared<LiveModel>(edition_);
+  if (known_.units.empty()) return model;
+  model->placement = placer_->at(0);
+  model->products = multiplier_->multiply(*model->placement);
+
+  const ScoreWeights& from = model->placement->scoring;
+  constexpr std::size_t alignment = 16;
+  const Buffer<float> all = uploads_.take<float>(from.starts.size() + from.inputs.size() +
+                                                 from.weights.size() + from.constants.size() + 4 * alignment);
+  std::size_t used = 0;
+  const auto send = [&]<class T>(const Buffer<T>& values) {
+    const Buffer<T> to =
+        all.view(std::exchange(used, used + round_up(values.size(), alignment)), values.size())
+            .template as<T>();
+    write(setup_.scoring, values.on_host(Access::read), to);
+    return to;
+  };
+  model->scoring = {send(from.starts), send(from.inputs), send(from.weights), send(from.constants)};
+  return model;
+}
+
+}  // namespace dsp::sorting

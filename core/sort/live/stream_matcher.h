@@ -1,0 +1,93 @@
+// Labels the spikes of a live signal as soon as it can.
+//
+// A spike's score is known 1 ms after its peak. But the front of a large spike gives other units scores up to
+// 1 ms earlier, so a decision waits a little longer than that. Every 8 frames, the latest scores are searched
+// anew, and the spikes that have waited long enough become final. They are subtracted from the scores for
+// good.
+//
+// The stream's device computes the scores. The search runs on the host, since it is small and has many steps.
+#pragma once
+
+#include "core/engine/frame_queue.h"
+#include "core/sort/live/live_model.h"
+
+namespace dsp::sorting {
+
+/// The block's samples in host memory, where they may still be on their way.
+Buffer<float> to_host(Stream& stream, const Buffer<float>& samples, Pool& pinned);
+
+class StreamMatcher {
+ public:
+  /// The most frames in one call of `push`.
+  static constexpr std::size_t max_frames = 512;
+
+  /// `host` is a stream of the CPU.
+  StreamMatcher(Stream& stream, Stream& host, const Signal& signal);
+
+  /// The most frames by which its events trail the signal.
+  [[nodiscard]] std::size_t latency_frames() const;
+  [[nodiscard]] const LiveModel* model() const { return model_.get(); }
+  /// It must come before the first block. All models have the same sites and basis.
+  void set_model(std::shared_ptr<const LiveModel> model);
+
+  /// `on_host` is a copy of the block.
+  Events push(const Block& block, const Buffer<float>& on_host);
+  /// Ends a segment.
+  Events drain();
+  SpikeTotals take_totals() { return std::exchange(totals_, {}); }
+
+ private:
+  using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  struct Found {
+    /// Its `start` holds only the phase.
+    Spike spike;
+    /// The frame of the recording at which its template starts.
+    std::int64_t first_frame;
+  };
+
+  /// The row of a frame in a ring, whose number of rows is a power of two.
+  static auto row_of(auto& ring, std::int64_t frame) { return ring.row(frame & (ring.rows() - 1)); }
+
+  void begin_segment(std::int64_t first_frame);
+  void append_silence(std::int64_t first_frame, std::int64_t frames);
+  /// Starts the scores of as many whole steps as the signal allows.
+  [[nodiscard]] Buffer<float> start_scores();
+  /// Searches after each step of these scores.
+  void take_scores(const Buffer<float>& fresh, bool searches);
+  /// Computes the scores from the signal again, for another model.
+  void rescore();
+  void search();
+  void subtract(const Found& found);
+  void report(const Found& found, std::span<const Found> open);
+  /// What `settled_` and `open` leave of the signal at a spike.
+  [[nodiscard]] Waveform residual_at(const Found& found, std::span<const Found> open) const;
+  Events events_before(std::int64_t frame);
+
+  Stream& stream_;
+  Rate rate_;
+  BasisWindow window_;
+  /// How long a decision waits after the score. Then the frames of scores that are searched, and those that
+  /// are kept.
+  std::int64_t wait_, searched_, kept_;
+  Scoring scoring_;
+  Peeler peeler_;
+  Pool downloads_, copies_;
+  std::shared_ptr<const LiveModel> model_;
+  /// For each phase.
+  std::vector<TimeBasis::Columns> shapes_, filters_;
+
+  /// The latest frames on the device, and in a ring on the host. It is empty between segments.
+  FrameQueue signal_;
+  Rows samples_;
+  /// A ring. Beyond `scored_end_`, it has only what the final spikes subtract.
+  Rows scores_;
+  std::int64_t scored_end_ = 0;
+  /// The final spikes that still overlap those frames.
+  std::vector<Found> settled_;
+  /// All events before `decided_end_` are known, and those before `reported_end_` have left.
+  std::int64_t decided_end_ = 0, reported_end_ = 0;
+  std::vector<SortedSpike> labelled_;
+  SpikeTotals totals_;
+};
+
+}  // namespace dsp::sorting

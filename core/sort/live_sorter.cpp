@@ -1,0 +1,180 @@
+#include "core/sort/live_sorter.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "core/device/backends.h"
+#include "core/sort/live/learning_thread.h"
+#include "core/sort/live/stream_matcher.h"
+
+namespace dsp {
+
+using namespace sorting;
+
+namespace {
+
+/// The learner gets a device of its own, so that it shares no queue and no thread with the stream.
+std::shared_ptr<Device> device_like(Device& device) {
+  return open_device(
+      {device.info().backend, device.info().index, std::max(device.host_threads().count() / 2, 1)});
+}
+
+double calibration_of(const SorterSetup& setup, const LiveSorter::Settings& settings) {
+  const Signal& signal = setup.signal;
+  if (settings.calibration_s) {
+    check_held_frames(fmt::format("calibration={}", *settings.calibration_s),
+                      *settings.calibration_s * signal.rate.hz(), signal.channels());
+    return *settings.calibration_s;
+  }
+  const double second_bytes = signal.rate.hz() * static_cast<double>(signal.channels() * sizeof(float));
+  return std::clamp(std::floor(0x1p30 / second_bytes), 2.0, setup.model.empty() ? 20.0 : 5.0);
+}
+
+std::size_t max_units_of(const Calibration& calibration, const LiveSorter::Settings& settings) {
+  std::size_t saved = 0, sites = 0;
+  for (const Unit& unit : calibration.units) saved = std::max<std::size_t>(saved, unit.id + 1);
+  for (const Shank& shank : calibration.shanks) sites += shank.channels.size();
+  return std::max(saved, settings.max_units.value_or(saved + 64 + 4 * sites));
+}
+
+}  // namespace
+
+class LiveSorter::State {
+ public:
+  State(Stream& stream, const SorterSetup& setup, const Settings& settings, Calibration calibration,
+        Receive receiver)
+      : max_units(max_units_of(calibration, settings)),
+        logger(setup.logger),
+        receive(std::move(receiver)),
+        matcher(stream, host->stream(), setup.signal),
+        stream_(stream),
+        rate_(setup.signal.rate),
+        calibration_s_(calibration_of(setup, settings)),
+        own_(device_like(stream.device())),
+        downloads_(stream.device(), Space::host),
+        chunks_(*host),
+        learner_({own_->stream(), stream, host->stream(1), calibration_s_, settings.follows_drift, max_units},
+                 std::move(calibration), setup.signal, setup.logger) {}
+
+  void push(Block block, const Losses& losses);
+
+  std::size_t max_units;
+  Logger logger;
+  Receive receive;
+  std::shared_ptr<Device> host = open_device({Backend::cpu, 0, 1});
+  StreamMatcher matcher;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// A chunk lasts a second, unless the calibration ends before that.
+  [[nodiscard]] std::int64_t chunk_frames() const {
+    const std::int64_t to_calibrate = rate_.frames(calibration_s_) - handed_frames_;
+    return to_calibrate > 0 ? std::min(to_calibrate, rate_.frames(1)) : rate_.frames(1);
+  }
+  void keep(const Block& block, std::span<const float> samples, const Losses& losses);
+  void hand_over();
+  void take_model();
+
+  Stream& stream_;
+  Rate rate_;
+  double calibration_s_;
+  std::shared_ptr<Device> own_;
+  Pool downloads_, chunks_;
+  Chunk chunk_;
+  std::int64_t chunk_filled_ = 0, handed_frames_ = 0;
+  /// The learner's time never goes back. This is added to the frames to make it so, and the sum has reached
+  /// `kept_end_`.
+  std::int64_t shift_ = 0, kept_end_ = INT64_MIN;
+  /// When the stream began, put off by the time for which it has waited for the learner.
+  std::optional<Clock::time_point> began_;
+  bool is_ahead_ = false;
+  LearningThread learner_;
+};
+
+void LiveSorter::State::push(Block block, const Losses& losses) {
+  if (!began_) began_ = Clock::now();
+  while (!block.empty()) {
+    if (!is_ahead_) take_model();
+    const Block part =
+        block.first(std::min<std::size_t>({block.frames(), StreamMatcher::max_frames,
+                                           static_cast<std::size_t>(chunk_frames() - chunk_filled_)}));
+    block = block.after(part.frames());
+    const Buffer<float> on_host = to_host(stream_, part.samples, downloads_);
+    if (matcher.model()) receive(matcher.push(part, on_host));
+    keep(part, on_host.on_host(Access::read), losses);
+    if (chunk_filled_ == chunk_frames()) hand_over();
+  }
+}
+
+void LiveSorter::State::keep(const Block& block, std::span<const float> samples, const Losses& losses) {
+  if (chunk_.samples.empty()) chunk_.samples = chunks_.take<float>(chunk_frames() * block.channels);
+  if (block.first_frame + shift_ < kept_end_) shift_ = kept_end_ + 1 - block.first_frame;
+  kept_end_ = block.end_frame() + shift_;
+  for (const Block& sound : losses.sound_parts(block, rate_)) {
+    std::ranges::copy(
+        samples.subspan((sound.first_frame - block.first_frame) * block.channels, sound.samples.size()),
+        &chunk_.samples.on_host(Access::write)[chunk_filled_ * block.channels]);
+    chunk_filled_ += static_cast<std::int64_t>(sound.frames());
+    append_span(chunk_.spans, {sound.first_frame + shift_, sound.end_frame() + shift_});
+  }
+}
+
+// A stream that comes much faster than real time is a recording being tried out. It waits for the learner,
+// which would otherwise miss most of it, and its result then does not depend on the machine's speed.
+void LiveSorter::State::hand_over() {
+  handed_frames_ += std::exchange(chunk_filled_, 0);
+  const Clock::time_point now = Clock::now();
+  is_ahead_ =
+      rate_.seconds(handed_frames_) > 1.5 * std::chrono::duration<double>(now - *began_).count() + 0.5;
+  if (is_ahead_) {
+    learner_.catch_up();
+    take_model();
+    *began_ += Clock::now() - now;
+  }
+  learner_.offer(std::exchange(chunk_, {}));
+  // The pool must not keep the many chunks of the calibration.
+  if (!matcher.model()) chunks_ = Pool(*host);
+}
+
+void LiveSorter::State::take_model() {
+  std::shared_ptr<const LiveModel> model = learner_.take_model();
+  if (!model) return;
+  if (!matcher.model())
+    logger.inform(fmt::format("has calibrated; the first {:.3g} s were dropped because the stream is live",
+                              rate_.seconds(handed_frames_ + chunk_filled_)));
+  matcher.set_model(std::move(model));
+}
+
+LiveSorter::LiveSorter(Stream& stream, const SorterSetup& setup, const Settings& settings, Receive receive)
+    : state_(std::make_unique<State>(stream, setup, settings, Calibration(setup, stream.device().arena()),
+                                     std::move(receive))) {}
+
+LiveSorter::~LiveSorter() = default;
+
+std::size_t LiveSorter::latency_frames() const { return state_->matcher.latency_frames(); }
+
+std::size_t LiveSorter::max_units() const { return state_->max_units; }
+
+std::shared_ptr<const SortedUnits> LiveSorter::units() const {
+  const LiveModel* const model = state_->matcher.model();
+  return model ? model->edition->sorted : nullptr;
+}
+
+void LiveSorter::push(const Block& block, const Losses& losses) { state_->push(block, losses); }
+
+void LiveSorter::drain() {
+  if (Events events = state_->matcher.drain(); events.end_frame > events.first_frame)
+    state_->receive(std::move(events));
+}
+
+void LiveSorter::report() {
+  if (!state_->matcher.model())
+    state_->logger.warn("the live stream ended during the calibration, so none of it was sorted");
+  state_->matcher.take_totals().warn_of_artefacts(state_->logger);
+}
+
+void LiveSorter::reset() { state_->matcher.drain(); }
+
+}  // namespace dsp
