@@ -211,8 +211,8 @@ void Element::claim_parameter_files() {
   for (std::size_t index = 0; index < values.size(); ++index) {
     const std::string_view name = values_.options()[index].name;
     const auto* path = values[index] ? std::get_if<std::string>(&*values[index]) : nullptr;
-    if (!path || path->empty() || !name.ends_with("-file") || name == "save-file" || name == "truth-file")
-      continue;
+    const bool is_output = name == "save-file" || name == "truth-file" || name == "drift-file";
+    if (!path || path->empty() || !name.ends_with("-file") || is_output) continue;
     claims_.push_back(claim_input(*path));
     // Of a folder, such as a sorter's, any file may be read that is not an output of ours.
     constexpr std::size_t max_entries = 1000;

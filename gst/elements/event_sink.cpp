@@ -57,7 +57,7 @@ struct EventSinkElement {
 
   static std::unique_ptr<Writer> open(const Settings& settings, const StreamFormat& stream,
                                       const WriterContext& context) {
-    const bool has_units = stream.events.units > 0 || context.sorted_units;
+    const bool has_units = stream.events.units > 0 || context.sorted_units();
     return open_event_writer(settings.destination(), EventLayout(stream.events.fields), stream.signal,
                              context, has_units ? stream.events.units : stream.signal.channels(),
                              count(settings), settings.file_type);

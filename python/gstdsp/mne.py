@@ -44,7 +44,7 @@ def apply(
         raise TypeError(f"this needs an MNE Raw, not {type(raw).__name__}")
     source = source_of(raw)
     steps = source.adapt(steps_of(line))
-    chain = _core.Chain(stages_of(steps), DeviceChoice(backend, device, threads, strict).open())
+    chain = _core.Chain(stages_of(steps), DeviceChoice(backend, device, threads, strict, bridge=0).open())
     chain.configure(source.input.format)
     if chain.output.fields:
         raise ValueError("the line ends in events, and a Raw is a signal; use gstdsp.process")

@@ -55,7 +55,9 @@ class ProcessedRecording(BaseRecording):  # type: ignore[misc]
     ) -> None:
         if not isinstance(recording, BaseRecording):
             raise TypeError(f"this needs a SpikeInterface recording, not {type(recording).__name__}")
-        steps, choice = steps_of(line), DeviceChoice(backend, device, threads, strict)
+        options = {"backend": backend, "device": device, "threads": threads, "strict": strict}
+        # The result has its parent's rows, and so none for a loss.
+        steps, choice = steps_of(line), DeviceChoice(backend, device, threads, strict, bridge=0)
         has_times = any(step.stage == "dspblank" and step.options.keys() & {"times", "times-file"} for step in steps)
         if has_times and recording.get_num_segments() > 1:
             raise ValueError(
@@ -96,7 +98,7 @@ class ProcessedRecording(BaseRecording):  # type: ignore[misc]
             segment.lazy, segment.frames = lazy, range(first, end)
             self.add_recording_segment(segment)
         self._parent = recording
-        self._kwargs = {"recording": recording, "line": [list(step) for step in steps], **choice._asdict()}
+        self._kwargs = {"recording": recording, "line": [list(step) for step in steps], **options}
 
     def _describe_channels(self, table: Table) -> None:
         for name in ("gain_to_uV", "offset_to_uV", "gain_to_physical_unit", "offset_to_physical_unit", "physical_unit"):

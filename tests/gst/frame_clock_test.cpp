@@ -88,9 +88,13 @@ TEST_F(Clock, SeesNoGapWhereUpstreamStampsByTheRoundedRate) {
 TEST_F(Clock, TakesAGapEventForAGap) {
   announce();
   push(40, 0);
-  harness_.push(own(gst_event_new_gap(10 * ms, 5 * ms)));
-  push(40, 15 * ms);
-  EXPECT_THAT(runs(), ElementsAre(FrameRange{0, 10}, FrameRange{15, 25}));
+  harness_.push(own(gst_event_new_gap(10 * ms, 6 * ms)));
+  push(40, 16 * ms);
+  EXPECT_THAT(runs(), ElementsAre(FrameRange{0, 10}, FrameRange{16, 26}));
+  EXPECT_EQ(harness_.output().gaps, 1);
+  harness_.push(own(gst_event_new_gap(26 * ms, 5 * ms)));
+  push(40, 31 * ms);
+  EXPECT_THAT(runs(), ElementsAre(FrameRange{0, 10}, FrameRange{16, 41})) << "a short one is bridged";
   EXPECT_EQ(harness_.output().gaps, 1);
 }
 

@@ -19,7 +19,7 @@ using Eigen::Index;
 /// The coarse template errs by about this share of a site's signal, and the error changes over about this
 /// drift.
 constexpr float coarse_error = 0.25F, error_length_um = 10;
-constexpr float max_template_reach_um = 300;
+constexpr float max_template_reach_um = 300, min_seen_spikes = 10;
 
 /// The sums of least squares, in which a spike counts for the two knots around its drift.
 struct KnotSums {
@@ -115,11 +115,16 @@ void locate(const Scene& scene, const Waveform& mean, float count, Unit& unit) {
         break;
       if (energies[index] > threshold) last = index;
     }
-    return sites.y_um[range.first + last] - unit.usual_drift_um;
+    // What lies beyond the shank's end has not been seen, but may drift onto it.
+    constexpr float spare_um = 10, unseen_um = 100;
+    const SiteRange shank = sites.shanks[unit.shank];
+    const float last_um = sites.y_um[range.first + last],
+                end_um = sites.y_um[step < 0 ? shank.first : shank.end - 1];
+    return last_um - unit.usual_drift_um +
+           static_cast<float>(step) * (last_um == end_um ? unseen_um : spare_um);
   };
-  constexpr float spare_um = 10;
-  unit.low_um = last_towards(-1) - spare_um;
-  unit.high_um = last_towards(1) + spare_um;
+  unit.low_um = last_towards(-1);
+  unit.high_um = last_towards(1);
 }
 
 /// The second step. It returns the energy that noise adds at each knot.
@@ -198,6 +203,10 @@ void fit_cluster(const Scene& scene, std::span<const float> weights, Cluster& cl
   Index middle = 0;
   while (counts.head(middle + 1).sum() < counts.sum() / 2) ++middle;
   unit.usual_drift_um = unit.drift_of_knot(middle);
+  Index lowest = 0, highest = knots - 1;
+  while (lowest < middle && counts[lowest] < min_seen_spikes) ++lowest;
+  while (highest > middle && counts[highest] < min_seen_spikes) --highest;
+  unit.seen_knots = {first_knot + lowest, first_knot + highest};
 
   const Waveform mean = moved_mean(scene, unit, sums);
   locate(scene, mean, counts.sum(), unit);

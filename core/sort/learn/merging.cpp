@@ -166,18 +166,21 @@ struct Verdict {
   float lag = 0;
 };
 
-Verdict judge(const Scene& scene, const Couple& couple, const LaggedShapes& lagged, float span_ratio) {
+Verdict judge(const Scene& scene, const Couple& couple, const LaggedShapes& lagged, Sampling sampling) {
   if (couple.first.is_fixed && couple.second.is_fixed) return {};
   const int max_lag = scene.basis.window.peak / 3;
   const std::optional<Comparison> at_knots = compare_at_knots(couple, lagged, max_lag);
   if (!at_knots) return {};
   // Clusters that fire at different drifts or times may differ more, since a template is then a guess.
+  const float span_ratio = sampling == Sampling::even ? 1 : 5;
   const auto apartness = [&](const ArrayXf& one, const ArrayXf& other) {
     const float overlap = std::max(one.min(span_ratio * other).sum(), other.min(span_ratio * one).sum());
     return std::clamp(1 - overlap / 0.6F, 0.0F, 1.0F);
   };
   const float apart_in_drift = apartness(couple.one.by_knot, couple.other.by_knot);
-  const float apart = std::max(apart_in_drift, apartness(couple.one.by_time, couple.other.by_time));
+  const float apart = sampling == Sampling::even
+                          ? std::max(apart_in_drift, apartness(couple.one.by_time, couple.other.by_time))
+                          : apart_in_drift;
   const float tolerance = tolerance_together + tolerance_apart * apart;
 
   std::vector<Comparison> comparisons{*at_knots};
@@ -218,7 +221,7 @@ Cluster join(const Scene& scene, const Cluster& first, const Cluster& second, fl
 }  // namespace
 
 void merge_clusters(const Scene& scene, std::vector<Cluster>& clusters, double sample_s, const Arena& arena,
-                    float span_ratio) {
+                    Sampling sampling) {
   std::ranges::stable_sort(clusters, lies_before, &Cluster::unit);
   const LaggedShapes lagged(scene.basis);
   std::pair span_s(HUGE_VAL, -HUGE_VAL);
@@ -247,9 +250,8 @@ void merge_clusters(const Scene& scene, std::vector<Cluster>& clusters, double s
     arena.for_each(clusters.size(), [&](std::size_t first) {
       for (std::size_t second = first + 1; second < near[first].second && !is_gone[first]; ++second) {
         if (is_gone[second] || (!is_new[first] && !is_new[second])) continue;
-        const Verdict verdict =
-            judge(scene, {clusters[first], clusters[second], profiles[first], profiles[second]}, lagged,
-                  span_ratio);
+        const Verdict verdict = judge(
+            scene, {clusters[first], clusters[second], profiles[first], profiles[second]}, lagged, sampling);
         if (verdict.difference < 1) found[first].push_back({verdict.difference, first, second, verdict.lag});
       }
     });

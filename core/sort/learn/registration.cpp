@@ -19,16 +19,18 @@ Motion offset_by(Motion motion, float offset_um) {
 void extend_knots(const Scene& scene, Unit& unit) {
   const auto [first, end] = scene.knots_of(unit.shank);
   const int learned_end = unit.first_knot + static_cast<int>(unit.knots.size());
+  if (!unit.seen_knots) unit.seen_knots = {unit.first_knot, learned_end - 1};
   std::vector<Waveform> knots;
   for (int knot = std::min(first, unit.first_knot); knot < std::max(end, learned_end); ++knot) {
-    const int nearest = std::clamp(knot, unit.first_knot, learned_end - 1);
-    const Waveform& known = unit.knots[nearest - unit.first_knot];
+    if (knot >= unit.first_knot && knot < learned_end) {
+      knots.push_back(unit.knots[knot - unit.first_knot]);
+      continue;
+    }
+    const int nearest = std::clamp(knot, unit.seen_knots->first, unit.seen_knots->second);
     const float drift_um = knot_step_um * static_cast<float>(knot);
-    knots.push_back(nearest == knot
-                        ? known
-                        : scene.kriging.moved(known, knot_step_um * static_cast<float>(knot - nearest),
-                                              scene.sites.between(unit.shank, unit.low_um + drift_um,
-                                                                  unit.high_um + drift_um)));
+    knots.push_back(scene.kriging.moved(
+        unit.knots[nearest - unit.first_knot], knot_step_um * static_cast<float>(knot - nearest),
+        scene.sites.between(unit.shank, unit.low_um + drift_um, unit.high_um + drift_um)));
   }
   unit.first_knot = std::min(first, unit.first_knot);
   unit.knots = std::move(knots);

@@ -6,7 +6,7 @@
 
 namespace dsp::sorting {
 
-/// Adds knots, each the last learned one moved by kriging, until they cover the scene's drift.
+/// Adds knots, each the nearest one with spikes moved by kriging, until they cover the scene's drift.
 void extend_knots(const Scene& scene, Unit& unit);
 
 /// The scene's motions are relative to this recording's usual position. For each shank that `may_drift`, this

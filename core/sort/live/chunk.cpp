@@ -4,6 +4,17 @@
 
 namespace dsp::sorting {
 
+bool Chunk::is_flat(std::size_t channels) const {
+  constexpr std::int64_t step = 97;
+  const std::span<const float> values = samples.on_host(Access::read);
+  std::int64_t still = 0, moving = 0;
+  for (std::int64_t frame = 1; frame < frames_in(spans); frame += step) {
+    const auto row = values.subspan(frame * channels, channels);
+    ++(std::ranges::equal(row, values.subspan((frame - 1) * channels, channels)) ? still : moving);
+  }
+  return still > moving;
+}
+
 ChunkPlayer::ChunkPlayer(const Signal& signal)
     : sampler_{
           [this](std::size_t count, double each_s, Consumer& consumer) { play(count, each_s, consumer); },

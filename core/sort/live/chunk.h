@@ -11,6 +11,9 @@ struct Chunk {
   /// It has the frames of `spans` without the gaps between them, and may have room for more.
   Buffer<float> samples;
   Spans spans;
+
+  /// Whether most frames equal the one before, as when the amplifier is off.
+  [[nodiscard]] bool is_flat(std::size_t channels) const;
 };
 
 class ChunkPlayer {

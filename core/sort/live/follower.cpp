@@ -13,6 +13,8 @@ namespace {
 constexpr double round_interval_s = 10;
 /// The noise is measured on this many chunks.
 constexpr std::size_t recent_chunks = 3;
+/// It learns nothing from this many poor chunks in a row. After them it takes the change as it is.
+constexpr std::size_t max_skipped_chunks = 4;
 /// The units have knots this far beyond the drift so far.
 constexpr double spare_drift_um = 10;
 
@@ -27,9 +29,10 @@ Follower::Follower(Setup setup, Calibration calibration, const Signal& signal, L
       uploads_(setup.scoring.device()) {}
 
 std::shared_ptr<const LiveModel> Follower::take(Chunk chunk) {
+  if (chunk.is_flat(player_.sampler().signal.channels())) return nullptr;
   chunks_.push_back(std::move(chunk));
   if (roster_) {
-    follow(chunks_.back());
+    follow(chunks_);
   } else if (player_.load(chunks_).recorded_s < setup_.calibration_s - 1e-4 || !calibrate()) {
     return nullptr;
   }
@@ -68,16 +71,37 @@ bool Follower::calibrate() {
   take_drift();
   take_units();
   SpikeTotals totals{sampler.recorded_s};
-  for (const Chunk& chunk : chunks_) totals.spikes += follow(chunk);
+  for (std::size_t count = 1; count <= chunks_.size(); ++count)
+    totals.spikes += follow(std::span(chunks_).first(count));
   known_.check_rates(totals, logger_);
   return true;
 }
 
-std::size_t Follower::follow(const Chunk& chunk) {
+std::size_t Follower::follow(std::span<const Chunk> recent) {
   const Scene& scene = *known_.scene;
-  player_.load({&chunk, 1});
+  const Chunk& chunk = recent.back();
+  player_.load(recent.last(1));
   const Survey survey = surveyor_->survey(2, true);
-  if (find_jump(survey)) return 0;
+  const std::vector<Fit> fits = fits_of(survey);
+  std::vector<bool> is_suspect;
+  for (std::size_t shank = 0; shank < fits.size(); ++shank) {
+    // Cells that only fall silent leave no more peaks than before.
+    const Fit &fit = fits[shank], &usual = usual_fits_[shank];
+    is_suspect.push_back(trackers_[shank] && fit.margins < 0.8 * usual.margins &&
+                         fit.peaks > 2 * usual.peaks + 10);
+  }
+  poor_chunks_ = std::ranges::count(is_suspect, true) > 0 ? poor_chunks_ + 1 : 0;
+  // The first poor chunk may have begun before the jump.
+  if (poor_chunks_ == 2 || poor_chunks_ == max_skipped_chunks)
+    find_jumps(recent.last(std::min(poor_chunks_ - 1, recent.size())), is_suspect);
+  if (std::ranges::count(is_suspect, true) > 0 && poor_chunks_ <= max_skipped_chunks) return 0;
+  for (std::size_t shank = 0; shank < fits.size(); ++shank) {
+    Fit& usual = usual_fits_[shank];
+    const double weight = usual.margins == 0 ? 1 : 0.1;
+    usual = {std::lerp(usual.margins, fits[shank].margins, weight),
+             std::lerp(usual.peaks, fits[shank].peaks, weight)};
+  }
+
   std::vector<std::vector<DriftReading>> readings(trackers_.size());
   std::size_t spikes = 0;
   for (std::size_t index = 0; index < known_.units.size(); ++index) {
@@ -97,42 +121,36 @@ std::size_t Follower::follow(const Chunk& chunk) {
   return spikes;
 }
 
-bool Follower::find_jump(const Survey& survey) {
-  std::vector<Fit> fits(trackers_.size());
+std::vector<Follower::Fit> Follower::fits_of(const Survey& survey) const {
+  std::vector<Fit> fits;
+  for (const std::vector<Snippet>& peaks : survey.peaks)
+    fits.push_back({0, static_cast<double>(peaks.size()) / survey.seconds});
   for (std::size_t index = 0; index < known_.units.size(); ++index) {
     for (const Snippet& spike : survey.spikes[index])
       fits[known_.units[index].shank].margins += std::max(spike.margin, 0.0F) / survey.seconds;
   }
-  std::vector<bool> is_suspect;
-  for (std::size_t shank = 0; shank < fits.size(); ++shank) {
-    Fit &fit = fits[shank], &usual = usual_fits_[shank];
-    fit.peaks = static_cast<double>(survey.peaks[shank].size()) / survey.seconds;
-    // Cells that only fall silent leave no more peaks than before.
-    is_suspect.push_back(trackers_[shank] && fit.margins < 0.5 * usual.margins &&
-                         fit.peaks > 1.3 * usual.peaks + 5);
-    const double weight = usual.margins == 0 ? 1 : 0.1;
-    usual = {std::lerp(usual.margins, fit.margins, weight), std::lerp(usual.peaks, fit.peaks, weight)};
-  }
-  if (std::ranges::count(is_suspect, true) == 0) search_pause_ = 1;
-  until_search_ = std::max(until_search_ - 1, 0);
-  if (std::ranges::count(is_suspect, true) == 0 || until_search_ > 0) return false;
+  return fits;
+}
 
+void Follower::find_jumps(std::span<const Chunk> chunks, const std::vector<bool>& is_suspect) {
   Scene& scene = *known_.scene;
+  const Sampler& sampler = player_.load(chunks);
+  const std::vector<Fit> before = fits_of(surveyor_->survey(chunks.size() + 1, true));
   const std::vector<std::pair<int, int>> covered = scene.knot_ranges;
-  const std::vector<float> offsets_um =
-      register_units(setup_.own, player_.sampler(), is_suspect, scene, known_.units);
-  scene.knot_ranges = covered;
-  bool has_jumped = false;
+  const std::vector<float> offsets_um = register_units(setup_.own, sampler, is_suspect, scene, known_.units);
+  take_units();
+  const std::vector<Fit> after = fits_of(surveyor_->survey(chunks.size() + 1, true));
   for (std::size_t shank = 0; shank < trackers_.size(); ++shank) {
-    if (std::abs(offsets_um[shank]) < knot_step_um) continue;
+    if (!is_suspect[shank] || after[shank].margins <= 1.2 * before[shank].margins ||
+        after[shank].peaks >= 0.7 * before[shank].peaks)
+      continue;
     trackers_[shank]->jump(offsets_um[shank]);
     logger_.inform(fmt::format("the tissue has jumped by {} µm on shank {}", offsets_um[shank], shank));
-    has_jumped = true;
+    poor_chunks_ = 0;
   }
-  until_search_ = search_pause_ *= 2;
+  scene.knot_ranges = covered;
   take_drift();
   take_units();
-  return has_jumped;
 }
 
 void Follower::take_drift() {

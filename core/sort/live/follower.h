@@ -23,7 +23,7 @@ class Follower {
   Follower(Setup setup, Calibration calibration, const Signal& signal, Logger logger);
 
   /// The chunks come in order of time, but some may be left out. Returns the model after it, or null while it
-  /// calibrates.
+  /// calibrates or the signal is flat.
   std::shared_ptr<const LiveModel> take(Chunk chunk);
 
  private:
@@ -35,9 +35,13 @@ class Follower {
   /// Returns false if the signal is of no use.
   bool calibrate();
   /// Returns the number of spikes of units with a number.
-  std::size_t follow(const Chunk& chunk);
-  /// Searches for a jump if the units suddenly fit much worse. Returns whether it has found one.
-  bool find_jump(const Survey& survey);
+  /// The chunk is the last of `recent`.
+  std::size_t follow(std::span<const Chunk> recent);
+  /// For each shank.
+  [[nodiscard]] std::vector<Fit> fits_of(const Survey& survey) const;
+  /// Moves the suspect shanks to where their units fit these chunks, if that is much better than where they
+  /// are.
+  void find_jumps(std::span<const Chunk> chunks, const std::vector<bool>& is_suspect);
   /// Gives the scene the trackers' drift, and the units knots for it.
   void take_drift();
   /// Call it whenever the units have changed.
@@ -56,8 +60,8 @@ class Follower {
   /// For each shank. It has no tracker if its drift is not followed.
   std::vector<std::optional<DriftTracker>> trackers_;
   std::vector<Fit> usual_fits_;
-  /// The chunks until a jump may be sought again, and after the next search in vain.
-  int until_search_ = 0, search_pause_ = 1;
+  /// The latest chunks in a row that the units fit much worse than usual.
+  std::size_t poor_chunks_ = 0;
 
   std::optional<LaggedShapes> lagged_;
   std::optional<Placer> placer_;

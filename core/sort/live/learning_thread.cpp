@@ -70,7 +70,7 @@ void LearningThread::serve(const std::stop_token& stop) {
       failure = std::current_exception();
     }
     lock.lock();
-    model_ = std::move(model);
+    if (model) model_ = std::move(model);
     failure_ = failure;
     is_busy_ = false;
     has_news_ = true;

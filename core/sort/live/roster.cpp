@@ -20,12 +20,10 @@ constexpr std::size_t max_kept_snippets = 400;
 constexpr std::size_t min_spikes_for_saved = 50;
 /// The spikes on which a unit is judged: one without a number, and one that would lose it.
 constexpr std::size_t min_judged_spikes = 12, min_judged_spikes_if_shown = 30;
-constexpr int rounds_to_be_shown = 2, max_idle_rounds = 12;
+constexpr int rounds_to_be_shown = 2, max_idle_rounds = 6;
 constexpr double rate_memory_s = 120, peak_memory_s = 45;
 /// An artefact must not fill the memory.
 constexpr double max_peaks_per_site_hz = 40;
-/// A unit that fires often, or is new, has only recent snippets.
-constexpr float snippet_span_ratio = 5;
 
 Snippet owned_copy(Snippet snippet) {
   snippet.owner = std::make_shared<const Waveform>(snippet.waveform.range, snippet.waveform);
@@ -112,6 +110,7 @@ std::optional<Cluster> Roster::refit(std::size_t index) {
   ++track.idle_rounds;
   if (track.snippets.size() < (track.is_saved ? min_spikes_for_saved : min_cluster_spikes)) return {};
   thin_out(track.snippets);
+  track.older_until_s = track.snippets[track.snippets.size() / 3].time_s;
   for (Snippet& snippet : track.snippets) {
     snippet.weight = static_cast<float>(track.spikes / static_cast<double>(track.snippets.size()));
     snippet.lineage = track.lineage;
@@ -152,17 +151,28 @@ std::vector<Cluster> Roster::seed(const Arena& arena) {
 
 std::vector<Roster::Entry> Roster::inherit(std::vector<Cluster> clusters,
                                            const std::vector<std::size_t>& given) {
-  // For each lineage, the most snippets that one cluster has of it, and that cluster.
-  std::map<std::uint32_t, std::pair<std::size_t, std::size_t>> heirs;
+  // For each lineage, the cluster with most of its older snippets. The newer ones may be of a cell that has
+  // only just appeared.
+  struct Heir {
+    std::size_t older = 0, all = 0, cluster = 0;
+    auto operator<=>(const Heir&) const = default;
+  };
+  std::map<std::uint32_t, double> older_until_s;
+  for (const Track& track : tracks_) older_until_s[track.lineage] = track.older_until_s;
+  std::map<std::uint32_t, Heir> heirs;
   for (std::size_t index = 0; index < clusters.size(); ++index) {
-    std::map<std::uint32_t, std::size_t> counts;
-    for (const Snippet& snippet : clusters[index].snippets) ++counts[snippet.lineage];
-    for (const auto& [lineage, count] : counts) heirs[lineage] = std::max(heirs[lineage], {count, index});
+    std::map<std::uint32_t, Heir> shares;
+    for (const Snippet& snippet : clusters[index].snippets) {
+      Heir& share = shares[snippet.lineage];
+      share = {share.older + (snippet.time_s <= older_until_s[snippet.lineage] ? 1 : 0), share.all + 1,
+               index};
+    }
+    for (const auto& [lineage, share] : shares) heirs[lineage] = std::max(heirs[lineage], share);
   }
   std::vector<std::vector<std::size_t>> parents(clusters.size());
   for (std::size_t index = 0; index < tracks_.size(); ++index) {
     if (const auto heir = heirs.find(tracks_[index].lineage); heir != heirs.end()) {
-      parents[heir->second.second].push_back(index);
+      parents[heir->second.cluster].push_back(index);
     } else if (given[index] > 0 && units_[index].id != Unit::hidden) {
       logger_.inform(fmt::format("unit {} has ended, since other units or noise explain its spikes as well",
                                  units_[index].id));
@@ -180,7 +190,7 @@ std::vector<Roster::Entry> Roster::inherit(std::vector<Cluster> clusters,
       track = tracks_[parent];
       unit.id = units_[parent].id;
       // What was found of the parent holds only for a cluster that is mostly the same.
-      if (10 * heirs[track.lineage].first < 7 * std::max(given[parent], cluster.snippets.size()))
+      if (10 * heirs[track.lineage].all < 7 * std::max(given[parent], cluster.snippets.size()))
         track = {track.lineage, track.is_saved};
       for (const std::size_t other : parents[index]) {
         if (units_[other].id != Unit::hidden && units_[other].id != unit.id)
@@ -210,13 +220,13 @@ void Roster::run_round(const Arena& arena) {
     given.push_back(cluster ? cluster->snippets.size() : 0);
     if (cluster) clusters.push_back(std::move(*cluster));
   }
-  merge_clusters(scene_, clusters, sample_s_, arena, snippet_span_ratio);
+  merge_clusters(scene_, clusters, sample_s_, arena, Sampling::latest);
   prune_clusters(scene_, clusters, sample_s_, arena);
   check_interruption();
   split_clusters(scene_, clusters, sample_s_, arena);
   check_interruption();
   std::ranges::move(seed(arena), std::back_inserter(clusters));
-  merge_clusters(scene_, clusters, sample_s_, arena, snippet_span_ratio);
+  merge_clusters(scene_, clusters, sample_s_, arena, Sampling::latest);
   prune_collisions(scene_, clusters, arena);
 
   std::vector<Entry> entries = inherit(std::move(clusters), given);

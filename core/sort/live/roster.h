@@ -32,6 +32,8 @@ class Roster {
     bool is_saved = false;
     /// In order of time.
     std::vector<Snippet> snippets;
+    /// The end of their first third.
+    double older_until_s = 0;
     /// Its spikes, counted with the weights of `sample_s_`, and those since the last round.
     double spikes = 0, fresh_spikes = 0;
     /// Of its spikes since it was last judged: the margins, and the number that trail a larger unit.

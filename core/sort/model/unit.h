@@ -1,6 +1,8 @@
 // A unit: one cell's template, as a function of how far the tissue has drifted.
 #pragma once
 
+#include <optional>
+
 #include "core/signal/motion.h"
 #include "core/sort/model/kriging.h"
 #include "core/sort/model/spatial_noise.h"
@@ -31,6 +33,8 @@ struct Unit {
   float rate_hz = 0;
   int first_knot = 0;
   std::vector<Waveform> knots;
+  /// The first and the last knot at which it has had spikes, if that is known. Those beyond are guesses.
+  std::optional<std::pair<int, int>> seen_knots;
 };
 
 std::vector<const Unit*> pointers_to(const std::vector<Unit>& units);

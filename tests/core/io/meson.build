@@ -3,6 +3,7 @@ sources += files(
   'cells_test.cpp',
   'headerless_test.cpp',
   'json_test.cpp',
+  'lsl_numbering_test.cpp',
   'npy_test.cpp',
   'output_file_test.cpp',
   'parameter_file_test.cpp',

@@ -134,10 +134,11 @@ TEST_P(EveryFilter, DrainsAStreamShorterThanItsLookAhead) {
 
 TEST_P(EveryFilter, HoldsTheLastValueForNanAndInfinityAndCountsThem) {
   TestSignal damaged;
-  damaged.at(400, 1) = NAN;
-  damaged.at(401, 2) = -INFINITY;
-  input_.at(400, 1) = input_.at(399, 1);
-  input_.at(401, 2) = input_.at(400, 2);
+  // After any calibration, which would leave these frames out.
+  damaged.at(1200, 1) = NAN;
+  damaged.at(1201, 2) = -INFINITY;
+  input_.at(1200, 1) = input_.at(1199, 1);
+  input_.at(1201, 2) = input_.at(1200, 2);
   Harness harness(it(), context());
   EXPECT_TRUE(agree(harness.run(damaged), plain_run(input_)));
   EXPECT_THAT(harness.bus().warnings(), ElementsAre(StartsWith("it: 2 samples")));
@@ -227,7 +228,13 @@ TEST_P(EveryFilter, TrailsALiveInputByNoMoreThanTheLatencyItReports) {
   const GstClockTime latency = gst_harness_query_latency(harness.get()) - GST_SECOND;
   EXPECT_EQ(harness.bus().count(GST_MESSAGE_LATENCY), latency > 0 ? 1 : 0);
 
-  harness.push(input_, {0, 1500}, 30);
+  harness.push(input_, {0, 900}, 30);
+  for (std::int64_t end = 903; end <= 1500; end += 3) {
+    harness.push(input_, {end - 3, end}, 3);
+    // The sorter calibrates on another thread.
+    if (test_case().finds_nothing() && harness.output().pieces.back().end_frame == 0)
+      g_usleep(G_USEC_PER_SEC / 10);
+  }
   std::int64_t longest = 0;
   for (std::int64_t end = 1503; end <= all; end += 3) {
     harness.push(input_, {end - 3, end}, 3);

@@ -113,3 +113,12 @@ def test_a_restart_puts_a_live_recording_beside_the_last(launch_on_cpu, overwrit
     )
     assert [tables.stream(f"{name}.ap.bin").frames for name in ("a", "a-2", "a-3")] == [900, 600, 300]
     assert {path.name for path in Path().glob("*.csv")} == {"e.csv", "e-2.csv", "e-3.csv"}
+
+
+def test_a_simulation_replaces_its_truth_when_told(launch_on_cpu):
+    for drift_um in (5, 9):
+        launch_on_cpu(
+            f"dsptestsrc wave=cells channels=8 duration=1 drift={drift_um} drift-period=2",
+            "drift-file=drift truth-file=truth.csv overwrite=true ! fakesink",
+        )
+    assert np.load("drift/displacement_seg0.npy").max() == pytest.approx(9, rel=0.05)

@@ -298,7 +298,7 @@ def test_an_interrupted_run_leaves_nothing_that_opens_and_does_not_block_the_nex
     stage = two_units().stage()
     endless = f"-e dsptestsrc channels=4 duration=1e6 is-live=true ! {stage} ! {SINK}"
     with launch_on_cpu.start(endless, program=sortings.launcher()) as running:
-        eventually(lambda: list(Path().glob("out.phy/*/templates.npy")) and "New clock" in running.said())
+        eventually(lambda: list(Path().glob("out.phy/*/channel_map.npy")) and "New clock" in running.said())
         running.process.send_signal(ending)
         run = running.wait()
     if ending == signal.SIGINT:

@@ -70,7 +70,7 @@ def test_real_gates_and_triggers_are_one_stream(launch_on_cpu, run):
     neo.parse_header()
     index = neo.header["signal_streams"]["name"].tolist().index("imec1.ap")
     parts = [neo.get_analogsignal_chunk(0, segment, stream_index=index) for segment in range(4)]
-    [ours] = launch_on_cpu.signals(f'dspfilesrc location="{run}" stream-name=imec1.ap')
+    [ours] = launch_on_cpu.signals(f'dspfilesrc location="{run}" stream-name=imec1.ap ! dspcontext bridge=0')
     assert_samples(ours, neo.rescale_signal_raw_to_float(np.vstack(parts), "f8", index))
 
 
@@ -98,7 +98,8 @@ def test_triggers_stand_where_their_first_samples_say(launch_on_cpu):
     [events] = launch_on_cpu.events("dspfilesrc location=. ! dspdetect noise-file=noise.npy")
     assert events["frame"].tolist() == [200, 950, 1200, 2500]
     [ours] = launch_on_cpu.signals("dspfilesrc location=. block-frames=64")
-    assert_samples(ours, counts[np.r_[:1500, 1600:2000, 2300:3000]] * 2.34375)
+    # The first pause is short enough to be bridged.
+    assert_samples(ours, counts[np.r_[:2000, 2300:3000]] * 2.34375)
 
 
 def test_triggers_with_other_gains_are_not_joined(launch_on_cpu):

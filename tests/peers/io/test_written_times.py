@@ -104,7 +104,7 @@ def test_the_catgt_recipe_lists_each_sync_edge_where_it_lies(launch_on_cpu):
 def test_a_stream_that_went_back_in_time_is_read_whole(launch_on_cpu):
     launch_on_cpu(f"{recordings.npy('in', np.arange(30)[:, None]).source} ! dspfilesink location=out.dat")
     Path("out.dat.json").write_text(json.dumps(sidecar("out.dat") | {"runs": [[0, 50], [10, 0], [20, 15]]}))
-    run = launch_on_cpu("dspfilesrc location=out.dat ! dspfilesink location=again.npy")
+    run = launch_on_cpu("dspfilesrc location=out.dat ! dspcontext bridge=0 ! dspfilesink location=again.npy")
     assert "went back in time" in run.warnings[0]
     assert np.load("again.npy")[:, 0].tolist() == list(range(30))
     assert sidecar("again.npy")["runs"] == [[0, 50], [20, 75]]

@@ -107,7 +107,7 @@ def test_a_stream_keeps_its_state_and_marks_a_gap(library):
     blocks = [stream.push(library.put(block)) for block in np.split(NOISE, [1, 100, 100, 3000])] + [stream.finish()]
     assert_near(np.concatenate(list(map(library.get, blocks))), signal.lfilter(taps, 1, NOISE, axis=0))
 
-    stream = gstdsp.Stream("dspmedian width-frames=3", channels=7, rate=RATE_HZ)
+    stream = gstdsp.Stream("dspmedian width-frames=3", channels=7, rate=RATE_HZ, bridge=0)
     stream.push(library.put(NOISE[:100]))
     with pytest.warns(gstdsp.DspWarning, match="10 frames are missing"):
         y = library.get(stream.push(library.put(NOISE[110:200]), frame=110))
