@@ -3,8 +3,8 @@
 //
 //   bench-latency CHANNELS SECONDS STAGES
 //
-// It prints the device, the look-ahead of the stages in seconds, the number of events, and then the time of
-// each block.
+// It prints the device, the look-ahead of the stages in seconds, the number of events, and then two times
+// for each block: from its push, and from the moment when it left the appsrc.
 #include <fmt/format.h>
 #include <gst/app/app.h>
 
@@ -32,12 +32,16 @@ constexpr std::int64_t first_blocks = 1000;
 /// The pipeline has one thread, so what reaches the sink stems from the block that last left the source.
 struct Arrivals {
   std::atomic<std::int64_t> block = -1, last_arrived = -1;
+  Clock::time_point departure;
   std::vector<Clock::time_point> times;
+  std::vector<std::chrono::duration<double>> work;
   std::size_t event_bytes = 0;
 };
 
 GstPadProbeReturn note_departure(GstPad* /*pad*/, GstPadProbeInfo* /*passing*/, gpointer data) {
-  ++static_cast<Arrivals*>(data)->block;
+  auto& arrivals = *static_cast<Arrivals*>(data);
+  arrivals.departure = Clock::now();
+  ++arrivals.block;
   return GST_PAD_PROBE_OK;
 }
 
@@ -47,6 +51,7 @@ GstFlowReturn note_arrival(GstAppSink* sink, gpointer data) {
   const std::int64_t block = arrivals.block;
   if (arrivals.last_arrived.exchange(block) != block && block >= first_blocks) {
     arrivals.times.push_back(Clock::now());
+    arrivals.work.emplace_back(arrivals.times.back() - arrivals.departure);
     arrivals.event_bytes += gst_buffer_get_size(gst_sample_get_buffer(sample.get()));
   }
   return GST_FLOW_OK;
@@ -77,6 +82,7 @@ void run(int channels, std::int64_t blocks, const std::string& stages) {
   const auto end = own(gst_bin_get_by_name(GST_BIN(pipeline.get()), "end"));
   Arrivals arrivals;
   arrivals.times.reserve(blocks + 1);
+  arrivals.work.reserve(blocks + 1);
   GstAppSinkCallbacks callbacks{.new_sample = note_arrival};
   gst_app_sink_set_callbacks(GST_APP_SINK(end.get()), &callbacks, &arrivals, nullptr);
   gst_pad_add_probe(own(gst_element_get_static_pad(rig.get(), "src")).get(), GST_PAD_PROBE_TYPE_BUFFER,
@@ -129,7 +135,8 @@ void run(int channels, std::int64_t blocks, const std::string& stages) {
              static_cast<double>(look_ahead) / GST_SECOND,
              stages.empty() ? 0 : arrivals.event_bytes / sizeof(Event));
   for (std::int64_t block = 0; block < blocks; ++block)
-    fmt::print("{}\n", std::chrono::duration<double>(arrivals.times[block] - pushes[block]).count());
+    fmt::print("{} {}\n", std::chrono::duration<double>(arrivals.times[block] - pushes[block]).count(),
+               arrivals.work[block].count());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 The chain is causal, and is calibrated before the timing starts. The same pipeline without stages is timed for
 comparison. The look-ahead is the signal that must follow a spike before it can be reported; it adds to these times.
+The work is the part of a time after the operating system has woken the pipeline's thread.
 """
 
 import argparse
@@ -21,7 +22,8 @@ CHAIN = (
 def latency_cells(backend, channels, seconds, stages):
     run = Launcher(backend)(program=["bench-latency", str(channels), str(seconds), stages])
     device, look_ahead_s, events, *times_s = run.stdout.splitlines()
-    percentiles = np.percentile(np.array(times_s, float), [50, 99, 99.9, 100]) * 1e6
+    whole_s, work_s = np.loadtxt(times_s).T
+    percentiles = np.r_[np.percentile(whole_s, [50, 99, 99.9, 100]), np.percentile(work_s, [50, 99])] * 1e6
     name, *more = (
         [f"{backend}, {device}", f"{float(look_ahead_s) * 1e3:.2f} ms", events] if stages else ["No stages", "", ""]
     )
@@ -36,7 +38,9 @@ def main():
     options = parser.parse_args()
     print_host()
     backends = usable_backends(options.backends)
-    print_header("Pipeline", "Channels", "Median, µs", "99%", "99.9%", "Most", "Look-ahead", "Events")
+    print_header(
+        "Pipeline", "Channels", "Median, µs", "99%", "99.9%", "Most", "Work, median", "99%", "Look-ahead", "Events"
+    )
     for channels in map(int, options.channels.split(",")):
         # With cores to spare, the empty pipeline runs beside the first of the others.
         with ThreadPoolExecutor(1) as background:

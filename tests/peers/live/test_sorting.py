@@ -80,7 +80,7 @@ def test_units_keep_their_numbers_while_the_tissue_moves(launch_on_cpu, motion):
 
 def test_new_cells_get_new_numbers_and_the_others_keep_theirs(launch_on_cpu):
     """After 15 s a second recording is added, and with it more noise."""
-    x, channels, old = simulate(launch_on_cpu, "channels=24 units=6 seed=2", 75)
+    x, channels, old = simulate(launch_on_cpu, SHANK, 75)
     added, _, new = simulate(launch_on_cpu, "channels=24 units=8 seed=3", 60)
     x[15 * RATE_HZ :] += added - added.mean(axis=0)
     old_units, new_units = busy_units(old), busy_units(new) + 100
