@@ -20,8 +20,8 @@ from pipelines import SYSTEM_PYTHON, Launcher
 from report import check_agreement, print_header, print_host, print_row
 from stage_case import RATE_HZ
 
-GNU_RADIO = [SYSTEM_PYTHON, str(Path(__file__).with_name("gnu_radio.py"))]
-AUDIO_FIR = [SYSTEM_PYTHON, str(Path(__file__).with_name("audio_fir.py"))]
+GNU_RADIO = [SYSTEM_PYTHON, str(Path(__file__).parent / "peer_programs/gnu_radio.py")]
+AUDIO_FIR = [SYSTEM_PYTHON, str(Path(__file__).parent / "peer_programs/audio_fir.py")]
 TAPS = signal.firwin(63, 3000, fs=RATE_HZ)
 RUNS = 3
 launch = Launcher("cpu")

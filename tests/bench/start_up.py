@@ -33,7 +33,11 @@ def first_event_s(backend, chain):
 
 
 def bare_context_s(backend):
-    return float(subprocess.check_output([sys.executable, "-S", Path(__file__).with_name("bare_context.py"), backend]))
+    return float(
+        subprocess.check_output(
+            [sys.executable, "-S", Path(__file__).parent / "peer_programs/bare_context.py", backend]
+        )
+    )
 
 
 def main():
