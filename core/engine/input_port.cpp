@@ -65,12 +65,13 @@ void InputPort::pass_on_converted(const Block& block) {
   std::vector<Fault> faults = uploader_->take_losses(), steps;
   Spans lost;
   for (const Fault& fault : faults) {
-    if (fault.channel != Fault::all_channels) continue;
     const FrameSpan run = frames_of(fault, rate);
-    append_span(lost, {std::max(run.first, block.first_frame), run.end});
-    // The signal has moved on meanwhile, so a long run ends in a step.
-    if (run.end - run.first > rate.whole_frames(origin_->bridge_s))
-      steps.push_back({Fault::Kind::disturbance, Fault::all_channels, fault.first_s, fault.last_s});
+    if (fault.channel == Fault::all_channels)
+      append_span(lost, {std::max(run.first, block.first_frame), run.end});
+    // The signal has moved on meanwhile, so all but the shortest runs end in a step.
+    constexpr std::int64_t max_smooth_frames = 2;
+    if (run.end - run.first > max_smooth_frames)
+      steps.push_back({Fault::Kind::disturbance, fault.channel, fault.first_s, fault.last_s});
   }
   faults.insert(faults.end(), steps.begin(), steps.end());
   tell(std::move(faults));

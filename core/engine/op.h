@@ -51,6 +51,8 @@ struct OpContext {
   std::shared_ptr<OwnFiles> own_files;
   /// In a replay: the `model` of the op that this one copies. The copy neither learns nor saves.
   std::optional<std::any> model;
+  /// If the signal has changed: the `model` of the op that this one replaces.
+  std::any predecessor;
 };
 
 /// Where an op's results go. One call of an op may put nothing, or several times. Blocks are never empty.

@@ -159,9 +159,11 @@ void Runner::begin(const OpContext& context) {
   // What the old op still holds, to learn from, has to leave in the old format.
   if (std::exchange(has_had_data_, false)) drain(Ending::end_of_stream);
   fade_.reset();
+  const std::any predecessor = op_ ? op_->model() : std::any();
   op_.reset();
 
   OpContext& for_op = context_.emplace(context);
+  for_op.predecessor = predecessor;
   for_op.own_files = environment_.own_files;
   for_op.faults = faults_;
   for_op.losses = losses_;

@@ -49,9 +49,9 @@ Uploader::Uploader(const OpContext& context, SampleFormat format)
       output_{context.input.rate, physical_table(context.input.table, format)},
       to_float_(*device_, kernels::to_float),
       scales_(upload(stream_, scales_of(context.input.table, traits(format)))),
-      not_finite_(
-          context,
-          "were NaN or infinite, and were taken as lost: each became its channel's last finite value"),
+      not_finite_(context,
+                  "were NaN or infinite, and were taken as lost: each became its channel's last finite value",
+                  true),
       staged_(*device_, Space::host, uploads_in_rotation),
       uploaded_(*device_, Space::device, uploads_in_rotation),
       blocks_(*device_) {

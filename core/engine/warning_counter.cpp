@@ -6,11 +6,12 @@
 
 namespace dsp {
 
-WarningCounter::WarningCounter(const OpContext& context, std::string what)
+WarningCounter::WarningCounter(const OpContext& context, std::string what, bool is_shared)
     : stream_(context.stream),
       logger_(context.logger),
       origin_(context.origin),
       what_(std::move(what)),
+      is_shared_(is_shared),
       counter_(zeros<std::uint32_t>(stream_, 1)),
       seen_(stream_.device(), 1, Space::host) {
   seen_.on_host(Access::write)[0] = 0;
@@ -23,7 +24,8 @@ void WarningCounter::collect() {
 }
 
 void WarningCounter::warn() {
-  logger_.warn_of_loss(fmt::format("{}{} samples {}", reported_ > 0 ? "in all, " : "", total_, what_));
+  logger_.warn_of_loss(fmt::format("{}{} samples {}", reported_ > 0 ? "in all, " : "", total_, what_),
+                       is_shared_);
   reported_ = total_;
 }
 

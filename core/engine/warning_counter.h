@@ -11,8 +11,8 @@ namespace dsp {
 
 class WarningCounter {
  public:
-  /// A warning reads "12 samples " followed by `what`.
-  WarningCounter(const OpContext& context, std::string what);
+  /// A warning reads "12 samples " followed by `what`. `is_shared` is as in `Logger::warn_of_loss`.
+  WarningCounter(const OpContext& context, std::string what, bool is_shared = false);
 
   /// Kernels add to this.
   [[nodiscard]] const Buffer<std::uint32_t>& counter() const { return counter_; }
@@ -30,6 +30,7 @@ class WarningCounter {
   Logger logger_;
   std::shared_ptr<const Origin> origin_;
   std::string what_;
+  bool is_shared_;
   Buffer<std::uint32_t> counter_, seen_;
   bool is_in_use_ = false;
   std::uint32_t last_seen_ = 0;

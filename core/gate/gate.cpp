@@ -29,6 +29,9 @@ void Gate::check(const Settings& settings) const {
   if (settings.unit >= 0 && has_begun_ && !unit_offset_)
     fail(ErrorCode::settings,
          "unit={} is set, but the events have no unit; label them with dspsort or dspmatch", settings.unit);
+  if (units_ > 0 && std::cmp_greater_equal(settings.unit, units_))
+    fail(ErrorCode::settings, "unit={} is set, but the events' units are all below {}", settings.unit,
+         units_);
 }
 
 void Gate::start(const Settings& settings, const Logger& logger) {
@@ -53,6 +56,7 @@ void Gate::update(const Settings& settings) {
 void Gate::begin(Rate rate, const EventKind& kind) {
   rate_ = rate;
   has_begun_ = true;
+  units_ = kind.units;
   unit_offset_.reset();
   for (const EventLayout::Field& field : EventLayout(kind.fields).fields) {
     if (field.name == "unit" && field.type == NpyType{'i', 4}) unit_offset_ = field.offset - sizeof(Event);
@@ -71,8 +75,8 @@ void Gate::unsettle(Nanoseconds lead) {
   settled_from_ = std::max(settled_from_, signal_end_ + lead + in_nanoseconds(settings_.settle_s));
 }
 
-void Gate::settle_after(Fault loss) {
-  loss.last_s += settings_.settle_s;
+void Gate::settle_after(Fault loss, double at_most_s) {
+  loss.last_s += std::min(settings_.settle_s, at_most_s);
   unsettled_.add(loss);
 }
 
@@ -102,7 +106,7 @@ void Gate::push(Events events, Nanoseconds origin) {
     if (*unit++ != settings_.unit) return true;
     if (!settings_.is_armed) return count(Verdict::disarmed);
     return (signal_origin_ + time_of(event.frame, rate_) < settled_from_ ||
-            unsettled_.includes(Fault::all_channels, rate_.seconds(event.frame))) &&
+            unsettled_.includes(event.channel, rate_.seconds(event.frame))) &&
            count(Verdict::settling);
   });
   unsettled_.forget_before(rate_.seconds(events.end_frame));

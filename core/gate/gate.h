@@ -50,8 +50,8 @@ class Gate {
   void interrupt() { is_running_ = false; }
   /// The events have to settle from `lead` after those so far.
   void unsettle(Nanoseconds lead);
-  /// The events have to settle after this loss, which may lie ahead.
-  void settle_after(Fault loss);
+  /// The events of its channel have to settle after this loss, which may lie ahead.
+  void settle_after(Fault loss, double at_most_s);
   /// Live events from before that running time are too old, because the clock stood still in between.
   void outdate(Nanoseconds running_time) { outdated_until_ = running_time; }
   /// For a seek: forgets what waits, and what the controls have said.
@@ -89,12 +89,13 @@ class Gate {
   Rate rate_;
   /// Where the field `unit` lies in an event's share of `Events::more`, if there is one.
   std::optional<std::size_t> unit_offset_;
+  std::size_t units_ = 0;
   bool has_begun_ = false, is_running_ = false;
   std::optional<std::int64_t> end_frame_;
   /// These three are in the signal's time, which never goes back.
   Nanoseconds signal_origin_{}, signal_end_{}, settled_from_{};
   Nanoseconds outdated_until_ = Nanoseconds::min();
-  /// The long losses, each with its time to settle.
+  /// The runs of NaN, each with its time to settle.
   Losses unsettled_;
   std::deque<Waiting> waiting_;
   std::array<Control, 2> controls_;

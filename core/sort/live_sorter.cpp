@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include "core/base/error.h"
 #include "core/device/backends.h"
 #include "core/sort/live/learning_thread.h"
 #include "core/sort/live/stream_matcher.h"
@@ -32,10 +33,10 @@ double calibration_of(const SorterSetup& setup, const LiveSorter::Settings& sett
 }
 
 std::size_t max_units_of(const Calibration& calibration, const LiveSorter::Settings& settings) {
-  std::size_t saved = 0, sites = 0;
-  for (const Unit& unit : calibration.units) saved = std::max<std::size_t>(saved, unit.id + 1);
+  std::size_t sites = 0;
   for (const Shank& shank : calibration.shanks) sites += shank.channels.size();
-  return std::max(saved, settings.max_units.value_or(saved + 64 + 4 * sites));
+  return std::max(calibration.used_numbers,
+                  settings.max_units.value_or(calibration.used_numbers + 64 + 4 * sites));
 }
 
 }  // namespace
@@ -89,6 +90,7 @@ class LiveSorter::State {
   std::int64_t shift_ = 0, kept_end_ = INT64_MIN;
   /// When the stream began, put off by the time for which it has waited for the learner.
   std::optional<Clock::time_point> began_;
+  Clock::time_point handed_at_;
   bool is_ahead_ = false;
   LearningThread learner_;
 };
@@ -126,13 +128,19 @@ void LiveSorter::State::keep(const Block& block, std::span<const float> samples,
 void LiveSorter::State::hand_over() {
   handed_frames_ += std::exchange(chunk_filled_, 0);
   const Clock::time_point now = Clock::now();
-  is_ahead_ =
-      rate_.seconds(handed_frames_) > 1.5 * std::chrono::duration<double>(now - *began_).count() + 0.5;
+  const auto since = [&](Clock::time_point then) {
+    return std::chrono::duration<double>(now - then).count();
+  };
+  // A live stream may begin with a few seconds that have piled up. But then it slows down.
+  constexpr double max_backlog_s = 10;
+  const double lead_s = rate_.seconds(handed_frames_) - 1.5 * since(*began_);
+  is_ahead_ = lead_s > max_backlog_s || (lead_s > 0.5 && since(handed_at_) < 1 / 1.5);
   if (is_ahead_) {
     learner_.catch_up();
     take_model();
     *began_ += Clock::now() - now;
   }
+  handed_at_ = Clock::now();
   learner_.offer(std::exchange(chunk_, {}));
   // The pool must not keep the many chunks of the calibration.
   if (!matcher.model()) chunks_ = Pool(*host);
@@ -147,9 +155,13 @@ void LiveSorter::State::take_model() {
   matcher.set_model(std::move(model));
 }
 
-LiveSorter::LiveSorter(Stream& stream, const SorterSetup& setup, const Settings& settings, Receive receive)
-    : state_(std::make_unique<State>(stream, setup, settings, Calibration(setup, stream.device().arena()),
-                                     std::move(receive))) {}
+LiveSorter::LiveSorter(Stream& stream, const SorterSetup& setup, const Settings& settings, Receive receive) {
+  if (settings.max_units == 0 && setup.model.empty())
+    fail(ErrorCode::settings, "max-units=0 allows no unit without a model; raise it, or give a model");
+  Calibration calibration(setup, stream.device().arena());
+  calibration.used_numbers = std::max(calibration.used_numbers, settings.used_numbers);
+  state_ = std::make_unique<State>(stream, setup, settings, std::move(calibration), std::move(receive));
+}
 
 LiveSorter::~LiveSorter() = default;
 

@@ -20,6 +20,8 @@ class LiveSorter {
     std::optional<double> calibration_s;
     bool follows_drift = true;
     std::optional<std::size_t> max_units;
+    /// The numbers that an earlier sorter has given out in this stream.
+    std::size_t used_numbers = 0;
   };
   using Receive = std::function<void(Events)>;
 

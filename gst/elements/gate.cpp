@@ -111,11 +111,12 @@ class GateElement final : public Described<Transform, GateDescription> {
       gate.push(events, origin());
     }
     void take_faults(const Faults& faults) override {
-      // After a long run of NaN the filters ring, as they do after a gap.
+      // A run of NaN ends in a step, from which the filters ring.
       for (const Fault& fault : faults.list) {
-        if (fault.kind == Fault::Kind::held && fault.channel == Fault::all_channels && fault.is_certain &&
-            is_long(fault))
-          gate.settle_after(fault);
+        if (fault.kind == Fault::Kind::held)
+          gate.settle_after(fault, is_long(fault)
+                                       ? HUGE_VAL
+                                       : std::max(port->origin().settling_s, Fault::longest_ringing_s));
       }
       owner.src_.note(faults);
     }

@@ -29,6 +29,11 @@ void MergeTiming::decide(Rate rate) {
   };
   uses_stamps_ = has(Timing::sampling) && !has(std::nullopt);
   if (has(std::nullopt)) return;
+  if (*uses_stamps_ && (has(Timing::arrival) || has(Timing::none))) {
+    logger_.warn(
+        "not all live inputs have the time of sampling, so the others are placed by their time of arrival, "
+        "and lag by their delay on the way");
+  }
   const Stamp& first = *inputs_.front().stamp;
   for (const Input& input : inputs_) {
     if (input.stamp->roots == first.roots) continue;

@@ -125,7 +125,8 @@ DSP_FUNCTION float cubic_weight(float part, uint tap) {
 /// The time of a spike whose score peaks around the middle one of three frames, relative to that frame.
 DSP_FUNCTION float spike_offset(PeelArgs of, uint unit, float before, float middle, float after) {
   float bend = 2.0f * middle - before - after, offset = bend > 0.0f ? 0.5f * (after - before) / bend : 0.0f;
-  offset = (offset > 0.5f ? 0.5f : offset < -0.5f ? -0.5f : offset) - limit_of(of, limit_delay, unit);
+  // Scores that have overflowed give NaN, which must not become an index.
+  offset = (offset > -0.5f ? (offset < 0.5f ? offset : 0.5f) : -0.5f) - limit_of(of, limit_delay, unit);
   offset = offset < 0.875f ? offset : 0.875f;
   return floor(offset * float(spike_phases) + 0.5f) / float(spike_phases);
 }

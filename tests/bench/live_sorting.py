@@ -6,6 +6,7 @@ The sorter of recordings runs on the same signal, for comparison. By default the
 """
 
 import argparse
+import gc
 import itertools
 import re
 import resource
@@ -24,7 +25,7 @@ def stored_signal(arguments):
     location, _, *options = arguments.split()
     described = {key.replace("-", "_"): value for key, value in (option.split("=") for option in options)}
     recording = gstdsp.read(location, **described)
-    counts = np.memmap(location, "<i2", "r").reshape(len(recording), -1)
+    counts = np.fromfile(location, "<i2").reshape(len(recording), -1)
     return counts[:, : recording.shape[1]], recording.channels, recording.rate
 
 
@@ -34,6 +35,8 @@ def run_live(backend, arguments, is_paced):
     stream = gstdsp.Stream("dspsort", channels=channels, rate=rate_hz, gain=UV_PER_COUNT, backend=backend)
     frames = round(rate_hz * (0.001 if is_paced else 0.1))
     times_s, found = np.zeros((-(-len(counts) // frames), 2)), []
+    # Python's collector would stop the stream for tens of milliseconds.
+    gc.disable()
     start_s = time.perf_counter()
     for index, first in enumerate(range(0, len(counts), frames)):
         block, due_s = np.array(counts[first : first + frames]), start_s + (first + frames) / rate_hz
@@ -43,6 +46,7 @@ def run_live(backend, arguments, is_paced):
         spikes = stream.push(block)
         times_s[index] = time.perf_counter() - np.array([began_s, due_s])
         found.append(spikes[["frame", "unit"]].tolist())
+    gc.enable()
     spikes = np.array(list(itertools.chain(*found)), [("frame", "i8"), ("unit", "i4")])
     return spikes, stream.latency, times_s
 

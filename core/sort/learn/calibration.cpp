@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/base/error.h"
+#include "core/io/formats/templates/curation.h"
 #include "core/sort/learn/basis_learning.h"
 #include "core/sort/learn/causal_units.h"
 #include "core/sort/learn/curating.h"
@@ -66,6 +67,9 @@ Calibration::Calibration(const SorterSetup& setup, const Arena& arena)
   StoredModel stored = load_model(folder, signal_);
   shanks = std::move(stored.shanks);
   scene = std::move(stored.scene);
+  used_numbers = std::max<std::size_t>({numbers_in(folder, "spike_clusters.npy"),
+                                        numbers_in(folder, "spike_templates.npy"),
+                                        std::ranges::max(stored.units, {}, &Unit::id).id + std::size_t{1}});
   units = apply_curation(folder, *scene, std::move(stored.units), arena);
 }
 
@@ -116,7 +120,7 @@ void Calibration::measure(Stream& stream, const Sampler& sampler, const Logger& 
   if (!is_saved_) {
     scene =
         Scene{signal_.rate, sites, learn_basis(excerpts, sites, signal_.rate, filtering_.is_causal, arena)};
-  } else if (filtering_.is_causal && !scene->basis.window.is_causal) {
+  } else if (filtering_.is_causal && scene->basis.window != BasisWindow(signal_.rate, true)) {
     TimeBasis causal = learn_basis(excerpts, sites, signal_.rate, true, arena);
     // The model's rate may differ by a thousandth, and with it the length of its window.
     const int length = scene->basis.window.length = causal.window.length;

@@ -32,6 +32,8 @@ class Calibration {
   std::vector<Shank> shanks;
   std::optional<Scene> scene;
   std::vector<Unit> units;
+  /// No new unit may get a number below this.
+  std::size_t used_numbers = 0;
 
  private:
   void take_noise(const Excerpts& excerpts, const Arena& arena);

@@ -39,7 +39,7 @@ void make_causal(const Scene& scene, const TimeBasis& causal, double highpass_hz
   const double corner = highpass_hz / scene.rate.hz();
   // These give the weights of an unfiltered spike in each basis.
   const Eigen::MatrixXd known = scene.basis.filters.cast<double>().transpose() *
-                                highpass_matrix(window.length, corner, false, 0),
+                                highpass_matrix(window.length, corner, window.is_causal, 0),
                         wanted =
                             causal.filters.cast<double>().transpose() *
                             highpass_matrix(window.length, corner, true, window.peak - causal.window.peak);

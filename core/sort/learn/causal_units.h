@@ -1,4 +1,4 @@
-// Lets a live sorter use units that were learned behind the zero-phase high-pass.
+// Lets a live sorter use units that were learned behind the zero-phase high-pass, or with another window.
 #pragma once
 
 #include "core/sort/model/unit.h"

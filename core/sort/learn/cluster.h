@@ -49,7 +49,8 @@ struct Cluster {
   std::vector<float> sizes;
   /// Empty if these spikes have not been matched as one unit.
   std::optional<Record> record;
-  /// Whether it is a unit of a saved model. That is neither split, nor removed, nor merged with another such.
+  /// Whether it must go on, as a unit of a saved model must. It is then neither removed nor merged with
+  /// another such.
   bool is_fixed = false;
 };
 

@@ -38,7 +38,9 @@ Departure departure_of(const Outline& outline, const std::vector<double>& featur
 
 std::vector<Unit> apply_curation(const SorterFolder& folder, const Scene& scene, std::vector<Unit> units,
                                  const Arena& arena) {
-  const std::size_t numbers = std::ranges::max(units, {}, &Unit::id).id + 1;
+  // The units that a live sorter has ended have spikes, but no template.
+  const std::size_t numbers = std::max<std::size_t>(std::ranges::max(units, {}, &Unit::id).id + 1,
+                                                    numbers_in(folder, "spike_templates.npy"));
   std::vector<std::vector<CuratedPart>> all = curated_parts(folder, numbers, true);
   // Phy may have given the number of a unit without spikes to a new cluster.
   std::set<std::int32_t> taken;

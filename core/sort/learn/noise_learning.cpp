@@ -106,6 +106,11 @@ std::vector<SpatialNoise::Local> learn_noise(const Excerpts& excerpts, const Sit
                                              const std::vector<bool>& is_bad, const TimeBasis& basis,
                                              const Arena& arena) {
   const Stretches stretches = measure_stretches(excerpts, basis, arena);
+  std::vector<float> sound;
+  for (std::uint32_t site = 0; site < sites.count(); ++site) {
+    if (!is_bad[site]) sound.push_back(excerpts.deviations[site]);
+  }
+  const double usual = sound.empty() ? 1 : upper_median(sound);
   std::vector<SpatialNoise::Local> covariances(sites.count());
   arena.for_each(sites.count(), [&](std::uint32_t site) {
     const SiteRange range =
@@ -128,7 +133,8 @@ std::vector<SpatialNoise::Local> learn_noise(const Excerpts& excerpts, const Sit
     std::vector<double> variances(covariance.diagonal().begin(), covariance.diagonal().end());
     covariance.diagonal().array() += ridge * upper_median(variances);
     for (std::uint32_t back = 0; back < range.size(); ++back) {
-      if (is_bad[site - back]) covariance(back, back) += 1e6 * std::max(std::ranges::max(variances), 1e-6);
+      if (is_bad[site - back])
+        covariance(back, back) += 1e6 * std::max({std::ranges::max(variances), usual * usual, 1e-30});
     }
     covariances[site] = covariance;
   });

@@ -184,7 +184,6 @@ void split_clusters(const Scene& scene, std::vector<Cluster>& clusters, double s
   std::vector<std::vector<Cluster>> parts(clusters.size());
   arena.for_each(clusters.size(), [&](std::size_t index) {
     Cluster& cluster = clusters[index];
-    if (cluster.is_fixed) return parts[index].push_back(std::move(cluster));
     const Unit& unit = cluster.unit;
     const SiteRange sites =
         scene.sites.around(unit.shank, unit.y_um + unit.usual_drift_um, feature_radius_um, max_feature_sites);

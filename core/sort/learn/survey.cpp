@@ -15,16 +15,6 @@ constexpr double kept_spikes = 500, kept_peak_sites = 60000;
 constexpr float peak_snippet_radius_um = 100, snippet_margin_um = 50;
 constexpr std::uint32_t max_peak_snippet_sites = 128;
 
-/// The record covers all fits, but only `sound` of a sample of `count` are spikes. Within an artefact, fits
-/// have any margin and follow each other at fixed lags.
-void leave_artefacts_out(Record& record, const std::vector<Snippet>& sound, std::size_t count) {
-  std::vector<float> margins;
-  for (const Snippet& snippet : sound) margins.push_back(snippet.margin);
-  record.margin = upper_median(margins);
-  // A fit may trail several others, so their part of the sum is unknown.
-  if (10 * sound.size() < 9 * count) record.trailing = 0;
-}
-
 }  // namespace
 
 /// A batch goes through two queues, so that the device has work while the host waits for a result.
@@ -55,9 +45,18 @@ class Surveyor::Pass {
     advance(0);
     for (const Wanted& wanted : wanted_) {
       Shape* next = storage_[&wanted - wanted_.data()].shapes();
-      for (Snippet* snippet : resolve(wanted))
-        snippet->waveform.shapes = std::exchange(next, next + snippet->waveform.range.size());
+      for (Snippet* snippet : resolve(wanted)) {
+        const SiteRange range = snippet->waveform.range;
+        // On a bad site, a spike keeps its unit's template.
+        for (std::uint32_t site = range.first; site < range.end; ++site) {
+          if (scene_.is_bad[site]) next[site - range.first].setZero();
+        }
+        snippet->waveform.shapes = std::exchange(next, next + range.size());
+      }
     }
+    owner_.stream_.device().arena().for_each(result_.peaks.size(), [&](std::size_t shank) {
+      std::erase_if(result_.peaks[shank], [&](const Snippet& peak) { return is_absurd(peak.waveform); });
+    });
     result_.records = tally_.records();
     owner_.stream_.device().arena().for_each(units_.size(), [&](std::size_t unit) { complete_spikes(unit); });
     return std::move(result_);
@@ -73,6 +72,14 @@ class Surveyor::Pass {
     return snippets;
   }
 
+  /// Whether a damaged sample has made it so large that sums over it could overflow.
+  [[nodiscard]] bool is_absurd(WaveformView waveform) const {
+    for (std::uint32_t site = waveform.range.first; site < waveform.range.end; ++site) {
+      if (!(std::abs(waveform[site][0]) < 1e6F * std::sqrt(scene_.noise.variance(site)))) return true;
+    }
+    return false;
+  }
+
   /// Adds the unit's template back to each spike's residual, and drops the fits that lie in artefacts.
   void complete_spikes(std::size_t unit) {
     std::vector<Snippet>& all = result_.spikes[unit];
@@ -82,14 +89,23 @@ class Surveyor::Pass {
       const Snippet& snippet = all[index];
       if (index == 0 || snippet.drift_um != all[index - 1].drift_um)
         known.emplace(scene_.noise, units_[unit]->at(snippet.drift_um));
-      if (is_misfit(scene_.noise, snippet.waveform, snippet.scale * snippet.scale * known->energy)) continue;
+      if (Misfit(scene_.noise, snippet.waveform).is_artefact(snippet.scale * snippet.scale * known->energy))
+        continue;
       const SiteRange both = known->plain.range & snippet.waveform.range;
       for (std::uint32_t site = both.first; site < both.end; ++site)
         const_cast<Shape&>(snippet.waveform[site]) += snippet.scale * known->plain[site];
       sound.push_back(snippet);
     }
-    if (!sound.empty() && sound.size() < all.size())
-      leave_artefacts_out(result_.records[unit], sound, all.size());
+    // The record covers all fits, and within an artefact they have any margin.
+    Record& record = result_.records[unit];
+    std::vector<float> margins;
+    for (const Snippet& snippet : sound) margins.push_back(snippet.margin);
+    if (!sound.empty() && sound.size() < all.size()) record.margin = upper_median(margins);
+    // A fit may trail several others, so their part of the sum is unknown.
+    if (10 * sound.size() < 9 * all.size()) {
+      record.trailing = 0;
+      tally_.excuse(unit);
+    }
     all = std::move(sound);
   }
 

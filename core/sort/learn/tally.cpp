@@ -42,7 +42,8 @@ void Tally::add(const Matched& matched, double seconds) {
     entry.margins.push_back(spike.margin);
     while (first->start + reach < spike.start) ++first;
     for (auto other = first; other != matched.spikes.end() && other->start < spike.start + reach; ++other) {
-      if (entry.leaders.holds(other->unit) && energies[other->unit] > energies[spike.unit])
+      if (!entry.lags.empty() && entry.leaders.holds(other->unit) &&
+          energies[other->unit] > energies[spike.unit])
         ++entry.lags[(other->unit - entry.leaders.first) * lag_bins +
                      (other->start + reach - spike.start) / bin_width_];
     }

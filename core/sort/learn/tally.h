@@ -12,6 +12,9 @@ class Tally {
   Tally(const std::vector<const Unit*>& units, Rate rate);
 
   void add(const Matched& matched, double seconds);
+  /// Says that many of this unit's fits lay in artefacts, where they follow each other at fixed lags. It then
+  /// trails none.
+  void excuse(std::size_t unit) { entries_[unit].lags.clear(); }
   [[nodiscard]] std::vector<Record> records();
 
  private:

@@ -1,6 +1,7 @@
 #include "core/sort/live/chunk.h"
 
 #include "core/base/interruption.h"
+#include "core/base/quantiles.h"
 
 namespace dsp::sorting {
 
@@ -13,6 +14,19 @@ bool Chunk::is_flat(std::size_t channels) const {
     ++(std::ranges::equal(row, values.subspan((frame - 1) * channels, channels)) ? still : moving);
   }
   return still > moving;
+}
+
+std::vector<float> Chunk::levels(std::size_t channels) const {
+  const std::span<const float> values = samples.on_host(Access::read);
+  const std::int64_t frames = frames_in(spans);
+  std::vector<std::vector<float>> sizes(channels);
+  for (std::int64_t frame = 0; frame < frames; frame += frames / 700 + 1) {
+    for (std::size_t channel = 0; channel < channels; ++channel)
+      sizes[channel].push_back(std::abs(values[frame * channels + channel]));
+  }
+  std::vector<float> medians;
+  for (std::vector<float>& one : sizes) medians.push_back(upper_median(one));
+  return medians;
 }
 
 ChunkPlayer::ChunkPlayer(const Signal& signal)

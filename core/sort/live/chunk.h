@@ -14,6 +14,8 @@ struct Chunk {
 
   /// Whether most frames equal the one before, as when the amplifier is off.
   [[nodiscard]] bool is_flat(std::size_t channels) const;
+  /// For each channel, the median magnitude of some hundred frames.
+  [[nodiscard]] std::vector<float> levels(std::size_t channels) const;
 };
 
 class ChunkPlayer {

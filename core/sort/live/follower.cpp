@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/base/quantiles.h"
 #include "core/device/transfers.h"
 #include "core/sort/learn/registration.h"
 
@@ -32,6 +33,7 @@ std::shared_ptr<const LiveModel> Follower::take(Chunk chunk) {
   if (chunk.is_flat(player_.sampler().signal.channels())) return nullptr;
   chunks_.push_back(std::move(chunk));
   if (roster_) {
+    watch_noise();
     follow(chunks_);
   } else if (player_.load(chunks_).recorded_s < setup_.calibration_s - 1e-4 || !calibrate()) {
     return nullptr;
@@ -39,12 +41,39 @@ std::shared_ptr<const LiveModel> Follower::take(Chunk chunk) {
   chunks_.erase(chunks_.begin(),
                 chunks_.end() - std::min<std::ptrdiff_t>(std::ssize(chunks_), recent_chunks));
   if (roster_->fresh_s() >= round_interval_s - 0.5) {
-    known_.measure_again(setup_.own, player_.load(chunks_), logger_);
-    surveyor_->take_noise();
+    measure_noise();
     roster_->run_round(setup_.own.device().arena());
     take_units();
   }
   return publish();
+}
+
+void Follower::measure_noise() {
+  known_.measure_again(setup_.own, player_.load(chunks_), logger_);
+  levels_ = chunks_.back().levels(player_.sampler().signal.channels());
+  surveyor_->take_noise();
+}
+
+void Follower::watch_noise() {
+  constexpr float max_ratio = 1.4F;
+  const std::vector<float> levels = chunks_.back().levels(levels_.size());
+  const Sites& sites = known_.scene->sites;
+  // What is left on a flat site is rounding error, which varies widely.
+  const float flat = 1e-3F * upper_median(std::vector(levels));
+  std::vector<bool> has_changed;
+  for (std::uint32_t site = 0; site < sites.count(); ++site) {
+    const auto [low, high] = std::minmax(levels[sites.channels[site]], levels_[sites.channels[site]]);
+    has_changed.push_back(high > max_ratio * low && high > flat);
+  }
+  if (std::ranges::count(has_changed, true) == 0) return;
+  // The change may have begun in the chunk before.
+  roster_->forget(has_changed, known_.scene->rate.seconds(chunks_.back().spans.front().first) - 1);
+  chunks_.erase(chunks_.begin(), chunks_.end() - 1);
+  measure_noise();
+  take_units();
+  for (std::uint32_t site = 0; site < sites.count(); ++site) {
+    if (has_changed[site]) usual_fits_[sites.shank_of[site]] = {};
+  }
 }
 
 bool Follower::calibrate() {
@@ -64,7 +93,7 @@ bool Follower::calibrate() {
       trackers_.back().emplace(scene.sites, shank, scene.drift_um(shank, 0, 0));
   }
   usual_fits_.resize(trackers_.size());
-  roster_.emplace(scene, known_.units, known_.is_saved(), setup_.max_units, logger_);
+  roster_.emplace(known_, setup_.max_units, logger_);
   surveyor_.emplace(setup_.own, scene, sampler);
   placer_.emplace(setup_.host, scene, lagged_.emplace(scene.basis));
   multiplier_.emplace(setup_.host, *lagged_);
@@ -74,6 +103,8 @@ bool Follower::calibrate() {
   for (std::size_t count = 1; count <= chunks_.size(); ++count)
     totals.spikes += follow(std::span(chunks_).first(count));
   known_.check_rates(totals, logger_);
+  // The last chunk need not be like the rest, so this takes the middle one.
+  levels_ = chunks_[chunks_.size() / 2].levels(sampler.signal.channels());
   return true;
 }
 

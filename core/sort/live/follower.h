@@ -37,6 +37,9 @@ class Follower {
   /// Returns the number of spikes of units with a number.
   /// The chunk is the last of `recent`.
   std::size_t follow(std::span<const Chunk> recent);
+  /// If the noise of the latest chunk has changed much on any site, measures it again on that chunk alone.
+  void watch_noise();
+  void measure_noise();
   /// For each shank.
   [[nodiscard]] std::vector<Fit> fits_of(const Survey& survey) const;
   /// Moves the suspect shanks to where their units fit these chunks, if that is much better than where they
@@ -54,6 +57,8 @@ class Follower {
   /// Those of the calibration, and after it the latest few.
   std::vector<Chunk> chunks_;
   ChunkPlayer player_;
+  /// The `Chunk::levels` when the noise was last measured.
+  std::vector<float> levels_;
 
   std::optional<Surveyor> surveyor_;
   std::optional<Roster> roster_;

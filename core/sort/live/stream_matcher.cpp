@@ -211,14 +211,15 @@ void StreamMatcher::report(const Found& found, std::span<const Found> open) {
   if (!catalogue.shows(unit) || frame < decided_end_ - rate_.frames(max_lateness_s) ||
       fired_within(dead_time_s) > 0)
     return;
-  // No cell fires a third time so soon.
-  const auto spike = fired_within(3e-3) < 2 ? catalogue.label(found.spike, std::max(frame, decided_end_),
-                                                              *model_->placement, residual_at(found, open))
-                                            : std::nullopt;
-  if (spike) {
-    labelled_.push_back(*spike);
-  } else {
+  const Waveform residual = residual_at(found, open);
+  const Misfit misfit(model_->edition->scene.noise, residual);
+  const float energy = found.spike.energy(*model_->placement);
+  // No cell fires a third time so soon. The noise may have risen since the learner last measured it.
+  if (fired_within(3e-3) >= 2 || misfit.is_artefact(energy)) {
     ++totals_.dropped;
+  } else if (!misfit.drowns(energy)) {
+    labelled_.push_back(
+        catalogue.label(found.spike, std::max(frame, decided_end_), *model_->placement, residual));
   }
 }
 

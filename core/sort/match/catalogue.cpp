@@ -53,10 +53,8 @@ SiteRange Catalogue::sites_to_cut(std::uint32_t unit, const Placement& placement
 
 // A spike's waveform is its template at the usual drift, plus its residual moved there. So neither features
 // nor amplitudes change with the drift.
-std::optional<SortedSpike> Catalogue::label(const Spike& spike, std::int64_t frame,
-                                            const Placement& placement, WaveformView residual) const {
-  if (is_misfit(scene_.noise, residual, spike.scale * spike.scale * placement.templates[spike.unit].energy))
-    return {};
+SortedSpike Catalogue::label(const Spike& spike, std::int64_t frame, const Placement& placement,
+                             WaveformView residual) const {
   const Unit& leader = units_[leaders_[spike.unit]];
   const Outline &usual = outlines_[leaders_[spike.unit]], &own = outlines_[spike.unit];
   const float moved_um = placement.drifts_um[spike.unit] - leader.usual_drift_um;
@@ -79,9 +77,9 @@ std::optional<SortedSpike> Catalogue::label(const Spike& spike, std::int64_t fra
   }
   fields.x_um /= mass;
   fields.y_um = fields.y_um / mass + moved_um;
-  return SortedSpike{{frame, static_cast<std::int32_t>(channel(spike.unit)),
-                      scene_.basis.shapes.row(own.peak_frame).dot(waveform[usual.peak_site])},
-                     fields};
+  return {{frame, static_cast<std::int32_t>(channel(spike.unit)),
+           scene_.basis.shapes.row(own.peak_frame).dot(waveform[usual.peak_site])},
+          fields};
 }
 
 }  // namespace dsp::sorting

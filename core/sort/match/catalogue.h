@@ -1,8 +1,6 @@
 // What is reported of units and their spikes. Units with the same number count as the one that fires most.
 #pragma once
 
-#include <optional>
-
 #include "core/base/logger.h"
 #include "core/signal/events.h"
 #include "core/signal/sorted_units.h"
@@ -47,9 +45,9 @@ class Catalogue {
   }
   /// The sites on which `label` needs the residual.
   [[nodiscard]] SiteRange sites_to_cut(std::uint32_t unit, const Placement& placement) const;
-  /// `residual` is what all spikes leave of the signal there. Nothing if the spike lies within an artefact.
-  [[nodiscard]] std::optional<SortedSpike> label(const Spike& spike, std::int64_t frame,
-                                                 const Placement& placement, WaveformView residual) const;
+  /// `residual` is what all spikes leave of the signal there.
+  [[nodiscard]] SortedSpike label(const Spike& spike, std::int64_t frame, const Placement& placement,
+                                  WaveformView residual) const;
 
  private:
   const Scene& scene_;

@@ -59,8 +59,10 @@ Events Labeller::events_of(const Work& work) const {
   std::vector<std::optional<SortedSpike>> labelled(spikes.size());
   stream_.device().host_threads().for_each_run(spikes.size(), [&](std::size_t first, std::size_t end) {
     for (std::size_t index = first; index < end; ++index) {
-      labelled[index] = catalogue_.label(spikes[index], frame_of(work, spikes[index]),
-                                         *work.matched.placement, {work.cuts[index].sites, residuals[index]});
+      const Placement& placement = *work.matched.placement;
+      const WaveformView residual{work.cuts[index].sites, residuals[index]};
+      if (!Misfit(scene_.noise, residual).is_artefact(spikes[index].energy(placement)))
+        labelled[index] = catalogue_.label(spikes[index], frame_of(work, spikes[index]), placement, residual);
     }
   });
   Events events{work.batch.first_frame, work.batch.end_frame};

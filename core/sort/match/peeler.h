@@ -20,6 +20,11 @@ struct Spike {
   float scale;
   /// By how much it lowers the squared whitened residual, beyond what a similar unit or no spike would.
   float margin;
+
+  /// Its whitened energy.
+  [[nodiscard]] float energy(const Placement& placement) const {
+    return scale * scale * placement.templates[unit].energy;
+  }
 };
 
 class Peeler {

@@ -57,10 +57,13 @@ std::pair<std::size_t, std::size_t> units_near(std::span<const Unit* const> unit
   return {first, end};
 }
 
-bool is_misfit(const SpatialNoise& noise, WaveformView residual, float explained) {
+Misfit::Misfit(const SpatialNoise& noise, WaveformView residual) {
   Eigen::VectorXf whitened(Eigen::Index{residual.range.size()} * scored_shapes);
   noise.whiten(residual, residual.range, whitened.data());
-  return whitened.squaredNorm() > 8 * static_cast<float>(whitened.size()) + explained / 2;
+  energy_ = whitened.squaredNorm();
+  for (std::uint32_t site = residual.range.first; site < residual.range.end; ++site)
+    unmixed_ += residual[site].head<scored_shapes>().squaredNorm() / noise.variance(site);
+  usual_ = static_cast<float>(whitened.size());
 }
 
 }  // namespace dsp::sorting

@@ -46,8 +46,23 @@ Likeness likeness_of(const Scorer& first, const Scorer& second, const LaggedShap
 /// units are in the order of `lies_before`.
 std::pair<std::size_t, std::size_t> units_near(std::span<const Unit* const> units, std::size_t index);
 
-/// Whether what is left around a spike is far above the noise, and much larger than the spike, whose whitened
-/// energy is `explained`. An artefact is fitted with many such spikes.
-bool is_misfit(const SpatialNoise& noise, WaveformView residual, float explained);
+/// What is left around a spike. `explained` is the spike's own whitened energy.
+class Misfit {
+ public:
+  Misfit(const SpatialNoise& noise, WaveformView residual);
+
+  /// Whether it is far above the noise, and much larger than the spike. An artefact is fitted with many such
+  /// spikes.
+  [[nodiscard]] bool is_artefact(float explained) const { return !(energy_ <= 8 * usual_ + explained / 2); }
+  /// Whether it is well above the noise, and the spike is under 5 standard deviations of noise as loud as
+  /// that. Or whether it is an artefact that all sites share, which whitening hides.
+  [[nodiscard]] bool drowns(float explained) const {
+    return energy_ > usual_ * std::max(2.0F, explained / 25) || unmixed_ > 8 * usual_ + explained / 2;
+  }
+
+ private:
+  /// Its energy after whitening, that with each site only scaled, and that of the known noise.
+  float energy_, unmixed_ = 0, usual_;
+};
 
 }  // namespace dsp::sorting

@@ -19,6 +19,8 @@ struct BasisWindow {
   /// The scoring filters are 0 outside these frames.
   int scored_length, first_scored;
   bool is_causal;
+
+  bool operator==(const BasisWindow&) const = default;
 };
 
 struct TimeBasis {

@@ -40,12 +40,14 @@ bool suits_median(const ChannelTable& table) {
              active;
 }
 
-FilteredSorting::Plan sorting_plan(const SortSettings& settings, const ChannelTable& table, bool is_live) {
+FilteredSorting::Plan sorting_plan(const SortSettings& settings, const OpContext& context) {
+  const ChannelTable& table = context.input.table;
+  const auto* const earlier = std::any_cast<std::shared_ptr<const SortedUnits>>(&context.predecessor);
   Filtering filtering{settings.highpass_hz, settings.reference == SortReference::automatic
                                                 ? suits_median(table)
                                                 : settings.reference == SortReference::median};
   if (!settings.model.empty()) filtering = sorting::stored_filtering(settings.model);
-  filtering.is_causal = filtering.is_causal || is_live;
+  filtering.is_causal = filtering.is_causal || context.is_live;
   std::vector<std::string> texts;
   if (std::ranges::any_of(table, [](const Channel& channel) { return channel.delay_s != 0; }))
     texts.emplace_back("dspphaseshift");
@@ -59,7 +61,8 @@ FilteredSorting::Plan sorting_plan(const SortSettings& settings, const ChannelTa
   return {settings.model,
           filtering,
           fmt::format("{}", fmt::join(texts, " ! ")),
-          {settings.calibration_s, settings.follows_drift, settings.max_units}};
+          {settings.calibration_s, settings.follows_drift, settings.max_units,
+           earlier && *earlier ? (*earlier)->units.size() : 0}};
 }
 
 std::vector<StageSpec> stages_before_sorter(const std::string& line) {
@@ -72,8 +75,7 @@ class Sort final : public Op {
  public:
   using Settings = SortSettings;
 
-  Sort(const OpContext& context, const Settings& settings)
-      : Sort(context, sorting_plan(settings, context.input.table, context.is_live)) {}
+  Sort(const OpContext& context, const Settings& settings) : Sort(context, sorting_plan(settings, context)) {}
 
   static bool wants_faults(const Settings& /*settings*/) { return true; }
 

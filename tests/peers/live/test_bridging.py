@@ -131,3 +131,16 @@ def test_a_veto_without_samples_shuts_the_gate(launch_on_cpu, lost):
     )
     shut_until = 1050 + lost + (200 if lost > 50 else 0)
     assert np.load("out.npy")["frame"].tolist() == [f for f in range(251, 3000, 100) if not 1050 <= f < shut_until]
+
+
+@pytest.mark.parametrize("detector", ["dspcrossings level=40", "dspdetect threshold=10"])
+@pytest.mark.parametrize(("frames", "channels"), [(20, [0]), (45, [0, 1, 2]), (1000, [0, 1])])
+def test_the_step_after_a_run_of_nan_gives_no_pulse(launch_on_cpu, detector, frames, channels):
+    times_s = np.arange(4 * RATE_HZ)[:, None] / RATE_HZ
+    x = 500 * np.sin(2 * np.pi * 6 * times_s) + np.random.default_rng(0).normal(0, 3, (len(times_s), 3))
+    x[20000 : 20000 + frames, channels] = np.nan
+    x[35000, 0] += 300 if "crossings" in detector else -300
+    (pulses,) = launch_on_cpu.events(
+        f"{recordings.npy('x', x, RATE_HZ).source} ! dspiir highpass=300 ! {detector} ! dspgate"
+    )
+    assert pulses["frame"].tolist() == [35000]

@@ -80,6 +80,8 @@ def test_one_unit_passes_with_its_fields(launch_on_cpu):
         f"{recordings.npy('x', x).source} ! dspmatch templates-file=templates.npy ! dspgate unit=1 settle=0"
     )
     assert (passed["frame"].tolist(), set(passed["unit"])) == (trains[1].tolist(), {1})
+    line = "dspfilesrc location=x.npy rate=30000 ! dspmatch templates-file=templates.npy ! dspgate unit=2"
+    assert "all below 2" in launch_on_cpu.refusal(line)
 
 
 @pytest.mark.parametrize(

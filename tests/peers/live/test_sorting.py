@@ -1,7 +1,9 @@
 """dspsort on live streams, whose spikes are known. They come faster than real time, so it waits for its learner."""
 
+import json
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +34,11 @@ def sort_live(x, channels, options="calibration=10", size=2000, backend="cpu"):
     )
 
 
+def in_folder(folder):
+    arrays = [np.load(f"{folder}/spike_{name}.npy") for name in ("frames", "clusters")]
+    return np.rec.fromarrays(arrays, names="frame,unit")
+
+
 def between(spikes, first_s, end_s=np.inf):
     return spikes[(spikes["frame"] >= first_s * RATE_HZ) & (spikes["frame"] < end_s * RATE_HZ)]
 
@@ -46,6 +53,14 @@ def busy_units(truth):
     """Those that are clear, and fire at 2 Hz."""
     units = clear_units(truth, 12)
     return units[np.bincount(truth["unit"])[units] > 2 * truth["frame"].max() / RATE_HZ]
+
+
+def separable(launch, x, truth, units):
+    """Those of the units that the sorter of recordings finds in `x`, which has the last simulation's channels."""
+    np.save("cells.npy", x)
+    Path("cells.npy.json").write_text(json.dumps(json.loads(Path("cells.npy.json").read_text()) | {"frames": len(x)}))
+    (offline,) = launch.events("dspfilesrc location=cells.npy ! dspsort")
+    return units[numbers_of(units, truth, offline, 0) >= 0]
 
 
 def assert_same_numbers(before, after):
@@ -89,6 +104,7 @@ def test_new_cells_get_new_numbers_and_the_others_keep_theirs(launch_on_cpu):
     truth, found = np.sort(np.concatenate([old, new]), order="frame"), sort_live(x, channels)
     assert_same_numbers(numbers_of(old_units, truth, found, 11, 15), numbers_of(old_units, truth, found, 60))
     highest = between(found, 0, 15)["unit"].max()
+    new_units = separable(launch_on_cpu, x, truth, new_units)
     assert len(new_units) >= 3
     assert np.all(numbers_of(new_units, truth, found, 60) > highest)
     with pytest.warns(gstdsp.DspWarning, match="numbers are taken"):
@@ -99,9 +115,7 @@ def test_a_saved_model_keeps_its_numbers_from_the_first_seconds(launch_on_cpu):
     x, channels, truth = simulate(launch_on_cpu, f"{SHANK} drift=15 drift-period=200", 50)
     launch_on_cpu("dspfilesrc location=cells.npy stop=25 ! dspfilesink location=first.npy")
     launch_on_cpu("dspfilesrc location=first.npy ! dspsort ! dspeventsink location=first.phy")
-    offline = np.rec.fromarrays(
-        [np.load(f"first.phy/spike_{name}.npy") for name in ("frames", "clusters")], names="frame,unit"
-    )
+    offline = in_folder("first.phy")
     live, units = sort_live(x[25 * RATE_HZ :], channels, "model=first.phy max-units=0"), busy_units(truth)
     live["frame"] += 25 * RATE_HZ
     assert live["unit"].max() <= offline["unit"].max()
@@ -128,6 +142,7 @@ def test_it_rides_through_losses_a_gap_an_artefact_and_a_dead_start(launch_on_cp
     x[: 10 * RATE_HZ] = 0
     x[30 * RATE_HZ : 30 * RATE_HZ + 2000] += np.random.default_rng(0).normal(0, 2000, (2000, 24))
     x[25 * RATE_HZ :, 5] = 0
+    x[28 * RATE_HZ, 3] = 3e38
     stream = gstdsp.Stream("dspsort calibration=10", channels=channels, rate=RATE_HZ)
     firsts = [first for first in range(0, len(x), 1000) if not 33 * RATE_HZ <= first < 34 * RATE_HZ]
     with warnings.catch_warnings(action="ignore", category=gstdsp.DspWarning):
@@ -136,6 +151,40 @@ def test_it_rides_through_losses_a_gap_an_artefact_and_a_dead_start(launch_on_cp
     assert len(between(found, 30.002, 30.098)) == len(between(found, 33, 34)) == 0
     units = busy_units(truth)
     assert_same_numbers(numbers_of(units, truth, found, 22, 25), numbers_of(units, truth, found, 40))
+
+
+@pytest.mark.parametrize("fault", ["flat", "noise", "pulses"])
+def test_a_passing_fault_gives_few_false_spikes_and_leaves_the_units(launch_on_cpu, fault):
+    x, channels, truth = simulate(launch_on_cpu, "channels=8", 60)
+    during = x[15 * RATE_HZ : 35 * RATE_HZ]
+    if fault == "flat":
+        during[:, 0] = 0
+    elif fault == "noise":
+        during += np.random.default_rng(0).normal(0, 30, during.shape)
+    else:
+        during.reshape(-1, 4000, 8)[:, :8] += np.repeat([-300, 300], 4)[:, None]
+    with warnings.catch_warnings(action="ignore", category=gstdsp.DspWarning):
+        found = sort_live(x, channels)
+    units = busy_units(truth)
+    assert_same_numbers(numbers_of(units, truth, found, 11, 15), numbers_of(units, truth, found, 50))
+    old = found[found["unit"] <= between(found, 0, 15)["unit"].max()]
+    assert np.mean(np.abs(truth["frame"][:, None] - old["frame"]).min(axis=0) > 10) < 0.02
+
+
+def test_a_model_keeps_its_cells_beside_new_ones_and_no_number_is_given_twice(launch_on_cpu):
+    x, channels, truth = simulate(launch_on_cpu, SHANK, 70)
+    launch_on_cpu("dspfilesrc location=cells.npy ! dspsort ! dspeventsink location=first.phy")
+    offline = in_folder("first.phy")
+    highest = offline["unit"].max()
+    added, *_ = simulate(launch_on_cpu, "channels=24 units=8 seed=3", 70)
+    with warnings.catch_warnings(action="ignore", category=gstdsp.DspWarning):
+        found = sort_live(x + added - added.mean(axis=0), channels, "model=first.phy")
+        Path("first.phy/cluster_group.tsv").write_text(f"cluster_id\tgroup\n{highest}\tnoise\n")
+        curated = sort_live(x + added - added.mean(axis=0), channels, "model=first.phy")
+    units = separable(launch_on_cpu, x + added - added.mean(axis=0), truth, busy_units(truth))
+    assert_same_numbers(numbers_of(units, truth, offline, 0), numbers_of(units, truth, found, 55))
+    assert highest not in curated["unit"]
+    assert curated["unit"].max() > highest
 
 
 def test_a_stream_that_ends_before_the_calibration_is_a_warning():

@@ -188,7 +188,8 @@ void FolderWriter::write_units(const JudgedSorting& sorting) {
 void FolderWriter::close() {
   const std::string name = folder_.path().string();
   if (has_failed_) return;
-  if (context_.report && !context_.report->is_complete())
+  // A live stream cannot be sorted again.
+  if (context_.report && !context_.report->is_complete() && !context_.is_live)
     return context_.logger.warn(fmt::format("the run was cut short, so nothing is written to {}", name));
   sorted_ = context_.sorted_units();
   const JudgedSorting sorting = judge();
@@ -231,8 +232,8 @@ std::unique_ptr<Writer> open_writer(const Destination& folder, const EventLayout
   }
   if (!context.sorted_units()) {
     fail(ErrorCode::settings,
-         "{} needs the units that dspsort has learned, but none have come; the signal is empty, or "
-         "dspsort is in another pipeline",
+         "{} needs the units that dspsort has learned, but none have come; the signal is empty or has ended "
+         "during the calibration, or dspsort is in another pipeline",
          label);
   }
   return std::make_unique<FolderWriter>(folder, layout, signal, context, std::move(segments),

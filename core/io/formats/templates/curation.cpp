@@ -60,6 +60,11 @@ void add_features(const SorterFolder& folder, std::size_t spikes, const auto& pa
 
 }  // namespace
 
+std::size_t numbers_in(const SorterFolder& folder, std::string_view name) {
+  const auto numbers = folder.indices(name, limits::channels);
+  return numbers ? static_cast<std::size_t>(std::ranges::max(numbers->values) + 1) : 0;
+}
+
 std::vector<std::vector<CuratedPart>> curated_parts(const SorterFolder& folder, std::size_t templates,
                                                     bool with_features) {
   const auto clusters = folder.indices("spike_clusters.npy", limits::channels);

@@ -21,6 +21,9 @@ struct CuratedPart {
   std::vector<double> features;
 };
 
+/// One more than the highest number in a file such as spike_clusters.npy, or 0.
+std::size_t numbers_in(const SorterFolder& folder, std::string_view name);
+
 /// For each of `templates`, its parts, largest first. A template without spikes is a cluster of its own.
 std::vector<std::vector<CuratedPart>> curated_parts(const SorterFolder& folder, std::size_t templates,
                                                     bool with_features = false);
