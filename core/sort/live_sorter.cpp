@@ -15,10 +15,10 @@ using namespace sorting;
 
 namespace {
 
-/// The learner gets a device of its own, so that it shares no queue and no thread with the stream.
-std::shared_ptr<Device> device_like(Device& device) {
+/// Another device of the same kind, with a share of the threads.
+std::shared_ptr<Device> device_like(Device& device, int divisor) {
   return open_device(
-      {device.info().backend, device.info().index, std::max(device.host_threads().count() / 2, 1)});
+      {device.info().backend, device.info().index, std::max(device.host_threads().count() / divisor, 1)});
 }
 
 double calibration_of(const SorterSetup& setup, const LiveSorter::Settings& settings) {
@@ -48,14 +48,16 @@ class LiveSorter::State {
       : max_units(max_units_of(calibration, settings)),
         logger(setup.logger),
         receive(std::move(receiver)),
-        matcher(stream, host->stream(), setup.signal),
+        for_scores(stream.device().info().is_asynchronous() ? nullptr : device_like(stream.device(), 4)),
+        matcher(scoring_stream(stream), host->stream(), setup.signal),
         stream_(stream),
         rate_(setup.signal.rate),
         calibration_s_(calibration_of(setup, settings)),
-        own_(device_like(stream.device())),
+        own_(device_like(stream.device(), 2)),
         downloads_(stream.device(), Space::host),
         chunks_(*host),
-        learner_({own_->stream(), stream, host->stream(1), calibration_s_, settings.follows_drift, max_units},
+        learner_({own_->stream(), scoring_stream(stream), host->stream(1), calibration_s_,
+                  settings.follows_drift, max_units},
                  std::move(calibration), setup.signal, setup.logger) {}
 
   void push(Block block, const Losses& losses);
@@ -64,6 +66,8 @@ class LiveSorter::State {
   Logger logger;
   Receive receive;
   std::shared_ptr<Device> host = open_device({Backend::cpu, 0, 1});
+  /// On the CPU the scores leave cores to the learner, since a thread that lost its core would stall them.
+  std::shared_ptr<Device> for_scores;
   StreamMatcher matcher;
 
  private:
@@ -74,6 +78,9 @@ class LiveSorter::State {
     const std::int64_t to_calibrate = rate_.frames(calibration_s_) - handed_frames_;
     return to_calibrate > 0 ? std::min(to_calibrate, rate_.frames(1)) : rate_.frames(1);
   }
+  [[nodiscard]] Stream& scoring_stream(Stream& stream) const {
+    return for_scores ? for_scores->stream() : stream;
+  }
   void keep(const Block& block, std::span<const float> samples, const Losses& losses);
   void hand_over();
   void take_model();
@@ -81,6 +88,7 @@ class LiveSorter::State {
   Stream& stream_;
   Rate rate_;
   double calibration_s_;
+  /// The learner's, which so shares no queue and no thread with the stream.
   std::shared_ptr<Device> own_;
   Pool downloads_, chunks_;
   Chunk chunk_;
@@ -142,8 +150,10 @@ void LiveSorter::State::hand_over() {
   }
   handed_at_ = Clock::now();
   learner_.offer(std::exchange(chunk_, {}));
-  // The pool must not keep the many chunks of the calibration.
-  if (!matcher.model()) chunks_ = Pool(*host);
+  // The pool must not keep all chunks of the calibration. But it keeps the last few, since new memory stalls
+  // the stream.
+  constexpr double kept_s = 8;
+  if (rate_.seconds(handed_frames_) + kept_s < calibration_s_) chunks_ = Pool(*host);
 }
 
 void LiveSorter::State::take_model() {

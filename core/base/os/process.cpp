@@ -29,4 +29,10 @@ void Process::schedule_like_main_thread(std::jthread& thread) const {
 // glibc 2.28 has no gettid.
 bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
+void Process::schedule_in_background(std::jthread& thread) const {
+  schedule_like_main_thread(thread);
+  const sched_param none{};
+  pthread_setschedparam(thread.native_handle(), SCHED_BATCH, &none);
+}
+
 }  // namespace dsp::os

@@ -21,6 +21,8 @@ class Process {
   /// Gives `thread` the CPU affinity and the priority that the main thread had. A setting that the system
   /// refuses stays as the thread inherited it.
   void schedule_like_main_thread(std::jthread& thread) const;
+  /// The same, but the thread does not take the core from another when it wakes.
+  void schedule_in_background(std::jthread& thread) const;
 
  private:
   struct Snapshot;

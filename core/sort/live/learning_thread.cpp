@@ -11,7 +11,7 @@ LearningThread::LearningThread(const Follower::Setup& setup, Calibration calibra
       follower_(setup, std::move(calibration), signal, {.warn = collector(true), .inform = collector(false)}),
       thread_([this](const std::stop_token& stop) { serve(stop); }) {
   // The stream's thread may be pinned, and have a real-time priority.
-  os::Process().schedule_like_main_thread(thread_);
+  os::Process().schedule_in_background(thread_);
 }
 
 Logger::Listener LearningThread::collector(bool is_warning) {

@@ -108,7 +108,11 @@ void StreamMatcher::take_scores(const Buffer<float>& fresh, bool searches) {
 
 Events StreamMatcher::push(const Block& block, const Buffer<float>& on_host) {
   if (signal_.empty()) begin_segment(block.first_frame);
-  signal_.append(block);
+  if (&block.samples.memory()->device() == &stream_.device()) {
+    signal_.append(block);
+  } else {
+    write(stream_, on_host.on_host(Access::read), signal_.extend(block.first_frame, block.frames()).samples);
+  }
   const Buffer<float> fresh = start_scores();
   const Eigen::Map<const Rows> rows(on_host.on_host(Access::read).data(),
                                     static_cast<Eigen::Index>(block.frames()), samples_.cols());

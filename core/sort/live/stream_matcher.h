@@ -30,7 +30,7 @@ class StreamMatcher {
   /// It must come before the first block. All models have the same sites and basis.
   void set_model(std::shared_ptr<const LiveModel> model);
 
-  /// `on_host` is a copy of the block.
+  /// `on_host` is a copy of the block, which may be on another device.
   Events push(const Block& block, const Buffer<float>& on_host);
   /// Ends a segment.
   Events drain();
