@@ -238,9 +238,8 @@ std::shared_ptr<const LiveModel> Follower::publish() {
                                                  from.weights.size() + from.constants.size() + 4 * alignment);
   std::size_t used = 0;
   const auto send = [&]<class T>(const Buffer<T>& values) {
-    const Buffer<T> to =
-        all.view(std::exchange(used, used + round_up(values.size(), alignment)), values.size())
-            .template as<T>();
+    Buffer<T> to = all.view(std::exchange(used, used + round_up(values.size(), alignment)), values.size())
+                       .template as<T>();
     write(setup_.scoring, values.on_host(Access::read), to);
     return to;
   };
