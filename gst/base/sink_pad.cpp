@@ -7,6 +7,16 @@
 #include "gst/dsp/memory.h"
 
 namespace dsp::gst {
+namespace {
+
+/// A GAP event without a duration is not a gap in the signal. It only lets sinks preroll.
+double gap_s(GstEvent* event) {
+  GstClockTime duration = 0;
+  gst_event_parse_gap(event, nullptr, &duration);
+  return GST_CLOCK_TIME_IS_VALID(duration) ? static_cast<double>(duration) / GST_SECOND : 0;
+}
+
+}  // namespace
 
 bool SinkPad::is_format_event(GstEvent* event) {
   return GST_EVENT_TYPE(event) == GST_EVENT_CAPS || is_table_event(event) || is_origin_or_faults(event);
@@ -158,17 +168,11 @@ void SinkPad::take(GstEvent* event) {
       publish_timing();
       break;
     }
-    case GST_EVENT_GAP: {
+    case GST_EVENT_GAP:
       configure();
-      // A GAP event without a duration is not a gap in the signal. It only lets sinks preroll.
-      GstClockTime duration = 0;
-      gst_event_parse_gap(event, nullptr, &duration);
-      if (duration > 0 && GST_CLOCK_TIME_IS_VALID(duration)) {
-        if (static_cast<double>(duration) / GST_SECOND > state.bridge_s) end_segment(Ending::gap);
-        state.clock.suspect_gap();
-      }
+      if (gap_s(event) > state.bridge_s) end_segment(Ending::gap);
+      if (gap_s(event) > 0) state.clock.suspect_gap();
       break;
-    }
     case GST_EVENT_EOS:
     case GST_EVENT_SEGMENT_DONE:
       configure();
@@ -184,6 +188,11 @@ void SinkPad::take(GstEvent* event) {
     default:
       break;
   }
+}
+
+bool SinkPad::is_short_gap(GstEvent* event) const {
+  return state_ && GST_EVENT_TYPE(event) == GST_EVENT_GAP && gap_s(event) > 0 &&
+         gap_s(event) <= state_->bridge_s;
 }
 
 void SinkPad::configure() {

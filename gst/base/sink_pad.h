@@ -38,6 +38,8 @@ class SinkPad {
   std::optional<std::int64_t> take(GstBuffer* buffer);
   /// Call it with every serialized event.
   void take(GstEvent* event);
+  /// Whether it is a GAP event for frames that are bridged if the stream goes on after them.
+  [[nodiscard]] bool is_short_gap(GstEvent* event) const;
 
   /// Says how the element's output relates to this input, so that seeks and queries can be translated.
   void set_output_timing(Rate output_rate, std::size_t latency_frames);

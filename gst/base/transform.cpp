@@ -53,6 +53,10 @@ GstFlowReturn Transform::chain(SinkPad& pad, GstBuffer* buffer) {
 
 bool Transform::sink_event(SinkPad& pad, Owned<GstEvent> event) {
   attempt([&] { pad.take(event.get()); });
+  if (pad.is_short_gap(event.get())) {
+    src_.let_preroll();
+    return true;
+  }
   return SinkPad::is_format_event(event.get()) || src_.forward(std::move(event));
 }
 

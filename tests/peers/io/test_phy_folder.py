@@ -296,7 +296,7 @@ def test_curation_is_never_overwritten(launch_given, curated):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_nothing_that_opens_and_does_not_block_the_next(launch_given, launch_on_cpu, ending):
     stage = two_units().stage()
-    endless = f"-e dsptestsrc channels=4 duration=1e6 is-live=true ! {stage} ! {SINK}"
+    endless = f"-e dsptestsrc channels=4 duration=1e6 ! identity sleep-time=20000 ! {stage} ! {SINK}"
     with launch_on_cpu.start(endless, program=sortings.launcher()) as running:
         eventually(lambda: list(Path().glob("out.phy/*/channel_map.npy")) and "New clock" in running.said())
         running.process.send_signal(ending)
