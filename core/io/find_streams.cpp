@@ -45,8 +45,7 @@ class FolderSearch {
     if (seen_.emplace(stream.files.at(0), stream.name).second) streams.push_back(std::move(stream));
   }
 
-  /// Adds the streams at `path`. A damaged file becomes a stream that throws when opened, so that it does not
-  /// hide the others.
+  /// Adds the streams at `path`.
   bool take(const fs::path& path) try {
     std::vector<FoundStream> found = streams_at(path);
     for (FoundStream& stream : found) add(std::move(stream));
@@ -54,14 +53,13 @@ class FolderSearch {
   } catch (const Error& error) {
     // A damaged header gives the same error for each of its data files; one is enough.
     if (!failures_.insert(error.what()).second) return true;
-    add({"", path, {path}, [failure = std::current_exception()](auto&&...) -> std::unique_ptr<Recording> {
-           std::rethrow_exception(failure);
-         }});
+    add(damaged_stream(path));
     return true;
   }
 
   void visit(const fs::path& folder, int depth) {
     if (take(folder)) return;
+    std::vector<fs::path> intan, neuralynx;
     for (const fs::path& path : folder_entries(folder, max_entries - entries_)) {
       if (++entries_ >= max_entries) {
         fail(ErrorCode::settings, "{} holds more than {} files; name the recording's own folder", label_,
@@ -73,11 +71,17 @@ class FolderSearch {
         if (depth < deepest_folder && !fs::equivalent(path, folder, ignored)) visit(path, depth + 1);
       } else if (extension_of(path) == ".meta") {
         if (!has_sidecar(sibling(path, ".bin"))) spikeglx_headers_.push_back(path);
+      } else if (extension_of(path) == ".rhd" || extension_of(path) == ".rhs") {
+        intan.push_back(path);
+      } else if (extension_of(path) == ".ncs") {
+        neuralynx.push_back(path);
       } else if (extension_of(path) != ".npy" || has_sidecar(path)) {
         // A bare .npy file is more often a sorter's result than a recording.
         if (has_sidecar(path) || !exists_at(sibling(path, ".meta"))) take(path);
       }
     }
+    for (FoundStream& stream : intan_streams(intan)) add(std::move(stream));
+    for (FoundStream& stream : neuralynx_streams(neuralynx)) add(std::move(stream));
   }
 
   std::string label_;
@@ -113,6 +117,12 @@ bool ends_with_part(std::string_view name, std::string_view end) {
 
 }  // namespace
 
+FoundStream damaged_stream(const fs::path& file) {
+  return {"", file, {file}, [failure = std::current_exception()](auto&&...) -> std::unique_ptr<Recording> {
+            std::rethrow_exception(failure);
+          }};
+}
+
 std::vector<FoundStream> find_streams(const fs::path& location) {
   const std::string label = file_label("location", location);
   if (!exists_at(location)) fail(ErrorCode::not_found, "{} does not exist", label);
@@ -133,6 +143,10 @@ std::vector<FoundStream> find_streams(const fs::path& location) {
 const FoundStream& choose_stream(const std::vector<FoundStream>& streams, const fs::path& location,
                                  const std::string& name) {
   if (name.empty() && streams.size() == 1) return streams[0];
+  const auto main = std::ranges::find_if(streams, &FoundStream::is_main);
+  if (name.empty() && main != streams.end() &&
+      std::ranges::count(streams, main->place, &FoundStream::place) == std::ssize(streams))
+    return *main;
   std::vector<std::string> names;
   std::vector<const FoundStream*> partly;
   for (const FoundStream& stream : streams) {

@@ -51,6 +51,8 @@ struct FoundStream {
   std::function<std::unique_ptr<Recording>(const OpenOptions&, const Logger&)> open;
   /// Whether the recorder has said that nothing more will come. Few formats can tell.
   std::function<bool()> is_closed = [] { return false; };
+  /// Whether it is chosen over the other streams of its place if the user names none.
+  bool is_main = false;
 };
 
 /// The streams in a file, or in a folder and its subfolders. There is at least one, and their names are

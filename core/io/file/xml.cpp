@@ -25,18 +25,19 @@ bool is_too_deep(pugi::xml_document& document) {
 
 }  // namespace
 
-pugi::xml_document read_xml(const InputFile& file) {
-  const std::string text = file.text();
-  if (has_too_many_nodes(text)) fail(ErrorCode::format, "{} is too large for a header", file.label());
+pugi::xml_document read_xml(const InputFile& file) { return parse_xml(file.text(), file.label()); }
+
+pugi::xml_document parse_xml(std::string_view text, const std::string& label) {
+  if (has_too_many_nodes(text)) fail(ErrorCode::format, "{} is too large for a header", label);
   pugi::xml_document document;
   const pugi::xml_parse_result result =
       document.load_buffer(text.data(), text.size(), pugi::parse_default | pugi::parse_trim_pcdata);
   if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
   // After an error the document holds what came before it.
-  if (is_too_deep(document)) fail(ErrorCode::format, "{} is too deeply nested for a header", file.label());
+  if (is_too_deep(document)) fail(ErrorCode::format, "{} is too deeply nested for a header", label);
   if (!result) {
-    fail(ErrorCode::format, "{} is not valid XML: {} in line {}", file.label(), result.description(),
-         1 + std::ranges::count(std::string_view(text).substr(0, result.offset), '\n'));
+    fail(ErrorCode::format, "{} is not valid XML: {} in line {}", label, result.description(),
+         1 + std::ranges::count(text.substr(0, result.offset), '\n'));
   }
   return document;
 }

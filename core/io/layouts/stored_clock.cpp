@@ -237,4 +237,51 @@ Timing timing_by_timestamps(const StoredClock<double>& times, std::int64_t frame
   return {options.rate_hz, without_clock(times.label, fault, frames, options)};
 }
 
+double MarkedClock::median_hz(std::size_t apart) const {
+  std::vector<double> rates_hz;
+  for (std::size_t index = apart; index < marks.size(); ++index) {
+    const TimeMark &first = marks[index - apart], &last = marks[index];
+    if (last.time_s > first.time_s)
+      rates_hz.push_back(static_cast<double>(last.frame - first.frame) / (last.time_s - first.time_s));
+  }
+  // A pause makes a step slower, and never faster. No clock is off by half.
+  const double rate_hz = rates_hz.empty() ? 0 : upper_median(rates_hz);
+  return rate_hz > nominal_hz / 2 && rate_hz < 2 * nominal_hz ? rate_hz : nominal_hz;
+}
+
+Timing timing_by_marks(const MarkedClock& clock, std::int64_t frames, const OpenOptions& options,
+                       const Logger& logger) try {
+  std::vector<TimeMark> after_pauses;
+  double counted = 0, counted_s = 0;
+  for (std::size_t index = 1; index < clock.marks.size(); ++index) {
+    const TimeMark &before = clock.marks[index - 1], &mark = clock.marks[index];
+    const double step = static_cast<double>(mark.frame - before.frame), step_s = mark.time_s - before.time_s,
+                 excess_s = step_s - step / clock.usual_hz.value_or(clock.nominal_hz);
+    if (!std::isfinite(step_s) || excess_s < -std::max(clock.tolerance_s, 0.05))
+      throw ClockFault{fmt::format("goes back at frame {}", mark.frame)};
+    if (excess_s > clock.tolerance_s) {
+      after_pauses.push_back(mark);
+    } else {
+      counted += step;
+      counted_s += step_s;
+    }
+  }
+  Timing timing{options.rate_hz > 0 ? options.rate_hz : clock.nominal_hz, std::vector<StoredSegment>(1)};
+  if (options.rate_hz == 0 && counted_s > 0 &&
+      std::abs(counted_s - counted / clock.nominal_hz) >
+          std::min(clock.tolerance_s, 0.5 / clock.nominal_hz)) {
+    timing.rate_hz = counted / counted_s;
+    if (std::abs(timing.rate_hz / clock.nominal_hz - 1) > 1e-3)
+      logger.warn(fmt::format("{} shows a rate of {:.7g} Hz, which is used, and not the header's {:.7g} Hz",
+                              clock.label, timing.rate_hz, clock.nominal_hz));
+  }
+  const Rate rate = Rate::from_hz(timing.rate_hz);
+  for (const TimeMark& mark : after_pauses)
+    begin_segment(timing.segments, mark.frame, rate.frames(mark.time_s - clock.marks[0].time_s));
+  end_segments(timing.segments, frames);
+  return timing;
+} catch (const ClockFault& fault) {
+  return {options.rate_hz, without_clock(clock.label, fault, frames, options)};
+}
+
 }  // namespace dsp

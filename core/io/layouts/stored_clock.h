@@ -47,4 +47,30 @@ struct Timing {
 Timing timing_by_timestamps(const StoredClock<double>& times, std::int64_t frames, const OpenOptions& options,
                             const Logger& logger);
 
+/// The time of one stored frame, such as the first of a record.
+struct TimeMark {
+  std::int64_t frame;
+  double time_s;
+};
+
+struct MarkedClock {
+  /// Names the times in messages.
+  std::string label;
+  /// Their frames ascend from 0.
+  std::vector<TimeMark> marks;
+  double nominal_hz;
+  /// A step between two marks is a pause if it is too long by more than this.
+  double tolerance_s;
+  /// The rate at which the steps are expected, if that is not the nominal one.
+  std::optional<double> usual_hz;
+
+  /// The median rate from a mark to the one `apart` later, or the nominal rate if there are none.
+  [[nodiscard]] double median_hz(std::size_t apart = 1) const;
+};
+
+/// A pause is taken to lie just before the later of its two marks. The rate is the nominal one if that fits
+/// the times within half a frame, and otherwise their mean rate between the pauses.
+Timing timing_by_marks(const MarkedClock& clock, std::int64_t frames, const OpenOptions& options,
+                       const Logger& logger);
+
 }  // namespace dsp

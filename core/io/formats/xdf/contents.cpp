@@ -1,0 +1,92 @@
+#include "core/io/formats/xdf/contents.h"
+
+#include "core/base/number_text.h"
+#include "core/io/file/binary_reader.h"
+#include "core/io/file/xml.h"
+#include "core/io/formats/readers.h"
+#include "core/io/formats/xdf/channels.h"
+
+namespace dsp::xdf {
+namespace {
+
+constexpr std::uint16_t header_tag = 2, samples_tag = 3, offset_tag = 4;
+
+/// A byte that gives the size of the number, and the number. Nothing if `bytes` do not begin with one.
+std::optional<std::uint64_t> take_count(std::string_view& bytes) {
+  const std::size_t size = bytes.empty() ? 0 : static_cast<std::uint8_t>(bytes[0]);
+  if ((size != 1 && size != 4 && size != 8) || bytes.size() <= size) return {};
+  std::uint64_t count = 0;
+  std::memcpy(&count, &bytes[1], size);
+  bytes.remove_prefix(1 + size);
+  return count;
+}
+
+StreamContents described_by(std::string_view xml, const std::string& label) {
+  const pugi::xml_document document = parse_xml(xml, label);
+  const pugi::xml_node info = document.child("info");
+  StreamContents stream{info.child_value("name"), info.child_value("channel_format"),
+                        number_in_cell(info.child_value("nominal_srate")).value_or(0)};
+  const std::size_t channels = info.child("channel_count").text().as_uint();
+  if (channels == 0) return {};
+  checked_channels(label, channels);
+  for (const pugi::xml_node entry : info.child("desc").child("channels").children("channel")) {
+    stream.table.push_back(channel_from(stream.table.size(), [&](const char* parent, const char* name) {
+      return (parent ? entry.child(parent) : entry).child_value(name);
+    }));
+  }
+  stream.has_wrong_list = !stream.table.empty() && stream.table.size() != channels;
+  if (stream.table.size() != channels) stream.table = audio_table(channels, SampleFormat::f32);
+  return stream;
+}
+
+}  // namespace
+
+Contents::Contents(const InputFile& file) {
+  constexpr std::size_t max_streams = 256;
+  BinaryReader reader(file);
+  if (reader.bytes(4) != "XDF:") fail(ErrorCode::format, "{} is not an XDF file", file.label());
+  while ((lost_bytes = reader.left()) > 0) {
+    const std::string head = BinaryReader(reader).bytes(std::min<std::uint64_t>(reader.left(), 9));
+    std::string_view rest = head;
+    const std::optional<std::uint64_t> size = take_count(rest);
+    reader.position += head.size() - rest.size();
+    if (!size || *size < 2 || *size > reader.left()) return;
+    const std::uint64_t end = reader.position + *size;
+    const auto tag = reader.next<std::uint16_t>();
+    if (tag >= header_tag && tag <= offset_tag && *size >= 6) {
+      const auto number = reader.next<std::uint32_t>();
+      if (tag == header_tag)
+        streams.try_emplace(number, described_by(reader.bytes(end - reader.position), file.label()));
+      if (streams.size() > max_streams)
+        fail(ErrorCode::format, "{} has more than the limit of {} streams", file.label(), max_streams);
+      const auto stream = streams.find(number);
+      if (stream != streams.end() && tag == samples_tag)
+        stream->second.chunks.push_back({reader.position, end - reader.position});
+      if (stream != streams.end() && tag == offset_tag && *size >= 22)
+        stream->second.offsets.push_back(reader.next<ClockOffset>());
+    }
+    reader.position = end;
+  }
+}
+
+void for_each_frame(const InputFile& file, SampleChunk chunk, std::size_t frame_bytes,
+                    const std::function<void(std::optional<double>, std::string_view)>& visit) {
+  const auto check = [&](bool holds) {
+    if (!holds) fail(ErrorCode::format, "{} has a damaged chunk at byte {}", file.label(), chunk.position);
+  };
+  const std::string bytes = BinaryReader(file, chunk.position).bytes(chunk.bytes);
+  std::string_view rest = bytes;
+  const std::optional<std::uint64_t> frames = take_count(rest);
+  check(frames.has_value());
+  for (std::uint64_t frame = 0; frame < frames; ++frame) {
+    check(!rest.empty());
+    const std::size_t start = rest[0] == 0 ? 1 : 9;
+    check(rest.size() >= start + frame_bytes);
+    std::optional<double> time_s;
+    if (start > 1) std::memcpy(&time_s.emplace(), &rest[1], sizeof(double));
+    visit(time_s, rest.substr(start, frame_bytes));
+    rest.remove_prefix(start + frame_bytes);
+  }
+}
+
+}  // namespace dsp::xdf
