@@ -9,10 +9,10 @@ namespace {
 struct FileSourceElement {
   struct Settings : SourceSettings, FileSettings {};
 
-  static constexpr About about{
-      "dspfilesrc", "Recording reader", "Source/File/Audio",
-      "Reads a recording, with its channels' names, gains and positions: SpikeGLX, mtscomp, Open Ephys, EDF, "
-      "BDF, NWB, Zarr, SpikeInterface, WAV, .npy, or raw samples without a header"};
+  static constexpr About about{"dspfilesrc", "Recording reader", "Source/File/Audio",
+                               "Reads a recording, with its channels' names, gains and positions: SpikeGLX, "
+                               "mtscomp, Open Ephys, Intan, Blackrock, Neuralynx, BrainVision, XDF, EDF, "
+                               "BDF, NWB, Zarr, SpikeInterface, WAV, .npy, or raw samples without a header"};
 
   static OptionTable<Settings> options() {
     const OptionTable<FileSettings> reading = file_options();

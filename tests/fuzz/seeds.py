@@ -10,6 +10,7 @@ import probeinterface
 import lab_files
 import recordings
 import valid_files
+import vendor_files
 from pipelines import TINY_SOURCE, Launcher
 
 
@@ -41,6 +42,9 @@ PARSERS = {
     ],
     "open-ephys": [recording(valid_files.OEBIN), recording("node/settings.xml")],
     "edf": alone("recording", "in.edf", "paused.bdf"),
+    "intan": [*alone("recording", "in.rhd", "in.rhs"), recording("intan/info.rhd", "intan")],
+    "blackrock-and-neuralynx": [*alone("recording", "in.ns2", "in.ns6", "ncs/1.ncs"), recording("ncs/2.ncs", "ncs")],
+    "brainvision-and-xdf": [*alone("recording", "in.vhdr", "small.xdf"), recording("in.vmrk", "in.vhdr")],
     "wav-and-npy": alone("recording", "in.wav", "in.rf64", "in.npy"),
     "zarr": [
         *map(recording, ["two.zarr/.zarray", "three.zarr/zarr.json"]),
@@ -89,9 +93,21 @@ def write_recordings(samples):
     lab_files.zarr_3("shards.zarr", samples, [shards], [16, 4])
 
 
+def write_vendors_recordings(samples):
+    for name in ("in.rhd", "in.rhs"):
+        vendor_files.intan(name, lab_files.counts(256, 1))
+    vendor_files.nsx("in.ns2", [(0, samples), (3000, samples)], period=30)
+    vendor_files.nsx("in.ns6", [(33333 * n, row[None]) for n, row in enumerate(samples)], major=3, ticks_hz=10**9)
+    os.mkdir("ncs")
+    for channel in (1, 2):
+        vendor_files.ncs(f"ncs/{channel}.ncs", [(time_us, samples[:, channel]) for time_us in (0, 500, 90000)])
+    vendor_files.xdf("small.xdf", {"EEG": (100, samples, np.r_[0:8, 50:58] / 100)}, offset_s=5)
+
+
 def write_seeds():
     valid_files.write()
     write_recordings(lab_files.counts(16, 4))
+    write_vendors_recordings(lab_files.counts(16, 4))
     np.save("saved/properties/channel_name.npy", np.array(["a", np.str_("b"), 3, 0.5], object))
     os.mkdir("sorted")
     for name, text in TEXTS.items():

@@ -145,24 +145,49 @@ double measured_rate_hz(const ClockSteps& steps, std::int64_t count) {
   return rate_hz;
 }
 
-/// A stream has one rate, so a clock whose speed changes cannot be followed.
-void warn_of_wander(const StoredClock<double>& times, std::int64_t count, const ClockSteps& steps,
+/// A stream has one rate, so a clock whose speed changes cannot be followed. The first mark is frame 0.
+void warn_of_wander(const std::string& label, std::span<const TimeMark> marks, double tolerance_s,
                     const Timing& timing, const Logger& logger) {
-  constexpr std::int64_t probes = 16;
   double stray_s = 0;
-  for (std::int64_t probe = 1; probe <= probes; ++probe) {
-    const std::int64_t stored = (count - 1) * probe / probes;
+  for (const TimeMark& mark : marks) {
     const StoredSegment& segment =
-        *std::prev(std::ranges::upper_bound(timing.segments, stored, {}, &StoredSegment::stored_frame));
-    const auto frame = static_cast<double>(segment.frames.first + stored - segment.stored_frame);
-    stray_s = std::max(stray_s, std::abs(clock_at(times, stored) - steps.first_s - frame / timing.rate_hz));
+        *std::prev(std::ranges::upper_bound(timing.segments, mark.frame, {}, &StoredSegment::stored_frame));
+    const auto frame = static_cast<double>(segment.frames.first + mark.frame - segment.stored_frame);
+    stray_s = std::max(stray_s, std::abs(mark.time_s - marks[0].time_s - frame / timing.rate_hz));
   }
-  if (stray_s * timing.rate_hz > 1) {
+  if (stray_s > std::max(tolerance_s, 1 / timing.rate_hz)) {
     logger.warn(
         fmt::format("{} strays up to {:.3g} s from a steady rate of {:.9g} Hz, and times are off by as much",
-                    times.label, stray_s, timing.rate_hz));
+                    label, stray_s, timing.rate_hz));
   }
 }
+
+std::vector<TimeMark> some_marks(const StoredClock<double>& times, std::int64_t count) {
+  constexpr std::int64_t probes = 16;
+  std::vector<TimeMark> marks;
+  for (std::int64_t probe = 0; probe <= probes; ++probe)
+    marks.push_back({(count - 1) * probe / probes, clock_at(times, (count - 1) * probe / probes)});
+  return marks;
+}
+
+/// The least-squares slope of parallel lines, one through each run of marks.
+class PeriodFit {
+ public:
+  void begin_run() { count_ = 0; }
+  void add(const TimeMark& mark) {
+    const auto frame = static_cast<double>(mark.frame);
+    const double off_frames = frame - mean_frame_, off_s = mark.time_s - mean_s_, share = 1 / ++count_;
+    mean_frame_ += share * off_frames;
+    mean_s_ += share * off_s;
+    squares_ += (1 - share) * off_frames * off_frames;
+    products_ += (1 - share) * off_frames * off_s;
+  }
+  /// 0 if the marks do not tell.
+  [[nodiscard]] double period_s() const { return products_ > 0 ? products_ / squares_ : 0; }
+
+ private:
+  double count_ = 0, mean_frame_ = 0, mean_s_ = 0, squares_ = 0, products_ = 0;
+};
 
 }  // namespace
 
@@ -231,7 +256,7 @@ Timing timing_by_timestamps(const StoredClock<double>& times, std::int64_t frame
   for (const auto& pause : steps.pauses)
     begin_segment(timing.segments, pause.frame, rate.frames(pause.after_s - steps.first_s));
   end_segments(timing.segments, frames);
-  warn_of_wander(times, count, steps, timing, logger);
+  warn_of_wander(times.label, some_marks(times, count), 0, timing, logger);
   return timing;
 } catch (const ClockFault& fault) {
   return {options.rate_hz, without_clock(times.label, fault, frames, options)};
@@ -252,7 +277,9 @@ double MarkedClock::median_hz(std::size_t apart) const {
 Timing timing_by_marks(const MarkedClock& clock, std::int64_t frames, const OpenOptions& options,
                        const Logger& logger) try {
   std::vector<TimeMark> after_pauses;
-  double counted = 0, counted_s = 0;
+  PeriodFit fit;
+  if (!clock.marks.empty()) fit.add(clock.marks[0]);
+  double counted = 0;
   for (std::size_t index = 1; index < clock.marks.size(); ++index) {
     const TimeMark &before = clock.marks[index - 1], &mark = clock.marks[index];
     const double step = static_cast<double>(mark.frame - before.frame), step_s = mark.time_s - before.time_s,
@@ -261,12 +288,14 @@ Timing timing_by_marks(const MarkedClock& clock, std::int64_t frames, const Open
       throw ClockFault{fmt::format("goes back at frame {}", mark.frame)};
     if (excess_s > clock.tolerance_s) {
       after_pauses.push_back(mark);
+      fit.begin_run();
     } else {
       counted += step;
-      counted_s += step_s;
     }
+    fit.add(mark);
   }
   Timing timing{options.rate_hz > 0 ? options.rate_hz : clock.nominal_hz, std::vector<StoredSegment>(1)};
+  const double counted_s = counted * fit.period_s();
   if (options.rate_hz == 0 && counted_s > 0 &&
       std::abs(counted_s - counted / clock.nominal_hz) >
           std::min(clock.tolerance_s, 0.5 / clock.nominal_hz)) {
@@ -279,6 +308,7 @@ Timing timing_by_marks(const MarkedClock& clock, std::int64_t frames, const Open
   for (const TimeMark& mark : after_pauses)
     begin_segment(timing.segments, mark.frame, rate.frames(mark.time_s - clock.marks[0].time_s));
   end_segments(timing.segments, frames);
+  if (options.rate_hz == 0) warn_of_wander(clock.label, clock.marks, clock.tolerance_s, timing, logger);
   return timing;
 } catch (const ClockFault& fault) {
   return {options.rate_hz, without_clock(clock.label, fault, frames, options)};

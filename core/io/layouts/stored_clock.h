@@ -69,7 +69,7 @@ struct MarkedClock {
 };
 
 /// A pause is taken to lie just before the later of its two marks. The rate is the nominal one if that fits
-/// the times within half a frame, and otherwise their mean rate between the pauses.
+/// the times within half a frame, and otherwise the one that fits them best between the pauses.
 Timing timing_by_marks(const MarkedClock& clock, std::int64_t frames, const OpenOptions& options,
                        const Logger& logger);
 

@@ -15,7 +15,7 @@ from project import ROOT
 from stock import require_stock
 
 FILTER = "dspiir highpass=300 lowpass=6000 zero-phase=true"
-APPSRC = str(ROOT / "tests/peers/harness/appsrc.py")
+APPSRC = str(ROOT / "tests/peers/chains/appsrc.py")
 
 
 @pytest.mark.parametrize("origin", ["rawaudioparse", "wavparse", "filesrc", "appsrc"])

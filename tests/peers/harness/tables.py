@@ -3,6 +3,7 @@
 import json
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -61,3 +62,13 @@ def assert_samples(ours, wanted):
     """Each channel within the rounding of float32."""
     assert ours.shape == wanted.shape
     assert (np.abs(ours - wanted).max(axis=0, initial=0) <= 1e-6 * np.abs(wanted).max(axis=0, initial=0)).all()
+
+
+def timed_signal(launch, location, *properties):
+    """All channels, the index of each frame, and the time of frame 0."""
+    [samples] = launch.signals(source(location, *properties))
+    sidecar = json.loads(Path("out0.npy.json").read_text())
+    frames = np.arange(len(samples))
+    for stored, first in sidecar["runs"]:
+        frames[stored:] += first - frames[stored]
+    return samples, frames, sidecar["start_time"]

@@ -8,6 +8,7 @@ from scipy.io import savemat, wavfile
 
 import lab_files
 import recordings
+import vendor_files
 from lab_files import counts
 from peers import peer
 from pipelines import TINY_SOURCE, Launcher
@@ -26,6 +27,10 @@ READERS = {
     "node/settings.xml": "node",
     "in.edf": "in.edf",
     "in.nwb": "in.nwb",
+    "intan/amplifier.dat": "intan",
+    "in.ns5": "in.ns5",
+    "in.vhdr": "in.vhdr",
+    "in.xdf": "in.xdf",
     "in.wav": "in.wav",
     "in.npy": "in.npy rate=1000",
     "two.zarr/.zarray": "two.zarr rate=1000",
@@ -53,6 +58,11 @@ def write():
     lab_files.open_ephys_settings("node", "0.6.7", [(0, 8, 15 * c) for c in range(384)])
     lab_files.edf("in.edf", [lab_files.edf_signal(f"E{c}", samples[:, c].reshape(6, 100)) for c in range(4)])
     lab_files.nwb("in.nwb", {"raw": {"data": samples, "rows": range(4), "rate": 1000.0}})
+    Path("intan").mkdir()
+    vendor_files.intan("intan/info.rhd", samples, layout="signals")
+    vendor_files.nsx("in.ns5", [(0, samples)])
+    vendor_files.brainvision("in.vhdr", samples)
+    vendor_files.xdf("in.xdf", {"EEG": (1000, samples, np.arange(600) / 1000)})
     wavfile.write("in.wav", 1000, samples)
     np.save("in.npy", samples)
     samples.tofile("bare.dat")

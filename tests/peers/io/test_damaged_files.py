@@ -57,7 +57,7 @@ def test_a_cut_file_gives_an_error_or_its_first_frames_and_a_warning(files, name
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in READERS if not name.endswith(("bin", "dat", "edf", "nwb", "wav", "in.npy"))]
+    "name", [name for name in READERS if not name.endswith(("bin", "dat", "edf", "nwb", "ns5", "xdf", "wav", "in.npy"))]
 )
 def test_a_header_or_chunk_of_gigabytes_is_refused(files, name):
     os.truncate(name, 3 << 30)

@@ -287,7 +287,7 @@ def test_what_wavenc_writes_into_a_pipe(launch_on_cpu):
 
 
 @pytest.mark.parametrize(
-    ("name", "remedy"), [("a.rhd", "SpikeInterface"), ("a.Ncs", "Neuralynx"), ("a.plx", "Plexon"), ("a.fif", "MNE")]
+    ("name", "remedy"), [("a.rec", "Python package"), ("a.Nse", "Neuralynx"), ("a.plx", "Plexon"), ("a.fif", "MNE")]
 )
 def test_a_format_without_a_reader_is_not_taken_for_raw_samples(launch_on_cpu, name, remedy):
     counts(50, 4).tofile(name)

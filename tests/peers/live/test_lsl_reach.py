@@ -16,7 +16,7 @@ from pipelines import eventually
 from project import ROOT
 
 pytestmark = pytest.mark.own_network
-PROGRAM = [sys.executable, str(ROOT / "tests/peers/harness/lsl_program.py")]
+PROGRAM = [sys.executable, str(ROOT / "tests/peers/live/lsl_program.py")]
 # In the test's own namespaces we are root, which users are not.
 AS_A_USER = ["setpriv", "--bounding-set=-all", "--inh-caps=-all", "gst-launch-1.0", "--no-fault"]
 SOURCE = "dsptestsrc channels=2 rate=500 duration=3600 is-live=true max-lag=99"

@@ -34,7 +34,7 @@ std::vector<std::string> Sections::fields(std::string_view section, std::string_
   for (std::string_view rest = text(section, key); all.size() < count;) {
     std::string& field = all.emplace_back(take_until(rest, ","));
     for (std::size_t comma = 0; (comma = field.find("\\1", comma)) != std::string::npos;)
-      field.replace(comma, 2, ",");
+      field.erase(comma, 1)[comma] = ',';
   }
   return all;
 }

@@ -8,6 +8,7 @@
 #include "core/io/formats/phy/report.h"
 #include "core/io/formats/phy/templates.h"
 #include "core/io/formats/phy/unit_tables.h"
+#include "core/signal/events.h"
 
 namespace dsp::phy {
 namespace {
