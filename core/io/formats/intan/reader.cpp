@@ -121,9 +121,9 @@ std::unique_ptr<Recording> open_files(const std::vector<std::pair<fs::path, Shar
   const std::int64_t step = first_header.block_frames / first_header.block_samples(stream.kinds[0]);
   std::vector<Stretch> stretches;
   std::int64_t number = first.first_number;
-  for (const auto& [path, header] : files) {
-    const auto open = [=, &stream, path = path, header = header](const Logger& with) {
-      return open_blocks(path, *header, stream, options, with);
+  for (const auto& file : files) {
+    const auto open = [=, &stream](const Logger& with) {
+      return open_blocks(file.first, *file.second, stream, options, with);
     };
     const Opened opened = open(stretches.empty() ? Logger{} : logger);
     number += static_cast<std::uint32_t>(opened.first_number - number);
