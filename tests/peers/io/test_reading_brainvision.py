@@ -1,6 +1,7 @@
 """BrainVision recordings, against MNE."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -36,8 +37,10 @@ def test_each_format_and_orientation(launch_on_cpu, dtype, orientation):
     assert_same_as_mne(launch_on_cpu, "in.vhdr")
 
 
-def test_a_dated_new_segment_follows_a_gap(launch_on_cpu):
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_dated_new_segment_follows_a_gap(launch_on_cpu, quote):
     vendor_files.brainvision("in.vhdr", SAMPLES, [(0, "20201231235959500000"), (200, "20210101000001500000")])
+    Path("in.vmrk").write_text(re.sub("=(.*)", rf"={quote}\1{quote}", Path("in.vmrk").read_text()))
     np.testing.assert_array_equal(timed_signal(launch_on_cpu, "in.vhdr")[1], np.r_[0:200, 2000:2400])
 
 

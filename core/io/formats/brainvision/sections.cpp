@@ -18,7 +18,10 @@ Sections::Sections(const InputFile& file) : label(file.label()) {
       section = lower_case(trimmed(line, "[] "));
     } else if (!line.starts_with(';') && line.find('=') != std::string_view::npos) {
       const std::string key = lower_case(take_until(line, "="));
-      if (values_.emplace(std::pair(section, key), trimmed(line)).second) keys_[section].push_back(key);
+      line = trimmed(line);
+      if (line.size() > 1 && line.starts_with('"') && line.ends_with('"'))
+        line = line.substr(1, line.size() - 2);
+      if (values_.emplace(std::pair(section, key), line).second) keys_[section].push_back(key);
     }
   }
 }
