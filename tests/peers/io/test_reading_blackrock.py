@@ -77,7 +77,7 @@ def test_a_file_that_was_not_closed_is_read_to_its_end(launch_on_cpu):
     np.testing.assert_array_equal(np.load("out.npy"), SAMPLES / 4)
 
 
-def test_header_bytes_reads_the_file_as_raw_samples(launch_on_cpu):
+def test_properties_that_describe_the_raw_samples_give_the_same_values(launch_on_cpu):
     vendor_files.nsx("in.ns5", [(0, SAMPLES)])
     source = tables.source("in.ns5", f"header-bytes={314 + 3 * 66 + 9} channels=3 rate=30000 gain=0.25")
     np.testing.assert_array_equal(launch_on_cpu.signals(source)[0], SAMPLES / 4)
