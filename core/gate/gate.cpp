@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "core/base/error.h"
-#include "core/io/formats/event_layout.h"
+#include "core/io/events/event_layout.h"
 
 namespace dsp {
 namespace {

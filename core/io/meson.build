@@ -27,7 +27,6 @@ core_sources += files(
   'formats/edf/reader.cpp',
   'formats/edf/signal_types.cpp',
   'formats/edf/triggers.cpp',
-  'formats/event_layout.cpp',
   'formats/foreign.cpp',
   'formats/headerless.cpp',
   'formats/intan/header.cpp',
@@ -122,4 +121,5 @@ core_sources += files(
   'simulate/synthetic.cpp',
 )
 
+subdir('events')
 subdir('libraries')

@@ -8,8 +8,8 @@
 #include <span>
 
 #include "core/base/logger.h"
+#include "core/io/events/event_layout.h"
 #include "core/io/file/output_file.h"
-#include "core/io/formats/event_layout.h"
 #include "core/io/metadata.h"
 #include "core/signal/channel_table.h"
 #include "core/signal/losses.h"

@@ -1,6 +1,6 @@
 #include "gst/base/sink_pad.h"
 
-#include "core/io/formats/event_layout.h"
+#include "core/io/events/event_layout.h"
 #include "gst/base/element.h"
 #include "gst/base/origin_events.h"
 #include "gst/dsp/context.h"

@@ -3,8 +3,8 @@
 
 #include <numeric>
 
+#include "core/io/events/event_layout.h"
 #include "core/io/file/byte_codec.h"
-#include "core/io/formats/event_layout.h"
 #include "gst/dsp/caps_rate.h"
 #include "gst/dsp/errors.h"
 #include "gst/dsp/gstdspevents.h"

@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/interruption.h"
 #include "core/engine/chain.h"
-#include "core/io/formats/event_layout.h"
+#include "core/io/events/event_layout.h"
 #include "core/run/sorting_run.h"
 #include "python/core/collector.h"
 #include "python/core/input.h"

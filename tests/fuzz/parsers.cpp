@@ -13,7 +13,7 @@
 
 #include "core/base/error.h"
 #include "core/base/number_text.h"
-#include "core/io/formats/event_layout.h"
+#include "core/io/events/event_layout.h"
 #include "core/io/formats/packets.h"
 #include "core/io/formats/templates/template_file.h"
 #include "core/io/open_recording.h"

@@ -10,9 +10,10 @@ namespace {
 
 std::string structured_type(const EventLayout& layout) {
   std::vector<std::string> fields;
-  for (const auto& [name, type, shape, offset] : layout.fields) {
-    const std::string dimensions = shape.empty() ? "" : fmt::format(", ({},)", fmt::join(shape, ", "));
-    fields.push_back(fmt::format("('{}', '{}'{})", name, type.name(), dimensions));
+  for (const EventLayout::Field& field : layout.fields) {
+    const std::string dimensions =
+        field.shape.empty() || field.is_text ? "" : fmt::format(", ({},)", fmt::join(field.shape, ", "));
+    fields.push_back(fmt::format("('{}', '{}'{})", field.name, field.type_name(), dimensions));
   }
   return fmt::format("[{}]", fmt::join(fields, ", "));
 }

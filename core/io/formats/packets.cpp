@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/io/events/event_layout.h"
 #include "core/io/file/byte_codec.h"
-#include "core/io/formats/event_layout.h"
 
 namespace dsp {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "core/base/logger.h"
-#include "core/io/formats/event_layout.h"
+#include "core/io/events/event_layout.h"
 #include "core/io/live/lsl_library.h"
 #include "core/signal/channel_table.h"
 #include "core/signal/events.h"

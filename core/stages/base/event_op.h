@@ -6,7 +6,7 @@
 #include <span>
 
 #include "core/engine/op.h"
-#include "core/io/formats/event_layout.h"
+#include "core/io/events/event_layout.h"
 
 namespace dsp {
 

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "core/io/formats/event_layout.h"
+#include "core/io/events/event_layout.h"
 #include "tests/gst/endurance/random_plan.h"
 #include "tests/gst/endurance/turnstile.h"
 #include "tests/gst/harness/in_folder.h"

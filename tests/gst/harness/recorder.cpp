@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/io/formats/event_layout.h"
+#include "core/io/events/event_layout.h"
 
 namespace dsp::gst::test {
 namespace {

@@ -4,8 +4,8 @@
 #include <gst/gst.h>
 
 #include "core/engine/stage.h"
+#include "core/io/events/event_layout.h"
 #include "core/io/file/json.h"
-#include "core/io/formats/event_layout.h"
 #include "core/signal/sorted_units.h"
 
 namespace dsp::test {

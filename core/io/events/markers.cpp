@@ -1,0 +1,46 @@
+#include "core/io/events/markers.h"
+
+#include <fmt/format.h>
+
+#include "core/base/text.h"
+
+namespace dsp {
+
+std::string marker_fields(std::size_t characters) {
+  return fmt::format("{},code:<i8,duration:<f8,text:<U{}", event_fields, characters);
+}
+
+bool append_marker(Events& events, const Marker& marker, std::size_t characters) {
+  std::u32string points = code_points(marker.text);
+  const bool fits = points.size() <= characters;
+  points.resize(characters);
+  events.records.push_back({marker.frame, marker.channel, marker.amplitude});
+  for (const std::span<const std::byte> field :
+       {std::as_bytes(std::span(&marker.code, 1)), std::as_bytes(std::span(&marker.duration_s, 1)),
+        std::as_bytes(std::span(points))})
+    events.more.insert(events.more.end(), field.begin(), field.end());
+  return fits;
+}
+
+std::vector<Marker> markers_in(const Events& events, const EventLayout& layout) {
+  const auto number_field = [&](std::string_view name) {
+    const EventLayout::Field* field = layout.find(name);
+    return field && field->shape.empty() ? field : nullptr;
+  };
+  const EventLayout::Field* code = number_field("code") ? number_field("code") : number_field("unit");
+  const EventLayout::Field *duration = number_field("duration"), *text = layout.find("text");
+  std::vector<std::byte> packed(events.packed_bytes());
+  events.pack(packed);
+  std::vector<Marker> markers;
+  for (const Event& event : events.records) {
+    const std::byte* record = &packed[markers.size() * layout.record_bytes];
+    const auto whole = [](auto number) { return static_cast<std::int64_t>(number); };
+    markers.push_back({event.frame, event.channel, event.amplitude,
+                       code ? code->type.visit(record + code->offset, whole) : event.channel,
+                       duration ? duration->number_in(record) : 0,
+                       text && text->is_text ? text->text_in(record) : ""});
+  }
+  return markers;
+}
+
+}  // namespace dsp

@@ -1,0 +1,35 @@
+// Markers: the events of an experiment, such as stimuli, TTL pulses and annotations. In a stream they are
+// events with the added fields `code`, `duration` and `text`.
+#pragma once
+
+#include "core/io/events/event_layout.h"
+#include "core/signal/events.h"
+
+namespace dsp {
+
+struct Marker {
+  std::int64_t frame = 0;
+  /// Which of the source's lists or lines it comes from.
+  std::int32_t channel = 0;
+  /// 1, or for an edge of a line, 1 if it rises and -1 if it falls.
+  float amplitude = 1;
+  /// What kind of thing happened.
+  std::int64_t code = 0;
+  double duration_s = 0;
+  /// In UTF-8.
+  std::string text;
+
+  bool operator==(const Marker&) const = default;
+};
+
+inline constexpr std::size_t max_marker_characters = 65535;
+
+/// The whole layout of markers whose text has up to that many code points, at least 1.
+std::string marker_fields(std::size_t characters);
+/// Adds a record with the layout of `marker_fields`. Returns false if the text had to be cut.
+bool append_marker(Events& events, const Marker& marker, std::size_t characters);
+
+/// Takes any events for markers. Without a field `code`, the code is the `unit` or else the channel.
+std::vector<Marker> markers_in(const Events& events, const EventLayout& layout);
+
+}  // namespace dsp

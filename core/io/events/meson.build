@@ -1,0 +1,4 @@
+core_sources += files(
+  'event_layout.cpp',
+  'markers.cpp',
+)
