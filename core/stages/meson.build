@@ -27,6 +27,7 @@ stage_sources = files(
   'sort/match.cpp',
   'sort/motion.cpp',
   'sort/sort.cpp',
+  'spatial/csd.cpp',
   'spatial/ica.cpp',
   'spatial/mix.cpp',
   'spatial/pca.cpp',
