@@ -88,18 +88,6 @@ core_sources += files(
   'layouts/segments.cpp',
   'layouts/stored_clock.cpp',
   'layouts/transpose.cpp',
-  'live/followed_source.cpp',
-  'live/lag_watch.cpp',
-  'live/lsl_channels.cpp',
-  'live/lsl_config.cpp',
-  'live/lsl_inlet.cpp',
-  'live/lsl_library.cpp',
-  'live/lsl_reach.cpp',
-  'live/lsl_numbering.cpp',
-  'live/lsl_outlet.cpp',
-  'live/lsl_source.cpp',
-  'live/recording_source.cpp',
-  'live/source.cpp',
   'probes/contacts.cpp',
   'probes/imro.cpp',
   'probes/kilosort.cpp',
@@ -123,3 +111,4 @@ core_sources += files(
 
 subdir('events')
 subdir('libraries')
+subdir('live')
