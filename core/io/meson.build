@@ -57,6 +57,7 @@ core_sources += files(
   'formats/spikeglx/meta.cpp',
   'formats/spikeglx/reader.cpp',
   'formats/spikeglx/survey.cpp',
+  'formats/spikeglx/triggers.cpp',
   'formats/spikeglx/writer.cpp',
   'formats/spikeinterface/channel_properties.cpp',
   'formats/spikeinterface/history.cpp',

@@ -44,8 +44,18 @@ void warn_of_overruled(const OpenOptions& options, const Recording& recording, c
 
 }  // namespace
 
-std::unique_ptr<Recording> open_stream(const FoundStream& stream, const OpenOptions& options,
+FoundStream chosen_part(const FoundStream& stream, const OpenOptions& options) {
+  if (options.gates.empty() && options.triggers.empty()) return stream;
+  if (!stream.with_triggers) {
+    fail(ErrorCode::settings, "{} has no gates and triggers to choose from; leave those out",
+         stream.files.at(0).string());
+  }
+  return stream.with_triggers(options);
+}
+
+std::unique_ptr<Recording> open_stream(const FoundStream& whole, const OpenOptions& options,
                                        const Logger& logger) {
+  const FoundStream stream = chosen_part(whole, options);
   const OpenedInputs opened;
   auto recording = as_written(stream.open(options, logger), stream.files.at(0), logger);
   recording->hold(opened.claim());

@@ -23,6 +23,8 @@ enum class SampleLayout {
 struct OpenOptions {
   /// Which stream of the location. It may be empty where there is only one.
   std::string stream_name;
+  /// Which files of a SpikeGLX run, as lists such as "0-2,5". Empty for all.
+  std::string gates, triggers;
   std::filesystem::path probe_file;
   /// Whether frames that the recorder marks as lost repeat the last good one.
   bool fills_lost = true;
@@ -53,6 +55,8 @@ struct FoundStream {
   std::function<bool()> is_closed = [] { return false; };
   /// Whether it is chosen over the other streams of its place if the user names none.
   bool is_main = false;
+  /// The stream with only the gates and triggers that the options choose. Null in a format without them.
+  std::function<FoundStream(const OpenOptions&)> with_triggers;
 };
 
 /// The streams in a file, or in a folder and its subfolders. There is at least one, and their names are
@@ -64,7 +68,10 @@ std::vector<FoundStream> find_streams(const std::filesystem::path& location);
 const FoundStream& choose_stream(const std::vector<FoundStream>& streams,
                                  const std::filesystem::path& location, const std::string& name);
 
-std::unique_ptr<Recording> open_stream(const FoundStream& stream, const OpenOptions& options,
+/// The files of `stream` that `open_stream` reads with these options.
+FoundStream chosen_part(const FoundStream& stream, const OpenOptions& options);
+
+std::unique_ptr<Recording> open_stream(const FoundStream& whole, const OpenOptions& options,
                                        const Logger& logger);
 
 std::unique_ptr<Recording> open_recording(const std::filesystem::path& location, const OpenOptions& options,

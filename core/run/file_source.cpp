@@ -37,6 +37,11 @@ OptionTable<FileSettings> file_options() {
       text("stream-name", &Settings::stream_name,
            "Which stream to read if the recording has several, such as "
            "imec0.ap. gst-dsp-info lists them"),
+      text("gates", &Settings::gates,
+           "Which gates of a SpikeGLX run to read, such as 0 or 0-2,5. By default all. Frame 0 is the first "
+           "frame of the first file that is read"),
+      text("triggers", &Settings::triggers,
+           "Which triggers of each of those gates to read, such as 0 or 0-2,5. By default all"),
       text("select", &Settings::select, "Channels to read, such as electrodes, all or 0-95,100"),
       text("probe-file", &Settings::probe_file,
            "A file with the electrodes' positions and shanks: probeinterface's .json, Kilosort's .mat "

@@ -10,6 +10,7 @@
 #include "core/io/formats/mtscomp.h"
 #include "core/io/formats/readers.h"
 #include "core/io/formats/spikeglx/imec.h"
+#include "core/io/formats/spikeglx/triggers.h"
 #include "core/io/layouts/interleaved_file.h"
 #include "core/io/layouts/joined_recording.h"
 #include "core/io/layouts/segments.h"
@@ -144,6 +145,9 @@ Metadata spikeglx_metadata(const Meta& meta, Rate rate) {
   for (const char* key : lasting_spikeglx_keys) {
     if (meta.has(key)) metadata.spikeglx[key] = meta.text(key);
   }
+  // CatGT gives its output the time of its own run.
+  if (meta.has("fileCreateTime_original"))
+    metadata.spikeglx["fileCreateTime"] = meta.text("fileCreateTime_original");
   return metadata;
 }
 
@@ -174,6 +178,12 @@ std::vector<FoundStream> streams_in(const std::vector<fs::path>& data, const fs:
   for (const fs::path& file : data) {
     whole.files.insert(whole.files.end(), {file, sibling(file, ".meta"), sibling(file, ".ch")});
   }
+  whole.with_triggers = [data, place](const OpenOptions& options) {
+    const auto parts = streams_in(spikeglx::chosen_files(data, options.gates, options.triggers), place);
+    if (parts.size() > 1)
+      fail(ErrorCode::format, "{} is of a survey; name one file at a time", place.string());
+    return parts[0];
+  };
   if (data.size() > 1) return {whole};
   std::vector<FoundStream> streams;
   for (const spikeglx::SurveyedBank& bank : banks_of(data[0])) {
@@ -183,25 +193,14 @@ std::vector<FoundStream> streams_in(const std::vector<fs::path>& data, const fs:
   return streams.empty() ? std::vector{whole} : streams;
 }
 
-/// Removes a trailing `mark` and number from `name`, such as "_g12" for "_g". Returns whether there was one.
-bool remove_counter(std::string& name, std::string_view mark) {
-  const std::size_t start = name.rfind(mark);
-  if (start == std::string::npos || !parse_number<unsigned>(name.substr(start + mark.size()))) return false;
-  name.resize(start);
-  return true;
-}
-
 /// "data/run" for "data/run_g0/run_g0_imec0/run_g0_t1.imec0.ap.meta". CatGT's "run_g0_tcat" is a run of its
 /// own.
 fs::path run_of(const fs::path& header) {
-  std::string run = header.stem().string();
-  run.resize(run.size() - std::min(run.size(), spikeglx::stream_name(header).size() + 1));
+  const spikeglx::FileName name(header);
   fs::path folder = header.parent_path();
-  if (!remove_counter(run, "_t")) return folder / (run.empty() ? header.stem().string() : run);
-  const std::string gate = run;
-  remove_counter(run, "_g");
-  if (folder.filename().string().starts_with(gate + "_imec")) folder = folder.parent_path();
-  return (folder.filename() == gate ? folder.parent_path() : folder) / run;
+  if (!name.trigger) return folder / (name.run.empty() ? header.stem().string() : name.run);
+  if (folder.filename().string().starts_with(name.gate_folder + "_imec")) folder = folder.parent_path();
+  return (folder.filename() == name.gate_folder ? folder.parent_path() : folder) / name.run;
 }
 
 }  // namespace
