@@ -32,10 +32,20 @@ std::unique_ptr<Recording> with_metadata(std::unique_ptr<Recording> recording, M
   return recording;
 }
 
+void add_files(Recording& recording, std::span<const std::filesystem::path> files) {
+  auto metadata = std::make_shared<Metadata>(recording.metadata() ? *recording.metadata() : Metadata{});
+  std::error_code ignored;
+  // A program may change its directory before it writes.
+  for (const std::filesystem::path& file : files)
+    metadata->files.push_back(std::filesystem::absolute(file, ignored));
+  recording.set_metadata(std::move(metadata));
+}
+
 std::shared_ptr<const Metadata> metadata_with_files(const Recording& recording) {
   RawFiles files{recording.signal(), recording.format(), recording.raw_stretches()};
   if (files.stretches.empty()) return recording.metadata();
   auto metadata = std::make_shared<Metadata>(recording.metadata() ? *recording.metadata() : Metadata{});
+  for (const RawStretch& stretch : files.stretches) metadata->files.emplace_back(stretch.path);
   metadata->raw_files = std::make_shared<const RawFiles>(std::move(files));
   return metadata;
 }

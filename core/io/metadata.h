@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -54,6 +55,8 @@ struct Metadata {
   std::vector<std::string> warnings;
   /// Null if there are none. No writer passes it on.
   std::shared_ptr<const RawFiles> raw_files;
+  /// The files and folders that it is read from, for the history of what is made of it.
+  std::vector<std::filesystem::path> files;
 
   /// The id of each channel, found by its name. Empty unless every channel has one of its own.
   [[nodiscard]] std::vector<std::string> ids_of(const ChannelTable& table) const;
@@ -65,6 +68,8 @@ struct Metadata {
 
 /// Fills in the metadata's `names`, and leaves out a start that is no time.
 std::unique_ptr<Recording> with_metadata(std::unique_ptr<Recording> recording, Metadata metadata);
+/// Adds to the `files` of the recording's metadata.
+void add_files(Recording& recording, std::span<const std::filesystem::path> files);
 /// The recording's metadata, with its `raw_files`.
 std::shared_ptr<const Metadata> metadata_with_files(const Recording& recording);
 

@@ -10,6 +10,7 @@
 #include "core/io/file/input_claims.h"
 #include "core/io/file/input_file.h"
 #include "core/io/formats/written_recording.h"
+#include "core/io/metadata.h"
 #include "core/io/probes/probe_file.h"
 
 namespace dsp {
@@ -59,6 +60,8 @@ std::unique_ptr<Recording> open_stream(const FoundStream& whole, const OpenOptio
   const OpenedInputs opened;
   auto recording = as_written(stream.open(options, logger), stream.files.at(0), logger);
   recording->hold(opened.claim());
+  add_files(*recording, stream.files);
+  add_files(*recording, OpenedInputs::so_far());
   for (const auto& path : stream.files) recording->hold(claim_input(path));
   for (Channel& channel : recording->channels()) {
     channel.name = utf8(code_points(channel.name));

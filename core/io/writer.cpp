@@ -1,5 +1,7 @@
 #include "core/io/writer.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 
@@ -45,14 +47,18 @@ Destination with_ending(const Destination& output, const char* ending) {
 /// Makes the sidecar's content from the present state of the run.
 using Describe = std::function<Sidecar(std::optional<std::int64_t> rows)>;
 
-Describe describer(const Signal& signal, SampleFormat format, const WriterContext& context,
-                   const Segments& segments) {
+Describe describer(const std::filesystem::path& output, const Signal& signal, SampleFormat format,
+                   const WriterContext& context, const Segments& segments) {
   return [=](std::optional<std::int64_t> rows) {
     const RunReport* report = context.report.get();
     Sidecar sidecar{signal,          format, rows, *segments, rows && (!report || report->is_complete()),
                     context.metadata};
     sidecar.losses = context.notes->losses.list();
     sidecar.source_rate = context.notes->source_rate;
+    sidecar.provenance = context.provenance;
+    sidecar.history = context.history;
+    if (const os::FileStatus file = os::status_of(output); rows && file.kind == os::FileStatus::Kind::regular)
+      sidecar.bytes = file.bytes;
     if (!sidecar.metadata.clock) sidecar.metadata.clock = context.notes->clock;
     if (report) std::ranges::move(report->warnings(), std::back_inserter(sidecar.metadata.warnings));
     return sidecar;
@@ -122,6 +128,17 @@ void add_spikeglx_companions(const Destination& output, const Signal& stored, Sa
   companions.push_back({probe_file, [probe](auto) { return std::string(probe); }});
 }
 
+/// As the caps give it.
+std::string text_of(const EventLayout& layout) {
+  std::vector<std::string> fields;
+  for (const EventLayout::Field& field : layout.fields) {
+    fields.push_back(fmt::format("{}:{}", field.name, field.type_name()));
+    if (!field.is_text && !field.shape.empty())
+      fields.back() += fmt::format("[{}]", fmt::join(field.shape, "x"));
+  }
+  return fmt::format("{}", fmt::join(fields, ","));
+}
+
 /// Other programs find a moment in these formats by counting frames.
 GapRule gap_rule(Gaps gaps, const std::string& extension, const WriterContext& context) {
   if (gaps != Gaps::automatic) return gaps == Gaps::fill ? GapRule::fill_all : GapRule::skip_all;
@@ -186,10 +203,8 @@ std::unique_ptr<Writer> open_signal_writer(const Destination& destination, const
   const Destination output = without_slash(destination);
   const std::string extension = extension_of(output.path);
   const Segments segments = segments_from(context.first_frame);
-  const auto sidecar = [describe = describer(stored, format, context, segments),
-                        provenance = context.provenance](std::optional<std::int64_t> frames) {
-    return signal_sidecar(describe(frames), provenance);
-  };
+  const auto sidecar = [describe = describer(output.path, stored, format, context, segments)](
+                           std::optional<std::int64_t> frames) { return signal_sidecar(describe(frames)); };
   std::vector<Companion> companions{
       {sidecar_destination(output), [sidecar](auto frames) { return sidecar(frames).document(); }}};
   if (extension == ".bin") add_spikeglx_companions(output, stored, format, context, companions);
@@ -249,9 +264,9 @@ std::unique_ptr<Writer> open_event_writer(const Destination& destination, const 
   const EventFile type = event_file_type(output.path, chosen);
   const Segments segments = segments_from(context.first_frame);
   const std::int64_t first_frame = count == CountFrom::start ? context.first_frame : 0;
-  const Describe describe = describer(signal, SampleFormat::f32, context, segments);
-  const auto sidecar = [=, provenance = context.provenance](std::optional<std::int64_t> events) {
-    return event_sidecar(describe(events), first_frame, provenance).document();
+  const Describe describe = describer(output.path, signal, SampleFormat::f32, context, segments);
+  const auto sidecar = [=, kind = EventKind{text_of(layout), units}](std::optional<std::int64_t> events) {
+    return event_sidecar(describe(events), first_frame, kind).document();
   };
   if (type == EventFile::phy)
     return place_events(phy::open_writer(output, layout, signal, context, segments, sidecar), segments,

@@ -88,6 +88,8 @@ struct WriterContext {
   bool has_row_events = false;
   /// What the sorter of the events has learned by now, or null.
   std::function<std::shared_ptr<const SortedUnits>()> sorted_units = [] { return nullptr; };
+  /// The result of `history_of_run`, or empty.
+  std::string history;
 };
 
 /// The default sample format for a file: int16 for .bin, and otherwise float32.

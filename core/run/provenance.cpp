@@ -1,10 +1,11 @@
 #include "core/run/provenance.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "core/io/file/json.h"
+#include "core/io/history/history.h"
 
 namespace dsp {
 namespace {
@@ -19,6 +20,18 @@ std::pair<JsonValue, std::string> spelled(const Option& option, const OptionValu
   return {text, quoted_for_launch(text)};
 }
 
+std::string launch_line_of(const std::vector<ElementSettings>& elements) {
+  std::string line;
+  for (const auto& [factory, options, values] : elements) {
+    line += (line.empty() ? "" : " ! ") + factory;
+    for (std::size_t index = 0; index < options.size(); ++index) {
+      if (values[index])
+        line += fmt::format(" {}={}", options[index].name, spelled(options[index], *values[index]).second);
+    }
+  }
+  return line;
+}
+
 }  // namespace
 
 bool ElementSettings::set_if_known(std::string_view option, std::string_view text) {
@@ -28,23 +41,48 @@ bool ElementSettings::set_if_known(std::string_view option, std::string_view tex
 }
 
 std::string provenance_of(const std::vector<ElementSettings>& elements) {
-  std::string line;
   JsonList described;
   std::map<std::string, int> counts;
   for (const auto& [factory, options, values] : elements) {
-    line += (line.empty() ? "" : " ! ") + factory;
     JsonObject properties;
     for (std::size_t index = 0; index < options.size(); ++index) {
       const Option& option = options[index];
-      const auto [json, launch] = spelled(option, values[index].value_or(option.initial));
-      properties.emplace_back(option.name, json);
-      if (values[index]) line += fmt::format(" {}={}", option.name, launch);
+      properties.emplace_back(option.name, spelled(option, values[index].value_or(option.initial)).first);
     }
     described.emplace_back(JsonObject{{"name", fmt::format("{}{}", factory, counts[factory]++)},
                                       {"factory", factory},
                                       {"properties", properties}});
   }
-  return JsonValue(JsonObject{{"gst-dsp", DSP_VERSION}, {"pipeline", line}, {"elements", described}}).line();
+  return JsonValue(JsonObject{{"gst-dsp", DSP_VERSION},
+                              {"pipeline", launch_line_of(elements)},
+                              {"elements", described}})
+      .line();
 }
+
+std::string history_of_run(const std::string& command, const std::vector<std::filesystem::path>& inputs,
+                           const Logger& logger) {
+  Step step{.date = fmt::format("{:%FT%T}Z", fmt::gmtime(std::time(nullptr))),
+            .version = DSP_VERSION,
+            .command = command};
+  return history_as_json(history_after(std::move(step), inputs, logger)).line();
+}
+
+std::string history_of_run(const std::vector<ElementSettings>& elements,
+                           std::vector<std::filesystem::path> inputs, const Logger& logger) {
+  for (const auto& [factory, options, values] : elements) {
+    for (std::size_t index = 0; index < options.size(); ++index) {
+      const auto* path = values[index] ? std::get_if<std::string>(&*values[index]) : nullptr;
+      if (path && names_input(options[index].name)) inputs.emplace_back(*path);
+    }
+  }
+  return history_of_run(launch_line_of(elements), inputs, logger);
+}
+
+bool names_parameter_file(std::string_view option) {
+  return option.ends_with("-file") && option != "save-file" && option != "truth-file" &&
+         option != "drift-file";
+}
+
+bool names_input(std::string_view option) { return names_parameter_file(option) || option == "model"; }
 
 }  // namespace dsp

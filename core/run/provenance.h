@@ -1,5 +1,8 @@
-// Describes a run without GStreamer as the pipeline that would do the same, for the sidecars of its outputs.
+// Says in the sidecars of a run's outputs how they were made. A run without GStreamer is described as the
+// pipeline that would do the same.
 #pragma once
+
+#include <filesystem>
 
 #include "core/engine/launch_line.h"
 
@@ -17,5 +20,18 @@ struct ElementSettings {
 
 /// For `WriterContext::provenance`. An array that was given in memory shows as "(array)".
 std::string provenance_of(const std::vector<ElementSettings>& elements);
+
+/// For `WriterContext::history`: a run of `command` that begins now and reads these files and folders,
+/// followed by their own histories. Paths that repeat or do not exist are passed over, and so are sidecars.
+std::string history_of_run(const std::string& command, const std::vector<std::filesystem::path>& inputs,
+                           const Logger& logger);
+/// The same for a line of elements. It adds the files that their options name to those of the recording.
+std::string history_of_run(const std::vector<ElementSettings>& elements,
+                           std::vector<std::filesystem::path> inputs, const Logger& logger);
+
+/// Whether an option of this name gives a file of parameters to read, such as a matrix or a probe file.
+bool names_parameter_file(std::string_view option);
+/// Whether it gives that, or a sorter's model.
+bool names_input(std::string_view option);
 
 }  // namespace dsp

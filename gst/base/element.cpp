@@ -9,6 +9,7 @@
 #include "core/base/os/arguments.h"
 #include "core/base/os/process.h"
 #include "core/io/formats/sidecar.h"
+#include "core/run/provenance.h"
 #include "core/signal/losses.h"
 #include "gst/base/peers.h"
 #include "gst/dsp/context.h"
@@ -209,10 +210,8 @@ void Element::prepare_run() {
 void Element::claim_parameter_files() {
   const OptionValues values = values_.current();
   for (std::size_t index = 0; index < values.size(); ++index) {
-    const std::string_view name = values_.options()[index].name;
     const auto* path = values[index] ? std::get_if<std::string>(&*values[index]) : nullptr;
-    const bool is_output = name == "save-file" || name == "truth-file" || name == "drift-file";
-    if (!path || path->empty() || !name.ends_with("-file") || is_output) continue;
+    if (!path || path->empty() || !names_parameter_file(values_.options()[index].name)) continue;
     claims_.push_back(claim_input(*path));
     // Of a folder, such as a sorter's, any file may be read that is not an output of ours.
     constexpr std::size_t max_entries = 1000;

@@ -16,6 +16,5 @@ base_sources = files(
   'writing/default_gain.cpp',
   'writing/pipeline_report.cpp',
   'writing/provenance.cpp',
-  'writing/secrets.cpp',
   'writing/writing_sink.cpp',
 )

@@ -18,6 +18,11 @@ void OpenedInputs::note(const std::filesystem::path& path) {
   if (innermost && innermost->paths_.size() < max_paths) innermost->paths_.insert(path);
 }
 
+std::vector<std::filesystem::path> OpenedInputs::so_far() {
+  if (!innermost) return {};
+  return {innermost->paths_.begin(), innermost->paths_.end()};
+}
+
 std::shared_ptr<const void> OpenedInputs::claim() const {
   const auto claims = std::make_shared<std::vector<std::shared_ptr<const void>>>();
   for (const std::filesystem::path& path : paths_) claims->push_back(claim_input(path));

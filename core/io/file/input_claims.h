@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <set>
+#include <vector>
 
 namespace dsp {
 
@@ -18,6 +19,8 @@ class OpenedInputs {
   /// `claim_input` for all of them.
   [[nodiscard]] std::shared_ptr<const void> claim() const;
 
+  /// Those that the innermost one of this thread has noted so far.
+  static std::vector<std::filesystem::path> so_far();
   /// `InputFile` calls this.
   static void note(const std::filesystem::path& path);
 

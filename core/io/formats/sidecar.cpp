@@ -85,8 +85,7 @@ JsonValue clock_of(const Sidecar& sidecar) {
                     {"monotonic", time.monotonic_s}};
 }
 
-JsonValue sidecar_with(std::string_view mark, const Sidecar& sidecar, const JsonObject& members,
-                       const std::string& provenance) {
+JsonValue sidecar_with(std::string_view mark, const Sidecar& sidecar, const JsonObject& members) {
   const Metadata& metadata = sidecar.metadata;
   JsonObject all{{"content", mark},
                  {"version", sidecar_version},
@@ -94,6 +93,7 @@ JsonValue sidecar_with(std::string_view mark, const Sidecar& sidecar, const Json
                  {"complete", sidecar.is_complete},
                  {"warnings", metadata.warnings}};
   all.insert(all.end(), members.begin(), members.end());
+  if (sidecar.bytes) all.emplace_back("bytes", *sidecar.bytes);
   all.emplace_back("start_time", metadata.start_s);
   all.emplace_back("clock", clock_of(sidecar));
   if (sidecar.source_rate) all.emplace_back("source_rate", sidecar.source_rate->hz());
@@ -101,7 +101,11 @@ JsonValue sidecar_with(std::string_view mark, const Sidecar& sidecar, const Json
   if (!metadata.spikeglx.empty())
     all.emplace_back("spikeglx", JsonObject(metadata.spikeglx.begin(), metadata.spikeglx.end()));
   all.emplace_back("channels", channel_list(sidecar.signal.table, metadata));
-  all.emplace_back("provenance", provenance.empty() ? JsonValue() : JsonValue::parse(provenance));
+  const auto parsed = [](const std::string& text) {
+    return text.empty() ? JsonValue() : JsonValue::parse(text);
+  };
+  all.emplace_back("provenance", parsed(sidecar.provenance));
+  all.emplace_back("history", parsed(sidecar.history));
   return all;
 }
 
@@ -185,6 +189,29 @@ bool is_sidecar(const std::filesystem::path& path) {
 
 bool has_sidecar(const std::filesystem::path& data) { return has_mark(sidecar_path(data), signal_mark); }
 
+std::filesystem::path event_sidecar_of(const std::filesystem::path& output) {
+  for (const std::filesystem::path& path : {output / "gst-dsp.json", sidecar_path(output)}) {
+    if (has_mark(path, event_mark)) return path;
+  }
+  return {};
+}
+
+std::optional<Json> sidecar_document_of(const std::filesystem::path& output) {
+  if (const std::filesystem::path attributes = output / ".zattrs"; exists_at(attributes)) {
+    // Without that key, the copy dates from before the first frame was written.
+    if (const Json inner = Json(InputFile("", attributes))["gst-dsp"]; inner["complete"]) return inner;
+  }
+  for (const std::filesystem::path& path : {output / "gst-dsp.json", sidecar_path(output), output}) {
+    if (extension_of(path) == ".json" && is_sidecar(path)) return Json(InputFile("", path));
+  }
+  return std::nullopt;
+}
+
+void check_sidecar_version(const Json& document) {
+  if (document["version"].whole() != sidecar_version)
+    document["version"].refuse(fmt::format("{}; read it with a later gst-dsp", sidecar_version));
+}
+
 std::string_view kind_name(ChannelKind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
 
 JsonObject channel_members(const Channel& channel) {
@@ -196,7 +223,7 @@ JsonObject channel_members(const Channel& channel) {
           {"delay", channel.delay_s}, {"usable", channel.usable}};
 }
 
-JsonValue signal_sidecar(const Sidecar& sidecar, const std::string& provenance) {
+JsonValue signal_sidecar(const Sidecar& sidecar) {
   JsonList runs, filled;
   for (std::int64_t end = 0; const auto& [frames, stored] : sidecar.segments) {
     runs.emplace_back(JsonList{stored, frames.first});
@@ -208,32 +235,30 @@ JsonValue signal_sidecar(const Sidecar& sidecar, const std::string& provenance) 
                            {"runs", runs},
                            {"filled", filled},
                            {"bridged", bridged_list(sidecar, 0)}};
-  return sidecar_with(signal_mark, sidecar, members, provenance);
+  return sidecar_with(signal_mark, sidecar, members);
 }
 
-JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const std::string& provenance) {
+JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const EventKind& kind) {
   JsonList searched;
   for (const auto& [frames, stored] : sidecar.segments) {
     if (frames.end > frames.first)
       searched.emplace_back(JsonList{frames.first - first_frame, frames.end - first_frame});
   }
-  const JsonObject members{{"events", sidecar.frames},
-                           {"first_frame", first_frame},
-                           {"searched", searched},
-                           {"bridged", bridged_list(sidecar, first_frame)}};
-  return sidecar_with(event_mark, sidecar, members, provenance);
+  const JsonObject members{{"events", sidecar.frames}, {"fields", kind.fields},
+                           {"units", kind.units},      {"first_frame", first_frame},
+                           {"searched", searched},     {"bridged", bridged_list(sidecar, first_frame)}};
+  return sidecar_with(event_mark, sidecar, members);
 }
 
 Sidecar read_sidecar(const Json& document) {
-  if (document["version"].whole() != sidecar_version) {
-    document["version"].refuse(fmt::format("{}; read it with a later gst-dsp", sidecar_version));
-  }
-  const auto format = sample_format_named(document["format"].text());
+  check_sidecar_version(document);
+  const bool is_of_events = document["content"].text("") == event_mark;
+  const auto format = is_of_events ? SampleFormat::f32 : sample_format_named(document["format"].text());
   if (!format) document["format"].refuse("a sample format such as S16LE");
   const Json channels = document["channels"];
-  if (channels.size() == 0 || channels.size() > limits::channels) {
-    channels.refuse(fmt::format("1 to {} channels", limits::channels));
-  }
+  const std::size_t max_channels = is_of_events ? limits::derived_channels : limits::channels;
+  if (channels.size() == 0 || channels.size() > max_channels)
+    channels.refuse(fmt::format("1 to {} channels", max_channels));
   Sidecar sidecar{{Rate::from_hz(document["rate"].positive()), {}}, *format};
   for (std::size_t index = 0; index < channels.size(); ++index) {
     sidecar.signal.table.push_back(channel_from(channels.at(index)));
@@ -241,7 +266,8 @@ Sidecar read_sidecar(const Json& document) {
   if (document["frames"]) sidecar.frames = document["frames"].whole();
   sidecar.segments = listed_segments(document["runs"], document["filled"]);
   // A sidecar without this key tells only whether the file was closed.
-  sidecar.is_complete = document["complete"].number(sidecar.frames ? 1 : 0) != 0;
+  sidecar.is_complete =
+      document["complete"].number(document[is_of_events ? "events" : "frames"] ? 1 : 0) != 0;
   sidecar.metadata = metadata_from(document, sidecar.signal.rate);
   return sidecar;
 }

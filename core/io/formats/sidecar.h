@@ -12,6 +12,7 @@
 #include "core/io/layouts/segments.h"
 #include "core/io/metadata.h"
 #include "core/signal/channel_table.h"
+#include "core/signal/events.h"
 
 namespace dsp {
 
@@ -31,6 +32,9 @@ struct Sidecar {
   /// For writing: all losses that were made up, and the source's rate if that is another.
   std::vector<Fault> losses;
   std::optional<Rate> source_rate;
+  /// For writing: the size of the closed file, and JSON texts that say what made it. Those may be empty.
+  std::optional<std::uint64_t> bytes;
+  std::string provenance, history;
 
   [[nodiscard]] std::size_t frame_bytes() const { return signal.channels() * traits(format).bytes; }
 };
@@ -43,13 +47,21 @@ bool is_sidecar(const std::filesystem::path& path);
 /// Whether `data` has a sidecar that describes a signal.
 bool has_sidecar(const std::filesystem::path& data);
 
-/// The content of a sidecar. `provenance` is JSON text, or empty.
-JsonValue signal_sidecar(const Sidecar& sidecar, const std::string& provenance);
-/// `first_frame` is the recording's frame that the file calls 0.
-JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const std::string& provenance);
+/// The sidecar of an event file or of a sorting's folder. Empty if it has none.
+std::filesystem::path event_sidecar_of(const std::filesystem::path& output);
+/// The sidecar of any output, be it beside or within it, or the one that `output` names. Throws if it is no
+/// valid JSON.
+std::optional<Json> sidecar_document_of(const std::filesystem::path& output);
+/// Throws if it is of a later version.
+void check_sidecar_version(const Json& document);
 
-/// Reads that of a signal. Its last segment ends where the file does, and has no end here. Throws if it is
-/// damaged, or of a later version.
+/// The content of a sidecar.
+JsonValue signal_sidecar(const Sidecar& sidecar);
+/// `first_frame` is the recording's frame that the file calls 0.
+JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const EventKind& kind);
+
+/// A signal's last segment ends where the file does, and has no end here. Of events, it reads neither the
+/// number nor the segments. Throws if it is damaged, or of a later version.
 Sidecar read_sidecar(const Json& document);
 
 /// The signal in the sidecar of a file that also has its own header. Nothing if there is no sidecar. Nothing,

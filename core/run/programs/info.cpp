@@ -1,12 +1,16 @@
-// gst-dsp-info: prints the streams of a recording with their rates, lengths and channel tables.
+// gst-dsp-info: prints the streams of a recording with their rates, lengths and channel tables, and
+// the history of what gst-dsp has written.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/io/formats/sidecar.h"
+#include "core/io/history/history.h"
 #include "core/io/open_recording.h"
 #include "core/run/programs/programs.h"
 
@@ -17,14 +21,15 @@ constexpr std::string_view info_usage = R"(usage: gst-dsp-info [--json] PATH [PR
        gst-dsp-info [--json] --latency "LINE" [PATH] [PROPERTY=VALUE...]
 
 Prints the streams of a recording as dspfilesrc would read them: rate, length and channel table. PATH is a data
-file, a header (even without its data) or a folder.
+file, a header (even without its data) or a folder. For an output of gst-dsp, be it a signal, events or a
+sorting, it also prints each step that led to it, back to the raw files.
 
   --json          print JSON
   --latency       print instead the look-ahead, window and group delay of each stage of LINE, such as
                   "dspiir highpass=300 ! dspdetect", in a live stream. The signal is that of PATH or of the line's
                   source. Without a file, it has 384 channels at 30000 Hz unless you set channels and rate
-  PROPERTY=VALUE  as for dspfilesrc: stream-name, probe-file, and for a file that does not state them channels,
-                  rate, format, layout, gain, zero and header-bytes
+  PROPERTY=VALUE  as for dspfilesrc: stream-name, gates, triggers, probe-file, and for a file that does not state
+                  them channels, rate, format, layout, gain, zero and header-bytes
 )";
 
 struct Request {
@@ -42,6 +47,10 @@ void set_property(std::string_view argument, OpenOptions& options) {
   };
   if (name == "stream-name") {
     options.stream_name = value;
+  } else if (name == "gates") {
+    options.gates = value;
+  } else if (name == "triggers") {
+    options.triggers = value;
   } else if (name == "probe-file") {
     options.probe_file = value;
   } else if (name == "channels") {
@@ -119,36 +128,97 @@ std::string stream_as_text(const std::string& name, const Recording& recording) 
   return text;
 }
 
+std::string input_as_text(const StepInput& input, const std::map<std::string, std::size_t>& numbers) {
+  std::string text = fmt::format("     read {}{} ({} bytes)", printable(input.path),
+                                 input.more > 0 ? fmt::format(" and {} more", input.more) : "", input.bytes);
+  if (const auto found = numbers.find(input.made_by); found != numbers.end()) {
+    text += fmt::format(", made by step {}", found->second);
+  } else if (!input.made_by.empty()) {
+    text += ", made by a step that is not listed";
+  }
+  return text + (input.note.empty() ? "" : "; " + printable(input.note)) + '\n';
+}
+
+std::string history_as_text(const std::filesystem::path& path, const History& history) {
+  constexpr std::size_t max_raw_inputs = 10;
+  std::map<std::string, std::size_t> numbers;
+  for (std::size_t number = history.size(); const Step& step : history) numbers.emplace(step.id, number--);
+  std::string text = fmt::format("History of {}, the latest step first:\n", printable(path));
+  for (std::size_t number = history.size(); const Step& step : history) {
+    text +=
+        fmt::format("{:>3}. gst-dsp {}, {}\n     {}\n", number--, printable(step.version),
+                    step.date.empty() ? "which noted neither the date nor the inputs" : printable(step.date),
+                    printable(step.command));
+    const auto made =
+        std::ranges::count_if(step.inputs, [](const auto& one) { return !one.made_by.empty(); });
+    for (const StepInput& input : shortened(step.inputs, made + max_raw_inputs))
+      text += input_as_text(input, numbers);
+  }
+  return text;
+}
+
 void complain(const std::string& words) { fmt::print(stderr, "gst-dsp-info: {}\n", words); }
 
-/// Prints each stream that can be opened, and an error for each other. Returns whether all could be opened.
-bool describe(const Request& request) {
+/// All that is to be printed, in both forms.
+struct Listing {
+  JsonList streams, histories;
+  std::vector<std::string> texts;
+  std::set<std::filesystem::path> traced;
+
+  void add_stream(const std::string& name, const Recording& recording) {
+    streams.emplace_back(stream_as_json(name, recording));
+    texts.push_back(stream_as_text(name, recording));
+  }
+
+  void add_history(const std::filesystem::path& file) {
+    const std::filesystem::path path = whole_output(file);
+    if (!traced.insert(path).second) return;
+    const auto [steps, note] = read_history(path);
+    if (!note.empty()) complain(printable(fmt::format("{}: {}", path.string(), note)));
+    if (steps.empty()) return;
+    histories.emplace_back(JsonObject{{"path", path.string()}, {"steps", history_as_json(steps)}});
+    texts.push_back(history_as_text(path, steps));
+  }
+
+  void print(bool is_json) const {
+    if (texts.empty()) return;
+    if (is_json) {
+      fmt::print("{}", JsonValue(JsonObject{{"streams", streams}, {"histories", histories}}).document());
+    } else {
+      fmt::print("{}", fmt::join(texts, "\n"));
+    }
+  }
+};
+
+/// Adds each stream that can be opened, and prints an error for each other. Returns whether all could be.
+bool list_streams(const Request& request, Listing& listing) {
   std::vector<FoundStream> streams = find_streams(request.location);
   if (const std::string& name = request.options.stream_name; !name.empty()) {
     streams = {choose_stream(streams, request.location, name)};
   }
-  JsonList objects;
-  std::vector<std::string> texts;
   for (const FoundStream& stream : streams) {
     try {
-      const auto recording = open_stream(stream, request.options, {complain, complain});
-      if (request.is_json) {
-        objects.emplace_back(stream_as_json(stream.name, *recording));
-      } else {
-        texts.push_back(stream_as_text(stream.name, *recording));
-      }
+      listing.add_stream(stream.name, *open_stream(stream, request.options, {complain, complain}));
+      listing.add_history(stream.files.at(0));
     } catch (const Error& error) {
       complain(error.what());
     }
   }
-  const std::size_t opened = objects.size() + texts.size();
-  if (opened == 0) return false;
-  if (request.is_json) {
-    fmt::print("{}", JsonValue(JsonObject{{"streams", objects}}).document());
+  return listing.streams.size() == streams.size();
+}
+
+/// Returns whether all could be read.
+bool describe(const Request& request) {
+  const std::filesystem::path& path = request.location;
+  Listing listing;
+  bool is_whole = true;
+  if (exists_at(path) && (is_sidecar(path) || !event_sidecar_of(whole_output(path)).empty())) {
+    listing.add_history(path);
   } else {
-    fmt::print("{}", fmt::join(texts, "\n"));
+    is_whole = list_streams(request, listing);
   }
-  return opened == streams.size();
+  listing.print(request.is_json);
+  return is_whole && !listing.texts.empty();
 }
 
 }  // namespace

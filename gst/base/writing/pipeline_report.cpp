@@ -5,10 +5,10 @@
 #include <set>
 #include <thread>
 
+#include "core/io/history/secrets.h"
 #include "gst/base/element.h"
 #include "gst/base/peers.h"
 #include "gst/base/upstream.h"
-#include "gst/base/writing/secrets.h"
 
 namespace dsp::gst {
 namespace {

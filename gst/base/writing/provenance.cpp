@@ -5,13 +5,16 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/engine/launch_line.h"
 #include "core/io/file/json.h"
+#include "core/io/history/secrets.h"
+#include "core/io/metadata.h"
+#include "core/run/provenance.h"
 #include "gst/base/element.h"
 #include "gst/base/peers.h"
-#include "gst/base/writing/secrets.h"
 
 namespace dsp::gst {
 namespace {
@@ -66,16 +69,20 @@ struct Stage {
   std::size_t inputs = 0;
 };
 
+std::vector<GParamSpec*> properties_of(GstElement* element) {
+  guint count = 0;
+  const std::unique_ptr<GParamSpec*, void (*)(gpointer)> specs(
+      g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count), g_free);
+  return {specs.get(), specs.get() + count};
+}
+
 Stage stage_of(GstElement* element) {
   GstElementFactory* factory = gst_element_get_factory(element);
   Stage stage{factory ? name_of(factory) : G_OBJECT_TYPE_NAME(element)};
   const char* classification = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
   const bool is_stock = Element::of(element) == nullptr,
              uses_network = is_stock && classification && std::strstr(classification, "Network");
-  guint count = 0;
-  const std::unique_ptr<GParamSpec*, void (*)(gpointer)> specs(
-      g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count), g_free);
-  for (GParamSpec* spec : std::span(specs.get(), count)) {
+  for (GParamSpec* spec : properties_of(element)) {
     if ((spec->flags & (G_PARAM_READWRITE | G_PARAM_DEPRECATED)) != G_PARAM_READWRITE ||
         spec->owner_type == GST_TYPE_OBJECT) {
       continue;
@@ -145,9 +152,22 @@ std::string launch_line(Stages& stages, std::vector<std::string>& order) {
   return line + links;
 }
 
+/// Empty unless `element` is a source of local files, such as filesrc.
+std::filesystem::path file_of_stock_source(GstElement* element) {
+  if (!GST_IS_URI_HANDLER(element)) return {};
+  GstURIHandler* handler = GST_URI_HANDLER(element);
+  const char* const* protocols = gst_uri_handler_get_protocols(handler);
+  if (gst_uri_handler_get_uri_type(handler) != GST_URI_SRC || !protocols ||
+      !g_strv_contains(protocols, "file"))
+    return {};
+  const auto address = own(gst_uri_handler_get_uri(handler));
+  const auto path = own(address ? g_filename_from_uri(address.get(), nullptr, nullptr) : nullptr);
+  return path ? path.get() : "";
+}
+
 }  // namespace
 
-std::string describe_provenance(GstElement* element) {
+Provenance describe_provenance(GstElement* element) {
   Stages stages;
   for (const auto& each : elements_in_pipeline(element)) stages[name_of(each.get())] = stage_of(each.get());
   std::vector<std::string> order;
@@ -161,7 +181,28 @@ std::string describe_provenance(GstElement* element) {
                               {"gstreamer", own(gst_version_string()).get()},
                               {"pipeline", line},
                               {"elements", elements}};
-  return JsonValue(provenance).line();
+  return {line, JsonValue(provenance).line()};
+}
+
+std::vector<std::filesystem::path> inputs_at(GstElement* sink) {
+  std::vector<std::filesystem::path> inputs;
+  const Elements upstream = elements_up_from(sink);
+  for (const auto& element : std::views::reverse(upstream)) {
+    const Element* ours = Element::of(element.get());
+    if (!ours) {
+      inputs.push_back(file_of_stock_source(element.get()));
+      continue;
+    }
+    if (const auto metadata = ours->journal()->metadata())
+      inputs.insert(inputs.end(), metadata->files.begin(), metadata->files.end());
+    for (const GParamSpec* spec : properties_of(element.get())) {
+      if (spec->value_type != G_TYPE_STRING || !names_input(spec->name)) continue;
+      char* path = nullptr;
+      g_object_get(element.get(), spec->name, &path, nullptr);
+      if (path) inputs.emplace_back(own(path).get());
+    }
+  }
+  return inputs;
 }
 
 }  // namespace dsp::gst

@@ -5,6 +5,7 @@
 
 #include "core/io/file/byte_codec.h"
 #include "core/io/file/input_file.h"
+#include "core/run/provenance.h"
 #include "gst/base/origin_events.h"
 #include "gst/base/peers.h"
 #include "gst/base/writing/provenance.h"
@@ -16,7 +17,9 @@ void WritingSink::start() {
   wanted_ = {};
   origin_ = {};
   check();
-  writer_context_ = {describe_provenance(element()), nullptr, logger()};
+  Provenance provenance = describe_provenance(element());
+  pipeline_ = std::move(provenance.pipeline);
+  writer_context_ = {std::move(provenance.json), nullptr, logger()};
   if (needs_device()) writer_context_.device = &stream().device();
   bus_watch_.emplace(element());
 }
@@ -82,6 +85,7 @@ void WritingSink::spare_live_recordings(SinkSettings& settings) const {
 void WritingSink::begin_file(std::int64_t first_frame) {
   writer_context_.report = report_ = std::make_shared<PipelineReport>(element(), *bus_watch_);
   writer_context_.metadata = metadata_at(element());
+  writer_context_.history = history_of_run(pipeline_, inputs_at(element()), logger());
   writer_context_.sorted_units = sorted_units_at(element());
   if (origin_.source_rate != format_->signal.rate) writer_context_.notes->source_rate = origin_.source_rate;
   writer_context_.first_frame = first_frame;

@@ -78,6 +78,8 @@ class WritingSink : public Sink {
 
   std::optional<StreamFormat> format_;
   std::unique_ptr<Writer> writer_;
+  /// As gst-launch-1.0 takes it.
+  std::string pipeline_;
   WantedTime wanted_;
   Origin origin_;
   std::optional<BusWatch> bus_watch_;

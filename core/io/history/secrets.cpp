@@ -1,9 +1,9 @@
-#include "gst/base/writing/secrets.h"
+#include "core/io/history/secrets.h"
 
 #include <algorithm>
 #include <array>
 
-namespace dsp::gst {
+namespace dsp {
 
 bool is_secret(std::string_view property) {
   constexpr std::array words{"pass",    "pw",      "secret",   "token",    "user",     "login",
@@ -38,4 +38,13 @@ std::string with_public_addresses(std::string_view text) {
   return result;
 }
 
-}  // namespace dsp::gst
+std::string public_path(std::string path) {
+  for (std::size_t start = 0; (start = path.find(":/", start)) != std::string::npos;) {
+    start = std::min(path.find_first_not_of('/', start + 1), path.size());
+    const std::size_t at = std::string_view(path).substr(start, path.find('/', start) - start).rfind('@');
+    if (at != std::string_view::npos) path.erase(start, at + 1);
+  }
+  return path;
+}
+
+}  // namespace dsp
