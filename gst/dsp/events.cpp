@@ -75,11 +75,19 @@ gdouble* gst_dsp_events_get_field(const GstDspEvents* events, guint index, const
   g_return_val_if_fail(events && name && n_values, nullptr);
   *n_values = 0;
   const auto record = events->record(index);
-  const auto field = std::ranges::find(events->layout.fields, name, &EventLayout::Field::name);
-  if (record.empty() || field == events->layout.fields.end()) return nullptr;
+  const EventLayout::Field* field = events->layout.find(name);
+  if (record.empty() || !field || field->is_text) return nullptr;
   *n_values = std::accumulate(field->shape.begin(), field->shape.end(), gsize{1}, std::multiplies());
   auto* const values = g_new(gdouble, *n_values);
   for (gsize value = 0; value < *n_values; ++value)
     values[value] = field->type.number_at(&record[field->offset], value);
   return values;
+}
+
+gchar* gst_dsp_events_get_text(const GstDspEvents* events, guint index, const gchar* name) {
+  g_return_val_if_fail(events && name, nullptr);
+  const auto record = events->record(index);
+  const EventLayout::Field* field = events->layout.find(name);
+  if (record.empty() || !field || !field->is_text) return nullptr;
+  return or_error(nullptr, [&] { return g_strdup(field->text_in(record.data()).c_str()); });
 }

@@ -94,10 +94,21 @@ gboolean gst_dsp_events_get_event(const GstDspEvents* events, guint index, GstDs
  * @n_values: (out): 1, or the size of an array
  *
  * Returns: (array length=n_values) (transfer full) (nullable): the field's values in C order, if there is
- * such an event and such a field
+ * such an event and such a field of numbers
  */
 gdouble* gst_dsp_events_get_field(const GstDspEvents* events, guint index, const gchar* name,
                                   gsize* n_values);
+
+/**
+ * gst_dsp_events_get_text:
+ * @events: events
+ * @index: the index of an event
+ * @name: one of the caps' `fields`, such as "text"
+ *
+ * Returns: (transfer full) (nullable): the field's text in UTF-8, if there is such an event and such a field
+ * of text
+ */
+gchar* gst_dsp_events_get_text(const GstDspEvents* events, guint index, const gchar* name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstDspEvents, gst_dsp_events_unref)
 

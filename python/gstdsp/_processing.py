@@ -11,7 +11,7 @@ from gstdsp._devices import BRIDGE, Backend, DeviceChoice
 from gstdsp._gpu import open_for
 from gstdsp._lines import Line, stages_of, steps_of
 from gstdsp._recording import source_of
-from gstdsp._results import SAMPLE_TYPES, events_from, fields_of, record_type, signal_from
+from gstdsp._results import SAMPLE_TYPES, events_from, fields_of, record_type, signal_from, with_plain_text
 
 
 def process(
@@ -75,7 +75,7 @@ def process(
     if is_events:
         if rate is None or channels is None:
             raise TypeError("events need rate= and channels= of the signal that they are from")
-        chain = _core.Chain(stages_of(steps), context)
+        chain, x = _core.Chain(stages_of(steps), context), with_plain_text(x)
         output = _play_events(chain, x, _events_format(x, rate, describe(channels, gain, positions, groups)), frames)
     elif frames is not None:
         raise TypeError("frames= is only for events; slice a signal instead")

@@ -56,6 +56,30 @@ def fields_of(dtype: np.dtype[Any]) -> str:
     return ",".join(f"{name}:{kind}" for name, kind in (usual | more).items())
 
 
+def with_plain_text(events: NDArray[Any]) -> NDArray[Any]:
+    """Fields of bytes or of objects, as h5py and pandas give text, become fields of str. None and NaN are no text."""
+
+    def text_of(name: str, cell: object) -> str:
+        if cell is None or (isinstance(cell, float) and np.isnan(cell)):
+            return ""
+        if not isinstance(cell, str | bytes | int | float):
+            raise TypeError(f"the field {name} holds a {type(cell).__name__}, which is neither text nor a number")
+        return cell.decode() if isinstance(cell, bytes) else str(cell)
+
+    columns = {name: events[name] for name in events.dtype.names or ()}
+    texts = {
+        name: np.array([text_of(name, cell) for cell in column.tolist()], str)
+        for name, column in columns.items()
+        if column.dtype.kind in "OS"
+    }
+    if not texts:
+        return events
+    columns |= texts
+    return np.rec.fromarrays(
+        list(columns.values()), [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+    )
+
+
 def events_from(packed: NDArray[np.uint8], fields: str) -> Events:
     return packed.view(record_type(fields)).view(np.recarray)
 

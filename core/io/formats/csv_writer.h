@@ -1,5 +1,8 @@
-// Writes events as CSV: the frame, its time in seconds, and then each field that is a single number. After
-// a change of rate, a last column leads back to the source.
+// Writes events as CSV: the frame, its time in seconds, and then each field that is a single number or
+// text. After a change of rate, a last column leads back to the source.
+//
+// Text is UTF-8, and always in quotes. The file has no byte order mark, since Python's csv module would take
+// that for a part of the first heading.
 #pragma once
 
 #include <vector>
@@ -17,7 +20,7 @@ struct SourceFrames {
 
 class CsvWriter final : public Writer {
  public:
-  /// Warns of the fields that are arrays, which are left out.
+  /// Fields that are arrays are left out, with a warning if the user has asked for them.
   CsvWriter(const Destination& destination, const EventLayout& layout, Rate rate, const Logger& logger,
             SourceFrames source = {});
 
@@ -26,13 +29,14 @@ class CsvWriter final : public Writer {
  private:
   /// Writes the lines without buffering, so that another program can follow a live stream.
   void write_rows(std::span<const std::byte> records) override;
-  char* print(const std::byte* record, char* to) const;
+  /// Adds a line to `text_`.
+  void print(const std::byte* record);
 
   /// The fields after the frame.
   std::vector<EventLayout::Field> columns_;
   Rate rate_;
   SourceFrames source_;
-  std::vector<char> text_;
+  std::string text_;
   OutputFile file_;
 };
 

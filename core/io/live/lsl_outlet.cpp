@@ -47,15 +47,19 @@ void LslOutlet::send(std::span<const float> samples, std::int64_t first_frame, d
   check_sent(lsl::api().push_chunk_ftp(outlet_.get(), samples.data(), samples.size(), stamp_s, 1));
 }
 
-std::string LslOutlet::marker(const Event& event, const std::byte* more,
+std::string LslOutlet::marker(const Event& event, const std::byte* record,
                               std::optional<Rate> source_rate) const {
   JsonObject members{{"frame", event.frame},
                      {"channel", event.channel},
                      {"name", signal_.table.at(event.channel).name},
                      {"amplitude", event.amplitude}};
   for (const EventLayout::Field& field : layout_->fields) {
-    if (field.offset >= sizeof event && field.shape.empty())
-      members.emplace_back(field.name, field.type.number_at(more + field.offset - sizeof event, 0));
+    if (field.offset < sizeof event) continue;
+    if (field.is_text) {
+      members.emplace_back(field.name, field.text_in(record));
+    } else if (field.shape.empty()) {
+      members.emplace_back(field.name, field.type.visit(record + field.offset, [](auto number) { return JsonValue(number); }));
+    }
   }
   if (source_rate && source_rate != signal_.rate)
     members.emplace_back("source_frame", source_rate->frames(signal_.rate.seconds(event.frame)));
@@ -64,10 +68,10 @@ std::string LslOutlet::marker(const Event& event, const std::byte* more,
 
 void LslOutlet::send(const Events& events, double origin_age_s, std::optional<Rate> source_rate) {
   const double origin_s = lsl::api().local_clock() - origin_age_s;
-  const std::byte* more = events.more.data();
-  for (const Event& event : events.records) {
-    const std::string text =
-        marker(event, std::exchange(more, more + layout_->record_bytes - sizeof event), source_rate);
+  std::vector<std::byte> packed(events.packed_bytes());
+  events.pack(packed);
+  for (const std::byte* record = packed.data(); const Event& event : events.records) {
+    const std::string text = marker(event, std::exchange(record, record + layout_->record_bytes), source_rate);
     const char* sample = text.c_str();
     check_sent(lsl::api().push_sample_strtp(outlet_.get(), &sample,
                                             origin_s + signal_.rate.seconds(event.frame), 1));
