@@ -10,8 +10,8 @@
 
 namespace dsp::gst {
 
-void SourceElement::init_class(GstElementClass* type) {
-  add_pad_template(type, GST_PAD_SRC, caps_of(MediaType::host_signal));
+void SourceElement::init_class(GstElementClass* type, const Owned<GstCaps>& caps) {
+  add_pad_template(type, GST_PAD_SRC, caps);
   GstBaseSrcClass* base_class = GST_BASE_SRC_CLASS(type);
   base_class->negotiate = [](GstBaseSrc* base) -> gboolean {
     auto& self = as<SourceElement>(base);
@@ -40,7 +40,14 @@ void SourceElement::init_class(GstElementClass* type) {
   };
   type->send_event = [](GstElement* element, GstEvent* event) -> gboolean {
     auto& self = as<SourceElement>(element);
-    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) self.is_told_to_end_ = true;
+    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
+      self.is_told_to_end_ = true;
+      // GstBaseSrc would end at once, without the markers that still wait.
+      if (self.with_markers(&MarkerSource::close)) {
+        gst_event_unref(event);
+        return TRUE;
+      }
+    }
     return parent_class<GstElementClass>(element)->send_event(element, self.from_start(own(event)).release());
   };
   base_class->query = [](GstBaseSrc* base, GstQuery* query) -> gboolean {
@@ -86,9 +93,12 @@ void SourceElement::start() {
   const Source::Traits& source = opened.source->traits();
   const Signal& signal = source.signal;
   const bool is_open_ended = source.is_open_ended();
-  set_plan(std::make_shared<Plan>(Plan{caps_of(MediaType::host_signal, {signal, source.format}), signal.rate,
-                                       source.frames, source.block_frames, settings.is_live, is_open_ended,
-                                       settings.shows_progress && !settings.is_live && !is_open_ended}));
+  auto* const markers = dynamic_cast<MarkerSource*>(opened.source.get());
+  auto caps = caps_of(source.events.fields.empty() ? MediaType::host_signal : MediaType::events,
+                      {signal, source.format, source.events});
+  set_plan(std::make_shared<Plan>(
+      Plan{std::move(caps), signal.rate, source.frames, source.block_frames, settings.is_live, is_open_ended,
+           settings.shows_progress && !settings.is_live && !is_open_ended, markers}));
   state_.emplace(State{std::move(opened), {settings, signal.rate, logger()}});
   gst_base_src_set_live(base(), settings.is_live);
   logger().inform(source.summary());
@@ -98,6 +108,13 @@ void SourceElement::stop() noexcept {
   set_plan(nullptr);
   if (state_) guarded([&] { state_->opened.source->report(); });
   state_.reset();
+}
+
+bool SourceElement::with_markers(const std::function<void(MarkerSource&)>& use) const {
+  const std::scoped_lock lock(lock_);
+  if (!plan_ || !plan_->markers) return false;
+  use(*plan_->markers);
+  return true;
 }
 
 std::stop_source SourceElement::interruption() const {
@@ -217,7 +234,9 @@ bool SourceElement::anchor(const Plan& known, const Source::Chunk& chunk) {
   }
   constexpr double day_s = 86400;
   const std::int64_t sampled = now - std::llround(std::clamp(*chunk.age_s, -day_s, day_s) * GST_SECOND);
-  if (state_->timing != Timing::sampling) announce_timing(sampled < 0 ? Timing::pending : Timing::sampling);
+  // A late marker may lead back to before the pipeline's start.
+  if (state_->timing != Timing::sampling || known.markers)
+    announce_timing(sampled < 0 ? Timing::pending : Timing::sampling);
   return state_->origin.sampled(first, sampled);
 }
 
@@ -236,7 +255,11 @@ void SourceElement::announce_losses() {
 
 GstFlowReturn SourceElement::create(GstBuffer** result) {
   const auto known = plan();
-  if (known->is_live) keep_up(*known);
+  if (known->markers) {
+    known->markers->set_pipeline_age(static_cast<double>(running_time()) / GST_SECOND);
+  } else if (known->is_live) {
+    keep_up(*known);
+  }
   const std::stop_token stop = interruption().get_token();
   auto chunk = state_->opened.source->next(stop);
   if (!chunk) {
@@ -247,7 +270,11 @@ GstFlowReturn SourceElement::create(GstBuffer** result) {
   const std::int64_t first = chunk->first_frame, end = chunk->end_frame;
   announce_losses();
   const bool has_moved = known->is_live && anchor(*known, *chunk);
-  auto buffer = new_buffer({std::move(chunk->bytes)});
+  const std::vector<std::byte>& records = chunk->records;
+  auto buffer =
+      !chunk->bytes.empty()
+          ? new_buffer({std::move(chunk->bytes)})
+          : own(records.empty() ? gst_buffer_new() : gst_buffer_new_memdup(records.data(), records.size()));
   stamp(buffer.get(), first, end, known->rate, state_->origin.time().value_or(0));
   if (has_moved) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_RESYNC);
   if (const std::int64_t expected = std::exchange(state_->next_frame, end); expected != first) {

@@ -3,13 +3,15 @@
 // The element's description has `Settings` that derive from `SourceSettings`, and a function
 //   static OpenedSource open(const Settings&, const SourceContext&);
 // which is called on the way to PAUSED. A source of known length can seek, by time or by frame, unless it is
-// live. If it is live, it is paced by the pipeline's clock.
+// live. If it is live, it is paced by the pipeline's clock. A description whose source may give
+// events also has `static Owned<GstCaps> caps()`.
 #pragma once
 
 #include <gst/base/gstbasesrc.h>
 
 #include "core/engine/upstream/origin.h"
 #include "core/io/live/lag_watch.h"
+#include "core/io/live/marker_source.h"
 #include "core/run/opened_source.h"
 #include "core/run/progress.h"
 #include "gst/base/caps.h"
@@ -25,16 +27,30 @@ struct SourceSettings : LagSettings {
   bool shows_progress = true;
 };
 
+template <class Settings>
+OptionTable<Settings> marker_options() {
+  return {
+      number(
+          "max-delay", &Settings::max_delay_s, {0, 60},
+          "How late a marker may come and still be in order, in seconds. No marker waits for this; but the "
+          "news that there was none does"),
+      number("max-characters", &Settings::max_characters, {1, max_marker_characters},
+             "Longest text of a marker. A longer one is cut, with a warning")};
+}
+
 class SourceElement : public Element {
  public:
   static GType parent_type() { return GST_TYPE_BASE_SRC; }
-  static void init_class(GstElementClass* type);
+  static void init_class(GstElementClass* type, const Owned<GstCaps>& caps);
 
  protected:
   explicit SourceElement(GstElement* element);
 
   [[nodiscard]] virtual SourceSettings source_settings() const = 0;
   [[nodiscard]] virtual OpenedSource open(const SourceContext& context) const = 0;
+  /// Calls `use` if the element has started, and gives markers. Returns whether it does. Any thread may call
+  /// it.
+  bool with_markers(const std::function<void(MarkerSource&)>& use) const;
 
  private:
   /// What queries need to know, on any thread.
@@ -44,6 +60,8 @@ class SourceElement : public Element {
     FrameSpan frames;
     std::int64_t block_frames;
     bool is_live, is_open_ended, shows_progress;
+    /// Null for a signal. It lives as long as this is the element's plan.
+    MarkerSource* markers;
 
     [[nodiscard]] bool can_seek() const { return !is_live && !is_open_ended; }
     [[nodiscard]] bool is_paced() const { return is_live && !is_open_ended; }
@@ -97,8 +115,15 @@ class SourceElement : public Element {
 };
 
 template <class Description>
-class SourceOf final : public Described<SourceElement, Description> {
+class SourceOf : public Described<SourceElement, Description> {
  public:
+  static void init_class(GstElementClass* type) {
+    if constexpr (requires { Description::caps(); }) {
+      SourceElement::init_class(type, Description::caps());
+    } else {
+      SourceElement::init_class(type, caps_of(MediaType::host_signal));
+    }
+  }
   explicit SourceOf(GstElement* element) : Described<SourceElement, Description>(element) {}
 
  private:

@@ -110,6 +110,31 @@ gdouble* gst_dsp_events_get_field(const GstDspEvents* events, guint index, const
  */
 gchar* gst_dsp_events_get_text(const GstDspEvents* events, guint index, const gchar* name);
 
+/**
+ * GST_DSP_CODE_FROM_TEXT: (value -9223372036854775808)
+ *
+ * In place of a marker's code. Text that is a whole number is then its code, and other texts get -1, -2 and
+ * so on as they first appear.
+ */
+#define GST_DSP_CODE_FROM_TEXT G_MININT64
+
+/**
+ * gst_dsp_insert_marker:
+ * @source: a dspmarkersrc that is PAUSED or PLAYING
+ * @code: what kind of thing happened, or %GST_DSP_CODE_FROM_TEXT
+ * @text: (nullable): in UTF-8
+ * @duration: in seconds
+ * @time: when it happened, in seconds on the clock of g_get_monotonic_time(), or 0 for now
+ * @error: set if the marker is refused
+ *
+ * Any thread may call this, and it does not wait for the pipeline. The element's action signal
+ * `insert-marker` does the same.
+ *
+ * Returns: whether the marker was taken
+ */
+gboolean gst_dsp_insert_marker(GstElement* source, gint64 code, const gchar* text, gdouble duration,
+                               gdouble time, GError** error);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstDspEvents, gst_dsp_events_unref)
 
 G_END_DECLS

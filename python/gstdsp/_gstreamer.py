@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import os
-from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint64, c_ulong, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint, c_uint64, c_ulong, c_void_p
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,6 +14,7 @@ STATE_CHANGE_FAILURE = 0
 MESSAGE_EOS, MESSAGE_ERROR, MESSAGE_WARNING, MESSAGE_INFO = 1, 2, 4, 8
 FLOW_OK, FLOW_ERROR = 0, -5
 PARSE_FATAL_ERRORS = 1
+CODE_FROM_TEXT = -(2**63)
 CHANNEL_KINDS = ("electrode", "analog", "digital")
 
 
@@ -71,6 +72,7 @@ class Channel(ctypes.Structure):
 
 
 SampleHandler = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
+Visitor = ctypes.CFUNCTYPE(None, POINTER(Value), c_void_p)
 ErrorPlace = POINTER(POINTER(Error))
 
 # For each library, each function's result and arguments.
@@ -80,12 +82,14 @@ FUNCTIONS: dict[str, dict[str, tuple[Any, ...]]] = {
         "g_free": (None, c_void_p),
         "g_object_class_find_property": (POINTER(ParamSpec), c_void_p, c_char_p),
         "g_object_set_property": (None, c_void_p, c_char_p, POINTER(Value)),
+        "g_value_get_object": (c_void_p, POINTER(Value)),
         "g_value_init": (c_void_p, POINTER(Value), c_size_t),
         "g_value_unset": (None, POINTER(Value)),
         "g_param_value_validate": (c_int, POINTER(ParamSpec), POINTER(Value)),
         "g_signal_connect_data": (c_ulong, c_void_p, c_char_p, SampleHandler, c_void_p, c_void_p, c_int),
         "g_type_check_instance_is_a": (c_int, c_void_p, c_size_t),
         "gst_bin_get_by_name": (c_void_p, c_void_p, c_char_p),
+        "gst_bin_iterate_all_by_element_factory_name": (c_void_p, c_void_p, c_char_p),
         "gst_buffer_extract": (c_size_t, POINTER(Buffer), c_size_t, c_void_p, c_size_t),
         "gst_buffer_get_size": (c_size_t, POINTER(Buffer)),
         "gst_buffer_new_memdup": (POINTER(Buffer), c_void_p, c_size_t),
@@ -97,6 +101,8 @@ FUNCTIONS: dict[str, dict[str, tuple[Any, ...]]] = {
         "gst_element_set_state": (c_int, c_void_p, c_int),
         "gst_event_new_eos": (c_void_p,),
         "gst_init": (None, c_void_p, c_void_p),
+        "gst_iterator_foreach": (c_int, c_void_p, Visitor, c_void_p),
+        "gst_iterator_free": (None, c_void_p),
         "gst_message_parse_error": (None, POINTER(Message), ErrorPlace, c_void_p),
         "gst_message_parse_info": (None, POINTER(Message), ErrorPlace, c_void_p),
         "gst_message_parse_warning": (None, POINTER(Message), ErrorPlace, c_void_p),
@@ -124,6 +130,7 @@ FUNCTIONS: dict[str, dict[str, tuple[Any, ...]]] = {
         "gst_dsp_channel_table_new": (c_void_p, c_int, POINTER(Channel), c_uint, ErrorPlace),
         "gst_dsp_channel_table_to_event": (c_void_p, c_void_p),
         "gst_dsp_channel_table_unref": (None, c_void_p),
+        "gst_dsp_insert_marker": (c_int, c_void_p, c_int64, c_char_p, c_double, c_double, ErrorPlace),
     },
 }
 
@@ -165,6 +172,15 @@ def name_of(element: int) -> str:
     name = ctypes.string_at(pointer).decode(errors="replace")
     load().g_free(pointer)
     return name
+
+
+def elements_made_by(pipeline: int, factory: str) -> list[int]:
+    """The pipeline keeps them."""
+    gst, found = load(), []
+    elements = gst.gst_bin_iterate_all_by_element_factory_name(pipeline, factory.encode())
+    gst.gst_iterator_foreach(elements, Visitor(lambda value, _: found.append(gst.g_value_get_object(value))), None)
+    gst.gst_iterator_free(elements)
+    return found
 
 
 def set_property(element: int, name: str, text: str) -> None:

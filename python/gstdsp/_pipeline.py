@@ -3,10 +3,11 @@
 import atexit
 import ctypes
 import functools
+import operator
 import os
 import threading
-import time
 from collections.abc import Callable, Mapping
+from time import monotonic
 from types import TracebackType
 from typing import Any, Self
 
@@ -78,10 +79,13 @@ class Pipeline:
         self._has_ended = self._is_described = False
         self._handlers: list[Any] = []
         self._delivering = threading.local()
+        # Keeps the elements alive while another thread inserts a marker.
+        self._stopping = threading.Lock()
         try:
             if not self._bus:
                 raise ValueError("the line is a single element; a pipeline needs a source and a sink")
             self._source = self._element(SOURCE) if self._blocks else 0
+            self._marker_sources = _gstreamer.elements_made_by(pipeline, "dspmarkersrc")
             for name, function in (callback or {}).items():
                 self._connect(name, function)
             RUNNING.add(self)
@@ -112,6 +116,38 @@ class Pipeline:
         while not self._has_ended and self._gst.gst_app_src_get_current_level_bytes(self._source) > MAX_WAITING_BYTES:
             self._poll(MILLISECOND)
 
+    def insert_marker(
+        self,
+        code: int | None = None,
+        text: str = "",
+        *,
+        duration: float = 0,
+        time: float | None = None,
+        element: str | None = None,
+    ) -> None:
+        """Has the line's `dspmarkersrc` output a marker. Any thread may call it, also a callback.
+
+        Without a `code`, text that is a whole number is its code, and other texts get -1, -2... as they first appear.
+        `duration` is in seconds. `time` is when it happened, by `time.monotonic()`; without it, that is now. If the
+        line has several such sources, `element` names one.
+        """
+        if isinstance(code, str):
+            raise TypeError(f"a marker's code is a whole number; write text={code!r}")
+        if code is not None and abs(operator.index(code)) >= 2**63:
+            raise ValueError(f"the code {code} does not fit 64 bits")
+        if "\0" in text:
+            raise ValueError("a marker's text cannot hold a null character")
+        number = _gstreamer.CODE_FROM_TEXT if code is None else operator.index(code)
+        error = ctypes.POINTER(_gstreamer.Error)()
+        with self._stopping:
+            self._check_running()
+            sources = self._marker_sources if element is None else [self._element(element)]
+            if len(sources) != 1:
+                raise ValueError(f"the line has {len(sources)} of dspmarkersrc; it needs one, or element= to name one")
+            self._gst.gst_dsp_insert_marker(sources[0], number, text.encode(), duration, time or 0, error)
+        if error:
+            raise ValueError(_gstreamer.words_of(error))
+
     def set(self, element: str, /, **properties: object) -> None:
         """Changes properties of the element of that name. A value is written as for gst-launch-1.0."""
         self._check_running()
@@ -126,8 +162,8 @@ class Pipeline:
         """Waits until the pipeline's own source has ended, for at most `timeout` seconds. Returns whether it has."""
         self._check_running()
         self._refuse_in_callback()
-        deadline = time.monotonic() + timeout
-        while not self._has_ended and (left_s := deadline - time.monotonic()) > 0:
+        deadline = monotonic() + timeout
+        while not self._has_ended and (left_s := deadline - monotonic()) > 0:
             self._poll(int(min(left_s * 1000, 50) * MILLISECOND))
         return self._has_ended
 
@@ -147,6 +183,8 @@ class Pipeline:
             if self._source:
                 # Unlike the pipeline's, this end comes after the blocks that still wait.
                 self._gst.gst_app_src_end_of_stream(self._source)
+                for endless in self._marker_sources + _gstreamer.elements_made_by(self._pipeline, "dsplslsrc"):
+                    self._gst.gst_element_send_event(endless, self._gst.gst_event_new_eos())
             elif not self._has_ended:
                 self._gst.gst_element_send_event(self._pipeline, self._gst.gst_event_new_eos())
             self.wait()
@@ -246,7 +284,8 @@ class Pipeline:
             raise self._failure
 
     def _stop(self) -> None:
-        objects, self._objects = self._objects, []
+        with self._stopping:
+            objects, self._objects = self._objects, []
         if objects:
             self._gst.gst_element_set_state(self._pipeline, _gstreamer.STATE_NULL)
         for each in filter(None, objects):

@@ -37,8 +37,8 @@ std::vector<EventLayout::Field> columns_of(const EventLayout& layout, const Logg
   return columns;
 }
 
-/// A spreadsheet would take some beginnings for a formula, even in quotes, so those get an apostrophe. So does
-/// an apostrophe, which lets a reader take the first one off every text.
+/// A spreadsheet would take some beginnings for a formula, even in quotes, so those get an apostrophe. So
+/// does an apostrophe, which lets a reader take the first one off every text.
 void append_text_cell(std::string_view text, std::string& line) {
   line += text.find_first_of("=+-@'\t\r") == 0 ? "\"'" : "\"";
   for (const char letter : text) line.append(letter == '"' ? 2 : 1, letter);

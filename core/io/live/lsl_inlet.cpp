@@ -28,11 +28,7 @@ void InletQueue::receive(const std::stop_token& stop, std::size_t frame_bytes, s
     const double stamp_s =
         api().pull_sample_v(inlet_.get(), bytes.data(), static_cast<int>(frame_bytes), patience_s, &error);
     if (error != 0 || stamp_s == 0) continue;
-    // liblsl keeps its estimate up to date on a thread of its own.
-    if (int unknown = 0; compares_clocks) {
-      const double latest_s = api().time_correction(inlet_.get(), 0, &unknown);
-      if (unknown == 0) offset_s = latest_s;
-    }
+    if (compares_clocks) offset_s = clock_offset_s(inlet_.get(), offset_s);
     {
       const std::scoped_lock lock(lock_);
       frames_.push_back({bytes, stamp_s, offset_s});

@@ -14,7 +14,7 @@ struct Inlet;
 struct Outlet;
 struct Xml;
 
-enum class Format : std::int32_t { float32 = 1, float64, text, int32, int16, int8 };
+enum class Format : std::int32_t { float32 = 1, float64, text, int32, int16, int8, int64 };
 inline constexpr std::int32_t timed_out = -1;
 
 /// How many seconds a queue of a stream holds: liblsl's usual 360, but no more than about 1 GiB. Without a
@@ -40,6 +40,7 @@ inline std::int32_t buffer_s(double rate_hz, std::size_t frame_bytes) {
   X(get_hostname, const char*(Info*))                                                           \
   X(get_channel_count, int(Info*))                                                              \
   X(get_channel_format, Format(Info*))                                                          \
+  X(get_sample_bytes, int(Info*))                                                               \
   X(get_desc, Xml*(Info*))                                                                      \
   X(parent, Xml*(Xml*))                                                                         \
   X(child, Xml*(Xml*, const char*))                                                             \
@@ -55,6 +56,7 @@ inline std::int32_t buffer_s(double rate_hz, std::size_t frame_bytes) {
   X(open_stream, void(Inlet*, double, int*))                                                    \
   X(time_correction, double(Inlet*, double, int*))                                              \
   X(pull_sample_v, double(Inlet*, void*, int, double, int*))                                    \
+  X(pull_sample_buf, double(Inlet*, char**, std::uint32_t*, int, double, int*))                 \
   X(create_outlet, Outlet*(Info*, int, int))                                                    \
   X(destroy_outlet, void(Outlet*))                                                              \
   X(get_info, Info*(Outlet*))                                                                   \
@@ -76,6 +78,14 @@ const Api& api();
 /// The text of an element of the stream's description, such as "uid".
 inline std::string_view field_of(Info* stream, const char* name) {
   return api().child_value_n(api().parent(api().get_desc(stream)), name);
+}
+
+/// What turns the sender's time stamps into this machine's, or `earlier_s` if that is unknown just now.
+/// liblsl keeps its estimate up to date on a thread of its own.
+inline double clock_offset_s(Inlet* inlet, double earlier_s) {
+  int unknown = 0;
+  const double latest_s = api().time_correction(inlet, 0, &unknown);
+  return unknown == 0 ? latest_s : earlier_s;
 }
 
 struct Destroy {

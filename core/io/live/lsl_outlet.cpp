@@ -58,7 +58,8 @@ std::string LslOutlet::marker(const Event& event, const std::byte* record,
     if (field.is_text) {
       members.emplace_back(field.name, field.text_in(record));
     } else if (field.shape.empty()) {
-      members.emplace_back(field.name, field.type.visit(record + field.offset, [](auto number) { return JsonValue(number); }));
+      members.emplace_back(
+          field.name, field.type.visit(record + field.offset, [](auto number) { return JsonValue(number); }));
     }
   }
   if (source_rate && source_rate != signal_.rate)
@@ -71,7 +72,8 @@ void LslOutlet::send(const Events& events, double origin_age_s, std::optional<Ra
   std::vector<std::byte> packed(events.packed_bytes());
   events.pack(packed);
   for (const std::byte* record = packed.data(); const Event& event : events.records) {
-    const std::string text = marker(event, std::exchange(record, record + layout_->record_bytes), source_rate);
+    const std::string text =
+        marker(event, std::exchange(record, record + layout_->record_bytes), source_rate);
     const char* sample = text.c_str();
     check_sent(lsl::api().push_sample_strtp(outlet_.get(), &sample,
                                             origin_s + signal_.rate.seconds(event.frame), 1));

@@ -29,8 +29,8 @@ class LslOutlet {
   bool await_consumer(double timeout_s);
   /// `origin_age_s` says how long ago frame 0 was sampled.
   void send(std::span<const float> samples, std::int64_t first_frame, double origin_age_s);
-  /// Each marker is a JSON object with the event's fields that are single numbers or text, and its channel's name.
-  /// If the source had another rate, it also has the frame there.
+  /// Each marker is a JSON object with the event's fields that are single numbers or text, and its channel's
+  /// name. If the source had another rate, it also has the frame there.
   void send(const Events& events, double origin_age_s, std::optional<Rate> source_rate);
   /// Waits briefly for queued data to be sent, since liblsl discards it when the outlet is destroyed.
   void linger();

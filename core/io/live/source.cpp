@@ -15,6 +15,8 @@ std::int64_t SourceContext::block_frames_for(const Signal& signal) const {
 }
 
 std::string Source::Traits::summary() const {
+  if (!events.fields.empty())
+    return fmt::format("the stream has events, with frames at {} Hz", signal.rate.hz());
   const std::string length =
       is_open_ended() ? "" : fmt::format(" lasts {:.6f} s, and", signal.rate.seconds(recorded_frames));
   return fmt::format("the signal{} has {} channels at {} Hz", length, signal.channels(), signal.rate.hz());

@@ -8,6 +8,7 @@
 #include "core/base/logger.h"
 #include "core/device/buffer.h"
 #include "core/io/recording.h"
+#include "core/signal/events.h"
 
 namespace dsp {
 
@@ -31,6 +32,8 @@ class Source {
     std::int64_t first_frame = 0, end_frame = 0;
     /// How long ago the first frame was sampled, where the sender says so.
     std::optional<double> age_s;
+    /// From a source of events: their packed records, in place of `bytes`.
+    std::vector<std::byte> records;
   };
 
   struct Traits {
@@ -43,6 +46,8 @@ class Source {
     std::int64_t block_frames = 1;
     /// How many of `frames` were recorded, leaving out gaps. Valid only if their end is known.
     std::int64_t recorded_frames = 0;
+    /// Its fields are empty unless the source gives events, which then refer to `signal`.
+    EventKind events;
 
     [[nodiscard]] bool is_open_ended() const { return frames.end == INT64_MAX; }
     /// The length, channel count and rate, as a sentence.

@@ -176,8 +176,7 @@ def test_what_cannot_be_received_is_an_error_that_says_why(launch_on_cpu, lsl, m
     assert "set stream-name" in launch_on_cpu.refusal("dsplslsrc")
     assert "no LSL stream with name='absent'" in launch_on_cpu.refusal("dsplslsrc stream-name=absent timeout=0.1")
     for outlet, words in [
-        (lambda: offer(pylsl, channels, sample_format="string"), "holds text"),
-        (lambda: offer(pylsl, channels, rate_hz=0), "has no regular rate"),
+        (lambda: offer(pylsl, channels, sample_format="int64"), "64-bit integers"),
         (lambda: offer(pylsl, channels), "has sent nothing for timeout=2 s"),
     ]:
         offered = outlet()
