@@ -170,7 +170,7 @@ void MarkerSource::tell(bool of_totals) {
         news[trouble] = count.told = count.markers;
     }
   }
-  for (const auto [trouble, count] : news) {
+  for (const auto& [trouble, count] : news) {
     const std::string markers = count == 1 ? "1 marker" : fmt::format("{} markers", count);
     switch (trouble) {
       case Trouble::cut:

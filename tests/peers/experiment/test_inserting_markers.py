@@ -28,6 +28,14 @@ def _on_cpu_and_without_warnings(folder, monkeypatch):
         yield
 
 
+@pytest.fixture
+def warned():
+    """Gives the words of all warnings so far."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", gstdsp.DspWarning)
+        yield lambda: "\n".join(str(warning.message) for warning in caught)
+
+
 def monotonic_times(location):
     sidecar = json.loads(Path(f"{location}.json").read_text())
     clock = sidecar["clock"]
@@ -95,14 +103,15 @@ def test_a_marker_does_not_wait_for_max_delay():
 
 
 @pytest.mark.parametrize("way", ["", "! dsppay ! dspdepay"])
-def test_late_markers_keep_their_times(way):
+def test_late_markers_keep_their_times(warned, way):
     arrays, line = [], f"dspmarkersrc {way} ! tee name=t ! queue ! dspeventsink location=o.npy async=false t. ! queue"
-    with pytest.warns(gstdsp.DspWarning, match="goes back"), gstdsp.Pipeline(line, callback=arrays.append) as pipeline:
+    with gstdsp.Pipeline(line, callback=arrays.append) as pipeline:
         times = time.monotonic() + np.random.default_rng(0).permutation(30) * 0.001
         for code, when in enumerate(times):
             pipeline.insert_marker(code, time=when)
             eventually(lambda: len(arrays) > code)  # noqa: B023
     events = np.load("o.npy")
+    assert "goes back" in warned()
     assert events["code"].tolist() == list(range(30))
     np.testing.assert_allclose(np.diff(events["frame"]) / 1e6, np.diff(times), atol=2e-6)
 
@@ -142,24 +151,23 @@ def test_closing_ends_both_a_pushed_signal_and_the_markers():
     assert json.loads(Path("o.npy.json").read_text())["complete"]
 
 
-def test_text_past_the_limit_is_a_loss():
-    with (
-        pytest.warns(gstdsp.DspWarning, match="max-characters=3"),
-        gstdsp.Pipeline(TO_FILE.format("max-characters=3")) as pipeline,
-    ):
+def test_text_past_the_limit_is_a_loss(warned):
+    with gstdsp.Pipeline(TO_FILE.format("max-characters=3")) as pipeline:
         for text in ["äöü", "äöüx", "äöüy"]:
             pipeline.insert_marker(text=text)
     assert np.load("o.npy")[["code", "text"]].tolist() == [(-1, "äöü"), (-2, "äöü"), (-3, "äöü")]
+    assert "2 markers was cut to max-characters=3" in warned()
 
 
-def test_the_action_signal_inserts_or_warns():
+def test_the_action_signal_inserts_or_warns(warned):
     emit, is_taken = ctypes.CDLL("libgobject-2.0.so.0").g_signal_emit_by_name, ctypes.c_int()
-    with pytest.warns(gstdsp.DspWarning, match="duration"), gstdsp.Pipeline(TO_FILE.format("")) as pipeline:
+    with gstdsp.Pipeline(TO_FILE.format("")) as pipeline:
         for duration in (2, -1):
             arguments = ctypes.c_int64(9), "Tön".encode(), ctypes.c_double(duration), ctypes.c_double(0)
             emit(ctypes.c_void_p(pipeline._element("markers")), b"insert-marker", *arguments, ctypes.byref(is_taken))
             assert is_taken.value == (duration > 0)
     assert np.load("o.npy")[["code", "text", "duration"]].tolist() == [(9, "Tön", 2)]
+    assert "duration must be 0 or more" in warned()
 
 
 def test_what_cannot_be_a_marker_is_refused_and_the_stream_goes_on():
