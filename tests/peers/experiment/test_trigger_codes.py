@@ -52,7 +52,9 @@ def test_codes_equal_those_of_mne(launch, block_frames):
 
 
 def test_min_duration_is_that_of_mne(launch_on_cpu):
-    word = np.concatenate([[0] * 9, random_word(2, values=4), [0] * 9])
+    """No two short values follow each other, since MNE then forgets the value before them."""
+    rng = np.random.default_rng(2)
+    word = np.repeat(rng.integers(0, 4, 301), [rng.integers(1, 5) if n % 2 else rng.integers(4, 9) for n in range(301)])
     recording = nidq(word)
     shortest_s = 4 / recording.rate_hz
     [ours] = launch_on_cpu.events(
