@@ -3,10 +3,11 @@
 # shellcheck source=tools/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../tools/setup.sh"
 
-# begin MIN_ARGUMENTS ARGUMENT...: checks the number of arguments, and builds the plugin if GStreamer cannot find it.
+# begin MIN_ARGUMENTS ARGUMENT...: checks the number of arguments, and builds the plugin and the commands if they are not
+# found.
 begin() {
   if (($# <= $1)) || [[ ${2:-} =~ ^(-h|--help)$ ]]; then show_usage; fi
-  gst-inspect-1.0 --atleast-version=0.1 --exists dspcontext 2>/dev/null || build_plugin
+  { command -v gst-dsp-run >/dev/null && gst-inspect-1.0 --atleast-version=0.1 --exists dspcontext 2>/dev/null; } || build_plugin
 }
 
 # escaped PROPERTY=VALUE: escapes quotes and backslashes in VALUE, which gst-launch-1.0 would otherwise interpret.
@@ -41,8 +42,12 @@ launch() {
   "${line[@]}"
 }
 
-# learned KIND OUTPUT [FILE]: prints the property that loads KIND (labels or matrix) from FILE. Without FILE, it prints
-# the property that saves what is learned to OUTPUT.KIND.npy.
-learned() {
-  if [[ -n ${3:-} ]]; then echo "$1-file=$3"; else echo "save-file=$2.$1.npy"; fi
+# recipe NAME RECORDING OUTPUT [PROPERTY=VALUE...]: runs a recipe of gst-dsp-run, with the settings that the environment
+# variables OVERWRITE, GAPS, LABELS_FILE and MATRIX_FILE give.
+recipe() {
+  begin 2 "${@:2}"
+  local loaded=${LABELS_FILE:+dspbadchannels.labels-file=$LABELS_FILE}
+  [[ $1 != kilosort4 ]] || loaded=${MATRIX_FILE:+dspwhiten.matrix-file=$MATRIX_FILE}
+  [[ $1 != catgt ]] || loaded=
+  exec gst-dsp-run "$1" "$2" --to="$3" ${OVERWRITE:+--overwrite} ${GAPS:+"dspfilesink.gaps=$GAPS"} ${loaded:+"$loaded"} "${@:4}"
 }

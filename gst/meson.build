@@ -8,9 +8,14 @@ subdir('dsp')
 subdir('base')
 subdir('elements')
 subdir('tools')
+subdir('batch')
 
 # All that `meson install` needs, without the tests.
-alias_target('installable', plugin, programs['info'], programs['probe'], programs['sort'], typelib)
+installable = [plugin, typelib]
+foreach name, program : programs
+  installable += program
+endforeach
+alias_target('installable', installable)
 
 # GStreamer searches this folder and those below it.
 plugin_path = meson.current_build_dir()

@@ -18,7 +18,7 @@ LAYERS = [
     "core/gate/",
     "core/run/",
     "python/core/",
-    *(f"gst/{name}/" for name in ("dsp", "base", "elements", "tools")),
+    *(f"gst/{name}/" for name in ("dsp", "base", "elements", "tools", "batch")),
 ]
 MAX_UNITS = 21
 # Where a pattern may not stand, with the places that are exempt, and the reason.

@@ -87,13 +87,13 @@ configure() {
 compile() {
   # One job a core: a compiler may take a gigabyte.
   ninja -C "$build" -j "$(nproc)" "$@" >&2
-  export PATH=$build/gst/tools:$PATH PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
+  export PATH=$build/gst/tools:$build/gst/batch:$PATH PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
   export GST_PLUGIN_PATH=$build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/gst-registry.bin
 }
 
-# The plugin, gst-dsp-info and gst-dsp-sort alone: no tests and no Python packages.
+# The plugin and the commands that the examples use: no tests and no Python packages.
 build_plugin() {
   install_packages "${plugin_packages[@]}"
   configure
-  compile gst/elements/libgstdsp.so gst/tools/gst-dsp-info gst/tools/gst-dsp-sort
+  compile gst/elements/libgstdsp.so gst/tools/gst-dsp-{info,sort} gst/batch/gst-dsp-run
 }

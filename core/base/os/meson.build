@@ -1,11 +1,14 @@
 # The only sources of the core that include headers of the operating system.
 core_sources += files(
   'arguments.cpp',
+  'child_process.cpp',
   'file.cpp',
+  'file_lock.cpp',
   'pages.cpp',
   'permissions.cpp',
   'process.cpp',
   'shared_library.cpp',
+  'signals.cpp',
   'sockets.cpp',
   'wildcard.cpp',
 )

@@ -1,11 +1,10 @@
 // gst-dsp-sort: sorts the spikes of a recording into a folder for Phy.
 #include <fmt/format.h>
 
-#include <atomic>
 #include <chrono>
-#include <csignal>
 
 #include "core/base/interruption.h"
+#include "core/base/os/signals.h"
 #include "core/run/device_options.h"
 #include "core/run/file_source.h"
 #include "core/run/programs/programs.h"
@@ -30,15 +29,6 @@ labels and report.html. It needs no settings, unless the recording has no header
                   dspcontext. gst-inspect-1.0 lists and explains them, as in: gst-inspect-1.0 dspsort
   --help          print this
 )";
-
-/// The signal that asks the program to end, or 0.
-std::atomic<int> ending_signal = 0;
-
-void note_signal(int number) {
-  ending_signal = number;
-  // A second one ends the program at once.
-  std::ignore = std::signal(number, SIG_DFL);
-}
 
 struct Interrupted {};
 
@@ -108,12 +98,9 @@ int sort(Arguments arguments) {
     std::fputs(sort_usage, wants_help ? stdout : stderr);
     return wants_help ? 0 : 2;
   }
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    // One that is ignored, as under nohup, stays so.
-    if (std::signal(number, note_signal) == SIG_IGN) std::ignore = std::signal(number, SIG_IGN);
-  }
+  os::catch_ending_signals();
   const InterruptionScope interruptible([] {
-    if (ending_signal != 0) throw Interrupted{};
+    if (os::is_asked_to_end()) throw Interrupted{};
   });
   try {
     const std::string &recording = arguments[0], &folder = arguments[1];
@@ -127,7 +114,7 @@ int sort(Arguments arguments) {
     return 0;
   } catch (const Interrupted&) {
     print_line(stderr, "gst-dsp-sort: interrupted");
-    std::ignore = std::raise(ending_signal);
+    os::end_as_asked();
   } catch (const std::exception& error) {
     print_line(stderr, std::string("gst-dsp-sort: ") + error.what());
   }

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/base/quantiles.h"
 #include "core/io/formats/phy/figure.h"
 
 namespace dsp::phy {
@@ -89,44 +88,6 @@ class TimeAxis {
  private:
   const JudgedSorting& sorting_;
   Axis frames_, seconds_;
-};
-
-/// A picture of one pixel for each pixel of a plot, in which ink adds up.
-class InkRaster {
- public:
-  InkRaster(const Axis& x, const Axis& y)
-      : x_(x),
-        y_(y),
-        columns_(std::lround(x.high_px - x.low_px)),
-        rows_(std::lround(y.low_px - y.high_px)),
-        ink_(columns_ * rows_) {}
-
-  void add(std::int64_t frame, double y_px, float ink) {
-    const double column = x_(static_cast<double>(frame)) - x_.low_px, row = y_px - y_.high_px;
-    if (column >= 0 && column < static_cast<double>(columns_) && row >= 0 && row < static_cast<double>(rows_))
-      ink_[static_cast<std::size_t>(row) * columns_ + static_cast<std::size_t>(column)] += ink;
-  }
-
-  /// The darkest twentieth of the pixels with ink are darkest, though not so dark as to hide a line. Few grey
-  /// levels keep the file small.
-  void draw(Figure& figure) const {
-    constexpr int shades = 15, shade_step = 13;
-    std::vector<double> used;
-    std::ranges::copy_if(ink_, std::back_inserter(used), [](float ink) { return ink > 0; });
-    const double black = used.empty() ? 1 : quantile_of(used, 0.95);
-    std::vector<std::uint8_t> levels(ink_.size(), 255);
-    for (std::size_t index = 0; index < ink_.size(); ++index) {
-      if (ink_[index] > 0)
-        levels[index] =
-            255 - shade_step * std::lround(shades * std::sqrt(std::min(ink_[index] / black, 1.0)));
-    }
-    figure.image(x_, y_, levels, columns_);
-  }
-
- private:
-  Axis x_, y_;
-  std::size_t columns_, rows_;
-  std::vector<float> ink_;
 };
 
 /// The centre of the waveform's power.
@@ -220,7 +181,8 @@ std::string drift_map(const JudgedSorting& sorting, std::size_t shank) {
   for (const std::size_t unit : units) {
     const SpikeTrain& train = sorting.trains[unit];
     for (std::size_t spike = 0; spike < train.size(); ++spike)
-      raster.add(train.frames[spike], y(train.depths_um[spike]), std::abs(train.amplitudes[spike]));
+      raster.add(static_cast<double>(train.frames[spike]), y(train.depths_um[spike]),
+                 std::abs(train.amplitudes[spike]));
   }
   raster.draw(figure);
   const int lines = motion.is_still() ? 0 : static_cast<int>(height_px / 100) + 1;
@@ -267,7 +229,8 @@ std::string unit_raster(const JudgedSorting& sorting) {
   for (std::size_t row = 0; row < units.size(); ++row) {
     const double y_px = y(static_cast<double>(row));
     for (const std::int64_t frame : sorting.trains[units[row]].frames) {
-      for (int shift = -reach_px; shift <= reach_px; ++shift) raster.add(frame, y_px + shift, 1);
+      for (int shift = -reach_px; shift <= reach_px; ++shift)
+        raster.add(static_cast<double>(frame), y_px + shift, 1);
     }
     if (row % label_step == 0)
       figure.label({left_px - 7, y_px + 4}, fmt::format("Unit {}", units[row]), "end");

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/base/quantiles.h"
 #include "core/base/text.h"
 
 namespace dsp::phy {
@@ -112,18 +113,30 @@ void Figure::frame(const Axis& x, const Axis& y) {
 }
 
 void Figure::x_ticks(const Axis& x, const Axis& y, std::string_view title) {
-  for (const double value : x.ticks(50)) {
-    svg_ += fmt::format(R"(<path class="frame" d="M{:.1f} {:.0f}v4"/>)", x(value), y.low_px);
-    label({x(value), y.low_px + 16}, fmt::format("{:g}", value));
-  }
-  label({(x.low_px + x.high_px) / 2, y.low_px + 33}, title);
+  for (const double value : x.ticks(50)) x_tick(x(value), y, fmt::format("{:g}", value));
+  x_title(x, y, title);
 }
 
 void Figure::y_ticks(const Axis& x, const Axis& y, std::string_view title) {
-  for (const double value : y.ticks(28)) {
-    svg_ += fmt::format(R"(<path class="frame" d="M{:.0f} {:.1f}h-4"/>)", x.low_px, y(value));
-    label({x.low_px - 7, y(value) + 4}, fmt::format("{:g}", value), "end");
-  }
+  for (const double value : y.ticks(28)) y_tick(x, y(value), fmt::format("{:g}", value));
+  y_title(x, y, title);
+}
+
+void Figure::x_tick(double x_px, const Axis& y, std::string_view text) {
+  svg_ += fmt::format(R"(<path class="frame" d="M{:.1f} {:.0f}v4"/>)", x_px, y.low_px);
+  label({x_px, y.low_px + 16}, text);
+}
+
+void Figure::y_tick(const Axis& x, double y_px, std::string_view text) {
+  svg_ += fmt::format(R"(<path class="frame" d="M{:.0f} {:.1f}h-4"/>)", x.low_px, y_px);
+  label({x.low_px - 7, y_px + 4}, text, "end");
+}
+
+void Figure::x_title(const Axis& x, const Axis& y, std::string_view title) {
+  label({(x.low_px + x.high_px) / 2, y.low_px + 33}, title);
+}
+
+void Figure::y_title(const Axis& x, const Axis& y, std::string_view title) {
   svg_ += fmt::format(R"svg(<text transform="translate({:.0f} {:.0f})rotate(-90)">{}</text>)svg",
                       x.low_px - 46, (y.low_px + y.high_px) / 2, html_text(title));
 }
@@ -131,6 +144,37 @@ void Figure::y_ticks(const Axis& x, const Axis& y, std::string_view title) {
 void Figure::image(const Axis& x, const Axis& y, std::span<const std::uint8_t> levels, std::size_t columns) {
   svg_ += fmt::format(R"(<image {} preserveAspectRatio="none" href="data:image/png;base64,{}"/>)",
                       box_attributes(x, y), base64(grey_png(levels, columns)));
+}
+
+std::string Figure::document(std::string_view style_sheet) const {
+  return fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg"{}<style>{}</style></svg>{})",
+                     svg_.substr(svg_.find(' ')), style_sheet, '\n');
+}
+
+InkRaster::InkRaster(const Axis& x, const Axis& y)
+    : x_(x),
+      y_(y),
+      columns_(std::lround(x.high_px - x.low_px)),
+      rows_(std::lround(y.low_px - y.high_px)),
+      ink_(columns_ * rows_) {}
+
+void InkRaster::add(double x_value, double y_px, float ink) {
+  const double column = x_(x_value) - x_.low_px, row = y_px - y_.high_px;
+  if (column >= 0 && column < static_cast<double>(columns_) && row >= 0 && row < static_cast<double>(rows_))
+    ink_[static_cast<std::size_t>(row) * columns_ + static_cast<std::size_t>(column)] += ink;
+}
+
+void InkRaster::draw(Figure& figure) const {
+  constexpr int shades = 15, shade_step = 13;
+  std::vector<double> used;
+  std::ranges::copy_if(ink_, std::back_inserter(used), [](float ink) { return ink > 0; });
+  const double black = used.empty() ? 1 : quantile_of(used, 0.95);
+  std::vector<std::uint8_t> levels(ink_.size(), 255);
+  for (std::size_t index = 0; index < ink_.size(); ++index) {
+    if (ink_[index] > 0)
+      levels[index] = 255 - shade_step * std::lround(shades * std::sqrt(std::min(ink_[index] / black, 1.0)));
+  }
+  figure.image(x_, y_, levels, columns_);
 }
 
 }  // namespace dsp::phy

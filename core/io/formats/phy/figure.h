@@ -1,4 +1,5 @@
-// Draws the report's plots as inline SVG. The report's style sheet gives the classes their looks.
+// Draws plots as SVG, for a sorting's report and a recording's picture. A style sheet gives the classes their
+// looks.
 #pragma once
 
 #include <cstdint>
@@ -42,13 +43,36 @@ class Figure {
   /// Ticks below the plot, and to its left.
   void x_ticks(const Axis& x, const Axis& y, std::string_view title);
   void y_ticks(const Axis& x, const Axis& y, std::string_view title);
+  /// Their parts, for an axis with labels of its own.
+  void x_tick(double x_px, const Axis& y, std::string_view text);
+  void y_tick(const Axis& x, double y_px, std::string_view text);
+  void x_title(const Axis& x, const Axis& y, std::string_view title);
+  void y_title(const Axis& x, const Axis& y, std::string_view title);
   /// Fills a plot with rows of grey levels, from the top.
   void image(const Axis& x, const Axis& y, std::span<const std::uint8_t> levels, std::size_t columns);
 
+  /// For a page of HTML, and as a file of its own.
   [[nodiscard]] std::string svg() const { return svg_ + "</svg>"; }
+  [[nodiscard]] std::string document(std::string_view style_sheet) const;
 
  private:
   std::string svg_;
+};
+
+/// A picture of one pixel for each pixel of a plot, in which ink adds up.
+class InkRaster {
+ public:
+  InkRaster(const Axis& x, const Axis& y);
+
+  void add(double x_value, double y_px, float ink);
+  /// The darkest twentieth of the pixels with ink are darkest, though not so dark as to hide a line. Few grey
+  /// levels keep the file small.
+  void draw(Figure& figure) const;
+
+ private:
+  Axis x_, y_;
+  std::size_t columns_, rows_;
+  std::vector<float> ink_;
 };
 
 }  // namespace dsp::phy

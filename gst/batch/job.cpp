@@ -1,0 +1,264 @@
+#include "gst/batch/job.h"
+
+#include <array>
+
+#include "core/base/os/signals.h"
+#include "core/base/text.h"
+#include "core/io/file/output_file.h"
+#include "core/io/formats/sidecar.h"
+#include "gst/batch/picture.h"
+#include "gst/batch/player.h"
+
+namespace dsp::batch {
+namespace {
+
+namespace fs = std::filesystem;
+using Status = Outcome::Status;
+using State = Record::State;
+
+/// A child's lines start so.
+constexpr std::string_view warning_mark = "warning: ", end_mark = "the recipe has ended";
+constexpr std::size_t max_warnings = 100;
+
+/// As a record keeps it.
+std::string as_recorded(const std::string& text) { return utf8(code_points(text)); }
+
+bool names_input(const Item& item, const Property& property) {
+  const bool is_path =
+      property.name == "location" || property.name == "model" || property.name.ends_with("-file");
+  return is_path && !item.writes(property) && exists_at(property.value);
+}
+
+/// The first name that the two do not have alike.
+std::optional<std::string> first_difference(const Stamps& some, const Stamps& others) {
+  const auto [one, other] = std::ranges::mismatch(some, others);
+  if (one == some.end()) return other == others.end() ? std::nullopt : std::optional(other->first);
+  return other == others.end() ? one->first : std::min(one->first, other->first);
+}
+
+}  // namespace
+
+int status_of_work(const std::function<void()>& work) {
+  try {
+    work();
+    return 0;
+  } catch (const std::exception& error) {
+    print(stderr, fmt::format("{}{}", error_mark, error.what()));
+    return 1;
+  }
+}
+
+Job::Job(const Command& command, const Recipe& recipe, Target target, const std::string& name)
+    : target_(std::move(target)),
+      folder_(command.folder / name),
+      overwrite_(command.overwrite),
+      line_(recipe.line()),
+      outcome_{name} {
+  fill_in(line_, {{"output", recipe.output_for(name, target_.format)},
+                  {"name", name},
+                  {"recording", target_.location},
+                  {"folder", target_.folder}});
+  if (!target_.select.empty()) line_[0].set("select", target_.select);
+  line_[0].set("stream-name", "");
+  Line essence = line_;
+  for (Item& item : essence) {
+    for (const char* option : {"overwrite", "progress", "block-frames"}) item.set(option, "");
+    for (const char* option : {"backend", "device", "stream", "threads"}) {
+      if (item.word == "dspcontext") item.set(option, "");
+    }
+    std::ranges::sort(item.properties, {}, &Property::name);
+  }
+  if (essence.size() > 2 && essence[2].word == "dspcontext" && essence[2].properties.empty())
+    essence.erase(essence.begin() + 1, essence.begin() + 3);
+  record_ = {.recording = target_.identity, .settings = as_recorded(text_of(essence))};
+
+  for (Item& item : line_) {
+    for (Property& property : item.properties) {
+      if (names_input(item, property)) target_.files.push_back(fs::absolute(property.value));
+      if (!item.writes(property)) continue;
+      const fs::path path = fs::path(property.value).lexically_normal();
+      outputs_.push_back(*path.begin());
+      property.value = fs::absolute(folder_ / path);
+    }
+  }
+  target_.files.push_back(sidecar_path(target_.files[0]));
+  line_[0].set("location", target_.location);
+  line_[0].set("stream-name", target_.stream_name);
+}
+
+void Job::guarded(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const std::runtime_error& error) {
+    settle(Status::failed, {error.what()});
+  }
+}
+
+void Job::settle(Status status, std::vector<std::string> notes) {
+  outcome_.status = status == Status::done && !notes.empty() ? Status::warned : status;
+  outcome_.notes = std::move(notes);
+}
+
+Stamps Job::folder_content() const {
+  Stamps content;
+  for (const fs::path& entry : folder_entries(folder_, SIZE_MAX)) {
+    const std::string name = entry.filename();
+    if (name == "job.json" || name == "log.txt" || name == "quality.svg" || name.starts_with('.')) continue;
+    if (const auto stamp = stamp_of(entry)) content[name] = *stamp;
+  }
+  return content;
+}
+
+bool Job::is_done_already() try {
+  review();
+  return is_settled();
+} catch (const std::runtime_error&) {
+  // That may be another command's work in progress. `try_start` will see.
+  return false;
+}
+
+void Job::review() {
+  record_.inputs.clear();
+  for (const fs::path& file : target_.files) {
+    if (const auto stamp = stamp_of(file)) record_.inputs[as_recorded(fs::weakly_canonical(file))] = *stamp;
+  }
+  earlier_ = Record::read(folder_).value_or(Record{});
+  found_ = folder_content();
+  if (earlier_.state == State::done && keeps_results()) return;
+  for (const std::string& name : outputs_) {
+    const auto made = earlier_.outputs.find(name);
+    if (overwrite_ || !found_.contains(name) ||
+        (made != earlier_.outputs.end() &&
+         (earlier_.state == State::running || made->second == found_[name])))
+      continue;
+    fail(ErrorCode::write, "{} is not as this job left it; move it away, or add --overwrite",
+         (folder_ / name).string());
+  }
+}
+
+bool Job::keeps_results() {
+  const auto changed = first_difference(earlier_.inputs, record_.inputs);
+  if (changed || earlier_.settings != record_.settings) {
+    if (overwrite_) return false;
+    fail(ErrorCode::write, "{} holds results {}; choose another --out, or add --overwrite", folder_.string(),
+         earlier_.settings != record_.settings
+             ? "of another recipe or other settings, which its job.json gives"
+             : fmt::format("from before {} changed", *changed));
+  }
+  std::vector<std::string> warnings = earlier_.warnings;
+  for (const auto& [name, stamp] : earlier_.outputs) {
+    if (!found_.contains(name)) return false;
+    // A copy of DIR has other times, and a sorting is there to be curated.
+    if (found_[name].bytes == stamp.bytes || fs::is_directory(folder_ / name)) continue;
+    if (overwrite_) return false;
+    warnings.push_back(fmt::format("{} has changed since it was made; --overwrite makes it anew", name));
+  }
+  outcome_.is_skipped = true;
+  settle(Status::done, warnings);
+  return true;
+}
+
+void Job::claim() {
+  guarded([&] {
+    fs::create_directory(folder_);
+    if (!Record::read(folder_)) Record{.recording = target_.identity}.write(folder_);
+  });
+}
+
+bool Job::try_start(int threads) {
+  bool is_free = true;
+  guarded([&] {
+    is_free = lock_.emplace(folder_ / ".lock").try_lock();
+    if (is_free) review();
+    if (is_free && !is_settled()) launch(threads);
+  });
+  if (!child_) lock_.reset();
+  return is_free;
+}
+
+void Job::launch(int threads) {
+  Line line = line_;
+  if (threads > 0 && device_of(line).threads == 0) set_context(line, {"threads", std::to_string(threads)});
+  if (overwrite_ || earlier_.state != State::waiting) allow_overwriting(line);
+  record_.state = State::running;
+  for (const std::string& name : outputs_) record_.outputs[name] = {};
+  record_.write(folder_);
+  log_.open(folder_ / "log.txt", std::ios::app);
+  log_ << command_for(line) << '\n' << std::flush;
+  child_.emplace([&] { return status_of_work([&] { work(line); }); });
+}
+
+/// This runs in the child.
+void Job::work(const Line& line) const {
+  for (const Item& item : line) {
+    for (const Property& property : item.properties) {
+      if (item.writes(property)) fs::create_directories(fs::path(property.value).parent_path());
+    }
+  }
+  const Logger logger{
+      .warn = [](const std::string& words) { print(stderr, fmt::format("{}{}", warning_mark, words)); },
+      .inform = std::bind_front(print, stderr)};
+  const bool has_succeeded = status_of_work([&] { play_line(line, logger); }) == 0;
+  if (has_succeeded) print(stderr, std::string(end_mark));
+  // The picture may show why a recipe failed. But earlier results, which may yet stand, keep theirs.
+  if (!has_succeeded && earlier_.state == State::done) return;
+  try {
+    const auto survey = survey_of(reading_of(line), device_of(line));
+    if (!survey) return;
+    const std::string svg = picture_of(*survey, outcome_.name);
+    OutputFile file({"", folder_ / "quality.svg", true}, OutputFile::Visible::when_closed);
+    file.append(std::as_bytes(std::span(svg)));
+    file.close();
+  } catch (const std::exception& error) {
+    logger.warn(fmt::format("there is no picture: {}", error.what()));
+  }
+}
+
+void Job::follow() {
+  if (!child_) return;
+  if (os::is_asked_to_end()) child_->kill();
+  for (const std::string& said : child_->take_lines()) {
+    log_ << said << '\n' << std::flush;
+    if (said == end_mark) has_run_recipe_ = true;
+    if (said.starts_with(error_mark) && record_.error.empty()) record_.error = said.substr(error_mark.size());
+    if (said.starts_with(warning_mark) && record_.warnings.size() < max_warnings)
+      record_.warnings.push_back(said.substr(warning_mark.size()));
+    if (said.find("times real time") != std::string::npos) print(stderr, outcome_.name + ": " + said);
+  }
+  if (!child_->has_ended()) return;
+  guarded([&] { conclude(); });
+  child_.reset();
+  log_.close();
+  lock_.reset();
+}
+
+void Job::conclude() {
+  const std::string& failure = child_->failure();
+  const bool is_interrupted = os::is_asked_to_end() && !has_run_recipe_ && record_.error.empty();
+  if (has_run_recipe_ && !failure.empty()) record_.warnings.push_back("there is no picture: " + failure);
+  if (!has_run_recipe_ && record_.error.empty())
+    record_.error = is_interrupted ? "it was interrupted" : "its process ended early: " + failure;
+  record_.state = has_run_recipe_ ? State::done : State::failed;
+
+  const Stamps present = folder_content();
+  record_.outputs.clear();
+  for (const auto& [name, stamp] : present) {
+    const bool is_new = !found_.contains(name) || found_[name] != stamp;
+    if (!is_new && !earlier_.outputs.contains(name)) continue;
+    if (is_new || !has_run_recipe_) {
+      // What an earlier attempt has left stays the job's own, unless somebody has changed it.
+      record_.outputs[name] = is_new || earlier_.state == State::running ? stamp : earlier_.outputs[name];
+    } else {
+      record_.warnings.push_back(fmt::format("{} is left from an earlier recipe", name));
+    }
+  }
+  if (has_run_recipe_) {
+    settle(Status::done, record_.warnings);
+  } else if (!is_interrupted) {
+    settle(Status::failed, {record_.error});
+  }
+  const bool do_results_stand = !has_run_recipe_ && earlier_.state == State::done && present == found_;
+  (do_results_stand ? earlier_ : record_).write(folder_);
+}
+
+}  // namespace dsp::batch
