@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/error.h"
 #include "core/engine/chain.h"
 #include "core/engine/runner.h"
 #include "core/io/open_recording.h"
@@ -92,7 +93,7 @@ class FolderSink final : public Consumer {
   std::vector<std::byte> packed_;
 };
 
-std::string provenance_of_job(const SortingJob& job) {
+std::vector<ElementSettings> elements_of_job(const SortingJob& job) {
   std::vector<ElementSettings> elements = job.sources;
   for (const StageSpec& stage : job.stages)
     elements.push_back({stage.info->name, stage.info->options, stage.values});
@@ -101,7 +102,7 @@ std::string provenance_of_job(const SortingJob& job) {
   };
   elements.push_back(
       {"dspeventsink", {text_option("location"), text_option("file-type")}, {job.folder.string(), "phy"}});
-  return provenance_of(elements);
+  return elements;
 }
 
 }  // namespace
@@ -117,11 +118,13 @@ double SortingJob::run(Stream& stream, const Logger& logger) const {
   logger.inform(opened.source->traits().summary());
 
   FolderSink sink({"", folder, overwrite}, opened);
-  sink.context = {.provenance = provenance_of_job(*this),
+  const std::vector<ElementSettings> elements = elements_of_job(*this);
+  sink.context = {.provenance = provenance_of(elements),
                   .device = &stream.device(),
                   .logger = report->logger_for("dspeventsink0", logger),
                   .report = report,
                   .metadata = opened.metadata ? *opened.metadata : Metadata{}};
+  sink.context.history = history_of_run(elements, sink.context.metadata.files, sink.context.logger);
   const StageSpec& last = stages.back();
   OptionStore options(last.info->options);
   options.start(last.values);

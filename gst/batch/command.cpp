@@ -18,7 +18,8 @@ results, a log, and the picture quality.svg. Give the same command again to go o
   gst-dsp-run sort mouse*/run_g0 --out sorted --split-shanks
   gst-dsp-run 'dspiir highpass=1 lowpass=40 ! dspreference' *.edf --out filtered
 
-RECIPE is sort, spikeinterface, kilosort4, ibl-ap, ibl-lfp, catgt, or a line of your own without its source.
+RECIPE is sort, spikeinterface, kilosort4, ibl-ap, ibl-lfp, catgt, quality (only the picture), or a line of your own
+without its source.
 
   --out DIR       where the folders go
   --to FILE       instead, run one recording to this output, and write nothing else

@@ -17,7 +17,7 @@ struct NamedRecipe {
   std::string_view line;
 };
 
-constexpr std::array<NamedRecipe, 6> named_recipes{{
+constexpr std::array<NamedRecipe, 7> named_recipes{{
     {"sort", Band::spikes, "dspsort ! dspeventsink location={output} file-type=phy"},
     // The phase shift has 1024 taps because a shorter one is inexact near half the sampling rate, and the
     // median, which is not linear, would spread that error over all frequencies.
@@ -42,6 +42,8 @@ constexpr std::array<NamedRecipe, 6> named_recipes{{
        ! queue ! dspfilesink location={output} format=S16LE
        shifted. ! queue ! dspselect keep=digital ! dspcrossings bit=6 min-duration=0.00017
        ! dspeventsink location={output}.sync.csv count-from=start)"},
+    // Every job gets the picture, so this one need do nothing.
+    {"quality", Band::fast, "dspfilesrc num-buffers=1 ! fakesink"},
 }};
 
 bool has_option(const std::vector<Option>& options, std::string_view name) {

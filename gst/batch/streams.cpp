@@ -43,14 +43,15 @@ std::string title_of(const FoundStream& stream) {
 }
 
 /// The smallest file or folder in which the reader finds the same stream.
-void narrow(Target& target, const FoundStream& stream) {
+void narrow(Target& target, const FoundStream& stream, const OpenOptions& options) {
   const fs::path input = target.location;
   if (!fs::is_directory(input)) return;
   for (fs::path place = stream.files[0]; place != input && place.has_relative_path();
        place = place.parent_path()) {
     try {
       for (const FoundStream& found : find_streams(place)) {
-        if (found.files != stream.files || own_name(found) != own_name(stream)) continue;
+        if (own_name(found) != own_name(stream) || chosen_part(found, options).files != stream.files)
+          continue;
         target.location = place;
         target.stream_name = found.name;
         return;
@@ -177,7 +178,8 @@ class InputSearch {
   }
 
   void add(const Candidate& candidate, const fs::path& input) {
-    const FoundStream& stream = *candidate.stream;
+    FoundStream stream = chosen_part(*candidate.stream, reading_);
+    stream.name = candidate.stream->name;
     Target whole{.location = input,
                  .stream_name = stream.name,
                  .identity = utf8(code_points(
@@ -186,7 +188,7 @@ class InputSearch {
                  .name = title_of(stream),
                  .files = stream.files,
                  .format = candidate.format};
-    narrow(whole, stream);
+    narrow(whole, stream, reading_);
     const auto shanks = command_.splits_shanks ? shanks_of(candidate.signal->table, reading_.select)
                                                : std::map<std::int32_t, std::string>();
     if (shanks.size() < 2) return add_once(whole);

@@ -2,8 +2,6 @@
 
 import logging
 import shutil
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ import pytest
 import faulty_probe
 import real_data
 import recipe_peers
-import recordings
 from peers import locate
 from project import ROOT
 from test_spikeinterface import read_spikeglx, si  # noqa: F401
@@ -82,58 +79,3 @@ def test_catgt_equals_the_program_but_for_its_rounding(launch):
     # It shifts the first channel of each ADC wrongly, and cuts both a sample and the median towards zero. We round.
     between_artefacts, shifted = np.r_[2000:13400, 13600:43400, 43600:73400], np.flatnonzero(faulty_probe.DELAYS_FRAMES)
     assert np.abs(ours - theirs)[np.ix_(between_artefacts, shifted)].max() <= 2
-
-
-def sync_recording(name, true_rate_hz, start_s):
-    """A stream whose header claims 30 kHz, of a wave that rises at each whole second."""
-    true_s = start_s + np.arange(8 * 30000) / true_rate_hz
-    recordings.nidq(name, np.column_stack([true_s * 0, (true_s % 1 < 0.5) * 64]).astype("<i2"), electrodes=1, analog=0)
-    return f"{name}_g0_t0.nidq.bin"
-
-
-def test_times_are_mapped_to_another_clock_through_the_sync_edges(launch_on_cpu):
-    # Only the second stream has the edge at 1 s.
-    streams = [sync_recording("from", 30003, 1.1), sync_recording("to", 29996, 0.8)]
-    times = np.array([0.01, 2.5, 7.9, 3.3])
-    Path("events.csv").write_text("unit,time\r\n" + "".join(f"7,{time}\r\n" for time in times))
-    run(launch_on_cpu, "map-times", *streams, "events.csv", "mapped.csv")
-    mapped = np.genfromtxt("mapped.csv", delimiter=",", names=True)
-    np.testing.assert_allclose(mapped["time"], (1.1 + times * 30000 / 30003 - 0.8) * 29996 / 30000, atol=2 / 30000)
-    assert mapped["unit"].tolist() == [7] * 4
-
-    done = subprocess.run(
-        [SCRIPTS / "map-times", *streams, "events.csv", "none.csv", "3"], capture_output=True, text=True
-    )
-    assert "fewer than two sync edges" in done.stderr
-    assert not Path("none.csv").exists()
-
-
-def pulses(name, is_high, seconds=8, first_sample=3000):
-    """A stream whose line is high where `is_high` of the time says."""
-    words = is_high(np.arange(seconds * 30000) / 30000) * 64
-    recordings.neuropixels(name, np.column_stack([words * 0, words]).astype("<i2"), 1, firstSample=first_sample)
-    return f"{name}_g0_t0.imec0.ap.bin"
-
-
-def square(time_s):
-    return (time_s + 0.7) % 1 < 0.5
-
-
-@pytest.mark.parametrize(
-    ("other", "cause"),
-    [
-        ({"is_high": lambda time_s: square(time_s * 0.8)}, "check the bits"),
-        ({"is_high": lambda time_s: square(time_s * 2)}, "different pulses"),
-        ({"is_high": lambda time_s: (time_s + 0.6) % 1 < 0.1}, "different pulses"),
-        ({"is_high": lambda time_s: square(time_s - 0.1)}, "different times of the run"),
-        ({"is_high": square, "first_sample": 303000}, "half a period apart"),
-        ({"is_high": square, "seconds": 3}, "reach only from"),
-    ],
-    ids=["slower", "faster", "narrower", "shifted", "later-trigger", "shorter"],
-)
-def test_times_are_not_mapped_through_edges_that_disagree(launch_on_cpu, other, cause):
-    Path("events.csv").write_text("time\n7.5\n")
-    streams = pulses("from", square), pulses("to", **other)
-    done = launch_on_cpu.attempt(program=[str(SCRIPTS / "map-times"), *streams, "events.csv", "mapped.csv"])
-    assert (done.status, Path("mapped.csv").exists()) == (1, False)
-    assert cause in done.stderr

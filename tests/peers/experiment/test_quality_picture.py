@@ -16,7 +16,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 
 def picture_of(launch, *arguments):
-    done = launch(program=["gst-dsp-run", "fakesink", *arguments, "--out", "out"])
+    done = launch(program=["gst-dsp-run", "quality", *arguments, "--out", "out"])
     assert "no picture" not in done.stdout
     [file] = Path("out").glob("*/quality.svg")
     return ElementTree.parse(file).getroot()

@@ -25,6 +25,7 @@ def test_the_package_has_all_parts_and_runs_the_spike_chain_by_itself(launch_on_
     usr = Path("root/usr").resolve()
     for part in [
         "bin/gst-dsp-probe",
+        "bin/gst-dsp-run",
         "bin/gst-dsp-sort",
         "include/gstreamer-1.0/gst/dsp/dsp.h",
         "lib/*/pkgconfig/gstreamer-dsp-1.0.pc",
@@ -39,6 +40,8 @@ def test_the_package_has_all_parts_and_runs_the_spike_chain_by_itself(launch_on_
     line = f"{recordings.spiking(64, 15000).source} ! {SPIKE_CHAIN}"
     launch_on_cpu(f"{line} ! dspeventsink location=packaged.npy", environment=alone)
     np.testing.assert_array_equal(np.load("packaged.npy"), launch_on_cpu.events(line)[0])
+    batch = [str(usr / "bin/gst-dsp-run"), "kilosort4", "--out", "batch"]
+    assert "0 failed" in launch_on_cpu(line.split("=")[1].split()[0], program=batch, environment=alone).stdout
     assert (
         "15000 frames" in launch_on_cpu(line.split("=")[1].split()[0], program=[str(usr / "bin/gst-dsp-info")]).stdout
     )
