@@ -17,7 +17,7 @@ using Status = Outcome::Status;
 using State = Record::State;
 
 /// A child's lines start so.
-constexpr std::string_view warning_mark = "warning: ", end_mark = "the recipe has ended";
+constexpr std::string_view warning_mark = "warning: ";
 constexpr std::size_t max_warnings = 100;
 
 /// As a record keeps it.
@@ -198,20 +198,28 @@ void Job::work(const Line& line) const {
   const Logger logger{
       .warn = [](const std::string& words) { print(stderr, fmt::format("{}{}", warning_mark, words)); },
       .inform = std::bind_front(print, stderr)};
-  const bool has_succeeded = status_of_work([&] { play_line(line, logger); }) == 0;
-  if (has_succeeded) print(stderr, std::string(end_mark));
-  // The picture may show why a recipe failed. But earlier results, which may yet stand, keep theirs.
-  if (!has_succeeded && earlier_.state == State::done) return;
-  try {
-    const auto survey = survey_of(reading_of(line), device_of(line));
-    if (!survey) return;
-    const std::string svg = picture_of(*survey, outcome_.name);
+  const auto attempt = [&](const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      logger.warn(fmt::format("there is no picture: {}", error.what()));
+    }
+  };
+  std::string svg;
+  const auto save_picture = [&] {
+    if (svg.empty()) return;
     OutputFile file({"", folder_ / "quality.svg", true}, OutputFile::Visible::when_closed);
     file.append(std::as_bytes(std::span(svg)));
     file.close();
-  } catch (const std::exception& error) {
-    logger.warn(fmt::format("there is no picture: {}", error.what()));
-  }
+  };
+  attempt([&] {
+    if (const auto survey = survey_of(reading_of(line), device_of(line)))
+      svg = picture_of(*survey, outcome_.name);
+  });
+  // The picture may show why the recipe fails. But earlier results keep theirs until they are replaced.
+  if (earlier_.state != State::done) attempt(save_picture);
+  play_line(line, logger);
+  if (earlier_.state == State::done) attempt(save_picture);
 }
 
 void Job::follow() {
@@ -219,7 +227,6 @@ void Job::follow() {
   if (os::is_asked_to_end()) child_->kill();
   for (const std::string& said : child_->take_lines()) {
     log_ << said << '\n' << std::flush;
-    if (said == end_mark) has_run_recipe_ = true;
     if (said.starts_with(error_mark) && record_.error.empty()) record_.error = said.substr(error_mark.size());
     if (said.starts_with(warning_mark) && record_.warnings.size() < max_warnings)
       record_.warnings.push_back(said.substr(warning_mark.size()));
@@ -233,32 +240,38 @@ void Job::follow() {
 }
 
 void Job::conclude() {
-  const std::string& failure = child_->failure();
-  const bool is_interrupted = os::is_asked_to_end() && !has_run_recipe_ && record_.error.empty();
-  if (has_run_recipe_ && !failure.empty()) record_.warnings.push_back("there is no picture: " + failure);
-  if (!has_run_recipe_ && record_.error.empty())
-    record_.error = is_interrupted ? "it was interrupted" : "its process ended early: " + failure;
-  record_.state = has_run_recipe_ ? State::done : State::failed;
+  const bool has_succeeded = child_->failure().empty(),
+             is_interrupted = !has_succeeded && record_.error.empty() && os::is_asked_to_end();
+  if (!has_succeeded && record_.error.empty())
+    record_.error = is_interrupted ? "it was interrupted" : "its process ended early: " + child_->failure();
+  record_.state = has_succeeded ? State::done : State::failed;
 
   const Stamps present = folder_content();
   record_.outputs.clear();
   for (const auto& [name, stamp] : present) {
-    const bool is_new = !found_.contains(name) || found_[name] != stamp;
-    if (!is_new && !earlier_.outputs.contains(name)) continue;
-    if (is_new || !has_run_recipe_) {
-      // What an earlier attempt has left stays the job's own, unless somebody has changed it.
-      record_.outputs[name] = is_new || earlier_.state == State::running ? stamp : earlier_.outputs[name];
-    } else {
+    // dspfilesink does not write a probe file again that is right as it is.
+    const auto is_its_probe = [&, &file = name](const std::string& output) {
+      return has_succeeded && output.ends_with(".bin") &&
+             fs::path(output).replace_extension("probe.json") == file;
+    };
+    if (!found_.contains(name) || found_[name] != stamp || std::ranges::any_of(outputs_, is_its_probe)) {
+      record_.outputs[name] = stamp;
+    } else if (earlier_.outputs.contains(name) && has_succeeded) {
       record_.warnings.push_back(fmt::format("{} is left from an earlier recipe", name));
+    } else if (earlier_.outputs.contains(name)) {
+      // What an earlier attempt has left stays the job's own, unless somebody has changed it.
+      record_.outputs[name] = earlier_.state == State::running ? stamp : earlier_.outputs[name];
     }
   }
-  if (has_run_recipe_) {
-    settle(Status::done, record_.warnings);
-  } else if (!is_interrupted) {
-    settle(Status::failed, {record_.error});
+  const bool do_results_stand = !has_succeeded && earlier_.state == State::done && present == found_;
+  try {
+    (do_results_stand ? earlier_ : record_).write(folder_);
+  } catch (const Error&) {
+    // On a full disk the job stays `running`, and its own error says more than this one.
+    if (has_succeeded) throw;
   }
-  const bool do_results_stand = !has_run_recipe_ && earlier_.state == State::done && present == found_;
-  (do_results_stand ? earlier_ : record_).write(folder_);
+  if (has_succeeded) return settle(Status::done, record_.warnings);
+  if (!is_interrupted) settle(Status::failed, {record_.error});
 }
 
 }  // namespace dsp::batch

@@ -69,7 +69,6 @@ class Job {
   /// The record and the files that the folder had before, and the record of this attempt.
   Record earlier_, record_;
   Stamps found_;
-  bool has_run_recipe_ = false;
   std::ofstream log_;
   std::optional<os::FileLock> lock_;
   std::optional<os::ChildProcess> child_;

@@ -87,9 +87,10 @@ class Picture {
     figure_.label({20, 30}, title, "title");
     figure_.label(
         {20, 50},
-        fmt::format("{} electrodes at {:g} Hz for {:.1f} s, before the recipe. {} {:.0f}% of that time.",
-                    table_.size(), survey.signal.rate.hz(), survey.recorded_s, "The map shows",
-                    std::max(100 * survey.sampled_s / survey.recorded_s, 1.0)),
+        fmt::format(
+            "{} electrodes at {:g} Hz for {:.5g} s, before the recipe. The map shows {:.3g}% of that time.",
+            table_.size(), survey.signal.rate.hz(), survey.recorded_s,
+            100 * survey.sampled_s / survey.recorded_s),
         "start");
   }
 
@@ -166,19 +167,7 @@ class Picture {
     draw_noise(row, y, heights_px);
 
     const Axis time{0, survey_.recorded_s, map_left_px, map_right_px};
-    if (!survey_.shows_spikes) {
-      draw_noise_course(row, time, y, heights_px);
-    } else {
-      phy::InkRaster raster({0, 1, map_left_px, map_right_px}, y);
-      const int reach_px = row.is_by_depth ? 0 : static_cast<int>((y(0) - y(1)) / 3);
-      for (const Survey::Mark& spike : survey_.marks) {
-        if (std::isnan(heights_px[spike.channel])) continue;
-        for (int shift = -reach_px; shift <= reach_px; ++shift)
-          raster.add(spike.time, (row.is_by_depth ? y(spike.depth_um) : heights_px[spike.channel]) + shift,
-                     spike.size);
-      }
-      raster.draw(figure_);
-    }
+    survey_.shows_spikes ? draw_spikes(row, y, heights_px) : draw_noise_course(row, time, y, heights_px);
     figure_.label({map_left_px, top_px - 10},
                   !survey_.shows_spikes
                       ? "Noise over time: white is none, and black is 4 times the median or more"
@@ -221,6 +210,29 @@ class Picture {
     const auto step = static_cast<std::size_t>(std::ceil(12 / (y(0) - y(1))));
     for (std::size_t channel = 0; channel < table_.size(); channel += step)
       figure_.y_tick(x, heights_px[channel], table_[channel].name);
+  }
+
+  void draw_spikes(const Row& row, const Axis& y, const std::vector<double>& heights_px) {
+    constexpr double map_px = map_right_px - map_left_px;
+    std::vector<Survey::Mark> spikes;
+    std::ranges::copy_if(survey_.marks, std::back_inserter(spikes),
+                         [&](const Survey::Mark& spike) { return !std::isnan(heights_px[spike.channel]); });
+    // Few spikes get wider marks, so that those of one cell still join into a line.
+    const double area_px = 0.3 * map_px * row.height_px / static_cast<double>(spikes.size() + 1);
+    const int tall = static_cast<int>(row.is_by_depth ? std::clamp(area_px / 8, 1.0, 2.0)
+                                                      : std::max(0.7 * (y(0) - y(1)), 1.0)),
+              wide = static_cast<int>(std::clamp(area_px / tall, 1.0, row.is_by_depth ? 8.0 : 2.0));
+    phy::InkRaster raster({0, map_px, map_left_px, map_right_px}, y);
+    for (const Survey::Mark& spike : spikes) {
+      const Point corner{
+          spike.time * map_px - (wide - 1) / 2.0,
+          (row.is_by_depth ? y(spike.depth_um) : heights_px[spike.channel]) - (tall - 1) / 2.0};
+      for (int right = 0; right < wide; ++right) {
+        for (int down = 0; down < tall; ++down)
+          raster.add(corner.x + right, corner.y + down, spike.size * spike.size);
+      }
+    }
+    raster.draw(figure_);
   }
 
   /// Each row of pixels shows the nearest electrode, and each column one piece, by its greatest noise.

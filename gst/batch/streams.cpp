@@ -39,7 +39,7 @@ std::string title_of(const FoundStream& stream) {
   }
   if (shared != first) shared.resize(std::min(shared.rfind('_'), shared.size()));
   if (shared.starts_with(title)) title = shared;
-  return own.empty() || title.ends_with("." + own) ? title : title + "." + own;
+  return own.empty() || ("." + title).ends_with("." + own) ? title : title + "." + own;
 }
 
 /// The smallest file or folder in which the reader finds the same stream.

@@ -68,10 +68,10 @@ class Surveyor {
     }
     if (longest_frames_ < 64) fail(ErrorCode::format, "the recording is too short");
 
-    // 3% of the recording, but from 5 s to 2 minutes of a Neuropixels probe, or as many samples of another.
+    // 3% of the recording, but from 10 s to 2 minutes of a Neuropixels probe, or as many samples of another.
     const double probes = static_cast<double>(survey.signal.channels()) * rate_.hz() / (384 * 30000.0);
     survey.sampled_s =
-        std::min(survey.recorded_s, std::clamp(0.03 * survey.recorded_s, 5 / probes, 120 / probes));
+        std::min(survey.recorded_s, std::clamp(0.03 * survey.recorded_s, 10 / probes, 120 / probes));
     const double shortest_s = survey.shows_spikes ? 0.05 : 2 / survey.highpass_hz;
     survey.pieces = static_cast<std::size_t>(std::clamp(survey.sampled_s / shortest_s, 1.0, 400.0));
     piece_s_ = survey.sampled_s / static_cast<double>(survey.pieces);
@@ -169,7 +169,7 @@ class Surveyor {
           {survey.sampled_s < survey.recorded_s ? (std::floor(time * pieces) + within) / pieces : time,
            spike.channel, static_cast<float>(depth_um), std::abs(spike.amplitude)});
     };
-    play(fmt::format("{}{}{} ! dspdetect threshold=6{}",
+    play(fmt::format("{}{}{} ! dspdetect threshold=5{}",
                      bad_.empty() ? "" : "dspchannels unusable=" + index_list(bad_) + " ! ", highpass_,
                      good_.size() >= min_probe_sites ? " ! dspreference" : "",
                      has_positions() ? " before=0.0003 after=0.0007 waveform-radius=60 ! dsplocalize" : ""),

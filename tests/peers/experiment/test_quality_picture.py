@@ -41,15 +41,15 @@ def test_it_names_the_bad_channels_of_a_probe(launch_on_cpu):
 
 def test_the_drift_map_follows_a_moving_cell_through_pieces_of_the_recording(launch_on_cpu):
     # More samples than the picture reads. The cell moves from 150 to 450 µm of a shank of 620 µm.
-    frames, depths_um = 70 * 30000, 20.0 * np.arange(32)
-    counts = np.tile(np.random.default_rng(0).normal(0, 8, (30000, 32)).round().astype("<i2"), (70, 1))
+    frames, depths_um = 140 * 30000, 20.0 * np.arange(32)
+    counts = np.tile(np.random.default_rng(0).normal(0, 8, (30000, 32)).round().astype("<i2"), (140, 1))
     for frame in range(500, frames - 500, 701):
         spread = np.exp(-(((depths_um - 150 - 300 * frame / frames) / 25) ** 2))
         counts[frame : frame + 9] -= np.outer(300 * np.hanning(9), spread).astype("<i2")
     counts.tofile("cell.dat")
     Path("probe.csv").write_text("x,y\n" + "".join(f"0,{depth}\n" for depth in depths_um))
     picture = picture_of(launch_on_cpu, "cell.dat", "channels=32", "rate=30000", "probe-file=probe.csv")
-    assert "The map shows 86% of that time." in texts_of(picture)[1]
+    assert "The map shows 85.7% of that time." in texts_of(picture)[1]
     darkness = darkness_of(picture)
     rows_um = np.linspace(640, -20, len(darkness))
     found_um = [rows_um[part.sum(axis=1).argmax()] for part in np.array_split(darkness, 20, axis=1)]
