@@ -145,8 +145,12 @@ class Pipeline:
             if len(sources) != 1:
                 raise ValueError(f"the line has {len(sources)} of dspmarkersrc; it needs one, or element= to name one")
             self._gst.gst_dsp_insert_marker(sources[0], number, text.encode(), duration, time or 0, error)
-        if error:
-            raise ValueError(_gstreamer.words_of(error))
+            if error:
+                raise ValueError(_gstreamer.words_of(error))
+            # Stopping is left to the other methods, whose thread may be using the pipeline.
+            self._read_bus()
+        if self._failure:
+            raise self._failure
 
     def set(self, element: str, /, **properties: object) -> None:
         """Changes properties of the element of that name. A value is written as for gst-launch-1.0."""
@@ -267,7 +271,14 @@ class Pipeline:
         return packed
 
     def _poll(self, timeout_ns: int = 0) -> None:
-        """Takes the bus's messages, after waiting that long for the first. A failure stops the pipeline."""
+        """Like `_read_bus`, but a failure stops the pipeline."""
+        self._read_bus(timeout_ns)
+        if self._failure and not hasattr(self._delivering, "frame"):
+            self._stop()
+            raise self._failure
+
+    def _read_bus(self, timeout_ns: int = 0) -> None:
+        """Takes the bus's messages, after waiting that long for the first."""
         if hasattr(self._delivering, "frame"):
             return
         while not self._failure and (message := _gstreamer.pop_message(self._bus, timeout_ns)):
@@ -278,10 +289,8 @@ class Pipeline:
                 _messages.warn(words)
             elif kind == _gstreamer.MESSAGE_INFO:
                 _messages.inform(words)
-            self._has_ended |= kind == _gstreamer.MESSAGE_EOS
-        if self._failure:
-            self._stop()
-            raise self._failure
+            elif kind == _gstreamer.MESSAGE_EOS:
+                self._has_ended = True
 
     def _stop(self) -> None:
         with self._stopping:

@@ -99,6 +99,7 @@ class Crossings final : public DetectorOp {
   bool splits_bits_;
   /// As they are at the start of a segment, and now.
   std::vector<Word> fresh_words_, words_;
+  std::vector<float> downloaded_;
   std::vector<CodedEvent> coded_;
   /// One for each line: a channel, a word, or a word's bit.
   std::vector<Trigger> triggers_;
@@ -235,7 +236,12 @@ void Crossings::list_candidates(const Block& window, const Block& inner, bool op
 }
 
 void Crossings::read_words(const Block& block) {
-  const std::vector<float> samples = download(stream(), block.samples);
+  if (!block.samples.is_host_visible()) {
+    downloaded_.resize(block.samples.size());
+    read_bytes(stream(), block.samples.as<std::byte>(), std::as_writable_bytes(std::span(downloaded_)));
+  }
+  const std::span<const float> samples =
+      block.samples.is_host_visible() ? block.samples.on_host(Access::read) : std::span(downloaded_);
   for (std::size_t index = 0; index < words_.size(); ++index) {
     Word& read = words_[index];
     std::int64_t frame = block.first_frame;

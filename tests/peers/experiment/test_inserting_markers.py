@@ -193,3 +193,25 @@ def test_what_cannot_be_a_marker_is_refused_and_the_stream_goes_on():
             pipeline.insert_marker(1)
         with pytest.raises(ValueError, match="other is no dspmarkersrc"):
             pipeline.insert_marker(1, element="other")
+
+
+def test_inserting_tells_of_a_pipeline_that_has_failed():
+    pipeline = gstdsp.Pipeline("dspmarkersrc", callback=lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        eventually(lambda: pipeline.insert_marker(1))
+    with pytest.raises(ZeroDivisionError):
+        pipeline.close()
+
+
+def test_a_callback_may_insert_a_marker():
+    codes = []
+
+    def answer(events):
+        codes.extend(events["code"])
+        if codes[-1] < 3:
+            pipeline.insert_marker(codes[-1] + 1)
+
+    with gstdsp.Pipeline("dspmarkersrc", callback=answer) as pipeline:
+        pipeline.insert_marker(1)
+        eventually(lambda: len(codes) == 3)
+    assert codes == [1, 2, 3]
