@@ -14,6 +14,7 @@
 #include "core/base/error.h"
 #include "core/base/number_text.h"
 #include "core/io/events/event_layout.h"
+#include "core/io/events/read_events.h"
 #include "core/io/formats/packets.h"
 #include "core/io/formats/templates/template_file.h"
 #include "core/io/open_recording.h"
@@ -45,6 +46,14 @@ void read_recording(const std::string& location, const std::string& /*content*/)
     }
     recording->report();
   }
+}
+
+void read_event_file(const std::string& location, const char* select) {
+  const RecordedEvents recorded = read_events({location, "", 1000, select}, {});
+  const Events& events = recorded.events;
+  if (events.packed_bytes() != events.records.size() * EventLayout(recorded.kind.fields).record_bytes ||
+      !std::ranges::is_sorted(events.records, {}, &Event::frame))
+    std::abort();
 }
 
 /// Random changes would never get past the checks.
@@ -88,6 +97,8 @@ void read_packets(const std::string& /*location*/, const std::string& content) {
 using Reader = void (*)(const std::string& location, const std::string& content);
 const std::map<std::string, Reader> readers{
     {"recording", read_recording},
+    {"events", [](const std::string& location, const std::string&) { read_event_file(location, ""); }},
+    {"spikes", [](const std::string& location, const std::string&) { read_event_file(location, "spikes"); }},
     {"packets", read_packets},
     {"probe",
      [](const std::string& location, const std::string&) {

@@ -26,6 +26,7 @@ SORTED_ARRAYS = {
     "templates": np.ones((2, 5, 4), "f4"),
     "template_ind": np.array([[0, 1, 2, 3], [3, 2, -1, -1]]),
     "amplitudes": np.ones(3),
+    "spike_times": np.array([5, 9, 20]),
     "spike_templates": np.array([0, 1, 1]),
     "spike_clusters": np.array([0, 1, 1]),
     "channel_map": np.arange(4),
@@ -33,6 +34,12 @@ SORTED_ARRAYS = {
     "whitening_mat_inv": np.eye(4),
 }
 KILOSORT_FILES = ["params.py", *(f"{name}.npy" for name in SORTED_ARRAYS)]
+TTL_RECORDING = "ttl/experiment1/recording1"
+TTL_FILES = [
+    "structure.oebin",
+    *(f"events/Other/TTL/{name}.npy" for name in ["states", "sample_numbers", "timestamps"]),
+    "events/MessageCenter/text.npy",
+]
 # Each target is the reader, the file that is changed, and what is opened.
 PARSERS = {
     "spikeglx": [
@@ -62,9 +69,20 @@ PARSERS = {
         *alone("channels", "channels.txt"),
         *alone("numbers", "list.txt"),
     ],
+    "markers": [
+        *alone("events", "marked.vmrk", "notes.edf", "marked.xdf", "in.nev", "ncs/Events.nev"),
+        *alone("spikes", "in.nev"),
+        *(f"events:{TTL_RECORDING}/{file}:ttl" for file in TTL_FILES),
+    ],
+    "event-files": [
+        *alone("events", "events.tsv", "spikes.csv", "spikes.npy", "numbers.npy"),
+        "events:spikes.csv.json:spikes.csv",
+        *(f"events:sorted/{file}:sorted" for file in KILOSORT_FILES),
+    ],
     "packets": [*alone("packets", "signal.packets", "events.packets"), *alone("fields", "fields.txt")],
 }
 TEXTS = {
+    "events.tsv": 'onset\tduration\ttrial_type\tvalue\n0.5\tn/a\t"go, left"\t3\n-1\t2\t50% dim\tn/a\n',
     "named.csv": "name;x (mm);y;shank;usable\nAP0;0,5;0;0;1\nAP1;0;20;0;0\nAP2;0;40;1;1\nAP3;0;60;1;1\n",
     "probe.imro": recordings.table("0,4", (f"{channel} 0 0 500 250 1" for channel in range(4))),
     "probe.prb": "n = 4\nchannel_groups = {0: {'channels': range(n), 'geometry': {c: (0, 20 * c) for c in range(n)}}}",
@@ -104,10 +122,27 @@ def write_vendors_recordings(samples):
     vendor_files.xdf("small.xdf", {"EEG": (100, samples, np.r_[0:8, 50:58] / 100)}, offset_s=5)
 
 
+def write_events(samples):
+    vendor_files.brainvision("marked.vhdr", samples, markers=["Stimulus,S  1,3,1,0", r"Comment,a\1b,9,,0"])
+    notes = vendor_files.edf_annotations(["+0.5\x14\x14\0+1\x152\x14go\x147\x14"], 40)
+    lab_files.edf(
+        "notes.edf", [lab_files.edf_signal("C3", samples[:1]), lab_files.edf_signal("EDF Annotations", notes)]
+    )
+    streams = {"EEG": (100, samples, np.arange(16) / 100), "codes": (0, samples[:2, :1], [0.1, 0.2])}
+    vendor_files.xdf("marked.xdf", streams | {"words": (0, np.array([["go", ""]]), [0.1])})
+    packets = [vendor_files.nev_word(30, 1), vendor_files.nev_comment(40, "é"), vendor_files.nev_spike(50, 2, 1, [-5])]
+    vendor_files.nev("in.nev", packets)
+    vendor_files.neuralynx_events("ncs/Events.nev", [(0, 0, "Starting Recording"), (9, 4, "TTL Input value (0x4).")])
+    lab_files.open_ephys("ttl", samples[:, :1], [("CH1", 1, "uV")])
+    vendor_files.open_ephys_events(TTL_RECORDING, "Other/TTL", "Other", [3, 9], [1e-4, 3e-4], states=[2, -2])
+    vendor_files.open_ephys_events(TTL_RECORDING, "MessageCenter", "Rhythm", [4], [1e-4], text=np.array([b"go"]))
+
+
 def write_seeds():
     valid_files.write()
     write_recordings(lab_files.counts(16, 4))
     write_vendors_recordings(lab_files.counts(16, 4))
+    write_events(lab_files.counts(16, 4))
     np.save("saved/properties/channel_name.npy", np.array(["a", np.str_("b"), 3, 0.5], object))
     os.mkdir("sorted")
     for name, text in TEXTS.items():
@@ -121,6 +156,8 @@ def write_seeds():
     Path("probe.json").write_text(json.dumps(json.loads(Path("probe.json").read_text())))
     Launcher("cpu")(
         f"{TINY_SOURCE} ! dspfilesink location=ours.zarr",
+        "dspeventsrc location=marked.vhdr ! dspeventsink location=spikes.csv",
+        f"{TINY_SOURCE} ! dspdetect threshold=2 after=0.0001 ! dspeventsink location=spikes.npy",
         f"{TINY_SOURCE} duration=0.001 block-frames=10 ! dsppay ! filesink location=signal.packets",
         f"{TINY_SOURCE} ! dspdetect threshold=2 after=0.0001 ! dsppay ! filesink location=events.packets",
     )

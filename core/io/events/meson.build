@@ -1,4 +1,10 @@
 core_sources += files(
   'event_layout.cpp',
+  'event_table.cpp',
+  'marker_lists.cpp',
   'markers.cpp',
+  'phy_spikes.cpp',
+  'read_events.cpp',
+  'stored_array.cpp',
+  'written_events.cpp',
 )

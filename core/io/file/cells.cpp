@@ -104,13 +104,13 @@ std::size_t comment_in(std::string_view cell, char separator) {
 }
 
 /// Removes a cell and the separator after it, but no line end.
-std::string_view take_cell(std::string_view& text, char separator, bool& is_last) {
+std::string_view take_cell(std::string_view& text, char separator, bool allows_comment, bool& is_last) {
   const std::string_view blanks = separator == '\t' ? " " : " \t";
   const char stops[] = {'\r', '\n', separator, separator == ' ' ? '\t' : separator, '\0'};
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
   std::string_view cell = text.substr(0, text.find_first_of(stops, quoted_length(text)));
   text.remove_prefix(cell.size());
-  if (const std::size_t comment = comment_in(cell, separator); comment != npos) {
+  if (const std::size_t comment = comment_in(cell, separator); allows_comment && comment != npos) {
     cell = cell.substr(0, comment);
     take_rest_of_line(text);
   }
@@ -121,23 +121,28 @@ std::string_view take_cell(std::string_view& text, char separator, bool& is_last
 
 }  // namespace
 
-Cells::Cells(std::string_view label, std::string text, bool splits_at_blanks)
+Cells::Cells(std::string_view label, std::string text, bool splits_at_blanks, bool has_prose)
     : text_(std::make_shared<const std::string>(std::move(text))),
       separator_(find_separator(*text_, splits_at_blanks)) {
   if (text_->find('\0') != npos)
     fail(ErrorCode::format, "{} is neither .npy nor UTF-8 text; save it as one of those", label);
   constexpr std::size_t max_cells = limits::parameter_file_bytes / sizeof(double);
+  const bool has_text_cells = has_prose && separator_ != ' ';
   std::string_view rest = *text_;
   for (std::uint32_t number = 1; !rest.empty(); ++number) {
     const std::size_t first = cells_.size();
     const std::string_view start = rest.substr(std::min(rest.find_first_not_of(" \t"), rest.size()));
     // Without blanks the cells are text, in which "#1" may be a name.
-    if (starts_comment(start) && (splits_at_blanks || start.substr(0, 3).find(' ') != npos)) {
+    const auto may_be_cell = [&] {
+      return !splits_at_blanks ||
+             (has_text_cells && start.find(separator_) < start.find_first_of(line_ends) && !lines_.empty());
+    };
+    if (starts_comment(start) && (!may_be_cell() || start.substr(0, 3).find(' ') != npos)) {
       const std::string_view comment = trimmed(take_rest_of_line(rest), "#%/ \t");
       if (lines_.empty()) comment_above_ = comment;
     }
     for (bool is_last = false; !is_last;) {
-      cells_.push_back(take_cell(rest, separator_, is_last));
+      cells_.push_back(take_cell(rest, separator_, !has_text_cells, is_last));
       if (cells_.size() > max_cells)
         fail(ErrorCode::format, "{} has more values than the limit of {}", label, max_cells);
     }
@@ -154,12 +159,12 @@ Row Cells::operator[](std::size_t row) const {
   return Row(cells_).subspan(first, (row + 1 < size() ? lines_[row + 1].first_cell : cells_.size()) - first);
 }
 
-std::string unquoted(std::string_view cell) {
+std::string unquoted(std::string_view cell, bool trims) {
   if (cell.size() < 2 || quoted_length(cell) != cell.size()) return std::string(cell);
   std::string text;
   for (std::size_t index = 1; index + 1 < cell.size(); index += cell[index] == '"' ? 2 : 1)
     text += cell[index];
-  return std::string(trimmed(text));
+  return trims ? std::string(trimmed(text)) : text;
 }
 
 }  // namespace dsp

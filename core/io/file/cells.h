@@ -17,8 +17,9 @@ using Row = std::span<const std::string_view>;
 /// quoted as in CSV. Comments begin with #, % or //.
 class Cells {
  public:
-  /// `label` names the text in errors. With `splits_at_blanks` false, a blank is part of a cell.
-  Cells(std::string_view label, std::string text, bool splits_at_blanks);
+  /// `label` names the text in errors. With `splits_at_blanks` false, a blank is part of a cell. With
+  /// `has_prose`, no comment begins within a line that has separators, since "50% contrast" is a cell.
+  Cells(std::string_view label, std::string text, bool splits_at_blanks, bool has_prose = false);
 
   /// A space stands for any run of blanks.
   [[nodiscard]] char separator() const { return separator_; }
@@ -44,7 +45,7 @@ class Cells {
   std::string_view comment_above_;
 };
 
-/// A cell's text without its quotes.
-std::string unquoted(std::string_view cell);
+/// A cell's text without its quotes. With `trims`, it also loses the blanks just within them.
+std::string unquoted(std::string_view cell, bool trims = true);
 
 }  // namespace dsp

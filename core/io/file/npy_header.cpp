@@ -107,6 +107,10 @@ NpyHeader read_npy_header(const InputFile& file, bool allows_text, bool allows_r
   if (const std::size_t characters = npy_characters(type_text); allows_text && characters > 0) {
     return {{'u', 4}, false, *shape, data_position, characters};
   }
+  if (const std::size_t bytes = trailing_number(type_text).value_or(0);
+      allows_text && type_text.starts_with("|S") && bytes > 0 && bytes <= UINT16_MAX) {
+    return {{'u', 1}, false, *shape, data_position, bytes};
+  }
   if (allows_text && type_text == "|O")
     return {.shape = *shape, .data_position = data_position, .holds_objects = true};
   if (type_text.starts_with("<c") || type_text.starts_with(">c")) {

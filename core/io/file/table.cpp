@@ -170,12 +170,13 @@ std::string plain_heading(std::string_view heading) {
 }
 
 Table::Table(std::string label, std::string text, const TableHints& hints)
-    : label_(std::move(label)), cells_(label_, std::move(text), hints.content != Content::names) {
+    : label_(std::move(label)),
+      cells_(label_, std::move(text), hints.content != Content::names, hints.has_prose) {
   if (cells_.size() == 0) return;
   find_header(hints);
   settle_commas(hints);
   if (headings_.empty()) find_numbered_header(hints);
-  find_index(hints);
+  if (!hints.has_prose) find_index(hints);
   headings_.erase(headings_.begin(), headings_.begin() + std::min(first_column_, headings_.size()));
   const std::vector<std::string_view> views(headings_.begin(), headings_.end());
   if (counts_from(0, views)) headings_.clear();

@@ -27,6 +27,8 @@ struct TableHints {
   std::function<bool(std::string_view)> knows = [](std::string_view) { return false; };
   /// The number of values in a list, or else of rows. 0 if it is not known.
   std::size_t size = 0;
+  /// Whether cells may hold any text. Then no column is taken for an index.
+  bool has_prose = false;
 };
 
 class Table {
@@ -46,6 +48,10 @@ class Table {
   [[nodiscard]] bool has_doubtful_header() const { return has_doubtful_header_; }
 
   [[nodiscard]] std::string text(std::size_t row, std::size_t column) const;
+  /// With any blanks that its quotes enclose.
+  [[nodiscard]] std::string exact_text(std::size_t row, std::size_t column) const {
+    return unquoted(cell(row, column), false);
+  }
   /// Whether the cell is empty, "n/a", "NA" or "NaN".
   [[nodiscard]] bool is_missing(std::size_t row, std::size_t column) const;
   /// Throws "... has CELL in line N, which is not `wanted`".

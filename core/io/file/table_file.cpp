@@ -4,16 +4,13 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/io/file/npy_header.h"
 
 namespace dsp {
 namespace {
 
 std::optional<NpyHeader> npy_header_of(const InputFile& file) {
   file.check_small();
-  std::string start(std::min<std::size_t>(file.size(), 6), 0);
-  file.read(0, std::as_writable_bytes(std::span(start)));
-  if (start != "\x93NUMPY" && extension_of(file.label()) != ".npy") return std::nullopt;
+  if (!is_npy(file)) return std::nullopt;
   return read_npy_header(file, false, true);
 }
 
@@ -72,6 +69,22 @@ std::string records_as_text(const InputFile& file, const NpyHeader& header) {
 }
 
 }  // namespace
+
+bool is_npy(const InputFile& file) {
+  std::string start(std::min<std::size_t>(file.size(), 6), 0);
+  file.read(0, std::as_writable_bytes(std::span(start)));
+  return start == "\x93NUMPY" || extension_of(file.label()) == ".npy";
+}
+
+std::string npy_text(std::span<const std::byte> padded, NpyType type) {
+  if (type.bytes == 1) {
+    const std::string_view text(reinterpret_cast<const char*>(padded.data()), padded.size());
+    return utf8(code_points(text.substr(0, text.find('\0'))));
+  }
+  std::u32string points(padded.size() / sizeof(char32_t), 0);
+  std::copy_n(padded.data(), points.size() * sizeof(char32_t), reinterpret_cast<std::byte*>(points.data()));
+  return utf8(points.substr(0, points.find(U'\0')));
+}
 
 std::optional<Array> read_npy_array(const InputFile& file) {
   const std::optional<NpyHeader> header = npy_header_of(file);

@@ -87,9 +87,7 @@ std::map<std::uint32_t, double> gains_in_nev(const std::filesystem::path& nev) {
   for (auto count = reader.next<std::uint32_t>(); count > 0; --count) {
     const bool is_of_channel = reader.bytes(8) == "NEUEVWAV";
     const auto fields = reader.next<std::array<std::uint16_t, 12>>();
-    // An analog input's 152588 nV do not fit the field, and have lost their top bits.
-    if (is_of_channel && fields[2] != 0)
-      gains[fields[0]] = fields[2] == 21516 ? 5e6 / 32767 : fields[2] / 1e3;
+    if (is_of_channel && fields[2] != 0) gains[fields[0]] = nev_uv_per_count(fields[2]);
   }
   return gains;
 }
@@ -256,6 +254,11 @@ std::unique_ptr<Recording> open_nsx(const std::filesystem::path& location, const
 }
 
 }  // namespace
+
+double nev_uv_per_count(std::uint16_t nanovolts) {
+  // An analog input's 152588 nV do not fit the field, and have lost their top bits.
+  return nanovolts == 21516 ? 5e6 / 32767 : nanovolts / 1e3;
+}
 
 std::vector<FoundStream> find_blackrock(const std::filesystem::path& location) {
   const std::string extension = extension_of(location);

@@ -22,7 +22,8 @@ constexpr std::string_view
 
 constexpr auto foreign_formats = std::to_array<ForeignFormat>({
     {".nse .nst .ntt", "a Neuralynx file of spikes", by_spikeinterface},
-    {".nev", "an event file of Blackrock or Neuralynx", "name the .ns or .ncs file with the signal"},
+    {".nev", "an event file of Blackrock or Neuralynx",
+     "read it with dspeventsrc, or name the .ns or .ncs file with the signal"},
     {".plx .pl2", "a Plexon file", by_spikeinterface},
     {".smr .smrx", "a Spike2 file", by_spikeinterface},
     {".tev .tsq .sev", "a TDT file", by_spikeinterface},

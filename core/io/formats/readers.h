@@ -52,6 +52,9 @@ std::filesystem::path folder_described_by(const std::filesystem::path& location)
 Signal signal_from_options(const std::string& label, const OpenOptions& options, std::int64_t channels,
                            SampleFormat format, std::optional<double> rate_hz = {});
 
+/// The gain of an electrode, from the field of a NEV file that gives it in nV.
+double nev_uv_per_count(std::uint16_t nanovolts);
+
 /// Returns `channels`. Throws unless it is within the limit.
 std::size_t checked_channels(const std::string& label, std::uint64_t channels);
 

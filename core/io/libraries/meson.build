@@ -46,5 +46,3 @@ core_libraries += static_library('dsp_io_libraries',
   implicit_include_directories: false,
   pic: true,
 )
-
-core_sources += files('../history/history.cpp', '../history/secrets.cpp')

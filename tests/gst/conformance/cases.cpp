@@ -30,6 +30,8 @@ std::string separate_tests_of(const std::string& element) {
                                            {"dspgate", "gate_test.cpp, test_gate.py"},
                                            {"dsplslsrc", "test_lsl.py"},
                                            {"dsplslsink", "test_lsl.py"},
+                                           {"dspeventsrc", "event_source_test.cpp, test_event_source.py"},
+                                           {"dspmarkersrc", "test_inserting_markers.py"},
                                            {"dspscope", "payloader_test.cpp, test_scope.py"}};
   return tests[element];
 }

@@ -1,5 +1,6 @@
 """Writes the files of Intan, Blackrock, Neuralynx, Brain Products and LabRecorder, as their makers specify them."""
 
+import json
 import struct
 from pathlib import Path
 
@@ -88,7 +89,7 @@ def ncs(path, records, rate_hz=32000, is_inverted=False):
     Path(path).write_bytes(content)
 
 
-def brainvision(path, samples, starts=((0, "20200101100000000000"),), orientation="MULTIPLEXED"):
+def brainvision(path, samples, starts=((0, "20200101100000000000"),), orientation="MULTIPLEXED", markers=()):
     """At 1 kHz, with counts of 0.5 µV. `starts` has the first stored frame and the date of each segment."""
     path = Path(path)
     common = f"\n[Common Infos]\nCodepage=UTF-8\nDataFile={path.stem}.eeg\n"
@@ -103,6 +104,8 @@ def brainvision(path, samples, starts=((0, "20200101100000000000"),), orientatio
     path.with_suffix(".vmrk").write_text(
         f"Brain Vision Data Exchange Marker File, Version 1.0{common}[Marker Infos]\n"
         + "".join(f"Mk{n + 1}=New Segment,,{row + 1},1,0,{date}\n" for n, (row, date) in enumerate(starts))
+        + "".join(f"Mk{n}={marker}\n" for n, marker in enumerate(markers, len(starts) + 1)),
+        "utf-8",
     )
     (samples.T if orientation == "VECTORIZED" else samples).tofile(path.with_suffix(".eeg"))
 
@@ -111,21 +114,99 @@ def xdf(path, streams, offset_s=0.0):
     """`streams` maps a name to the nominal rate, the frames, and their times on a clock that is `offset_s` behind."""
     formats = {"i1": "int8", "i2": "int16", "i4": "int32", "i8": "int64", "f4": "float32", "f8": "double64"}
 
+    def packed(row):
+        if row.dtype.kind != "U":
+            return row.tobytes()
+        return b"".join(struct.pack("<BI", 4, len(text.encode())) + text.encode() for text in row)
+
     def chunk(tag, body):
         return struct.pack("<BIH", 4, len(body) + 2, tag) + body
 
     content = b"XDF:" + chunk(1, b"<info><version>1.0</version></info>")
     for number, (name, (rate_hz, samples, times_s)) in enumerate(streams.items(), 1):
         identity = struct.pack("<I", number)
+        kind = formats.get(samples.dtype.str[1:], "string")
         info = (
             f"<info><name>{name}</name><type>EEG</type><channel_count>{samples.shape[1]}</channel_count><nominal_srate>"
-            f"{rate_hz}</nominal_srate><channel_format>{formats[samples.dtype.str[1:]]}</channel_format></info>"
+            f"{rate_hz}</nominal_srate><channel_format>{kind}</channel_format></info>"
         )
         content += chunk(2, identity + info.encode())
-        frames = [struct.pack("<Bd", 8, time) + row.tobytes() for time, row in zip(times_s, samples, strict=True)]
+        frames = [struct.pack("<Bd", 8, time) + packed(row) for time, row in zip(times_s, samples, strict=True)]
         for first in range(0, len(frames), 100):
             some = frames[first : first + 100]
             content += chunk(3, identity + struct.pack("<BI", 4, len(some)) + b"".join(some))
         for time_s in np.linspace(times_s[0], times_s[-1], 5):
             content += chunk(4, identity + struct.pack("<dd", time_s, offset_s))
     Path(path).write_bytes(content)
+
+
+def nev(path, packets, major=2, ticks_hz=30000):
+    """Blackrock's. Each packet is a timestamp, an id and its body. Electrode 2 is "tip", and a count is 0.25 µV."""
+    mark, minor, stamp = (b"BREVENTS", 0, "Q") if major == 3 else (b"NEURALEV", 3, "I")
+    entries = [struct.pack("<8sH2xH7xB10x", b"NEUEVWAV", electrode, 250, 2) for electrode in (1, 2)]
+    entries.append(struct.pack("<8sH22s", b"NEUEVLBL", 2, b"tip"))
+    fields = (
+        mark,
+        major,
+        minor,
+        1,
+        336 + 32 * len(entries),
+        64,
+        ticks_hz,
+        30000,
+        2020,
+        1,
+        3,
+        1,
+        0,
+        0,
+        0,
+        0,
+        len(entries),
+    )
+    content = struct.pack("<8sBBH4I8H288xI", *fields) + b"".join(entries)
+    content += b"".join((struct.pack(f"<{stamp}H", time, kind) + body).ljust(64, b"\0") for time, kind, body in packets)
+    Path(path).write_bytes(content)
+
+
+def nev_word(time, word, is_serial=False):
+    return time, 0, struct.pack("<BxH", 129 if is_serial else 1, word)
+
+
+def nev_comment(time, text):
+    return (
+        time,
+        0xFFFF,
+        bytes([not text.isascii(), 0, 0, 0, 0, 0]) + text.encode("ascii" if text.isascii() else "utf-16-le"),
+    )
+
+
+def nev_spike(time, electrode, unit, counts):
+    return time, electrode, bytes([unit, 0]) + np.array(counts, "<i2").tobytes()
+
+
+def neuralynx_events(path, events):
+    """Each event is a time in µs, a TTL word and a text."""
+    records = (struct.pack("<6xQhH38x128s", time_us, 11, word, text.encode()) for time_us, word, text in events)
+    Path(path).write_bytes(b"######## Neuralynx Data File Header".ljust(16384, b"\0") + b"".join(records))
+
+
+def edf_annotations(records, size=120):
+    """The samples of an annotation signal, from each record's text."""
+    return [np.frombuffer(text.encode().ljust(size, b"\0"), "<i2") for text in records]
+
+
+def open_ephys_events(recording, folder, stream, numbers, times_s=None, rate_hz=30000, **arrays):
+    """Adds a folder of events, such as "Board-100.Rhythm/TTL". Without times it is as before GUI 0.6."""
+    place = Path(recording, "events", folder)
+    place.mkdir(parents=True)
+    clocks = {"timestamps": numbers} if times_s is None else {"sample_numbers": numbers, "timestamps": times_s}
+    for name, values in (clocks | arrays).items():
+        np.save(place / name, values)
+    header = Path(recording, "structure.oebin")
+    structure = json.loads(header.read_text())
+    kind = "string" if "text" in arrays else "int16"
+    structure["events"].append(
+        {"folder_name": f"{folder}/", "sample_rate": rate_hz, "type": kind, "stream_name": stream}
+    )
+    header.write_text(json.dumps(structure))

@@ -1,6 +1,6 @@
 """XDF files, against pyxdf."""
 
-import re
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -17,11 +17,20 @@ def assert_same_as_pyxdf(launch, path):
     theirs = {
         stream["info"]["name"][0]: stream for stream in peer("pyxdf").load_xdf(path, dejitter_timestamps=False)[0]
     }
+    done = Counter()
     for table in tables.streams(path):
-        stream = theirs[table.name]
+        stream = theirs[table.name.split(".part")[0]]
+        first = done[stream["info"]["stream_id"]]
         ours, frames, start_s = timed_signal(launch, path, f'stream-name="{table.name}"')
-        assert_samples(ours, stream["time_series"].astype(float))
-        yield start_s + frames / table.rate - stream["time_stamps"]
+        part = slice(first, first + len(ours))
+        done[stream["info"]["stream_id"]] = part.stop
+        assert_samples(ours, stream["time_series"][part].astype(float))
+        yield start_s + frames / table.rate - stream["time_stamps"][part]
+    assert all(
+        count == len(stream["time_stamps"])
+        for stream in theirs.values()
+        if (count := done[stream["info"]["stream_id"]])
+    )
 
 
 @pytest.mark.parametrize("path", real_data.find("xdf/[em]*.xdf"))
@@ -32,14 +41,20 @@ def test_real_files_are_read_as_by_pyxdf(launch_on_cpu, path):
 
 @pytest.mark.parametrize("path", real_data.find("xdf/clock_resets.xdf"))
 def test_a_real_stream_whose_sender_restarted_stays_on_the_recorders_clock(launch_on_cpu, path):
-    [errors_s] = assert_same_as_pyxdf(launch_on_cpu, path)
-    # It ran at 93.2 Hz before the restart and at 92.7 Hz after it, so only the start of each run can be on time.
-    restart = np.flatnonzero(np.diff(timed_signal(launch_on_cpu, path)[1]) > 1000)[0] + 1
-    for first in (0, restart):
-        jitter_s = np.ptp(errors_s[first : first + 93])
-        assert abs(errors_s[first]) <= 0.5 / 93 + jitter_s < 0.05
-    told_s = float(re.search(r"strays up to (\S+) s", tables.info(path).stderr)[1])
-    assert told_s == pytest.approx(np.abs(errors_s).max(), abs=0.03)
+    parts = tables.streams(path)
+    assert [(part.name, round(part.rate, 1)) for part in parts] == [("BioSemi.part1", 93.2), ("BioSemi.part2", 92.7)]
+    # Only stamps that jitter by more than 0.1 s can show a loss, so that is how far a time may be off.
+    for errors_s in assert_same_as_pyxdf(launch_on_cpu, path):
+        assert np.abs(errors_s).max() < 0.1
+
+
+@pytest.mark.parametrize(("later_hz", "names"), [(250, ["EEG"]), (249, ["EEG.part1", "EEG.part2"])])
+def test_a_stream_is_split_only_where_its_rate_changes(launch_on_cpu, later_hz, names):
+    times_s = np.r_[np.arange(5000) / 250, 30 + np.arange(5000) / 250, 60 + np.arange(5000) / later_hz]
+    vendor_files.xdf("in.xdf", {"EEG": (250, counts(15000, 2), 100 + times_s)})
+    assert [part.name for part in tables.streams("in.xdf")] == names
+    for errors_s in assert_same_as_pyxdf(launch_on_cpu, "in.xdf"):
+        assert np.abs(errors_s).max() < 1e-6
 
 
 def test_each_type_of_number_and_each_rate_is_a_stream_on_the_recorders_clock(launch_on_cpu):

@@ -18,17 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 constexpr std::string_view common = "Common Infos", binary = "Binary Infos";
 
-/// The file that the header names. If the three files have been renamed, it is the one of the header's own
-/// name.
-fs::path companion(const fs::path& location, const Sections& header, std::string_view key,
-                   const char* extension) {
-  std::string name(header.text(common, key));
-  name.erase(0, name.find_last_of("/\\") + 1);
-  if (name.starts_with("$b")) name.replace(0, 2, location.stem());
-  const fs::path named = file_in(location.parent_path(), name), renamed = sibling(location, extension);
-  return (name.empty() || !exists_at(named)) && (name.empty() || exists_at(renamed)) ? renamed : named;
-}
-
 /// A radius of 1 means an ideal head.
 std::optional<Position> position_of(const std::vector<std::string>& fields) {
   constexpr double head_um = 85e3, radians = std::numbers::pi / 180;
@@ -111,8 +100,7 @@ std::vector<StoredSegment> marked_segments(const fs::path& marker_file, const Re
   const Sections markers(InputFile("", marker_file));
   std::optional<std::int64_t> first_us;
   std::size_t undated = 0;
-  for (const std::string& key : markers.keys("Marker Infos")) {
-    const std::vector<std::string> fields = markers.fields("Marker Infos", key, 6);
+  for (const std::vector<std::string>& fields : markers.lines("Marker Infos", 6)) {
     const std::int64_t row = std::max<std::int64_t>(parse_number<std::int64_t>(fields[2]).value_or(0), 1) - 1;
     if (lower_case(fields[0]) != "new segment" || row >= stored.frames()) continue;
     const std::optional<std::int64_t> time_us = date_us(fields[5]);

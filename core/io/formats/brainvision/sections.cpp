@@ -5,6 +5,19 @@
 #include "core/base/text.h"
 
 namespace dsp::brainvision {
+namespace {
+
+std::vector<std::string> fields_in(std::string_view value, std::size_t count) {
+  std::vector<std::string> all;
+  while (all.size() < count) {
+    std::string& field = all.emplace_back(take_until(value, ","));
+    for (std::size_t comma = 0; (comma = field.find("\\1", comma)) != std::string::npos;)
+      field.erase(comma, 1)[comma] = ',';
+  }
+  return all;
+}
+
+}  // namespace
 
 Sections::Sections(const InputFile& file) : label(file.label()) {
   const std::string all = utf8(code_points(file.text()));
@@ -21,7 +34,8 @@ Sections::Sections(const InputFile& file) : label(file.label()) {
       line = trimmed(line);
       if (line.size() > 1 && line.starts_with('"') && line.ends_with('"'))
         line = line.substr(1, line.size() - 2);
-      if (values_.emplace(std::pair(section, key), line).second) keys_[section].push_back(key);
+      values_.emplace(std::pair(section, key), line);
+      lines_[section].emplace_back(line);
     }
   }
 }
@@ -33,13 +47,7 @@ std::string_view Sections::text(std::string_view section, std::string_view key) 
 
 std::vector<std::string> Sections::fields(std::string_view section, std::string_view key,
                                           std::size_t count) const {
-  std::vector<std::string> all;
-  for (std::string_view rest = text(section, key); all.size() < count;) {
-    std::string& field = all.emplace_back(take_until(rest, ","));
-    for (std::size_t comma = 0; (comma = field.find("\\1", comma)) != std::string::npos;)
-      field.erase(comma, 1)[comma] = ',';
-  }
-  return all;
+  return fields_in(text(section, key), count);
 }
 
 double Sections::number(std::string_view section, std::string_view key, double low, double high,
@@ -52,9 +60,22 @@ double Sections::number(std::string_view section, std::string_view key, double l
   return *found;
 }
 
-std::vector<std::string> Sections::keys(std::string_view section) const {
-  const auto found = keys_.find(lower_case(section));
-  return found == keys_.end() ? std::vector<std::string>() : found->second;
+std::vector<std::vector<std::string>> Sections::lines(std::string_view section, std::size_t count) const {
+  std::vector<std::vector<std::string>> all;
+  if (const auto found = lines_.find(lower_case(section)); found != lines_.end()) {
+    for (const std::string& line : found->second) all.push_back(fields_in(line, count));
+  }
+  return all;
+}
+
+std::filesystem::path companion(const std::filesystem::path& location, const Sections& header,
+                                std::string_view key, const char* extension) {
+  std::string name(header.text("Common Infos", key));
+  name.erase(0, name.find_last_of("/\\") + 1);
+  if (name.starts_with("$b")) name.replace(0, 2, location.stem());
+  const std::filesystem::path named = file_in(location.parent_path(), name),
+                              renamed = sibling(location, extension);
+  return (name.empty() || !exists_at(named)) && (name.empty() || exists_at(renamed)) ? renamed : named;
 }
 
 }  // namespace dsp::brainvision

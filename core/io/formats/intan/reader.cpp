@@ -125,7 +125,8 @@ std::unique_ptr<Recording> open_files(const std::vector<std::pair<fs::path, Shar
     const auto open = [=, &stream](const Logger& with) {
       return open_blocks(file.first, *file.second, stream, options, with);
     };
-    const Opened opened = open(stretches.empty() ? Logger{} : logger);
+    const Opened later = &file == files.data() ? Opened{} : open(logger);
+    const Opened& opened = later.recording ? later : first;
     number += static_cast<std::uint32_t>(opened.first_number - number);
     const std::int64_t shift =
         std::max((number - first.first_number) / step, stretches.empty() ? 0 : stretches.back().frames.end);

@@ -3,7 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/io/file/npy_header.h"
+#include "core/io/formats/open_ephys/clocks.h"
 #include "core/io/formats/open_ephys/settings.h"
 #include "core/io/formats/readers.h"
 #include "core/io/layouts/interleaved_file.h"
@@ -45,32 +45,6 @@ fs::path settings_of(const fs::path& recording) {
   return exists_at(own) ? own : file_in(node, "settings.xml");
 }
 
-fs::path continuous_file(const fs::path& recording, const Json& stream) {
-  return file_in(recording / "continuous" / trimmed(stream["folder_name"].text(), "/\\"), "continuous.dat");
-}
-
-/// A value for each frame. There are none if the file is missing or damaged, or has another type, since the
-/// samples can be read without it.
-template <class Value>
-StoredClock<Value> clock_in(const fs::path& path) try {
-  const auto file = std::make_shared<const InputFile>("", path);
-  const NpyHeader header = read_npy_header(*file);
-  if (header.type != NpyType{std::is_integral_v<Value> ? 'i' : 'f', 8}) return {};
-  // After a crash the shape in the header is stale.
-  return {file->label(), static_cast<std::int64_t>((file->size() - header.data_position) / 8),
-          [file, start = header.data_position](std::int64_t first, std::span<Value> to) {
-            file->read(start + 8 * first, std::as_writable_bytes(to));
-          }};
-} catch (const Error&) {
-  return {};
-}
-
-/// Before GUI 0.6 the sample numbers are in timestamps.npy.
-StoredClock<std::int64_t> sample_numbers_in(const fs::path& folder) {
-  const bool is_old = !exists_at(folder / "sample_numbers.npy");
-  return clock_in<std::int64_t>(folder / (is_old ? "timestamps.npy" : "sample_numbers.npy"));
-}
-
 /// The GUI can list channels that it did not record, and nothing says which those are. The data then holds a
 /// whole number of channels for each sample number, which a crash hardly ever leaves.
 void check_listed_channels(const InputFile& data, const StoredClock<std::int64_t>& numbers,
@@ -108,11 +82,11 @@ std::unique_ptr<Recording> open_continuous(const fs::path& recording, const Json
   const Json channels = stream["channels"];
   const std::size_t count = checked_channels(stream.label(), stream["num_channels"].whole());
   if (channels.size() != count) channels.refuse(fmt::format("the {} of num_channels", count));
-  const fs::path data = continuous_file(recording, stream);
-  const StoredClock<std::int64_t> numbers = sample_numbers_in(data.parent_path());
+  const fs::path data = open_ephys::continuous_file(recording, stream);
+  const StoredClock<std::int64_t> numbers = open_ephys::sample_numbers_in(data.parent_path());
   const double nominal_hz = stream["sample_rate"].positive();
   const SynchronisedClock clock =
-      synchronised_clock(numbers, clock_in<double>(data.parent_path() / "timestamps.npy"), nominal_hz);
+      synchronised_clock(numbers, open_ephys::times_in(data.parent_path()), nominal_hz);
   // The rate of a file that is followed cannot change as the file grows.
   Signal signal{Rate::from_hz(options.rate_hz == 0 && !logger.expects_growth ? clock.rate_hz : nominal_hz),
                 {}};
@@ -158,7 +132,7 @@ std::vector<FoundStream> find_open_ephys(const fs::path& location) {
   const Json list = Json(InputFile("", header))["continuous"];
   std::vector<FoundStream> streams;
   for (std::size_t index = 0; index < list.size(); ++index) {
-    const fs::path data = continuous_file(recording, list.at(index));
+    const fs::path data = open_ephys::continuous_file(recording, list.at(index));
     if (is_data && data.parent_path().filename() != folder.filename()) continue;
     streams.push_back({data.parent_path().filename(),
                        recording,

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/io/file/table_file.h"
 #include "core/io/probes/contacts.h"
 
 namespace dsp {
@@ -67,11 +68,9 @@ ChannelProperty ChannelProperty::from(std::span<const std::byte> array, NpyType 
   for (std::size_t index = 0; characters == 0 && index < array.size() / type.bytes; ++index) {
     property.numbers.push_back(type.number_at(array.data(), index));
   }
-  for (; characters > 0 && array.size() >= 4 * characters; array = array.subspan(4 * characters)) {
-    std::u32string padded(characters, U'\0');
-    std::memcpy(padded.data(), array.data(), 4 * characters);
-    property.texts.push_back(utf8(padded.substr(0, padded.find(U'\0'))));
-  }
+  for (const std::size_t size = type.bytes * characters; size > 0 && array.size() >= size;
+       array = array.subspan(size))
+    property.texts.push_back(npy_text(array.first(size), type));
   return property;
 }
 

@@ -1,6 +1,7 @@
 #include "core/io/formats/xdf/contents.h"
 
 #include "core/base/number_text.h"
+#include "core/base/text.h"
 #include "core/io/file/binary_reader.h"
 #include "core/io/file/xml.h"
 #include "core/io/formats/readers.h"
@@ -26,6 +27,7 @@ StreamContents described_by(std::string_view xml, const std::string& label) {
   const pugi::xml_node info = document.child("info");
   StreamContents stream{info.child_value("name"), info.child_value("channel_format"),
                         number_in_cell(info.child_value("nominal_srate")).value_or(0)};
+  stream.type = info.child_value("type");
   const std::size_t channels = info.child("channel_count").text().as_uint();
   if (channels == 0) return {};
   checked_channels(label, channels);
@@ -69,11 +71,35 @@ Contents::Contents(const InputFile& file) {
   }
 }
 
-void for_each_frame(const InputFile& file, SampleChunk chunk, std::size_t frame_bytes,
+std::optional<NpyType> StreamContents::number_type() const {
+  return NpyType::named(format == "double64" ? "float64" : format);
+}
+
+void Contents::warn_if_cut(const InputFile& file, const Logger& logger) const {
+  if (lost_bytes > 0 && !logger.expects_growth)
+    logger.warn_of_loss(
+        fmt::format("{} is cut short or damaged; its last {} bytes are not read", file.label(), lost_bytes));
+}
+
+std::string Contents::name_of(std::uint32_t number) const {
+  const std::string& name = streams.at(number).name;
+  const bool is_shared =
+      std::ranges::count(streams, name, [](const auto& entry) { return entry.second.name; }) > 1;
+  return utf8(code_points(is_shared ? fmt::format("{}.{}", name, number) : name));
+}
+
+std::optional<std::string_view> take_text(std::string_view& values) {
+  const std::optional<std::uint64_t> size = take_count(values);
+  if (!size || *size > values.size()) return {};
+  return std::exchange(values, values.substr(*size)).substr(0, *size);
+}
+
+void for_each_frame(const InputFile& file, const StreamContents& stream, SampleChunk chunk,
                     const std::function<void(std::optional<double>, std::string_view)>& visit) {
   const auto check = [&](bool holds) {
     if (!holds) fail(ErrorCode::format, "{} has a damaged chunk at byte {}", file.label(), chunk.position);
   };
+  const std::size_t frame_bytes = stream.table.size() * stream.number_type().value_or(NpyType{}).bytes;
   const std::string bytes = BinaryReader(file, chunk.position).bytes(chunk.bytes);
   std::string_view rest = bytes;
   const std::optional<std::uint64_t> frames = take_count(rest);
@@ -81,11 +107,17 @@ void for_each_frame(const InputFile& file, SampleChunk chunk, std::size_t frame_
   for (std::uint64_t frame = 0; frame < frames; ++frame) {
     check(!rest.empty());
     const std::size_t start = rest[0] == 0 ? 1 : 9;
-    check(rest.size() >= start + frame_bytes);
+    check(rest.size() >= start);
     std::optional<double> time_s;
     if (start > 1) std::memcpy(&time_s.emplace(), &rest[1], sizeof(double));
-    visit(time_s, rest.substr(start, frame_bytes));
-    rest.remove_prefix(start + frame_bytes);
+    rest.remove_prefix(start);
+    std::string_view after = rest;
+    for (std::size_t channel = 0; stream.holds_text() && channel < stream.table.size(); ++channel)
+      check(take_text(after).has_value());
+    const std::size_t size = stream.holds_text() ? rest.size() - after.size() : frame_bytes;
+    check(rest.size() >= size);
+    visit(time_s, rest.substr(0, size));
+    rest.remove_prefix(size);
   }
 }
 

@@ -5,7 +5,8 @@
 #include <functional>
 #include <map>
 
-#include "core/io/file/input_file.h"
+#include "core/base/logger.h"
+#include "core/io/file/npy_header.h"
 #include "core/signal/channel_table.h"
 
 namespace dsp::xdf {
@@ -21,6 +22,11 @@ struct ClockOffset {
 };
 
 struct StreamContents {
+  [[nodiscard]] bool holds_text() const { return format == "string"; }
+  /// Nothing for text, and for an unknown format.
+  [[nodiscard]] std::optional<NpyType> number_type() const;
+  [[nodiscard]] bool is_signal() const { return number_type() && nominal_hz > 0 && nominal_hz < 1e9; }
+
   std::string name, format;
   /// 0 for markers.
   double nominal_hz = 0;
@@ -29,10 +35,16 @@ struct StreamContents {
   bool has_wrong_list = false;
   std::vector<SampleChunk> chunks;
   std::vector<ClockOffset> offsets;
+  /// Such as "EEG" or "Markers".
+  std::string type;
 };
 
 struct Contents {
   explicit Contents(const InputFile& file);
+
+  /// A stream's name, with its number if another has the same.
+  [[nodiscard]] std::string name_of(std::uint32_t number) const;
+  void warn_if_cut(const InputFile& file, const Logger& logger) const;
 
   /// By their numbers.
   std::map<std::uint32_t, StreamContents> streams;
@@ -40,9 +52,11 @@ struct Contents {
   std::uint64_t lost_bytes = 0;
 };
 
-/// Calls `visit` for each frame of a chunk, with its time if it has one. `frame_bytes` is the size of its
-/// values.
-void for_each_frame(const InputFile& file, SampleChunk chunk, std::size_t frame_bytes,
+/// Removes the first of a frame's texts. Nothing if it is cut short.
+std::optional<std::string_view> take_text(std::string_view& values);
+
+/// Calls `visit` for each frame of a chunk, with its time if it has one.
+void for_each_frame(const InputFile& file, const StreamContents& stream, SampleChunk chunk,
                     const std::function<void(std::optional<double> time_s, std::string_view values)>& visit);
 
 }  // namespace dsp::xdf

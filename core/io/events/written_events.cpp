@@ -1,0 +1,273 @@
+// Reads back what dspeventsink has written as .csv, .npy or .sorting, with all fields.
+#include <cstring>
+
+#include "core/base/error.h"
+#include "core/base/number_text.h"
+#include "core/base/text.h"
+#include "core/io/events/event_readers.h"
+#include "core/io/file/table_file.h"
+#include "core/io/formats/sidecar.h"
+
+namespace dsp {
+namespace {
+
+namespace fs = std::filesystem;
+
+void unpack_into(RecordedEvents& recorded, std::span<const std::byte> packed) {
+  recorded.events.unpack(packed, EventLayout(recorded.kind.fields).record_bytes);
+}
+
+/// "frame:<i8,waveform:<f4[60x12]" for "[('frame', '<i8'), ('waveform', '<f4', (60, 12))]".
+std::string fields_of_npy(std::string_view rest) {
+  std::string fields;
+  while (take_until(rest, "'"), !rest.empty()) {
+    const std::string_view name = take_until(rest, "'");
+    take_until(rest, "'");
+    fields += fmt::format("{}{}:{}", fields.empty() ? "" : ",", name, take_until(rest, "'"));
+    std::string_view shape = trimmed(take_until(rest, ")"), ",( ");
+    for (char mark = '['; !shape.empty(); mark = 'x') {
+      fields += fmt::format("{}{}", mark, take_until(shape, ","));
+      if (shape.empty()) fields += ']';
+    }
+  }
+  return fields;
+}
+
+std::optional<RecordedEvents> written_npy(const EventInput& input, const InputFile& file) {
+  const NpyHeader header = read_npy_header(file, false, true);
+  RecordedEvents recorded{.kind = {fields_of_npy(header.fields)}};
+  if (!recorded.kind.fields.starts_with(event_fields)) return {};
+  const std::size_t record_bytes = EventLayout(recorded.kind.fields).record_bytes,
+                    count = (file.size() - header.data_position) / record_bytes;
+  if (header.shape.size() != 1)
+    fail(ErrorCode::format, "{} is not a list of events; save its ravel()", file.label());
+  if (count < header.shape[0])
+    input.logger.warn_of_loss(
+        fmt::format("{} is cut short: it has {} of its {} events", file.label(), count, header.shape[0]));
+  check_event_count(file.label(), count, record_bytes);
+  std::vector<std::byte> packed(count * record_bytes);
+  file.read(header.data_position, packed);
+  unpack_into(recorded, packed);
+  return recorded;
+}
+
+/// Text that a spreadsheet would take for a formula was written with an apostrophe before it.
+std::u32string written_text(const Table& table, std::size_t row, std::size_t column) {
+  std::u32string text = code_points(table.exact_text(row, column));
+  if (text.size() > 1 && text[0] == '\'' &&
+      std::u32string_view(U"=+-@'\t\r").find(text[1]) != std::u32string::npos)
+    text.erase(0, 1);
+  return text;
+}
+
+/// The type of a column: as in `stated`, or else the usual one for its name, or else the one that its cells
+/// need.
+std::string written_type(const Table& table, std::size_t column, const std::optional<EventLayout>& stated) {
+  static const std::map<std::string, std::string> usual{
+      {"frame", "<i8"}, {"channel", "<i4"}, {"amplitude", "<f4"},  {"onset", "<i8"},    {"end", "<i8"},
+      {"peak", "<i8"},  {"unit", "<i4"},    {"code", "<i8"},       {"duration", "<f8"}, {"scale", "<f4"},
+      {"x", "<f4"},     {"y", "<f4"},       {"prominence", "<f4"}, {"width", "<f4"}};
+  const std::string& name = table.headings()[column];
+  const EventLayout::Field* field = stated ? stated->find(name) : nullptr;
+  if (field && field->shape.empty()) return field->type_name();
+  if (usual.contains(name)) return usual.at(name);
+  bool is_text = field || name == "text";
+  std::size_t characters = field && field->is_text ? field->shape[0] : 1;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    is_text = is_text || (!number_in_cell(table.text(row, column)) && !table.is_missing(row, column));
+    characters = std::max(characters, written_text(table, row, column).size());
+  }
+  return is_text ? fmt::format("<U{}", characters) : "<f8";
+}
+
+void put_cell(const Table& table, std::size_t row, std::size_t column, const EventLayout::Field& field,
+              std::byte* to) {
+  if (field.is_text) {
+    const std::u32string text = written_text(table, row, column);
+    std::ranges::copy(std::as_bytes(std::span(text)), to);
+    return;
+  }
+  const std::string cell = table.text(row, column);
+  field.type.visit(to, [&]<class Number>(Number) {
+    std::optional<Number> value = parse_number<Number>(cell);
+    if (!value) {
+      // A spreadsheet may have saved it again, as 0,5 or 3.0.
+      const std::optional<double> number = table.is_missing(row, column) ? NAN : number_in_cell(cell);
+      if constexpr (std::is_floating_point_v<Number>) {
+        if (number) value = static_cast<Number>(*number);
+      } else if (const auto whole = whole_code(number.value_or(NAN))) {
+        value = parse_number<Number>(std::to_string(*whole));
+      }
+    }
+    if (!value) return table.refuse(row, column, fmt::format("a number of the type {}", field.type_name()));
+    std::memcpy(to, &*value, sizeof(Number));
+  });
+}
+
+/// Without a sidecar: the simplest rate that gives the latest frame its time, which has nine decimals.
+double rate_of_columns_hz(const Table& table, std::size_t frame_column, std::size_t time_column) {
+  if (table.rows() == 0) return 0;
+  const std::vector<double> frames = table.numbers(frame_column);
+  const std::size_t row = std::ranges::max_element(frames) - frames.begin();
+  const double time_s = table.numbers(time_column)[row];
+  for (int digits = 1; frames[row] > 0 && time_s > 0 && digits <= 17; ++digits) {
+    const double rate_hz =
+        parse_number<double>(fmt::format("{:.{}g}", frames[row] / time_s, digits)).value_or(1);
+    if (std::abs(frames[row] / rate_hz - time_s) <= 1e-9) return rate_hz;
+  }
+  return 0;
+}
+
+std::optional<RecordedEvents> written_csv(const InputFile& file, const std::optional<EventLayout>& stated,
+                                          double& rate_hz) {
+  if (file.text().find("amplitude") == std::string::npos) return {};
+  const std::array<std::string, 4> first{"frame", "time", "channel", "amplitude"};
+  const auto knows = [&](std::string_view heading) { return std::ranges::count(first, heading) > 0; };
+  const Table table =
+      read_table(file, {.content = TableHints::Content::records, .knows = knows, .has_prose = true});
+  const std::vector<std::string>& headings = table.headings();
+  // pandas may have put its index in front.
+  const std::size_t start = std::ranges::search(headings, first).begin() - headings.begin();
+  if (start == headings.size()) return {};
+  if (rate_hz == 0) rate_hz = rate_of_columns_hz(table, start, start + 1);
+  RecordedEvents recorded;
+  std::vector<std::size_t> columns;
+  for (std::size_t column = start; column < headings.size(); ++column) {
+    if (headings[column] == "time" || headings[column] == "source_frame") continue;
+    std::string name = headings[column];
+    std::ranges::replace_if(
+        name,
+        [](char mark) { return (mark < '0' || mark > '9') && ((mark | 0x20) < 'a' || (mark | 0x20) > 'z'); },
+        '_');
+    recorded.kind.fields +=
+        fmt::format("{}{}:{}", columns.empty() ? "" : ",", name, written_type(table, column, stated));
+    columns.push_back(column);
+  }
+  const EventLayout layout(recorded.kind.fields);
+  if (!recorded.kind.fields.starts_with(event_fields)) return {};
+  check_event_count(file.label(), table.rows(), layout.record_bytes);
+  std::vector<std::byte> packed(table.rows() * layout.record_bytes);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    for (std::size_t index = 0; const EventLayout::Field& field : layout.fields)
+      put_cell(table, row, columns[index++], field, &packed[row * layout.record_bytes + field.offset]);
+  }
+  unpack_into(recorded, packed);
+  return recorded;
+}
+
+/// Changes each value of a field beyond those of `Event`, which must have that type.
+template <class Number>
+void change_field(Events& events, const EventLayout& layout, std::string_view name,
+                  const std::function<void(Number&)>& change) {
+  const EventLayout::Field* field = layout.find(name);
+  if (!field || field->type != NpyType{'i', sizeof(Number)}) return;
+  for (std::size_t at = field->offset - sizeof(Event); at < events.more.size();
+       at += layout.record_bytes - sizeof(Event)) {
+    Number value = 0;
+    std::memcpy(&value, &events.more[at], sizeof value);
+    change(value);
+    std::memcpy(&events.more[at], &value, sizeof value);
+  }
+}
+
+}  // namespace
+
+void apply_event_sidecar(const EventInput& input, const fs::path& path, RecordedEvents& recorded) {
+  constexpr std::int64_t max_frame = std::int64_t{1} << 53;
+  const Json document(InputFile("", path)), searched = document["searched"];
+  Sidecar sidecar = read_sidecar(document);
+  const std::int64_t first_frame = document["first_frame"] ? document["first_frame"].whole(-max_frame) : 0;
+  const auto shift = [&](std::int64_t& frame) {
+    frame = std::clamp(frame, -2 * max_frame, 2 * max_frame) + first_frame;
+  };
+  Events& events = recorded.events;
+  if (first_frame != 0) {
+    for (Event& event : events.records) shift(event.frame);
+    for (const std::string_view name : {"onset", "end", "peak"})
+      change_field<std::int64_t>(events, EventLayout(recorded.kind.fields), name, shift);
+  }
+  for (std::size_t index = 0; searched && index < searched.size(); ++index) {
+    const std::int64_t first = searched.at(index).at(0).whole(-max_frame);
+    recorded.searched.push_back({first + first_frame, searched.at(index).at(1).whole(first) + first_frame});
+  }
+  for (Fault& loss : sidecar.metadata.losses) {
+    loss.first_s += sidecar.signal.rate.seconds(first_frame);
+    loss.last_s += sidecar.signal.rate.seconds(first_frame);
+  }
+  if (!sidecar.is_complete) {
+    input.logger.warn_of_loss(
+        fmt::format("{} is incomplete: the run that wrote it was cut short", input.label));
+  } else if (const Json count = document["events"]; count && count.whole() != std::ssize(events.records)) {
+    input.logger.warn(fmt::format("{} has {} events, but was written with {}", input.label,
+                                  events.records.size(), count.whole()));
+  }
+  for (std::string& warning : sidecar.metadata.warnings)
+    warning = fmt::format("{}: {}", input.file.filename().string(), warning);
+  if (document["units"] && EventLayout(recorded.kind.fields).find("unit"))
+    recorded.kind.units =
+        std::max<std::size_t>(recorded.kind.units, document["units"].whole(0, limits::derived_channels));
+  recorded.signal = std::move(sidecar.signal);
+  for (const Channel& channel : recorded.signal.table) sidecar.metadata.names.push_back(channel.name);
+  recorded.metadata = std::make_shared<const Metadata>(std::move(sidecar.metadata));
+}
+
+std::optional<RecordedEvents> read_written_events(const EventInput& input) {
+  const EventQuery& query = input.query;
+  const fs::path sidecar = sidecar_path(input.file), info = input.file / "numpysorting_info.json";
+  const bool is_sorting = exists_at(info), is_described = is_sidecar(sidecar);
+  std::error_code ignored;
+  if (fs::is_directory(input.file, ignored) ? !is_sorting : extension_of(input.file) == ".xml") return {};
+  if (!is_sorting && !(query.time_column + query.frame_column + query.duration_column + query.code_column +
+                       query.text_column)
+                          .empty())
+    return {};
+  if (is_sorting && !exists_at(input.file / "events.npy"))
+    fail(ErrorCode::format,
+         "{} is a sorting that SpikeInterface has saved; export it for Phy, and read that folder",
+         input.label);
+
+  const InputFile file =
+      is_sorting ? InputFile("", input.file / "events.npy") : InputFile("location", input.file);
+  std::optional<EventLayout> stated;
+  if (const std::string fields = is_described ? Json(InputFile("", sidecar))["fields"].text("") : "";
+      !fields.empty())
+    stated.emplace(fields);
+  double rate_hz = is_described ? 1 : 0;
+  std::optional<RecordedEvents> recorded =
+      is_npy(file) ? written_npy(input, file) : written_csv(file, stated, rate_hz);
+  if (!recorded) return {};
+
+  std::size_t& units = recorded->kind.units;
+  change_field<std::int32_t>(
+      recorded->events, EventLayout(recorded->kind.fields), "unit", [&](std::int32_t& unit) {
+        if (std::cmp_greater_equal(unit, limits::derived_channels))
+          fail(ErrorCode::format, "{} has the unit {}, which is beyond the limit of {}", input.label, unit,
+               limits::derived_channels);
+        units = std::max<std::size_t>(units, std::max(unit + 1, 0));
+      });
+  bool has_lost_start = false;
+  if (is_sorting) {
+    const Json sorting(InputFile("", info));
+    rate_hz = sorting["sampling_frequency"].positive();
+    if (EventLayout(recorded->kind.fields).find("unit")) units = std::max(units, sorting["unit_ids"].size());
+    if (const fs::path notes = input.file / "annotations.json"; !is_described && exists_at(notes))
+      has_lost_start = Json(InputFile("", notes))["first_frame"].number(0) != 0;
+  }
+  if (is_described) {
+    apply_event_sidecar(input, sidecar, *recorded);
+    return recorded;
+  }
+  if (has_lost_start)
+    input.logger.warn(fmt::format("{} is missing, so frames count from the start of the run that wrote them",
+                                  sidecar.string()));
+  if (rate_hz == 0) input.require_rate();
+  std::int64_t channels = 1;
+  for (const Event& event : recorded->events.records)
+    channels = std::max(channels, std::int64_t{event.channel} + 1);
+  check_channel_count(channels, limits::derived_channels);
+  recorded->signal = {rate_hz > 0 ? Rate::from_hz(rate_hz) : input.rate(),
+                      audio_table(channels, SampleFormat::f32)};
+  return recorded;
+}
+
+}  // namespace dsp

@@ -1,0 +1,109 @@
+#include "core/io/formats/xdf/parts.h"
+
+#include <cmath>
+
+#include "core/base/error.h"
+
+namespace dsp::xdf {
+namespace {
+
+Part part_of(const MarkedClock& whole, FrameSpan stored) {
+  Part part{stored, {whole.label, {}, whole.nominal_hz}};
+  for (auto mark = std::ranges::lower_bound(whole.marks, stored.first, {}, &TimeMark::frame);
+       mark != whole.marks.end() && mark->frame < stored.end; ++mark)
+    part.clock.marks.push_back({mark->frame - stored.first, mark->time_s});
+  allow_for_jitter(part.clock);
+  return part;
+}
+
+/// A segment begins a new part if its rate and that of the part's longest segment differ by so much that the
+/// shorter of the two would end at a wrong time.
+std::vector<Part> split_by_rate(const MarkedClock& stamps, std::int64_t frames) {
+  // Crystals that warm up drift apart by less than this.
+  constexpr double min_stray_s = 0.01;
+  constexpr std::size_t max_parts = 1000;
+  Part whole = part_of(stamps, {0, frames});
+  std::vector<std::int64_t> starts{0};
+  try {
+    double part_hz = 0, longest = 0;
+    for (const auto& [span, first] : whole.timing({}, {}).segments) {
+      const auto length = static_cast<double>(span.end - span.first);
+      const double rate_hz = part_of(stamps, {first, first + span.end - span.first}).timing({}, {}).rate_hz;
+      if (longest > 0 && std::abs(1 / rate_hz - 1 / part_hz) * std::min(length, longest) >
+                             std::max({whole.clock.tolerance_s, 1 / rate_hz, min_stray_s})) {
+        starts.push_back(first);
+        longest = 0;
+      }
+      if (length > longest) std::tie(part_hz, longest) = std::pair(rate_hz, length);
+    }
+  } catch (const Error&) {
+    // Opening the stream tells what is wrong with its clock.
+    return {std::move(whole)};
+  }
+  if (starts.size() == 1 || starts.size() > max_parts) return {std::move(whole)};
+  starts.push_back(frames);
+  std::vector<Part> parts;
+  for (std::size_t index = 1; index < starts.size(); ++index)
+    parts.push_back(part_of(stamps, {starts[index - 1], starts[index]}));
+  return parts;
+}
+
+}  // namespace
+
+SignalIndex::SignalIndex(const InputFile& file, const StreamContents& stream) : groups(1) {
+  constexpr std::size_t group_bytes = 1 << 20;
+  constexpr std::int64_t max_unmarked_frames = 1024;
+  const ClockMap map(stream.offsets);
+  MarkedClock stamps{"the clock of " + file.label(), {}, stream.nominal_hz};
+  std::int64_t frame = 0;
+  std::size_t grouped_bytes = 0;
+  // The latest time, and that which the latest mark gives for the same frame.
+  double time_s = 0, expected_s = 0;
+  for (const SampleChunk chunk : stream.chunks) {
+    if (grouped_bytes > group_bytes) {
+      groups.push_back({{frame, frame}});
+      grouped_bytes = 0;
+    }
+    for_each_frame(file, stream, chunk, [&](std::optional<double> stamp_s, std::string_view values) {
+      time_s = stamp_s.value_or(time_s + 1 / stream.nominal_hz);
+      expected_s += 1 / stream.nominal_hz;
+      if (frame == 0 || !(std::abs(time_s - expected_s) * stream.nominal_hz < 0.02) ||
+          frame - stamps.marks.back().frame >= max_unmarked_frames)
+        stamps.marks.push_back({frame, map.to_recorder_s(expected_s = time_s)});
+      ++frame;
+      grouped_bytes += values.size();
+    });
+    groups.back().chunks.push_back(chunk);
+    groups.back().frames.end = frame;
+  }
+  std::erase_if(stamps.marks, [](const TimeMark& mark) { return !(std::abs(mark.time_s) < 1e12); });
+  parts = split_by_rate(stamps, frame);
+}
+
+std::string SignalIndex::name_of(const std::string& stream_name, std::size_t part) const {
+  return parts.size() == 1 ? stream_name : fmt::format("{}.part{}", stream_name, part + 1);
+}
+
+FrameFinder::FrameFinder(const Part& part) : marks_(part.clock.marks) {
+  const Timing timing = part.timing({}, {});
+  rate_hz_ = timing.rate_hz;
+  if (marks_.empty()) marks_ = {{0, 0}};
+  for (TimeMark& mark : marks_) {
+    const StoredSegment& segment =
+        *std::prev(std::ranges::upper_bound(timing.segments, mark.frame, {}, &StoredSegment::stored_frame));
+    mark.frame += segment.frames.first - segment.stored_frame;
+  }
+  for (std::size_t index = marks_.size() - 1; index-- > 0;)
+    marks_[index].time_s = std::min(marks_[index].time_s, marks_[index + 1].time_s);
+}
+
+std::int64_t FrameFinder::frame_at(double time_s) const {
+  const auto next = std::ranges::upper_bound(marks_, time_s, {}, &TimeMark::time_s);
+  const TimeMark& mark = next == marks_.begin() ? *next : next[-1];
+  double frame = static_cast<double>(mark.frame) + (time_s - mark.time_s) * rate_hz_;
+  if (next != marks_.end() && next != marks_.begin())
+    frame = std::min(frame, static_cast<double>(next->frame));
+  return Rate().frames(frame);
+}
+
+}  // namespace dsp::xdf
