@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "core/engine/upstream/replay.h"
+#include "core/io/events/read_events.h"
 #include "core/io/formats/spikeinterface/history.h"
 #include "core/io/metadata.h"
 #include "core/run/device_source.h"
@@ -136,10 +137,31 @@ nb::object read_frames(const Input& input, std::int64_t first, std::int64_t end)
   return std::move(samples).to_numpy();
 }
 
+/// The packed records, their format, the searched spans, and the time of frame 0.
+nb::tuple read_event_file(const nb::dict& texts, double rate_hz, bool is_strict) {
+  const auto text = [&](const char* name) { return std::string(nb::cast<nb::bytes>(texts[name]).c_str()); };
+  const EventQuery query{text("location"),        text("stream_name"), rate_hz,
+                         text("select"),          text("time_column"), text("frame_column"),
+                         text("duration_column"), text("code_column"), text("text_column")};
+  RecordedEvents recorded;
+  HostArray packed;
+  const Messages messages;
+  messages.run([&] {
+    recorded = read_events(query, messages.logger(is_strict));
+    recorded.events.pack(packed.grow(recorded.events.packed_bytes()));
+  });
+  Spans searched;
+  for (const FrameSpan span : recorded.searched) searched.emplace_back(span.first, span.end);
+  return nb::make_tuple(std::move(packed).to_numpy(),
+                        StreamFormat{recorded.signal, SampleFormat::f32, recorded.kind}, searched,
+                        recorded.metadata ? recorded.metadata->start_s : std::nullopt);
+}
+
 }  // namespace
 
 void bind_input(nb::module_& module) {
   module.def("spike_band_of", [](const nb::bytes& path) { return to_str(spike_band_of(path.c_str())); });
+  module.def("read_events", read_event_file);
   module.def("was_saved_shifted",
              [](const nb::bytes& folder) { return read_saved_history(folder.c_str(), {}).is_aligned; });
   nb::class_<LentBytes>(module, "LentBytes").def(nb::init<const nb::capsule&, const Context&>());

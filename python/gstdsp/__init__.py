@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 
 from gstdsp._channels import Channel as Channel
 from gstdsp._core import version as _version
+from gstdsp._events import RecordedEvents as RecordedEvents
+from gstdsp._events import read_events as read_events
 from gstdsp._messages import DspWarning as DspWarning
 from gstdsp._pipeline import Pipeline as Pipeline
 from gstdsp._processing import process as process

@@ -5,6 +5,7 @@ core_sources += files(
   'markers.cpp',
   'phy_spikes.cpp',
   'read_events.cpp',
+  'recorded_source.cpp',
   'stored_array.cpp',
   'written_events.cpp',
 )

@@ -18,6 +18,7 @@ std::vector<Example> examples_of(const std::string& element) {
   if (const StageInfo* stage = registered_stage(element)) return stage->examples;
   std::map<std::string, std::string> options{
       {"dspeventsink", "location={dir}/events.csv"},
+      {"dspeventsrc", "location={dir}/input.csv rate=30000 block-frames=500"},
       {"dspfilesink", "location={dir}/signal.npy"},
       {"dspfilesrc", "location={dir}/input.dat channels=6 rate=30000 format=F32LE block-frames=500"},
       {"dsptestsrc", short_source}};
@@ -30,7 +31,6 @@ std::string separate_tests_of(const std::string& element) {
                                            {"dspgate", "gate_test.cpp, test_gate.py"},
                                            {"dsplslsrc", "test_lsl.py"},
                                            {"dsplslsink", "test_lsl.py"},
-                                           {"dspeventsrc", "event_source_test.cpp, test_event_source.py"},
                                            {"dspmarkersrc", "test_inserting_markers.py"},
                                            {"dspscope", "payloader_test.cpp, test_scope.py"}};
   return tests[element];
@@ -111,6 +111,9 @@ void Conformance::SetUp() {
   if (found.devices.empty()) GTEST_SKIP() << found.problem;
   context_ = new_context(OnEachBackend::shared_device(backend()).shared_from_this());
   scratch_.write("input.dat", std::string(TestSignal().bytes()));
+  // Its six lists make blocks as wide as the test signal's.
+  scratch_.write("input.csv",
+                 "frame,time,channel,amplitude\n0,0,0,1\n1500,0.05,5,-1\n2999,0.099966667,2,1\n");
   Array templates{{5, 11, 6}, std::vector<double>(330)};
   // Four fit the test signal's spikes by 48 standard deviations. The last, a lone sample, fits by 27, so that
   // it takes a lower threshold to fire.
