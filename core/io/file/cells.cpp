@@ -36,12 +36,14 @@ std::string_view take_rest_of_line(std::string_view& text) {
   return line;
 }
 
-/// Removes a line, and returns it with an underscore for each quoted cell and without its comment.
-std::string take_outline(std::string_view& text) {
+/// Removes a line, and returns it with an underscore for each quoted cell and without its comment. In prose,
+/// no comment follows a word.
+std::string take_outline(std::string_view& text, bool has_prose) {
   std::string outline;
   while (!text.empty() && line_ends.find(text[0]) == npos) {
     const char before = outline.empty() ? ' ' : outline.back();
-    if (before == ' ' && starts_comment(text)) {
+    if (before == ' ' && starts_comment(text) &&
+        (!has_prose || outline.find_first_not_of(" 0123456789.,+-eE") == npos)) {
       take_rest_of_line(text);
       break;
     }
@@ -67,11 +69,12 @@ bool is_numbers_and_blanks(std::string_view line) {
 
 /// Titles and text cells may hold any mark. So the separator must be in the last line, which is no title, and
 /// in at least half as many lines as any other mark.
-char find_separator(std::string_view text, bool splits_at_blanks) {
+char find_separator(std::string_view text, bool splits_at_blanks, bool has_prose) {
   constexpr std::size_t sample_lines = 200;
   std::vector<std::string> lines;
   while (!text.empty() && lines.size() < sample_lines) {
-    if (std::string line = take_outline(text); !trimmed(line).empty()) lines.push_back(std::move(line));
+    if (std::string line = take_outline(text, has_prose); !trimmed(line).empty())
+      lines.push_back(std::move(line));
   }
   const auto has = [&](const std::string& line, char mark) {
     return line.find(mark) != npos && !(mark == ',' && is_numbers_and_blanks(line));
@@ -123,7 +126,7 @@ std::string_view take_cell(std::string_view& text, char separator, bool allows_c
 
 Cells::Cells(std::string_view label, std::string text, bool splits_at_blanks, bool has_prose)
     : text_(std::make_shared<const std::string>(std::move(text))),
-      separator_(find_separator(*text_, splits_at_blanks)) {
+      separator_(find_separator(*text_, splits_at_blanks, has_prose)) {
   if (text_->find('\0') != npos)
     fail(ErrorCode::format, "{} is neither .npy nor UTF-8 text; save it as one of those", label);
   constexpr std::size_t max_cells = limits::parameter_file_bytes / sizeof(double);

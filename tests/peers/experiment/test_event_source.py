@@ -76,7 +76,7 @@ def test_a_signal_without_events_is_refused_with_the_way_to_its_edges(launch_on_
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.npy", "a.sorting"])
-@pytest.mark.parametrize("stage", ["dspdetect threshold=3", "dspcrossings threshold=30 emit=end"])
+@pytest.mark.parametrize("stage", ["dspdetect threshold=3", "dspcrossings level=30 emit=end"])
 def test_our_files_come_back_on_the_frames_of_the_recording(launch_on_cpu, name, stage):
     launch_on_cpu("dsptestsrc channels=4 duration=1 rate=30000.39 ! dspfilesink location=in.npy")
     chain = f"dspfilesrc location=in.npy start=0.25 ! {stage}"

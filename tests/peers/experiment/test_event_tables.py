@@ -88,7 +88,7 @@ def test_integers_in_an_array_need_their_meaning():
 def test_rows_without_a_time_are_counted_in_a_warning():
     with pytest.warns(gstdsp.DspWarning, match="1 rows without a time"):
         assert len(read("onset\tvalue\nn/a\t1\n2\t2\n")) == 1
-    with pytest.raises(ValueError, match="1 rows without a time"):
+    with pytest.raises(OSError, match="1 rows without a time"):
         gstdsp.read_events("events.tsv", strict=True)
 
 

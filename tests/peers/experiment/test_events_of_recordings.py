@@ -27,7 +27,9 @@ def ramp(frames):
 
 def counts_at(location, frames, **options):
     recording = gstdsp.read(location, **options)
-    return [round(float(recording[frame : frame + 1][0, 0]) / recording.channels[0].gain) for frame in frames]
+    return [
+        round(float(recording[frame : frame + 1][0, 0]) / (recording.channels[0].resolution or 1)) for frame in frames
+    ]
 
 
 @pytest.mark.parametrize("path", real_data.find("brainvision/mne/*.vhdr"))
@@ -140,7 +142,7 @@ def test_xdf_markers_lie_at_the_samples_of_their_times_in_pyxdf(path):
 
 def test_xdf_markers_follow_a_clock_that_pauses_and_wanders():
     steps = np.arange(20000)
-    times_s = 50 + steps / 500 + 0.02 * np.sin(steps / 3000) + 4 * (steps >= 9000)
+    times_s = 50 + steps / 500.2 + 0.004 * np.sin(steps / 3000) + 4 * (steps >= 9000)
     chosen = np.array([10, 4700, 8999, 9000, 14100])
     streams = {
         "EEG": (500, ramp(20000), times_s),

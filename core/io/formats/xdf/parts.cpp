@@ -25,16 +25,20 @@ std::vector<Part> split_by_rate(const MarkedClock& stamps, std::int64_t frames) 
   Part whole = part_of(stamps, {0, frames});
   std::vector<std::int64_t> starts{0};
   try {
-    double part_hz = 0, longest = 0;
+    struct Run {
+      double frames = 0, rate_hz = 0, tolerance_s = 0;
+    } longest;
     for (const auto& [span, first] : whole.timing({}, {}).segments) {
-      const auto length = static_cast<double>(span.end - span.first);
-      const double rate_hz = part_of(stamps, {first, first + span.end - span.first}).timing({}, {}).rate_hz;
-      if (longest > 0 && std::abs(1 / rate_hz - 1 / part_hz) * std::min(length, longest) >
-                             std::max({whole.clock.tolerance_s, 1 / rate_hz, min_stray_s})) {
+      const Part alone = part_of(stamps, {first, first + span.end - span.first});
+      const Run run{static_cast<double>(span.end - span.first), alone.timing({}, {}).rate_hz,
+                    alone.clock.tolerance_s};
+      if (longest.frames > 0 &&
+          std::abs(1 / run.rate_hz - 1 / longest.rate_hz) * std::min(run.frames, longest.frames) >
+              std::max({run.tolerance_s, longest.tolerance_s, 1 / run.rate_hz, min_stray_s})) {
         starts.push_back(first);
-        longest = 0;
+        longest = {};
       }
-      if (length > longest) std::tie(part_hz, longest) = std::pair(rate_hz, length);
+      if (run.frames > longest.frames) longest = run;
     }
   } catch (const Error&) {
     // Opening the stream tells what is wrong with its clock.
