@@ -36,5 +36,6 @@ core_sources += files(
   'spatial/neighbourhoods.cpp',
   'spatial/reference_sets.cpp',
   'spatial/shanks.cpp',
+  'spatial/source_density.cpp',
   'spatial/sparse_matrix.cpp',
 )

@@ -1,0 +1,122 @@
+"""dspcsd, against potentials whose sources are known."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import ndimage, special
+
+import recordings
+import tables
+from agreement import assert_near
+
+# From µV/µm² to µA/mm³, at 0.3 S/m.
+FACTOR = -0.3 * 1e-6 / 1e-6**2 * 1e6 / 1e3**3
+ROWS = np.arange(24)
+LAYOUTS = {
+    "linear": (0 * ROWS, 50 * ROWS),
+    "uneven": (0 * ROWS, np.cumsum(np.resize([20, 35, 100, 25], 24))),
+    "two columns": (32 * (ROWS % 2), 15 * (ROWS // 2)),
+    "chequered": (np.resize([27, 59, 11, 43], 24), 20 * (ROWS // 2)),
+    "zigzag": (43 * (ROWS % 2), 25 * ROWS),
+    "pointed": ((-1) ** ROWS * (8 + ROWS), 20 * ROWS),
+}
+
+
+def source(samples, x, y, groups=None, bad=(), name="in"):
+    probe = {"chanMap": np.arange(len(y)), "xc": x, "yc": y, "connected": ~np.isin(np.arange(len(y)), bad)}
+    probe |= {} if groups is None else {"kcoords": groups}
+    Path(f"{name}-probe.json").write_text(json.dumps({key: np.asarray(each).tolist() for key, each in probe.items()}))
+    samples = np.array(np.atleast_2d(samples), float)
+    samples[:, list(bad)] = 5000
+    return f"{recordings.npy(name, samples, 1000).source} probe-file={name}-probe.json"
+
+
+def density(launch, chain):
+    """The samples and the channel table."""
+    launch(f"{chain} ! dspfilesink location=csd.npy overwrite=true")
+    return np.load("csd.npy"), tables.stream("csd.npy")
+
+
+def test_equals_the_second_difference_and_passes_other_channels(launch):
+    recording = recordings.nidq("in", recordings.spiking_counts(500, 12), 9, 2)
+    [ours] = launch.signals(f"{recording.source} ! dspcsd spacing=50 conductivity=0.6")
+    assert_near(ours[:, :7], 2 * FACTOR * np.diff(recording.samples[:, :9], 2) / 50**2)
+    assert_near(ours[:, 7:], recording.samples[:, 9:])
+
+
+def test_a_gaussian_sink_is_negative_and_has_its_density(launch_on_cpu):
+    """Poisson's equation is integrated twice, in SI units, for a layer that takes up 2000 A/m³ at its centre."""
+    y_um, width_m = np.arange(0, 2000, 10), 150e-6
+    u = (y_um - 900) * 1e-6 / width_m / 2**0.5
+    volts = 2000 / 0.3 * width_m**2 * (np.pi**0.5 * u * special.erf(u) + np.exp(-(u**2)))
+    ours, table = density(launch_on_cpu, f"{source(1e6 * volts, 0 * y_um, y_um)} ! dspcsd")
+    np.testing.assert_allclose(ours[0], -2 * np.exp(-(u[1:-1] ** 2)), atol=0.003)
+    assert set(table["unit"]) == {"uA/mm^3"}
+    np.testing.assert_array_equal(table["y"], y_um[1:-1])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("bad", [(), (9,), (6, 7, 15)])
+def test_a_parabola_is_exact_whatever_the_order_the_bad_channels_and_the_slope_across(launch_on_cpu, layout, bad):
+    order = np.random.default_rng(0).permutation(24)
+    x, y = (np.asarray(each, float)[order] for each in LAYOUTS[layout])
+    potentials = [1e-3 * (y - y.mean()) ** 2, 40 + 0.2 * y + 2 * x]
+    chain = source(potentials, x, y, bad=np.flatnonzero(np.isin(order, bad)))
+    for options in ("", "smooth=40"):
+        ours, table = density(launch_on_cpu, f"{chain} ! dspcsd {options}")
+        np.testing.assert_array_equal(table["y"], np.unique(y)[1:-1])
+        assert table["usable"].all()
+        np.testing.assert_allclose(ours, np.outer([FACTOR * 2e-3, 0], np.ones(ours.shape[1])), atol=2e-4)
+
+
+@pytest.mark.parametrize("has_groups", [True, False])
+def test_each_shank_has_its_own(launch_on_cpu, has_groups):
+    shank, y = np.arange(30) % 3, np.arange(30) // 3 * 20
+    samples = np.random.default_rng(0).normal(0, 50, (20, 30))
+    chain = source(samples, 250 * shank, y, shank if has_groups else None)
+    ours, table = density(launch_on_cpu, f"{chain} ! dspcsd")
+    assert_near(ours, np.hstack([FACTOR * np.diff(samples[:, each::3], 2) / 20**2 for each in range(3)]))
+    np.testing.assert_array_equal(table["group"], np.repeat([0, 1, 2], 8))
+    np.testing.assert_array_equal(table["x"], np.repeat([0, 250, 500], 8))
+    assert table["name"][8] == "CSD1_20"
+
+
+def test_smoothing_equals_a_gaussian_filter(launch_on_cpu):
+    samples, y = np.random.default_rng(0).normal(0, 50, (20, 40)), 20 * np.arange(40)
+    [ours] = launch_on_cpu.signals(f"{source(samples, 0 * y, y)} ! dspcsd smooth=30")
+    plain = FACTOR * np.diff(samples, 2) / 20**2
+    filtered, weights = (ndimage.gaussian_filter1d(each, 1.5, mode="constant") for each in (plain, np.ones(38)))
+    assert_near(ours, filtered / weights)
+
+
+def test_nothing_is_extrapolated_beyond_the_usable_electrodes_or_across_a_gap_between_banks(launch_on_cpu):
+    y = np.r_[0:160:20, 4000:4100:20]
+    potential = np.where(y < 1000, 1e-3 * y**2, 300 - 1e-3 * (y - 4000) ** 2)
+    ours, table = density(launch_on_cpu, f"{source(potential, 0 * y, y, bad=[0, 1])} ! dspcsd smooth=20")
+    signs = np.array([0, 0, 1, 1, 1, 1, 0, 0, -1, -1, -1])
+    np.testing.assert_array_equal(table["usable"], signs != 0)
+    np.testing.assert_allclose(ours[0], FACTOR * 2e-3 * signs, atol=1e-3)
+
+
+def test_a_channel_that_a_live_stream_finds_noisy_is_passed_over(launch_on_cpu):
+    y = 20 * np.arange(16)
+    wave = np.sin(np.arange(75000) / 100)[:, None]
+    samples = wave * (40 + 1e-4 * y**2)
+    samples[:, 7] += np.random.default_rng(0).normal(0, 100, len(wave))
+    chain = source(samples, 0 * y, y).replace("rate=1000", "rate=30000")
+    [ours] = launch_on_cpu.signals(f"{chain} is-live=true max-lag=99 ! dspbadchannels ! dspcsd")
+    assert len(ours) > 10000
+    np.testing.assert_allclose(ours, np.tile(FACTOR * 2e-4 * wave[-len(ours) :], 14), atol=1e-3)
+
+
+def test_what_has_no_density_is_refused_with_the_remedy(launch_on_cpu):
+    bare = recordings.npy("bare", np.ones((9, 5))).source
+    for chain, words in [
+        (f"{bare} ! dspcsd", "probe-file, or set spacing"),
+        (f"{bare} ! dspcsd spacing=0.05", "spacing=0.05 must be above 1; it is in micrometres"),
+        (f"{bare} select=0,1 ! dspcsd spacing=20", "three depths"),
+        (f"{bare} ! dspmath operation=square ! dspcsd spacing=20", "is in uV^2"),
+    ]:
+        assert words in launch_on_cpu.refusal(chain)
