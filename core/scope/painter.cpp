@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
+#include <utility>
 
 namespace dsp {
 namespace {
@@ -13,7 +15,8 @@ constexpr Colour paper = 0xffffff, ink = 0x202020, mark_colour = 0xe6194b, heat_
 constexpr std::array<Colour, 2> trace_colours{0x1f3a5f, 0x2a7f9e};
 constexpr std::array<Colour, 5> signed_colours{0x08306b, 0x4292c6, 0xffffff, 0xef6548, 0x7f0000};
 constexpr std::array<Colour, 5> level_colours{0x000010, 0x3b1a78, 0xb5367a, 0xfb8861, 0xfcfdbf};
-constexpr double shown_decibels = 60;
+constexpr std::array<Colour, 5> amount_colours{0xffffff, 0xfed976, 0xfd8d3c, 0xd7301f, 0x67000d};
+constexpr double shown_decibels = 60, shown_decades = 4;
 constexpr int tick = 4, text_gap = 7;
 
 bool is_known(Extent extent) { return extent.minimum <= extent.maximum; }
@@ -26,6 +29,38 @@ double round_step(double value) {
   }
   return 10 * decade;
 }
+
+/// Places the values of a heat map or a spectrogram on the colour bar, from 0 at its bottom to 1 at its top.
+struct ColourScale {
+  explicit ColourScale(const Scene& scene) : top(scene.scale) {
+    if (scene.view == View::spectrogram) {
+      bottom = top - shown_decibels;
+    } else if (scene.quantity == Quantity::power) {
+      is_logarithmic = true;
+      top = std::log10(top);
+      bottom = top - shown_decades;
+    } else if (scene.quantity == Quantity::amount) {
+      colours = amount_colours;
+    } else {
+      colours = signed_colours;
+      is_signed = true;
+      bottom = -top;
+    }
+  }
+
+  [[nodiscard]] double share_of(Extent extent) const {
+    const double value = is_signed && -extent.minimum > extent.maximum ? extent.minimum : extent.maximum;
+    return ((is_logarithmic ? std::log10(value) : value) - bottom) / (top - bottom);
+  }
+  [[nodiscard]] double value_at(double share) const {
+    const double place = std::lerp(bottom, top, share);
+    return is_logarithmic ? std::pow(10, place) : place;
+  }
+
+  std::span<const Colour> colours = level_colours;
+  double bottom = 0, top;
+  bool is_signed = false, is_logarithmic = false;
+};
 
 class Painter {
  public:
@@ -45,6 +80,7 @@ class Painter {
     } else {
       draw_colours();
     }
+    draw_dividers();
     draw_marks();
     canvas_.frame(plot_, ink);
     draw_time_axis();
@@ -59,9 +95,10 @@ class Painter {
   }
 
   void draw_traces() {
+    const double zero = scene_.quantity == Quantity::waveform ? 0.5 : 0.95;
     for (std::size_t lane = 0; lane < lanes_; ++lane) {
       const auto y_at = [&](float value) {
-        const double place = static_cast<double>(lane) + 0.5 - value / scene_.scale;
+        const double place = static_cast<double>(lane) + zero - value / scene_.scale;
         return std::min(y_of(std::clamp(place, 0.0, static_cast<double>(lanes_))), plot_.bottom() - 1);
       };
       Extent before{1, 0};
@@ -81,7 +118,8 @@ class Painter {
 
   void draw_scale_bar() {
     constexpr double min_pixels = 24;
-    const double value = round_step(min_pixels / lane_height_ * scene_.scale);
+    const double least = scene_.quantity == Quantity::amount ? std::min(scene_.scale, 1.0) : 0;
+    const double value = round_step(std::max(min_pixels / lane_height_ * scene_.scale, least));
     const int height = static_cast<int>(std::lround(value / scene_.scale * lane_height_));
     canvas_.fill({plot_.right() + 10, plot_.bottom() - height, 3, height}, ink);
     text_.write(fmt::format("{:g} {}", value, scene_.lanes.unit()), plot_.right() + 18,
@@ -89,12 +127,10 @@ class Painter {
   }
 
   void draw_colours() {
-    const bool is_signed = scene_.view == View::heat_map;
-    const double top = scene_.scale, bottom = is_signed ? -top : top - shown_decibels;
+    const ColourScale scale(scene_);
     std::array<Colour, 255> palette{};
     for (std::size_t index = 0; index < palette.size(); ++index)
-      palette[index] = blend(is_signed ? signed_colours : level_colours,
-                             static_cast<double>(index) / (palette.size() - 1));
+      palette[index] = blend(scale.colours, static_cast<double>(index) / (palette.size() - 1));
     const auto colour_at = [&](double share) {
       return palette[share > 0 ? std::lround(std::min(share, 1.0) * (palette.size() - 1)) : 0];
     };
@@ -103,9 +139,7 @@ class Painter {
       const int y = y_of(static_cast<double>(lane)), height = y_of(static_cast<double>(lane) + 1 + 1e-9) - y;
       for (int x = 0; x < plot_.width; ++x) {
         const Extent extent = scene_.extents[x * lanes_ + lane];
-        const float value = is_signed && -extent.minimum > extent.maximum ? extent.minimum : extent.maximum;
-        if (is_known(extent))
-          canvas_.fill({plot_.x + x, y, 1, height}, colour_at((value - bottom) / (top - bottom)));
+        if (is_known(extent)) canvas_.fill({plot_.x + x, y, 1, height}, colour_at(scale.share_of(extent)));
       }
     }
 
@@ -114,12 +148,25 @@ class Painter {
       canvas_.fill({bar.x, bar.y + y, bar.width, 1}, colour_at(1 - y / (bar.height - 1.0)));
     canvas_.frame(bar, ink);
     for (const double share : {0.0, 0.5, 1.0}) {
-      text_.write(fmt::format("{:g}", std::lerp(bottom, top, share)), bar.right() + text_gap,
+      text_.write(fmt::format("{:g}", scale.value_at(share)), bar.right() + text_gap,
                   bar.bottom() - static_cast<int>(share * bar.height), 0, ink);
     }
     const std::string& unit = scene_.lanes.unit();
-    text_.write(is_signed ? unit : fmt::format("dB{}{}", unit.empty() ? "" : " over 1 ", unit),
-                canvas_.all().width - text_gap, plot_.y - Typeface::height - 2, 1, ink);
+    text_.write(
+        scene_.view == View::heat_map ? unit : fmt::format("dB{}{}", unit.empty() ? "" : " over 1 ", unit),
+        canvas_.all().width - text_gap, plot_.y - Typeface::height - 2, 1, ink);
+  }
+
+  void draw_dividers() {
+    for (const LaneGroup& group : scene_.lanes.groups()) {
+      if (group.first == 0) continue;
+      // A solid line would look like a flat trace.
+      const int dash = scene_.view == View::traces ? 5 : plot_.width;
+      for (int x = plot_.x; x < plot_.right(); x += 2 * dash)
+        canvas_.fill(
+            {x, y_of(static_cast<double>(group.first) + 1e-9) - 1, std::min(dash, plot_.right() - x), 1},
+            ink);
+    }
   }
 
   void draw_marks() {
@@ -163,13 +210,38 @@ class Painter {
       }
       return;
     }
-    const double room = (lane_height_ > Typeface::height ? 1 : 2.5) * Typeface::height;
-    const auto step = static_cast<std::size_t>(round_step(std::max(room / lane_height_, 1.0)));
-    // Labels by depth are counted from the probe's tip, at the bottom.
-    for (std::size_t count = 0; count < lanes_; count += step) {
-      const std::size_t lane = scene_.lanes.title() == "Channel" ? count : lanes_ - 1 - count;
-      label_lane(scene_.lanes.labels()[lane], y_of(static_cast<double>(lane) + 0.5));
+    int free_y = canvas_.all().height;
+    for (const LaneGroup& group : std::views::reverse(scene_.lanes.groups())) {
+      for (const std::size_t lane : labelled_lanes(group)) {
+        const int y = y_of(static_cast<double>(lane) + 0.5);
+        if (y > free_y) continue;
+        label_lane(scene_.lanes[lane].label, y);
+        free_y = y - Typeface::height;
+      }
     }
+  }
+
+  /// From the bottom up: the lanes at round depths from the tip on, or else at a round step.
+  [[nodiscard]] std::vector<std::size_t> labelled_lanes(LaneGroup group) const {
+    const double room = (lane_height_ > Typeface::height ? 1 : 2.5) * Typeface::height;
+    const double lanes_apart = std::max(room / lane_height_, 1.0);
+    const auto step = static_cast<std::size_t>(round_step(lanes_apart));
+    std::vector<double> depths_um;
+    for (std::size_t lane = group.first; lane < group.end; ++lane) {
+      if (const auto depth_um = scene_.lanes[lane].depth_um) depths_um.push_back(*depth_um);
+    }
+    const double span_um = depths_um.empty() ? 0 : std::ranges::max(depths_um) - std::ranges::min(depths_um);
+    const double step_um =
+        round_step(std::max(span_um * lanes_apart / static_cast<double>(group.end - group.first), 1.0));
+    std::vector<std::size_t> chosen;
+    double last_mark = NAN;
+    for (std::size_t lane = group.end; lane-- > group.first;) {
+      const std::optional<double> depth_um = scene_.lanes[lane].depth_um;
+      const double mark = std::floor(depth_um.value_or(NAN) / step_um);
+      const std::size_t count = scene_.lanes.shows_bins() ? group.end - 1 - lane : lane - group.first;
+      if (depth_um ? std::exchange(last_mark, mark) != mark : count % step == 0) chosen.push_back(lane);
+    }
+    return chosen;
   }
 
   const Scene& scene_;
@@ -206,6 +278,11 @@ double Scene::fitting_scale() const {
   }
   if (sizes.empty()) return 1;
   if (view == View::spectrogram) return 10 * std::ceil(std::ranges::max(sizes) / 10);
+  if (quantity != Quantity::waveform) {
+    const auto high = sizes.begin() + std::ssize(sizes) * 99 / 100;
+    std::ranges::nth_element(sizes, high);
+    return round_step(*high * (view == View::traces ? 1.05 : 1));
+  }
   const auto usual = sizes.begin() + std::ssize(sizes) * 9 / 10;
   std::ranges::nth_element(sizes, usual);
   return round_step(*usual * (view == View::traces ? 2.5 : 3));

@@ -16,6 +16,7 @@ struct Mark {
 struct Scene {
   const Lanes& lanes;
   View view;
+  Quantity quantity;
   double first_s, window_s;
   /// Shape [pixel columns][lanes]. Where there is no signal, minimum > maximum.
   std::vector<Extent> extents;

@@ -68,8 +68,10 @@ std::vector<Extent> Scope::extents_from(std::int64_t first_frame) const {
     const std::int64_t left = std::max<std::int64_t>(x_of(column->first_frame), 0);
     const std::int64_t right = std::max(left + 1, x_of(column->first_frame + column_frames_));
     // Where a frame is wider than a pixel, the trace is interpolated linearly to the next frame.
+    // A count holds for its whole bin.
     const auto after = std::next(column);
-    const bool slopes = settings_.view == View::traces && column_frames_ == 1 && after != columns_.end() &&
+    const bool slopes = lanes_.view() == View::traces && column->quantity != Quantity::amount &&
+                        column_frames_ == 1 && after != columns_.end() &&
                         after->first_frame == column->first_frame + 1;
     for (std::int64_t x = left; x < std::min<std::int64_t>(right, plot_.width); ++x) {
       const float share = static_cast<float>(x - left) / static_cast<float>(right - left);
@@ -105,11 +107,17 @@ std::optional<Scope::Picture> Scope::next(std::deque<Sighting>& events, double e
   const bool may_wait = columns_.size() * lanes_.size() * sizeof(Extent) < max_waiting_bytes;
   if (!has_signal || (events_until_s < rate_.seconds(end) && may_wait)) return std::nullopt;
 
-  Scene scene{lanes_, settings_.view, rate_.seconds(first), rate_.seconds(window_frames_),
+  const auto beyond =
+      std::ranges::lower_bound(std::next(columns_.begin()), columns_.end(), end, {}, &Column::first_frame);
+  Scene scene{lanes_,
+              lanes_.view(),
+              std::prev(beyond)->quantity,
+              rate_.seconds(first),
+              rate_.seconds(window_frames_),
               extents_from(first)};
   for (auto event = events.begin(); event != events.end() && event->time_s < rate_.seconds(end); ++event)
     scene.marks.push_back({event->time_s, lanes_.lane_of(event->channel)});
-  if (settings_.view != View::spectrogram) scene.centre();
+  if (scene.view != View::spectrogram && scene.quantity == Quantity::waveform) scene.centre();
   const bool is_chosen = settings_.scale && (*settings_.scale > 0 || settings_.view == View::spectrogram);
   if (!is_chosen && (!fitted_scale_ || first < *start_ + hop_frames_)) fitted_scale_ = scene.fitting_scale();
   scene.scale = is_chosen ? *settings_.scale : *fitted_scale_;

@@ -18,9 +18,11 @@ struct ScopeDescription {
   static OptionTable<Settings> options() {
     const Choices views{
         "View",
-        {{View::traces, "traces", "One trace for each channel, with its mean subtracted"},
+        {{View::traces, "traces", "One trace for each channel"},
          {View::heat_map, "heat-map", "One row of colours for each channel, sorted by shank and depth"},
-         {View::spectrogram, "spectrogram", "Power spectral density over time, averaged over the channels"}}};
+         {View::spectrogram, "spectrogram", "Power spectral density over time, averaged over the channels"},
+         {View::automatic, "auto",
+          "Traces if the picture is high enough for them, and otherwise a heat map"}}};
     const auto is_spectrogram = [](const Lanes::Settings& settings) {
       return settings.view == View::spectrogram;
     };

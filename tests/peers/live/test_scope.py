@@ -1,5 +1,6 @@
 """dspscope, by the pixels of its pictures."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import recordings
 # The plot of a picture of this size has 400 by 200 pixels.
 SIZE = "width=552 height=268"
 PLOT = np.s_[:, 26:226, 72:472]
-MARK = (230, 25, 75)
+MARK, INK = (230, 25, 75), (32, 32, 32)
 
 
 def pictures(launch, chain, more=""):
@@ -105,3 +106,77 @@ def test_pngenc_saves_a_picture_with_its_axes_and_a_video_sink_takes_them_live(l
 def test_what_cannot_be_drawn_is_refused_by_name(launch_on_cpu):
     for settings, words in [("window=1e-9", "window=1e-09 is shorter"), ("segment=1", "without view=spectrogram")]:
         assert words in launch_on_cpu.refusal(f"dsptestsrc channels=2 duration=0.1 ! dspscope {settings}")
+
+
+def on_shanks(samples, shanks, rate_hz):
+    """A source whose channels go to the shanks in turn, from the tip up."""
+    channels = np.arange(samples.shape[1])
+    probe = {"chanMap": channels, "xc": 250 * (channels % shanks), "yc": 20 * (channels // shanks)}
+    probe["kcoords"] = channels % shanks
+    Path("probe.json").write_text(json.dumps({key: values.tolist() for key, values in probe.items()}))
+    return f"{recordings.npy('in', samples, rate_hz).source} probe-file=probe.json"
+
+
+@pytest.mark.parametrize(
+    ("channels", "rate_hz", "view"),
+    [(12, 30000, "traces"), (13, 30000, "heat-map"), (25, 500, "traces"), (384, 500, "heat-map")],
+)
+def test_traces_are_the_default_only_if_they_have_room(launch_on_cpu, channels, rate_hz, view):
+    source = recordings.npy("in", recordings.spiking_counts(rate_hz // 10, channels), rate_hz).source
+    chosen, named = (pictures(launch_on_cpu, f"{source} ! dspscope window=0.1 {each}") for each in ("", f"view={view}"))
+    np.testing.assert_array_equal(chosen, named)
+
+
+@pytest.mark.parametrize("channels", [32, 96, 1000])
+def test_a_line_divides_the_shanks_and_hides_no_channel_next_to_it(launch_on_cpu, channels):
+    x = np.zeros((400, channels))
+    for shank in range(4):
+        x[40 * shank + 10, shank], x[40 * shank + 20, channels - 4 + shank] = 100, -100
+    (plot,) = pictures(launch_on_cpu, f"{on_shanks(x, 4, 400)} ! dspscope scale=100")[PLOT]
+    lines = np.flatnonzero((plot == INK).all(axis=(1, 2)))
+    np.testing.assert_allclose(lines, [50, 100, 150], atol=2)
+    for shank, part in enumerate(np.split(plot.astype(int), lines)):
+        warmth = part[..., 0] - part[..., 2]
+        tip, top = np.argwhere(warmth > 50), np.argwhere(warmth < -50)
+        assert (set(tip[:, 1]), set(top[:, 1])) == ({40 * shank + 10}, {40 * shank + 20})
+        assert top[:, 0].min() <= 1
+        assert tip[:, 0].max() >= len(part) - 4
+
+
+@pytest.mark.parametrize("channels", [2, 400])
+def test_counts_start_at_zero(launch_on_cpu, channels):
+    """One channel has 2 events in each bin throughout, which taking its mean away would hide."""
+    x = np.zeros((1000, channels))
+    x[10::50, 0] = 5
+    chain = f"{recordings.npy('in', x, 1000).source} ! dspcrossings level=1 ! dspbin window=0.1 ! dspscope scale=4"
+    (plot,) = pictures(launch_on_cpu, chain)[PLOT]
+    if channels == 2:
+        np.testing.assert_allclose(np.flatnonzero(inked(plot).any(axis=1)), [45, 195], atol=1)
+    else:
+        assert inked(plot)[0].all()
+        assert not inked(plot)[1:].any()
+
+
+def test_each_spectrum_has_its_lowest_bin_at_the_bottom_and_colours_by_decade(launch_on_cpu):
+    time = np.arange(1000)[:, None] / 1000
+    tones = np.sin(2 * np.pi * np.array([100, 400]) * time) * [10, 1]
+    chain = f"{recordings.npy('in', tones, 1000).source} ! dspspectrum window=0.1 segment=0.1 ! dspscope"
+    (picture,) = pictures(launch_on_cpu, f"{chain} scale={10**2 / 2 / 15}").astype(int)
+    column, bar = picture[26:226, 200], picture[26:226, 486]
+    # Hann's window spreads a tone over 15 Hz, so the first is at the top, and the second two decades below.
+    for top, hz, colour in [(0, 100, bar[0]), (100, 400, bar[100])]:
+        row = column[top : top + 100].sum(axis=1).argmax()
+        assert abs(row - 100 * (505 - hz) / 510) <= 2.5
+        np.testing.assert_allclose(column[top + row], colour, atol=4)
+
+
+def test_the_readmes_picture_has_the_colours_that_the_scope_draws(launch_on_cpu):
+    launch_on_cpu(
+        "dsptestsrc duration=0.06 ! dspscope window=0.06 height=440 ! pngenc snapshot=true ! filesink location=a.png"
+    )
+    ours, shown = (
+        np.array(Image.open(path).convert("RGB")) for path in ("a.png", Path(__file__).parents[3] / "docs/scope.png")
+    )
+    bar = np.s_[26:398, 1086]
+    assert len(np.unique(ours[bar], axis=0)) > 200
+    np.testing.assert_array_equal(shown[bar], ours[bar])
