@@ -1,5 +1,5 @@
 programs = {}
-foreach name : ['info', 'probe', 'sort']
+foreach name : ['align', 'info', 'probe', 'sort']
   programs += {name: executable('gst-dsp-' + name, 'main.cpp',
     cpp_args: '-DDSP_PROGRAM=' + name,
     dependencies: gst_dsp,

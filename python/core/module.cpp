@@ -12,8 +12,10 @@ namespace dsp::python {
 namespace {
 
 int run_program(const std::string& name, const std::vector<nb::bytes>& words) {
-  const std::map<std::string, int (*)(programs::Arguments)> by_name{
-      {"info", programs::info}, {"probe", programs::probe}, {"sort", programs::sort}};
+  const std::map<std::string, int (*)(programs::Arguments)> by_name{{"align", programs::align},
+                                                                    {"info", programs::info},
+                                                                    {"probe", programs::probe},
+                                                                    {"sort", programs::sort}};
   std::vector<std::string> arguments;
   for (const nb::bytes& word : words) arguments.emplace_back(word.c_str(), word.size());
   return by_name.at(name)(arguments);

@@ -1,4 +1,4 @@
-"""The commands gst-dsp-info, gst-dsp-probe and gst-dsp-sort, as pip installs them."""
+"""The commands gst-dsp-align, gst-dsp-info, gst-dsp-probe and gst-dsp-sort, as pip installs them."""
 
 import os
 import signal
@@ -13,6 +13,10 @@ def run(name: str) -> int:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     return _core.run_program(name, [os.fsencode(word) for word in sys.argv[1:]])
+
+
+def align() -> int:
+    return run("align")
 
 
 def info() -> int:

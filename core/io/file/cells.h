@@ -21,6 +21,7 @@ class Cells {
   /// `has_prose`, no comment begins within a line that has separators, since "50% contrast" is a cell.
   Cells(std::string_view label, std::string text, bool splits_at_blanks, bool has_prose = false);
 
+  [[nodiscard]] std::string_view source() const { return *text_; }
   /// A space stands for any run of blanks.
   [[nodiscard]] char separator() const { return separator_; }
   [[nodiscard]] std::size_t size() const { return lines_.size(); }

@@ -52,6 +52,9 @@ class Table {
   [[nodiscard]] std::string exact_text(std::size_t row, std::size_t column) const {
     return unquoted(cell(row, column), false);
   }
+  /// The whole text, and the part of it that is a cell, with any quotes.
+  [[nodiscard]] std::string_view source() const { return cells_.source(); }
+  [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const;
   /// Whether the cell is empty, "n/a", "NA" or "NaN".
   [[nodiscard]] bool is_missing(std::size_t row, std::size_t column) const;
   /// Throws "... has CELL in line N, which is not `wanted`".
@@ -67,7 +70,6 @@ class Table {
   void settle_commas(const TableHints& hints);
   void find_numbered_header(const TableHints& hints);
   void find_index(const TableHints& hints);
-  [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const;
   [[nodiscard]] std::vector<double> read(std::size_t first_column, std::size_t count,
                                          bool allows_missing) const;
 

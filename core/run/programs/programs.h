@@ -1,5 +1,5 @@
-// The commands gst-dsp-info, gst-dsp-probe and gst-dsp-sort. They need no GStreamer, so the Python package
-// has them too. Each takes the words after its name, and returns its exit status.
+// The commands gst-dsp-align, gst-dsp-info, gst-dsp-probe and gst-dsp-sort. They need no GStreamer, so the
+// Python package has them too. Each takes the words after its name, and returns its exit status.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@ namespace dsp::programs {
 
 using Arguments = std::span<const std::string>;
 
+int align(Arguments arguments);
 int info(Arguments arguments);
 int probe(Arguments arguments);
 int sort(Arguments arguments);
