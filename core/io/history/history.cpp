@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <set>
 
@@ -17,6 +18,10 @@ namespace fs = std::filesystem;
 
 /// These keep a sidecar quick to write, and far below the size at which readers refuse it.
 constexpr std::size_t max_listed_inputs = 1000, max_history_bytes = std::size_t{2} << 20;
+
+/// Of the arrays and the model in a sorting's folder. The folder may hold the recording too.
+constexpr std::array sorting_prefixes{"spike",    "events",    "template", "amplitudes",
+                                      "channel_", "whitening", "model"};
 
 /// The file's own name stays even if it is a link, since its sidecar goes by that name.
 fs::path full_path(const fs::path& path) {
@@ -125,7 +130,10 @@ fs::path whole_output(const fs::path& path) {
   while (whole.has_relative_path() &&
          (exists_at(whole.parent_path() / ".zarray") || exists_at(whole.parent_path() / ".zgroup")))
     whole = whole.parent_path();
-  const bool is_sorters = extension_of(full) == ".npy" || full.filename() == "model";
+  const bool is_sorters = std::ranges::any_of(sorting_prefixes, [&](const char* prefix) {
+    return full.filename().string().starts_with(prefix) &&
+           (extension_of(full) == ".npy" || !full.has_extension());
+  });
   return whole == full && is_sorters && !event_sidecar_of(parent).empty() ? parent : whole;
 }
 

@@ -1,5 +1,5 @@
-// gst-dsp-info: prints the streams of a recording with their rates, lengths and channel tables, and
-// the history of what gst-dsp has written.
+// gst-dsp-info: prints the streams of a recording with their rates, lengths and channel tables, its
+// events, and the history of what gst-dsp has written.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,6 +9,8 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/io/events/markers.h"
+#include "core/io/events/read_events.h"
 #include "core/io/formats/sidecar.h"
 #include "core/io/history/history.h"
 #include "core/io/open_recording.h"
@@ -21,8 +23,8 @@ constexpr std::string_view info_usage = R"(usage: gst-dsp-info [--json] PATH [PR
        gst-dsp-info [--json] --latency "LINE" [PATH] [PROPERTY=VALUE...]
 
 Prints the streams of a recording as dspfilesrc would read them: rate, length and channel table. PATH is a data
-file, a header (even without its data) or a folder. For an output of gst-dsp, be it a signal, events or a
-sorting, it also prints each step that led to it, back to the raw files.
+file, a header (even without its data) or a folder. It counts the events of a recording or of an event
+file, by list, code and text. For an output of gst-dsp, it prints each step that led to it, back to the raw files.
 
   --json          print JSON
   --latency       print instead the look-ahead, window and group delay of each stage of LINE, such as
@@ -128,6 +130,63 @@ std::string stream_as_text(const std::string& name, const Recording& recording) 
   return text;
 }
 
+/// What the events that are counted together have in common.
+struct EventClass {
+  /// Sorted spikes are counted by their unit alone.
+  std::optional<std::int32_t> channel;
+  std::optional<std::int64_t> code;
+  std::string text;
+
+  auto operator<=>(const EventClass&) const = default;
+};
+using EventCounts = std::map<EventClass, std::size_t>;
+
+EventCounts count_events(const RecordedEvents& recorded) {
+  // Markers take several times the memory of spikes, so only this many are made at once.
+  constexpr std::size_t slice = 4096;
+  const EventLayout layout(recorded.kind.fields);
+  const bool has_code = layout.find("code") != nullptr,
+             is_sorted = !has_code && layout.find("unit") != nullptr;
+  const std::size_t more_bytes = layout.record_bytes - sizeof(Event), total = recorded.events.records.size();
+  EventCounts counts;
+  for (std::size_t first = 0; first < total; first += slice) {
+    const auto records = std::span(recorded.events.records).subspan(first, std::min(slice, total - first));
+    const auto more =
+        std::span(recorded.events.more).subspan(first * more_bytes, records.size() * more_bytes);
+    const Events part{.records = {records.begin(), records.end()}, .more = {more.begin(), more.end()}};
+    for (Marker& marker : markers_in(part, layout)) {
+      ++counts[{is_sorted ? std::nullopt : std::optional(marker.channel),
+                has_code || is_sorted ? std::optional(marker.code) : std::nullopt, std::move(marker.text)}];
+    }
+  }
+  return counts;
+}
+
+JsonList counts_as_json(const EventCounts& counts, const ChannelTable& lists) {
+  JsonList rows;
+  for (const auto& [kind, count] : counts) {
+    rows.emplace_back(
+        JsonObject{{"list", kind.channel ? JsonValue(lists.at(*kind.channel).name) : JsonValue()},
+                   {"code", kind.code},
+                   {"text", kind.text},
+                   {"count", count}});
+  }
+  return rows;
+}
+
+std::string counts_as_text(const EventCounts& counts, const ChannelTable& lists) {
+  constexpr std::size_t max_rows = 100;
+  constexpr std::string_view row = "  {:<24}  {:>10}  {:>9}  {}\n";
+  std::string text = counts.empty() ? "" : fmt::format(row, "list", "code", "count", "text");
+  for (std::size_t shown = 0; const auto& [kind, count] : counts) {
+    if (shown++ == max_rows)
+      return text + fmt::format("  and {} more rows, which --json prints\n", counts.size() - max_rows);
+    text += fmt::format(row, kind.channel ? printable(lists.at(*kind.channel).name) : "-",
+                        kind.code ? std::to_string(*kind.code) : "-", count, printable(kind.text));
+  }
+  return text;
+}
+
 std::string input_as_text(const StepInput& input, const std::map<std::string, std::size_t>& numbers) {
   std::string text = fmt::format("     read {}{} ({} bytes)", printable(input.path),
                                  input.more > 0 ? fmt::format(" and {} more", input.more) : "", input.bytes);
@@ -161,13 +220,22 @@ void complain(const std::string& words) { fmt::print(stderr, "gst-dsp-info: {}\n
 
 /// All that is to be printed, in both forms.
 struct Listing {
-  JsonList streams, histories;
+  JsonList streams, events, histories;
   std::vector<std::string> texts;
   std::set<std::filesystem::path> traced;
 
   void add_stream(const std::string& name, const Recording& recording) {
     streams.emplace_back(stream_as_json(name, recording));
     texts.push_back(stream_as_text(name, recording));
+  }
+
+  void add_events(const std::filesystem::path& path, const RecordedEvents& recorded) {
+    const EventCounts counts = count_events(recorded);
+    const std::size_t total = recorded.events.records.size();
+    events.emplace_back(JsonObject{
+        {"path", path.string()}, {"count", total}, {"kinds", counts_as_json(counts, recorded.signal.table)}});
+    texts.push_back(fmt::format("{} events in {}\n{}", total, printable(path),
+                                counts_as_text(counts, recorded.signal.table)));
   }
 
   void add_history(const std::filesystem::path& file) {
@@ -183,42 +251,100 @@ struct Listing {
   void print(bool is_json) const {
     if (texts.empty()) return;
     if (is_json) {
-      fmt::print("{}", JsonValue(JsonObject{{"streams", streams}, {"histories", histories}}).document());
+      fmt::print("{}",
+                 JsonValue(JsonObject{{"streams", streams}, {"events", events}, {"histories", histories}})
+                     .document());
     } else {
       fmt::print("{}", fmt::join(texts, "\n"));
     }
   }
 };
 
+/// A recording without events that can be read adds nothing. dspeventsrc says why.
+void list_events_of(const FoundStream& stream, const Request& request, Listing& listing) {
+  try {
+    const RecordedEvents recorded =
+        read_events({.location = request.location, .stream_name = stream.name, .select = "all"}, {});
+    if (!recorded.events.records.empty()) listing.add_events(stream.files.at(0), recorded);
+  } catch (const Error&) {
+    return;
+  }
+}
+
 /// Adds each stream that can be opened, and prints an error for each other. Returns whether all could be.
 bool list_streams(const Request& request, Listing& listing) {
+  // The search of a folder is repeated for the events of each of its streams.
+  constexpr std::size_t max_streams_with_events = 64;
   std::vector<FoundStream> streams = find_streams(request.location);
   if (const std::string& name = request.options.stream_name; !name.empty()) {
     streams = {choose_stream(streams, request.location, name)};
   }
+  std::map<std::filesystem::path, const FoundStream*> opened;
   for (const FoundStream& stream : streams) {
     try {
       listing.add_stream(stream.name, *open_stream(stream, request.options, {complain, complain}));
       listing.add_history(stream.files.at(0));
+      opened.emplace(stream.files.at(0), &stream);
     } catch (const Error& error) {
       complain(error.what());
     }
   }
+  if (listing.events.empty() && opened.size() <= max_streams_with_events) {
+    for (const auto& [file, stream] : opened) list_events_of(*stream, request, listing);
+  }
   return listing.streams.size() == streams.size();
+}
+
+/// Whether it is a table, a sorter's folder, or another file of events alone.
+bool is_event_file(const std::filesystem::path& path) {
+  static const std::set<std::string> endings{".csv", ".tsv", ".txt", ".nev"};
+  return exists_at(path) && !has_sidecar(path) &&
+         (endings.contains(extension_of(path)) || exists_at(path / "spike_times.npy") ||
+          !event_sidecar_of(path).empty());
+}
+
+bool holds_recording(const std::filesystem::path& folder) try {
+  return std::filesystem::is_directory(folder) && !find_streams(folder).empty();
+} catch (const Error&) {
+  return false;
+}
+
+bool list_event_file(const std::filesystem::path& path, const OpenOptions& options, Listing& listing) try {
+  listing.add_events(path,
+                     read_events({path, options.stream_name, options.rate_hz, "all"}, {complain, complain}));
+  return true;
+} catch (const Error& error) {
+  complain(error.what());
+  return false;
+}
+
+/// A file that has markers or annotations and no signal is no recording, and gives its events.
+bool list_recording(const Request& request, Listing& listing) try {
+  return list_streams(request, listing);
+} catch (const Error&) {
+  if (request.options.stream_name.empty()) list_events_of({.files = {request.location}}, request, listing);
+  if (listing.events.empty()) throw;
+  return true;
 }
 
 /// Returns whether all could be read.
 bool describe(const Request& request) {
   const std::filesystem::path& path = request.location;
+  const std::filesystem::path whole = exists_at(path) ? whole_output(path) : path;
   Listing listing;
-  bool is_whole = true;
-  if (exists_at(path) && (is_sidecar(path) || !event_sidecar_of(whole_output(path)).empty())) {
+  bool is_read = true;
+  if (is_sidecar(path)) {
     listing.add_history(path);
+  } else if (is_event_file(whole)) {
+    is_read = list_event_file(whole, request.options, listing);
+    listing.add_history(whole);
+    // A sorter's files may lie among those of the recording.
+    if (holds_recording(path)) is_read = list_streams(request, listing);
   } else {
-    is_whole = list_streams(request, listing);
+    is_read = list_recording(request, listing);
   }
   listing.print(request.is_json);
-  return is_whole && !listing.texts.empty();
+  return is_read && !listing.texts.empty();
 }
 
 }  // namespace

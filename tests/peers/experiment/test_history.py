@@ -102,6 +102,14 @@ def test_inputs_are_all_sources_and_parameter_files_upstream_and_no_others(launc
     assert sizes_read(steps_of("other.dat")[0]) == shared | sizes("taps.npy")
 
 
+def test_a_file_of_events_is_an_input_with_its_history(launch_on_cpu):
+    launch_on_cpu(f"dspfilesrc location={RAW} ! dspcrossings level=50 ! dspeventsink location=a.csv")
+    launch_on_cpu("dspeventsrc location=a.csv ! dspeventsink location=b.npy")
+    last, first = steps_of("b.npy")
+    assert sizes_read(last) == sizes("a.csv")
+    assert RAW in sizes_read(first)
+
+
 def test_a_file_of_gstreamers_own_source_is_an_input(launch_on_cpu):
     copy(launch_on_cpu, RAW, "a.wav")
     launch_on_cpu("filesrc location=a.wav ! wavparse ! dspfilesink location=out.dat")
@@ -232,6 +240,9 @@ def test_sortings_have_a_history_from_a_pipeline_from_the_command_and_from_pytho
         assert sizes_read(last) == sizes("cells.dat")
         assert "dspsort" in last["command"]
         assert first["command"].startswith("dsptestsrc")
+    counted = json.loads(tables.info("--json", "line.phy").stdout)["events"][0]["kinds"]
+    units, counts = np.unique(np.load("line.phy/spike_clusters.npy"), return_counts=True)
+    assert [(kind["code"], kind["count"]) for kind in counted] == list(zip(units, counts, strict=True))
     steps = steps_of("command")
     assert sizes_read(steps[0]) == sizes("cells.dat", "line.phy")
     assert steps[1:] == steps_of("line.phy")
