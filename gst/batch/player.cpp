@@ -15,16 +15,20 @@ using gst::Owned;
 
 class Pipeline {
  public:
-  explicit Pipeline(const Line& line) {
+  explicit Pipeline(Line line) {
     gst_init(nullptr, nullptr);
     if (!own(gst_element_factory_find("dspfilesrc")))
       fail(ErrorCode::not_found, "GStreamer does not find the plugin dsp; put its folder on GST_PLUGIN_PATH");
-    reader_name_ = line[0].get("name").value_or("dspfilesrc0");
+    // The parser takes only UTF-8, and a recording's path need not be that.
+    const std::string location = line[0].get("location").value_or("");
+    line[0].set("location", "");
     GError* problem = nullptr;
     GstElement* made =
         gst_parse_launch_full(text_of(line).c_str(), nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &problem);
     if (made) pipeline_.reset(GST_ELEMENT(gst_object_ref_sink(made)));
-    if (const auto error = own(problem)) fail(ErrorCode::settings, "{}", error->message);
+    if (const auto error = own(problem)) fail(ErrorCode::settings, "the line is wrong: {}", error->message);
+    reader_.reset(gst_bin_get_by_name(GST_BIN(made), line[0].get("name").value_or("dspfilesrc0").c_str()));
+    g_object_set(reader_.get(), "location", location.c_str(), nullptr);
   }
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
@@ -69,20 +73,18 @@ class Pipeline {
   }
 
   void show_progress(const Logger& logger) {
-    const auto reader = own(gst_bin_get_by_name(GST_BIN(pipeline_.get()), reader_name_.c_str()));
     gboolean is_wanted = false;
     gint64 position = 0, duration = 0;
-    if (reader) g_object_get(reader.get(), "progress", &is_wanted, nullptr);
-    if (!is_wanted || !gst_element_query_position(reader.get(), GST_FORMAT_TIME, &position) ||
-        !gst_element_query_duration(reader.get(), GST_FORMAT_TIME, &duration) || duration <= position ||
+    g_object_get(reader_.get(), "progress", &is_wanted, nullptr);
+    if (!is_wanted || !gst_element_query_position(reader_.get(), GST_FORMAT_TIME, &position) ||
+        !gst_element_query_duration(reader_.get(), GST_FORMAT_TIME, &duration) || duration <= position ||
         position == std::exchange(position_, position))
       return;
     if (!progress_) progress_.emplace(Rate(GST_SECOND, 1), FrameSpan{0, duration}, logger.inform);
     progress_->reach(position);
   }
 
-  Owned<GstElement> pipeline_;
-  std::string reader_name_;
+  Owned<GstElement> pipeline_, reader_;
   std::set<std::string> said_;
   std::optional<Progress> progress_;
   gint64 position_ = -1;

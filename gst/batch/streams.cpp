@@ -49,11 +49,12 @@ void narrow(Target& target, const FoundStream& stream, const OpenOptions& option
   for (fs::path place = stream.files[0]; place != input && place.has_relative_path();
        place = place.parent_path()) {
     try {
-      for (const FoundStream& found : find_streams(place)) {
+      const std::vector<FoundStream> streams = find_streams(place);
+      for (const FoundStream& found : streams) {
         if (own_name(found) != own_name(stream) || chosen_part(found, options).files != stream.files)
           continue;
         target.location = place;
-        target.stream_name = found.name;
+        target.stream_name = streams.size() > 1 ? found.name : "";
         return;
       }
     } catch (const Error&) {

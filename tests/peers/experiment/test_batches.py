@@ -20,7 +20,7 @@ from project import ROOT
 
 DOUBLE = "dspmath factor=2"
 # With block-frames=1 this takes minutes. The block size has no bearing on the results, so it is still the same job.
-STALLING = "identity sleep-time=50000 ! dspmath factor=2"
+STALLING = "identity sleep-time=20000 ! dspmath factor=2"
 
 
 def words(*arguments):
@@ -88,6 +88,12 @@ def test_every_probe_of_a_week_gets_a_folder_and_a_damaged_one_stops_nothing(bat
         assert Path("out", name, "quality.svg").exists()
 
 
+def test_a_path_in_latin_1_is_read_and_recognised_again(launch_on_cpu):
+    samples = probe(os.fsdecode(b"M\xfcller/run"))
+    assert [launch_on_cpu(program=words(DOUBLE, ".", "--out", "out")).stdout.count("earlier") for _ in range(2)] == [0, 1]
+    np.testing.assert_allclose(result(NAME), 2 * samples, rtol=1e-6)
+
+
 def test_a_recording_keeps_its_folder_however_it_is_named_and_whatever_joins_it(batch):
     first, second = probe("a/run", 1), probe("b/run", 2)
     batch(DOUBLE, "a/run_g0")
@@ -113,6 +119,19 @@ def test_a_recipe_takes_its_band_of_each_probe(batch, recipe, more, streams):
     commands = batch(recipe, "run_g0", "--dry-run", *more).stdout.splitlines()
     assert [re.search(r"dspfilesrc .*?location=\S*_t0\.(\S+)\.bin", command)[1] for command in commands] == streams
     assert not Path("out").exists()
+
+
+def test_the_gates_that_are_chosen_make_a_job_of_their_own(batch):
+    Path("data").mkdir()
+    gates = []
+    for gate in range(2):
+        gates.append(probe("run", gate, firstSample=6000 * gate))
+        for ending in ("bin", "meta"):
+            Path(f"run_g0/{NAME}.{ending}").rename(f"data/run_g{gate}_t0.imec0.ap.{ending}")
+    for gate, samples in enumerate(gates):
+        [name] = batch(DOUBLE, "data", f"gates={gate}").table
+        assert name == f"run_g{gate}_t0.imec0.ap"
+        np.testing.assert_allclose(result(name), 2 * samples, rtol=1e-6)
 
 
 def test_each_shank_is_processed_alone_and_keeps_the_sync_word(batch):
@@ -246,7 +265,7 @@ def test_a_job_that_was_cut_short_is_redone(launch_on_cpu, batch, number):
 
 def test_a_crash_ends_only_its_job_and_jobs_share_the_cores(launch_on_cpu):
     probe("run")
-    probe("second", frames=100)
+    probe("second", frames=70)
     with launch_on_cpu.start(program=words(STALLING, ".", "--out", "out", "block-frames=1", "--jobs", 2)) as running:
         eventually(lambda: len(list(Path("out").glob("*/*.npy.json"))) == 2)
         os.kill(int(min(children_of(running), key=int)), signal.SIGKILL)
