@@ -101,24 +101,26 @@ class Scheduler {
   std::set<const Job*> busy_;
 };
 
-/// The failures come last, where they are seen.
-void print_table(std::vector<Outcome> outcomes) {
+void print_row(const Outcome& outcome) {
   constexpr std::size_t max_notes = 3;
-  std::ranges::stable_sort(outcomes, {}, &Outcome::status);
-  print(stdout, "");
-  for (const Outcome& outcome : outcomes) {
-    print(stdout, fmt::format("{:<12}{}{}", name_of(outcome.status), outcome.name,
-                              outcome.is_skipped ? "  (earlier)" : ""));
-    for (std::size_t index = 0; index < std::min(outcome.notes.size(), max_notes); ++index)
-      print(stdout, fmt::format("{:14}{}", "", outcome.notes[index]));
-    if (outcome.notes.size() > max_notes) print(stdout, fmt::format("{:14}more are in its log.txt", ""));
-  }
+  print(stdout, fmt::format("{:<12}{}{}", name_of(outcome.status), outcome.name,
+                            outcome.is_skipped ? "  (earlier)" : ""));
+  for (std::size_t index = 0; index < std::min(outcome.notes.size(), max_notes); ++index)
+    print(stdout, fmt::format("{:14}{}", "", outcome.notes[index]));
+  if (outcome.notes.size() > max_notes) print(stdout, fmt::format("{:14}more are in its log.txt", ""));
+}
+
+/// The failures come last, where they are seen.
+void print_table(const std::vector<Outcome>& outcomes) {
+  using enum Outcome::Status;
   std::vector<std::string> totals;
-  for (const auto status : {Outcome::Status::done, Outcome::Status::warned, Outcome::Status::failed,
-                            Outcome::Status::unfinished}) {
+  print(stdout, "");
+  for (const auto status : {done, warned, failed, unfinished}) {
+    for (const Outcome& outcome : outcomes) {
+      if (outcome.status == status) print_row(outcome);
+    }
     const auto count = std::ranges::count(outcomes, status, &Outcome::status);
-    if (count > 0 || status != Outcome::Status::unfinished)
-      totals.push_back(fmt::format("{} {}", count, name_of(status)));
+    if (count > 0 || status != unfinished) totals.push_back(fmt::format("{} {}", count, name_of(status)));
   }
   print(stdout, "");
   print(stdout, fmt::format("{}", fmt::join(totals, ", ")));

@@ -82,7 +82,8 @@ Command::Command(programs::Arguments words) {
 
 void Command::check() const {
   if (inputs.empty()) fail(ErrorCode::settings, "give RECIPE and at least one INPUT; see gst-dsp-run --help");
-  if (std::ranges::any_of(inputs, &std::filesystem::path::empty)) fail(ErrorCode::settings, "an INPUT is empty");
+  if (std::ranges::any_of(inputs, &std::filesystem::path::empty))
+    fail(ErrorCode::settings, "an INPUT is empty");
   if (folder.empty() == file.empty()) fail(ErrorCode::settings, "give either --out DIR or --to FILE");
   if (!file.empty() && (inputs.size() > 1 || splits_shanks || jobs > 1 || !format.empty())) {
     fail(ErrorCode::settings,

@@ -18,11 +18,12 @@ std::optional<std::string> take_match(std::string_view& text, const char* patter
       g_regex_new(pattern, static_cast<GRegexCompileFlags>(G_REGEX_RAW | G_REGEX_ANCHORED | G_REGEX_DOTALL),
                   {}, nullptr),
       g_regex_unref);
+  const std::string subject(text);
   GMatchInfo* found = nullptr;
-  const bool matches = g_regex_match_full(regex.get(), text.data(), std::ssize(text), 0, {}, &found, nullptr);
+  const bool matches = g_regex_match(regex.get(), subject.c_str(), {}, &found);
   const std::unique_ptr<GMatchInfo, void (*)(GMatchInfo*)> match(found, g_match_info_free);
   if (!matches) return std::nullopt;
-  const std::string group = gst::own(g_match_info_fetch(found, 1)).get();
+  std::string group = gst::own(g_match_info_fetch(found, 1)).get();
   int length = 0;
   g_match_info_fetch_pos(found, 0, nullptr, &length);
   text.remove_prefix(length);

@@ -90,7 +90,10 @@ def test_every_probe_of_a_week_gets_a_folder_and_a_damaged_one_stops_nothing(bat
 
 def test_a_path_in_latin_1_is_read_and_recognised_again(launch_on_cpu):
     samples = probe(os.fsdecode(b"M\xfcller/run"))
-    assert [launch_on_cpu(program=words(DOUBLE, ".", "--out", "out")).stdout.count("earlier") for _ in range(2)] == [0, 1]
+    assert [launch_on_cpu(program=words(DOUBLE, ".", "--out", "out")).stdout.count("earlier") for _ in range(2)] == [
+        0,
+        1,
+    ]
     np.testing.assert_allclose(result(NAME), 2 * samples, rtol=1e-6)
 
 
