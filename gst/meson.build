@@ -10,12 +10,13 @@ subdir('elements')
 subdir('tools')
 subdir('batch')
 
-# All that `meson install` needs, without the tests.
-installable = [plugin, typelib]
+runnable = [plugin]
 foreach name, program : programs
-  installable += program
+  runnable += program
 endforeach
-alias_target('installable', installable)
+# The plugin and the commands, and then all that `meson install` needs.
+alias_target('runnable', runnable)
+alias_target('installable', runnable, typelib)
 
 # GStreamer searches this folder and those below it.
 plugin_path = meson.current_build_dir()

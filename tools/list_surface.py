@@ -14,7 +14,7 @@ gi.require_version("Gst", "1.0")
 from gi.repository import GObject, Gst  # noqa: E402
 
 HEADERS = sorted((Path(__file__).resolve().parents[1] / "gst/dsp").glob("gstdsp*.h"))
-TOOLS = ["gst-dsp-info", "gst-dsp-probe", "gst-dsp-run", "gst-dsp-sort"]
+TOOLS = ["gst-dsp-align", "gst-dsp-info", "gst-dsp-probe", "gst-dsp-run", "gst-dsp-sort"]
 LATEST_STATES = {Gst.PARAM_MUTABLE_PLAYING: "playing", Gst.PARAM_MUTABLE_READY: "ready"}
 
 

@@ -91,9 +91,9 @@ compile() {
   export GST_PLUGIN_PATH=$build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/gst-registry.bin
 }
 
-# The plugin and the commands that the examples use: no tests and no Python packages.
+# The plugin and the commands alone: no tests and no Python packages.
 build_plugin() {
   install_packages "${plugin_packages[@]}"
   configure
-  compile gst/elements/libgstdsp.so gst/tools/gst-dsp-{info,sort} gst/batch/gst-dsp-run
+  compile runnable
 }
