@@ -70,12 +70,12 @@ PARSERS = {
         *alone("numbers", "list.txt"),
     ],
     "markers": [
-        *alone("events", "marked.vmrk", "notes.edf", "marked.xdf", "in.nev", "ncs/Events.nev"),
-        *alone("spikes", "in.nev"),
+        *alone("events", "marked.vmrk", "notes.edf", "marked.xdf", "marked.nev", "ncs/Events.nev"),
+        *alone("spikes", "marked.nev"),
         *(f"events:{TTL_RECORDING}/{file}:ttl" for file in TTL_FILES),
     ],
     "event-files": [
-        *alone("events", "events.tsv", "spikes.csv", "spikes.npy", "numbers.npy"),
+        *alone("events", "events.tsv", "spikes.csv", "spikes.npy", "times.npy"),
         "events:spikes.csv.json:spikes.csv",
         *(f"events:sorted/{file}:sorted" for file in KILOSORT_FILES),
     ],
@@ -131,7 +131,8 @@ def write_events(samples):
     streams = {"EEG": (100, samples, np.arange(16) / 100), "codes": (0, samples[:2, :1], [0.1, 0.2])}
     vendor_files.xdf("marked.xdf", streams | {"words": (0, np.array([["go", ""]]), [0.1])})
     packets = [vendor_files.nev_word(30, 1), vendor_files.nev_comment(40, "é"), vendor_files.nev_spike(50, 2, 1, [-5])]
-    vendor_files.nev("in.nev", packets)
+    vendor_files.nev("marked.nev", packets)
+    vendor_files.nsx("marked.ns2", [(0, samples)], period=30)
     vendor_files.neuralynx_events("ncs/Events.nev", [(0, 0, "Starting Recording"), (9, 4, "TTL Input value (0x4).")])
     lab_files.open_ephys("ttl", samples[:, :1], [("CH1", 1, "uV")])
     vendor_files.open_ephys_events(TTL_RECORDING, "Other/TTL", "Other", [3, 9], [1e-4, 3e-4], states=[2, -2])
@@ -147,7 +148,9 @@ def write_seeds():
     os.mkdir("sorted")
     for name, text in TEXTS.items():
         Path(name).write_text(text)
-    arrays = {"numbers": np.eye(3)} | {f"sorted/{name}": array for name, array in SORTED_ARRAYS.items()}
+    arrays = {"numbers": np.eye(3), "times": np.ones(3)} | {
+        f"sorted/{name}": array for name, array in SORTED_ARRAYS.items()
+    }
     for name, array in arrays.items():
         np.save(name, array)
     probe = probeinterface.generate_linear_probe(4)

@@ -35,7 +35,7 @@ std::string without_unit(std::string_view heading) {
 /// A plain array as a table with the headings "column1" and so on.
 Table array_as_table(const EventInput& input, const Array& array, const TableHints& hints) {
   const std::size_t width =
-      array.is_vector() || array.values.empty() ? 1 : array.values.size() / array.shape.at(0);
+      array.shape.size() < 2 || array.values.empty() ? 1 : array.values.size() / array.shape.at(0);
   const bool is_told = !input.query.time_column.empty() || !input.query.frame_column.empty();
   if (!is_told && (width > 1 || read_npy_header(InputFile("", input.file)).type.kind != 'f'))
     fail(

@@ -36,7 +36,7 @@ std::string fields_of_npy(std::string_view rest) {
 std::optional<RecordedEvents> written_npy(const EventInput& input, const InputFile& file) {
   const NpyHeader header = read_npy_header(file, false, true);
   RecordedEvents recorded{.kind = {fields_of_npy(header.fields)}};
-  if (!recorded.kind.fields.starts_with(event_fields)) return {};
+  if (!(recorded.kind.fields + ",").starts_with(fmt::format("{},", event_fields))) return {};
   const std::size_t record_bytes = EventLayout(recorded.kind.fields).record_bytes,
                     count = (file.size() - header.data_position) / record_bytes;
   if (header.shape.size() != 1)
@@ -60,17 +60,21 @@ std::u32string written_text(const Table& table, std::size_t row, std::size_t col
   return text;
 }
 
-/// The type of a column: as in `stated`, or else the usual one for its name, or else the one that its cells
-/// need.
-std::string written_type(const Table& table, std::size_t column, const std::optional<EventLayout>& stated) {
+const std::map<std::string, std::string>& usual_field_types() {
   static const std::map<std::string, std::string> usual{
       {"frame", "<i8"}, {"channel", "<i4"}, {"amplitude", "<f4"},  {"onset", "<i8"},    {"end", "<i8"},
       {"peak", "<i8"},  {"unit", "<i4"},    {"code", "<i8"},       {"duration", "<f8"}, {"scale", "<f4"},
       {"x", "<f4"},     {"y", "<f4"},       {"prominence", "<f4"}, {"width", "<f4"}};
-  const std::string& name = table.headings()[column];
+  return usual;
+}
+
+/// The type of a column: as in `stated`, or else the usual one for its name, or else the one that its cells
+/// need.
+std::string written_type(const Table& table, std::size_t column, const std::string& name,
+                         const std::optional<EventLayout>& stated) {
   const EventLayout::Field* field = stated ? stated->find(name) : nullptr;
   if (field && field->shape.empty()) return field->type_name();
-  if (usual.contains(name)) return usual.at(name);
+  if (usual_field_types().contains(name)) return usual_field_types().at(name);
   bool is_text = field || name == "text";
   std::size_t characters = field && field->is_text ? field->shape[0] : 1;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -118,33 +122,44 @@ double rate_of_columns_hz(const Table& table, std::size_t frame_column, std::siz
   return 0;
 }
 
+/// A heading as the name of a field. The usual ones may have been given capitals.
+std::string field_name(std::string heading) {
+  if (usual_field_types().contains(plain_heading(heading)) || plain_heading(heading) == "text")
+    return plain_heading(heading);
+  const auto is_plain = [](char mark) {
+    return (mark >= '0' && mark <= '9') || ((mark | 0x20) >= 'a' && (mark | 0x20) <= 'z');
+  };
+  std::ranges::replace_if(heading, std::not_fn(is_plain), '_');
+  return heading;
+}
+
+/// Nothing unless the table has our first four columns. If `rate_hz` is 0, they set it.
 std::optional<RecordedEvents> written_csv(const InputFile& file, const std::optional<EventLayout>& stated,
                                           double& rate_hz) {
-  if (file.text().find("amplitude") == std::string::npos) return {};
-  const std::array<std::string, 4> first{"frame", "time", "channel", "amplitude"};
-  const auto knows = [&](std::string_view heading) { return std::ranges::count(first, heading) > 0; };
+  if (lower_case(file.text()).find("amplitude") == std::string::npos) return {};
+  const auto knows = [](std::string_view heading) {
+    return usual_field_types().contains(plain_heading(heading));
+  };
   const Table table =
       read_table(file, {.content = TableHints::Content::records, .knows = knows, .has_prose = true});
   const std::vector<std::string>& headings = table.headings();
-  // pandas may have put its index in front.
-  const std::size_t start = std::ranges::search(headings, first).begin() - headings.begin();
-  if (start == headings.size()) return {};
-  if (rate_hz == 0) rate_hz = rate_of_columns_hz(table, start, start + 1);
-  RecordedEvents recorded;
-  std::vector<std::size_t> columns;
-  for (std::size_t column = start; column < headings.size(); ++column) {
-    if (headings[column] == "time" || headings[column] == "source_frame") continue;
-    std::string name = headings[column];
-    std::ranges::replace_if(
-        name,
-        [](char mark) { return (mark < '0' || mark > '9') && ((mark | 0x20) < 'a' || (mark | 0x20) > 'z'); },
-        '_');
-    recorded.kind.fields +=
-        fmt::format("{}{}:{}", columns.empty() ? "" : ",", name, written_type(table, column, stated));
+  const auto column_of = [&](std::string_view name) -> std::size_t {
+    return std::ranges::find(headings, name, plain_heading) - headings.begin();
+  };
+  std::vector<std::size_t> columns{column_of("frame"), column_of("channel"), column_of("amplitude")};
+  const std::size_t times = column_of("time");
+  if (std::max(std::ranges::max(columns), times) == headings.size()) return {};
+  if (rate_hz == 0) rate_hz = rate_of_columns_hz(table, columns[0], times);
+  RecordedEvents recorded{.kind = {std::string(event_fields)}};
+  for (std::size_t column = 0; column < headings.size(); ++column) {
+    const std::string name = field_name(headings[column]);
+    // pandas' index has no heading, and the two others follow from the frame.
+    if (std::ranges::count(columns, column) > 0 || name.empty() || column == times || name == "source_frame")
+      continue;
+    recorded.kind.fields += fmt::format(",{}:{}", name, written_type(table, column, name, stated));
     columns.push_back(column);
   }
   const EventLayout layout(recorded.kind.fields);
-  if (!recorded.kind.fields.starts_with(event_fields)) return {};
   check_event_count(file.label(), table.rows(), layout.record_bytes);
   std::vector<std::byte> packed(table.rows() * layout.record_bytes);
   for (std::size_t row = 0; row < table.rows(); ++row) {

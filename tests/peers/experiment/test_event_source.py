@@ -9,6 +9,7 @@ import pytest
 
 import gstdsp
 import real_data
+import recordings
 import sortings
 import vendor_files
 from lab_files import counts
@@ -114,13 +115,28 @@ def test_our_csv_is_read_without_its_sidecar_and_after_pandas_has_changed_it(lau
     launch_on_cpu(f"{DETECTOR} ! dspeventsink location=out.csv")
     [wanted] = launch_on_cpu.events(DETECTOR)
     table = peer("pandas").read_csv("out.csv", float_precision="round_trip")
-    table.to_csv("bare.csv", sep=";", decimal=",")
+    table.iloc[:, ::-1].rename(columns=str.title).to_csv("bare.csv", sep=";", decimal=",")
     bare = gstdsp.read_events("bare.csv")
     np.testing.assert_array_equal(bare, wanted)
     assert bare.rate == 30000.39
     table[:5].assign(**{"my note": "ok"}).to_csv("out.csv", index=False)
     with pytest.warns(gstdsp.DspWarning, match=f"has 5 events, but was written with {len(wanted)}"):
         assert gstdsp.read_events("out.csv").my_note.tolist() == ["ok"] * 5
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.npy", "a.sorting"])
+def test_a_file_without_events_keeps_its_fields_and_its_searched_frames(launch_on_cpu, name):
+    launch_on_cpu(
+        f"dsptestsrc channels=4 duration=0.5 ! dspcrossings level=1e9 emit=end ! dspeventsink location={name}"
+    )
+    events = gstdsp.read_events(name)
+    assert (len(events), events.dtype.names[3:], events.searched) == (0, ("onset", "end", "peak"), [(0, 15000)])
+
+
+def test_the_edges_that_catgt_writes_beside_a_recording_are_a_list_of_times():
+    recordings.nidq("run", counts(10, 4), 2, 1)
+    Path("run_g0_t0.nidq.xd_3_0_0.txt").write_text("0.500000\n1.500000\n")
+    assert gstdsp.read_events("run_g0_t0.nidq.xd_3_0_0.txt", rate=10).frame.tolist() == [5, 15]
 
 
 def test_an_incomplete_file_is_told(launch_on_cpu):

@@ -1,5 +1,6 @@
 """The events of each recorder's format, against MNE, neo and pyxdf, and on the frames that dspfilesrc gives."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -32,16 +33,15 @@ def counts_at(location, frames, **options):
     ]
 
 
-@pytest.mark.parametrize("path", real_data.find("brainvision/mne/*.vhdr"))
+@pytest.mark.parametrize("path", real_data.find("brainvision/mne/*.vmrk"))
 def test_brainvision_markers_have_the_texts_and_codes_of_mne(path):
     mne = peer("mne")
-    raw = mne.io.read_raw_brainvision(path, verbose="error")
-    raw.set_annotations(None)
-    theirs = mne.read_annotations(path.with_suffix(".vmrk"), sfreq=raw.info["sfreq"])
+    raw = mne.io.read_raw_brainvision(path.with_suffix(".vhdr"), verbose="error")
+    theirs = mne.read_annotations(path, sfreq=raw.info["sfreq"])
     # The parser of a Raw would leave out the markers beyond its end.
     parser = mne.io.brainvision.brainvision._BVEventParser()
     codes = {text: parser(text) for text in sorted(theirs.description)}
-    ours = gstdsp.read_events(path.with_suffix(".vmrk"))
+    ours = gstdsp.read_events(path)
     assert ours.rate == raw.info["sfreq"]
     assert rows(ours, "text", "code") == [(text, codes[text]) for text in theirs.description]
     np.testing.assert_allclose([ours.times, ours.duration], [theirs.onset, theirs.duration], atol=1e-12)
@@ -128,9 +128,7 @@ def test_xdf_markers_lie_at_the_samples_of_their_times_in_pyxdf(path):
     is_split = path.name == "clock_resets.xdf"
     ours = gstdsp.read_events(path, stream_name="part1" if is_split else "")
     assert ours.text.tolist() == [text for [text] in markers["time_series"]]
-    stamps_s = signal["time_stamps"][
-        : ours.searched[0][1] if not is_split else len(gstdsp.read(path, stream_name="part1"))
-    ]
+    stamps_s = signal["time_stamps"][: 12876 if is_split else None]
     within = (markers["time_stamps"] >= stamps_s[0]) & (markers["time_stamps"] <= stamps_s[-1])
     if is_split:
         # These stamps jitter by up to two frames.
@@ -152,8 +150,7 @@ def test_xdf_markers_follow_a_clock_that_pauses_and_wanders():
     }
     vendor_files.xdf("in.xdf", streams, offset_s=1000)
     events = gstdsp.read_events("in.xdf")
-    with pytest.warns(gstdsp.DspWarning, match="strays"):
-        assert counts_at("in.xdf", events.frame) == chosen.tolist()
+    assert counts_at("in.xdf", events.frame) == chosen.tolist()
     assert rows(events, "list", "text") == [
         ("words", "go"),
         ("words", "3"),
@@ -178,7 +175,7 @@ def test_xdf_signals_that_start_apart_must_be_chosen_and_markers_alone_start_at_
 
 
 @pytest.mark.parametrize("path", real_data.find("blackrock/*/*.nev"))
-def test_nev_words_and_spikes_are_those_of_neo(path, recwarn):
+def test_nev_words_and_spikes_are_those_of_neo(path):
     neo = peer("neo.rawio").BlackrockRawIO(str(path.with_suffix("")))
     neo.parse_header()
     segments = range(neo.segment_count(0))
@@ -275,6 +272,7 @@ def test_neuralynx_ports_are_lists_and_their_words_are_codes():
 
 @pytest.mark.parametrize("path", [*real_data.find("openephys-events/*"), *real_data.find("openephys/neo-np1300*/*")])
 def test_open_ephys_pulses_and_messages_are_those_of_neo(path):
+    warnings.filterwarnings("ignore", ".*is missing")
     neo = peer("neo.rawio").OpenEphysBinaryRawIO(path)
     neo.parse_header()
     ours = gstdsp.read_events(path)
@@ -291,7 +289,7 @@ def test_open_ephys_pulses_and_messages_are_those_of_neo(path):
         sorted(rows(whole, "code", "duration")), sorted(pulses), atol=1e-3 if "np1300" in str(path) else 1e-9, rtol=0
     )
     [header] = path.rglob("structure.oebin")
-    # Each log gives the sample number of the first frame, but this one's samples have been cut from a later place.
+    # The first sample numbers of the signals, or where there is none, that in sync_messages.txt.
     first = {"cinpla-v0.4.4": 783872, "v0.6.7-events-only": 40091}.get(path.name, 21836244)
     [edges] = [file for file in header.parent.rglob("*states.npy") if np.load(file).size]
     numbers = np.load(

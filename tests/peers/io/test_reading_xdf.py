@@ -1,5 +1,6 @@
 """XDF files, against pyxdf."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -43,9 +44,13 @@ def test_real_files_are_read_as_by_pyxdf(launch_on_cpu, path):
 def test_a_real_stream_whose_sender_restarted_stays_on_the_recorders_clock(launch_on_cpu, path):
     parts = tables.streams(path)
     assert [(part.name, round(part.rate, 1)) for part in parts] == [("BioSemi.part1", 93.2), ("BioSemi.part2", 92.7)]
-    # Only stamps that jitter by more than 0.1 s can show a loss, so that is how far a time may be off.
-    for errors_s in assert_same_as_pyxdf(launch_on_cpu, path):
-        assert np.abs(errors_s).max() < 0.1
+    # Its sender was paced by software, so the rate also wanders within each part. No steady rate can follow that.
+    told_s = map(float, re.findall(r"strays up to (\S+) s", tables.info(path).stderr))
+    for errors_s, stray_s in zip(assert_same_as_pyxdf(launch_on_cpu, path), told_s, strict=True):
+        frames = np.arange(len(errors_s))
+        assert abs(np.polyfit(frames, errors_s, 1)[0]) * len(frames) < 1 / 93
+        assert abs(errors_s[0]) <= 0.5 / 93 + np.ptp(errors_s[:93]) < 0.05
+        assert stray_s == pytest.approx(np.abs(errors_s).max(), abs=0.03)
 
 
 @pytest.mark.parametrize(("later_hz", "names"), [(250, ["EEG"]), (249, ["EEG.part1", "EEG.part2"])])

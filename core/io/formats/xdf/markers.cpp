@@ -38,7 +38,8 @@ void add_markers(const InputFile& file, const StreamContents& stream, const std:
   double time_s = 0;
   const auto add = [&](std::optional<double> stamp_s, std::string_view values) {
     time_s = stamp_s.value_or(time_s + (stream.nominal_hz > 0 ? 1 / stream.nominal_hz : 0));
-    if (!(std::abs(time_s) < 1e12))
+    const double recorder_s = map.to_recorder_s(time_s);
+    if (!(std::abs(recorder_s) < 1e12))
       fail(ErrorCode::format, "{} has a marker of {} at {} s; it is damaged", file.label(), name, time_s);
     for (const std::int32_t channel : channels) {
       Marker marker{.channel = channel, .code = no_code};
@@ -52,7 +53,7 @@ void add_markers(const InputFile& file, const StreamContents& stream, const std:
         values.remove_prefix(type.bytes);
       }
       lists.markers.push_back(std::move(marker));
-      times_s.push_back(map.to_recorder_s(time_s));
+      times_s.push_back(recorder_s);
     }
   };
   for (const SampleChunk chunk : stream.chunks) for_each_frame(file, stream, chunk, add);
