@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+import lab_files
 import recordings
 import tables
-from peers import peer
 
 
 def kinds_of(*arguments):
@@ -58,8 +58,7 @@ def test_a_sorters_files_among_a_recordings_hide_neither(folder):
 
 
 def test_an_edf_file_of_annotations_alone_gives_them(folder):
-    writer = peer("pyedflib").EdfWriter("stages.edf", 0)
-    for onset_s, text in [(0, "wake"), (30, "sleep"), (60, "wake")]:
-        writer.writeAnnotation(onset_s, 30, text)
-    writer.close()
+    lists = b"+0\x14\x14\0+0\x14wake\x14\0+30\x14sleep\x14\0+60\x14wake\x14\0".ljust(64, b"\0")
+    signal = lab_files.edf_signal("EDF Annotations", np.frombuffer(lists, "<i2")[None], unit="")
+    lab_files.edf("stages.edf", [signal], variant="EDF+C")
     assert {kind["text"]: kind["count"] for kind in kinds_of("stages.edf")} == {"sleep": 1, "wake": 2}
