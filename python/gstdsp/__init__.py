@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING
 
 from gstdsp._channels import Channel as Channel
 from gstdsp._core import version as _version
-from gstdsp._events import RecordedEvents as RecordedEvents
-from gstdsp._events import read_events as read_events
 from gstdsp._messages import DspWarning as DspWarning
 from gstdsp._pipeline import Pipeline as Pipeline
 from gstdsp._processing import process as process
 from gstdsp._recording import Recording as Recording
 from gstdsp._recording import read as read
 from gstdsp._sorting import sort as sort
+from gstdsp._sources import RecordedEvents as RecordedEvents
+from gstdsp._sources import read_events as read_events
 from gstdsp._stages import *  # noqa: F403
 from gstdsp._stream import Stream as Stream
 

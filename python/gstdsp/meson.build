@@ -26,7 +26,6 @@ package_files = files(
   '_channels.py',
   '_core.pyi',
   '_devices.py',
-  '_events.py',
   '_gpu.py',
   '_gstreamer.py',
   '_lines.py',
