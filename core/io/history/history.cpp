@@ -123,7 +123,8 @@ History within_limit(const History& steps) {
 }  // namespace
 
 fs::path whole_output(const fs::path& path) {
-  const fs::path full = full_path(path), parent = full.parent_path();
+  fs::path full = full_path(path);
+  const fs::path parent = full.parent_path();
   if (is_sidecar(sidecar_path(full))) return full;
   // An array's chunks and attributes are files of its folder, which lies in a group.
   fs::path whole = full;
