@@ -111,12 +111,12 @@ gdouble* gst_dsp_events_get_field(const GstDspEvents* events, guint index, const
 gchar* gst_dsp_events_get_text(const GstDspEvents* events, guint index, const gchar* name);
 
 /**
- * GST_DSP_CODE_FROM_TEXT: (value -9223372036854775808)
+ * GST_DSP_CODE_FROM_TEXT:
  *
  * In place of a marker's code. Text that is a whole number is then its code, and other texts get -1, -2 and
  * so on as they first appear.
  */
-#define GST_DSP_CODE_FROM_TEXT G_MININT64
+#define GST_DSP_CODE_FROM_TEXT (-G_GINT64_CONSTANT(9223372036854775807) - 1)
 
 /**
  * gst_dsp_insert_marker:

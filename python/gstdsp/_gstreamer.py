@@ -90,6 +90,7 @@ FUNCTIONS: dict[str, dict[str, tuple[Any, ...]]] = {
         "g_type_check_instance_is_a": (c_int, c_void_p, c_size_t),
         "gst_bin_get_by_name": (c_void_p, c_void_p, c_char_p),
         "gst_bin_iterate_all_by_element_factory_name": (c_void_p, c_void_p, c_char_p),
+        "gst_bin_iterate_sources": (c_void_p, c_void_p),
         "gst_buffer_extract": (c_size_t, POINTER(Buffer), c_size_t, c_void_p, c_size_t),
         "gst_buffer_get_size": (c_size_t, POINTER(Buffer)),
         "gst_buffer_new_memdup": (POINTER(Buffer), c_void_p, c_size_t),
@@ -175,9 +176,17 @@ def name_of(element: int) -> str:
 
 
 def elements_made_by(pipeline: int, factory: str) -> list[int]:
-    """The pipeline keeps them."""
-    gst, found = load(), []
-    elements = gst.gst_bin_iterate_all_by_element_factory_name(pipeline, factory.encode())
+    return _listed(load().gst_bin_iterate_all_by_element_factory_name(pipeline, factory.encode()))
+
+
+def sources_of(pipeline: int) -> list[int]:
+    return _listed(load().gst_bin_iterate_sources(pipeline))
+
+
+def _listed(elements: int) -> list[int]:
+    """Frees the iterator. The pipeline keeps the elements."""
+    gst = load()
+    found: list[int] = []
     gst.gst_iterator_foreach(elements, Visitor(lambda value, _: found.append(gst.g_value_get_object(value))), None)
     gst.gst_iterator_free(elements)
     return found

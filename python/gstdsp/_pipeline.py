@@ -187,10 +187,12 @@ class Pipeline:
             if self._source:
                 # Unlike the pipeline's, this end comes after the blocks that still wait.
                 self._gst.gst_app_src_end_of_stream(self._source)
-                for endless in self._marker_sources + _gstreamer.elements_made_by(self._pipeline, "dsplslsrc"):
-                    self._gst.gst_element_send_event(endless, self._gst.gst_event_new_eos())
-            elif not self._has_ended:
-                self._gst.gst_element_send_event(self._pipeline, self._gst.gst_event_new_eos())
+                to_end = self._marker_sources + _gstreamer.elements_made_by(self._pipeline, "dsplslsrc")
+            else:
+                to_end = [] if self._has_ended else _gstreamer.sources_of(self._pipeline)
+            # Sent to the pipeline, the event would hold the lock that a sink needs to start playing.
+            for source in to_end:
+                self._gst.gst_element_send_event(source, self._gst.gst_event_new_eos())
             self.wait()
         finally:
             self._stop()

@@ -3,6 +3,8 @@
 import ctypes
 import json
 import random
+import subprocess
+import sys
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +15,7 @@ import pytest
 
 import gstdsp
 from gstdsp import _gstreamer
-from pipelines import eventually
+from pipelines import TIMEOUT_S, eventually
 
 TO_FILE = "dspmarkersrc name=markers {} ! dspeventsink location=o.npy"
 # Live streams follow the clock to within 0.2 ms, and a sink reads the clocks a moment apart.
@@ -114,6 +116,9 @@ def test_late_markers_keep_their_times(warned, way):
     assert "goes back" in warned()
     assert events["code"].tolist() == list(range(30))
     np.testing.assert_allclose(np.diff(events["frame"]) / 1e6, np.diff(times), atol=2e-6)
+    with gstdsp.Pipeline("dspeventsrc location=o.npy ! dspeventsink location=again.npy") as pipeline:
+        pipeline.wait()
+    assert np.load("again.npy")["code"].tolist() == np.argsort(times).tolist()
 
 
 def test_markers_of_one_time_stay_in_order():
@@ -215,3 +220,10 @@ def test_a_callback_may_insert_a_marker():
         pipeline.insert_marker(1)
         eventually(lambda: len(codes) == 3)
     assert codes == [1, 2, 3]
+
+
+@pytest.mark.parametrize("line", ["dspmarkersrc ! fakesink", "dsptestsrc duration=0.01 ! fakesink"])
+def test_a_pipeline_that_is_still_starting_can_be_closed(line):
+    """In a process of its own, since the fault would be a deadlock."""
+    program = f"import gstdsp\nfor _ in range(200): gstdsp.Pipeline({line!r}).close()"
+    assert subprocess.run([sys.executable, "-c", program], timeout=TIMEOUT_S).returncode == 0

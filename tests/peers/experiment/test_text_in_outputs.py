@@ -53,6 +53,9 @@ def test_a_csv_file_has_each_text_in_one_cell_and_no_formula(folder):
     table = peer("pandas").read_csv("o.csv", keep_default_na=False)
     assert table["text"].tolist() == cells
     assert set(zip(table["code"], table["duration"], strict=True)) == {(BIG_CODE, 0.25)}
+    with gstdsp.Pipeline("dspeventsrc location=o.csv ! dspeventsink location=again.npy") as pipeline:
+        pipeline.wait()
+    assert np.load("again.npy")["text"].tolist() == TEXTS
 
 
 @pytest.mark.parametrize("way", ["", "dsppay ! dspdepay !"])
