@@ -329,7 +329,7 @@ def test_open_ephys_events_go_to_the_chosen_stream_through_its_gap_and_the_commo
         (3030, "Source-101.DAQ.line1", 1, 1, ""),
         (round(0.39 * 30003), "messages", 1, 4, "après"),
     ]
-    np.testing.assert_allclose(own.duration, [0, 0.02, 0.799, 0], atol=1e-12)
+    assert own.duration.tolist() == [0, 0.02, 0.799, 0]
     other = gstdsp.read_events("node", stream_name="Probe")
     assert other.frame.tolist() == [310, 3300, 3330, 12000]
     with pytest.warns(gstdsp.DspWarning, match="skip 1000 frames"):

@@ -148,8 +148,8 @@ class EventFolders {
 
   struct Moment {
     std::int64_t frame;
-    /// By the carrier's clock.
-    double own_s;
+    /// The carrier's sample number.
+    double number;
   };
 
   /// There may be fewer than `count`.
@@ -181,7 +181,7 @@ class EventFolders {
       const double frame = frame_of(exact, moments.size() < times.size() ? times[moments.size()] : -1);
       if (!std::isfinite(frame))
         fail(ErrorCode::format, "{} has an event without a finite time", folder.string());
-      moments.push_back({Rate().frames(frame), exact / own_hz});
+      moments.push_back({Rate().frames(frame), exact});
     }
     return moments;
   }
@@ -202,6 +202,7 @@ class EventFolders {
   /// rise, as of a line that was high at the start, is a marker of its own.
   void add_pulses(const Json& entry, const fs::path& folder, const StoredArray& states) {
     constexpr std::int64_t max_line = 256;
+    const double own_hz = entry["sample_rate"].positive();
     const std::vector<Moment> moments = moments_of(entry, folder, states.rows());
     std::set<std::int64_t> lines;
     for (std::size_t row = 0; row < moments.size(); ++row)
@@ -216,16 +217,16 @@ class EventFolders {
         std::ranges::any_of(lines, [&](std::int64_t line) { return coded_lines_.contains(line); });
     const std::int64_t first_code = is_taken ? 1000 * ++shifted_sources_ : 0;
     if (!is_taken) coded_lines_.merge(std::set(lines));
-    // For each line that is high: its marker, and the time of its rise.
+    // For each line that is high: its marker, and the sample number of its rise.
     std::map<std::int64_t, std::pair<std::size_t, double>> risen;
     for (std::size_t row = 0; row < moments.size(); ++row) {
       const std::int64_t state = states.whole(row, -max_line, max_line), line = std::abs(state);
       if (const auto pulse = risen.extract(line); pulse && state < 0) {
         lists.markers[pulse.mapped().first].duration_s =
-            std::max(moments[row].own_s - pulse.mapped().second, 0.0);
+            std::max(moments[row].number - pulse.mapped().second, 0.0) / own_hz;
         continue;
       }
-      if (state > 0) risen[line] = {lists.markers.size(), moments[row].own_s};
+      if (state > 0) risen[line] = {lists.markers.size(), moments[row].number};
       lists.markers.push_back({moments[row].frame, channel_of(name_of(line)), state > 0 ? 1.0F : -1.0F,
                                state > 0 ? first_code + line : -first_code - line});
     }
