@@ -103,10 +103,10 @@ class Steps {
     return next.to_s - one.to_s - speed_ * (next.from_s - one.from_s);
   }
 
-  /// The stretches between jumps.
-  [[nodiscard]] std::vector<Pairs> sections(Pairs pairs) const {
+  /// The stretches between jumps, which are `margin` times as large as a step can be.
+  [[nodiscard]] std::vector<Pairs> sections(Pairs pairs, double margin) const {
     const auto is_jump = [&](TimePair one, TimePair next) {
-      return std::abs(excess_s(one, next)) > jitter_s_ + speed_error_ * (next.from_s - one.from_s);
+      return std::abs(excess_s(one, next)) > margin * jitter_s_ + speed_error_ * (next.from_s - one.from_s);
     };
     std::vector<Pairs> found;
     while (!pairs.empty()) {
@@ -132,14 +132,15 @@ ClockMap::ClockMap(std::vector<TimePair> pairs, double frames_s) {
   require_two(pairs);
   const Steps steps(pairs, frames_s);
   std::vector<TimePair> kept;
-  for (const Pairs section : steps.sections(pairs)) {
+  for (const Pairs section : steps.sections(pairs, 1)) {
     if (section.size() >= std::min<std::size_t>(3, pairs.size()))
       kept.insert(kept.end(), section.begin(), section.end());
   }
   require_two(kept);
 
   double squares = 0, spread = 0, drift = 0;
-  for (const Pairs section : steps.sections(kept)) {
+  // With a wider margin, a pair that was only just kept makes no jump.
+  for (const Pairs section : steps.sections(kept, 2)) {
     const LineFit line = line_through(section);
     spread += line.spread();
     drift += line.spread() * (line.speed() - 1);

@@ -8,6 +8,8 @@ namespace {
 
 /// No two crystals differ by more.
 constexpr double max_drift = 1e-3;
+/// Nor do any two of one rig, as a rule.
+constexpr double usual_drift = 1e-4;
 /// The largest jump of a clock that is followed.
 constexpr double max_jump_s = 0.01;
 /// How far apart the clocks of one run may have been started.
@@ -24,7 +26,9 @@ struct Match {
 class Pairing {
  public:
   Pairing(const PulseTrain& from, const PulseTrain& to)
-      : from_(from.pulses),
+      : from_train_(from),
+        to_train_(to),
+        from_(from.pulses),
         to_(to.pulses),
         frames_s_(from.frame_s + to.frame_s),
         // Triggers may be so short that none holds two pulses. SpikeGLX's period is 1 s.
@@ -34,6 +38,10 @@ class Pairing {
 
   [[nodiscard]] double interval_s() const { return interval_s_; }
   [[nodiscard]] double frames_s() const { return frames_s_; }
+
+  /// How well pairs that far apart tell the drift at other times. A crystal's rate wanders with the
+  /// temperature.
+  [[nodiscard]] double drift_error_over(double span_s) const { return 2e-6 + frames_s_ / std::abs(span_s); }
 
   /// Whether two clocks can have measured the same duration.
   [[nodiscard]] bool agree(double from_s, double to_s) const {
@@ -112,21 +120,27 @@ class Pairing {
   [[nodiscard]] std::vector<Match> follow(Match anchor, std::ptrdiff_t step) const {
     std::vector<Match> matches{anchor};
     Match trusted = anchor;
-    double drift = 0, last_miss_s = 0;
+    double drift = 0, drift_error = usual_drift, last_miss_s = 0;
     for (std::ptrdiff_t from = anchor.from + step; from >= 0 && from < std::ssize(from_); from += step) {
       const double elapsed_s = from_[from].time_s - from_[trusted.from].time_s;
       const double offset_s = offset_of(trusted) + drift * elapsed_s;
       const Match match{from, nearest(from_[from].time_s + offset_s)};
       const double miss_s = std::abs(offset_of(match) - offset_s);
-      if (miss_s > std::min(interval_s_ / 4, max_jump_s + frames_s_ + max_drift * std::abs(elapsed_s)))
+      if (drift_error * std::abs(elapsed_s) > interval_s_ / 3 && miss_s < interval_s_ / 2) {
+        fail(ErrorCode::format,
+             "too few pulses come before a pause of {:.0f} s to count across it; align the parts one by one, "
+             "such as with gates or triggers",
+             std::abs(elapsed_s));
+      }
+      if (miss_s > std::min(interval_s_ / 3, max_jump_s + frames_s_ + max_drift * std::abs(elapsed_s)))
         continue;
       if (match.to == matches.back().to && miss_s < last_miss_s) matches.pop_back();
       if ((match.to - matches.back().to) * step <= 0) continue;
       if (agree(matches.back(), match)) {
         trusted = match;
         const double span_s = from_[from].time_s - from_[anchor.from].time_s;
-        if (std::abs(span_s) * max_drift > 30 * frames_s_)
-          drift = (offset_of(match) - offset_of(anchor)) / span_s;
+        if (const double error = drift_error_over(span_s); error < usual_drift)
+          std::tie(drift, drift_error) = std::pair((offset_of(match) - offset_of(anchor)) / span_s, error);
       }
       matches.push_back(match);
       last_miss_s = miss_s;
@@ -136,15 +150,14 @@ class Pairing {
 
   /// A pulse may be missing on one line. But where both have pulses, most must be the same ones.
   void check_alike(const std::vector<Match>& matches, const ClockMap& map) const {
-    const auto count_in = [](const std::vector<SyncPulse>& pulses, double first_s, double last_s) {
-      return std::ranges::upper_bound(pulses, last_s, {}, &SyncPulse::time_s) -
-             std::ranges::lower_bound(pulses, first_s, {}, &SyncPulse::time_s);
-    };
-    const double ahead_s = offset_of(matches.front()), behind_s = offset_of(matches.back());
     const std::ptrdiff_t pairs = std::ssize(map.knots());
     const std::ptrdiff_t offered =
-        std::min(count_in(from_, to_.front().time_s - ahead_s, to_.back().time_s - behind_s),
-                 count_in(to_, from_.front().time_s + ahead_s, from_.back().time_s + behind_s));
+        std::min(std::ranges::count_if(
+                     from_, [&](const SyncPulse& pulse) { return to_train_.covers(map(pulse.time_s)); }),
+                 std::ranges::count_if(to_, [&](const SyncPulse& pulse) {
+                   const double near_s = pulse.time_s - offset_of(matches.front());
+                   return from_train_.covers(near_s - (map(near_s) - pulse.time_s));
+                 }));
     if (5 * pairs < 4 * offered) {
       fail(ErrorCode::format,
            "the two lines carry different pulses, since only {} of {} agree; check the lines and the files",
@@ -162,6 +175,7 @@ class Pairing {
     }
   }
 
+  const PulseTrain &from_train_, &to_train_;
   const std::vector<SyncPulse>&from_, &to_;
   double frames_s_, interval_s_;
 };
@@ -171,18 +185,20 @@ double span_of(const ClockMap& map) { return map.knots().back().from_s - map.kno
 /// The clocks of one run agree when it begins, and may be periods apart hours later. So the fit is extended
 /// back to the run's start, and must meet it there.
 ClockMap fit_to_run(const Pairing& pairing, double offset_s, double in_run_s) {
-  const auto miss_of = [&](const ClockMap& map) { return map(-in_run_s) + in_run_s - offset_s; };
   const double period_s = pairing.interval_s();
   ClockMap map = pairing.fit(pairing.by_offset(offset_s));
   const TimePair first = map.knots().front();
-  const double speed_error = std::min(1e-4, 2e-6 + pairing.frames_s() / span_of(map));
-  const double allowed_s = start_error_s + speed_error * std::abs(in_run_s + first.from_s);
-  if (allowed_s >= period_s / 2) {
+  // A short recording tells less of the drift than is known of any crystal.
+  const double drift_error = std::min(usual_drift, pairing.drift_error_over(span_of(map)));
+  const double drift = drift_error < usual_drift ? map.speed() - 1 : 0, elapsed_s = in_run_s + first.from_s;
+  const double allowed_s = start_error_s + drift_error * std::abs(elapsed_s);
+  if (allowed_s > period_s / 3) {
     fail(ErrorCode::settings,
          "the headers' start times are good to {:.3g} s, which cannot tell apart pulses every {:.3g} s; {}",
          allowed_s, period_s, give_offset);
   }
-  const double miss_s = std::remainder(miss_of(map), period_s), shift_s = miss_of(map) - miss_s;
+  const double excess_s = first.to_s - first.from_s - drift * elapsed_s - offset_s;
+  const double miss_s = std::remainder(excess_s, period_s), shift_s = excess_s - miss_s;
   if (std::abs(miss_s) > allowed_s) {
     fail(ErrorCode::format,
          "by the headers' start times, the pulses lie {:.3f} s apart in the two streams, so these are "

@@ -49,7 +49,17 @@ std::vector<double> known_intervals(const std::vector<SyncPulse>& pulses) {
 
 double PulseTrain::interval_s() const {
   std::vector<double> intervals = known_intervals(pulses);
-  return intervals.empty() ? NAN : lower_median(intervals);
+  constexpr std::size_t few = 8;
+  if (intervals.empty() || (intervals.size() < few && stated_period_s > 0)) return stated_period_s;
+  return lower_median(intervals);
+}
+
+bool PulseTrain::covers(double time_s) const {
+  const double frame = time_s / frame_s;
+  const auto segment = std::ranges::upper_bound(segments, frame, {},
+                                                [](FrameSpan span) { return static_cast<double>(span.end); });
+  return segment != segments.end() && static_cast<double>(segment->first) <= frame && !pulses.empty() &&
+         time_s >= pulses.front().time_s && time_s <= pulses.back().time_s;
 }
 
 bool PulseTrain::is_periodic() const {
@@ -65,7 +75,7 @@ PulseTrain pulses_of(std::string line, std::span<const SyncEdge> edges, const Sp
   constexpr double longest_glitch_s = 0.01;
   const double shortest = std::min({longest_glitch_s * rate.hz(), usual_state_frames(edges, true) / 10,
                                     usual_state_frames(edges, false) / 10});
-  PulseTrain train{std::move(line), {}, rate.seconds(1)};
+  PulseTrain train{std::move(line), {}, rate.seconds(1), segments};
   for (const FrameSpan segment : segments) {
     const std::span within(std::ranges::upper_bound(edges, segment.first, {}, &SyncEdge::frame),
                            std::ranges::lower_bound(edges, segment.end, {}, &SyncEdge::frame));

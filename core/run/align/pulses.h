@@ -30,9 +30,16 @@ struct PulseTrain {
   std::vector<SyncPulse> pulses;
   /// The duration of a frame.
   double frame_s = 0;
+  /// The frames that were recorded.
+  Spans segments;
+  /// As the header gives it, or NaN.
+  double stated_period_s = NAN;
 
-  /// The median time from a pulse to the next, or NaN if no two were recorded in a row.
+  /// The median time from a pulse to the next. If only a few were recorded in a row, it is the stated period,
+  /// if any.
   [[nodiscard]] double interval_s() const;
+  /// Whether that time was recorded, and lies between the first pulse and the last.
+  [[nodiscard]] bool covers(double time_s) const;
   /// Whether most pulses follow each other by a multiple of that time, or there are too few to tell.
   [[nodiscard]] bool is_periodic() const;
 };

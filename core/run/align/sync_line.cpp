@@ -205,8 +205,10 @@ PulseTrain read_sync(const std::filesystem::path& location, const FoundStream& s
   if (usual) {
     const bool has_pulser = spikeglx_number(recording, "syncSourceIdx") > 0;
     const double period_s = spikeglx_number(recording, "syncSourcePeriod").value_or(0);
-    return the_sync_among(has_pulser && period_s > 0 ? reader.read_square_wave(*usual, period_s)
-                                                     : reader.read(*usual));
+    if (!has_pulser || period_s <= 0) return the_sync_among(reader.read(*usual));
+    PulseTrain train = the_sync_among(reader.read_square_wave(*usual, period_s));
+    train.stated_period_s = period_s;
+    return train;
   }
 
   // Events are quicker to read than a channel.

@@ -85,6 +85,26 @@ def test_hours_into_a_run_the_drift_of_more_than_a_period_is_allowed_for():
     assert errors_s(source, target, [15001, 15030], "run from=nidq")[0].max() < frames_s(source, target)
 
 
+def test_a_few_pulses_tell_too_little_of_the_drift_to_count_across_hours():
+    for trigger, start_s in enumerate([5, 20005]):
+        target = rig.probe(0, Clock(2500, -20), start_s, 4, trigger=trigger)
+        source = rig.nidq(Clock(1000, 30), start_s, 4, trigger=trigger)
+    assert "to count across it" in refusal("run")
+    assert "cannot tell apart pulses" in refusal("run triggers=1")
+    assert errors_s(source, target, [20007], "run triggers=1 from=nidq offset=0")[0].max() < frames_s(source, target)
+
+
+def test_a_short_recording_is_not_placed_by_a_drift_that_is_only_rounding():
+    """One edge falls a frame later than the others, which looks like 300 ppm, or most of a period by then."""
+    for phase_s in np.arange(10) * 1e-4:
+
+        def wave(true_s, phase_s=phase_s):
+            return square(true_s + phase_s)
+
+        target, source = rig.probe(0, Clock(10000), 2500, 5, wave), rig.nidq(Clock(1000, -60), 2500, 5, wave)
+        assert errors_s(source, target, [2502], "run from=nidq")[0].max() < frames_s(source, target)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_missing_pulses_and_glitches_do_no_harm(seed):
     random = np.random.default_rng(seed)
@@ -128,6 +148,14 @@ def test_triggers_and_gates_lie_on_one_clock():
     assert errors_s(sources[2], targets[2], [201, 214], "run gates=1 from=nidq")[0].max() < limit_s
     assert errors_s(sources[3], targets[0], [211, 214], f"run from={sources[3].path}")[0].max() < limit_s
     assert "choose the same gates and triggers" in refusal(targets[0].path, f"from={sources[1].path}")
+
+
+def test_pulses_in_the_other_streams_pauses_are_not_missed():
+    targets = [rig.probe(0, SLOW, 5 + 10 * trigger, 5, trigger=trigger) for trigger in range(4)]
+    sources = [rig.nidq(FAST, 7 + 10 * trigger, 5, trigger=trigger) for trigger in range(4)]
+    errors, fit = errors_s(sources[0], targets[0], [8, 21, 38], "run from=nidq")
+    assert errors.max() < frames_s(sources[0], targets[0])
+    assert fit["pairs"] == 12
 
 
 def test_a_square_wave_is_found_from_a_few_frames_of_a_wide_file():
