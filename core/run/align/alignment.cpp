@@ -33,8 +33,8 @@ bool is_spikeglx(const SyncedStream& stream) {
 /// Open Ephys has a folder for each of its record nodes, in which the parts of one recording have the same
 /// path.
 std::filesystem::path recording_of(const SyncedStream& stream) {
-  const std::filesystem::path place = std::filesystem::weakly_canonical(stream.found.place),
-                              experiment = place.parent_path();
+  std::filesystem::path place = std::filesystem::weakly_canonical(stream.found.place),
+                        experiment = place.parent_path();
   if (!experiment.parent_path().filename().string().starts_with("Record Node")) return place;
   return experiment.parent_path().parent_path() / experiment.filename() / place.filename();
 }

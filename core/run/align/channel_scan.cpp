@@ -127,7 +127,8 @@ std::vector<LevelChange> level_changes(const Recording& recording, const Scanned
   const int threads = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 8);
   Arena(threads).for_each(parts.size(), [&](std::size_t part) {
     found[part] = Scanner(recording, channel).scan(parts[part], stride);
-    if ((count += found[part].size()) > max_changes) {
+    count += found[part].size();
+    if (count > max_changes) {
       fail(ErrorCode::format,
            "{} changes more than {} times, so it is no sync line; set sync-channel, and sync-bit or "
            "sync-level",

@@ -122,7 +122,7 @@ class LineReader {
     for (auto& [each, list] : edges) {
       const std::string& name = recorded.signal.table.at(each.first).name;
       if (!name.starts_with(prefix)) continue;
-      std::ranges::stable_sort(list, {}, &SyncEdge::frame);
+      std::ranges::sort(list, {}, [](SyncEdge edge) { return std::pair(edge.frame, edge.rises); });
       trains.push_back(train(name.ends_with(fmt::format(".line{}", each.second))
                                  ? name
                                  : fmt::format("code {} of {}", each.second, name),
@@ -177,7 +177,7 @@ std::size_t chosen_channel(const std::string& name, const ChannelTable& table) {
 }  // namespace
 
 PulseTrain read_sync(const std::filesystem::path& location, const FoundStream& stream,
-                     const Recording& recording, SyncChoice choice) {
+                     const Recording& recording, const SyncChoice& choice) {
   const ChannelTable& table = recording.signal().table;
   const LineReader reader(recording);
   const EventQuery events{location, stream.name};

@@ -20,6 +20,6 @@ struct SyncChoice {
 /// `recording` is the opened `stream` of `location`. Throws unless there is one such line, with two pulses or
 /// more.
 PulseTrain read_sync(const std::filesystem::path& location, const FoundStream& stream,
-                     const Recording& recording, SyncChoice choice);
+                     const Recording& recording, const SyncChoice& choice);
 
 }  // namespace dsp
