@@ -9,6 +9,8 @@ core_sources += files(
   'live/crossfade.cpp',
   'live/delay_budget.cpp',
   'live/stamp_offset.cpp',
+  'markers/held_input.cpp',
+  'markers/marker_feed.cpp',
   'option.cpp',
   'option_store.cpp',
   'output_port.cpp',

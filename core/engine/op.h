@@ -20,6 +20,7 @@
 
 namespace dsp {
 
+class MarkerFeed;
 class OwnFiles;
 
 /// What the next element insists on, for an op that can choose its output's shape.
@@ -53,6 +54,8 @@ struct OpContext {
   std::optional<std::any> model;
   /// If the signal has changed: the `model` of the op that this one replaces.
   std::any predecessor;
+  /// For a stage with `takes_markers`, if that input is linked.
+  std::shared_ptr<MarkerFeed> markers;
 };
 
 /// Where an op's results go. One call of an op may put nothing, or several times. Blocks are never empty.
@@ -83,6 +86,14 @@ struct Response {
   }
 };
 
+/// How an op's input waits for the markers of its second input.
+struct MarkerWait {
+  /// A frame waits for the markers up to this many frames after it.
+  std::size_t lead_frames = 0;
+  /// In a live stream it waits no longer than this.
+  double longest_s = 0;
+};
+
 class Op {
  public:
   Op(const Op&) = delete;
@@ -100,6 +111,7 @@ class Op {
   /// The frames of input after which the response to a step has died away.
   [[nodiscard]] virtual std::size_t settling_frames() const { return 0; }
   [[nodiscard]] virtual Response response() const { return {}; }
+  [[nodiscard]] virtual MarkerWait marker_wait() const { return {}; }
   /// 360 if the output is a phase in degrees, and 0 if it does not wrap around.
   [[nodiscard]] virtual double output_period() const { return 0; }
   /// The channels of its output into which it mixes this fault of one channel, or `Fault::all_channels`.

@@ -39,8 +39,9 @@ void OutputPort::put(Block block) {
 void OutputPort::put(Events events) {
   if (!losses_->empty()) {
     const Rate rate = format_.signal.rate;
-    events.erase_if(
-        [&](const Event& event) { return losses_->includes(event.channel, rate.seconds(event.frame)); });
+    events.erase_if([&](const Event& event) {
+      return !keeps_lost_ && losses_->includes(event.channel, rate.seconds(event.frame));
+    });
     losses_->forget_before(rate.seconds(events.first_frame));
   }
   if (events_ && events_->end_frame != events.first_frame) send_events();

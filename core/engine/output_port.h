@@ -9,9 +9,11 @@ namespace dsp {
 
 class OutputPort final : public Output {
  public:
-  /// It drops the events that lie within `losses`, and forgets the losses that the output has passed.
-  explicit OutputPort(Consumer& next, std::shared_ptr<Losses> losses = std::make_shared<Losses>())
-      : next_(next), losses_(std::move(losses)) {}
+  /// It forgets the `losses` that the output has passed. Unless `keeps_lost`, it drops the events within
+  /// them.
+  explicit OutputPort(Consumer& next, std::shared_ptr<Losses> losses = std::make_shared<Losses>(),
+                      bool keeps_lost = false)
+      : next_(next), losses_(std::move(losses)), keeps_lost_(keeps_lost) {}
 
   /// `context.input` and `context.events` describe what will be put. Without `storage`, a signal stays on
   /// the device.
@@ -42,6 +44,7 @@ class OutputPort final : public Output {
 
   Consumer& next_;
   std::shared_ptr<Losses> losses_;
+  bool keeps_lost_;
   std::function<void()> before_output_;
   StreamFormat format_;
   std::optional<Downloader> downloader_;

@@ -28,6 +28,8 @@ struct Ports {
   bool changes_channels = false, changes_rate = false;
   /// Whether the op is to be given `OpContext::faults`. They come only if some stage `wants_faults`.
   bool reads_faults = false;
+  /// Whether it has a second input, for markers. Its events then stand for those, and no loss removes them.
+  bool takes_markers = false;
 };
 
 /// Settings with which a stage has work to do on the tests' signal, which is 0.1 s of five electrodes and a

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/error.h"
+#include "core/engine/markers/marker_feed.h"
 #include "core/engine/upstream/replay.h"
 
 namespace dsp {
@@ -37,7 +38,7 @@ Runner::Runner(const StageInfo& stage, OptionStore& options, Environment environ
       environment_(std::move(environment)),
       next_(next),
       input_(environment_.stream, environment_.logger, *this),
-      output_(next, losses_) {}
+      output_(next, losses_, stage.ports.takes_markers) {}
 
 void Runner::configure(const StreamFormat& format) {
   if (format.holds_events() != (stage_.ports.input == Port::events)) {
@@ -66,6 +67,8 @@ void Runner::announce_origin() {
   origin.latency_s += latency_s;
   origin.changes += changes_;
   origin.settling_s += input_rate_.seconds(static_cast<std::int64_t>(op_->settling_frames()));
+  // A copy would get no markers.
+  if (environment_.markers) origin.replay.reset();
   if (origin.replay) {
     const bool is_framewise = op_->latency_frames() == 0 && op_->settling_frames() == 0 &&
                               stage_.ports.input == Port::signal && !stage_.ports.changes_channels &&
@@ -157,7 +160,8 @@ void Runner::amend(ChannelTable& stored) const {
 
 void Runner::begin(const OpContext& context) {
   // What the old op still holds, to learn from, has to leave in the old format.
-  if (std::exchange(has_had_data_, false)) drain(Ending::end_of_stream);
+  release(true);
+  if (std::exchange(has_had_data_, false)) run(Ending::end_of_stream);
   fade_.reset();
   const std::any predecessor = op_ ? op_->model() : std::any();
   op_.reset();
@@ -168,6 +172,7 @@ void Runner::begin(const OpContext& context) {
   for_op.faults = faults_;
   for_op.losses = losses_;
   for_op.model = environment_.model;
+  for_op.markers = environment_.markers;
   if (stage_.ports.changes_channels || stage_.ports.changes_rate)
     constraints_ = environment_.model ? environment_.constraints : next_.constraints(context.input);
   for_op.constraints = constraints_;
@@ -191,30 +196,47 @@ void Runner::begin(const OpContext& context) {
                     stage_.storage(values_));
 }
 
-void Runner::process(const Block& block) {
+void Runner::release(bool is_final) {
+  if (held_.empty()) return;
+  const MarkerWait needs = op_->marker_wait();
+  std::int64_t known = is_final ? INT64_MAX
+                                : input_rate_.whole_frames(std::max(environment_.markers->known_s(), -1.0)) -
+                                      static_cast<std::int64_t>(needs.lead_frames);
+  if (context_->is_live) known = std::max(known, held_.end_frame() - input_rate_.frames(needs.longest_s));
+  // Blocks from a file stay whole, so that the result does not depend on the timing of threads.
+  while (const auto item = held_.take(known, context_->is_live))
+    std::visit([&](const auto& one) { run(one); }, *item);
+}
+
+void Runner::run(const Block& block) {
   has_had_data_ = is_in_segment_ = true;
   fade_ ? fade_->process(block, output_) : op_->process(block, output_);
   if (fade_ && fade_->is_over()) end_fade();
-  if (op_->take_news() && environment_.on_learned) environment_.on_learned(op_->model());
+  tell_news();
   output_.end_block(block.first_frame);
 }
 
-void Runner::take(const Events& events) {
+void Runner::run(const Events& events) {
   apply_changes();
   has_had_data_ = true;
   op_->take(events, output_);
   output_.end_block(events.first_frame);
 }
 
-void Runner::drain(Ending ending) {
+void Runner::run(Ending ending) {
   fade_ ? fade_->drain(ending, output_) : op_->drain(ending, output_);
-  if (op_->take_news() && environment_.on_learned) environment_.on_learned(op_->model());
+  tell_news();
   is_in_segment_ = false;
   end_fade();
   output_.end_segment(ending);
 }
 
+void Runner::tell_news() {
+  if (op_->take_news() && environment_.on_learned) environment_.on_learned(op_->model());
+}
+
 void Runner::reset() {
+  held_.clear();
   is_in_segment_ = false;
   end_fade();
   if (op_) op_->reset();

@@ -6,6 +6,7 @@
 
 #include "core/engine/input_port.h"
 #include "core/engine/live/crossfade.h"
+#include "core/engine/markers/held_input.h"
 #include "core/engine/option_store.h"
 #include "core/engine/output_port.h"
 #include "core/engine/registry.h"
@@ -28,6 +29,8 @@ class Runner final : public Consumer, private InputPort::Receiver {
     OutputConstraints constraints;
     /// If set, it is given the op's `model` before the first output, and whenever that changes.
     std::function<void(const std::any&)> on_learned;
+    /// See `OpContext::markers`. Call `release` after each change to it.
+    std::shared_ptr<MarkerFeed> markers;
   };
 
   /// `options` has the stage's options, and has been started. It and `next` must outlive the runner.
@@ -45,12 +48,18 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void end_segment(Ending ending) override;
   void flush() override;
 
+  /// Runs the op on the input whose markers have come, or with `is_final` on all that waits for them.
+  void release(bool is_final = false);
+  [[nodiscard]] bool awaits_markers() const { return !held_.empty(); }
+  [[nodiscard]] Timing timing() const { return input_.origin().timing; }
+
   /// Whether a format has come. The next four need that.
   [[nodiscard]] bool is_configured() const { return op_ != nullptr; }
   [[nodiscard]] Rate output_rate() const { return op_->output().rate; }
   /// The most frames of input by which a live output trails.
   [[nodiscard]] std::size_t latency_frames() const {
-    return std::max(op_->latency_frames(), fade_ ? fade_->latency_frames() : 0);
+    return std::max(op_->latency_frames(), fade_ ? fade_->latency_frames() : 0) +
+           (environment_.markers ? op_->marker_wait().lead_frames : 0);
   }
   [[nodiscard]] double latency_s() const {
     return input_rate_.seconds(static_cast<std::int64_t>(latency_frames()));
@@ -66,13 +75,24 @@ class Runner final : public Consumer, private InputPort::Receiver {
 
   void amend(ChannelTable& stored) const override;
   void begin(const OpContext& context) override;
-  void process(const Block& block) override;
-  void take(const Events& events) override;
-  void drain(Ending ending) override;
+  void process(const Block& block) override { admit(block); }
+  void take(const Events& events) override { admit(events); }
+  void drain(Ending ending) override { admit(ending); }
+  /// Runs the op on it, once its markers have come.
+  template <class Item>
+  void admit(const Item& item) {
+    if (!environment_.markers) return run(item);
+    held_.add(item);
+    release();
+  }
+  void run(const Block& block);
+  void run(const Events& events);
+  void run(Ending ending);
   void reset() override;
   [[nodiscard]] bool has_use_for_faults() const override;
   void take_faults(const Faults& faults) override;
   void wait(std::int64_t first_frame) override { output_.end_block(first_frame); }
+  void tell_news();
   void apply_changes();
   /// Gives the op these values, or makes `successor` with them. Returns the reason if they are refused.
   std::optional<std::string> attempt(const OptionValues& values, Successor& successor);
@@ -89,6 +109,7 @@ class Runner final : public Consumer, private InputPort::Receiver {
   Consumer& next_;
   std::shared_ptr<Losses> losses_ = std::make_shared<Losses>();
   InputPort input_;
+  HeldInput held_;
   OutputPort output_;
   std::optional<OpContext> context_;
   std::unique_ptr<Op> op_;

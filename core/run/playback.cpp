@@ -10,7 +10,12 @@ std::int64_t play(OpenedSource& opened, Consumer& next, const Playback& playback
   Source& source = *opened.source;
   const Source::Traits& described = source.traits();
   next.configure({described.signal, described.format});
-  next.set_origin({.replay = opened.replay, .bridge_s = playback.bridge_s});
+  Origin origin{.replay = opened.replay, .bridge_s = playback.bridge_s};
+  if (opened.wanted) {
+    origin.wanted_first_s = described.signal.rate.seconds(opened.wanted->first);
+    origin.wanted_end_s = described.signal.rate.seconds(opened.wanted->end);
+  }
+  next.set_origin(origin);
   if (opened.metadata) next.note({described.signal.channels(), opened.metadata->losses});
   opened.on_accepted();
   std::optional<Progress> progress;

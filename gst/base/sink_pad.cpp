@@ -54,6 +54,8 @@ std::optional<std::int64_t> SinkPad::take(GstBuffer* buffer) {
 
 void SinkPad::set_origin(Origin origin) {
   origin.bridge_s = state_->bridge_s;
+  origin.wanted_first_s = static_cast<double>(state_->wanted.start) / GST_SECOND;
+  origin.wanted_end_s = static_cast<double>(state_->wanted.stop) / GST_SECOND;
   state_->has_origin = true;
   state_->consumer.set_origin(origin);
 }
@@ -147,6 +149,7 @@ std::int64_t SinkPad::begin_block(std::int64_t first_frame, std::int64_t end_fra
 
 void SinkPad::take(GstEvent* event) {
   State& state = *state_;
+  state.wanted.take(event);
   if (const auto origin = parse_origin_event(event, get())) set_origin(*origin);
   if (const Faults* faults = parse_faults_event(event)) {
     configure();

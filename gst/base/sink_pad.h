@@ -8,6 +8,7 @@
 #include "gst/base/frame_clock.h"
 #include "gst/base/statistics.h"
 #include "gst/base/upstream.h"
+#include "gst/base/wanted_time.h"
 #include "gst/dsp/gstdspcontext.h"
 
 namespace dsp::gst {
@@ -60,6 +61,7 @@ class SinkPad {
     bool has_origin = false;
     FormatTracker tracker;
     FrameClock clock;
+    WantedTime wanted;
     std::optional<StreamFormat> format;
     /// The first bytes of a frame whose rest is in the next buffer.
     std::vector<std::byte> carried;

@@ -57,7 +57,7 @@ class ContextElement final : public Described<Element, ContextDescription> {
   void stop() noexcept override { offer_context(element(), nullptr); }
   [[nodiscard]] bool demands_strictness() const override { return settings().is_strict; }
   [[nodiscard]] std::optional<double> demanded_bridge_s() const override {
-    return settings().bridge_s == usual_bridge_s ? std::nullopt : std::optional(settings().bridge_s);
+    return is_set(values().index_of("bridge")) ? std::optional(settings().bridge_s) : std::nullopt;
   }
   [[nodiscard]] std::optional<double> max_latency_s() const override { return settings().max_latency_s; }
 

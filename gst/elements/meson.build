@@ -19,6 +19,7 @@ element_sources = files(
   'scope.cpp',
   'stage_element.cpp',
   'test_source.cpp',
+  'triggered_element.cpp',
 )
 
 plugin = shared_module('gstdsp', base_sources, element_sources,

@@ -1,6 +1,7 @@
 // What a stage knows of the way by which its input came.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -38,6 +39,8 @@ struct Origin {
   Timing timing = Timing::none;
   /// The rate at which the stream reached its first stage.
   std::optional<Rate> source_rate;
+  /// The time between the source's margins.
+  double wanted_first_s = -HUGE_VAL, wanted_end_s = HUGE_VAL;
 
   bool operator==(const Origin&) const = default;
 };

@@ -43,4 +43,18 @@ std::vector<Marker> markers_in(const Events& events, const EventLayout& layout) 
   return markers;
 }
 
+std::vector<Marker> pulses_in(const Events& events, const EventLayout& layout, Rate rate) {
+  std::vector<Marker> markers = markers_in(events, layout);
+  const EventLayout::Field *onset = layout.find("onset"), *end = layout.find("end");
+  if (!onset || !end) return markers;
+  std::vector<std::byte> packed(events.packed_bytes());
+  events.pack(packed);
+  for (std::size_t index = 0; index < markers.size(); ++index) {
+    const std::byte* record = &packed[index * layout.record_bytes];
+    markers[index].frame = std::llround(onset->number_in(record));
+    markers[index].duration_s = (end->number_in(record) - onset->number_in(record)) / rate.hz();
+  }
+  return markers;
+}
+
 }  // namespace dsp

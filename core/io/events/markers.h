@@ -4,6 +4,7 @@
 
 #include "core/io/events/event_layout.h"
 #include "core/signal/events.h"
+#include "core/signal/rate.h"
 
 namespace dsp {
 
@@ -31,5 +32,8 @@ bool append_marker(Events& events, const Marker& marker, std::size_t characters)
 
 /// Takes any events for markers. Without a field `code`, the code is the `unit` or else the channel.
 std::vector<Marker> markers_in(const Events& events, const EventLayout& layout);
+/// The same, except that an event with the fields `onset` and `end` gives a marker that lasts from one to the
+/// other. The markers may then be out of order.
+std::vector<Marker> pulses_in(const Events& events, const EventLayout& layout, Rate rate);
 
 }  // namespace dsp

@@ -1,5 +1,5 @@
 // dspblank: replaces artefacts on the electrodes. It finds them by CatGT's gfix rule, or is given their
-// times.
+// times, or pulses with a start and an end.
 //
 // Each artefact gives a span of frames, and spans that touch are merged. `Mode::bridge` fills a span with the
 // straight line from the frame before it to the frame after it. If the span is longer than `longest_s`, or
@@ -8,9 +8,9 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
-#include "core/base/number_text.h"
 #include "core/device/transfers.h"
 #include "core/engine/event_collector.h"
 #include "core/engine/per_channel_constants.h"
@@ -19,6 +19,7 @@
 #include "core/io/file/parameter_file.h"
 #include "core/signal/channel_choice.h"
 #include "core/stages/base/sliding_op.h"
+#include "core/stages/base/triggers.h"
 #include "kernels/clean/artefacts.k"
 #include "kernels/clean/ramp.k"
 
@@ -29,10 +30,10 @@ class Blank final : public SlidingOp {
  public:
   enum class Mode { bridge, mute };
 
-  struct Settings {
+  struct Settings : TriggerSettings {
     double amplitude = 0, slope = 0, fraction = 0.25;
     double noise = 0;
-    std::string times;
+    std::optional<double> pulse_level;
     ArraySource times_file;
     double before_s = 0.00007, after_s = 0.0002;
     double longest_s = 0.01;
@@ -41,6 +42,7 @@ class Blank final : public SlidingOp {
 
   Blank(const OpContext& context, const Settings& settings);
 
+  [[nodiscard]] MarkerWait marker_wait() const override { return triggers_.wait(before_ + 1); }
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;
@@ -48,17 +50,20 @@ class Blank final : public SlidingOp {
  private:
   void slide(const Block& window, const Block& result) override;
   void find(const History::Ready& ready);
-  void check_times(std::int64_t end_frame);
-  void add_times(std::int64_t until);
+  void forget_segment();
+  void add_pulses(std::int64_t first_frame);
   void add_span(std::int64_t first, std::int64_t end);
   void fill_span(std::int64_t first, std::int64_t end, const Block& window, const Block& result);
 
   Mode mode_;
   std::int64_t before_, after_, longest_;
-  /// The frames of the given times, sorted, and how many of them have been turned into spans in this segment.
-  std::vector<std::int64_t> times_;
-  std::size_t next_time_ = 0;
-  bool has_checked_times_ = false;
+  Triggers triggers_;
+  std::optional<double> pulse_level_;
+  /// The channels and codes of the pulses whose end has not come.
+  std::set<std::pair<std::int32_t, std::int64_t>> open_pulses_;
+  /// Where the spans of the markers so far end. They may reach across a gap.
+  std::int64_t given_end_ = INT64_MIN;
+  std::size_t late_ = 0;
 
   KernelHandle<kernels::ArtefactsArgs> finder_;
   kernels::ArtefactsArgs rule_{};
@@ -79,32 +84,25 @@ class Blank final : public SlidingOp {
 /// The most frames that the kernel follows an artefact in each direction. A single thread does that work.
 constexpr std::int64_t longest_artefact_walk = 16384;
 
-std::vector<std::int64_t> given_frames(const Blank::Settings& settings, Rate rate, const Logger& logger) {
-  std::vector<double> times = parse_number_list("times", settings.times);
-  if (!settings.times_file.empty()) {
-    const std::vector<double> listed = load_times("times-file", settings.times_file, rate, logger);
-    times.insert(times.end(), listed.begin(), listed.end());
-  }
-  std::vector<std::int64_t> frames;
-  for (const double time : times) frames.push_back(rate.frames(time));
-  std::ranges::sort(frames);
-  return frames;
-}
-
 Blank::Blank(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
       mode_(settings.mode),
       before_(input().rate.frames(settings.before_s)),
       after_(input().rate.frames(settings.after_s)),
       longest_(std::max(input().rate.frames(settings.longest_s), before_ + after_ + 1)),
-      times_(given_frames(settings, input().rate, context.logger)),
+      triggers_(context, settings, Triggers::Excursions::pulses,
+                settings.times_file.empty()
+                    ? std::vector<double>()
+                    : load_times("times-file", settings.times_file, input().rate, context.logger)),
+      pulse_level_(settings.pulse_level),
       finder_(device(), kernels::artefacts),
       collector_(stream(), input().channels(), kernels::artefact_words),
       ramp_(device(), kernels::ramp),
       others_(stream()),
       held_(device(), input().channels()) {
-  if (settings.amplitude == 0 && settings.times.empty() && settings.times_file.empty())
-    fail(ErrorCode::settings, "there is nothing to blank: set amplitude, times or times-file");
+  if (settings.amplitude == 0 && !triggers_.has_source() && settings.times_file.empty())
+    fail(ErrorCode::settings,
+         "there is nothing to blank: set amplitude, times or events-file, or link the input events");
   const std::size_t walk =
       settings.amplitude > 0 && settings.noise > 0 ? std::min(longest_ / 2, longest_artefact_walk) : 0;
   // A frame can be output once no later artefact can extend back to it, or to the end of a span that covers
@@ -143,9 +141,28 @@ void Blank::add_span(std::int64_t first, std::int64_t end) {
   spans_[first] = end;
 }
 
-void Blank::add_times(std::int64_t until) {
-  for (; next_time_ < times_.size() && times_[next_time_] - before_ <= until; ++next_time_)
-    add_span(times_[next_time_] - before_, times_[next_time_] + after_ + 1);
+void Blank::add_pulses(std::int64_t first_frame) {
+  // An open pulse was known to last until here when the block before came.
+  std::int64_t open_from = open_pulses_.empty() ? INT64_MAX : first_frame;
+  const std::int64_t horizon = segment_end_ + before_ + 1;
+  for (const Marker& marker : triggers_.take_before(horizon)) {
+    if (!triggers_.is_chosen(marker)) continue;
+    const std::int64_t first = marker.frame - before_,
+                       end = marker.frame + input().rate.frames(std::clamp(marker.duration_s, 0.0, 1e9)) +
+                             after_ + 1;
+    const std::int64_t put_out = first_frame - static_cast<std::int64_t>(history()->halo().before);
+    if (first < put_out && end > *segment_start_ && put_out > *segment_start_) ++late_;
+    add_span(std::max(std::min(first, open_from), put_out), end);
+    given_end_ = std::max(given_end_, end);
+    if (!pulse_level_) continue;
+    if (marker.amplitude >= *pulse_level_) {
+      open_pulses_.emplace(marker.channel, marker.code);
+    } else {
+      open_pulses_.erase({marker.channel, marker.code});
+    }
+    open_from = open_pulses_.empty() ? INT64_MAX : std::min(open_from, first);
+  }
+  if (!open_pulses_.empty()) add_span(std::max(open_from, first_frame), horizon);
 }
 
 void Blank::find(const History::Ready& ready) {
@@ -171,21 +188,15 @@ void Blank::find(const History::Ready& ready) {
   }
 }
 
-void Blank::check_times(std::int64_t end_frame) {
-  // A copy sees only a part of the signal.
-  if (std::exchange(has_checked_times_, true) || context().model) return;
-  if (const auto late = times_.end() - std::ranges::lower_bound(times_, end_frame + before_); late > 0) {
-    context().logger.warn(fmt::format("{} of the times lie beyond the end at {:.6g} s; they are in seconds",
-                                      late, input().rate.seconds(end_frame)));
-  }
-}
-
 void Blank::process(const Block& block, Output& output) {
-  if (!segment_start_) segment_start_ = block.first_frame;
-  if (const auto& replay = context().origin->replay; replay && !times_.empty() && !has_checked_times_)
-    check_times(replay->segments_at(input().rate).back().end);
+  if (!segment_start_) {
+    if (block.first_frame < segment_end_) reset();
+    segment_start_ = block.first_frame;
+    add_span(block.first_frame, given_end_);
+    triggers_.check_end_of(*context().origin, before_);
+  }
   segment_end_ = block.end_frame();
-  add_times(segment_end_);
+  add_pulses(block.first_frame);
   if (search_history_) find(search_history_->push(block));
   SlidingOp::process(block, output);
 }
@@ -193,18 +204,29 @@ void Blank::process(const Block& block, Output& output) {
 void Blank::drain(Ending ending, Output& output) {
   if (search_history_) find(search_history_->drain());
   SlidingOp::drain(ending, output);
-  if (ending == Ending::end_of_stream && segment_start_) check_times(segment_end_);
+  if (ending == Ending::end_of_stream && segment_start_) triggers_.check_end(segment_end_, before_);
+  if (ending == Ending::end_of_stream && late_ > 0) {
+    context().logger.warn_of_loss(fmt::format("{} events came too late to be blanked in full; raise max-wait",
+                                              std::exchange(late_, 0)));
+  }
   if (ending == Ending::end_of_stream && blanked_ > 0)
     context().logger.inform(fmt::format("{} frames were blanked", std::exchange(blanked_, 0)));
-  reset();
+  ending == Ending::gap ? forget_segment() : reset();
 }
 
 void Blank::reset() {
+  forget_segment();
+  triggers_.rewind();
+  open_pulses_.clear();
+  given_end_ = INT64_MIN;
+  segment_end_ = 0;
+}
+
+void Blank::forget_segment() {
   SlidingOp::reset();
   if (search_history_) search_history_->reset();
   spans_.clear();
   segment_start_.reset();
-  next_time_ = 0;
 }
 
 void Blank::slide(const Block& window, const Block& result) {
@@ -246,47 +268,59 @@ OptionTable<Blank::Settings> blank_options() {
                       {{Blank::Mode::bridge, "bridge",
                         "A straight line from the frame before the span to the frame after it"},
                        {Blank::Mode::mute, "mute", "Zeros throughout the span"}}};
-  return {
-      number("amplitude", &Settings::amplitude, {0, 1e30},
-             "Absolute value that an artefact must reach, in the signal's unit. With 0, artefacts are not "
-             "searched for, and only the given times are blanked"),
-      number("slope", &Settings::slope, {0, 1e30},
-             "Absolute change from one frame to the next that an artefact must also reach, in the signal's "
-             "unit. With 0, the amplitude alone decides, which also finds saturation")
-          .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
-      number("fraction", &Settings::fraction, {0, 1},
-             "Fraction of the usable electrodes that must reach both amplitude and slope in the same frame "
-             "for it to be an artefact")
-          .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
-      number(
-          "settle", &Settings::noise, {0, 1e30},
-          "Extends the blanked span on both sides until the artefact's largest channel is back within this "
-          "distance of 0, in the signal's unit. Each side grows by at most half of longest. With 0, the span "
-          "is not extended")
-          .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
-      text("times", &Settings::times,
-           "Times to blank, in seconds from the start of the recording, such as 1.5,20.25"),
-      array("times-file", &Settings::times_file,
-            "A .npy or text file of times to blank, in seconds from the start of the recording. It can be a "
-            "table with a column headed time, onset or frame, such as BIDS events or the output of "
-            "dspeventsink"),
-      number("before", &Settings::before_s, {0, 1e6},
-             "Minimum time to blank before each artefact or given time, in seconds"),
-      number("after", &Settings::after_s, {0, 1e6},
-             "Minimum time to blank after each artefact or given time, in seconds"),
-      number("longest", &Settings::longest_s, {0, 1e6},
-             "Longest span to bridge with a straight line, in seconds. A longer span is filled with the "
-             "frame before it. With mode=bridge, this time adds to the latency"),
-      choice("mode", &Settings::mode, modes, "What replaces the samples in a blanked span"),
-  };
+  const OptionTable<TriggerSettings> shared = trigger_options();
+  return join<Settings>(
+      {
+          number(
+              "amplitude", &Settings::amplitude, {0, 1e30},
+              "Absolute value that an artefact must reach, in the signal's unit. With 0, artefacts are not "
+              "searched for, and only the given events are blanked"),
+          number(
+              "slope", &Settings::slope, {0, 1e30},
+              "Absolute change from one frame to the next that an artefact must also reach, in the signal's "
+              "unit. With 0, the amplitude alone decides, which also finds saturation")
+              .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
+          number(
+              "fraction", &Settings::fraction, {0, 1},
+              "Fraction of the usable electrodes that must reach both amplitude and slope in the same frame "
+              "for it to be an artefact")
+              .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
+          number("settle", &Settings::noise, {0, 1e30},
+                 "Extends the blanked span on both sides until the artefact's largest channel is back within "
+                 "this "
+                 "distance of 0, in the signal's unit. Each side grows by at most half of longest. With 0, "
+                 "the span "
+                 "is not extended")
+              .only_with("amplitude", [](const auto& set) { return set.amplitude > 0; }),
+          number(
+              "pulse-level", &Settings::pulse_level, {-1e30, 1e30},
+              "If it is set, the events are the edges of pulses, as from dspcrossings direction=both. One "
+              "whose "
+              "amplitude reaches this level starts a pulse, and any other ends it. For a digital bit, set 1"),
+          array("times-file", &Settings::times_file,
+                "A .npy or text file of times to blank, in seconds from the start of the recording. It can "
+                "be a "
+                "table with a column headed time, onset or frame, such as BIDS events or the output of "
+                "dspeventsink. Unlike events-file, it gives no durations"),
+          number("before", &Settings::before_s, {0, 1e6},
+                 "Minimum time to blank before each artefact or event, in seconds"),
+          number("after", &Settings::after_s, {0, 1e6},
+                 "Minimum time to blank after each artefact, or after the end of each event, in seconds"),
+          number("longest", &Settings::longest_s, {0, 1e6},
+                 "Longest span to bridge with a straight line, in seconds. A longer span is filled with the "
+                 "frame before it. With mode=bridge, this time adds to the latency"),
+          choice("mode", &Settings::mode, modes, "What replaces the samples in a blanked span"),
+      },
+      {shared.begin(), shared.end()});
 }
 
 Stage<Blank> describe_blank() {
   return {{.name = "dspblank",
            .title = "Artefact blanking",
            .summary = "Replaces artefacts and saturation on the electrodes by a straight line or by zeros. "
-                      "It finds them by CatGT's gfix rule, or takes a list of times",
+                      "It finds them by CatGT's gfix rule, or takes the times of events and pulses",
            .usage = "amplitude=400 slope=100",
+           .ports = {.takes_markers = true},
            .examples = {{"amplitude=200 fraction=0.2 settle=40 longest=0.001 times=0.03"}}},
           blank_options()};
 }

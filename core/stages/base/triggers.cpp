@@ -1,0 +1,166 @@
+#include "core/stages/base/triggers.h"
+
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "core/base/number_text.h"
+#include "core/base/text.h"
+#include "core/engine/upstream/replay.h"
+#include "core/io/events/read_events.h"
+#include "core/io/file/parameter_file.h"
+
+namespace dsp {
+namespace {
+
+/// The room for a text whose length is not known in advance.
+constexpr std::size_t fed_characters = 1024;
+
+struct ListedMarker {
+  double time_s;
+  Marker marker;
+};
+
+std::vector<ListedMarker> markers_in_array(const ArraySource& source) {
+  const Array rows = load_parameters("events-file", source);
+  const std::size_t columns = rows.shape.size() == 2 ? rows.shape[1] : 1;
+  if (rows.shape.size() > 2 || columns < 1 || columns > 3) {
+    fail(ErrorCode::settings,
+         "the array of events is {}, but each row is a time, and then maybe a code and a duration",
+         describe_shape(rows.shape));
+  }
+  std::vector<ListedMarker> listed;
+  for (std::span row = rows.values; !row.empty(); row = row.subspan(columns)) {
+    const double code = columns > 1 ? row[1] : 0;
+    if (code != std::round(code) || std::abs(code) > 0x1p53)
+      fail(ErrorCode::settings, "the array of events has {} in its second column, which is for whole codes",
+           code);
+    listed.push_back({row[0], {.code = std::llround(code), .duration_s = columns > 2 ? row[2] : 0}});
+  }
+  return listed;
+}
+
+std::vector<ListedMarker> markers_in_file(const TriggerSettings& settings, Rate rate, bool takes_pulses,
+                                          const Logger& logger) {
+  const RecordedEvents file = read_events(
+      {.location = settings.events_file.path, .stream_name = settings.events_stream, .rate_hz = rate.hz()},
+      logger);
+  const EventLayout layout(file.kind.fields);
+  std::vector<ListedMarker> listed;
+  for (Marker& marker :
+       takes_pulses ? pulses_in(file.events, layout, file.signal.rate) : markers_in(file.events, layout))
+    listed.push_back({file.signal.rate.seconds(marker.frame), std::move(marker)});
+  return listed;
+}
+
+/// A slip in `codes` must not pass for a condition without trials.
+void check_choice(const CodeChoice& choice, const std::vector<ListedMarker>& listed, const Logger& logger) {
+  if (choice.empty()) return;
+  std::map<std::pair<std::int64_t, std::string>, Marker> by_kind;
+  for (const auto& [time_s, marker] : listed) by_kind.try_emplace({marker.code, marker.text}, marker);
+  constexpr std::size_t max_shown = 30;
+  std::vector<Marker> kinds;
+  std::vector<std::string> shown;
+  for (const auto& [key, marker] : by_kind) {
+    kinds.push_back(marker);
+    if (shown.size() < max_shown)
+      shown.push_back(marker.text.empty() ? fmt::to_string(marker.code)
+                                          : fmt::format("{} ({})", marker.code, marker.text));
+  }
+  const std::vector<std::string> unmatched = choice.unmatched_by(kinds);
+  if (unmatched.empty()) return;
+  const std::string words =
+      fmt::format("codes names {}, but the events have only: {}{}", fmt::join(unmatched, ", "),
+                  fmt::join(shown, ", "), kinds.size() > max_shown ? " and more" : "");
+  if (std::ranges::none_of(kinds, [&](const Marker& marker) { return choice.includes(marker); }))
+    fail(ErrorCode::settings, "{}", words);
+  logger.warn(words);
+}
+
+}  // namespace
+
+OptionTable<TriggerSettings> trigger_options() {
+  using Settings = TriggerSettings;
+  return {
+      text("times", &Settings::times,
+           "Times of events, in seconds from the start of the recording, such as 1.5,20.25"),
+      array("events-file", &Settings::events_file,
+            "The events to act on: anything that dspeventsrc reads, such as a recording with markers, BIDS "
+            "events.tsv or the output of dspeventsink. They may come on the input named events instead"),
+      text("events-stream", &Settings::events_stream,
+           "If events-file is a recording with several streams, the stream-name of the one that is processed")
+          .only_with("events-file", [](const Settings& set) { return !set.events_file.path.empty(); }),
+      text("codes", &Settings::codes,
+           "Which events to act on, by code or by text, such as 1,10-19,Stimulus/*. If it is empty, all"),
+      number("max-wait", &Settings::max_wait_s, {0, 1e6},
+             "In a live stream, the longest time for which a frame waits for the input named events, in "
+             "seconds"),
+  };
+}
+
+Triggers::Triggers(const OpContext& context, const TriggerSettings& settings, Excursions excursions,
+                   std::vector<double> more_times_s)
+    : rate_(context.input.rate),
+      logger_(context.logger),
+      choice_(settings.codes),
+      excursions_(excursions),
+      max_wait_s_(settings.max_wait_s),
+      is_fed_(context.markers != nullptr),
+      is_live_(context.is_live),
+      has_source_(!settings.times.empty() || !settings.events_file.empty() || !more_times_s.empty()),
+      has_checked_end_(is_fed_ || context.model),
+      markers_(is_fed_ ? context.markers : std::make_shared<MarkerFeed>()) {
+  if (is_fed_) {
+    if (std::exchange(has_source_, true))
+      fail(ErrorCode::settings, "the input events is linked, and times or a file are set too; give only one");
+    characters_ = fed_characters;
+    return;
+  }
+  std::vector<ListedMarker> listed;
+  if (settings.events_file.in_memory) listed = markers_in_array(settings.events_file);
+  if (!settings.events_file.path.empty())
+    listed = markers_in_file(settings, rate_, excursions == Excursions::pulses, logger_);
+  std::ranges::copy(parse_number_list("times", settings.times), std::back_inserter(more_times_s));
+  for (const double time_s : more_times_s) listed.push_back({time_s});
+  check_choice(choice_, listed, logger_);
+  std::ranges::stable_sort(listed, {}, &ListedMarker::time_s);
+  for (auto& [time_s, marker] : listed) {
+    characters_ = std::max(characters_, code_points(marker.text).size());
+    markers_->add(time_s, std::move(marker));
+  }
+}
+
+std::vector<Marker> Triggers::take_before(std::int64_t frame) {
+  if (const EventLayout* layout = markers_->layout();
+      layout && excursions_ == Excursions::pulses && layout->find("onset")) {
+    fail(ErrorCode::settings,
+         "the input events tells of each pulse only at its end, which is too late; use direction=both in "
+         "dspcrossings in place of emit=end, and set pulse-level");
+  }
+  std::vector<Marker> taken;
+  for (next_ = std::max(next_, markers_->first()); next_ < markers_->end(); ++next_) {
+    const std::int64_t own_frame = rate_.frames(markers_->time_s(next_));
+    if (own_frame >= frame) break;
+    taken.emplace_back(markers_->at(next_)).frame = own_frame;
+  }
+  if (is_fed_ && is_live_) markers_->forget_before(next_);
+  return taken;
+}
+
+void Triggers::check_end_of(const Origin& origin, std::int64_t margin) {
+  if (origin.replay && !has_checked_end_ && has_source_)
+    check_end(origin.replay->segments_at(rate_).back().end, margin);
+}
+
+void Triggers::check_end(std::int64_t end_frame, std::int64_t margin) {
+  if (std::exchange(has_checked_end_, true)) return;
+  std::size_t late = 0;
+  for (std::size_t index = markers_->first(); index < markers_->end(); ++index)
+    late +=
+        is_chosen(markers_->at(index)) && rate_.frames(markers_->time_s(index)) >= end_frame + margin ? 1 : 0;
+  if (late > 0)
+    logger_.warn(fmt::format("{} of the times lie beyond the end at {:.6g} s; they are in seconds", late,
+                             rate_.seconds(end_frame)));
+}
+
+}  // namespace dsp

@@ -1,0 +1,63 @@
+// The markers that act on a stage: from a list of times, from a file, or from its second input.
+#pragma once
+
+#include "core/engine/markers/marker_feed.h"
+#include "core/engine/option_table.h"
+#include "core/stages/base/code_choice.h"
+
+namespace dsp {
+
+struct TriggerSettings {
+  std::string times;
+  ArraySource events_file;
+  std::string events_stream;
+  std::string codes;
+  double max_wait_s = 1;
+};
+
+OptionTable<TriggerSettings> trigger_options();
+
+class Triggers {
+ public:
+  /// What an event of `dspcrossings emit=end` stands for: its own frame, or its whole excursion.
+  enum class Excursions { moments, pulses };
+
+  /// `more_times_s` are added to those of the settings.
+  Triggers(const OpContext& context, const TriggerSettings& settings,
+           Excursions excursions = Excursions::moments, std::vector<double> more_times_s = {});
+
+  /// Whether the user has given any source of markers.
+  [[nodiscard]] bool has_source() const { return has_source_; }
+  /// Whether the option `codes` was set.
+  [[nodiscard]] bool has_choice() const { return !choice_.empty(); }
+  [[nodiscard]] bool is_chosen(const Marker& marker) const {
+    return choice_.empty() || choice_.includes(marker);
+  }
+  /// The room that their texts need.
+  [[nodiscard]] std::size_t characters() const { return characters_; }
+  [[nodiscard]] MarkerWait wait(std::size_t lead_frames) const { return {lead_frames, max_wait_s_}; }
+
+  /// The next markers before that frame of the input, chosen or not, with their frames in the input.
+  std::vector<Marker> take_before(std::int64_t frame);
+  /// `take_before` starts again from the first marker, except in a live stream.
+  void rewind() { next_ = 0; }
+  /// Warns, the first time, of the chosen markers of a list that lie `margin` or more after the end of the
+  /// signal.
+  void check_end(std::int64_t end_frame, std::int64_t margin = 0);
+  /// The same, if the origin knows where the recording ends.
+  void check_end_of(const Origin& origin, std::int64_t margin = 0);
+
+ private:
+  Rate rate_;
+  Logger logger_;
+  CodeChoice choice_;
+  Excursions excursions_;
+  double max_wait_s_;
+  bool is_fed_, is_live_, has_source_;
+  /// A copy sees only a part of the signal, and so checks nothing.
+  bool has_checked_end_;
+  std::shared_ptr<MarkerFeed> markers_;
+  std::size_t characters_ = 1, next_ = 0;
+};
+
+}  // namespace dsp
