@@ -63,6 +63,19 @@ def steps_of(line: Line) -> list[Step]:
     return steps
 
 
+def check_times(events: NDArray[Any]) -> None:
+    """Frames do not say at which rate they count, and must not pass for seconds."""
+    if events.dtype.names:
+        raise TypeError(
+            'events are rows of a time in seconds and a code, such as numpy.c_[e["frame"] / rate, e["code"]]'
+        )
+    if events.dtype.kind in "iu" and events.ndim == 2 and events.shape[1] == 3:
+        raise TypeError(
+            "events are rows of a time in seconds, a code and a duration, as floats; for MNE's events, give "
+            'numpy.c_[(e[:, 0] - raw.first_samp) / raw.info["sfreq"], e[:, 2]]'
+        )
+
+
 def settled(known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:
     """Copies the options, so that nothing that the user changes later, the working directory included, alters them."""
     options: dict[str, Any] = {}
@@ -76,6 +89,8 @@ def settled(known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, 
             name = file.name
         if is_array and name in known and known[name].type == "array":
             value = np.asarray(value)
+            if name == "events-file":
+                check_times(value)
             if value.dtype.kind not in "biuf":
                 raise TypeError(f"{key} must be real numbers or a file, not {value.dtype}")
             value = value.astype(np.float64, order="C")

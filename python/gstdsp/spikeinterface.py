@@ -58,7 +58,7 @@ class ProcessedRecording(BaseRecording):  # type: ignore[misc]
         options = {"backend": backend, "device": device, "threads": threads, "strict": strict}
         # The result has its parent's rows, and so none for a loss.
         steps, choice = steps_of(line), DeviceChoice(backend, device, threads, strict, bridge=0)
-        has_times = any(step.stage == "dspblank" and step.options.keys() & {"times", "times-file"} for step in steps)
+        has_times = any(step.options.keys() & {"times", "times-file", "events-file"} for step in steps)
         if has_times and recording.get_num_segments() > 1:
             raise ValueError(
                 "the times of dspblank do not say which segment they are in; apply it to each part of "

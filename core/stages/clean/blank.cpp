@@ -142,15 +142,15 @@ void Blank::add_span(std::int64_t first, std::int64_t end) {
 }
 
 void Blank::add_pulses(std::int64_t first_frame) {
-  // An open pulse was known to last until here when the block before came.
+  // The frames before this block are in the spans of the open pulses already.
   std::int64_t open_from = open_pulses_.empty() ? INT64_MAX : first_frame;
-  const std::int64_t horizon = segment_end_ + before_ + 1;
+  const std::int64_t horizon = segment_end_ + before_ + 1,
+                     put_out = first_frame - static_cast<std::int64_t>(history()->halo().after);
   for (const Marker& marker : triggers_.take_before(horizon)) {
     if (!triggers_.is_chosen(marker)) continue;
     const std::int64_t first = marker.frame - before_,
                        end = marker.frame + input().rate.frames(std::clamp(marker.duration_s, 0.0, 1e9)) +
                              after_ + 1;
-    const std::int64_t put_out = first_frame - static_cast<std::int64_t>(history()->halo().before);
     if (first < put_out && end > *segment_start_ && put_out > *segment_start_) ++late_;
     add_span(std::max(std::min(first, open_from), put_out), end);
     given_end_ = std::max(given_end_, end);
@@ -162,7 +162,7 @@ void Blank::add_pulses(std::int64_t first_frame) {
     }
     open_from = open_pulses_.empty() ? INT64_MAX : std::min(open_from, first);
   }
-  if (!open_pulses_.empty()) add_span(std::max(open_from, first_frame), horizon);
+  if (!open_pulses_.empty()) add_span(std::max(open_from, put_out), horizon);
 }
 
 void Blank::find(const History::Ready& ready) {

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 import recordings
-from agreement import assert_all_close
+from agreement import assert_all_close, assert_close
 from pipelines import TINY_SOURCE
 from recordings import RATE_HZ
 
@@ -96,8 +96,61 @@ def test_given_times_come_in_any_order_and_merge(launch):
     )
 
 
+def with_pulses(seed):
+    """A TTL line on bit 0 has pulses from 1 to 500 frames, some of which nearly touch."""
+    random = np.random.default_rng(seed)
+    edges = 20 + np.cumsum(random.choice([1, 2, 9, 12, 40, 280, 500], 30)).reshape(-1, 2)
+    counts = recordings.spiking_counts(edges.max() + 50, 5)
+    counts[:, -1] = 0
+    is_blank = np.zeros(len(counts), bool)
+    for first, end in edges:
+        counts[first:end, -1] = 1
+        is_blank[first - 2 : end + 7] = True
+    return recordings.nidq("in", counts, electrodes=3, analog=1), edges, is_blank
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_pulse_is_blanked_from_its_own_start_to_its_own_end(launch, seed):
+    recording, edges, is_blank = with_pulses(seed)
+    np.savetxt(
+        "pulses.csv", np.c_[edges[:, 0], np.diff(edges)] / RATE_HZ, "%.9f,%.9f", header="onset,duration", comments=""
+    )
+    launch(
+        f"{recording.source} ! dspcrossings bit=0 emit=end ! dspeventsink location=ends.npy",
+        f"{recording.source} ! dspcrossings bit=0 direction=both ! dspeventsink location=edges.csv",
+    )
+    stages = ["events-file=pulses.csv", "events-file=ends.npy", "events-file=edges.csv pulse-level=1"]
+    wanted = bridged(recording, is_blank)
+    assert_all_close(
+        launch,
+        [
+            (recording, f"{recording.source} block-frames={size} ! dspblank {stage}", wanted)
+            for size in (7, 9000)
+            for stage in stages
+        ],
+    )
+
+
+@pytest.mark.parametrize("source", ["block-frames=3", "block-frames=211", "block-frames=30 is-live=true"])
+@pytest.mark.parametrize("queue", ["", "queue !"])
+def test_pulses_may_come_on_the_pad(launch, source, queue):
+    recording, _, is_blank = with_pulses(4)
+    launch(
+        f"{recording.source} {source} ! tee name=t t. ! dspblank name=b pulse-level=1 ! dspfilesink location=out.npy",
+        f"t. ! {queue} dspcrossings bit=0 direction=both ! b.events",
+    )
+    assert_close(np.load("out.npy"), bridged(recording, is_blank), recording)
+
+
+def test_pulses_that_the_pad_tells_only_at_their_end_are_refused(launch_on_cpu):
+    run = launch_on_cpu.attempt(
+        f"{with_pulses(0)[0].source} ! tee name=t t. ! dspblank name=b ! fakesink t. ! dspcrossings bit=0 emit=end ! b.events"
+    )
+    assert "use direction=both" in run.error
+
+
 def test_having_nothing_to_go_by_is_refused(launch_on_cpu):
-    assert "set amplitude, times or times-file" in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspblank")
+    assert "set amplitude, times or events-file" in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspblank")
 
 
 def test_times_beyond_the_end_are_counted_in_a_warning(launch_on_cpu):
