@@ -204,8 +204,9 @@ void Runner::release(bool is_final) {
                                       static_cast<std::int64_t>(needs.lead_frames);
   if (context_->is_live) known = std::max(known, held_.end_frame() - input_rate_.frames(needs.longest_s));
   // Blocks from a file stay whole, so that the result does not depend on the timing of threads.
-  while (const auto item = held_.take(known, context_->is_live))
-    std::visit([&](const auto& one) { run(one); }, *item);
+  held_.release(known, context_->is_live, [this](const HeldInput::Item& item) {
+    std::visit([this](const auto& one) { run(one); }, item);
+  });
 }
 
 void Runner::run(const Block& block) {

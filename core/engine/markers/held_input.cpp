@@ -1,5 +1,7 @@
 #include "core/engine/markers/held_input.h"
 
+#include <utility>
+
 #include "core/engine/frame_queue.h"
 
 namespace dsp {
@@ -15,24 +17,23 @@ void HeldInput::add(Item item) {
   items_.push_back(std::move(item));
 }
 
-std::optional<HeldInput::Item> HeldInput::take(std::int64_t known_frame, bool splits) {
-  if (items_.empty()) return std::nullopt;
-  if (Block* block = std::get_if<Block>(&items_.front())) {
-    if (block->end_frame() > known_frame) {
-      if (!splits || block->first_frame >= known_frame) return std::nullopt;
+void HeldInput::release(std::int64_t known_frame, bool splits, const std::function<void(const Item&)>& run) {
+  for (; !items_.empty(); items_.pop_front()) {
+    Block* block = std::get_if<Block>(&items_.front());
+    Events* events = std::get_if<Events>(&items_.front());
+    if (block && block->end_frame() > known_frame) {
+      if (!splits || block->first_frame >= known_frame) return;
       const std::size_t frames = known_frame - block->first_frame;
       frames_ -= frames;
-      return std::exchange(*block, block->after(frames)).first(frames);
+      return run(std::exchange(*block, block->after(frames)).first(frames));
     }
-    frames_ -= block->frames();
-  } else if (Events* events = std::get_if<Events>(&items_.front());
-             events && events->end_frame > known_frame) {
-    if (!splits || events->first_frame >= known_frame) return std::nullopt;
-    return events->take_before(known_frame);
+    if (events && events->end_frame > known_frame) {
+      if (splits && events->first_frame < known_frame) run(events->take_before(known_frame));
+      return;
+    }
+    if (block) frames_ -= block->frames();
+    run(items_.front());
   }
-  Item oldest = std::move(items_.front());
-  items_.pop_front();
-  return oldest;
 }
 
 }  // namespace dsp

@@ -14,8 +14,8 @@ class HeldInput {
 
   /// Throws if too much is held.
   void add(Item item);
-  /// The oldest item, if it ends by that frame. With `splits`, otherwise its part that does.
-  std::optional<Item> take(std::int64_t known_frame, bool splits);
+  /// Passes on the items that end by that frame, and with `splits` also the part of the next one that does.
+  void release(std::int64_t known_frame, bool splits, const std::function<void(const Item&)>& run);
   void clear() { *this = {}; }
 
   [[nodiscard]] bool empty() const { return items_.empty(); }

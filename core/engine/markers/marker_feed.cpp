@@ -1,12 +1,15 @@
 #include "core/engine/markers/marker_feed.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
 
 namespace dsp {
 
 void MarkerFeed::configure(const StreamFormat& format) {
   layout_.emplace(format.events.fields);
-  if (std::exchange(rate_, format.signal.rate) != rate_) end_frame_ = 0;
+  rate_ = format.signal.rate;
+  is_live_ = format.is_live;
 }
 
 void MarkerFeed::push(StoredBlock /*block*/) {
@@ -15,22 +18,31 @@ void MarkerFeed::push(StoredBlock /*block*/) {
 
 void MarkerFeed::push(const Events& events) {
   if (events.first_frame == events.end_frame) return;
-  // After a seek, the markers come again.
-  if (events.first_frame < end_frame_) flush();
-  for (Marker& marker : markers_in(events, *layout_))
-    markers_.push_back({{rate_.seconds(marker.frame), start_s_}, std::move(marker)});
-  end_frame_ = events.end_frame;
-  known_ = {rate_.seconds(end_frame_), start_s_};
+  // A live stream goes back for a marker that is late. Any other does so after a seek, and repeats itself.
+  if (known_s_ == HUGE_VAL || (!is_live_ && rate_.seconds(events.first_frame + 1) <= known_s_)) flush();
+  for (Marker& marker : markers_in(events, *layout_)) {
+    const double time_s = rate_.seconds(marker.frame);
+    add(time_s, std::move(marker));
+  }
+  known_s_ = std::max(known_s_, rate_.seconds(events.end_frame));
+}
+
+void MarkerFeed::add(double time_s, Marker marker) {
+  markers_.insert(std::ranges::upper_bound(markers_, time_s, {}, &Entry::time_s),
+                  {time_s, std::move(marker)});
+}
+
+void MarkerFeed::set_start(double time_s) {
+  if (timing_ != Timing::pending) start_s_ = time_s;
 }
 
 void MarkerFeed::end_segment(Ending ending) {
-  if (ending == Ending::end_of_stream) known_ = {HUGE_VAL};
+  if (ending == Ending::end_of_stream) known_s_ = HUGE_VAL;
 }
 
 void MarkerFeed::flush() {
-  forget_before(end());
-  end_frame_ = 0;
-  known_ = {-HUGE_VAL};
+  forget_before(first_ + markers_.size());
+  known_s_ = -HUGE_VAL;
 }
 
 void MarkerFeed::forget_before(std::size_t index) {

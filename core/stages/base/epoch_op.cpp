@@ -186,8 +186,9 @@ void EpochOp::tell_counts() const {
         counts_.incomplete));
   }
   if (counts_.late > 0)
-    logger.warn_of_loss(
-        fmt::format("{} events are left out, since they came too late; raise max-wait", counts_.late));
+    logger.warn_of_loss(fmt::format(
+        "{} events are left out, since they came too late; raise max-wait, or their source's max-delay",
+        counts_.late));
   if (counts_.cut_texts > 0)
     logger.warn_of_loss(
         fmt::format("{} texts were cut to {} characters", counts_.cut_texts, triggers_.characters()));

@@ -206,8 +206,9 @@ void Blank::drain(Ending ending, Output& output) {
   SlidingOp::drain(ending, output);
   if (ending == Ending::end_of_stream && segment_start_) triggers_.check_end(segment_end_, before_);
   if (ending == Ending::end_of_stream && late_ > 0) {
-    context().logger.warn_of_loss(fmt::format("{} events came too late to be blanked in full; raise max-wait",
-                                              std::exchange(late_, 0)));
+    context().logger.warn_of_loss(fmt::format(
+        "{} events came too late to be blanked in full; raise max-wait, or their source's max-delay",
+        std::exchange(late_, 0)));
   }
   if (ending == Ending::end_of_stream && blanked_ > 0)
     context().logger.inform(fmt::format("{} frames were blanked", std::exchange(blanked_, 0)));

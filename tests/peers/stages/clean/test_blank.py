@@ -144,7 +144,8 @@ def test_pulses_may_come_on_the_pad(launch, source, queue):
 
 def test_pulses_that_the_pad_tells_only_at_their_end_are_refused(launch_on_cpu):
     run = launch_on_cpu.attempt(
-        f"{with_pulses(0)[0].source} ! tee name=t t. ! dspblank name=b ! fakesink t. ! dspcrossings bit=0 emit=end ! b.events"
+        f"{with_pulses(0)[0].source} ! tee name=t t. ! dspblank name=b ! fakesink",
+        "t. ! dspcrossings bit=0 emit=end ! b.events",
     )
     assert "use direction=both" in run.error
 

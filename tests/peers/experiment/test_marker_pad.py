@@ -1,0 +1,78 @@
+"""Markers that reach a stage on its pad: from a file, from a branch of the signal, and live."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import recordings
+
+RATE_HZ = 1000
+CUT = "dspepoch name=cut before=0.02 after=0.05 baseline=false"
+
+
+def ramp(frames):
+    """The first channel counts the frames, and the second has pulses at random."""
+    starts = np.sort(np.random.default_rng(frames).choice(np.arange(30, frames - 60, 10), frames // 100, replace=False))
+    pulses = np.isin(np.arange(frames), starts[:, None] + np.arange(5))
+    return recordings.npy("ramp", np.c_[np.arange(frames), pulses], RATE_HZ), starts
+
+
+def assert_windows(epochs, frames):
+    np.testing.assert_array_equal(epochs["frame"], frames)
+    np.testing.assert_array_equal(epochs["data"][:, :, 0], np.add.outer(frames, np.arange(-20, 51)))
+
+
+@pytest.mark.parametrize(("first", "second"), list(itertools.product(["", "queue !"], repeat=2)))
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_branch_of_the_signal_gives_the_markers_wherever_the_queues_are(launch, first, second, order):
+    recording, starts = ramp(20000)
+    branches = [
+        f"t. ! {first} {CUT} ! dspeventsink location=out.npy",
+        f"t. ! {second} dspselect keep=1 ! dspcrossings level=0.5 min-duration=0.004 ! cut.events",
+    ]
+    assert launch(f"{recording.source} block-frames=17 ! tee name=t", *branches[::order]).warnings == []
+    assert_windows(np.load("out.npy"), starts)
+
+
+@pytest.mark.parametrize(("signal_block", "marker_block"), [(20000, 3), (3, 20000)])
+def test_the_signal_waits_for_a_slower_source_of_markers_at_another_rate(launch, signal_block, marker_block):
+    recording, starts = ramp(20000)
+    lines = recordings.npy("lines", np.repeat(recording.samples[:, 1:], 3, axis=0), 3 * RATE_HZ)
+    launch(
+        f"{recording.source} block-frames={signal_block} ! {CUT} ! dspeventsink location=out.npy",
+        f"{lines.source} block-frames={marker_block} ! dspcrossings level=0.5 ! cut.events",
+    )
+    assert_windows(np.load("out.npy"), starts)
+
+
+@pytest.mark.parametrize("signal", ["", "start=0.5 stop=1.5 margin=0.1", "is-live=true"])
+def test_a_file_of_events_keeps_its_texts_on_the_pad(launch, signal):
+    recording, _ = ramp(2000)
+    with open("events.tsv", "w", encoding="utf-8") as file:
+        file.write("onset\ttrial_type\n0.5\tgrün\n0.75\t=1+1\n1.25\tgrün\n")
+    run = launch(
+        f"{recording.source} {signal} ! {CUT} ! dspeventsink location=out.npy dspeventsrc location=events.tsv ! cut.events"
+    )
+    assert_windows(np.load("out.npy"), [500, 750, 1250])
+    assert np.load("out.npy")["text"].tolist() == ["grün", "=1+1", "grün"]
+    assert run.warnings == []
+
+
+def test_spikes_wait_for_their_markers_too(launch):
+    recording, starts = ramp(20000)
+    edges = "dspselect keep=1 ! dspcrossings level=0.5"
+    launch(
+        f"{recording.source} block-frames=99 ! tee name=t t. ! {edges} direction=falling",
+        "! dsppsth name=psth before=0 after=0.01 bin=0.001 ! dspeventsink location=out.npy",
+        f"t. ! {edges} min-duration=0.004 ! psth.events",
+    )
+    [mean] = np.load("out.npy")
+    assert mean["count"] == len(starts)
+    np.testing.assert_array_equal(mean["mean"][:, 0], RATE_HZ * (np.arange(10) == 5))
+
+
+def test_a_pad_and_a_list_together_are_refused(launch_on_cpu):
+    source = ramp(2000)[0].source
+    run = launch_on_cpu.attempt(f"{source} ! {CUT} times=1 ! fakesink {source} ! dspcrossings level=0.5 ! cut.events")
+    assert "give only one" in run.error
