@@ -30,6 +30,7 @@ EpochOp::EpochOp(const OpContext& context, const EpochSettings& settings, EpochP
     : Op(context),
       plan_(plan),
       reach_{std::min<std::int64_t>(plan.reach.first, 0), std::max<std::int64_t>(plan.reach.end, 1)},
+      grace_(context.is_live && context.markers ? input().rate.frames(settings.max_wait_s) : 0),
       triggers_(context, settings),
       rejecting_(settings.reject_codes),
       has_used_any_(context.predecessor.has_value()) {
@@ -67,17 +68,22 @@ bool EpochOp::is_wanted(std::int64_t frame) const {
          time_s < context().origin->wanted_end_s;
 }
 
-void EpochOp::admit(Marker marker) {
+void EpochOp::admit(Marker marker, Output& output) {
   if (rejecting_.includes(marker)) {
     const std::int64_t frames = input().rate.frames(std::clamp(marker.duration_s, 0.0, 1e9));
-    append_span(rejected_, {marker.frame, marker.frame + std::max<std::int64_t>(frames, 1)});
+    rejected_.push_back({marker.frame, marker.frame + std::max<std::int64_t>(frames, 1)});
     return;
   }
   if (!triggers_.is_chosen(marker) || !is_wanted(marker.frame)) return;
   if (marker.frame + reach_.first < segment_->first) {
     ++counts_.incomplete;
-  } else if (marker.frame < reported_) {
+  } else if (marker.frame < reported_ - grace_) {
     ++counts_.late;
+  } else if (marker.frame < reported_) {
+    // The stream goes back for it, as that of the markers has done.
+    Events events{marker.frame, marker.frame + 1};
+    use(marker, events);
+    if (!events.records.empty()) output.put(std::move(events));
   } else {
     // The clocks of live streams are corrected now and then, which may swap two markers.
     waiting_.insert(std::ranges::upper_bound(waiting_, marker.frame, {}, &Marker::frame), std::move(marker));
@@ -88,7 +94,7 @@ void EpochOp::advance(FrameSpan frames, Output& output) {
   if (!is_in_segment_) begin_segment(frames.first);
   segment_->end = frames.end;
   for (const Fault& loss : context().losses->list()) losses_.add(loss);
-  for (Marker& marker : triggers_.take_before(frames.end)) admit(std::move(marker));
+  for (Marker& marker : triggers_.take_before(frames.end)) admit(std::move(marker), output);
 
   const std::int64_t complete = frames.end - reach_.end + 1;
   Events events;
@@ -100,10 +106,12 @@ void EpochOp::advance(FrameSpan frames, Output& output) {
 }
 
 void EpochOp::use(const Marker& marker, Events& events) {
-  const Spans window{{marker.frame + plan_.reach.first, marker.frame + plan_.reach.end}};
+  const auto overlaps = [&](FrameSpan bad) {
+    return bad.first < marker.frame + plan_.reach.end && marker.frame + plan_.reach.first < bad.end;
+  };
   epoch_.values.assign(plan_.rows * plan_.columns, 0);
   epoch_.is_lost.assign(epoch_.values.size(), 0);
-  if (!common_spans(window, rejected_).empty() || !cut(marker.frame, epoch_)) {
+  if (std::ranges::any_of(rejected_, overlaps) || !cut(marker.frame, epoch_)) {
     ++counts_.rejected;
     return;
   }
@@ -186,9 +194,8 @@ void EpochOp::tell_counts() const {
         counts_.incomplete));
   }
   if (counts_.late > 0)
-    logger.warn_of_loss(fmt::format(
-        "{} events are left out, since they came too late; raise max-wait, or their source's max-delay",
-        counts_.late));
+    logger.warn_of_loss(
+        fmt::format("{} events are left out, since they came too late; raise max-wait", counts_.late));
   if (counts_.cut_texts > 0)
     logger.warn_of_loss(
         fmt::format("{} texts were cut to {} characters", counts_.cut_texts, triggers_.characters()));

@@ -56,7 +56,7 @@ class EpochOp : public Op {
   /// Says that these frames have been added to what `cut` can read.
   void advance(FrameSpan frames, Output& output);
   /// No later window needs a frame before this one.
-  [[nodiscard]] std::int64_t first_needed() const { return reported_ + reach_.first; }
+  [[nodiscard]] std::int64_t first_needed() const { return reported_ - grace_ + reach_.first; }
   /// Those that a window may still meet.
   [[nodiscard]] const Losses& losses() const { return losses_; }
 
@@ -71,7 +71,7 @@ class EpochOp : public Op {
   };
 
   void begin_segment(std::int64_t first_frame);
-  void admit(Marker marker);
+  void admit(Marker marker, Output& output);
   [[nodiscard]] bool is_wanted(std::int64_t frame) const;
   void use(const Marker& marker, Events& events);
   void append(Events& events, const Marker& marker, std::int64_t count,
@@ -83,6 +83,8 @@ class EpochOp : public Op {
   EpochPlan plan_;
   /// It includes the marker's own frame.
   FrameSpan reach_;
+  /// The frames by which a live marker may be later than its source has promised.
+  std::int64_t grace_;
   Triggers triggers_;
   CodeChoice rejecting_;
   Losses losses_;
@@ -90,10 +92,10 @@ class EpochOp : public Op {
   /// The frames of the latest segment, or none since the start or a seek.
   std::optional<FrameSpan> segment_;
   bool is_in_segment_ = false, has_used_any_;
-  /// Markers before this frame lie outside the run, and none before `reported_` can still be put out.
+  /// Markers before this frame lie outside the run, and those before `reported_` have been put out.
   std::int64_t run_start_ = 0, reported_ = 0;
   std::deque<Marker> waiting_;
-  Spans rejected_;
+  std::vector<FrameSpan> rejected_;
   Epoch epoch_;
   Counts counts_;
 

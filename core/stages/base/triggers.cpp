@@ -41,10 +41,11 @@ std::vector<ListedMarker> markers_in_array(const ArraySource& source) {
 }
 
 std::vector<ListedMarker> markers_in_file(const TriggerSettings& settings, Rate rate, bool takes_pulses,
-                                          const Logger& logger) {
+                                          const Logger& logger, std::shared_ptr<const void>& claim) {
   const RecordedEvents file = read_events(
       {.location = settings.events_file.path, .stream_name = settings.events_stream, .rate_hz = rate.hz()},
       logger);
+  claim = file.claim;
   const EventLayout layout(file.kind.fields);
   std::vector<ListedMarker> listed;
   for (Marker& marker :
@@ -119,7 +120,7 @@ Triggers::Triggers(const OpContext& context, const TriggerSettings& settings, Ex
   std::vector<ListedMarker> listed;
   if (settings.events_file.in_memory) listed = markers_in_array(settings.events_file);
   if (!settings.events_file.path.empty())
-    listed = markers_in_file(settings, rate_, excursions == Excursions::pulses, logger_);
+    listed = markers_in_file(settings, rate_, excursions == Excursions::pulses, logger_, claim_);
   std::ranges::copy(parse_number_list("times", settings.times), std::back_inserter(more_times_s));
   for (const double time_s : more_times_s) listed.push_back({time_s});
   check_choice(choice_, listed, logger_);

@@ -57,6 +57,8 @@ class Triggers {
   /// A copy sees only a part of the signal, and so checks nothing.
   bool has_checked_end_;
   std::shared_ptr<MarkerFeed> markers_;
+  /// Keeps every writer from replacing the files of `events-file`.
+  std::shared_ptr<const void> claim_;
   std::size_t characters_ = 1, next_ = 0;
 };
 

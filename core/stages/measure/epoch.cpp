@@ -76,7 +76,7 @@ EpochCutter::EpochCutter(const OpContext& context, const Settings& settings)
       reject_(settings.reject),
       frames_(stream(), input().channels()) {
   check_held_frames(fmt::format("before={} with after={}", settings.before_s, settings.after_s),
-                    2 * static_cast<double>(std::abs(plan().reach.first) + std::abs(plan().reach.end)),
+                    2 * static_cast<double>(static_cast<std::int64_t>(latency_frames()) - first_needed()),
                     input().channels());
 }
 

@@ -1,11 +1,16 @@
 """Markers that reach a stage on its pad: from a file, from a branch of the signal, and live."""
 
 import itertools
+import json
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import gstdsp
 import recordings
+from pipelines import eventually
 
 RATE_HZ = 1000
 CUT = "dspepoch name=cut before=0.02 after=0.05 baseline=false"
@@ -52,7 +57,8 @@ def test_a_file_of_events_keeps_its_texts_on_the_pad(launch, signal):
     with open("events.tsv", "w", encoding="utf-8") as file:
         file.write("onset\ttrial_type\n0.5\tgrün\n0.75\t=1+1\n1.25\tgrün\n")
     run = launch(
-        f"{recording.source} {signal} ! {CUT} ! dspeventsink location=out.npy dspeventsrc location=events.tsv ! cut.events"
+        f"{recording.source} {signal} ! {CUT} ! dspeventsink location=out.npy",
+        "dspeventsrc location=events.tsv ! cut.events",
     )
     assert_windows(np.load("out.npy"), [500, 750, 1250])
     assert np.load("out.npy")["text"].tolist() == ["grün", "=1+1", "grün"]
@@ -76,3 +82,36 @@ def test_a_pad_and_a_list_together_are_refused(launch_on_cpu):
     source = ramp(2000)[0].source
     run = launch_on_cpu.attempt(f"{source} ! {CUT} times=1 ! fakesink {source} ! dspcrossings level=0.5 ! cut.events")
     assert "give only one" in run.error
+
+
+@pytest.mark.filterwarnings("ignore:.*the stream goes back")
+def test_inserted_markers_meet_a_live_signal_on_the_clock(folder, monkeypatch):
+    monkeypatch.setenv("GST_DSP_BACKEND", "cpu")
+    recording, _ = ramp(60000)
+    line = (
+        f"{recording.source} is-live=true block-frames=5 ! tee name=t t. ! dspfilesink location=signal.npy "
+        f"t. ! {CUT} max-wait=30 ! dspeventsink location=out.npy dspmarkersrc max-delay=30 ! cut.events"
+    )
+    with gstdsp.Pipeline(line) as pipeline:
+        eventually(lambda: Path("signal.npy").exists() and Path("signal.npy").stat().st_size > 8 * 500)
+        now = time.monotonic()
+        # They come late, and out of order.
+        for code, age_s in enumerate([0.2, 0.35, 0.1]):
+            pipeline.insert_marker(code, time=now - age_s)
+        eventually(lambda: len(np.load("signal.npy", mmap_mode="r")) > 1000 and time.monotonic() > now + 0.2)
+    epochs, clock = np.load("out.npy"), json.loads(Path("signal.npy.json").read_text())["clock"]
+    epochs.sort(order="frame")
+    assert epochs["code"].tolist() == [1, 0, 2]
+    wanted = (now - np.array([0.35, 0.2, 0.1]) - clock["monotonic"]) * RATE_HZ + clock["frame"]
+    np.testing.assert_allclose(epochs["frame"], wanted, atol=5)
+    assert_windows(epochs, epochs["frame"])
+
+
+def test_a_live_signal_goes_on_while_its_markers_are_silent(folder, monkeypatch):
+    monkeypatch.setenv("GST_DSP_BACKEND", "cpu")
+    silent = "appsrc is-live=true format=time ! blank.events"
+    blank = "dspblank name=blank max-wait=0.05 ! dspfilesink location=out.npy"
+    with gstdsp.Pipeline(f"{ramp(60000)[0].source} is-live=true ! {blank} {silent}"):
+        eventually(lambda: Path("out.npy").exists() and Path("out.npy").stat().st_size > 8 * 200)
+    out = np.load("out.npy")
+    np.testing.assert_array_equal(out[:, 0], np.arange(len(out)))

@@ -45,7 +45,7 @@ def assert_equals_mne(ours, theirs, peak, scale=1):
 
 def random_rows(seed, frames=5000, count=40):
     random = np.random.default_rng(seed)
-    chosen = {0, 49, 50, frames - 126, frames - 125, *random.choice(frames, count).tolist()}
+    chosen = {0, 49, 50, frames - 126, frames - 125, frames - 1, *random.choice(frames, count).tolist()}
     return [(frame, int(random.integers(1, 4))) for frame in sorted(chosen)]
 
 
@@ -115,13 +115,13 @@ def test_a_recording_with_its_own_markers_equals_mne(launch_on_cpu, file):
     raw = mne.io.read_raw(file, preload=True, verbose="error")
     events, names = mne.events_from_annotations(raw, verbose="error")
     wanted = mne.Epochs(
-        raw, events, tmin=-0.1, tmax=0.2, picks=[0, 1], preload=True, event_repeated="drop", verbose="error"
+        raw, events, tmin=-0.1, tmax=0.2, picks=[0], preload=True, event_repeated="drop", verbose="error"
     )
     [ours] = launch_on_cpu.events(
-        f"dspfilesrc location={file} select=0,1 ! dspepoch events-file={file} before=0.1 after=0.2"
+        f"dspfilesrc location={file} select=index:0 ! dspepoch events-file={file} before=0.1 after=0.2"
     )
     ours = ours[np.unique(ours["frame"], return_index=True)[1]]
-    assert_equals_mne(ours, wanted, np.abs(raw.get_data([0, 1])).max() * 1e6, 1e6)
+    assert_equals_mne(ours, wanted, np.abs(raw.get_data([0])).max() * 1e6, 1e6)
     assert [names[text] for text in ours["text"]] == wanted.events[:, 2].tolist()
 
 
@@ -147,12 +147,12 @@ def test_margins_serve_the_windows_but_their_events_are_left_out(launch_on_cpu):
 
 def test_python_takes_times_and_codes_but_no_frames():
     samples, rows = noise(), [(500, 2), (700, 1)]
-    ours = gstdsp.epoch(samples, RATE_HZ, events=np.array(rows) / [RATE_HZ, 1])
+    ours = gstdsp.epoch(samples, rate=RATE_HZ, events=np.array(rows) / [RATE_HZ, 1])
     assert_equals_mne(ours, mne_epochs(samples, rows), samples.max())
     assert ours["code"].tolist() == [2, 1]
     for frames in (np.array([[500, 0, 2]]), ours):
         with pytest.raises(TypeError, match="time in seconds"):
-            gstdsp.epoch(samples, RATE_HZ, events=frames)
+            gstdsp.epoch(samples, rate=RATE_HZ, events=frames)
 
 
 def test_a_digital_word_keeps_its_values(launch):

@@ -19,7 +19,8 @@ def histograms(frames, columns, count, triggers, edges):
 def test_bins_are_laid_out_from_each_event(launch, before, after, width):
     triggers = np.array([301, 333, 1500, 2777, 4000, 4699])
     np.savetxt("events.csv", np.c_[triggers / 30000, [1, 2] * 3], "%.9f,%d", header="onset,value", comments="")
-    chain = f"{recordings.spiking(12, 5000, offset=0).source} block-frames=333 ! dspdetect calibration=0.04 threshold=2"
+    source = recordings.spiking(12, 5000, offset=0).source
+    chain = f"{source} block-frames=333 ! dspdetect calibration=0.04 threshold=1 radius=0"
     stage = f"dsppsth events-file=events.csv before={before / 30000} after={after / 30000} bin={width / 30000}"
     spikes, single, means = launch.events(chain, f"{chain} ! {stage} output=single", f"{chain} ! {stage}")
     wanted = histograms(spikes["frame"], spikes["channel"], 12, triggers, np.ceil(np.arange(-before, after + 1, width)))
@@ -35,7 +36,7 @@ def test_sorted_spikes_are_counted_by_unit():
     random = np.random.default_rng(0)
     frames, units = np.sort(random.integers(0, 300000, 4000)), random.integers(0, 7, 4000)
     spikes = np.rec.fromarrays([frames, units % 2, np.ones(4000), units], names="frame,channel,amplitude,unit")
-    [ours] = gstdsp.psth(spikes, 30000, channels=2, frames=300000, events=np.arange(1.0, 10))
+    [ours] = gstdsp.psth(spikes, rate=30000, channels=2, frames=300000, events=np.arange(1.0, 10))
     wanted = histograms(frames, units, 7, np.arange(1, 10) * 30000, np.arange(-6000, 15001, 300))
     assert_near(ours["mean"], wanted.mean(axis=0))
 
