@@ -197,8 +197,8 @@ RecordedEvents read_event_table(const EventInput& input) {
                             durations = durations_s(table, roles, times, rate);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (std::isnan(times[row])) continue;
-    const std::int64_t frame =
-        roles.time_unit_s > 0 ? rate.frames(times[row] * roles.time_unit_s) : Rate().frames(times[row]);
+    const std::int64_t frame = roles.time_unit_s > 0 ? nearest_frame(times[row] * roles.time_unit_s, rate)
+                                                     : Rate().frames(times[row]);
     describe_row(table, roles, row, lists.markers.emplace_back(Marker{frame, 0, 1, no_code, durations[row]}));
   }
   if (const std::size_t missing = table.rows() - lists.markers.size(); missing > 0)

@@ -6,6 +6,10 @@
 
 namespace dsp {
 
+std::int64_t nearest_frame(double time_s, Rate rate) {
+  return Rate().frames(std::nearbyint(time_s * rate.hz()));
+}
+
 std::string marker_fields(std::size_t characters) {
   return fmt::format("{},code:<i8,duration:<f8,text:<U{}", event_fields, characters);
 }

@@ -25,6 +25,9 @@ struct Marker {
 
 inline constexpr std::size_t max_marker_characters = 65535;
 
+/// The frame nearest to a marker's time. A tie goes to the even frame, as in MNE.
+std::int64_t nearest_frame(double time_s, Rate rate);
+
 /// The whole layout of markers whose text has up to that many code points, at least 1.
 std::string marker_fields(std::size_t characters);
 /// Adds a record with the layout of `marker_fields`. Returns false if the text had to be cut.

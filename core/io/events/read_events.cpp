@@ -206,7 +206,8 @@ Rate EventInput::rate() const {
 }
 
 std::int64_t EventInput::frame_at(double time_s) const {
-  return rate().frames(time_s - (signal && signal->metadata() ? signal->metadata()->time_s(0, {}) : 0));
+  return nearest_frame(time_s - (signal && signal->metadata() ? signal->metadata()->time_s(0, {}) : 0),
+                       rate());
 }
 
 RecordedEvents EventInput::pack(MarkerLists lists) const {

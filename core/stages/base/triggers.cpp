@@ -140,7 +140,7 @@ std::vector<Marker> Triggers::take_before(std::int64_t frame) {
   }
   std::vector<Marker> taken;
   for (next_ = std::max(next_, markers_->first()); next_ < markers_->end(); ++next_) {
-    const std::int64_t own_frame = rate_.frames(markers_->time_s(next_));
+    const std::int64_t own_frame = nearest_frame(markers_->time_s(next_), rate_);
     if (own_frame >= frame) break;
     taken.emplace_back(markers_->at(next_)).frame = own_frame;
   }

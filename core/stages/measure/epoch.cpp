@@ -33,11 +33,8 @@ class EpochCutter final : public EpochOp {
 };
 
 EpochPlan plan_of_cuts(const Signal& input, const EpochCutter::Settings& settings) {
-  // A tie goes to the even frame, as in MNE.
-  const auto nearest = [&](double time_s) {
-    return static_cast<std::int64_t>(std::nearbyint(time_s * input.rate.hz()));
-  };
-  const FrameSpan reach{nearest(-settings.before_s), nearest(settings.after_s) + 1};
+  const FrameSpan reach{nearest_frame(-settings.before_s, input.rate),
+                        nearest_frame(settings.after_s, input.rate) + 1};
   if (reach.end <= reach.first)
     fail(ErrorCode::settings, "after={} ends the window before before={} starts it", settings.after_s,
          settings.before_s);

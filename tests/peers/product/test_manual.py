@@ -1,7 +1,10 @@
 """Runs the commands of the manual, page by page, and follows its links. tests/install runs those that build."""
 
+import itertools
+import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -35,6 +38,13 @@ def blocks_of(name):
     ]
 
 
+def python_of(name):
+    """The command that runs all its Python."""
+    blocks = re.findall(r"^```python\n(.*?)^```", PAGES[name].read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    Path("page.py").write_text("\n".join(blocks), "utf-8")
+    return [sys.executable, "page.py"]
+
+
 def write_a_run():
     """It has over two minutes."""
     Path("run_g0").mkdir()
@@ -46,7 +56,7 @@ def write_a_run():
 
 
 @pytest.mark.own_network
-@pytest.mark.parametrize("page", [name for name in PAGES if blocks_of(name)])
+@pytest.mark.parametrize("page", [name for name in PAGES if blocks_of(name) and name != "tutorial.md"])
 def test_the_commands_work(launch_on_cpu, lsl, page, monkeypatch):
     # This keeps autovideosink off the machine's screens.
     monkeypatch.setenv("GST_PLUGIN_FEATURE_RANK", "fakevideosink:MAX")
@@ -72,10 +82,32 @@ def test_the_commands_work(launch_on_cpu, lsl, page, monkeypatch):
 @pytest.mark.parametrize("page", ["README.md", "python.md"])
 def test_the_python_works(launch_on_cpu, page):
     write_a_run()
-    blocks = re.findall(r"^```python\n(.*?)^```", PAGES[page].read_text("utf-8"), re.MULTILINE | re.DOTALL)
-    Path("page.py").write_text("\n".join(blocks), "utf-8")
-    assert "DspWarning" not in launch_on_cpu(program=[sys.executable, "page.py"]).stderr
+    assert "DspWarning" not in launch_on_cpu(program=python_of(page)).stderr
     assert Path("sorted/report.html").exists()
+
+
+def test_the_tutorial_finds_the_answers_that_were_simulated(launch_on_cpu):
+    shutil.copy(ROOT / "examples/python/simulate_experiment.py", ".")
+    with_python = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    said = {}
+    for command in itertools.chain(*blocks_of("tutorial.md")):
+        run = launch_on_cpu(program=["bash", "-c", f"exec {command}"], environment=with_python)
+        assert run.warnings == []
+        assert "warning:" not in run.stderr
+        said[command] = run.stdout
+
+    answers = re.findall(
+        r"stimulus (\d): unit (\d) answers after (\d+)", launch_on_cpu(program=python_of("tutorial.md")).stdout
+    )
+    assert [(code, latency_ms) for code, _, latency_ms in answers] == [("1", "20"), ("2", "50")] * 2
+    assert answers[0][1] != answers[1][1]
+    assert answers[2][1] != answers[3][1]
+    csd, depths = np.load("csd.npy")[0]["mean"], json.loads(Path("csd.npy.json").read_text())["channels"]
+    row, column = np.unravel_index(csd.argmin(), csd.shape)
+    assert abs(row - 130) <= 3
+    assert depths[column]["y"] == 80
+    for raw_file in ("run_g0_t0.imec1.ap.bin", "run_g0_t0.nidq.bin"):
+        assert raw_file in said["gst-dsp-info psth1.npy"]
 
 
 def test_the_chart_shows_the_table_of_today(folder):

@@ -38,7 +38,7 @@ class AnnotationLists {
     while (!list.empty()) {
       if (const std::string_view text = take_until(list, "\x14"); !text.empty())
         lists.markers.push_back(
-            {rate_.frames(*onset_s - *start_s_), 0, 1, no_code, *duration_s, std::string(text)});
+            {nearest_frame(*onset_s - *start_s_, rate_), 0, 1, no_code, *duration_s, std::string(text)});
     }
     return true;
   }

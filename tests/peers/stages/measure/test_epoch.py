@@ -80,6 +80,16 @@ def test_single_epochs_equal_mne(launch, ours, theirs):
         assert epochs["text"].tolist() == [f"kind {code}" for code in epochs["code"]]
 
 
+def test_a_time_between_two_frames_goes_where_mne_puts_it(launch):
+    samples, times_s = noise(), np.array([1.002, 2.006, 3.01, 4.25, 5.75, 6.502])
+    np.savetxt("times.txt", times_s, "%.3f")
+    raw = mne.io.RawArray(samples.T, mne.create_info(5, RATE_HZ), verbose="error")
+    wanted, _ = mne.events_from_annotations(raw.set_annotations(mne.Annotations(times_s, 0, "x")), verbose="error")
+    chain = f"{recordings.npy('in', samples, RATE_HZ).source} ! dspepoch"
+    for ours in launch.events(f"{chain} events-file=times.txt", f"{chain} times={','.join(map(str, times_s))}"):
+        np.testing.assert_array_equal(ours["frame"], wanted[:, 0])
+
+
 def test_means_and_spreads_are_those_of_each_code_so_far(launch):
     samples, rows = noise(), random_rows(2)
     write_events(rows)
