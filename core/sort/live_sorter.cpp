@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/device/backends.h"
+#include "core/sort/live/hum_canceller.h"
 #include "core/sort/live/learning_thread.h"
 #include "core/sort/live/stream_matcher.h"
 
@@ -49,13 +50,15 @@ class LiveSorter::State {
         logger(setup.logger),
         receive(std::move(receiver)),
         for_scores(stream.device().info().is_asynchronous() ? nullptr : device_like(stream.device(), 4)),
-        matcher(scoring_stream(stream), host->stream(), setup.signal),
+        matcher(scoring_stream(stream), host->stream(), setup.signal, lost),
         stream_(stream),
         rate_(setup.signal.rate),
         calibration_s_(calibration_of(setup, settings)),
         own_(device_like(stream.device(), 2)),
         downloads_(stream.device(), Space::host),
         chunks_(*host),
+        cleaned_(*host),
+        hum_(rate_, setup.signal.table),
         learner_({own_->stream(), scoring_stream(stream), host->stream(1), calibration_s_,
                   settings.follows_drift, max_units},
                  std::move(calibration), setup.signal, setup.logger) {}
@@ -68,6 +71,7 @@ class LiveSorter::State {
   std::shared_ptr<Device> host = open_device({Backend::cpu, 0, 1});
   /// On the CPU the scores leave cores to the learner, since a thread that lost its core would stall them.
   std::shared_ptr<Device> for_scores;
+  LostSamples lost;
   StreamMatcher matcher;
 
  private:
@@ -81,6 +85,9 @@ class LiveSorter::State {
   [[nodiscard]] Stream& scoring_stream(Stream& stream) const {
     return for_scores ? for_scores->stream() : stream;
   }
+  /// `on_host` is a copy of the block.
+  [[nodiscard]] Buffer<float> without_hum(const Block& block, const Buffer<float>& on_host);
+  void watch_hum(const Block& block, std::span<const float> samples);
   void keep(const Block& block, std::span<const float> samples, const Losses& losses);
   void hand_over();
   void take_model();
@@ -90,7 +97,8 @@ class LiveSorter::State {
   double calibration_s_;
   /// The learner's, which so shares no queue and no thread with the stream.
   std::shared_ptr<Device> own_;
-  Pool downloads_, chunks_;
+  Pool downloads_, chunks_, cleaned_;
+  HumCanceller hum_;
   Chunk chunk_;
   std::int64_t chunk_filled_ = 0, handed_frames_ = 0;
   /// The learner's time never goes back. This is added to the frames to make it so, and the sum has reached
@@ -105,17 +113,47 @@ class LiveSorter::State {
 
 void LiveSorter::State::push(Block block, const Losses& losses) {
   if (!began_) began_ = Clock::now();
+  for (const FrameSpan span : losses.within({block.first_frame, block.end_frame()}, rate_))
+    lost.add(Fault::all_channels, span);
+  lost.forget_before(block.first_frame - rate_.frames(Fault::longest_ringing_s));
   while (!block.empty()) {
     if (!is_ahead_) take_model();
-    const Block part =
-        block.first(std::min<std::size_t>({block.frames(), StreamMatcher::max_frames,
+    Block part =
+        block.first(std::min<std::size_t>({block.frames(), StreamMatcher::max_frames, hum_.room(),
                                            static_cast<std::size_t>(chunk_frames() - chunk_filled_)}));
     block = block.after(part.frames());
-    const Buffer<float> on_host = to_host(stream_, part.samples, downloads_);
+    Buffer<float> on_host = to_host(stream_, part.samples, downloads_);
+    if (hum_.mains_hz() > 0) part.samples = on_host = without_hum(part, on_host);
     if (matcher.model()) receive(matcher.push(part, on_host));
+    watch_hum(part, on_host.on_host(Access::read));
     keep(part, on_host.on_host(Access::read), losses);
     if (chunk_filled_ == chunk_frames()) hand_over();
   }
+}
+
+Buffer<float> LiveSorter::State::without_hum(const Block& block, const Buffer<float>& on_host) {
+  const Buffer<float> cleaned = cleaned_.take<float>(on_host.size());
+  float* const samples = cleaned.on_host(Access::write).data();
+  std::ranges::copy(on_host.on_host(Access::read), samples);
+  hum_.cancel({samples, static_cast<Eigen::Index>(block.frames()), static_cast<Eigen::Index>(block.channels)},
+              block.first_frame, lost);
+  return cleaned;
+}
+
+void LiveSorter::State::watch_hum(const Block& block, std::span<const float> samples) {
+  const double before_hz = hum_.mains_hz();
+  if (hum_.watch({samples.data(), static_cast<Eigen::Index>(block.frames()),
+                  static_cast<Eigen::Index>(block.channels)})) {
+    // What got through must not become a unit.
+    const std::int64_t now = block.end_frame() + shift_;
+    chunk_.lost.add(Fault::all_channels, {now - rate_.frames(HumCanceller::finding_s),
+                                          now + rate_.frames(HumCanceller::settling_s)});
+  }
+  if (hum_.mains_hz() == before_hz) return;
+  const double time_s = rate_.seconds(block.end_frame());
+  logger.inform(hum_.mains_hz() > 0
+                    ? fmt::format("cancels hum of {} Hz from {:.1f} s on", hum_.mains_hz(), time_s)
+                    : fmt::format("the hum has ended by {:.1f} s", time_s));
 }
 
 void LiveSorter::State::keep(const Block& block, std::span<const float> samples, const Losses& losses) {
@@ -123,9 +161,14 @@ void LiveSorter::State::keep(const Block& block, std::span<const float> samples,
   if (block.first_frame + shift_ < kept_end_) shift_ = kept_end_ + 1 - block.first_frame;
   kept_end_ = block.end_frame() + shift_;
   for (const Block& sound : losses.sound_parts(block, rate_)) {
-    std::ranges::copy(
-        samples.subspan((sound.first_frame - block.first_frame) * block.channels, sound.samples.size()),
-        &chunk_.samples.on_host(Access::write)[chunk_filled_ * block.channels]);
+    Eigen::Map<Rows> kept(&chunk_.samples.on_host(Access::write)[chunk_filled_ * block.channels],
+                          static_cast<Eigen::Index>(sound.frames()),
+                          static_cast<Eigen::Index>(block.channels));
+    std::copy_n(&samples[(sound.first_frame - block.first_frame) * block.channels], kept.size(), kept.data());
+    lost.fill(kept, sound.first_frame, 0);
+    lost.for_each({sound.first_frame, sound.end_frame()}, [&](std::int32_t channel, FrameSpan span) {
+      chunk_.lost.add(channel, {span.first + shift_, span.end + shift_});
+    });
     chunk_filled_ += static_cast<std::int64_t>(sound.frames());
     append_span(chunk_.spans, {sound.first_frame + shift_, sound.end_frame() + shift_});
   }
@@ -184,6 +227,10 @@ std::shared_ptr<const SortedUnits> LiveSorter::units() const {
   return model ? model->edition->sorted : nullptr;
 }
 
+void LiveSorter::lose(std::int32_t channel, FrameSpan span) { state_->lost.add(channel, span); }
+
+void LiveSorter::forget_losses() { state_->lost.clear(); }
+
 void LiveSorter::push(const Block& block, const Losses& losses) { state_->push(block, losses); }
 
 void LiveSorter::drain() {
@@ -197,6 +244,9 @@ void LiveSorter::report() {
   state_->matcher.take_totals().warn_of_artefacts(state_->logger);
 }
 
-void LiveSorter::reset() { state_->matcher.drain(); }
+void LiveSorter::reset() {
+  state_->matcher.drain();
+  forget_losses();
+}
 
 }  // namespace dsp

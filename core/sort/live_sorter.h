@@ -36,8 +36,13 @@ class LiveSorter {
   /// Those of all spikes so far. Null until it has calibrated.
   [[nodiscard]] std::shared_ptr<const SortedUnits> units() const;
 
-  /// It learns nothing from the frames in `losses`.
+  /// Tells of samples that say nothing of the tissue, before they are pushed. It learns nothing from them,
+  /// and labels no spike that rests on them. The channel may be `Fault::all_channels`.
+  void lose(std::int32_t channel, FrameSpan span);
+  /// The same holds for the frames that `losses` has on all channels.
   void push(const Block& block, const Losses& losses);
+  /// For when the stream goes back in time.
+  void forget_losses();
   /// Ends a segment.
   void drain();
   /// Warns if it has not yet calibrated, or if many spikes were lost to artefacts since the last call.

@@ -25,7 +25,7 @@ MatrixXd noise_in_time(const Excerpts& excerpts, Index length, const Arena& aren
       if (*std::ranges::upper_bound(excerpts.ends, first) < first + stretch) continue;
       const Eigen::VectorXf values =
           excerpts.samples.col(site).segment(first, stretch) / excerpts.deviations[site];
-      if (values.cwiseAbs().maxCoeff() > 4) continue;
+      if (values.hasNaN() || values.cwiseAbs().maxCoeff() > 4) continue;
       for (Index lag = 0; lag < length; ++lag)
         sums(lag, site) += values.head(stretch - lag).dot(values.tail(stretch - lag));
     }
@@ -58,6 +58,10 @@ std::vector<Eigen::VectorXf> spikes_on(const Excerpts& excerpts, const Sites& si
          ++peak) {
       const float size = std::abs(values[peak]);
       if (size < clear_spike * excerpts.deviations[site] ||
+          excerpts.samples
+              .block(peak - window.peak - alignment_taps, near.first, window.length + 2 * alignment_taps,
+                     near.size())
+              .hasNaN() ||
           size < values.segment(peak - window.peak, window.length).cwiseAbs().maxCoeff() ||
           size < excerpts.samples.block(peak - window.peak, near.first, window.length, near.size())
                      .cwiseAbs()

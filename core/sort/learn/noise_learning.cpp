@@ -46,7 +46,8 @@ Stretches measure_stretches(const Excerpts& excerpts, const TimeBasis& basis, co
   return measured;
 }
 
-/// The stretches that are neither flat nor much louder than the quiet ones, on these sites.
+/// The stretches that are neither flat nor much louder than the quiet ones, on these sites. One with a lost
+/// sample has the power NaN, and so is not among them.
 std::vector<Index> quiet_stretches(const Stretches& stretches, SiteRange sites) {
   const Eigen::VectorXf powers = stretches.powers.middleCols(sites.first, sites.size()).rowwise().mean();
   constexpr float flat = 0.1F;

@@ -23,6 +23,7 @@ class BlockVisitor final : public InputPort::Receiver {
 
 float median_or_zero(std::vector<float>& values) { return values.empty() ? 0 : upper_median(values); }
 
+/// NaN for a piece that is mostly lost.
 std::vector<float> deviations_by_piece(const Eigen::Ref<const Eigen::VectorXf>& samples,
                                        const std::vector<Eigen::Index>& ends) {
   std::vector<float> deviations, sizes;
@@ -30,13 +31,15 @@ std::vector<float> deviations_by_piece(const Eigen::Ref<const Eigen::VectorXf>& 
     sizes.clear();
     for (Eigen::Index frame = first; frame < end; frame += (end - first) / 400 + 1)
       sizes.push_back(std::abs(samples[frame]));
-    deviations.push_back(median_or_zero(sizes) / 0.6745F);
+    const std::size_t lost = std::erase_if(sizes, [](float size) { return std::isnan(size); });
+    deviations.push_back(lost > sizes.size() ? NAN : median_or_zero(sizes) / 0.6745F);
     first = end;
   }
   return deviations;
 }
 
 float typical_deviation(std::vector<float> deviations) {
+  std::erase_if(deviations, [](float deviation) { return std::isnan(deviation); });
   // A flat stretch holds only rounding errors, and the ringing of the filters.
   std::ranges::sort(deviations);
   const float flat = deviations.empty() ? 0 : 1e-3F * deviations[deviations.size() * 9 / 10];
@@ -80,6 +83,7 @@ Excerpts::Excerpts(const Sampler& sampler, const Sites& sites, Stream& stream) {
         block_samples.resize(count * channels);
         read_bytes(stream, block.first(count).samples.as<std::byte>(),
                    std::as_writable_bytes(std::span(block_samples)));
+        sampler.lost.fill(Eigen::Map<Rows>(block_samples.data(), count, channels), block.first_frame, NAN);
         stream.device().host_threads().for_each_run(sites.count(), [&](std::size_t first, std::size_t end) {
           for (Eigen::Index frame = 0; frame < count; ++frame) {
             for (auto site = static_cast<Eigen::Index>(first); site < static_cast<Eigen::Index>(end); ++site)
@@ -92,8 +96,12 @@ Excerpts::Excerpts(const Sampler& sampler, const Sites& sites, Stream& stream) {
   deviations.resize(sites.count());
   piece_deviations.resize(sites.count());
   stream.device().arena().for_each(sites.count(), [&](std::size_t site) {
-    piece_deviations[site] = deviations_by_piece(samples.col(static_cast<Eigen::Index>(site)), ends);
+    auto column = samples.col(static_cast<Eigen::Index>(site)).head(frames);
+    if (2 * column.array().isNaN().count() > frames) column.setZero();
+    piece_deviations[site] = deviations_by_piece(column, ends);
     deviations[site] = typical_deviation(piece_deviations[site]);
+    std::ranges::replace_if(
+        piece_deviations[site], [](float one) { return std::isnan(one); }, deviations[site]);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/engine/consumer.h"
 #include "core/sort/match/batches.h"
+#include "core/sort/model/lost_samples.h"
 
 namespace dsp::sorting {
 
@@ -15,6 +16,8 @@ struct Sampler {
   std::function<void(std::size_t count, double each_s, Consumer&)> play;
   Signal signal;
   double recorded_s = 0;
+  /// Nothing may be learned from these.
+  LostSamples lost;
 
   /// `on_gap` is called after each stretch of consecutive frames.
   void for_each_block(Stream& stream, std::size_t count, double each_s,
@@ -28,13 +31,14 @@ struct Sampler {
 struct Excerpts {
   Excerpts(const Sampler& sampler, const Sites& sites, Stream& stream);
 
-  /// A column for each site. The pieces follow each other.
+  /// A column for each site. The pieces follow each other. Lost samples are NaN, and a site that has lost
+  /// most of its samples is all 0.
   Eigen::MatrixXf samples;
   /// Where each piece ends.
   std::vector<Eigen::Index> ends;
   /// For each site, MAD / 0.6745 in a typical piece that is not flat, or 0 if all are.
   std::vector<float> deviations;
-  /// The same for each piece.
+  /// The same for each piece. A piece that is mostly lost has the typical value.
   std::vector<std::vector<float>> piece_deviations;
 };
 

@@ -128,6 +128,11 @@ class Surveyor::Pass {
            batch.frame_of(start, scene_.basis.window.length) < batch.end_frame;
   }
 
+  [[nodiscard]] bool is_lost(const Batch& batch, std::uint32_t start, SiteRange sites) const {
+    return owner_.sampler_.lost.touch(
+        scene_, sites, {batch.frame_of(start, 0), batch.frame_of(start, scene_.basis.window.length)});
+  }
+
   [[nodiscard]] double time_of(const Batch& batch, std::uint32_t start) const {
     return scene_.rate.seconds(batch.window.first_frame + scene_.basis.window.peak) +
            start / (kernels::spike_phases * scene_.rate.hz());
@@ -178,23 +183,25 @@ class Surveyor::Pass {
 
   void take_spikes(const Batch& batch, Matched matched) {
     drop_shared_spikes(matched);
-    tally_.add(matched, scene_.rate.seconds(batch.end_frame - batch.first_frame));
     owner_.residual_.subtract(batch.window, matched);
+    std::vector<SiteRange> ranges;
+    for (std::size_t index = 0; index < units_.size(); ++index) {
+      const Unit& unit = *units_[index];
+      const float drift_um = matched.placement->drifts_um[index];
+      ranges.push_back(scene_.sites.between(unit.shank, unit.low_um + drift_um - snippet_margin_um,
+                                            unit.high_um + drift_um + snippet_margin_um));
+    }
+    std::erase_if(matched.spikes,
+                  [&](const Spike& spike) { return is_lost(batch, spike.start, ranges[spike.unit]); });
+    tally_.add(matched, scene_.rate.seconds(batch.end_frame - batch.first_frame));
     // All units keep the same batches as far as they can, so that their spike times can be compared.
     const double draw = std::fmod(static_cast<double>(batches_++) * std::numbers::sqrt2, 1.0);
-    std::vector<SiteRange> ranges(units_.size());
     for (const Spike& spike : matched.spikes) {
       if (draw >= shares_[spike.unit] || !is_whole(batch, spike.start)) continue;
-      const Unit& unit = *units_[spike.unit];
-      const float drift_um = matched.placement->drifts_um[spike.unit];
-      if (ranges[spike.unit].empty()) {
-        ranges[spike.unit] = scene_.sites.between(unit.shank, unit.low_um + drift_um - snippet_margin_um,
-                                                  unit.high_um + drift_um + snippet_margin_um);
-      }
       keep(result_.spikes[spike.unit], spike.start,
            {.waveform = {ranges[spike.unit]},
             .time_s = time_of(batch, spike.start),
-            .drift_um = drift_um,
+            .drift_um = matched.placement->drifts_um[spike.unit],
             .weight = static_cast<float>(1 / shares_[spike.unit]),
             .scale = spike.scale,
             .margin = spike.margin});
@@ -216,7 +223,9 @@ class Surveyor::Pass {
                      1.0, kept_peak_sites * std::max(sites.count(), 32U) * seconds / planned_s_ / wanted);
     const Noise chance(batch.first_frame);
     for (const Peak& peak : peaks) {
-      if (!is_whole(batch, peak.start) || chance.uniform(&peak - peaks.data(), 0, 1) >= share) continue;
+      if (!is_whole(batch, peak.start) || is_lost(batch, peak.start, range_of(peak)) ||
+          chance.uniform(&peak - peaks.data(), 0, 1) >= share)
+        continue;
       const std::uint32_t shank = sites.shank_of[peak.site];
       const float depth_um = sites.y_um[peak.site];
       keep(result_.peaks[shank], peak.start,

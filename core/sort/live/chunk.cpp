@@ -25,7 +25,10 @@ std::vector<float> Chunk::levels(std::size_t channels) const {
       sizes[channel].push_back(std::abs(values[frame * channels + channel]));
   }
   std::vector<float> medians;
-  for (std::vector<float>& one : sizes) medians.push_back(upper_median(one));
+  for (std::vector<float>& one : sizes) {
+    const std::size_t zeros = std::erase(one, 0.0F);
+    medians.push_back(zeros >= one.size() ? 0 : upper_median(one));
+  }
   return medians;
 }
 
@@ -37,7 +40,12 @@ ChunkPlayer::ChunkPlayer(const Signal& signal)
 const Sampler& ChunkPlayer::load(std::span<const Chunk> chunks) {
   chunks_ = chunks;
   frames_ = 0;
-  for (const Chunk& chunk : chunks) frames_ += frames_in(chunk.spans);
+  sampler_.lost.clear();
+  for (const Chunk& chunk : chunks) {
+    frames_ += frames_in(chunk.spans);
+    chunk.lost.for_each({INT64_MIN, INT64_MAX},
+                        [&](std::int32_t channel, FrameSpan span) { sampler_.lost.add(channel, span); });
+  }
   sampler_.recorded_s = sampler_.signal.rate.seconds(frames_);
   return sampler_;
 }

@@ -11,10 +11,12 @@ struct Chunk {
   /// It has the frames of `spans` without the gaps between them, and may have room for more.
   Buffer<float> samples;
   Spans spans;
+  /// Nothing may be learned from these. Those that were known in time are 0 in `samples`.
+  LostSamples lost;
 
   /// Whether most frames equal the one before, as when the amplifier is off.
   [[nodiscard]] bool is_flat(std::size_t channels) const;
-  /// For each channel, the median magnitude of some hundred frames.
+  /// For each channel, the median magnitude of some hundred frames, or 0 if most are lost.
   [[nodiscard]] std::vector<float> levels(std::size_t channels) const;
 };
 

@@ -227,7 +227,7 @@ std::shared_ptr<const LiveModel> Follower::publish() {
     edition->sorted = std::make_shared<const SortedUnits>(sorted_);
     edition_ = edition;
   }
-  const auto model = std::make_shared<LiveModel>(edition_);
+  const auto model = std::make_shared<LiveModel>(edition_, roster_->usual_excesses());
   if (known_.units.empty()) return model;
   model->placement = placer_->at(0);
   model->products = multiplier_->multiply(*model->placement);

@@ -22,6 +22,8 @@ struct Edition {
 /// An edition at one drift.
 struct LiveModel {
   std::shared_ptr<const Edition> edition;
+  /// See `Roster::usual_excesses`.
+  std::vector<float> usual_excesses;
   /// These two are in host memory. They are empty if there are no units.
   std::shared_ptr<const Placement> placement;
   Products products;

@@ -96,6 +96,31 @@ std::vector<std::uint32_t> Roster::lineages() const {
   return all;
 }
 
+std::vector<float> Roster::usual_excesses() const {
+  std::vector<float> all;
+  for (const Track& track : tracks_) all.push_back(track.usual_excess);
+  return all;
+}
+
+void Roster::add_misfits(std::size_t index, std::span<const Snippet> spikes) {
+  constexpr std::size_t min_known = 30, max_kept = 200;
+  if (spikes.empty()) return;
+  Track& track = tracks_[index];
+  const Scorer known(scene_.noise, units_[index].at(spikes[0].drift_um));
+  for (const Snippet& spike : spikes) {
+    Waveform residual(spike.waveform.range, spike.waveform);
+    residual.add(known.plain, -spike.scale);
+    const Misfit misfit(scene_.noise, residual);
+    // Artefacts must not become usual by coming often. So only the first spikes count whatever they leave.
+    if (sample_s_ == 0 || track.excesses.size() < min_known ||
+        !misfit.is_foreign(spike.scale * spike.scale * known.energy, track.usual_excess))
+      track.excesses.push_back(misfit.excess());
+  }
+  if (track.excesses.size() > max_kept)
+    track.excesses.erase(track.excesses.begin(), track.excesses.end() - max_kept);
+  track.usual_excess = static_cast<float>(quantile_of(std::vector(track.excesses), 0.85));
+}
+
 void Roster::add(const Survey& survey) {
   fresh_s_ += survey.seconds;
   surveyed_s_ += survey.seconds;
@@ -104,6 +129,7 @@ void Roster::add(const Survey& survey) {
     const float drift_um = scene_.drift_um(units_[index].shank, 0, units_[index].y_um);
     track.fresh_spikes += static_cast<double>(survey.spikes[index].size());
     track.fresh_trailing = survey.records[index].trailing;
+    add_misfits(index, survey.spikes[index]);
     for (const Snippet& spike : survey.spikes[index]) {
       track.snippets.emplace_back(owned_copy(spike)).drift_um = drift_um;
       track.margins.push_back(spike.margin);

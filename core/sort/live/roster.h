@@ -28,6 +28,8 @@ class Roster {
 
   /// For each unit, a value that stays with it from round to round.
   [[nodiscard]] std::vector<std::uint32_t> lineages() const;
+  /// For each unit, the `Misfit::excess` that most of its spikes stay below.
+  [[nodiscard]] std::vector<float> usual_excesses() const;
 
  private:
   struct Track {
@@ -53,6 +55,9 @@ class Roster {
     /// The rounds in a row in which it was judged clear, and those since it last had enough spikes to be
     /// judged.
     int clear_rounds = 0, idle_rounds = 0;
+    /// The `Misfit::excess` of its latest spikes, and what most of them stay below.
+    std::vector<float> excesses;
+    float usual_excess = 0;
   };
   struct Heir {
     /// The larger, the better its claim.
@@ -63,6 +68,8 @@ class Roster {
   };
   using Entry = std::pair<Unit, Track>;
 
+  /// Learns how closely a unit's spikes follow its template.
+  void add_misfits(std::size_t index, std::span<const Snippet> spikes);
   /// Whether a unit stands out, or fires, far less than it used to. That may pass, so it is no time to judge
   /// it.
   bool is_subdued(std::size_t index, double fresh_s);

@@ -23,8 +23,9 @@ Buffer<float> to_host(Stream& stream, const Buffer<float>& samples, Pool& pinned
   return on_host;
 }
 
-StreamMatcher::StreamMatcher(Stream& stream, Stream& host, const Signal& signal)
+StreamMatcher::StreamMatcher(Stream& stream, Stream& host, const Signal& signal, const LostSamples& lost)
     : stream_(stream),
+      lost_(lost),
       rate_(signal.rate),
       window_(rate_, true),
       wait_(rate_.frames(decision_wait_s)),
@@ -56,6 +57,10 @@ void StreamMatcher::set_model(std::shared_ptr<const LiveModel> model) {
     found.spike.unit = std::ranges::find(edition.lineages, model_->edition->lineages[found.spike.unit]) -
                        edition.lineages.begin();
   std::erase_if(settled_, [&](const Found& found) { return found.spike.unit == edition.units.size(); });
+  std::vector<double> rates_hz(edition.scene.sites.shanks.size());
+  for (const Unit& unit : edition.units) rates_hz[unit.shank] += unit.id == Unit::hidden ? 0 : unit.rate_hz;
+  jumps_.resize(rates_hz.size());
+  for (std::size_t shank = 0; shank < jumps_.size(); ++shank) jumps_[shank].expect(rates_hz[shank]);
   model_ = std::move(model);
   if (!signal_.empty()) rescore();
 }
@@ -168,7 +173,7 @@ void StreamMatcher::search() {
                                      window_.peak - wait_ / 2, window_.peak);
     (start + peak < decided_end ? settled_ : open).push_back({spike, start});
   }
-  for (const Found& found : std::span(settled_).subspan(known)) {
+  for (Found& found : std::span(settled_).subspan(known)) {
     subtract(found);
     report(found, open);
   }
@@ -201,13 +206,13 @@ void StreamMatcher::subtract(const Found& found) {
   }
 }
 
-void StreamMatcher::report(const Found& found, std::span<const Found> open) {
+void StreamMatcher::report(Found& found, std::span<const Found> open) {
   const Catalogue& catalogue = model_->edition->catalogue;
   const std::uint32_t unit = found.spike.unit;
   const std::int64_t frame = found.first_frame + (2 * found.spike.start >= kernels::spike_phases ? 1 : 0) +
                              catalogue.peak_frame(unit);
   const auto fired_within = [&](double seconds) {
-    return std::count_if(std::as_const(settled_).data(), &found, [&](const Found& other) {
+    return std::count_if(settled_.data(), &found, [&](const Found& other) {
       return other.spike.unit == unit &&
              std::abs(found.first_frame - other.first_frame) <= rate_.frames(seconds);
     });
@@ -215,21 +220,67 @@ void StreamMatcher::report(const Found& found, std::span<const Found> open) {
   if (!catalogue.shows(unit) || frame < decided_end_ - rate_.frames(max_lateness_s) ||
       fired_within(dead_time_s) > 0)
     return;
-  const Waveform residual = residual_at(found, open);
-  const Misfit misfit(model_->edition->scene.noise, residual);
+  const Scene& scene = model_->edition->scene;
+  const SiteRange sites = catalogue.sites_to_cut(unit, *model_->placement);
+  const std::int64_t first_scored = found.first_frame + window_.first_scored;
+  if (lost_.touch(scene, sites, {first_scored, first_scored + window_.scored_length})) return;
+  const Waveform residual = residual_at(found, sites, open);
+  const Misfit misfit(scene.noise, residual);
   const float energy = found.spike.energy(*model_->placement);
-  // No cell fires a third time so soon. The noise may have risen since the learner last measured it.
-  if (fired_within(3e-3) >= 2 || misfit.is_artefact(energy)) {
-    ++totals_.dropped;
-  } else if (!misfit.drowns(energy)) {
+  // No cell fires a third time so soon.
+  const bool is_artefact =
+      fired_within(3e-3) >= 2 || misfit.is_artefact(energy) || is_widespread(unit, frame);
+  found.is_foreign = is_artefact || misfit.is_foreign(energy, model_->usual_excesses[unit]);
+  // The noise may have risen since the learner last measured it.
+  const bool is_good = !misfit.drowns(energy) && !is_in_artefact(found, sites, open);
+  JumpWatch& jump = jumps_[model_->edition->units[unit].shank];
+  jump.add(rate_.seconds(frame), is_good);
+  if (is_artefact) ++totals_.dropped;
+  if (is_good && !jump.has_jumped()) {
     labelled_.push_back(
         catalogue.label(found.spike, std::max(frame, decided_end_), *model_->placement, residual));
   }
 }
 
-Waveform StreamMatcher::residual_at(const Found& found, std::span<const Found> open) const {
+bool StreamMatcher::is_in_artefact(const Found& found, SiteRange sites, std::span<const Found> open) const {
   const Placement& placement = *model_->placement;
-  const SiteRange sites = model_->edition->catalogue.sites_to_cut(found.spike.unit, placement);
+  const auto spoils = [&](const Found& other) {
+    return (other.is_foreign || other.spike.scale >= kernels::max_spike_scale) &&
+           2 * other.spike.energy(placement) > found.spike.energy(placement) &&
+           std::abs(other.first_frame - found.first_frame) <= window_.scored_length &&
+           !(model_->edition->catalogue.sites_to_cut(other.spike.unit, placement) & sites).empty();
+  };
+  return std::ranges::any_of(settled_, spoils) || std::ranges::any_of(open, spoils);
+}
+
+bool StreamMatcher::is_widespread(std::uint32_t unit, std::int64_t frame) const {
+  // Noise that the sites share often reaches 3 standard deviations on all of them at once.
+  constexpr float reach_um = 100, min_deviations = 4;
+  constexpr std::uint32_t min_far_sites = 4;
+  const Edition& edition = *model_->edition;
+  const Sites& sites = edition.scene.sites;
+  const Unit& own = edition.units[unit];
+  const SiteRange near = sites.around(own.shank, own.y_um + model_->placement->drifts_um[unit], reach_um);
+  const auto row = row_of(samples_, frame);
+  const auto is_shared_in = [&](SiteRange range) {
+    float peak = 0;
+    for (std::uint32_t site = range.first; site < range.end; ++site) {
+      if (!edition.scene.is_bad[site]) peak = std::max(peak, std::abs(row[sites.channels[site]]));
+    }
+    std::uint32_t sharing = 0;
+    for (std::uint32_t site = range.first; site < range.end; ++site) {
+      const std::uint32_t channel = sites.channels[site];
+      const double least = std::max<double>(peak / 4, min_deviations * edition.sorted->noise[channel]);
+      if (!near.holds(site) && std::abs(row[channel]) > least) ++sharing;
+    }
+    const std::uint32_t far = range.size() - near.size();
+    return far >= min_far_sites && 2 * sharing > far;
+  };
+  return is_shared_in(sites.shanks[own.shank]) || is_shared_in({0, sites.count()});
+}
+
+Waveform StreamMatcher::residual_at(const Found& found, SiteRange sites, std::span<const Found> open) const {
+  const Placement& placement = *model_->placement;
   const std::vector<std::uint32_t>& channels = model_->edition->scene.sites.channels;
   // A phase spreads the filters by a few frames.
   const int first = std::max(window_.first_scored - 3, 0),
@@ -239,7 +290,7 @@ Waveform StreamMatcher::residual_at(const Found& found, std::span<const Found> o
         return row_of(samples_, found.first_frame + first + frame)[channels[sites.first + site]];
       });
   for (const std::span<const Found> others : {std::span(settled_), open}) {
-    for (const auto& [spike, first_frame] : others) {
+    for (const auto& [spike, first_frame, is_foreign] : others) {
       const Waveform& known = placement.templates[spike.unit].plain;
       const SiteRange both = known.range & sites;
       const std::int64_t later = first_frame - found.first_frame, from = std::max<std::int64_t>(first, later),

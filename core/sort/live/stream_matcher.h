@@ -9,7 +9,9 @@
 #pragma once
 
 #include "core/engine/frame_queue.h"
+#include "core/sort/live/jump_watch.h"
 #include "core/sort/live/live_model.h"
+#include "core/sort/model/lost_samples.h"
 
 namespace dsp::sorting {
 
@@ -21,8 +23,8 @@ class StreamMatcher {
   /// The most frames in one call of `push`.
   static constexpr std::size_t max_frames = 512;
 
-  /// `host` is a stream of the CPU.
-  StreamMatcher(Stream& stream, Stream& host, const Signal& signal);
+  /// `host` is a stream of the CPU. No spike is labelled that rests on a sample in `lost`.
+  StreamMatcher(Stream& stream, Stream& host, const Signal& signal, const LostSamples& lost);
 
   /// The most frames by which its events trail the signal.
   [[nodiscard]] std::size_t latency_frames() const;
@@ -37,12 +39,13 @@ class StreamMatcher {
   SpikeTotals take_totals() { return std::exchange(totals_, {}); }
 
  private:
-  using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   struct Found {
     /// Its `start` holds only the phase.
     Spike spike;
     /// The frame of the recording at which its template starts.
     std::int64_t first_frame;
+    /// Whether it has been judged to be no spike of its unit.
+    bool is_foreign = false;
   };
 
   /// The row of a frame in a ring, whose number of rows is a power of two.
@@ -58,12 +61,18 @@ class StreamMatcher {
   void rescore();
   void search();
   void subtract(const Found& found);
-  void report(const Found& found, std::span<const Found> open);
+  void report(Found& found, std::span<const Found> open);
+  /// Whether it, or an overlapping fit of like size or more, is foreign or as large as a fit can be. An
+  /// artefact that is too large for one template is shared among several, and each of these may leave little.
+  [[nodiscard]] bool is_in_artefact(const Found& found, SiteRange sites, std::span<const Found> open) const;
+  /// Whether most sites far from the unit, on its shank or on the whole probe, have a good part of the peak.
+  [[nodiscard]] bool is_widespread(std::uint32_t unit, std::int64_t frame) const;
   /// What `settled_` and `open` leave of the signal at a spike.
-  [[nodiscard]] Waveform residual_at(const Found& found, std::span<const Found> open) const;
+  [[nodiscard]] Waveform residual_at(const Found& found, SiteRange sites, std::span<const Found> open) const;
   Events events_before(std::int64_t frame);
 
   Stream& stream_;
+  const LostSamples& lost_;
   Rate rate_;
   BasisWindow window_;
   /// How long a decision waits after the score. Then the frames of scores that are searched, and those that
@@ -86,6 +95,8 @@ class StreamMatcher {
   std::vector<Found> settled_;
   /// All events before `decided_end_` are known, and those before `reported_end_` have left.
   std::int64_t decided_end_ = 0, reported_end_ = 0;
+  /// For each shank.
+  std::vector<JumpWatch> jumps_;
   std::vector<SortedSpike> labelled_;
   SpikeTotals totals_;
 };

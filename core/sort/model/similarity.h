@@ -57,7 +57,14 @@ class Misfit {
   /// Whether it is well above the noise, and the spike is under 5 standard deviations of noise as loud as
   /// that. Or whether it is an artefact that all sites share, which whitening hides.
   [[nodiscard]] bool drowns(float explained) const {
-    return energy_ > usual_ * std::max(2.0F, explained / 25) || unmixed_ > 8 * usual_ + explained / 2;
+    return energy_ > usual_ * std::max(2.0F, explained / 25) || unmixed_ > 4 * usual_ + explained / 2;
+  }
+  /// Its energy beyond that of the known noise.
+  [[nodiscard]] float excess() const { return energy_ - usual_; }
+  /// Whether that is more than chance, more than a good template leaves, and far more than `usual_excess`,
+  /// which most spikes of the unit stay below. The signal is then something else that resembles the unit.
+  [[nodiscard]] bool is_foreign(float explained, float usual_excess) const {
+    return excess() > std::max({4 * std::sqrt(2 * usual_), 0.15F * explained, 3 * usual_excess});
   }
 
  private:

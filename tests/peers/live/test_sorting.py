@@ -171,6 +171,103 @@ def test_a_passing_fault_gives_few_false_spikes_and_leaves_the_units(launch_on_c
     assert np.mean(np.abs(truth["frame"][:, None] - old["frame"]).min(axis=0) > 10) < 0.02
 
 
+def is_near(frames, others, reach=8):
+    return np.any(np.abs(frames[:, None] - others) <= reach, axis=1)
+
+
+def judged(truth, found, first_s, end_s):
+    """Of the units that are well detected from 11 to 15 s: the share of their spikes that get their label in that
+    time, and the frames of the other spikes that get one of their labels."""
+    units = np.unique(between(truth, 11, 15)["unit"])
+    numbers, found = numbers_of(units, truth, found, 11, 15), between(found, first_s, end_s)
+    assert np.sum(numbers >= 0) >= 2
+    hits, wrong = [], []
+    for unit, number in zip(units[numbers >= 0], numbers[numbers >= 0], strict=True):
+        own, labelled = truth[truth["unit"] == unit], found["frame"][found["unit"] == number]
+        hits.extend(is_near(between(own, first_s, end_s)["frame"], labelled))
+        wrong.extend(labelled[~is_near(labelled, own["frame"])])
+    return np.mean(hits), np.array(wrong, int)
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize("first_s", [0, 15])
+def test_what_one_wire_has_lost_is_in_no_spike_and_no_template(launch_on_cpu, first_s):
+    """A slow wave makes each run of NaN end in a step."""
+    x, channels, truth = simulate(launch_on_cpu, TETRODE, 40)
+    x += 300 * np.sin(2 * np.pi * 7 * np.arange(len(x)) / RATE_HZ)[:, None]
+    whole = between(sort_live(x, channels), 15, 32)
+    x[first_s * RATE_HZ : 32 * RATE_HZ].reshape(-1, 2000, 4)[:, :300, 1] = np.nan
+    found = sort_live(x, channels)
+    during = between(found, 15, 32)
+    assert np.all(during["frame"] % 2000 >= 300)
+    false, false_anyway = (np.sum(~is_near(one["frame"], truth["frame"])) for one in (during, whole))
+    assert false <= 1.5 * false_anyway
+    assert np.all(numbers_of(busy_units(truth), truth, found, 33) >= 0)
+    assert np.array_equal(sort_live(x, channels, size=777)[["frame", "unit"]], found[["frame", "unit"]])
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize("lost", ["one wire for good", "single samples"])
+def test_the_rest_is_sorted_despite_nan(launch_on_cpu, lost):
+    x, channels, truth = simulate(launch_on_cpu, SHANK, 25)
+    if lost == "single samples":
+        x[np.random.default_rng(0).random(x.shape) < 0.002] = np.nan
+    else:
+        x[15 * RATE_HZ :, 10] = np.nan
+    assert judged(truth, sort_live(x, channels), 18, 25)[0] > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize("artefact", ["a pulse on all wires", "a unit's spike, but far larger"])
+def test_an_artefact_like_a_spike_goes_to_no_unit(launch_on_cpu, artefact):
+    x, channels, truth = simulate(launch_on_cpu, SHANK, 25)
+    rng, lags = np.random.default_rng(0), np.arange(-20, 50)
+    starts = np.arange(15 * RATE_HZ, 24 * RATE_HZ, 1801)
+    starts = starts[~is_near(starts, truth["frame"], 60)]
+    for start in starts:
+        if artefact == "a pulse on all wires":
+            shape = 0.35 * np.exp(-(((lags - 9) / 6) ** 2)) - np.exp(-((lags / 3) ** 2))
+            added = np.outer(shape, np.linspace(0.5, 1.5, 24)) * rng.uniform(100, 300)
+        else:
+            own = between(truth[truth["unit"] == rng.choice(busy_units(truth))], 1, 15)
+            mean = x[own["frame"][:, None] + lags].mean(axis=0)
+            added = (mean - np.linspace(mean[0], mean[-1], len(lags))) * rng.uniform(2.5, 5)
+        x[start + lags] += added
+    found = sort_live(x, channels)
+    assert len(starts) > 50
+    assert np.mean(is_near(starts, found["frame"], 30)) < 0.05
+    assert judged(truth, found, 15, 25)[0] > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize("jump_um", [20, 40])
+def test_after_a_jump_labels_are_missing_and_not_wrong(launch_on_cpu, jump_um):
+    x, channels, truth = simulate(launch_on_cpu, f"{SHANK} jump={jump_um} jump-interval=40 drift-file=drift", 35)
+    steps = np.abs(np.diff(np.load("drift/displacement_seg0.npy")[:, 0]))
+    jump_s, found = np.load("drift/temporal_bins_s_seg0.npy")[steps.argmax()], sort_live(x, channels)
+    assert 15 < jump_s < 25
+    assert len(judged(truth, found, jump_s, jump_s + 5)[1]) < 0.03 * len(between(truth, jump_s, jump_s + 5))
+    assert judged(truth, found, jump_s + 7, 35)[0] > 0.95
+
+
+@pytest.mark.slow("vulkan")
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize(("mains_hz", "harmonics", "size_uv"), [(50.03, 9, 1000), (59.9, 39, 300)])
+def test_hum_that_comes_and_goes_leaves_the_units(launch_on_cpu, backend, mains_hz, harmonics, size_uv):
+    x, channels, truth = simulate(launch_on_cpu, TETRODE, 30)
+    times_s = np.arange(10 * RATE_HZ) / RATE_HZ
+    angles = 2 * np.pi * (mains_hz + 0.002 * times_s) * times_s
+    hum = sum(size_uv / k * np.sin(k * angles) for k in range(1, harmonics + 1, 2))
+    x[15 * RATE_HZ : 25 * RATE_HZ] += np.outer(hum, [0.6, 1.4, 0.9, 1.1])
+    found = sort_live(x, channels, backend=backend)
+    for first_s, end_s in [(16, 25), (26, 30)]:
+        share, wrong = judged(truth, found, first_s, end_s)
+        assert share > 0.95
+        assert len(wrong) <= 2
+    again = sort_live(x, channels, size=777, backend=backend)
+    assert np.array_equal(again[["frame", "unit"]], found[["frame", "unit"]])
+
+
 def test_a_model_keeps_its_cells_beside_new_ones_and_no_number_is_given_twice(launch_on_cpu):
     x, channels, truth = simulate(launch_on_cpu, SHANK, 70)
     launch_on_cpu("dspfilesrc location=cells.npy ! dspsort ! dspeventsink location=first.phy")
