@@ -75,8 +75,8 @@ SparseRow curvature_weights(const DepthSites& sites, bool fits_x) {
     for (std::size_t index = 0; index < sites.size(); ++index) values[index] = sites[index].*coordinate;
     return values -= mean_of(sites, coordinate);
   };
-  using Values = const std::valarray<double>&;
-  const auto dot = [](Values one, Values other) { return (one * other).sum(); };
+  using Column = const std::valarray<double>&;
+  const auto dot = [](Column one, Column other) { return (one * other).sum(); };
   const auto count = static_cast<double>(sites.size());
   const std::valarray<double> y = centred(&DepthSite::y_um);
   std::valarray<double> x = centred(&DepthSite::x_um), square = y * y - dot(y, y) / count;
