@@ -45,10 +45,12 @@ std::optional<EventFormat> recording_format_of(const fs::path& file) {
 }
 
 [[noreturn]] void refuse_signal_file(const std::string& label) {
-  fail(ErrorCode::format,
-       "{} is a recording whose events dspeventsrc cannot read; for the edges on one of its channels use "
-       "dspfilesrc select=all ! dspcrossings, or export its events as a table",
-       label);
+  throw NoEvents(
+      ErrorCode::format,
+      fmt::format(
+          "{} is a recording whose events dspeventsrc cannot read; for the edges on one of its channels use "
+          "dspfilesrc select=all ! dspcrossings, or export its events as a table",
+          label));
 }
 
 std::unique_ptr<Recording> open_for_timing(const FoundStream& stream) {
@@ -148,14 +150,16 @@ void select_lists(const EventInput& input, RecordedEvents& recorded) {
   const bool are_lists = EventLayout(recorded.kind.fields).find("text") != nullptr;
   if (!are_lists && select.empty()) is_taken.flip();
   for (const std::size_t channel : input.selected(table)) is_taken[channel] = true;
-  std::set<std::string_view> left_out;
   recorded.events.erase_if([&](const Event& event) {
     if (event.channel < 0 || event.channel >= std::ssize(table))
       fail(ErrorCode::format, "{} has an event on channel {}, but only {} channels", input.label,
            event.channel, table.size());
-    if (!is_taken[event.channel]) left_out.insert(table[event.channel].name);
     return !is_taken[event.channel];
   });
+  std::vector<std::string_view> left_out;
+  for (std::size_t channel = 0; channel < table.size(); ++channel) {
+    if (!is_taken[channel]) left_out.push_back(table[channel].name);
+  }
   if (select.empty() && !left_out.empty())
     input.logger.inform(
         fmt::format("{} also has {}; set select to read that", input.label, fmt::join(left_out, ", ")));

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "core/base/error.h"
 #include "core/base/logger.h"
 #include "core/io/metadata.h"
 #include "core/signal/events.h"
@@ -35,6 +36,11 @@ struct RecordedEvents {
   std::vector<std::filesystem::path> files;
   /// While it lives, no writer replaces one of `files`.
   std::shared_ptr<const void> claim;
+};
+
+/// For a recording that has no events at all, as opposed to events that cannot be read.
+struct NoEvents : Error {
+  using Error::Error;
 };
 
 RecordedEvents read_events(const EventQuery& query, const Logger& logger);

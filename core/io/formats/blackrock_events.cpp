@@ -226,7 +226,12 @@ std::vector<FoundStream> signals_of_blackrock(const std::filesystem::path& file)
 }
 
 RecordedEvents read_blackrock_events(const EventInput& input) {
-  NevFile nev(extension_of(input.file) == ".nev" ? input.file : sibling(input.file, ".nev"));
+  const std::filesystem::path path =
+      extension_of(input.file) == ".nev" ? input.file : sibling(input.file, ".nev");
+  if (!exists_at(path))
+    throw NoEvents(ErrorCode::not_found,
+                   fmt::format("{} has its events in {}, which does not exist", input.label, path.string()));
+  NevFile nev(path);
   if (nev.is_cut()) input.logger.warn_of_loss(fmt::format("{} ends within a packet", nev.file.label()));
   const std::optional<std::size_t> wanted = resets_before_signal(input, nev);
   std::size_t elsewhere = 0;

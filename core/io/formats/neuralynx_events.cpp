@@ -62,7 +62,8 @@ std::vector<FoundStream> signals_of_neuralynx(const std::filesystem::path& file)
 RecordedEvents read_neuralynx_events(const EventInput& input) {
   const std::vector<std::filesystem::path> files =
       extension_of(input.file) == ".nev" ? std::vector{input.file} : files_beside(input.file, ".nev");
-  if (files.empty()) fail(ErrorCode::not_found, "{} has no .nev file of events beside it", input.label);
+  if (files.empty())
+    throw NoEvents(ErrorCode::not_found, input.label + " has no .nev file of events beside it");
   MarkerLists lists;
   for (const std::filesystem::path& path : files) add_neuralynx_events(input, {"", path}, lists);
   if (input.signal || lists.markers.empty()) return input.pack(std::move(lists));

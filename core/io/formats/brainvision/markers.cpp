@@ -41,7 +41,11 @@ class RowFrames {
 std::filesystem::path marker_file_of(const std::filesystem::path& file) {
   if (extension_of(file) == ".vmrk") return file;
   const std::filesystem::path header = extension_of(file) == ".vhdr" ? file : sibling(file, ".vhdr");
-  return companion(header, Sections(InputFile("", header)), "MarkerFile", ".vmrk");
+  const Sections sections(InputFile("", header));
+  std::filesystem::path markers = companion(header, sections, "MarkerFile", ".vmrk");
+  if (sections.text("Common Infos", "MarkerFile").empty() && !exists_at(markers))
+    throw NoEvents(ErrorCode::not_found, sections.label + " names no MarkerFile");
+  return markers;
 }
 
 }  // namespace

@@ -58,10 +58,12 @@ RecordedEvents read_edf_annotations(const EventInput& input) {
   EdfHeader header = read_edf_header(file);
   std::erase_if(header.annotations, [](const EdfSignal& signal) { return signal.samples == 0; });
   if (header.annotations.empty())
-    fail(ErrorCode::format,
-         "{} has no annotations; for the codes on a channel such as Status use dspfilesrc select=Status ! "
-         "dspcrossings",
-         file.label());
+    throw NoEvents(
+        ErrorCode::format,
+        fmt::format(
+            "{} has no annotations; for the codes on a channel such as Status use dspfilesrc select=Status ! "
+            "dspcrossings",
+            file.label()));
   const std::uint64_t records = (file.size() - header.bytes) / header.record_bytes;
   if (static_cast<double>(records) < header.claimed_records)
     input.logger.warn_of_loss(
