@@ -75,9 +75,9 @@ Step stored_step(const Json& entry) {
   return step;
 }
 
-Steps steps_in(const Json& sidecar) {
+HistorySteps steps_in(const Json& sidecar) {
   check_sidecar_version(sidecar);
-  Steps steps;
+  HistorySteps steps;
   if (const Json list = sidecar["history"]) {
     for (std::size_t index = 0; index < list.size(); ++index) steps.push_back(stored_step(list.at(index)));
   } else if (const Json provenance = sidecar["provenance"]; provenance["pipeline"]) {
@@ -89,8 +89,8 @@ Steps steps_in(const Json& sidecar) {
 }
 
 /// Keeps the last place of each step, which is behind all that have used it.
-Steps without_repeats(const Steps& steps) {
-  Steps unique;
+HistorySteps without_repeats(const HistorySteps& steps) {
+  HistorySteps unique;
   std::set<std::string> seen;
   for (const Step& step : std::views::reverse(steps)) {
     if (seen.insert(step.id).second) unique.push_back(step);
@@ -101,7 +101,7 @@ Steps without_repeats(const Steps& steps) {
 
 /// What does not fit is left out of the middle: the first step stays, then those that began with raw files,
 /// and then the latest.
-Steps within_limit(const Steps& steps) {
+HistorySteps within_limit(const HistorySteps& steps) {
   std::vector<bool> is_kept(steps.size());
   std::size_t bytes = 0;
   for (const bool takes_any : {false, true}) {
@@ -113,7 +113,7 @@ Steps within_limit(const Steps& steps) {
       is_kept[index] = index == 0 || bytes <= max_history_bytes;
     }
   }
-  Steps kept;
+  HistorySteps kept;
   for (std::size_t index = 0; index < steps.size(); ++index) {
     if (is_kept[index]) kept.push_back(steps[index]);
   }
@@ -156,8 +156,8 @@ StoredHistory read_history(const fs::path& path) {
   }
 }
 
-Steps history_after(Step step, const std::vector<fs::path>& inputs, const Logger& logger) {
-  Steps steps(1);
+HistorySteps history_after(Step step, const std::vector<fs::path>& inputs, const Logger& logger) {
+  HistorySteps steps(1);
   std::set<fs::path> seen;
   for (const fs::path& given : inputs) {
     if (!is_own_input(given)) continue;
@@ -179,7 +179,7 @@ Steps history_after(Step step, const std::vector<fs::path>& inputs, const Logger
   return within_limit(without_repeats(steps));
 }
 
-JsonValue history_as_json(const Steps& history) {
+JsonValue history_as_json(const HistorySteps& history) {
   const auto or_null = [](const std::string& text) { return text.empty() ? JsonValue() : JsonValue(text); };
   JsonList steps;
   for (const Step& step : history) {

@@ -36,18 +36,18 @@ struct Step {
 };
 
 /// Each step is listed once, before those that made its inputs. So the file's own is the first.
-using Steps = std::vector<Step>;
+using HistorySteps = std::vector<Step>;
 
 /// Gives `step` its id and these inputs, and adds their histories. Paths that do not exist are passed over.
 /// Warns of an input whose history cannot be read.
-Steps history_after(Step step, const std::vector<std::filesystem::path>& inputs, const Logger& logger);
+HistorySteps history_after(Step step, const std::vector<std::filesystem::path>& inputs, const Logger& logger);
 
 /// The output that `path` is or belongs to: the folder, for an array of a Zarr group or of a sorting.
 std::filesystem::path whole_output(const std::filesystem::path& path);
 
 struct StoredHistory {
   /// Empty for a file without a sidecar.
-  Steps steps;
+  HistorySteps steps;
   /// As in `StepInput`.
   std::string note;
 };
@@ -55,7 +55,7 @@ struct StoredHistory {
 /// That of a file or a folder, or of the sidecar that `path` names. Damage gives a note, and no error.
 StoredHistory read_history(const std::filesystem::path& path);
 
-JsonValue history_as_json(const Steps& history);
+JsonValue history_as_json(const HistorySteps& history);
 
 /// At most `count` entries, the last of which stands for all the rest. Those with a history come first.
 std::vector<StepInput> shortened(std::vector<StepInput> inputs, std::size_t count);

@@ -47,7 +47,7 @@ const FoundStream& usual_target(const std::vector<FoundStream>& streams, const S
 /// The inputs of the first step in the making of an output. Each step lists first what it takes its frames
 /// from.
 std::vector<fs::path> raw_files_of(const fs::path& output) {
-  const Steps steps = read_history(whole_output(output)).steps;
+  const HistorySteps steps = read_history(whole_output(output)).steps;
   auto step = steps.begin();
   while (step != steps.end() && !step->inputs.empty() && !step->inputs[0].made_by.empty()) {
     const auto earlier = std::ranges::find(step + 1, steps.end(), step->inputs[0].made_by, &Step::id);

@@ -198,7 +198,7 @@ std::string input_as_text(const StepInput& input, const std::map<std::string, st
   return text + (input.note.empty() ? "" : "; " + printable(input.note)) + '\n';
 }
 
-std::string history_as_text(const std::filesystem::path& path, const Steps& history) {
+std::string history_as_text(const std::filesystem::path& path, const HistorySteps& history) {
   constexpr std::size_t max_raw_inputs = 10;
   std::map<std::string, std::size_t> numbers;
   for (std::size_t number = history.size(); const Step& step : history) numbers.emplace(step.id, number--);
