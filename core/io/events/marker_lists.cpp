@@ -1,5 +1,7 @@
 #include "core/io/events/marker_lists.h"
 
+#include <ranges>
+
 #include "core/base/error.h"
 #include "core/base/text.h"
 
@@ -24,18 +26,23 @@ std::int32_t MarkerLists::channel_of(const std::string& name, bool usable) {
 }
 
 void MarkerLists::number_texts() {
-  std::map<std::string_view, std::int64_t> codes;
   std::int64_t greatest = 0;
-  for (Marker& marker : markers) {
-    if (marker.code == no_code)
-      marker.code = parse_number<std::int64_t>(trimmed(marker.text)).value_or(no_code);
-    if (marker.code == no_code) codes[marker.text];
-    // A code this large is an identifier or a mask of bits, and leaves no room above it.
-    if (marker.code < INT64_MAX / 2) greatest = std::max(greatest, marker.code);
-  }
-  for (std::int64_t next = first_text_code.value_or(greatest + 1); auto& [text, code] : codes) code = next++;
-  for (Marker& marker : markers) {
-    if (marker.code == no_code) marker.code = codes[marker.text];
+  for (const bool usable : {true, false}) {
+    auto some = markers | std::views::filter(
+                              [&](const Marker& marker) { return table_[marker.channel].usable == usable; });
+    std::map<std::string_view, std::int64_t> codes;
+    for (Marker& marker : some) {
+      if (marker.code == no_code)
+        marker.code = parse_number<std::int64_t>(trimmed(marker.text)).value_or(no_code);
+      if (marker.code == no_code) codes[marker.text];
+      // A code this large is an identifier or a mask of bits, and leaves no room above it.
+      if (marker.code < INT64_MAX / 2) greatest = std::max(greatest, marker.code);
+    }
+    if (usable && first_text_code) greatest = *first_text_code - 1;
+    for (auto& [text, code] : codes) code = ++greatest;
+    for (Marker& marker : some) {
+      if (marker.code == no_code) marker.code = codes[marker.text];
+    }
   }
 }
 

@@ -19,9 +19,11 @@ class MarkerLists {
   /// The channel for the list of that name, which is added if it is new. An unusable list is read only if it
   /// is selected.
   std::int32_t channel_of(const std::string& name, bool usable = true);
+  [[nodiscard]] const ChannelTable& table() const { return table_; }
 
   /// Texts that are no whole numbers get codes in sorted order, from `first_text_code` if that is set and
-  /// otherwise from above the greatest code. The result lacks its rate.
+  /// otherwise from above the greatest code. The unusable lists do not change the codes of the others. The
+  /// result lacks its rate.
   [[nodiscard]] RecordedEvents pack(const std::string& label, const Logger& logger) &&;
 
   /// In any order.

@@ -38,7 +38,10 @@ std::vector<Marker> markers_in(const Events& events, const EventLayout& layout) 
   std::vector<Marker> markers;
   for (const Event& event : events.records) {
     const std::byte* record = &packed[markers.size() * layout.record_bytes];
-    const auto whole = [](auto number) { return static_cast<std::int64_t>(number); };
+    const auto whole = []<class Number>(Number number) {
+      return std::is_integral_v<Number> ? static_cast<std::int64_t>(number)
+                                        : std::int64_t{std::llround(number)};
+    };
     markers.push_back({event.frame, event.channel, event.amplitude,
                        code ? code->type.visit(record + code->offset, whole) : event.channel,
                        duration ? duration->number_in(record) : 0,

@@ -275,6 +275,8 @@ std::vector<FoundStream> find_blackrock(const std::filesystem::path& location) {
                        location,
                        {location},
                        std::bind_front(open_nsx, location, header, run)});
+  // Processors that start together often store one frame before they reset their clocks.
+  if (runs.size() == 2 && runs[0].frames == 1) streams[1].is_main = true;
   return streams;
 }
 

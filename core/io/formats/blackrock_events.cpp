@@ -8,6 +8,7 @@
 #include "core/io/events/event_readers.h"
 #include "core/io/file/binary_reader.h"
 #include "core/io/file/byte_codec.h"
+#include "core/io/file/utf16.h"
 #include "core/io/formats/readers.h"
 
 namespace dsp {
@@ -137,18 +138,9 @@ std::string nev_comment(Decoder body) {
   const bool is_utf16 = body.next<std::uint8_t>() == 1;
   // A flag and a colour.
   body.take(5);
-  std::u32string points;
-  while (body.rest.size() >= (is_utf16 ? 2 : 1)) {
-    const char32_t point = is_utf16 ? body.next<std::uint16_t>() : body.next<std::uint8_t>();
-    if (point == 0) break;
-    if (point >> 10 == 0x37 && !points.empty() && points.back() >> 10 == 0x36) {
-      points.back() = 0x10000 + ((points.back() & 0x3FF) << 10) + (point & 0x3FF);
-    } else {
-      points += point;
-    }
-  }
-  std::ranges::replace_if(points, [](char32_t point) { return point >> 11 == 0x1B; }, U'\uFFFD');
-  return is_utf16 ? utf8(points) : std::string(points.begin(), points.end());
+  const std::size_t size = body.rest.size();
+  const std::string_view text(body.take(size), size);
+  return is_utf16 ? text_of_utf16(text) : std::string(text.substr(0, text.find('\0')));
 }
 
 using PacketVisitor = std::function<void(NevPacket)>;

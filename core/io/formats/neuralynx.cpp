@@ -147,10 +147,13 @@ std::unique_ptr<Recording> open_ncs(const std::vector<NcsFile>& files, const Ope
            read_ncs(path, *index, frame, to);
          }});
   }
+  // The first records may be empty.
+  const double first_s =
+      1e-6 * static_cast<double>(files[0].first_us) + (clock.marks.empty() ? 0 : clock.marks[0].time_s);
   return with_metadata(place_segments(join_columns(Rate::from_hz(timing.rate_hz), SampleFormat::s16,
                                                    index->starts.back(), std::move(columns)),
                                       timing.segments),
-                       {.start_s = 1e-6 * static_cast<double>(files[0].first_us) - files[0].delay_s});
+                       {.start_s = first_s - files[0].delay_s});
 }
 
 }  // namespace

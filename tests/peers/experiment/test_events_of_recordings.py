@@ -162,6 +162,32 @@ def test_xdf_markers_follow_a_clock_that_pauses_and_wanders():
     assert gstdsp.read_events("in.xdf", select="mouse.1").code.tolist() == counts(4, 2)[:, 1].tolist()
 
 
+@pytest.mark.parametrize("jitter_s", [0, 0.01])
+def test_xdf_markers_stay_on_their_samples_where_the_rate_changes_by_a_percent(jitter_s):
+    steps = np.arange(30000)
+    times_s = 50 + steps / 500 + 0.06 * np.sin(steps / 3000)
+    late_s = np.random.default_rng(1).uniform(0, jitter_s, len(steps)) * (steps % 3 > 0)
+    chosen = np.arange(1000, 29000, 997)
+    streams = {"EEG": (500, ramp(30000), times_s + late_s), "M": (0, ramp(len(chosen)), times_s[chosen])}
+    vendor_files.xdf("in.xdf", streams)
+    assert gstdsp.read_events("in.xdf").frame.tolist() == chosen.tolist()
+
+
+def test_xdf_markers_stay_on_their_samples_where_only_a_stretch_has_the_nominal_rate():
+    times_s = 50 + np.cumsum(np.repeat([1 / 500, 1 / 510], [5000, 15000]))
+    chosen = np.arange(500, 20000, 997)
+    vendor_files.xdf("in.xdf", {"EEG": (500, ramp(20000), times_s), "M": (0, ramp(len(chosen)), times_s[chosen])})
+    assert gstdsp.read_events("in.xdf").frame.tolist() == chosen.tolist()
+
+
+def test_xdf_measurements_do_not_change_the_codes_of_markers():
+    times_s = np.array([1.0, 2.0])
+    streams = {"M": (0, np.array([["go"], ["stop"]]), times_s), "gaze": (0, np.array([[0.5, 640]] * 2), times_s)}
+    vendor_files.xdf("in.xdf", streams)
+    assert gstdsp.read_events("in.xdf").code.tolist() == [1, 2]
+    assert gstdsp.read_events("in.xdf", select="all").code.tolist() == [1, 641, 640, 2, 641, 640]
+
+
 def test_xdf_signals_that_start_apart_must_be_chosen_and_markers_alone_start_at_0():
     markers = {"M": (0, np.array([["a"], ["b"]]), np.array([11.0, 12.5]))}
     signals = {name: (hz, ramp(50), start + np.arange(50) / hz) for name, hz, start in [("A", 10, 10), ("B", 20, 11)]}

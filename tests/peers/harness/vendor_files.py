@@ -110,8 +110,15 @@ def brainvision(path, samples, starts=((0, "20200101100000000000"),), orientatio
     (samples.T if orientation == "VECTORIZED" else samples).tofile(path.with_suffix(".eeg"))
 
 
+def xdf_chunk(tag, body):
+    return struct.pack("<BIH", 4, len(body) + 2, tag) + body
+
+
 def xdf(path, streams, offset_s=0.0):
-    """`streams` maps a name to the nominal rate, the frames, and their times on a clock that is `offset_s` behind."""
+    """`streams` maps a name to the nominal rate, the frames, and their times on a clock that is `offset_s` behind.
+
+    An array has an offset for each frame. Those of the frames that begin a chunk are then stored before it.
+    """
     formats = {"i1": "int8", "i2": "int16", "i4": "int32", "i8": "int64", "f4": "float32", "f8": "double64"}
 
     def packed(row):
@@ -119,10 +126,7 @@ def xdf(path, streams, offset_s=0.0):
             return row.tobytes()
         return b"".join(struct.pack("<BI", 4, len(text.encode())) + text.encode() for text in row)
 
-    def chunk(tag, body):
-        return struct.pack("<BIH", 4, len(body) + 2, tag) + body
-
-    content = b"XDF:" + chunk(1, b"<info><version>1.0</version></info>")
+    content = b"XDF:" + xdf_chunk(1, b"<info><version>1.0</version></info>")
     for number, (name, (rate_hz, samples, times_s)) in enumerate(streams.items(), 1):
         identity = struct.pack("<I", number)
         kind = formats.get(samples.dtype.str[1:], "string")
@@ -130,13 +134,15 @@ def xdf(path, streams, offset_s=0.0):
             f"<info><name>{name}</name><type>EEG</type><channel_count>{samples.shape[1]}</channel_count><nominal_srate>"
             f"{rate_hz}</nominal_srate><channel_format>{kind}</channel_format></info>"
         )
-        content += chunk(2, identity + info.encode())
+        content += xdf_chunk(2, identity + info.encode())
         frames = [struct.pack("<Bd", 8, time) + packed(row) for time, row in zip(times_s, samples, strict=True)]
         for first in range(0, len(frames), 100):
             some = frames[first : first + 100]
-            content += chunk(3, identity + struct.pack("<BI", 4, len(some)) + b"".join(some))
-        for time_s in np.linspace(times_s[0], times_s[-1], 5):
-            content += chunk(4, identity + struct.pack("<dd", time_s, offset_s))
+            if np.ndim(offset_s):
+                content += xdf_chunk(4, identity + struct.pack("<dd", times_s[first], offset_s[first]))
+            content += xdf_chunk(3, identity + struct.pack("<BI", 4, len(some)) + b"".join(some))
+        for time_s in np.linspace(times_s[0], times_s[-1], 0 if np.ndim(offset_s) else 5):
+            content += xdf_chunk(4, identity + struct.pack("<dd", time_s, offset_s))
     Path(path).write_bytes(content)
 
 

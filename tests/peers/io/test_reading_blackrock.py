@@ -69,6 +69,11 @@ def test_a_reset_of_the_clock_begins_another_stream(folder):
     ]
 
 
+def test_one_frame_before_a_reset_needs_no_choice(launch_on_cpu):
+    vendor_files.nsx("in.ns2", [(90000, SAMPLES[:1]), (102, SAMPLES[1:])], period=30)
+    np.testing.assert_array_equal(launch_on_cpu.signals(tables.source("in.ns2"))[0], SAMPLES[1:] / 4)
+
+
 def test_a_file_that_was_not_closed_is_read_to_its_end(launch_on_cpu):
     vendor_files.nsx("in.ns5", [(0, SAMPLES[:0])])
     with open("in.ns5", "ab") as file:

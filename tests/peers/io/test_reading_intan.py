@@ -76,3 +76,22 @@ def test_a_channel_whose_file_is_missing_is_told_of(launch_on_cpu):
     os.remove("amp-A-001.dat")
     assert tables.streams("info.rhd")[0].only("electrode")["name"].tolist() == ["A-000", "A-002"]
     assert "only 2 have a file" in launch_on_cpu("dspfilesrc location=info.rhd ! fakesink").warnings[0]
+
+
+@pytest.mark.parametrize("has_numbers", [True, False])
+def test_auxiliary_inputs_in_the_amplifiers_file_are_told_from_the_electrodes(launch_on_cpu, has_numbers):
+    samples = SAMPLES[:256]
+    vendor_files.intan("info.rhd", samples, layout="signals")
+    auxiliary = np.fromfile("auxiliary.dat", "<u2")
+    np.column_stack([samples, (auxiliary ^ 0x8000).view("<i2")]).tofile("amplifier.dat")
+    for name in ["auxiliary.dat"] + ["time.dat"] * (not has_numbers):
+        os.remove(name)
+    main, other = launch_on_cpu.signals(tables.source("."), tables.source(".", "stream-name=auxiliary"))
+    assert_samples(main[:, :3], 0.195 * samples)
+    assert_samples(other[:, 0], 37.4e-6 * auxiliary)
+
+
+def test_a_file_with_other_channels_than_its_header_is_refused(launch_on_cpu):
+    vendor_files.intan("info.rhd", SAMPLES, layout="signals")
+    SAMPLES[:, :2].tofile("amplifier.dat")
+    assert "has 2 samples for each frame" in launch_on_cpu.refusal(tables.source("."))

@@ -57,3 +57,9 @@ def test_channels_whose_records_differ_in_time_are_not_read_as_if_they_agreed(la
     vendor_files.ncs("CSC1.ncs", records(0, (0, 16000, 500000)))
     vendor_files.ncs("CSC2.ncs", records(1, (0, 484000, 500000)))
     assert "read that file alone" in launch_on_cpu.refusal(tables.source("."))
+
+
+def test_an_empty_first_record_does_not_move_the_start(launch_on_cpu):
+    samples = counts(512, 1)[:, 0]
+    vendor_files.ncs("in.ncs", [(1_000_000, samples[:0]), (3_000_000, samples), (3_016_000, samples)])
+    assert timed_signal(launch_on_cpu, "in.ncs")[2] == pytest.approx(3)

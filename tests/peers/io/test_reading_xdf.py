@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,3 +79,43 @@ def test_a_dropout_is_a_gap_and_jitter_is_not(launch_on_cpu, jitter_s):
     _, frames, start_s = timed_signal(launch_on_cpu, "in.xdf")
     assert np.flatnonzero(np.diff(frames) != 1).tolist() == [8999]
     np.testing.assert_allclose(start_s + frames / tables.stream("in.xdf").rate, 70 + recorded / true_hz, 0, 1 / 500)
+
+
+@pytest.mark.parametrize(("count", "wrong"), [(2000, 0), (2000, 1000), (1100, 1000)])
+def test_one_wrong_clock_offset_moves_no_frame(launch_on_cpu, count, wrong):
+    offsets_s = np.where(np.arange(count) == wrong, 993, 1000)
+    vendor_files.xdf("in.xdf", {"EEG": (20, counts(count, 1), 70 + np.arange(count) / 20)}, offsets_s)
+    _, frames, start_s = timed_signal(launch_on_cpu, "in.xdf")
+    assert (start_s, tables.stream("in.xdf").rate, frames.tolist()) == (1070, 20, [*range(count)])
+
+
+@pytest.mark.parametrize("stamps", ["stall", "zero", "last zero"])
+def test_a_sender_that_stalls_or_gives_one_stamp_of_0_loses_no_frame(launch_on_cpu, stamps):
+    times_s = 70 + np.arange(6000) / 100
+    if stamps == "stall":
+        times_s[2000:2300] = times_s[2300]
+    else:
+        times_s[2050 if stamps == "zero" else -1] = 0
+    vendor_files.xdf("in.xdf", {"EEG": (100, counts(6000, 1), times_s)}, np.zeros(6000))
+    _, frames, start_s = timed_signal(launch_on_cpu, "in.xdf")
+    assert (start_s, tables.stream("in.xdf").rate, frames.tolist()) == (70, 100, [*range(6000)])
+
+
+def test_a_sender_whose_clock_shows_the_same_times_again_goes_on_after_a_gap(launch_on_cpu):
+    times_s = np.r_[70 + np.arange(2000) / 20, 40 + np.arange(3000) / 20]
+    vendor_files.xdf("in.xdf", {"EEG": (20, counts(5000, 1), times_s)}, np.repeat([1000, 1200], [2000, 3000]))
+    _, frames, start_s = timed_signal(launch_on_cpu, "in.xdf")
+    assert (start_s, frames.tolist()) == (1070, [*range(2000), *range(3400, 6400)])
+
+
+def test_reading_goes_on_at_the_boundary_after_damage(launch_on_cpu):
+    samples = counts(300, 2)
+    vendor_files.xdf("in.xdf", {"EEG": (100, samples, 70 + np.arange(300) / 100)})
+    content = Path("in.xdf").read_bytes()
+    _, second, third = (found.start() for found in re.finditer(rb"\x04.{4}\x03\0\x01\0\0\0\x04d", content, re.S))
+    boundary = vendor_files.xdf_chunk(5, bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4"))
+    Path("in.xdf").write_bytes(content[:second] + bytes(5000) + boundary + content[third:])
+    ours, frames, _ = timed_signal(launch_on_cpu, "in.xdf")
+    np.testing.assert_array_equal(frames, np.r_[0:100, 200:300])
+    assert_samples(ours, samples[frames])
+    assert "of its bytes are not read" in tables.info("in.xdf").stderr

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "core/base/text.h"
 #include "core/io/file/binary_reader.h"
+#include "core/io/file/utf16.h"
 
 namespace dsp::intan {
 namespace {
@@ -16,18 +16,7 @@ bool is_digital(Kind kind) { return kind == Kind::digital_in || kind == Kind::di
 /// Qt's string: a size in bytes, or all ones for none, and UTF-16.
 std::string next_string(BinaryReader& reader) {
   const auto size = reader.next<std::uint32_t>();
-  const std::string bytes = reader.bytes(size == UINT32_MAX ? 0 : size);
-  std::u32string points;
-  for (std::size_t index = 0; index + 1 < bytes.size(); index += 2) {
-    const char32_t unit =
-        static_cast<std::uint8_t>(bytes[index]) | static_cast<std::uint8_t>(bytes[index + 1]) << 8;
-    if (unit >> 10 == 0x37 && !points.empty() && points.back() >> 10 == 0x36) {
-      points.back() = 0x10000 + ((points.back() & 0x3FF) << 10) + (unit & 0x3FF);
-    } else {
-      points.push_back(unit);
-    }
-  }
-  return utf8(points);
+  return text_of_utf16(reader.bytes(size == UINT32_MAX ? 0 : size));
 }
 
 void read_inputs(BinaryReader& reader, bool is_rhs, const std::string& label, Header& header) {

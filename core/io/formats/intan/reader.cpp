@@ -145,7 +145,22 @@ struct LooseFile {
   Kind kind;
   /// The index of its only input, or nothing if it has all.
   std::optional<std::size_t> input;
+  /// Whether it is an amplifier.dat in which the auxiliary inputs follow the electrodes.
+  bool is_shared = false;
 };
+
+/// RHX can put the auxiliary inputs into amplifier.dat, and only the sizes of the files then show that.
+bool shares_amplifier_file(const fs::path& folder, const Header& header) {
+  const fs::path samples = file_in(folder, "amplifier.dat"), numbers = file_in(folder, "time.dat");
+  const std::uint64_t own = 2 * header.channels(Kind::amplifier),
+                      all = own + 2 * header.channels(Kind::auxiliary);
+  if (own == 0 || all == own || !exists_at(samples) || exists_at(file_in(folder, "auxiliary.dat")))
+    return false;
+  const std::uint64_t size = InputFile("", samples).size(),
+                      frames = exists_at(numbers) ? InputFile("", numbers).size() / 4 : 0;
+  if (frames > 0) return size / frames > (own + all) / 2 - 1 && size / frames <= all + (all - own) / 2;
+  return size % (all * header.block_frames) == 0 && size % (own * header.block_frames) != 0;
+}
 
 std::vector<LooseFile> loose_files(const fs::path& folder, const Header& header, const StreamKinds& stream) {
   static const std::map<Kind, std::pair<const char*, const char*>> names{
@@ -154,9 +169,14 @@ std::vector<LooseFile> loose_files(const fs::path& folder, const Header& header,
       {Kind::supply, {"supply", "vdd"}},           {Kind::analog_in, {"analogin", "board"}},
       {Kind::analog_out, {"analogout", "board"}},  {Kind::digital_in, {"digitalin", "board"}},
       {Kind::digital_out, {"digitalout", "board"}}};
+  const bool is_shared = shares_amplifier_file(folder, header);
   std::vector<LooseFile> files;
   for (const Kind kind : stream.kinds) {
     if (!header.inputs.contains(kind) || !names.contains(kind)) continue;
+    if (is_shared && (kind == Kind::amplifier || kind == Kind::auxiliary)) {
+      files.push_back({file_in(folder, "amplifier.dat"), kind, {}, true});
+      continue;
+    }
     const auto [whole, prefix] = names.at(kind);
     if (const fs::path path = file_in(folder, fmt::format("{}.dat", whole)); exists_at(path)) {
       files.push_back({path, kind});
@@ -172,6 +192,11 @@ std::vector<LooseFile> loose_files(const fs::path& folder, const Header& header,
   return files;
 }
 
+std::size_t frame_bytes_of(const LooseFile& file, const Header& header) {
+  if (file.is_shared) return 2 * (header.channels(Kind::amplifier) + header.channels(Kind::auxiliary));
+  return file.input ? 2 : 2 * header.channels(file.kind);
+}
+
 /// The amplifier's samples are signed there, so all others are made so too.
 Columns loose_columns(const LooseFile& file, const Header& header) {
   Columns columns{header.table(file.kind)};
@@ -180,6 +205,17 @@ Columns loose_columns(const LooseFile& file, const Header& header) {
   if (file.input && !is_word) columns.table = {columns.table[*file.input]};
   for (Channel& channel : columns.table)
     channel.offset = is_word || is_signed ? 0 : channel.offset + 32768 * channel.gain;
+  if (file.is_shared) {
+    columns.read = [path = file.path, stride = frame_bytes_of(file, header), own = 2 * columns.table.size(),
+                    skipped = file.kind == Kind::amplifier ? 0 : 2 * header.channels(Kind::amplifier)](
+                       std::int64_t first, std::span<std::byte> to) {
+      std::vector<std::byte> all(to.size() / own * stride);
+      InputFile("", path).read(first * stride, all);
+      for (std::size_t frame = 0; frame < to.size() / own; ++frame)
+        std::memcpy(&to[frame * own], &all[frame * stride + skipped], own);
+    };
+    return columns;
+  }
   const int bit = is_word && file.input ? header.inputs.at(file.kind)[*file.input].bit : -1;
   columns.read = [=, frame_bytes = 2 * columns.table.size()](std::int64_t first, std::span<std::byte> to) {
     InputFile("", file.path).read(first * frame_bytes, to);
@@ -200,6 +236,18 @@ void add_lines(Columns& word, const Columns& line) {
   };
 }
 
+/// A file that another program has rewritten with more or fewer channels would be read as noise.
+void check_width(const LooseFile& file, const Header& header, std::uint64_t frames) {
+  const InputFile opened("", file.path);
+  const std::uint64_t listed = frame_bytes_of(file, header) / 2;
+  if (listed > 1 && frames > 0 && opened.size() > 0 && opened.size() % (2 * frames) == 0 &&
+      opened.size() / (2 * frames) != listed)
+    fail(ErrorCode::format,
+         "{} has {} samples for each frame in time.dat, but its header lists {} channels; if the header is "
+         "right, remove time.dat",
+         opened.label(), opened.size() / (2 * frames), listed);
+}
+
 std::unique_ptr<Recording> open_loose(const fs::path& info, const SharedHeader& header,
                                       const StreamKinds& stream, const OpenOptions& options,
                                       const Logger& logger) {
@@ -209,7 +257,7 @@ std::unique_ptr<Recording> open_loose(const fs::path& info, const SharedHeader& 
   std::size_t electrodes = 0;
   for (const LooseFile& file : files) {
     const Columns columns = loose_columns(file, *header);
-    lengths.push_back(InputFile("", file.path).size() / (2 * columns.table.size()));
+    lengths.push_back(InputFile("", file.path).size() / frame_bytes_of(file, *header));
     electrodes += file.kind == Kind::amplifier ? columns.table.size() : 0;
     const bool adds_line = columns.table[0].kind == ChannelKind::digital && !all.empty() &&
                            all.back().table[0] == columns.table[0];
@@ -226,6 +274,7 @@ std::unique_ptr<Recording> open_loose(const fs::path& info, const SharedHeader& 
   if (const fs::path path = file_in(info.parent_path(), "time.dat"); exists_at(path)) {
     const InputFile numbers("", path);
     lengths.push_back(numbers.size() / 4);
+    if (!logger.expects_growth) check_width(files[0], *header, lengths.back());
     numbered = numbered_segments(
         numbers, [](std::int64_t frame) { return 4 * frame; }, static_cast<std::int64_t>(lengths.back()),
         frames, 1, options);

@@ -41,18 +41,37 @@ StreamContents described_by(std::string_view xml, const std::string& label) {
   return stream;
 }
 
+/// The recorder writes a chunk of these bytes every few seconds, so that a reader can go on after damage.
+/// Gives the position after the next, or else the file's end.
+std::uint64_t after_boundary(const InputFile& file, std::uint64_t start) {
+  constexpr std::string_view boundary = "\x43\xA5\x46\xDC\xCB\xF5\x41\x0F\xB3\x0E\xD5\x46\x73\x83\xCB\xE4";
+  constexpr std::uint64_t step = 4096;
+  for (; start < file.size(); start += step) {
+    const std::string piece =
+        BinaryReader(file, start).bytes(std::min(file.size() - start, step + boundary.size()));
+    if (const std::size_t found = piece.find(boundary); found != std::string::npos)
+      return start + found + boundary.size();
+  }
+  return file.size();
+}
+
 }  // namespace
 
 Contents::Contents(const InputFile& file) {
   constexpr std::size_t max_streams = 256;
   BinaryReader reader(file);
   if (reader.bytes(4) != "XDF:") fail(ErrorCode::format, "{} is not an XDF file", file.label());
-  while ((lost_bytes = reader.left()) > 0) {
+  while (reader.left() > 0) {
+    const std::uint64_t start = reader.position;
     const std::string head = BinaryReader(reader).bytes(std::min<std::uint64_t>(reader.left(), 9));
     std::string_view rest = head;
     const std::optional<std::uint64_t> size = take_count(rest);
     reader.position += head.size() - rest.size();
-    if (!size || *size < 2 || *size > reader.left()) return;
+    if (!size || *size < 2 || *size > reader.left()) {
+      reader.position = after_boundary(file, start);
+      lost_bytes += reader.position - start;
+      continue;
+    }
     const std::uint64_t end = reader.position + *size;
     const auto tag = reader.next<std::uint16_t>();
     if (tag >= header_tag && tag <= offset_tag && *size >= 6) {
@@ -65,7 +84,7 @@ Contents::Contents(const InputFile& file) {
       if (stream != streams.end() && tag == samples_tag)
         stream->second.chunks.push_back({reader.position, end - reader.position});
       if (stream != streams.end() && tag == offset_tag && *size >= 22)
-        stream->second.offsets.push_back(reader.next<ClockOffset>());
+        stream->second.offsets.push_back({reader.next<double>(), reader.next<double>(), end});
     }
     reader.position = end;
   }
@@ -78,7 +97,7 @@ std::optional<NpyType> StreamContents::number_type() const {
 void Contents::warn_if_cut(const InputFile& file, const Logger& logger) const {
   if (lost_bytes > 0 && !logger.expects_growth)
     logger.warn_of_loss(
-        fmt::format("{} is cut short or damaged; its last {} bytes are not read", file.label(), lost_bytes));
+        fmt::format("{} is cut short or damaged; {} of its bytes are not read", file.label(), lost_bytes));
 }
 
 std::string Contents::name_of(std::uint32_t number) const {

@@ -19,6 +19,8 @@ struct SampleChunk {
 /// What to add to a time on a stream's clock to get that on the recorder's.
 struct ClockOffset {
   double time_s, offset_s;
+  /// Where the file has it.
+  std::uint64_t position;
 };
 
 struct StreamContents {
@@ -48,7 +50,7 @@ struct Contents {
 
   /// By their numbers.
   std::map<std::uint32_t, StreamContents> streams;
-  /// The bytes at the end that are no whole chunk.
+  /// The bytes that belong to no whole chunk.
   std::uint64_t lost_bytes = 0;
 };
 

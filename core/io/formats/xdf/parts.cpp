@@ -16,6 +16,19 @@ Part part_of(const MarkedClock& whole, FrameSpan stored) {
   return part;
 }
 
+/// Leaves out each single stamp that is far too early, such as the 0 of a sender that closes.
+std::vector<TimeMark> sound_marks(std::vector<TimeMark> all) {
+  constexpr double max_early_s = 1;
+  std::erase_if(all, [](const TimeMark& mark) { return !(std::abs(mark.time_s) < 1e12); });
+  std::vector<TimeMark> sound;
+  for (auto mark = all.begin(); mark != all.end(); ++mark) {
+    const bool is_stray = !sound.empty() && mark->time_s < sound.back().time_s - max_early_s &&
+                          (mark + 1 == all.end() || mark[1].time_s > sound.back().time_s);
+    if (!is_stray) sound.push_back(*mark);
+  }
+  return sound;
+}
+
 /// A segment begins a new part if its rate and that of the part's longest segment differ by so much that the
 /// shorter of the two would end at a wrong time.
 std::vector<Part> split_by_rate(const MarkedClock& stamps, std::int64_t frames) {
@@ -73,14 +86,14 @@ SignalIndex::SignalIndex(const InputFile& file, const StreamContents& stream) : 
       expected_s += 1 / stream.nominal_hz;
       if (frame == 0 || !(std::abs(time_s - expected_s) * stream.nominal_hz < 0.02) ||
           frame - stamps.marks.back().frame >= max_unmarked_frames)
-        stamps.marks.push_back({frame, map.to_recorder_s(expected_s = time_s)});
+        stamps.marks.push_back({frame, map.to_recorder_s(expected_s = time_s, chunk.position)});
       ++frame;
       grouped_bytes += values.size();
     });
     groups.back().chunks.push_back(chunk);
     groups.back().frames.end = frame;
   }
-  std::erase_if(stamps.marks, [](const TimeMark& mark) { return !(std::abs(mark.time_s) < 1e12); });
+  stamps.marks = sound_marks(std::move(stamps.marks));
   parts = split_by_rate(stamps, frame);
 }
 
@@ -88,10 +101,23 @@ std::string SignalIndex::name_of(const std::string& stream_name, std::size_t par
   return parts.size() == 1 ? stream_name : fmt::format("{}.part{}", stream_name, part + 1);
 }
 
-FrameFinder::FrameFinder(const Part& part) : marks_(part.clock.marks) {
+FrameFinder::FrameFinder(const Part& part) {
   const Timing timing = part.timing({}, {});
+  const MarkedClock& clock = part.clock;
   rate_hz_ = timing.rate_hz;
+  // The stamps go on from each mark at the nominal rate. Before a pause, and at the end, that needs a mark.
+  const auto mark_end = [&](std::int64_t end, double next_s) {
+    const TimeMark last = marks_.back();
+    const double time_s = last.time_s + static_cast<double>(end - 1 - last.frame) / clock.nominal_hz;
+    if (end - 1 > last.frame && next_s - time_s > 1 / clock.nominal_hz + clock.tolerance_s)
+      marks_.push_back({end - 1, time_s});
+  };
+  for (const TimeMark& mark : clock.marks) {
+    if (!marks_.empty()) mark_end(mark.frame, mark.time_s);
+    marks_.push_back(mark);
+  }
   if (marks_.empty()) marks_ = {{0, 0}};
+  mark_end(part.stored.end - part.stored.first, HUGE_VAL);
   for (TimeMark& mark : marks_) {
     const StoredSegment& segment =
         *std::prev(std::ranges::upper_bound(timing.segments, mark.frame, {}, &StoredSegment::stored_frame));
@@ -104,10 +130,10 @@ FrameFinder::FrameFinder(const Part& part) : marks_(part.clock.marks) {
 std::int64_t FrameFinder::frame_at(double time_s) const {
   const auto next = std::ranges::upper_bound(marks_, time_s, {}, &TimeMark::time_s);
   const TimeMark& mark = next == marks_.begin() ? *next : next[-1];
-  double frame = static_cast<double>(mark.frame) + (time_s - mark.time_s) * rate_hz_;
-  if (next != marks_.end() && next != marks_.begin())
-    frame = std::min(frame, static_cast<double>(next->frame));
-  return Rate().frames(frame);
+  const double rate_hz = next == marks_.begin() || next == marks_.end()
+                             ? rate_hz_
+                             : static_cast<double>(next->frame - mark.frame) / (next->time_s - mark.time_s);
+  return Rate().frames(static_cast<double>(mark.frame) + (time_s - mark.time_s) * rate_hz);
 }
 
 }  // namespace dsp::xdf
