@@ -107,7 +107,8 @@ def test_annotations_of_a_file_with_pauses_that_starts_within_a_second(name):
         (725, 12, 0.125, "12"),
     ]
     assert counts_at(name, [725], stream_name="100Hz") == [125]
-    assert gstdsp.read_events(name, stream_name="10Hz").frame[-1] == 73
+    # 72.5 goes to the even frame.
+    assert gstdsp.read_events(name, stream_name="10Hz").frame[-1] == 72
 
 
 def test_damaged_or_missing_annotations_are_told():
@@ -208,7 +209,7 @@ def test_nev_words_and_spikes_are_those_of_neo(path):
     words, spikes = gstdsp.read_events(path), gstdsp.read_events(path, select="spikes")
 
     def frames(ticks):
-        return np.floor((np.asarray(ticks) / 30000 - (spikes.start_time or 0)) * spikes.rate + 0.5)
+        return np.rint((np.asarray(ticks) / 30000 - (spikes.start_time or 0)) * spikes.rate)
 
     theirs = [neo.get_event_timestamps(0, segment, 0) for segment in segments if neo.event_channels_count()]
     assert words.code.tolist() == [int(label) for _, _, labels in theirs for label in labels]
