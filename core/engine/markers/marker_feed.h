@@ -25,6 +25,7 @@ class MarkerFeed final : public Consumer {
   /// That clock's time at frame 0 of the markers, and of the input.
   void set_start(double time_s);
   void set_input_start(double time_s) { input_start_s_ = time_s; }
+  [[nodiscard]] bool is_live() const { return is_live_; }
   [[nodiscard]] Timing timing() const { return timing_; }
   /// Null until a format has come.
   [[nodiscard]] const EventLayout* layout() const { return layout_ ? &*layout_ : nullptr; }

@@ -25,6 +25,11 @@ bool CodeChoice::includes(const Marker& marker) const {
   return std::ranges::any_of(items_, [&](const Item& item) { return item.matches(marker); });
 }
 
+bool CodeChoice::names(const Marker& marker) const {
+  return std::ranges::any_of(
+      items_, [&](const Item& item) { return item.first >= item.last && item.matches(marker); });
+}
+
 std::vector<std::string> CodeChoice::unmatched_by(std::span<const Marker> markers) const {
   std::vector<std::string> unmatched;
   for (const Item& item : items_) {

@@ -11,6 +11,8 @@ class CodeChoice {
 
   [[nodiscard]] bool empty() const { return items_.empty(); }
   [[nodiscard]] bool includes(const Marker& marker) const;
+  /// The same, but not by a range of codes.
+  [[nodiscard]] bool names(const Marker& marker) const;
   /// The items that none of these markers matches.
   [[nodiscard]] std::vector<std::string> unmatched_by(std::span<const Marker> markers) const;
 

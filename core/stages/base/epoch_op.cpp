@@ -69,12 +69,14 @@ bool EpochOp::is_wanted(std::int64_t frame) const {
 }
 
 void EpochOp::admit(Marker marker, Output& output) {
-  if (rejecting_.includes(marker)) {
+  if (rejecting_.includes(marker) && !triggers_.choice().names(marker)) {
     const std::int64_t frames = input().rate.frames(std::clamp(marker.duration_s, 0.0, 1e9));
     rejected_.push_back({marker.frame, marker.frame + std::max<std::int64_t>(frames, 1)});
     return;
   }
-  if (!triggers_.is_chosen(marker) || !is_wanted(marker.frame)) return;
+  if (!triggers_.is_chosen(marker)) return;
+  if (marker.frame < 0 && is_wanted(0)) ++counts_.incomplete;
+  if (!is_wanted(marker.frame)) return;
   if (marker.frame + reach_.first < segment_->first) {
     ++counts_.incomplete;
   } else if (marker.frame < reported_ - grace_) {
@@ -120,13 +122,16 @@ void EpochOp::use(const Marker& marker, Events& events) {
   if (plan_.output == EpochOutput::single)
     return append(events, marker, std::ranges::count(epoch_.is_lost, 1), {epoch_.values});
 
-  auto known = conditions_.find(marker.code);
+  auto known = conditions_.find({marker.code, marker.text});
   if (known == conditions_.end()) {
     check_held_frames(
         fmt::format("a mean for each of {} codes", conditions_.size() + 1),
         static_cast<double>((conditions_.size() + 1) * plan_.rows * EpochMoments::floats_per_value),
         plan_.columns);
-    known = conditions_.emplace(marker.code, Condition{marker, EpochMoments(epoch_.values.size())}).first;
+    known = conditions_
+                .emplace(std::pair(marker.code, marker.text),
+                         Condition{marker, EpochMoments(epoch_.values.size())})
+                .first;
   }
   EpochMoments& moments = known->second.moments;
   moments.add(epoch_);
@@ -157,13 +162,15 @@ void EpochOp::report_until(std::int64_t frame, Events events, Output& output) {
   if (searched_.empty() || searched_.back().end != events.first_frame)
     searched_.push_back({events.first_frame});
   searched_.back().end = frame;
+  // It covers no frames, but lets the losses so far be forgotten.
+  output.put(Events{events.first_frame, events.first_frame});
 }
 
 void EpochOp::put_means(Output& output) {
   for (const FrameSpan span : searched_) {
     Events events{span.first, span.end};
     if (first_used_ && span.first <= *first_used_ && *first_used_ < span.end) {
-      for (auto& [code, condition] : std::exchange(conditions_, {})) {
+      for (auto& [kind, condition] : std::exchange(conditions_, {})) {
         condition.marker.frame = *first_used_;
         append(events, condition.marker, condition.moments.epochs(),
                {condition.moments.mean(), condition.moments.spread()});
@@ -181,13 +188,15 @@ void EpochOp::drain(Ending ending, Output& output) {
   }
   if (ending != Ending::end_of_stream || !segment_) return;
   put_means(output);
+  triggers_.check_end(segment_->end);
   tell_counts();
   reset();
 }
 
 void EpochOp::tell_counts() const {
   const Logger& logger = context().logger;
-  logger.inform(fmt::format("{} windows were used, and {} rejected", counts_.used, counts_.rejected));
+  logger.inform(fmt::format("{} windows were used, and {} rejected by reject or reject-codes", counts_.used,
+                            counts_.rejected));
   if (counts_.incomplete > 0) {
     logger.warn(fmt::format(
         "{} events are left out, since their windows reach into a gap or beyond the start or the end",
@@ -203,7 +212,7 @@ void EpochOp::tell_counts() const {
     logger.warn(counts_.rejected > 0
                     ? fmt::format("all {} windows were rejected", counts_.rejected)
                     : fmt::format("no event {}lies between {:.6g} and {:.6g} s",
-                                  triggers_.has_choice() ? "of those in codes " : "",
+                                  triggers_.choice().empty() ? "" : "of those in codes ",
                                   input().rate.seconds(run_start_), input().rate.seconds(segment_->end)));
   }
 }

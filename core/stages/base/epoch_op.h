@@ -99,7 +99,8 @@ class EpochOp : public Op {
   Epoch epoch_;
   Counts counts_;
 
-  std::map<std::int64_t, Condition> conditions_;
+  /// By code and text.
+  std::map<std::pair<std::int64_t, std::string>, Condition> conditions_;
   /// For `EpochOutput::mean`, which reports all frames at the end.
   Spans searched_;
   std::optional<std::int64_t> first_used_;

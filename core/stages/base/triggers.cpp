@@ -40,18 +40,18 @@ std::vector<ListedMarker> markers_in_array(const ArraySource& source) {
   return listed;
 }
 
-std::vector<ListedMarker> markers_in_file(const TriggerSettings& settings, Rate rate, bool takes_pulses,
-                                          const Logger& logger, std::shared_ptr<const void>& claim) {
-  const RecordedEvents file = read_events(
-      {.location = settings.events_file.path, .stream_name = settings.events_stream, .rate_hz = rate.hz()},
-      logger);
-  claim = file.claim;
-  const EventLayout layout(file.kind.fields);
-  std::vector<ListedMarker> listed;
-  for (Marker& marker :
-       takes_pulses ? pulses_in(file.events, layout, file.signal.rate) : markers_in(file.events, layout))
-    listed.push_back({file.signal.rate.seconds(marker.frame), std::move(marker)});
-  return listed;
+RecordedEvents read_events_file(const TriggerSettings& settings, const Logger& logger) try {
+  // A stage upstream may have changed the rate, so the input's says nothing of a file's frames.
+  return read_events({.location = settings.events_file.path,
+                      .stream_name = settings.events_stream,
+                      .rate_hz = settings.events_rate_hz},
+                     logger);
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::settings) throw;
+  fail(error.code(),
+       "{}. Here stream-name and rate are called events-stream and events-rate; for other properties, link a "
+       "dspeventsrc to the input events",
+       error.what());
 }
 
 /// A slip in `codes` must not pass for a condition without trials.
@@ -82,6 +82,7 @@ void check_choice(const CodeChoice& choice, const std::vector<ListedMarker>& lis
 
 OptionTable<TriggerSettings> trigger_options() {
   using Settings = TriggerSettings;
+  const auto has_file = [](const Settings& set) { return !set.events_file.path.empty(); };
   return {
       text("times", &Settings::times,
            "Times of events, in seconds from the start of the recording, such as 1.5,20.25"),
@@ -90,7 +91,10 @@ OptionTable<TriggerSettings> trigger_options() {
             "events.tsv or the output of dspeventsink. They may come on the input named events instead"),
       text("events-stream", &Settings::events_stream,
            "If events-file is a recording with several streams, the stream-name of the one that is processed")
-          .only_with("events-file", [](const Settings& set) { return !set.events_file.path.empty(); }),
+          .only_with("events-file", has_file),
+      number("events-rate", &Settings::events_rate_hz, {0, INT32_MAX},
+             "The rate, in Hz, for an events-file that counts frames and does not state it")
+          .only_with("events-file", has_file),
       text("codes", &Settings::codes,
            "Which events to act on, by code or by text, such as 1,10-19,Stimulus/*. If it is empty, all"),
       number("max-wait", &Settings::max_wait_s, {0, 1e6},
@@ -119,8 +123,14 @@ Triggers::Triggers(const OpContext& context, const TriggerSettings& settings, Ex
   }
   std::vector<ListedMarker> listed;
   if (settings.events_file.in_memory) listed = markers_in_array(settings.events_file);
-  if (!settings.events_file.path.empty())
-    listed = markers_in_file(settings, rate_, excursions == Excursions::pulses, logger_, claim_);
+  if (!settings.events_file.path.empty()) {
+    const RecordedEvents file = read_events_file(settings, logger_);
+    const EventLayout layout(file.kind.fields);
+    claim_ = file.claim;
+    for (Marker& marker : excursions == Excursions::pulses ? pulses_in(file.events, layout, file.signal.rate)
+                                                           : markers_in(file.events, layout))
+      listed.push_back({file.signal.rate.seconds(marker.frame), std::move(marker)});
+  }
   std::ranges::copy(parse_number_list("times", settings.times), std::back_inserter(more_times_s));
   for (const double time_s : more_times_s) listed.push_back({time_s});
   check_choice(choice_, listed, logger_);
@@ -144,7 +154,7 @@ std::vector<Marker> Triggers::take_before(std::int64_t frame) {
     if (own_frame >= frame) break;
     taken.emplace_back(markers_->at(next_)).frame = own_frame;
   }
-  if (is_fed_ && is_live_) markers_->forget_before(next_);
+  if (is_fed_ && (is_live_ || markers_->is_live())) markers_->forget_before(next_);
   return taken;
 }
 

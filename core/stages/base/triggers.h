@@ -11,6 +11,7 @@ struct TriggerSettings {
   std::string times;
   ArraySource events_file;
   std::string events_stream;
+  double events_rate_hz = 0;
   std::string codes;
   double max_wait_s = 1;
 };
@@ -28,8 +29,8 @@ class Triggers {
 
   /// Whether the user has given any source of markers.
   [[nodiscard]] bool has_source() const { return has_source_; }
-  /// Whether the option `codes` was set.
-  [[nodiscard]] bool has_choice() const { return !choice_.empty(); }
+  /// The option `codes`.
+  [[nodiscard]] const CodeChoice& choice() const { return choice_; }
   [[nodiscard]] bool is_chosen(const Marker& marker) const {
     return choice_.empty() || choice_.includes(marker);
   }

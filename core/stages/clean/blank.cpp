@@ -51,6 +51,7 @@ class Blank final : public SlidingOp {
   void slide(const Block& window, const Block& result) override;
   void find(const History::Ready& ready);
   void forget_segment();
+  void follow_edge(const Marker& marker);
   void add_pulses(std::int64_t first_frame);
   void add_span(std::int64_t first, std::int64_t end);
   void fill_span(std::int64_t first, std::int64_t end, const Block& window, const Block& result);
@@ -63,7 +64,8 @@ class Blank final : public SlidingOp {
   std::set<std::pair<std::int32_t, std::int64_t>> open_pulses_;
   /// Where the spans of the markers so far end. They may reach across a gap.
   std::int64_t given_end_ = INT64_MIN;
-  std::size_t late_ = 0;
+  std::size_t late_ = 0, unended_ = 0;
+  bool has_seen_fall_ = false;
 
   KernelHandle<kernels::ArtefactsArgs> finder_;
   kernels::ArtefactsArgs rule_{};
@@ -141,6 +143,22 @@ void Blank::add_span(std::int64_t first, std::int64_t end) {
   spans_[first] = end;
 }
 
+void Blank::follow_edge(const Marker& marker) {
+  const std::pair line(marker.channel, marker.code);
+  if (marker.amplitude < *pulse_level_) {
+    open_pulses_.erase(line);
+    has_seen_fall_ = true;
+  } else if (marker.duration_s == 0 && !open_pulses_.insert(line).second) {
+    if (!has_seen_fall_) {
+      fail(ErrorCode::settings,
+           "a pulse starts at {:.6g} s, but none has ended with an amplitude below pulse-level={}; use "
+           "direction=both in dspcrossings, or leave pulse-level out",
+           input().rate.seconds(marker.frame), *pulse_level_);
+    }
+    ++unended_;
+  }
+}
+
 void Blank::add_pulses(std::int64_t first_frame) {
   // The frames before this block are in the spans of the open pulses already.
   std::int64_t open_from = open_pulses_.empty() ? INT64_MAX : first_frame;
@@ -155,11 +173,7 @@ void Blank::add_pulses(std::int64_t first_frame) {
     add_span(std::max(std::min(first, open_from), put_out), end);
     given_end_ = std::max(given_end_, end);
     if (!pulse_level_) continue;
-    if (marker.amplitude >= *pulse_level_) {
-      open_pulses_.emplace(marker.channel, marker.code);
-    } else {
-      open_pulses_.erase({marker.channel, marker.code});
-    }
+    follow_edge(marker);
     open_from = open_pulses_.empty() ? INT64_MAX : std::min(open_from, first);
   }
   if (!open_pulses_.empty()) add_span(std::max(open_from, put_out), horizon);
@@ -205,6 +219,13 @@ void Blank::drain(Ending ending, Output& output) {
   if (search_history_) find(search_history_->drain());
   SlidingOp::drain(ending, output);
   if (ending == Ending::end_of_stream && segment_start_) triggers_.check_end(segment_end_, before_);
+  // The end of a pulse may lie in the gap.
+  unended_ += std::exchange(open_pulses_, {}).size();
+  if (ending == Ending::end_of_stream && unended_ > 0) {
+    context().logger.warn(fmt::format(
+        "{} pulses had no end, and were blanked until the next pulse ended, a gap, or the end of the stream",
+        std::exchange(unended_, 0)));
+  }
   if (ending == Ending::end_of_stream && late_ > 0) {
     context().logger.warn_of_loss(fmt::format(
         "{} events came too late to be blanked in full; raise max-wait, or their source's max-delay",

@@ -150,6 +150,13 @@ def test_pulses_that_the_pad_tells_only_at_their_end_are_refused(launch_on_cpu):
     assert "use direction=both" in run.error
 
 
+def test_a_pulse_without_an_end_never_blanks_the_rest_unnoticed(launch_on_cpu):
+    blank = "dsptestsrc channels=2 duration=0.1 ! dspblank pulse-level=1"
+    assert "use direction=both" in launch_on_cpu.refusal(f"{blank} times=0.02,0.05")
+    [warning] = launch_on_cpu(f"{blank} times=0.02 ! fakesink").warnings
+    assert "1 pulses had no end" in warning
+
+
 def test_having_nothing_to_go_by_is_refused(launch_on_cpu):
     assert "set amplitude, times or events-file" in launch_on_cpu.refusal(f"{TINY_SOURCE} ! dspblank")
 

@@ -135,6 +135,21 @@ def test_a_recording_with_its_own_markers_equals_mne(launch_on_cpu, file):
     assert [names[text] for text in ours["text"]] == wanted.events[:, 2].tolist()
 
 
+def test_conditions_are_told_apart_by_text_too_and_may_be_called_bad(launch):
+    write_events([(500, 1, "good_outcome", 0), (1000, 1, "bad_outcome", 0), (1500, 1, "good_outcome", 0)])
+    chain = f"{recordings.npy('in', noise(), RATE_HZ).source} ! dspepoch events-file=events.tsv output=mean"
+    named, ranged = launch.events(f"{chain} codes=*_outcome", f"{chain} codes=1-255")
+    assert named[["text", "count"]].tolist() == [("bad_outcome", 1), ("good_outcome", 2)]
+    assert ranged[["text", "count"]].tolist() == [("good_outcome", 2)]
+
+
+def test_frames_in_a_table_count_at_their_own_rate(launch_on_cpu):
+    Path("frames.csv").write_text("sample\n1000\n")
+    chain = f"{recordings.npy('in', noise(), RATE_HZ).source} ! dspresample rate=50 ! dspepoch events-file=frames.csv"
+    assert "events-rate" in launch_on_cpu.refusal(chain)
+    assert launch_on_cpu.events(f"{chain} events-rate={RATE_HZ}")[0]["frame"].tolist() == [200]
+
+
 def test_lost_samples_are_counted_and_enter_no_mean(launch):
     samples, frames = noise(), np.array([500, 1000, 1500, 2000])
     samples[990:1030, 1] = samples[1499:1502] = samples[1900:2010, 3] = np.nan
@@ -176,7 +191,7 @@ def test_a_digital_word_keeps_its_values(launch):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("times=0.1,1,19.9", "2 events are left out, since their windows reach"),
+        ("times=-1,0.1,1,19.9", "3 events are left out, since their windows reach"),
         ("times=1,250,500", "2 of the times lie beyond the end"),
         ("times=1 reject=1", "all 1 windows were rejected"),
         ("events-file=events.tsv codes=1,Tone", "codes names Tone, but the events have only: 1 (kind 1)"),
