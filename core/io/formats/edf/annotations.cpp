@@ -35,10 +35,11 @@ class AnnotationLists {
     if (!onset_s || !duration_s || !std::isfinite(*onset_s + *duration_s) || *duration_s < 0) return false;
     // The header's start is a whole second, and the first record may begin after it.
     if (!start_s_) start_s_ = list.empty() || list.starts_with('\x14') ? *onset_s : 0;
+    // Onsets have few decimals. Like MNE, this does not let their last ones decide a tie.
+    const std::int64_t frame = nearest_frame(std::round((*onset_s - *start_s_) * 1e6) / 1e6, rate_);
     while (!list.empty()) {
       if (const std::string_view text = take_until(list, "\x14"); !text.empty())
-        lists.markers.push_back(
-            {nearest_frame(*onset_s - *start_s_, rate_), 0, 1, no_code, *duration_s, std::string(text)});
+        lists.markers.push_back({frame, 0, 1, no_code, *duration_s, std::string(text)});
     }
     return true;
   }
