@@ -1,19 +1,18 @@
-// gst-dsp-info: prints the streams of a recording with their rates, lengths and channel tables, its
-// events, and the history of what gst-dsp has written.
+// gst-dsp-info: finds the streams, the events and the histories that a path holds, and prints them.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/io/events/markers.h"
 #include "core/io/events/read_events.h"
 #include "core/io/formats/sidecar.h"
 #include "core/io/history/history.h"
 #include "core/io/open_recording.h"
+#include "core/run/listing/sections.h"
 #include "core/run/programs/programs.h"
 
 namespace dsp::programs {
@@ -92,131 +91,13 @@ Request parse_request(Arguments arguments) {
   return request;
 }
 
-JsonObject stream_as_json(const std::string& name, const Recording& recording) {
-  JsonList channels;
-  for (const Channel& channel : recording.signal().table) channels.emplace_back(channel_members(channel));
-  return {{"name", name},
-          {"rate", recording.signal().rate.hz()},
-          {"frames", recording.recorded_frames()},
-          {"channels", channels}};
+/// A message may quote a file's text, and may have several lines.
+void complain(const std::string& words) {
+  std::vector<std::string> lines;
+  for (const auto line : std::views::split(words, '\n'))
+    lines.push_back(printable({line.begin(), line.end()}));
+  fmt::print(stderr, "gst-dsp-info: {}\n", fmt::join(lines, "\n"));
 }
-
-std::string stream_as_text(const std::string& name, const Recording& recording) {
-  const Signal& signal = recording.signal();
-  std::string text = fmt::format("{}{}{} channels of {} at {} Hz, {} frames ({:.9g} s)\n", printable(name),
-                                 name.empty() ? "" : ": ", signal.channels(), traits(recording.format()).name,
-                                 signal.rate.hz(), recording.recorded_frames(),
-                                 signal.rate.seconds(recording.recorded_frames()));
-  if (const std::vector<FrameSpan> runs = recording.runs();
-      runs.size() > 1 || (runs.size() == 1 && runs[0].first > 0)) {
-    for (const FrameSpan run : runs) {
-      text += fmt::format("  recorded from {:.9g} s to {:.9g} s\n", signal.rate.seconds(run.first),
-                          signal.rate.seconds(run.end));
-    }
-  }
-  constexpr std::string_view row =
-      "{:>7}  {:<16}  {:<9}  {:>13}  {:>11}  {:<4}  {:>8}  {:>8}  {:>5}  {:>10}  {}\n";
-  text += fmt::format(row, "channel", "name", "kind", "gain", "offset", "unit", "x (um)", "y (um)", "group",
-                      "delay (us)", "usable");
-  const auto shown = [](double number) { return fmt::format("{:.7g}", number); };
-  for (std::size_t index = 0; const Channel& channel : signal.table) {
-    text += fmt::format(row, index++, printable(channel.name), kind_name(channel.kind), shown(channel.gain),
-                        shown(channel.offset), printable(channel.unit),
-                        channel.position ? shown(channel.position->x_um) : "-",
-                        channel.position ? shown(channel.position->y_um) : "-",
-                        channel.group ? std::to_string(*channel.group) : "-", shown(channel.delay_s * 1e6),
-                        channel.usable ? "yes" : "no");
-  }
-  return text;
-}
-
-/// What the events that are counted together have in common.
-struct EventClass {
-  /// Sorted spikes are counted by their unit alone.
-  std::optional<std::int32_t> channel;
-  std::optional<std::int64_t> code;
-  std::string text;
-
-  auto operator<=>(const EventClass&) const = default;
-};
-using EventCounts = std::map<EventClass, std::size_t>;
-
-EventCounts count_events(const RecordedEvents& recorded) {
-  // Markers take several times the memory of spikes, so only this many are made at once.
-  constexpr std::size_t slice = 4096;
-  const EventLayout layout(recorded.kind.fields);
-  const bool has_code = layout.find("code") != nullptr,
-             is_sorted = !has_code && layout.find("unit") != nullptr;
-  const std::size_t more_bytes = layout.record_bytes - sizeof(Event), total = recorded.events.records.size();
-  EventCounts counts;
-  for (std::size_t first = 0; first < total; first += slice) {
-    const auto records = std::span(recorded.events.records).subspan(first, std::min(slice, total - first));
-    const auto more =
-        std::span(recorded.events.more).subspan(first * more_bytes, records.size() * more_bytes);
-    const Events part{.records = {records.begin(), records.end()}, .more = {more.begin(), more.end()}};
-    for (Marker& marker : markers_in(part, layout)) {
-      ++counts[{is_sorted ? std::nullopt : std::optional(marker.channel),
-                has_code || is_sorted ? std::optional(marker.code) : std::nullopt, std::move(marker.text)}];
-    }
-  }
-  return counts;
-}
-
-JsonList counts_as_json(const EventCounts& counts, const ChannelTable& lists) {
-  JsonList rows;
-  for (const auto& [kind, count] : counts) {
-    rows.emplace_back(
-        JsonObject{{"list", kind.channel ? JsonValue(lists.at(*kind.channel).name) : JsonValue()},
-                   {"code", kind.code},
-                   {"text", kind.text},
-                   {"count", count}});
-  }
-  return rows;
-}
-
-std::string counts_as_text(const EventCounts& counts, const ChannelTable& lists) {
-  constexpr std::size_t max_rows = 100;
-  constexpr std::string_view row = "  {:<24}  {:>10}  {:>9}  {}\n";
-  std::string text = counts.empty() ? "" : fmt::format(row, "list", "code", "count", "text");
-  for (std::size_t shown = 0; const auto& [kind, count] : counts) {
-    if (shown++ == max_rows)
-      return text + fmt::format("  and {} more rows, which --json prints\n", counts.size() - max_rows);
-    text += fmt::format(row, kind.channel ? printable(lists.at(*kind.channel).name) : "-",
-                        kind.code ? std::to_string(*kind.code) : "-", count, printable(kind.text));
-  }
-  return text;
-}
-
-std::string input_as_text(const StepInput& input, const std::map<std::string, std::size_t>& numbers) {
-  std::string text = fmt::format("     read {}{} ({} bytes)", printable(input.path),
-                                 input.more > 0 ? fmt::format(" and {} more", input.more) : "", input.bytes);
-  if (const auto found = numbers.find(input.made_by); found != numbers.end()) {
-    text += fmt::format(", made by step {}", found->second);
-  } else if (!input.made_by.empty()) {
-    text += ", made by a step that is not listed";
-  }
-  return text + (input.note.empty() ? "" : "; " + printable(input.note)) + '\n';
-}
-
-std::string history_as_text(const std::filesystem::path& path, const HistorySteps& history) {
-  constexpr std::size_t max_raw_inputs = 10;
-  std::map<std::string, std::size_t> numbers;
-  for (std::size_t number = history.size(); const Step& step : history) numbers.emplace(step.id, number--);
-  std::string text = fmt::format("History of {}, the latest step first:\n", printable(path));
-  for (std::size_t number = history.size(); const Step& step : history) {
-    text +=
-        fmt::format("{:>3}. gst-dsp {}, {}\n     {}\n", number--, printable(step.version),
-                    step.date.empty() ? "which noted neither the date nor the inputs" : printable(step.date),
-                    printable(step.command));
-    const auto made =
-        std::ranges::count_if(step.inputs, [](const auto& one) { return !one.made_by.empty(); });
-    for (const StepInput& input : shortened(step.inputs, made + max_raw_inputs))
-      text += input_as_text(input, numbers);
-  }
-  return text;
-}
-
-void complain(const std::string& words) { fmt::print(stderr, "gst-dsp-info: {}\n", words); }
 
 /// All that is to be printed, in both forms.
 struct Listing {
@@ -224,28 +105,17 @@ struct Listing {
   std::vector<std::string> texts;
   std::set<std::filesystem::path> traced;
 
-  void add_stream(const std::string& name, const Recording& recording) {
-    streams.emplace_back(stream_as_json(name, recording));
-    texts.push_back(stream_as_text(name, recording));
-  }
-
-  void add_events(const std::filesystem::path& path, const RecordedEvents& recorded) {
-    const EventCounts counts = count_events(recorded);
-    const std::size_t total = recorded.events.records.size();
-    events.emplace_back(JsonObject{
-        {"path", path.string()}, {"count", total}, {"kinds", counts_as_json(counts, recorded.signal.table)}});
-    texts.push_back(fmt::format("{} events in {}\n{}", total, printable(path),
-                                counts_as_text(counts, recorded.signal.table)));
+  void add(JsonList& list, Section section) {
+    list.emplace_back(section.json);
+    texts.push_back(std::move(section.text));
   }
 
   void add_history(const std::filesystem::path& file) {
     const std::filesystem::path path = whole_output(file);
     if (!traced.insert(path).second) return;
     const auto [steps, note] = read_history(path);
-    if (!note.empty()) complain(printable(fmt::format("{}: {}", path.string(), note)));
-    if (steps.empty()) return;
-    histories.emplace_back(JsonObject{{"path", path.string()}, {"steps", history_as_json(steps)}});
-    texts.push_back(history_as_text(path, steps));
+    if (!note.empty()) complain(fmt::format("{}: {}", path.string(), note));
+    if (!steps.empty()) add(histories, history_section(path, steps));
   }
 
   void print(bool is_json) const {
@@ -260,15 +130,11 @@ struct Listing {
   }
 };
 
-/// A recording without events that can be read adds nothing. dspeventsrc says why.
 void list_events_of(const FoundStream& stream, const Request& request, Listing& listing) {
-  try {
-    const RecordedEvents recorded =
-        read_events({.location = request.location, .stream_name = stream.name, .select = "all"}, {});
-    if (!recorded.events.records.empty()) listing.add_events(stream.files.at(0), recorded);
-  } catch (const Error&) {
-    return;
-  }
+  const RecordedEvents recorded = read_events(
+      {.location = request.location, .stream_name = stream.name, .select = "all"}, {.warn = complain});
+  if (!recorded.events.records.empty())
+    listing.add(listing.events, events_section(stream.files.at(0), recorded));
 }
 
 /// Adds each stream that can be opened, and prints an error for each other. Returns whether all could be.
@@ -282,7 +148,8 @@ bool list_streams(const Request& request, Listing& listing) {
   std::map<std::filesystem::path, const FoundStream*> opened;
   for (const FoundStream& stream : streams) {
     try {
-      listing.add_stream(stream.name, *open_stream(stream, request.options, {complain, complain}));
+      listing.add(listing.streams,
+                  stream_section(stream.name, *open_stream(stream, request.options, {complain, complain})));
       listing.add_history(stream.files.at(0));
       opened.emplace(stream.files.at(0), &stream);
     } catch (const Error& error) {
@@ -290,7 +157,16 @@ bool list_streams(const Request& request, Listing& listing) {
     }
   }
   if (listing.events.empty() && opened.size() <= max_streams_with_events) {
-    for (const auto& [file, stream] : opened) list_events_of(*stream, request, listing);
+    for (const auto& [file, stream] : opened) {
+      try {
+        list_events_of(*stream, request, listing);
+      } catch (const NoEvents&) {
+        continue;
+      } catch (const Error& error) {
+        // The signal can be used without them, so this is no failure.
+        complain(fmt::format("the events of {} cannot be read: {}", file.string(), error.what()));
+      }
+    }
   }
   return listing.streams.size() == streams.size();
 }
@@ -310,8 +186,9 @@ bool holds_recording(const std::filesystem::path& folder) try {
 }
 
 bool list_event_file(const std::filesystem::path& path, const OpenOptions& options, Listing& listing) try {
-  listing.add_events(path,
-                     read_events({path, options.stream_name, options.rate_hz, "all"}, {complain, complain}));
+  listing.add(listing.events,
+              events_section(path, read_events({path, options.stream_name, options.rate_hz, "all"},
+                                               {complain, complain})));
   return true;
 } catch (const Error& error) {
   complain(error.what());
@@ -321,8 +198,12 @@ bool list_event_file(const std::filesystem::path& path, const OpenOptions& optio
 /// A file that has markers or annotations and no signal is no recording, and gives its events.
 bool list_recording(const Request& request, Listing& listing) try {
   return list_streams(request, listing);
-} catch (const Error&) {
-  if (request.options.stream_name.empty()) list_events_of({.files = {request.location}}, request, listing);
+} catch (const Error& no_recording) {
+  try {
+    if (request.options.stream_name.empty()) list_events_of({.files = {request.location}}, request, listing);
+  } catch (const Error&) {
+    throw no_recording;
+  }
   if (listing.events.empty()) throw;
   return true;
 }
@@ -363,7 +244,7 @@ int info(Arguments arguments) {
     if (!request.wants_help) return describe(request) ? 0 : 1;
     fmt::print("{}", info_usage);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "gst-dsp-info: %s\n", error.what());
+    complain(error.what());
     return 1;
   }
   return 0;

@@ -8,6 +8,7 @@ import numpy as np
 import lab_files
 import recordings
 import tables
+import vendor_files
 
 
 def kinds_of(*arguments):
@@ -62,3 +63,19 @@ def test_an_edf_file_of_annotations_alone_gives_them(folder):
     signal = lab_files.edf_signal("EDF Annotations", np.frombuffer(lists, "<i2")[None], unit="")
     lab_files.edf("stages.edf", [signal], variant="EDF+C")
     assert {kind["text"]: kind["count"] for kind in kinds_of("stages.edf")} == {"sleep": 1, "wake": 2}
+
+
+def test_events_that_cannot_be_read_are_named_as_text_and_their_absence_is_not(folder):
+    vendor_files.nsx("a.ns5", [(0, np.zeros((100, 1), "<i2"))])
+    lab_files.edf("plain.edf", [lab_files.edf_signal("Cz", np.zeros((2, 10), "<i2"))])
+    recordings.write_spikeglx("a_g0_t0.imec0.ap.bin", np.ones((90, 4)), recordings.np1_keys([500] * 4, 0))
+    for path in ("a.ns5", "plain.edf", "a_g0_t0.imec0.ap.bin"):
+        assert tables.info(path).stderr == ""
+
+    Path("a.nev").write_bytes(b"NEURALEV" + bytes(400))
+    vendor_files.brainvision("b.vhdr", np.zeros((100, 1), "<i2"), markers=["Stimulus,S  1,so\x1b[2Jon,1,0"])
+    for path, cause in [("a.ns5", "a.nev"), ("b.vhdr", "so?[2Jon")]:
+        run = tables.info(path)
+        assert (run.status, "100 frames" in run.stdout) == (0, True)
+        assert "cannot be read" in run.stderr
+        assert cause in run.stderr
