@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/io/events/read_events.h"
 #include "core/io/history/history.h"
 
 namespace dsp {
@@ -70,10 +71,12 @@ std::string history_of_run(const std::string& command, const std::vector<std::fi
 std::string history_of_run(const std::vector<ElementSettings>& elements,
                            std::vector<std::filesystem::path> inputs, const Logger& logger) {
   for (const auto& [factory, options, values] : elements) {
+    TextProperties texts;
     for (std::size_t index = 0; index < options.size(); ++index) {
-      const auto* path = values[index] ? std::get_if<std::string>(&*values[index]) : nullptr;
-      if (path && names_input(options[index].name)) inputs.emplace_back(*path);
+      if (const auto* text = values[index] ? std::get_if<std::string>(&*values[index]) : nullptr)
+        texts[options[index].name] = *text;
     }
+    std::ranges::copy(inputs_named_by(texts), std::back_inserter(inputs));
   }
   return history_of_run(launch_line_of(elements), inputs, logger);
 }
@@ -83,6 +86,35 @@ bool names_parameter_file(std::string_view option) {
          option != "drift-file";
 }
 
-bool names_input(std::string_view option) { return names_parameter_file(option) || option == "model"; }
+bool bears_on_inputs(std::string_view option) {
+  return names_parameter_file(option) || option == "model" || option == "events-stream";
+}
+
+std::vector<std::filesystem::path> inputs_named_by(const TextProperties& properties) {
+  std::vector<std::filesystem::path> inputs;
+  for (const auto& [name, text] : properties) {
+    if (name == "events-file") {
+      const auto stream = properties.find("events-stream");
+      std::ranges::copy(files_of_events(text, stream == properties.end() ? "" : stream->second),
+                        std::back_inserter(inputs));
+    } else if (names_parameter_file(name) || name == "model") {
+      inputs.emplace_back(text);
+    }
+  }
+  return inputs;
+}
+
+std::vector<std::filesystem::path> files_of_events(const std::filesystem::path& location,
+                                                   const std::string& stream_name) try {
+  // A folder stands for all within it, and a pipe cannot be read twice.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(location, ignored)) return {location};
+  // A table that counts frames needs a rate, and any will do.
+  std::vector<std::filesystem::path> files = read_events({location, stream_name, 30000}, {}).files;
+  files.insert(files.begin(), location);
+  return files;
+} catch (const Error&) {
+  // The element says what is wrong.
+  return {location};
+}
 
 }  // namespace dsp

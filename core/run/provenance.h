@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "core/engine/launch_line.h"
 
@@ -31,7 +32,15 @@ std::string history_of_run(const std::vector<ElementSettings>& elements,
 
 /// Whether an option of this name gives a file of parameters to read, such as a matrix or a probe file.
 bool names_parameter_file(std::string_view option);
-/// Whether it gives that, or a sorter's model.
-bool names_input(std::string_view option);
+
+/// Some of an element's properties, by name.
+using TextProperties = std::map<std::string, std::string>;
+/// The files that those make the element read: parameters, a sorter's model, and events.
+std::vector<std::filesystem::path> inputs_named_by(const TextProperties& properties);
+/// Whether `inputs_named_by` needs that property.
+bool bears_on_inputs(std::string_view option);
+/// The location, and the files beside it that are read with its events, such as the .nev of an .ns5.
+std::vector<std::filesystem::path> files_of_events(const std::filesystem::path& location,
+                                                   const std::string& stream_name);
 
 }  // namespace dsp

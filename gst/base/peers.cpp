@@ -21,6 +21,20 @@ std::vector<Owned<Object>> all_from(GstIterator* items) {
   return all;
 }
 
+Elements walk_up_from(GstElement* last, bool follows_markers) {
+  Elements found;
+  found.push_back(retain(last));
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    for (const auto& pad : pads_of(found[index].get(), GST_PAD_SINK)) {
+      if (!follows_markers && name_of(pad.get()) == "events") continue;
+      const auto peer = real_peer(pad.get());
+      auto feeder = own(peer ? gst_pad_get_parent_element(peer.get()) : nullptr);
+      if (feeder && std::ranges::find(found, feeder) == found.end()) found.push_back(std::move(feeder));
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 std::string name_of(gpointer object) { return own(gst_object_get_name(GST_OBJECT(object))).get(); }
@@ -43,18 +57,9 @@ Elements elements_in_pipeline(GstElement* member) {
   return all;
 }
 
-Elements elements_up_from(GstElement* last) {
-  Elements found;
-  found.push_back(retain(last));
-  for (std::size_t index = 0; index < found.size(); ++index) {
-    for (const auto& pad : pads_of(found[index].get(), GST_PAD_SINK)) {
-      const auto peer = real_peer(pad.get());
-      auto feeder = own(peer ? gst_pad_get_parent_element(peer.get()) : nullptr);
-      if (feeder && std::ranges::find(found, feeder) == found.end()) found.push_back(std::move(feeder));
-    }
-  }
-  return found;
-}
+Elements elements_up_from(GstElement* last) { return walk_up_from(last, true); }
+
+Elements main_line_up_from(GstElement* last) { return walk_up_from(last, false); }
 
 std::vector<Owned<GstPad>> pads_of(GstElement* element, GstPadDirection direction) {
   return all_from<GstPad>(direction == GST_PAD_SRC ? gst_element_iterate_src_pads(element)

@@ -18,6 +18,8 @@ Owned<GstElement> pipeline_of(GstElement* member);
 Elements elements_in_pipeline(GstElement* member);
 /// `last` and all elements that feed it, the nearest first.
 Elements elements_up_from(GstElement* last);
+/// Only those through which its frames have passed, and none that feeds a pad named "events" with markers.
+Elements main_line_up_from(GstElement* last);
 
 std::vector<Owned<GstPad>> pads_of(GstElement* element, GstPadDirection direction);
 /// The pad of an element, past the pads of the bins in between. Null if there is none.

@@ -1,11 +1,11 @@
 #include "gst/batch/job.h"
 
-#include <array>
-
 #include "core/base/os/signals.h"
 #include "core/base/text.h"
 #include "core/io/file/output_file.h"
 #include "core/io/formats/sidecar.h"
+#include "core/io/history/secrets.h"
+#include "core/run/provenance.h"
 #include "gst/batch/picture.h"
 #include "gst/batch/player.h"
 
@@ -23,10 +23,25 @@ constexpr std::size_t max_warnings = 100;
 /// As a record keeps it.
 std::string as_recorded(const std::string& text) { return utf8(code_points(text)); }
 
-bool names_input(const Item& item, const Property& property) {
-  const bool is_path =
-      property.name == "location" || property.name == "model" || property.name.ends_with("-file");
-  return is_path && !item.writes(property) && exists_at(property.value);
+/// The files that an element reads, other than the job's recording.
+std::vector<fs::path> inputs_of(const Item& item) {
+  TextProperties texts;
+  for (const auto& [name, value] : item.properties) texts[name] = value;
+  std::vector<fs::path> inputs = inputs_named_by(texts);
+  const std::string location = item.is_sink() ? "" : texts["location"];
+  if (location.empty()) return inputs;
+  inputs.emplace_back(location);
+  try {
+    if (item.word == "dspeventsrc")
+      std::ranges::copy(files_of_events(location, texts["stream-name"]), std::back_inserter(inputs));
+    if (item.word == "dspfilesrc")
+      std::ranges::copy(choose_stream(find_streams(location), location, texts["stream-name"]).files,
+                        std::back_inserter(inputs));
+  } catch (const std::runtime_error&) {
+    // The job will fail, and say why.
+    return inputs;
+  }
+  return inputs;
 }
 
 /// The first name that the two do not have alike.
@@ -60,7 +75,7 @@ Job::Job(const Command& command, const Recipe& recipe, Target target, const std:
                   {"folder", target_.folder}});
   if (!target_.select.empty()) line_[0].set("select", target_.select);
   line_[0].set("stream-name", "");
-  Line essence = line_;
+  Line essence = without_secrets(line_);
   for (Item& item : essence) {
     for (const char* option : {"overwrite", "progress", "block-frames"}) item.set(option, "");
     for (const char* option : {"backend", "device", "stream", "threads"}) {
@@ -73,8 +88,10 @@ Job::Job(const Command& command, const Recipe& recipe, Target target, const std:
   record_ = {.recording = target_.identity, .settings = as_recorded(text_of(essence))};
 
   for (Item& item : line_) {
+    for (const fs::path& input : inputs_of(item)) {
+      if (exists_at(input)) target_.files.push_back(fs::absolute(input));
+    }
     for (Property& property : item.properties) {
-      if (names_input(item, property)) target_.files.push_back(fs::absolute(property.value));
       if (!item.writes(property)) continue;
       const fs::path path = fs::path(property.value).lexically_normal();
       outputs_.push_back(*path.begin());
@@ -149,7 +166,7 @@ bool Job::keeps_results() {
   for (const auto& [name, stamp] : earlier_.outputs) {
     if (!found_.contains(name)) return false;
     // A copy of DIR has other times, and a sorting is there to be curated.
-    if (found_[name].bytes == stamp.bytes || fs::is_directory(folder_ / name)) continue;
+    if (found_[name].bytes == stamp.bytes || exists_at(folder_ / name / "spike_times.npy")) continue;
     if (overwrite_) return false;
     warnings.push_back(fmt::format("{} has changed since it was made; --overwrite makes it anew", name));
   }
@@ -184,7 +201,7 @@ void Job::launch(int threads) {
   for (const std::string& name : outputs_) record_.outputs[name] = {};
   record_.write(folder_);
   log_.open(folder_ / "log.txt", std::ios::app);
-  log_ << command_for(line) << '\n' << std::flush;
+  log_ << command_for(without_secrets(line)) << '\n' << std::flush;
   child_.emplace([&] { return status_of_work([&] { work(line); }); });
 }
 
@@ -225,7 +242,8 @@ void Job::work(const Line& line) const {
 void Job::follow() {
   if (!child_) return;
   if (os::is_asked_to_end()) child_->kill();
-  for (const std::string& said : child_->take_lines()) {
+  for (const std::string& printed : child_->take_lines()) {
+    const std::string said = with_public_addresses(printed);
     log_ << said << '\n' << std::flush;
     if (said.starts_with(error_mark) && record_.error.empty()) record_.error = said.substr(error_mark.size());
     if (said.starts_with(warning_mark) && record_.warnings.size() < max_warnings)

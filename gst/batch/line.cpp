@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/engine/launch_line.h"
+#include "core/io/history/secrets.h"
 #include "gst/dsp/owned.h"
 
 namespace dsp::batch {
@@ -78,6 +79,24 @@ Line parse_line(std::string_view text) {
     } else {
       const auto word = take_match(text, caps);
       line.push_back({word ? *word : take_match(text, R"((!|[^\s!]+))").value_or("")});
+    }
+  }
+  return line;
+}
+
+Line without_secrets(Line line) {
+  for (Item& item : line) {
+    if (item.word.starts_with("dsp")) continue;
+    // The caps of an encrypted stream hold its key.
+    if (item.word.find("key=") != std::string::npos)
+      item.word.resize(std::min(item.word.find(','), item.word.size()));
+    std::erase_if(item.properties, [](const Property& property) {
+      return is_secret(property.name) || property.value.find("key=(") != std::string::npos;
+    });
+    for (auto& [name, value] : item.properties) {
+      const bool is_address =
+          name == "proxy" || (value.find("://") != std::string::npos && value.find("://") < value.find(' '));
+      value = is_address ? public_address(value) : with_public_addresses(value);
     }
   }
   return line;

@@ -34,6 +34,9 @@ using Line = std::vector<Item>;
 /// Values are quoted as in `split_launch_line`.
 Line parse_line(std::string_view text);
 
+/// For files that are kept with the results: without the logins and tokens that a sidecar leaves out.
+Line without_secrets(Line line);
+
 std::string text_of(const Line& line);
 /// A command for the shell that runs it in gst-launch-1.0.
 std::string command_for(const Line& line);

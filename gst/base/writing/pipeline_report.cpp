@@ -34,11 +34,10 @@ void note_message(GstBus* /*bus*/, GstMessage* message, gpointer journals) {
              fmt::format("{}{}", is_error ? "error: " : "", own(error)->message)});
 }
 
-/// The elements in which the stream of `sink` begins. That of dspdepay begins there, and not in its
-/// transport.
-Elements sources_of(GstElement* sink) {
+/// The elements in which a stream begins. That of dspdepay begins there, and not in its transport.
+Elements sources_among(Elements upstream) {
   Elements sources, transports;
-  for (auto& element : elements_up_from(sink)) {
+  for (auto& element : upstream) {
     if (std::ranges::count(transports, element) > 0) continue;
     const Element* ours = Element::of(element.get());
     const bool describes_itself = ours && ours->journal()->metadata();
@@ -96,8 +95,8 @@ PipelineReport::PipelineReport(GstElement* sink, const BusWatch& watch) {
   std::ranges::reverse(journals_);
   journals_.emplace_back(watch.journal());
   // Our sources know whether they came to their end, but no other tells. A live one has no other end.
-  const bool has_stock_source =
-      std::ranges::any_of(sources_of(sink), [](const auto& source) { return !Element::of(source.get()); });
+  const bool has_stock_source = std::ranges::any_of(
+      sources_among(elements_up_from(sink)), [](const auto& source) { return !Element::of(source.get()); });
   if (has_stock_source && !is_upstream_live(pads_of(sink, GST_PAD_SINK).at(0).get()))
     journals_.emplace_back(watch.interruption());
 }
@@ -131,25 +130,24 @@ bool PipelineReport::is_complete() const {
 }
 
 Metadata metadata_at(GstElement* sink) {
-  std::vector<Metadata> sources;
-  const bool is_filtered = std::ranges::any_of(elements_up_from(sink), [](const auto& element) {
-    return Element::of(element.get()) && is_high_pass(element.get());
-  });
-  for (const auto& source : sources_of(sink)) {
+  const auto metadata_of = [](const Owned<GstElement>& source) {
     const Element* ours = Element::of(source.get());
     const auto metadata = ours ? ours->journal()->metadata() : nullptr;
-    sources.push_back(metadata ? *metadata : Metadata{});
-  }
-  Metadata joined = sources.size() == 1 ? sources[0] : Metadata{};
-  joined.is_filtered = joined.is_filtered || is_filtered;
+    return metadata ? *metadata : Metadata{};
+  };
+  const Elements sources = sources_among(main_line_up_from(sink));
+  Metadata joined = sources.size() == 1 ? metadata_of(sources[0]) : Metadata{};
+  joined.is_filtered |= std::ranges::any_of(main_line_up_from(sink), [](const auto& element) {
+    return Element::of(element.get()) && is_high_pass(element.get());
+  });
   joined.warnings.clear();
-  for (const Metadata& metadata : sources)
-    std::ranges::copy(metadata.warnings, std::back_inserter(joined.warnings));
+  for (const auto& source : sources_among(elements_up_from(sink)))
+    std::ranges::copy(metadata_of(source).warnings, std::back_inserter(joined.warnings));
   return joined;
 }
 
 std::function<std::shared_ptr<const SortedUnits>()> sorted_units_at(GstElement* sink) {
-  for (const auto& element : elements_up_from(sink)) {
+  for (const auto& element : main_line_up_from(sink)) {
     const Element* ours = Element::of(element.get());
     if (ours && ours->journal()->sorted_units())
       return [journal = ours->journal()] { return journal->sorted_units(); };

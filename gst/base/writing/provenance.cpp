@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <ranges>
 #include <set>
 
 #include "core/engine/launch_line.h"
@@ -185,9 +184,13 @@ Provenance describe_provenance(GstElement* element) {
 }
 
 std::vector<std::filesystem::path> inputs_at(GstElement* sink) {
+  Elements upstream = main_line_up_from(sink);
+  std::ranges::reverse(upstream);
+  for (auto& element : elements_up_from(sink)) {
+    if (std::ranges::count(upstream, element) == 0) upstream.push_back(std::move(element));
+  }
   std::vector<std::filesystem::path> inputs;
-  const Elements upstream = elements_up_from(sink);
-  for (const auto& element : std::views::reverse(upstream)) {
+  for (const auto& element : upstream) {
     const Element* ours = Element::of(element.get());
     if (!ours) {
       inputs.push_back(file_of_stock_source(element.get()));
@@ -195,12 +198,14 @@ std::vector<std::filesystem::path> inputs_at(GstElement* sink) {
     }
     if (const auto metadata = ours->journal()->metadata())
       inputs.insert(inputs.end(), metadata->files.begin(), metadata->files.end());
+    TextProperties texts;
     for (const GParamSpec* spec : properties_of(element.get())) {
-      if (spec->value_type != G_TYPE_STRING || !names_input(spec->name)) continue;
-      char* path = nullptr;
-      g_object_get(element.get(), spec->name, &path, nullptr);
-      if (path) inputs.emplace_back(own(path).get());
+      char* text = nullptr;
+      if (spec->value_type == G_TYPE_STRING && bears_on_inputs(spec->name))
+        g_object_get(element.get(), spec->name, &text, nullptr);
+      if (text) texts[spec->name] = own(text).get();
     }
+    std::ranges::copy(inputs_named_by(texts), std::back_inserter(inputs));
   }
   return inputs;
 }

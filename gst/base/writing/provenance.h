@@ -21,8 +21,8 @@ struct Provenance {
 /// some properties needs.
 Provenance describe_provenance(GstElement* element);
 
-/// The files that the elements upstream of `sink` read: recordings, and those that their properties name. Any
-/// thread may ask, once they have started.
+/// The files that the elements upstream of `sink` read: recordings, and those that their properties name. The
+/// recording whose frames it gets comes first. Any thread may ask, once they have started.
 std::vector<std::filesystem::path> inputs_at(GstElement* sink);
 
 }  // namespace dsp::gst

@@ -14,6 +14,7 @@ import scipy.signal
 
 import real_data
 import recordings
+import vendor_files
 from peers import locate
 from pipelines import eventually
 from project import ROOT
@@ -218,6 +219,55 @@ def test_other_results_are_neither_taken_for_done_nor_replaced_unasked(batch, ch
     np.testing.assert_allclose(result(NAME), expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "line", ["dspblank events-file={recording}", "b. dspeventsrc location={recording} ! b.events dspblank name=b"]
+)
+def test_changed_events_beside_a_recording_are_a_changed_input(batch, line):
+    vendor_files.nsx("rig.ns5", [(0, np.zeros((3000, 1), "<i2"))])
+    vendor_files.nev("rig.nev", [vendor_files.nev_word(900, 1)])
+    batch(line, "rig.ns5")
+    assert batch(line, "rig.ns5").stdout.count("(earlier)") == 1
+    vendor_files.nev("rig.nev", [vendor_files.nev_word(900, 1), vendor_files.nev_word(1900, 2)])
+    assert "rig.nev changed" in batch(line, "rig.ns5", status=1).stdout
+
+
+def test_no_login_is_kept_with_the_results(batch):
+    probe("run")
+    batch("dspfilesink filesrc location=ftp://me:hidden@place/a?hidden ! fakesink", "run_g0", status=1)
+    for name in ("job.json", "log.txt"):
+        kept = Path("out", NAME, name).read_text()
+        assert "ftp://place/a" in kept
+        assert "hidden" not in kept
+
+
+def test_a_record_as_version_1_has_it_is_resumed(batch):
+    probe("run")
+    folder = Path("out/any name")
+    folder.mkdir(parents=True)
+    (folder / "result.npy").write_text("made earlier")
+
+    def stamp(path, name):
+        return {"path": name, "bytes": path.stat().st_size, "modified_us": path.stat().st_mtime_ns // 1000}
+
+    data = Path(f"run_g0/{NAME}.bin").resolve()
+    record = {
+        "content": "gst-dsp-job",
+        "version": 1,
+        "recording": f"{data} imec0.ap",
+        "state": "done",
+        "settings": "dspfilesrc stop=1 ! dspiir highpass=300 order=2 ! dspfilesink location=result.npy",
+        "inputs": [stamp(path, str(path)) for path in (data, data.with_suffix(".meta"))],
+        "outputs": [stamp(folder / "result.npy", "result.npy")],
+        "warnings": ["of old"],
+        "error": "",
+    }
+    (folder / "job.json").write_text(json.dumps(record))
+    done = batch("dspiir order=2 highpass=300 ! dspfilesink location=result.npy", "run_g0", "stop=1")
+    assert done.statuses == {"any name": "warned earlier"}
+    assert "of old" in done.stdout
+    assert (folder / "result.npy").read_text() == "made earlier"
+
+
 def test_the_files_of_the_user_are_left_alone(batch):
     samples = probe("run")
     Path("out", NAME).mkdir(parents=True)
@@ -238,6 +288,17 @@ def test_the_files_of_the_user_are_left_alone(batch):
     assert "has changed since" in batch(DOUBLE, "run_g0").stdout
     assert f"{name}.npy is left from" in batch(DOUBLE, "run_g0", "--format", "dat", "--overwrite").stdout
     assert output.with_name("notes.txt").read_text() == "mine too"
+
+
+def test_a_zarr_folder_that_has_lost_its_samples_does_not_pass_for_done(batch):
+    probe("run")
+    command = DOUBLE, "run_g0", "--format", "zarr"
+    batch(*command)
+    traces = Path(f"out/{NAME}/{NAME}.zarr/traces_seg0")
+    (traces / "0.0").unlink()
+    assert "has changed since" in batch(*command).table[NAME][1]
+    assert batch(*command, "--overwrite").statuses == {NAME: "done"}
+    assert (traces / "0.0").exists()
 
 
 def children_of(running):

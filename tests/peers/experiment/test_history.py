@@ -15,6 +15,7 @@ import pytest
 import lab_files
 import recordings
 import tables
+import vendor_files
 
 RAW = "run_g0_t0.imec0.ap.bin"
 STORED = Path(__file__).parents[2] / "stored"
@@ -108,6 +109,16 @@ def test_a_file_of_events_is_an_input_with_its_history(launch_on_cpu):
     last, first = steps_of("b.npy")
     assert sizes_read(last) == sizes("a.csv")
     assert RAW in sizes_read(first)
+
+
+def test_a_stages_events_are_inputs_with_their_history_and_the_files_beside_them(launch_on_cpu):
+    launch_on_cpu(f"dspfilesrc location={RAW} ! dspcrossings level=50 ! dspeventsink location=a.csv")
+    vendor_files.nsx("rig.ns5", [(0, np.zeros((3000, 1), "<i2"))])
+    vendor_files.nev("rig.nev", [vendor_files.nev_word(900, 1)])
+    for given, files, count in [("a.csv", ["a.csv"], 2), ("rig.ns5", ["rig.ns5", "rig.nev"], 1)]:
+        launch_on_cpu(f"dspfilesrc location={RAW} ! dspblank events-file={given} ! dspfilesink location={given}.dat")
+        steps = steps_of(f"{given}.dat")
+        assert (sizes_read(steps[0]), len(steps)) == (sizes(RAW, Path(RAW).with_suffix(".meta"), *files), count)
 
 
 def test_a_file_of_gstreamers_own_source_is_an_input(launch_on_cpu):
