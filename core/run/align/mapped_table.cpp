@@ -82,6 +82,19 @@ bool names_an_end(std::string_view heading) {
   });
 }
 
+/// Whether a column such as NWB's "stim_on_time" is a moment within each trial, and not a duration.
+bool lies_within(const TimesColumn& column, const TimesColumn& start, const TimesColumn& end, Rate rate) {
+  const auto is_not_earlier = [](double later_s) { return later_s >= 0; };
+  return std::ranges::count_if(column.values, [](double value) { return !std::isnan(value); }) > 1 &&
+         in_all_rows(start, column, rate, is_not_earlier) && in_all_rows(column, end, rate, is_not_earlier);
+}
+
+bool may_name_a_moment(std::string_view heading) {
+  const std::string name = plain_heading(heading);
+  return std::ranges::any_of(std::array{"time", "onset", "offset"},
+                             [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
 std::vector<TimesColumn> columns_of_times(const Table& table, std::string_view list, Rate rate) {
   std::vector<TimesColumn> columns;
   const auto is_new = [&](std::size_t index) {
@@ -110,6 +123,17 @@ std::vector<TimesColumn> columns_of_times(const Table& table, std::string_view l
       return is_end ? later_s >= 0 : std::abs(later_s) <= 1e-3 + 1.5 / rate.hz();
     };
     if (in_all_rows(columns[0], other, rate, fits)) columns.push_back(std::move(other));
+  }
+  const auto end = std::ranges::find_if(columns, [&](const TimesColumn& column) {
+    return list.empty() && names_an_end(headings[column.index]);
+  });
+  if (end == columns.end()) return columns;
+  const std::size_t end_place = end - columns.begin();
+  for (std::size_t index = 0; index < headings.size(); ++index) {
+    if (!is_new(index) || !may_name_a_moment(headings[index]) || !holds_numbers(table, index)) continue;
+    if (TimesColumn other = column_at(table, index, columns[0].unit_s);
+        lies_within(other, columns[0], columns[end_place], rate))
+      columns.push_back(std::move(other));
   }
   return columns;
 }

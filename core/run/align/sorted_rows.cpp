@@ -5,6 +5,16 @@
 #include "core/io/formats/templates/sorter_folder.h"
 
 namespace dsp {
+namespace {
+
+/// Whether it is an output of ours whose first row is not its recording's first frame.
+bool starts_late(const std::filesystem::path& file) {
+  if (!has_sidecar(file)) return false;
+  const Sidecar sidecar = read_sidecar(Json(InputFile("", sidecar_path(file))));
+  return !sidecar.segments.empty() && sidecar.segments[0].frames.first != 0;
+}
+
+}  // namespace
 
 std::vector<std::filesystem::path> sorted_files(const std::filesystem::path& folder) {
   // The line is a string or a list of them. Kilosort leaves the backslashes of Windows as they are.
@@ -19,11 +29,28 @@ std::vector<std::filesystem::path> sorted_files(const std::filesystem::path& fol
 
 SyncedStream& sorted_stream(const std::filesystem::path& folder, Aligner& aligner,
                             const StreamSettings& settings) {
-  if (!settings.location.empty()) return aligner.stream_named(settings);
   const std::vector<std::filesystem::path> files = sorted_files(folder);
-  if (SyncedStream* stream = files.empty() ? nullptr : aligner.stream_with(files[0], settings))
-    return *stream;
-  if (files.size() != 1 || !(exists_at(sibling(files[0], ".meta")) || has_sidecar(files[0]))) {
+  const bool can_be_opened = files.size() == 1 && exists_at(files[0]) &&
+                             (exists_at(sibling(files[0], ".meta")) || has_sidecar(files[0]));
+  const auto is_its_stream = [&](const SyncedStream& stream) {
+    return std::ranges::any_of(stream.found.files, [&](const std::filesystem::path& file) {
+      std::error_code ignored;
+      return std::filesystem::equivalent(file, files[0], ignored);
+    });
+  };
+  const auto checked = [&](SyncedStream& stream) -> SyncedStream& {
+    const auto late = std::ranges::find_if(files, starts_late);
+    if (late == files.end() || has_sidecar(stream.found.files[0])) return stream;
+    fail(ErrorCode::settings,
+         "{} counts the rows of {}, which starts later than {}; put from=FILE before it, with the file that "
+         "was sorted",
+         folder.string(), late->string(), stream.label);
+  };
+  if (!settings.location.empty()) return checked(aligner.stream_named(settings));
+  // A processed copy, or another animal's run, may have the name of one of the recording's files.
+  SyncedStream* namesake = files.empty() ? nullptr : aligner.stream_with(files[0], settings);
+  if (namesake && (!can_be_opened || is_its_stream(*namesake))) return checked(*namesake);
+  if (!can_be_opened) {
     fail(ErrorCode::settings,
          "the params.py of {} names no recording that can be found; put from=FILE before it, with the file "
          "that was sorted",

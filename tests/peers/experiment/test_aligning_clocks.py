@@ -302,7 +302,7 @@ def map_times(*words):
     return subprocess.run([ROOT / "examples/recipes/map-times", *words], capture_output=True, text=True)
 
 
-def test_the_script_map_times_takes_streams_without_start_times():
+def test_the_script_map_times_takes_streams_without_start_times(monkeypatch):
     def recording(name, true_rate_hz, start_s):
         true_s = start_s + np.arange(8 * 30000) / true_rate_hz
         counts = np.column_stack([true_s * 0, (true_s % 1 < 0.5) * 64]).astype("<i2")
@@ -318,5 +318,7 @@ def test_the_script_map_times_takes_streams_without_start_times():
     np.testing.assert_allclose(mapped["time"], (1.1 + times * 30000 / 30003 - 0.8) * 29996 / 30000, atol=2 / 30000)
     assert mapped["unit"].tolist() == [7] * 4
     assert "exists" in map_times(*streams, "events.csv", "mapped.csv").stderr
+    monkeypatch.setenv("OVERWRITE", "1")
+    assert map_times(*streams, "events.csv", "mapped.csv").returncode == 0
     assert "fewer than two sync edges" in map_times(*streams, "events.csv", "none.csv", "3").stderr
     assert not Path("none.csv").exists()

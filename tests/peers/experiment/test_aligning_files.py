@@ -1,6 +1,7 @@
 """What gst-dsp-align makes of each kind of input, and how it tells the stream that an input is of."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -105,6 +106,19 @@ def test_the_stream_is_found_through_a_processed_file_and_after_a_move(run, laun
     assert "is not of nidq" in refusal("moved from=nidq a.npy out.npy")
 
 
+def test_markers_on_a_pad_leave_a_signal_its_own_stream_and_header(run, launch_on_cpu):
+    launch_on_cpu(
+        "dspfilesrc location=run stream-name=nidq select=XD1 ! dspcrossings bit=3 ! queue ! blank.events",
+        "dspfilesrc location=run stream-name=imec1.ap ! dspblank name=blank ! dspcrossings level=100",
+        "! dspeventsink location=a.csv",
+    )
+    described = sidecar("a.csv")
+    assert described["start_time"] == pytest.approx(run[1].first_sample / CLOCKS[1].rate_hz, abs=1e-9)
+    assert described["spikeglx"]["imDatPrb_sn"] == "11"
+    assert [fit["from"] for fit in align("run a.csv a0.csv")["fits"]] == ["imec1.ap"]
+    np.testing.assert_allclose(table("a0.csv")["frame"], run[0].frames(TRUE_S) + 0.5, atol=FRAMES)
+
+
 def test_events_of_one_trigger_count_from_its_file(folder, launch_on_cpu):
     targets = [rig.probe(0, CLOCKS[0], start, 4, trigger=t) for t, start in enumerate([5, 14.3])]
     sources = [
@@ -168,11 +182,23 @@ def test_kilosort_counts_the_rows_of_the_files_that_it_was_given(folder):
     assert "has a spike at frame" in refusal(f"run from={files[0].path} ks new.npy")
 
 
-def test_kilosort_may_have_sorted_a_file_of_ours_that_starts_late(run, launch_on_cpu):
-    launch_on_cpu("dspfilesrc location=run stream-name=imec1.ap start=1 ! dspfilesink location=clean.dat")
-    kilosort(run[1].frames(TRUE_S[1:]) - 30000, "'../clean.dat'")
+@pytest.mark.parametrize("name", ["clean.dat", "run_g0_t0.imec1.ap.bin"])
+def test_kilosort_may_have_sorted_a_file_of_ours_that_starts_late(run, launch_on_cpu, name):
+    launch_on_cpu(f"dspfilesrc location=run stream-name=imec1.ap start=1 ! dspfilesink location={name}")
+    kilosort(run[1].frames(TRUE_S[1:]) - 30000, f"'../{name}'")
     align("run ks out.npy")
     np.testing.assert_allclose(np.load("out.npy")["frame"], run[0].frames(TRUE_S[1:]), atol=FRAMES)
+    assert "starts later than imec1.ap" in refusal("run from=imec1.ap ks other.npy")
+
+
+def test_a_sorting_of_another_run_with_the_same_name_is_refused(run):
+    Path("run").rename("other")
+    [header] = Path("other").rglob("*.imec1.ap.meta")
+    header.write_text(re.sub(r"fileCreateTime=\d+", "fileCreateTime=2011", header.read_text()))
+    rig.probe(0, CLOCKS[0])
+    rig.probe(1, CLOCKS[1], 5.2)
+    kilosort(run[1].frames(TRUE_S), f"'../{header.with_suffix('.bin')}'")
+    assert "different runs" in refusal("run ks out.npy")
 
 
 def test_our_own_sorting_is_mapped_with_its_units(folder, launch_on_cpu):
@@ -194,6 +220,16 @@ def test_our_own_sorting_is_mapped_with_its_units(folder, launch_on_cpu):
         mapped["frame"], target.frames(source.true_s(np.load("sorted/spike_frames.npy"))), atol=1.5
     )
     np.testing.assert_array_equal(mapped["unit"], np.load("sorted/spike_clusters.npy"))
+
+
+def test_the_moments_within_trials_move_with_them_and_durations_stay(run):
+    true_s = np.array([[6, 6.5, 7], [9, np.nan, 10], [12, 12.25, 13]])
+    given = np.column_stack([(true_s - run[2].true_s(0)) * (1 + 37e-6), [1.5, 0.4, 0.3]])
+    np.savetxt("trials.csv", given, "%.9f", ",", header="start_time,cue_time,stop_time,response_time", comments="")
+    align("run from=nidq trials.csv out.csv")
+    mapped = np.loadtxt("out.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(mapped[:, :3], (true_s - run[0].true_s(0)) * (1 - 21e-6), atol=FRAMES / 30000)
+    np.testing.assert_array_equal(mapped[:, 3], given[:, 3])
 
 
 def test_arrays_hold_seconds_or_frames_by_their_type(run):
