@@ -86,3 +86,11 @@ def test_eeg_gets_its_mains_line_its_bad_channels_and_the_time_of_an_artefact(la
     darkness = darkness_of(picture)
     row = darkness[round(len(darkness) * (1 - 12.5 / 20))]
     np.testing.assert_allclose(np.flatnonzero(row > 0.99)[[0, -1]] / len(row), [0.7, 0.78], atol=0.021)
+
+
+@pytest.mark.parametrize("level", [0, np.nan])
+def test_any_name_stays_text_even_without_a_signal(launch_on_cpu, level):
+    np.save("a\uffffb.npy", np.full((2000, 3), level, "<f4"))
+    launch_on_cpu.attempt(program=["gst-dsp-run", "quality", "a\uffffb.npy", "rate=500", "--out", "out"])
+    texts = texts_of(ElementTree.parse("out/a\uffffb/quality.svg").getroot())
+    assert (texts[0], "3 dead" in texts) == ("a b", True)

@@ -64,11 +64,15 @@ std::string box_attributes(const Axis& x, const Axis& y) {
 
 std::string html_text(std::string_view text) {
   std::string html;
-  for (const char letter : utf8(code_points(text))) {
+  std::u32string letters = code_points(text);
+  // XML allows these no more than control characters.
+  std::ranges::replace_if(
+      letters, [](char32_t letter) { return letter < ' ' || letter == 0xFFFE || letter == 0xFFFF; }, U' ');
+  for (const char letter : utf8(letters)) {
     if (std::string_view("&<>\"'").find(letter) != std::string_view::npos) {
       html += fmt::format("&#{};", int{letter});
     } else {
-      html += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+      html += letter;
     }
   }
   return html;

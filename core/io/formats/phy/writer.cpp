@@ -14,7 +14,7 @@ namespace dsp::phy {
 namespace {
 
 /// How a record starts: `event_fields`, and then `sorted_spike_fields`.
-struct SortedSpike {
+struct SpikeRecord {
   Event event;
   std::int32_t unit;
   float scale, x_um, y_um;
@@ -23,7 +23,7 @@ struct SortedSpike {
 
 bool starts_as_sorted_spike(const EventLayout& layout) {
   const EventLayout wanted(fmt::format("{},{}", event_fields, sorted_spike_fields));
-  return layout.record_bytes >= sizeof(SortedSpike) &&
+  return layout.record_bytes >= sizeof(SpikeRecord) &&
          std::ranges::mismatch(wanted.fields, layout.fields, [](const auto& one, const auto& other) {
            return one.name == other.name && one.type == other.type && one.shape == other.shape;
          }).in1 == wanted.fields.end();
@@ -76,7 +76,7 @@ class FolderWriter final : public Writer {
 
  private:
   void write_rows(std::span<const std::byte> rows) override;
-  void add(const SortedSpike& spike);
+  void add(const SpikeRecord& spike);
   [[nodiscard]] JudgedSorting judge();
   /// The templates and the model, and the spikes' amplitudes, which depend on the templates.
   void write_units(const JudgedSorting& sorting);
@@ -115,7 +115,7 @@ void FolderWriter::write_rows(std::span<const std::byte> rows) {
   constexpr std::int64_t spikes_per_write = 4096;
   has_failed_ = true;
   for (std::size_t start = 0; start < rows.size(); start += row_bytes()) {
-    SortedSpike spike{};
+    SpikeRecord spike{};
     std::memcpy(&spike, &rows[start], sizeof spike);
     add(spike);
     if (++spikes_ % spikes_per_write == 0) for_each_array([](auto& array) { array.flush(); });
@@ -123,7 +123,7 @@ void FolderWriter::write_rows(std::span<const std::byte> rows) {
   has_failed_ = false;
 }
 
-void FolderWriter::add(const SortedSpike& spike) {
+void FolderWriter::add(const SpikeRecord& spike) {
   const std::int64_t frame = spike.event.frame;
   if (spike.unit >= std::ssize(sorted_->units)) sorted_ = context_.sorted_units();
   if (spike.unit < 0 || spike.unit >= std::ssize(sorted_->units))
