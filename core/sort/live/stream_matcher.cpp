@@ -164,7 +164,7 @@ void StreamMatcher::search() {
 
   std::erase_if(settled_,
                 [&](const Found& found) { return found.first_frame + window_.length < first_frame; });
-  const std::size_t known = settled_.size();
+  const auto known = std::ssize(settled_);
   std::vector<Found> open;
   for (Spike spike : peeler_.finish()) {
     const std::int64_t start = first_frame + spike.start / kernels::spike_phases;
@@ -173,9 +173,17 @@ void StreamMatcher::search() {
                                      window_.peak - wait_ / 2, window_.peak);
     (start + peak < decided_end ? settled_ : open).push_back({spike, start});
   }
-  for (Found& found : std::span(settled_).subspan(known)) {
-    subtract(found);
-    report(found, open);
+  const Edition& edition = *model_->edition;
+  for (auto found = settled_.begin() + known; found != settled_.end();) {
+    const SiteRange sites = edition.catalogue.sites_to_cut(found->spike.unit, *model_->placement);
+    const Waveform residual = residual_at(*found, sites, {settled_, open});
+    const Misfit misfit(edition.scene.noise, residual);
+    if (misfit.excess() > Misfit(edition.scene.noise, residual_at(*found, sites, {})).excess()) {
+      found = settled_.erase(found);
+    } else {
+      subtract(*found);
+      report(*found++, residual, misfit, open);
+    }
   }
   decided_end_ = std::max(decided_end_, decided_end);
 }
@@ -206,7 +214,8 @@ void StreamMatcher::subtract(const Found& found) {
   }
 }
 
-void StreamMatcher::report(Found& found, std::span<const Found> open) {
+void StreamMatcher::report(Found& found, const Waveform& residual, const Misfit& misfit,
+                           std::span<const Found> open) {
   const Catalogue& catalogue = model_->edition->catalogue;
   const std::uint32_t unit = found.spike.unit;
   const std::int64_t frame = found.first_frame + (2 * found.spike.start >= kernels::spike_phases ? 1 : 0) +
@@ -221,11 +230,9 @@ void StreamMatcher::report(Found& found, std::span<const Found> open) {
       fired_within(dead_time_s) > 0)
     return;
   const Scene& scene = model_->edition->scene;
-  const SiteRange sites = catalogue.sites_to_cut(unit, *model_->placement);
+  const SiteRange sites = residual.range;
   const std::int64_t first_scored = found.first_frame + window_.first_scored;
   if (lost_.touch(scene, sites, {first_scored, first_scored + window_.scored_length})) return;
-  const Waveform residual = residual_at(found, sites, open);
-  const Misfit misfit(scene.noise, residual);
   const float energy = found.spike.energy(*model_->placement);
   // No cell fires a third time so soon.
   const bool is_artefact =
@@ -279,7 +286,8 @@ bool StreamMatcher::is_widespread(std::uint32_t unit, std::int64_t frame) const 
   return is_shared_in(sites.shanks[own.shank]) || is_shared_in({0, sites.count()});
 }
 
-Waveform StreamMatcher::residual_at(const Found& found, SiteRange sites, std::span<const Found> open) const {
+Waveform StreamMatcher::residual_at(const Found& found, SiteRange sites,
+                                    std::initializer_list<std::span<const Found>> fits) const {
   const Placement& placement = *model_->placement;
   const std::vector<std::uint32_t>& channels = model_->edition->scene.sites.channels;
   // A phase spreads the filters by a few frames.
@@ -289,7 +297,7 @@ Waveform StreamMatcher::residual_at(const Found& found, SiteRange sites, std::sp
       Eigen::MatrixXf::NullaryExpr(end - first, sites.size(), [&](Eigen::Index frame, Eigen::Index site) {
         return row_of(samples_, found.first_frame + first + frame)[channels[sites.first + site]];
       });
-  for (const std::span<const Found> others : {std::span(settled_), open}) {
+  for (const std::span<const Found> others : fits) {
     for (const auto& [spike, first_frame, is_foreign] : others) {
       const Waveform& known = placement.templates[spike.unit].plain;
       const SiteRange both = known.range & sites;

@@ -5,6 +5,10 @@
 // anew, and the spikes that have waited long enough become final. They are subtracted from the scores for
 // good.
 //
+// That subtracts a template's tail before the signal has shown it. If the tail does not come, its negative
+// may be fitted in turn, and so on without end. So a fit is discarded if, with the fits around it, it leaves
+// more than the signal had.
+//
 // The stream's device computes the scores. The search runs on the host, since it is small and has many steps.
 #pragma once
 
@@ -12,6 +16,7 @@
 #include "core/sort/live/jump_watch.h"
 #include "core/sort/live/live_model.h"
 #include "core/sort/model/lost_samples.h"
+#include "core/sort/model/similarity.h"
 
 namespace dsp::sorting {
 
@@ -61,14 +66,15 @@ class StreamMatcher {
   void rescore();
   void search();
   void subtract(const Found& found);
-  void report(Found& found, std::span<const Found> open);
+  void report(Found& found, const Waveform& residual, const Misfit& misfit, std::span<const Found> open);
   /// Whether it, or an overlapping fit of like size or more, is foreign or as large as a fit can be. An
   /// artefact that is too large for one template is shared among several, and each of these may leave little.
   [[nodiscard]] bool is_in_artefact(const Found& found, SiteRange sites, std::span<const Found> open) const;
   /// Whether most sites far from the unit, on its shank or on the whole probe, have a good part of the peak.
   [[nodiscard]] bool is_widespread(std::uint32_t unit, std::int64_t frame) const;
-  /// What `settled_` and `open` leave of the signal at a spike.
-  [[nodiscard]] Waveform residual_at(const Found& found, SiteRange sites, std::span<const Found> open) const;
+  /// What these fits leave of the signal at a spike.
+  [[nodiscard]] Waveform residual_at(const Found& found, SiteRange sites,
+                                     std::initializer_list<std::span<const Found>> fits) const;
   Events events_before(std::int64_t frame);
 
   Stream& stream_;

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import gstdsp
+import real_data
 from peers import peer
 from project import ROOT
 from sorting_scores import clear_units, read_truth, score
@@ -266,6 +267,28 @@ def test_hum_that_comes_and_goes_leaves_the_units(launch_on_cpu, backend, mains_
         assert len(wrong) <= 2
     again = sort_live(x, channels, size=777, backend=backend)
     assert np.array_equal(again[["frame", "unit"]], found[["frame", "unit"]])
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize("first_wire", [0, 4, 8, 12])
+@pytest.mark.parametrize("file", real_data.STEREOTRODES)
+def test_a_cell_added_to_a_real_recording_keeps_its_labels(file, first_wire):
+    """The recording is short, so it is looped. That gives many weak templates, whose fits can feed on each other."""
+    rate_hz, lags_ms = 40000, np.arange(-40, 100) / 40
+    real = 0.05 * np.fromfile(file, "<i2").reshape(-1, 16)[:, first_wire : first_wire + 4]
+    x = np.tile(real - np.linspace(real[0], real[-1], len(real)), (5, 1))
+    shape = 0.3 * np.exp(-(((lags_ms - 0.45) / 0.35) ** 2)) - np.exp(-((lags_ms / 0.17) ** 2))
+    frames = np.cumsum(np.random.default_rng(0).integers(200, 8000, 200))
+    frames = frames[frames < len(x) - 200]
+    for frame in frames:
+        x[frame - 40 : frame + 100] += np.outer(shape, [90, 200, 140, 40])
+    stream = gstdsp.Stream("dspsort calibration=6.6", channels=4, rate=rate_hz, backend="cpu")
+    found = np.concatenate([stream.push(block) for block in np.array_split(x, 160)] + [stream.finish()])
+    frames, found = frames[frames > 8 * rate_hz], found[found["frame"] > 8 * rate_hz]
+    number = np.bincount(found["unit"][is_near(found["frame"], frames)]).argmax()
+    labelled = found["frame"][found["unit"] == number]
+    assert np.mean(is_near(frames, labelled)) > 0.9
+    assert np.mean(is_near(labelled, frames)) > 0.9
 
 
 def test_a_model_keeps_its_cells_beside_new_ones_and_no_number_is_given_twice(launch_on_cpu):
