@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/io/live/source.h"
+#include "core/io/metadata.h"
 
 namespace dsp {
 
@@ -17,6 +18,11 @@ struct OpenedSource {
   std::shared_ptr<const Replay> replay;
   /// Null if there is none.
   std::shared_ptr<const Metadata> metadata;
+
+  /// For `Origin::start_s`.
+  [[nodiscard]] double start_s() const {
+    return metadata && !metadata->files.empty() ? metadata->start_s.value_or(0) : 0;
+  }
 };
 
 }  // namespace dsp

@@ -10,7 +10,7 @@ std::int64_t play(OpenedSource& opened, Consumer& next, const Playback& playback
   Source& source = *opened.source;
   const Source::Traits& described = source.traits();
   next.configure({described.signal, described.format});
-  Origin origin{.replay = opened.replay, .bridge_s = playback.bridge_s};
+  Origin origin{.replay = opened.replay, .bridge_s = playback.bridge_s, .start_s = opened.start_s()};
   if (opened.wanted) {
     origin.wanted_first_s = described.signal.rate.seconds(opened.wanted->first);
     origin.wanted_end_s = described.signal.rate.seconds(opened.wanted->end);

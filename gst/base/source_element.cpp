@@ -143,8 +143,10 @@ void SourceElement::negotiate() {
                           nanoseconds(source.signal.rate, wanted->end)};
     gst_pad_push_event(pad, time.event().release());
   }
-  gst_pad_push_event(pad,
-                     new_origin_event({plan()->is_live ? nullptr : state_->opened.replay}, pad).release());
+  gst_pad_push_event(pad, new_origin_event({.replay = plan()->is_live ? nullptr : state_->opened.replay,
+                                            .start_s = state_->opened.start_s()},
+                                           pad)
+                              .release());
   if (!has_pipeline_failed()) state_->opened.on_accepted();
 }
 

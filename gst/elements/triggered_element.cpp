@@ -84,7 +84,7 @@ bool TriggeredElement::shares_source() {
 
 bool TriggeredElement::meets_on_clock() {
   return marker_pad_ && marker_pad_->is_live() && sink_.is_live() && !shares_source() &&
-         (markers_->timing() != Timing::none || runner_->timing() != Timing::none);
+         (markers_->origin().timing != Timing::none || runner_->timing() != Timing::none);
 }
 
 void TriggeredElement::before_block(std::int64_t time) {

@@ -64,11 +64,16 @@ class PythonChain {
   }
 
   /// All events of the stream.
-  nb::tuple play_events(const Samples& records, std::int64_t frames) {
+  nb::tuple play_events(const Samples& records,
+                        const std::vector<std::pair<std::int64_t, std::int64_t>>& searched) {
     return run([&] {
-      Events events{0, frames};
+      Events events{INT64_MIN, INT64_MAX};
       events.unpack(bytes_of(records), EventLayout(input_.events.fields).record_bytes);
-      chain_.push(events);
+      for (const auto& [first, end] : searched) {
+        if (!events.take_before(first).records.empty())
+          fail(ErrorCode::settings, "an event lies before frame {}, where none was searched for", first);
+        chain_.push(events.take_before(end));
+      }
       chain_.end_segment(Ending::end_of_stream);
     });
   }

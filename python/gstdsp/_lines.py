@@ -63,9 +63,10 @@ def steps_of(line: Line) -> list[Step]:
     return steps
 
 
-def check_times(events: NDArray[Any]) -> None:
+def check_times(given: Any) -> None:
     """Frames do not say at which rate they count, and must not pass for seconds."""
-    if events.dtype.names:
+    events = np.asarray(given)
+    if events.dtype.names or hasattr(given, "columns"):
         raise TypeError(
             'events are rows of a time in seconds and a code, such as numpy.c_[e["frame"] / rate, e["code"]]'
         )
@@ -88,9 +89,9 @@ def settled(known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, 
         if (file := known.get(f"{name}-file")) and file.type == "array" and (is_array or name not in known):
             name = file.name
         if is_array and name in known and known[name].type == "array":
-            value = np.asarray(value)
             if name == "events-file":
                 check_times(value)
+            value = np.asarray(value)
             if value.dtype.kind not in "biuf":
                 raise TypeError(f"{key} must be real numbers or a file, not {value.dtype}")
             value = value.astype(np.float64, order="C")
@@ -105,6 +106,8 @@ def settled(known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, 
             value = os.fsdecode(value)
             if value and (name.endswith("-file") or name in ("model", "location")):
                 value = os.path.join(os.getcwd(), value)
+        if name in options:
+            raise TypeError(f"{key} and another argument both set {name}; give only one")
         options[name] = value
     return options
 

@@ -52,7 +52,8 @@ def process(
     groups
         Each channel's shank or tetrode.
     channels
-        The channels' names, or a `Channel` for each. Events need these, or their number.
+        The channels' names, or a `Channel` for each. Events need these or their number, and `rate`, unless
+        they come from `read_events`.
     frames
         For events: the length of the signal that they are from. By default it ends with the last event.
     backend, device, threads
@@ -73,6 +74,8 @@ def process(
     steps = steps_of(line)
     is_events = isinstance(x, np.ndarray) and bool(x.dtype.names)
     if is_events:
+        if isinstance(x, RecordedEvents):
+            rate, channels = rate or x.rate, x.channels if channels is None else channels
         if rate is None or channels is None:
             raise TypeError("events need rate= and channels= of the signal that they are from")
         chain, x = _core.Chain(stages_of(steps), context), with_plain_text(x)
@@ -110,4 +113,7 @@ def _play_events(chain: _core.Chain, events: NDArray[Any], stream: _core.Format,
     if frames is not None and frames < end:
         raise ValueError(f"frames={frames} ends before the event at frame {end - 1}")
     chain.configure(stream)
-    return chain.play_events(records.view(np.uint8), end if frames is None else frames)
+    searched = [(0, end if frames is None else frames)]
+    if isinstance(events, RecordedEvents) and frames is None and events.searched and end <= events.searched[-1][1]:
+        searched = events.searched
+    return chain.play_events(records.view(np.uint8), searched)

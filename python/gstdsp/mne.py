@@ -149,8 +149,30 @@ class RawFrames:
 
 
 class RawSource(SliceSource):
+    # The code by which dspepoch gets the Raw's bad stretches.
+    BAD = -(2**53)
+    bad_stretches: Sequence[tuple[float, float]] = ()
+
+    def _with_bad_stretches(self, options: dict[str, Any]) -> dict[str, Any]:
+        events = options.get("events-file", np.empty(0))
+        if not self.bad_stretches or "reject-codes" in options or not options.keys() & {"events-file", "times"}:
+            return options
+        if isinstance(events, str):
+            raise ValueError(
+                "the Raw has BAD annotations, which cannot be joined with a file of events; give the events as an "
+                'array, or set reject_codes to go by the file alone, as in reject_codes="BAD_*"'
+            )
+        rows = events[:, None] if events.ndim == 1 else events
+        bad = [(onset_s, self.BAD, duration_s) for onset_s, duration_s in self.bad_stretches]
+        rows = np.vstack([np.pad(rows, ((0, 0), (0, max(3 - rows.shape[1], 0)))), bad])
+        return options | {"events-file": rows, "reject-codes": str(self.BAD)}
+
     def adapt(self, steps: Sequence[Step]) -> list[Step]:
-        """Each type of electrode is a group, and has a reference of its own."""
+        """Each type of electrode is a group with a reference of its own, and epochs keep off bad stretches."""
+        steps = [
+            Step(stage, self._with_bad_stretches(options) if stage == "dspepoch" else options)
+            for stage, options in steps
+        ]
         has_groups = any(channel.group for channel in table_of(self.input.format))
         return [
             Step(stage, {"scope": "group"} | options if has_groups and stage == "dspreference" else options)
@@ -176,4 +198,10 @@ def source_of(raw: Any) -> RawSource:
     ]
     if not segments:
         raise ValueError("all of the Raw is annotated as bad_acq_skip")
-    return RawSource(segments, raw.info["sfreq"], _table_of(raw))
+    source = RawSource(segments, raw.info["sfreq"], _table_of(raw))
+    source.bad_stretches = [
+        (one["onset"] - raw.first_time, one["duration"])
+        for one in raw.annotations
+        if one["description"].lower().startswith("bad")
+    ]
+    return source

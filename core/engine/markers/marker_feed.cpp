@@ -33,7 +33,7 @@ void MarkerFeed::add(double time_s, Marker marker) {
 }
 
 void MarkerFeed::set_start(double time_s) {
-  if (timing_ != Timing::pending) start_s_ = time_s;
+  if (origin_.timing != Timing::pending) start_s_ = time_s;
 }
 
 void MarkerFeed::end_segment(Ending ending) {

@@ -14,7 +14,7 @@ class MarkerFeed final : public Consumer {
   void configure(const StreamFormat& format) override;
   void push(StoredBlock block) override;
   void push(const Events& events) override;
-  void set_origin(const Origin& origin) override { timing_ = origin.timing; }
+  void set_origin(const Origin& origin) override { origin_ = origin; }
   void end_segment(Ending ending) override;
   void flush() override;
   /// Adds one marker, at that time after frame 0 of its stream.
@@ -25,8 +25,9 @@ class MarkerFeed final : public Consumer {
   /// That clock's time at frame 0 of the markers, and of the input.
   void set_start(double time_s);
   void set_input_start(double time_s) { input_start_s_ = time_s; }
+  [[nodiscard]] Rate rate() const { return rate_; }
   [[nodiscard]] bool is_live() const { return is_live_; }
-  [[nodiscard]] Timing timing() const { return timing_; }
+  [[nodiscard]] const Origin& origin() const { return origin_; }
   /// Null until a format has come.
   [[nodiscard]] const EventLayout* layout() const { return layout_ ? &*layout_ : nullptr; }
 
@@ -56,7 +57,7 @@ class MarkerFeed final : public Consumer {
   std::optional<EventLayout> layout_;
   Rate rate_;
   bool is_live_ = false, meets_on_clock_ = false;
-  Timing timing_ = Timing::none;
+  Origin origin_;
   std::deque<Entry> markers_;
   std::size_t first_ = 0;
   std::optional<double> start_s_;

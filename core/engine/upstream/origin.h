@@ -39,6 +39,8 @@ struct Origin {
   Timing timing = Timing::none;
   /// The rate at which the stream reached its first stage.
   std::optional<Rate> source_rate;
+  /// The time of frame 0 on the recorder's clock, or 0 if no file tells it.
+  double start_s = 0;
   /// The time between the source's margins.
   double wanted_first_s = -HUGE_VAL, wanted_end_s = HUGE_VAL;
 

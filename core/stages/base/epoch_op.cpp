@@ -58,7 +58,7 @@ void EpochOp::begin_segment(std::int64_t first_frame) {
   segment_ = {first_frame, first_frame};
   reported_ = first_frame;
   is_in_segment_ = true;
-  triggers_.check_end_of(*context().origin);
+  triggers_.check_against(*context().origin);
 }
 
 bool EpochOp::is_wanted(std::int64_t frame) const {
@@ -185,10 +185,10 @@ void EpochOp::drain(Ending ending, Output& output) {
     counts_.incomplete += std::exchange(waiting_, {}).size();
     report_until(segment_->end, {}, output);
     forget_input();
+    if (ending == Ending::end_of_stream) triggers_.check_end(segment_->end);
   }
   if (ending != Ending::end_of_stream || !segment_) return;
   put_means(output);
-  triggers_.check_end(segment_->end);
   tell_counts();
   reset();
 }

@@ -127,6 +127,8 @@ Triggers::Triggers(const OpContext& context, const TriggerSettings& settings, Ex
     const RecordedEvents file = read_events_file(settings, logger_);
     const EventLayout layout(file.kind.fields);
     claim_ = file.claim;
+    markers_->set_origin(
+        {.source_rate = file.signal.rate, .start_s = file.metadata ? file.metadata->start_s.value_or(0) : 0});
     for (Marker& marker : excursions == Excursions::pulses ? pulses_in(file.events, layout, file.signal.rate)
                                                            : markers_in(file.events, layout))
       listed.push_back({file.signal.rate.seconds(marker.frame), std::move(marker)});
@@ -158,7 +160,17 @@ std::vector<Marker> Triggers::take_before(std::int64_t frame) {
   return taken;
 }
 
-void Triggers::check_end_of(const Origin& origin, std::int64_t margin) {
+void Triggers::check_against(const Origin& origin, std::int64_t margin) {
+  // The two bands of a probe start within a frame of each other.
+  const Origin& own = markers_->origin();
+  const double slack_s = 1.5 / std::min(origin.source_rate.value_or(rate_).hz(),
+                                        own.source_rate.value_or(markers_->rate()).hz());
+  if (own.start_s != 0 && origin.start_s != 0 && std::abs(own.start_s - origin.start_s) > slack_s) {
+    fail(ErrorCode::settings,
+         "the events are of another stream than the input: theirs starts at {:.6f} s on its recorder's "
+         "clock, and the input's at {:.6f} s; convert them with gst-dsp-align",
+         own.start_s, origin.start_s);
+  }
   if (origin.replay && !has_checked_end_ && has_source_)
     check_end(origin.replay->segments_at(rate_).back().end, margin);
 }

@@ -45,8 +45,9 @@ class Triggers {
   /// Warns, the first time, of the chosen markers of a list that lie `margin` or more after the end of the
   /// signal.
   void check_end(std::int64_t end_frame, std::int64_t margin = 0);
-  /// The same, if the origin knows where the recording ends.
-  void check_end_of(const Origin& origin, std::int64_t margin = 0);
+  /// The same, if the input's origin knows where the recording ends. Throws if the markers are on another
+  /// clock.
+  void check_against(const Origin& origin, std::int64_t margin = 0);
 
  private:
   Rate rate_;

@@ -51,6 +51,8 @@ class Blank final : public SlidingOp {
   void slide(const Block& window, const Block& result) override;
   void find(const History::Ready& ready);
   void forget_segment();
+  /// Whether it ends a short pulse that was under way when the segment began.
+  [[nodiscard]] bool ends_unseen_pulse(const Marker& marker) const;
   void follow_edge(const Marker& marker);
   void add_pulses(std::int64_t first_frame);
   void add_span(std::int64_t first, std::int64_t end);
@@ -64,7 +66,7 @@ class Blank final : public SlidingOp {
   std::set<std::pair<std::int32_t, std::int64_t>> open_pulses_;
   /// Where the spans of the markers so far end. They may reach across a gap.
   std::int64_t given_end_ = INT64_MIN;
-  std::size_t late_ = 0, unended_ = 0;
+  std::size_t late_ = 0, unended_ = 0, unstarted_ = 0;
   bool has_seen_fall_ = false;
 
   KernelHandle<kernels::ArtefactsArgs> finder_;
@@ -143,10 +145,15 @@ void Blank::add_span(std::int64_t first, std::int64_t end) {
   spans_[first] = end;
 }
 
+bool Blank::ends_unseen_pulse(const Marker& marker) const {
+  return pulse_level_ && marker.amplitude < *pulse_level_ &&
+         !open_pulses_.contains({marker.channel, marker.code}) && marker.frame <= *segment_start_ + longest_;
+}
+
 void Blank::follow_edge(const Marker& marker) {
   const std::pair line(marker.channel, marker.code);
   if (marker.amplitude < *pulse_level_) {
-    open_pulses_.erase(line);
+    if (open_pulses_.erase(line) == 0 && marker.frame > *segment_start_ + longest_) ++unstarted_;
     has_seen_fall_ = true;
   } else if (marker.duration_s == 0 && !open_pulses_.insert(line).second) {
     if (!has_seen_fall_) {
@@ -166,7 +173,7 @@ void Blank::add_pulses(std::int64_t first_frame) {
                      put_out = first_frame - static_cast<std::int64_t>(history()->halo().after);
   for (const Marker& marker : triggers_.take_before(horizon)) {
     if (!triggers_.is_chosen(marker)) continue;
-    const std::int64_t first = marker.frame - before_,
+    const std::int64_t first = ends_unseen_pulse(marker) ? *segment_start_ : marker.frame - before_,
                        end = marker.frame + input().rate.frames(std::clamp(marker.duration_s, 0.0, 1e9)) +
                              after_ + 1;
     if (first < put_out && end > *segment_start_ && put_out > *segment_start_) ++late_;
@@ -207,7 +214,7 @@ void Blank::process(const Block& block, Output& output) {
     if (block.first_frame < segment_end_) reset();
     segment_start_ = block.first_frame;
     add_span(block.first_frame, given_end_);
-    triggers_.check_end_of(*context().origin, before_);
+    triggers_.check_against(*context().origin, before_);
   }
   segment_end_ = block.end_frame();
   add_pulses(block.first_frame);
@@ -225,6 +232,12 @@ void Blank::drain(Ending ending, Output& output) {
     context().logger.warn(fmt::format(
         "{} pulses had no end, and were blanked until the next pulse ended, a gap, or the end of the stream",
         std::exchange(unended_, 0)));
+  }
+  if (ending == Ending::end_of_stream && unstarted_ > 0) {
+    context().logger.warn(
+        fmt::format("{} pulses began unseen, before the start or in a gap, and only their ends were blanked; "
+                    "raise longest",
+                    std::exchange(unstarted_, 0)));
   }
   if (ending == Ending::end_of_stream && late_ > 0) {
     context().logger.warn_of_loss(fmt::format(

@@ -63,9 +63,11 @@ Case inspect(GstElementFactory* factory) {
   for (const GList* item = gst_element_factory_get_static_pad_templates(factory); item; item = item->next) {
     const auto* pad = static_cast<GstStaticPadTemplate*>(item->data);
     (pad->direction == GST_PAD_SRC ? test_case.has_output : test_case.has_input) = true;
-    if (pad->direction == GST_PAD_SINK)
+    if (pad->direction == GST_PAD_SINK && std::string_view(pad->name_template) != "events")
       test_case.takes_events = g_str_has_prefix(pad->static_caps.string, "application/");
   }
+  const StageInfo* stage = registered_stage(test_case.element);
+  test_case.takes_markers = stage && stage->ports.takes_markers;
   test_case.tested_in = separate_tests_of(test_case.element);
   return test_case;
 }

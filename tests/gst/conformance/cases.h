@@ -17,7 +17,7 @@ namespace dsp::gst::test {
 /// test signal as input.dat, and the shapes of its spikes as templates.npy.
 struct Case : Example {
   std::string element;
-  bool has_input = false, has_output = false, takes_events = false;
+  bool has_input = false, has_output = false, takes_events = false, takes_markers = false;
   /// For an element that neither seeks through nor gives a signal or events: the tests that hold its
   /// promises.
   std::string tested_in;

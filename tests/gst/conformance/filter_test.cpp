@@ -194,14 +194,15 @@ TEST_P(EveryFilter, RunsAgainAfterItsEndAndAFlush) {
 
 TEST_P(EveryFilter, DrainsAndStartsAfreshAtNewCaps) {
   const TestSignal second(test_case().is_tied_to_shape ? 6 : 9, {25000, 1});
-  Harness harness(it(), context());
+  const std::string line = it() + (test_case().takes_markers ? " times=0.08,0.15" : "");
+  Harness harness(line, context());
   harness.announce(input_);
   harness.push(input_, {0, all}, 500);
   harness.announce(second);
   EXPECT_THAT(harness.output().runs(), ElementsAre(frames()));
   harness.push(second, {0, all}, 500, all);
 
-  Harness fresh(it(), context());
+  Harness fresh(line, context());
   fresh.announce(second);
   fresh.push(second, {0, all}, 500, all);
   EXPECT_TRUE(agree(harness.end().after(test_case().output_from(all)), fresh.end()));

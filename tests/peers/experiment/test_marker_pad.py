@@ -5,6 +5,7 @@ import json
 import time
 from pathlib import Path
 
+import clock_rig
 import numpy as np
 import pytest
 
@@ -115,3 +116,30 @@ def test_a_live_signal_goes_on_while_its_markers_are_silent(folder, monkeypatch)
         eventually(lambda: Path("out.npy").exists() and Path("out.npy").stat().st_size > 8 * 200)
     out = np.load("out.npy")
     np.testing.assert_array_equal(out[:, 0], np.arange(len(out)))
+
+
+@pytest.mark.parametrize(
+    "markers", ["events-file=edges.csv ! fakesink", "! fakesink dspeventsrc location=edges.csv ! cut.events"]
+)
+def test_markers_on_the_clock_of_another_stream_are_refused(launch_on_cpu, markers):
+    probes = [clock_rig.probe(index, clock_rig.Clock(), start_s, seconds=2) for index, start_s in enumerate([5, 5.01])]
+    launch_on_cpu(
+        f"dspfilesrc location={probes[0].path} select=all ! dspcrossings bit=6 ! dspeventsink location=edges.csv"
+    )
+    own, other = (
+        launch_on_cpu.attempt(f"dspfilesrc location={probe.path} ! dspresample rate=1000 ! {CUT} {markers}")
+        for probe in probes
+    )
+    assert (own.status, own.warnings) == (0, [])
+    assert "convert them with gst-dsp-align" in other.error
+
+
+def test_python_knows_a_pause_in_a_file_of_spikes_from_silence(launch_on_cpu):
+    for trigger, start_s in enumerate([5, 8]):
+        clock_rig.probe(
+            0, clock_rig.Clock(), start_s, 2, trigger=trigger, signal=lambda time_s: (time_s + 1e-5) % 0.01 < 0.005
+        )
+    launch_on_cpu("dspfilesrc location=run ! dspcrossings level=1 ! dspeventsink location=spikes.npy")
+    with pytest.warns(gstdsp.DspWarning, match="1 events are left out"):
+        [ours] = gstdsp.psth(gstdsp.read_events("spikes.npy"), events=[1.002, 2.5], before=0.1, after=0.1, bin=0.1)
+    assert (ours["count"], ours["mean"].tolist()) == (1, [[100], [100]])

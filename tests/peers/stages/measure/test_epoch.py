@@ -180,6 +180,17 @@ def test_python_takes_times_and_codes_but_no_frames():
             gstdsp.epoch(samples, rate=RATE_HZ, events=frames)
 
 
+def test_python_keeps_off_the_bad_stretches_of_a_raw():
+    raw = mne.io.RawArray(noise().T * 1e-6, mne.create_info(5, RATE_HZ, "eeg"), first_samp=777, verbose="error")
+    raw.set_annotations(mne.Annotations([4], [0.5], ["BAD_blink"]))
+    wanted = mne.Epochs(
+        raw, np.array([[777 + frame, 0, 1] for frame in (500, 1000, 1500)]), preload=True, verbose="error"
+    )
+    assert gstdsp.epoch(raw, events=[2, 4, 6])["frame"].tolist() == (wanted.events[:, 0] - 777).tolist() == [500, 1500]
+    with pytest.raises(TypeError, match="give only one"):
+        gstdsp.epoch(raw, events=[2], events_file="events.tsv")
+
+
 def test_a_digital_word_keeps_its_values(launch):
     counts = np.random.default_rng(0).integers(0, 999, (600, 4)).astype("<i2")
     [[epoch]] = launch.events(
