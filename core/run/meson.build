@@ -3,6 +3,7 @@ core_sources += files(
   'align/alignment.cpp',
   'align/channel_scan.cpp',
   'align/clock_map.cpp',
+  'align/disputes.cpp',
   'align/mapped_file.cpp',
   'align/mapped_table.cpp',
   'align/pairing.cpp',

@@ -70,6 +70,16 @@ void check_overlap(const SyncedStream& from, const SyncedStream& to, const Strea
        first_s, end_s, to_end_s);
 }
 
+std::string dispute_in_words(const DisputedTime& time, const Alignment& fit) {
+  const std::string when = std::isinf(time.after_s) ? fmt::format("before {:.3f} s", time.before_s)
+                           : std::isinf(time.before_s)
+                               ? fmt::format("after {:.3f} s", time.after_s)
+                               : fmt::format("between {:.3f} s and {:.3f} s", time.after_s, time.before_s);
+  return fmt::format(
+      "{} of {}, its pulses miss those of {} by up to {:.3f} ms, as if one of them had lost frames", when,
+      fit.from.label, fit.to.label, 1e3 * time.miss_s);
+}
+
 }  // namespace
 
 OptionTable<StreamSettings> stream_options() {
@@ -150,6 +160,9 @@ Alignment::Alignment(SyncedStream& source, SyncedStream& target, const FitSettin
                     "of them had lost frames; times in between may be off by as much",
                     jump.after_s, jump.before_s, from.label, to.label, 1e3 * jump.size_s));
   }
+  disputed = disputed_times(from_pulses, to_pulses, *map, settings.tolerance_s.value_or(0));
+  for (const DisputedTime& time : disputed)
+    logger.warn(dispute_in_words(time, *this) + "; times there cannot be converted");
   // Within half of the fit's length, its slope adds less than a frame of error. So does a wander of 1 ppm in
   // 30 s.
   const double span_s = map->knots().back().from_s - map->knots().front().from_s;
@@ -158,6 +171,13 @@ Alignment::Alignment(SyncedStream& source, SyncedStream& target, const FitSettin
 
 void Alignment::check_reach(double from_s, std::string_view label) const {
   if (!map) return;
+  for (const DisputedTime& time : disputed) {
+    if (from_s <= time.after_s || from_s >= time.before_s) continue;
+    fail(ErrorCode::format,
+         "{} has an event at {:.3f} s, but {}; leave out the events there, or set tolerance={:.2g} to accept "
+         "that error",
+         label, from_s, dispute_in_words(time, *this), 1.1 * time.miss_s);
+  }
   const std::vector<TimePair>& knots = map->knots();
   const auto next = std::ranges::upper_bound(knots, from_s, {}, &TimePair::from_s);
   const bool is_between = next != knots.begin() && next != knots.end();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/io/metadata.h"
-#include "core/run/align/clock_map.h"
+#include "core/run/align/disputes.h"
 #include "core/run/align/sync_line.h"
 #include "core/run/file_source.h"
 
@@ -52,13 +52,15 @@ class Alignment {
 
   /// Both times count from frame 0 of their stream.
   [[nodiscard]] double operator()(double from_s) const { return map ? (*map)(from_s) : from_s + shift_s_; }
-  /// Throws if no shared pulse is near enough to vouch for that time, which is in the file of that label.
+  /// Throws if no shared pulse is near enough to vouch for that time, or if the pulses there dispute the fit.
+  /// The time is in the file of that label.
   void check_reach(double from_s, std::string_view label) const;
 
   SyncedStream &from, &to;
   const FitSettings settings;
   /// Empty within one stream.
   std::optional<ClockMap> map;
+  std::vector<DisputedTime> disputed;
 
  private:
   double shift_s_ = 0, reach_s_ = INFINITY;

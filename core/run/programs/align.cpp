@@ -110,13 +110,22 @@ void say(std::FILE* to, const std::string& line) { std::fprintf(to, "%s\n", prin
 /// By how much the source's clock runs faster than the target's, beyond what their rates say.
 double ppm_of(const ClockMap& map) { return 1e6 * (1 / map.speed() - 1); }
 
+std::size_t disputing_pulses(const Alignment& fit) {
+  std::size_t pulses = 0;
+  for (const DisputedTime& time : fit.disputed) pulses += time.pulses;
+  return pulses;
+}
+
 std::string fit_as_text(const Alignment& fit) {
   const ClockMap& map = *fit.map;
+  const std::size_t disputing = disputing_pulses(fit);
   return fmt::format(
-      "{} to {}: {} pairs, {:+.3f} ppm, residual {:.1f} us rms and {:.1f} us at most, offset {:+.6f} s ({} "
+      "{} to {}: {} pairs{}, {:+.3f} ppm, residual {:.1f} us rms and {:.1f} us at most, offset {:+.6f} s ({} "
       "against {})",
-      fit.from.label, fit.to.label, map.knots().size(), ppm_of(map), 1e6 * map.rms_residual_s(),
-      1e6 * map.max_residual_s(), map(0), fit.from.pulses().line, fit.to.pulses().line);
+      fit.from.label, fit.to.label, map.knots().size(),
+      disputing > 0 ? fmt::format(" and {} that disagree", disputing) : "", ppm_of(map),
+      1e6 * map.rms_residual_s(), 1e6 * map.max_residual_s(), map(0), fit.from.pulses().line,
+      fit.to.pulses().line);
 }
 
 JsonObject fit_as_json(const Alignment& fit) {
@@ -130,6 +139,7 @@ JsonObject fit_as_json(const Alignment& fit) {
           {"from_pulses", fit.from.pulses().pulses.size()},
           {"to_pulses", fit.to.pulses().pulses.size()},
           {"pairs", map.knots().size()},
+          {"disagreeing", disputing_pulses(fit)},
           {"ppm", ppm_of(map)},
           {"rms_residual", map.rms_residual_s()},
           {"max_residual", map.max_residual_s()},

@@ -139,6 +139,53 @@ def test_frames_that_a_recorder_dropped_in_silence_are_found():
     np.testing.assert_allclose(np.load("out.npy"), target.own_s(true_s), atol=frames_s(source, target))
 
 
+@pytest.mark.parametrize("loser", ["source", "target"])
+@pytest.mark.parametrize(
+    ("at_s", "lost_s"), [(99, 0.05), (100, 0.4), (100, 0.7), (103, 0.005), (104, 0.05), (8, 0.05), (6, 0.005)]
+)
+def test_events_beyond_a_loss_near_an_end_are_refused(loser, at_s, lost_s):
+    def wave(of):
+        return lambda true_s: square(true_s + lost_s * (true_s > at_s) * (of == loser))
+
+    target, source = rig.probe(0, SLOW, 5, 100, wave("target")), rig.nidq(FAST, 5, 100, wave("source"))
+    done = rig.attempt("run from=nidq offset=0")
+    assert "that disagree" in done.stdout
+    assert "had lost frames" in done.stderr
+    np.save("in.npy", source.own_s([50, 104.9 if at_s > 50 else 5.1]))
+    assert "leave out the events there" in refusal("run from=nidq offset=0 reach=100 in.npy out.npy")
+
+    shift_s = lost_s * (at_s < 50) * (1 if loser == "source" else -1)
+    np.save("in.npy", source.own_s([10, 95]))
+    align("run from=nidq offset=0 in.npy out.npy", warns=True)
+    expected = target.own_s(np.array([10, 95]) + shift_s)
+    np.testing.assert_allclose(np.load("out.npy"), expected, atol=frames_s(source, target))
+
+
+def test_events_between_two_losses_that_cancel_are_refused():
+    target = rig.probe(0, SLOW, 5, 60, lambda true_s: square(true_s + 0.1 * (true_s > 34)))
+    source = rig.nidq(FAST, 5, 60, lambda true_s: square(true_s + 0.1 * (true_s > 30)))
+    np.save("in.npy", source.own_s([32]))
+    assert "but between 24.3" in refusal("run from=nidq in.npy out.npy")
+    assert errors_s(source, target, [32], "run from=nidq tolerance=0.11")[0].max() < frames_s(source, target)
+
+
+@pytest.mark.parametrize(
+    ("in_source", "in_target"),
+    [((24.3, 24.32), (0, 0)), ((24.85, 24.87), (24.9, 24.92)), ((23.2, 23.9), (24.2, 24.9)), ((0, 0), (20, 30))],
+    ids=["late edge", "glitches", "each lacks one", "unplugged"],
+)
+def test_glitches_and_missing_pulses_at_an_end_dispute_nothing(in_source, in_target):
+    def wave(first_s, end_s):
+        def damaged(true_s):
+            within = (true_s >= first_s) & (true_s < end_s)
+            return square(true_s) ^ within if end_s - first_s < 0.1 else square(true_s) & ~within
+
+        return damaged
+
+    target, source = rig.probe(0, SLOW, 5, 20, wave(*in_target)), rig.nidq(FAST, 5, 20, wave(*in_source))
+    assert errors_s(source, target, [6, 24.9], "run from=nidq")[0].max() < frames_s(source, target)
+
+
 def test_triggers_and_gates_lie_on_one_clock():
     starts = {(0, 0): 5, (0, 1): 12.4, (1, 0): 200.1, (1, 1): 210}
     targets = [rig.probe(0, SLOW, start, 5, gate=g, trigger=t) for (g, t), start in starts.items()]
