@@ -151,11 +151,12 @@ std::vector<double> durations_s(const Table& table, const ColumnRoles& roles,
   const ColumnRoles::Column column = roles.duration ? roles.duration : roles.end;
   if (!column) return std::vector<double>(table.rows());
   const auto in_seconds = [&](double unit_s) { return unit_s > 0 ? unit_s : 1 / rate.hz(); };
-  const double unit_s = in_seconds(roles.unit_s(*column, roles.time_unit_s));
-  std::vector<double> durations = table.numbers(*column, true);
+  const double unit_s = roles.unit_s(*column, roles.time_unit_s);
+  std::vector<double> durations = table.times(*column, unit_s);
   for (std::size_t row = 0; row < durations.size(); ++row) {
     double& duration = durations[row];
-    duration = duration * unit_s - (roles.duration ? 0 : times[row] * in_seconds(roles.time_unit_s));
+    duration =
+        duration * in_seconds(unit_s) - (roles.duration ? 0 : times[row] * in_seconds(roles.time_unit_s));
     if (duration < 0) table.refuse(row, *column, roles.duration ? "a duration" : "after the event's start");
     if (std::isnan(duration)) duration = 0;
   }
@@ -164,8 +165,9 @@ std::vector<double> durations_s(const Table& table, const ColumnRoles& roles,
 
 /// A cell under the codes that is no whole number counts as text.
 void describe_row(const Table& table, const ColumnRoles& roles, std::size_t row, Marker& marker) {
-  // "NA" may be a syllable, so only the word of BIDS stands for no text.
-  if (roles.text && table.text(row, *roles.text) != "n/a") marker.text = table.text(row, *roles.text);
+  // "NA" may be a syllable, so only the words of BIDS and Excel stand for no text.
+  if (roles.text) marker.text = table.text(row, *roles.text);
+  if (marker.text == "n/a" || marker.text == "#N/A" || marker.text == "#NV") marker.text.clear();
   if (!roles.code || table.is_missing(row, *roles.code)) return;
   const std::string cell = table.text(row, *roles.code);
   const std::optional<std::int64_t> exact = parse_number<std::int64_t>(cell);
@@ -193,7 +195,7 @@ RecordedEvents read_event_table(const EventInput& input) {
   if (roles.time_unit_s == 0 || (roles.duration && roles.unit_s(*roles.duration, 1) == 0))
     input.require_rate();
   const Rate rate = input.rate();
-  const std::vector<double> times = table.numbers(*roles.time, true),
+  const std::vector<double> times = table.times(*roles.time, roles.time_unit_s),
                             durations = durations_s(table, roles, times, rate);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (std::isnan(times[row])) continue;

@@ -1,6 +1,7 @@
 core_sources += files(
   'event_layout.cpp',
   'event_table.cpp',
+  'frames_and_times.cpp',
   'marker_lists.cpp',
   'markers.cpp',
   'phy_spikes.cpp',

@@ -5,6 +5,7 @@
 #include "core/base/number_text.h"
 #include "core/base/text.h"
 #include "core/io/events/event_readers.h"
+#include "core/io/events/frames_and_times.h"
 #include "core/io/file/table_file.h"
 #include "core/io/formats/sidecar.h"
 
@@ -108,20 +109,6 @@ void put_cell(const Table& table, std::size_t row, std::size_t column, const Eve
   });
 }
 
-/// Without a sidecar: the simplest rate that gives the latest frame its time, which has nine decimals.
-double rate_of_columns_hz(const Table& table, std::size_t frame_column, std::size_t time_column) {
-  if (table.rows() == 0) return 0;
-  const std::vector<double> frames = table.numbers(frame_column);
-  const std::size_t row = std::ranges::max_element(frames) - frames.begin();
-  const double time_s = table.numbers(time_column)[row];
-  for (int digits = 1; frames[row] > 0 && time_s > 0 && digits <= 17; ++digits) {
-    const double rate_hz =
-        parse_number<double>(fmt::format("{:.{}g}", frames[row] / time_s, digits)).value_or(1);
-    if (std::abs(frames[row] / rate_hz - time_s) <= 1e-9) return rate_hz;
-  }
-  return 0;
-}
-
 /// A heading as the name of a field. The usual ones may have been given capitals.
 std::string field_name(std::string heading) {
   if (usual_field_types().contains(plain_heading(heading)) || plain_heading(heading) == "text")
@@ -133,23 +120,48 @@ std::string field_name(std::string heading) {
   return heading;
 }
 
-/// Nothing unless the table has our first four columns. If `rate_hz` is 0, they set it.
-std::optional<RecordedEvents> written_csv(const InputFile& file, const std::optional<EventLayout>& stated,
-                                          double& rate_hz) {
+/// Whether a table that has only one of frame and time, in `column`, goes on as ours do.
+bool goes_on_as_written(const Table& table, std::size_t column, std::size_t channels,
+                        std::size_t amplitudes) {
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (!parse_number<std::uint32_t>(table.text(row, channels))) return false;
+  }
+  return channels == column + 1 && amplitudes == column + 2;
+}
+
+/// Nothing unless the table has our first four columns, of which frame or time may have been deleted.
+/// `rate_hz` is the sidecar's. If it is 0, the columns set it if they can.
+std::optional<RecordedEvents> written_csv(const EventInput& input, const InputFile& file,
+                                          const std::optional<EventLayout>& stated, double& rate_hz) {
   if (lower_case(file.text()).find("amplitude") == std::string::npos) return {};
+  const bool is_described = rate_hz > 0;
   const auto knows = [](std::string_view heading) {
     return usual_field_types().contains(plain_heading(heading));
   };
-  const Table table =
-      read_table(file, {.content = TableHints::Content::records, .knows = knows, .has_prose = true});
+  const Table table = read_table(
+      file, {.content = TableHints::Content::records,
+             .knows = knows,
+             .has_prose = true,
+             .trusts_quotes = is_described || file.text().starts_with("frame,time,channel,amplitude")});
   const std::vector<std::string>& headings = table.headings();
   const auto column_of = [&](std::string_view name) -> std::size_t {
     return std::ranges::find(headings, name, plain_heading) - headings.begin();
   };
   std::vector<std::size_t> columns{column_of("frame"), column_of("channel"), column_of("amplitude")};
   const std::size_t times = column_of("time");
-  if (std::max(std::ranges::max(columns), times) == headings.size()) return {};
-  if (rate_hz == 0) rate_hz = rate_of_columns_hz(table, columns[0], times);
+  const bool has_frames = columns[0] < headings.size(), has_times = times < headings.size();
+  if (!has_frames) columns[0] = times;
+  if (std::ranges::max(columns) == headings.size()) return {};
+  if (has_frames && has_times) {
+    const FramesAndTimes both(table, columns[0], times);
+    if (!is_described && (input.query.rate_hz == 0 || !both.agree_at(input.query.rate_hz)))
+      rate_hz = both.rate_hz();
+    if (rate_hz == 0) input.require_rate();
+    both.check(rate_hz > 0 ? rate_hz : input.rate().hz());
+  } else if (!is_described && !goes_on_as_written(table, columns[0], columns[1], columns[2])) {
+    return {};
+  }
+  if (!has_frames && !is_described) rate_hz = input.rate().hz();
   RecordedEvents recorded{.kind = {std::string(event_fields)}};
   for (std::size_t column = 0; column < headings.size(); ++column) {
     const std::string name = field_name(headings[column]);
@@ -162,9 +174,16 @@ std::optional<RecordedEvents> written_csv(const InputFile& file, const std::opti
   const EventLayout layout(recorded.kind.fields);
   check_event_count(file.label(), table.rows(), layout.record_bytes);
   std::vector<std::byte> packed(table.rows() * layout.record_bytes);
+  const std::vector<double> counts = table.times(columns[0], has_frames ? 0 : 1, false);
+  const Rate rate = has_frames ? Rate() : Rate::from_hz(rate_hz);
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    for (std::size_t index = 0; const EventLayout::Field& field : layout.fields)
-      put_cell(table, row, columns[index++], field, &packed[row * layout.record_bytes + field.offset]);
+    std::byte* record = &packed[row * layout.record_bytes];
+    if (!has_frames) {
+      const std::int64_t frame = nearest_frame(counts[row], rate);
+      std::memcpy(record, &frame, sizeof frame);
+    }
+    for (std::size_t index = has_frames ? 0 : 1; index < columns.size(); ++index)
+      put_cell(table, row, columns[index], layout.fields[index], record + layout.fields[index].offset);
   }
   unpack_into(recorded, packed);
   return recorded;
@@ -247,9 +266,9 @@ std::optional<RecordedEvents> read_written_events(const EventInput& input) {
   if (const std::string fields = is_described ? Json(InputFile("", sidecar))["fields"].text("") : "";
       !fields.empty())
     stated.emplace(fields);
-  double rate_hz = is_described ? 1 : 0;
+  double rate_hz = is_described ? read_sidecar(Json(InputFile("", sidecar))).signal.rate.hz() : 0;
   std::optional<RecordedEvents> recorded =
-      is_npy(file) ? written_npy(input, file) : written_csv(file, stated, rate_hz);
+      is_npy(file) ? written_npy(input, file) : written_csv(input, file, stated, rate_hz);
   if (!recorded) return {};
 
   std::size_t& units = recorded->kind.units;

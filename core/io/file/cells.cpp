@@ -30,6 +30,26 @@ std::size_t quoted_length(std::string_view text) {
   return end + 1;
 }
 
+/// The same at the start of a cell, which one of `stops` ends. A quote is a stray one, and plain text, if the
+/// next lies beyond a line's end or a tab, and ends no cell.
+std::size_t quoted_cell_length(std::string_view text, std::string_view stops) {
+  const std::size_t length = quoted_length(text);
+  if (text.substr(0, length).find_first_of("\r\n\t") == npos) return length;
+  const std::size_t next = stops.find(' ') == npos ? text.find_first_not_of(' ', length) : length;
+  return next >= text.size() || stops.find(text[next]) != npos ? length : 0;
+}
+
+/// For each cell of a line, whether it is a number. Quotes count for nothing.
+std::vector<bool> numbers_in_line(std::string_view line, char separator) {
+  const char stops[] = {separator, separator == ' ' ? '\t' : separator, '\0'};
+  std::vector<bool> are_numbers;
+  while (!line.empty()) {
+    const std::string_view cell = take_until(line, stops);
+    if (separator != ' ' || !cell.empty()) are_numbers.push_back(number_in_cell(cell).has_value());
+  }
+  return are_numbers;
+}
+
 std::string_view take_rest_of_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find_first_of(line_ends));
   text.remove_prefix(line.size());
@@ -47,7 +67,8 @@ std::string take_outline(std::string_view& text, bool has_prose) {
       take_rest_of_line(text);
       break;
     }
-    const std::size_t quoted = std::string_view(" \t;|,").find(before) == npos ? 0 : quoted_length(text);
+    const std::size_t quoted =
+        std::string_view(" \t;|,").find(before) == npos ? 0 : quoted_cell_length(text, "\r\n\t;|, ");
     outline += quoted > 0 ? '_' : text[0] == '\t' && (before == ',' || before == ';') ? ' ' : text[0];
     text.remove_prefix(std::max<std::size_t>(quoted, 1));
   }
@@ -111,7 +132,7 @@ std::string_view take_cell(std::string_view& text, char separator, bool allows_c
   const std::string_view blanks = separator == '\t' ? " " : " \t";
   const char stops[] = {'\r', '\n', separator, separator == ' ' ? '\t' : separator, '\0'};
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  std::string_view cell = text.substr(0, text.find_first_of(stops, quoted_length(text)));
+  std::string_view cell = text.substr(0, text.find_first_of(stops, quoted_cell_length(text, stops)));
   text.remove_prefix(cell.size());
   if (const std::size_t comment = comment_in(cell, separator); allows_comment && comment != npos) {
     cell = cell.substr(0, comment);
@@ -151,6 +172,7 @@ Cells::Cells(std::string_view label, std::string text, bool splits_at_blanks, bo
     }
     const Line line{static_cast<std::uint32_t>(first), number,
                     static_cast<std::uint32_t>(cells_.size() - first)};
+    number += std::ranges::count(start.substr(0, start.size() - std::min(start.size(), rest.size())), '\n');
     while (cells_.size() > first && (cells_.back().empty() || cells_.back() == "\"\"")) cells_.pop_back();
     if (cells_.size() > first) lines_.push_back(line);
     rest.remove_prefix(std::min<std::size_t>(rest.starts_with("\r\n") ? 2 : 1, rest.size()));
@@ -160,6 +182,33 @@ Cells::Cells(std::string_view label, std::string text, bool splits_at_blanks, bo
 Row Cells::operator[](std::size_t row) const {
   const std::size_t first = lines_[row].first_cell;
   return Row(cells_).subspan(first, (row + 1 < size() ? lines_[row + 1].first_cell : cells_.size()) - first);
+}
+
+void Cells::check_quotes(std::string_view label) const {
+  for (std::size_t row = 0; row < size(); ++row) {
+    const Row cells = (*this)[row];
+    const auto broken = std::ranges::find_if(
+        cells, [](std::string_view cell) { return cell.find_first_of(line_ends) != npos; });
+    if (broken == cells.end()) continue;
+    // A row has a number where the first line has its first, and reaches the column of the quote.
+    std::string_view rest(cells.front().begin(), cells.back().end());
+    const std::vector<bool> first = numbers_in_line(take_until(rest, line_ends), separator_);
+    const std::size_t number = std::ranges::find(first, true) - first.begin(),
+                      column = broken - cells.begin();
+    while (!rest.empty()) {
+      const std::vector<bool> next = numbers_in_line(take_until(rest, line_ends), separator_);
+      const bool has_number = number < first.size()
+                                  ? number < next.size() && next[number]
+                                  : next.size() == first.size() && std::ranges::count(next, true) > 0;
+      if (has_number && next.size() > column) {
+        fail(ErrorCode::format,
+             "{} has a quote in line {} that encloses what look like further rows; delete the quote, or if "
+             "they "
+             "are one text, its line breaks",
+             label, line(row));
+      }
+    }
+  }
 }
 
 std::string unquoted(std::string_view cell, bool trims) {

@@ -33,6 +33,9 @@ class Cells {
   /// The last comment above the first row, without its mark. NumPy writes its header there.
   [[nodiscard]] std::string_view comment_above() const { return comment_above_; }
 
+  /// Throws if quotes enclose a line that looks like a row, since two stray ones would hide it.
+  void check_quotes(std::string_view label) const;
+
  private:
   struct Line {
     std::uint32_t first_cell, number, full_width;

@@ -180,10 +180,10 @@ std::vector<double> load_times(std::string_view property, const ArraySource& sou
     if (table.headings().empty()) return table.matrix();
     const std::optional<std::size_t> column = table.columns() == 1 ? 0 : find_times(table.headings());
     if (!column) fail(ErrorCode::format, "{} has no column named time, onset or frame", table.label());
-    std::vector<double> times = table.numbers(*column, true);
+    double unit_s = time_column(table.headings()[*column]).unit_s;
+    std::vector<double> times = table.times(*column, unit_s);
     if (const auto missing = std::erase_if(times, [](double time) { return std::isnan(time); }); missing > 0)
       logger.warn(fmt::format("{} has {} rows without a time, which are left out", table.label(), missing));
-    double unit_s = time_column(table.headings()[*column]).unit_s;
     if (unit_s == 0) unit_s = 1 / sidecar_rate_hz(source.path, rate);
     for (double& time : times) time *= unit_s;
     return Array{{times.size()}, times};

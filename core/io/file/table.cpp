@@ -24,7 +24,7 @@ bool is_number_cell(std::string_view cell) { return number_in_cell(cell).has_val
 
 bool is_missing_cell(std::string_view cell) {
   const std::string word = lower_case(trimmed(cell, "\" "));
-  return word.empty() || word == "n/a" || word == "na" || word == "nan";
+  return word.empty() || word == "n/a" || word == "na" || word == "nan" || word == "#n/a" || word == "#nv";
 }
 
 /// A number that is misspelt, or a spreadsheet's error, is no word.
@@ -100,6 +100,14 @@ std::vector<std::string> headings_in_comment(std::string_view comment, std::size
   return headings;
 }
 
+/// Whether a number is written like 1.250 or 12,500.
+bool may_have_thousands(std::string_view cell) {
+  const std::string_view digits = trimmed(cell, "+-\" ");
+  const std::size_t place = digits.find_first_of(".,");
+  return place >= 1 && place <= 3 && digits[0] != '0' && digits.size() == place + 4 &&
+         !holds_any(digits, "eE");
+}
+
 /// Beside 0,5 the cell 1.500 may be one and a half or fifteen hundred, and so may 1,500 beside 0.5. In
 /// quotes, a spreadsheet writes "1,500" for either.
 class DecimalMarks {
@@ -109,7 +117,7 @@ class DecimalMarks {
     const std::size_t place = digits.find_first_of(".,");
     if (place == std::string_view::npos) return;
     (digits[place] == '.' ? has_point_ : has_comma_) = true;
-    const bool is_unclear = place >= 1 && place <= 3 && digits[0] != '0' && digits.size() == place + 4;
+    const bool is_unclear = may_have_thousands(cell);
     if (is_unclear) unclear_ = cell;
     has_decimal_comma_ = has_decimal_comma_ || (digits[place] == ',' && !is_unclear);
   }
@@ -173,6 +181,7 @@ Table::Table(std::string label, std::string text, const TableHints& hints)
     : label_(std::move(label)),
       cells_(label_, std::move(text), hints.content != Content::names, hints.has_prose) {
   if (cells_.size() == 0) return;
+  if (!hints.trusts_quotes) cells_.check_quotes(label_);
   find_header(hints);
   settle_commas(hints);
   if (headings_.empty()) find_numbered_header(hints);
@@ -349,6 +358,44 @@ std::vector<double> Table::read(std::size_t first_column, std::size_t count, boo
 
 std::vector<double> Table::numbers(std::size_t column, bool allows_missing) const {
   return read(column, 1, allows_missing);
+}
+
+bool Table::shows_decimal_mark(char mark) const {
+  // Where points separate thousands, commas do not separate cells.
+  if (mark == '.' && cells_.separator() == ',') return true;
+  for (std::size_t row = 0; row < rows(); ++row) {
+    for (std::size_t column = 0; column < columns(); ++column) {
+      const std::string_view number = cell(row, column);
+      if (holds_any(number, {&mark, 1}) && is_number_cell(number) && !may_have_thousands(number)) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<double> Table::times(std::size_t column, double unit_s, bool allows_missing) const {
+  std::vector<double> values = numbers(column, allows_missing);
+  std::optional<std::size_t> unclear;
+  bool has_hundreds = false, has_last_zero = false;
+  for (std::size_t row = 0; row < rows(); ++row) {
+    if (std::isnan(values[row])) continue;
+    if (may_have_thousands(cell(row, column))) {
+      unclear = unclear.value_or(row);
+      has_last_zero = has_last_zero || text(row, column).ends_with('0');
+    } else if (std::abs(values[row]) >= 1000) {
+      return values;
+    } else {
+      has_hundreds = has_hundreds || std::abs(values[row]) >= 100;
+    }
+  }
+  // Seconds often have three decimals. But a program that writes 1.250 for them does not write 500.
+  if (!unclear || (unit_s >= 1 && !(has_hundreds && has_last_zero))) return values;
+  const std::string number = text(*unclear, column);
+  if (shows_decimal_mark(holds_any(number, ".") ? '.' : ',')) return values;
+  fail(
+      ErrorCode::format,
+      "{} may have separators of thousands, so {} in line {} is unclear; save it without such separators, or "
+      "write {}0 if those are decimals",
+      label_, number, line(*unclear), number);
 }
 
 Array Table::matrix() const {

@@ -29,6 +29,8 @@ struct TableHints {
   std::size_t size = 0;
   /// Whether cells may hold any text. Then no column is taken for an index.
   bool has_prose = false;
+  /// Whether the writer is known to quote properly, so that lines within quotes are text whatever they hold.
+  bool trusts_quotes = false;
 };
 
 class Table {
@@ -55,13 +57,19 @@ class Table {
   /// The whole text, and the part of it that is a cell, with any quotes.
   [[nodiscard]] std::string_view source() const { return cells_.source(); }
   [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const;
-  /// Whether the cell is empty, "n/a", "NA" or "NaN".
+  /// Whether the cell is empty, "n/a", "NA", "NaN", or Excel's "#N/A", which is "#NV" in German.
   [[nodiscard]] bool is_missing(std::size_t row, std::size_t column) const;
+  /// In the text, counted from 1.
+  [[nodiscard]] std::size_t line(std::size_t row) const { return cells_.line(first_row_ + row); }
   /// Throws "... has CELL in line N, which is not `wanted`".
   [[noreturn]] void refuse(std::size_t row, std::size_t column, std::string_view wanted) const;
 
   /// A column of finite numbers. With `allows_missing`, a missing one is NaN.
   [[nodiscard]] std::vector<double> numbers(std::size_t column, bool allows_missing = false) const;
+  /// `numbers` for a column that counts `unit_s`, or frames if that is 0. It refuses a 1.250 that may be
+  /// 1250.
+  [[nodiscard]] std::vector<double> times(std::size_t column, double unit_s,
+                                          bool allows_missing = true) const;
   /// All cells, which must be finite numbers.
   [[nodiscard]] Array matrix() const;
 
@@ -70,6 +78,7 @@ class Table {
   void settle_commas(const TableHints& hints);
   void find_numbered_header(const TableHints& hints);
   void find_index(const TableHints& hints);
+  [[nodiscard]] bool shows_decimal_mark(char mark) const;
   [[nodiscard]] std::vector<double> read(std::size_t first_column, std::size_t count,
                                          bool allows_missing) const;
 

@@ -107,3 +107,38 @@ def test_rows_without_a_time_are_counted_in_a_warning():
 def test_what_cannot_be_read_is_refused_with_its_remedy(text, options, words):
     with pytest.raises(ValueError, match=words):
         read(text, **options)
+
+
+@pytest.mark.parametrize("separator", "\t;,")
+def test_a_stray_quote_hides_no_rows(separator):
+    def rows(*texts):
+        return "onset,type\n".replace(",", separator) + "".join(f"{n}.5{separator}{t}\n" for n, t in enumerate(texts))
+
+    assert read(rows('"big', "b", '5" disk', "c")).text.tolist() == ['"big', "b", '5" disk', "c"]
+    assert read(rows('"big', '"b"')).text.tolist() == ['"big', "b"]
+    assert read(rows('"two\nlines"', '"count\n3"')).text.tolist() == ["two\nlines", "count\n3"]
+    for texts in [('"big', "b", '5"'), ('"', '"', "c")]:
+        with pytest.raises(ValueError, match=r"quote in line 4 .* delete the quote"):
+            read(rows('"two\nlines"', *texts))
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("separator", "\t;")
+def test_a_mark_that_may_separate_thousands_is_refused_unless_the_table_settles_it(mark, separator):
+    def times(heading, cells):
+        rows = "".join(f"{cell.replace('.', mark)}{separator}a\n" for cell in cells.split())
+        return read(f"{heading}{separator}type\n{rows}").times.tolist()
+
+    for heading, cells in [("onset (ms)", "500 1.250"), ("onset (ms)", "2.125 1.250"), ("onset", "500 1.250")]:
+        with pytest.raises(ValueError, match=r"thousands, so ..... in line [23] is unclear"):
+            times(heading, cells)
+    assert times("onset (ms)", "500 1.2500") == [0.00125, 0.5]
+    assert times("onset (ms)", "1.250 1500") == [0.00125, 1.5]
+    for cells in ["1.250 2.500 312.125", "1 1.250 2", "1.253 500"]:
+        assert times("onset", cells) == [float(cell) for cell in cells.split()]
+
+
+def test_excel_has_its_own_word_for_no_value():
+    with pytest.warns(gstdsp.DspWarning, match="1 rows without a time"):
+        events = read("onset,duration,code,type\n#N/A,1,2,a\n1,#N/A,#N/A,b\n2,1,7,#N/A\n", rate=10)
+    assert events.tolist() == [(10, 0, 1, 8, 0, "b"), (20, 0, 1, 7, 1, "")]
