@@ -12,6 +12,7 @@ from gstdsp._gpu import open_for
 from gstdsp._lines import Line, stages_of, steps_of
 from gstdsp._recording import source_of
 from gstdsp._results import SAMPLE_TYPES, events_from, fields_of, record_type, signal_from, with_plain_text
+from gstdsp._sources import RecordedEvents
 
 
 def process(

@@ -161,7 +161,8 @@ def test_a_pulse_that_is_under_way_at_the_start_is_blanked_or_told_of(launch_on_
     counts = recordings.spiking_counts(2000, 3)
     counts[:, -1] = np.arange(2000) < 400
     recording = recordings.nidq("in", counts, electrodes=2, analog=0)
-    line = f"{recording.source} block-frames=50 ! tee name=t t. ! dspcrossings bit=0 direction=both ! b.events t. ! dspblank name=b"
+    edges = "dspcrossings bit=0 direction=both ! b.events"
+    line = f"{recording.source} block-frames=50 ! tee name=t t. ! {edges} t. ! dspblank name=b"
     assert launch_on_cpu(f"{line} pulse-level=1 longest=0.02 ! dspfilesink location=out.npy").warnings == []
     assert_close(np.load("out.npy"), bridged(recording, np.arange(2000) < 407, 600), recording)
     assert "1 pulses began unseen" in launch_on_cpu(f"{line} pulse-level=1 ! fakesink").warnings[0]
