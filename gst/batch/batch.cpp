@@ -4,6 +4,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <set>
 
 #include "core/base/os/signals.h"
@@ -110,6 +111,17 @@ void print_row(const Outcome& outcome) {
   if (outcome.notes.size() > max_notes) print(stdout, fmt::format("{:14}more are in its log.txt", ""));
 }
 
+/// Of the files of one kind in one folder, it names the first.
+void print_leftovers(const std::vector<Leftover>& files) {
+  std::map<std::pair<std::filesystem::path, std::string>, std::vector<std::string>> kinds;
+  for (const Leftover& file : files) kinds[{file.path.parent_path(), file.why}].push_back(file.path);
+  for (const auto& [kind, paths] : kinds) {
+    print(stderr, fmt::format("Passed over {}{}: {}", paths[0],
+                              paths.size() > 1 ? fmt::format(" and {} more like it", paths.size() - 1) : "",
+                              kind.second));
+  }
+}
+
 /// The failures come last, where they are seen.
 void print_table(const std::vector<Outcome>& outcomes) {
   using enum Outcome::Status;
@@ -133,6 +145,7 @@ bool run_batch(const Command& command, const Recipe& recipe) {
   const Findings findings = find_targets(command, recipe);
   if (const std::set others(findings.passed_over.begin(), findings.passed_over.end()); !others.empty())
     print(stderr, fmt::format("The recipe is not for these streams: {}", fmt::join(others, ", ")));
+  print_leftovers(findings.leftovers);
   std::deque<Job> jobs = make_jobs(command, recipe, findings.targets);
   if (command.is_dry_run) {
     for (const Job& job : jobs) print(stdout, command_for(job.line()));

@@ -71,6 +71,7 @@ Job::Job(const Command& command, const Recipe& recipe, Target target, const std:
       outcome_{name} {
   fill_in(line_, {{"output", recipe.output_for(name, target_.format)},
                   {"name", name},
+                  {"stem", target_.stem},
                   {"recording", target_.location},
                   {"folder", target_.folder}});
   if (!target_.select.empty()) line_[0].set("select", target_.select);

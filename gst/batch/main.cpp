@@ -2,6 +2,7 @@
 #include "core/base/os/signals.h"
 #include "gst/batch/batch.h"
 #include "gst/batch/player.h"
+#include "gst/batch/streams.h"
 
 namespace dsp::batch {
 namespace {
@@ -10,7 +11,10 @@ namespace {
 bool run_single(const Command& command, const Recipe& recipe) {
   Line line = recipe.line();
   const std::filesystem::path& input = command.inputs[0];
+  // A pipe cannot be read twice, so the input is opened only if need be.
+  const bool needs_stem = text_of(line).find("{stem}") != std::string::npos;
   fill_in(line, {{"output", command.file},
+                 {"stem", needs_stem ? stem_at(input, reading_of(line)) : ""},
                  {"name", input.stem()},
                  {"recording", input},
                  {"folder", std::filesystem::absolute(input).parent_path()}});

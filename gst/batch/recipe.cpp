@@ -73,6 +73,23 @@ bool ends_in_events(const Line& line) {
   return false;
 }
 
+/// Whether the events that reach a sink are there for their arrays, which CSV cannot hold.
+bool gets_arrays(const Line& line, Line::const_iterator sink) {
+  for (auto item = sink; item != line.begin();) {
+    --item;
+    // A branch goes on at the tee that it names.
+    if (const std::size_t stop = item->word.find('.'); stop != std::string::npos) {
+      const auto tee = std::ranges::find(line.begin(), item, item->word.substr(0, stop),
+                                         [](const Item& one) { return one.get("name"); });
+      if (tee != item) item = tee;
+    }
+    if (std::ranges::count(registered_stages(), item->word, &StageInfo::name) == 0) continue;
+    if (item->word == "dspdetect") return item->get("before") || item->get("after");
+    return item->word == "dspepoch" || item->word == "dsppsth" || item->word == "dspfeatures";
+  }
+  return false;
+}
+
 }  // namespace
 
 Recipe::Recipe(const Command& command) : format_(command.format) {
@@ -162,7 +179,7 @@ std::string Recipe::output_for(const std::string& name, SampleFormat stored) con
       std::ranges::find(line_, "{output}", [](const Item& item) { return item.get("location"); });
   if (!format_.empty()) return name + "." + format_;
   if (sink != line_.end() && sink->word == "dspeventsink")
-    return sink->get("file-type").value_or(name + ".csv");
+    return sink->get("file-type").value_or(name + (gets_arrays(line_, sink) ? ".npy" : ".csv"));
   // The gain of other recordings need not suit 16 bits, nor need the results of other lines.
   return name + (has_name_ && traits(stored).bytes == 2 ? ".bin" : ".npy");
 }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <set>
 
 #include "core/base/os/wildcard.h"
 #include "core/base/text.h"
@@ -40,6 +41,11 @@ std::string title_of(const FoundStream& stream) {
   if (shared != first) shared.resize(std::min(shared.rfind('_'), shared.size()));
   if (shared.starts_with(title)) title = shared;
   return own.empty() || ("." + title).ends_with("." + own) ? title : title + "." + own;
+}
+
+std::string stem_of(const FoundStream& stream) {
+  const std::string title = title_of(stream), ending = "." + own_name(stream);
+  return title.substr(0, title.size() - (title.ends_with(ending) ? ending.size() : 0));
 }
 
 /// The smallest file or folder in which the reader finds the same stream.
@@ -97,7 +103,10 @@ class InputSearch {
     const fs::path input = fs::is_directory(absolute)
                                ? fs::canonical(absolute)
                                : fs::weakly_canonical(absolute.parent_path()) / absolute.filename();
-    const std::vector<FoundStream> streams = chosen_by_name(find_streams(input), input);
+    const std::vector<FoundStream> all = find_streams(input);
+    if (fs::is_directory(input))
+      std::ranges::copy(leftovers_in(input, all), std::back_inserter(findings.leftovers));
+    const std::vector<FoundStream> streams = chosen_by_name(all, input);
     std::vector<Candidate> candidates;
     for (const FoundStream& stream : streams) {
       Candidate& candidate = candidates.emplace_back(Candidate{&stream});
@@ -187,6 +196,7 @@ class InputSearch {
                      fmt::format("{} {}", fs::weakly_canonical(stream.files[0]).string(), own_name(stream)))),
                  .folder = stream.place.parent_path(),
                  .name = title_of(stream),
+                 .stem = stem_of(stream),
                  .files = stream.files,
                  .format = candidate.format};
     narrow(whole, stream, reading_);
@@ -216,6 +226,11 @@ class InputSearch {
 
 }  // namespace
 
+std::string stem_at(const fs::path& location, const OpenOptions& options) {
+  const std::vector<FoundStream> streams = find_streams(location);
+  return stem_of(chosen_part(choose_stream(streams, location, options.stream_name), options));
+}
+
 Findings find_targets(const Command& command, const Recipe& recipe) {
   InputSearch search(command, recipe);
   for (const fs::path& input : command.inputs) {
@@ -223,6 +238,20 @@ Findings find_targets(const Command& command, const Recipe& recipe) {
       search.search(input);
     } catch (const std::runtime_error& error) {
       search.findings.failures.emplace_back(input, error.what());
+    }
+  }
+  // Each is told of once, and not at all if it is an INPUT itself.
+  std::set<fs::path> told;
+  std::error_code ignored;
+  for (const fs::path& input : command.inputs)
+    told.insert(fs::weakly_canonical(fs::absolute(input), ignored));
+  std::vector<Leftover>& leftovers = search.findings.leftovers;
+  for (const Leftover& file : std::exchange(leftovers, {})) {
+    if (!told.insert(fs::weakly_canonical(file.path, ignored)).second) continue;
+    if (file.is_damaged) {
+      search.findings.failures.emplace_back(file.path, file.why);
+    } else {
+      leftovers.push_back(file);
     }
   }
   return search.findings;

@@ -231,6 +231,71 @@ def test_changed_events_beside_a_recording_are_a_changed_input(batch, line):
     assert "rig.nev changed" in batch(line, "rig.ns5", status=1).stdout
 
 
+def eeg(path, *frames):
+    Path(path).parent.mkdir(exist_ok=True)
+    markers = [f"Stimulus,S  1,{frame + 1},1,0" for frame in frames]
+    vendor_files.brainvision(path, np.arange(4000, dtype="<i2")[:, None], markers=markers)
+
+
+def test_an_edited_marker_file_is_a_changed_input(batch):
+    line = "dspepoch events-file={recording} output=mean"
+    eeg("one/rec.vhdr", 1000, 2000)
+    batch(line, "one")
+    assert result("rec")["count"] == [2]
+    markers = Path("one/rec.vmrk")
+    markers.write_text("".join(markers.read_text().splitlines(keepends=True)[:-1]))
+    assert "rec.vmrk changed" in batch(line, "one", status=1).stdout
+
+
+def test_each_recording_finds_the_table_of_its_own_name(batch, launch_on_cpu):
+    line = "dspepoch events-file={folder}/{stem}.tsv before=0.01 after=0.01"
+    for folder, onset_s in [("a", 1), ("b", 2)]:
+        eeg(f"{folder}/rec.vhdr")
+        Path(folder, "rec.tsv").write_text(f"onset\n{onset_s}\n")
+    probe("c/run")
+    Path("c/run_g0_t0.tsv").write_text("onset\n0.1\n")
+    batch(line, "a", "b", "c")
+    assert [result(name)["frame"][0] for name in ("a_rec", "b_rec", NAME)] == [1000, 2000, 3000]
+    done = launch_on_cpu.attempt(program=words(line, f"c/run_g0/{NAME}.bin", "--to", "x.npy", "--dry-run"))
+    assert "/run_g0_t0.tsv" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "ending"),
+    [
+        ("dspepoch times=0.1", "npy"),
+        ("dspdetect ! dsppsth times=0.1 ! queue ! dspeventsink", "npy"),
+        ("dspdetect after=0.001", "npy"),
+        ("dspdetect after=0.001 ! dsplocalize", "csv"),
+        ("dspdetect ! tee name=t ! dsppsth times=0.1 ! fakesink t. ! queue ! dspeventsink", "csv"),
+        ("dspepoch times=0.1 ! tee name=t ! dsplocalize ! fakesink t. ! queue ! dspeventsink", "npy"),
+    ],
+)
+def test_events_that_are_there_for_their_arrays_keep_them(batch, line, ending):
+    probe("run")
+    assert f"{NAME}.{ending}" in batch(line, "run_g0", "--dry-run").stdout
+
+
+def test_no_data_file_is_left_out_in_silence(batch):
+    probe("week/good")
+    probe("week/bare")
+    Path("week/bare_g0/bare_g0_t0.imec0.ap.meta").unlink()
+    eeg("week/eeg/rec.vhdr")
+    Path("week/eeg/rec.vhdr").unlink()
+    Path("week/gone").symlink_to("unmounted")
+    Path("week/phy").mkdir()
+    for name in ("old.plx", "raw.npy", "video.avi", "phy/spike_times.npy", "phy/temp_wh.dat"):
+        Path("week", name).write_bytes(bytes(20000))
+    np.save("week/onsets.npy", np.arange(5.0))
+    done = batch(DOUBLE, "week", status=1)
+    assert {Path(name).name: status for name, status in done.statuses.items()} == {
+        "good_g0_t0.imec0.ap": "done",
+        "bare_g0_t0.imec0.ap.bin": "failed",
+        "rec.eeg": "failed",
+    }
+    assert sorted(re.findall("Passed over .*/week/(.*?):", done.stderr)) == ["gone", "old.plx", "raw.npy"]
+
+
 def test_no_login_is_kept_with_the_results(batch):
     probe("run")
     batch("dspfilesink filesrc location=ftp://me:hidden@place/a?hidden ! fakesink", "run_g0", status=1)
