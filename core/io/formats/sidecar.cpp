@@ -199,7 +199,7 @@ std::filesystem::path event_sidecar_of(const std::filesystem::path& output) {
 std::optional<Json> sidecar_document_of(const std::filesystem::path& output) {
   if (const std::filesystem::path attributes = output / ".zattrs"; exists_at(attributes)) {
     // Without that key, the copy dates from before the first frame was written.
-    if (const Json inner = Json(InputFile("", attributes))["gst-dsp"]; inner["complete"]) return inner;
+    if (Json inner = Json(InputFile("", attributes))["gst-dsp"]; inner["complete"]) return inner;
   }
   for (const std::filesystem::path& path : {output / "gst-dsp.json", sidecar_path(output), output}) {
     if (extension_of(path) == ".json" && is_sidecar(path)) return Json(InputFile("", path));

@@ -24,7 +24,8 @@ std::vector<std::string_view> listed_names(std::string_view list) {
 
 TimesColumn column_at(const Table& table, std::size_t index, double usual_unit_s = 1) {
   const TimeColumn meaning = table.headings().empty() ? TimeColumn{} : time_column(table.headings()[index]);
-  return {index, meaning.has_unit ? meaning.unit_s : usual_unit_s, table.numbers(index, true)};
+  const double unit_s = meaning.has_unit ? meaning.unit_s : usual_unit_s;
+  return {index, unit_s, table.times(index, unit_s)};
 }
 
 std::size_t named_column(const Table& table, std::string_view name) {
