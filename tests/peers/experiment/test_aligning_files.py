@@ -108,7 +108,11 @@ def test_the_stream_is_found_through_a_processed_file_and_after_a_move(run, laun
 
 def test_markers_on_a_pad_leave_a_signal_its_own_stream_and_header(run, launch_on_cpu):
     launch_on_cpu(
-        "dspfilesrc location=run stream-name=nidq select=XD1 ! dspcrossings bit=3 ! queue ! blank.events",
+        "dspfilesrc location=run stream-name=nidq select=XD1 ! dspcrossings bit=3 ! dspeventsink location=edges.npy"
+    )
+    align("run to=imec1.ap edges.npy aligned.npy")
+    launch_on_cpu(
+        "dspeventsrc location=aligned.npy ! queue ! blank.events",
         "dspfilesrc location=run stream-name=imec1.ap ! dspblank name=blank ! dspcrossings level=100",
         "! dspeventsink location=a.csv",
     )

@@ -78,7 +78,8 @@ def test_a_repeated_key_loses_no_marker_and_a_bad_position_is_refused():
 def test_edf_annotations_are_those_of_mne(path):
     theirs, ours = peer("mne").read_annotations(path), gstdsp.read_events(path)
     assert ours.text.tolist() == list(theirs.description)
-    np.testing.assert_allclose(ours.times, theirs.onset, atol=0.5 / ours.rate, rtol=0)
+    # MNE keeps a Raw's onsets in microseconds, and rounds those to frames.
+    np.testing.assert_array_equal(ours.frame, np.round(theirs.onset.round(6) * ours.rate))
     np.testing.assert_array_equal(ours.duration, theirs.duration)
     assert ours.code.tolist() == [sorted(set(theirs.description)).index(text) + 1 for text in theirs.description]
 

@@ -227,7 +227,7 @@ def test_every_stage_of_the_manual_is_a_function_with_its_options():
     others = {"context", "depay", "eventsink", "filesink", "filesrc", "lslsink", "lslsrc", "merge", "pay", "scope"}
     sections = (ROOT / "docs/elements.md").read_text("utf-8").split("\n## dsp")[1:]
     for name, *lines in map(str.splitlines, sections):
-        if name not in others | {"testsrc", "sort", "gate"}:
+        if name not in others | {"testsrc", "sort", "gate", "eventsrc", "markersrc"}:
             function = getattr(gstdsp, name)
             for option in (line.split("`")[1].replace("-", "_") for line in lines if line.startswith("| `")):
                 keyword = f"new_{option}" if option in ("rate", "gain") else option
