@@ -1,4 +1,6 @@
 core_arguments = []
+device_arguments = []
+device_private = []
 coverage = get_option('fuzzing') ? ['-fsanitize=fuzzer-no-link'] : []
 core_private = [highway_sort, tbb, eigen, nanoflann, pugixml, json, dependency('zlib'),
   dependency('dl'), dependency('threads')]
@@ -11,8 +13,8 @@ foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitive
   core_sources = []
   subdir(area)
   core_libraries += static_library('dsp_' + area, core_sources,
-    cpp_args: [core_arguments, area in ['base', 'signal', 'io'] ? coverage : []],
-    dependencies: [kernels, fmt, core_private],
+    cpp_args: [core_arguments, area in ['base', 'signal', 'io'] ? coverage : [], area == 'device' ? device_arguments : []],
+    dependencies: [kernels, fmt, core_private, area == 'device' ? device_private : []],
     include_directories: root_include,
     implicit_include_directories: false,
     pic: true,

@@ -90,6 +90,15 @@ foreach folder, set : kernel_sets
   kernel_sources += {folder: sources}
 endforeach
 
+includes = []
+names = []
+foreach path : product_kernels.keys()
+  includes += '#include "kernels/@0@.k"'.format(path)
+  names += path.split('/')[-1]
+endforeach
+kernel_sources += {'kernels': kernel_sources['kernels'] + configure_file(input: 'runtime/all_kernels.cpp.in',
+  output: 'all_kernels.cpp', configuration: {'INCLUDES': '\n'.join(includes), 'NAMES': ', '.join(names)})}
+
 kernel_libraries = {}
 foreach folder, sources : kernel_sources
   kernel_libraries += {folder: static_library('dsp_' + folder.underscorify(), sources,

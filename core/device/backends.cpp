@@ -1,5 +1,6 @@
 #include "core/device/backends.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -10,25 +11,36 @@
 namespace dsp {
 namespace {
 
-constexpr std::array<std::string_view, 4> names{"auto", "cpu", "cuda", "vulkan"};
+#ifdef DSP_HAVE_CUDA
+constexpr const Driver* cuda_if_built = &cuda_driver;
+#else
+constexpr const Driver* cuda_if_built = nullptr;
+#endif
+#ifdef DSP_HAVE_HIP
+constexpr const Driver* hip_if_built = &hip_driver;
+#else
+constexpr const Driver* hip_if_built = nullptr;
+#endif
+#ifdef DSP_HAVE_VULKAN
+constexpr const Driver* vulkan_if_built = &vulkan_driver;
+#else
+constexpr const Driver* vulkan_if_built = nullptr;
+#endif
+
+constexpr auto backend_rows = std::to_array<BackendInfo>({
+    {Backend::cuda, "cuda", 2, cuda_if_built, "the CUDA Toolkit"},
+    {Backend::hip, "hip", 10, hip_if_built, "HIP's compiler and headers"},
+    {Backend::vulkan, "vulkan", 0, vulkan_if_built, "the Vulkan headers, volk and glslc"},
+    {Backend::cpu, "cpu", 1, &cpu_driver, ""},
+});
 
 const Driver& driver_of(Backend backend) {
-  if (backend == Backend::cuda) {
-#ifdef DSP_HAVE_CUDA
-    return cuda_driver;
-#else
-    fail(ErrorCode::not_found, "this build has no CUDA back end; install the CUDA Toolkit and build again");
-#endif
+  const BackendInfo& row = info_of(backend);
+  if (row.driver == nullptr) {
+    fail(ErrorCode::not_found, "this build has no {} back end; install {} and build again", row.name,
+         row.requirements);
   }
-  if (backend == Backend::vulkan) {
-#ifdef DSP_HAVE_VULKAN
-    return vulkan_driver;
-#else
-    fail(ErrorCode::not_found,
-         "this build has no Vulkan back end; install the Vulkan headers, volk and glslc and build again");
-#endif
-  }
-  return cpu_driver;
+  return *row.driver;
 }
 
 Backend backend_from_environment() {
@@ -49,13 +61,27 @@ BackendSurvey best_backend() {
 
 }  // namespace
 
-std::string_view name_of(Backend backend) { return names.at(static_cast<std::size_t>(backend)); }
+std::span<const BackendInfo> backend_table() { return backend_rows; }
+
+const BackendInfo& info_of(Backend backend) {
+  return *std::ranges::find(backend_rows, backend, &BackendInfo::backend);
+}
+
+std::vector<Backend> real_backends() {
+  std::vector<Backend> all(backend_rows.size());
+  std::ranges::transform(backend_rows, all.begin(), &BackendInfo::backend);
+  std::ranges::sort(all);
+  return all;
+}
+
+std::string_view name_of(Backend backend) {
+  return backend == Backend::automatic ? "auto" : info_of(backend).name;
+}
 
 std::optional<Backend> backend_named(std::string_view name) {
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    if (names.at(index) == name) return static_cast<Backend>(index);
-  }
-  return std::nullopt;
+  if (name == name_of(Backend::automatic)) return Backend::automatic;
+  const auto* row = std::ranges::find(backend_rows, name, &BackendInfo::name);
+  return row == backend_rows.end() ? std::nullopt : std::optional(row->backend);
 }
 
 BackendSurvey survey(Backend backend) {
@@ -77,6 +103,9 @@ std::shared_ptr<Device> open_device(const DeviceChoice& choice) {
     fail(ErrorCode::not_found, "device={} does not exist: the last one of backend={} is device={}",
          choice.index, name_of(found.backend), found.devices.size() - 1);
   }
+  if (const std::string& problem = found.devices[choice.index].problem; !problem.empty())
+    fail(ErrorCode::not_found, "backend={} device={} is not usable: {}", name_of(found.backend), choice.index,
+         problem);
   auto device = driver_of(found.backend).open(found.devices[choice.index], choice.threads);
   // Short copies and fills use this kernel. Loading it now avoids compiling while data flows.
   device->load(kernels::set_words, 0);

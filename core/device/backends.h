@@ -1,9 +1,9 @@
 // Finds and opens devices.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,11 +12,31 @@
 
 namespace dsp {
 
-/// "auto", "cpu", "cuda" or "vulkan".
+struct Driver;
+
+/// All that general code may know of a back end.
+struct BackendInfo {
+  Backend backend;
+  /// As in `backend=cuda`.
+  const char* name;
+  /// DLPack's number for the kind of memory that its devices take from arrays, or 0.
+  int dlpack_type;
+  /// Null if this build lacks it.
+  const Driver* driver;
+  /// What a build needs in order to have it.
+  const char* requirements;
+};
+
+/// In the order in which `automatic` tries them.
+std::span<const BackendInfo> backend_table();
+/// Not for `automatic`.
+const BackendInfo& info_of(Backend backend);
+/// All but `automatic`, in the order of their values.
+std::vector<Backend> real_backends();
+
+/// The name in its row, or "auto".
 std::string_view name_of(Backend backend);
 std::optional<Backend> backend_named(std::string_view name);
-
-inline constexpr std::array real_backends{Backend::cpu, Backend::cuda, Backend::vulkan};
 
 struct DeviceChoice {
   /// `automatic` is what GST_DSP_BACKEND names, else CUDA, then a Vulkan GPU, then the CPU.

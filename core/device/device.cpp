@@ -117,9 +117,8 @@ std::shared_ptr<Memory> Device::borrow(
 
 std::shared_ptr<Memory> Device::adopt(std::uintptr_t address, std::size_t bytes,
                                       std::shared_ptr<const void> owner) {
-  if (info_.backend == Backend::vulkan)
-    fail(ErrorCode::settings,
-         "the Vulkan back end takes no device memory of others; use pinned memory, or CUDA");
+  if (!info_.shares_addresses)
+    fail(ErrorCode::settings, "this back end takes no device memory of others; use pinned memory, or CUDA");
   if (address == 0 || address % sizeof(std::uint32_t) != 0)
     fail(ErrorCode::settings, "the address {:#x} is null or no multiple of 4", address);
   return {new AdoptedMemory(*this, address, bytes),
@@ -135,7 +134,8 @@ std::shared_ptr<Memory> Device::adopt(std::uintptr_t address, std::size_t bytes,
 }
 
 std::unique_ptr<Stream> Device::wrap_stream(void* /*handle*/) {
-  fail(ErrorCode::settings, "{} is not driven through CUDA, and takes no CUDA stream", info_.name);
+  fail(ErrorCode::settings, "{} is not driven through CUDA or HIP, and takes no stream of theirs",
+       info_.name);
 }
 
 int Device::adopt_stream(void* handle) {
@@ -167,19 +167,24 @@ void Device::wait_for(const Memory& memory, Access access) {
 
 const LoadedKernel& Device::load(const kernels::KernelInfo& kernel, std::uint32_t variant,
                                  std::uint32_t group) {
+  const auto variants = kernel.on_gpu();
+  const auto code = std::ranges::find(variants, variant, &kernels::GpuCode::variant);
+  if (code == variants.end())
+    fail(ErrorCode::device, "the kernel {} has no variant {}", kernel.name, variant);
+  const std::uint32_t threads = kernel.group != 0 ? kernel.group : group != 0 ? group : group_size(limits());
+  const std::pair key(&*code, threads);
   const std::scoped_lock lock(lock_);
-  const std::tuple key(kernel.name, variant, group);
-  if (!kernels_.contains(key)) {
-    const auto variants = kernel.on_gpu();
-    const auto code = std::ranges::find(variants, variant, &kernels::GpuCode::variant);
-    if (code == variants.end())
-      fail(ErrorCode::device, "the kernel {} has no variant {}", kernel.name, variant);
-    const std::uint32_t threads = kernel.group != 0 ? kernel.group
-                                  : group != 0      ? group
-                                                    : group_size(limits());
-    kernels_.emplace(key, make_kernel(kernel, *code, threads));
-  }
+  if (!kernels_.contains(key))
+    kernels_.emplace(key, make_kernel(kernel, *code, threads)).first->second->variant = variant;
   return *kernels_.at(key);
+}
+
+std::vector<const LoadedKernel*> Device::loaded_kernels() {
+  const std::scoped_lock lock(lock_);
+  std::vector<const LoadedKernel*> all;
+  all.reserve(kernels_.size());
+  for (const auto& [key, kernel] : kernels_) all.push_back(kernel.get());
+  return all;
 }
 
 }  // namespace dsp

@@ -1,4 +1,4 @@
-// A processor with its memory and its streams: the CPU, or a GPU through CUDA or Vulkan.
+// A processor with its memory and its streams: the CPU, or a GPU through one of the back ends.
 #pragma once
 
 #include <atomic>
@@ -9,7 +9,7 @@
 #include <mutex>
 #include <span>
 #include <string>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "core/base/arena.h"
@@ -21,7 +21,7 @@
 namespace dsp {
 
 /// The values are public as a GStreamer enumeration.
-enum class Backend { automatic, cpu, cuda, vulkan };
+enum class Backend { automatic, cpu, cuda, vulkan, hip };
 
 using kernels::DeviceLimits;
 
@@ -29,12 +29,21 @@ struct DeviceInfo {
   Backend backend = Backend::cpu;
   int index = 0;
   std::string name;
-  /// A Vulkan device that the CPU emulates.
+  /// The driver's name and version.
+  std::string driver;
+  /// If it cannot run our kernels: why, and the remedy. It is listed all the same, so that it keeps its
+  /// index.
+  std::string problem;
+  /// A GPU that the CPU emulates.
   bool is_software = false;
+  /// Whether this project's tests have run on its kind of device and driver.
+  bool is_known = false;
+  /// Whether an application's own code can use the addresses of its memory, and lend it memory.
+  bool shares_addresses = true;
   DeviceLimits limits;
 
   /// Whether work may still be running after the call that queued it has returned.
-  [[nodiscard]] bool is_asynchronous() const { return backend != Backend::cpu; }
+  [[nodiscard]] bool is_asynchronous() const { return limits.is_gpu; }
 };
 
 /// Totals since the device was opened. An upload or a download is a copy between host and device memory.
@@ -53,6 +62,8 @@ struct LoadedKernel {
 
   kernels::KernelInfo info;
   std::uint32_t group;
+  std::uint32_t variant = 0;
+  mutable std::atomic<std::uint64_t> launches = 0;
 };
 
 enum class StreamRole { compute, transfer };
@@ -83,8 +94,8 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Wraps the caller's device memory. Releasing the result waits for the streams that use it, and then
   /// releases `owner`.
   std::shared_ptr<Memory> adopt(std::uintptr_t address, std::size_t bytes, std::shared_ptr<const void> owner);
-  /// Wraps the caller's CUDA stream, and returns its index for `stream`. The CUDA stream must outlive the
-  /// device.
+  /// Wraps the caller's CUDA or HIP stream, which must outlive the device, and returns its index for
+  /// `stream`.
   int adopt_stream(void* handle);
 
   /// Blocks until the host may access `memory` in this way.
@@ -95,6 +106,7 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Compiles the kernel on first use, so call it before data flows. `group` suggests a workgroup size, for
   /// kernels that do not fix one.
   const LoadedKernel& load(const kernels::KernelInfo& kernel, std::uint32_t variant, std::uint32_t group = 0);
+  [[nodiscard]] std::vector<const LoadedKernel*> loaded_kernels();
 
   /// For kernels on the CPU, and for host work such as reading a file.
   HostThreads& host_threads() { return host_threads_; }
@@ -130,9 +142,8 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Guards the members below, the streams' open batches and every memory's fences. Never held while waiting.
   std::mutex lock_;
   std::map<int, std::unique_ptr<Stream>> streams_;
-  /// Keyed by name, variant and workgroup size.
-  std::map<std::tuple<std::string_view, std::uint32_t, std::uint32_t>, std::unique_ptr<LoadedKernel>>
-      kernels_;
+  /// Keyed by the variant's code and the workgroup size. Kernels of two projects may have the same name.
+  std::map<std::pair<const kernels::GpuCode*, std::uint32_t>, std::unique_ptr<LoadedKernel>> kernels_;
   std::vector<std::unique_ptr<Memory>> retired_, staging_;
 };
 

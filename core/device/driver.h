@@ -10,7 +10,7 @@
 namespace dsp {
 
 struct Driver {
-  /// The usable devices, best first. Throws, with the reason and the remedy, if there is none.
+  /// Its devices, each at the place of its index. Throws, with the reason and the remedy, if there is none.
   std::vector<DeviceInfo> (*list)();
   std::shared_ptr<Device> (*open)(const DeviceInfo& info, int threads);
 };
@@ -25,6 +25,6 @@ constexpr std::size_t gpu_block_bytes(std::size_t memory_bytes) {
 }
 
 /// Only the back ends in this build are defined.
-extern const Driver cpu_driver, cuda_driver, vulkan_driver;
+extern const Driver cpu_driver, cuda_driver, vulkan_driver, hip_driver;
 
 }  // namespace dsp

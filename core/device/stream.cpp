@@ -99,6 +99,7 @@ void Stream::launch(const LoadedKernel& kernel, std::span<const std::byte> argum
                     std::span<const Use> uses) {
   if (grid.empty()) return;
   ++device_.counts().launches;
+  ++kernel.launches;
   if (kernels::checked && device_.info().is_asynchronous())
     return launch_checked(kernel, arguments, grid, uses);
   ordered(uses, [&] { enqueue_launch(kernel, arguments, grid, uses); });

@@ -39,7 +39,7 @@ class Stream {
   /// Synchronises as if the stream made this access now. Call it before and after outside code, such as an
   /// application's CUDA kernels, queues work that makes the access.
   void touch(Use use);
-  /// The CUstream, or null.
+  /// The runtime's own handle, such as a CUstream, or null.
   [[nodiscard]] virtual void* handle() const { return nullptr; }
 
   /// Submits the open batch, without waiting for it.

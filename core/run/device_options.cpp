@@ -5,7 +5,7 @@ namespace dsp {
 OptionTable<DeviceSettings> device_options() {
   using Settings = DeviceSettings;
   Choices backends{"Backend", {{Backend::automatic, "auto", ""}}};
-  for (const Backend backend : real_backends)
+  for (const Backend backend : real_backends())
     backends.values.emplace_back(backend, name_of(backend).data(), "");
   return {
       choice("backend", &Settings::backend, backends,

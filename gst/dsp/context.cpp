@@ -13,7 +13,8 @@ using namespace dsp::gst;
 static_assert(GST_DSP_BACKEND_AUTO == static_cast<int>(Backend::automatic) &&
               GST_DSP_BACKEND_CPU == static_cast<int>(Backend::cpu) &&
               GST_DSP_BACKEND_CUDA == static_cast<int>(Backend::cuda) &&
-              GST_DSP_BACKEND_VULKAN == static_cast<int>(Backend::vulkan));
+              GST_DSP_BACKEND_VULKAN == static_cast<int>(Backend::vulkan) &&
+              GST_DSP_BACKEND_HIP == static_cast<int>(Backend::hip));
 
 struct _GstDspContext {
   GstObject parent;
@@ -75,13 +76,14 @@ GType gst_dsp_backend_get_type() {
                                        {GST_DSP_BACKEND_CPU, "GST_DSP_BACKEND_CPU", "cpu"},
                                        {GST_DSP_BACKEND_CUDA, "GST_DSP_BACKEND_CUDA", "cuda"},
                                        {GST_DSP_BACKEND_VULKAN, "GST_DSP_BACKEND_VULKAN", "vulkan"},
+                                       {GST_DSP_BACKEND_HIP, "GST_DSP_BACKEND_HIP", "hip"},
                                        {}};
   static const GType type = g_enum_register_static("GstDspBackend", values);
   return type;
 }
 
 GstDspContext* gst_dsp_context_new(GstDspBackend backend, guint device, guint threads, GError** error) {
-  g_return_val_if_fail(static_cast<guint>(backend) <= GST_DSP_BACKEND_VULKAN, nullptr);
+  g_return_val_if_fail(static_cast<guint>(backend) <= real_backends().size(), nullptr);
   return or_error(error, [&] {
     return new_context(open_device({static_cast<Backend>(backend), saturated(device), saturated(threads)}))
         .release();

@@ -30,17 +30,19 @@ G_BEGIN_DECLS
 
 /**
  * GstDspBackend:
- * @GST_DSP_BACKEND_AUTO: what the environment variable GST_DSP_BACKEND names, else CUDA, a Vulkan GPU or the
- * CPU
+ * @GST_DSP_BACKEND_AUTO: what the environment variable GST_DSP_BACKEND names, else the first GPU that works,
+ * or the CPU
  * @GST_DSP_BACKEND_CPU: SIMD on the host's cores
  * @GST_DSP_BACKEND_CUDA: an NVIDIA GPU
  * @GST_DSP_BACKEND_VULKAN: any Vulkan device
+ * @GST_DSP_BACKEND_HIP: an AMD GPU, through ROCm
  */
 typedef enum {
   GST_DSP_BACKEND_AUTO,
   GST_DSP_BACKEND_CPU,
   GST_DSP_BACKEND_CUDA,
   GST_DSP_BACKEND_VULKAN,
+  GST_DSP_BACKEND_HIP,
 } GstDspBackend;
 
 #define GST_TYPE_DSP_BACKEND (gst_dsp_backend_get_type())

@@ -46,7 +46,7 @@ gpointer new_device(const DeviceInfo& info) {
 GList* list_devices(GstDeviceProvider* /*provider*/) {
   return or_error(nullptr, [] {
     GList* devices = nullptr;
-    for (const Backend backend : real_backends) {
+    for (const Backend backend : real_backends()) {
       for (const DeviceInfo& info : survey(backend).devices)
         devices = g_list_append(devices, new_device(info));
     }

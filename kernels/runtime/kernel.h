@@ -26,7 +26,7 @@ struct GpuCode {
   /// The size class that it was built for, which the source sees as VARIANT. 0 is the general one.
   std::uint32_t variant;
   /// Empty where the back end is not built.
-  std::span<const std::byte> cuda, spirv;
+  std::span<const std::byte> cuda, spirv, hip;
 };
 
 struct KernelInfo {
@@ -40,5 +40,8 @@ struct KernelInfo {
 
 template <class Arguments>
 struct Kernel : KernelInfo {};
+
+/// Every kernel of this project.
+std::span<const KernelInfo> all_kernels();
 
 }  // namespace dsp::kernels

@@ -1,4 +1,4 @@
-// Macros and types that let one kernel source compile as CUDA, GLSL and host C++.
+// Macros and types that let one kernel source compile as CUDA, HIP, GLSL and host C++.
 //
 // A .k file includes this header. The host sees the constants and the argument struct between DSP_ARGUMENTS
 // and DSP_KERNEL. A GPU also sees the part under DEVICE_CODE, where `a` is the argument struct. A header puts
@@ -17,7 +17,7 @@
 //
 //   word       a 32-bit unsigned integer
 //   group      a CUDA thread block, or a Vulkan workgroup
-//   subgroup   the threads that run in lockstep: a CUDA warp
+//   subgroup   the threads that run in lockstep: a CUDA warp, or 32 lanes of an AMD wavefront
 //   lane       one thread of a subgroup, or one element of a CPU vector
 //   grid       the work of a launch, as rows and columns of cells: `Grid` in core/device/geometry.h
 //   run        the consecutive frames or elements that one cell covers
@@ -27,7 +27,9 @@
 #ifndef DSP_KERNELS_PORTABLE_H
 #define DSP_KERNELS_PORTABLE_H
 
-#if defined(__CUDACC__)
+#if defined(__HIP__)
+#include "kernels/runtime/portable_hip.h"
+#elif defined(__CUDACC__)
 #include "kernels/runtime/portable_cuda.h"
 #elif defined(VULKAN)
 #include "kernels/runtime/portable_glsl.h"

@@ -194,7 +194,7 @@ TEST(Context, ReachesAnElementThatDecodebinLinksLater) {
 
 TEST(Context, ABackEndThatIsAbsentIsAnErrorAndNoFallBack) {
   int absent = 0;
-  for (const Backend backend : real_backends) {
+  for (const Backend backend : real_backends()) {
     const BackendSurvey found = survey(backend);
     if (!found.devices.empty()) continue;
     ++absent;

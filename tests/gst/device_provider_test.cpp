@@ -17,7 +17,7 @@ std::vector<Owned<GstDevice>> monitored_devices() {
 
 TEST(DeviceProvider, ListsEveryDeviceAndMakesTheContextThatOpensIt) {
   std::vector<std::string> surveyed, opened;
-  for (const Backend backend : real_backends) {
+  for (const Backend backend : real_backends()) {
     for (const DeviceInfo& info : survey(backend).devices)
       surveyed.push_back(fmt::format("{} {} {}", name_of(backend), info.index, info.name));
   }

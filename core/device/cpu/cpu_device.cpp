@@ -120,6 +120,7 @@ DeviceInfo describe(int threads) {
   return {
       .backend = Backend::cpu,
       .name = fmt::format("CPU ({}, {} thread{})", instructions, used, used == 1 ? "" : "s"),
+      .is_known = true,
       .limits = {.is_gpu = false,
                  .subgroup = lanes,
                  .busy_lanes = lanes * used,

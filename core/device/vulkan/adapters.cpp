@@ -95,6 +95,7 @@ std::optional<Adapter> examine(VkPhysicalDevice device, const VkPhysicalDevicePr
       .info = {.backend = Backend::vulkan,
                .name = basic.deviceName,
                .is_software = is_software,
+               .shares_addresses = false,
                .limits = {.subgroup = subgroup,
                           .group_threads = std::min(
                               {limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0],

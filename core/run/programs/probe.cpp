@@ -41,7 +41,7 @@ ProbeOptions parse(Arguments arguments) {
       fail(ErrorCode::settings, "{} is neither an option nor a back end\n\n{}", word, probe_usage);
     }
   }
-  if (options.backends.empty()) options.backends.assign(real_backends.begin(), real_backends.end());
+  if (options.backends.empty()) options.backends = real_backends();
   return options;
 }
 

@@ -44,7 +44,6 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
 
 }  // namespace dsp
 
-#define DSP_ON_EACH_BACKEND(Suite)                                                                       \
-  INSTANTIATE_TEST_SUITE_P(, Suite,                                                                      \
-                           testing::Values(dsp::Backend::cpu, dsp::Backend::vulkan, dsp::Backend::cuda), \
+#define DSP_ON_EACH_BACKEND(Suite)                                           \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(dsp::real_backends()), \
                            testing::PrintToStringParamName())

@@ -77,9 +77,9 @@ class Conformance : public testing::TestWithParam<Trial> {
   Owned<GstDspContext> context_;
 };
 
-#define DSP_FOR_EACH_CASE(suite, role)                                                             \
-  INSTANTIATE_TEST_SUITE_P(                                                                        \
-      , suite, testing::Combine(testing::ValuesIn(real_backends), testing::ValuesIn(cases(role))), \
+#define DSP_FOR_EACH_CASE(suite, role)                                                               \
+  INSTANTIATE_TEST_SUITE_P(                                                                          \
+      , suite, testing::Combine(testing::ValuesIn(real_backends()), testing::ValuesIn(cases(role))), \
       trial_name)
 
 }  // namespace dsp::gst::test

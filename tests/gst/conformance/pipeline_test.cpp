@@ -126,7 +126,7 @@ std::vector<Case> writers() {
   return takers;
 }
 INSTANTIATE_TEST_SUITE_P(, EveryWriter,
-                         testing::Combine(testing::ValuesIn(real_backends), testing::ValuesIn(writers())),
+                         testing::Combine(testing::ValuesIn(real_backends()), testing::ValuesIn(writers())),
                          trial_name);
 
 TEST_P(EveryWriter, ReplacesAnotherFileOnlyWithOverwrite) {

@@ -122,7 +122,7 @@ std::vector<Case> with_live_properties() {
   return filters;
 }
 INSTANTIATE_TEST_SUITE_P(, EveryLiveProperty,
-                         testing::Combine(testing::ValuesIn(real_backends),
+                         testing::Combine(testing::ValuesIn(real_backends()),
                                           testing::ValuesIn(with_live_properties())),
                          trial_name);
 
