@@ -29,9 +29,12 @@ pugixml = dependency('pugixml', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+hip_clang = find_program('clang++-19', 'clang++', 'amdclang++', '/opt/rocm/bin/amdclang++', version: '>= 18',
+  required: get_option('hip'))
 vulkan = dependency('vulkan', version: '>= 1.3', required: get_option('vulkan'), include_type: 'system')
 glslc = find_program('glslc', required: get_option('vulkan'))
 have_cuda = nvcc.found()
+have_hip = hip_clang.found()
 have_vulkan = (vulkan.found() and glslc.found()
   and cpp.has_header('volk.h', dependencies: vulkan, required: get_option('vulkan')))
 
@@ -45,4 +48,4 @@ if get_option('gstreamer')
   subdir('tests')
 endif
 
-summary({'CPU': true, 'CUDA': have_cuda, 'Vulkan': have_vulkan}, section: 'Back ends', bool_yn: true)
+summary({'CPU': true, 'CUDA': have_cuda, 'HIP': have_hip, 'Vulkan': have_vulkan}, section: 'Back ends', bool_yn: true)

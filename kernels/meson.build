@@ -51,13 +51,21 @@ gpu_flags = ['-I' + meson.project_source_root()]
 if get_option('checked_kernels')
   gpu_flags += '-DDSP_CHECKED_KERNELS'
 endif
-nvcc_flags = ['-x', 'cu', '-std=c++17', '-fatbin', '-gencode=arch=compute_75,code=compute_75']
+# A GPU without machine code takes the newest PTX that it can. That of 9.0 has all the features that we use.
+nvcc_flags = ['-x', 'cu', '-std=c++17', '-fatbin', '-gencode=arch=compute_75,code=compute_75',
+  '-gencode=arch=compute_90,code=compute_90']
 foreach architecture : get_option('gpu_architectures')
   nvcc_flags += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+endforeach
+# Version 4 of the code object is the one that ROCm 5, 6 and 7 all load.
+hip_flags = ['-x', 'hip', '-std=c++17', '-O3', '--cuda-device-only', '-nogpuinc', '-nogpulib', '-mcode-object-version=4']
+foreach architecture : get_option('hip_architectures')
+  hip_flags += '--offload-arch=' + architecture
 endforeach
 glslc_flags = ['-fshader-stage=comp', '-std=460', '--target-env=vulkan1.2']
 if get_option('werror')
   nvcc_flags += ['-Werror', 'all-warnings']
+  hip_flags += '-Werror'
   glslc_flags += '-Werror'
 endif
 
@@ -76,6 +84,10 @@ foreach folder, set : kernel_sets
       if have_cuda
         binaries += custom_target(input: [source, 'runtime/portable.h'], output: stem + '.fatbin', depfile: stem + '.fatbin.d',
           command: [nvcc, nvcc_flags, flags, '--pre-include', '@INPUT0@', '@INPUT1@'])
+      endif
+      if have_hip and get_option('hip_architectures').length() > 0
+        binaries += custom_target(input: source, output: stem + '.hipfb', depfile: stem + '.hipfb.d',
+          command: [hip_clang, hip_flags, flags, '@INPUT@'])
       endif
       if have_vulkan
         binaries += custom_target(input: source, output: stem + '.spv', depfile: stem + '.spv.d',

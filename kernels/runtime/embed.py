@@ -1,6 +1,6 @@
 """Writes the C++ table that embeds the compiled variants of one GPU kernel.
 
-usage: embed.py OUTPUT NAME VARIANT,... NAME.VARIANT.{fatbin,spv}...
+usage: embed.py OUTPUT NAME VARIANT,... NAME.VARIANT.{fatbin,spv,hipfb}...
 """
 
 import sys
@@ -22,7 +22,7 @@ def main() -> None:
     text, rows = PREAMBLE, ""
     for variant in variants.split(","):
         spans = []
-        for kind in ("fatbin", "spv"):
+        for kind in ("fatbin", "spv", "hipfb"):
             symbol = f"dsp_{name}_{variant}_{kind}"
             path = files.get(f"{name}.{variant}.{kind}")
             if path:
