@@ -1,4 +1,6 @@
 gst_version = '>= 1.22'
+# GStreamer 1.22 itself is content with an older GLib.
+dependency('glib-2.0', version: '>= 2.74')
 gstreamer = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
 gst_base = dependency('gstreamer-base-1.0', version: gst_version, include_type: 'system')
 gst_audio = dependency('gstreamer-audio-1.0', version: gst_version, include_type: 'system')

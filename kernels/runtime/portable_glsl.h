@@ -6,6 +6,11 @@
 #extension GL_EXT_scalar_block_layout : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_EXT_spirv_intrinsics : require
+
+// SignedZeroInfNanPreserve for 32-bit floats: SPIR-V's capability 4466 and execution mode 4461. Without it a
+// driver may assume that no value is infinite or NaN, but medians pad with infinity and others test for NaN.
+spirv_execution_mode(capabilities = [4466], 4461, 32);
 
 #define DEVICE_CODE
 #define DSP_CONSTANT const

@@ -89,9 +89,15 @@ VulkanMemory::VulkanMemory(Device& device, const Adapter& adapter, VkDevice hand
   place(vkGetBufferDeviceAddress(handle, &which), mapped);
 }
 
-VulkanKernel::VulkanKernel(VkDevice device, const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
-                           std::uint32_t threads, std::uint32_t subgroup)
+VulkanKernel::VulkanKernel(const Adapter& adapter, VkDevice device, const kernels::KernelInfo& kernel,
+                           const kernels::GpuCode& code, std::uint32_t threads, VkPipelineCreateFlags flags)
     : LoadedKernel(kernel, threads), layout(device), pipeline(device) {
+  if (code.spirv.empty()) {
+    fail(ErrorCode::not_found,
+         "the kernel {} was not compiled for Vulkan; build its plugin again with glslc installed, or choose "
+         "another back end",
+         kernel.name);
+  }
   const std::string action = fmt::format("compile the kernel {}", kernel.name);
   const VkPushConstantRange arguments{VK_SHADER_STAGE_COMPUTE_BIT, 0, kernels::max_argument_bytes};
   const VkPipelineLayoutCreateInfo layout_request{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
@@ -106,6 +112,7 @@ VulkanKernel::VulkanKernel(VkDevice device, const kernels::KernelInfo& kernel, c
       .pCode = reinterpret_cast<const std::uint32_t*>(code.spirv.data())};
   check(vkCreateShaderModule(device, &module_request, nullptr, module.address()), action);
 
+  const std::uint32_t subgroup = adapter.info.limits.subgroup;
   // The specialisation constants that portable_glsl.h declares.
   const std::array constants{threads, subgroup};
   const std::array<VkSpecializationMapEntry, 2> entries{
@@ -117,8 +124,9 @@ VulkanKernel::VulkanKernel(VkDevice device, const kernels::KernelInfo& kernel, c
       .requiredSubgroupSize = subgroup};
   const VkComputePipelineCreateInfo request{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .flags = flags,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                .pNext = &subgroup_size,
+                .pNext = adapter.chooses_subgroup ? &subgroup_size : nullptr,
                 .flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,

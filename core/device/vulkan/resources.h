@@ -54,8 +54,8 @@ class VulkanMemory final : public Memory {
 };
 
 struct VulkanKernel final : LoadedKernel {
-  VulkanKernel(VkDevice device, const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
-               std::uint32_t threads, std::uint32_t subgroup);
+  VulkanKernel(const Adapter& adapter, VkDevice device, const kernels::KernelInfo& kernel,
+               const kernels::GpuCode& code, std::uint32_t threads, VkPipelineCreateFlags flags = 0);
 
   Owned<VkPipelineLayout, vkDestroyPipelineLayout> layout;
   Owned<VkPipeline, vkDestroyPipeline> pipeline;

@@ -196,7 +196,7 @@ class VulkanDevice final : public Device {
   }
   std::unique_ptr<LoadedKernel> make_kernel(const kernels::KernelInfo& kernel, const kernels::GpuCode& code,
                                             std::uint32_t group) override {
-    return std::make_unique<VulkanKernel>(handle_.get(), kernel, code, group, limits().subgroup);
+    return std::make_unique<VulkanKernel>(adapter_, handle_.get(), kernel, code, group);
   }
 
   Adapter adapter_;

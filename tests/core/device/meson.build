@@ -7,3 +7,6 @@ sources += files(
   'stream_test.cpp',
 )
 libraries += kernel_libraries['tests/core/device']
+if have_vulkan
+  subdir('vulkan')
+endif
