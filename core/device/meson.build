@@ -11,15 +11,24 @@ core_sources += files(
   'transfers.cpp',
 )
 
+if have_cuda or have_hip
+  core_sources += files('cuda_hip/gpu_device.cpp', 'cuda_hip/runtime.cpp')
+endif
+
 if have_cuda
   fs = import('fs')
   toolkit = fs.parent(fs.parent(nvcc.full_path()))
-  core_sources += files('cuda/api.cpp', 'cuda/cuda_device.cpp')
-  device_arguments += '-DDSP_HAVE_CUDA'
   # Only the driver's header is needed. Searching its folder last keeps the toolkit's own copies of others out.
-  foreach folder : ['include', 'targets/@0@-linux/include'.format(host_machine.cpu_family())]
-    device_arguments += '-idirafter' + toolkit / folder
-  endforeach
+  cuda_header = declare_dependency(compile_args: ['-idirafter' + toolkit / 'include',
+    '-idirafter' + toolkit / 'targets/@0@-linux/include'.format(host_machine.cpu_family())])
+  core_sources += files('cuda_hip/cuda.cpp')
+  device_arguments += '-DDSP_HAVE_CUDA'
+  device_private += cuda_header
+endif
+
+if have_hip
+  core_sources += files('cuda_hip/hip.cpp')
+  device_arguments += '-DDSP_HAVE_HIP'
 endif
 
 if have_vulkan

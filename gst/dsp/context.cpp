@@ -95,11 +95,23 @@ GstDspContext* gst_dsp_context_new_for_stream(GstDspContext* other, guint stream
   return or_error(error, [&] { return new_context(other->device, saturated(stream)).release(); });
 }
 
+/// `kind` is the back end whose stream the application has.
+static GstDspContext* new_for_own_stream(GstDspContext* other, Backend kind, gpointer stream, GError** error) {
+  g_return_val_if_fail(GST_IS_DSP_CONTEXT(other), nullptr);
+  return or_error(error, [&] {
+    if (const Backend backend = other->device->info().backend; backend != kind)
+      fail(ErrorCode::settings, "a context of backend={} takes no stream of backend={}", name_of(backend), name_of(kind));
+    return new_context(other->device, other->device->adopt_stream(stream)).release();
+  });
+}
+
 GstDspContext* gst_dsp_context_new_for_cuda_stream(GstDspContext* other, gpointer cuda_stream,
                                                    GError** error) {
-  g_return_val_if_fail(GST_IS_DSP_CONTEXT(other), nullptr);
-  return or_error(
-      error, [&] { return new_context(other->device, other->device->adopt_stream(cuda_stream)).release(); });
+  return new_for_own_stream(other, Backend::cuda, cuda_stream, error);
+}
+
+GstDspContext* gst_dsp_context_new_for_hip_stream(GstDspContext* other, gpointer hip_stream, GError** error) {
+  return new_for_own_stream(other, Backend::hip, hip_stream, error);
 }
 
 GstDspContext* gst_dsp_context_find(GstElement* element, GError** error) {
@@ -110,10 +122,14 @@ GstDspContext* gst_dsp_context_find(GstElement* element, GError** error) {
   return or_error(error, [&] { return find_context(element, {warn}).release(); });
 }
 
-gpointer gst_dsp_context_get_cuda_stream(GstDspContext* context) {
+static gpointer handle_of_stream(GstDspContext* context, Backend kind) {
   g_return_val_if_fail(GST_IS_DSP_CONTEXT(context), nullptr);
-  return context->stream->handle();
+  return context->device->info().backend == kind ? context->stream->handle() : nullptr;
 }
+
+gpointer gst_dsp_context_get_cuda_stream(GstDspContext* context) { return handle_of_stream(context, Backend::cuda); }
+
+gpointer gst_dsp_context_get_hip_stream(GstDspContext* context) { return handle_of_stream(context, Backend::hip); }
 
 GstDspBackend gst_dsp_context_get_backend(GstDspContext* context) {
   g_return_val_if_fail(GST_IS_DSP_CONTEXT(context), GST_DSP_BACKEND_AUTO);

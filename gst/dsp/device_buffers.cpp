@@ -1,4 +1,5 @@
 // The C interface to buffers on a device.
+#include "core/device/backends.h"
 #include "core/device/transfers.h"
 #include "gst/dsp/context.h"
 #include "gst/dsp/errors.h"
@@ -69,8 +70,10 @@ gboolean gst_dsp_buffer_map_device(GstBuffer* buffer, GstDspContext* context, Gs
   g_return_val_if_fail(GST_IS_BUFFER(buffer) && GST_IS_DSP_CONTEXT(context) && map, FALSE);
   *map = {};
   return or_error(error, [&] {
-    if (gst_dsp_context_get_backend(context) == GST_DSP_BACKEND_VULKAN)
-      fail(ErrorCode::settings, "the Vulkan back end lends no device memory; use gst_buffer_map, or CUDA");
+    if (const DeviceInfo& device = stream_of(context).device().info(); !device.shares_addresses) {
+      fail(ErrorCode::settings, "backend={} lends no device memory; use gst_buffer_map, or another back end",
+           name_of(device.backend));
+    }
     const bool writes = (flags & GST_MAP_WRITE) != 0;
     auto access = std::make_unique<DeviceAccess>(
         DeviceAccess{retain(context), (writes ? writable_on_device : readable_on_device)(buffer, context),

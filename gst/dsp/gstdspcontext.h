@@ -91,6 +91,18 @@ GstDspContext* gst_dsp_context_new_for_cuda_stream(GstDspContext* other, gpointe
                                                    GError** error);
 
 /**
+ * gst_dsp_context_new_for_hip_stream:
+ * @other: a context of the HIP back end, whose device to share
+ * @hip_stream: (nullable): a `hipStream_t` of that device
+ * @error: why the stream cannot be used
+ *
+ * Like gst_dsp_context_new_for_cuda_stream(), for HIP.
+ *
+ * Returns: (transfer full) (nullable): a context on that stream
+ */
+GstDspContext* gst_dsp_context_new_for_hip_stream(GstDspContext* other, gpointer hip_stream, GError** error);
+
+/**
  * gst_dsp_context_find:
  * @element: an element of another plugin; call this from its `start` method
  * @error: why no device can be opened
@@ -108,6 +120,14 @@ GstDspContext* gst_dsp_context_find(GstElement* element, GError** error);
  * Returns: (transfer none) (nullable): its `cudaStream_t`; %NULL on the other back ends
  */
 gpointer gst_dsp_context_get_cuda_stream(GstDspContext* context);
+
+/**
+ * gst_dsp_context_get_hip_stream:
+ * @context: a context
+ *
+ * Returns: (transfer none) (nullable): its `hipStream_t`; %NULL on the other back ends
+ */
+gpointer gst_dsp_context_get_hip_stream(GstDspContext* context);
 
 /**
  * gst_dsp_context_get_backend:
@@ -137,7 +157,7 @@ const gchar* gst_dsp_context_get_device_name(GstDspContext* context);
  * gst_dsp_context_get_stream:
  * @context: a context
  *
- * Returns: the number of the stream, which is 2^30 or more for an application's own CUDA stream
+ * Returns: the number of the stream, which is 2^30 or more for an application's own stream
  */
 guint gst_dsp_context_get_stream(GstDspContext* context);
 

@@ -55,7 +55,7 @@ GstBuffer* gst_dsp_buffer_new_device(GstDspContext* context, gsize size, GError*
 
 /**
  * gst_dsp_buffer_new_wrapped_device:
- * @context: a context of the CUDA or the CPU back end
+ * @context: a context of the CUDA, HIP or CPU back end
  * @address: the application's own memory on that device, aligned to 4 bytes and allocated up to a multiple of
  * 4
  * @size: in bytes
@@ -87,13 +87,13 @@ typedef struct {
 /**
  * gst_dsp_buffer_map_device:
  * @buffer: any buffer for reading; for writing, a new one from gst_dsp_buffer_new_device()
- * @context: a context of the CUDA or the CPU back end
+ * @context: a context of the CUDA, HIP or CPU back end
  * @flags: %GST_MAP_READ or %GST_MAP_WRITE
  * @map: (out caller-allocates): the address and size of the bytes
  * @error: why the buffer cannot be mapped
  *
  * Gives the buffer's address on the device. Work that uses it must be queued on
- * gst_dsp_context_get_cuda_stream() before the unmap. The host does not wait. Bytes that are already on that
+ * gst_dsp_context_get_cuda_stream() or gst_dsp_context_get_hip_stream() before the unmap. The host does not wait. Bytes that are already on that
  * device are not copied; others are uploaded.
  *
  * Returns: whether @map is filled, and must be unmapped

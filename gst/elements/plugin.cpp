@@ -12,5 +12,5 @@ static gboolean register_features(GstPlugin* plugin) {
 #define PACKAGE "gst-dsp"
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, dsp,
-                  "Multichannel signal processing on CPU SIMD, CUDA and Vulkan", register_features,
+                  "Multichannel signal processing on CPU SIMD, CUDA, HIP and Vulkan", register_features,
                   DSP_VERSION, "MIT/X11", PACKAGE, "Unknown package origin")

@@ -191,7 +191,7 @@ void bind_descriptions(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def(nb::init<const nb::dict&>())
       .def_prop_ro("backend", [](const Context& context) { return name_of(context.device->info().backend); })
-      .def_prop_ro("cuda_stream", [](const Context& context) {
+      .def_prop_ro("stream_handle", [](const Context& context) {
         return reinterpret_cast<std::uintptr_t>(context.stream->handle());
       });
 

@@ -8,16 +8,25 @@
 
 namespace dsp::python {
 
+std::string_view backend_of_array(int dlpack_type) {
+  // CUDA's kernels take its managed memory like the device's own.
+  const int type = dlpack_type == nb::device::cuda_managed::value ? nb::device::cuda::value : dlpack_type;
+  for (const BackendInfo& row : backend_table()) {
+    if (type != 0 && row.dlpack_type == type) return row.name;
+  }
+  fail(ErrorCode::settings, "no back end takes an array on DLPack's device type {}; copy it to the host", type);
+}
+
 LentBytes::LentBytes(const nb::capsule& capsule, const Context& context) {
   using Array = nb::ndarray<nb::ro, nb::c_contig>;
   const auto array = std::make_shared<Array>(nb::cast<Array>(capsule, false));
   const DeviceInfo& device = context.device->info();
-  const bool is_on_cuda = array->device_type() != nb::device::cpu::value;
-  if (device.backend != (is_on_cuda ? Backend::cuda : Backend::cpu) || array->device_id() != device.index) {
+  const std::string_view backend = backend_of_array(array->device_type());
+  if (backend != name_of(device.backend) || array->device_id() != device.index) {
     fail(ErrorCode::settings,
-         "the array is on CUDA device {}, but the stages run on {} {}; choose that device, or "
+         "the array is on {} device {}, but the stages run on {} device {}; choose the array's device, or "
          "copy the array to the host",
-         array->device_id(), name_of(device.backend), device.index);
+         backend, array->device_id(), name_of(device.backend), device.index);
   }
   if (array->nbytes() == 0) return;
   // Kernels read whole words, and a slice of narrow samples may begin or end within one.

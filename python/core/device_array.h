@@ -6,6 +6,9 @@
 
 namespace dsp::python {
 
+/// The name of the back end that takes an array with this DLPack device type. Throws if none does.
+std::string_view backend_of_array(int dlpack_type);
+
 /// The bytes of a DLPack capsule, which was made for the context's stream. They keep its array alive.
 struct LentBytes {
   LentBytes(const nb::capsule& capsule, const Context& context);

@@ -164,6 +164,7 @@ void bind_input(nb::module_& module) {
   module.def("read_events", read_event_file);
   module.def("was_saved_shifted",
              [](const nb::bytes& folder) { return read_saved_history(folder.c_str(), {}).is_aligned; });
+  module.def("backend_of_array", backend_of_array);
   nb::class_<LentBytes>(module, "LentBytes").def(nb::init<const nb::capsule&, const Context&>());
   nb::class_<Input>(module, "Input")
       .def_static("from_device", from_device)

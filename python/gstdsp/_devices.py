@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from gstdsp import _core
 
-Backend: TypeAlias = Literal["auto", "cpu", "cuda", "vulkan"]
+Backend: TypeAlias = Literal["auto", "cpu", "cuda", "vulkan", "hip"]
 # The longest loss that is bridged by default, in seconds.
 BRIDGE = 0.005
 

@@ -9,7 +9,8 @@ import numpy as np
 from gstdsp import _core
 from gstdsp._devices import DeviceChoice
 
-DLPACK_HOST_DEVICES = (1, 3)
+# The CPU, and the pinned memory of CUDA and of ROCm.
+DLPACK_HOST_DEVICES = (1, 3, 11)
 
 
 class GpuArrays(abc.ABC):
@@ -23,7 +24,7 @@ class GpuArrays(abc.ABC):
     def lend(self, x: Any) -> _core.LentBytes:
         """The core's work on these bytes will follow what the library has queued on its current stream."""
         with self.device:
-            return _core.LentBytes(x.__dlpack__(stream=self._context.cuda_stream or None), self._context)
+            return _core.LentBytes(x.__dlpack__(stream=self._context.stream_handle or None), self._context)
 
     def allocate(self, size: int) -> tuple[Any, _core.LentBytes]:
         with self.device:
@@ -71,6 +72,7 @@ class TorchArrays(GpuArrays):
         return x.view(getattr(self._module, dtype.name))
 
     def _empty_bytes(self, size: int) -> Any:
+        # PyTorch calls AMD's GPUs "cuda" too.
         return self._module.empty(size, dtype=self._module.uint8, device="cuda")
 
 
@@ -96,6 +98,7 @@ def open_for(x: Any, choice: DeviceChoice) -> tuple[_core.Context, GpuArrays | N
     if not is_on_gpu(x):
         return choice.open(), None
     if choice.backend == "auto":
-        choice = choice._replace(backend="cuda", device=x.__dlpack_device__()[1])
+        kind, index = x.__dlpack_device__()
+        choice = choice._replace(backend=_core.backend_of_array(int(kind)), device=index)
     context = choice.open()
     return context, arrays_like(x, context)

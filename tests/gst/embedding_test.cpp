@@ -23,19 +23,18 @@ class Embedding : public OnEachContext {
     OnEachContext::SetUp();
     if (IsSkipped()) return;
     application_ = open_device({GetParam()});
-    shared_ =
-        GetParam() != Backend::cuda
-            ? retain(context())
-            : own(gst_dsp_context_new_for_cuda_stream(context(), application_->stream().handle(), nullptr));
+    const auto share = GetParam() == Backend::hip ? gst_dsp_context_new_for_hip_stream : gst_dsp_context_new_for_cuda_stream;
+    shared_ = own_stream() ? own(share(context(), own_stream(), nullptr)) : retain(context());
   }
 
   /// The stream must outlive the device that adopted it, and the fixture's device lives on.
   void TearDown() override {
     static auto* const kept = new std::vector<std::shared_ptr<Device>>;
-    if (application_ && GetParam() == Backend::cuda) kept->push_back(application_);
+    if (application_ && own_stream()) kept->push_back(application_);
   }
 
-  [[nodiscard]] bool lends_memory() const { return GetParam() != Backend::vulkan; }
+  [[nodiscard]] void* own_stream() const { return application_->stream().handle(); }
+  [[nodiscard]] bool lends_memory() const { return application_->info().shares_addresses; }
   Buffer<float> view(const GstDspDeviceMap& map) {
     return {application_->adopt(map.address, map.size, nullptr), 0, map.size / sizeof(float)};
   }
@@ -114,11 +113,15 @@ TEST_P(Embedding, ABufferWrittenOnTheDeviceReadsRightAndASharedOneIsRefused) {
   EXPECT_THAT(own(error_)->message, HasSubstr("shared"));
 }
 
-TEST_P(Embedding, OnlyCudaTakesAndGivesACudaStream) {
-  EXPECT_EQ(gst_dsp_context_get_cuda_stream(shared_.get()), application_->stream().handle());
-  if (GetParam() == Backend::cuda) return;
-  EXPECT_FALSE(gst_dsp_context_new_for_cuda_stream(context(), nullptr, &error_));
-  EXPECT_THAT(own(error_)->message, HasSubstr("takes no CUDA stream"));
+TEST_P(Embedding, CudaAndHipTakeAndGiveOnlyTheirOwnKindOfStream) {
+  for (const auto& [kind, give, take] :
+       {std::tuple{Backend::cuda, gst_dsp_context_get_cuda_stream, gst_dsp_context_new_for_cuda_stream},
+        std::tuple{Backend::hip, gst_dsp_context_get_hip_stream, gst_dsp_context_new_for_hip_stream}}) {
+    EXPECT_EQ(give(shared_.get()), GetParam() == kind ? own_stream() : nullptr);
+    if (GetParam() == kind) continue;
+    EXPECT_FALSE(take(context(), nullptr, &error_));
+    EXPECT_THAT(own(std::exchange(error_, nullptr))->message, HasSubstr("takes no stream of backend="));
+  }
 }
 
 TEST(WalkingEvents, GivesTheirTimesAndAllTheirFields) {

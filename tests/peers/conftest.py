@@ -17,7 +17,7 @@ import pipelines  # noqa: E402
 import shapes  # noqa: E402
 from own_network import pytest_pyfunc_call  # noqa: E402, F401
 
-BACKENDS = ["cpu", "vulkan", "cuda"]
+BACKENDS = ["cpu", "vulkan", "cuda", "hip"]
 # A query to the shared port reaches only one process, and a known peer is asked on each stream's own.
 LSL_ON_LOOPBACK = """[ports]
 IPv6 = disable
@@ -40,7 +40,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--backends",
         type=lambda names: names.split(","),
-        help="test only these of cpu,vulkan,cuda, and fail if one is unusable (default: all that are usable)",
+        help=f"test only these of {','.join(BACKENDS)}, and fail if one is unusable (default: all that are usable)",
     )
 
 

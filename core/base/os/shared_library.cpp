@@ -11,4 +11,10 @@ SharedLibrary::SharedLibrary(const char* name, Binding binding)
 
 void* SharedLibrary::symbol(const char* name) const { return dlsym(handle_, name); }
 
+bool is_loaded(const char* name) {
+  void* const handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  if (handle != nullptr) dlclose(handle);
+  return handle != nullptr;
+}
+
 }  // namespace dsp::os

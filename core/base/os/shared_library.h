@@ -25,4 +25,7 @@ class SharedLibrary {
   std::string problem_;
 };
 
+/// Whether the process has already loaded a library of this name.
+bool is_loaded(const char* name);
+
 }  // namespace dsp::os

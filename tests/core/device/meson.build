@@ -10,3 +10,4 @@ libraries += kernel_libraries['tests/core/device']
 if have_vulkan
   subdir('vulkan')
 endif
+subdir('stand_ins')

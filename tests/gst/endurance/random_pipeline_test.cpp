@@ -160,7 +160,7 @@ class RandomPipelines : public InFolder {
 
   std::size_t compared = 0, incidents = 0, refusals = 0;
 };
-INSTANTIATE_TEST_SUITE_P(, RandomPipelines, testing::Values(Backend::vulkan, Backend::cuda),
+INSTANTIATE_TEST_SUITE_P(, RandomPipelines, testing::Values(Backend::vulkan, Backend::cuda, Backend::hip),
                          testing::PrintToStringParamName());
 
 TEST_P(RandomPipelines, AgreeWithTheCpuOrAreRefusedByBoth) {

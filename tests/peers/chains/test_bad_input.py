@@ -61,9 +61,10 @@ def test_is_refused_by_name(launch_on_cpu, case):
 
 
 @pytest.mark.parametrize("asked_by", ["dspcontext", "GST_DSP_BACKEND"])
-@pytest.mark.parametrize("absent", ["cuda", "vulkan"])
+@pytest.mark.parametrize("absent", ["cuda", "hip", "vulkan"])
 def test_a_back_end_that_was_asked_for_is_never_replaced(launch_on_cpu, absent, asked_by):
     no_gpu = {"CUDA_VISIBLE_DEVICES": "", "VK_DRIVER_FILES": "absent.json", "VK_ICD_FILENAMES": "absent.json"}
+    no_gpu["HIP_VISIBLE_DEVICES"] = "-1"
     stage = f"dspcontext backend={absent}" if asked_by == "dspcontext" else "dspupload"
     run = launch_on_cpu.attempt(f"{TINY_SOURCE} ! {stage} ! {SAMPLES}", environment=no_gpu | {asked_by: absent})
     assert_refused(run, "dsp", absent)

@@ -39,9 +39,9 @@ def assert_reports(run, backend, seconds):
 
 
 def test_runs_twice_without_an_argument(folder):
-    assert_reports(quickstart(), "cpu|cuda|vulkan", 10)
+    assert_reports(quickstart(), "cpu|cuda|hip|vulkan", 10)
     first = spikes()
-    assert_reports(quickstart(), "cpu|cuda|vulkan", 10)
+    assert_reports(quickstart(), "cpu|cuda|hip|vulkan", 10)
     assert spikes() == first != []
 
 

@@ -9,7 +9,7 @@ from scipy import signal
 
 import gstdsp
 from agreement import assert_near
-from gstdsp import _gpu, _processing, _sorting, _stream
+from gstdsp import _core, _gpu, _processing, _sorting, _stream
 from peers import peer
 
 RATE_HZ = 30000
@@ -28,8 +28,8 @@ def lend_numpy(monkeypatch):
 
 
 def on_gpu(name, backend):
-    if backend != "cuda":
-        pytest.skip("arrays on a GPU need CUDA")
+    if backend not in ("cuda", "hip"):
+        pytest.skip("arrays on a GPU need CUDA or HIP")
     module = peer(name)
     if name == "cupy":
         return types.SimpleNamespace(module=module, put=module.asarray, get=module.ndarray.get)
@@ -139,11 +139,18 @@ def test_the_work_follows_what_is_queued_on_the_current_stream(real_library):
 
 def test_what_runs_on_the_host_refuses_it(real_library):
     x = real_library.put(NOISE)
-    with pytest.raises(ValueError, match="the array is on CUDA device 0, but the stages run on cpu"):
+    with pytest.raises(ValueError, match="the array is on (cuda|hip) device 0, but the stages run on cpu"):
         highpassed(x, backend="cpu")
     stream = gstdsp.Stream("dspmath", channels=7, rate=RATE_HZ, backend="cpu")
-    with pytest.raises(ValueError, match="the array is on CUDA device 0, but the stages run on cpu"):
+    with pytest.raises(ValueError, match="the array is on (cuda|hip) device 0, but the stages run on cpu"):
         stream.push(x)
     assert (len(stream.push(NOISE)), stream.segments) == (len(NOISE), [(0, len(NOISE))])
     with pytest.raises(TypeError, match="copy it to the host first"):
         gstdsp.Recording(x, rate=RATE_HZ)
+
+
+def test_an_array_chooses_the_back_end_of_its_memory():
+    # DLPack's kDLCPU, kDLCUDA, kDLROCM and kDLCUDAManaged, and then kDLOneAPI.
+    assert [_core.backend_of_array(kind) for kind in (1, 2, 10, 13)] == ["cpu", "cuda", "hip", "cuda"]
+    with pytest.raises(ValueError, match="device type 14; copy it to the host"):
+        _core.backend_of_array(14)
