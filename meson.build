@@ -28,9 +28,10 @@ nanoflann = dependency('nanoflann', include_type: 'system')
 pugixml = dependency('pugixml', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
-hip_clang = find_program('clang++-19', 'clang++', 'amdclang++', '/opt/rocm/bin/amdclang++', version: '>= 18',
-  required: get_option('hip'))
+nvcc_names = ['nvcc', '/usr/local/cuda/bin/nvcc']
+nvcc = find_program(nvcc_names, required: get_option('cuda'))
+hip_clang_names = ['clang++-19', 'clang++', 'amdclang++', '/opt/rocm/bin/amdclang++']
+hip_clang = find_program(hip_clang_names, version: '>= 18', required: get_option('hip'))
 vulkan = dependency('vulkan', version: '>= 1.3', required: get_option('vulkan'), include_type: 'system')
 glslc = find_program('glslc', required: get_option('vulkan'))
 have_cuda = nvcc.found()
@@ -46,6 +47,7 @@ endif
 if get_option('gstreamer')
   subdir('gst')
   subdir('tests')
+  alias_target('installable', installable)
 endif
 
 summary({'CPU': true, 'CUDA': have_cuda, 'HIP': have_hip, 'Vulkan': have_vulkan}, section: 'Back ends', bool_yn: true)

@@ -6,8 +6,8 @@ gst_base = dependency('gstreamer-base-1.0', version: gst_version, include_type: 
 gst_audio = dependency('gstreamer-audio-1.0', version: gst_version, include_type: 'system')
 gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 
-subdir('dsp')
 subdir('base')
+subdir('dsp')
 subdir('elements')
 subdir('tools')
 subdir('batch')
@@ -18,7 +18,7 @@ foreach name, program : programs
 endforeach
 # The plugin and the commands, and then all that `meson install` needs.
 alias_target('runnable', runnable)
-alias_target('installable', runnable, typelib)
+installable = [runnable, typelib]
 
 # GStreamer searches this folder and those below it.
 plugin_path = meson.current_build_dir()

@@ -47,10 +47,7 @@ product_kernels = {
 }
 kernel_sets = {'kernels': product_kernels, 'tests/core/device': {'exercise': [0]}}
 
-gpu_flags = ['-I' + meson.project_source_root()]
-if get_option('checked_kernels')
-  gpu_flags += '-DDSP_CHECKED_KERNELS'
-endif
+kernel_defines = get_option('checked_kernels') ? ['-DDSP_CHECKED_KERNELS'] : []
 # A GPU without machine code takes the newest PTX that it can. That of 9.0 has all the features that we use.
 nvcc_flags = ['-x', 'cu', '-std=c++17', '-fatbin', '-gencode=arch=compute_75,code=compute_75',
   '-gencode=arch=compute_90,code=compute_90']
@@ -63,11 +60,23 @@ foreach architecture : get_option('hip_architectures')
   hip_flags += '--offload-arch=' + architecture
 endforeach
 glslc_flags = ['-fshader-stage=comp', '-std=460', '--target-env=vulkan1.2']
-if get_option('werror')
-  nvcc_flags += ['-Werror', 'all-warnings']
-  hip_flags += '-Werror'
-  glslc_flags += '-Werror'
-endif
+
+# How each GPU's code is compiled, here and by gst-dsp-kernel, which looks for the `programs`. @INPUT0@ is NAME.k, and
+# @INPUT1@ is portable.h.
+gpu_compilers = {
+  'cuda': {'is_built': have_cuda, 'program': nvcc, 'programs': nvcc_names, 'suffix': 'fatbin',
+    'arguments': nvcc_flags + ['--pre-include', '@INPUT0@', '@INPUT1@'], 'strictness': ['-Werror', 'all-warnings']},
+  'hip': {'is_built': have_hip and get_option('hip_architectures').length() > 0, 'program': hip_clang,
+    'programs': hip_clang_names, 'suffix': 'hipfb', 'arguments': hip_flags + '@INPUT0@', 'strictness': '-Werror'},
+  'vulkan': {'is_built': have_vulkan, 'program': glslc, 'programs': ['glslc'], 'suffix': 'spv',
+    'arguments': glslc_flags + '@INPUT0@', 'strictness': '-Werror'},
+}
+gpu_compiler_lines = []
+foreach backend, compiler : gpu_compilers
+  gpu_compiler_lines += ['[@0@]'.format(backend), 'is_built = ' + compiler['is_built'].to_string(),
+    'programs = ' + ' '.join(compiler['programs']), 'suffix = ' + compiler['suffix'],
+    'arguments = ' + ' '.join(compiler['arguments'])]
+endforeach
 
 kernel_sources = {}
 foreach folder, set : kernel_sets
@@ -78,21 +87,16 @@ foreach folder, set : kernel_sets
     binaries = []
     variant_names = []
     foreach variant : variants
-      stem = '@0@.@1@'.format(name, variant)
-      flags = [gpu_flags, '-DVARIANT=@0@'.format(variant), '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@']
       variant_names += variant.to_string()
-      if have_cuda
-        binaries += custom_target(input: [source, 'runtime/portable.h'], output: stem + '.fatbin', depfile: stem + '.fatbin.d',
-          command: [nvcc, nvcc_flags, flags, '--pre-include', '@INPUT0@', '@INPUT1@'])
-      endif
-      if have_hip and get_option('hip_architectures').length() > 0
-        binaries += custom_target(input: source, output: stem + '.hipfb', depfile: stem + '.hipfb.d',
-          command: [hip_clang, hip_flags, flags, '@INPUT@'])
-      endif
-      if have_vulkan
-        binaries += custom_target(input: source, output: stem + '.spv', depfile: stem + '.spv.d',
-          command: [glslc, glslc_flags, flags, '@INPUT@'])
-      endif
+      foreach backend, compiler : gpu_compilers
+        if compiler['is_built']
+          binary = '@0@.@1@.@2@'.format(name, variant, compiler['suffix'])
+          binaries += custom_target(input: [source, 'runtime/portable.h'], output: binary, depfile: binary + '.d',
+            command: [compiler['program'], compiler['arguments'], get_option('werror') ? compiler['strictness'] : [],
+              '-I' + meson.project_source_root(), kernel_defines, '-DVARIANT=@0@'.format(variant),
+              '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@'])
+        endif
+      endforeach
     endforeach
     sources += custom_target(output: name + '_gpu.cpp',
       command: [python, files('runtime/embed.py'), '@OUTPUT@', name, ','.join(variant_names), binaries])

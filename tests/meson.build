@@ -1,20 +1,25 @@
-gtest = dependency('gtest', required: get_option('tests'), include_type: 'system')
-gmock = dependency('gmock', required: get_option('tests'), include_type: 'system')
+# The conformance suite is installed, so it is built even without the other tests, if GoogleTest is there.
+gtest = dependency('gtest', required: get_option('tests').enabled(), include_type: 'system')
+gmock = dependency('gmock', required: get_option('tests').enabled(), include_type: 'system')
 if not (gtest.found() and gmock.found())
   subdir_done()
 endif
 if get_option('b_sanitize') == 'thread'
   gtest = [gtest, declare_dependency(sources: files('serial_tbb.cpp'), dependencies: tbb)]
 endif
-gtest_main = dependency('gtest_main', include_type: 'system')
 
 # Tests spend their time in the code under test, so compiling them for speed only slows the build.
 test_options = ['optimization=0']
 
+subdir('gst')
+if get_option('tests').disabled()
+  subdir_done()
+endif
+
+gtest_main = dependency('gtest_main', include_type: 'system')
 gst_app = dependency('gstreamer-app-1.0', include_type: 'system')
 
 subdir('core')
-subdir('gst')
 subdir('bench')
 subdir('fuzz')
 
@@ -22,5 +27,5 @@ shared_module('in-process', 'peers/harness/in_process.cpp', dependencies: core_w
 shared_module('gstgivensort', 'peers/harness/plugins/given_sort.cpp', dependencies: gst_dsp, override_options: test_options)
 
 # The tests build these against an installed copy. This is for the linter, and for editors.
-static_library('examples', '../examples/embedding/acquisition.cpp', '../examples/embedding/rectify_element.cpp',
+static_library('examples', '../examples/embedding/acquisition.cpp', '../examples/outside-stage/envelope.cpp',
   dependencies: [gst_dsp, gst_app], override_options: test_options + 'unity=off')

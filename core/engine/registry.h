@@ -86,13 +86,21 @@ struct StageInfo : StageSummary {
   std::function<bool(const OptionValues&)> wants_faults = [](const OptionValues&) { return false; };
 };
 
-/// Only before `main`. `describe` is called when the list is first needed.
-void register_stage(StageInfo (*describe)()) noexcept;
+/// Only before `main`, and so only for this project's stages. `describe` is called when the list is first
+/// needed.
+[[gnu::visibility("hidden")]] void register_stage(StageInfo (*describe)()) noexcept;
 
-/// Sorted by name.
+/// This project's stages, sorted by name.
 const std::vector<StageInfo>& registered_stages();
 
-/// Throws, with the names that there are, if no stage has this one.
+/// Adds a stage of another project, at any time and from any thread. The result is valid until the program
+/// ends. Throws if a stage has that name already.
+const StageInfo& add_stage(StageInfo stage);
+
+/// Searches this project's stages and those added. Null if none has that name.
+const StageInfo* find_stage(std::string_view name);
+
+/// The same, but throws, with the names that there are.
 const StageInfo& stage_named(std::string_view name);
 
 }  // namespace dsp

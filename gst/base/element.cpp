@@ -16,8 +16,6 @@
 #include "gst/dsp/context_search.h"
 #include "gst/dsp/errors.h"
 
-GST_DEBUG_CATEGORY(gst_dsp_debug);
-
 namespace dsp::gst {
 namespace {
 
@@ -25,6 +23,15 @@ namespace {
 GQuark link() {
   static const GQuark quark = g_quark_from_static_string("gst-dsp-element");
   return quark;
+}
+
+[[maybe_unused]] GstDebugCategory* debug_category() {
+  static GstDebugCategory* const category = [] {
+    GstDebugCategory* made = nullptr;
+    GST_DEBUG_CATEGORY_INIT(made, "dsp", 0, "Multichannel signal processing");
+    return made;
+  }();
+  return category;
 }
 
 const ElementType& type_of(gpointer type_class) {
@@ -239,7 +246,7 @@ bool Element::has_pipeline_failed() const {
 void Element::post_current_error() noexcept {
   has_posted_error_ = true;
   const auto error = current_error();
-  GST_WARNING_OBJECT(element_, "error: %s", error->message);
+  GST_CAT_WARNING_OBJECT(debug_category(), element_, "error: %s", error->message);
   journal_->add({name_of(element_), fmt::format("error: {}", error->message)});
   journal_->set_cut_short(true);
   await_launcher();
@@ -301,6 +308,9 @@ bool ElementType::add_to(GstPlugin* plugin) && {
   // GStreamer names instances after their type: those of GstDspiir are dspiir0, dspiir1 and so on.
   std::string name = fmt::format("Gst{}", about.name);
   name[3] = g_ascii_toupper(name[3]);
+  if (g_type_from_name(name.c_str()))
+    fail(ErrorCode::settings, "there is an element {} already; rename one of the two, or remove it",
+         about.name);
   GTypeQuery sizes;
   g_type_query(parent, &sizes);
   const GType type = g_type_register_static_simple(parent, name.c_str(), sizes.class_size, init_type,

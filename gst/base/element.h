@@ -15,9 +15,6 @@
 #include "gst/base/statistics.h"
 #include "gst/dsp/gstdspcontext.h"
 
-GST_DEBUG_CATEGORY_EXTERN(gst_dsp_debug);
-#define GST_CAT_DEFAULT gst_dsp_debug
-
 namespace dsp::gst {
 
 /// What gst-inspect-1.0 says of an element.
@@ -179,7 +176,8 @@ struct ElementType {
 
   /// Call it only before `main`. `register_elements` calls `describe` later, once GStreamer is initialised.
   static void add_describer(ElementType (*describe)()) noexcept;
-  /// Registers the element. This object moves into the GType, and is never freed.
+  /// Registers the element. This object moves into the GType, and is never freed. Throws if the type's name
+  /// is taken.
   [[nodiscard]] bool add_to(GstPlugin* plugin) &&;
 };
 

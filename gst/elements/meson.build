@@ -17,12 +17,10 @@ element_sources = files(
   'picture_converter.cpp',
   'plugin.cpp',
   'scope.cpp',
-  'stage_element.cpp',
   'test_source.cpp',
-  'triggered_element.cpp',
 )
 
-plugin = shared_module('gstdsp', base_sources, element_sources,
+plugin = shared_module('gstdsp', element_sources,
   cpp_args: '-DDSP_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [gst_dsp, gst_base, gst_video],
   # The core does the work.

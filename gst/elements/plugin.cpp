@@ -3,7 +3,6 @@
 #include "gst/elements/stage_element.h"
 
 static gboolean register_features(GstPlugin* plugin) {
-  GST_DEBUG_CATEGORY_INIT(gst_dsp_debug, "dsp", 0, "Multichannel signal processing");
   return dsp::gst::register_stages(plugin) && dsp::gst::register_elements(plugin) &&
          dsp::gst::register_device_provider(plugin);
 }

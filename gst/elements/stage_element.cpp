@@ -93,21 +93,24 @@ std::optional<bool> StageElement::answer(GstPad* pad, GstQuery* query) {
   return true;
 }
 
+bool add_stage_element(GstPlugin* plugin, const StageInfo& stage) {
+  return ElementType{{stage.name, stage.title, classification_of(stage), stage.summary, true, stage.usage},
+                     StageElement::parent_type(),
+                     stage.options,
+                     [&stage](GstElementClass* type) {
+                       if (stage.ports.takes_markers) TriggeredElement::add_marker_pad(type);
+                       StageElement::init_class(type, stage);
+                     },
+                     [&stage](GstElement* element) {
+                       return stage.ports.takes_markers ? new TriggeredElement(element, stage)
+                                                        : new StageElement(element, stage);
+                     }}
+      .add_to(plugin);
+}
+
 bool register_stages(GstPlugin* plugin) {
-  return std::ranges::all_of(registered_stages(), [&](const StageInfo& stage) {
-    return ElementType{{stage.name, stage.title, classification_of(stage), stage.summary, true, stage.usage},
-                       StageElement::parent_type(),
-                       stage.options,
-                       [&stage](GstElementClass* type) {
-                         if (stage.ports.takes_markers) TriggeredElement::add_marker_pad(type);
-                         StageElement::init_class(type, stage);
-                       },
-                       [&stage](GstElement* element) {
-                         return stage.ports.takes_markers ? new TriggeredElement(element, stage)
-                                                          : new StageElement(element, stage);
-                       }}
-        .add_to(plugin);
-  });
+  return std::ranges::all_of(registered_stages(),
+                             [&](const StageInfo& stage) { return add_stage_element(plugin, stage); });
 }
 
 }  // namespace dsp::gst

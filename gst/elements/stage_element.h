@@ -29,7 +29,9 @@ class StageElement : public Transform {
   const StageInfo& stage_;
 };
 
-/// Registers an element for each stage of the core's registry.
+/// Registers the element of a stage that is in the core's registry.
+bool add_stage_element(GstPlugin* plugin, const StageInfo& stage);
+/// Does so for each of this project's stages.
 bool register_stages(GstPlugin* plugin);
 
 }  // namespace dsp::gst

@@ -89,6 +89,14 @@ TEST(Context, OneInTheMiddleServesEveryBranchAlsoAfterARestart) {
   EXPECT_THAT(pipeline.bus().warnings(), IsEmpty());
 }
 
+TEST(Context, AnElementOfAnotherPluginFindsThatOfItsPath) {
+  Watched pipeline("{source} ! {b} ! identity name=theirs ! fakesink  {source} ! {a} ! fakesink");
+  ASSERT_TRUE(pipeline.set_state(GST_STATE_PAUSED));
+  const auto found = own(gst_dsp_context_find(pipeline["theirs"], nullptr));
+  ASSERT_TRUE(found);
+  EXPECT_EQ(found, pipeline.offer_of(pipeline["b"]));
+}
+
 TEST(Context, OneInsideATeeBranchServesTheSourceAndTheSibling) {
   Watched pipeline(
       "{source} name=s ! tee name=t ! queue ! {filter} name=sibling ! fakesink t. ! queue ! {a} ! fakesink");

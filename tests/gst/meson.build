@@ -1,6 +1,6 @@
 gst_test_dependencies = []
 foreach part : ['check', 'app', 'controller']
-  found = dependency('gstreamer-@0@-1.0'.format(part), required: get_option('tests'), include_type: 'system')
+  found = dependency('gstreamer-@0@-1.0'.format(part), required: get_option('tests').enabled(), include_type: 'system')
   if not found.found()
     subdir_done()
   endif
@@ -11,23 +11,34 @@ gst_test_dependencies += [gst_dsp, gtest, gmock]
 harness = static_library('harness',
   'harness/bus_log.cpp',
   'harness/harness.cpp',
-  'harness/main.cpp',
   'harness/pipeline.cpp',
   'harness/recorder.cpp',
+  'harness/run_tests.cpp',
   'harness/test_signal.cpp',
   'harness/visible_locks.cpp',
   dependencies: gst_test_dependencies,
   override_options: test_options,
 )
 
+conformance = executable('gst-dsp-conformance',
+  'conformance/cases.cpp',
+  'conformance/chain_test.cpp',
+  'conformance/filter_test.cpp',
+  'conformance/main.cpp',
+  'conformance/pipeline_test.cpp',
+  'conformance/property_test.cpp',
+  dependencies: gst_test_dependencies,
+  link_with: harness,
+  override_options: test_options,
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+)
+installable += conformance
+if get_option('tests').disabled()
+  subdir_done()
+endif
+
 gst_tests = {
-  'conformance': files(
-    'conformance/filter_test.cpp',
-    'conformance/pipeline_test.cpp',
-    'conformance/property_test.cpp',
-    'conformance/chain_test.cpp',
-    'conformance/cases.cpp',
-  ),
   'endurance': files(
     'endurance/crowding_test.cpp',
     'endurance/long_stream_test.cpp',
@@ -48,17 +59,22 @@ gst_tests = {
     'merge_test.cpp',
     'neighbours_test.cpp',
     'payloader_test.cpp',
+    'setting_test.cpp',
     'spike_chain_test.cpp',
   ),
 }
 
+gst_test_programs = {'conformance': conformance}
 foreach name, sources : gst_tests
-  test('gst-' + name,
-    executable('test-gst-' + name, sources,
-      dependencies: gst_test_dependencies,
-      link_with: harness,
-      override_options: test_options,
-    ),
+  gst_test_programs += {name: executable('test-gst-' + name, sources, 'harness/main.cpp',
+    dependencies: gst_test_dependencies,
+    link_with: harness,
+    override_options: test_options,
+  )}
+endforeach
+
+foreach name, program : gst_test_programs
+  test('gst-' + name, program,
     depends: plugin,
     env: {'GST_PLUGIN_PATH': plugin_path, 'GST_REGISTRY': meson.current_build_dir() / name + '-registry.bin'},
     timeout: 1800,

@@ -10,6 +10,7 @@
 #include "core/device/cpu/denormals.h"
 #include "core/device/driver.h"
 #include "core/device/transfers.h"
+#include "kernels/runtime/grid_tile.h"
 #include "kernels/runtime/slice.h"
 
 namespace dsp {
@@ -74,7 +75,10 @@ class CpuStream final : public Stream {
     const std::size_t pieces = pieces_per_tile(grid, tiles);
     device().host_threads().for_each_piece(tiles.size(), pieces, [&](std::size_t tile, std::size_t piece) {
       const FlushDenormals flushing;
-      kernel.info.on_cpu(arguments.data(), piece_of(tiles[tile], piece, pieces));
+      const kernels::GridTile part{piece_of(tiles[tile], piece, pieces),
+                                   static_cast<std::uint32_t>(grid.columns), kernel.group,
+                                   grid.worker == Grid::Worker::group};
+      kernel.info.on_cpu(arguments.data(), part);
       if (kernels::checked && std::exchange(kernels::out_of_range, false)) fail_out_of_range(kernel);
     });
   }

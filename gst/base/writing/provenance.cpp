@@ -56,8 +56,10 @@ std::optional<Spelling> spelling_of(const GValue& value, bool is_address) {
                                                       : text_spelling(text.get());
 }
 
-struct Stage {
+struct ElementRecord {
   std::string factory;
+  /// For a stage of another project: its plugin's name and version.
+  std::string plugin;
   JsonObject properties;
   /// The properties that were set, each as " name=value".
   std::string settings;
@@ -75,12 +77,16 @@ std::vector<GParamSpec*> properties_of(GstElement* element) {
   return {specs.get(), specs.get() + count};
 }
 
-Stage stage_of(GstElement* element) {
+ElementRecord stage_of(GstElement* element) {
   GstElementFactory* factory = gst_element_get_factory(element);
-  Stage stage{factory ? name_of(factory) : G_OBJECT_TYPE_NAME(element)};
+  ElementRecord stage{factory ? name_of(factory) : G_OBJECT_TYPE_NAME(element)};
   const char* classification = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
-  const bool is_stock = Element::of(element) == nullptr,
-             uses_network = is_stock && classification && std::strstr(classification, "Network");
+  if (const auto plugin = own(factory ? gst_plugin_feature_get_plugin(GST_PLUGIN_FEATURE(factory)) : nullptr);
+      plugin && Element::of(element) && gst_plugin_get_name(plugin.get()) != std::string_view("dsp"))
+    stage.plugin =
+        fmt::format("{} {}", gst_plugin_get_name(plugin.get()), gst_plugin_get_version(plugin.get()));
+  const bool is_foreign = Element::of(element) == nullptr || !stage.plugin.empty(),
+             uses_network = is_foreign && classification && std::strstr(classification, "Network");
   for (GParamSpec* spec : properties_of(element)) {
     if ((spec->flags & (G_PARAM_READWRITE | G_PARAM_DEPRECATED)) != G_PARAM_READWRITE ||
         spec->owner_type == GST_TYPE_OBJECT) {
@@ -88,7 +94,7 @@ Stage stage_of(GstElement* element) {
     }
     const GType type = G_TYPE_FUNDAMENTAL(spec->value_type);
     const bool is_plain = type >= G_TYPE_CHAR && type <= G_TYPE_DOUBLE;
-    if (is_stock && !is_plain && is_secret(spec->name)) continue;
+    if (is_foreign && !is_plain && is_secret(spec->name)) continue;
     GValue read = G_VALUE_INIT;
     g_object_get_property(G_OBJECT(element), spec->name, &read);
     const Value value(read);
@@ -114,19 +120,20 @@ Stage stage_of(GstElement* element) {
   return stage;
 }
 
-using Stages = std::map<std::string, Stage>;
+using ElementRecords = std::map<std::string, ElementRecord>;
 
 /// Plain chains, and then the links at which they fork or meet. Also lists the stages in that order.
-std::string launch_line(Stages& stages, std::vector<std::string>& order) {
+std::string launch_line(ElementRecords& stages, std::vector<std::string>& order) {
   for (auto& [name, stage] : stages) {
-    std::erase_if(stage.outputs, [&](const Stage::Link& link) { return !stages.contains(link.element); });
-    for (const Stage::Link& link : stage.outputs) ++stages[link.element].inputs;
+    std::erase_if(stage.outputs,
+                  [&](const ElementRecord::Link& link) { return !stages.contains(link.element); });
+    for (const ElementRecord::Link& link : stage.outputs) ++stages[link.element].inputs;
   }
   std::map<std::string, std::string> next;
   std::set<std::string> followers, named;
   std::string links;
   for (const auto& [name, stage] : stages) {
-    for (const Stage::Link& link : stage.outputs) {
+    for (const ElementRecord::Link& link : stage.outputs) {
       if (stage.outputs.size() == 1 && stages[link.element].inputs == 1) {
         followers.insert(next[name] = link.element);
       } else {
@@ -167,14 +174,16 @@ std::filesystem::path file_of_stock_source(GstElement* element) {
 }  // namespace
 
 Provenance describe_provenance(GstElement* element) {
-  Stages stages;
+  ElementRecords stages;
   for (const auto& each : elements_in_pipeline(element)) stages[name_of(each.get())] = stage_of(each.get());
   std::vector<std::string> order;
   const std::string line = launch_line(stages, order);
   JsonList elements;
   for (const std::string& name : order) {
-    elements.emplace_back(JsonObject{
-        {"name", name}, {"factory", stages[name].factory}, {"properties", stages[name].properties}});
+    const ElementRecord& stage = stages[name];
+    JsonObject described{{"name", name}, {"factory", stage.factory}, {"properties", stage.properties}};
+    if (!stage.plugin.empty()) described.emplace_back("plugin", stage.plugin);
+    elements.emplace_back(std::move(described));
   }
   const JsonObject provenance{{"gst-dsp", DSP_VERSION},
                               {"gstreamer", own(gst_version_string()).get()},

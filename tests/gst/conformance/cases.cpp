@@ -7,15 +7,9 @@
 namespace dsp::gst::test {
 namespace {
 
-/// Null for an element that is no stage.
-const StageInfo* registered_stage(const std::string& element) {
-  const auto found = std::ranges::find(registered_stages(), element, &StageInfo::name);
-  return found == registered_stages().end() ? nullptr : &*found;
-}
-
 /// An element that is no stage runs on its defaults, unless it is listed here.
 std::vector<Example> examples_of(const std::string& element) {
-  if (const StageInfo* stage = registered_stage(element)) return stage->examples;
+  if (const StageInfo* stage = find_stage(element)) return stage->examples;
   std::map<std::string, std::string> options{
       {"dspeventsink", "location={dir}/events.csv"},
       {"dspeventsrc", "location={dir}/input.csv rate=30000 block-frames=500"},
@@ -50,7 +44,7 @@ bool plays(const Case& test_case, Role role) {
     case Role::taker:
       return test_case.has_input;
     case Role::registered:
-      return registered_stage(test_case.element) != nullptr;
+      return find_stage(test_case.element) != nullptr;
     case Role::any:
     case Role::stage:
       break;
@@ -66,7 +60,7 @@ Case inspect(GstElementFactory* factory) {
     if (pad->direction == GST_PAD_SINK && std::string_view(pad->name_template) != "events")
       test_case.takes_events = g_str_has_prefix(pad->static_caps.string, "application/");
   }
-  const StageInfo* stage = registered_stage(test_case.element);
+  const StageInfo* stage = find_stage(test_case.element);
   test_case.takes_markers = stage && stage->ports.takes_markers;
   test_case.tested_in = separate_tests_of(test_case.element);
   return test_case;
@@ -74,13 +68,18 @@ Case inspect(GstElementFactory* factory) {
 
 }  // namespace
 
+std::string& tested_plugin() {
+  static std::string name = "dsp";
+  return name;
+}
+
 std::vector<Case> cases(Role role) {
   std::vector<Case> found;
-  GList* features = gst_registry_get_feature_list_by_plugin(gst_registry_get(), "dsp");
+  GList* features = gst_registry_get_feature_list_by_plugin(gst_registry_get(), tested_plugin().c_str());
   for (const GList* item = features; item; item = item->next) {
     if (!GST_IS_ELEMENT_FACTORY(item->data)) continue;
     Case test_case = inspect(GST_ELEMENT_FACTORY(item->data));
-    if (!plays(test_case, role)) continue;
+    if (!plays(test_case, role) || (tested_plugin() != "dsp" && !find_stage(test_case.element))) continue;
     for (const Example& example : examples_of(test_case.element))
       static_cast<Example&>(found.emplace_back(test_case)) = example;
   }

@@ -37,6 +37,9 @@ inline constexpr std::int64_t all = TestSignal::frames;
 inline constexpr const char* short_source = "channels=6 duration=0.1 block-frames=500";
 inline constexpr const char* short_detector = "calibration=0.03 threshold=3";
 
+/// The plugin whose elements are the cases. Of another project's plugin, only the stages are.
+std::string& tested_plugin();
+
 enum class Role { any, stage, filter, source, sink, taker, registered };
 
 /// A `stage` is any that is not tested apart, and a `taker` a filter or a sink. The core's
@@ -77,9 +80,11 @@ class Conformance : public testing::TestWithParam<Trial> {
   Owned<GstDspContext> context_;
 };
 
-#define DSP_FOR_EACH_CASE(suite, role)                                                               \
-  INSTANTIATE_TEST_SUITE_P(                                                                          \
-      , suite, testing::Combine(testing::ValuesIn(real_backends()), testing::ValuesIn(cases(role))), \
-      trial_name)
+// Another project's plugin may have no case for a suite.
+#define DSP_FOR_CASES(suite, list)                      \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(suite); \
+  INSTANTIATE_TEST_SUITE_P(                             \
+      , suite, testing::Combine(testing::ValuesIn(real_backends()), testing::ValuesIn(list)), trial_name)
+#define DSP_FOR_EACH_CASE(suite, role) DSP_FOR_CASES(suite, cases(role))
 
 }  // namespace dsp::gst::test

@@ -47,8 +47,12 @@ TEST_P(EveryRegisteredStage, GivesTheSameBytesInAChain) {
                                test_case().finds_nothing());
 }
 
-using ALongChain = OnEachContext;
-DSP_ON_EACH_BACKEND(ALongChain);
+class ALongChain : public OnEachContext {};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(ALongChain);
+INSTANTIATE_TEST_SUITE_P(, ALongChain,
+                         testing::ValuesIn(tested_plugin() == "dsp" ? real_backends()
+                                                                    : std::vector<Backend>()),
+                         testing::PrintToStringParamName());
 
 TEST_P(ALongChain, GivesTheSameBytesAsThePipeline) {
   for (const char* line :

@@ -48,6 +48,13 @@ TEST_P(EveryFilter, DoesNotDependOnBlockSize) {
   EXPECT_TRUE(agree(plain_run(input_, 1), whole));
 }
 
+TEST_P(EveryFilter, AgreesWithTheCpu) {
+  if (backend() == Backend::cpu || !test_case().has_unique_result)
+    GTEST_SKIP() << "there is nothing to compare";
+  const auto cpu = new_context(OnEachBackend::shared_device(Backend::cpu).shared_from_this());
+  EXPECT_TRUE(agree(plain_run(input_), Harness(it(), cpu.get()).run(input_)));
+}
+
 TEST_P(EveryFilter, GivesTheSameBytesTwice) {
   EXPECT_TRUE(plain_run(input_).bytes() == plain_run(input_).bytes());
 }

@@ -125,9 +125,7 @@ std::vector<Case> writers() {
   });
   return takers;
 }
-INSTANTIATE_TEST_SUITE_P(, EveryWriter,
-                         testing::Combine(testing::ValuesIn(real_backends()), testing::ValuesIn(writers())),
-                         trial_name);
+DSP_FOR_CASES(EveryWriter, writers());
 
 TEST_P(EveryWriter, ReplacesAnotherFileOnlyWithOverwrite) {
   scratch_.write(path_.filename(), "precious");

@@ -3,17 +3,17 @@
 #include <gmock/gmock.h>
 #include <gst/controller/controller.h>
 
+#include <cmath>
 #include <thread>
 
+#include "gst/base/property.h"
 #include "tests/gst/conformance/cases.h"
 #include "tests/gst/harness/harness.h"
 
 namespace dsp::gst::test {
 namespace {
 
-using testing::AllOf;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
@@ -31,16 +31,6 @@ TEST(EveryProperty, IsExplainedAndSaysWhenItMayChange) {
       EXPECT_EQ(is_live(spec) + is_ready + blurb.ends_with("NULL state)"), 1);
       EXPECT_EQ(is_live(spec) && !G_IS_PARAM_SPEC_STRING(spec), (spec->flags & GST_PARAM_CONTROLLABLE) != 0);
     }
-  }
-}
-
-TEST(ATextProperty, ReadsBackAsItWasSet) {
-  const auto element = parse("dspiir");
-  for (const char* text : {"48,52", "", static_cast<const char*>(nullptr)}) {
-    gchar* read = nullptr;
-    g_object_set(element.get(), "bandstop", text, nullptr);
-    g_object_get(element.get(), "bandstop", &read, nullptr);
-    EXPECT_STREQ(own(read).get(), text);
   }
 }
 
@@ -68,12 +58,32 @@ TEST_P(EveryElement, RefusesANumberOutOfRangeByNameInsteadOfRunningOnTheDefault)
 struct Change {
   const char* name;
   std::string before, after;
-  bool is_controllable = true;
+  /// What a controller must give for the two. Empty for a text, which takes no controller.
+  std::optional<std::pair<double, double>> levels;
 
   void set(GstElement* element, const std::string& value) const {
     gst_util_set_object_arg(G_OBJECT(element), name, value.c_str());
   }
 };
+
+Change change_of_choice(GParamSpec* spec, gint value) {
+  const GEnumClass* type = G_PARAM_SPEC_ENUM(spec)->enum_class;
+  const std::span values(type->values, type->n_values);
+  const std::size_t before = std::ranges::find(values, value, &GEnumValue::value) - values.begin(),
+                    after = (before + 1) % values.size();
+  // A binding maps 0 to 1 onto the values of an enumeration, and rounds down.
+  const auto level = [&](std::size_t place) { return std::min(1.0, (place + 0.5) / (values.size() - 1)); };
+  return {spec->name, values[before].value_nick, values[after].value_nick, {{level(before), level(after)}}};
+}
+
+/// Half the number if its range allows that, and otherwise an end of the range. A flag is flipped.
+Change change_of_number(const Option& option, double before) {
+  double after = option.type == Option::Type::real ? before / 2 : std::trunc(before / 2);
+  after = std::clamp(after, option.range.min, option.range.max);
+  if (after == before) after = before == option.range.min ? option.range.max : option.range.min;
+  if (option.type == Option::Type::flag) after = 1 - before;
+  return {option.name, fmt::to_string(before), fmt::to_string(after), {{before, after}}};
+}
 
 class EveryLiveProperty : public Conformance {
  protected:
@@ -85,18 +95,21 @@ class EveryLiveProperty : public Conformance {
       if (G_IS_PARAM_SPEC_ENUM(spec)) {
         gint value = 0;
         g_object_get(element.get(), spec->name, &value, nullptr);
-        found.push_back({spec->name, fmt::to_string(value), value == 0 ? "1" : "0"});
+        found.push_back(change_of_choice(spec, value));
       } else if (G_IS_PARAM_SPEC_STRING(spec)) {
         gchar* value = nullptr;
         g_object_get(element.get(), spec->name, &value, nullptr);
         if (const auto text = own(value))
-          found.push_back({spec->name, text.get(), test_case().live_texts.at(spec->name), false});
+          found.push_back({spec->name, text.get(), test_case().live_texts.at(spec->name)});
       } else {
-        EXPECT_TRUE(G_IS_PARAM_SPEC_DOUBLE(spec)) << "say here how to change " << spec->name;
-        gdouble value = 0;
-        g_object_get(element.get(), spec->name, &value, nullptr);
-        // An example leaves at 0 what it does not use.
-        if (value != 0) found.push_back({spec->name, fmt::to_string(value), fmt::to_string(value / 2)});
+        GValue read = G_VALUE_INIT;
+        g_value_init(&read, spec->value_type);
+        g_object_get_property(G_OBJECT(element.get()), spec->name, &read);
+        const Option& option = *std::ranges::find(stage_named(test_case().element).options,
+                                                  std::string_view(spec->name), &Option::name);
+        const double value = std::get<double>(*to_option_value(option, read));
+        // An example leaves at 0 a number that it does not use.
+        if (value != 0 || option.type == Option::Type::flag) found.push_back(change_of_number(option, value));
       }
     }
     return found;
@@ -121,10 +134,7 @@ std::vector<Case> with_live_properties() {
                 [](const Case& one) { return std::ranges::none_of(own_properties(one.element), is_live); });
   return filters;
 }
-INSTANTIATE_TEST_SUITE_P(, EveryLiveProperty,
-                         testing::Combine(testing::ValuesIn(real_backends()),
-                                          testing::ValuesIn(with_live_properties())),
-                         trial_name);
+DSP_FOR_CASES(EveryLiveProperty, with_live_properties());
 
 TEST_P(EveryLiveProperty, TakesEffectWithoutLosingAFrame) {
   Harness unchanged(it(), context());
@@ -138,12 +148,11 @@ TEST_P(EveryLiveProperty, TakesEffectWithoutLosingAFrame) {
 
 TEST_P(EveryLiveProperty, FollowsAControllerAtTheNextBlock) {
   for (const Change& change : changes()) {
-    if (!change.is_controllable) continue;
+    if (!change.levels) continue;
     Harness harness(it(), context());
     const auto steps = own(GST_TIMED_VALUE_CONTROL_SOURCE(gst_interpolation_control_source_new()));
-    // A binding maps 0 to 1 onto the values of an enumeration, which here has two.
-    gst_timed_value_control_source_set(steps.get(), 0, std::stod(change.before));
-    gst_timed_value_control_source_set(steps.get(), 45 * GST_MSECOND, std::stod(change.after));
+    gst_timed_value_control_source_set(steps.get(), 0, change.levels->first);
+    gst_timed_value_control_source_set(steps.get(), 45 * GST_MSECOND, change.levels->second);
     GstObject* element = GST_OBJECT(harness.element());
     ASSERT_TRUE(gst_object_add_control_binding(
         element,
@@ -163,38 +172,6 @@ TEST_P(EveryLiveProperty, MayChangeFromAnotherThread) {
   });
   EXPECT_THAT(harness.run(input_, 37).runs(), ElementsAre(frames()));
   EXPECT_THAT(harness.bus().warnings(), IsEmpty());
-}
-
-class ARunningFilter : public OnEachContext {
- protected:
-  /// Expects one warning, and the output and the properties that there would have been.
-  void expect_refusal(const char* name, const char* value, const testing::Matcher<std::string>& warning) {
-    constexpr const char* filter = "dspiir name=it lowpass=6000";
-    const TestSignal input;
-    Harness harness(filter, context()), untouched(filter, context());
-    harness.announce(input);
-    harness.push(input, {0, 1500}, 500);
-    gst_util_set_object_arg(G_OBJECT(harness.element()), name, value);
-    harness.push(input, {1500, all}, 500);
-    EXPECT_TRUE(agree(harness.end(), untouched.run(input)));
-    EXPECT_THAT(harness.bus().warnings(), ElementsAre(warning));
-    double lowpass = 0;
-    int order = 0;
-    g_object_get(harness.element(), "lowpass", &lowpass, "order", &order, nullptr);
-    EXPECT_EQ(lowpass, 6000);
-    EXPECT_EQ(order, 5);
-  }
-};
-DSP_ON_EACH_BACKEND(ARunningFilter);
-
-TEST_P(ARunningFilter, GoesOnWhenAValueCannotWork) {
-  expect_refusal("lowpass", "20000",
-                 AllOf(StartsWith("it: lowpass=20000 is not below half"), HasSubstr("stay in force")));
-  expect_refusal("lowpass", "-1", StartsWith("it: lowpass=-1 is outside the range"));
-}
-
-TEST_P(ARunningFilter, SaysThatAFixedPropertyWaitsForTheNextStart) {
-  expect_refusal("order", "2", StartsWith("it: order cannot change while the element runs"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""Made-up sortings, which the stage dspgivensort of plugins/given_sort.cpp puts out as a sorter would."""
+"""Made-up sortings, which the stage givensort of plugins/given_sort.cpp puts out as a sorter would."""
 
 import json
 import os
@@ -20,7 +20,7 @@ TROUGH = -np.exp(-((LAGS_MS / 0.15) ** 2)) + 0.3 * np.exp(-(((LAGS_MS - 0.6) / 0
 
 
 def launcher():
-    """The `program` for a Launcher, with which it finds dspgivensort."""
+    """The `program` for a Launcher, with which it finds givensort."""
     build = os.environ.get("DSP_BUILD_DIR") or pytest.skip("DSP_BUILD_DIR names no build tree")
     return ["gst-launch-1.0", "--no-fault", f"--gst-plugin-load={build}/tests/libgstgivensort.so"]
 
@@ -97,7 +97,7 @@ class Sorting:
         }
         Path(f"{name}.json").write_text(json.dumps(given))
         self.spikes().tofile(f"{name}.spikes")
-        return f"dspgivensort location={name}"
+        return f"givensort location={name}"
 
 
 def line_of(channels, pitch_um=20):

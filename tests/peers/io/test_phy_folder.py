@@ -243,9 +243,9 @@ def test_the_elements_behind_a_sorter_hear_of_the_units_that_it_has_learned(laun
     ("line", "cause"),
     [
         (f"dspdetect ! {SINK}", "needs the events of dspsort"),
-        (f"dspgivensort location=given ! {SINK} count-from=start", "count-from=start"),
-        ("dspgivensort location=given ! dspeventsink location=given.json file-type=phy overwrite=true", "no folder"),
-        ("dspgivensort location=given ! dspeventsink location=absent/out.phy", "cannot be made"),
+        (f"givensort location=given ! {SINK} count-from=start", "count-from=start"),
+        ("givensort location=given ! dspeventsink location=given.json file-type=phy overwrite=true", "no folder"),
+        ("givensort location=given ! dspeventsink location=absent/out.phy", "cannot be made"),
     ],
 )
 def test_what_cannot_become_such_a_folder_is_refused(launch_given, line, cause):

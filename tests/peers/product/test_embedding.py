@@ -18,22 +18,6 @@ EXAMPLES = ROOT / "examples/embedding"
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """The environment in which the installed files are found, and no others of ours."""
-    build = os.environ.get("DSP_BUILD_DIR") or pytest.skip("DSP_BUILD_DIR names no build tree to install")
-    root = tmp_path_factory.mktemp("installed")
-    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", root], check=True)
-    libraries = next(root.rglob("libgstdsp-1.0.so")).parent
-    return {
-        "PKG_CONFIG_PATH": str(libraries / "pkgconfig"),
-        "LD_LIBRARY_PATH": str(libraries),
-        "GI_TYPELIB_PATH": str(libraries / "girepository-1.0"),
-        "GST_PLUGIN_PATH": str(libraries / "gstreamer-1.0"),
-        "GST_REGISTRY": str(root / "registry.bin"),
-    }
-
-
-@pytest.fixture(scope="module")
 def built(installed, tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
     subprocess.run(
@@ -49,18 +33,6 @@ def test_the_acquisition_program_is_called_for_each_spike(launch, installed, bui
     np.testing.assert_allclose(frames, 100 + 1500 * np.arange(10, 40), atol=3)
     np.testing.assert_array_equal(channels, np.arange(10, 40) % 16)
     assert all((microvolts > -900 * 0.195) & (microvolts < -450 * 0.195))
-
-
-def test_an_element_of_another_plugin_works_between_ours(launch, installed, built):
-    recording = recordings.npy("x", recordings.spiking_counts(5000, 33))
-    run = launch.attempt(
-        f"{recording.source} block-frames=700 ! dspiir highpass=300 ! rectify ! dspfilesink location=o.npy",
-        environment=installed | {"GST_PLUGIN_PATH": f"{installed['GST_PLUGIN_PATH']}:{built}"},
-    )
-    if launch.backend == "vulkan":
-        assert "lends no device memory" in run.error
-    else:
-        assert_close(np.load("o.npy"), np.maximum(expected.iir(recording, highpass=300), 0), recording)
 
 
 def test_python_passes_numpy_arrays_in_and_out(launch, installed):

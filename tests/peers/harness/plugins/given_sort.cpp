@@ -1,12 +1,8 @@
-// Adds the stage dspgivensort, which acts like a sorter but puts out what it is given. sortings.py writes its
-// files. The plugin dsp makes an element of it, if this one is loaded first, with --gst-plugin-load, and the
-// pipeline begins with another of dsp's elements.
-#include <gst/gst.h>
-
-#include "core/engine/stage.h"
+// The stage givensort acts like a sorter, but puts out what it is given. sortings.py writes its files.
 #include "core/io/events/event_layout.h"
 #include "core/io/file/json.h"
 #include "core/signal/sorted_units.h"
+#include "gst/base/stages/stage_plugin.h"
 
 namespace dsp::test {
 namespace {
@@ -76,19 +72,14 @@ class GivenSort final : public Op {
 };
 
 Stage<GivenSort> describe_given_sort() {
-  return {{.name = "dspgivensort",
+  return {{.name = "givensort",
            .title = "Given sorting",
            .summary = "For tests",
            .ports = {.output = Port::events}},
           {text("location", &GivenSort::Settings::location, "The files' name, without .json and .spikes")}};
 }
 
-const Registration<describe_given_sort> given_sort_registration;
-
 }  // namespace
 }  // namespace dsp::test
 
-#define PACKAGE "gst-dsp"
-GST_PLUGIN_DEFINE(
-    GST_VERSION_MAJOR, GST_VERSION_MINOR, givensort, "For tests", [](GstPlugin*) -> gboolean { return TRUE; },
-    "1", "MIT/X11", PACKAGE, "tests")
+DSP_PLUGIN(givensort, "For tests", "1", "MIT/X11", "tests", dsp::test::describe_given_sort)
