@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "core/base/error.h"
 #include "core/device/driver.h"
@@ -43,28 +42,14 @@ const Driver& driver_of(Backend backend) {
   return *row.driver;
 }
 
-Backend backend_from_environment() {
-  const char* const value = std::getenv("GST_DSP_BACKEND");
-  if (value == nullptr || *value == '\0') return Backend::automatic;
-  if (const auto backend = backend_named(value)) return *backend;
-  fail(ErrorCode::settings, "GST_DSP_BACKEND={} is none of auto, cpu, cuda and vulkan", value);
-}
-
-BackendSurvey best_backend() {
-  for (const Backend backend : {Backend::cuda, Backend::vulkan}) {
-    BackendSurvey found = survey(backend);
-    std::erase_if(found.devices, [](const DeviceInfo& info) { return info.is_software; });
-    if (!found.devices.empty()) return found;
-  }
-  return survey(Backend::cpu);
-}
-
 }  // namespace
 
 std::span<const BackendInfo> backend_table() { return backend_rows; }
 
 const BackendInfo& info_of(Backend backend) {
-  return *std::ranges::find(backend_rows, backend, &BackendInfo::backend);
+  const auto* row = std::ranges::find(backend_rows, backend, &BackendInfo::backend);
+  if (row == backend_rows.end()) throw std::invalid_argument("only choose_device resolves backend=auto");
+  return *row;
 }
 
 std::vector<Backend> real_backends() {
@@ -84,29 +69,39 @@ std::optional<Backend> backend_named(std::string_view name) {
   return row == backend_rows.end() ? std::nullopt : std::optional(row->backend);
 }
 
-BackendSurvey survey(Backend backend) {
-  if (backend == Backend::automatic) return best_backend();
-  try {
-    return {backend, driver_of(backend).list(), {}};
-  } catch (const Error& error) {
-    return {backend, {}, error.what()};
+bool BackendSurvey::is_usable() const {
+  return std::ranges::any_of(devices, [](const DeviceInfo& info) { return info.problem.empty(); });
+}
+
+const DeviceInfo& BackendSurvey::device(int index) const {
+  if (devices.empty())
+    fail(ErrorCode::not_found, "backend={} is not available: {}", name_of(backend), problem);
+  const auto found = std::ranges::find(devices, index, &DeviceInfo::index);
+  if (found == devices.end()) {
+    fail(ErrorCode::not_found, "device={} does not exist: the last one of backend={} is device={}", index,
+         name_of(backend), devices.back().index);
   }
+  if (!found->problem.empty()) {
+    fail(ErrorCode::not_found, "backend={} is not available on {} (device={}): {}", name_of(backend),
+         found->name, index, found->problem);
+  }
+  return *found;
+}
+
+BackendSurvey survey(Backend backend) {
+  BackendSurvey found{backend};
+  try {
+    found.devices = driver_of(backend).list();
+    if (!found.is_usable()) found.problem = found.devices.at(0).problem;
+  } catch (const Error& error) {
+    found.problem = error.what();
+  }
+  return found;
 }
 
 std::shared_ptr<Device> open_device(const DeviceChoice& choice) {
-  const BackendSurvey found =
-      survey(choice.backend == Backend::automatic ? backend_from_environment() : choice.backend);
-  if (found.devices.empty()) {
-    fail(ErrorCode::not_found, "backend={} is not available: {}", name_of(found.backend), found.problem);
-  }
-  if (choice.index < 0 || static_cast<std::size_t>(choice.index) >= found.devices.size()) {
-    fail(ErrorCode::not_found, "device={} does not exist: the last one of backend={} is device={}",
-         choice.index, name_of(found.backend), found.devices.size() - 1);
-  }
-  if (const std::string& problem = found.devices[choice.index].problem; !problem.empty())
-    fail(ErrorCode::not_found, "backend={} device={} is not usable: {}", name_of(found.backend), choice.index,
-         problem);
-  auto device = driver_of(found.backend).open(found.devices[choice.index], choice.threads);
+  const DeviceInfo info = survey(choice.backend).device(choice.index);
+  auto device = driver_of(info.backend).open(info, choice.threads);
   // Short copies and fills use this kernel. Loading it now avoids compiling while data flows.
   device->load(kernels::set_words, 0);
   return device;

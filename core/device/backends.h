@@ -39,7 +39,7 @@ std::string_view name_of(Backend backend);
 std::optional<Backend> backend_named(std::string_view name);
 
 struct DeviceChoice {
-  /// `automatic` is what GST_DSP_BACKEND names, else CUDA, then a Vulkan GPU, then the CPU.
+  /// Only `choose_device` takes `automatic`.
   Backend backend = Backend::automatic;
   int index = 0;
   /// Host threads; 0 for all cores.
@@ -53,8 +53,12 @@ std::shared_ptr<Device> open_device(const DeviceChoice& choice);
 struct BackendSurvey {
   Backend backend;
   std::vector<DeviceInfo> devices;
-  /// Why there is no device, and what to install.
+  /// If no device is usable: why, and what to install.
   std::string problem;
+
+  [[nodiscard]] bool is_usable() const;
+  /// Throws, with the reason, if it is absent or has a `problem`.
+  [[nodiscard]] const DeviceInfo& device(int index) const;
 };
 
 /// What a back end offers on this machine, without opening a device.

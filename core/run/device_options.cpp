@@ -10,7 +10,7 @@ OptionTable<DeviceSettings> device_options() {
   return {
       choice("backend", &Settings::backend, backends,
              "Kind of processor to compute on. With auto, it is the one named by the environment variable "
-             "GST_DSP_BACKEND, or else the first available of CUDA, a Vulkan GPU and the CPU")
+             "GST_DSP_BACKEND, or else the first that works of CUDA, HIP, a Vulkan GPU and the CPU")
           .changeable(When::null),
       number("device", &Settings::index, {0, 1023},
              "Which of the back end's devices to use, counted from 0. gst-dsp-probe lists them")

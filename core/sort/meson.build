@@ -24,6 +24,7 @@ core_sources += files(
   'live_sorter.cpp',
   'match/batches.cpp',
   'match/catalogue.cpp',
+  'match/known_spikes.cpp',
   'match/labeller.cpp',
   'match/matcher.cpp',
   'match/peak_finder.cpp',

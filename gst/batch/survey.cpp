@@ -8,6 +8,7 @@
 #include "core/engine/chain.h"
 #include "core/engine/upstream/replay.h"
 #include "core/io/events/event_layout.h"
+#include "core/run/check/choose_device.h"
 #include "core/signal/channel_choice.h"
 
 namespace dsp::batch {
@@ -51,7 +52,7 @@ class Surveyor {
  public:
   Surveyor(const std::shared_ptr<const Recording>& recording, const std::string& electrodes,
            const DeviceChoice& choice)
-      : device_(open_device(choice)),
+      : device_(choose_device(choice, {})),
         replay_(std::make_shared<Replay>(
             *recording, [recording] { return recording; }, electrodes)),
         rate_(recording->signal().rate),

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/device/backends.h"
+#include "core/run/check/choose_device.h"
 #include "gst/dsp/context_search.h"
 #include "gst/dsp/errors.h"
 
@@ -85,8 +85,12 @@ GType gst_dsp_backend_get_type() {
 GstDspContext* gst_dsp_context_new(GstDspBackend backend, guint device, guint threads, GError** error) {
   g_return_val_if_fail(static_cast<guint>(backend) <= real_backends().size(), nullptr);
   return or_error(error, [&] {
-    return new_context(open_device({static_cast<Backend>(backend), saturated(device), saturated(threads)}))
-        .release();
+    // There is no bus yet.
+    const auto say = [](const std::string& words) {
+      g_log("gst-dsp", G_LOG_LEVEL_MESSAGE, "%s", words.c_str());
+    };
+    const DeviceChoice choice{static_cast<Backend>(backend), saturated(device), saturated(threads)};
+    return new_context(choose_device(choice, {say, say})).release();
   });
 }
 

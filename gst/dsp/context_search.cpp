@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/device/backends.h"
+#include "core/run/check/choose_device.h"
 #include "gst/dsp/context.h"
 
 namespace dsp::gst {
@@ -96,7 +96,7 @@ Owned<GstDspContext> find_context(GstElement* element, const Logger& logger) {
     return context;
   }
 
-  context = new_context(open_device({}));
+  context = new_context(choose_device({}, logger));
   announce(element, context.get());
   return context;
 }

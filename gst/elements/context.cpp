@@ -2,6 +2,7 @@
 // any other element looks for one.
 #include "gst/dsp/context.h"
 
+#include "core/run/check/choose_device.h"
 #include "core/run/device_options.h"
 #include "gst/base/element.h"
 #include "gst/dsp/context_search.h"
@@ -76,7 +77,7 @@ class ContextElement final : public Described<Element, ContextDescription> {
         return on_device_of(offer.context.get());
       }
     }
-    return new_context(open_device(wanted), wanted.stream);
+    return new_context(choose_device(wanted, logger()), wanted.stream);
   }
 
   GstPad* source_;

@@ -9,6 +9,7 @@
 
 #include "core/engine/option_store.h"
 #include "core/io/formats/sidecar.h"
+#include "core/run/check/choose_device.h"
 #include "core/run/device_options.h"
 #include "core/run/file_source.h"
 
@@ -173,7 +174,8 @@ Context::Context(const nb::dict& options) : settings{"dspcontext", options_of(de
   settings.values = values_from(settings.options, options);
   const DeviceSettings choice = settings_from(device_options(), settings.values);
   try {
-    device = open_device(choice);
+    const Messages messages;
+    messages.run([&] { device = choose_device(choice, messages.logger(false)); });
   } catch (const Error& error) {
     // Python takes "not found" to mean a file.
     fail(error.code() == ErrorCode::not_found ? ErrorCode::device : error.code(), "{}", error.what());

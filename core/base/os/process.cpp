@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 namespace dsp::os {
@@ -27,6 +28,12 @@ void Process::schedule_like_main_thread(std::jthread& thread) const {
 }
 
 // glibc 2.28 has no gettid.
+std::string system_name() {
+  utsname system{};
+  uname(&system);
+  return std::string(system.sysname) + ' ' + system.release + ' ' + system.machine;
+}
+
 bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 void Process::schedule_in_background(std::jthread& thread) const {

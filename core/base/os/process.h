@@ -2,9 +2,13 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <thread>
 
 namespace dsp::os {
+
+/// The operating system, its release and the kind of processor: "Linux 6.1.0 x86_64".
+std::string system_name();
 
 /// Whether the calling thread is the one that runs `main`.
 bool is_main_thread();

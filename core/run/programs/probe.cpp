@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
-#include "core/device/backends.h"
 #include "core/device/measure.h"
+#include "core/run/check/choose_device.h"
 #include "core/run/programs/programs.h"
 
 namespace dsp::programs {
@@ -13,16 +13,19 @@ namespace {
 
 using Description = nlohmann::ordered_json;
 
-constexpr std::string_view probe_usage = R"(usage: gst-dsp-probe [--json] [--no-measure] [cpu] [cuda] [vulkan]
+constexpr std::string_view probe_usage =
+    R"(usage: gst-dsp-probe [--check | --no-measure] [--json] [BACKEND...]
 
-Lists the devices of the named back ends, or of all, and measures how fast each moves data.
+Lists the devices of the named back ends (cpu, cuda, vulkan, hip), or of all, and measures how fast each moves data.
 
+  --check       run every kernel on each device, compare the results with the CPU's, and print a report;
+                the exit status is 1 if a device fails, or if there is none to check
   --json        print JSON
   --no-measure  only list; no device is opened
 )";
 
 struct ProbeOptions {
-  bool is_json = false, measures = true, wants_help = false;
+  bool is_json = false, measures = true, checks = false, wants_help = false;
   std::vector<Backend> backends;
 };
 
@@ -31,6 +34,8 @@ ProbeOptions parse(Arguments arguments) {
   for (const std::string_view word : arguments) {
     if (word == "--json") {
       options.is_json = true;
+    } else if (word == "--check") {
+      options.checks = true;
     } else if (word == "--no-measure") {
       options.measures = false;
     } else if (word == "--help" || word == "-h") {
@@ -49,6 +54,7 @@ Description describe(const DeviceInfo& info, bool measures) {
   const DeviceLimits& limits = info.limits;
   Description device{{"device", info.index},
                      {"name", info.name},
+                     {"driver", info.driver},
                      {"software", info.is_software},
                      {"limits",
                       {{"memory_bytes", limits.memory_bytes},
@@ -57,7 +63,8 @@ Description describe(const DeviceInfo& info, bool measures) {
                        {"group_threads", limits.group_threads},
                        {"groups", {limits.groups_x, limits.groups_y}},
                        {"shared_bytes", limits.shared_bytes}}}};
-  if (!measures) return device;
+  if (!info.problem.empty()) device["problem"] = info.problem;
+  if (!measures || !info.problem.empty()) return device;
   // One device that cannot be opened must not hide the others.
   try {
     const DeviceSpeed speed = measure_speed(*open_device({info.backend, info.index}));
@@ -77,10 +84,11 @@ void print_device(const std::string& backend, const Description& device) {
   fmt::print("backend={} device={}: {}{}\n", backend, device["device"].get<int>(),
              device["name"].get<std::string>(), device["software"].get<bool>() ? ", in software" : "");
   const Description& limits = device["limits"];
+  if (device["driver"] != "") fmt::print("  driver    {}\n", device["driver"].get<std::string>());
   fmt::print("  memory    {:.1f} GiB, at most {:.1f} GiB in one piece\n", in(limits["memory_bytes"], 0x1p30),
              in(limits["allocation_bytes"], 0x1p30));
   fmt::print("  lanes     {} in step\n", limits["lanes"].get<int>());
-  if (backend != name_of(Backend::cpu)) {
+  if (limits["group_threads"] != 1) {
     fmt::print("  groups    {} x {}, of {} threads with {:.0f} KiB shared\n", limits["groups"][0].dump(),
                limits["groups"][1].dump(), limits["group_threads"].dump(), in(limits["shared_bytes"], 1024));
   }
@@ -110,7 +118,7 @@ void list_devices(const ProbeOptions& options) {
     }
     backends.push_back(std::move(entry));
   }
-  const std::string_view chosen = name_of(survey(Backend::automatic).backend);
+  const std::string_view chosen = name_of(expected_device().backend);
   if (options.is_json) {
     const Description report{{"backends", backends}, {"auto", chosen}};
     fmt::print("{}\n", report.dump(2, ' ', false, Description::error_handler_t::replace));
@@ -126,6 +134,8 @@ int probe(Arguments arguments) {
     const ProbeOptions options = parse(arguments);
     if (options.wants_help) {
       fmt::print("{}", probe_usage);
+    } else if (options.checks) {
+      return check_devices(options.backends, options.is_json) ? 0 : 1;
     } else {
       list_devices(options);
     }

@@ -5,6 +5,7 @@
 
 #include "core/base/interruption.h"
 #include "core/base/os/signals.h"
+#include "core/run/check/choose_device.h"
 #include "core/run/device_options.h"
 #include "core/run/file_source.h"
 #include "core/run/programs/programs.h"
@@ -76,7 +77,8 @@ void sort_recording(const std::string& recording, const std::string& folder, Arg
   job.playback.bridge_s = choice.bridge_s;
   if (wanted.shows_progress) job.playback.show_progress = std::bind_front(print_line, stderr);
   job.check();
-  const std::shared_ptr<Device> device = open_device(choice);
+  const std::shared_ptr<Device> device =
+      choose_device(choice, {std::bind_front(print_line, stderr), std::bind_front(print_line, stderr)});
   print_line(stdout, fmt::format("computing with backend={} on {}", name_of(device->info().backend),
                                  device->info().name));
   const double signal_s =

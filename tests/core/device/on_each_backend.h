@@ -28,7 +28,7 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
  protected:
   void SetUp() override {
     const BackendSurvey found = survey(GetParam());
-    if (found.devices.empty()) GTEST_SKIP() << found.problem;
+    if (!found.is_usable()) GTEST_SKIP() << found.problem;
   }
 
   static Device& device() { return shared_device(GetParam()); }
