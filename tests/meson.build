@@ -1,6 +1,8 @@
-# The conformance suite is installed, so it is built even without the other tests, if GoogleTest is there.
-gtest = dependency('gtest', required: get_option('tests').enabled(), include_type: 'system')
-gmock = dependency('gmock', required: get_option('tests').enabled(), include_type: 'system')
+# The conformance suite is built for either of two options.
+for_tests = get_option('tests').enabled() or get_option('conformance').disabled()
+test_feature = get_option(for_tests ? 'tests' : 'conformance')
+gtest = dependency('gtest', required: test_feature, include_type: 'system')
+gmock = dependency('gmock', required: test_feature, include_type: 'system')
 if not (gtest.found() and gmock.found())
   subdir_done()
 endif

@@ -1,4 +1,4 @@
-# Stages are not listed here: stage_element.cpp makes an element of each.
+# Stages are not listed here: gst/base/stages makes an element of each.
 element_sources = files(
   'context.cpp',
   'depay.cpp',

@@ -1,6 +1,6 @@
 #include "gst/base/element.h"
+#include "gst/base/stages/stage_element.h"
 #include "gst/elements/device_provider.h"
-#include "gst/elements/stage_element.h"
 
 static gboolean register_features(GstPlugin* plugin) {
   return dsp::gst::register_stages(plugin) && dsp::gst::register_elements(plugin) &&

@@ -1,6 +1,6 @@
 gst_test_dependencies = []
 foreach part : ['check', 'app', 'controller']
-  found = dependency('gstreamer-@0@-1.0'.format(part), required: get_option('tests').enabled(), include_type: 'system')
+  found = dependency('gstreamer-@0@-1.0'.format(part), required: test_feature, include_type: 'system')
   if not found.found()
     subdir_done()
   endif
@@ -30,7 +30,7 @@ conformance = executable('gst-dsp-conformance',
   dependencies: gst_test_dependencies,
   link_with: harness,
   override_options: test_options,
-  install: true,
+  install: get_option('conformance').allowed(),
   install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )
 installable += conformance

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from pipelines import SYSTEM_PYTHON
 from project import ROOT
 
 EXAMPLES = ROOT / "examples/embedding"
+OUTSIDE = Path(__file__).parent / "outside"
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +35,34 @@ def test_the_acquisition_program_is_called_for_each_spike(launch, installed, bui
     np.testing.assert_allclose(frames, 100 + 1500 * np.arange(10, 40), atol=3)
     np.testing.assert_array_equal(channels, np.arange(10, 40) % 16)
     assert all((microvolts > -900 * 0.195) & (microvolts < -450 * 0.195))
+
+
+def test_an_element_that_uses_only_the_c_library_works_between_ours(launch, installed, made_once):
+    """It is the example of version 0.1.0, so its code must stay as it is."""
+    compiler = ["c++", OUTSIDE / "rectify_element.cpp"]
+    if launch.backend == "cuda":
+        nvcc = Path(shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc") or pytest.skip("there is no nvcc"))
+        compiler = [nvcc, "-forward-unknown-to-host-compiler", "-DWITH_CUDA", f"-L{nvcc.parents[1]}/lib"]
+        compiler += [OUTSIDE / "rectify_element.cpp", OUTSIDE / "rectify_kernel.cu"]
+
+    def build(folder):
+        query = ["pkg-config", "--cflags", "--libs", "gstreamer-dsp-1.0", "gstreamer-base-1.0"]
+        flags = subprocess.check_output(query, env=os.environ | installed, text=True).split()
+        subprocess.run(
+            [*compiler, "-std=c++20", "-shared", "-fPIC", "-o", folder / "libgstrectify.so", *flags], check=True
+        )
+
+    plugin = made_once(f"rectify-{Path(compiler[0]).name}", build) / "libgstrectify.so"
+    recording = recordings.npy("x", recordings.spiking_counts(5000, 33))
+    run = launch.attempt(
+        f"--gst-plugin-load={plugin}",
+        f"{recording.source} block-frames=700 ! dspiir highpass=300 ! rectify ! dspfilesink location=o.npy",
+        environment=installed,
+    )
+    if launch.backend in ("cpu", "cuda"):
+        assert_close(np.load("o.npy"), np.maximum(expected.iir(recording, highpass=300), 0), recording)
+    else:
+        assert {"vulkan": "lends no device memory", "hip": "the kernel did not start"}[launch.backend] in run.error
 
 
 def test_python_passes_numpy_arrays_in_and_out(launch, installed):

@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import median_filter, uniform_filter1d
 
 import recordings
 from agreement import assert_near
@@ -126,6 +127,35 @@ def test_the_sidecar_names_the_plugin_and_the_settings_but_no_secret(launch_on_c
     assert "sesame" not in sidecar
 
 
+BOTH_CORES = """
+import ctypes, os, sys
+import numpy as np
+
+# With these flags, a symbol of the library would replace the module's own of that name, if it could.
+ctypes.CDLL("libgstdsp-1.0.so", os.RTLD_GLOBAL)
+sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)
+import gstdsp
+
+x, blocks = np.load("x.npy"), []
+with gstdsp.Pipeline("envelope radius=3", channels=x.shape[1], rate=1000, callback=blocks.append) as pipeline:
+    pipeline.push(x)
+    np.save("median.npy", gstdsp.process(x, "dspmedian width-frames=3", rate=1000))
+np.save("envelope.npy", np.concatenate(blocks))
+try:
+    gstdsp.process(x, "envelope", rate=1000)
+except ValueError as error:
+    print(error)
+"""
+
+
+def test_the_python_package_keeps_its_own_core_beside_the_librarys(launch, outside):
+    samples = noise(300, 3).samples
+    done = launch(program=[sys.executable, "-c", BOTH_CORES], environment=outside)
+    assert_near(np.load("envelope.npy"), envelope(samples, 3))
+    assert_near(np.load("median.npy")[1:-1], median_filter(samples, (3, 1))[1:-1])
+    assert "no stage envelope" in done.stdout
+
+
 def conformance(outside, plugin, backend):
     """The exit status, and the claims that passed and that failed."""
     done = run(outside, "gst-dsp-conformance", plugin, f"--gtest_filter=*_{backend}:EveryProperty.*")
@@ -172,11 +202,19 @@ def beside_example(installed, built):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"),
-    [("envelope", "there is a stage envelope already"), ("dspmine", "begins with dsp"), ("My stage", "small letter")],
+    ("part", "value", "words"),
+    [
+        ("NAME", "envelope", "there is a stage envelope already"),
+        ("NAME", "dspmine", "begins with dsp"),
+        ("NAME", "My stage", "small letter"),
+        ("OPTION", "my option", "small letter"),
+        ("OPTION", "layout", "has a property layout already"),
+        ("OPTION", "name", "has a property name already"),
+        ("CHOICES", "two", "the default of layout is not among its choices"),
+    ],
 )
-def test_a_name_that_is_taken_or_unfit_is_refused(beside_example, built, name, words):
-    assert words in refusal(beside_example | {"TRIAL_NAME": name}, built / "libgsttrial.so")
+def test_a_description_that_cannot_work_is_refused(beside_example, built, part, value, words):
+    assert words in refusal(beside_example | {f"TRIAL_{part}": value}, built / "libgsttrial.so")
 
 
 @pytest.mark.parametrize(
@@ -205,7 +243,7 @@ def test_a_plugin_with_checked_kernels_is_refused(beside_example, folder):
 def test_a_back_end_that_was_left_out_is_an_error(launch, installed, folder):
     build_trial(installed, folder, "--backends=cpu")
     done = launch.attempt(f"{noise(300, 2).source} ! blockwise ! fakesink", environment=finding(installed, folder))
-    assert done.status == 0 if launch.backend == "cpu" else "kernel envelope was not compiled for" in done.error
+    assert done.status == 0 if launch.backend == "cpu" else re.search("kernel envelope .* again", done.error)
 
 
 def test_make_builds_the_kernel_again_when_a_header_changes(installed, built):

@@ -31,6 +31,16 @@ def test_the_package_has_all_parts_and_runs_the_spike_chain_by_itself(launch_on_
         "lib/*/pkgconfig/gstreamer-dsp-1.0.pc",
     ]:
         assert list(usr.glob(part)), part
+    [development] = Path().glob("gst-dsp-dev_*.deb")
+    subprocess.run(["dpkg-deb", "--extract", development, "development"], check=True)
+    for part in [
+        "bin/gst-dsp-conformance",
+        "bin/gst-dsp-kernel",
+        "include/gstreamer-1.0/gst/dsp/unstable/stage.h",
+        "lib/*/pkgconfig/gstreamer-dsp-stage-1.0.pc",
+        "share/gst-dsp/embed.py",
+    ]:
+        assert (len(list(Path("development/usr").glob(part))), list(usr.glob(part))) == (1, []), part
     has_introspection = "GstDsp-1.0.typelib" in Path(build, "build.ninja").read_text("utf-8")
     assert bool(list(usr.glob("lib/*/girepository-1.0/GstDsp-1.0.typelib"))) == has_introspection
 

@@ -1,5 +1,5 @@
 // A stage of another project that is wrong on purpose: its output depends on where the blocks begin.
-// TRIAL_NAME renames it.
+// TRIAL_NAME renames it, and TRIAL_OPTION one of its options. With TRIAL_CHOICES, `layout` lacks its default.
 #include "blockwise.k"
 
 #include <gst/dsp/unstable/stage.h>
@@ -44,14 +44,15 @@ Stage<Blockwise> describe_blockwise() {
   using Settings = Blockwise::Settings;
   using enum Blockwise::Layout;
   // gst-dsp has choices of this name too.
-  const Choices layouts{"Edge",
-                        {{rows, "rows", "Rows"}, {columns, "columns", "Columns"}, {flat, "flat", "Flat"}}};
-  const char* name = std::getenv("TRIAL_NAME");
+  Choices layouts{"Edge", {{columns, "columns", "Columns"}, {flat, "flat", "Flat"}}};
+  if (!std::getenv("TRIAL_CHOICES")) layouts.values.emplace_back(rows, "rows", "Rows");
+  const char *name = std::getenv("TRIAL_NAME"), *option = std::getenv("TRIAL_OPTION");
   return {{.name = name ? name : "blockwise",
            .title = "Blockwise",
            .summary = "Subtracts each block's first frame"},
           {choice("layout", &Settings::layout, layouts, "The grid of the kernel's launch"),
-           flag("spare", &Settings::spare, "A flag that has no effect").changeable(When::playing),
+           flag(option ? option : "spare", &Settings::spare, "A flag that has no effect")
+               .changeable(When::playing),
            text("password", &Settings::password, "A text that no sidecar may show")}};
 }
 

@@ -1,4 +1,4 @@
-#include "gst/elements/triggered_element.h"
+#include "gst/base/stages/triggered_element.h"
 
 #include "core/engine/markers/marker_feed.h"
 #include "gst/base/peers.h"

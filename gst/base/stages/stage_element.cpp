@@ -1,11 +1,11 @@
-#include "gst/elements/stage_element.h"
+#include "gst/base/stages/stage_element.h"
 
 #include <algorithm>
 
 #include "core/engine/live/delay_budget.h"
 #include "gst/base/look_ahead.h"
 #include "gst/base/origin_events.h"
-#include "gst/elements/triggered_element.h"
+#include "gst/base/stages/triggered_element.h"
 
 namespace dsp::gst {
 namespace {

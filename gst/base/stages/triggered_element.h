@@ -6,7 +6,7 @@
 
 #include <condition_variable>
 
-#include "gst/elements/stage_element.h"
+#include "gst/base/stages/stage_element.h"
 
 namespace dsp::gst {
 
