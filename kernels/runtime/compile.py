@@ -23,13 +23,13 @@ INSTALLATION = """@INSTALLATION@"""
 
 CPU_FLAGS = ["-std=c++20", "-O3", "-fPIC", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math"]
 RUNTIME = "gst/dsp/unstable/kernels/runtime"
-# The flag of checked kernels must be the library's own.
-KERNEL_HEADER = f"""#pragma once
+# The flag by which a checked kernel reports must be the library's own, so it is not hidden.
+KERNEL_HEADER = """#pragma once
 #pragma GCC visibility push(default)
-#include "{RUNTIME}/slice.h"
+#include "{runtime}/slice.h"
 #pragma GCC visibility pop
-#include "{RUNTIME}/@PRELUDE@"
-#include "@KERNEL@"
+#include "{runtime}/{prelude}"
+#include "{kernel}"
 """
 
 
@@ -91,7 +91,7 @@ class Compilation:
                 fail(f"the CPU runs variant 0; add it to --variants, or write {body}")
             body, prelude = self.runtime / "each_thread_cpu.h", "portable_cpu.h"
         header, table, source = (self.work / f"{self.name}_{part}" for part in ("k.h", "gpu.cpp", "dispatch.cpp"))
-        header.write_text(filled(KERNEL_HEADER, PRELUDE=prelude, KERNEL=self.kernel))
+        header.write_text(KERNEL_HEADER.format(runtime=RUNTIME, prelude=prelude, kernel=self.kernel))
         variants = ",".join(map(str, self.variants))
         subprocess.run([sys.executable, self.embed, table, self.name, variants, *self.binaries], check=True)
         dispatch = filled((self.runtime / "dispatch.cpp.in").read_text(), NAME=self.name, HEADER=header, BODY=body)
