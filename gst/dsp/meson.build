@@ -22,7 +22,6 @@ base_library = static_library('dsp_element_base', base_sources, unstable_headers
   include_directories: root_include,
   # The core does the work.
   override_options: ['optimization=1'],
-  gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )
 
