@@ -23,7 +23,8 @@ class Embedding : public OnEachContext {
     OnEachContext::SetUp();
     if (IsSkipped()) return;
     application_ = open_device({GetParam()});
-    const auto share = GetParam() == Backend::hip ? gst_dsp_context_new_for_hip_stream : gst_dsp_context_new_for_cuda_stream;
+    const auto share =
+        GetParam() == Backend::hip ? gst_dsp_context_new_for_hip_stream : gst_dsp_context_new_for_cuda_stream;
     shared_ = own_stream() ? own(share(context(), own_stream(), nullptr)) : retain(context());
   }
 
@@ -115,8 +116,8 @@ TEST_P(Embedding, ABufferWrittenOnTheDeviceReadsRightAndASharedOneIsRefused) {
 
 TEST_P(Embedding, CudaAndHipTakeAndGiveOnlyTheirOwnKindOfStream) {
   for (const auto& [kind, give, take] :
-       {std::tuple{Backend::cuda, gst_dsp_context_get_cuda_stream, gst_dsp_context_new_for_cuda_stream},
-        std::tuple{Backend::hip, gst_dsp_context_get_hip_stream, gst_dsp_context_new_for_hip_stream}}) {
+       {std::tuple{Backend::cuda, &gst_dsp_context_get_cuda_stream, &gst_dsp_context_new_for_cuda_stream},
+        std::tuple{Backend::hip, &gst_dsp_context_get_hip_stream, &gst_dsp_context_new_for_hip_stream}}) {
     EXPECT_EQ(give(shared_.get()), GetParam() == kind ? own_stream() : nullptr);
     if (GetParam() == kind) continue;
     EXPECT_FALSE(take(context(), nullptr, &error_));
