@@ -100,11 +100,13 @@ GstDspContext* gst_dsp_context_new_for_stream(GstDspContext* other, guint stream
 }
 
 /// `kind` is the back end whose stream the application has.
-static GstDspContext* new_for_own_stream(GstDspContext* other, Backend kind, gpointer stream, GError** error) {
+static GstDspContext* new_for_own_stream(GstDspContext* other, Backend kind, gpointer stream,
+                                         GError** error) {
   g_return_val_if_fail(GST_IS_DSP_CONTEXT(other), nullptr);
   return or_error(error, [&] {
     if (const Backend backend = other->device->info().backend; backend != kind)
-      fail(ErrorCode::settings, "a context of backend={} takes no stream of backend={}", name_of(backend), name_of(kind));
+      fail(ErrorCode::settings, "a context of backend={} takes no stream of backend={}", name_of(backend),
+           name_of(kind));
     return new_context(other->device, other->device->adopt_stream(stream)).release();
   });
 }
@@ -131,9 +133,13 @@ static gpointer handle_of_stream(GstDspContext* context, Backend kind) {
   return context->device->info().backend == kind ? context->stream->handle() : nullptr;
 }
 
-gpointer gst_dsp_context_get_cuda_stream(GstDspContext* context) { return handle_of_stream(context, Backend::cuda); }
+gpointer gst_dsp_context_get_cuda_stream(GstDspContext* context) {
+  return handle_of_stream(context, Backend::cuda);
+}
 
-gpointer gst_dsp_context_get_hip_stream(GstDspContext* context) { return handle_of_stream(context, Backend::hip); }
+gpointer gst_dsp_context_get_hip_stream(GstDspContext* context) {
+  return handle_of_stream(context, Backend::hip);
+}
 
 GstDspBackend gst_dsp_context_get_backend(GstDspContext* context) {
   g_return_val_if_fail(GST_IS_DSP_CONTEXT(context), GST_DSP_BACKEND_AUTO);

@@ -93,8 +93,8 @@ typedef struct {
  * @error: why the buffer cannot be mapped
  *
  * Gives the buffer's address on the device. Work that uses it must be queued on
- * gst_dsp_context_get_cuda_stream() or gst_dsp_context_get_hip_stream() before the unmap. The host does not wait. Bytes that are already on that
- * device are not copied; others are uploaded.
+ * gst_dsp_context_get_cuda_stream() or gst_dsp_context_get_hip_stream() before the unmap. The host does not
+ * wait. Bytes that are already on that device are not copied; others are uploaded.
  *
  * Returns: whether @map is filled, and must be unmapped
  */

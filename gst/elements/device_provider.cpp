@@ -47,8 +47,9 @@ GList* list_devices(GstDeviceProvider* /*provider*/) {
   return or_error(nullptr, [] {
     GList* devices = nullptr;
     for (const Backend backend : real_backends()) {
-      for (const DeviceInfo& info : survey(backend).devices)
-        devices = g_list_append(devices, new_device(info));
+      for (const DeviceInfo& info : survey(backend).devices) {
+        if (info.problem.empty()) devices = g_list_append(devices, new_device(info));
+      }
     }
     return devices;
   });

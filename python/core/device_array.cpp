@@ -14,7 +14,8 @@ std::string_view backend_of_array(int dlpack_type) {
   for (const BackendInfo& row : backend_table()) {
     if (type != 0 && row.dlpack_type == type) return row.name;
   }
-  fail(ErrorCode::settings, "no back end takes an array on DLPack's device type {}; copy it to the host", type);
+  fail(ErrorCode::settings, "no back end takes an array on DLPack's device type {}; copy it to the host",
+       type);
 }
 
 LentBytes::LentBytes(const nb::capsule& capsule, const Context& context) {

@@ -1,4 +1,4 @@
-foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'sort', 'stages', 'gate']
+foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitives', 'sort', 'stages', 'gate', 'run']
   sources = []
   libraries = []
   libraries_of_headers = []
@@ -6,7 +6,7 @@ foreach area : ['base', 'device', 'signal', 'design', 'io', 'engine', 'primitive
   if sources.length() > 0
     test('core-' + area,
       executable('test-core-' + area, sources,
-        dependencies: [area in ['engine', 'stages'] ? core_with_stages : core_up_to[area],
+        dependencies: [area in ['engine', 'stages', 'run'] ? core_with_stages : core_up_to[area],
                        libraries_of_headers, highway, gtest, gmock, gtest_main],
         link_with: libraries,
         override_options: test_options,

@@ -204,7 +204,7 @@ TEST(Context, ABackEndThatIsAbsentIsAnErrorAndNoFallBack) {
   int absent = 0;
   for (const Backend backend : real_backends()) {
     const BackendSurvey found = survey(backend);
-    if (!found.devices.empty()) continue;
+    if (found.is_usable()) continue;
     ++absent;
     Pipeline pipeline(
         fmt::format("{} ! dspcontext name=it backend={} ! fakesink", any_source, name_of(backend)));

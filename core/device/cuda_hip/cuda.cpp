@@ -26,7 +26,8 @@ std::string cuda_release(int version) { return fmt::format("{}.{}", version / 10
 
 std::string cuda_driver_too_old(int version) {
   return fmt::format(
-      "the NVIDIA driver is for CUDA {}, but this build is for CUDA {}; install a newer driver, or build with "
+      "the NVIDIA driver is for CUDA {}, but this build is for CUDA {}; install a newer driver, or build "
+      "with "
       "an older CUDA Toolkit",
       cuda_release(version), cuda_release(CUDA_VERSION));
 }
@@ -64,7 +65,7 @@ struct Cuda : Runtime {
     // cuda.h defines several names as macros for versioned symbols, so they are expanded before look-up.
 #define DSP_QUOTED(name) #name
 #define DSP_CUDA_FIND_OWN(name) find(name, DSP_QUOTED(name));
-#define DSP_CUDA_FIND(ours, cuda, ...)                   \
+#define DSP_CUDA_FIND(ours, cuda, ...)                    \
   static_assert(has_same_abi(decltype(ours){}, &::cuda)); \
   find(ours, DSP_QUOTED(cuda));
     DSP_CUDA_HIP_FUNCTIONS(DSP_CUDA_FIND)
@@ -89,9 +90,10 @@ class CudaGpu final : public Gpu {
     const Status status = cuda_.cuDevicePrimaryCtxRetain(&context_, handle_);
     if ((status == CUDA_ERROR_DEVICE_UNAVAILABLE || status == CUDA_ERROR_INVALID_DEVICE) &&
         cuda_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, handle_) == CU_COMPUTEMODE_EXCLUSIVE_PROCESS) {
-      fail(ErrorCode::not_found,
-           "another process has exclusive use of CUDA device {}; wait for it to end, or choose another device",
-           index);
+      fail(
+          ErrorCode::not_found,
+          "another process has exclusive use of CUDA device {}; wait for it to end, or choose another device",
+          index);
     }
     cuda_.check(status, "create a context");
   }
@@ -139,7 +141,8 @@ class CudaGpu final : public Gpu {
                                 .hStream = static_cast<CUstream>(launch.stream),
                                 .attrs = &early,
                                 .numAttrs = launch.starts_early ? 1U : 0U};
-    return cuda_.cuLaunchKernelEx(&config, static_cast<CUfunction>(launch.function), launch.parameters, nullptr);
+    return cuda_.cuLaunchKernelEx(&config, static_cast<CUfunction>(launch.function), launch.parameters,
+                                  nullptr);
   }
 
  private:
@@ -152,7 +155,8 @@ std::string problem_of(const Cuda& cuda, CUdevice gpu) {
   const std::uint32_t major = cuda.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu);
   const std::uint32_t minor = cuda.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu);
   if (major * 10 + minor < 75)
-    return fmt::format("its compute capability is {}.{}, and CUDA needs 7.5; try backend=vulkan", major, minor);
+    return fmt::format("its compute capability is {}.{}, and CUDA needs 7.5; try backend=vulkan", major,
+                       minor);
   if (cuda.version() / 1000 < CUDA_VERSION / 1000) return cuda_driver_too_old(cuda.version());
   if (cuda.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, gpu) == CU_COMPUTEMODE_PROHIBITED)
     return "its compute mode is Prohibited; change that with nvidia-smi --compute-mode";

@@ -45,8 +45,9 @@ class GpuMemory final : public Memory {
     const Current current(gpu);
     const bool is_pinned = space == Space::host;
     void* data = nullptr;
-    runtime.check(is_pinned ? runtime.allocate_pinned(&data, bytes, mapped_memory) : runtime.allocate(&data, bytes),
-                  fmt::format("allocate {} MiB", divide_up(bytes, 1 << 20)));
+    runtime.check(
+        is_pinned ? runtime.allocate_pinned(&data, bytes, mapped_memory) : runtime.allocate(&data, bytes),
+        fmt::format("allocate {} MiB", divide_up(bytes, 1 << 20)));
     data_ = own(gpu, data, is_pinned ? runtime.release_pinned : runtime.release);
     // With unified addressing, kernels find pinned memory at the host's address.
     place(reinterpret_cast<std::uintptr_t>(data), is_pinned ? data : nullptr);
@@ -176,8 +177,8 @@ class GpuDevice final : public Device {
   std::unique_ptr<Stream> wrap_stream(void* handle) override {
     const Current current(*gpu_);
     if (!gpu_->owns(handle)) {
-      fail(ErrorCode::settings, "the {} stream is not of the primary context of device {}", gpu_->runtime.name,
-           info().index);
+      fail(ErrorCode::settings, "the {} stream is not of the primary context of device {}",
+           gpu_->runtime.name, info().index);
     }
     return std::make_unique<GpuStream>(*this, *gpu_, StreamRole::compute, handle);
   }
@@ -194,8 +195,8 @@ class GpuDevice final : public Device {
            kernel.name, gpu_->runtime.name, info().name);
     }
     if (group > limits().group_threads) {
-      fail(ErrorCode::device, "the kernel {} has groups of {} threads, but {} allows only {}", kernel.name, group,
-           info().name, limits().group_threads);
+      fail(ErrorCode::device, "the kernel {} has groups of {} threads, but {} allows only {}", kernel.name,
+           group, info().name, limits().group_threads);
     }
     return std::make_unique<GpuKernel>(*gpu_, kernel, suitable.data(), group);
   }

@@ -11,8 +11,8 @@ namespace dsp {
 namespace cuda_hip {
 namespace {
 
-/// Prefers a runtime that the application has loaded, such as PyTorch's, since a second one would not know its
-/// memory and its streams.
+/// Prefers a runtime that the application has loaded, such as PyTorch's, since a second one would not know
+/// its memory and its streams.
 os::SharedLibrary open_hip_library() {
   constexpr std::array names{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
   constexpr auto binding = os::SharedLibrary::Binding::now;
@@ -25,7 +25,8 @@ os::SharedLibrary open_hip_library() {
     }
   }
   fail(ErrorCode::not_found,
-       "the HIP runtime of ROCm 5, 6 or 7 (libamdhip64) was not found; install it, or choose another back end");
+       "the HIP runtime of ROCm 5, 6 or 7 (libamdhip64) was not found; install it, or choose another back "
+       "end");
 }
 
 struct Hip : Runtime {
@@ -35,7 +36,8 @@ struct Hip : Runtime {
     return runtime;
   }
 
-  /// Such as "gfx90a". The runtime appends the GPU's modes, as in "gfx90a:xnack-"; our code suits all of them.
+  /// Such as "gfx90a". The runtime appends the GPU's modes, as in "gfx90a:xnack-"; our code suits all of
+  /// them.
   [[nodiscard]] std::string architecture_of(int gpu) const {
     std::vector<char> properties(layout_.bytes);
     check(get_properties_(properties.data(), gpu), "describe the GPU");
@@ -62,9 +64,10 @@ struct Hip : Runtime {
   Status (*get_properties_)(void* properties, int gpu);
 };
 
-/// The code object for one architecture in one of Clang's offload bundles, or nothing. We choose it ourselves,
-/// because ROCm 5 aborts the process when it is given a bundle that does not suit.
-std::span<const std::byte> code_object_in(std::span<const std::byte> bundle, const std::string& architecture) {
+/// The code object for one architecture in one of Clang's offload bundles, or nothing. We choose it
+/// ourselves, because ROCm 5 aborts the process when it is given a bundle that does not suit.
+std::span<const std::byte> code_object_in(std::span<const std::byte> bundle,
+                                          const std::string& architecture) {
   constexpr std::string_view magic = "__CLANG_OFFLOAD_BUNDLE__";
   const std::string_view text(reinterpret_cast<const char*>(bundle.data()), bundle.size());
   if (!text.starts_with(magic)) return {};
@@ -100,15 +103,17 @@ class HipGpu final : public Gpu {
     return code_object_in(code.hip, architecture_);
   }
   [[nodiscard]] bool awaits_turn(Handle /*function*/) const override { return false; }
-  [[nodiscard]] bool owns(Handle stream) const override { return hip_.hipGetStreamDeviceId(stream) == index_; }
+  [[nodiscard]] bool owns(Handle stream) const override {
+    return hip_.hipGetStreamDeviceId(stream) == index_;
+  }
 
   Status copy(void* to, const void* from, std::size_t bytes, Handle stream) const override {
     return hip_.hipMemcpyAsync(to, from, bytes, hip::any_direction, stream);
   }
 
   [[nodiscard]] Status launch(const KernelLaunch& launch) const override {
-    return hip_.hipModuleLaunchKernel(launch.function, launch.size.groups_x, launch.size.groups_y, 1, launch.group,
-                                      1, 1, 0, launch.stream, launch.parameters, nullptr);
+    return hip_.hipModuleLaunchKernel(launch.function, launch.size.groups_x, launch.size.groups_y, 1,
+                                      launch.group, 1, 1, 0, launch.stream, launch.parameters, nullptr);
   }
 
  private:
@@ -129,7 +134,8 @@ DeviceInfo describe_hip_device(const Hip& runtime, int index) {
   info.driver = fmt::format("HIP {}.{}.{}", version / 10'000'000, version / 100'000 % 100, version % 100'000);
   if (code_object_in(kernels::set_words.on_gpu().front().hip, architecture).empty()) {
     info.problem = fmt::format(
-        "this build has no code for {0}; build with -Dhip_architectures={0}, or try backend=vulkan", architecture);
+        "this build has no code for {0}; build with -Dhip_architectures={0}, or try backend=vulkan",
+        architecture);
   }
   // `portable_hip.h` fixes these two.
   info.limits.subgroup = 32;
@@ -138,7 +144,8 @@ DeviceInfo describe_hip_device(const Hip& runtime, int index) {
   info.limits.groups_x = UINT32_MAX / info.limits.group_threads;
   info.limits.groups_y = UINT16_MAX;
   info.limits.shared_bytes = runtime.attribute(hip::shared_bytes_attribute, index);
-  info.limits.busy_lanes = runtime.attribute(hip::processor_count_attribute, index) * busy_lanes_per_processor;
+  info.limits.busy_lanes =
+      runtime.attribute(hip::processor_count_attribute, index) * busy_lanes_per_processor;
   return info;
 }
 

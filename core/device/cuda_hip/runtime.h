@@ -1,5 +1,5 @@
-// What the host code needs of CUDA's driver or of HIP's runtime. Both libraries are opened at run time, so that
-// the plugin loads on a machine without them.
+// What the host code needs of CUDA's driver or of HIP's runtime. Both libraries are opened at run time, so
+// that the plugin loads on a machine without them.
 #pragma once
 
 #include <memory>

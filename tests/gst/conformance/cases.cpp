@@ -109,7 +109,7 @@ std::string trial_name(const testing::TestParamInfo<Trial>& trial) {
 
 void Conformance::SetUp() {
   const BackendSurvey found = survey(backend());
-  if (found.devices.empty()) GTEST_SKIP() << found.problem;
+  if (!found.is_usable()) GTEST_SKIP() << found.problem;
   context_ = new_context(OnEachBackend::shared_device(backend()).shared_from_this());
   scratch_.write("input.dat", std::string(TestSignal().bytes()));
   // Its six lists make blocks as wide as the test signal's.

@@ -11,7 +11,7 @@ def probe(*arguments, **environment):
 
 def test_lists_the_back_ends_that_pipelines_can_use_and_says_why_not_the_others():
     report = json.loads(probe("--json", "--no-measure").stdout)
-    assert [entry["backend"] for entry in report["backends"]] == ["cpu", "cuda", "vulkan"]
+    assert [entry["backend"] for entry in report["backends"]] == ["cpu", "cuda", "vulkan", "hip"]
     text = probe("--no-measure").stdout
     for entry in report["backends"]:
         refusal = pipelines.why_unusable(entry["backend"])
@@ -41,3 +41,18 @@ def test_refuses_an_unknown_word():
     done = probe("opencl")
     assert done.returncode == 1
     assert "opencl is neither an option nor a back end" in done.stderr
+
+
+def test_the_check_reports_each_device_and_case(backend, tmp_path):
+    done = probe("--check", "--json", backend, XDG_CACHE_HOME=str(tmp_path))
+    assert done.returncode == 0, done.stdout
+    device = json.loads(done.stdout)["devices"][0]
+    assert (device["backend"], device["passed"]) == (backend, True)
+    assert all(case["kernels"] and not case["problem"] for case in device["cases"])
+    assert device.get("not_run", []) == []
+
+
+def test_a_check_of_nothing_does_not_pass():
+    done = probe("--check", "vulkan", VK_ICD_FILENAMES="/nonexistent", VK_DRIVER_FILES="/nonexistent")
+    assert done.returncode == 1
+    assert "backend=vulkan is not available" in done.stdout

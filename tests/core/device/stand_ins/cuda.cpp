@@ -48,7 +48,8 @@ std::string best_code_in(const void* fatbin, int capability) {
   int machine_code = 0, ptx = 0;
   std::size_t entry = read_at<std::uint16_t>(fatbin, 6);
   const std::size_t end = entry + read_at<std::uint64_t>(fatbin, 8);
-  for (; entry < end; entry += read_at<std::uint32_t>(fatbin, entry + 4) + read_at<std::uint64_t>(fatbin, entry + 8)) {
+  for (; entry < end;
+       entry += read_at<std::uint32_t>(fatbin, entry + 4) + read_at<std::uint64_t>(fatbin, entry + 8)) {
     const int built_for = read_at<int>(fatbin, entry + 28);
     if (built_for > capability) continue;
     if (read_at<std::uint16_t>(fatbin, entry) == 1) {
@@ -74,26 +75,30 @@ CUresult cuGetErrorString(CUresult result, const char** text) {
 CUresult cuDriverGetVersion(int* version) { return *version = supported_version(), CUDA_SUCCESS; }
 CUresult cuDeviceGetCount(int* count) { return *count = static_cast<int>(gpus().size()), CUDA_SUCCESS; }
 CUresult cuDeviceGet(CUdevice* gpu, int index) { return *gpu = index, CUDA_SUCCESS; }
-CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice /*gpu*/) { return *bytes = memory_bytes, CUDA_SUCCESS; }
+CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice /*gpu*/) {
+  return *bytes = memory_bytes, CUDA_SUCCESS;
+}
 CUresult cuDeviceGetName(char* name, int room, CUdevice gpu) {
   std::snprintf(name, room, "Stand-in %d", capability_of(gpu));
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice gpu) {
   const std::string word = gpus().at(gpu);
-  *value = std::map<CUdevice_attribute, int>{
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, capability_of(gpu) / 10},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, capability_of(gpu) % 10},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, word.ends_with(":taken")        ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS
-                                         : word.ends_with(":prohibited") ? CU_COMPUTEMODE_PROHIBITED
-                                                                         : CU_COMPUTEMODE_DEFAULT},
-      {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
-      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
-      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, INT32_MAX},
-      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, UINT16_MAX},
-      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, shared_bytes},
-      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, processors},
-  }.at(attribute);
+  *value =
+      std::map<CUdevice_attribute, int>{
+          {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, capability_of(gpu) / 10},
+          {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, capability_of(gpu) % 10},
+          {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, word.ends_with(":taken") ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS
+                                             : word.ends_with(":prohibited") ? CU_COMPUTEMODE_PROHIBITED
+                                                                             : CU_COMPUTEMODE_DEFAULT},
+          {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
+          {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
+          {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, INT32_MAX},
+          {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, UINT16_MAX},
+          {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, shared_bytes},
+          {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, processors},
+      }
+          .at(attribute);
   return CUDA_SUCCESS;
 }
 
@@ -114,8 +119,12 @@ CUresult cuCtxPushCurrent(CUcontext context) {
 }
 CUresult cuCtxPopCurrent(CUcontext* /*context*/) { return machine.stack().pop_back(), CUDA_SUCCESS; }
 
-CUresult cuMemAlloc(CUdeviceptr* data, std::size_t bytes) { return as_result(machine.allocate(data, bytes, false)); }
-CUresult cuMemFree(CUdeviceptr data) { return as_result(machine.destroy(reinterpret_cast<void*>(data), Kind::memory)); }
+CUresult cuMemAlloc(CUdeviceptr* data, std::size_t bytes) {
+  return as_result(machine.allocate(data, bytes, false));
+}
+CUresult cuMemFree(CUdeviceptr data) {
+  return as_result(machine.destroy(reinterpret_cast<void*>(data), Kind::memory));
+}
 CUresult cuMemHostAlloc(void** data, std::size_t bytes, unsigned /*flags*/) {
   return as_result(machine.allocate(static_cast<void*>(data), bytes, true));
 }
@@ -127,7 +136,9 @@ CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, std::size_t count, CUst
   return as_result(machine.fill(reinterpret_cast<void*>(to), word, count, stream));
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) { return as_result(machine.create(stream, Kind::stream)); }
+CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
+  return as_result(machine.create(stream, Kind::stream));
+}
 CUresult cuStreamDestroy(CUstream stream) { return as_result(machine.destroy(stream, Kind::stream)); }
 CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
   return *context = context_of(machine.gpu_of(stream)), CUDA_SUCCESS;
@@ -135,7 +146,9 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   return as_result(machine.follow(stream, event));
 }
-CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) { return as_result(machine.create(event, Kind::event)); }
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  return as_result(machine.create(event, Kind::event));
+}
 CUresult cuEventDestroy(CUevent event) { return as_result(machine.destroy(event, Kind::event)); }
 CUresult cuEventRecord(CUevent event, CUstream stream) { return as_result(machine.record(event, stream)); }
 CUresult cuEventQuery(CUevent event) { return as_result(machine.query(event)); }
@@ -145,7 +158,8 @@ CUresult cuModuleLoadData(CUmodule* module, const void* fatbin) {
   const std::string code = best_code_in(fatbin, capability_of(machine.current()));
   if (code == "compute_0") return CUDA_ERROR_NO_BINARY_FOR_GPU;
   if (supported_version() / 1000 < CUDA_VERSION / 1000) return CUDA_ERROR_INVALID_IMAGE;
-  if (supported_version() < CUDA_VERSION && code.starts_with("compute")) return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  if (supported_version() < CUDA_VERSION && code.starts_with("compute"))
+    return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
   return as_result(machine.create(module, Kind::module, code));
 }
 CUresult cuModuleUnload(CUmodule module) { return as_result(machine.destroy(module, Kind::module)); }
@@ -158,13 +172,15 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
   *value = std::stoi(code.substr(code.find('_') + 1));
   return attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
-CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters, void** /*extra*/) {
-  require(config->gridDimZ * config->blockDimY * config->blockDimZ == 1, "a launch has no further dimensions");
-  const bool starts_early =
-      config->numAttrs == 1 && config->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-      config->attrs->value.programmaticStreamSerializationAllowed == 1;
-  return as_result(machine.launch(
-      {machine.code_of(function), config->gridDimX, config->gridDimY, config->blockDimX, *parameters, starts_early},
-      config->hStream));
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters,
+                          void** /*extra*/) {
+  require(config->gridDimZ * config->blockDimY * config->blockDimZ == 1,
+          "a launch has no further dimensions");
+  const bool starts_early = config->numAttrs == 1 &&
+                            config->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+                            config->attrs->value.programmaticStreamSerializationAllowed == 1;
+  return as_result(machine.launch({machine.code_of(function), config->gridDimX, config->gridDimY,
+                                   config->blockDimX, *parameters, starts_early},
+                                  config->hStream));
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

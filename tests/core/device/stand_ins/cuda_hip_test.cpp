@@ -24,8 +24,8 @@ class OnStandIn : public testing::TestWithParam<Backend> {
  protected:
   void SetUp() override {
     const bool is_cuda = GetParam() == Backend::cuda;
-    const auto file = std::filesystem::read_symlink("/proc/self/exe").replace_filename(
-        is_cuda ? "libcuda.so.1" : "libamdhip64.so.7");
+    const auto file = std::filesystem::read_symlink("/proc/self/exe")
+                          .replace_filename(is_cuda ? "libcuda.so.1" : "libamdhip64.so.7");
     if (!std::filesystem::exists(file)) GTEST_SKIP() << "this build lacks that back end, or its header";
     if (!is_cuda && amd_gpu.empty()) GTEST_SKIP() << "this build has HIP code for no architecture";
     const os::SharedLibrary library(file.c_str(), os::SharedLibrary::Binding::now);
@@ -93,7 +93,8 @@ TEST_P(OnStandIn, ALaunchHasItsCodeItsSizeAndItsArguments) {
   const Words words(*device_, 1000);
   fill(device_->stream(), words, 7);
   EXPECT_EQ(launch_.code, GetParam() == Backend::cuda ? "compute_75" : amd_gpu);
-  EXPECT_THAT((std::array{launch_.groups_x, launch_.groups_y, launch_.threads}), testing::ElementsAre(4, 1, 256));
+  EXPECT_THAT((std::array{launch_.groups_x, launch_.groups_y, launch_.threads}),
+              testing::ElementsAre(4, 1, 256));
   EXPECT_FALSE(launch_.starts_early);
   EXPECT_EQ(first_arguments_.count, 1000);
   EXPECT_EQ(first_arguments_.filling, 7);
@@ -101,7 +102,8 @@ TEST_P(OnStandIn, ALaunchHasItsCodeItsSizeAndItsArguments) {
 
 TEST_P(OnStandIn, ALaunchMayHaveMoreThreadsThan32BitsCount) {
   constexpr std::size_t groups = 50'000'000;
-  Launch(device_->stream()).run(KernelHandle(*device_, kernels::set_words), {}, Grid::group_per_row(groups, 1));
+  Launch(device_->stream())
+      .run(KernelHandle(*device_, kernels::set_words), {}, Grid::group_per_row(groups, 1));
   EXPECT_GE(std::size_t{launch_.groups_x} * launch_.groups_y, groups);
 }
 
@@ -141,7 +143,8 @@ INSTANTIATE_TEST_SUITE_P(, OnCudaStandIn, testing::Values(Backend::cuda), testin
 TEST_P(OnCudaStandIn, GpusAfterHopperOverlapLaunchesAndHaveTensorCode) {
   setenv("STAND_IN_CUDA_GPUS", "120 75", 1);
   const std::shared_ptr<Device> blackwell = open(0);
-  Launch(blackwell->stream()).run(KernelHandle(*blackwell, kernels::mix_channels, 2), {}, Grid::group_per_row(1, 1));
+  Launch(blackwell->stream())
+      .run(KernelHandle(*blackwell, kernels::mix_channels, 2), {}, Grid::group_per_row(1, 1));
   // The tensor cores need code for 8.0.
   EXPECT_THAT(launch_.code, testing::AnyOf("compute_90", "sm_120"));
   EXPECT_TRUE(launch_.starts_early);

@@ -1,7 +1,7 @@
 // A stand-in for AMD's libamdhip64. Compiling it also checks our declarations against HIP's header.
 //
 //   STAND_IN_HIP_GPUS   a word for each GPU, such as "gfx90a:xnack-"
-#define __HIP_PLATFORM_AMD__  // NOLINT(bugprone-reserved-identifier)
+#define __HIP_PLATFORM_AMD__           // NOLINT(bugprone-reserved-identifier)
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier)
 #include <elf.h>
 #include <hip/hip_runtime_api.h>
@@ -12,8 +12,8 @@
 
 namespace dsp::cuda_hip {
 
-static_assert(success == hipSuccess && out_of_memory == hipErrorOutOfMemory && not_ready == hipErrorNotReady &&
-              hip::no_device == hipErrorNoDevice);
+static_assert(success == hipSuccess && out_of_memory == hipErrorOutOfMemory &&
+              not_ready == hipErrorNotReady && hip::no_device == hipErrorNoDevice);
 static_assert(non_blocking_stream == hipStreamNonBlocking && untimed_event == hipEventDisableTiming &&
               mapped_memory == hipHostMallocMapped && hip::any_direction == hipMemcpyDefault);
 static_assert(hip::processor_count_attribute == hipDeviceAttributeMultiprocessorCount &&
@@ -21,7 +21,8 @@ static_assert(hip::processor_count_attribute == hipDeviceAttributeMultiprocessor
 
 #define DSP_QUOTED(name) #name
 #define DSP_EXPANDED(name) DSP_QUOTED(name)
-constexpr hip::PropertiesLayout layout = HIP_VERSION_MAJOR < 6 ? hip::properties_before_6 : hip::properties_since_6;
+constexpr hip::PropertiesLayout layout =
+    HIP_VERSION_MAJOR < 6 ? hip::properties_before_6 : hip::properties_since_6;
 static_assert(std::string_view(layout.function) == DSP_EXPANDED(hipGetDeviceProperties) &&
               layout.bytes == sizeof(hipDeviceProp_t) &&
               layout.architecture_offset == offsetof(hipDeviceProp_t, gcnArchName));
@@ -68,7 +69,9 @@ hipError_t hipGetDeviceCount(int* count) {
 }
 hipError_t hipGetDevice(int* gpu) { return *gpu = machine.current(), hipSuccess; }
 hipError_t hipSetDevice(int gpu) { return machine.current() = gpu, hipSuccess; }
-hipError_t hipDeviceTotalMem(std::size_t* bytes, hipDevice_t /*gpu*/) { return *bytes = memory_bytes, hipSuccess; }
+hipError_t hipDeviceTotalMem(std::size_t* bytes, hipDevice_t /*gpu*/) {
+  return *bytes = memory_bytes, hipSuccess;
+}
 hipError_t hipDeviceGetName(char* name, int room, hipDevice_t /*gpu*/) {
   std::snprintf(name, room, "Stand-in");
   return hipSuccess;
@@ -93,8 +96,10 @@ hipError_t hipHostMalloc(void** data, std::size_t bytes, unsigned /*flags*/) {
   return as_error(machine.allocate(static_cast<void*>(data), bytes, true));
 }
 hipError_t hipHostFree(void* data) { return as_error(machine.destroy(data, Kind::pinned)); }
-hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemcpyKind direction, hipStream_t stream) {
-  return direction == hipMemcpyDefault ? as_error(machine.copy(to, from, bytes, stream)) : hipErrorInvalidValue;
+hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemcpyKind direction,
+                          hipStream_t stream) {
+  return direction == hipMemcpyDefault ? as_error(machine.copy(to, from, bytes, stream))
+                                       : hipErrorInvalidValue;
 }
 hipError_t hipMemsetD32Async(hipDeviceptr_t to, int word, std::size_t count, hipStream_t stream) {
   return as_error(machine.fill(to, word, count, stream));
@@ -112,7 +117,9 @@ hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned /*flags*/) {
   return as_error(machine.create(event, Kind::event));
 }
 hipError_t hipEventDestroy(hipEvent_t event) { return as_error(machine.destroy(event, Kind::event)); }
-hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) { return as_error(machine.record(event, stream)); }
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
+  return as_error(machine.record(event, stream));
+}
 hipError_t hipEventQuery(hipEvent_t event) { return as_error(machine.query(event)); }
 hipError_t hipEventSynchronize(hipEvent_t event) { return as_error(machine.await(event)); }
 
@@ -131,11 +138,13 @@ hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, con
   *function = reinterpret_cast<hipFunction_t>(module);
   return std::strcmp(name, "run") == 0 ? hipSuccess : hipErrorNotFound;
 }
-hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned groups_x, unsigned groups_y, unsigned groups_z,
-                                 unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned /*shared*/,
-                                 hipStream_t stream, void** parameters, void** /*extra*/) {
+hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned groups_x, unsigned groups_y,
+                                 unsigned groups_z, unsigned threads_x, unsigned threads_y,
+                                 unsigned threads_z, unsigned /*shared*/, hipStream_t stream,
+                                 void** parameters, void** /*extra*/) {
   require(groups_z * threads_y * threads_z == 1, "a launch has no further dimensions");
   if (std::uint64_t{groups_x} * threads_x > UINT32_MAX) return hipErrorInvalidConfiguration;
-  return as_error(machine.launch({machine.code_of(function), groups_x, groups_y, threads_x, *parameters, false}, stream));
+  return as_error(
+      machine.launch({machine.code_of(function), groups_x, groups_y, threads_x, *parameters, false}, stream));
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,7 +1,7 @@
 // The imagined GPUs behind the stand-ins for libcuda and libamdhip64.
 //
-// They run no kernels. They put copies and fills off until someone waits, so that a missing wait always shows.
-// They abort at a call that a real library might punish only now and then.
+// They run no kernels. They put copies and fills off until someone waits, so that a missing wait always
+// shows. They abort at a call that a real library might punish only now and then.
 #pragma once
 
 #include <algorithm>
@@ -73,7 +73,8 @@ class Machine {
   }
   int destroy(const void* handle, Kind kind) {
     const std::scoped_lock lock(lock_);
-    require(find(handle, kind).work.empty() || fate != success, "a stream is finished before it is destroyed");
+    require(find(handle, kind).work.empty() || fate != success,
+            "a stream is finished before it is destroyed");
     things_.erase(handle);
     return success;
   }
@@ -148,7 +149,8 @@ class Machine {
     return success;
   }
   Thing& find(const void* handle, Kind kind) {
-    require(things_.contains(handle) && things_[handle]->kind == kind, "a handle is alive and of the right kind");
+    require(things_.contains(handle) && things_[handle]->kind == kind,
+            "a handle is alive and of the right kind");
     require(things_[handle]->gpu == current(), "the handle's GPU is current");
     return *things_[handle];
   }
