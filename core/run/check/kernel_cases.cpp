@@ -3,11 +3,14 @@
 #include "core/base/random.h"
 #include "core/device/measure.h"
 #include "core/device/transfers.h"
+#include "core/primitives/column_copier.h"
 #include "core/primitives/frame_joiner.h"
 #include "core/run/check/check_case.h"
 #include "core/sort/match/known_spikes.h"
 #include "core/sort/match/peak_finder.h"
 #include "core/sort/match/residual.h"
+#include "kernels/copy/set_words.k"
+#include "kernels/detect/run_sums.k"
 #include "kernels/sort/site_energies.k"
 
 namespace dsp {
@@ -31,7 +34,32 @@ CaseOutcome check_copies(Stream& stream) {
   copy_by_kernel(stream, from, to);
   copy(stream, to.view(5, 1001), to.view(2003, 1001));
   fill(stream, to.view(7001, 333), 1.5F);
+  // A stream chooses for itself whether this kernel does those two.
+  Launch launch(stream);
+  launch.run(KernelHandle(stream.device(), kernels::set_words),
+             {.y = launch.out(to.view(9001, 333).as<std::uint32_t>()), .count = 333, .filling = 0x40000000},
+             Grid::per_element(333));
   return {.indices = {{"samples", values_of(stream, to)}}};
+}
+
+CaseOutcome check_column_copies(Stream& stream) {
+  const Block from = noise_block(stream, 301, 37), to = noise_block(stream, 200, 37);
+  ColumnCopier copier(stream);
+  copier.set({{36}, {2, 1}});
+  copier.copy(from, to, {.up = 2, .down = 3}, 0);
+  return {.indices = {{"samples", values_of(stream, to.samples)}}};
+}
+
+CaseOutcome check_run_sums(Stream& stream) {
+  constexpr std::uint32_t channels = 37, frames = 301, summed = 5;
+  const Block signal = noise_block(stream, frames, channels), scales = noise_block(stream, 1, channels),
+              sums = noise_block(stream, divide_up(summed + frames, kernels::noise_run), channels);
+  Launch launch(stream);
+  launch.run(KernelHandle(stream.device(), kernels::run_sums),
+             {launch.in(signal.samples), launch.in(scales.samples), launch.out(sums.samples), frames,
+              channels, summed},
+             Grid::per_sample(summed + frames, channels, kernels::noise_run));
+  return {.values = {{"sums", values_of(stream, sums.samples)}}};
 }
 
 CaseOutcome check_joining(Stream& stream) {
@@ -104,6 +132,8 @@ CaseOutcome check_peak_finding(Stream& stream) {
 
 std::vector<CheckCase> kernel_cases() {
   return {{"copies and fills", check_copies},
+          {"passing digital channels on", check_column_copies},
+          {"dspdetect, following the noise", check_run_sums},
           {"dspmerge", check_joining},
           {"dspmotion, the energies of spikes", check_site_energies},
           {"dspsort, finding peaks", check_peak_finding},

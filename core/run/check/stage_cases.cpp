@@ -1,5 +1,6 @@
 #include <cmath>
 #include <cstring>
+#include <set>
 
 #include "core/base/random.h"
 #include "core/device/transfers.h"
@@ -39,11 +40,12 @@ class OutcomeCollector final : public Consumer {
   }
 
   void note(const Faults& faults) override {
-    for (const Fault& fault : faults.list) {
-      auto& list = outcome.indices["faults"];
-      list.insert(list.end(),
-                  {static_cast<double>(fault.kind), static_cast<double>(fault.channel), fault.first_s});
-    }
+    // A GPU tells of faults in another order, and repeats others.
+    for (const Fault& fault : faults.list) faults_.emplace(fault.first_s, fault.channel, fault.kind);
+    auto& list = outcome.indices["faults"];
+    list.clear();
+    for (const auto& [first_s, channel, kind] : faults_)
+      list.insert(list.end(), {first_s, static_cast<double>(channel), static_cast<double>(kind)});
   }
 
   CaseOutcome outcome;
@@ -59,6 +61,7 @@ class OutcomeCollector final : public Consumer {
   Stream& stream_;
   bool wants_faults_;
   StreamFormat format_;
+  std::set<std::tuple<double, std::int32_t, Fault::Kind>> faults_;
 };
 
 /// A line of stages, and its input. No size is a multiple of a vector, a subgroup or a tile.
@@ -69,7 +72,7 @@ struct CheckedLine {
   std::function<void(std::span<float> samples, std::size_t channels)> spoil;
   /// An option of the last stage, and its array.
   std::pair<std::string, Array> array;
-  /// An option of dspmedian0, and the value that it gets after the first block.
+  /// An option of dspiir0, and the value that it gets after the first block.
   std::pair<std::string, double> change;
 
   CaseOutcome operator()(Stream& stream) const {
@@ -96,7 +99,7 @@ struct CheckedLine {
       chain.push({.first_frame = static_cast<std::int64_t>(first),
                   .borrowed = std::span(bytes).subspan(first * format.frame_bytes(),
                                                        (end - first) * format.frame_bytes())});
-      if (first == 0 && !change.first.empty()) chain.set("dspmedian0", change.first, change.second);
+      if (first == 0 && !change.first.empty()) chain.set("dspiir0", change.first, change.second);
       first = end;
     }
     chain.end_segment(Ending::end_of_stream);
@@ -145,8 +148,8 @@ std::vector<CheckCase> stage_cases(std::size_t lanes) {
   add({"dspselect keep=5,1,30 ! dspdownload format=S16LE"});
   add({.line = "dspmath factor=2", .spoil = lose_and_flatten});
   add({"dspmath operation=zscore calibration=0.03"});
-  add({.line = "dspmedian", .change = {"width-frames", 9}});
-  for (const int width : {1, 5, 7, 21, 63, 101, 255})
+  add({.line = "dspiir highpass=3000", .change = {"highpass", 2000}});
+  for (const int width : {1, 3, 5, 7, 9, 21, 63, 101, 255})
     add({fmt::format("dspmedian width-frames={} edge=odd", width), 7, 1001}, width == 21);
 
   add({"dspiir highpass=300 lowpass=6000 zero-phase=true"});
@@ -160,7 +163,7 @@ std::vector<CheckCase> stage_cases(std::size_t lanes) {
   add({"dspresample up=2 down=3"}, false);
   add({"dspfir highpass=1000 taps=301"});
   for (const int frames : {16, 32, 64, 250})
-    add({fmt::format("dspspectrum window=0.02 segment={}", frames / 30000.0), 5}, frames == 250);
+    add({fmt::format("dspspectrum window=0.02 segment={:.4}", frames / 30000.0), 5}, frames == 250);
   add({"dsphilbert highpass=1000 lowpass=4000 latency=0.001"}, false);
   for (const char* measure : {"std", "min", "noise"})
     add({fmt::format("dspstats window=0.0041 hop=0.001 measure={}", measure)});
@@ -185,7 +188,7 @@ std::vector<CheckCase> stage_cases(std::size_t lanes) {
   add({spikes + "dspwhiten neighbours=8 calibration=0.09"});
 
   add({"dspblank amplitude=100 fraction=0.2 settle=40 longest=0.001 times=0.03"});
-  add({"dspcrossings direction=both level=-100 release=-20"});
+  add({"dspcrossings direction=both level=-20 release=-100"});
   add({"dsppeaks height=50 distance=0.001 prominence=30 window=0.01"});
   add({spikes + "dspdetect calibration=0.05 threshold=4 sign=both before=0.0002 after=0.0003 align=true"});
   add({spikes + "dspdetect calibration=0.05 threshold=4 adapt=0.1", 19, 20011});

@@ -78,7 +78,7 @@ class CheckReport {
                                 {"difference", result.difference},
                                 {"problem", result.problem}});
       if (result.problem.empty()) {
-        say(fmt::format("ok, {:.0e}\n", result.difference));
+        say(result.difference == 0 ? "ok\n" : fmt::format("ok, within {:.0e}\n", result.difference));
       } else {
         say(fmt::format("FAILED\n      {}\n      kernels: {}\n", result.problem,
                         fmt::join(result.kernels, " ")));

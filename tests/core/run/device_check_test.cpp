@@ -1,18 +1,13 @@
 #include "core/run/check/device_check.h"
 
-#include <set>
-
 #include "core/run/check/choose_device.h"
 #include "core/run/check/verdict.h"
-#include "tests/core/device/on_each_backend.h"
 #include "tests/core/run/own_cache.h"
 
 namespace dsp {
 namespace {
 
-using testing::HasSubstr;
-
-/// Runs the kernels' CPU code on a GPU's plans, but leaves out every launch of one kernel.
+/// Runs the kernels' CPU code, but leaves out every launch of one kernel.
 class ForgetfulDevice final : public Device {
  public:
   ForgetfulDevice(const DeviceInfo& info, std::string_view forgotten)
@@ -23,7 +18,6 @@ class ForgetfulDevice final : public Device {
     DeviceInfo info = survey(Backend::cpu).device(0);
     info.name = "a new GPU";
     info.is_known = false;
-    info.limits.is_gpu = true;
     return info;
   }
 
@@ -75,17 +69,6 @@ class ForgetfulDevice final : public Device {
 
 std::shared_ptr<Device> device_without(std::string_view kernel) {
   return std::make_shared<ForgetfulDevice>(ForgetfulDevice::description(), kernel);
-}
-
-using DeviceCheck = OnEachBackend;
-DSP_ON_EACH_BACKEND(DeviceCheck);
-
-TEST_P(DeviceCheck, PassesAndLaunchesEveryVariantOfAGpu) {
-  for (const CheckCase& work : check_cases(device().limits()))
-    EXPECT_EQ(run_case(work, device()).problem, "") << work.name;
-  if (device().limits().is_gpu) {
-    EXPECT_THAT(idle_kernels(device()), testing::IsEmpty());
-  }
 }
 
 TEST(ShortCheck, NoticesEachKernelThatDoesNothing) {

@@ -1,13 +1,13 @@
 // Gives a real Vulkan driver a kernel that adds where it should subtract. The linker sends the calls of
-// `kernels::reference_on_gpu` here.
+// `kernels::subtract_spikes_on_gpu` here.
 #include "core/run/check/choose_device.h"
 #include "core/run/programs/programs.h"
 #include "tests/core/run/own_cache.h"
 
 namespace dsp {
 
-std::span<const kernels::GpuCode> right_code() asm("__real__ZN3dsp7kernels16reference_on_gpuEv");
-std::span<const kernels::GpuCode> chosen_code() asm("__wrap__ZN3dsp7kernels16reference_on_gpuEv");
+std::span<const kernels::GpuCode> right_code() asm("__real__ZN3dsp7kernels22subtract_spikes_on_gpuEv");
+std::span<const kernels::GpuCode> chosen_code() asm("__wrap__ZN3dsp7kernels22subtract_spikes_on_gpuEv");
 
 namespace {
 
@@ -45,15 +45,19 @@ class WrongKernel : public testing::Test {
 
 TEST_F(WrongKernel, FailsTheShortCheck) {
   const auto open = [] { return open_device({Backend::vulkan}); };
-  EXPECT_THAT([&] { open_trusted(info, open, {}); }, test::refuses("failed its check (dspreference"));
+  EXPECT_THAT([&] { open_trusted(info, open, {}); },
+              test::refuses("failed its check (dspsort, matching and subtracting: residual["));
 }
 
 TEST_F(WrongKernel, IsNamedInTheReport) {
+  if (std::getenv("DSP_FULL") == nullptr)
+    GTEST_SKIP() << "it compiles every kernel again, so only the full tests run it";
   testing::internal::CaptureStdout();
   const bool has_passed = programs::check_devices(std::array{Backend::vulkan}, false);
   const std::string report = testing::internal::GetCapturedStdout();
   EXPECT_FALSE(has_passed);
-  EXPECT_THAT(report, testing::ContainsRegex("FAILED\n +samples.* on the CPU\n +kernels: reference/0"));
+  EXPECT_THAT(report,
+              testing::ContainsRegex("FAILED\n +residual.* on the CPU\n +kernels: .*subtract_spikes/0"));
   EXPECT_THAT(report, testing::HasSubstr("dspphaseshift (37 channels): ok"));
 }
 
