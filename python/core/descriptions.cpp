@@ -193,6 +193,7 @@ void bind_descriptions(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def(nb::init<const nb::dict&>())
       .def_prop_ro("backend", [](const Context& context) { return name_of(context.device->info().backend); })
+      .def_prop_ro("is_gpu", [](const Context& context) { return context.device->limits().is_gpu; })
       .def_prop_ro("stream_handle", [](const Context& context) {
         return reinterpret_cast<std::uintptr_t>(context.stream->handle());
       });

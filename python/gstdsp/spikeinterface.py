@@ -84,7 +84,7 @@ class ProcessedRecording(BaseRecording):  # type: ignore[misc]
         self._describe_channels(lazy.channels)
         if recording.is_filtered() or any(step.options.get("highpass") for step in steps):
             self.annotate(is_filtered=True)
-        if choice.open().backend != "cpu":
+        if choice.open().is_gpu:
             # A GPU that this process has opened cannot be used after a fork.
             self._preferred_mp_context = "spawn"
 

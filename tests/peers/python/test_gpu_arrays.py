@@ -139,10 +139,10 @@ def test_the_work_follows_what_is_queued_on_the_current_stream(real_library):
 
 def test_what_runs_on_the_host_refuses_it(real_library):
     x = real_library.put(NOISE)
-    with pytest.raises(ValueError, match="the array is on (cuda|hip) device 0, but the stages run on cpu"):
+    with pytest.raises(ValueError, match=r"the array is on (cuda|hip) device 0, but the stages run on cpu"):
         highpassed(x, backend="cpu")
     stream = gstdsp.Stream("dspmath", channels=7, rate=RATE_HZ, backend="cpu")
-    with pytest.raises(ValueError, match="the array is on (cuda|hip) device 0, but the stages run on cpu"):
+    with pytest.raises(ValueError, match=r"the array is on (cuda|hip) device 0, but the stages run on cpu"):
         stream.push(x)
     assert (len(stream.push(NOISE)), stream.segments) == (len(NOISE), [(0, len(NOISE))])
     with pytest.raises(TypeError, match="copy it to the host first"):
