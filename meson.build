@@ -30,15 +30,13 @@ json = dependency('nlohmann_json', include_type: 'system')
 
 nvcc_names = ['nvcc', '/usr/local/cuda/bin/nvcc']
 nvcc = find_program(nvcc_names, required: get_option('cuda'))
-hip_clang_names = ['clang++-19', 'clang++', 'amdclang++', '/opt/rocm/bin/amdclang++']
-hip_clang = find_program(hip_clang_names, version: '>= 18', required: get_option('hip'))
 vulkan = dependency('vulkan', version: '>= 1.3', required: get_option('vulkan'), include_type: 'system')
 glslc = find_program('glslc', required: get_option('vulkan'))
 have_cuda = nvcc.found()
-have_hip = hip_clang.found()
 have_vulkan = (vulkan.found() and glslc.found()
   and cpp.has_header('volk.h', dependencies: vulkan, required: get_option('vulkan')))
 
+subdir('kernels/runtime/hip')
 subdir('kernels')
 subdir('core')
 if get_option('python') != ''
@@ -50,4 +48,5 @@ if get_option('gstreamer')
   alias_target('installable', installable)
 endif
 
-summary({'CPU': true, 'CUDA': have_cuda, 'HIP': have_hip, 'Vulkan': have_vulkan}, section: 'Back ends', bool_yn: true)
+summary({'CPU': true, 'CUDA': have_cuda, 'HIP': hip_architectures.length() > 0 ? hip_architectures : have_hip,
+  'Vulkan': have_vulkan}, section: 'Back ends', bool_yn: true, list_sep: ' ')

@@ -54,11 +54,6 @@ nvcc_flags = ['-x', 'cu', '-std=c++17', '-fatbin', '-gencode=arch=compute_75,cod
 foreach architecture : get_option('gpu_architectures')
   nvcc_flags += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
 endforeach
-# Version 4 of the code object is the one that ROCm 5, 6 and 7 all load.
-hip_flags = ['-x', 'hip', '-std=c++17', '-O3', '--cuda-device-only', '-nogpuinc', '-nogpulib', '-mcode-object-version=4']
-foreach architecture : get_option('hip_architectures')
-  hip_flags += '--offload-arch=' + architecture
-endforeach
 glslc_flags = ['-fshader-stage=comp', '-std=460', '--target-env=vulkan1.2']
 
 # How each GPU's code is compiled, here and by gst-dsp-kernel, which looks for the `programs`. @INPUT0@ is NAME.k, and
@@ -66,8 +61,9 @@ glslc_flags = ['-fshader-stage=comp', '-std=460', '--target-env=vulkan1.2']
 gpu_compilers = {
   'cuda': {'is_built': have_cuda, 'program': nvcc, 'programs': nvcc_names, 'suffix': 'fatbin',
     'arguments': nvcc_flags + ['--pre-include', '@INPUT0@', '@INPUT1@'], 'strictness': ['-Werror', 'all-warnings']},
-  'hip': {'is_built': have_hip and get_option('hip_architectures').length() > 0, 'program': hip_clang,
-    'programs': hip_clang_names, 'suffix': 'hipfb', 'arguments': hip_flags + '@INPUT0@', 'strictness': '-Werror'},
+  'hip': {'is_built': hip_architectures.length() > 0, 'program': hip_clang,
+    'programs': hip_clang_names, 'suffix': 'hipfb', 'arguments': hip_flags + hip_targets + '@INPUT0@',
+    'strictness': '-Werror'},
   'vulkan': {'is_built': have_vulkan, 'program': glslc, 'programs': ['glslc'], 'suffix': 'spv',
     'arguments': glslc_flags + '@INPUT0@', 'strictness': '-Werror'},
 }
