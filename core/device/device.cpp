@@ -118,7 +118,8 @@ std::shared_ptr<Memory> Device::borrow(
 std::shared_ptr<Memory> Device::adopt(std::uintptr_t address, std::size_t bytes,
                                       std::shared_ptr<const void> owner) {
   if (!info_.shares_addresses)
-    fail(ErrorCode::settings, "this back end takes no device memory of others; use pinned memory, or CUDA");
+    fail(ErrorCode::settings,
+         "this back end takes no device memory of others; use pinned memory, or another back end");
   if (address == 0 || address % sizeof(std::uint32_t) != 0)
     fail(ErrorCode::settings, "the address {:#x} is null or no multiple of 4", address);
   return {new AdoptedMemory(*this, address, bytes),

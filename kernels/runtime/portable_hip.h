@@ -47,12 +47,14 @@ FUNCTION uint lowest_bit(uint bits) { return __builtin_ffs(bits) - 1; }
 // the number, as in CUDA.
 template <class T>
 FUNCTION T min(T p, T q) {
-  return __builtin_elementwise_min(p, q);
+  return q < p ? q : p;
 }
 template <class T>
 FUNCTION T max(T p, T q) {
-  return __builtin_elementwise_max(p, q);
+  return p < q ? q : p;
 }
+FUNCTION float min(float p, float q) { return __builtin_fminf(p, q); }
+FUNCTION float max(float p, float q) { return __builtin_fmaxf(p, q); }
 template <class T>
 FUNCTION T abs(T value) {
   return __builtin_elementwise_abs(value);

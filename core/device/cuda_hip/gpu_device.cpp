@@ -2,6 +2,7 @@
 #include <array>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "core/base/error.h"
 #include "core/device/cuda_hip/runtime.h"
@@ -58,18 +59,22 @@ class GpuMemory final : public Memory {
 };
 
 struct GpuKernel final : LoadedKernel {
-  GpuKernel(const Gpu& gpu, const kernels::KernelInfo& kernel, const std::byte* code, std::uint32_t threads)
-      : LoadedKernel(kernel, threads) {
+  GpuKernel(const Gpu& gpu, const kernels::KernelInfo& kernel, std::span<const std::byte> code,
+            std::uint32_t threads)
+      : LoadedKernel(kernel, threads), image(code.begin(), code.end()) {
     const Runtime& runtime = gpu.runtime;
     const Current current(gpu);
     const std::string action = fmt::format("load the kernel {}", kernel.name);
     Handle loaded = nullptr;
-    runtime.check(runtime.load_module(&loaded, code), action);
+    runtime.check(runtime.load_module(&loaded, image.data()), action);
     module = own(gpu, loaded, runtime.unload_module);
     runtime.check(runtime.find_function(&function, loaded, "run"), action);
     awaits_turn = gpu.awaits_turn(function);
   }
 
+  /// A copy, because ROCm 5 and 6 open the file from which code is mapped. That fails if its path has a
+  /// space, or if an upgrade has replaced it.
+  std::vector<std::byte> image;
   Owned module;
   Handle function = nullptr;
   bool awaits_turn = false;
@@ -198,7 +203,7 @@ class GpuDevice final : public Device {
       fail(ErrorCode::device, "the kernel {} has groups of {} threads, but {} allows only {}", kernel.name,
            group, info().name, limits().group_threads);
     }
-    return std::make_unique<GpuKernel>(*gpu_, kernel, suitable.data(), group);
+    return std::make_unique<GpuKernel>(*gpu_, kernel, suitable, group);
   }
 
   std::unique_ptr<const Gpu> gpu_;

@@ -1,6 +1,7 @@
 // The HIP back end, for AMD's GPUs.
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/device/cuda_hip/hip_abi.h"
@@ -19,11 +20,19 @@ os::SharedLibrary open_hip_library() {
   for (const char* name : names) {
     if (os::is_loaded(name)) return {name, binding};
   }
+  // A Python package may have its copy under this name.
+  if (os::is_loaded("libamdhip64.so")) return {"libamdhip64.so", binding};
+  std::string broken;
   for (const std::string folder : {"", "/opt/rocm/lib/"}) {
     for (const char* name : names) {
-      if (os::SharedLibrary library((folder + name).c_str(), binding); library.is_open()) return library;
+      os::SharedLibrary library((folder + name).c_str(), binding);
+      if (library.is_open()) return library;
+      // The reason begins with the name of the file that is missing.
+      if (!library.problem().starts_with(folder + name)) broken = library.problem();
     }
   }
+  if (!broken.empty())
+    fail(ErrorCode::not_found, "the HIP runtime did not load ({}); install it again", broken);
   fail(ErrorCode::not_found,
        "the HIP runtime of ROCm 5, 6 or 7 (libamdhip64) was not found; install it, or choose another back "
        "end");

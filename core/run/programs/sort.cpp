@@ -23,7 +23,7 @@ labels and report.html. It needs no settings, unless the recording has no header
   gst-dsp-sort run_g0 sorted/
   gst-dsp-sort tetrode.dat sorted/ channels=4 rate=30000 gain=0.195
 
-  backend=cpu     compute on cpu, cuda or vulkan; the default is the best that there is
+  backend=cpu     compute on cpu, cuda, hip or vulkan; the default is the best that there is
   threads=N       use at most N threads of the CPU
   overwrite=true  replace an earlier sorting in FOLDER, unless it has been curated
   PROPERTY=VALUE  any other property of dspfilesrc (such as stream-name, probe-file, start and stop), dspsort or
