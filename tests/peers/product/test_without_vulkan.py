@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 LINE = "dsptestsrc channels=4 duration=0.1 ! dspiir highpass=300"
+NO_OTHER_GPU = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
 
 
 def output_of(*command):
@@ -51,7 +52,7 @@ def test_auto_runs_on_the_cpu(launch_on_cpu, without_loader, binaries, folder):
     # A new registry has the plugin scanned without the loader. GStreamer's own Vulkan plugin would fail that.
     bare = {
         "GST_DSP_BACKEND": "auto",
-        "CUDA_VISIBLE_DEVICES": "",
+        **NO_OTHER_GPU,
         "GST_REGISTRY": str(folder / "registry.bin"),
         "GST_PLUGIN_SYSTEM_PATH": "",
         "GST_PLUGIN_PATH": str(Path(binaries[0]).parent),
@@ -70,7 +71,7 @@ def test_backend_vulkan_says_what_to_install(launch_on_cpu, without_loader):
 
 def test_the_probe_says_what_to_install(launch_on_cpu, without_loader):
     program = [*without_loader, "gst-dsp-probe"]
-    run = launch_on_cpu("--json --no-measure vulkan", program=program, environment={"CUDA_VISIBLE_DEVICES": ""})
+    run = launch_on_cpu("--json --no-measure vulkan", program=program, environment=NO_OTHER_GPU)
     report = json.loads(run.stdout)
     assert "install libvulkan1" in report["backends"][0]["problem"]
     assert report["auto"] == "cpu"

@@ -158,8 +158,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* fatbin) {
   const std::string code = best_code_in(fatbin, capability_of(machine.current()));
   if (code == "compute_0") return CUDA_ERROR_NO_BINARY_FOR_GPU;
   if (supported_version() / 1000 < CUDA_VERSION / 1000) return CUDA_ERROR_INVALID_IMAGE;
-  if (supported_version() < CUDA_VERSION && code.starts_with("compute"))
-    return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  if (!machine.compiles_ptx && code.starts_with("compute")) return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
   return as_result(machine.create(module, Kind::module, code));
 }
 CUresult cuModuleUnload(CUmodule module) { return as_result(machine.destroy(module, Kind::module)); }

@@ -7,6 +7,7 @@
 #include "core/base/os/shared_library.h"
 #include "core/device/launch.h"
 #include "core/device/transfers.h"
+#include "core/run/check/choose_device.h"
 #include "kernels/copy/set_words.k"
 #include "kernels/spatial/mix_channels.k"
 #include "tests/core/device/on_each_backend.h"
@@ -19,25 +20,35 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 using Words = Buffer<std::uint32_t>;
 
-/// Each test has two GPUs and uses the second, which is not a thread's current one.
+/// Null if this build lacks that back end, or its header.
+stand_in::Machine* load_stand_in(const char* name) {
+  const auto file = std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+  if (!std::filesystem::exists(file)) return nullptr;
+  const os::SharedLibrary library(file.c_str(), os::SharedLibrary::Binding::now);
+  if (!library.is_open()) throw std::runtime_error(library.problem());
+  return reinterpret_cast<decltype(&stand_in_machine)>(library.symbol("stand_in_machine"))();
+}
+
+/// Each test has two GPUs and uses the second, which is not a thread's current one. The other back ends have
+/// none.
 class OnStandIn : public testing::TestWithParam<Backend> {
  protected:
   void SetUp() override {
-    const bool is_cuda = GetParam() == Backend::cuda;
-    const auto file = std::filesystem::read_symlink("/proc/self/exe")
-                          .replace_filename(is_cuda ? "libcuda.so.1" : "libamdhip64.so.7");
-    if (!std::filesystem::exists(file)) GTEST_SKIP() << "this build lacks that back end, or its header";
-    if (!is_cuda && amd_gpu.empty()) GTEST_SKIP() << "this build has HIP code for no architecture";
-    const os::SharedLibrary library(file.c_str(), os::SharedLibrary::Binding::now);
-    ASSERT_TRUE(library.is_open()) << library.problem();
-    machine_ = reinterpret_cast<decltype(&stand_in_machine)>(library.symbol("stand_in_machine"))();
+    // Both are loaded at once, or else `auto` might open a real library.
+    static const std::map<Backend, stand_in::Machine*> machines{
+        {Backend::cuda, load_stand_in("libcuda.so.1")}, {Backend::hip, load_stand_in("libamdhip64.so.7")}};
+    machine_ = machines.at(GetParam());
+    if (machine_ == nullptr) GTEST_SKIP() << "this build lacks that back end, or its header";
     machine_->on_launch = [this](const stand_in::Launch& launch) {
       launch_ = launch;
       std::memcpy(&first_arguments_, launch.arguments, sizeof first_arguments_);
     };
     current_before_ = machine_->current();
-    setenv("STAND_IN_CUDA_GPUS", "75 75", 1);
-    setenv("STAND_IN_HIP_GPUS", (amd_gpu + " " + amd_gpu + ":sramecc+:xnack-").c_str(), 1);
+    for (const char* name :
+         {"STAND_IN_CUDA_GPUS", "STAND_IN_HIP_GPUS", "STAND_IN_CUDA_VERSION", "GST_DSP_BACKEND"})
+      unsetenv(name);
+    for (const char* name : {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"}) setenv(name, "absent.json", 1);
+    set_gpus(GetParam() == Backend::cuda ? "75 75" : "gfx1100 gfx90a:sramecc+:xnack-");
     device_ = open(1);
   }
 
@@ -45,13 +56,26 @@ class OnStandIn : public testing::TestWithParam<Backend> {
     if (machine_ == nullptr) return;
     device_.reset();
     machine_->fate = stand_in::success;
+    machine_->compiles_ptx = true;
     EXPECT_EQ(machine_->things_alive(), 0);
     EXPECT_EQ(machine_->current(), current_before_);
   }
 
   static std::shared_ptr<Device> open(int index) { return open_device({GetParam(), index, 1}); }
+  static void set_gpus(const char* words) {
+    setenv(GetParam() == Backend::cuda ? "STAND_IN_CUDA_GPUS" : "STAND_IN_HIP_GPUS", words, 1);
+  }
+  static void expect_refusal(int index, const std::string& reason) {
+    EXPECT_THAT([&] { open(index); }, ThrowsMessage<Error>(HasSubstr(reason)));
+  }
 
-  static inline const std::string amd_gpu = DSP_BUILT_AMD_GPU;
+  /// What `auto` opens. Its messages are added to `said_`.
+  DeviceInfo automatic(int index = 0) {
+    const auto hear = [this](const std::string& words) { said_ += words + "\n"; };
+    return choose_device({Backend::automatic, index, 1}, {.warn = hear, .inform = hear})->info();
+  }
+
+  std::string said_;
   stand_in::Machine* machine_ = nullptr;
   int current_before_ = 0;
   std::shared_ptr<Device> device_;
@@ -70,7 +94,7 @@ TEST_P(OnStandIn, DescribesTheGpu) {
   EXPECT_EQ(info.limits.shared_bytes, stand_in::shared_bytes);
   EXPECT_EQ(info.limits.memory_bytes, stand_in::memory_bytes);
   EXPECT_EQ(info.limits.busy_lanes, stand_in::processors * 640);
-  EXPECT_EQ(info.limits.source_bytes, stand_in::memory_bytes / 128);
+  EXPECT_EQ(info.limits.block_bytes, stand_in::memory_bytes / 128);
 }
 
 TEST_P(OnStandIn, DataPassesThroughThreeStreamsInOrder) {
@@ -92,7 +116,7 @@ TEST_P(OnStandIn, DataPassesThroughThreeStreamsInOrder) {
 TEST_P(OnStandIn, ALaunchHasItsCodeItsSizeAndItsArguments) {
   const Words words(*device_, 1000);
   fill(device_->stream(), words, 7);
-  EXPECT_EQ(launch_.code, GetParam() == Backend::cuda ? "compute_75" : amd_gpu);
+  EXPECT_EQ(launch_.code, GetParam() == Backend::cuda ? "compute_75" : "gfx90a");
   EXPECT_THAT((std::array{launch_.groups_x, launch_.groups_y, launch_.threads}),
               testing::ElementsAre(4, 1, 256));
   EXPECT_FALSE(launch_.starts_early);
@@ -137,11 +161,72 @@ TEST_P(OnStandIn, RefusesAKernelThatItCannotRun) {
               ThrowsMessage<Error>(HasSubstr("groups of 2048 threads")));
 }
 
+TEST_P(OnStandIn, AnIndexPastTheLastGpuIsRefused) { expect_refusal(2, "device=2 does not exist"); }
+
+TEST_P(OnStandIn, WithoutAGpuItSaysHowToCheckAndAutoGoesOn) {
+  set_gpus("");
+  expect_refusal(0, GetParam() == Backend::cuda ? "nvidia-smi" : "rocminfo");
+  EXPECT_EQ(automatic().backend, Backend::cpu);
+}
+
+using OnHipStandIn = OnStandIn;
+INSTANTIATE_TEST_SUITE_P(, OnHipStandIn, testing::Values(Backend::hip), testing::PrintToStringParamName());
+
+TEST_P(OnHipStandIn, EachGpuGetsTheCodeOfItsArchitecture) {
+  const std::shared_ptr<Device> first = open(0);
+  fill(first->stream(), Words(*first, 10), 7);
+  EXPECT_EQ(launch_.code, "gfx1100");
+  EXPECT_EQ(first->info().name, "Stand-in (gfx1100)");
+  EXPECT_EQ(first->info().driver, "HIP 6.3.42134");
+}
+
+TEST_P(OnHipStandIn, AGpuWithoutCodeKeepsItsIndexAndSaysHowToBuildIt) {
+  // The first name is the start of the second.
+  set_gpus("gfx90 gfx90a");
+  expect_refusal(0, "build with -Dhip_architectures=gfx90,");
+  EXPECT_EQ(open(1)->info().name, "Stand-in (gfx90a)");
+  set_gpus("gfx1036");
+  EXPECT_EQ(automatic().backend, Backend::cpu);
+  EXPECT_THAT(said_, HasSubstr("this build has no code for gfx1036"));
+}
+
 using OnCudaStandIn = OnStandIn;
 INSTANTIATE_TEST_SUITE_P(, OnCudaStandIn, testing::Values(Backend::cuda), testing::PrintToStringParamName());
 
+TEST_P(OnCudaStandIn, AnOldGpuInFirstPlaceKeepsItsIndex) {
+  set_gpus("61 86 90");
+  expect_refusal(0, "its compute capability is 6.1");
+  EXPECT_EQ(open(1)->info().name, "Stand-in 86");
+  EXPECT_EQ(automatic(2).name, "Stand-in 90");
+  EXPECT_EQ(automatic().name, "Stand-in 86");
+  EXPECT_THAT(said_, HasSubstr("Stand-in 61 (backend=cuda device=0): its compute capability is 6.1"));
+}
+
+TEST_P(OnCudaStandIn, AutoPassesOverADriverOfAnEarlierMajorVersion) {
+  setenv("STAND_IN_CUDA_VERSION", "11080", 1);
+  expect_refusal(0, "install a newer driver");
+  EXPECT_EQ(automatic().backend, Backend::cpu);
+  EXPECT_THAT(said_, HasSubstr("the NVIDIA driver is for CUDA 11.8"));
+}
+
+TEST_P(OnCudaStandIn, AutoPassesOverADriverThatCannotCompileOurPtx) {
+  machine_->compiles_ptx = false;
+  EXPECT_EQ(automatic().backend, Backend::cpu);
+  EXPECT_THAT(said_, HasSubstr("install a newer driver"));
+}
+
+TEST_P(OnCudaStandIn, AutoPassesOverGpusThatOthersHoldUnlessOneIsChosen) {
+  set_gpus("75:taken 75:prohibited 80");
+  EXPECT_EQ(automatic().index, 2);
+  EXPECT_THAT(said_, HasSubstr("another process has exclusive use of CUDA device 0"));
+  EXPECT_THAT(said_, HasSubstr("its compute mode is Prohibited"));
+  set_gpus("75:taken 75:taken");
+  EXPECT_EQ(automatic().backend, Backend::cpu);
+  EXPECT_THAT([&] { automatic(1); }, ThrowsMessage<Error>(HasSubstr("exclusive use of CUDA device 1")));
+}
+
 TEST_P(OnCudaStandIn, GpusAfterHopperOverlapLaunchesAndHaveTensorCode) {
-  setenv("STAND_IN_CUDA_GPUS", "120 75", 1);
+  set_gpus("120 75");
   const std::shared_ptr<Device> blackwell = open(0);
   Launch(blackwell->stream())
       .run(KernelHandle(*blackwell, kernels::mix_channels, 2), {}, Grid::group_per_row(1, 1));

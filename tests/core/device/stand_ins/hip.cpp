@@ -3,6 +3,7 @@
 //   STAND_IN_HIP_GPUS   a word for each GPU, such as "gfx90a:xnack-"
 #define __HIP_PLATFORM_AMD__           // NOLINT(bugprone-reserved-identifier)
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier)
+#include <dlfcn.h>
 #include <elf.h>
 #include <hip/hip_runtime_api.h>
 
@@ -124,10 +125,14 @@ hipError_t hipEventQuery(hipEvent_t event) { return as_error(machine.query(event
 hipError_t hipEventSynchronize(hipEvent_t event) { return as_error(machine.await(event)); }
 
 hipError_t hipModuleLoadData(hipModule_t* module, const void* code) {
+  // As ROCm 5 and 6 do if the code is mapped from a file whose path has a space.
+  if (Dl_info file; dladdr(code, &file) != 0) return hipErrorFileNotFound;
   Elf64_Ehdr header;
   std::memcpy(&header, code, sizeof header);
   require(std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_machine == EM_AMDGPU,
           "a module is one code object");
+  // The ABI's numbers for the HSA runtime, and for version 4 of the code object.
+  require(header.e_ident[EI_OSABI] == 64 && header.e_ident[EI_ABIVERSION] == 2, "every ROCm can load it");
   const std::string target = gpus().at(machine.current()), architecture = target.substr(0, target.find(':'));
   const std::string_view bytes(static_cast<const char*>(code), header.e_shoff);
   if (bytes.find("amdgcn-amd-amdhsa--" + architecture) == bytes.npos) return hipErrorNoBinaryForGpu;

@@ -52,6 +52,8 @@ class Machine {
   std::function<void(const Launch&)> on_launch;
   /// What waiting for work returns.
   int fate = success;
+  /// False for a driver that is a minor version behind the compiler.
+  bool compiles_ptx = true;
   [[nodiscard]] std::size_t things_alive() const { return things_.size(); }
 
   /// The GPU that is current on this thread, or -1.
