@@ -1,4 +1,4 @@
-# Finds HIP's compiler, and the AMD GPUs to compile for. Each takes minutes, and a GPU runs only its own machine code.
+# Finds HIP's compiler, and the AMD GPUs to compile for. A GPU runs only its own machine code.
 hip_clang_names = ['amdclang++', '/opt/rocm/bin/amdclang++', 'clang++-19', 'clang++']
 foreach name : hip_clang_names
   hip_clang = find_program(name, version: '>= 18', required: get_option('hip').disabled() ? get_option('hip') : false)
@@ -9,6 +9,8 @@ endforeach
 get_option('hip').require(hip_clang.found(), error_message: 'it needs Clang 18 or later')
 # Version 4 of the code object is the one that ROCm 5, 6 and 7 all load.
 hip_flags = ['-x', 'hip', '-std=c++17', '-O3', '--cuda-device-only', '-nogpuinc', '-nogpulib', '-mcode-object-version=4']
+# UNROLL may stand before a loop whose count only Vulkan knows when it compiles.
+hip_flags += '-Wno-pass-failed'
 
 hip_architectures = []
 hip_targets = []
