@@ -25,7 +25,7 @@ product_kernels = {
   'fft/fft_power': [0],
   'filter/crossfade': [0],
   'filter/fir': [1, 4, 8, 24, 32, 64],
-  'filter/iir': [1, 2, 3, 5, 8, 102, 104],
+  'filter/iir': [1, 2, 3, 5, 8, 102, 104, 201, 202, 203, 204, 205, 208],
   'filter/median': [1, 3, 5, 7, 9, 25, 63, 127, 255],
   'filter/pointwise': [0],
   'reduce/column_sums': [0],

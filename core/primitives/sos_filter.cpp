@@ -24,7 +24,14 @@ std::size_t transition_index(std::size_t frames) {
   return ((frames >> doubled) - factors) * doublings + std::min(doubled, doublings - 1);
 }
 
-std::size_t max_sections(bool compensated) { return compensated ? 4 : 8; }
+std::size_t max_sections(SectionForm form) {
+  return form == SectionForm::compensated ? 4 : max_chamberlin_sections;
+}
+
+std::uint32_t first_variant(SectionForm form) {
+  if (form == SectionForm::trapezoidal) return 0;
+  return form == SectionForm::compensated ? kernels::iir_compensated : kernels::iir_chamberlin;
+}
 
 }  // namespace
 
@@ -35,11 +42,10 @@ SosFilter::SosFilter(Stream& stream, std::size_t channels, const Cascade& cascad
       cascade_(cascade),
       entries_(stream.device()) {
   Device& device = stream.device();
-  const std::size_t stage_sections = max_sections(cascade.compensated);
+  const std::size_t stage_sections = max_sections(cascade.form);
   for (std::size_t first = 0; first < cascade.sections.size(); first += stage_sections) {
     const std::size_t count = std::min(stage_sections, cascade.sections.size() - first);
-    const std::uint32_t variant =
-        variant_for(kernels::iir, count + (cascade.compensated ? kernels::iir_compensated : 0));
+    const std::uint32_t variant = variant_for(kernels::iir, count + first_variant(cascade.form));
     const std::size_t padded = variant % kernels::iir_compensated;
     stages_.push_back({.first_section = first,
                        .sections = count,
@@ -61,10 +67,8 @@ void SosFilter::upload_coefficients() {
     padded.resize(stage.variant % kernels::iir_compensated);
 
     std::vector<float> coefficients, transitions;
-    for (const StateVariable& c : padded) {
-      coefficients.insert(coefficients.end(),
-                          {c.band_band, c.cross, c.low_rest, c.out_rest, c.out_band, c.out_low});
-    }
+    for (const StateVariable& section : padded)
+      std::ranges::copy(coefficients_of(section, cascade_.form), std::back_inserter(coefficients));
     // The sections that pad the cascade pass their input on exactly while their state is 0.
     double level = 1;
     for (std::size_t index = 0; index < padded.size(); ++index) {
@@ -84,7 +88,8 @@ void SosFilter::upload_coefficients() {
 }
 
 std::size_t SosFilter::span_for(std::size_t frames) const {
-  const auto plan = kernels::iir_plan(channels_, cascade_.compensated, stream_.device().limits());
+  const auto plan =
+      kernels::iir_plan(channels_, cascade_.form == SectionForm::compensated, stream_.device().limits());
   const bool is_cut = plan.spans > 1 && !cascade_.is_ill_conditioned;
   return std::min(rounded_span(is_cut ? std::max(divide_up(frames, plan.spans), plan.min_span) : frames),
                   plan.max_span);

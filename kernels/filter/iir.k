@@ -16,14 +16,14 @@
 //   iir_filter  completes the sum, which gives the true starting state, and filters the span.
 //
 // A single span needs only the last pass. VARIANT is the number of sections, plus 100 if the states use
-// compensated (Kahan) summation.
+// compensated (Kahan) summation, or plus 200 in Chamberlin's form.
 #ifndef DSP_KERNELS_IIR_K
 #define DSP_KERNELS_IIR_K
 #include "kernels/runtime/portable.h"
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint iir_ends = 0u, iir_fold = 1u, iir_filter = 2u;
-DSP_CONSTANT uint iir_compensated = 100u;
+DSP_CONSTANT uint iir_compensated = 100u, iir_chamberlin = 200u;
 /// Span lengths are multiples of this. A GPU thread loads this many frames at once, because the serial
 /// recursion cannot hide the latency of a load.
 DSP_CONSTANT uint iir_run = 16u;
@@ -36,7 +36,7 @@ struct IirArgs {
   FloatsIn x;
   /// May be `x`.
   FloatsOut y;
-  /// The six numbers of each section's `StateVariable`, then each section's steady-state `low` for a constant
+  /// The six `coefficients_of` each section, then each section's steady-state `low` for a constant
   /// input of 1.
   FloatsIn coefficients;
   /// The transition matrix A^(stride * span) - I, row-major. Subtracting I keeps it accurate when the power
@@ -69,7 +69,7 @@ struct IirArgs {
 };
 
 DSP_FUNCTION bool weighs_ends(IirArgs of) {
-  return of.pass == iir_ends && of.tail <= iir_weighed && of.variant < iir_compensated;
+  return of.pass == iir_ends && of.tail <= iir_weighed && of.variant / iir_compensated != 1u;
 }
 
 #ifndef DEVICE_CODE
@@ -94,11 +94,11 @@ DSP_KERNEL(iir, IirArgs, 128)
 #ifdef DEVICE_CODE
 #define SECTIONS (uint(VARIANT) % iir_compensated)
 #define STATES (2u * SECTIONS)
-#define COMPENSATED (uint(VARIANT) > iir_compensated)
+#define COMPENSATED (uint(VARIANT) / iir_compensated == 1u)
 
 // `DeviceLimits::busy_lanes` assumes five groups on each multiprocessor. The longest cascades need too many
 // registers for that, and get three.
-LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
+LOADING_MAIN(IirArgs, 128, (VARIANT % 100 == 8 || VARIANT == 104 ? 3 : 5)) {
   uint channel = GLOBAL_ID % a.channels, span = GLOBAL_ID / a.channels,
        spans = (a.frames + a.span - 1u) / a.span;
   if (span >= spans) return;
@@ -170,6 +170,20 @@ LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
   } else if (a.pass != iir_fold) {
     float c[6u * SECTIONS];
     UNROLL for (uint i = 0u; i < 6u * SECTIONS; ++i) c[i] = get(a.coefficients, i);
+#if VARIANT > 200
+#define ADVANCE_ONE_FRAME(value)                                                                    \
+  UNROLL for (uint k = 0u; k < SECTIONS; ++k) {                                                     \
+    float band = state[2u * k];                                                                     \
+    PRECISE float rest = value - state[2u * k + 1u];                                                \
+    PRECISE float high = fma(-c[6u * k], band, rest);                                               \
+    PRECISE float low = fma(c[6u * k + 1u], band, state[2u * k + 1u]);                              \
+    PRECISE float result = fma(c[6u * k + 5u], low, k == 0u ? fma(c[3], high, c[4] * band) : high); \
+    PRECISE float next_band = fma(c[6u * k + 1u], high, band);                                      \
+    state[2u * k] = next_band;                                                                      \
+    state[2u * k + 1u] = low;                                                                       \
+    value = result;                                                                                 \
+  }
+#else
 #define ADVANCE_ONE_FRAME(value)                                                                           \
   UNROLL for (uint k = 0u; k < SECTIONS; ++k) {                                                            \
     float band = state[2u * k], low = state[2u * k + 1u];                                                  \
@@ -186,6 +200,7 @@ LOADING_MAIN(IirArgs, 128, (VARIANT == 8 || VARIANT == 104 ? 3 : 5)) {
     }                                                                                                      \
     value = result;                                                                                        \
   }
+#endif
     // When two subgroups write to the same 32-byte sector of memory, their stores merge only if they are
     // close in time, so a barrier keeps them in step. Groups with part of the last span skip it: that span
     // may be short, and its threads would not reach every barrier.

@@ -11,7 +11,7 @@ template <uint variant>
 class Cascade {
  public:
   static constexpr std::size_t sections = variant % iir_compensated, states = 2 * sections;
-  static constexpr bool compensated = variant > iir_compensated;
+  static constexpr bool compensated = variant / iir_compensated == 1, chamberlin = variant > iir_chamberlin;
   static constexpr std::size_t rows = compensated ? 2 * states : states;
 
   /// The rows of `IirArgs::state`, for one vector.
@@ -29,8 +29,10 @@ class Cascade {
     UNROLL for (std::size_t i = 0; i < rows; ++i) s[i] = hn::LoadU(floats, state.at[i]);
     for (std::size_t frame = 0; frame < frames; ++frame) {
       Vector value = read(frame);
-      UNROLL for (std::size_t k = 0; k < sections; ++k) value =
-          through(c_ + 6 * k, s + 2 * k, s + rows - states + 2 * k, value);
+      UNROLL for (std::size_t k = 0; k < sections; ++k) {
+        value = chamberlin ? through_chamberlin(c_ + 6 * k, s + 2 * k, k == 0, value)
+                           : through(c_ + 6 * k, s + 2 * k, s + rows - states + 2 * k, value);
+      }
       write(frame, value);
     }
     UNROLL for (std::size_t i = 0; i < rows; ++i) hn::StoreU(s[i], floats, state.at[i]);
@@ -81,6 +83,13 @@ class Cascade {
       }
     }
     return result;
+  }
+
+  static HWY_INLINE Vector through_chamberlin(const Vector* c, Vector* s, bool is_first, Vector value) {
+    const Vector band = s[0], high = hn::NegMulAdd(c[0], band, value - s[1]);
+    s[1] = hn::MulAdd(c[1], band, s[1]);
+    s[0] = hn::MulAdd(c[1], high, band);
+    return hn::MulAdd(c[5], s[1], is_first ? hn::MulAdd(c[3], high, c[4] * band) : high);
   }
 
   template <class Read, class Write>
@@ -181,7 +190,7 @@ class Pass {
     const FloatsOut y = a.y;
     const bool writes = a.pass == iir_filter;
     std::size_t channel = first;
-    if constexpr (!Filter::compensated && Filter::sections > 1) {
+    if constexpr (!Filter::compensated && !Filter::chamberlin && Filter::sections > 1) {
       for (; writes && channel + side_by_side * lanes <= end; channel += side_by_side * lanes) {
         const std::size_t index = row + channel;
         filter_.advance_several(
@@ -280,6 +289,6 @@ class Pass {
 };
 
 void run(const IirArgs& a, const Tile& tile) {
-  with_constant<1, 2, 3, 5, 8, 102, 104>(a.variant,
-                                         [&](auto variant) HWY_ATTR { Pass<variant>(a).run(tile); });
+  with_constant<1, 2, 3, 5, 8, 102, 104, 201, 202, 203, 204, 205, 208>(
+      a.variant, [&](auto variant) HWY_ATTR { Pass<variant>(a).run(tile); });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <valarray>
 
 #include "core/base/error.h"
@@ -12,6 +13,8 @@ namespace dsp {
 namespace {
 
 constexpr double promised_error = 1e-5;
+
+double single(double value) { return static_cast<float>(value); }
 
 bool is_stable(const Quadratic& poles) {
   return poles.c0 > 0 && poles.at_half_rate() > 0 && poles.damping() > 0;
@@ -113,12 +116,12 @@ Sections arranged(Sections sections, Arrangement& arrangement, const FrequencyGr
 /// skew is chosen to cancel that error.
 StateVariable place_poles(const Quadratic& poles) {
   const double cross = std::sqrt(poles.c0 * poles.at_half_rate()) / 2;
-  StateVariable section{.cross = static_cast<float>(cross)};
-  if (section.cross < cross) section.cross = std::nextafter(section.cross, HUGE_VALF);
+  StateVariable section{.cross = single(cross)};
+  if (section.cross < cross) section.cross = std::nextafter(static_cast<float>(cross), HUGE_VALF);
   const double skew =
       std::sqrt(std::pow(poles.damping() / 2, 2) + (section.cross - cross) * (section.cross + cross));
-  section.low_rest = static_cast<float>(poles.c1 / 2 - skew);
-  section.band_band = static_cast<float>(section.low_rest - poles.c1);
+  section.low_rest = single(poles.c1 / 2 - skew);
+  section.band_band = single(section.low_rest - poles.c1);
   return section;
 }
 
@@ -133,20 +136,61 @@ StateVariable to_state_variable(const Section& exact) {
                band = zeros.damping() / poles.damping() * rounded.damping();
   const double high = zeros.at_half_rate() / poles.at_half_rate() * rounded.at_half_rate();
   const double out_rest = (low + 2 * band + high) / 4, out_low = zeros.c0 / poles.c0;
-  section.out_rest = static_cast<float>(out_rest);
-  section.out_low = static_cast<float>(out_low);
-  section.out_band = static_cast<float>(
-      (low + band + out_rest * section.band_band - out_low * section.low_rest) / section.cross);
+  section.out_rest = single(out_rest);
+  section.out_low = single(out_low);
+  section.out_band =
+      single((low + band + out_rest * section.band_band - out_low * section.low_rest) / section.cross);
   return section;
 }
 
+/// Converts a section to Chamberlin's form. Unless it is the first, its b0 and b2 are taken to be 1.
+StateVariable to_chamberlin(const Section& exact, bool is_first) {
+  const Quadratic zeros = numerator(exact), poles = denominator(exact);
+  const double cross = single(std::sqrt(poles.c0)), damping = single(poles.damping() / cross + cross);
+  const double by_high = is_first ? single(zeros.c2) : 1, by_low = single(zeros.c0 / poles.c0);
+  const double by_band = is_first ? single(zeros.damping() / cross) : 0;
+  return {.band_band = -cross * damping,
+          .cross = cross,
+          .out_rest = by_high,
+          .out_band = by_band - by_high * damping + by_low * cross,
+          .out_low = by_low};
+}
+
+/// The cascade in Chamberlin's form, if that uses at most half of the tolerance.
+std::optional<Cascade> cheap_cascade(Sections exact, const FrequencyGrid& grid) {
+  // A signal in volts must stay far from the ends of float32's range between the sections.
+  constexpr double max_rescaling = 1e12;
+  if (exact.empty() || exact.size() > max_chamberlin_sections) return {};
+  const auto lopsided = std::ranges::find_if(exact, [](const Section& section) {
+    return !(std::abs(section.b0 - section.b2) < 1e-12 * std::abs(section.b0));
+  });
+  if (lopsided != exact.end()) std::rotate(exact.begin(), lopsided, lopsided + 1);
+  double moved = 1;
+  for (std::size_t index = exact.size(); index-- > 1;) {
+    moved *= exact[index].b0;
+    if (!(std::abs(moved) > 1 / max_rescaling && std::abs(moved) < max_rescaling)) return {};
+    amplify(exact[index], 1 / exact[index].b0);
+  }
+  amplify(exact.front(), moved);
+
+  Cascade cascade{.form = SectionForm::chamberlin};
+  for (const Section& section : exact) {
+    cascade.sections.push_back(to_chamberlin(section, cascade.sections.empty()));
+    if (!is_stable(denominator(cascade.sections.back()))) return {};
+  }
+  if (!(estimate_rounding_error(exact, cascade, grid).plain <= promised_error / 2)) return {};
+  return cascade;
+}
+
 struct Plan {
+  Sections exact;
   std::vector<StateVariable> sections;
   RoundingError error;
   Arrangement arrangement;
 
   [[nodiscard]] Cascade cascade() const {
-    return {sections, error.plain > promised_error, error.compensated > promised_error / 2};
+    return {sections, error.plain > promised_error ? SectionForm::compensated : SectionForm::trapezoidal,
+            error.compensated > promised_error / 2};
   }
 };
 
@@ -154,16 +198,32 @@ Plan plan(const Sections& sections, Arrangement arrangement, const FrequencyGrid
   const Sections exact = arranged(sections, arrangement, grid);
   std::vector<StateVariable> rounded(exact.size());
   std::ranges::transform(exact, rounded.begin(), to_state_variable);
-  return {rounded, estimate_rounding_error(exact, rounded, grid), arrangement};
+  return {exact, rounded, estimate_rounding_error(exact, {rounded}, grid), arrangement};
 }
 
 }  // namespace
+
+std::array<float, 6> coefficients_of(const StateVariable& section, SectionForm form) {
+  auto [first, cross, low_rest, by_rest, by_band, by_low] = section;
+  if (form == SectionForm::chamberlin) {
+    first = cross != 0 ? -section.band_band / cross : 0;
+    by_band += by_rest * first - by_low * cross;
+  }
+  std::array<float, 6> coefficients{};
+  std::ranges::transform(std::array{first, cross, low_rest, by_rest, by_band, by_low}, coefficients.begin(),
+                         single);
+  return coefficients;
+}
 
 Cascade plan_cascade(const Sections& sections) {
   check(sections);
   const FrequencyGrid grid(sections);
   const auto error_of = [](const Plan& one) { return one.error.compensated; };
-  Plan best = std::ranges::min(plan(sections, {false}, grid), plan(sections, {true}, grid), {}, error_of);
+  const std::array plans{plan(sections, {true}, grid), plan(sections, {false}, grid)};
+  for (const Plan& one : plans) {
+    if (auto cheap = cheap_cascade(one.exact, grid)) return *std::move(cheap);
+  }
+  Plan best = std::ranges::min(plans[1], plans[0], {}, error_of);
   if (best.cascade().is_ill_conditioned) {
     // Try the reverse order too. The sections at the two edges of a wide band-stop look alike by peak gain,
     // but only those at one edge carry the input's DC offset.

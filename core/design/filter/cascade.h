@@ -16,9 +16,20 @@
 //   carry  = step - ((state + step) - state)
 //   state += step
 //
+// Chamberlin's form is the case low_rest = 0, which takes half the arithmetic if it is written like this:
+//
+//   high  = (x - low) - damping * band            (band_band = -cross * damping)
+//   low  += cross * band
+//   y     = by_high * high + by_band * band + by_low * low        (the new low, and the old band)
+//   band += cross * high
+//
+// In all but the first section, by_high = 1 and by_band = 0. That leaves room only for zeros with b0 = b2,
+// such as those on the unit circle, and the first section carries the gain of all.
+//
 // For a constant input the steady state is band = 0, low = x.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -27,23 +38,34 @@
 
 namespace dsp {
 
-/// The defaults pass the input on unchanged.
+/// From the cheapest to the most exact. The trapezoidal form is the general recurrence, with the `low_rest`
+/// that keeps its states small at any frequency.
+enum class SectionForm { chamberlin, trapezoidal, compensated };
+
+/// Chamberlin's form is for cascades that one launch can run.
+inline constexpr std::size_t max_chamberlin_sections = 8;
+
+/// The exact effect of a section's float32 coefficients. The defaults pass the input on unchanged.
 struct StateVariable {
-  float band_band = 0, cross = 0, low_rest = 0, out_rest = 1, out_band = 0, out_low = 1;
+  double band_band = 0, cross = 0, low_rest = 0, out_rest = 1, out_band = 0, out_low = 1;
 };
+
+/// What the kernel multiplies by: the members of `StateVariable` in their order, or in Chamberlin's form
+/// damping, cross, 0, by_high, by_band and by_low.
+std::array<float, 6> coefficients_of(const StateVariable& section, SectionForm form);
 
 struct Cascade {
   /// In the order in which they run, with the gain distributed so that no intermediate signal is tiny or
   /// huge.
   std::vector<StateVariable> sections;
-  /// Whether the states need Kahan summation for the result to stay within the tolerance.
-  bool compensated = false;
+  /// The cheapest that keeps the result within the tolerance.
+  SectionForm form = SectionForm::trapezoidal;
   /// Whether rounding uses more than half the tolerance even with compensation. The kernel must then not
   /// filter spans of time in parallel, because joining them adds error.
   bool is_ill_conditioned = false;
 };
 
-/// Chooses the pairing, order and scaling of the sections, and whether to compensate.
+/// Chooses the pairing, order, scaling and form of the sections.
 ///
 /// Throws if a section is unstable or not finite, or if the predicted error in float32 exceeds the tolerance:
 /// 1e-5 of the input's peak, for a forward and a backward pass over an offset with steps and noise.

@@ -29,8 +29,7 @@ inline Quadratic numerator(const Section& s) { return {s.b0, 2 * s.b0 + s.b1, s.
 inline Quadratic denominator(const Section& s) { return {1, 2 + s.a1, 1 + s.a1 + s.a2}; }
 
 inline Quadratic denominator(const StateVariable& s) {
-  const double band_band = s.band_band, cross = s.cross, low_rest = s.low_rest;
-  return {1, low_rest - band_band, cross * cross - band_band * low_rest};
+  return {1, s.low_rest - s.band_band, s.cross * s.cross - s.band_band * s.low_rest};
 }
 
 class FrequencyGrid {

@@ -69,7 +69,7 @@ Power coefficient_error(const Sections& exact, std::span<const StateVariable> ro
 
 }  // namespace
 
-RoundingError estimate_rounding_error(const Sections& exact, std::span<const StateVariable> rounded,
+RoundingError estimate_rounding_error(const Sections& exact, const Cascade& rounded,
                                       const FrequencyGrid& grid) {
   std::vector<Power> after(exact.size(), grid.ones());
   for (std::size_t index = exact.size(); index-- > 1;)
@@ -78,7 +78,7 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
   Power before = grid.ones();
   double noise = 0, state_noise = 0, stall = 0, passed_offset = 0;
   for (std::size_t index = 0; index < exact.size(); ++index) {
-    const StateVariable& section = rounded[index];
+    const StateVariable& section = rounded.sections[index];
     const Transfers transfers(section);
     const Power poles = grid.power(transfers.poles), inward = before / poles, outward = after[index] / poles;
     const auto size_of = [&](const Quadratic& path) {
@@ -95,6 +95,8 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
 
     noise += (rest + low) * gain_of(transfers.to_output) + band_step * gain_of(transfers.from_band) +
              low_step * gain_of(transfers.from_low) + output * grid.white(after[index]);
+    // An error in Chamberlin's `high` acts as one in `rest` does.
+    if (rounded.form == SectionForm::chamberlin) noise += size_of({1, 0, 0}) * gain_of(transfers.to_output);
     state_noise += band * gain_of(transfers.from_band) + low * gain_of(transfers.from_low);
     // Increments that round to 0, or the same way for long, add up at the peak gain rather than at random.
     stall += std::sqrt(low * (outward * grid.power(transfers.from_low)).max());
@@ -103,7 +105,7 @@ RoundingError estimate_rounding_error(const Sections& exact, std::span<const Sta
                                   square(passed_slow_crest) * after[index].max());
   }
 
-  const double coefficients = level(grid, coefficient_error(exact, rounded, grid));
+  const double coefficients = level(grid, coefficient_error(exact, rounded.sections, grid));
   const double peak = std::sqrt(std::max(1.0, level(grid, before)));
   // In the simulations, a filter that passes DC, and so a step at full height, accumulates twice the noise.
   noise *= 1 + before[0] / square(peak);

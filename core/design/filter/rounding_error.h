@@ -9,8 +9,6 @@
 // exceed the prediction.
 #pragma once
 
-#include <span>
-
 #include "core/design/filter/cascade.h"
 #include "core/design/filter/freq_response.h"
 
@@ -22,8 +20,8 @@ struct RoundingError {
   double plain = 0, compensated = 0;
 };
 
-/// `rounded` holds the sections of `exact`, one for one.
-RoundingError estimate_rounding_error(const Sections& exact, std::span<const StateVariable> rounded,
+/// `rounded` holds the sections of `exact`, one for one. Chamberlin's form has no compensated kind.
+RoundingError estimate_rounding_error(const Sections& exact, const Cascade& rounded,
                                       const FrequencyGrid& grid);
 
 }  // namespace dsp

@@ -30,7 +30,11 @@ struct Corners {
 void run(const Cascade& cascade, std::vector<float>& signal) {
   for (const StateVariable& section : cascade.sections) {
     SectionState<float> state{.low = signal[0]};
-    for (float& x : signal) x = state.advance(section, x, cascade.compensated);
+    for (float& x : signal) {
+      x = cascade.form == SectionForm::chamberlin
+              ? state.advance_chamberlin(section, x, &section == cascade.sections.data())
+              : state.advance(section, x, cascade.form == SectionForm::compensated);
+    }
   }
 }
 
@@ -169,12 +173,41 @@ TEST(Cascade, ANarrowBandStaysInTune) {
   EXPECT_LT(error_on(sections, plan_cascade(sections), hum), 1e-5);
 }
 
+TEST(Cascade, TheUsualSpikeFiltersTakeTheCheapestForm) {
+  for (int order = 1; order <= 5; ++order) {
+    for (const Corners hz : {Corners{300, 6000}, {300, 0}, {600, 3000}, {300, 9000}})
+      EXPECT_EQ(plan_cascade(butterworth(order, hz.highpass, hz.lowpass, 30000)).form,
+                SectionForm::chamberlin)
+          << order << ": " << hz;
+  }
+}
+
+TEST(Cascade, TheCheapestFormKeepsTheToleranceOnRandomFiltersAtAnyScale) {
+  std::mt19937 random(2);
+  const auto corner = [&] { return 0.499 * std::pow(1e-3, random() * 0x1p-32); };
+  int cheap = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const auto [low, high] = std::minmax({corner(), corner()});
+    const int order = 1 + static_cast<int>(random() % 8);
+    const Corners corners{trial % 4 == 0 ? 0 : low, trial % 4 == 1 ? 0 : high};
+    if (trial % 4 == 2 && high > 16 * low) continue;
+    const Sections sections = trial % 4 == 2 ? corners.stop(order) : corners.design(order);
+    const Cascade cascade = plan_cascade(sections);
+    if (cascade.form != SectionForm::chamberlin) continue;
+    ++cheap;
+    std::vector<float> signal = steps_and_noise(8000);
+    for (float& x : signal) x *= std::array{1e-15F, 1.F, 1e15F}[trial % 3];
+    EXPECT_LT(error_on(sections, cascade, signal), 1e-5) << trial << ", " << order << ": " << corners;
+  }
+  EXPECT_GT(cheap, 100);
+}
+
 TEST(Cascade, CompensatesOnlyWhereItMust) {
-  EXPECT_FALSE(plan_cascade(butterworth(5, 300, 6000, 30000)).compensated);
+  EXPECT_EQ(plan_cascade(butterworth(16, 300, 6000, 30000)).form, SectionForm::trapezoidal);
   const Sections slow = butterworth(2, 0, 0.6, 30000);
   Cascade cascade = plan_cascade(slow);
-  EXPECT_TRUE(cascade.compensated);
-  cascade.compensated = false;
+  EXPECT_EQ(cascade.form, SectionForm::compensated);
+  cascade.form = SectionForm::trapezoidal;
   EXPECT_GT(error_on(slow, cascade, steps_and_noise(200000)), 1e-5);
 }
 
