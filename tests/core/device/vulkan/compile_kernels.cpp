@@ -1,6 +1,6 @@
 // compile-kernels [LANES [KERNEL...]]: compiles each variant of every kernel, or of those named, for the
 // first Vulkan device, and runs none. It prints a line of JSON for the device, and one for each variant with
-// the CPU time and the statistics of the driver's compiler. LANES, unless 0, overrides our choice of subgroup
+// the CPU time, the subgroup size and the statistics of the driver's compiler. LANES, unless 0, overrides our choice of subgroup
 // size.
 #include <fmt/format.h>
 
@@ -15,7 +15,16 @@
 namespace dsp::vulkan {
 namespace {
 
-/// The driver's whole-number statistics, by name. A compute pipeline has one executable.
+/// The subgroup size for which the driver has compiled. A compute pipeline has one executable.
+std::uint32_t lanes_of(VkDevice device, VkPipeline pipeline) {
+  const VkPipelineInfoKHR which{.sType = VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, .pipeline = pipeline};
+  VkPipelineExecutablePropertiesKHR executable{.sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_PROPERTIES_KHR};
+  std::uint32_t count = 1;
+  check(vkGetPipelineExecutablePropertiesKHR(device, &which, &count, &executable), "describe a kernel");
+  return executable.subgroupSize;
+}
+
+/// The driver's whole-number statistics, by name.
 nlohmann::json statistics_of(VkDevice device, VkPipeline pipeline) {
   const VkPipelineExecutableInfoKHR executable{.sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR,
                                                .pipeline = pipeline};
@@ -54,6 +63,7 @@ void compile_kernels(std::uint32_t lanes, std::span<char*> names) {
       const nlohmann::json line{{"kernel", kernel.name},
                                 {"variant", code.variant},
                                 {"seconds", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC},
+                                {"lanes", lanes_of(device.get(), compiled.pipeline)},
                                 {"statistics", statistics_of(device.get(), compiled.pipeline)}};
       fmt::print("{}\n", line.dump());
       std::fflush(stdout);
