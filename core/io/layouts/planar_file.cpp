@@ -10,12 +10,22 @@
 namespace dsp {
 namespace {
 
-/// Records up to this size are read whole. Larger ones are read in slabs, with one read for each channel.
+/// Each thread reads records up to this size for itself. Threads would read too much of larger ones twice, so
+/// they share those as slabs.
+constexpr std::uint64_t small_record_bytes = std::uint64_t{128} << 10;
 constexpr std::uint64_t planar_slab_bytes = std::uint64_t{1} << 20;
 /// With shorter reads, the cost of the system call would dominate.
 constexpr std::size_t min_read_bytes = std::size_t{16} << 10;
-/// One thread's share of a slab.
-constexpr std::size_t channels_in_part = 16;
+/// Roughly one thread's share of a slab.
+constexpr std::size_t planar_part_bytes = std::size_t{256} << 10;
+
+/// The end of the channels from `first` on that follow each other in a record, at most `last`.
+std::size_t end_of_adjacent(const Records& records, std::size_t first, std::size_t last,
+                            std::size_t channel_bytes) {
+  std::size_t end = first + 1;
+  while (end < last && records.starts[end] == records.starts[end - 1] + channel_bytes) ++end;
+  return end;
+}
 
 /// Each thread reads the records that it needs, which is faster than fetching them from another core's cache.
 class SmallRecords final : public Recording {
@@ -48,10 +58,10 @@ class SmallRecords final : public Recording {
       std::vector<std::byte> bytes;
     } kept;
     if (kept.owner != serial_ || record < kept.first || record >= kept.first + kept.count) {
-      constexpr std::uint64_t piece_bytes = std::uint64_t{128} << 10;
       kept.owner = 0;
       kept.first = record;
-      kept.count = 1 + std::min(last - record, static_cast<std::int64_t>(piece_bytes / records_.bytes));
+      kept.count =
+          1 + std::min(last - record, static_cast<std::int64_t>(small_record_bytes / records_.bytes));
       kept.bytes.resize(kept.count * records_.bytes);
       file_.read(records_.header_bytes + record * records_.bytes, kept.bytes);
       kept.owner = serial_;
@@ -63,8 +73,8 @@ class SmallRecords final : public Recording {
   void interleave_record(const std::byte* from, std::byte* to, std::size_t frames) const {
     const std::vector<std::uint64_t>& starts = records_.starts;
     const std::size_t step = records_.frames * sample_bytes_;
-    for (std::size_t first = 0, end = 1; first < starts.size(); first = end++) {
-      while (end < starts.size() && starts[end] == starts[end - 1] + step) ++end;
+    for (std::size_t first = 0, end = 0; first < starts.size(); first = end) {
+      end = end_of_adjacent(records_, first, starts.size(), step);
       interleave({from + starts[first], sample_bytes_, step}, to + first * sample_bytes_, frame_bytes(),
                  frames, end - first, sample_bytes_);
     }
@@ -86,34 +96,40 @@ class LargeRecords final : public ChunkedRecording {
       : ChunkedRecording(std::move(signal), format, records.count * records.frames),
         file_(std::move(file)),
         records_(std::move(records)),
-        sample_bytes_(traits(format).bytes) {}
+        sample_bytes_(traits(format).bytes),
+        slab_frames_(std::min<std::int64_t>(
+            records_.frames,
+            std::min(std::max(planar_slab_bytes / frame_bytes(), min_read_bytes / sample_bytes_),
+                     max_bytes / frame_bytes()))) {}
 
  private:
   [[nodiscard]] FrameSpan slab_at(std::int64_t frame) const override {
-    const auto length = static_cast<std::int64_t>(
-        std::min(std::max(planar_slab_bytes / frame_bytes(), min_read_bytes / sample_bytes_),
-                 max_bytes / frame_bytes()));
-    const std::int64_t record = frame - frame % records_.frames, first = frame - (frame - record) % length;
-    return {first, std::min(first + length, record + records_.frames)};
+    const std::int64_t record = frame - frame % records_.frames,
+                       first = frame - (frame - record) % slab_frames_;
+    return {first, std::min(first + slab_frames_, record + records_.frames)};
   }
 
   [[nodiscard]] std::size_t parts() const override {
-    return (signal().channels() + channels_in_part - 1) / channels_in_part;
+    return std::clamp<std::size_t>(slab_frames_ * frame_bytes() / planar_part_bytes, 1, signal().channels());
   }
 
   [[nodiscard]] std::size_t slab_bytes(FrameSpan slab) const override {
-    // Rows are padded by 64 bytes, because rows a power of two apart would all map to one cache set.
-    return signal().channels() * ((slab.end - slab.first) * sample_bytes_ + 64);
+    // Rows a power of two apart would all map to one cache set, so they are padded. Those of a whole record
+    // are not, so that one read fills many.
+    const std::size_t padding = slab_frames_ == records_.frames ? 0 : 64;
+    return signal().channels() * ((slab.end - slab.first) * sample_bytes_ + padding);
   }
 
   void unpack(FrameSpan slab, std::size_t part, std::span<std::byte> to,
               Workspace& /*workspace*/) const override {
-    const std::uint64_t position = records_.header_bytes + slab.first / records_.frames * records_.bytes;
+    const std::uint64_t position = records_.header_bytes + slab.first / records_.frames * records_.bytes +
+                                   slab.first % records_.frames * sample_bytes_;
     const std::size_t channels = signal().channels(), step = to.size() / channels,
-                      first = part * channels_in_part;
-    for (std::size_t channel = first; channel < std::min(first + channels_in_part, channels); ++channel) {
-      file_.read(position + records_.starts[channel] + slab.first % records_.frames * sample_bytes_,
-                 to.subspan(channel * step, (slab.end - slab.first) * sample_bytes_));
+                      row_bytes = (slab.end - slab.first) * sample_bytes_,
+                      last = channels * (part + 1) / parts();
+    for (std::size_t first = channels * part / parts(), end = 0; first < last; first = end) {
+      end = step == row_bytes ? end_of_adjacent(records_, first, last, step) : first + 1;
+      file_.read(position + records_.starts[first], to.subspan(first * step, (end - first) * row_bytes));
     }
   }
 
@@ -127,12 +143,13 @@ class LargeRecords final : public ChunkedRecording {
   InputFile file_;
   Records records_;
   std::size_t sample_bytes_;
+  std::int64_t slab_frames_;
 };
 
 }  // namespace
 
 std::unique_ptr<Recording> open_records(InputFile file, Signal signal, SampleFormat format, Records records) {
-  if (records.bytes <= planar_slab_bytes) {
+  if (records.bytes <= small_record_bytes) {
     return std::make_unique<SmallRecords>(std::move(file), std::move(signal), format, std::move(records));
   }
   return std::make_unique<LargeRecords>(std::move(file), std::move(signal), format, std::move(records));

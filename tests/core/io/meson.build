@@ -10,5 +10,6 @@ sources += files(
   'probeinterface_test.cpp',
   'spikeglx_test.cpp',
   'synthetic_test.cpp',
+  'transpose_test.cpp',
   'writer_test.cpp',
 )

@@ -60,6 +60,18 @@ def test_records_larger_than_one_read(launch_on_cpu):
     assert_same_as_mne(launch_on_cpu, "in.edf")
 
 
+@pytest.mark.parametrize(("path", "largest"), [("in.edf", 2**15 - 1), ("in.bdf", 2**23 - 1)])
+def test_records_that_threads_share_with_other_rates_among_the_channels(launch_on_cpu, path, largest):
+    random = np.random.default_rng(0)
+    lengths = [7 if channel in (0, 40, 42) else 2051 for channel in range(150)]
+    signals = [
+        edf_signal(f"E{channel}", random.integers(-largest, largest, (3, length)), "uV", (-3000, 3000), (-largest, largest))
+        for channel, length in enumerate(lengths)
+    ]
+    lab_files.edf(path, signals)
+    assert_same_as_mne(launch_on_cpu, path)
+
+
 def test_a_pause_between_records_keeps_the_times_true(launch_on_cpu):
     stored = np.zeros((3, 100))
     stored[:, 50] = -1000
