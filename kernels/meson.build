@@ -102,6 +102,11 @@ foreach folder, set : kernel_sets
   kernel_sources += {folder: sources}
 endforeach
 
+# The readers' transposition, which has no GPU code.
+kernel_sources += {'kernels': kernel_sources['kernels'] + configure_file(input: 'runtime/dispatch.cpp.in',
+  output: 'interleave_dispatch.cpp',
+  configuration: {'NAME': 'interleave', 'HEADER': 'kernels/copy/interleave.h', 'BODY': 'kernels/copy/interleave_cpu.h'})}
+
 includes = []
 names = []
 foreach path : product_kernels.keys()

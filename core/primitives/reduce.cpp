@@ -1,7 +1,6 @@
 #include "core/primitives/reduce.h"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
 namespace dsp {
@@ -11,7 +10,8 @@ Reducer::Pair Reducer::reduce(Pair items, kernels::ReduceArgs level, std::size_t
   // After each level, the number of items in a segment is a power of two. Item p then covers the frames whose
   // index modulo that number is p.
   for (std::size_t count = length;;) {
-    const std::size_t next = std::bit_ceil(divide_up(count, kernels::reduce_items));
+    level.has_seconds = !items.second.empty();
+    const std::size_t next = kernels::reduce_plan(level, count, stream_.device().limits());
     const std::size_t size = std::size_t{level.count} * next * level.channels;
     level.finishes = next == 1 && !result.empty();
     Pair made{result, {}};
@@ -28,7 +28,6 @@ Reducer::Pair Reducer::reduce(Pair items, kernels::ReduceArgs level, std::size_t
     level.width = word(next * level.channels);
     level.weight = static_cast<float>(word(length / count));
     level.heavier = word(length % count * level.channels);
-    level.has_seconds = !items.second.empty();
     launch.run(kernel_, level, Grid::per_sample(level.count, level.width).costing(4 * count / next));
     if (next == 1) return made;
     items = made;
@@ -55,7 +54,7 @@ void Reducer::measure(const Block& block, std::size_t window, std::size_t hop, s
   if (tile > 1)
     items = pairs(block, {1, word(tile), 0}, ((result.frames() - 1) * hop + window) / tile, tile, measure);
 
-  // Windows go in batches to limit memory. The first level writes an eighth of what it reads, which for
+  // Windows go in batches to limit memory. The first level writes up to an eighth of what it reads, which for
   // overlapping windows can be far more than the block.
   const std::size_t length = window / tile, room = 4 * stream_.device().limits().block_bytes / sizeof(float);
   const std::size_t batch = std::max<std::size_t>(room / (length * block.channels), 1);

@@ -1,9 +1,9 @@
 // One level of a tree reduction over time, for the mean, standard deviation, RMS, minimum, maximum or range
 // of each channel in each segment.
 //
-// An item is a partial result of two numbers; at the first level, each sample is an item. A level combines up
-// to `reduce_items` items into one. It views a segment as a matrix of `width` columns, a multiple of the
-// number of channels, and reduces each column. That keeps reads contiguous for any number of channels.
+// An item is a partial result of two numbers; at the first level, each sample is an item. A level combines
+// as many items into one as `reduce_plan` says. It views a segment as a matrix of `width` columns, a multiple
+// of the number of channels, and reduces each column. That keeps reads contiguous for any number of channels.
 #ifndef DSP_KERNELS_REDUCE_K
 #define DSP_KERNELS_REDUCE_K
 #include "kernels/reduce/segments.h"
@@ -39,6 +39,26 @@ struct ReduceArgs {
   /// Whether this is the last level, which writes the measure itself to `first_results`.
   uint finishes;
 };
+
+#ifndef DEVICE_CODE
+/// Whether a level needs only one look at each item, so that a CPU can fold many of them as they stream by.
+inline bool reduce_streams(const ReduceArgs& level) {
+  return level.has_seconds == 0 && level.measure != reduce_std && level.measure != reduce_rms;
+}
+
+/// How many items a level leaves of the `count` that each channel has in a segment. It is a power of two.
+inline std::size_t reduce_plan(const ReduceArgs& level, std::size_t count, const DeviceLimits& device) {
+  const std::size_t fewest = std::bit_ceil((count + reduce_items - 1) / reduce_items);
+  if (device.is_gpu || !reduce_streams(level)) return fewest;
+  // Longer sums would lose precision. A row of few channels is made long enough to fill its vectors.
+  constexpr std::size_t streamed_items = 256;
+  const uint filling = level.channels < 4 * widest_vector
+                           ? widest_vector >> std::countr_zero(level.channels | widest_vector)
+                           : 1;
+  return std::max(std::bit_ceil((count + streamed_items - 1) / streamed_items),
+                  std::min<std::size_t>(filling, fewest));
+}
+#endif
 DSP_KERNEL(reduce, ReduceArgs, 0)
 
 /// Combines the arrays `firsts`, `seconds` and `weights` into one item, and declares it as `first` and

@@ -51,6 +51,14 @@ def test_any_count_of_outputs(launch):
     )
 
 
+@pytest.mark.parametrize("inputs", [1, 2, 3, 7, 17, 50])
+def test_few_terms_near_and_far_in_blocks_that_end_within_a_vector(launch, inputs):
+    recording, eye = recordings.npy("in", np.random.default_rng(0).normal(0, 1, (301, inputs))), np.eye(inputs)
+    orders = [eye[::-1], eye[::2], eye[::3], eye[-1:], np.repeat(eye, 3, axis=0), eye[np.arange(inputs) * 23 % inputs]]
+    pairs = [eye[:-1] - eye[1:], eye[1:] - eye[0]] if inputs > 1 else []
+    check(launch, recording, f"{recording.source} block-frames=139", orders + pairs)
+
+
 def test_tf32_keeps_its_bound_and_is_float32_elsewhere(launch):
     random = np.random.default_rng(0)
     recording, matrix = recordings.npy("in", random.normal(0, 1, (1001, 200))), random.normal(0, 1, (190, 200))
