@@ -43,15 +43,37 @@ def test_real_files_are_read_as_by_pyxdf(launch_on_cpu, path):
 
 @pytest.mark.parametrize("path", real_data.find("xdf/clock_resets.xdf"))
 def test_a_real_stream_whose_sender_restarted_stays_on_the_recorders_clock(launch_on_cpu, path):
-    parts = tables.streams(path)
-    assert [(part.name, round(part.rate, 1)) for part in parts] == [("BioSemi.part1", 93.2), ("BioSemi.part2", 92.7)]
-    # Its sender was paced by software, so the rate also wanders within each part. No steady rate can follow that.
-    told_s = map(float, re.findall(r"strays up to (\S+) s", tables.info(path).stderr))
-    for errors_s, stray_s in zip(assert_same_as_pyxdf(launch_on_cpu, path), told_s, strict=True):
-        frames = np.arange(len(errors_s))
-        assert abs(np.polyfit(frames, errors_s, 1)[0]) * len(frames) < 1 / 93
-        assert abs(errors_s[0]) <= 0.5 / 93 + np.ptp(errors_s[:93]) < 0.05
-        assert stray_s == pytest.approx(np.abs(errors_s).max(), abs=0.03)
+    # Its sender was paced by software, so the rate also wanders. The stamps jitter by up to 0.03 s.
+    errors_s = list(assert_same_as_pyxdf(launch_on_cpu, path))
+    assert 12876 in np.cumsum([len(part) for part in errors_s])
+    assert len(errors_s) < 12
+    assert np.abs(np.concatenate(errors_s)).max() < 0.05 + 0.03
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rate_that_wanders_is_followed_in_parts(launch_on_cpu, seed):
+    random = np.random.default_rng(seed)
+    steps_s = np.repeat(random.uniform(0.0098, 0.0102, 6), 3000)
+    steps_s[7000] += 5 * (seed % 2)
+    true_s = 70 + np.cumsum(steps_s)
+    late_s = random.uniform(0, 0.005, len(true_s))
+    vendor_files.xdf("in.xdf", {"EEG": (100, counts(len(true_s), 1), true_s + late_s)})
+    errors_s = list(assert_same_as_pyxdf(launch_on_cpu, "in.xdf"))
+    assert 1 < len(errors_s) <= 8
+    assert np.abs(np.concatenate(errors_s) + late_s).max() < 0.1
+
+
+@pytest.mark.parametrize("delay", ["normal", "bursts", "congestion", "warming"])
+def test_the_delays_of_a_network_and_the_drift_of_a_crystal_split_nothing(delay):
+    random, frames = np.random.default_rng(0), np.arange(30000)
+    late_s = {
+        "normal": random.normal(0, 0.01, 30000),
+        "bursts": (49 - frames % 50) / 100 + np.repeat(random.exponential(0.05, 600), 50),
+        "congestion": random.uniform(0, 0.01, 30000) + 0.06 * (frames // 500 % 20 == 7),
+        "warming": 0.03 * np.sin(frames / 9000),
+    }[delay]
+    vendor_files.xdf("in.xdf", {"EEG": (100, counts(30000, 1), 70 + frames / 100.02 + late_s)})
+    assert [(part.name, part.frames) for part in tables.streams("in.xdf")] == [("EEG", 30000)]
 
 
 @pytest.mark.parametrize(("later_hz", "names"), [(250, ["EEG"]), (249, ["EEG.part1", "EEG.part2"])])

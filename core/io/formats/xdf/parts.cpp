@@ -3,15 +3,24 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/base/quantiles.h"
 
 namespace dsp::xdf {
 namespace {
 
-Part part_of(const MarkedClock& whole, FrameSpan stored) {
-  Part part{stored, {whole.label, {}, whole.nominal_hz}};
+constexpr std::size_t max_stream_parts = 1000;
+
+/// `stored` counts like the marks of `whole`.
+Part cut_from(const MarkedClock& whole, FrameSpan stored) {
+  Part part{stored, {whole.label, {}, whole.nominal_hz, whole.tolerance_s, whole.usual_hz}};
   for (auto mark = std::ranges::lower_bound(whole.marks, stored.first, {}, &TimeMark::frame);
        mark != whole.marks.end() && mark->frame < stored.end; ++mark)
     part.clock.marks.push_back({mark->frame - stored.first, mark->time_s});
+  return part;
+}
+
+Part part_of(const MarkedClock& stamps, FrameSpan stored) {
+  Part part = cut_from(stamps, stored);
   allow_for_jitter(part.clock);
   return part;
 }
@@ -34,7 +43,6 @@ std::vector<TimeMark> sound_marks(std::vector<TimeMark> all) {
 std::vector<Part> split_by_rate(const MarkedClock& stamps, std::int64_t frames) {
   // Crystals that warm up drift apart by less than this.
   constexpr double min_stray_s = 0.01;
-  constexpr std::size_t max_parts = 1000;
   Part whole = part_of(stamps, {0, frames});
   std::vector<std::int64_t> starts{0};
   try {
@@ -57,12 +65,82 @@ std::vector<Part> split_by_rate(const MarkedClock& stamps, std::int64_t frames) 
     // Opening the stream tells what is wrong with its clock.
     return {std::move(whole)};
   }
-  if (starts.size() == 1 || starts.size() > max_parts) return {std::move(whole)};
+  if (starts.size() == 1 || starts.size() > max_stream_parts) return {std::move(whole)};
   starts.push_back(frames);
   std::vector<Part> parts;
   for (std::size_t index = 1; index < starts.size(); ++index)
     parts.push_back(part_of(stamps, {starts[index - 1], starts[index]}));
   return parts;
+}
+
+/// By how much the stamps are usually later than the part's marks.
+double jitter_of(const Part& part, const MarkedClock& stamps) {
+  auto stamp = std::ranges::lower_bound(stamps.marks, part.stored.first, {}, &TimeMark::frame);
+  std::vector<double> late_s;
+  for (const TimeMark& mark : part.clock.marks) late_s.push_back(std::abs(stamp++->time_s - mark.time_s));
+  return late_s.empty() ? 0 : upper_median(late_s);
+}
+
+/// Where to split a part that has a mark further than `limit_s` from the time of its frame.
+std::optional<std::int64_t> bend_in(const Part& part, double limit_s) {
+  const Timing timing = part.timing({}, {});
+  const std::vector<TimeMark>& marks = part.clock.marks;
+  // The last second cannot be cleared of jitter, and no shorter part is of use.
+  const auto second = static_cast<std::int64_t>(std::ceil(timing.rate_hz)),
+             end = part.stored.end - part.stored.first - second;
+  const auto segment_of = [&](const TimeMark& mark) {
+    return std::prev(std::ranges::upper_bound(timing.segments, mark.frame, {}, &StoredSegment::stored_frame));
+  };
+  std::vector<double> off_s;
+  for (const TimeMark& mark : marks) {
+    if (mark.frame > end) break;
+    const auto segment = segment_of(mark);
+    const auto frame = static_cast<double>(segment->frames.first + mark.frame - segment->stored_frame);
+    off_s.push_back(mark.time_s - marks[0].time_s - frame / timing.rate_hz);
+  }
+  const auto worst = std::ranges::max_element(off_s, {}, [](double one) { return std::abs(one); });
+  if (worst == off_s.end() || std::abs(*worst) <= limit_s) return {};
+  if (timing.segments.size() > 1)
+    return std::max(segment_of(marks[worst - off_s.begin()]), timing.segments.begin() + 1)->stored_frame;
+
+  // As in Douglas and Peucker's method, the bend is the mark that lies furthest from the chord.
+  const double slope = off_s.back() / static_cast<double>(marks[off_s.size() - 1].frame);
+  const auto distance_s = [&](std::size_t index) {
+    return std::abs(off_s[index] - slope * static_cast<double>(marks[index].frame));
+  };
+  std::size_t bend = 0;
+  for (std::size_t index = 1; index + 1 < off_s.size(); ++index) {
+    if (marks[index].frame >= second && distance_s(index) > distance_s(bend)) bend = index;
+  }
+  if (bend == 0) return {};
+  // At a step, the new part begins after it.
+  const bool steps = std::abs(off_s[bend + 1] - off_s[bend]) > std::abs(off_s[bend] - off_s[bend - 1]);
+  return marks[bend + (steps ? 1 : 0)].frame;
+}
+
+/// Splits a part whose rate wanders, until the times are off by at most half of what sets that off. Crystals,
+/// and the delays of a network, stay within that limit.
+std::vector<Part> split_at_bends(Part whole, const MarkedClock& stamps) try {
+  constexpr double max_stray_s = 0.1;
+  const double limit_s = std::max({max_stray_s, 4 / stamps.nominal_hz, 8 * jitter_of(whole, stamps)});
+  std::vector<Part> done, left{whole};
+  while (!left.empty()) {
+    if (done.size() + left.size() > max_stream_parts) return {std::move(whole)};
+    Part part = std::move(left.back());
+    left.pop_back();
+    const auto bend = bend_in(part, done.empty() && left.empty() ? limit_s : limit_s / 2);
+    if (!bend) {
+      done.push_back(std::move(part));
+      continue;
+    }
+    const std::int64_t first = part.stored.first;
+    for (const FrameSpan span : {FrameSpan{*bend, part.stored.end - first}, FrameSpan{0, *bend}})
+      left.emplace_back(cut_from(part.clock, span)).stored = {first + span.first, first + span.end};
+  }
+  return done;
+} catch (const Error&) {
+  // Opening the stream tells what is wrong with its clock.
+  return {std::move(whole)};
 }
 
 }  // namespace
@@ -94,7 +172,8 @@ SignalIndex::SignalIndex(const InputFile& file, const StreamContents& stream) : 
     groups.back().frames.end = frame;
   }
   stamps.marks = sound_marks(std::move(stamps.marks));
-  parts = split_by_rate(stamps, frame);
+  for (Part& steady : split_by_rate(stamps, frame))
+    std::ranges::move(split_at_bends(std::move(steady), stamps), std::back_inserter(parts));
 }
 
 std::string SignalIndex::name_of(const std::string& stream_name, std::size_t part) const {

@@ -1,5 +1,5 @@
 // The time axis of a signal in an XDF file. A stream has one rate, so a signal whose rate is another after a
-// pause, as when its sender has restarted, falls into parts.
+// pause, as when its sender has restarted, falls into parts. So does one whose rate wanders.
 #pragma once
 
 #include "core/io/formats/xdf/clock.h"
