@@ -13,8 +13,6 @@ namespace {
 constexpr double spread_s = 0.0025;
 /// If this many channels ring at once, so may all others.
 constexpr std::size_t shared_ringing_channels = 3;
-/// `FaultWatch` knows a fault at most this long after it began.
-constexpr std::int64_t detection_frames = 320;
 /// Mutes change at multiples of this, so that a channel that is often flat splits few blocks.
 constexpr std::int64_t mute_frames = 256;
 
@@ -75,7 +73,7 @@ void FaultScreen::reset() {
 std::int64_t FaultScreen::spread_frames() const { return context_.input.rate.frames(spread_s); }
 
 std::int64_t FaultScreen::hold_frames() const {
-  return spread_frames() + context_.input.rate.frames(ringing().before_s) + detection_frames;
+  return spread_frames() + context_.input.rate.frames(ringing().before_s) + fault_detection_frames;
 }
 
 FaultScreen::State FaultScreen::state_of(const Event& event) const {

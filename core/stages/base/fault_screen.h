@@ -15,6 +15,9 @@
 
 namespace dsp {
 
+/// `FaultWatch` knows a fault at most this long after it began.
+inline constexpr std::int64_t fault_detection_frames = 320;
+
 /// Some channels in ascending order, and the frame up to which that list holds.
 struct ChannelsUntil {
   std::vector<std::int32_t> channels;

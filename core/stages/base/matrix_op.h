@@ -10,9 +10,9 @@ namespace dsp {
 
 class MatrixOp : public Op {
  public:
-  void process(const Block& block, Output& output) final;
-  void reset() final { mixer_.reset(); }
-  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) final;
+  void process(const Block& block, Output& output) override;
+  void reset() override { mixer_.reset(); }
+  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) override;
 
  protected:
   MatrixOp(const OpContext& context, Montage montage,

@@ -30,7 +30,7 @@ void Mixer::prepare() {
 void Mixer::set(SparseMatrix usual) {
   usual_ = std::move(usual);
   is_identity_ = is_identity(usual_, context_.input.channels());
-  if (!left_out_.empty()) substitute_ = substitute_for(left_out_);
+  if (!left_out_.empty()) substitute_ = substitute_for(left_out_, usual_);
   if (multiply_) return multiply_->set(present(), context_.input.channels());
   if (!is_identity_) prepare();
 }
@@ -53,13 +53,13 @@ bool Mixer::passes(const Block& block) {
   return true;
 }
 
-SparseMatrix Mixer::substitute_for(const OutageList& list) const {
+SparseMatrix Mixer::substitute_for(const OutageList& list, const SparseMatrix& before) const {
   SparseMatrix matrix = during_(list);
   for (std::size_t row = 0; row < matrix.size(); ++row) {
     if (matrix[row] == usual_[row]) continue;
     matrix[row].constant += offsets_
                                 .step([&](std::span<const float> frame) {
-                                  return usual_[row].output_for(frame) - matrix[row].output_for(frame);
+                                  return before[row].output_for(frame) - matrix[row].output_for(frame);
                                 })
                                 .value_or(0);
   }
@@ -67,7 +67,7 @@ SparseMatrix Mixer::substitute_for(const OutageList& list) const {
 }
 
 void Mixer::leave_out(const OutageList& list, std::int64_t frame, Output& output) {
-  SparseMatrix next = list.empty() ? SparseMatrix() : substitute_for(list);
+  SparseMatrix next = list.empty() ? SparseMatrix() : substitute_for(list, present());
   const SparseMatrix& after = list.empty() ? usual_ : next;
   // Channels differ in their offsets, so an output steps where its weights change.
   Faults steps{after.size()};

@@ -39,8 +39,8 @@ class Mixer {
 
  private:
   [[nodiscard]] const SparseMatrix& present() const { return left_out_.empty() ? usual_ : substitute_; }
-  /// The matrix for these outages. Under labels, its outputs keep their offsets.
-  [[nodiscard]] SparseMatrix substitute_for(const OutageList& list) const;
+  /// The matrix for these outages. Under labels, its outputs keep the offsets that they had with `before`.
+  [[nodiscard]] SparseMatrix substitute_for(const OutageList& list, const SparseMatrix& before) const;
   void leave_out(const OutageList& list, std::int64_t frame, Output& output);
 
   const OpContext& context_;

@@ -1,29 +1,95 @@
-// dspcsd: the current source density along each shank, as a fixed matrix. A channel with an outage is passed
-// over like an unusable one.
+// dspcsd: the current source density along each shank, as a fixed matrix. A channel that has an outage, or is
+// dead, is passed over like an unusable one. The input waits until it is known which channels are dead.
+#include <set>
+
 #include "core/design/spatial/source_density.h"
+#include "core/engine/markers/held_input.h"
 #include "core/engine/stage.h"
+#include "core/stages/base/fault_screen.h"
 #include "core/stages/base/matrix_op.h"
+#include "core/stages/spatial/dead_electrodes.h"
 
 namespace dsp {
 namespace {
 
 class Csd final : public MatrixOp {
  public:
-  using Settings = SourceDensitySettings;
+  struct Settings : SourceDensitySettings {
+    bool screen = true;
+  };
+  static bool wants_faults(const Settings& settings) { return settings.screen; }
 
   Csd(const OpContext& context, const Settings& settings)
-      : MatrixOp(context, source_density_montage(context.input.table, settings)), settings_(settings) {
+      : MatrixOp(context, source_density_montage(context.input.table, settings)),
+        settings_(settings),
+        dead_(this->context()) {
     if (std::ranges::none_of(output().table, &Channel::is_active))
       context.logger.warn(
           "no shank has usable electrodes at three depths, so the current source density is 0");
   }
 
+  [[nodiscard]] std::size_t latency_frames() const override {
+    const double source_hz = context().origin->source_rate.value_or(input().rate).hz(),
+                 wait_s = std::max(fault_detection_frames / source_hz, 2 * usual_bridge_s);
+    return settings_.screen ? input().rate.frames(wait_s) + 1 : 0;
+  }
+
+  [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) override {
+    take_faults();
+    return MatrixOp::outputs_showing(fault);
+  }
+
+  void process(const Block& block, Output& output) override {
+    if (!settings_.screen) return MatrixOp::process(block, output);
+    held_.add(block);
+    release(block.end_frame() - static_cast<std::int64_t>(latency_frames()), output);
+  }
+
+  void drain(Ending ending, Output& output) override {
+    release(INT64_MAX, output);
+    if (ending != Ending::end_of_stream || passed_over_.empty()) return;
+    context().logger.warn(fmt::format(
+        "{} electrodes were flat or not finite at some time, and were passed over then; one is {}",
+        passed_over_.size(), input().table[*passed_over_.begin()].name));
+    passed_over_.clear();
+  }
+
+  void reset() override {
+    MatrixOp::reset();
+    held_.clear();
+    dead_.reset();
+  }
+
  private:
+  void take_faults() {
+    for (const Fault& fault : *context().faults) dead_.follow(fault);
+    mixer().outages();
+  }
+
+  void release(std::int64_t known_frame, Output& output) {
+    take_faults();
+    held_.release(known_frame, context().is_live, [&](const HeldInput::Item& item) {
+      const auto& block = std::get<Block>(item);
+      *context().faults = dead_.outages_in(block);
+      for (const Fault& outage : *context().faults) have_died_.insert(outage.channel);
+      MatrixOp::process(block, output);
+    });
+  }
+
   [[nodiscard]] SparseMatrix matrix_during(const OutageList& list) override {
-    return source_density_montage(with_outages(input().table, list), settings_).matrix;
+    const ChannelTable table = with_outages(input().table, list);
+    // Where all are flat, as in a blanked stretch or a simulation, none stands out.
+    if (std::ranges::none_of(table, &Channel::is_active)) return mixer().usual();
+    for (const Outage& outage : list) {
+      if (have_died_.contains(outage.channel)) passed_over_.insert(outage.channel);
+    }
+    return source_density_montage(table, settings_).matrix;
   }
 
   Settings settings_;
+  HeldInput held_;
+  DeadElectrodes dead_;
+  std::set<std::int32_t> have_died_, passed_over_;
 };
 
 Stage<Csd> describe_csd() {
@@ -43,7 +109,10 @@ Stage<Csd> describe_csd() {
               "means no smoothing"),
        number("spacing", &Settings::spacing_um, {0, 1e6},
               "Distance between the electrodes of a linear probe, in micrometres. Those of each group are "
-              "then taken in their order, the first at the tip. With 0, their positions are used")}};
+              "then taken in their order, the first at the tip. With 0, their positions are used"),
+       flag("screen", &Settings::screen,
+            "Whether to pass over an electrode while it is flat or not finite. That delays the output by 320 "
+            "frames of the source. Turn it off for a simulated signal without noise")}};
 }
 
 const Registration<describe_csd> csd_registration;

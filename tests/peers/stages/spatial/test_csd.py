@@ -111,6 +111,50 @@ def test_a_channel_that_a_live_stream_finds_noisy_is_passed_over(launch_on_cpu):
     np.testing.assert_allclose(ours, np.tile(FACTOR * 2e-4 * wave[-len(ours) :], 14), atol=1e-3)
 
 
+def parabola(frames):
+    """Its potentials on 12 sites, which never stand still, and its density."""
+    y = 20 * np.arange(12)
+    wave = np.cos(np.arange(frames) / 10)[:, None]
+    return wave * (40 + 1e-4 * y**2), y, np.tile(FACTOR * 2e-4 * wave, 10)
+
+
+@pytest.mark.parametrize("how", ["", "block-frames=7", "block-frames=30 is-live=true max-lag=99"])
+@pytest.mark.parametrize(
+    ("value", "dead"),
+    [(0, np.s_[:]), (500, np.s_[:2000]), (0, np.s_[1003:1050]), (np.nan, np.s_[:]), (np.nan, np.s_[1003:4000])],
+)
+def test_a_dead_electrode_that_nobody_marked_makes_no_sink(launch, how, value, dead):
+    samples, y, wanted = parabola(6000)
+    samples[dead, 5] = samples[5000:, 8] = value
+    chain = source(samples, 0 * y, y).replace("rate=1000", "rate=30000")
+    run = launch(f"{chain} {how} ! dspcsd ! dspfilesink location=csd.npy")
+    np.testing.assert_allclose(np.load("csd.npy"), wanted, atol=1e-3)
+    assert any("2 electrodes were flat or not finite" in warning for warning in run.warnings)
+
+
+def test_a_run_of_nan_is_passed_over_even_if_it_is_too_short_to_be_flat(launch_on_cpu):
+    samples, y, wanted = parabola(1000)
+    samples[500:510, 5] = np.nan
+    [ours] = launch_on_cpu.signals(f"{source(samples, 0 * y, y)} block-frames=3 ! dspcsd")
+    np.testing.assert_allclose(ours, wanted, atol=1e-3)
+
+
+def test_a_dead_electrode_is_known_after_a_reference_and_a_change_of_rate(launch_on_cpu):
+    samples, y, wanted = parabola(6000)
+    samples[2000:4000, 5] = 0
+    stages = "dspresample rate=250 ! dspreference method=mean ! dspcsd"
+    [ours] = launch_on_cpu.signals(f"{source(samples, 0 * y, y)} block-frames=100 ! {stages}")
+    np.testing.assert_allclose(ours[50:-50], wanted[::4][50:-50], atol=2e-3)
+
+
+def test_a_simulation_without_noise_keeps_its_flat_electrodes_if_all_are_or_if_told(launch_on_cpu):
+    still, y = np.tile(np.random.default_rng(0).normal(0, 50, 6), (1000, 1)), 20 * np.arange(6)
+    moving = still + np.outer(np.sin(np.arange(1000)), y == 40)
+    for samples, options in [(still, ""), (moving, "screen=false")]:
+        [ours] = launch_on_cpu.signals(f"{source(samples, 0 * y, y)} ! dspcsd {options}")
+        assert_near(ours, FACTOR * np.diff(samples, 2) / 20**2)
+
+
 def test_what_has_no_density_is_refused_with_the_remedy(launch_on_cpu):
     bare = recordings.npy("bare", np.ones((9, 5))).source
     for chain, words in [
