@@ -7,6 +7,7 @@
 #include "core/base/number_text.h"
 #include "core/base/text.h"
 #include "core/engine/upstream/replay.h"
+#include "core/io/events/marker_lists.h"
 #include "core/io/events/read_events.h"
 #include "core/io/file/parameter_file.h"
 
@@ -21,22 +22,53 @@ struct ListedMarker {
   Marker marker;
 };
 
-std::vector<ListedMarker> markers_in_array(const ArraySource& source) {
+/// The columns of an array of events. Users give up to three. The Python package gives all, for the result of
+/// its `read_events`: the text is a row of code points that ends in 0, and the start and rate are its
+/// stream's.
+enum ArrayColumn : std::size_t {
+  at_time,
+  at_code,
+  at_duration,
+  at_channel,
+  at_amplitude,
+  at_start,
+  at_rate,
+  at_text
+};
+
+Marker marker_in_row(std::span<const double> row) {
+  const auto whole_at = [&](std::size_t column) {
+    const auto whole = whole_code(column < row.size() ? row[column] : 0);
+    if (!whole)
+      fail(ErrorCode::settings, "the array of events has {} in column {}, which is for whole codes",
+           row[column], column + 1);
+    return *whole;
+  };
+  Marker marker{.code = whole_at(at_code), .duration_s = row.size() > at_duration ? row[at_duration] : 0};
+  if (row.size() <= at_text) return marker;
+  marker.channel = static_cast<std::int32_t>(whole_at(at_channel));
+  marker.amplitude = static_cast<float>(row[at_amplitude]);
+  std::u32string points;
+  for (std::size_t column = at_text; column < row.size() && row[column] != 0; ++column)
+    points.push_back(static_cast<char32_t>(whole_at(column)));
+  marker.text = utf8(points);
+  return marker;
+}
+
+std::vector<ListedMarker> markers_in_array(const ArraySource& source, MarkerFeed& feed) {
   const Array rows = load_parameters("events-file", source);
   const std::size_t columns = rows.shape.size() == 2 ? rows.shape[1] : 1;
-  if (rows.shape.size() > 2 || columns < 1 || columns > 3) {
+  const bool is_full = columns > at_text && (rows.values.empty() || rows.values.back() == 0);
+  if (rows.shape.size() > 2 || columns < 1 || (columns > at_channel && !is_full)) {
     fail(ErrorCode::settings,
          "the array of events is {}, but each row is a time, and then maybe a code and a duration",
          describe_shape(rows.shape));
   }
+  if (is_full && !rows.values.empty())
+    feed.set_origin({.source_rate = Rate::from_hz(rows.values[at_rate]), .start_s = rows.values[at_start]});
   std::vector<ListedMarker> listed;
-  for (std::span row = rows.values; !row.empty(); row = row.subspan(columns)) {
-    const double code = columns > 1 ? row[1] : 0;
-    if (code != std::round(code) || std::abs(code) > 0x1p53)
-      fail(ErrorCode::settings, "the array of events has {} in its second column, which is for whole codes",
-           code);
-    listed.push_back({row[0], {.code = std::llround(code), .duration_s = columns > 2 ? row[2] : 0}});
-  }
+  for (std::span row = rows.values; !row.empty(); row = row.subspan(columns))
+    listed.push_back({row[at_time], marker_in_row(row.first(columns))});
   return listed;
 }
 
@@ -114,7 +146,8 @@ Triggers::Triggers(const OpContext& context, const TriggerSettings& settings, Ex
       is_live_(context.is_live),
       has_source_(!settings.times.empty() || !settings.events_file.empty() || !more_times_s.empty()),
       has_checked_end_(is_fed_ || context.model),
-      markers_(is_fed_ ? context.markers : std::make_shared<MarkerFeed>()) {
+      markers_(is_fed_ ? context.markers : std::make_shared<MarkerFeed>()),
+      channels_(context.input.channels()) {
   if (is_fed_) {
     if (std::exchange(has_source_, true))
       fail(ErrorCode::settings, "the input events is linked, and times or a file are set too; give only one");
@@ -122,11 +155,12 @@ Triggers::Triggers(const OpContext& context, const TriggerSettings& settings, Ex
     return;
   }
   std::vector<ListedMarker> listed;
-  if (settings.events_file.in_memory) listed = markers_in_array(settings.events_file);
+  if (settings.events_file.in_memory) listed = markers_in_array(settings.events_file, *markers_);
   if (!settings.events_file.path.empty()) {
     const RecordedEvents file = read_events_file(settings, logger_);
     const EventLayout layout(file.kind.fields);
     claim_ = file.claim;
+    for (const FrameSpan span : file.searched) markers_->begin_segment(file.signal.rate.seconds(span.first));
     markers_->set_origin(
         {.source_rate = file.signal.rate, .start_s = file.metadata ? file.metadata->start_s.value_or(0) : 0});
     for (Marker& marker : excursions == Excursions::pulses ? pulses_in(file.events, layout, file.signal.rate)
@@ -150,14 +184,35 @@ std::vector<Marker> Triggers::take_before(std::int64_t frame) {
          "the input events tells of each pulse only at its end, which is too late; use direction=both in "
          "dspcrossings in place of emit=end, and set pulse-level");
   }
+  const bool is_live = is_live_ || markers_->is_live();
   std::vector<Marker> taken;
   for (next_ = std::max(next_, markers_->first()); next_ < markers_->end(); ++next_) {
     const std::int64_t own_frame = nearest_frame(markers_->time_s(next_), rate_);
     if (own_frame >= frame) break;
-    taken.emplace_back(markers_->at(next_)).frame = own_frame;
+    // After a seek on their source alone, markers come again.
+    if (is_live || own_frame >= taken_end_) taken.emplace_back(markers_->at(next_)).frame = own_frame;
   }
-  if (is_fed_ && (is_live_ || markers_->is_live())) markers_->forget_before(next_);
+  taken_end_ = std::max(taken_end_, frame);
+  if (is_fed_ && is_live) markers_->forget_before(next_);
   return taken;
+}
+
+std::size_t Triggers::ahead_frames() const {
+  constexpr double max_ahead_s = 60;
+  constexpr std::size_t max_waiting_bytes = std::size_t{256} << 20;
+  if (is_live_ || markers_->is_live()) return 0;
+  return std::min<std::size_t>(rate_.frames(max_ahead_s), max_waiting_bytes / sizeof(float) / channels_);
+}
+
+void Triggers::look_ahead(std::int64_t frame, const std::function<void(const Marker&)>& visit) const {
+  // The same segment begins a little apart in streams of different rates.
+  constexpr double slack_s = 0.01;
+  double end_s = markers_->next_segment_s(rate_.seconds(frame) + slack_s);
+  if (is_fed_) end_s = std::min(end_s, rate_.seconds(frame + static_cast<std::int64_t>(ahead_frames())));
+  for (std::size_t index = std::max(next_, markers_->first());
+       index < markers_->end() && markers_->time_s(index) < end_s; ++index) {
+    if (is_chosen(markers_->at(index))) visit(markers_->at(index));
+  }
 }
 
 void Triggers::check_against(const Origin& origin, std::int64_t margin) {
@@ -180,7 +235,9 @@ void Triggers::check_end(std::int64_t end_frame, std::int64_t margin) {
   std::size_t late = 0;
   for (std::size_t index = markers_->first(); index < markers_->end(); ++index)
     late +=
-        is_chosen(markers_->at(index)) && rate_.frames(markers_->time_s(index)) >= end_frame + margin ? 1 : 0;
+        is_chosen(markers_->at(index)) && nearest_frame(markers_->time_s(index), rate_) >= end_frame + margin
+            ? 1
+            : 0;
   if (late > 0)
     logger_.warn(fmt::format("{} of the times lie beyond the end at {:.6g} s; they are in seconds", late,
                              rate_.seconds(end_frame)));

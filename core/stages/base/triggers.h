@@ -40,8 +40,16 @@ class Triggers {
 
   /// The next markers before that frame of the input, chosen or not, with their frames in the input.
   std::vector<Marker> take_before(std::int64_t frame);
+  /// Calls `visit` for the chosen markers from the next on, without taking them. It stops at a gap in their
+  /// stream after `frame`, and on the second input `ahead_frames` after `frame`.
+  void look_ahead(std::int64_t frame, const std::function<void(const Marker&)>& visit) const;
+  /// How far a file may wait for the second input, so as to look ahead. It is 0 if either is live.
+  [[nodiscard]] std::size_t ahead_frames() const;
   /// `take_before` starts again from the first marker, except in a live stream.
-  void rewind() { next_ = 0; }
+  void rewind() {
+    next_ = 0;
+    taken_end_ = INT64_MIN;
+  }
   /// Warns, the first time, of the chosen markers of a list that lie `margin` or more after the end of the
   /// signal.
   void check_end(std::int64_t end_frame, std::int64_t margin = 0);
@@ -61,7 +69,9 @@ class Triggers {
   std::shared_ptr<MarkerFeed> markers_;
   /// Keeps every writer from replacing the files of `events-file`.
   std::shared_ptr<const void> claim_;
-  std::size_t characters_ = 1, next_ = 0;
+  std::size_t channels_, characters_ = 1, next_ = 0;
+  /// The markers before this frame have been taken.
+  std::int64_t taken_end_ = INT64_MIN;
 };
 
 }  // namespace dsp

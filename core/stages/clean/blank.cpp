@@ -8,7 +8,6 @@
 #include <cstring>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "core/device/transfers.h"
@@ -20,6 +19,7 @@
 #include "core/signal/channel_choice.h"
 #include "core/stages/base/sliding_op.h"
 #include "core/stages/base/triggers.h"
+#include "core/stages/clean/pulse_edges.h"
 #include "kernels/clean/artefacts.k"
 #include "kernels/clean/ramp.k"
 
@@ -42,7 +42,9 @@ class Blank final : public SlidingOp {
 
   Blank(const OpContext& context, const Settings& settings);
 
-  [[nodiscard]] MarkerWait marker_wait() const override { return triggers_.wait(before_ + 1); }
+  [[nodiscard]] MarkerWait marker_wait() const override {
+    return triggers_.wait(before_ + 1 + (edges_ && !segment_start_ ? triggers_.ahead_frames() : 0));
+  }
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;
@@ -51,23 +53,23 @@ class Blank final : public SlidingOp {
   void slide(const Block& window, const Block& result) override;
   void find(const History::Ready& ready);
   void forget_segment();
-  /// Whether it ends a short pulse that was under way when the segment began.
-  [[nodiscard]] bool ends_unseen_pulse(const Marker& marker) const;
-  void follow_edge(const Marker& marker);
-  void add_pulses(std::int64_t first_frame);
+  /// A table of frames that does not state its rate counts at `frames_rate`.
+  [[nodiscard]] Triggers read_triggers(const OpContext& context, Rate frames_rate) const;
+  void begin_segment(std::int64_t first_frame);
+  /// Takes the markers before `horizon`.
+  void add_pulses(std::int64_t first_frame, std::int64_t horizon);
   void add_span(std::int64_t first, std::int64_t end);
   void fill_span(std::int64_t first, std::int64_t end, const Block& window, const Block& result);
 
-  Mode mode_;
+  Settings settings_;
   std::int64_t before_, after_, longest_;
   Triggers triggers_;
-  std::optional<double> pulse_level_;
-  /// The channels and codes of the pulses whose end has not come.
-  std::set<std::pair<std::int32_t, std::int64_t>> open_pulses_;
+  /// The rate that `triggers_` were read with.
+  Rate frames_rate_;
+  std::optional<PulseEdges> edges_;
   /// Where the spans of the markers so far end. They may reach across a gap.
   std::int64_t given_end_ = INT64_MIN;
-  std::size_t late_ = 0, unended_ = 0, unstarted_ = 0;
-  bool has_seen_fall_ = false;
+  std::size_t late_ = 0;
 
   KernelHandle<kernels::ArtefactsArgs> finder_;
   kernels::ArtefactsArgs rule_{};
@@ -90,15 +92,12 @@ constexpr std::int64_t longest_artefact_walk = 16384;
 
 Blank::Blank(const OpContext& context, const Settings& settings)
     : SlidingOp(context),
-      mode_(settings.mode),
+      settings_(settings),
       before_(input().rate.frames(settings.before_s)),
       after_(input().rate.frames(settings.after_s)),
       longest_(std::max(input().rate.frames(settings.longest_s), before_ + after_ + 1)),
-      triggers_(context, settings, Triggers::Excursions::pulses,
-                settings.times_file.empty()
-                    ? std::vector<double>()
-                    : load_times("times-file", settings.times_file, input().rate, context.logger)),
-      pulse_level_(settings.pulse_level),
+      triggers_(read_triggers(context, input().rate)),
+      frames_rate_(input().rate),
       finder_(device(), kernels::artefacts),
       collector_(stream(), input().channels(), kernels::artefact_words),
       ramp_(device(), kernels::ramp),
@@ -107,11 +106,12 @@ Blank::Blank(const OpContext& context, const Settings& settings)
   if (settings.amplitude == 0 && !triggers_.has_source() && settings.times_file.empty())
     fail(ErrorCode::settings,
          "there is nothing to blank: set amplitude, times or events-file, or link the input events");
+  if (settings.pulse_level) edges_.emplace(*settings.pulse_level, longest_, input().rate);
   const std::size_t walk =
       settings.amplitude > 0 && settings.noise > 0 ? std::min(longest_ / 2, longest_artefact_walk) : 0;
   // A frame can be output once no later artefact can extend back to it, or to the end of a span that covers
   // it.
-  const std::size_t waited = mode_ == Mode::bridge ? longest_ : 0;
+  const std::size_t waited = settings_.mode == Mode::bridge ? longest_ : 0;
   const std::size_t unsure = settings.amplitude > 0 ? walk + std::max<std::size_t>(walk, before_) : 0;
   slide_with({waited, waited + unsure}, fmt::format("longest={}", settings.longest_s));
 
@@ -145,45 +145,48 @@ void Blank::add_span(std::int64_t first, std::int64_t end) {
   spans_[first] = end;
 }
 
-bool Blank::ends_unseen_pulse(const Marker& marker) const {
-  return pulse_level_ && marker.amplitude < *pulse_level_ &&
-         !open_pulses_.contains({marker.channel, marker.code}) && marker.frame <= *segment_start_ + longest_;
+Triggers Blank::read_triggers(const OpContext& context, Rate frames_rate) const {
+  return {context, settings_, Triggers::Excursions::pulses,
+          settings_.times_file.empty()
+              ? std::vector<double>()
+              : load_times("times-file", settings_.times_file, frames_rate, context.logger)};
 }
 
-void Blank::follow_edge(const Marker& marker) {
-  const std::pair line(marker.channel, marker.code);
-  if (marker.amplitude < *pulse_level_) {
-    if (open_pulses_.erase(line) == 0 && marker.frame > *segment_start_ + longest_) ++unstarted_;
-    has_seen_fall_ = true;
-  } else if (marker.duration_s == 0 && !open_pulses_.insert(line).second) {
-    if (!has_seen_fall_) {
-      fail(ErrorCode::settings,
-           "a pulse starts at {:.6g} s, but none has ended with an amplitude below pulse-level={}; use "
-           "direction=both in dspcrossings, or leave pulse-level out",
-           input().rate.seconds(marker.frame), *pulse_level_);
-    }
-    ++unended_;
+void Blank::begin_segment(std::int64_t first_frame) {
+  if (first_frame < segment_end_) reset();
+  // A table counts the frames of the recording, whose rate is known only now.
+  const Rate source_rate = context().origin->source_rate.value_or(input().rate);
+  if (!settings_.times_file.path.empty() && std::exchange(frames_rate_, source_rate) != source_rate) {
+    OpContext silent = context();
+    silent.logger = {};
+    triggers_ = read_triggers(silent, source_rate);
   }
+  segment_start_ = first_frame;
+  add_span(first_frame, given_end_);
+  triggers_.check_against(*context().origin, before_);
+  if (!edges_) return;
+  add_pulses(first_frame, first_frame);
+  edges_->open_at(first_frame, triggers_);
 }
 
-void Blank::add_pulses(std::int64_t first_frame) {
+void Blank::add_pulses(std::int64_t first_frame, std::int64_t horizon) {
+  const auto is_open = [&] { return edges_ && edges_->is_open(); };
   // The frames before this block are in the spans of the open pulses already.
-  std::int64_t open_from = open_pulses_.empty() ? INT64_MAX : first_frame;
-  const std::int64_t horizon = segment_end_ + before_ + 1,
-                     put_out = first_frame - static_cast<std::int64_t>(history()->halo().after);
+  std::int64_t open_from = is_open() ? first_frame : INT64_MAX;
+  const std::int64_t put_out = first_frame - static_cast<std::int64_t>(history()->halo().after);
   for (const Marker& marker : triggers_.take_before(horizon)) {
     if (!triggers_.is_chosen(marker)) continue;
-    const std::int64_t first = ends_unseen_pulse(marker) ? *segment_start_ : marker.frame - before_,
+    const bool ends_unseen = edges_ && edges_->ends_unseen(marker, *segment_start_);
+    const std::int64_t first = ends_unseen ? *segment_start_ : marker.frame - before_,
                        end = marker.frame + input().rate.frames(std::clamp(marker.duration_s, 0.0, 1e9)) +
                              after_ + 1;
     if (first < put_out && end > *segment_start_ && put_out > *segment_start_) ++late_;
     add_span(std::max(std::min(first, open_from), put_out), end);
     given_end_ = std::max(given_end_, end);
-    if (!pulse_level_) continue;
-    follow_edge(marker);
-    open_from = open_pulses_.empty() ? INT64_MAX : std::min(open_from, first);
+    if (edges_) edges_->follow(marker, *segment_start_);
+    open_from = is_open() ? std::min(open_from, first) : INT64_MAX;
   }
-  if (!open_pulses_.empty()) add_span(std::max(open_from, put_out), horizon);
+  if (is_open()) add_span(std::max(open_from, put_out), horizon);
 }
 
 void Blank::find(const History::Ready& ready) {
@@ -210,14 +213,9 @@ void Blank::find(const History::Ready& ready) {
 }
 
 void Blank::process(const Block& block, Output& output) {
-  if (!segment_start_) {
-    if (block.first_frame < segment_end_) reset();
-    segment_start_ = block.first_frame;
-    add_span(block.first_frame, given_end_);
-    triggers_.check_against(*context().origin, before_);
-  }
+  if (!segment_start_) begin_segment(block.first_frame);
   segment_end_ = block.end_frame();
-  add_pulses(block.first_frame);
+  add_pulses(block.first_frame, segment_end_ + before_ + 1);
   if (search_history_) find(search_history_->push(block));
   SlidingOp::process(block, output);
 }
@@ -226,19 +224,8 @@ void Blank::drain(Ending ending, Output& output) {
   if (search_history_) find(search_history_->drain());
   SlidingOp::drain(ending, output);
   if (ending == Ending::end_of_stream && segment_start_) triggers_.check_end(segment_end_, before_);
-  // The end of a pulse may lie in the gap.
-  unended_ += std::exchange(open_pulses_, {}).size();
-  if (ending == Ending::end_of_stream && unended_ > 0) {
-    context().logger.warn(fmt::format(
-        "{} pulses had no end, and were blanked until the next pulse ended, a gap, or the end of the stream",
-        std::exchange(unended_, 0)));
-  }
-  if (ending == Ending::end_of_stream && unstarted_ > 0) {
-    context().logger.warn(
-        fmt::format("{} pulses began unseen, before the start or in a gap, and only their ends were blanked; "
-                    "raise longest",
-                    std::exchange(unstarted_, 0)));
-  }
+  if (edges_) edges_->end_segment();
+  if (edges_ && ending == Ending::end_of_stream) edges_->report(context().logger);
   if (ending == Ending::end_of_stream && late_ > 0) {
     context().logger.warn_of_loss(fmt::format(
         "{} events came too late to be blanked in full; raise max-wait, or their source's max-delay",
@@ -252,7 +239,7 @@ void Blank::drain(Ending ending, Output& output) {
 void Blank::reset() {
   forget_segment();
   triggers_.rewind();
-  open_pulses_.clear();
+  if (edges_) edges_->reset();
   given_end_ = INT64_MIN;
   segment_end_ = 0;
 }
@@ -281,7 +268,7 @@ void Blank::fill_span(std::int64_t first, std::int64_t end, const Block& window,
     return window.part(frame - window.first_frame, 1).samples;
   };
   const bool has_left = first > *segment_start_, has_right = end - first <= longest_ && end < segment_end_;
-  const bool mutes = mode_ == Mode::mute || (!has_left && !has_right);
+  const bool mutes = settings_.mode == Mode::mute || (!has_left && !has_right);
   if (!mutes && from == first) copy(stream(), frame_at(has_left ? first - 1 : end), held_);
 
   Launch launch(stream());

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
+import gstdsp
 import recordings
 from agreement import assert_all_close, assert_close
 from pipelines import TINY_SOURCE
@@ -157,15 +160,71 @@ def test_a_pulse_without_an_end_never_blanks_the_rest_unnoticed(launch_on_cpu):
     assert "1 pulses had no end" in warning
 
 
-def test_a_pulse_that_is_under_way_at_the_start_is_blanked_or_told_of(launch_on_cpu):
-    counts = recordings.spiking_counts(2000, 3)
-    counts[:, -1] = np.arange(2000) < 400
-    recording = recordings.nidq("in", counts, electrodes=2, analog=0)
+def with_lines(*lines):
+    counts = recordings.spiking_counts(len(lines[0]), 3)
+    counts[:, -1] = sum(line << bit for bit, line in enumerate(lines))
+    return recordings.nidq("in", counts, electrodes=2, analog=0)
+
+
+@pytest.mark.parametrize("queue", ["", "queue !"])
+def test_a_long_pulse_that_is_under_way_at_the_start_is_blanked(launch_on_cpu, queue):
+    """A second line has a whole pulse meanwhile, and a third stays high."""
+    frames = np.arange(9000)
+    recording = with_lines(frames < 4000, frames // 100 == 3, frames >= 0)
+    source, edges = f"{recording.source} block-frames=50", "dspcrossings bits=0-2 direction=both"
+    blank = "dspblank name=b pulse-level=1"
+    launch_on_cpu(f"{source} ! {edges} ! dspeventsink location=edges.csv")
+    for line in [
+        f"{source} ! tee name=t t. ! {queue} {edges} ! b.events t. ! {queue} fakesink t. ! {queue} {blank}",
+        f"dspeventsrc location=edges.csv block-frames=99 ! {queue} b.events {source} ! {blank}",
+        f"{source} ! {blank} events-file=edges.csv",
+        f"{source} is-live=true max-lag=99 ! {blank} events-file=edges.csv",
+    ]:
+        assert launch_on_cpu(f"{line} ! dspfilesink location=out.npy overwrite=true").warnings == []
+        assert_close(np.load("out.npy"), bridged(recording, frames < 4007), recording)
+    ours = gstdsp.blank(np.ones(9000), rate=RATE_HZ, events=gstdsp.read_events("edges.csv"), pulse_level=1, mode="mute")
+    np.testing.assert_array_equal(ours.ravel() == 0, frames < 4007)
+
+
+@pytest.mark.parametrize("markers", ["file", "pad"])
+def test_a_pulse_that_began_in_a_gap_is_blanked_only_after_the_gap(launch_on_cpu, markers):
+    for trigger, first in enumerate([0, 9000]):
+        counts = np.c_[np.ones(3000), np.arange(3000) < 1000 * trigger].astype("<i2")
+        keys = recordings.np1_keys([500], 1) | {"firstSample": first}
+        Path("run_g0").mkdir(exist_ok=True)
+        recordings.write_spikeglx(Path(f"run_g0/run_g0_t{trigger}.imec0.ap.bin"), counts, keys)
+    source, edges = "dspfilesrc location=run_g0 select=all block-frames=70", "dspcrossings bit=0 direction=both"
+    launch_on_cpu(f"{source} ! {edges} ! dspeventsink location=edges.csv")
+    blank = "dspblank name=b pulse-level=1 mode=mute"
+    line = {
+        "file": f"{source} ! {blank} events-file=edges.csv",
+        "pad": f"{source} ! tee name=t t. ! {edges} ! b.events t. ! {blank}",
+    }[markers]
+    [ours] = launch_on_cpu.signals(line)
+    np.testing.assert_array_equal(np.flatnonzero(ours[:, 0] == 0), np.arange(3000, 4007))
+
+
+def test_a_live_pulse_that_is_under_way_at_the_start_is_blanked_if_it_is_short_or_else_told_of(launch_on_cpu):
+    recording = with_lines(np.arange(2000) < 400)
     edges = "dspcrossings bit=0 direction=both ! b.events"
-    line = f"{recording.source} block-frames=50 ! tee name=t t. ! {edges} t. ! dspblank name=b"
+    line = f"{recording.source} block-frames=50 is-live=true max-lag=99 ! tee name=t t. ! {edges} t. ! dspblank name=b"
     assert launch_on_cpu(f"{line} pulse-level=1 longest=0.02 ! dspfilesink location=out.npy").warnings == []
     assert_close(np.load("out.npy"), bridged(recording, np.arange(2000) < 407, 600), recording)
     assert "1 pulses began unseen" in launch_on_cpu(f"{line} pulse-level=1 ! fakesink").warnings[0]
+
+
+def test_a_table_of_frames_counts_those_of_the_recording_after_a_change_of_rate(launch_on_cpu):
+    Path("frames.csv").write_text("frame\n3000\n7500\n")
+    source = recordings.npy("ones", np.ones((9000, 1))).source
+    [ours] = launch_on_cpu.signals(f"{source} ! dspresample rate=1000 ! dspblank mode=mute times-file=frames.csv")
+    assert np.flatnonzero(ours == 0).tolist() == [100, 250]
+
+
+def test_python_takes_whole_pulses_from_read_events(launch_on_cpu):
+    recording, _, is_blank = with_pulses(0)
+    launch_on_cpu(f"{recording.source} ! dspcrossings bit=0 emit=end ! dspeventsink location=ends.npy")
+    ours = gstdsp.blank(np.ones(len(is_blank)), rate=RATE_HZ, events=gstdsp.read_events("ends.npy"), mode="mute")
+    np.testing.assert_array_equal(ours.ravel() == 0, is_blank)
 
 
 def test_having_nothing_to_go_by_is_refused(launch_on_cpu):
