@@ -33,6 +33,7 @@ void HeldInput::release(std::int64_t known_frame, bool splits, const std::functi
     }
     if (block) frames_ -= block->frames();
     run(items_.front());
+    if (!block && !events) return items_.pop_front();
   }
 }
 

@@ -14,7 +14,7 @@ class HeldInput {
 
   /// Throws if too much is held.
   void add(Item item);
-  /// Passes on the items that end by that frame, and with `splits` also the part of the next one that does.
+  /// Passes on the items that end by that frame, up to an `Ending`. With `splits`, also a part of the next.
   void release(std::int64_t known_frame, bool splits, const std::function<void(const Item&)>& run);
   void clear() { *this = {}; }
 

@@ -20,6 +20,8 @@ void MarkerFeed::push(const Events& events) {
   if (events.first_frame == events.end_frame) return;
   // A live stream goes back for a marker that is late. Any other does so after a seek, and repeats itself.
   if (known_s_ == HUGE_VAL || (!is_live_ && rate_.seconds(events.first_frame + 1) <= known_s_)) flush();
+  if (const double first_s = rate_.seconds(events.first_frame); !is_live_ && first_s > known_s_)
+    begin_segment(first_s);
   for (Marker& marker : markers_in(events, *layout_)) {
     const double time_s = rate_.seconds(marker.frame);
     add(time_s, std::move(marker));
@@ -42,7 +44,14 @@ void MarkerFeed::end_segment(Ending ending) {
 
 void MarkerFeed::flush() {
   forget_before(first_ + markers_.size());
+  segments_s_.clear();
   known_s_ = -HUGE_VAL;
+}
+
+double MarkerFeed::next_segment_s(double time_s) const {
+  const auto next =
+      std::ranges::upper_bound(segments_s_, time_s, {}, [&](double own_s) { return in_input(own_s); });
+  return next == segments_s_.end() ? HUGE_VAL : in_input(*next);
 }
 
 void MarkerFeed::forget_before(std::size_t index) {

@@ -19,6 +19,8 @@ class MarkerFeed final : public Consumer {
   void flush() override;
   /// Adds one marker, at that time after frame 0 of its stream.
   void add(double time_s, Marker marker);
+  /// Notes that a segment of their stream begins then. Segments come in order.
+  void begin_segment(double time_s) { segments_s_.push_back(time_s); }
 
   /// Frame 0 of the markers and of the stage's input is the same moment, unless they meet on a clock.
   void meet_on_clock(bool meets) { meets_on_clock_ = meets; }
@@ -42,6 +44,8 @@ class MarkerFeed final : public Consumer {
   /// Its time in the input.
   [[nodiscard]] double time_s(std::size_t index) const { return in_input(markers_[index - first_].time_s); }
   void forget_before(std::size_t index);
+  /// When the first segment after that time begins, in the input. Infinite if none does, or if they are live.
+  [[nodiscard]] double next_segment_s(double time_s) const;
 
  private:
   struct Entry {
@@ -59,6 +63,7 @@ class MarkerFeed final : public Consumer {
   bool is_live_ = false, meets_on_clock_ = false;
   Origin origin_;
   std::deque<Entry> markers_;
+  std::vector<double> segments_s_;
   std::size_t first_ = 0;
   std::optional<double> start_s_;
   double input_start_s_ = 0, known_s_ = -HUGE_VAL;

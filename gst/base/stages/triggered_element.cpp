@@ -7,6 +7,7 @@ namespace dsp::gst {
 namespace {
 
 constexpr const char* marker_pad_name = "events";
+constexpr std::chrono::milliseconds marker_poll(20);
 
 Elements elements_feeding(GstPad* pad) {
   const auto peer = real_peer(pad);
@@ -46,6 +47,7 @@ void TriggeredElement::release_pad(GstPad* pad) {
   gst_pad_set_active(pad, FALSE);
   gst_element_remove_pad(element(), pad);
   const std::scoped_lock lock(lock_);
+  take_arrivals();
   marker_pad_.reset();
   if (!markers_) return;
   markers_->end_segment(Ending::end_of_stream);
@@ -54,7 +56,6 @@ void TriggeredElement::release_pad(GstPad* pad) {
 
 void TriggeredElement::start() {
   const std::scoped_lock lock(lock_);
-  shares_source_.reset();
   if (marker_pad_) {
     markers_ = std::make_shared<MarkerFeed>();
     marker_pad_->start(*markers_, nullptr, [this](std::int64_t /*time*/) {
@@ -71,10 +72,14 @@ void TriggeredElement::stop() noexcept {
   if (marker_pad_) marker_pad_->stop();
   markers_.reset();
   end_.reset();
+  const std::scoped_lock arrivals_lock(arrivals_lock_);
+  arrivals_.clear();
+  shares_source_.reset();
 }
 
 bool TriggeredElement::shares_source() {
   if (!marker_pad_) return false;
+  const std::scoped_lock lock(arrivals_lock_);
   if (!shares_source_) {
     const Elements main = elements_feeding(sink_.get());
     shares_source_ = std::ranges::find_first_of(main, elements_feeding(marker_pad_->get())) != main.end();
@@ -102,22 +107,52 @@ void TriggeredElement::release() {
   src_.forward(std::move(end_));
 }
 
+GstFlowReturn TriggeredElement::deliver(Arrival arrival) {
+  {
+    const std::scoped_lock lock(arrivals_lock_);
+    arrivals_.push_back(std::move(arrival));
+  }
+  Lock lock(lock_, std::defer_lock);
+  // The input's thread may hold the lock in a paused sink. It then takes the arrivals when it goes on.
+  if (shares_source()) {
+    lock.lock();
+  } else if (!lock.try_lock_for(marker_poll)) {
+    return GST_FLOW_OK;
+  }
+  take_arrivals();
+  if (shares_source() || (sink_.is_live() && marker_pad_->is_live())) release();
+  progress_.notify_all();
+  return has_failed() ? GST_FLOW_ERROR : GST_FLOW_OK;
+}
+
+void TriggeredElement::take_arrivals() {
+  std::deque<Arrival> arrivals;
+  {
+    const std::scoped_lock lock(arrivals_lock_);
+    arrivals.swap(arrivals_);
+  }
+  for (const Arrival& arrival : arrivals)
+    attempt([&] { std::visit([&](const auto& one) { marker_pad_->take(one.get()); }, arrival); });
+}
+
+bool TriggeredElement::await_markers(Lock& lock) {
+  // Poll, since nothing wakes this thread when its pad starts to flush or is deactivated.
+  for (;; progress_.wait_for(lock, marker_poll)) {
+    take_arrivals();
+    release();
+    if (!runner_->awaits_markers() || has_failed() || sink_.is_live() || shares_source()) return true;
+    if (GST_PAD_IS_FLUSHING(sink_.get())) return false;
+  }
+}
+
 GstFlowReturn TriggeredElement::chain(SinkPad& pad, GstBuffer* buffer) {
   if (!markers_) return Transform::chain(pad, buffer);
-  std::unique_lock lock(lock_);
-  if (&pad != &sink_) {
-    attempt([&] { pad.take(buffer); });
-    release();
-    return has_failed() ? GST_FLOW_ERROR : GST_FLOW_OK;
-  }
+  if (&pad != &sink_) return deliver(retain(buffer));
+  Lock lock(lock_);
+  take_arrivals();
   const GstFlowReturn flow = Transform::chain(pad, buffer);
-  if (flow != GST_FLOW_OK || sink_.is_live() || shares_source()) return flow;
-  // Poll, since nothing wakes this thread when its pad starts to flush or is deactivated.
-  while (runner_->awaits_markers() && !has_failed()) {
-    if (GST_PAD_IS_FLUSHING(pad.get())) return GST_FLOW_FLUSHING;
-    progress_.wait_for(lock, std::chrono::milliseconds(20));
-  }
-  return take_flow();
+  if (flow != GST_FLOW_OK) return flow;
+  return await_markers(lock) ? take_flow() : GST_FLOW_FLUSHING;
 }
 
 bool TriggeredElement::non_serialized_event(SinkPad& pad, Owned<GstEvent> event) {
@@ -127,12 +162,12 @@ bool TriggeredElement::non_serialized_event(SinkPad& pad, Owned<GstEvent> event)
 bool TriggeredElement::sink_event(SinkPad& pad, Owned<GstEvent> event) {
   if (!markers_) return Transform::sink_event(pad, std::move(event));
   const GstEventType type = GST_EVENT_TYPE(event.get());
-  const std::scoped_lock lock(lock_);
   if (&pad != &sink_) {
-    attempt([&] { pad.take(event.get()); });
-    release();
+    deliver(std::move(event));
     return true;
   }
+  Lock lock(lock_);
+  take_arrivals();
   if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) {
     attempt([&] {
       pad.take(event.get());
@@ -140,8 +175,7 @@ bool TriggeredElement::sink_event(SinkPad& pad, Owned<GstEvent> event) {
       if (sink_.is_live() && !shares_source()) runner_->release(true);
     });
     end_ = std::move(event);
-    release();
-    return true;
+    return await_markers(lock);
   }
   if (type == GST_EVENT_FLUSH_STOP) end_.reset();
   // What waits has to leave in its own segment.

@@ -11,7 +11,7 @@ import pytest
 
 import gstdsp
 import recordings
-from pipelines import eventually
+from pipelines import SYSTEM_PYTHON, eventually
 
 RATE_HZ = 1000
 CUT = "dspepoch name=cut before=0.02 after=0.05 baseline=false"
@@ -77,6 +77,38 @@ def test_spikes_wait_for_their_markers_too(launch):
     [mean] = np.load("out.npy")
     assert mean["count"] == len(starts)
     np.testing.assert_array_equal(mean["mean"][:, 0], RATE_HZ * (np.arange(10) == 5))
+
+
+SEEKS_MARKERS = """
+import faulthandler, gi, sys
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst
+Gst.init(None)
+faulthandler.dump_traceback_later(60, exit=True)
+pipeline = Gst.parse_launch(" ".join(sys.argv[1:]))
+pipeline.set_state(Gst.State.PAUSED)
+assert pipeline.get_state(Gst.CLOCK_TIME_NONE)[1] == Gst.State.PAUSED
+for _ in range(3):
+    assert pipeline.get_by_name("markers").seek_simple(Gst.Format.TIME, Gst.SeekFlags.FLUSH, 0)
+pipeline.set_state(Gst.State.PLAYING)
+last = pipeline.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, Gst.MessageType.EOS | Gst.MessageType.ERROR)
+assert last.type == Gst.MessageType.EOS, last.parse_error()
+pipeline.set_state(Gst.State.NULL)
+"""
+
+
+@pytest.mark.parametrize("marker_block", [10, 5000])
+def test_the_source_of_the_markers_alone_can_seek_while_paused(launch_on_cpu, marker_block):
+    """The first block has a marker whose window it does not complete, and that marker then comes again."""
+    frames = [490, 750, 1250]
+    Path("events.csv").write_text("frame\n" + "\n".join(map(str, frames)))
+    launch_on_cpu(
+        f"{ramp(2000)[0].source} block-frames=500 ! {CUT} ! tee name=t t. ! dspeventsink location=out.npy async=false",
+        "t. ! fakesink",
+        f"dspeventsrc name=markers location=events.csv rate=1000 block-frames={marker_block} ! cut.events",
+        program=[SYSTEM_PYTHON, "-c", SEEKS_MARKERS],
+    )
+    assert_windows(np.load("out.npy"), frames)
 
 
 def test_a_pad_and_a_list_together_are_refused(launch_on_cpu):
