@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/run/programs/programs.h"
+#include "core/signal/losses.h"
 #include "python/core/chain.h"
 #include "python/core/input.h"
 
@@ -30,6 +31,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   translate_errors();
   module.attr("version") = DSP_VERSION;
+  module.attr("usual_bridge_s") = dsp::usual_bridge_s;
   module.def("run_program", run_program);
   bind_descriptions(module);
   bind_input(module);

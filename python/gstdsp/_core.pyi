@@ -19,6 +19,7 @@ _Output: TypeAlias = tuple[Any, list[tuple[int, int]], int]
 _Allocate: TypeAlias = Callable[[int], tuple[Any, LentBytes]]
 
 version: str
+usual_bridge_s: float
 
 def stages() -> list[tuple[str, str, str, str, bool, list[_Option], list[str]]]: ...
 def file_options() -> list[_Option]: ...

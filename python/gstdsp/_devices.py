@@ -8,7 +8,7 @@ from gstdsp import _core
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda", "vulkan", "hip"]
 # The longest loss that is bridged by default, in seconds.
-BRIDGE = 0.005
+BRIDGE = _core.usual_bridge_s
 
 
 class DeviceChoice(NamedTuple):

@@ -63,12 +63,27 @@ def steps_of(line: Line) -> list[Step]:
     return steps
 
 
+def rows_of_recorded(events: Any, takes_pulses: bool) -> NDArray[np.float64]:
+    """The result of `read_events`, with the columns of `ArrayColumn` in core/stages/base/triggers.cpp."""
+    fields = {name: events[name] for name in events.dtype.names if not events.dtype[name].shape}
+    frames, durations = fields["frame"], fields.get("duration", 0)
+    if takes_pulses and fields.keys() >= {"onset", "end"}:
+        frames, durations = fields["onset"], (fields["end"] - fields["onset"]) / events.rate
+    codes = fields.get("code", fields.get("unit", fields["channel"]))
+    numbers = [frames / events.rate, codes, durations, fields["channel"], fields["amplitude"]]
+    texts = np.asarray(fields.get("text", np.full(len(events), "")), str)
+    width = texts.itemsize // 4 + 1
+    points = texts.astype(f"U{width}").view(np.uint32).reshape(-1, width)
+    return np.column_stack([*np.broadcast_arrays(*numbers, events.start_time or 0, events.rate), points]).astype(float)
+
+
 def check_times(given: Any) -> None:
     """Frames do not say at which rate they count, and must not pass for seconds."""
     events = np.asarray(given)
     if events.dtype.names or hasattr(given, "columns"):
         raise TypeError(
-            'events are rows of a time in seconds and a code, such as numpy.c_[e["frame"] / rate, e["code"]]'
+            "events come from read_events, or are "
+            'rows of a time in seconds and a code, such as numpy.c_[e["frame"] / rate, e["code"]]'
         )
     if events.dtype.kind in "iu" and events.ndim == 2 and events.shape[1] == 3:
         raise TypeError(
@@ -89,7 +104,9 @@ def settled(known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, 
         if (file := known.get(f"{name}-file")) and file.type == "array" and (is_array or name not in known):
             name = file.name
         if is_array and name in known and known[name].type == "array":
-            if name == "events-file":
+            if name == "events-file" and hasattr(value, "searched") and value.dtype.names:
+                value = rows_of_recorded(value, takes_pulses="pulse-level" in known)
+            elif name == "events-file":
                 check_times(value)
             value = np.asarray(value)
             if value.dtype.kind not in "biuf":

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gstdsp import _core
 from gstdsp._channels import Channel, Table, table_of
 from gstdsp._devices import Backend, DeviceChoice
-from gstdsp._lines import Line, Step, stages_of, steps_of
+from gstdsp._lines import STAGES, Line, Step, stages_of, steps_of
 from gstdsp._results import SAMPLE_TYPES, signal_from
 from gstdsp._sources import SliceSource
 
@@ -160,12 +160,17 @@ class RawSource(SliceSource):
         if isinstance(events, str):
             raise ValueError(
                 "the Raw has BAD annotations, which cannot be joined with a file of events; give the events as an "
-                'array, or set reject_codes to go by the file alone, as in reject_codes="BAD_*"'
+                'array or from read_events, or set reject_codes to go by the file alone, as in reject_codes="BAD_*"'
             )
         rows = events[:, None] if events.ndim == 1 else events
         bad = [(onset_s, self.BAD, duration_s) for onset_s, duration_s in self.bad_stretches]
-        rows = np.vstack([np.pad(rows, ((0, 0), (0, max(3 - rows.shape[1], 0)))), bad])
-        return options | {"events-file": rows, "reject-codes": str(self.BAD)}
+        width = max(rows.shape[1], 3)
+        parts = [np.pad(part, ((0, 0), (0, width - part.shape[1]))) for part in (rows, np.array(bad))]
+        by_text = STAGES["dspepoch"].options["reject-codes"].default
+        return options | {
+            "events-file": np.vstack(parts if len(rows) else bad),
+            "reject-codes": f"{self.BAD},{by_text}",
+        }
 
     def adapt(self, steps: Sequence[Step]) -> list[Step]:
         """Each type of electrode is a group with a reference of its own, and epochs keep off bad stretches."""

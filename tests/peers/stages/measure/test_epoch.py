@@ -180,6 +180,25 @@ def test_python_takes_times_and_codes_but_no_frames():
             gstdsp.epoch(samples, rate=RATE_HZ, events=frames)
 
 
+def test_python_takes_the_result_of_read_events_with_its_texts():
+    Path("events.tsv").write_text(
+        "onset\tduration\tvalue\ttrial_type\n2\t0\t7\tgo/grün\n4\t0\t8\tgo/rot\n4.1\t0.2\t9\tBAD_blink\n"
+        "6\t0\t8\tgo/rot\n7\t0\t1\tstop\n",
+        encoding="utf-8",
+    )
+    samples, events = noise(), gstdsp.read_events("events.tsv")
+    ours = gstdsp.epoch(samples, rate=RATE_HZ, events=events, codes="go/*")
+    assert_equals_mne(ours, mne_epochs(samples, [(500, 7), (1500, 8)]), samples.max())
+    assert (ours["code"].tolist(), ours["text"].tolist()) == ([7, 8], ["go/grün", "go/rot"])
+    assert gstdsp.epoch(samples, rate=RATE_HZ, events=events[events.code == 8])["frame"].tolist() == [1000, 1500]
+
+    raw = mne.io.RawArray(samples.T * 1e-6, mne.create_info(5, RATE_HZ, "eeg"), verbose="error")
+    raw.set_annotations(mne.Annotations([2], [0.1], ["BAD_jump"]))
+    assert gstdsp.epoch(raw, events=events)["frame"].tolist() == [1500, 1750]
+    with pytest.raises(ValueError, match="each row is a time"):
+        gstdsp.epoch(samples, rate=RATE_HZ, events=np.arange(1.0, 10)[None])
+
+
 def test_python_keeps_off_the_bad_stretches_of_a_raw():
     raw = mne.io.RawArray(noise().T * 1e-6, mne.create_info(5, RATE_HZ, "eeg"), first_samp=777, verbose="error")
     raw.set_annotations(mne.Annotations([4], [0.5], ["BAD_blink"]))
