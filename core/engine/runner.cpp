@@ -197,16 +197,20 @@ void Runner::begin(const OpContext& context) {
 }
 
 void Runner::release(bool is_final) {
-  if (held_.empty()) return;
-  const MarkerWait needs = op_->marker_wait();
-  std::int64_t known = is_final ? INT64_MAX
-                                : input_rate_.whole_frames(std::max(environment_.markers->known_s(), -1.0)) -
-                                      static_cast<std::int64_t>(needs.lead_frames);
-  if (context_->is_live) known = std::max(known, held_.end_frame() - input_rate_.frames(needs.longest_s));
-  // Blocks from a file stay whole, so that the result does not depend on the timing of threads.
-  held_.release(known, context_->is_live, [this](const HeldInput::Item& item) {
-    std::visit([this](const auto& one) { run(one); }, item);
-  });
+  // An op may need more of its markers at the start of a segment, so it is asked again after each.
+  for (bool has_ended = true; std::exchange(has_ended, false) && !held_.empty();) {
+    const MarkerWait needs = op_->marker_wait();
+    std::int64_t known = is_final
+                             ? INT64_MAX
+                             : input_rate_.whole_frames(std::max(environment_.markers->known_s(), -1.0)) -
+                                   static_cast<std::int64_t>(needs.lead_frames);
+    if (context_->is_live) known = std::max(known, held_.end_frame() - input_rate_.frames(needs.longest_s));
+    // Blocks from a file stay whole, so that the result does not depend on the timing of threads.
+    held_.release(known, context_->is_live, [&](const HeldInput::Item& item) {
+      has_ended = std::holds_alternative<Ending>(item);
+      std::visit([this](const auto& one) { run(one); }, item);
+    });
+  }
 }
 
 void Runner::run(const Block& block) {

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/signal/channel_choice.h"
+#include "core/signal/joined_spans.h"
 
 namespace dsp {
 
@@ -45,11 +46,7 @@ void Control::unsettle(Nanoseconds lead, const Rule& rule) {
 }
 
 void Control::forbid(Nanoseconds first, Nanoseconds end) {
-  const auto from = std::ranges::lower_bound(lost_, first, {}, &Span::end),
-             to = std::ranges::upper_bound(from, lost_.end(), end, {}, &Span::first);
-  const Span joined =
-      from == to ? Span{first, end} : Span{std::min(first, from->first), std::max(end, std::prev(to)->end)};
-  lost_.insert(lost_.erase(from, to), joined);
+  join_span(lost_, Span{first, end}, &Span::first, &Span::end);
 }
 
 void Control::clear() {

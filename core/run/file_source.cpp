@@ -2,22 +2,17 @@
 
 #include "core/engine/upstream/replay.h"
 #include "core/io/metadata.h"
-#include "core/stages/base/shared_options.h"
+#include "core/run/source_options.h"
 
 namespace dsp {
 namespace {
 
 FrameSpan chosen_range(const FileSettings& settings, const Recording& recording) {
   const Rate rate = recording.signal().rate;
-  const FrameSpan range{rate.frames(settings.start_s),
-                        settings.stop_s > 0 ? rate.frames(settings.stop_s) : INT64_MAX};
+  const FrameSpan range = frames_between(settings.start_s, settings.stop_s, rate);
   if (settings.start_s > 0 && !settings.follows && range.first >= recording.frames()) {
     fail(ErrorCode::settings, "start={} is not before the recording's end at {} s", settings.start_s,
          rate.seconds(recording.frames()));
-  }
-  if (range.end <= range.first) {
-    fail(ErrorCode::settings, "stop={} is not a frame or more after start={}", settings.stop_s,
-         settings.start_s);
   }
   return range;
 }

@@ -1,9 +1,19 @@
 // Options that mean the same on several sources.
 #pragma once
 
+#include "core/base/error.h"
+#include "core/signal/frame_span.h"
 #include "core/stages/base/shared_options.h"
 
 namespace dsp {
+
+/// The frames that the options `start` and `stop` choose. Throws if there are none.
+inline FrameSpan frames_between(double start_s, double stop_s, Rate rate) {
+  const FrameSpan range{rate.frames(start_s), stop_s > 0 ? rate.frames(stop_s) : INT64_MAX};
+  if (range.end <= range.first)
+    fail(ErrorCode::settings, "stop={} is not a frame or more after start={}", stop_s, start_s);
+  return range;
+}
 
 template <class Settings>
 BoundOption<Settings> block_frames_option() {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/signal/joined_spans.h"
+
 namespace dsp {
 namespace {
 
@@ -18,16 +20,7 @@ FrameSpan frames_of(const Fault& loss, Rate rate) {
 
 void Losses::add(const Fault& fault) {
   if (!fault.is_made_up() || !fault.is_certain) return;
-  std::deque<Fault>& track = tracks_[fault.channel];
-  const auto first = std::ranges::lower_bound(track, fault.first_s - loss_slack_s, {}, &Fault::last_s),
-             end = std::ranges::upper_bound(first, track.end(), fault.last_s + loss_slack_s, {},
-                                            &Fault::first_s);
-  Fault joined = fault;
-  if (first != end) {
-    joined.first_s = std::min(joined.first_s, first->first_s);
-    joined.last_s = std::max(joined.last_s, std::prev(end)->last_s);
-  }
-  track.insert(track.erase(first, end), joined);
+  join_span(tracks_[fault.channel], fault, &Fault::first_s, &Fault::last_s, loss_slack_s);
 }
 
 void Losses::forget_before(double time_s) {

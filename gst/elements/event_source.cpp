@@ -66,11 +66,7 @@ struct EventSourceElement {
     if (settings.rate_hz > 0 && Rate::from_hz(settings.rate_hz) != rate)
       context.logger.warn(
           fmt::format("the file's own rate of {} Hz overrules rate={}", rate.hz(), settings.rate_hz));
-    const FrameSpan wanted{rate.frames(settings.start_s),
-                           settings.stop_s > 0 ? rate.frames(settings.stop_s) : INT64_MAX};
-    if (wanted.end <= wanted.first)
-      fail(ErrorCode::settings, "stop={} is not a frame or more after start={}", settings.stop_s,
-           settings.start_s);
+    const FrameSpan wanted = frames_between(settings.start_s, settings.stop_s, rate);
     if (recorded.events.records.empty())
       context.logger.warn(fmt::format("location={} holds no events{}", settings.location.string(),
                                       settings.select.empty() ? "" : " in the selected lists"));

@@ -26,13 +26,18 @@ bool append_marker(Events& events, const Marker& marker, std::size_t characters)
   return fits;
 }
 
-std::vector<Marker> markers_in(const Events& events, const EventLayout& layout) {
+namespace {
+
+/// With `pulse_rate`, the fields `onset` and `end` give a marker's frame and duration.
+std::vector<Marker> unpack_markers(const Events& events, const EventLayout& layout,
+                                   std::optional<Rate> pulse_rate) {
   const auto number_field = [&](std::string_view name) {
     const EventLayout::Field* field = layout.find(name);
     return field && field->shape.empty() ? field : nullptr;
   };
   const EventLayout::Field* code = number_field("code") ? number_field("code") : number_field("unit");
   const EventLayout::Field *duration = number_field("duration"), *text = layout.find("text");
+  const EventLayout::Field *onset = layout.find("onset"), *end = layout.find("end");
   std::vector<std::byte> packed(events.packed_bytes());
   events.pack(packed);
   std::vector<Marker> markers;
@@ -46,22 +51,21 @@ std::vector<Marker> markers_in(const Events& events, const EventLayout& layout) 
                        code ? code->type.visit(record + code->offset, whole) : event.channel,
                        duration ? duration->number_in(record) : 0,
                        text && text->is_text ? text->text_in(record) : ""});
+    if (!pulse_rate || !onset || !end) continue;
+    markers.back().frame = std::llround(onset->number_in(record));
+    markers.back().duration_s = (end->number_in(record) - onset->number_in(record)) / pulse_rate->hz();
   }
   return markers;
 }
 
+}  // namespace
+
+std::vector<Marker> markers_in(const Events& events, const EventLayout& layout) {
+  return unpack_markers(events, layout, {});
+}
+
 std::vector<Marker> pulses_in(const Events& events, const EventLayout& layout, Rate rate) {
-  std::vector<Marker> markers = markers_in(events, layout);
-  const EventLayout::Field *onset = layout.find("onset"), *end = layout.find("end");
-  if (!onset || !end) return markers;
-  std::vector<std::byte> packed(events.packed_bytes());
-  events.pack(packed);
-  for (std::size_t index = 0; index < markers.size(); ++index) {
-    const std::byte* record = &packed[index * layout.record_bytes];
-    markers[index].frame = std::llround(onset->number_in(record));
-    markers[index].duration_s = (end->number_in(record) - onset->number_in(record)) / rate.hz();
-  }
-  return markers;
+  return unpack_markers(events, layout, rate);
 }
 
 }  // namespace dsp

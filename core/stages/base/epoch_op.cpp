@@ -162,8 +162,6 @@ void EpochOp::report_until(std::int64_t frame, Events events, Output& output) {
   if (searched_.empty() || searched_.back().end != events.first_frame)
     searched_.push_back({events.first_frame});
   searched_.back().end = frame;
-  // It covers no frames, but lets the losses so far be forgotten.
-  output.put(Events{events.first_frame, events.first_frame});
 }
 
 void EpochOp::put_means(Output& output) {

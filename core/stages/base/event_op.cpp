@@ -1,6 +1,5 @@
 #include "core/stages/base/event_op.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "core/base/error.h"
@@ -17,8 +16,8 @@ EventOp::EventOp(const OpContext& context)
 
 EventOp::Field EventOp::field(std::string_view name, char kind, std::size_t dimensions,
                               std::string_view remedy) const {
-  const auto found = std::ranges::find(layout_.fields, name, &EventLayout::Field::name);
-  if (found == layout_.fields.end() || found->type != NpyType{kind, 4} || found->shape.size() != dimensions)
+  const EventLayout::Field* found = layout_.find(name);
+  if (!found || found->type != NpyType{kind, 4} || found->shape.size() != dimensions)
     fail(ErrorCode::settings, "the events have no {}, but only {}; {}", name, context().events.fields,
          remedy);
   return {found->shape, found->offset - sizeof(Event),
@@ -27,7 +26,7 @@ EventOp::Field EventOp::field(std::string_view name, char kind, std::size_t dime
 
 std::string EventOp::fields_with(std::string_view added) const {
   const std::string_view name = added.substr(0, added.find(':'));
-  if (std::ranges::count(layout_.fields, name, &EventLayout::Field::name) > 0)
+  if (layout_.find(name))
     fail(ErrorCode::settings, "the events have {} already; take one of the two elements out", name);
   return fmt::format("{},{}", context().events.fields, added).substr(event_fields.size() + 1);
 }
