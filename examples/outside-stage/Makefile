@@ -17,7 +17,7 @@ envelope_test: envelope_test.c
 
 .PHONY: check
 check: libgstemg.so envelope_test
-	GST_PLUGIN_PATH=$(CURDIR):$$GST_PLUGIN_PATH ./envelope_test
+	GST_PLUGIN_PATH="$(CURDIR):$$GST_PLUGIN_PATH" ./envelope_test
 	$(tools)/gst-dsp-conformance ./libgstemg.so
 
 -include $(wildcard *.d)

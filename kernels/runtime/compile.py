@@ -14,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
@@ -31,6 +32,14 @@ KERNEL_HEADER = """#pragma once
 #include "{runtime}/{prelude}"
 #include "{kernel}"
 """
+TRIAL_KERNEL = """#include "gst/dsp/unstable/kernel.h"
+struct TrialArgs { FloatsOut y; };
+MAIN(TrialArgs) { put(a.y, GLOBAL_ID, 0.0f); }
+"""
+
+
+class NoCompiler(Exception):
+    pass
 
 
 def fail(message: str) -> NoReturn:
@@ -63,21 +72,37 @@ class Compilation:
         self.runtime = include / RUNTIME
         self.embed = (programs / installed["data"] / "embed.py").resolve()
         self.kernel, self.name, self.variants, self.work = kernel, name_of(kernel), variants, work
-        self.flags = [f"-I{include}", *installed["flags"].split(), *flags]
+        self.own_flags = [f"-I{include}", *installed["flags"].split()]
+        self.flags = [*self.own_flags, *flags]
         self.binaries: list[Path] = []
-        # As Make spells them. The build's identity changes with any header of gst-dsp.
-        self.sources = {for_make(path) for path in (kernel, include / "gst/dsp/unstable/gst/dsp/build_id.h")}
+        # The build's identity changes with any header of gst-dsp.
+        self.sources = {kernel, include / "gst/dsp/unstable/gst/dsp/build_id.h"}
 
     def run(self, command: list[str], output: Path, failure: str) -> None:
         depfile = self.work / "sources.d"
         if subprocess.run([*command, *self.flags, "-MD", "-MF", depfile, "-o", output]).returncode != 0:
             fail(f"{self.kernel} {failure}")
-        rule = depfile.read_text().replace("\\\n", " ").splitlines()[0]
-        self.sources.update(re.findall(r"(?:\\ |\S)+", re.split(r":\s", rule, maxsplit=1)[1]))
+        self.sources.update(sources_in(depfile))
 
-    def for_gpu(self, backend: str, program: str, compiler: dict[str, str]) -> None:
-        inputs = {"INPUT0": self.kernel, "INPUT1": self.runtime / "portable.h"}
-        command = [program, *(filled(word, **inputs) for word in compiler["arguments"].split())]
+    def gpu_command(self, program: str, compiler: dict[str, str], kernel: Path) -> list[str]:
+        inputs = {"INPUT0": kernel, "INPUT1": self.runtime / "portable.h"}
+        return [program, *(filled(word, **inputs) for word in compiler["arguments"].split())]
+
+    def program_of(self, compiler: dict[str, str]) -> str:
+        """The first that works: one that is found may be too old for the GPUs, or lack its linker."""
+        names, trial = compiler["programs"].split(), self.work / "trial.k"
+        trial.write_text(TRIAL_KERNEL)
+        problems = []
+        for program in dict.fromkeys(filter(None, map(shutil.which, names))):
+            command = [*self.gpu_command(program, compiler, trial), *self.own_flags, "-DVARIANT=0"]
+            done = subprocess.run([*command, "-o", self.work / "trial"], capture_output=True, errors="replace")
+            if done.returncode == 0:
+                return program
+            problems.append(f"{program} cannot compile any kernel:\n{done.stderr.strip()}")
+        raise NoCompiler("\n".join(problems) or f"the PATH has no {' or '.join(n for n in names if '/' not in n)}")
+
+    def for_gpu(self, backend: str, compiler: dict[str, str]) -> None:
+        command = self.gpu_command(self.program_of(compiler), compiler, self.kernel)
         for variant in self.variants:
             self.binaries.append(self.work / f"{self.name}.{variant}.{compiler['suffix']}")
             failure = f"does not compile for {backend}; mend it, or leave that out of --backends"
@@ -106,31 +131,32 @@ class Compilation:
         self.run(command, output, "does not compile for the CPU")
 
     def rule_for(self, output: Path) -> str:
-        sources = sorted(path for path in self.sources if not path.startswith(for_make(self.work)))
+        sources = sorted(for_make(path) for path in self.sources if not path.is_relative_to(self.work))
         # The empty rules let Make go on when a header has gone.
         return f"{for_make(output)}: {' '.join(sources)}\n" + "".join(f"{path}:\n" for path in sources)
+
+
+def sources_in(depfile: Path) -> Iterator[Path]:
+    """glslc does not escape spaces, so a path goes on until it names a file."""
+    rule = depfile.read_text().replace("\\\n", " ").splitlines()[0]
+    path = ""
+    for word in re.findall(r"\s*(?:\\ |\S)+", re.split(r":\s", rule, maxsplit=1)[1]):
+        path = (path + re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)).lstrip()
+        if os.path.isfile(path):
+            yield Path(path)
+            path = ""
 
 
 def for_make(path: Path) -> str:
     return str(path).replace("$", "$$").replace(" ", "\\ ").replace("#", "\\#")
 
 
-def chosen_compilers(wanted: list[str] | None) -> list[tuple[str, str, dict[str, str]]]:
-    """Each as its back end, its path and its section."""
-    compilers, chosen = sections(GPU_COMPILERS), []
-    if unknown := set(wanted or []) - {"cpu", *compilers}:
+def chosen_compilers(wanted: list[str] | None) -> dict[str, dict[str, str]]:
+    compilers = sections(GPU_COMPILERS)
+    wanted = wanted or [backend for backend, compiler in compilers.items() if compiler["is_built"] == "true"]
+    if unknown := set(wanted) - {"cpu", *compilers}:
         fail(f"--backends: {', '.join(sorted(unknown))} is none of cpu, {', '.join(compilers)}")
-    for backend, compiler in compilers.items():
-        if backend not in wanted if wanted else compiler["is_built"] != "true":
-            continue
-        names = compiler["programs"].split()
-        if program := next(filter(None, map(shutil.which, names)), None):
-            chosen.append((backend, program, compiler))
-        elif wanted:
-            fail(f"{backend} needs {names[0]}, which is not on the PATH")
-        else:
-            print(f"gst-dsp-kernel: the kernel will not run on {backend}: there is no {names[0]}", file=sys.stderr)
-    return chosen
+    return {backend: compiler for backend, compiler in compilers.items() if backend in wanted}
 
 
 def numbers(text: str) -> list[int]:
@@ -149,7 +175,7 @@ def main() -> None:
         type=lambda text: text.split(","),
         metavar="LIST",
         help="compile for the CPU and exactly these, such as cuda,vulkan (default: those that gst-dsp has, if their "
-        "compilers are found)",
+        "compilers are found and work)",
     )
     parser.add_argument("--variants", type=numbers, default=[0], metavar="LIST", help="values of VARIANT (default: 0)")
     parser.add_argument("-I", action="append", default=[], metavar="FOLDER", help="search it for headers")
@@ -161,8 +187,13 @@ def main() -> None:
     try:
         with tempfile.TemporaryDirectory() as work:
             compilation = Compilation(given.kernel.absolute(), given.variants, flags, Path(work))
-            for backend, program, compiler in chosen_compilers(given.backends):
-                compilation.for_gpu(backend, program, compiler)
+            for backend, compiler in chosen_compilers(given.backends).items():
+                try:
+                    compilation.for_gpu(backend, compiler)
+                except NoCompiler as reason:
+                    if given.backends:
+                        fail(f"cannot compile for {backend}: {reason}")
+                    print(f"gst-dsp-kernel: the kernel will not run on {backend}: {reason}", file=sys.stderr)
             compilation.for_cpu(given.output)
             if given.depfile:
                 given.depfile.write_text(compilation.rule_for(given.output))

@@ -246,6 +246,46 @@ def test_a_back_end_that_was_left_out_is_an_error(launch, installed, folder):
     assert done.status == 0 if launch.backend == "cpu" else re.search("kernel envelope .* again", done.error)
 
 
+@pytest.mark.slow
+def test_a_compiler_that_is_too_old_counts_as_missing(installed, folder):
+    for name in ("nvcc", "glslc", "amdclang++", "clang++-19", "clang++"):
+        Path(name).write_text("#!/bin/sh\necho unknown target >&2; exit 1\n")
+        Path(name).chmod(0o755)
+    old = installed | QUICK | {"PATH": f"{folder}:{installed['PATH']}"}
+    command = ["gst-dsp-kernel", EXAMPLE / "envelope.k", "-o", "x.o"]
+    reason = f"vulkan: {folder}/glslc cannot compile any kernel:\nunknown target"
+    assert f"cannot compile for {reason}" in run(old, *command, "--backends=vulkan").stdout
+    assert not Path("x.o").exists()
+    said = succeed(old, *command)
+    assert Path("x.o").exists()
+    has_vulkan = "[vulkan]\nis_built = true" in Path(shutil.which("gst-dsp-kernel", path=old["PATH"])).read_text()
+    assert (f"will not run on {reason}" in said) == has_vulkan
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["cuda", "hip", "vulkan"])
+def test_the_functions_that_the_manual_lists_compile(installed, folder, target):
+    listed = re.search(r"Every back end has (.*)", (ROOT / "docs/extending.md").read_text("utf-8"))[1]
+    counts = {"min": 2, "max": 2, "fma": 3}
+    calls = [f"float({name}({', '.join(['sum'] * counts.get(name, 1))}))" for name in re.findall(r"`(\w+)`", listed)]
+    assert len(calls) > 10
+    Path("all.k").write_text((EXAMPLE / "envelope.k").read_text().replace("sum / ", f"({' + '.join(calls)}) / "))
+    done = run(installed | QUICK, "gst-dsp-kernel", "all.k", "-o", "all.o", f"--backends={target}")
+    if "the PATH has no" in done.stdout:
+        pytest.skip(done.stdout)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.slow
+def test_the_base_classes_that_the_manual_lists_are_installed(installed, folder):
+    names = re.findall(r"^\| `(\w+)Op` \|", (ROOT / "docs/extending.md").read_text("utf-8"), re.M)
+    assert "Matrix" in names
+    text = "#include <gst/dsp/unstable/core/stages/base/{}_op.h>\nstatic_assert(sizeof(dsp::{}Op));\n"
+    Path("all.cpp").write_text("".join(text.format(name.lower(), name) for name in names))
+    flags = succeed(installed, "pkg-config", "--cflags", "gstreamer-dsp-stage-1.0").split()
+    succeed(installed, "c++", "-std=c++20", "-fsyntax-only", "all.cpp", *flags)
+
+
 def test_make_builds_the_kernel_again_when_a_header_changes(installed, built):
     def is_current(*more):
         return (
