@@ -94,7 +94,8 @@ TEST_P(EveryFilter, StampsByTheIndexAndTheExactRateBeyond32Bits) {
 }
 
 TEST_P(EveryFilter, HandsOnATableAndTheDigitalWord) {
-  const Recording output = plain_run(input_);
+  // Blocks of this size begin at both values of the word.
+  const Recording output = plain_run(input_, 370);
   ASSERT_TRUE(output.table);
   const auto sent = input_.signal.table, got = output.table->channels;
   if (test_case().channels != 0) {
