@@ -58,8 +58,12 @@ def lavapipe_with(lanes):
 
 
 def pass_core_tests(device, area, pattern):
-    mesa.output_on(device, mesa.BUILD / f"tests/core/test-core-{area}", f"--gtest_filter={pattern}", "--gtest_output=json")
-    tests = [test for suite in json.loads(Path("test_detail.json").read_text())["testsuites"] for test in suite["testsuite"]]
+    mesa.output_on(
+        device, mesa.BUILD / f"tests/core/test-core-{area}", f"--gtest_filter={pattern}", "--gtest_output=json"
+    )
+    tests = [
+        test for suite in json.loads(Path("test_detail.json").read_text())["testsuites"] for test in suite["testsuite"]
+    ]
     assert "COMPLETED" in {test["result"] for test in tests}
 
 
@@ -98,7 +102,13 @@ def test_auto_passes_over_a_gpu_whose_kernels_do_nothing(launch_on_cpu, folder):
     for is_first in True, False:
         run = launch_on_cpu(line, program=program, environment=environment)
         (warning,) = run.warnings
-        assert re.search(r"does not use Intel.*failed its check \(.* on the CPU\).*gst-dsp-probe --check vulkan", warning)
+        assert re.search(
+            r"does not use Intel.*failed its check \(.* on the CPU\).*gst-dsp-probe --check vulkan", warning
+        )
         assert ("before its first use" in run.stdout + run.stderr) == is_first
-        assert_close(np.load("out.npy"), np.where(recording.digital, recording.samples, expected.iir(recording, highpass=300)), recording)
+        assert_close(
+            np.load("out.npy"),
+            np.where(recording.digital, recording.samples, expected.iir(recording, highpass=300)),
+            recording,
+        )
         Path("out.npy").unlink()

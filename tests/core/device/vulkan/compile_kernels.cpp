@@ -1,7 +1,7 @@
 // compile-kernels [LANES [KERNEL...]]: compiles each variant of every kernel, or of those named, for the
 // first Vulkan device, and runs none. It prints a line of JSON for the device, and one for each variant with
-// the CPU time, the subgroup size and the statistics of the driver's compiler. LANES, unless 0, overrides our choice of subgroup
-// size.
+// the CPU time, the subgroup size and the statistics of the driver's compiler. LANES, unless 0, overrides our
+// choice of subgroup size.
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -8,11 +8,12 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <cstdarg>
 #include <cstdint>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -66,9 +67,27 @@ void answer(drm_i915_query_item& item) {
   }
 }
 
+/// The last point that each timeline has reached, by its handle.
+using Timelines = std::map<std::uint32_t, std::uint64_t>;
+
+/// Signals the fences of a batch of work. ANV uses no extension of the request but that for timelines.
+void finish(const drm_i915_gem_execbuffer2& batch, Timelines& timelines) {
+  if ((batch.flags & I915_EXEC_USE_EXTENSIONS) == 0) return;
+  const auto& list = *reinterpret_cast<drm_i915_gem_execbuffer_ext_timeline_fences*>(batch.cliprects_ptr);
+  for (std::size_t index = 0; index < list.fence_count; ++index) {
+    const auto& fence = reinterpret_cast<drm_i915_gem_exec_fence*>(list.handles_ptr)[index];
+    if ((fence.flags & I915_EXEC_FENCE_SIGNAL) != 0)
+      timelines[fence.handle] = reinterpret_cast<std::uint64_t*>(list.values_ptr)[index];
+  }
+}
+
 /// A request that is not named here succeeds, and changes nothing.
 void answer(unsigned request, void* argument) {
-  static std::atomic<std::uint32_t> handles = 0;
+  static std::mutex mutex;
+  static std::uint32_t handles = 0;
+  // Never destroyed, because a program may close its device as it exits.
+  static Timelines& timelines = *new Timelines;
+  const std::scoped_lock lock(mutex);
   switch (request) {
     case DRM_IOCTL_VERSION: {
       constexpr std::string_view name = "i915";
@@ -100,9 +119,15 @@ void answer(unsigned request, void* argument) {
     case DRM_IOCTL_SYNCOBJ_CREATE:
       static_cast<drm_syncobj_create*>(argument)->handle = ++handles;
       break;
+    case DRM_IOCTL_I915_GEM_EXECBUFFER2:
+      finish(*static_cast<drm_i915_gem_execbuffer2*>(argument), timelines);
+      break;
     case DRM_IOCTL_SYNCOBJ_QUERY: {
-      const auto& timelines = *static_cast<drm_syncobj_timeline_array*>(argument);
-      std::fill_n(reinterpret_cast<std::uint64_t*>(timelines.points), timelines.count_handles, INT64_MAX);
+      const auto& list = *static_cast<drm_syncobj_timeline_array*>(argument);
+      std::transform(reinterpret_cast<std::uint32_t*>(list.handles),
+                     reinterpret_cast<std::uint32_t*>(list.handles) + list.count_handles,
+                     reinterpret_cast<std::uint64_t*>(list.points),
+                     [](std::uint32_t handle) { return timelines[handle]; });
       break;
     }
     default:

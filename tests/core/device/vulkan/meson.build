@@ -1,5 +1,5 @@
 vulkan_headers = vulkan.partial_dependency(compile_args: true, includes: true)
-sources += files('adapters_test.cpp')
+sources += files('adapters_test.cpp', 'spirv_test.cpp')
 libraries_of_headers += vulkan_headers
 
 # These two serve tests/on-mesa.
