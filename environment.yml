@@ -8,7 +8,7 @@ dependencies:
   - gstreamer
   - gst-plugins-base
   # GStreamer's pkg-config files refer to these.
-  - glib
+  - glib >=2.74
   - expat
   - eigen
   - fmt
