@@ -56,8 +56,6 @@ void OutputPort::put(Events events) {
 
 void OutputPort::end_block(std::int64_t first_frame) {
   if (!format_.holds_events()) return;
-  // No event is dropped for them, and the op has seen them, however long it waits with its output.
-  if (keeps_lost_) losses_->forget_before(format_.signal.rate.seconds(first_frame));
   const std::int64_t frame = events_end_.value_or(first_frame);
   if (!events_) events_ = {frame, frame};
   send_events();

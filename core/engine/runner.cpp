@@ -30,6 +30,12 @@ std::vector<std::optional<std::int32_t>> places_in(const ChannelTable& output, c
   return places;
 }
 
+/// An op that cuts windows around markers keeps the losses that it needs, and may put nothing out until the
+/// end.
+bool copies_losses(const StageInfo& stage, const OutputPort& output) {
+  return stage.ports.takes_markers && output.holds_events();
+}
+
 }  // namespace
 
 Runner::Runner(const StageInfo& stage, OptionStore& options, Environment environment, Consumer& next)
@@ -218,6 +224,7 @@ void Runner::run(const Block& block) {
   fade_ ? fade_->process(block, output_) : op_->process(block, output_);
   if (fade_ && fade_->is_over()) end_fade();
   tell_news();
+  if (copies_losses(stage_, output_)) losses_->forget_before(input_rate_.seconds(block.first_frame));
   output_.end_block(block.first_frame);
 }
 
@@ -225,6 +232,7 @@ void Runner::run(const Events& events) {
   apply_changes();
   has_had_data_ = true;
   op_->take(events, output_);
+  if (copies_losses(stage_, output_)) losses_->forget_before(input_rate_.seconds(events.first_frame));
   output_.end_block(events.first_frame);
 }
 
