@@ -117,7 +117,16 @@ FaultWatch::Checked FaultWatch::push(const Block& block) {
 FaultWatch::Checked FaultWatch::drain() {
   history_.reset();
   opening_cell_.reset();
-  return collect(0);
+  Checked checked = collect(0);
+  // A stream may be shorter than a long flat stretch, as an evoked potential is.
+  const std::size_t known = checked.faults.list.size();
+  for (const std::int32_t channel : unreported_) {
+    Track& track = tracks_[channel];
+    if (track.sound_since == INT64_MIN && !std::exchange(track.is_reported, true))
+      checked.faults.list.push_back(fault(Fault::Kind::flat_begins, channel, *track.flat_since, false));
+  }
+  if (checked.faults.list.size() > known) remind(end_frame_, checked.faults);
+  return checked;
 }
 
 FaultWatch::Checked FaultWatch::collect(std::size_t lag) {

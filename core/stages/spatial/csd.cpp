@@ -1,5 +1,6 @@
 // dspcsd: the current source density along each shank, as a fixed matrix. A channel that has an outage, or is
 // dead, is passed over like an unusable one. The input waits until it is known which channels are dead.
+#include <map>
 #include <set>
 
 #include "core/design/spatial/source_density.h"
@@ -36,7 +37,8 @@ class Csd final : public MatrixOp {
 
   [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) override {
     take_faults();
-    return MatrixOp::outputs_showing(fault);
+    if (!settings_.screen || !DeadElectrodes::is_long_loss(fault)) return MatrixOp::outputs_showing(fault);
+    return depths_lost_without(dead_.lost_at(fault.first_s));
   }
 
   void process(const Block& block, Output& output) override {
@@ -66,6 +68,19 @@ class Csd final : public MatrixOp {
     mixer().outages();
   }
 
+  /// The outputs that the other electrodes cannot give.
+  const std::vector<std::int32_t>& depths_lost_without(const OutageList& list) {
+    constexpr std::size_t max_kept_lists = 64;
+    if (lost_depths_.size() > max_kept_lists) lost_depths_.clear();
+    const auto [entry, is_new] = lost_depths_.try_emplace(list);
+    if (!is_new) return entry->second;
+    const SparseMatrix rest = source_density_montage(with_outages(input().table, list), settings_).matrix;
+    for (std::int32_t row = 0; row < std::ssize(rest); ++row) {
+      if (rest[row].columns.empty() && !mixer().usual()[row].columns.empty()) entry->second.push_back(row);
+    }
+    return entry->second;
+  }
+
   void release(std::int64_t known_frame, Output& output) {
     take_faults();
     held_.release(known_frame, context().is_live, [&](const HeldInput::Item& item) {
@@ -90,6 +105,7 @@ class Csd final : public MatrixOp {
   HeldInput held_;
   DeadElectrodes dead_;
   std::set<std::int32_t> have_died_, passed_over_;
+  std::map<OutageList, std::vector<std::int32_t>> lost_depths_;
 };
 
 Stage<Csd> describe_csd() {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/engine/op.h"
+#include "core/stages/base/outages.h"
 
 namespace dsp {
 
@@ -12,6 +13,23 @@ class DeadElectrodes {
  public:
   /// The context must outlive it.
   explicit DeadElectrodes(const OpContext& context) : context_(context) {}
+
+  /// Whether it tells of an electrode that is not finite for long enough to count as dead.
+  static bool is_long_loss(const Fault& fault) {
+    return fault.is_made_up() && fault.is_certain && fault.channel != Fault::all_channels &&
+           fault.last_s - fault.first_s > usual_bridge_s + 1e-9;
+  }
+
+  /// The electrodes that have a long loss at that time.
+  [[nodiscard]] OutageList lost_at(double time_s) const {
+    OutageList list;
+    for (const Fault& loss : context_.losses->list()) {
+      if (is_long_loss(loss) && loss.first_s <= time_s && time_s < loss.last_s)
+        list.push_back({loss.channel, Fault::Kind::swing});
+    }
+    std::ranges::sort(list);
+    return list;
+  }
 
   void follow(const Fault& fault) {
     if (fault.kind == Fault::Kind::restart) reset();
@@ -43,8 +61,7 @@ class DeadElectrodes {
     for (const Fault& stretch : ended_) add(stretch, stretch.last_s);
     for (const auto& [channel, stretch] : flat_) add(stretch, std::min(stretch.last_s, end_s));
     for (const Fault& loss : context_.losses->list()) {
-      if (loss.channel != Fault::all_channels && loss.last_s - loss.first_s > usual_bridge_s + 1e-9)
-        add(loss, loss.last_s);
+      if (is_long_loss(loss)) add(loss, loss.last_s);
     }
     return outages;
   }

@@ -139,10 +139,31 @@ def test_a_run_of_nan_is_passed_over_even_if_it_is_too_short_to_be_flat(launch_o
     np.testing.assert_allclose(ours, wanted, atol=1e-3)
 
 
+@pytest.mark.parametrize("rate", [100, 30000])
+def test_a_dead_electrode_is_found_in_a_stream_as_short_as_an_evoked_potential(launch, rate):
+    samples, y, wanted = parabola(150)
+    samples[:, 5] = 0
+    [ours] = launch.signals(f"{source(samples, 0 * y, y).replace('rate=1000', f'rate={rate}')} ! dspcsd")
+    np.testing.assert_allclose(ours, wanted, atol=1e-3)
+
+
+def test_only_the_depths_that_no_other_electrodes_can_give_count_as_lost(launch_on_cpu):
+    """An inner electrode is always lost. So is the tip's for 8 frames, and then all but one are for 10."""
+    samples, y, wanted = parabola(3000)
+    samples[:, 5] = samples[1510:1518, 0] = samples[2510:2520, 1:] = np.nan
+    cut = "dspcsd ! dspepoch times=0.5,1.5,2.5 before=0 after=0.1 baseline=false"
+    chain = f"{source(samples, 0 * y, y)} block-frames=100 ! {cut}"
+    single, [mean] = launch_on_cpu.events(chain, f"{chain} output=mean")
+    np.testing.assert_array_equal(single["lost"], [0, 8, 10 * 10])
+    windows = np.ma.array(wanted[np.add.outer([500, 1500, 2500], np.arange(101))])
+    windows[1, 10:18, 0] = windows[2, 10:20] = np.ma.masked
+    np.testing.assert_allclose(mean["mean"], windows.mean(axis=0).data, atol=1e-3)
+
+
 def test_a_dead_electrode_is_known_after_a_reference_and_a_change_of_rate(launch_on_cpu):
     samples, y, wanted = parabola(6000)
     samples[2000:4000, 5] = 0
-    stages = "dspresample rate=250 ! dspreference method=mean ! dspcsd"
+    stages = "dspresample rate=250 ! dspreference statistic=mean ! dspcsd"
     [ours] = launch_on_cpu.signals(f"{source(samples, 0 * y, y)} block-frames=100 ! {stages}")
     np.testing.assert_allclose(ours[50:-50], wanted[::4][50:-50], atol=2e-3)
 
