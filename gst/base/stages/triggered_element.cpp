@@ -114,9 +114,11 @@ GstFlowReturn TriggeredElement::deliver(Arrival arrival) {
   }
   Lock lock(lock_, std::defer_lock);
   // The input's thread may hold the lock in a paused sink. It then takes the arrivals when it goes on.
+  // The wait goes by the system's clock, since GCC 12's thread sanitizer sees no lock that is timed by
+  // another.
   if (shares_source()) {
     lock.lock();
-  } else if (!lock.try_lock_for(marker_poll)) {
+  } else if (!lock.try_lock_until(std::chrono::system_clock::now() + marker_poll)) {
     return GST_FLOW_OK;
   }
   take_arrivals();

@@ -103,8 +103,8 @@ def test_the_source_of_the_markers_alone_can_seek_while_paused(launch_on_cpu, ma
     frames = [490, 750, 1250]
     Path("events.csv").write_text("frame\n" + "\n".join(map(str, frames)))
     launch_on_cpu(
-        f"{ramp(2000)[0].source} block-frames=500 ! {CUT} ! tee name=t t. ! dspeventsink location=out.npy async=false",
-        "t. ! fakesink",
+        f"{ramp(2000)[0].source} block-frames=500 ! {CUT} ! tee name=t t. ! fakesink",
+        "t. ! queue ! dspeventsink location=out.npy async=false",
         f"dspeventsrc name=markers location=events.csv rate=1000 block-frames={marker_block} ! cut.events",
         program=[SYSTEM_PYTHON, "-c", SEEKS_MARKERS],
     )
