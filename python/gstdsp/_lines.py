@@ -70,11 +70,14 @@ def rows_of_recorded(events: Any, takes_pulses: bool) -> NDArray[np.float64]:
     if takes_pulses and fields.keys() >= {"onset", "end"}:
         frames, durations = fields["onset"], (fields["end"] - fields["onset"]) / events.rate
     codes = fields.get("code", fields.get("unit", fields["channel"]))
+    starts = np.array([0, *(first for first, _ in events.searched)])
+    segments = starts[np.searchsorted(starts[1:], frames, side="right")]
     numbers = [frames / events.rate, codes, durations, fields["channel"], fields["amplitude"]]
+    numbers += [events.start_time or 0, events.rate, segments / events.rate]
     texts = np.asarray(fields.get("text", np.full(len(events), "")), str)
     width = texts.itemsize // 4 + 1
     points = texts.astype(f"U{width}").view(np.uint32).reshape(-1, width)
-    return np.column_stack([*np.broadcast_arrays(*numbers, events.start_time or 0, events.rate), points]).astype(float)
+    return np.column_stack([*np.broadcast_arrays(*numbers), points]).astype(float)
 
 
 def check_times(given: Any) -> None:
@@ -84,6 +87,10 @@ def check_times(given: Any) -> None:
         raise TypeError(
             "events come from read_events, or are "
             'rows of a time in seconds and a code, such as numpy.c_[e["frame"] / rate, e["code"]]'
+        )
+    if events.ndim == 2 and events.shape[1] > 3:
+        raise ValueError(
+            f"events has {events.shape[1]} columns, but each row is a time, and then maybe a code and a duration"
         )
     if events.dtype.kind in "iu" and events.ndim == 2 and events.shape[1] == 3:
         raise TypeError(

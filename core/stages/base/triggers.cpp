@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <set>
 
 #include "core/base/number_text.h"
 #include "core/base/text.h"
@@ -23,8 +24,8 @@ struct ListedMarker {
 };
 
 /// The columns of an array of events. Users give up to three. The Python package gives all, for the result of
-/// its `read_events`: the text is a row of code points that ends in 0, and the start and rate are its
-/// stream's.
+/// its `read_events`: the start and rate are those of its stream, the segment is the time at which the
+/// event's own began, and the text is a row of code points that ends in 0.
 enum ArrayColumn : std::size_t {
   at_time,
   at_code,
@@ -33,6 +34,7 @@ enum ArrayColumn : std::size_t {
   at_amplitude,
   at_start,
   at_rate,
+  at_segment,
   at_text
 };
 
@@ -67,8 +69,12 @@ std::vector<ListedMarker> markers_in_array(const ArraySource& source, MarkerFeed
   if (is_full && !rows.values.empty())
     feed.set_origin({.source_rate = Rate::from_hz(rows.values[at_rate]), .start_s = rows.values[at_start]});
   std::vector<ListedMarker> listed;
-  for (std::span row = rows.values; !row.empty(); row = row.subspan(columns))
+  std::set<double> segments_s;
+  for (std::span row = rows.values; !row.empty(); row = row.subspan(columns)) {
     listed.push_back({row[at_time], marker_in_row(row.first(columns))});
+    if (is_full) segments_s.insert(row[at_segment]);
+  }
+  for (const double time_s : segments_s) feed.begin_segment(time_s);
   return listed;
 }
 

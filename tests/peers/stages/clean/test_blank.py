@@ -202,6 +202,9 @@ def test_a_pulse_that_began_in_a_gap_is_blanked_only_after_the_gap(launch_on_cpu
     }[markers]
     [ours] = launch_on_cpu.signals(line)
     np.testing.assert_array_equal(np.flatnonzero(ours[:, 0] == 0), np.arange(3000, 4007))
+    events = gstdsp.read_events("edges.csv")
+    with pytest.warns(gstdsp.DspWarning, match="beyond the end"):
+        assert gstdsp.blank(np.ones(3000), rate=RATE_HZ, events=events, pulse_level=1, mode="mute").all()
 
 
 def test_a_live_pulse_that_is_under_way_at_the_start_is_blanked_if_it_is_short_or_else_told_of(launch_on_cpu):

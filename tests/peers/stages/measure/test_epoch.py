@@ -180,6 +180,7 @@ def test_python_takes_times_and_codes_but_no_frames():
             gstdsp.epoch(samples, rate=RATE_HZ, events=frames)
 
 
+@pytest.mark.usefixtures("folder")
 def test_python_takes_the_result_of_read_events_with_its_texts():
     Path("events.tsv").write_text(
         "onset\tduration\tvalue\ttrial_type\n2\t0\t7\tgo/grün\n4\t0\t8\tgo/rot\n4.1\t0.2\t9\tBAD_blink\n"
@@ -196,7 +197,7 @@ def test_python_takes_the_result_of_read_events_with_its_texts():
     raw.set_annotations(mne.Annotations([2], [0.1], ["BAD_jump"]))
     assert gstdsp.epoch(raw, events=events)["frame"].tolist() == [1500, 1750]
     with pytest.raises(ValueError, match="each row is a time"):
-        gstdsp.epoch(samples, rate=RATE_HZ, events=np.arange(1.0, 10)[None])
+        gstdsp.epoch(samples, rate=RATE_HZ, events=np.arange(12.0)[None, ::-1])
 
 
 def test_python_keeps_off_the_bad_stretches_of_a_raw():
