@@ -106,7 +106,9 @@ void name_apart(std::vector<FoundStream>& streams) {
   }
   for (FoundStream& stream : streams) {
     const fs::path place = shared.empty() ? stream.place : stream.place.lexically_relative(shared);
-    if (place != ".") stream.name = stream.name.empty() ? place : place / stream.name;
+    if (place == ".") continue;
+    stream.name = stream.name.empty() ? place : place / stream.name;
+    for (FoundStream& other : stream.unlisted) other.name = place / other.name;
   }
 }
 
@@ -149,10 +151,15 @@ const FoundStream& choose_stream(const std::vector<FoundStream>& streams, const 
     return *main;
   std::vector<std::string> names;
   std::vector<const FoundStream*> partly;
+  std::vector<const FoundStream*> all;
+  for (const FoundStream& stream : streams) all.push_back(&stream);
   for (const FoundStream& stream : streams) {
-    if (stream.name == name) return stream;
-    if (!name.empty() && ends_with_part(stream.name, name)) partly.push_back(&stream);
-    names.push_back(stream.name);
+    for (const FoundStream& other : stream.unlisted) all.push_back(&other);
+  }
+  for (const FoundStream* stream : all) {
+    if (stream->name == name) return *stream;
+    if (!name.empty() && ends_with_part(stream->name, name)) partly.push_back(stream);
+    names.push_back(stream->name);
   }
   if (partly.size() == 1) return *partly[0];
 
@@ -160,7 +167,7 @@ const FoundStream& choose_stream(const std::vector<FoundStream>& streams, const 
   if (names[0].empty())
     fail(ErrorCode::settings, "{} has no named streams; leave out stream-name={}", label, name);
   if (name.empty()) {
-    fail(ErrorCode::settings, "{} holds {} streams; set stream-name to one of: {}", label, names.size(),
+    fail(ErrorCode::settings, "{} holds {} streams; set stream-name to one of: {}", label, streams.size(),
          fmt::join(names, ", "));
   }
   fail(ErrorCode::settings, "stream-name={} is {} the streams of {}: {}", name,

@@ -57,6 +57,9 @@ struct FoundStream {
   bool is_main = false;
   /// The stream with only the gates and triggers that the options choose. Null in a format without them.
   std::function<FoundStream(const OpenOptions&)> with_triggers;
+  /// Other streams of the same frames, such as the whole of which this is the first part. They are read only
+  /// if the user names them.
+  std::vector<FoundStream> unlisted;
 };
 
 /// The streams in a file, or in a folder and its subfolders. There is at least one, and their names are

@@ -108,11 +108,14 @@ RecordedEvents read_in_folder(EventInput& input) {
   if (!format) refuse_signal_file(input.file.string());
   // In a folder, a stream's name may have a path before it.
   input.streams = format->signals_of(input.file);
+  const auto take_if_chosen = [&](const FoundStream& stream) {
+    if (input.streams.size() > 1 && !("/" + chosen.name).ends_with("/" + stream.name)) return;
+    input.stream_name = stream.name;
+    input.signal = open_for_timing(chosen);
+  };
   for (const FoundStream& stream : input.streams) {
-    if (input.streams.size() == 1 || ("/" + chosen.name).ends_with("/" + stream.name)) {
-      input.stream_name = stream.name;
-      input.signal = open_for_timing(chosen);
-    }
+    take_if_chosen(stream);
+    std::ranges::for_each(stream.unlisted, take_if_chosen);
   }
   return format->read(input);
 }

@@ -128,14 +128,14 @@ def test_xdf_markers_lie_at_the_samples_of_their_times_in_pyxdf(path):
     [markers] = [one for one in streams if one["info"]["channel_format"] == ["string"] and len(one["time_stamps"])]
     [signal] = [one for one in streams if one["info"]["channel_format"] != ["string"] and len(one["time_stamps"])]
     is_split = path.name == "clock_resets.xdf"
-    ours = gstdsp.read_events(path, stream_name="part1" if is_split else "")
+    ours = gstdsp.read_events(path, stream_name="BioSemi" if is_split else "")
     assert ours.text.tolist() == [text for [text] in markers["time_series"]]
-    stamps_s = signal["time_stamps"][: len(gstdsp.read(path, stream_name="part1")) if is_split else None]
+    stamps_s = signal["time_stamps"][: 12876 if is_split else None]
     within = (markers["time_stamps"] >= stamps_s[0]) & (markers["time_stamps"] <= stamps_s[-1])
     if is_split:
         # These stamps jitter by up to two frames.
         np.testing.assert_allclose(stamps_s[ours.frame[within]], markers["time_stamps"][within], atol=2.5 / 93, rtol=0)
-        assert within.sum() > 30
+        assert within.sum() > 50
     else:
         np.testing.assert_array_equal(ours.frame, np.round((markers["time_stamps"] - stamps_s[0]) * ours.rate))
 
@@ -179,10 +179,13 @@ def test_xdf_markers_stay_on_their_samples_where_only_a_stretch_has_the_nominal_
     times_s = 50 + np.cumsum(np.repeat([1 / 500, 1 / 510], [5000, 15000]))
     chosen = np.arange(500, 20000, 997)
     vendor_files.xdf("in.xdf", {"EEG": (500, ramp(20000), times_s), "M": (0, ramp(len(chosen)), times_s[chosen])})
-    for name, first, end in [("part1", 0, 5000), ("part2", 5000, 20000)]:
-        frames = gstdsp.read_events("in.xdf", stream_name=name).frame
-        within = (first <= chosen) & (chosen < end)
-        np.testing.assert_array_equal(gstdsp.read("in.xdf", stream_name=name)[:][frames[within], 0], chosen[within])
+    assert gstdsp.read_events("in.xdf", stream_name="EEG").frame.tolist() == chosen.tolist()
+    first = gstdsp.read("in.xdf", stream_name="part1")
+    with pytest.warns(gstdsp.DspWarning, match="shows a rate of 510 Hz"):
+        second = gstdsp.read("in.xdf", stream_name="part2")
+    for name, signal, part in [("part1", first, np.s_[:5]), ("part2", second, np.s_[5:])]:
+        frames = gstdsp.read_events("in.xdf", stream_name=name).frame[part]
+        np.testing.assert_array_equal(signal[:][frames, 0], chosen[part])
 
 
 def test_xdf_measurements_do_not_change_the_codes_of_markers():

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import gstdsp
 import real_data
 import tables
 import vendor_files
@@ -46,7 +47,7 @@ def test_a_real_stream_whose_sender_restarted_stays_on_the_recorders_clock(launc
     # Its sender was paced by software, so the rate also wanders. The stamps jitter by up to 0.03 s.
     errors_s = list(assert_same_as_pyxdf(launch_on_cpu, path))
     assert 12876 in np.cumsum([len(part) for part in errors_s])
-    assert len(errors_s) < 12
+    assert min(map(len, errors_s)) > 93
     assert np.abs(np.concatenate(errors_s)).max() < 0.05 + 0.03
 
 
@@ -63,6 +64,21 @@ def test_a_rate_that_wanders_is_followed_in_parts(launch_on_cpu, seed):
     assert np.abs(np.concatenate(errors_s) + late_s).max() < 0.1
 
 
+@pytest.mark.usefixtures("folder")
+@pytest.mark.parametrize("location", ["in.xdf", "."])
+def test_a_stream_that_is_split_can_be_read_in_one_piece_by_its_own_name(location):
+    times_s = 50 + np.cumsum(np.repeat([1 / 500, 1 / 510], [5000, 15000]))
+    samples, chosen = counts(20000, 1), np.arange(500, 20000, 997)
+    vendor_files.xdf("in.xdf", {"EEG": (500, samples, times_s), "M": (0, counts(len(chosen), 1), times_s[chosen])})
+    with pytest.raises(ValueError, match=re.escape("one of: EEG.part1, EEG.part2, EEG")):
+        gstdsp.read(location)
+    with pytest.warns(gstdsp.DspWarning) as told:
+        np.testing.assert_array_equal(gstdsp.read(location, stream_name="EEG")[:], samples)
+    assert any("strays up to" in str(warning.message) for warning in told)
+    assert gstdsp.read_events(location, stream_name="EEG").frame.tolist() == chosen.tolist()
+
+
+@pytest.mark.usefixtures("folder")
 @pytest.mark.parametrize("delay", ["normal", "bursts", "congestion", "warming"])
 def test_the_delays_of_a_network_and_the_drift_of_a_crystal_split_nothing(delay):
     random, frames = np.random.default_rng(0), np.arange(30000)

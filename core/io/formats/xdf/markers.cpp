@@ -16,6 +16,7 @@ std::optional<FrameFinder> finder_for(const EventInput& input, const InputFile& 
     const std::string name = contents.name_of(number);
     if (!input.signal || !stream.is_signal() || !input.stream_name.starts_with(name)) continue;
     const SignalIndex index(file, stream);
+    if (index.whole && name == input.stream_name) return FrameFinder(*index.whole);
     for (std::size_t part = 0; part < index.parts.size(); ++part) {
       if (index.name_of(name, part) == input.stream_name) return FrameFinder(index.parts[part]);
     }

@@ -174,6 +174,7 @@ SignalIndex::SignalIndex(const InputFile& file, const StreamContents& stream) : 
   stamps.marks = sound_marks(std::move(stamps.marks));
   for (Part& steady : split_by_rate(stamps, frame))
     std::ranges::move(split_at_bends(std::move(steady), stamps), std::back_inserter(parts));
+  if (parts.size() > 1) whole = part_of(stamps, {0, frame});
 }
 
 std::string SignalIndex::name_of(const std::string& stream_name, std::size_t part) const {

@@ -34,6 +34,8 @@ struct SignalIndex {
   std::vector<ChunkGroup> groups;
   /// There is at least one.
   std::vector<Part> parts;
+  /// If there are several: all frames at one rate.
+  std::optional<Part> whole;
 };
 
 /// Finds the frame that was sampled at a time. It follows the stamps, and so stays right where the rate

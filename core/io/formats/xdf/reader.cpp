@@ -56,23 +56,22 @@ class Samples final : public ChunkedRecording {
   std::vector<ChunkGroup> groups_;
 };
 
+/// `part` belongs to `index`.
 std::unique_ptr<Recording> open_samples(const std::filesystem::path& location,
                                         const std::shared_ptr<const Contents>& contents, std::uint32_t number,
-                                        const std::shared_ptr<const SignalIndex>& index,
-                                        std::size_t part_number, const OpenOptions& options,
-                                        const Logger& logger) {
+                                        const std::shared_ptr<const SignalIndex>& index, const Part* part,
+                                        const OpenOptions& options, const Logger& logger) {
   InputFile file("location", location);
   const StreamContents& stream = contents->streams.at(number);
   contents->warn_if_cut(file, logger);
   if (stream.has_wrong_list)
     logger.warn(fmt::format("{}: the list of channels is ignored, since it does not have the stream's {}",
                             file.label(), stream.table.size()));
-  const Part& part = index->parts[part_number];
-  Timing timing = part.timing(options, logger);
-  for (StoredSegment& segment : timing.segments) segment.stored_frame += part.stored.first;
+  Timing timing = part->timing(options, logger);
+  for (StoredSegment& segment : timing.segments) segment.stored_frame += part->stored.first;
   auto samples = std::make_unique<Samples>(
       std::move(file), Signal{Rate::from_hz(timing.rate_hz), stream.table}, stream, index->groups);
-  const std::vector<TimeMark>& marks = part.clock.marks;
+  const std::vector<TimeMark>& marks = part->clock.marks;
   return with_metadata(place_segments(std::move(samples), timing.segments),
                        {.start_s = marks.empty() ? std::nullopt : std::optional(marks[0].time_s)});
 }
@@ -83,11 +82,17 @@ std::vector<FoundStream> signals_in(const std::filesystem::path& location, const
   for (const auto& [number, stream] : contents->streams) try {
       if (!stream.is_signal() || stream.chunks.empty()) continue;
       const auto index = std::make_shared<const SignalIndex>(file, stream);
-      for (std::size_t part = 0; part < index->parts.size(); ++part)
-        streams.push_back({index->name_of(contents->name_of(number), part),
+      const auto found = [&, number = number](std::string name, const Part& part) {
+        return FoundStream{std::move(name),
                            location,
                            {location},
-                           std::bind_front(open_samples, location, contents, number, index, part)});
+                           std::bind_front(open_samples, location, contents, number, index, &part)};
+      };
+      const std::string name = contents->name_of(number);
+      for (std::size_t part = 0; part < index->parts.size(); ++part) {
+        streams.push_back(found(index->name_of(name, part), index->parts[part]));
+        if (part == 0 && index->whole) streams.back().unlisted.push_back(found(name, *index->whole));
+      }
     } catch (const Error&) {
       streams.emplace_back(damaged_stream(location)).name = contents->name_of(number);
     }
