@@ -102,10 +102,13 @@ foreach folder, set : kernel_sets
   kernel_sources += {folder: sources}
 endforeach
 
-# The readers' transposition, which has no GPU code.
-kernel_sources += {'kernels': kernel_sources['kernels'] + configure_file(input: 'runtime/dispatch.cpp.in',
-  output: 'interleave_dispatch.cpp',
-  configuration: {'NAME': 'interleave', 'HEADER': 'kernels/copy/interleave.h', 'BODY': 'kernels/copy/interleave_cpu.h'})}
+# These have no GPU code, and so NAME.h in place of NAME.k.
+foreach path : ['copy/interleave', 'fft/fft_filter']
+  name = path.split('/')[-1]
+  kernel_sources += {'kernels': kernel_sources['kernels'] + configure_file(input: 'runtime/dispatch.cpp.in',
+    output: name + '_dispatch.cpp',
+    configuration: {'NAME': name, 'HEADER': 'kernels' / path + '.h', 'BODY': 'kernels' / path + '_cpu.h'})}
+endforeach
 
 includes = []
 names = []

@@ -9,8 +9,8 @@
 
 #include "core/engine/history.h"
 #include "core/engine/op.h"
-#include "core/primitives/batched_fft.h"
 #include "core/primitives/direct_fir.h"
+#include "core/primitives/fft_fir.h"
 
 namespace dsp {
 
@@ -26,10 +26,10 @@ class Convolver {
   void run(const Block& window, const Block& result);
 
  private:
-  std::size_t taps_, batch_ = 1;
+  std::size_t taps_;
   /// One of these two exists.
   std::optional<DirectFir> direct_;
-  std::optional<BatchedFft> transform_;
+  std::unique_ptr<FftFir> transform_;
 };
 
 }  // namespace dsp

@@ -4,6 +4,7 @@ core_sources += files(
   'convolver.cpp',
   'covariance.cpp',
   'direct_fir.cpp',
+  'fft_fir.cpp',
   'frame_joiner.cpp',
   'matching_pursuit.cpp',
   'matrix_multiply.cpp',

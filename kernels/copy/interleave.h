@@ -2,6 +2,7 @@
 // files call it directly, so it has CPU code only.
 #pragma once
 
+#include "kernels/runtime/cpu_only.h"
 #include "kernels/runtime/portable.h"
 
 namespace dsp::kernels {
@@ -17,6 +18,6 @@ struct InterleaveArgs {
 };
 
 void interleave_on_cpu(const void* arguments, const Tile& tile);
-inline constexpr Kernel<InterleaveArgs> interleave{{"interleave", 0, interleave_on_cpu, nullptr}};
+inline constexpr Kernel<InterleaveArgs> interleave{{"interleave", 0, interleave_on_cpu, no_gpu_code}};
 
 }  // namespace dsp::kernels

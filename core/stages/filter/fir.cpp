@@ -9,6 +9,7 @@
 
 #include "core/base/limits.h"
 #include "core/design/filter/fir_design.h"
+#include "core/design/filter/fourier.h"
 #include "core/design/filter/group_delay.h"
 #include "core/design/filter/tapers.h"
 #include "core/io/file/parameter_file.h"
