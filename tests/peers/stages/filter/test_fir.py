@@ -145,6 +145,17 @@ def test_given_taps_are_convolved_and_not_correlated(launch, channels):
     assert_all_close(launch, cases)
 
 
+@pytest.mark.parametrize("channels", [1, 5, 8, 9, 16, 41])
+def test_long_filters_of_each_channel_span_several_transforms(launch, channels):
+    recording = recordings.spiking(channels, 30000 // min(channels, 4))
+    random, cases = np.random.default_rng(0), []
+    for length in (257, 410, 820):
+        taps = random.normal(0, 1, (channels, length)).squeeze() / length**0.5
+        np.save(f"taps{length}.npy", taps)
+        cases.append(case(recording, f"taps-file=taps{length}.npy", taps))
+    assert_all_close(launch, cases)
+
+
 @pytest.mark.parametrize("edge", EDGES)
 def test_edges_equal_numpy_pad_even_on_streams_shorter_than_the_filter(launch, edge):
     streams = [recordings.spiking(3, frames) for frames in SHORT_LENGTHS]
