@@ -41,16 +41,12 @@ struct ReduceArgs {
 };
 
 #ifndef DEVICE_CODE
-/// Whether a level needs only one look at each item, so that a CPU can fold many of them as they stream by.
-inline bool reduce_streams(const ReduceArgs& level) {
-  return level.has_seconds == 0 && level.measure != reduce_std && level.measure != reduce_rms;
-}
-
 /// How many items a level leaves of the `count` that each channel has in a segment. It is a power of two.
 inline std::size_t reduce_plan(const ReduceArgs& level, std::size_t count, const DeviceLimits& device) {
   const std::size_t fewest = std::bit_ceil((count + reduce_items - 1) / reduce_items);
-  if (device.is_gpu || !reduce_streams(level)) return fewest;
-  // Longer sums would lose precision. A row of few channels is made long enough to fill its vectors.
+  if (device.is_gpu || level.has_seconds != 0) return fewest;
+  // A CPU folds many samples as they stream by. Longer sums would lose precision. A row of few channels is
+  // made long enough to fill its vectors.
   constexpr std::size_t streamed_items = 256;
   const uint filling = level.channels < 4 * widest_vector
                            ? widest_vector >> std::countr_zero(level.channels | widest_vector)

@@ -3,7 +3,8 @@
 #undef EACH_ITEM
 #define EACH_ITEM for (std::size_t i = 0; i < items; ++i)
 
-template <bool has_seconds, class Count>
+/// A level above the first.
+template <class Count>
 HWY_INLINE void reduce_columns(const ReduceArgs& a, uint segment, std::size_t start, std::size_t column,
                                Count count) {
   Vector firsts[reduce_items], seconds[reduce_items], weights[reduce_items];
@@ -12,11 +13,9 @@ HWY_INLINE void reduce_columns(const ReduceArgs& a, uint segment, std::size_t st
   do {
     const std::size_t known = std::min<std::size_t>(count, a.samples - place);
     firsts[items] = load(a.firsts, start + place, known);
-    seconds[items] = has_seconds               ? load(a.seconds, start + place, known)
-                     : a.measure >= reduce_min ? firsts[items]
-                                               : hn::Zero(floats);
+    seconds[items] = load(a.seconds, start + place, known);
     weights[items] = weight;
-    if (has_seconds && place < a.heavier)
+    if (place < a.heavier)
       weights[items] += hn::IfThenElseZero(hn::FirstN(floats, std::min(a.heavier - place, lanes)), splat(1));
     if (HWY_UNLIKELY(known < count)) {
       const auto is_known = hn::FirstN(floats, known);
@@ -33,81 +32,108 @@ HWY_INLINE void reduce_columns(const ReduceArgs& a, uint segment, std::size_t st
   if (a.finishes == 0) store(a.second_results, target, second, count);
 }
 
-/// Folds `rows` rows of `x` into the two numbers of each column. For the mean, the second is still a sum.
-template <bool is_mean, std::size_t rows>
-HWY_INLINE void fold_rows(FloatsIn x, std::size_t width, std::size_t columns, FloatsOut firsts,
-                          FloatsOut seconds) {
+/// What the first level knows of a column so far.
+struct Folded {
+  /// The minimum, or else the first sample.
+  FloatsOut firsts;
+  /// The maximum, or for the mean the sum of the samples less the first, or the sum of squared deviations.
+  FloatsOut seconds;
+  /// With the deviations, the mean of the samples less the first.
+  FloatsOut means;
+};
+
+/// Folds `rows` rows of `x`, from `first_row` on. `measure` is `reduce_range`, `reduce_mean` or `reduce_std`.
+template <uint measure, std::size_t rows>
+HWY_INLINE void fold_rows(FloatsIn x, std::size_t first_row, std::size_t width, std::size_t columns,
+                          const Folded& folded) {
   // Short rows are read in memory order, and long ones each as a stream of its own.
   const std::size_t ahead = width < 1024 ? std::max<std::size_t>(rows * width, 1024) : 128;
+  const float share = static_cast<float>(rows) / static_cast<float>(first_row + rows);
   for_each_vector(0, columns, [&](std::size_t column, auto count) HWY_ATTR {
-    const Vector first = load(firsts, column), second = load(seconds, column);
-    Vector lows[rows], highs[rows];
+    const auto replace = [&](FloatsOut numbers, Vector made) HWY_ATTR {
+      store(numbers, column,
+            count == lanes ? made : hn::IfThenElse(hn::FirstN(floats, count), made, load(numbers, column)));
+    };
+    const Vector first = load(folded.firsts, column), second = load(folded.seconds, column);
+    Vector values[rows];
     UNROLL for (std::size_t row = 0; row < rows; ++row) {
-      prefetch(x, row * width + column + ahead);
-      lows[row] = load(x, row * width + column, count);
-      highs[row] = is_mean ? lows[row] - first : lows[row];
+      const std::size_t index = (first_row + row) * width + column;
+      prefetch(x, index + ahead);
+      values[row] = measure == reduce_range ? load(x, index, count) : load(x, index, count) - first;
     }
-    UNROLL for (std::size_t row = rows - 1; row > 0; --row) {
-      lows[row / 2] = hn::Min(lows[row / 2], lows[row]);
-      highs[row / 2] = is_mean ? highs[row / 2] + highs[row] : hn::Max(highs[row / 2], highs[row]);
+    Vector low = values[0], high = low, sum = low;
+    UNROLL for (std::size_t row = 1; row < rows; ++row) {
+      low = hn::Min(low, values[row]);
+      high = hn::Max(high, values[row]);
+      sum += values[row];
     }
-    const auto is_known = hn::FirstN(floats, count);
-    const auto known = [&](Vector made, Vector old)
-                           HWY_ATTR { return count == lanes ? made : hn::IfThenElse(is_known, made, old); };
-    if (!is_mean) store(firsts, column, known(hn::Min(first, lows[0]), first));
-    store(seconds, column, known(is_mean ? second + highs[0] : hn::Max(second, highs[0]), second));
+    if constexpr (measure == reduce_range) {
+      replace(folded.firsts, hn::Min(first, low));
+      replace(folded.seconds, hn::Max(second, high));
+    } else if constexpr (measure == reduce_mean) {
+      replace(folded.seconds, second + sum);
+    } else {
+      // The update of Chan, Golub and LeVeque: the rows' own deviations, and the step between the two means.
+      const Vector old = load(folded.means, column), mean = sum * splat(1.0F / rows), step = mean - old;
+      Vector squares = step * step * splat(static_cast<float>(first_row) * share);
+      UNROLL for (const Vector& value : values) squares = hn::MulAdd(value - mean, value - mean, squares);
+      replace(folded.means, hn::MulAdd(step, splat(share), old));
+      replace(folded.seconds, second + squares);
+    }
   });
 }
 
-/// A level for which `reduce_streams` holds. `x` starts at the first of the columns, which are results from
-/// `target` on.
-template <bool is_mean>
+/// The first level. `x` starts at the first of the columns, which are results from `target` on.
+template <uint measure>
 HWY_NOINLINE void stream_columns(const ReduceArgs& a, FloatsIn x, std::size_t first_column,
                                  std::size_t columns, std::size_t target) {
   constexpr std::size_t at_once = 4;
-  const FloatsOut firsts = scratch<0>(columns + lanes), seconds = scratch<1>(columns + lanes);
+  const Folded folded{scratch<0>(columns + lanes), scratch<1>(columns + lanes), scratch<2>(columns + lanes)};
   for_each_vector(0, columns, [&](std::size_t column, auto count) HWY_ATTR {
     const Vector first = load(x, column, count);
-    store(firsts, column, first);
-    store(seconds, column, is_mean ? hn::Zero(floats) : first);
+    store(folded.firsts, column, first);
+    store(folded.seconds, column, measure == reduce_range ? first : hn::Zero(floats));
+    if (measure == reduce_std) store(folded.means, column, hn::Zero(floats));
   });
 
   // The first `longer` columns reach into one more row.
-  const std::size_t rows = a.samples / a.width, rest = a.samples % a.width;
+  const std::size_t width = a.width, rows = a.samples / width, rest = a.samples % width;
   const std::size_t longer = std::clamp(rest, first_column, first_column + columns) - first_column;
   std::size_t row = 0;
-  for (; row + at_once <= rows; row += at_once)
-    fold_rows<is_mean, at_once>(x.sub(row * a.width), a.width, columns, firsts, seconds);
-  for (; row <= rows; ++row)
-    fold_rows<is_mean, 1>(x.sub(row * a.width), a.width, row < rows ? columns : longer, firsts, seconds);
+  for (; row + at_once <= rows; row += at_once) fold_rows<measure, at_once>(x, row, width, columns, folded);
+  for (; row <= rows; ++row) fold_rows<measure, 1>(x, row, width, row < rows ? columns : longer, folded);
 
   for_each_vector(0, columns, [&](std::size_t column, auto count) HWY_ATTR {
-    Vector first = load(firsts, column), second = load(seconds, column);
-    if (is_mean) {
+    Vector first = load(folded.firsts, column), second = load(folded.seconds, column);
+    if (measure != reduce_range) {
       const auto is_longer = hn::FirstN(floats, std::clamp(longer, column, column + lanes) - column);
       second /= splat(static_cast<float>(rows)) + hn::IfThenElseZero(is_longer, splat(1));
     }
+    if (measure == reduce_std) first += load(folded.means, column);
     if (a.finishes == 0) {
       store(a.second_results, target + column, second, count);
+    } else if (measure == reduce_std) {
+      first = hn::Sqrt(a.measure == reduce_rms ? hn::MulAdd(first, first, second) : second);
     } else if (a.measure != reduce_min) {
-      first = is_mean ? first + second : a.measure == reduce_max ? second : second - first;
+      first = measure == reduce_mean ? first + second : a.measure == reduce_max ? second : second - first;
     }
     store(a.first_results, target + column, first, count);
   });
 }
 
 void run(const ReduceArgs& a, const Tile& tile) {
+  const auto stream = a.measure == reduce_mean  ? stream_columns<reduce_mean>
+                      : a.measure >= reduce_min ? stream_columns<reduce_range>
+                                                : stream_columns<reduce_std>;
   for (uint segment = tile.first_row; segment < tile.end_row; ++segment) {
     const std::size_t start = std::size_t{first_frame_of(a.segments, segment)} * a.channels;
-    if (reduce_streams(a)) {
-      const auto stream = a.measure == reduce_mean ? stream_columns<true> : stream_columns<false>;
+    if (a.has_seconds == 0) {
       stream(a, a.firsts.sub(start + tile.first_column), tile.first_column,
              tile.end_column - tile.first_column, std::size_t{segment} * a.width + tile.first_column);
       continue;
     }
     for_each_vector(tile.first_column, tile.end_column, [&](std::size_t column, auto count) HWY_ATTR {
-      if (a.has_seconds != 0) return reduce_columns<true>(a, segment, start, column, count);
-      reduce_columns<false>(a, segment, start, column, count);
+      reduce_columns(a, segment, start, column, count);
     });
   }
 }

@@ -54,10 +54,15 @@ def test_each_measure_on_each_kind_of_grid_and_a_large_offset(launch, channels, 
 
 
 @pytest.mark.parametrize("channels", [1, 3, 6, 67])
-def test_means_and_extremes_of_windows_around_the_lengths_at_which_a_level_is_added(launch, channels):
+def test_windows_around_the_lengths_at_which_a_level_is_added(launch, channels):
     recording = recordings.spiking(channels, 8200, offset=20000)
     windows = [15, 33, 255, 256, 257, 513, 4097]
-    check(launch, recording, recording.source, [(m, w, w) for m in ("mean", "peak-to-peak") for w in windows])
+    check(
+        launch,
+        recording,
+        recording.source,
+        [(m, w, w) for m in ("mean", "std", "rms", "peak-to-peak") for w in windows],
+    )
 
 
 def test_a_stream_shorter_than_a_window_gives_no_frame(launch):
