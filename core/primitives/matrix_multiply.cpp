@@ -35,6 +35,18 @@ std::size_t work_of(const Lists& panels) {
   return work;
 }
 
+/// The multiply-adds if each group of `size` rows is padded to its longest.
+std::size_t padded_terms(const SparseMatrix& matrix, std::size_t size) {
+  std::size_t work = 0;
+  for (std::size_t first = 0; first < matrix.size(); first += size) {
+    const std::size_t end = std::min(first + size, matrix.size());
+    std::size_t terms = 1;
+    for (std::size_t row = first; row < end; ++row) terms = std::max(terms, matrix[row].columns.size());
+    work += terms * (end - first);
+  }
+  return work;
+}
+
 }  // namespace
 
 MatrixMultiply::MatrixMultiply(Stream& stream, Precision precision)
@@ -47,10 +59,12 @@ void MatrixMultiply::set(const SparseMatrix& matrix, std::size_t inputs) {
   std::size_t terms = 1;
   for (const SparseRow& row : matrix) terms = std::max(terms, row.columns.size());
   auto lists = inputs_of_rows(matrix, mix_panel);
-  const std::size_t panel_work = work_of(lists);
+  const std::size_t panel_work = work_of(lists),
+                    term_work = padded_terms(
+                        matrix, kernels::mix_terms_plan(matrix.size(), stream_.device().limits()));
   // Choose the cheapest kernel. A multiply-add in `mix_terms` costs about four of those in a sparse panel,
   // and one in a sparse panel costs nearly two of those in the dense variant.
-  if (terms == 1 || 4 * terms * matrix.size() <= panel_work) return set_terms(matrix, inputs, terms);
+  if (terms == 1 || 4 * term_work <= panel_work) return set_terms(matrix, inputs, terms);
 
   form_ = Form::panels;
   const auto all = inputs_of_rows(matrix, matrix.size()).front();
@@ -81,7 +95,9 @@ void MatrixMultiply::set_terms(const SparseMatrix& matrix, std::size_t inputs, s
     constants[column] = checked_weight(row.constant);
     for (std::size_t term = 0; term < terms; ++term) {
       const bool is_used = term < row.columns.size();
-      sources[term * width + column] = column / matrix.size() * inputs + (is_used ? row.columns[term] : 0);
+      // An unused term repeats an input of its row, which is near those of the neighbouring rows.
+      const std::size_t source = row.columns.empty() ? 0 : row.columns[is_used ? term : 0];
+      sources[term * width + column] = column / matrix.size() * inputs + source;
       weights[term * width + column] = is_used ? checked_weight(row.weights[term]) : 0;
     }
   }

@@ -26,6 +26,13 @@ struct MixTermsArgs {
   uint outputs;
   uint terms;
 };
+
+#ifndef DEVICE_CODE
+/// How many of the neighbouring `outputs` take as many terms as the longest of their rows has.
+inline std::size_t mix_terms_plan(std::size_t outputs, const DeviceLimits& device) {
+  return device.is_gpu ? outputs : widest_vector;
+}
+#endif
 DSP_KERNEL(mix_terms, MixTermsArgs, 0)
 
 #ifdef DEVICE_CODE

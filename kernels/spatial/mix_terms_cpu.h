@@ -1,11 +1,11 @@
 // CPU code of mix_terms.k. Vectors run across outputs. Gather instructions are slow on many processors, so a
-// term's inputs are fetched by the cheapest of three other ways.
+// term's inputs are fetched by the cheapest of three other ways. A term whose weights are all 0 is skipped.
 
 /// How to fetch the inputs of one term for one vector of outputs.
 struct Fetch {
   enum class Way { load, two_loads, singly };
 
-  Fetch(const MixTermsArgs& a, std::size_t entry, std::size_t count) {
+  Fetch(const MixTermsArgs& a, std::size_t entry, std::size_t count) : term(entry) {
     for (std::size_t lane = 0; lane < lanes; ++lane)
       places[lane] = static_cast<int>(a.sources[entry + std::min(lane, count - 1)]);
     // The loads may reach beyond the inputs that they are for, but not beyond the row.
@@ -22,6 +22,10 @@ struct Fetch {
     }
   }
 
+  /// The index of the weights.
+  std::size_t term;
+  /// Whether the vector has no further term.
+  bool is_last = false;
   Way way = Way::singly;
   /// Where in a row the loads start.
   int low = 0, high = 0;
@@ -38,8 +42,10 @@ HWY_INLINE hn::Vec<Tag> load_singly(Tag tag, FloatsIn row, const int* places) {
     UNROLL for (std::size_t lane = 0; lane < count; ++lane) values[lane] = row[places[lane]];
     return hn::LoadU(tag, values);
   } else {
+#if HWY_TARGET != HWY_SCALAR
     const hn::Half<Tag> half;
     return hn::Combine(tag, load_singly(half, row, places + count / 2), load_singly(half, row, places));
+#endif
   }
 }
 
@@ -77,8 +83,9 @@ HWY_INLINE void mix_rows(const MixTermsArgs& a, std::size_t row, std::size_t fir
     for (std::size_t line = 0; line < lines; line += vectors) ahead.step();
     Vector sums[rows];
     UNROLL for (Vector& sum : sums) sum = load(a.constants, column, count);
-    for (std::size_t entry = column; entry < std::size_t{a.terms} * a.outputs; entry += a.outputs)
-      add_term(a.x.sub(row * a.inputs), a.inputs, *fetches++, load(a.weights, entry, count), sums);
+    do {
+      add_term(a.x.sub(row * a.inputs), a.inputs, *fetches, load(a.weights, fetches->term, count), sums);
+    } while (!fetches++->is_last);
     UNROLL for (std::size_t n = 0; n < rows; ++n) store(a.y, (row + n) * a.outputs + column, sums[n], count);
   });
 }
@@ -88,8 +95,12 @@ HWY_NOINLINE const Fetch* plan_fetches(const MixTermsArgs& a, std::size_t first,
   thread_local std::vector<Fetch> fetches;
   fetches.clear();
   for (std::size_t column = first; column < end; column += lanes) {
-    for (std::size_t entry = column; entry < std::size_t{a.terms} * a.outputs; entry += a.outputs)
-      fetches.emplace_back(a, entry, std::min(lanes, end - column));
+    const std::size_t count = std::min(lanes, end - column);
+    for (std::size_t entry = column; entry < std::size_t{a.terms} * a.outputs; entry += a.outputs) {
+      if (entry == column || !hn::AllTrue(floats, load(a.weights, entry, count) == hn::Zero(floats)))
+        fetches.emplace_back(a, entry, count);
+    }
+    fetches.back().is_last = true;
   }
   return fetches.data();
 }

@@ -59,6 +59,13 @@ def test_few_terms_near_and_far_in_blocks_that_end_within_a_vector(launch, input
     check(launch, recording, f"{recording.source} block-frames=139", orders + pairs)
 
 
+def test_a_few_long_rows_among_rows_of_one_term_or_none(launch):
+    random = np.random.default_rng(0)
+    recording, matrix = recordings.npy("in", random.normal(0, 1, (301, 200))), np.eye(200)
+    matrix[17, 12:21], matrix[199, ::40], matrix[48:64] = random.normal(0, 1, 9), 0.2, 0
+    check(launch, recording, recording.source, [matrix])
+
+
 def test_tf32_keeps_its_bound_and_is_float32_elsewhere(launch):
     random = np.random.default_rng(0)
     recording, matrix = recordings.npy("in", random.normal(0, 1, (1001, 200))), random.normal(0, 1, (190, 200))
