@@ -11,10 +11,10 @@ ShankFilter::ShankFilter(const OpContext& context, const SpatialHighpass& filter
       first_(stream_),
       last_(stream_),
       transpose_(stream_.device(), kernels::transpose) {
-  constexpr std::size_t longest_for_matrix = 512;
+  const std::size_t longest_for_matrix = kernels::transpose_plan(stream_.device().limits());
   const std::size_t channels = context.input.channels(), length = filter.line.size();
   if (std::ranges::all_of(filter.shanks,
-                          [](const auto& shank) { return shank.channels.size() <= longest_for_matrix; })) {
+                          [&](const auto& shank) { return shank.channels.size() <= longest_for_matrix; })) {
     first_.set(filter.matrix(), channels);
     return;
   }

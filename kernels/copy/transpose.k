@@ -4,6 +4,9 @@
 #ifndef DSP_KERNELS_TRANSPOSE_K
 #define DSP_KERNELS_TRANSPOSE_K
 #include "kernels/runtime/portable.h"
+#ifndef DEVICE_CODE
+#include "kernels/copy/interleave.h"
+#endif
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint transpose_tile = 32u;
@@ -24,6 +27,11 @@ struct TransposeArgs {
   uint columns;
   uint is_distance;
 };
+
+#ifndef DEVICE_CODE
+/// The most channels across which a dense matrix is faster than transposing for a recursive filter.
+inline std::size_t transpose_plan(const DeviceLimits& device) { return device.is_gpu ? 512 : 128; }
+#endif
 DSP_KERNEL(transpose, TransposeArgs, 128)
 
 #ifdef DEVICE_CODE

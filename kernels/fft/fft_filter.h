@@ -23,8 +23,8 @@ struct FftFilterArgs {
   FloatsOut y;
   /// For each node t^m - c below M: the real and imaginary parts of w, w^2 and w^3, where w^4 = c.
   FloatsIn twiddles;
-  /// For each leaf, the filter's value there over M, as a real and an imaginary part. Unless `is_shared`, each
-  /// part has `strip_width` lanes, and each group of channels has such a table.
+  /// For each leaf, the filter's value there over M, as a real and an imaginary part. Unless `is_shared`,
+  /// each part has `strip_width` lanes, and each group of channels has such a table.
   FloatsIn response;
   /// The length of `y`.
   uint frames;

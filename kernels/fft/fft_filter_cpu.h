@@ -199,12 +199,14 @@ void run(const FftFilterArgs& a, const Tile& tile) {
   for (std::size_t strip = tile.first_row; strip < tile.end_row; ++strip) {
     const std::size_t group = strip % share.groups, channel = group * strip_width;
     const std::size_t frame = strip / share.groups * share.segments * hop, left = a.frames - frame;
-    const std::size_t start = frame * a.channels + channel, count = std::min(share.channels, a.channels - channel);
+    const std::size_t start = frame * a.channels + channel,
+                      count = std::min(share.channels, a.channels - channel);
     const auto move = [&](auto signal, std::size_t first) HWY_ATTR {
       const std::size_t end = left + kept;
       if (share.segments > 1) return move_segments(a, signal, end - first, work, first, hop);
       if (count < strip_width) return move_frames(a, signal, work, first, std::min(size, end), count);
-      move_frames(a, signal, work, first, std::min(size, end), std::integral_constant<std::size_t, strip_width>{});
+      move_frames(a, signal, work, first, std::min(size, end),
+                  std::integral_constant<std::size_t, strip_width>{});
     };
 
     if (left < share.segments * hop || share.segments * count < strip_width)

@@ -53,6 +53,15 @@ def test_destriping_takes_other_filters_and_no_automatic_gain(launch, voltage):
     )
 
 
+@pytest.mark.parametrize("channels", [128, 129, 384])
+def test_large_stripes_are_removed_from_shanks_of_any_length(launch, voltage, channels):
+    random = np.random.default_rng(0)
+    samples = random.normal(0, 9, (1100, channels)) + random.normal(0, 100, (1100, 1))
+    recording = replace(recordings.npy("in", samples), groups=np.zeros(channels))
+    chain = f"{recording.source} ! dspdestripe window=0"
+    assert_all_close(launch, [(recording, chain, k_filtered(voltage, recording, lagc=None))])
+
+
 @pytest.mark.parametrize(
     ("stages", "cause"),
     [
