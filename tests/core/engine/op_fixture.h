@@ -106,11 +106,21 @@ class OpTest : public OnEachBackend {
             {.warn = [this](const std::string& text) { warnings.push_back(text); }}};
   }
 
+  static Block block_of(const Samples& samples) {
+    return {upload(stream(), std::vector<float>(samples.values.begin(), samples.values.end())),
+            samples.channels};
+  }
+  /// Zeros, in the shape of `like`.
+  static Block new_block(const Samples& like) { return block_of({like.frames, like.channels}); }
+  static Samples samples_of(const Block& block) {
+    const std::vector<float> values = download(stream(), block.samples);
+    return {block.frames(), block.channels, {values.begin(), values.end()}};
+  }
+
   /// Feeds the samples as one run, in blocks whose sizes go round `sizes`.
   static void feed(Op& op, const Samples& input, const std::vector<std::size_t>& sizes, Output& output,
                    std::int64_t first_frame = origin) {
-    const Block whole{upload(stream(), std::vector<float>(input.values.begin(), input.values.end())),
-                      input.channels, first_frame};
+    const Block whole{block_of(input).samples, input.channels, first_frame};
     for (std::size_t done = 0, turn = 0; done < input.frames; ++turn) {
       const std::size_t frames = std::min(sizes[turn % sizes.size()], input.frames - done);
       op.process(whole.part(done, frames), output);

@@ -1,6 +1,7 @@
 #include "core/io/layouts/transpose.h"
 
 #include <gtest/gtest.h>
+#include <hwy/targets.h>
 
 #include <algorithm>
 #include <random>
@@ -26,7 +27,7 @@ void expect_interleaved(std::size_t bytes, std::size_t channels, std::size_t fra
                               << " bytes, gap " << gap;
 }
 
-TEST(Interleave, MovesEachSampleAndNothingElseAtAnySize) {
+void expect_any_size_interleaved() {
   for (const std::size_t bytes : {1, 2, 3, 4, 8, 12}) {
     for (const std::size_t channels : {1, 2, 4, 5, 6, 8, 17, 18, 32, 34, 64, 107, 211}) {
       for (const std::size_t frames : {1, 2, 4, 5, 6, 16, 65, 66, 275}) {
@@ -34,6 +35,15 @@ TEST(Interleave, MovesEachSampleAndNothingElseAtAnySize) {
       }
     }
   }
+}
+
+TEST(Interleave, MovesEachSampleAndNothingElseAtAnySize) {
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target | HWY_SCALAR | HWY_EMU128);
+    expect_any_size_interleaved();
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 }  // namespace

@@ -11,8 +11,7 @@ DSP_ON_EACH_BACKEND(Noise);
 TEST_P(Noise, AnyLengthEqualsThePlainLoop) {
   for (const std::size_t frames : {2, 31, 100, 300, 400, 700, 1500, 5001}) {
     const Samples input = noise(frames, 35, 2);
-    const Block block{upload(stream(), std::vector<float>(input.values.begin(), input.values.end())),
-                      input.channels};
+    const Block block = block_of(input);
     Samples right{1, input.channels};
     for (std::size_t channel = 0; channel < input.channels; ++channel) {
       std::vector<double> column = input.column(channel);
