@@ -88,18 +88,27 @@ struct Nodes {
   [[nodiscard]] Nodes quartered() const { return {4 * first, 4 * count, rows / 4}; }
 };
 
+/// The samples of the next strip, which the passes prefetch one by one, so that memory works while they do.
+struct Upcoming {
+  FloatsIn x;
+  std::size_t index, end, step;
+};
+
 /// `work` starts at the first node.
 template <bool is_backwards>
-HWY_NOINLINE void pass(FloatsOut work, FloatsIn twiddles, Nodes nodes) {
+HWY_NOINLINE void pass(FloatsOut work, FloatsIn twiddles, Nodes nodes, Upcoming& upcoming) {
+  Upcoming next = upcoming;
   const std::size_t quarter = nodes.rows / 4 * row_floats;
   for (std::size_t index = 0; index < nodes.count; ++index) {
     const Node<4> node(twiddles, nodes.first + index);
     for (std::size_t first = 4 * index * quarter, end = first + quarter; first < end; first += row_floats) {
+      if (next.index < next.end) prefetch(next.x, std::exchange(next.index, next.index + next.step));
       change_rows<4>(work, first, quarter, [&](Complex(&z)[4], std::size_t /*place*/) HWY_ATTR {
         return is_backwards ? node.join(z) : node.split(z);
       });
     }
   }
+  upcoming.index = next.index;
 }
 
 /// The last level down, the product and the first level up, in registers.
@@ -125,20 +134,20 @@ HWY_NOINLINE void multiply(FloatsOut work, FloatsIn twiddles, FloatsIn response,
 
 /// Convolves the nodes in place. `work` and `response` start at the first of them.
 template <bool is_shared>
-void convolve(FloatsOut work, FloatsIn twiddles, FloatsIn response, Nodes nodes) {
+void convolve(FloatsOut work, FloatsIn twiddles, FloatsIn response, Nodes nodes, Upcoming& upcoming) {
   // Above this many rows, which fit the first-level cache, one node is finished before the next is begun.
   constexpr std::size_t cached_rows = 128;
   if (nodes.rows == 2) return multiply<2, is_shared>(work, twiddles, response, nodes);
   if (nodes.rows == 4) return multiply<4, is_shared>(work, twiddles, response, nodes);
-  pass<false>(work, twiddles, nodes);
+  pass<false>(work, twiddles, nodes, upcoming);
   const Nodes below = nodes.quartered();
   const std::size_t together = nodes.rows > cached_rows ? 1 : below.count;
   for (std::size_t index = 0; index < below.count; index += together) {
     convolve<is_shared>(work.sub(index * below.rows * row_floats), twiddles,
                         response.sub(index * below.rows * (is_shared ? 2 : row_floats)),
-                        {below.first + index, together, below.rows});
+                        {below.first + index, together, below.rows}, upcoming);
   }
-  pass<true>(work, twiddles, nodes);
+  pass<true>(work, twiddles, nodes, upcoming);
 }
 
 /// Where frame `frame` of a segment lies in its strip.
@@ -152,7 +161,7 @@ template <class Sample, class Count>
 HWY_INLINE void move_frames(const FftFilterArgs& a, Slice<Sample> signal, FloatsOut work, std::size_t first,
                             std::size_t end, Count count) {
   // The frames are too far apart for the hardware to prefetch. A strip's part of one may lie in two lines.
-  const std::size_t ahead = std::size_t{32} * a.channels;
+  const std::size_t ahead = std::size_t{48} * a.channels;
   for (std::size_t frame = first, index = 0; frame < end; ++frame, index += a.channels) {
     const std::size_t place = place_of(a, frame);
     prefetch(signal, index + ahead);
@@ -212,10 +221,14 @@ void run(const FftFilterArgs& a, const Tile& tile) {
     if (left < share.segments * hop || share.segments * count < strip_width)
       std::fill_n(work.address(0), a.rows * row_floats, 0.0F);
     move(a.x.sub(start), 0);
+    // Of the next strip's cache lines, only that of its last channel is new.
+    Upcoming upcoming{a.x.sub(start), 2 * strip_width - 1, group + 1 < share.groups ? size * a.channels : 0,
+                      a.channels};
     if (a.is_shared != 0) {
-      convolve<true>(work, a.twiddles, a.response, {1, 1, a.rows});
+      convolve<true>(work, a.twiddles, a.response, {1, 1, a.rows}, upcoming);
     } else {
-      convolve<false>(work, a.twiddles, a.response.sub(group * a.rows * row_floats), {1, 1, a.rows});
+      convolve<false>(work, a.twiddles, a.response.sub(group * a.rows * row_floats), {1, 1, a.rows},
+                      upcoming);
     }
     move(a.y.sub(start), kept);
   }
