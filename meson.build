@@ -48,5 +48,5 @@ if get_option('gstreamer')
   alias_target('installable', installable)
 endif
 
-summary({'CPU': true, 'CUDA': have_cuda, 'HIP': hip_architectures.length() > 0 ? hip_architectures : have_hip,
+summary({'CPU': true, 'CUDA': have_cuda, 'HIP': hip_summary,
   'Vulkan': have_vulkan}, section: 'Back ends', bool_yn: true, list_sep: ' ')

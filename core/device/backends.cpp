@@ -28,7 +28,7 @@ constexpr const Driver* vulkan_if_built = nullptr;
 
 constexpr auto backend_rows = std::to_array<BackendInfo>({
     {Backend::cuda, "cuda", 2, cuda_if_built, "the CUDA Toolkit"},
-    {Backend::hip, "hip", 10, hip_if_built, "ROCm, and Clang 18 or later with its lld,"},
+    {Backend::hip, "hip", 10, hip_if_built, "ROCm's runtime, Clang 18 or later and its lld"},
     {Backend::vulkan, "vulkan", 0, vulkan_if_built, "the Vulkan headers, volk and glslc"},
     {Backend::cpu, "cpu", 1, &cpu_driver, ""},
 });
@@ -95,6 +95,7 @@ BackendSurvey survey(Backend backend) {
     if (!found.is_usable()) found.problem = found.devices.at(0).problem;
   } catch (const Error& error) {
     found.problem = error.what();
+    found.is_broken = error.code() != ErrorCode::not_found;
   }
   return found;
 }

@@ -55,6 +55,8 @@ struct BackendSurvey {
   std::vector<DeviceInfo> devices;
   /// If no device is usable: why, and what to install.
   std::string problem;
+  /// Whether the driver is installed, but fails before it lists any device.
+  bool is_broken = false;
 
   [[nodiscard]] bool is_usable() const;
   /// Throws, with the reason, if it is absent or has a `problem`.

@@ -10,7 +10,8 @@
 namespace dsp {
 
 struct Driver {
-  /// Its devices, each at the place of its index. Throws, with the reason and the remedy, if there is none.
+  /// Its devices, each at the place of its index. Throws, with the reason and the remedy, if there is none:
+  /// `not_found` if the machine lacks the driver or the hardware, and another code if the driver fails.
   std::vector<DeviceInfo> (*list)();
   std::shared_ptr<Device> (*open)(const DeviceInfo& info, int threads);
 };

@@ -27,13 +27,12 @@ std::string cuda_release(int version) { return fmt::format("{}.{}", version / 10
 std::string cuda_driver_too_old(int version) {
   return fmt::format(
       "the NVIDIA driver is for CUDA {}, but this build is for CUDA {}; install a newer driver, or build "
-      "with "
-      "an older CUDA Toolkit",
+      "with an older CUDA Toolkit",
       cuda_release(version), cuda_release(CUDA_VERSION));
 }
 
 struct Cuda : Runtime {
-  /// Throws, with the reason and the remedy, if the driver is absent or does not start.
+  /// Throws, with the reason and the remedy, if the driver is absent or lacks a function.
   static const Cuda& get() {
     static const Cuda driver;
     return driver;
@@ -70,10 +69,6 @@ struct Cuda : Runtime {
   find(ours, DSP_QUOTED(cuda));
     DSP_CUDA_HIP_FUNCTIONS(DSP_CUDA_FIND)
     DSP_CUDA_ONLY_FUNCTIONS(DSP_CUDA_FIND_OWN)
-    if (const Status status = cuInit(0); status != success) {
-      fail(ErrorCode::not_found, "the NVIDIA driver did not start ({}); check it with nvidia-smi",
-           reason_for(status));
-    }
   }
 
   [[nodiscard]] std::string reason_for(Status status) const {
@@ -166,7 +161,12 @@ std::string problem_of(const Cuda& cuda, CUdevice gpu) {
 std::vector<DeviceInfo> list_cuda_devices() {
   const Cuda& cuda = Cuda::get();
   int count = 0;
-  cuda.check(cuda.count_gpus(&count), "count the GPUs");
+  if (const Status status = cuda.cuInit(0); status == success) {
+    cuda.check(cuda.count_gpus(&count), "count the GPUs");
+  } else if (status != CUDA_ERROR_NO_DEVICE) {
+    fail(ErrorCode::device, "the NVIDIA driver did not start ({}); check it with nvidia-smi",
+         cuda.explain(status));
+  }
   if (count == 0) fail(ErrorCode::not_found, "the NVIDIA driver finds no GPU; check it with nvidia-smi");
   std::vector<DeviceInfo> devices;
   for (int index = 0; index < count; ++index) {

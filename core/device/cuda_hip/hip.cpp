@@ -31,8 +31,7 @@ os::SharedLibrary open_hip_library() {
       if (!library.problem().starts_with(folder + name)) broken = library.problem();
     }
   }
-  if (!broken.empty())
-    fail(ErrorCode::not_found, "the HIP runtime did not load ({}); install it again", broken);
+  if (!broken.empty()) fail(ErrorCode::device, "the HIP runtime did not load ({}); install it again", broken);
   fail(ErrorCode::not_found,
        "the HIP runtime of ROCm 5, 6 or 7 (libamdhip64) was not found; install it, or choose another back "
        "end");

@@ -74,7 +74,7 @@ struct FunctionFinder {
   template <class Function>
   void operator()(Function& function, const char* symbol) const {
     function = reinterpret_cast<Function>(library.symbol(symbol));
-    if (function == nullptr) fail(ErrorCode::not_found, "{} lacks {}; install a newer one", title, symbol);
+    if (function == nullptr) fail(ErrorCode::device, "{} lacks {}; install a newer one", title, symbol);
   }
 };
 

@@ -46,3 +46,7 @@ endforeach
 
 # With -Dhip=enabled and no GPU, the host code alone is built, for its tests.
 have_hip = hip_architectures.length() > 0 or get_option('hip').enabled()
+hip_summary = hip_architectures
+if hip_architectures.length() == 0
+  hip_summary = have_hip ? 'for no GPU; name them with -Dhip_architectures' : false
+endif

@@ -1,7 +1,8 @@
 // A stand-in for NVIDIA's libcuda.so.1.
 //
 //   STAND_IN_CUDA_GPUS      a word for each GPU: its compute capability, as in "61" for 6.1, and then perhaps
-//                           ":taken" (another process has exclusive use) or ":prohibited"
+//                           ":taken" (another process has exclusive use) or ":prohibited"; or the one word
+//                           "broken", for a driver that does not start
 //   STAND_IN_CUDA_VERSION   the CUDA that it supports, as in 12080 for 12.8 [that of cuda.h]
 #include <cuda.h>
 
@@ -66,7 +67,10 @@ std::string best_code_in(const void* fatbin, int capability) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 Machine* stand_in_machine() { return &machine; }
 
-CUresult cuInit(unsigned /*flags*/) { return gpus().empty() ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS; }
+CUresult cuInit(unsigned /*flags*/) {
+  if (gpus().empty()) return CUDA_ERROR_NO_DEVICE;
+  return gpus().front() == "broken" ? CUDA_ERROR_SYSTEM_DRIVER_MISMATCH : CUDA_SUCCESS;
+}
 CUresult cuGetErrorString(CUresult result, const char** text) {
   static thread_local std::string kept;
   *text = (kept = "error " + std::to_string(result)).c_str();

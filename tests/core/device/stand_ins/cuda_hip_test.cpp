@@ -166,6 +166,14 @@ TEST_P(OnStandIn, AnIndexPastTheLastGpuIsRefused) { expect_refusal(2, "device=2 
 TEST_P(OnStandIn, WithoutAGpuItSaysHowToCheckAndAutoGoesOn) {
   set_gpus("");
   expect_refusal(0, GetParam() == Backend::cuda ? "nvidia-smi" : "rocminfo");
+  EXPECT_FALSE(survey(GetParam()).is_broken);
+  EXPECT_EQ(automatic().backend, Backend::cpu);
+}
+
+TEST_P(OnStandIn, AutoPassesOverADriverThatDoesNotStart) {
+  set_gpus("broken");
+  expect_refusal(0, GetParam() == Backend::cuda ? "error 803" : "error 35");
+  EXPECT_TRUE(survey(GetParam()).is_broken);
   EXPECT_EQ(automatic().backend, Backend::cpu);
 }
 
@@ -188,6 +196,17 @@ TEST_P(OnHipStandIn, AGpuWithoutCodeKeepsItsIndexAndSaysHowToBuildIt) {
   set_gpus("gfx1036");
   EXPECT_EQ(automatic().backend, Backend::cpu);
   EXPECT_THAT(said_, HasSubstr("this build has no code for gfx1036"));
+}
+
+TEST_P(OnHipStandIn, AutoTriesItAfterCudaAndRefusesItSinceItComputesNothing) {
+  // Without a cache, no verdict is read or kept.
+  for (const char* name : {"XDG_CACHE_HOME", "HOME"}) unsetenv(name);
+  set_gpus("gfx90a");
+  setenv("STAND_IN_CUDA_GPUS", "75:taken", 1);
+  machine_->on_launch = nullptr;
+  EXPECT_EQ(automatic().backend, Backend::cpu);
+  const std::string after_cuda = info_of(Backend::cuda).driver != nullptr ? "exclusive use.*" : "";
+  EXPECT_THAT(said_, testing::ContainsRegex(after_cuda + "backend=hip device=0.: it has failed its check"));
 }
 
 using OnCudaStandIn = OnStandIn;

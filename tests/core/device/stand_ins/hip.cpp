@@ -1,6 +1,7 @@
 // A stand-in for AMD's libamdhip64. Compiling it also checks our declarations against HIP's header.
 //
-//   STAND_IN_HIP_GPUS   a word for each GPU, such as "gfx90a:xnack-"
+//   STAND_IN_HIP_GPUS   a word for each GPU, such as "gfx90a:xnack-"; or the one word "broken", for a
+//                       runtime that does not start
 #define __HIP_PLATFORM_AMD__           // NOLINT(bugprone-reserved-identifier)
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier)
 #include <dlfcn.h>
@@ -66,7 +67,8 @@ const char* hipGetErrorString(hipError_t error) {
 hipError_t hipRuntimeGetVersion(int* version) { return *version = 60342134, hipSuccess; }
 hipError_t hipGetDeviceCount(int* count) {
   *count = static_cast<int>(gpus().size());
-  return *count > 0 ? hipSuccess : hipErrorNoDevice;
+  if (*count == 0) return hipErrorNoDevice;
+  return gpus().front() == "broken" ? hipErrorInsufficientDriver : hipSuccess;
 }
 hipError_t hipGetDevice(int* gpu) { return *gpu = machine.current(), hipSuccess; }
 hipError_t hipSetDevice(int gpu) { return machine.current() = gpu, hipSuccess; }
