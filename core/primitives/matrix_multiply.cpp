@@ -1,6 +1,7 @@
 #include "core/primitives/matrix_multiply.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "core/base/error.h"
@@ -47,6 +48,17 @@ std::size_t padded_terms(const SparseMatrix& matrix, std::size_t size) {
   return work;
 }
 
+/// Reorders two sorted lists so that the inputs in both end the first and start the second. Returns how many
+/// those are.
+std::size_t overlap(std::vector<std::uint32_t>& first, std::vector<std::uint32_t>& second) {
+  std::vector<std::uint32_t> both;
+  std::ranges::set_intersection(first, second, std::back_inserter(both));
+  const auto is_in_both = [&](std::uint32_t input) { return std::ranges::binary_search(both, input); };
+  std::ranges::stable_partition(first, std::not_fn(is_in_both));
+  std::ranges::stable_partition(second, is_in_both);
+  return both.size();
+}
+
 }  // namespace
 
 MatrixMultiply::MatrixMultiply(Stream& stream, Precision precision)
@@ -73,14 +85,13 @@ void MatrixMultiply::set(const SparseMatrix& matrix, std::size_t inputs) {
     form_ = Form::dense;
     lists.assign(dense_panels, all);
   } else if (kernels::mix_plan(false, stream_.device().limits()).pairs_panels) {
-    Lists pairs;
-    for (const auto& list : inputs_of_rows(matrix, 2 * mix_panel)) pairs.insert(pairs.end(), 2, list);
-    if (2 * work_of(pairs) <= 3 * panel_work) {
-      form_ = Form::pairs;
-      lists = std::move(pairs);
-    }
+    form_ = Form::pairs;
+    std::vector<std::uint32_t> overlaps(divide_up(lists.size(), 2));
+    for (std::size_t pair = 0; pair < lists.size() / 2; ++pair)
+      overlaps[pair] = word(overlap(lists[2 * pair], lists[2 * pair + 1]));
+    rewrite(stream_, overlaps, overlaps_);
   }
-  set_panels(matrix, lists);
+  set_panels(matrix, inputs, lists);
 }
 
 void MatrixMultiply::set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms) {
@@ -106,21 +117,25 @@ void MatrixMultiply::set_terms(const SparseMatrix& matrix, std::size_t inputs, s
   rewrite(stream_, constants, constants_);
 }
 
-void MatrixMultiply::set_panels(const SparseMatrix& matrix, const Lists& lists) {
+void MatrixMultiply::set_panels(const SparseMatrix& matrix, std::size_t inputs, const Lists& lists) {
+  const std::size_t step = kernels::mix_plan(form_ == Form::dense, stream_.device().limits()).step;
   std::vector<std::uint32_t> starts{0}, sources;
   for (const auto& list : lists) {
     sources.insert(sources.end(), list.begin(), list.end());
-    sources.resize(round_up(sources.size(), kernels::mix_step), list.empty() ? 0 : list.back());
+    sources.resize(round_up(sources.size(), step), list.empty() ? 0 : list.back());
     starts.push_back(word(sources.size()));
   }
   std::vector<float> weights(sources.size() * mix_panel), constants(lists.size() * mix_panel);
+  std::vector<std::size_t> entry_of(inputs);
   for (std::size_t row = 0; row < matrix.size(); ++row) {
-    const auto& list = lists[row / mix_panel];
+    if (row % mix_panel == 0) {
+      for (std::size_t entry = starts[row / mix_panel]; const std::uint32_t input : lists[row / mix_panel])
+        entry_of[input] = entry++;
+    }
     constants[row] = checked_weight(matrix[row].constant);
     for (std::size_t term = 0; term < matrix[row].columns.size(); ++term) {
-      const auto entry = starts[row / mix_panel] +
-                         (std::ranges::lower_bound(list, matrix[row].columns[term]) - list.begin());
-      weights[entry * mix_panel + row % mix_panel] = checked_weight(matrix[row].weights[term]);
+      weights[entry_of[matrix[row].columns[term]] * mix_panel + row % mix_panel] =
+          checked_weight(matrix[row].weights[term]);
     }
   }
   rewrite(stream_, starts, starts_);
@@ -156,6 +171,7 @@ void MatrixMultiply::run(const Block& block, const Block& result) const {
               .y = launch.out(result.samples),
               .starts = launch.in(starts_),
               .sources = launch.in(sources_),
+              .overlaps = launch.in(overlaps_),
               .weights = launch.in(weights_),
               .constants = launch.in(constants_),
               .frames = word(block.frames()),

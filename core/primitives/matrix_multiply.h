@@ -27,12 +27,13 @@ class MatrixMultiply {
   void run(const Block& block, const Block& result) const;
 
  private:
-  /// Except for `terms`, each value is the number of panels that share a list of inputs.
+  /// Except for `terms`, each value is the number of panels that are computed together.
   enum class Form : std::uint32_t { terms, panels, pairs, dense = kernels::mix_dense_panels };
 
   void set_terms(const SparseMatrix& matrix, std::size_t inputs, std::size_t terms);
   /// `lists` has the inputs of each panel.
-  void set_panels(const SparseMatrix& matrix, const std::vector<std::vector<std::uint32_t>>& lists);
+  void set_panels(const SparseMatrix& matrix, std::size_t inputs,
+                  const std::vector<std::vector<std::uint32_t>>& lists);
 
   Stream& stream_;
   KernelHandle<kernels::MixTermsArgs> by_terms_;
@@ -40,7 +41,7 @@ class MatrixMultiply {
   Form form_ = Form::terms;
   /// The frames that `by_terms_` takes as one row.
   std::size_t frames_in_row_ = 1;
-  Buffer<std::uint32_t> starts_, sources_;
+  Buffer<std::uint32_t> starts_, sources_, overlaps_;
   Buffer<float> weights_, constants_;
 };
 

@@ -12,7 +12,7 @@
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint mix_panel = 16u;
-/// A panel's list is padded to a multiple of this, with weights of 0.
+/// On a GPU, a panel's list is padded to a multiple of this, with weights of 0.
 DSP_CONSTANT uint mix_step = 8u;
 DSP_CONSTANT uint mix_frames = 256u;
 DSP_CONSTANT uint mix_dense_frames = 128u, mix_dense_panels = 4u;
@@ -25,6 +25,9 @@ struct MixArgs {
   /// Where each panel's list starts in `sources`, and where the last one ends.
   WordsIn starts;
   WordsIn sources;
+  /// If `together` is 2: for each pair of panels, how many inputs both end the first list and start the
+  /// second.
+  WordsIn overlaps;
   /// `mix_panel` weights for each entry of `sources`.
   FloatsIn weights;
   /// The constant added to each output. Like the lists, this array is padded to the end of the last tile.
@@ -32,7 +35,8 @@ struct MixArgs {
   uint frames;
   uint inputs;
   uint outputs;
-  /// How many consecutive panels have the same list: 1, `mix_dense_panels`, or on a CPU also 2.
+  /// How many consecutive panels are computed together: 1, `mix_dense_panels` with one list, or on a CPU
+  /// also 2.
   uint together;
   /// The frames of a tile. On a GPU it is `mix_frames`, or `mix_dense_frames` for a dense matrix.
   uint run;
@@ -42,15 +46,17 @@ struct MixArgs {
 struct MixPlan {
   /// The frames of a tile.
   uint run;
-  /// Whether two neighbouring panels of a sparse matrix gain by sharing one list of inputs.
+  /// Lists are padded to a multiple of this.
+  uint step;
+  /// Whether two neighbouring panels of a sparse matrix gain by loading the inputs that both use only once.
   bool pairs_panels;
 };
 
 /// On a CPU, tiles are short so that the threads divide the frames as they do in other stages. Where a panel
 /// is a single vector, loading the inputs is the bottleneck, so pairs of panels share those loads.
 inline MixPlan mix_plan(bool is_dense, const DeviceLimits& device) {
-  if (device.is_gpu) return {is_dense ? mix_dense_frames : mix_frames, false};
-  return {16, device.subgroup == mix_panel};
+  if (device.is_gpu) return {is_dense ? mix_dense_frames : mix_frames, mix_step, false};
+  return {16, 1, device.subgroup == mix_panel};
 }
 #endif
 DSP_KERNEL(mix_channels, MixArgs, 128)

@@ -5,7 +5,7 @@ inline constexpr std::size_t panel_vectors = mix_panel / lanes;
 /// This many frames share a panel's weights while those are in the cache.
 inline constexpr std::size_t batch = 24;
 
-/// Computes `frames` frames of `panels` consecutive panels, which must have the same list of inputs.
+/// Computes `frames` frames of `panels` consecutive panels. Two panels are a pair; more have the same list.
 template <std::size_t frames, std::size_t panels>
 HWY_INLINE void mix_panel_frames(const MixArgs& a, std::size_t panel, std::size_t frame) {
   constexpr std::size_t vectors = panels * panel_vectors;
@@ -16,16 +16,33 @@ HWY_INLINE void mix_panel_frames(const MixArgs& a, std::size_t panel, std::size_
     UNROLL for (std::size_t v = 0; v < vectors; ++v) sums[n][v] =
         load(a.constants, panel * mix_panel + v * lanes);
   }
-  const std::size_t first = a.starts[panel], end = a.starts[panel + 1];
-  for (std::size_t entry = first; entry < end; ++entry) {
-    const std::size_t source = a.sources[entry];
-    Vector weights[vectors];
-    UNROLL for (std::size_t v = 0; v < vectors; ++v) weights[v] =
-        load(a.weights, (entry + v / panel_vectors * (end - first)) * mix_panel + v % panel_vectors * lanes);
-    UNROLL for (std::size_t n = 0; n < frames; ++n) {
-      const Vector value = splat(rows[n][source]);
-      UNROLL for (std::size_t v = 0; v < vectors; ++v) sums[n][v] = hn::MulAdd(weights[v], value, sums[n][v]);
+  // Adds the entries [entry, end) to the sums of the panels [from, to). The weights of the same input lie
+  // `pitch` entries apart from one panel to the next.
+  const auto add = [&]<std::size_t from, std::size_t to>(std::size_t entry, std::size_t end,
+                                                         std::size_t pitch) HWY_ATTR {
+    constexpr std::size_t count = (to - from) * panel_vectors;
+    for (; entry < end; ++entry) {
+      const std::size_t source = a.sources[entry];
+      Vector weights[count];
+      UNROLL for (std::size_t v = 0; v < count; ++v) weights[v] =
+          load(a.weights, (entry + v / panel_vectors * pitch) * mix_panel + v % panel_vectors * lanes);
+      UNROLL for (std::size_t n = 0; n < frames; ++n) {
+        const Vector value = splat(rows[n][source]);
+        UNROLL for (std::size_t v = 0; v < count; ++v) {
+          Vector& sum = sums[n][from * panel_vectors + v];
+          sum = hn::MulAdd(weights[v], value, sum);
+        }
+      }
     }
+  };
+  const std::size_t first = a.starts[panel], second = a.starts[panel + 1];
+  if constexpr (panels == 2) {
+    const std::size_t overlap = a.overlaps[panel / 2];
+    add.template operator()<0, 1>(first, second - overlap, 0);
+    add.template operator()<0, 2>(second - overlap, second, overlap);
+    add.template operator()<1, 2>(second + overlap, a.starts[panel + 2], 0);
+  } else {
+    add.template operator()<0, panels>(first, second, second - first);
   }
   UNROLL for (std::size_t v = 0; v < vectors; ++v) {
     const std::size_t column = panel * mix_panel + v * lanes;
@@ -64,7 +81,7 @@ void run(const MixArgs& a, const Tile& tile) {
       for (; a.together == mix_dense_panels && panel + mix_dense_panels <= end_panel;
            panel += mix_dense_panels)
         mix_batch<6, mix_dense_panels>(a, panel, first, end);
-      for (; a.together > 1 && panel + 2 <= end_panel; panel += 2) mix_batch<8, 2>(a, panel, first, end);
+      for (; a.together == 2 && panel + 2 <= end_panel; panel += 2) mix_batch<8, 2>(a, panel, first, end);
     }
     for (; panel < end_panel; ++panel) mix_batch<at_once, 1>(a, panel, first, end);
   }
