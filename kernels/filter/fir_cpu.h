@@ -15,6 +15,7 @@ template <std::size_t periods, std::size_t step, bool is_per_channel, class Coun
 HWY_INLINE void sum_taps(const FirArgs& a, Place at, Count count) {
   const std::size_t pitch = std::size_t{a.down} * a.channels, width = std::size_t{a.up} * a.channels;
   std::size_t tap = at.tap, branch = at.source + at.channel, source = branch + tap * pitch;
+  UNROLL for (std::size_t n = 0; n < periods; ++n) prefetch(a.x, branch + (a.taps + periods + n) * pitch);
   Vector sums[periods];
   UNROLL for (Vector& sum : sums) sum = hn::Zero(floats);
   for (std::size_t entry = at.weight + a.first_tap; entry < at.weight + a.end_tap; entry += step) {
@@ -36,11 +37,13 @@ HWY_INLINE void sum_taps(const FirArgs& a, Place at, Count count) {
       source = branch += a.channels;
     }
   }
+  const FloatsOut y = a.y.sub(at.target + at.channel);
+  if (a.first_tap != 0) {
+    UNROLL for (std::size_t n = 0; n < periods; ++n) sums[n] += load(y, n * width, count);
+  }
   UNROLL for (std::size_t n = 0; n < periods; ++n) {
-    const std::size_t index = at.target + at.channel + n * width;
-    prefetch(a.x, at.source + at.channel + (a.taps + periods + n) * pitch);
-    prefetch(a.y, index + periods * width);
-    store(a.y, index, a.first_tap == 0 ? sums[n] : sums[n] + load(a.y, index, count), count);
+    prefetch(y, (n + periods) * width);
+    store(y, n * width, sums[n], count);
   }
 }
 

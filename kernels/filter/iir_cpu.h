@@ -4,7 +4,7 @@
 
 /// How many frames one vector of channels advances before the next vector does, so that each cache line is
 /// fully used while it is cached.
-inline constexpr std::size_t frames_at_once = 32;
+inline constexpr std::size_t frames_at_once = 16;
 inline constexpr std::size_t side_by_side = 4;
 
 template <uint variant>
@@ -27,13 +27,16 @@ class Cascade {
   HWY_INLINE void advance(State& state, std::size_t frames, const Read& read, const Write& write) const {
     Vector s[rows];
     UNROLL for (std::size_t i = 0; i < rows; ++i) s[i] = hn::LoadU(floats, state.at[i]);
-    for (std::size_t frame = 0; frame < frames; ++frame) {
-      Vector value = read(frame);
-      UNROLL for (std::size_t k = 0; k < sections; ++k) {
-        value = chamberlin ? through_chamberlin(c_ + 6 * k, s + 2 * k, k == 0, value)
-                           : through(c_ + 6 * k, s + 2 * k, s + rows - states + 2 * k, value);
+    // Section k runs k frames behind the first, so that no section waits for the one before it.
+    Vector outputs[sections] = {};
+    for (std::size_t frame = 0; frame + 1 < frames + sections; ++frame) {
+      UNROLL for (std::size_t back = 1; back <= sections; ++back) {
+        const std::size_t k = sections - back;
+        if (frame - k >= frames) continue;
+        outputs[k] = through(c_ + 6 * k, s + 2 * k, s + rows - states + 2 * k, k == 0,
+                             k == 0 ? read(frame) : outputs[k - 1]);
+        if (back == 1) write(frame - k, outputs[k]);
       }
-      write(frame, value);
     }
     UNROLL for (std::size_t i = 0; i < rows; ++i) hn::StoreU(s[i], floats, state.at[i]);
   }
@@ -48,7 +51,7 @@ class Cascade {
     const auto fetch = [&](std::size_t frame, std::size_t v) HWY_ATTR { return between[frame][v]; };
     const auto keep = [&](std::size_t frame, std::size_t v, Vector value)
                           HWY_ATTR { between[frame][v] = value; };
-    run_section(0, several, frames, read, keep);
+    run_section<true>(0, several, frames, read, keep);
     for (std::size_t k = 1; k + 1 < sections; ++k) run_section(k, several, frames, fetch, keep);
     run_section(sections - 1, several, frames, fetch, write);
   }
@@ -69,7 +72,8 @@ class Cascade {
 
  private:
   /// One frame through one section, whose two states are `s`.
-  static HWY_INLINE Vector through(const Vector* c, Vector* s, Vector* errors, Vector value) {
+  static HWY_INLINE Vector through(const Vector* c, Vector* s, Vector* errors, bool is_first, Vector value) {
+    if constexpr (chamberlin) return through_chamberlin(c, s, is_first, value);
     const Vector band = s[0], low = s[1], rest = value - low;
     const Vector result = hn::MulAdd(c[3], rest, hn::MulAdd(c[4], band, c[5] * low));
     UNROLL for (std::size_t i = 0; i < 2; ++i) {
@@ -92,7 +96,7 @@ class Cascade {
     return hn::MulAdd(c[5], s[1], is_first ? hn::MulAdd(c[3], high, c[4] * band) : high);
   }
 
-  template <class Read, class Write>
+  template <bool is_first = false, class Read, class Write>
   HWY_INLINE void run_section(std::size_t k, State* several, std::size_t frames, const Read& read,
                               const Write& write) const {
     Vector c[6], s[side_by_side][2];
@@ -101,7 +105,7 @@ class Cascade {
         hn::LoadU(floats, several[i / 2].at[2 * k + i % 2]);
     for (std::size_t frame = 0; frame < frames; ++frame) {
       UNROLL for (std::size_t v = 0; v < side_by_side; ++v)
-          write(frame, v, through(c, s[v], nullptr, read(frame, v)));
+          write(frame, v, through(c, s[v], nullptr, is_first, read(frame, v)));
     }
     UNROLL for (std::size_t i = 0; i < 2 * side_by_side; ++i)
         hn::StoreU(s[i / 2][i % 2], floats, several[i / 2].at[2 * k + i % 2]);
@@ -190,7 +194,7 @@ class Pass {
     const FloatsOut y = a.y;
     const bool writes = a.pass == iir_filter;
     std::size_t channel = first;
-    if constexpr (!Filter::compensated && !Filter::chamberlin && Filter::sections > 1) {
+    if constexpr (!Filter::compensated && Filter::sections > 1) {
       for (; writes && channel + side_by_side * lanes <= end; channel += side_by_side * lanes) {
         const std::size_t index = row + channel;
         filter_.advance_several(

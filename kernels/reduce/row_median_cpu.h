@@ -1,7 +1,8 @@
 // CPU code of row_median.k. It selects a rank by counting, which vectorises better than sorting: guess a
-// pivot, count the values at or below it, and interpolate a better pivot. The first guess is the row's mean
-// plus the average difference between result and mean in earlier rows. The guesses affect only the speed,
-// never the result.
+// pivot, count the values at or below it, and interpolate a better pivot. Once the rank is near, the few
+// values around it are gathered and ranked among themselves. The first guess is the row's mean plus the
+// average difference between result and mean in earlier rows. The guesses affect only the speed, never the
+// result.
 
 /// Rows up to this length are sorted instead, with one row in each lane.
 inline constexpr std::size_t short_row = 24;
@@ -26,7 +27,8 @@ class MedianSearch {
   explicit MedianSearch(const RowMedianArgs& arguments)
       : a(arguments),
         size_((a.columns + stride - 1) / stride * stride),
-        values_(scratch<0>(size_).address(0)) {
+        values_(scratch<0>(size_).address(0)),
+        gathered_(scratch<1>(size_ + few).address(0)) {
     std::fill(values_ + a.columns / lanes * lanes, values_ + size_, infinity);
   }
 
@@ -40,8 +42,8 @@ class MedianSearch {
                          sums[0] = std::exchange(sums[1], sums[0] + hn::IfThenElseZero(counts, value));
                        });
     const float mean = hn::GetLane(hn::SumOfLanes(floats, sums[0] + sums[1])) / static_cast<float>(a.counted);
-    const auto [lower, upper] = pair_at_rank(mean + lead_, {Lookahead(a.x, start + a.columns, a.columns),
-                                                            Lookahead(a.y, start, a.subtracts * a.columns)});
+    const auto [lower, upper] = pair_at_rank(
+        mean + lead_, {{a.x, start + a.columns, a.columns}, {a.y, start, a.subtracts * a.columns}});
     const float result = VALUE_AT(a.rank, float, lower, upper);
     learn(lead_, result - mean, rows_seen_);
     return result;
@@ -49,20 +51,83 @@ class MedianSearch {
 
  private:
   static constexpr std::size_t stride = 4 * lanes;
+  /// The most values that are ranked among themselves.
+  static constexpr std::size_t few = 32;
+  /// Gathering pays only where one instruction packs a vector's chosen lanes.
+  static constexpr bool gathers = lanes == widest_vector;
   struct Pair {
     float lower, upper;
   };
+  /// The prefetches of the next row, and of this row's output.
+  struct Coming {
+    Lookahead input, output;
 
-  [[nodiscard]] HWY_INLINE int count_up_to(float pivot, std::array<Lookahead, 2>& coming) const {
+    HWY_INLINE void step() {
+      input.step();
+      output.step();
+    }
+  };
+
+  static HWY_INLINE void tally(hn::Vec<Ints>& counts, hn::Mask<Floats> mask) {
+    const auto which = hn::RebindMask(ints, mask);
+    // With mask registers, this is one instruction.
+    if constexpr (lanes == widest_vector) {
+      counts = hn::IfThenElse(which, counts + hn::Set(ints, 1), counts);
+    } else {
+      counts -= hn::VecFromMask(ints, which);
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE int count_up_to(float pivot, Coming& coming) const {
     hn::Vec<Ints> counts[4] = {hn::Zero(ints), hn::Zero(ints), hn::Zero(ints), hn::Zero(ints)};
     for (std::size_t index = 0; index < size_; index += stride) {
-      for (Lookahead& stretch : coming) stretch.step();
-      UNROLL for (std::size_t k = 0; k < 4; ++k) {
-        const auto at_most = hn::LoadU(floats, values_ + index + k * lanes) <= splat(pivot);
-        counts[k] -= hn::VecFromMask(ints, hn::RebindMask(ints, at_most));
-      }
+      coming.step();
+      UNROLL for (std::size_t k = 0; k < 4; ++k)
+          tally(counts[k], hn::LoadU(floats, values_ + index + k * lanes) <= splat(pivot));
     }
     return hn::GetLane(hn::SumOfLanes(ints, (counts[0] + counts[1]) + (counts[2] + counts[3])));
+  }
+
+  /// The wanted pair, if it is among the values above `bottom` and up to `top`, and those are `few`.
+  [[nodiscard]] HWY_INLINE std::optional<Pair> pair_between(float bottom, float top, Coming& coming) {
+    hn::Vec<Ints> belows = hn::Zero(ints);
+    std::size_t found = 0;
+    float* const gathered = gathered_;
+    for (const float *at = values_, *end = values_ + size_; at < end; at += 2 * lanes) {
+      coming.step();
+      UNROLL for (std::size_t k = 0; k < 2; ++k) {
+        const Vector value = hn::LoadU(floats, at + k * lanes);
+        const auto is_below = value <= splat(bottom), is_inside = hn::AndNot(is_below, value <= splat(top));
+        tally(belows, is_below);
+        hn::StoreU(hn::Compress(value, is_inside), floats, gathered + found);
+        found += hn::CountTrue(floats, is_inside);
+      }
+    }
+    learn(spacing_, (top - bottom) / static_cast<float>(found + 1), gaps_seen_);
+    const int rank = static_cast<int>(a.rank.place) - hn::GetLane(hn::SumOfLanes(ints, belows));
+    if (found > few || rank < 1 || rank >= static_cast<int>(found)) return std::nullopt;
+
+    constexpr std::size_t vectors = few / lanes;
+    Vector values[vectors], lower = splat(infinity), upper = lower;
+    hn::Vec<Ints> at_most[vectors];
+    for (std::size_t v = 0; v < vectors; ++v) hn::StoreU(lower, floats, gathered + found + v * lanes);
+    UNROLL for (std::size_t v = 0; v < vectors; ++v) {
+      values[v] = hn::LoadU(floats, gathered + v * lanes);
+      at_most[v] = hn::Zero(ints);
+    }
+    UNROLL for (std::size_t index = 0; index < few; ++index) {
+      if (index % 4 == 0) coming.step();
+      for (std::size_t v = 0; v < vectors; ++v) tally(at_most[v], splat(gathered[index]) <= values[v]);
+    }
+    UNROLL for (std::size_t v = 0; v < vectors; ++v) {
+      const auto from = [&](int place) HWY_ATTR {
+        return hn::IfThenElse(hn::RebindMask(floats, at_most[v] < hn::Set(ints, place)), splat(infinity),
+                              values[v]);
+      };
+      lower = hn::Min(lower, from(rank));
+      upper = hn::Min(upper, from(rank + 1));
+    }
+    return Pair{hn::GetLane(hn::MinOfLanes(floats, lower)), hn::GetLane(hn::MinOfLanes(floats, upper))};
   }
 
   /// The largest value at or below `top`, and the smallest above `bottom`.
@@ -81,8 +146,10 @@ class MedianSearch {
 
   /// The values of rank `a.rank.place` and the next, counted from 1. The search starts at `pivot`, and
   /// prefetches `coming` as it goes.
-  Pair pair_at_rank(float pivot, std::array<Lookahead, 2> coming) {
+  Pair pair_at_rank(float pivot, Coming coming) {
     constexpr int free_guesses = 7;
+    // From this far, `spacing_` predicts the place of the rank to within a few values.
+    constexpr int near = 16;
     // Bisection closes any interval of floats within this many steps; only a NaN could keep the search going.
     constexpr int max_guesses = 320;
     constexpr float largest = std::numeric_limits<float>::max();
@@ -93,6 +160,10 @@ class MedianSearch {
     for (int guesses = 1; guesses < max_guesses; ++guesses) {
       if (!(std::abs(pivot) < largest)) pivot = 0;
       const int count = count_up_to(pivot, coming);
+      if (gathers && guesses < 4 && spacing_ > 0 && std::abs(wanted - count) <= near) {
+        const float guess = pivot + spacing_ * static_cast<float>(wanted - count), reach = 10 * spacing_;
+        if (const auto pair = pair_between(guess - reach, guess + reach, coming)) return *pair;
+      }
       if (count == wanted) {
         const Pair pair = nearest(pivot, pivot);
         learn(spacing_, pair.upper - pair.lower, gaps_seen_);
@@ -126,7 +197,7 @@ class MedianSearch {
 
   const RowMedianArgs& a;
   std::size_t size_;
-  float* values_;
+  float *values_, *gathered_;
   /// Running averages of the gap between neighbouring values at the rank, and of the result minus the row's
   /// mean.
   float spacing_ = 0, lead_ = 0;

@@ -3,7 +3,9 @@
 
 inline constexpr std::size_t panel_vectors = mix_panel / lanes;
 /// This many frames share a panel's weights while those are in the cache.
-inline constexpr std::size_t batch = 24;
+inline constexpr std::size_t batch = 48;
+/// How far the prefetches run ahead.
+inline constexpr std::size_t panels_ahead = 4;
 
 /// Computes `frames` frames of `panels` consecutive panels. Two panels are a pair; more have the same list.
 template <std::size_t frames, std::size_t panels>
@@ -35,24 +37,32 @@ HWY_INLINE void mix_panel_frames(const MixArgs& a, std::size_t panel, std::size_
       }
     }
   };
+  // The same frames some panels on, or else the first panels of the next batch. A few lines at a time.
+  const auto prefetch_ahead = [&](auto samples, std::size_t width, std::size_t own) HWY_ATTR {
+    const std::size_t column = (panel + own + panels_ahead) * mix_panel;
+    const std::size_t index = frame * width + (column < width ? column : column + (batch - 1) * width);
+    UNROLL for (std::size_t n = 0; n < frames; ++n) prefetch(samples, index + n * width);
+  };
   const std::size_t first = a.starts[panel], second = a.starts[panel + 1];
   if constexpr (panels == 2) {
     const std::size_t overlap = a.overlaps[panel / 2];
+    prefetch_ahead(a.x, a.inputs, 0);
     add.template operator()<0, 1>(first, second - overlap, 0);
+    prefetch_ahead(a.y, a.outputs, 0);
     add.template operator()<0, 2>(second - overlap, second, overlap);
+    prefetch_ahead(a.x, a.inputs, 1);
     add.template operator()<1, 2>(second + overlap, a.starts[panel + 2], 0);
+    prefetch_ahead(a.y, a.outputs, 1);
   } else {
+    for (std::size_t own = 0; own < panels; ++own) prefetch_ahead(a.x, a.inputs, own);
     add.template operator()<0, panels>(first, second, second - first);
+    for (std::size_t own = 0; own < panels; ++own) prefetch_ahead(a.y, a.outputs, own);
   }
   UNROLL for (std::size_t v = 0; v < vectors; ++v) {
     const std::size_t column = panel * mix_panel + v * lanes;
     if (column >= a.outputs) break;
     const std::size_t count = std::min(lanes, a.outputs - column);
     UNROLL for (std::size_t n = 0; n < frames; ++n) {
-      if (v % panel_vectors == 0) {
-        prefetch(a.x, (frame + n + batch) * a.inputs + column);
-        prefetch(a.y, (frame + n + batch) * a.outputs + column);
-      }
       store(a.y, (frame + n) * a.outputs + column, sums[n][v], count);
     }
   }

@@ -118,7 +118,7 @@ class Input {
     Stream& carrier = stream_of(context_).device().transfer_stream();
     const std::size_t stride = round_up(bytes, 4096), blocks = divide_up(std::size_t{256} << 20, stride);
     const Bytes pinned(carrier.device(), blocks * stride, Space::host);
-    std::ranges::fill(pinned.on_host(Access::write), std::byte{});
+    std::memset(pinned.on_host(Access::write).data(), 0, pinned.size());
     std::size_t next = 0;
     return time(carrier, [&] { carrier.copy(pinned.view(next++ % blocks * stride, bytes), to); });
   }
