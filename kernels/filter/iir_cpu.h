@@ -7,6 +7,29 @@
 inline constexpr std::size_t frames_at_once = 16;
 inline constexpr std::size_t side_by_side = 4;
 
+/// Prefetches some columns of consecutive frames, of the input and of the output. It
+/// goes in the order of memory, which is much faster than down each column.
+class FramesAhead {
+ public:
+  /// `index` is that of the first column in the first frame, and `pitch` leads to the next frame.
+  FramesAhead(FloatsIn x, FloatsOut y, std::size_t index, std::size_t columns, std::size_t pitch)
+      : x_(x), y_(y), next_(index), end_(index + columns), columns_(columns), pitch_(pitch) {}
+
+  HWY_INLINE void step() {
+    prefetch(x_, next_);
+    prefetch(y_, next_);
+    next_ += widest_vector;
+    if (HWY_LIKELY(end_ - next_ - 1 < columns_)) return;
+    end_ += pitch_;
+    next_ = end_ - columns_;
+  }
+
+ private:
+  FloatsIn x_;
+  FloatsOut y_;
+  std::size_t next_, end_, columns_, pitch_;
+};
+
 template <uint variant>
 class Cascade {
  public:
@@ -45,15 +68,15 @@ class Cascade {
   /// other's arithmetic latency, and the section's coefficients stay in registers. `read` and `write` also
   /// take the vector's index.
   template <class Read, class Write>
-  HWY_INLINE void advance_several(State* several, std::size_t frames, const Read& read,
-                                  const Write& write) const {
+  HWY_INLINE void advance_several(State* several, std::size_t frames, const Read& read, const Write& write,
+                                  FramesAhead& ahead) const {
     Vector between[frames_at_once][side_by_side];
     const auto fetch = [&](std::size_t frame, std::size_t v) HWY_ATTR { return between[frame][v]; };
     const auto keep = [&](std::size_t frame, std::size_t v, Vector value)
                           HWY_ATTR { between[frame][v] = value; };
-    run_section<true>(0, several, frames, read, keep);
-    for (std::size_t k = 1; k + 1 < sections; ++k) run_section(k, several, frames, fetch, keep);
-    run_section(sections - 1, several, frames, fetch, write);
+    run_section<true>(0, several, frames, read, keep, ahead);
+    for (std::size_t k = 1; k + 1 < sections; ++k) run_section(k, several, frames, fetch, keep, ahead);
+    run_section(sections - 1, several, frames, fetch, write, ahead);
   }
 
   /// Adds each frame's contribution to the span's final state. `responses` starts at the row of the first
@@ -98,12 +121,17 @@ class Cascade {
 
   template <bool is_first = false, class Read, class Write>
   HWY_INLINE void run_section(std::size_t k, State* several, std::size_t frames, const Read& read,
-                              const Write& write) const {
+                              const Write& write, FramesAhead& ahead) const {
+    // The sections share the prefetches: one for each cache line that they work on.
+    constexpr std::size_t lines = (side_by_side * lanes + widest_vector - 1) / widest_vector;
+    const std::size_t prefetches = lines * (k + 1) / sections - lines * k / sections;
     Vector c[6], s[side_by_side][2];
     UNROLL for (std::size_t i = 0; i < 6; ++i) c[i] = c_[6 * k + i];
     UNROLL for (std::size_t i = 0; i < 2 * side_by_side; ++i) s[i / 2][i % 2] =
         hn::LoadU(floats, several[i / 2].at[2 * k + i % 2]);
     for (std::size_t frame = 0; frame < frames; ++frame) {
+      if (prefetches > 0) ahead.step();
+      if (sections < lines && prefetches > 1) ahead.step();
       UNROLL for (std::size_t v = 0; v < side_by_side; ++v)
           write(frame, v, through(c, s[v], nullptr, is_first, read(frame, v)));
     }
@@ -131,6 +159,10 @@ class Pass {
   void across_channels(const Tile& tile, std::size_t span) const {
     // A bounded number of channels at a time keeps their states on the stack.
     constexpr std::size_t max_channels = 512;
+    // Long runs of prefetches make the hardware go on into the columns of the next thread, and take them
+    // from its cache.
+    const bool is_shared = tile.end_column - tile.first_column < a.channels && a.channels <= 2 * max_channels;
+    const std::size_t strip = is_shared ? side_by_side * widest_vector : max_channels;
     for (std::size_t first = tile.first_column; first < tile.end_column; first += max_channels) {
       const std::size_t end = std::min<std::size_t>(first + max_channels, tile.end_column);
       State all[max_channels / lanes];
@@ -138,7 +170,8 @@ class Pass {
         begin(span, channel, count, all[(channel - first) / lanes], 0);
       });
       for (std::size_t done = skipped(); done < length(span); done += frames_at_once) {
-        advance_all(all, span, done, first, end);
+        for (std::size_t from = first; from < end; from += strip)
+          advance_all(all + (from - first) / lanes, span, done, from, std::min(from + strip, end));
       }
       for_each_vector(first, end, [&](std::size_t channel, std::size_t count) HWY_ATTR {
         finish(span, channel, count, all[(channel - first) / lanes], 0);
@@ -193,36 +226,30 @@ class Pass {
     const FloatsIn x = a.x;
     const FloatsOut y = a.y;
     const bool writes = a.pass == iir_filter;
+    FramesAhead ahead(x, y, row + 2 * frames_at_once * step + first, end - first, step);
     std::size_t channel = first;
     if constexpr (!Filter::compensated && Filter::sections > 1) {
       for (; writes && channel + side_by_side * lanes <= end; channel += side_by_side * lanes) {
         const std::size_t index = row + channel;
         filter_.advance_several(
             all + (channel - first) / lanes, frames,
-            [=](std::size_t frame, std::size_t v) HWY_ATTR {
-              if (v * lanes % widest_vector == 0)
-                prefetch(x, index + (frame + frames_at_once) * step + v * lanes);
-              return load(x, index + frame * step + v * lanes);
-            },
-            [=](std::size_t frame, std::size_t v, Vector value) HWY_ATTR {
-              if (v * lanes % widest_vector == 0)
-                prefetch(y, index + (frame + frames_at_once) * step + v * lanes);
-              store(y, index + frame * step + v * lanes, value);
-            });
+            [=](std::size_t frame, std::size_t v)
+                HWY_ATTR { return load(x, index + frame * step + v * lanes); },
+            [=](std::size_t frame, std::size_t v, Vector value)
+                HWY_ATTR { store(y, index + frame * step + v * lanes, value); },
+            ahead);
       }
     }
     for_each_vector(channel, end, [&](std::size_t own, auto count) HWY_ATTR {
       const std::size_t index = row + own;
       advance(
           all[(own - first) / lanes], done, frames,
-          [=](std::size_t frame) HWY_ATTR {
-            prefetch(x, index + (frame + frames_at_once) * step);
+          [=, &ahead](std::size_t frame) HWY_ATTR {
+            if ((own - first) % widest_vector == 0) ahead.step();
             return load(x, index + frame * step, count);
           },
           [=](std::size_t frame, Vector value) HWY_ATTR {
-            if (!writes) return;
-            prefetch(y, index + (frame + frames_at_once) * step);
-            store(y, index + frame * step, value, count);
+            if (writes) store(y, index + frame * step, value, count);
           });
     });
   }
