@@ -245,7 +245,7 @@ std::unique_ptr<Recording> open_nsx(const std::filesystem::path& location, const
   // Only a clock by PTP is not the one that samples.
   OpenOptions timed = options;
   if (header.ticks_hz <= nsx_clock_hz) timed.rate_hz = signal.rate.hz();
-  const Timing timing = timing_by_marks(
+  const StoredTiming timing = timing_by_marks(
       {"the clock of " + file.label(), run.marks, signal.rate.hz(), tolerance_s}, run.frames, timed, logger);
   signal.rate = Rate::from_hz(timing.rate_hz);
   return with_metadata(

@@ -136,7 +136,7 @@ std::unique_ptr<Recording> open_ncs(const std::vector<NcsFile>& files, const Ope
   }
   clock.usual_hz = clock.median_hz();
   clock.tolerance_s = 0.6 / clock.nominal_hz + 2e-6;
-  const Timing timing = timing_by_marks(clock, index->starts.back(), options, logger);
+  const StoredTiming timing = timing_by_marks(clock, index->starts.back(), options, logger);
   std::vector<Columns> columns;
   for (const NcsFile& file : files) {
     if (file.is_cut && !logger.expects_growth)

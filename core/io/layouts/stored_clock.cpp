@@ -147,7 +147,7 @@ double measured_rate_hz(const ClockSteps& steps, std::int64_t count) {
 
 /// A stream has one rate, so a clock whose speed changes cannot be followed. The first mark is frame 0.
 void warn_of_wander(const std::string& label, std::span<const TimeMark> marks, double tolerance_s,
-                    const Timing& timing, const Logger& logger) {
+                    const StoredTiming& timing, const Logger& logger) {
   double stray_s = 0;
   for (const TimeMark& mark : marks) {
     const StoredSegment& segment =
@@ -245,13 +245,13 @@ SynchronisedClock synchronised_clock(const StoredClock<std::int64_t>& numbers,
   return {rate_hz, clock_at(times, all.first) - frames_before / rate_hz};
 }
 
-Timing timing_by_timestamps(const StoredClock<double>& times, std::int64_t frames, const OpenOptions& options,
-                            const Logger& logger) try {
+StoredTiming timing_by_timestamps(const StoredClock<double>& times, std::int64_t frames,
+                                  const OpenOptions& options, const Logger& logger) try {
   const std::int64_t count = std::min(times.count, frames);
   if (count < 2) return {options.rate_hz, {{{0, frames}}}};
   const ClockSteps steps = scan_steps(times, count);
-  Timing timing{options.rate_hz > 0 ? options.rate_hz : measured_rate_hz(steps, count),
-                std::vector<StoredSegment>(1)};
+  StoredTiming timing{options.rate_hz > 0 ? options.rate_hz : measured_rate_hz(steps, count),
+                      std::vector<StoredSegment>(1)};
   const Rate rate = Rate::from_hz(timing.rate_hz);
   for (const auto& pause : steps.pauses)
     begin_segment(timing.segments, pause.frame, rate.frames(pause.after_s - steps.first_s));
@@ -274,8 +274,8 @@ double MarkedClock::median_hz(std::size_t apart) const {
   return rate_hz > nominal_hz / 2 && rate_hz < 2 * nominal_hz ? rate_hz : nominal_hz;
 }
 
-Timing timing_by_marks(const MarkedClock& clock, std::int64_t frames, const OpenOptions& options,
-                       const Logger& logger) try {
+StoredTiming timing_by_marks(const MarkedClock& clock, std::int64_t frames, const OpenOptions& options,
+                             const Logger& logger) try {
   std::vector<TimeMark> after_pauses;
   PeriodFit fit;
   if (!clock.marks.empty()) fit.add(clock.marks[0]);
@@ -294,7 +294,8 @@ Timing timing_by_marks(const MarkedClock& clock, std::int64_t frames, const Open
     }
     fit.add(mark);
   }
-  Timing timing{options.rate_hz > 0 ? options.rate_hz : clock.nominal_hz, std::vector<StoredSegment>(1)};
+  StoredTiming timing{options.rate_hz > 0 ? options.rate_hz : clock.nominal_hz,
+                      std::vector<StoredSegment>(1)};
   const double counted_s = counted * fit.period_s();
   if (options.rate_hz == 0 && counted_s > 0 &&
       std::abs(counted_s - counted / clock.nominal_hz) >

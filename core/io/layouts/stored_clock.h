@@ -37,15 +37,15 @@ struct SynchronisedClock {
 SynchronisedClock synchronised_clock(const StoredClock<std::int64_t>& numbers,
                                      const StoredClock<double>& times, double nominal_hz);
 
-struct Timing {
+struct StoredTiming {
   /// 0 if the timestamps do not give it, and the user has not either.
   double rate_hz = 0;
   std::vector<StoredSegment> segments;
 };
 
 /// The rate and the segments of `frames` stored frames, from all their times in seconds.
-Timing timing_by_timestamps(const StoredClock<double>& times, std::int64_t frames, const OpenOptions& options,
-                            const Logger& logger);
+StoredTiming timing_by_timestamps(const StoredClock<double>& times, std::int64_t frames,
+                                  const OpenOptions& options, const Logger& logger);
 
 /// The time of one stored frame, such as the first of a record.
 struct TimeMark {
@@ -70,7 +70,7 @@ struct MarkedClock {
 
 /// A pause is taken to lie just before the later of its two marks. The rate is the nominal one if that fits
 /// the times within half a frame, and otherwise the one that fits them best between the pauses.
-Timing timing_by_marks(const MarkedClock& clock, std::int64_t frames, const OpenOptions& options,
-                       const Logger& logger);
+StoredTiming timing_by_marks(const MarkedClock& clock, std::int64_t frames, const OpenOptions& options,
+                             const Logger& logger);
 
 }  // namespace dsp

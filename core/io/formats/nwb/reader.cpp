@@ -25,7 +25,8 @@ ChannelProperty nwb_column(const NodePointer& dataset) {
 }
 
 /// A series has either a rate, or a timestamp for each frame.
-Timing nwb_timing(const Node& series, std::int64_t frames, const OpenOptions& options, const Logger& logger) {
+StoredTiming nwb_timing(const Node& series, std::int64_t frames, const OpenOptions& options,
+                        const Logger& logger) {
   if (const NodePointer start = series.member("starting_time"))
     return {start->number_attribute("rate").value_or(0), {{{0, frames}}}};
   const NodePointer times = series.member("timestamps");

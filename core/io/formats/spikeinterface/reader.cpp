@@ -141,7 +141,7 @@ Metadata spikeinterface_metadata(const ChannelProperty& ids, const Json& is_filt
 std::vector<StoredSegment> follow_time_vector(const StoredClock<double>& times, std::int64_t frames,
                                               const OpenOptions& options, Signal& signal,
                                               const Logger& logger) {
-  Timing timing = timing_by_timestamps(times, frames, options, logger);
+  StoredTiming timing = timing_by_timestamps(times, frames, options, logger);
   if (times.count > 1 && timing.rate_hz > 0) signal.rate = Rate::from_hz(timing.rate_hz);
   return std::move(timing.segments);
 }

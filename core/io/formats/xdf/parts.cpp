@@ -83,7 +83,7 @@ double jitter_of(const Part& part, const MarkedClock& stamps) {
 
 /// Where to split a part that has a mark further than `limit_s` from the time of its frame.
 std::optional<std::int64_t> bend_in(const Part& part, double limit_s) {
-  const Timing timing = part.timing({}, {});
+  const StoredTiming timing = part.timing({}, {});
   const std::vector<TimeMark>& marks = part.clock.marks;
   // The last second cannot be cleared of jitter, and no shorter part is of use.
   const auto second = static_cast<std::int64_t>(std::ceil(timing.rate_hz)),
@@ -182,7 +182,7 @@ std::string SignalIndex::name_of(const std::string& stream_name, std::size_t par
 }
 
 FrameFinder::FrameFinder(const Part& part) {
-  const Timing timing = part.timing({}, {});
+  const StoredTiming timing = part.timing({}, {});
   const MarkedClock& clock = part.clock;
   rate_hz_ = timing.rate_hz;
   // The stamps go on from each mark at the nominal rate. Before a pause, and at the end, that needs a mark.

@@ -14,7 +14,7 @@ struct ChunkGroup {
 
 struct Part {
   /// The rate and the segments. Their stored frames count from the part's first.
-  [[nodiscard]] Timing timing(const OpenOptions& options, const Logger& logger) const {
+  [[nodiscard]] StoredTiming timing(const OpenOptions& options, const Logger& logger) const {
     return timing_by_marks(clock, stored.end - stored.first, options, logger);
   }
 

@@ -67,7 +67,7 @@ std::unique_ptr<Recording> open_samples(const std::filesystem::path& location,
   if (stream.has_wrong_list)
     logger.warn(fmt::format("{}: the list of channels is ignored, since it does not have the stream's {}",
                             file.label(), stream.table.size()));
-  Timing timing = part->timing(options, logger);
+  StoredTiming timing = part->timing(options, logger);
   for (StoredSegment& segment : timing.segments) segment.stored_frame += part->stored.first;
   auto samples = std::make_unique<Samples>(
       std::move(file), Signal{Rate::from_hz(timing.rate_hz), stream.table}, stream, index->groups);
