@@ -19,7 +19,7 @@ plugin_packages=(
 test_packages=(
   "${plugin_packages[@]}" gstreamer1.0-plugins-base gstreamer1.0-plugins-good vulkan-validationlayers
   mesa-vulkan-drivers libgtest-dev libgmock-dev python3-venv python3-dev locales gstreamer1.0-plugins-bad iproute2 make
-  python3-gi python3-numpy debhelper ccache
+  python3-gi python3-numpy debhelper ccache clang-19 lld-19 libdrm-dev
 )
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 

@@ -52,7 +52,8 @@ HWY_INLINE void move_squares(const InterleaveArgs& a, const std::byte* from, std
     if constexpr (bytes == 3) loaded = hn::TableLookupBytes(loaded, hn::LoadDup128(octets, spread));
     rows[row] = hn::BitCast(tag, loaded);
   }
-  UNROLL for (int round = 0; round < std::countr_zero(side); ++round) {
+  constexpr int rounds = std::countr_zero(side);
+  UNROLL for (int round = 0; round < rounds; ++round) {
     UNROLL for (std::size_t row = 0; row < side / 2; ++row) {
       zipped[2 * row] = hn::InterleaveLower(tag, rows[row], rows[row + side / 2]);
       zipped[2 * row + 1] = hn::InterleaveUpper(tag, rows[row], rows[row + side / 2]);
@@ -85,8 +86,8 @@ HWY_INLINE void move_groups(const InterleaveArgs& a, Tile& strip) {
         // The rows are too many and too short for the hardware to prefetch those of the next group.
         UNROLL for (std::size_t row = 0; row < across; ++row)
             prefetch(a.x, (channel + channels + row) * a.channel_step + first * bytes);
-        _Pragma("GCC unroll 1") for (std::size_t frame = first; frame < std::min(first + at_once, end);
-                                     frame += side) {
+        const std::size_t last = std::min(first + at_once, end);
+        _Pragma("GCC unroll 1") for (std::size_t frame = first; frame < last; frame += side) {
           move_squares<bytes, width>(a, a.x.address(channel * a.channel_step + frame * bytes),
                                      a.y.address(frame * a.frame_step + channel * bytes));
         }

@@ -65,6 +65,8 @@ std::shared_ptr<Device> choose_device(const DeviceChoice& choice, const Logger& 
   // Starting a driver takes long, so no back end is asked before its turn.
   for (const BackendInfo& row : backend_table()) {
     BackendSurvey found = survey(row.backend);
+    if (found.is_broken)
+      logger.inform(fmt::format("backend=auto does not use backend={}: {}", row.name, found.problem));
     std::erase_if(found.devices, [](const DeviceInfo& info) { return info.is_software; });
     // An index above 0 means one device. Another back end may number the same GPUs differently.
     const bool is_final = choice.index != 0 && found.is_usable();

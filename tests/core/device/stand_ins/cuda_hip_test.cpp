@@ -175,6 +175,7 @@ TEST_P(OnStandIn, AutoPassesOverADriverThatDoesNotStart) {
   expect_refusal(0, GetParam() == Backend::cuda ? "error 803" : "error 35");
   EXPECT_TRUE(survey(GetParam()).is_broken);
   EXPECT_EQ(automatic().backend, Backend::cpu);
+  EXPECT_THAT(said_, HasSubstr(survey(GetParam()).problem));
 }
 
 using OnHipStandIn = OnStandIn;
