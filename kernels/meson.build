@@ -21,7 +21,7 @@ product_kernels = {
   'detect/run_sums': [0],
   'detect/track_noise': [0],
   'fft/fft_edge': [0],
-  'fft/fft_pass': [2, 3, 4],
+  'fft/fft_pass': [2, 3, 4, 5],
   'fft/fft_power': [0],
   'filter/crossfade': [0],
   'filter/fir': [1, 4, 8, 24, 32, 64],

@@ -72,7 +72,7 @@ void BatchedFft::run_pass(const Pass& pass, const Buffer<float>& work, kernels::
               .low_bit = pass.low_bit,
               .stages = pass.stages,
               .is_backwards = is_backwards,
-              .table = word(is_backwards && pass.low_bit == 0 ? table_ : 0)},
+              .table = word(pass.low_bit == 0 ? table_ : 0)},
              Grid::per_sample(strips.count * size(), kernels::strip_width, std::size_t{1} << pass.stages)
                  .costing(16));
 }
@@ -99,9 +99,8 @@ void BatchedFft::run(const Block& block, std::size_t segments, const kernels::Ff
     load.samples = word(block.samples.size());
     launch.run(edge_, load, edge_grid(strips));
     for (auto pass = passes_.rbegin(); pass != passes_.rend(); ++pass) run_pass(*pass, work, strips, false);
-    if (table_ != 0) {
-      for (const Pass& pass : passes_) run_pass(pass, work, strips, true);
-    }
+    for (std::size_t pass = 1; table_ != 0 && pass < passes_.size(); ++pass)
+      run_pass(passes_[pass], work, strips, true);
     consumer(work, strips);
   }
 }

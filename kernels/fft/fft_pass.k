@@ -3,7 +3,8 @@
 //
 // The forward transform is decimation in frequency. Its passes go from the highest bit of the row index to
 // the lowest, and give the result of numpy.fft.fft in bit-reversed order. The inverse is decimation in time,
-// unscaled, and takes that order as input, so a convolution never reorders anything.
+// unscaled, and takes that order as input, so a convolution never reorders anything. Its last forward pass
+// and its first inverse pass combine the same rows, so one launch does both, with the product in between.
 #ifndef DSP_KERNELS_FFT_PASS_K
 #define DSP_KERNELS_FFT_PASS_K
 #include "kernels/fft/strips.h"
@@ -14,7 +15,7 @@ struct FftPassArgs {
   FloatsOut work;
   /// The real and imaginary parts of exp(-2 pi i k / rows), for k below rows / 2.
   FloatsIn twiddles;
-  /// The frequency response that multiplies the spectrum before an inverse pass. Each row has its real parts
+  /// The frequency response that multiplies the spectrum. Each row has its real parts
   /// and then its imaginary parts, either as per-channel constants or as one value for all channels.
   FloatsIn response;
   Strips strips;
@@ -22,7 +23,8 @@ struct FftPassArgs {
   uint low_bit;
   uint stages;
   uint is_backwards;
-  /// The number of real parts in a row of `response`, or 0 to skip the multiplication.
+  /// The number of real parts in a row of `response`. Unless it is 0, the pass runs forwards, multiplies, and
+  /// runs backwards.
   uint table;
 };
 
@@ -33,10 +35,10 @@ DSP_FUNCTION uint first_row_of(FftPassArgs of, uint cell) {
 }
 
 #ifndef DEVICE_CODE
-/// The number of passes for a transform of 2^bits rows. A GPU thread's registers hold 16 rows, which allows 4
-/// stages in a pass; a CPU's registers hold 8 rows.
+/// The number of passes for a transform of 2^bits rows. A CPU's registers hold 8 rows, which allows 3 stages
+/// in a pass. A GPU thread's hold 32, but two passes of at most 16 rows keep more threads busy.
 inline uint fft_pass_plan(uint bits, const DeviceLimits& device) {
-  const uint stages = device.is_gpu ? 4 : 3;
+  const uint stages = !device.is_gpu ? 3 : bits <= 8 ? 4 : 5;
   return (bits + stages - 1) / stages;
 }
 #endif
@@ -77,6 +79,9 @@ MAIN(FftPassArgs) {
     re[n] = get(a.work, place + n * pitch);
     im[n] = get(a.work, place + n * pitch + strip_width);
   }
+  if (a.is_backwards == 0u) {
+    FFT_STAGES(float, float, uint(VARIANT), false)
+  }
   if (a.table != 0u) {
     uint channel = a.table > 1u ? column_of(a.strips, strip, lane) % a.strips.channels : 0u;
     UNROLL for (uint n = 0u; n < ROWS; ++n) {
@@ -86,10 +91,8 @@ MAIN(FftPassArgs) {
       im[n] = old_re * by_im + im[n] * by_re;
     }
   }
-  if (a.is_backwards != 0u) {
+  if (a.is_backwards != 0u || a.table != 0u) {
     FFT_STAGES(float, float, uint(VARIANT), true)
-  } else {
-    FFT_STAGES(float, float, uint(VARIANT), false)
   }
   UNROLL for (uint n = 0u; n < ROWS; ++n) {
     put(a.work, place + n * pitch, re[n]);

@@ -1,6 +1,6 @@
 // CPU code of fft_pass.k. Vectors run across the columns of a strip.
 
-template <uint stages, bool is_backwards>
+template <uint stages, bool forwards, bool backwards>
 HWY_NOINLINE void pass(const FftPassArgs a, const Tile& tile) {
   constexpr uint rows = 1U << stages;
   const std::size_t pitch = std::size_t{2} * strip_width << a.low_bit;
@@ -13,7 +13,10 @@ HWY_NOINLINE void pass(const FftPassArgs a, const Tile& tile) {
         re[n] = load(a.work, place + n * pitch);
         im[n] = load(a.work, place + n * pitch + strip_width);
       }
-      if (is_backwards && a.table != 0) {
+      if constexpr (forwards) {
+        FFT_STAGES(Vector, splat, stages, false)
+      }
+      if constexpr (forwards && backwards) {
         const std::size_t channel = a.table > 1 ? column_of(a.strips, strip, lane) % a.strips.channels : 0;
         UNROLL for (uint n = 0; n < rows; ++n) {
           const std::size_t entry = std::size_t{2} * (row + (n << a.low_bit)) * a.table + channel;
@@ -22,7 +25,9 @@ HWY_NOINLINE void pass(const FftPassArgs a, const Tile& tile) {
           im[n] = std::exchange(re[n], re[n] * by_re - im[n] * by_im) * by_im + im[n] * by_re;
         }
       }
-      FFT_STAGES(Vector, splat, stages, is_backwards)
+      if constexpr (backwards) {
+        FFT_STAGES(Vector, splat, stages, true)
+      }
       UNROLL for (uint n = 0; n < rows; ++n) {
         store(a.work, place + n * pitch, re[n]);
         store(a.work, place + n * pitch + strip_width, im[n]);
@@ -33,7 +38,8 @@ HWY_NOINLINE void pass(const FftPassArgs a, const Tile& tile) {
 
 void run(const FftPassArgs& a, const Tile& tile) {
   // At most 3 stages: more than 8 rows would fit neither the registers nor one associative set of the cache.
-  with_constant<1, 2, 3>(a.stages, [&](auto stages) HWY_ATTR {
-    return a.is_backwards != 0 ? pass<stages, true>(a, tile) : pass<stages, false>(a, tile);
+  with_constant<2, 3>(a.stages, [&](auto stages) HWY_ATTR {
+    if (a.table != 0) return pass<stages, true, true>(a, tile);
+    return a.is_backwards != 0 ? pass<stages, false, true>(a, tile) : pass<stages, true, false>(a, tile);
   });
 }
