@@ -156,23 +156,23 @@ FUNCTION float to_operand(float value) { return float_of(bits_of(value) + 0x1000
 SHARED(float, samples, 2u * mix_step * PITCH);
 SHARED(float, factors, 2u * mix_step * WEIGHT_PITCH);
 
-MAIN(MixArgs) {
+LOADING_MAIN(MixArgs, 128, 4) {
   uint tiles = (a.outputs + WIDTH - 1u) / WIDTH;
   uint tile = GROUP_ID % tiles, first_frame = GROUP_ID / tiles * mix_dense_frames;
   if (first_frame >= a.frames) return;
   uint across = LOCAL_ID % 8u, down = LOCAL_ID / 8u, entries = get(a.starts, 1u);
 
   float sums[64];
-  uint rows[8];
   UNROLL for (uint i = 0u; i < 64u; ++i) { sums[i] = get(a.constants, tile * WIDTH + COLUMN_OF(i)); }
-  UNROLL for (uint n = 0u; n < 8u; ++n) rows[n] = min(first_frame + n * 16u + down, a.frames - 1u) * a.inputs;
+  uint row = (first_frame + down) * a.inputs, last_row = (a.frames - 1u) * a.inputs;
   // Of each step's weights, a thread fetches four: those of one entry, in a quarter of one panel.
   uint own_entry = LOCAL_ID / 16u, own_quad = LOCAL_ID % 16u;
   uint first_quad = ((tile * mix_dense_panels + own_quad / 4u) * entries + own_entry) * 4u + own_quad % 4u;
 
   float loaded[8];
   uint source = get(a.sources, across);
-  UNROLL for (uint n = 0u; n < 8u; ++n) loaded[n] = get(a.x, rows[n] + source);
+  UNROLL for (uint n = 0u; n < 8u; ++n) loaded[n] =
+      get(a.x, min(row + n * 16u * a.inputs, last_row) + source);
   Quad weights = get4(a.weights, first_quad);
   source = get(a.sources, min(mix_step, entries - mix_step) + across);
 
@@ -186,7 +186,8 @@ MAIN(MixArgs) {
     SHARED_PUT(factors, place + 2u, to_operand(weights.z));
     SHARED_PUT(factors, place + 3u, to_operand(weights.w));
     barrier();
-    UNROLL for (uint n = 0u; n < 8u; ++n) loaded[n] = get(a.x, rows[n] + source);
+    UNROLL for (uint n = 0u; n < 8u; ++n) loaded[n] =
+        get(a.x, min(row + n * 16u * a.inputs, last_row) + source);
     weights = get4(a.weights, first_quad + min(entry + mix_step, entries - mix_step) * 4u);
     source = get(a.sources, min(entry + 2u * mix_step, entries - mix_step) + across);
 
@@ -209,7 +210,11 @@ MAIN(MixArgs) {
         values[n] = SHARED_GET(samples, (side + k) * PITCH + n / 4u * 64u + down * 4u + n % 4u);
         by[n] = SHARED_GET(factors, (side + k) * WIDTH + n / 4u * 32u + across * 4u + n % 4u);
       }
-      UNROLL for (uint i = 0u; i < 64u; ++i) sums[i] += values[i / 8u] * by[i % 8u];
+      // Going to and fro, each product shares a factor with the one before, which spares a register read.
+      UNROLL for (uint turn = 0u; turn < 64u; ++turn) {
+        uint i = turn ^ (turn / 8u % 2u * 7u);
+        sums[i] += values[i / 8u] * by[i % 8u];
+      }
     }
 #endif
   }
