@@ -27,13 +27,13 @@ void Process::schedule_like_main_thread(std::jthread& thread) const {
   if (from.policy >= 0) pthread_setschedparam(thread.native_handle(), from.policy, &from.priority);
 }
 
-// glibc 2.28 has no gettid.
 std::string system_name() {
   utsname system{};
   uname(&system);
   return std::string(system.sysname) + ' ' + system.release + ' ' + system.machine;
 }
 
+// glibc 2.28 has no gettid.
 bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 void Process::schedule_in_background(std::jthread& thread) const {

@@ -1,5 +1,6 @@
 // The part of HIP's binary interface that `runtime.h` does not cover. It is the same in ROCm 5, 6 and 7, so
-// one build serves them all, and needs none of their headers. The tests check it against the headers.
+// one build serves them all, and needs none of their headers. The tests check it against the installed
+// version's.
 #pragma once
 
 #include "core/device/cuda_hip/runtime.h"

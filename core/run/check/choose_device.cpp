@@ -23,13 +23,14 @@ Backend backend_from_environment() {
 std::shared_ptr<Device> open_trusted(const DeviceInfo& info,
                                      const std::function<std::shared_ptr<Device>()>& open,
                                      const Logger& logger) {
-  if (info.is_known) return open();
-  const Verdict verdict(info);
+  // The CPU is the last resort, and what the others are compared with.
+  if (!info.limits.is_gpu && info.is_known) return open();
+  Verdict verdict(info);
+  if (!info.is_known) verdict.claim();
   std::optional<std::string> problem = verdict.problem();
-  if (!problem) {
+  if (!problem && !info.is_known) {
     logger.inform(fmt::format("checking {} against the CPU, before its first use", info.name));
-    // A driver that crashes or hangs must not do so at every start.
-    verdict.remember("a program ended during the check");
+    verdict.begin();
     try {
       problem = run_short_check(*open());
     } catch (...) {
@@ -38,7 +39,7 @@ std::shared_ptr<Device> open_trusted(const DeviceInfo& info,
     }
     verdict.remember(*problem);
   }
-  if (!problem->empty()) {
+  if (problem && !problem->empty()) {
     fail(ErrorCode::device,
          "it has failed its check ({}); \"gst-dsp-probe --check {}\" tries again, and prints a report",
          *problem, name_of(info.backend));
@@ -53,7 +54,7 @@ DeviceInfo expected_device() {
     for (const DeviceInfo& info : survey(row.backend).devices) {
       if (row.backend == named) return info;
       if (info.is_software || !info.problem.empty()) continue;
-      if (info.is_known || Verdict(info).problem().value_or("").empty()) return info;
+      if (!info.limits.is_gpu || Verdict(info).problem().value_or("").empty()) return info;
     }
   }
   return {.backend = named};

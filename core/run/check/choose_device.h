@@ -12,7 +12,8 @@ namespace dsp {
 /// of `backend_table` that `open_trusted` gives. The logger is told why each GPU before it was passed over.
 std::shared_ptr<Device> choose_device(const DeviceChoice& choice, const Logger& logger);
 
-/// Throws unless the device is of a known kind, or passes the short check, or has passed before.
+/// Throws if the device has failed a check. One of an unknown kind gets the short check, unless it has passed
+/// before.
 std::shared_ptr<Device> open_trusted(const DeviceInfo& info,
                                      const std::function<std::shared_ptr<Device>()>& open,
                                      const Logger& logger);

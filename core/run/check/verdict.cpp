@@ -9,7 +9,7 @@
 namespace dsp {
 namespace {
 
-constexpr std::string_view passed_line = "passed", failed_prefix = "failed: ";
+constexpr std::string_view passed_line = "passed", begun_line = "begun", failed_prefix = "failed: ";
 
 /// As the XDG Base Directory Specification has it. Empty if the user has no home.
 std::filesystem::path cache_folder() {
@@ -33,35 +33,54 @@ std::size_t kernels_hash() {
 
 }  // namespace
 
-Verdict::Verdict(const DeviceInfo& device)
-    : subject_(fmt::format("gst-dsp {} ({:x}), backend={}, {}, {}, {} lanes", DSP_VERSION, kernels_hash(),
-                           name_of(device.backend), device.name, device.driver, device.limits.subgroup)) {
+std::string Verdict::subject() const {
+  static const std::size_t kernels = kernels_hash();
+  return fmt::format("gst-dsp {} ({:x}), backend={}, {}, {}, {} lanes", DSP_VERSION, kernels,
+                     name_of(device_.backend), device_.name, device_.driver, device_.limits.subgroup);
+}
+
+std::filesystem::path Verdict::path() const {
   const std::filesystem::path folder = cache_folder();
   std::error_code ignored;
-  std::filesystem::create_directories(folder, ignored);
-  if (!std::filesystem::is_directory(folder, ignored)) return;
-  path_ = folder / fmt::format("check-{:016x}.txt", std::hash<std::string>{}(subject_));
+  if (!std::filesystem::is_directory(folder, ignored)) return {};
+  return folder / fmt::format("check-{:016x}.txt", std::hash<std::string>{}(subject()));
+}
+
+void Verdict::claim() {
+  std::error_code ignored;
+  std::filesystem::create_directories(cache_folder(), ignored);
   try {
-    lock_.emplace(path_).lock();
+    lock_.emplace(path()).lock();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // A verdict in a folder that cannot be written may still be read.
   }
 }
 
+std::string Verdict::read() const {
+  std::ifstream file(path());
+  std::string first, second;
+  return std::getline(file, first) && first == subject() && std::getline(file, second) ? second : "";
+}
+
+void Verdict::write(std::string_view line) const {
+  std::ofstream(path()) << subject() << '\n' << line << '\n';
+}
+
 std::optional<std::string> Verdict::problem() const {
-  std::ifstream file(path_);
-  std::string subject, line;
-  if (!std::getline(file, subject) || subject != subject_ || !std::getline(file, line)) return {};
+  const std::string line = read();
   if (line == passed_line) return "";
   if (line.starts_with(failed_prefix) && line != failed_prefix) return line.substr(failed_prefix.size());
   return {};
 }
 
-void Verdict::remember(const std::string& problem) const {
-  std::ofstream(path_) << subject_ << '\n'
-                       << (problem.empty() ? passed_line : failed_prefix) << problem << '\n';
+void Verdict::begin() const {
+  read() == begun_line ? remember("two programs in a row ended during the check") : write(begun_line);
 }
 
-void Verdict::forget() const { std::ofstream(path_).close(); }
+void Verdict::remember(const std::string& problem) const {
+  write(problem.empty() ? std::string(passed_line) : std::string(failed_prefix) + problem);
+}
+
+void Verdict::forget() const { write(""); }
 
 }  // namespace dsp

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <chrono>
 #include <nlohmann/json.hpp>
 
@@ -48,7 +49,9 @@ class CheckReport {
     ++checked_;
     try {
       const std::string problem = run_cases(*open_device({info.backend, info.index}), entry);
-      if (!info.is_known) Verdict(info).remember(problem);
+      Verdict verdict(info);
+      verdict.claim();
+      verdict.remember(problem);
       entry["passed"] = problem.empty();
       passed_ += problem.empty() ? 1 : 0;
     } catch (const Error& error) {
@@ -110,14 +113,17 @@ class CheckReport {
 
 }  // namespace
 
-bool check_devices(std::span<const Backend> backends, bool is_json) {
+bool check_devices(std::span<const Backend> named, bool is_json) {
   CheckReport report(is_json);
-  for (const Backend backend : backends) {
+  bool lacks_named = false;
+  for (const Backend backend : real_backends()) {
+    if (!named.empty() && std::ranges::count(named, backend) == 0) continue;
     const BackendSurvey found = survey(backend);
     if (found.devices.empty()) report.skip(backend, found.problem);
     for (const DeviceInfo& info : found.devices) report.check(info);
+    lacks_named = lacks_named || (!named.empty() && !found.is_usable());
   }
-  return report.finish();
+  return report.finish() && !lacks_named;
 }
 
 }  // namespace dsp::programs

@@ -19,7 +19,7 @@ constexpr std::string_view probe_usage =
 Lists the devices of the named back ends (cpu, cuda, vulkan, hip), or of all, and measures how fast each moves data.
 
   --check       run every kernel on each device, compare the results with the CPU's, and print a report;
-                the exit status is 1 if a device fails, or if there is none to check
+                the exit status is 1 if a device fails, or if a named back end has none to check
   --json        print JSON
   --no-measure  only list; no device is opened
 )";
@@ -46,7 +46,9 @@ ProbeOptions parse(Arguments arguments) {
       fail(ErrorCode::settings, "{} is neither an option nor a back end\n\n{}", word, probe_usage);
     }
   }
-  if (options.backends.empty()) options.backends = real_backends();
+  if (options.checks && !options.measures)
+    fail(ErrorCode::settings, "--check must open the devices, so it cannot go with --no-measure");
+  if (options.backends.empty() && !options.checks) options.backends = real_backends();
   return options;
 }
 

@@ -23,8 +23,9 @@ int sort(Arguments arguments);
 /// The part of `info` behind --latency. `source_words` are a path, and properties of dspfilesrc.
 void print_latency(std::string_view line, Arguments source_words, bool is_json);
 
-/// The part of `probe` behind --check. Returns whether there were devices, and all have passed.
-bool check_devices(std::span<const Backend> backends, bool is_json);
+/// The part of `probe` behind --check. `named` is empty for all back ends. Returns whether all devices have
+/// passed, and each named back end has one.
+bool check_devices(std::span<const Backend> named, bool is_json);
 
 /// Replaces control characters, so that a name from a file cannot send escape sequences to the terminal.
 inline std::string printable(std::string text) {

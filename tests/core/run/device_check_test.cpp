@@ -102,15 +102,17 @@ class Trust : public testing::Test {
     return count;
   }
 
+  void remember(const std::string& problem) const {
+    Verdict verdict(info);
+    verdict.claim();
+    verdict.remember(problem);
+  }
+
+  static std::shared_ptr<Device> crash() { std::_Exit(3); }
+
   test::OwnCache cache;
   DeviceInfo info = ForgetfulDevice::description();
 };
-
-TEST_F(Trust, AKnownKindOfDeviceIsNotChecked) {
-  info.is_known = true;
-  EXPECT_EQ(opens(), 1);
-  EXPECT_THAT(cache.names(), testing::IsEmpty());
-}
 
 TEST_F(Trust, APassIsRememberedUntilTheDriverChanges) {
   EXPECT_EQ(opens(), 2);
@@ -125,10 +127,25 @@ TEST_F(Trust, AFailureIsRememberedWithItsReason) {
   EXPECT_THAT([&] { opens(); }, refusal);
 }
 
-TEST_F(Trust, ACheckThatKillsItsProgramIsNotTriedAgain) {
-  const auto crash = []() -> std::shared_ptr<Device> { std::_Exit(3); };
+TEST_F(Trust, AKnownKindOfGpuIsRefusedOnceItHasFailed) {
+  info.is_known = info.limits.is_gpu = true;
+  EXPECT_EQ(opens(), 1);
+  EXPECT_THAT(cache.names(), testing::IsEmpty());
+  remember("its sums are wrong");
+  EXPECT_THAT([&] { opens(); }, test::refuses("its sums are wrong"));
+  remember("");
+  EXPECT_EQ(opens(), 1);
+}
+
+TEST_F(Trust, ACheckThatWasInterruptedOnceIsTriedAgain) {
   EXPECT_EXIT(open_trusted(info, crash, {}), testing::ExitedWithCode(3), "");
-  EXPECT_THAT([&] { opens(); }, test::refuses("a program ended during the check"));
+  EXPECT_EQ(opens(), 2);
+}
+
+TEST_F(Trust, ACheckThatKillsTwoProgramsIsNotTriedAgain) {
+  EXPECT_EXIT(open_trusted(info, crash, {}), testing::ExitedWithCode(3), "");
+  EXPECT_EXIT(open_trusted(info, crash, {}), testing::ExitedWithCode(3), "");
+  EXPECT_THAT([&] { opens(); }, test::refuses("ended during the check"));
 }
 
 TEST_F(Trust, ADeviceThatIsBusyIsCheckedTheNextTime) {
@@ -138,7 +155,7 @@ TEST_F(Trust, ADeviceThatIsBusyIsCheckedTheNextTime) {
 }
 
 TEST_F(Trust, ADamagedVerdictOrAMissingCacheMeansANewCheck) {
-  Verdict(info).remember("");
+  remember("");
   for (const auto& file : std::filesystem::directory_iterator(cache / "gst-dsp"))
     std::filesystem::resize_file(file, file.file_size() - 3);
   EXPECT_FALSE(Verdict(info).problem());

@@ -52,7 +52,14 @@ def test_the_check_reports_each_device_and_case(backend, tmp_path):
     assert device.get("not_run", []) == []
 
 
-def test_a_check_of_nothing_does_not_pass():
-    done = probe("--check", "vulkan", VK_ICD_FILENAMES="/nonexistent", VK_DRIVER_FILES="/nonexistent")
+def test_the_check_fails_if_a_named_back_end_is_missing(tmp_path):
+    done = probe(
+        "--check",
+        "cpu",
+        "vulkan",
+        XDG_CACHE_HOME=str(tmp_path),
+        VK_ICD_FILENAMES="/nonexistent",
+        VK_DRIVER_FILES="/nonexistent",
+    )
     assert done.returncode == 1
     assert "backend=vulkan is not available" in done.stdout
