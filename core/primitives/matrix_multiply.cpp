@@ -76,7 +76,9 @@ void MatrixMultiply::set(const SparseMatrix& matrix, std::size_t inputs) {
                         matrix, kernels::mix_terms_plan(matrix.size(), stream_.device().limits()));
   // Choose the cheapest kernel. A multiply-add in `mix_terms` costs about four of those in a sparse panel,
   // and one in a sparse panel costs nearly two of those in the dense variant.
-  if (terms == 1 || 4 * term_work <= panel_work) return set_terms(matrix, inputs, terms);
+  // The tables of `mix_terms` pad all rows to the longest, so a few very long rows rule it out.
+  if (terms == 1 || (4 * term_work <= panel_work && terms * matrix.size() <= 2 * panel_work))
+    return set_terms(matrix, inputs, terms);
 
   form_ = Form::panels;
   const auto all = inputs_of_rows(matrix, matrix.size()).front();

@@ -21,16 +21,18 @@ ShankFilter::ShankFilter(const OpContext& context, const SpatialHighpass& filter
   first_.set(filter.line, channels);
   last_.set(selection_matrix(filter.places), length);
   shanks_ = filter.shanks;
-  const std::size_t frames =
-      round_up(context.is_live ? 1 : preferred_block_frames(channels, stream_.device().limits()),
-               kernels::transpose_tile);
   const Cascade cascade = plan_cascade(filter.sections);
-  upwards_.emplace(stream_, frames, cascade, SosFilter::Direction::forwards);
-  downwards_.emplace(stream_, frames, cascade, SosFilter::Direction::backwards);
-  // A short block leaves some lines as they were. They are filtered too, and must be finite.
-  lines_ = {zeros<float>(stream_, frames * length), length};
-  places_ = {Buffer<float>(stream_.device(), frames * length), frames};
-  halfway_ = {Buffer<float>(stream_.device(), frames * length), frames};
+  const std::size_t most = context.is_live ? 1 : preferred_block_frames(channels, stream_.device().limits());
+  for (std::size_t tiles = divide_up(most, kernels::transpose_tile); tiles > 0; tiles /= 8) {
+    const std::size_t frames = tiles * kernels::transpose_tile;
+    batches_.push_back(
+        {.upwards = {stream_, frames, cascade, SosFilter::Direction::forwards},
+         .downwards = {stream_, frames, cascade, SosFilter::Direction::backwards},
+         // A short block leaves some lines as they were. They are filtered too, and must be finite.
+         .lines = {zeros<float>(stream_, frames * length), length},
+         .places = {Buffer<float>(stream_.device(), frames * length), frames},
+         .halfway = {Buffer<float>(stream_.device(), frames * length), frames}});
+  }
 }
 
 void ShankFilter::transpose(const Block& from, const Block& to) const {
@@ -52,20 +54,28 @@ void ShankFilter::transpose(const Block& from, const Block& to) const {
 
 void ShankFilter::run(const Block& block, const Block& result) {
   if (shanks_.empty()) return first_.run(block, result);
-  for (std::size_t done = 0; done < block.frames(); done += lines_.frames()) {
-    const std::size_t count = std::min(lines_.frames(), block.frames() - done);
-    first_.run(block.part(done, count), lines_.first(count));
-    transpose(lines_, places_);
-    for (const SpatialHighpass::Shank& shank : shanks_) {
-      const Block own = places_.part(shank.first, shank.length), halfway = halfway_.first(shank.length);
-      upwards_->restart(SosFilter::Start::steady);
-      upwards_->run(own, halfway);
-      downwards_->restart(SosFilter::Start::steady);
-      downwards_->run(halfway, own);
-    }
-    transpose(places_, lines_);
-    last_.run(lines_.first(count), result.part(done, count));
+  auto batch = batches_.begin();
+  for (std::size_t done = 0, count = 0; done < block.frames(); done += count) {
+    const std::size_t left = block.frames() - done;
+    while (batch + 1 != batches_.end() && 2 * left < batch->lines.frames()) ++batch;
+    count = std::min(batch->lines.frames(), left);
+    run(*batch, block.part(done, count), result.part(done, count));
   }
+}
+
+void ShankFilter::run(Batch& batch, const Block& block, const Block& result) {
+  first_.run(block, batch.lines.first(block.frames()));
+  transpose(batch.lines, batch.places);
+  for (const SpatialHighpass::Shank& shank : shanks_) {
+    const Block own = batch.places.part(shank.first, shank.length),
+                halfway = batch.halfway.first(shank.length);
+    batch.upwards.restart(SosFilter::Start::steady);
+    batch.upwards.run(own, halfway);
+    batch.downwards.restart(SosFilter::Start::steady);
+    batch.downwards.run(halfway, own);
+  }
+  transpose(batch.places, batch.lines);
+  last_.run(batch.lines.first(block.frames()), result);
 }
 
 }  // namespace dsp

@@ -20,6 +20,14 @@ class ShankFilter {
   void run(const Block& block, const Block& result);
 
  private:
+  /// The filters and buffers for a fixed number of frames.
+  struct Batch {
+    SosFilter upwards, downwards;
+    /// The frames as lines, their transpose, and that after the upward pass.
+    Block lines, places, halfway;
+  };
+
+  void run(Batch& batch, const Block& block, const Block& result);
   void transpose(const Block& from, const Block& to) const;
 
   Stream& stream_;
@@ -28,9 +36,8 @@ class ShankFilter {
   MatrixMultiply last_;
   KernelHandle<kernels::TransposeArgs> transpose_;
   std::vector<SpatialHighpass::Shank> shanks_;
-  std::optional<SosFilter> upwards_, downwards_;
-  /// A fixed number of frames as lines, their transpose, and that after the upward pass.
-  Block lines_, places_, halfway_;
+  /// From the most frames to the fewest, so that a short block does not cost as much as a long one.
+  std::vector<Batch> batches_;
 };
 
 }  // namespace dsp

@@ -18,6 +18,7 @@ struct InterleaveArgs {
 };
 
 void interleave_on_cpu(const void* arguments, const Tile& tile);
-inline constexpr Kernel<InterleaveArgs> interleave{{"interleave", 0, interleave_on_cpu, no_gpu_code}};
+inline constexpr Kernel<InterleaveArgs> interleave{
+    {"interleave", 0, interleave_on_cpu, no_gpu_code<InterleaveArgs>}};
 
 }  // namespace dsp::kernels

@@ -54,6 +54,7 @@ struct FftFilterLanes {
 inline bool fft_filter_plan(const DeviceLimits& device) { return !device.is_gpu; }
 
 void fft_filter_on_cpu(const void* arguments, const Tile& tile);
-inline constexpr Kernel<FftFilterArgs> fft_filter{{"fft_filter", 0, fft_filter_on_cpu, no_gpu_code}};
+inline constexpr Kernel<FftFilterArgs> fft_filter{
+    {"fft_filter", 0, fft_filter_on_cpu, no_gpu_code<FftFilterArgs>}};
 
 }  // namespace dsp::kernels

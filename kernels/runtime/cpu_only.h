@@ -5,8 +5,10 @@
 
 namespace dsp::kernels {
 
-/// Its `on_gpu`: the general variant, without code.
-inline std::span<const GpuCode> no_gpu_code() {
+/// Its `on_gpu`: the general variant, without code. A device knows a kernel by that variant's address, so
+/// each kernel has its own.
+template <class Arguments>
+std::span<const GpuCode> no_gpu_code() {
   static constexpr GpuCode none{};
   return {&none, 1};
 }

@@ -158,8 +158,8 @@ StateVariable to_chamberlin(const Section& exact, bool is_first) {
 
 /// The cascade in Chamberlin's form, if that uses at most half of the tolerance.
 std::optional<Cascade> cheap_cascade(Sections exact, const FrequencyGrid& grid) {
-  // A signal in volts must stay far from the ends of float32's range between the sections.
-  constexpr double max_rescaling = 1e12;
+  // Even a squared field in tesla must stay far from the ends of float32's range between the sections.
+  constexpr double max_rescaling = 1e6;
   if (exact.empty() || exact.size() > max_chamberlin_sections) return {};
   const auto lopsided = std::ranges::find_if(exact, [](const Section& section) {
     return !(std::abs(section.b0 - section.b2) < 1e-12 * std::abs(section.b0));

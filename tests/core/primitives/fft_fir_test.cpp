@@ -11,7 +11,7 @@ DSP_ON_EACH_BACKEND(FftFirs);
 /// Filter c is a tap of 1 at lag 0, and one of -0.5 at a lag that depends on c.
 TEST_P(FftFirs, SharedAndOwnEchoesEqualThePlainLoop) {
   for (const auto& [channels, count, taps] :
-       {std::array<std::size_t, 3>{1, 1, 257}, {3, 3, 500}, {11, 1, 500}, {21, 21, 257}}) {
+       {std::array<std::size_t, 3>{1, 1, 257}, {3, 3, 500}, {11, 1, 500}, {21, 21, 257}, {2, 1, 4097}}) {
     const Samples input = noise(taps - 1 + 16001 / std::min<std::size_t>(channels, 8), channels);
     Samples right{input.frames - taps + 1, channels};
     std::vector filters(count, std::vector<double>(taps));
@@ -23,7 +23,8 @@ TEST_P(FftFirs, SharedAndOwnEchoesEqualThePlainLoop) {
         right(frame, channel) =
             input(frame + taps - 1, channel) - 0.5 * input(frame + taps - 1 - lag, channel);
     }
-    const auto fir = FftFir::make(context_for(ChannelTable(channels)), taps);
+    const bool is_live = taps > 500;
+    const auto fir = FftFir::make(context_for(ChannelTable(channels), is_live), taps);
     fir->set(filters);
     on_each_target([&] {
       const Block result = new_block(right);

@@ -1,4 +1,5 @@
 #include "core/design/filter/cascade.h"
+#include "core/device/cpu/denormals.h"
 
 #include <gtest/gtest.h>
 
@@ -185,6 +186,7 @@ TEST(Cascade, TheUsualSpikeFiltersTakeTheCheapestForm) {
 TEST(Cascade, TheCheapestFormKeepsTheToleranceOnRandomFiltersAtAnyScale) {
   std::mt19937 random(2);
   const auto corner = [&] { return 0.499 * std::pow(1e-3, random() * 0x1p-32); };
+  const FlushDenormals as_kernels_do;
   int cheap = 0;
   for (int trial = 0; trial < 300; ++trial) {
     const auto [low, high] = std::minmax({corner(), corner()});
@@ -196,7 +198,7 @@ TEST(Cascade, TheCheapestFormKeepsTheToleranceOnRandomFiltersAtAnyScale) {
     if (cascade.form != SectionForm::chamberlin) continue;
     ++cheap;
     std::vector<float> signal = steps_and_noise(8000);
-    for (float& x : signal) x *= std::array{1e-15F, 1.F, 1e15F}[trial % 3];
+    for (float& x : signal) x *= std::array{1e-24F, 1.F, 1e24F}[trial % 3];
     EXPECT_LT(error_on(sections, cascade, signal), 1e-5) << trial << ", " << order << ": " << corners;
   }
   EXPECT_GT(cheap, 100);

@@ -98,6 +98,7 @@ TEST_P(Iirs, AnyOrderEqualsThePlainLoop) {
     check(butter(300, 6000, order, false, at_rest), noise(3000, 3, 5));
     check(butter(0, 3000, order, true), noise(3000, 17, 5));
   }
+  check(butter(300, 6000, 11, false), noise(600, 67, 5));
 }
 
 TEST_P(Iirs, LowCornersOnAnOffsetStayAccurate) {
