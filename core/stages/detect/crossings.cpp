@@ -2,11 +2,13 @@
 //
 // An excursion begins at the first frame that reaches `level`, and ends at the first frame that is back past
 // `release`. A kernel lists the crossings of both values, and the host follows each channel's state. An
-// excursion that is already under way at the start of a segment gives no event.
+// excursion that is already under way at the start of a segment gives no event, unless `initial-event` is
+// set.
 //
 // With `bits` or `mask` the host reads the digital words itself. Each chosen bit then has a trigger, or each
 // code is an excursion.
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <tuple>
 
@@ -41,6 +43,7 @@ class Crossings final : public DetectorOp {
     std::string bits;
     int mask = 0;
     double duration_limit_s = 0;
+    bool gives_initial = false;
 
     [[nodiscard]] bool gives_codes() const { return !bits.empty() || mask != 0; }
     [[nodiscard]] bool is_digital() const { return bit >= 0 || gives_codes(); }
@@ -59,6 +62,13 @@ class Crossings final : public DetectorOp {
     std::optional<Event> onset;
     Event peak{};
     std::int64_t code = 0;
+    /// The segment's first frame, while an excursion lasts that was under way there and gives no event.
+    std::optional<Event> unseen;
+  };
+  struct LinePast {
+    /// The first frame of a segment throughout which the line was high.
+    std::optional<Event> edgeless;
+    bool has_been_low = false;
   };
   struct Word {
     std::int32_t channel;
@@ -75,7 +85,14 @@ class Crossings final : public DetectorOp {
   std::int64_t select_events(const Events& candidates, bool ends_segment) override;
   void forget_segment() override;
   void forget_events() override { last_onsets_.assign(triggers_.size(), {}); }
-  void read_words(const Block& block);
+  void read_words(const Block& block, bool opens_segment);
+  /// Takes a word's value at the first frame of a segment.
+  void open_word(std::size_t word_index, std::int64_t frame, std::uint32_t value);
+  /// Notes an excursion that is under way at `first`, the start of a segment, and so gives no event.
+  void pass_over(std::size_t line, const Event& first);
+  /// At the end of a segment, warns of a line that has been high throughout this one or an earlier one.
+  void check_edgeless(std::size_t line);
+  void warn_of_unseen(const Event& first);
   void take_change(std::size_t word_index, const WordChanges::Change& change);
   /// Ends the trigger's excursion at the frame of `edge`, and begins the next there if it may give an event.
   void turn(std::size_t line, const Event& edge, bool may_fire, std::int64_t code = 0);
@@ -90,7 +107,7 @@ class Crossings final : public DetectorOp {
   std::int64_t shortest_, refractory_;
   /// The longest duration that is measured, or 0 for none.
   std::int64_t longest_ = 0;
-  bool has_cut_duration_ = false;
+  bool gives_initial_, has_cut_duration_ = false, has_warned_of_unseen_ = false;
   KernelHandle<kernels::CrossingsArgs> kernel_;
   kernels::CrossingsArgs arguments_;
   Buffer<float> watched_;
@@ -103,6 +120,7 @@ class Crossings final : public DetectorOp {
   std::vector<CodedEvent> coded_;
   /// One for each line: a channel, a word, or a word's bit.
   std::vector<Trigger> triggers_;
+  std::vector<LinePast> pasts_;
   /// For each line, the onset of its latest event.
   std::vector<std::optional<std::int64_t>> last_onsets_;
 };
@@ -132,6 +150,7 @@ Crossings::Crossings(const OpContext& context, const Settings& settings)
       emit_(settings.emit),
       shortest_(std::max<std::int64_t>(input().rate.frames(settings.duration_s), 1)),
       refractory_(input().rate.frames(settings.refractory_s)),
+      gives_initial_(settings.gives_initial),
       kernel_(device(), kernels::crossings),
       arguments_{.channels = word(input().channels()),
                  .direction = direction_ == Direction::falling ? -1.0F : 1.0F,
@@ -175,6 +194,7 @@ Crossings::Crossings(const OpContext& context, const Settings& settings)
   words_ = fresh_words_;
   triggers_.resize(word_mask_ != 0 ? words_.size() * (splits_bits_ ? digital_bits : 1) : input().channels());
   last_onsets_.resize(triggers_.size());
+  pasts_.resize(triggers_.size());
 
   const bool waits = emit_ == Emit::end;
   plan({{1, waits ? 1U : 0U},
@@ -225,7 +245,7 @@ void Crossings::update(const Settings& settings) {
 
 void Crossings::list_candidates(const Block& window, const Block& inner, bool opens_segment,
                                 const Buffer<std::uint32_t>& list) {
-  if (word_mask_ != 0) return read_words(inner);
+  if (word_mask_ != 0) return read_words(inner, opens_segment);
   Launch launch(stream());
   arguments_.x = launch.in(window.samples);
   arguments_.watched = launch.in(watched_);
@@ -235,7 +255,7 @@ void Crossings::list_candidates(const Block& window, const Block& inner, bool op
   launch.run(kernel_, arguments_, Grid::flat(arguments_.count).costing(8));
 }
 
-void Crossings::read_words(const Block& block) {
+void Crossings::read_words(const Block& block, bool opens_segment) {
   if (!block.samples.is_host_visible()) {
     downloaded_.resize(block.samples.size());
     read_bytes(stream(), block.samples.as<std::byte>(), std::as_writable_bytes(std::span(downloaded_)));
@@ -248,9 +268,47 @@ void Crossings::read_words(const Block& block) {
     for (std::size_t at = read.channel; at < samples.size(); at += block.channels) {
       const auto value =
           static_cast<std::uint32_t>(samples[at] >= 0 && samples[at] < 0x1p32F ? samples[at] : 0);
+      if (opens_segment && frame == block.first_frame) open_word(index, frame, value & word_mask_);
       if (const auto change = read.changes.take(frame++, value & word_mask_)) take_change(index, *change);
     }
   }
+}
+
+void Crossings::open_word(std::size_t word_index, std::int64_t frame, std::uint32_t value) {
+  const std::uint32_t at_rest = direction_ == Direction::falling ? word_mask_ : 0;
+  Word& opened = words_[word_index];
+  if (gives_initial_) {
+    opened.changes.take(frame - 1, at_rest);
+    return;
+  }
+  for (std::uint32_t bit = 0; bit < digital_bits; ++bit) {
+    if (((value ^ at_rest) >> bit & 1) != 0)
+      pass_over(splits_bits_ ? word_index * digital_bits + bit : word_index, {frame, opened.channel});
+  }
+}
+
+void Crossings::pass_over(std::size_t line, const Event& first) {
+  // Events that say how long they last are taken for a list of all pulses.
+  if (emit_ == Emit::end || longest_ > 0) warn_of_unseen(first);
+  // So are both edges of a line, but there the second edge tells of the pulse, if it comes.
+  if (direction_ == Direction::both && (word_mask_ == 0 || splits_bits_)) triggers_[line].unseen = first;
+}
+
+void Crossings::check_edgeless(std::size_t line) {
+  LinePast& past = pasts_[line];
+  if (!past.edgeless) past.edgeless = triggers_[line].unseen;
+  past.has_been_low = past.has_been_low || !triggers_[line].unseen;
+  // Among several bits, one that is never low is an input that nothing is connected to.
+  if (past.edgeless && (past.has_been_low || std::popcount(word_mask_) < 2)) warn_of_unseen(*past.edgeless);
+}
+
+void Crossings::warn_of_unseen(const Event& first) {
+  if (std::exchange(has_warned_of_unseen_, true)) return;
+  context().logger.warn(
+      fmt::format("a pulse on {} was already under way at frame {}, at the start or after a gap, so it and "
+                  "any other such give no event; set initial-event=true to have them begin there, as "
+                  "dspblank needs",
+                  input().table[first.channel].name, first.frame));
 }
 
 void Crossings::take_change(std::size_t word_index, const WordChanges::Change& change) {
@@ -274,6 +332,7 @@ void Crossings::turn(std::size_t line, const Event& edge, bool may_fire, std::in
   trigger.onset = may_fire ? std::optional(edge) : std::nullopt;
   trigger.peak = edge;
   trigger.code = code;
+  trigger.unseen.reset();
 }
 
 void Crossings::settle(std::size_t line, std::int64_t end, std::int64_t frame, bool has_ended) {
@@ -318,6 +377,7 @@ std::int64_t Crossings::select_events(const Events& candidates, bool ends_segmen
     Trigger& trigger = triggers_[event.channel];
     if (kind == kernels::crossing_starts_high) {
       trigger.is_high = true;
+      gives_initial_ ? turn(event.channel, event, true) : pass_over(event.channel, event);
     } else if (kind == kernels::crossing_peak) {
       if (arguments_.direction * (event.amplitude - trigger.peak.amplitude) > 0) trigger.peak = event;
     } else if (const bool rises = kind == kernels::crossing_rise;
@@ -335,6 +395,7 @@ std::int64_t Crossings::select_events(const Events& candidates, bool ends_segmen
   std::int64_t settled = known - (shortest_ - 1);
   for (std::size_t line = 0; line < triggers_.size(); ++line) {
     settle(line, known, known - 1, ends_segment);
+    if (ends_segment) check_edgeless(line);
     if (const auto& onset = triggers_[line].onset) settled = std::min(settled, onset->frame);
   }
   fire_codes_before(ends_segment ? known : settled);
@@ -388,6 +449,10 @@ OptionTable<Crossings::Settings> crossings_options() {
           "duration-limit", &Settings::duration_limit_s, {0, 1e6},
           "If it is not 0, each event has the field duration, and so waits for its excursion's end, but no "
           "longer than this many seconds"),
+      flag(
+          "initial-event", &Settings::gives_initial,
+          "Whether an excursion that is already under way at the start, or after a gap, gives an event as if "
+          "it began there"),
   };
 }
 

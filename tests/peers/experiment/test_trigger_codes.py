@@ -98,7 +98,7 @@ def test_a_pulse_has_its_width_as_its_duration(launch_on_cpu, choice, block_fram
     chain = f"{recording.source} block-frames={block_frames} ! dspcrossings {choice}"
     [whole] = launch_on_cpu.events(f"{chain} duration-limit=1")
     run = launch_on_cpu(f"{chain} duration-limit={10 / recording.rate_hz} ! dspeventsink location=cut.npy")
-    assert "lasts longer than duration-limit" in run.warnings[0]
+    assert "lasts longer than duration-limit" in run.warnings[-1]
     for events, widths in [(whole, ends - onsets), (np.load("cut.npy"), np.minimum(ends - onsets, 10))]:
         assert events["frame"].tolist() == onsets.tolist()
         np.testing.assert_allclose(events["duration"] * recording.rate_hz, widths)

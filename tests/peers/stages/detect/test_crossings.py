@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -107,6 +109,65 @@ def test_gives_the_edges_of_a_bit(launch):
         steps = np.diff(line)
         frames = np.flatnonzero({"rising": steps > 0, "falling": steps < 0, "both": steps != 0}[direction]) + 1
         assert ours.tolist() == [(frame, 3, line[frame]) for frame in frames]
+
+
+def with_gaps(*lines):
+    """Each is a segment of 300 frames, of a TTL line and an electrode that follows it. They begin 1000 frames apart."""
+    Path("run_g0").mkdir()
+    for trigger, line in enumerate(lines):
+        keys = recordings.np1_keys([500], 1) | {"firstSample": 1000 * trigger}
+        counts = np.c_[1 + 100 * line, line].astype("<i2")
+        recordings.write_spikeglx(Path(f"run_g0/run_g0_t{trigger}.imec0.ap.bin"), counts, keys)
+    return "dspfilesrc location=run_g0 select=all block-frames=70"
+
+
+FRAMES = np.arange(300)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "bit=0 emit=end",
+        "level=100 emit=end",
+        "bit=0 duration-limit=1",
+        "bits=0-1 duration-limit=1",
+        "mask=3 duration-limit=1",
+        "bit=0 direction=both",
+        "bits=0-1 direction=both",
+    ],
+)
+def test_a_pulse_that_is_under_way_is_told_of_or_begins_with_its_segment(launch, options):
+    lines = [(FRAMES < 50) | (FRAMES // 20 == 5), FRAMES < 90, FRAMES < 0, FRAMES >= 0]
+    source, are_edges = with_gaps(*lines), "both" in options
+    run = launch(
+        f"{source} ! dspcrossings name=plain {options} ! dspeventsink location=plain.npy",
+        f"{source} ! dspcrossings name=all {options} initial-event=true ! dspeventsink location=all.npy",
+    )
+    [warning] = [warning for warning in run.warnings if "under way" in warning]
+    assert warning.startswith("plain:")
+    assert f"at frame {3000 if are_edges else 0}," in warning
+    for name, wanted in [("plain", [100]), ("all", [0, 100, 1000, 3000])]:
+        events = np.load(f"{name}.npy")
+        assert events[events["amplitude"] > 0]["onset" if "end" in options else "frame"].tolist() == wanted
+    blank = f"dspblank events-file=all.npy mode=mute before=0 after=0 {'pulse-level=1' * are_edges}"
+    launch(f"{source} ! {blank} ! dspfilesink location=out.npy gaps=skip")
+    # The frame of a falling edge is blanked too.
+    wanted = np.concatenate([line | np.r_[False, line[:-1]] for line in lines])
+    np.testing.assert_array_equal(np.load("out.npy")[:, 0] == 0, wanted)
+
+
+@pytest.mark.parametrize(("choice", "is_low_later", "warnings"), [("0", False, 1), ("0-1", False, 0), ("0-1", True, 1)])
+def test_a_line_without_edges_is_told_of_unless_it_is_idle_among_others(launch_on_cpu, choice, is_low_later, warnings):
+    source = with_gaps(FRAMES >= 0, np.full(300, not is_low_later))
+    run = launch_on_cpu(f"{source} ! dspcrossings bits={choice} direction=both ! fakesink")
+    assert sum("under way at frame 0," in warning for warning in run.warnings) == warnings
+
+
+@pytest.mark.parametrize("choice", ["bit=0", "bits=0"])
+def test_a_low_line_is_the_initial_event_of_falling_edges(launch, choice):
+    chain = f"{with_gaps(FRAMES >= 50, FRAMES < 90)} ! dspcrossings {choice} direction=falling"
+    plain, initial = launch.events(chain, f"{chain} initial-event=true")
+    assert (plain["frame"].tolist(), initial["frame"].tolist()) == ([1090], [0, 1090])
 
 
 @pytest.mark.parametrize(
