@@ -88,6 +88,7 @@ Job::Job(const Command& command, const Recipe& recipe, Target target, const std:
     essence.erase(essence.begin() + 1, essence.begin() + 3);
   record_ = {.recording = target_.identity, .settings = as_recorded(text_of(essence))};
 
+  share_stream_name(line_, target_.location, target_.stream_name);
   for (Item& item : line_) {
     for (const fs::path& input : inputs_of(item)) {
       if (exists_at(input)) target_.files.push_back(fs::absolute(input));

@@ -19,6 +19,7 @@ bool run_single(const Command& command, const Recipe& recipe) {
                  {"recording", input},
                  {"folder", std::filesystem::absolute(input).parent_path()}});
   line[0].properties.insert(line[0].properties.begin(), {"location", input});
+  share_stream_name(line, input, line[0].get("stream-name").value_or(""));
   if (command.overwrite) allow_overwriting(line);
   print(command.file == "-" ? stderr : stdout, command_for(line));
   if (command.is_dry_run) return true;

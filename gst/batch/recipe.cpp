@@ -199,6 +199,17 @@ void fill_in(Line& line, const std::vector<Property>& fields) {
   }
 }
 
+void share_stream_name(Line& line, const std::filesystem::path& recording, const std::string& stream_name) {
+  for (Item& item : line) {
+    const bool is_source = item.word == "dspeventsrc";
+    const std::string option = is_source ? "stream-name" : "events-stream";
+    const std::optional<std::string> file = item.get(is_source ? "location" : "events-file");
+    std::error_code ignored;
+    if (file && !item.get(option) && std::filesystem::equivalent(*file, recording, ignored))
+      item.set(option, stream_name);
+  }
+}
+
 void set_context(Line& line, const Property& property) {
   if (std::ranges::count(line, "dspcontext", &Item::word) == 0)
     line.insert(line.begin() + 1, {{"!"}, {"dspcontext"}});

@@ -40,6 +40,8 @@ class Recipe {
 
 /// Puts each field's value in place of its name in braces.
 void fill_in(Line& line, const std::vector<Property>& fields);
+/// Elements that take the events of the reader's own recording, and name no stream, get the reader's.
+void share_stream_name(Line& line, const std::filesystem::path& recording, const std::string& stream_name);
 /// Sets a property of the line's dspcontext, which is added if there is none.
 void set_context(Line& line, const Property& property);
 /// Lets the dsp elements replace their outputs.
