@@ -12,6 +12,7 @@
 #include "core/run/sorting_run.h"
 #include "python/core/collector.h"
 #include "python/core/input.h"
+#include "python/core/lost_frames.h"
 
 namespace dsp::python {
 namespace {
@@ -65,8 +66,10 @@ class PythonChain {
 
   /// All events of the stream.
   nb::tuple play_events(const Samples& records,
-                        const std::vector<std::pair<std::int64_t, std::int64_t>>& searched) {
+                        const std::vector<std::pair<std::int64_t, std::int64_t>>& searched,
+                        const LostFrames& lost) {
     return run([&] {
+      chain_.note(faults_of(lost, input_.signal.rate, input_.signal.channels()));
       Events events{INT64_MIN, INT64_MAX};
       events.unpack(bytes_of(records), EventLayout(input_.events.fields).record_bytes);
       for (const auto& [first, end] : searched) {
@@ -106,6 +109,10 @@ class PythonChain {
 
   [[nodiscard]] StreamFormat output() {
     return inspect([&] { return collector_.format; });
+  }
+  /// The losses that came with the latest output.
+  [[nodiscard]] LostFrames bridged() {
+    return inspect([&] { return lost_frames_of(losses_.list(), collector_.format.signal.rate); });
   }
   [[nodiscard]] Stages learned() {
     return inspect([&] { return Stages{chain_.learned()}; });
@@ -155,6 +162,7 @@ class PythonChain {
       work();
       is_broken_ = false;
       output = collector_.take();
+      losses_ = std::move(output.losses);
       channels = collector_.format.signal.channels();
     });
     return nb::make_tuple(
@@ -168,6 +176,7 @@ class PythonChain {
   Collector collector_;
   Chain chain_;
   StreamFormat input_;
+  Losses losses_;
   /// A warning's handler, which runs in the middle of `work`, may ask for the output.
   std::recursive_mutex lock_;
   bool is_broken_ = false;
@@ -206,6 +215,7 @@ void bind_chain(nb::module_& module) {
       .def("play_events", &PythonChain::play_events)
       .def("set", &PythonChain::set)
       .def_prop_ro("output", &PythonChain::output)
+      .def_prop_ro("bridged", &PythonChain::bridged)
       .def_prop_ro("learned", &PythonChain::learned)
       .def_prop_ro("latency", &PythonChain::latency_s)
       .def_prop_ro("reach", &PythonChain::reach_s);

@@ -34,6 +34,10 @@ void Collector::push(const Events& events) {
   cover(events.first_frame, events.end_frame);
 }
 
+void Collector::note(const Faults& faults) {
+  for (const Fault& fault : faults.list) output_.losses.add(fault);
+}
+
 Collector::Output Collector::take() {
   expected_s_ = 0;
   if (format.holds_events()) output_.on_device.reset();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/engine/consumer.h"
+#include "core/signal/losses.h"
 #include "python/core/device_array.h"
 #include "python/core/host_array.h"
 
@@ -16,6 +17,7 @@ class Collector final : public Consumer {
     std::optional<DeviceArray> on_device;
     /// The frames that they are, or lie in. Each segment is its first frame and the frame after its last.
     std::vector<std::pair<std::int64_t, std::int64_t>> segments;
+    Losses losses;
   };
 
   explicit Collector(Stream& stream) : stream_(stream) {}
@@ -23,6 +25,7 @@ class Collector final : public Consumer {
   void configure(const StreamFormat& next) override;
   void push(StoredBlock block) override;
   void push(const Events& events) override;
+  void note(const Faults& faults) override;
   void set_origin(const Origin& next) override {
     origin = Origin{nullptr, false, next.latency_s, next.settling_s};
   }

@@ -17,6 +17,7 @@
 #include "core/run/sorting_run.h"
 #include "python/core/device_array.h"
 #include "python/core/host_array.h"
+#include "python/core/lost_frames.h"
 
 namespace dsp::python {
 namespace {
@@ -137,7 +138,7 @@ nb::object read_frames(const Input& input, std::int64_t first, std::int64_t end)
   return std::move(samples).to_numpy();
 }
 
-/// The packed records, their format, the searched spans, and the time of frame 0.
+/// The packed records, their format, the searched spans, the losses, and the time of frame 0.
 nb::tuple read_event_file(const nb::dict& texts, double rate_hz, bool is_strict) {
   const auto text = [&](const char* name) { return std::string(nb::cast<nb::bytes>(texts[name]).c_str()); };
   const EventQuery query{text("location"),        text("stream_name"), rate_hz,
@@ -152,9 +153,10 @@ nb::tuple read_event_file(const nb::dict& texts, double rate_hz, bool is_strict)
   });
   Spans searched;
   for (const FrameSpan span : recorded.searched) searched.emplace_back(span.first, span.end);
-  return nb::make_tuple(std::move(packed).to_numpy(),
-                        StreamFormat{recorded.signal, SampleFormat::f32, recorded.kind}, searched,
-                        recorded.metadata ? recorded.metadata->start_s : std::nullopt);
+  return nb::make_tuple(
+      std::move(packed).to_numpy(), StreamFormat{recorded.signal, SampleFormat::f32, recorded.kind}, searched,
+      recorded.metadata ? lost_frames_of(recorded.metadata->losses, recorded.signal.rate) : LostFrames{},
+      recorded.metadata ? recorded.metadata->start_s : std::nullopt);
 }
 
 }  // namespace

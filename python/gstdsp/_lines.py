@@ -63,9 +63,12 @@ def steps_of(line: Line) -> list[Step]:
     return steps
 
 
-def rows_of_recorded(events: Any, takes_pulses: bool) -> NDArray[np.float64]:
-    """The result of `read_events`, with the columns of `ArrayColumn` in core/stages/base/triggers.cpp."""
+def rows_of_recorded(events: Any, takes_pulses: bool, takes_edges: bool) -> NDArray[np.float64]:
+    """`RecordedEvents`, or some of their fields, with the columns of `ArrayColumn` in core/stages/base/triggers.cpp."""
     fields = {name: events[name] for name in events.dtype.names if not events.dtype[name].shape}
+    if missing := [name for name in ["frame", *["channel", "amplitude"] * takes_edges] if name not in fields]:
+        raise ValueError(f"the events lack the field {missing[0]}{', which pulse_level needs' * ('frame' in fields)}")
+    fields = {"channel": 0, "amplitude": 0} | fields
     frames, durations = fields["frame"], fields.get("duration", 0)
     if takes_pulses and fields.keys() >= {"onset", "end"}:
         frames, durations = fields["onset"], (fields["end"] - fields["onset"]) / events.rate
@@ -83,6 +86,8 @@ def rows_of_recorded(events: Any, takes_pulses: bool) -> NDArray[np.float64]:
 def check_times(given: Any) -> None:
     """Frames do not say at which rate they count, and must not pass for seconds."""
     events = np.asarray(given)
+    if isinstance(given, np.void):
+        raise TypeError("events is a single event, which does not know its rate; give events[3:4] for events[3]")
     if events.dtype.names or hasattr(given, "columns"):
         raise TypeError(
             "events come from read_events, or are "
@@ -102,6 +107,7 @@ def check_times(given: Any) -> None:
 def settled(known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:
     """Copies the options, so that nothing that the user changes later, the working directory included, alters them."""
     options: dict[str, Any] = {}
+    takes_edges = given.get("pulse-level", given.get("pulse_level")) is not None
     for key, value in given.items():
         if value is None:
             continue
@@ -110,12 +116,13 @@ def settled(known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, 
         # `matrix` stands for `matrix-file`. So does `taps`, unless it is the number of taps.
         if (file := known.get(f"{name}-file")) and file.type == "array" and (is_array or name not in known):
             name = file.name
-        if is_array and name in known and known[name].type == "array":
+        is_path = isinstance(value, str | os.PathLike) or (not is_array and np.asarray(value).dtype.kind == "U")
+        if not is_path and name in known and known[name].type == "array":
             if name == "events-file" and hasattr(value, "searched") and value.dtype.names:
-                value = rows_of_recorded(value, takes_pulses="pulse-level" in known)
+                value = rows_of_recorded(value, takes_pulses="pulse-level" in known, takes_edges=takes_edges)
             elif name == "events-file":
                 check_times(value)
-            value = np.asarray(value)
+            value = np.atleast_1d(np.asarray(value))
             if value.dtype.kind not in "biuf":
                 raise TypeError(f"{key} must be real numbers or a file, not {value.dtype}")
             value = value.astype(np.float64, order="C")

@@ -11,8 +11,8 @@ from gstdsp._devices import BRIDGE, Backend, DeviceChoice
 from gstdsp._gpu import open_for
 from gstdsp._lines import Line, stages_of, steps_of
 from gstdsp._recording import source_of
-from gstdsp._results import SAMPLE_TYPES, events_from, fields_of, record_type, signal_from, with_plain_text
-from gstdsp._sources import RecordedEvents
+from gstdsp._results import SAMPLE_TYPES, fields_of, record_type, signal_from, with_plain_text
+from gstdsp._sources import RecordedEvents, recorded_events
 
 
 def process(
@@ -54,9 +54,9 @@ def process(
         Each channel's shank or tetrode.
     channels
         The channels' names, or a `Channel` for each. Events need these or their number, and `rate`, unless
-        they come from `read_events`.
+        they come from `read_events` or from a detector.
     frames
-        For events: the length of the signal that they are from. By default it ends with the last event.
+        For events: the length of the signal that they are from. Unless they know it, it ends with the last one.
     backend, device, threads
         Where to compute, as with dspcontext.
     strict
@@ -69,18 +69,23 @@ def process(
     Returns
     -------
     A float32 array of frames by channels, in which row n is frame n and the rows of a gap are NaN. If the line ends in
-    a detector, a record array of events, with the fields `frame`, `channel` and `amplitude` and any that stages add.
+    a detector, `RecordedEvents`, with the fields `frame`, `channel` and `amplitude` and any that stages add.
     """
     context, gpu = open_for(x, DeviceChoice(backend, device, threads, strict, bridge))
     steps = steps_of(line)
     is_events = isinstance(x, np.ndarray) and bool(x.dtype.names)
+    if isinstance(x, np.void):
+        raise TypeError("x is a single event; give a slice, such as events[3:4] for events[3]")
     if is_events:
-        if isinstance(x, RecordedEvents):
-            rate, channels = rate or x.rate, x.channels if channels is None else channels
+        recorded = x if isinstance(x, RecordedEvents) else None
+        if recorded is not None:
+            rate, channels = rate or recorded.rate, recorded.channels if channels is None else channels
         if rate is None or channels is None:
             raise TypeError("events need rate= and channels= of the signal that they are from")
         chain, x = _core.Chain(stages_of(steps), context), with_plain_text(x)
-        output = _play_events(chain, x, _events_format(x, rate, describe(channels, gain, positions, groups)), frames)
+        chain.configure(stream := _events_format(x, rate, describe(channels, gain, positions, groups)))
+        output = _play_events(chain, x, stream.fields, recorded, frames)
+        start_time = None if recorded is None else recorded.start_time
     elif frames is not None:
         raise TypeError("frames= is only for events; slice a signal instead")
     else:
@@ -92,9 +97,10 @@ def process(
             )
         chain = _core.Chain(stages_of(source.adapt(earlier + steps)), context)
         output = chain.play(source.input, progress, False, gpu.allocate if gpu else None)
+        start_time = source.input.start_time
     stream = chain.output
     if stream.fields:
-        return events_from(output[0], stream.fields)
+        return recorded_events(output[0], stream, output[1], chain.bridged, start_time)
     signal = signal_from(output, SAMPLE_TYPES[stream.samples], gpu)
     is_one_channel = rate is not None and signal.shape[1] == 1 and np.ndim(x) == 1 and not is_events
     return signal[:, 0] if is_one_channel else signal
@@ -105,16 +111,20 @@ def _events_format(events: NDArray[Any], rate: float, table: Any) -> _core.Forma
     return _core.Format(rate, table, fields=fields_of(events.dtype), units=units)
 
 
-def _play_events(chain: _core.Chain, events: NDArray[Any], stream: _core.Format, frames: int | None) -> Any:
-    records = np.empty(len(events), record_type(stream.fields))
+def _play_events(
+    chain: _core.Chain, events: NDArray[Any], fields: str, recorded: RecordedEvents | None, frames: int | None
+) -> Any:
+    records = np.empty(len(events), record_type(fields))
     for name in records.dtype.names or ():
         records[name] = events[name]
     records = records[np.lexsort((records["channel"], records["frame"]))]
     end = int(records["frame"].max(initial=-1)) + 1
     if frames is not None and frames < end:
         raise ValueError(f"frames={frames} ends before the event at frame {end - 1}")
-    chain.configure(stream)
-    searched = [(0, end if frames is None else frames)]
-    if isinstance(events, RecordedEvents) and frames is None and events.searched and end <= events.searched[-1][1]:
-        searched = events.searched
-    return chain.play_events(records.view(np.uint8), searched)
+    if recorded is None:
+        return chain.play_events(records.view(np.uint8), [(0, end if frames is None else frames)], [])
+    searched = recorded.searched or [(0, 0)]
+    # The last span grows to the signal's end, and the gaps before it stay.
+    end = max(end, searched[-1][1]) if frames is None else frames
+    searched = [(first, min(stop, end)) for first, stop in [*searched[:-1], (searched[-1][0], end)] if first < end]
+    return chain.play_events(records.view(np.uint8), searched, recorded.bridged)

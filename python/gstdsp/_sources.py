@@ -46,6 +46,18 @@ class FileSource(Source):
         self._arguments = settled(FILE_OPTIONS, options), strict
         self.input = _core.Input.from_file(values_of(FILE_OPTIONS, self._arguments[0]), strict)
 
+    def adapt(self, steps: Sequence[Step]) -> list[Step]:
+        """A stage that takes the events of this recording, and names no stream, gets this one."""
+        own = self._arguments[0]
+
+        def is_own(file: object) -> bool:
+            return isinstance(file, str) and os.path.realpath(file) == os.path.realpath(own["location"])
+
+        named = {"events-stream": own["stream-name"]} if own.get("stream-name") else {}
+        return [
+            Step(stage, named | options if is_own(options.get("events-file")) else options) for stage, options in steps
+        ]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return FileSource, self._arguments
 
@@ -134,6 +146,8 @@ class RecordedEvents(np.recarray[Any, np.dtype[Any]]):
     """What the field `channel` counts: the lists of markers, or the channels of the signal."""
     searched: list[tuple[int, int]]
     """The spans of frames for which all events are known."""
+    bridged: list[tuple[int, int, int | None]]
+    """Each loss of samples: its first frame, the frame after its last, and its channel, or None for all."""
     start_time: float | None
     """The time of frame 0 on the recorder's clock, in seconds, if the file gives it."""
 
@@ -154,6 +168,25 @@ def _described(records: NDArray[Any], attributes: dict[str, Any]) -> RecordedEve
     events = records.view(RecordedEvents)
     vars(events).update(attributes)
     return events
+
+
+def recorded_events(
+    packed: NDArray[np.uint8],
+    stream: _core.Format,
+    searched: list[tuple[int, int]],
+    bridged: list[tuple[int, int, int | None]],
+    start_time: float | None,
+) -> RecordedEvents:
+    return _described(
+        events_from(packed, stream.fields),
+        {
+            "rate": stream.rate[0] / stream.rate[1],
+            "channels": table_of(stream),
+            "searched": searched,
+            "bridged": bridged,
+            "start_time": start_time,
+        },
+    )
 
 
 def read_events(
@@ -201,15 +234,7 @@ def read_events(
         "code_column": code_column,
         "text_column": text_column,
     }
-    packed, stream, searched, start_time = _core.read_events(
+    packed, stream, searched, bridged, start_time = _core.read_events(
         {name: os.fsencode(str(text)) for name, text in texts.items()}, rate or 0, strict
     )
-    return _described(
-        events_from(packed, stream.fields),
-        {
-            "rate": stream.rate[0] / stream.rate[1],
-            "channels": table_of(stream),
-            "searched": searched,
-            "start_time": start_time,
-        },
-    )
+    return recorded_events(packed, stream, searched, bridged, start_time)

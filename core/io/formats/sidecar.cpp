@@ -140,9 +140,16 @@ Metadata metadata_from(const Json& document, Rate rate) {
   for (std::size_t index = 0; bridged && index < bridged.size(); ++index) {
     const Json entry = bridged.at(index);
     const std::int64_t first = entry.at(0).whole(-max_frame, max_frame);
-    if (entry.size() > 2) continue;
-    metadata.losses.push_back({Fault::Kind::bridged, Fault::all_channels, rate.seconds(first),
-                               rate.seconds(first + entry.at(1).whole(0, max_frame))});
+    Fault loss{Fault::Kind::bridged, Fault::all_channels, rate.seconds(first),
+               rate.seconds(first + entry.at(1).whole(0, max_frame))};
+    if (entry.size() > 2) {
+      // A signal's channels get other numbers by `select`, and its held samples are a flat stretch anyway.
+      if (document["content"].text("") != event_mark) continue;
+      loss.kind = Fault::Kind::held;
+      loss.channel = static_cast<std::int32_t>(
+          entry.at(2).whole(0, static_cast<std::int64_t>(document["channels"].size()) - 1));
+    }
+    metadata.losses.push_back(loss);
   }
   for (const char* key : lasting_spikeglx_keys) {
     if (const Json value = document["spikeglx"][key]) metadata.spikeglx[key] = value.text();

@@ -1,5 +1,7 @@
 #include "core/stages/measure/event_columns.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
 
 namespace dsp {
@@ -45,6 +47,12 @@ EventColumns::EventColumns(const OpContext& context, CountBy by)
   }
 }
 
+std::optional<std::int32_t> EventColumns::channel_of(std::size_t column) const {
+  const auto found = std::ranges::find(columns_, std::optional(column));
+  if (found == columns_.end()) return std::nullopt;
+  return static_cast<std::int32_t>(found - columns_.begin());
+}
+
 void EventColumns::add_hits(const Events& events, std::deque<Hit>& hits) const {
   if (unit_ && units_ == 0)
     fail(ErrorCode::format, "there are no units to count, as when a sorter finds none; count by=channel");
@@ -53,9 +61,9 @@ void EventColumns::add_hits(const Events& events, std::deque<Hit>& hits) const {
       const double unit = unit_->number_in(&events.more[index++ * more_bytes_]);
       if (unit < 0 || unit >= static_cast<double>(units_))
         fail(ErrorCode::format, "an event has the unit {}, but the caps say that there are {}", unit, units_);
-      hits.push_back({event.frame, static_cast<std::size_t>(unit)});
+      hits.push_back({event.frame, static_cast<std::size_t>(unit), event.channel});
     } else if (const auto column = columns_[event.channel]) {
-      hits.push_back({event.frame, *column});
+      hits.push_back({event.frame, *column, event.channel});
     } else {
       fail(ErrorCode::settings, "{} is digital, and has no count beside other channels; select it alone",
            input_[event.channel].name);

@@ -16,6 +16,7 @@ class EventColumns {
   struct Hit {
     std::int64_t frame;
     std::size_t column;
+    std::int32_t channel;
   };
 
   /// Throws if the events have no unit to count by.
@@ -23,6 +24,8 @@ class EventColumns {
 
   /// A channel for each column.
   [[nodiscard]] const ChannelTable& table() const { return table_; }
+  /// The input channel that a column counts. A unit has none.
+  [[nodiscard]] std::optional<std::int32_t> channel_of(std::size_t column) const;
   /// Adds one for each event. Throws if an event has no column.
   void add_hits(const Events& events, std::deque<Hit>& hits) const;
 

@@ -1,5 +1,7 @@
 // dsppsth: the peri-stimulus time histogram. It counts events in bins that are laid out from each marker, and
-// divides by each bin's own length.
+// divides by each bin's own length, without the frames that were lost on the column's channel.
+#include <map>
+
 #include "core/engine/stage.h"
 #include "core/stages/base/epoch_op.h"
 #include "core/stages/measure/event_columns.h"
@@ -24,12 +26,17 @@ class Psth final : public EpochOp {
        std::vector<std::int64_t> edges);
 
   bool cut(std::int64_t frame, Epoch& epoch) override;
-  void forget_input() override { hits_.clear(); }
+  void forget_input() override { forget_hits_before(INT64_MAX); }
+  void forget_hits_before(std::int64_t frame);
+  /// The losses of single channels that reach into the window.
+  [[nodiscard]] std::map<std::int32_t, Spans> lost_by_channel(FrameSpan window) const;
 
   EventColumns columns_;
   /// The first frame of each bin, and the frame after the last bin, counted from the marker.
   std::vector<std::int64_t> edges_;
   std::deque<EventColumns::Hit> hits_;
+  /// Each column's channel. A unit's is that of its latest spike before `hits_`, or else `all_channels`.
+  std::vector<std::int32_t> channels_;
 };
 
 std::vector<std::int64_t> bin_edges(Rate rate, const Psth::Settings& settings) {
@@ -69,25 +76,57 @@ Psth::Psth(const OpContext& context, const Settings& settings, EventColumns colu
       edges_(std::move(edges)) {
   declared_output().table = columns_.table();
   for (Channel& channel : declared_output().table) channel.unit = "Hz";
+  for (std::size_t column = 0; column < plan().columns; ++column)
+    channels_.push_back(columns_.channel_of(column).value_or(Fault::all_channels));
 }
 
 void Psth::take(const Events& events, Output& output) {
   columns_.add_hits(events, hits_);
   advance({events.first_frame, events.end_frame}, output);
-  while (!hits_.empty() && hits_.front().frame < first_needed()) hits_.pop_front();
+  forget_hits_before(first_needed());
+}
+
+void Psth::forget_hits_before(std::int64_t frame) {
+  for (; !hits_.empty() && hits_.front().frame < frame; hits_.pop_front())
+    channels_[hits_.front().column] = hits_.front().channel;
+}
+
+std::map<std::int32_t, Spans> Psth::lost_by_channel(FrameSpan window) const {
+  std::map<std::int32_t, Spans> lost;
+  for (const Fault& loss : losses().list()) {
+    const FrameSpan frames = frames_of(loss, input().rate);
+    if (loss.channel != Fault::all_channels && frames.first < window.end && frames.end > window.first)
+      append_span(lost[loss.channel], frames);
+  }
+  return lost;
 }
 
 bool Psth::cut(std::int64_t frame, Epoch& epoch) {
-  auto hit = std::ranges::lower_bound(hits_, frame + edges_.front(), {}, &EventColumns::Hit::frame);
+  const Rate rate = input().rate;
+  const FrameSpan window{frame + edges_.front(), frame + edges_.back()};
+  const std::map<std::int32_t, Spans> lost = lost_by_channel(window);
+  std::vector<std::int32_t> channels = channels_;
+  for (auto hit = hits_.begin(); !lost.empty() && hit != hits_.end() && hit->frame < window.end; ++hit)
+    channels[hit->column] = hit->channel;
+
+  auto hit = std::ranges::lower_bound(hits_, window.first, {}, &EventColumns::Hit::frame);
   for (std::size_t bin = 0; bin < plan().rows; ++bin) {
     const FrameSpan span{frame + edges_[bin], frame + edges_[bin + 1]};
     const std::span row = std::span(epoch.values).subspan(bin * plan().columns, plan().columns);
-    for (; hit != hits_.end() && hit->frame < span.end; ++hit) ++row[hit->column];
-    // No event comes from a lost frame.
-    const std::int64_t searched = span.end - span.first - frames_in(losses().within(span, input().rate));
-    if (searched == 0) std::fill_n(&epoch.is_lost[bin * plan().columns], plan().columns, 1);
-    for (float& value : row)
-      value = searched == 0 ? 0 : static_cast<float>(value / input().rate.seconds(searched));
+    for (; hit != hits_.end() && hit->frame < span.end; ++hit) {
+      // A unit may have spikes on other channels too, while its own is lost.
+      if (lost.empty() || !losses().includes(channels[hit->column], rate.seconds(hit->frame)))
+        ++row[hit->column];
+    }
+    const Spans kept = spans_without(span, losses().within(span, rate));
+    const std::int64_t kept_frames = frames_in(kept);
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const auto own = lost.find(channels[column]);
+      const std::int64_t searched =
+          kept_frames - (own == lost.end() ? 0 : frames_in(common_spans(kept, own->second)));
+      epoch.is_lost[bin * plan().columns + column] = searched == 0 ? 1 : 0;
+      row[column] = searched == 0 ? 0 : static_cast<float>(row[column] / rate.seconds(searched));
+    }
   }
   return true;
 }

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import scipy.signal
 
+import gstdsp
 import real_data
 import recordings
 import vendor_files
@@ -229,6 +230,20 @@ def test_changed_events_beside_a_recording_are_a_changed_input(batch, line):
     assert batch(line, "rig.ns5").stdout.count("(earlier)") == 1
     vendor_files.nev("rig.nev", [vendor_files.nev_word(900, 1), vendor_files.nev_word(1900, 2)])
     assert "rig.nev changed" in batch(line, "rig.ns5", status=1).stdout
+
+
+def test_the_events_of_a_recording_count_the_frames_of_the_stream_that_is_read(batch, launch_on_cpu):
+    samples = np.arange(50, dtype="<f4")[:, None]
+    signals = {name: (hz, samples, start + np.arange(50) / hz) for name, hz, start in [("A", 10, 10), ("B", 20, 11)]}
+    vendor_files.xdf("in.xdf", signals | {"M": (0, np.array([["a"]]), np.array([12.5]))})
+    cut = "dspepoch name=cut before=0.1 after=0.1"
+    own = f"{cut} events-file={{recording}}"
+    for out, line in [("file", own), ("pad", f"cut. dspeventsrc location={{recording}} ! cut.events {cut}")]:
+        batch(line, "in.xdf", "stream-name=[AB]", out=out)
+        assert [result(f"in.{name}", out)["frame"].tolist() for name in "AB"] == [[25], [30]]
+    launch_on_cpu(program=words(own, "in.xdf", "stream-name=B", "--to", "b.npy"))
+    assert np.load("b.npy")["frame"].tolist() == [30]
+    assert gstdsp.epoch(gstdsp.read("in.xdf", stream_name="B"), events="in.xdf")["frame"].tolist() == [30]
 
 
 def eeg(path, *frames):

@@ -172,6 +172,9 @@ def test_python_knows_a_pause_in_a_file_of_spikes_from_silence(launch_on_cpu):
             0, clock_rig.Clock(), start_s, 2, trigger=trigger, signal=lambda time_s: (time_s + 1e-5) % 0.01 < 0.005
         )
     launch_on_cpu("dspfilesrc location=run ! dspcrossings level=1 ! dspeventsink location=spikes.npy")
-    with pytest.warns(gstdsp.DspWarning, match="1 events are left out"):
-        [ours] = gstdsp.psth(gstdsp.read_events("spikes.npy"), events=[1.002, 2.5], before=0.1, after=0.1, bin=0.1)
-    assert (ours["count"], ours["mean"].tolist()) == (1, [[100], [100]])
+    with pytest.warns(gstdsp.DspWarning, match="frames are missing"):
+        found = gstdsp.crossings("run", level=1)
+    for spikes, frames in [(gstdsp.read_events("spikes.npy"), None), (found, None), (found, 200000)]:
+        with pytest.warns(gstdsp.DspWarning, match="1 events are left out"):
+            [ours] = gstdsp.psth(spikes, frames=frames, events=[1.002, 2.5], before=0.1, after=0.1, bin=0.1)
+        assert (ours["count"], ours["mean"].tolist()) == (1, [[100], [100]])

@@ -175,7 +175,7 @@ def test_python_takes_times_and_codes_but_no_frames():
     ours = gstdsp.epoch(samples, rate=RATE_HZ, events=np.array(rows) / [RATE_HZ, 1])
     assert_equals_mne(ours, mne_epochs(samples, rows), samples.max())
     assert ours["code"].tolist() == [2, 1]
-    for frames in (np.array([[500, 0, 2]]), ours):
+    for frames in (np.array([[500, 0, 2]]), np.asarray(ours)):
         with pytest.raises(TypeError, match="time in seconds"):
             gstdsp.epoch(samples, rate=RATE_HZ, events=frames)
 
@@ -198,6 +198,27 @@ def test_python_takes_the_result_of_read_events_with_its_texts():
     assert gstdsp.epoch(raw, events=events)["frame"].tolist() == [1500, 1750]
     with pytest.raises(ValueError, match="each row is a time"):
         gstdsp.epoch(samples, rate=RATE_HZ, events=np.arange(12.0)[None, ::-1])
+
+
+@pytest.mark.usefixtures("folder")
+def test_python_takes_one_time_or_some_fields_and_says_what_else_is_missing():
+    Path("events.csv").write_text("onset,value\n2,7\n4,8\n")
+    samples, events = noise(), gstdsp.read_events("events.csv")
+    for given, wanted in [
+        (2.0, [(500, 0)]),
+        (events[1:2], [(1000, 8)]),
+        (events[["frame", "code"]], [(500, 7), (1000, 8)]),
+        (events[["frame"]], [(500, 0), (1000, 0)]),
+    ]:
+        assert gstdsp.epoch(samples, rate=RATE_HZ, events=given)[["frame", "code"]].tolist() == wanted
+    with pytest.raises(TypeError, match="single event"):
+        gstdsp.epoch(samples, rate=RATE_HZ, events=events[1])
+    with pytest.raises(TypeError, match="single event"):
+        gstdsp.psth(events[1], events=[1])
+    with pytest.raises(ValueError, match="lack the field frame"):
+        gstdsp.epoch(samples, rate=RATE_HZ, events=events[["code"]])
+    with pytest.raises(ValueError, match="amplitude, which pulse_level needs"):
+        gstdsp.blank(samples, rate=RATE_HZ, events=events[["frame", "channel"]], pulse_level=1)
 
 
 def test_python_keeps_off_the_bad_stretches_of_a_raw():

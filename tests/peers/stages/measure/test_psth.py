@@ -49,6 +49,39 @@ def test_lost_frames_do_not_lower_the_rate(launch):
     assert_near(mean["mean"], np.full((5, 1), 200.0))
 
 
+def at_200_hz(lost_channels):
+    """Three channels at 1000 Hz, with a loss in the first of the windows at 1 and 2 s."""
+    samples = np.tile([0, 1, 0, 0, 0], (3, 600)).T.astype("<f4")
+    samples[1010:1045, lost_channels] = np.nan
+    return samples
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize("lost_channels", [[1], [0, 2], [0, 1, 2]])
+def test_a_channel_s_loss_does_not_lower_its_rate_by_any_route(launch_on_cpu, lost_channels):
+    samples, stage = at_200_hz(lost_channels), "dsppsth times=1,2 before=0 after=0.1 bin=0.02"
+    chain = f"{recordings.npy('in', samples, 1000).source} block-frames=7 ! dspcrossings level=0.5"
+    launch_on_cpu(f"{chain} ! dspeventsink location=spikes.npy")
+    means = launch_on_cpu.events(f"{chain} ! {stage}", f"dspeventsrc location=spikes.npy ! {stage}")
+    for spikes in (gstdsp.read_events("spikes.npy"), gstdsp.crossings(samples, rate=1000, level=0.5)):
+        assert spikes.bridged == [(1010, 1045, c) for c in (lost_channels if len(lost_channels) < 3 else [None])]
+        means += [gstdsp.process(spikes, stage), gstdsp.process(spikes[spikes.frame < 2500], stage, frames=2500)]
+    for [mean] in means:
+        assert_near(mean["mean"], np.full((5, 3), 200.0))
+    [single] = launch_on_cpu.events(f"{chain} ! {stage} output=single")
+    assert single["lost"].tolist() == [len(lost_channels), 0]
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+def test_a_unit_s_rate_leaves_out_the_losses_of_its_channel():
+    spikes = gstdsp.crossings(at_200_hz([2]), rate=1000, level=0.5)
+    columns = [spikes.frame, spikes.channel, spikes.amplitude, 2 - spikes.channel]
+    units = np.rec.fromarrays(columns, names="frame,channel,amplitude,unit").view(gstdsp.RecordedEvents)
+    vars(units).update(vars(spikes))
+    [ours] = gstdsp.psth(units, events=[1, 2], before=0, after=0.1, bin=0.02)
+    assert_near(ours["mean"], np.full((5, 3), 200.0))
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [("bin=0.00001", "shorter than a frame"), ("bin=5", "must span 1 to"), ("by=unit", "label them with dspsort")],
