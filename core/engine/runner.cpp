@@ -203,13 +203,15 @@ void Runner::begin(const OpContext& context) {
 }
 
 void Runner::release(bool is_final) {
-  // An op may need more of its markers at the start of a segment, so it is asked again after each.
+  // The start of a segment may wait for more markers, so the wait is found again after each ending.
   for (bool has_ended = true; std::exchange(has_ended, false) && !held_.empty();) {
     const MarkerWait needs = op_->marker_wait();
+    const std::size_t lead_frames =
+        needs.lead_frames + (is_in_segment_ ? 0 : environment_.markers->opening_frames());
     std::int64_t known = is_final
                              ? INT64_MAX
                              : input_rate_.whole_frames(std::max(environment_.markers->known_s(), -1.0)) -
-                                   static_cast<std::int64_t>(needs.lead_frames);
+                                   static_cast<std::int64_t>(lead_frames);
     if (context_->is_live) known = std::max(known, held_.end_frame() - input_rate_.frames(needs.longest_s));
     // Blocks from a file stay whole, so that the result does not depend on the timing of threads.
     held_.release(known, context_->is_live, [&](const HeldInput::Item& item) {

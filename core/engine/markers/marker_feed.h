@@ -47,6 +47,11 @@ class MarkerFeed final : public Consumer {
   /// When the first segment after that time begins, in the input. Infinite if none does, or if they are live.
   [[nodiscard]] double next_segment_s(double time_s) const;
 
+  /// The first block of each segment of the input also waits for the markers up to this many frames after it.
+  /// That is no latency, since it is 0 if the markers are live, and a live input must not ask for it.
+  void set_opening_frames(std::size_t frames) { opening_frames_ = frames; }
+  [[nodiscard]] std::size_t opening_frames() const { return is_live_ ? 0 : opening_frames_; }
+
  private:
   struct Entry {
     double time_s;
@@ -64,7 +69,7 @@ class MarkerFeed final : public Consumer {
   Origin origin_;
   std::deque<Entry> markers_;
   std::vector<double> segments_s_;
-  std::size_t first_ = 0;
+  std::size_t first_ = 0, opening_frames_ = 0;
   std::optional<double> start_s_;
   double input_start_s_ = 0, known_s_ = -HUGE_VAL;
 };

@@ -17,6 +17,10 @@ namespace {
 
 /// The room for a text whose length is not known in advance.
 constexpr std::size_t fed_characters = 1024;
+/// The same segment begins a little apart in streams of different rates.
+constexpr double segment_slack_s = 0.01;
+/// The amplitude of a plain time.
+constexpr float no_amplitude = NAN;
 
 struct ListedMarker {
   double time_s;
@@ -46,7 +50,9 @@ Marker marker_in_row(std::span<const double> row) {
            row[column], column + 1);
     return *whole;
   };
-  Marker marker{.code = whole_at(at_code), .duration_s = row.size() > at_duration ? row[at_duration] : 0};
+  Marker marker{.amplitude = no_amplitude,
+                .code = whole_at(at_code),
+                .duration_s = row.size() > at_duration ? row[at_duration] : 0};
   if (row.size() <= at_text) return marker;
   marker.channel = static_cast<std::int32_t>(whole_at(at_channel));
   marker.amplitude = static_cast<float>(row[at_amplitude]);
@@ -174,7 +180,7 @@ Triggers::Triggers(const OpContext& context, const TriggerSettings& settings, Ex
       listed.push_back({file.signal.rate.seconds(marker.frame), std::move(marker)});
   }
   std::ranges::copy(parse_number_list("times", settings.times), std::back_inserter(more_times_s));
-  for (const double time_s : more_times_s) listed.push_back({time_s});
+  for (const double time_s : more_times_s) listed.push_back({time_s, {.amplitude = no_amplitude}});
   check_choice(choice_, listed, logger_);
   std::ranges::stable_sort(listed, {}, &ListedMarker::time_s);
   for (auto& [time_s, marker] : listed) {
@@ -203,18 +209,29 @@ std::vector<Marker> Triggers::take_before(std::int64_t frame) {
   return taken;
 }
 
-std::size_t Triggers::ahead_frames() const {
+void Triggers::wait_to_look_ahead() {
   constexpr double max_ahead_s = 60;
   constexpr std::size_t max_waiting_bytes = std::size_t{256} << 20;
-  if (is_live_ || markers_->is_live()) return 0;
-  return std::min<std::size_t>(rate_.frames(max_ahead_s), max_waiting_bytes / sizeof(float) / channels_);
+  markers_->set_opening_frames(
+      is_live_
+          ? 0
+          : std::min<std::size_t>(rate_.frames(max_ahead_s), max_waiting_bytes / sizeof(float) / channels_));
+}
+
+std::vector<std::int64_t> Triggers::segment_starts(std::int64_t first, std::int64_t last) const {
+  std::vector<std::int64_t> starts;
+  double start_s = markers_->next_segment_s(rate_.seconds(first));
+  while (start_s <= rate_.seconds(last) + segment_slack_s) {
+    starts.push_back(std::min(nearest_frame(start_s, rate_), last));
+    start_s = markers_->next_segment_s(start_s);
+  }
+  return starts;
 }
 
 void Triggers::look_ahead(std::int64_t frame, const std::function<void(const Marker&)>& visit) const {
-  // The same segment begins a little apart in streams of different rates.
-  constexpr double slack_s = 0.01;
-  double end_s = markers_->next_segment_s(rate_.seconds(frame) + slack_s);
-  if (is_fed_) end_s = std::min(end_s, rate_.seconds(frame + static_cast<std::int64_t>(ahead_frames())));
+  double end_s = markers_->next_segment_s(rate_.seconds(frame) + segment_slack_s);
+  if (is_fed_)
+    end_s = std::min(end_s, rate_.seconds(frame + static_cast<std::int64_t>(markers_->opening_frames())));
   for (std::size_t index = std::max(next_, markers_->first());
        index < markers_->end() && markers_->time_s(index) < end_s; ++index) {
     if (is_chosen(markers_->at(index))) visit(markers_->at(index));

@@ -34,6 +34,8 @@ class Triggers {
   [[nodiscard]] bool is_chosen(const Marker& marker) const {
     return choice_.empty() || choice_.includes(marker);
   }
+  /// A plain time, as from `times`, has no amplitude, and so is no edge of a line.
+  [[nodiscard]] static bool is_plain(const Marker& marker) { return std::isnan(marker.amplitude); }
   /// The room that their texts need.
   [[nodiscard]] std::size_t characters() const { return characters_; }
   [[nodiscard]] MarkerWait wait(std::size_t lead_frames) const { return {lead_frames, max_wait_s_}; }
@@ -41,10 +43,12 @@ class Triggers {
   /// The next markers before that frame of the input, chosen or not, with their frames in the input.
   std::vector<Marker> take_before(std::int64_t frame);
   /// Calls `visit` for the chosen markers from the next on, without taking them. It stops at a gap in their
-  /// stream after `frame`, and on the second input `ahead_frames` after `frame`.
+  /// stream after `frame`, and on the second input where the wait of `wait_to_look_ahead` ends.
   void look_ahead(std::int64_t frame, const std::function<void(const Marker&)>& visit) const;
-  /// How far a file may wait for the second input, so as to look ahead. It is 0 if either is live.
-  [[nodiscard]] std::size_t ahead_frames() const;
+  /// Makes the start of each segment wait for the second input, for `look_ahead`, unless either is live.
+  void wait_to_look_ahead();
+  /// The frames after `first`, up to `last`, at which the markers' stream begins a segment.
+  [[nodiscard]] std::vector<std::int64_t> segment_starts(std::int64_t first, std::int64_t last) const;
   /// `take_before` starts again from the first marker, except in a live stream.
   void rewind() {
     next_ = 0;

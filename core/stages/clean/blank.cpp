@@ -42,9 +42,7 @@ class Blank final : public SlidingOp {
 
   Blank(const OpContext& context, const Settings& settings);
 
-  [[nodiscard]] MarkerWait marker_wait() const override {
-    return triggers_.wait(before_ + 1 + (edges_ && !segment_start_ ? triggers_.ahead_frames() : 0));
-  }
+  [[nodiscard]] MarkerWait marker_wait() const override { return triggers_.wait(before_ + 1); }
   void process(const Block& block, Output& output) override;
   void drain(Ending ending, Output& output) override;
   void reset() override;
@@ -56,6 +54,8 @@ class Blank final : public SlidingOp {
   /// A table of frames that does not state its rate counts at `frames_rate`.
   [[nodiscard]] Triggers read_triggers(const OpContext& context, Rate frames_rate) const;
   void begin_segment(std::int64_t first_frame);
+  /// Follows the edges between the last segment and this one, which after a seek may lie across several gaps.
+  void catch_up(std::int64_t first_frame);
   /// Takes the markers before `horizon`.
   void add_pulses(std::int64_t first_frame, std::int64_t horizon);
   void add_span(std::int64_t first, std::int64_t end);
@@ -106,7 +106,10 @@ Blank::Blank(const OpContext& context, const Settings& settings)
   if (settings.amplitude == 0 && !triggers_.has_source() && settings.times_file.empty())
     fail(ErrorCode::settings,
          "there is nothing to blank: set amplitude, times or events-file, or link the input events");
-  if (settings.pulse_level) edges_.emplace(*settings.pulse_level, longest_, input().rate);
+  if (settings.pulse_level) {
+    edges_.emplace(*settings.pulse_level, longest_, input().rate);
+    triggers_.wait_to_look_ahead();
+  }
   const std::size_t walk =
       settings.amplitude > 0 && settings.noise > 0 ? std::min(longest_ / 2, longest_artefact_walk) : 0;
   // A frame can be output once no later artefact can extend back to it, or to the end of a span that covers
@@ -165,8 +168,26 @@ void Blank::begin_segment(std::int64_t first_frame) {
   add_span(first_frame, given_end_);
   triggers_.check_against(*context().origin, before_);
   if (!edges_) return;
-  add_pulses(first_frame, first_frame);
+  catch_up(first_frame);
   edges_->open_at(first_frame, triggers_);
+}
+
+void Blank::catch_up(std::int64_t first_frame) {
+  // A table of edges may not know the gaps, and the input knows those before its start only from a recording.
+  std::vector<std::int64_t> gaps = triggers_.segment_starts(segment_end_, first_frame);
+  if (const auto& replay = context().origin->replay) {
+    for (const FrameSpan segment : replay->segments_at(input().rate)) {
+      // `process` would have taken the markers this far before the gap came.
+      if (segment.end > segment_end_ && segment.end <= first_frame)
+        gaps.push_back(std::min(segment.end + before_ + 1, first_frame));
+    }
+  }
+  std::ranges::sort(gaps);
+  for (const std::int64_t gap : gaps) {
+    add_pulses(first_frame, gap);
+    edges_->reset();
+  }
+  add_pulses(first_frame, first_frame);
 }
 
 void Blank::add_pulses(std::int64_t first_frame, std::int64_t horizon) {

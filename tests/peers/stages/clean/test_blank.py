@@ -155,8 +155,10 @@ def test_pulses_that_the_pad_tells_only_at_their_end_are_refused(launch_on_cpu):
 
 def test_a_pulse_without_an_end_never_blanks_the_rest_unnoticed(launch_on_cpu):
     blank = "dsptestsrc channels=2 duration=0.1 ! dspblank pulse-level=1"
-    assert "use direction=both" in launch_on_cpu.refusal(f"{blank} times=0.02,0.05")
-    [warning] = launch_on_cpu(f"{blank} times=0.02 ! fakesink").warnings
+    Path("two.csv").write_text("onset\n0.02\n0.05\n")
+    Path("one.csv").write_text("onset\n0.02\n")
+    assert "use direction=both" in launch_on_cpu.refusal(f"{blank} events-file=two.csv")
+    [warning] = launch_on_cpu(f"{blank} events-file=one.csv ! fakesink").warnings
     assert "1 pulses had no end" in warning
 
 
@@ -186,14 +188,80 @@ def test_a_long_pulse_that_is_under_way_at_the_start_is_blanked(launch_on_cpu, q
     np.testing.assert_array_equal(ours.ravel() == 0, frames < 4007)
 
 
+def test_the_wait_of_a_file_for_a_pulse_under_way_is_no_latency(launch_on_cpu):
+    frames = np.arange(9000)
+    recording = with_lines(frames < 4000)
+    launch_on_cpu(
+        f"{recording.source} block-frames=50 ! dspcontext max-latency=0.02 ! tee name=t",
+        "t. ! dspblank name=b pulse-level=1 ! dspfilesink location=out.npy",
+        "t. ! dspcrossings bit=0 direction=both ! b.events",
+    )
+    assert_close(np.load("out.npy"), bridged(recording, frames < 4007), recording)
+
+
+def blanked_around(frames, length):
+    """Which frames go with the default margins of 2 before and 6 after."""
+    return np.any([abs(np.arange(length) - frame - 2) <= 4 for frame in frames], axis=0)
+
+
+@pytest.mark.parametrize("level", [1, 2.5])
+@pytest.mark.parametrize("under_way", [0, 800])
+def test_plain_times_never_pair_with_edges(launch_on_cpu, level, under_way):
+    """The times lie before the first edge, within a pulse, and after the last edge."""
+    frames, plain = np.arange(9000), np.array([500, 3500, 6000, 7000])
+    recording = recordings.spiking(2, 9000)
+    line = recordings.npy("line", 5.0 * ((frames < under_way) | (frames // 1000 == 3))[:, None])
+    launch_on_cpu(f"{line.source} ! dspcrossings level={level} direction=both ! dspeventsink location=edges.csv")
+    np.savetxt("times.txt", plain[2:] / RATE_HZ)
+    times = f"times={plain[0] / RATE_HZ},{plain[1] / RATE_HZ} times-file=times.txt"
+    blank = f"dspblank events-file=edges.csv pulse-level={level} {times}"
+    assert launch_on_cpu(f"{recording.source} ! {blank} ! dspfilesink location=out.npy").warnings == []
+    is_blank = blanked_around([*plain, *range(under_way + (under_way > 0)), *range(3000, 4001)], 9000)
+    assert_close(np.load("out.npy"), bridged(recording, is_blank), recording)
+    ours = gstdsp.blank(np.ones(9000), rate=RATE_HZ, events=plain / RATE_HZ, pulse_level=level, mode="mute")
+    np.testing.assert_array_equal(ours.ravel() == 0, blanked_around(plain, 9000))
+
+
+def run_with_line(*triggers):
+    """Writes a run in which a trigger begins every 9000 frames, and returns its source."""
+    Path("run_g0").mkdir()
+    for trigger, line in enumerate(triggers):
+        keys = recordings.np1_keys([500], 1) | {"firstSample": 9000 * trigger}
+        counts = np.c_[np.ones(len(line)), line].astype("<i2")
+        recordings.write_spikeglx(Path(f"run_g0/run_g0_t{trigger}.imec0.ap.bin"), counts, keys)
+    return "dspfilesrc location=run_g0 select=all block-frames=70"
+
+
+@pytest.mark.parametrize("markers", ["file", "pad", "table without gaps", "signal without gaps"])
+@pytest.mark.parametrize("start", [6000, 9000, 9600, 10200, 10800, 18600])
+def test_a_gap_ends_a_pulse_wherever_the_reading_starts(launch_on_cpu, markers, start):
+    """The line is high at the end of the first two triggers, and low at the start of each."""
+    frames = np.arange(21000)
+    line = np.isin(frames // 500, [4, 5, 20, 23])
+    source = run_with_line(line[:3000], line[9000:12000], line[18000:])
+    launch_on_cpu(f"{source} ! dspcrossings bit=0 direction=both ! dspeventsink location=edges.csv")
+    rows = [(2000, 0, 1), (10000, 0, 1), (10500, 0, -1), (11500, 0, 1)]
+    np.save("table.npy", np.array(rows, [("frame", "<i8"), ("channel", "<i4"), ("amplitude", "<f4")]))
+    blank = "dspblank name=b pulse-level=1 mode=mute before=0 after=0"
+    kept = (frames >= start) & (frames % 9000 < 3000)
+    if markers == "signal without gaps":
+        # It covers a part of one trigger, so that only the edges know of the gaps before it.
+        kept = (frames >= max(start, 9000)) & (frames < (12000 if start < 12000 else 21000))
+        first, last = frames[kept][[0, -1]]
+        source = f"{recordings.npy('ones', np.ones((last + 1, 1))).source} start={first / RATE_HZ}"
+    else:
+        source += f" start={start / RATE_HZ}"
+    chain = {
+        "pad": f"dspeventsrc location=edges.csv ! b.events {source} ! {blank}",
+        "table without gaps": f"{source} ! {blank} events-file=table.npy events-rate={RATE_HZ}",
+    }.get(markers, f"{source} ! {blank} events-file=edges.csv")
+    [ours] = launch_on_cpu.signals(chain)
+    np.testing.assert_array_equal(ours[:, 0] == 0, (line | (frames == 10500))[kept])
+
+
 @pytest.mark.parametrize("markers", ["file", "pad"])
 def test_a_pulse_that_began_in_a_gap_is_blanked_only_after_the_gap(launch_on_cpu, markers):
-    for trigger, first in enumerate([0, 9000]):
-        counts = np.c_[np.ones(3000), np.arange(3000) < 1000 * trigger].astype("<i2")
-        keys = recordings.np1_keys([500], 1) | {"firstSample": first}
-        Path("run_g0").mkdir(exist_ok=True)
-        recordings.write_spikeglx(Path(f"run_g0/run_g0_t{trigger}.imec0.ap.bin"), counts, keys)
-    source, edges = "dspfilesrc location=run_g0 select=all block-frames=70", "dspcrossings bit=0 direction=both"
+    source, edges = run_with_line(np.zeros(3000), np.arange(3000) < 1000), "dspcrossings bit=0 direction=both"
     launch_on_cpu(f"{source} ! {edges} ! dspeventsink location=edges.csv")
     blank = "dspblank name=b pulse-level=1 mode=mute"
     line = {
