@@ -10,8 +10,10 @@
 DSP_ARGUMENTS
 DSP_CONSTANT uint fault_cell = 16u, fault_step = 4u;
 /// A record's amplitude is the number of tested samples at a rail, plus those of these that apply. A jump
-/// lies in the cell before the record's. A flat stretch is clipped if a steady rise or fall ran into it.
-DSP_CONSTANT uint fault_flat = 8u, fault_sound = 16u, fault_jump = 32u, fault_clipped = 64u;
+/// lies in the cell before the record's. A flat stretch is clipped if a steady rise or fall ran into it, and
+/// abrupt if the channel moved by several counts until just before.
+DSP_CONSTANT uint fault_flat = 8u, fault_sound = 16u, fault_jump = 32u, fault_clipped = 64u,
+                  fault_abrupt = 256u;
 /// The amplitude of a record of its own, which concerns all channels.
 DSP_CONSTANT uint fault_dropout = 128u;
 /// The rows of `limits`: the most by which two samples that count as equal differ, which is below 0 for a
@@ -67,6 +69,22 @@ DSP_FUNCTION bool is_monotonic(FaultsArgs of, uint first, uint channel) {
   return true;
 }
 
+/// Whether the 8 samples before the flat stretch that covers the cell at `first` have at least 4 values.
+/// Noise of less than a count seldom has, nor has the crest of a slow wave.
+DSP_FUNCTION bool stops_abruptly(FaultsArgs of, uint first, uint channel, float tolerance) {
+  uint end = first, values = 0u;
+  float level = sample_at(of, first, channel);
+  while (end + fault_cell > first && apart(sample_at(of, end - 1u, channel), level) <= tolerance) --end;
+  for (uint frame = end - 8u; frame < end; ++frame) {
+    uint is_new = 1u;
+    for (uint other = frame + 1u; other < end; ++other) {
+      if (apart(sample_at(of, frame, channel), sample_at(of, other, channel)) <= tolerance) is_new = 0u;
+    }
+    values += is_new;
+  }
+  return values >= 4u;
+}
+
 /// Whether the level changes within three frames of the cell before `first`, and stays there. The samples on
 /// the two sides must be further apart than the larger of their ranges plus 8 times the smaller. No spike
 /// and no wave does that, and a small jump counts only where the noise collapses or returns with it.
@@ -109,6 +127,7 @@ DSP_FUNCTION void judge_cell(FaultsArgs of, uint first, uint channel) {
   if (is_whole && cells_before(of, first) >= 2u) {
     if (has_jumped(of, first, channel, fault_least_jump * tolerance)) code += fault_jump;
     if (is_flat && is_monotonic(of, first - 2u * fault_cell, channel)) code += fault_clipped;
+    if (is_flat && stops_abruptly(of, first, channel, tolerance)) code += fault_abrupt;
   }
   for (uint frame = first; is_whole && frame < first + fault_cell; frame += fault_step) {
     float value = sample_at(of, frame, channel);

@@ -10,7 +10,7 @@ namespace {
 
 constexpr auto cell = std::int64_t{kernels::fault_cell};
 /// Noise of less than a count is flat for a cell now and then. So a flat stretch counts only if it lasts this
-/// long, or follows this many frames without one.
+/// long, or follows this many frames without one. One that begins abruptly may follow others that did.
 constexpr std::int64_t long_flat_frames = 256, long_sound_frames = 4096;
 /// A shorter stay at a rail, on a minority of the channels, may be the tip of a large spike.
 constexpr double long_rail_s = 0.0005;
@@ -183,7 +183,9 @@ void FaultWatch::follow(const Event& record, Faults& faults) {
     track.is_at_rail = at_rail > 0;
     track.is_clipped = track.is_at_rail || (code & kernels::fault_clipped) != 0;
     const bool was_sound = track.sound_since != INT64_MIN && frame - track.sound_since >= long_sound_frames;
-    track.is_reported = track.is_clipped || was_sound;
+    if ((code & kernels::fault_abrupt) == 0 && track.sound_since != INT64_MIN) track.quiet_at = frame;
+    const bool drops_out = (code & kernels::fault_abrupt) != 0 && track.quiet_at <= frame - long_sound_frames;
+    track.is_reported = track.is_clipped || was_sound || drops_out;
     if (!track.is_reported) {
       if (!std::exchange(track.is_listed, true)) unreported_.push_back(channel);
       return;

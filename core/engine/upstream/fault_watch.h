@@ -42,6 +42,8 @@ class FaultWatch {
     bool is_clipped = false;
     /// Where it last stopped being flat.
     std::int64_t sound_since = INT64_MIN;
+    /// Where it last became flat as a quiet channel does, not abruptly.
+    std::int64_t quiet_at = INT64_MIN;
     /// The latest cell with samples at a rail, and how many samples that stay at the rail has had.
     std::int64_t rail_cell = INT64_MIN, rail_samples = 0;
     /// The latest cell in which it reached or left a rail, and how many such edges came in quick succession.
