@@ -1,5 +1,6 @@
 // dspcsd: the current source density along each shank, as a fixed matrix. A channel that has an outage, or is
 // dead, is passed over like an unusable one. The input waits until it is known which channels are dead.
+// A depth that the other electrodes cannot give is 0, and counts as lost.
 #include <map>
 #include <set>
 
@@ -37,12 +38,13 @@ class Csd final : public MatrixOp {
 
   [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) override {
     take_faults();
-    if (!settings_.screen || !DeadElectrodes::is_long_loss(fault)) return MatrixOp::outputs_showing(fault);
-    return depths_lost_without(dead_.lost_at(fault.first_s));
+    // The electrode is passed over, and `mix` tells of the depths that are lost by that.
+    if (settings_.screen && DeadElectrodes::is_long_loss(fault)) return {};
+    return MatrixOp::outputs_showing(fault);
   }
 
   void process(const Block& block, Output& output) override {
-    if (!settings_.screen) return MatrixOp::process(block, output);
+    if (!settings_.screen) return mix(block, output);
     held_.add(block);
     release(block.end_frame() - static_cast<std::int64_t>(latency_frames()), output);
   }
@@ -60,6 +62,7 @@ class Csd final : public MatrixOp {
     MatrixOp::reset();
     held_.clear();
     dead_.reset();
+    lost_runs_.clear();
   }
 
  private:
@@ -87,18 +90,30 @@ class Csd final : public MatrixOp {
       const auto& block = std::get<Block>(item);
       *context().faults = dead_.outages_in(block);
       for (const Fault& outage : *context().faults) have_died_.insert(outage.channel);
-      MatrixOp::process(block, output);
+      mix(block, output);
     });
   }
 
+  void mix(const Block& block, Output& output) {
+    Faults losses{this->output().channels()};
+    mixer().outages().for_each_part(block, [&](const Block& part, const OutageList& list) {
+      if (list.empty()) return;
+      for (const std::int32_t depth : depths_lost_without(list)) {
+        FrameSpan& run = lost_runs_[depth];
+        run = {run.end == part.first_frame ? run.first : part.first_frame, part.end_frame()};
+        losses.list.push_back(
+            {Fault::Kind::held, depth, input().rate.seconds(run.first), input().rate.seconds(run.end)});
+      }
+    });
+    if (!losses.list.empty()) output.note(losses);
+    MatrixOp::process(block, output);
+  }
+
   [[nodiscard]] SparseMatrix matrix_during(const OutageList& list) override {
-    const ChannelTable table = with_outages(input().table, list);
-    // Where all are flat, as in a blanked stretch or a simulation, none stands out.
-    if (std::ranges::none_of(table, &Channel::is_active)) return mixer().usual();
     for (const Outage& outage : list) {
       if (have_died_.contains(outage.channel)) passed_over_.insert(outage.channel);
     }
-    return source_density_montage(table, settings_).matrix;
+    return source_density_montage(with_outages(input().table, list), settings_).matrix;
   }
 
   Settings settings_;
@@ -106,6 +121,8 @@ class Csd final : public MatrixOp {
   DeadElectrodes dead_;
   std::set<std::int32_t> have_died_, passed_over_;
   std::map<OutageList, std::vector<std::int32_t>> lost_depths_;
+  /// The latest frames in which each output was lost.
+  std::map<std::int32_t, FrameSpan> lost_runs_;
 };
 
 Stage<Csd> describe_csd() {

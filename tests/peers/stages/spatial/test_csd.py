@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import ndimage, special
+from scipy import ndimage, signal, special
 
 import recordings
 import tables
@@ -158,6 +158,95 @@ def test_only_the_depths_that_no_other_electrodes_can_give_count_as_lost(launch_
     windows = np.ma.array(wanted[np.add.outer([500, 1500, 2500], np.arange(101))])
     windows[1, 10:18, 0] = windows[2, 10:20] = np.ma.masked
     np.testing.assert_allclose(mean["mean"], windows.mean(axis=0).data, atol=1e-3)
+
+
+@pytest.mark.parametrize("block_frames", [70, 5000])
+@pytest.mark.parametrize(
+    ("sites", "value", "filters", "depths"),
+    [
+        (0, 0, "", 1),
+        (11, 500, "", 1),
+        (np.s_[:], 0, "", 10),
+        (0, 0, "dspiir highpass=5 !", 1),
+        (0, np.nan, "dspiir highpass=5 !", 1),
+        (np.s_[:], 0, "dspiir highpass=5 !", 10),
+    ],
+)
+def test_a_depth_that_cannot_be_known_stays_out_of_a_mean(launch_on_cpu, block_frames, sites, value, filters, depths):
+    """The second and the third window each have a dropout, and the fourth begins just after one."""
+    samples, y, wanted = parabola(9000)
+    samples[3050:3150, sites] = samples[5100:5200, sites] = samples[6900:6970, sites] = value
+    if filters:
+        wanted = signal.sosfilt(signal.butter(3, 5, "highpass", fs=1000, output="sos"), wanted, axis=0)
+        filters = filters.replace("!", "order=3 !")
+    cut = "dspcsd ! dspepoch times=1.5,3,5,7 before=0 after=0.3 baseline=false"
+    chain = f"{source(samples, 0 * y, y)} block-frames={block_frames} ! {filters} {cut}"
+    single, [mean] = launch_on_cpu.events(chain, f"{chain} output=mean")
+    windows = wanted[np.add.outer([1500, 3000, 5000, 7000], np.arange(301))]
+    windows = np.ma.array(windows, mask=single["data"] == 0)
+    np.testing.assert_array_equal(single["lost"], windows.mask.sum(axis=(1, 2)))
+    assert windows.mask.any(axis=1).sum(axis=1).tolist() == [0, depths, depths, depths if filters else 0]
+    np.testing.assert_allclose(single["data"], windows.filled(0), atol=1e-2)
+    np.testing.assert_allclose(mean["mean"], windows.mean(axis=0).data, atol=1e-2)
+
+
+@pytest.mark.parametrize("starts_flat", [False, True])
+@pytest.mark.parametrize(("flat", "period"), [(200, 1000), (31, 100)])
+def test_an_electrode_is_passed_over_each_time_that_it_drops_out(launch, starts_flat, flat, period):
+    samples, y, wanted = parabola(6000)
+    frames = np.arange(6000)
+    samples[(frames >= 1000) & (frames % period < flat), 5] = samples[: 300 * starts_flat, 5] = 0
+    [ours] = launch.signals(f"{source(samples, 0 * y, y)} block-frames=100 ! dspcsd")
+    np.testing.assert_allclose(ours, wanted, atol=1e-3)
+
+
+@pytest.mark.parametrize(("noise", "wave"), [(0.3, 0), (0, 1000)])
+def test_an_electrode_that_is_flat_only_for_its_coarse_counts_stays_in(launch, noise, wave):
+    """Its first flat stretch cannot be told from a dropout."""
+    random, y = np.random.default_rng(0), 20 * np.arange(5)
+    samples = random.normal(0, 20, (20000, 5)).round()
+    samples[:, 2] = (random.normal(0, noise, 20000) + wave * np.sin(np.arange(20000) / 400)).round()
+    assert (np.ptp(samples[1000:, 2][8:].reshape(-1, 16), axis=1) == 0).sum() > 5
+    [ours] = launch.signals(f"{source(samples, 0 * y, y)} ! dspcsd")
+    assert_near(ours[2000:], FACTOR * np.diff(samples[2000:], 2) / 20**2)
+
+
+@pytest.mark.parametrize("block_frames", [100, 4000])
+@pytest.mark.parametrize(("value", "first", "end"), [(0, 2500, 2600), (0, 0, 600), (np.nan, 2500, 4550)])
+def test_a_dead_electrode_stays_out_around_a_dropout_of_all(launch_on_cpu, block_frames, value, first, end):
+    samples, y, wanted = parabola(6000)
+    samples[:, 5] = 0
+    samples[first:end] = value
+    [ours] = launch_on_cpu.signals(f"{source(samples, 0 * y, y)} block-frames={block_frames} ! dspcsd")
+    # Only a dropout of zeros that follows a signal takes its edges with it.
+    frames = np.arange(6000)[:, None]
+    is_edge = (ours == 0) & (first - 16 <= frames) & (frames < end + 16) & (value == 0 and first > 0)
+    is_kept = ~is_edge & ((frames < first) | (frames >= end))
+    np.testing.assert_allclose(ours[is_kept], wanted[is_kept], atol=1e-3)
+
+
+@pytest.mark.parametrize("zero_phase", [False, True])
+@pytest.mark.parametrize("value", [0, np.nan])
+def test_an_electrode_stays_out_for_as_long_as_a_slow_filter_rings(launch_on_cpu, zero_phase, value):
+    """At the end it is in use again, and shows a sink of its own."""
+    samples, y, _ = parabola(40000)
+    samples[:, 5] += np.sin(np.arange(40000) / 7) * (np.arange(40000) > 25000)
+    sections = signal.butter(3, 1, "highpass", fs=1000, output="sos")
+    density = FACTOR * np.diff(samples, 2) / 20**2
+    wanted = (signal.sosfiltfilt if zero_phase else signal.sosfilt)(sections, density, axis=0)
+    samples += 500
+    samples[15000:16000, 5] = value
+    stages = f"dspiir highpass=1 order=3 zero-phase={str(zero_phase).lower()} ! dspcsd"
+    [ours] = launch_on_cpu.signals(f"{source(samples, 0 * y, y)} block-frames=500 ! {stages}")
+    # The filter counts as settled at 3e-4 of a step.
+    np.testing.assert_allclose(ours[5000:35000], wanted[5000:35000], atol=3e-4 * 540 * 2 * -FACTOR / 20**2)
+
+
+def test_pulses_on_a_flat_line_keep_their_density(launch_on_cpu):
+    samples, y, wanted = parabola(3000)
+    is_on = np.isin(np.arange(3000) // 100, [4, 6, 20])[:, None]
+    [ours] = launch_on_cpu.signals(f"{source(samples * is_on, 0 * y, y)} block-frames=100 ! dspcsd")
+    np.testing.assert_allclose(ours, wanted * is_on, atol=1e-3)
 
 
 def test_a_dead_electrode_is_known_after_a_reference_and_a_change_of_rate(launch_on_cpu):
