@@ -158,9 +158,11 @@ std::vector<CheckCase> stage_cases(std::size_t lanes) {
   add({"dspiir lowpass=0.5 order=8 initial=rest", 3, 200003}, false);
   // Chamberlin's form takes the low corner, and the trapezoidal form the high one.
   for (const int corner_hz : {3000, 14900}) {
-    for (const int order : {2, 4, 6, 8, 10, 16})
+    for (const int order : {2, 4, 6, 8, 10})
       add({fmt::format("dspiir lowpass={} order={}", corner_hz, order)}, false);
   }
+  add({"dspiir highpass=1000 order=16"}, false);
+  add({"dspiir lowpass=14900 order=16"}, false);
   add({"dspphaseshift"});
   for (const int taps : {3, 7, 31, 63}) add({fmt::format("dspfir lowpass=3000 taps={}", taps)}, taps == 63);
   add({.line = "dspfir", .array = {"taps-file", {{1}, {0.5}}}}, false);
