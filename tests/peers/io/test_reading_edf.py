@@ -65,7 +65,9 @@ def test_records_that_threads_share_with_other_rates_among_the_channels(launch_o
     random = np.random.default_rng(0)
     lengths = [7 if channel in (0, 40, 42) else 2051 for channel in range(150)]
     signals = [
-        edf_signal(f"E{channel}", random.integers(-largest, largest, (3, length)), "uV", (-3000, 3000), (-largest, largest))
+        edf_signal(
+            f"E{channel}", random.integers(-largest, largest, (3, length)), "uV", (-3000, 3000), (-largest, largest)
+        )
         for channel, length in enumerate(lengths)
     ]
     lab_files.edf(path, signals)
