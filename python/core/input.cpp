@@ -182,8 +182,9 @@ void bind_input(nb::module_& module) {
                      return segments;
                    })
       .def_prop_ro("start_time", [](const Input& input) {
-        const auto& metadata = input.recording->metadata();
-        return metadata ? metadata->start_s : std::nullopt;
+        // An array on a device has no recording.
+        return input.recording && input.recording->metadata() ? input.recording->metadata()->start_s
+                                                              : std::nullopt;
       });
 }
 
