@@ -96,17 +96,9 @@ DSP_KERNEL(iir, IirArgs, 128)
 #define STATES (2u * SECTIONS)
 #define COMPENSATED (uint(VARIANT) / iir_compensated == 1u)
 
-SHARED(float, responses, (COMPENSATED ? 1u : iir_weighed * STATES));
-
 // `DeviceLimits::busy_lanes` assumes five groups on each multiprocessor. The longest cascades need too many
 // registers for that, and get three.
 LOADING_MAIN(IirArgs, 128, (VARIANT % 100 == 8 || VARIANT == 104 ? 3 : 5)) {
-  if (!COMPENSATED && weighs_ends(a)) {
-    for (uint i = (iir_weighed - a.tail) * STATES + LOCAL_ID; i < iir_weighed * STATES; i += 128u) {
-      SHARED_PUT(responses, i, get(a.responses, i));
-    }
-  }
-  barrier();
   uint channel = GLOBAL_ID % a.channels, span = GLOBAL_ID / a.channels,
        spans = (a.frames + a.span - 1u) / a.span;
   if (span >= spans) return;
@@ -160,14 +152,20 @@ LOADING_MAIN(IirArgs, 128, (VARIANT % 100 == 8 || VARIANT == 104 ? 3 : 5)) {
   if (a.pass == iir_ends && span == spans - 1u) return;
 
   uint end = min((span + 1u) * a.span, a.frames), frame = a.pass == iir_ends ? end - a.tail : span * a.span;
-  if (!COMPENSATED && weighs_ends(a)) {
+  // With fewer than 8 channels the input loads are scattered, and leave the cache no bandwidth for
+  // `responses`, so the tail is filtered instead. Chamberlin's form is no slower than those loads.
+  if (uint(VARIANT) < iir_compensated && weighs_ends(a) && a.channels >= 8u) {
     for (; frame < end; frame += iir_run) {
       float values[iir_run];
       UNROLL for (uint n = 0u; n < iir_run; ++n) values[n] = get(a.x, origin + (frame + n) * step);
-      // Dividing shows the compiler that the table can be read four values at a time.
-      uint first = (iir_weighed + frame - end) / iir_run * iir_run * STATES;
-      UNROLL for (uint i = 0u; i < iir_run * STATES; ++i) state[i % STATES] +=
-          SHARED_GET(responses, first + i) * values[i / STATES];
+      FloatsIn responses = sub(a.responses, (iir_weighed + frame - end) * STATES, iir_run * STATES);
+      UNROLL for (uint i = 0u; i < iir_run * STATES; i += 4u) {
+        Quad by = get4(responses, i / 4u);
+        state[i % STATES] += by.x * values[i / STATES];
+        state[(i + 1u) % STATES] += by.y * values[(i + 1u) / STATES];
+        state[(i + 2u) % STATES] += by.z * values[(i + 2u) / STATES];
+        state[(i + 3u) % STATES] += by.w * values[(i + 3u) / STATES];
+      }
     }
   } else if (a.pass != iir_fold) {
     float c[6u * SECTIONS];
