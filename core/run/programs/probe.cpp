@@ -86,7 +86,7 @@ void print_device(const std::string& backend, const Description& device) {
   fmt::print("backend={} device={}: {}{}\n", backend, device["device"].get<int>(),
              device["name"].get<std::string>(), device["software"].get<bool>() ? ", in software" : "");
   const Description& limits = device["limits"];
-  if (device["driver"] != "") fmt::print("  driver    {}\n", device["driver"].get<std::string>());
+  if (const std::string driver = device["driver"]; !driver.empty()) fmt::print("  driver    {}\n", driver);
   fmt::print("  memory    {:.1f} GiB, at most {:.1f} GiB in one piece\n", in(limits["memory_bytes"], 0x1p30),
              in(limits["allocation_bytes"], 0x1p30));
   fmt::print("  lanes     {} in step\n", limits["lanes"].get<int>());

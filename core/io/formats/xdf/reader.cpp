@@ -82,11 +82,11 @@ std::vector<FoundStream> signals_in(const std::filesystem::path& location, const
   for (const auto& [number, stream] : contents->streams) try {
       if (!stream.is_signal() || stream.chunks.empty()) continue;
       const auto index = std::make_shared<const SignalIndex>(file, stream);
-      const auto found = [&, number = number](std::string name, const Part& part) {
+      const auto found = [&, id = number](std::string name, const Part& part) {
         return FoundStream{std::move(name),
                            location,
                            {location},
-                           std::bind_front(open_samples, location, contents, number, index, &part)};
+                           std::bind_front(open_samples, location, contents, id, index, &part)};
       };
       const std::string name = contents->name_of(number);
       for (std::size_t part = 0; part < index->parts.size(); ++part) {
