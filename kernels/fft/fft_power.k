@@ -10,6 +10,7 @@ DSP_CONSTANT uint fft_power_chunk = 256u;
 
 /// Grid: a row for each `strip_run` bands of each strip, and `strip_width` columns.
 struct FftPowerArgs {
+  /// Aligned to 16 bytes.
   FloatsIn work;
   /// Shape [columns][bands].
   FloatsOut y;
@@ -24,29 +25,36 @@ struct FftPowerArgs {
 };
 DSP_KERNEL(fft_power, FftPowerArgs, 0)
 
-/// Declares `total`, the power in one band. `T` is float or a CPU vector, `of` converts a float to `T`, and
-/// `read` loads a `T` from a slice.
-#define SUM_BAND(T, of, read, band, strip, lane, total)                                                    \
-  T total = of(0.0f);                                                                                      \
-  for (uint bin = get(a.limits, 2u * (band)), end_bin = get(a.limits, 2u * (band) + 1u); bin < end_bin;) { \
-    T sum = of(0.0f);                                                                                      \
-    for (uint stop = bin + fft_power_chunk; bin < stop && bin < end_bin; ++bin) {                          \
-      uint place = place_in(a.strips, strip, get(a.rows, bin)) + (lane);                                   \
-      T re = read(a.work, place), im = read(a.work, place + strip_width);                                  \
-      sum += (re * re + im * im) * of(get(a.scales, bin));                                                 \
-    }                                                                                                      \
-    total += sum;                                                                                          \
-  }
-
 #ifdef DEVICE_CODE
+// A thread sums one band for half the columns of a strip. Neighbouring threads have neighbouring bands, so
+// their stores coalesce.
+#define HALF (strip_width / 2u)
+
 MAIN(FftPowerArgs) {
-  uint runs = (a.bands + strip_run - 1u) / strip_run, lane = GLOBAL_ID % strip_width;
-  uint strip = GLOBAL_ID / strip_width / runs, first = GLOBAL_ID / strip_width % runs * strip_run;
-  uint column = column_of(a.strips, strip, lane);
-  if (strip >= a.strips.count || column >= a.strips.end_column) return;
-  for (uint band = first; band < min(first + strip_run, a.bands); ++band) {
-    SUM_BAND(float, float, get, band, strip, lane, power)
-    put(a.y, column * a.bands + band, a.takes_root != 0u ? sqrt(power) : power);
+  uint padded = (a.bands + strip_run - 1u) / strip_run * strip_run, band = GLOBAL_ID % padded;
+  uint strip = GLOBAL_ID / padded / 2u, lane = GLOBAL_ID / padded % 2u * HALF;
+  if (strip >= a.strips.count || band >= a.bands) return;
+  float totals[HALF], sums[HALF];
+  UNROLL for (uint n = 0u; n < HALF; ++n) totals[n] = 0.0f;
+  for (uint bin = get(a.limits, 2u * band), end_bin = get(a.limits, 2u * band + 1u); bin < end_bin;) {
+    UNROLL for (uint n = 0u; n < HALF; ++n) sums[n] = 0.0f;
+    for (uint stop = min(bin + fft_power_chunk, end_bin); bin < stop; ++bin) {
+      uint quad = (place_in(a.strips, strip, get(a.rows, bin)) + lane) / 4u;
+      float scale = get(a.scales, bin);
+      UNROLL for (uint n = 0u; n < HALF; n += 4u) {
+        Quad re = get4(a.work, quad + n / 4u), im = get4(a.work, quad + (strip_width + n) / 4u);
+        sums[n] += (re.x * re.x + im.x * im.x) * scale;
+        sums[n + 1u] += (re.y * re.y + im.y * im.y) * scale;
+        sums[n + 2u] += (re.z * re.z + im.z * im.z) * scale;
+        sums[n + 3u] += (re.w * re.w + im.w * im.w) * scale;
+      }
+    }
+    UNROLL for (uint n = 0u; n < HALF; ++n) totals[n] += sums[n];
+  }
+  UNROLL for (uint n = 0u; n < HALF; ++n) {
+    uint column = column_of(a.strips, strip, lane + n);
+    if (column < a.strips.end_column)
+      put(a.y, column * a.bands + band, a.takes_root != 0u ? sqrt(totals[n]) : totals[n]);
   }
 }
 #endif
