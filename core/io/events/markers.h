@@ -19,6 +19,8 @@ struct Marker {
   double duration_s = 0;
   /// In UTF-8.
   std::string text;
+  /// Whether it is only a time, as from the option `times`, and so no edge of a line.
+  bool is_plain = false;
 
   bool operator==(const Marker&) const = default;
 };

@@ -19,8 +19,6 @@ namespace {
 constexpr std::size_t fed_characters = 1024;
 /// The same segment begins a little apart in streams of different rates.
 constexpr double segment_slack_s = 0.01;
-/// The amplitude of a plain time.
-constexpr float no_amplitude = NAN;
 
 struct ListedMarker {
   double time_s;
@@ -50,10 +48,10 @@ Marker marker_in_row(std::span<const double> row) {
            row[column], column + 1);
     return *whole;
   };
-  Marker marker{.amplitude = no_amplitude,
-                .code = whole_at(at_code),
-                .duration_s = row.size() > at_duration ? row[at_duration] : 0};
-  if (row.size() <= at_text) return marker;
+  Marker marker{.code = whole_at(at_code),
+                .duration_s = row.size() > at_duration ? row[at_duration] : 0,
+                .is_plain = row.size() <= at_text};
+  if (marker.is_plain) return marker;
   marker.channel = static_cast<std::int32_t>(whole_at(at_channel));
   marker.amplitude = static_cast<float>(row[at_amplitude]);
   std::u32string points;
@@ -180,7 +178,7 @@ Triggers::Triggers(const OpContext& context, const TriggerSettings& settings, Ex
       listed.push_back({file.signal.rate.seconds(marker.frame), std::move(marker)});
   }
   std::ranges::copy(parse_number_list("times", settings.times), std::back_inserter(more_times_s));
-  for (const double time_s : more_times_s) listed.push_back({time_s, {.amplitude = no_amplitude}});
+  for (const double time_s : more_times_s) listed.push_back({time_s, {.is_plain = true}});
   check_choice(choice_, listed, logger_);
   std::ranges::stable_sort(listed, {}, &ListedMarker::time_s);
   for (auto& [time_s, marker] : listed) {

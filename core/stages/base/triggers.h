@@ -34,8 +34,6 @@ class Triggers {
   [[nodiscard]] bool is_chosen(const Marker& marker) const {
     return choice_.empty() || choice_.includes(marker);
   }
-  /// A plain time, as from `times`, has no amplitude, and so is no edge of a line.
-  [[nodiscard]] static bool is_plain(const Marker& marker) { return std::isnan(marker.amplitude); }
   /// The room that their texts need.
   [[nodiscard]] std::size_t characters() const { return characters_; }
   [[nodiscard]] MarkerWait wait(std::size_t lead_frames) const { return {lead_frames, max_wait_s_}; }

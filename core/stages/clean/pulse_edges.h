@@ -25,13 +25,13 @@ class PulseEdges {
   void open_at(std::int64_t segment_start, const Triggers& triggers) {
     std::set<Line> seen;
     triggers.look_ahead(segment_start, [&](const Marker& edge) {
-      if (Triggers::is_plain(edge)) return;
+      if (edge.is_plain) return;
       if (seen.insert(line_of(edge)).second && falls(edge)) open_.try_emplace(line_of(edge), segment_start);
     });
   }
 
   void follow(const Marker& edge, std::int64_t segment_start) {
-    if (Triggers::is_plain(edge)) return;
+    if (edge.is_plain) return;
     if (falls(edge)) {
       const auto pulse = open_.extract(line_of(edge));
       if (!pulse && edge.frame > segment_start + longest_) ++unstarted_;
@@ -79,9 +79,7 @@ class PulseEdges {
   using Line = std::pair<std::int32_t, std::int64_t>;
 
   static Line line_of(const Marker& edge) { return {edge.channel, edge.code}; }
-  [[nodiscard]] bool falls(const Marker& edge) const {
-    return !Triggers::is_plain(edge) && edge.amplitude < level_;
-  }
+  [[nodiscard]] bool falls(const Marker& edge) const { return !edge.is_plain && edge.amplitude < level_; }
 
   double level_;
   std::int64_t longest_;

@@ -303,6 +303,9 @@ void Crossings::check_edgeless(std::size_t line) {
 }
 
 void Crossings::warn_of_unseen(const Event& first) {
+  // Among several electrodes one is often beyond the level, and that is no pulse.
+  const ChannelTable& table = input().table;
+  if (table[first.channel].is_active() && std::ranges::count_if(table, &Channel::is_active) > 1) return;
   if (std::exchange(has_warned_of_unseen_, true)) return;
   context().logger.warn(
       fmt::format("a pulse on {} was already under way at frame {}, at the start or after a gap, so it and "
