@@ -29,11 +29,15 @@ BatchedFft::BatchedFft(Stream& stream, std::size_t min_size)
     passes_.push_back({low, stages, {stream.device(), kernels::fft_pass, stages}});
     low += stages;
   }
-  twiddles_ = upload(stream, repeated_constants(size() / 2, 2, 2, [&](std::size_t power, std::size_t part) {
-                       const double angle =
-                           -2 * std::numbers::pi * static_cast<double>(power) / static_cast<double>(size());
-                       return part == 0 ? std::cos(angle) : std::sin(angle);
-                     }));
+  twiddles_ = upload_twiddles(stream, size());
+}
+
+Buffer<float> BatchedFft::upload_twiddles(Stream& stream, std::size_t size) {
+  return upload(stream, repeated_constants(size / 2, 2, 2, [&](std::size_t power, std::size_t part) {
+                  const double angle =
+                      -2 * std::numbers::pi * static_cast<double>(power) / static_cast<double>(size);
+                  return part == 0 ? std::cos(angle) : std::sin(angle);
+                }));
 }
 
 std::uint32_t BatchedFft::row_of(std::size_t index) const {

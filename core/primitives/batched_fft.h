@@ -22,6 +22,9 @@ class BatchedFft {
   /// The transform's size is `min_size` rounded up to a power of two, and at least `kernels::strip_run`.
   BatchedFft(Stream& stream, std::size_t min_size);
 
+  /// `FftPassArgs::twiddles`, for transforms of `size` rows.
+  static Buffer<float> upload_twiddles(Stream& stream, std::size_t size);
+
   [[nodiscard]] std::size_t size() const { return std::size_t{1} << bits_; }
   /// The row of the result that holds bin `index` of the spectrum or, after `convolve_with`, frame `index` of
   /// the convolution.

@@ -37,8 +37,9 @@ DSP_FUNCTION uint first_row_of(FftPassArgs of, uint cell) {
 #ifndef DEVICE_CODE
 /// The number of passes for a transform of 2^bits rows. A CPU's registers hold 8 rows, which allows 3 stages
 /// in a pass. A GPU thread's hold 32, but two passes of at most 16 rows keep more threads busy.
+/// GPUs with narrow subgroups have too few registers for 32 rows, and take seconds to compile that variant.
 inline uint fft_pass_plan(uint bits, const DeviceLimits& device) {
-  const uint stages = !device.is_gpu ? 3 : bits <= 8 ? 4 : 5;
+  const uint stages = !device.is_gpu ? 3 : bits <= 8 || device.subgroup < 32 ? 4 : 5;
   return (bits + stages - 1) / stages;
 }
 #endif

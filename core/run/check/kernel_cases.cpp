@@ -3,6 +3,7 @@
 #include "core/base/random.h"
 #include "core/device/measure.h"
 #include "core/device/transfers.h"
+#include "core/primitives/batched_fft.h"
 #include "core/primitives/column_copier.h"
 #include "core/primitives/frame_joiner.h"
 #include "core/run/check/check_case.h"
@@ -11,6 +12,7 @@
 #include "core/sort/match/residual.h"
 #include "kernels/copy/set_words.k"
 #include "kernels/detect/run_sums.k"
+#include "kernels/fft/fft_pass.k"
 #include "kernels/sort/site_energies.k"
 
 namespace dsp {
@@ -60,6 +62,31 @@ CaseOutcome check_run_sums(Stream& stream) {
               channels, summed},
              Grid::per_sample(summed + frames, channels, kernels::noise_run));
   return {.values = {{"sums", values_of(stream, sums.samples)}}};
+}
+
+/// The transforms of 32 rows. Only some GPUs plan a pass that long, and the CPU has no code for it.
+CaseOutcome check_longest_fft_pass(Stream& stream) {
+  constexpr std::uint32_t bits = 5, rows = 1 << bits, strips = 3;
+  const Buffer<float> work =
+      noise_block(stream, std::size_t{strips} * rows, std::size_t{2} * kernels::strip_width).samples;
+  const Buffer<float> twiddles = BatchedFft::upload_twiddles(stream, rows);
+  const auto pass = [&](std::uint32_t low_bit, std::uint32_t stages) {
+    Launch launch(stream);
+    launch.run(KernelHandle(stream.device(), kernels::fft_pass, stages),
+               {.work = launch.out(work),
+                .twiddles = launch.in(twiddles),
+                .strips = {.bits = bits, .count = strips},
+                .low_bit = low_bit,
+                .stages = stages},
+               Grid::per_sample(std::size_t{strips} * rows, kernels::strip_width, std::size_t{1} << stages));
+  };
+  if (stream.device().limits().is_gpu) {
+    pass(0, bits);
+  } else {
+    pass(3, 2);
+    pass(0, 3);
+  }
+  return {.values = {{"spectra", values_of(stream, work)}}};
 }
 
 CaseOutcome check_joining(Stream& stream) {
@@ -134,6 +161,7 @@ std::vector<CheckCase> kernel_cases() {
   return {{"copies and fills", check_copies},
           {"passing digital channels on", check_column_copies},
           {"dspdetect, following the noise", check_run_sums},
+          {"five stages of an FFT in one pass", check_longest_fft_pass, false},
           {"dspmerge", check_joining},
           {"dspmotion, the energies of spikes", check_site_energies},
           {"dspsort, finding peaks", check_peak_finding},

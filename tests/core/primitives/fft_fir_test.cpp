@@ -1,5 +1,6 @@
 #include "core/primitives/fft_fir.h"
 
+#include "kernels/fft/fft_pass.k"
 #include "tests/core/engine/op_fixture.h"
 
 namespace dsp {
@@ -32,6 +33,11 @@ TEST_P(FftFirs, SharedAndOwnEchoesEqualThePlainLoop) {
       EXPECT_LT(distance(samples_of(result), right), 1e-6 * right.peak()) << right.channels << " channels";
     });
   }
+}
+
+TEST(FftPasses, OnlyGpusWithWideSubgroupsTakeFiveStagesAtOnce) {
+  EXPECT_EQ(kernels::fft_pass_plan(10, {.subgroup = 32}), 2);
+  EXPECT_EQ(kernels::fft_pass_plan(10, {.subgroup = 8}), 3);
 }
 
 }  // namespace
