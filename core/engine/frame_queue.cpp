@@ -20,12 +20,19 @@ Block FrameQueue::all() const {
   return {storage_.view(start_ * channels_, frames_ * channels_), channels_, first_frame_};
 }
 
-void FrameQueue::reserve(std::size_t frames) {
-  if (frames <= capacity()) return;
-  const Buffer<float> larger(stream_.device(), frames * channels_);
-  copy(stream_, all().samples, larger);
-  storage_ = larger;
+std::size_t FrameQueue::max_capacity() const {
+  return std::min(limits::buffer_elements, stream_.device().limits().allocation_bytes / sizeof(float)) /
+         channels_;
+}
+
+void FrameQueue::move_to(const Buffer<float>& storage) {
+  copy(stream_, all().samples, storage);
+  storage_ = storage;
   start_ = 0;
+}
+
+void FrameQueue::reserve(std::size_t frames) {
+  if (frames > capacity()) move_to({stream_.device(), frames * channels_});
 }
 
 Block FrameQueue::extend(std::int64_t first_frame, std::size_t frames) {
@@ -41,10 +48,7 @@ Block FrameQueue::extend(std::int64_t first_frame, std::size_t frames) {
       copy(stream_, all().samples, storage_);
       start_ = 0;
     } else {
-      const std::size_t max_samples =
-          std::min(limits::buffer_elements, stream_.device().limits().allocation_bytes / sizeof(float));
-      reserve(std::max(
-          {std::min(needed + frames_ + needed / 8, max_samples / channels_), needed, capacity() + 1}));
+      reserve(std::max({std::min(needed + frames_ + needed / 8, max_capacity()), needed, capacity() + 1}));
     }
   }
   frames_ = needed;

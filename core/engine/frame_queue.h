@@ -15,7 +15,7 @@ namespace dsp {
 void check_held_frames(std::string_view cause, double frames, std::size_t channels);
 
 /// The blocks that it returns are views of its storage, valid until frames are next added. Do not output
-/// them.
+/// them, unless the queue has moved to other storage.
 class FrameQueue {
  public:
   FrameQueue(Stream& stream, std::size_t channels) : stream_(stream), channels_(channels) {}
@@ -23,7 +23,13 @@ class FrameQueue {
   [[nodiscard]] Block all() const;
   [[nodiscard]] std::size_t frames() const { return frames_; }
   [[nodiscard]] bool empty() const { return frames_ == 0; }
+  /// How many frames fit into the storage.
+  [[nodiscard]] std::size_t capacity() const { return storage_.size() / channels_; }
+  /// How many frames fit into the device's largest buffer.
+  [[nodiscard]] std::size_t max_capacity() const;
 
+  /// Copies the frames to the start of `storage`, and lets go of the old storage.
+  void move_to(const Buffer<float>& storage);
   /// Makes room for that many frames in total, with one allocation.
   void reserve(std::size_t frames);
   /// Adds uninitialised frames at the end, and returns them. `first_frame` is used only if the queue is
@@ -35,8 +41,6 @@ class FrameQueue {
   void clear() { keep_last(0); }
 
  private:
-  [[nodiscard]] std::size_t capacity() const { return storage_.size() / channels_; }
-
   Stream& stream_;
   std::size_t channels_;
   Buffer<float> storage_;

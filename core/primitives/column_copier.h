@@ -17,6 +17,7 @@ class ColumnCopier {
   explicit ColumnCopier(Stream& stream) : stream_(stream), kernel_(stream.device(), kernels::copy_columns) {}
 
   void set(const std::vector<Column>& columns);
+  [[nodiscard]] bool empty() const { return columns_.empty(); }
   /// Frame n of `to` is frame `frames_skipped + (start + n * down) / up` of `from`.
   void copy(const Block& from, const Block& to, Ratio ratio = {}, std::size_t start = 0) const;
 
@@ -30,6 +31,8 @@ class ColumnCopier {
 class DigitalBypass : private ColumnCopier {
  public:
   DigitalBypass(Stream& stream, const ChannelTable& table);
+
+  using ColumnCopier::empty;
 
   /// Overwrites the digital channels of `result` with those of `original`. When resampling, each output frame
   /// takes the latest input frame at or before its time (a zero-order hold).

@@ -39,7 +39,8 @@ ZeroPhase::ZeroPhase(const OpContext& context, const Cascade& cascade, std::size
       input_(context.stream, channels_),
       filtered_(context.stream, channels_),
       padding_pool_(context.stream.device()),
-      results_(context.stream.device()) {}
+      batches_(context.stream.device()),
+      margins_(context.stream.device()) {}
 
 void ZeroPhase::process(const Block& block, Output& output) {
   const std::size_t mirrored = padding_ + 1;
@@ -86,7 +87,18 @@ void ZeroPhase::start(std::size_t padding) {
   is_running_ = true;
 }
 
+void ZeroPhase::make_room(std::size_t more_frames) {
+  const std::size_t needed = filtered_.frames() + more_frames;
+  if (needed <= filtered_.capacity()) return;
+  // The room grows in a few large steps, since each copies the queue. A short signal never needs all of it.
+  if (needed > room_frames_)
+    room_frames_ =
+        std::max(needed, std::min({8 * needed, margin_ + batch_ + more_frames, filtered_.max_capacity()}));
+  filtered_.move_to(batches_.take<float>(room_frames_ * channels_));
+}
+
 void ZeroPhase::forwards(const Block& block) {
+  make_room(block.frames());
   const Block result = filtered_.extend(block.first_frame, block.frames());
   forward_.run(block, result);
   digital_.restore(block, result);
@@ -94,11 +106,14 @@ void ZeroPhase::forwards(const Block& block) {
 
 void ZeroPhase::backwards(std::size_t frames, std::size_t piece_frames, Output& output) {
   const Block held = filtered_.all();
-  const Block result{results_.take<float>(held.samples.size()), channels_, held.first_frame};
+  filtered_.keep_last(held.frames() - frames);
+  filtered_.move_to(margins_.take<float>(filtered_.frames() * channels_));
+  // Digital channels are copied back after the pass, which therefore must not overwrite them.
+  const Block result =
+      digital_.empty() ? held : Block{batches_.take<float>(held.samples.size()), channels_, held.first_frame};
   backward_.restart(SosFilter::Start::steady);
   backward_.run(held, result);
   digital_.restore(held.first(frames), result.first(frames));
-  filtered_.keep_last(held.frames() - frames);
   const std::size_t pieces = std::max<std::size_t>(frames / piece_frames, frames > 0 ? 1 : 0);
   for (std::size_t piece = 0; piece < pieces; ++piece) {
     const std::size_t first = frames * piece / pieces;

@@ -4,6 +4,9 @@
 // starts at the end of that queue, as if the signal ended there, and discards a warm-up of M frames, the
 // margin, over which the wrong initial state decays. It outputs at least 4M frames from a file, for speed,
 // and at least M when live, for low latency, or when memory is short.
+//
+// The backward pass works in place, and the queue's storage becomes the output. That halves the memory that
+// the filter goes through, which decides its speed on a CPU.
 #pragma once
 
 #include <cstddef>
@@ -29,6 +32,7 @@ class ZeroPhase {
 
  private:
   void start(std::size_t padding);
+  void make_room(std::size_t more_frames);
   void forwards(const Block& block);
   /// Runs a backward pass, and outputs the first `frames` of the queue. Long outputs are split into blocks of
   /// at least `piece_frames`.
@@ -42,7 +46,10 @@ class ZeroPhase {
   /// latest.
   FrameQueue input_;
   FrameQueue filtered_;
-  Pool padding_pool_, results_;
+  /// `filtered_` lives in one of `batches_`, and between a backward pass and the next block in one of
+  /// `margins_`.
+  Pool padding_pool_, batches_, margins_;
+  std::size_t room_frames_ = 0;
   bool is_running_ = false;
 };
 

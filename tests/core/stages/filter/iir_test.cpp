@@ -124,6 +124,21 @@ TEST_P(Iirs, LiveZeroPhaseIsRightAndNoLaterThanItSays) {
   }
 }
 
+TEST_P(Iirs, ZeroPhaseNeverWritesToABlockThatItHasOutput) {
+  struct Keeper final : Output {
+    explicit Keeper(Stream& on) : stream(on) {}
+    void put(Block block) override { kept.emplace_back(block, download(stream, block.samples)); }
+    void put(Events /*events*/) override {}
+    Stream& stream;
+    std::vector<std::pair<Block, std::vector<float>>> kept;
+  } output(stream());
+  const auto op = make_op(butter(300, 6000, 5, true).line(), context_for(ChannelTable(3)));
+  feed(*op, noise(20000, 3), {1, 700, 33, 5000}, output);
+  op->drain(Ending::end_of_stream, output);
+  ASSERT_GT(output.kept.size(), 2);
+  for (const auto& [block, samples] : output.kept) EXPECT_TRUE(download(stream(), block.samples) == samples);
+}
+
 TEST_P(Iirs, ADigitalWordPassesExactly) {
   Samples input = noise(5000, 2);
   for (std::size_t frame = 0; frame < input.frames; ++frame) input(frame, 0) = frame % 7 == 0 ? 0xffffff : 64;
