@@ -21,7 +21,8 @@ def write(seconds, rate_hz=30000):
     """Returns the counts, mapped from the file."""
     Launcher("cpu")(f"dsptestsrc duration={seconds} rate={rate_hz} ! filesink location=test.raw")
     plain = np.memmap("test.raw", "<i2", "r").reshape(-1, 384)
-    keys = recordings.np1_keys([500] * 384, sync_words=1) | {"imSampRate": rate_hz, "fileTimeSecs": seconds}
+    keys = recordings.np1_keys([500] * 384, sync_words=1)
+    keys |= {"imSampRate": rate_hz, "fileTimeSecs": seconds, "syncSourcePeriod": 1}
     recordings.write_spikeglx(LOCATION, np.zeros((1, 385)), keys | {"fileSizeBytes": len(plain) * 770})
     counts, random = np.memmap(LOCATION, "<i2", "r+", shape=(len(plain), 385)), np.random.default_rng(0)
     for first in range(0, len(plain), rate_hz):
