@@ -97,7 +97,7 @@ def test_the_tutorial_finds_the_answers_that_were_simulated(launch_on_cpu):
         said[command] = run.stdout
 
     answers = re.findall(
-        r"stimulus (\d): unit (\d) answers after (\d+)", launch_on_cpu(program=python_of("tutorial.md")).stdout
+        r"stimulus (\d): unit (\d) responds after (\d+)", launch_on_cpu(program=python_of("tutorial.md")).stdout
     )
     assert [(code, latency_ms) for code, _, latency_ms in answers] == [("1", "20"), ("2", "50")] * 2
     assert answers[0][1] != answers[1][1]
