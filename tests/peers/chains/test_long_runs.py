@@ -35,14 +35,17 @@ def in_its_own_library(location, frames):
     return np.fromfile(location, "<i2", 3 * frames).reshape(-1, 3)
 
 
-def assert_holds_the_start(launch, location):
+def assert_holds_the_start(launch, location, was_killed=False):
     """Returns how many frames that is."""
     frames = tables.stream(location).frames
     assert frames > 0
     launch(f"{SOURCE} duration={frames / 30000} ! filesink location=whole.raw")
     wanted = np.fromfile("whole.raw", "<i2").reshape(frames, 3)
     np.testing.assert_array_equal(launch.signals(tables.source(location))[0], wanted * 2.34375)
-    np.testing.assert_array_equal(in_its_own_library(location, frames), wanted)
+    theirs = in_its_own_library(location, frames)
+    # A kill can come between a block and the header that counts it. We read a WAV file to its end, and SciPy does not.
+    lacks_a_block = was_killed and location.endswith(".wav") and len(theirs) < frames
+    np.testing.assert_array_equal(theirs, wanted[: (frames - 1) // 1000 * 1000] if lacks_a_block else wanted)
     assert json.loads(Path(f"{location}.json").read_text())["frames"] in (None, frames)
     if location.endswith(".bin"):
         assert re.findall(r"fileSizeBytes=(\d+)", Path("out.meta").read_text()) in ([], [str(6 * frames)])
@@ -64,7 +67,7 @@ def test_a_signal_keeps_what_was_written(launch_on_cpu, extension, ending, flags
             process.wait(TIMEOUT_S)
         finally:
             process.kill()
-    assert assert_holds_the_start(launch_on_cpu, location) >= int(seen[1])
+    assert assert_holds_the_start(launch_on_cpu, location, ending == signal.SIGKILL) >= int(seen[1])
     assert (json.loads(Path(f"{location}.json").read_text())["frames"] is None) == (ending == signal.SIGKILL)
 
 
