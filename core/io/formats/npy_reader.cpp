@@ -5,6 +5,7 @@
 #include "core/io/file/npy_header.h"
 #include "core/io/file/parameter_file.h"
 #include "core/io/formats/readers.h"
+#include "core/io/formats/sidecar.h"
 #include "core/io/layouts/interleaved_file.h"
 #include "core/io/layouts/planar_file.h"
 
@@ -24,7 +25,8 @@ std::unique_ptr<Recording> open_npy(const std::filesystem::path& location, const
   const std::size_t frames = shape[0];
   const SampleFormat format = header.type.sample_format(file.label());
   std::optional<Signal> signal = signal_beside(location, channels, format, frames, logger);
-  if (!signal)
+  const bool is_ours = signal.has_value();
+  if (!is_ours)
     signal = signal_from_options(file.label(), options, static_cast<std::int64_t>(channels), format);
   if (header.is_fortran_order && channels > 1) {
     return open_planar(std::move(file), std::move(*signal), format, header.data_position, frames);
@@ -35,6 +37,9 @@ std::unique_ptr<Recording> open_npy(const std::filesystem::path& location, const
                       present = file.size() - header.data_position;
   if (frames <= present / frame_bytes) layout.data_bytes = frames * frame_bytes;
   if (layout.data_bytes != present) {
+    // A writer that was killed may not have counted its last block in the header.
+    if (is_ours && !read_sidecar(Json(InputFile("", sidecar_path(location)))).frames)
+      layout.data_bytes.reset();
     layout.disagreement = fmt::format("its header claims {} frames of {} bytes, but {} bytes follow", frames,
                                       frame_bytes, present);
   }

@@ -43,8 +43,8 @@ def assert_holds_the_start(launch, location, was_killed=False):
     wanted = np.fromfile("whole.raw", "<i2").reshape(frames, 3)
     np.testing.assert_array_equal(launch.signals(tables.source(location))[0], wanted * 2.34375)
     theirs = in_its_own_library(location, frames)
-    # A kill can come between a block and the header that counts it. We read a WAV file to its end, and SciPy does not.
-    lacks_a_block = was_killed and location.endswith(".wav") and len(theirs) < frames
+    # A kill can come between a block and the header that counts it. We read to the file's end, and others do not.
+    lacks_a_block = was_killed and location.endswith((".npy", ".wav")) and len(theirs) < frames
     np.testing.assert_array_equal(theirs, wanted[: (frames - 1) // 1000 * 1000] if lacks_a_block else wanted)
     assert json.loads(Path(f"{location}.json").read_text())["frames"] in (None, frames)
     if location.endswith(".bin"):
@@ -69,6 +69,18 @@ def test_a_signal_keeps_what_was_written(launch_on_cpu, extension, ending, flags
             process.kill()
     assert assert_holds_the_start(launch_on_cpu, location, ending == signal.SIGKILL) >= int(seen[1])
     assert (json.loads(Path(f"{location}.json").read_text())["frames"] is None) == (ending == signal.SIGKILL)
+
+
+@pytest.mark.parametrize("extension", [".npy", ".wav"])
+def test_a_block_that_a_killed_writer_had_not_yet_counted_is_read(launch_on_cpu, extension):
+    location = f"out{extension}"
+    launch_on_cpu(f"{SOURCE} duration=0.1 ! dspfilesink location={location} format=S16LE")
+    launch_on_cpu(f"{SOURCE} duration={4000 / 30000} ! filesink location=longer.raw")
+    with open(location, "ab") as file:
+        file.write(Path("longer.raw").read_bytes()[3000 * 6 :])
+    sidecar = Path(f"{location}.json")
+    sidecar.write_text(json.dumps(json.loads(sidecar.read_text()) | {"frames": None, "bytes": None, "complete": False}))
+    assert assert_holds_the_start(launch_on_cpu, location, was_killed=True) == 4000
 
 
 @pytest.mark.parametrize("extension", TYPES[:-1])
