@@ -24,7 +24,9 @@ class OutputPort final : public Output {
   void put(Block block) override;
   void put(Events events) override;
   void tell_table(const ChannelTable& table) override;
-  void note(const Faults& faults) override { next_.note(faults); }
+  void note(const Faults& faults) override {
+    if (!faults.list.empty()) next_.note(faults);
+  }
   /// Announces the format again if it is one of events, and had another number of units.
   void tell_units(std::size_t units);
   /// Has `work` done once, before the next block or list of events is passed on.

@@ -137,6 +137,8 @@ void Runner::pass_on_loss(const Fault& fault, Faults& passed) {
     passed.list.emplace_back(fault).channel = *place;
     return;
   }
+  // One dead electrode must not silence a decoder that has many others.
+  if (fault.kind == Fault::Kind::blind) return;
   for (const std::int32_t output : op_->outputs_showing(fault)) {
     passed.list.push_back(
         {fault.kind, output, fault.first_s, fault.last_s, fault.is_certain && output != Fault::all_channels});

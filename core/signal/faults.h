@@ -45,6 +45,9 @@ struct Fault {
     held,
     /// The stream has a gap between those times, of which the user has been warned.
     gap,
+    /// A detector could give no event on the channel between those times, because of one of the faults above.
+    /// It accompanies the events, and what is counted from them channel by channel.
+    blind,
   };
   static constexpr std::int32_t all_channels = -1;
   static constexpr double reminder_s = 0.25;
@@ -66,8 +69,8 @@ struct Fault {
   /// Whether it tells of a time for which the channel is out of use.
   [[nodiscard]] bool is_of_outage() const { return kind == Kind::swing || is_label(); }
   [[nodiscard]] bool is_made_up() const { return kind == Kind::bridged || kind == Kind::held; }
-  /// Whether it tells of lost samples. Such faults always travel, with events too.
-  [[nodiscard]] bool is_of_loss() const { return is_made_up() || kind == Kind::gap; }
+  /// Whether it tells of lost samples or events. Such faults always travel, with events too.
+  [[nodiscard]] bool is_of_loss() const { return is_made_up() || kind == Kind::gap || kind == Kind::blind; }
   /// Whether it makes filters ring.
   [[nodiscard]] bool is_edge() const {
     return !is_of_outage() && !is_of_loss() && kind != Kind::still_flat && kind != Kind::restart;

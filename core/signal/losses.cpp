@@ -18,13 +18,20 @@ FrameSpan frames_of(const Fault& loss, Rate rate) {
   return {first_from(loss.first_s), first_from(loss.last_s)};
 }
 
+Fault loss_of(FrameSpan frames, std::optional<std::int32_t> channel, bool is_blind, Rate rate) {
+  const Fault::Kind made_up = channel ? Fault::Kind::held : Fault::Kind::bridged;
+  return {is_blind ? Fault::Kind::blind : made_up, channel.value_or(Fault::all_channels),
+          rate.seconds(frames.first), rate.seconds(frames.end)};
+}
+
 void Losses::add(const Fault& fault) {
-  if (!fault.is_made_up() || !fault.is_certain) return;
-  join_span(tracks_[fault.channel], fault, &Fault::first_s, &Fault::last_s, loss_slack_s);
+  const bool is_blind = fault.kind == Fault::Kind::blind;
+  if (!(fault.is_made_up() || is_blind) || !fault.is_certain) return;
+  join_span(tracks_[{fault.channel, is_blind}], fault, &Fault::first_s, &Fault::last_s, loss_slack_s);
 }
 
 void Losses::forget_before(double time_s) {
-  for (auto& [channel, track] : tracks_) {
+  for (auto& [key, track] : tracks_) {
     while (!track.empty() && track.front().last_s < time_s) track.pop_front();
   }
   std::erase_if(tracks_, [](const auto& entry) { return entry.second.empty(); });
@@ -32,19 +39,24 @@ void Losses::forget_before(double time_s) {
 
 std::size_t Losses::size() const {
   std::size_t count = 0;
-  for (const auto& [channel, track] : tracks_) count += track.size();
+  for (const auto& [key, track] : tracks_) count += track.size();
   return count;
 }
 
-std::vector<Fault> Losses::list() const {
+std::vector<Fault> Losses::list(double first_s, double last_s) const {
   std::vector<Fault> all;
-  for (const auto& [channel, track] : tracks_) all.insert(all.end(), track.begin(), track.end());
+  for (const auto& [key, track] : tracks_) {
+    const auto first = std::ranges::lower_bound(track, first_s, {}, &Fault::last_s);
+    all.insert(all.end(), first, std::ranges::upper_bound(first, track.end(), last_s, {}, &Fault::first_s));
+  }
   std::ranges::stable_sort(all, {}, &Fault::first_s);
   return all;
 }
 
 bool Losses::includes(std::int32_t channel, double time_s) const {
-  return std::ranges::any_of(std::array{Fault::all_channels, channel}, [&](std::int32_t key) {
+  const std::array<Track, 4> keys{
+      {{Fault::all_channels, false}, {Fault::all_channels, true}, {channel, false}, {channel, true}}};
+  return std::ranges::any_of(keys, [&](Track key) {
     const auto track = tracks_.find(key);
     if (track == tracks_.end()) return false;
     const auto loss = std::ranges::upper_bound(track->second, time_s + loss_slack_s, {}, &Fault::last_s);
@@ -54,8 +66,8 @@ bool Losses::includes(std::int32_t channel, double time_s) const {
 
 Spans Losses::within(FrameSpan span, Rate rate, bool on_any) const {
   Spans found;
-  for (const auto& [channel, track] : tracks_) {
-    if (channel != Fault::all_channels && !on_any) break;
+  for (const auto& [key, track] : tracks_) {
+    if (key.channel != Fault::all_channels && !on_any) break;
     for (auto loss = std::ranges::lower_bound(track, rate.seconds(span.first), {}, &Fault::last_s);
          loss != track.end() && loss->first_s < rate.seconds(span.end); ++loss) {
       const FrameSpan frames = frames_of(*loss, rate);

@@ -1,9 +1,11 @@
-// Keeps the times at which a stream's samples were lost, and have been made up so that the stages go on. They
-// must enter no estimate and fire no event.
+// Keeps the times at which a stream's samples were lost, and have been made up so that the stages go on, and
+// those at which a detector was blind. They must enter no estimate and fire no event.
 #pragma once
 
+#include <cmath>
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "core/signal/block.h"
 #include "core/signal/faults.h"
@@ -17,18 +19,21 @@ inline constexpr double usual_bridge_s = 0.005;
 
 /// The frames at that rate whose times lie within a loss.
 FrameSpan frames_of(const Fault& loss, Rate rate);
+/// A loss as files and Python keep it. Without a channel it is on all. Made-up samples of one channel were
+/// held.
+Fault loss_of(FrameSpan frames, std::optional<std::int32_t> channel, bool is_blind, Rate rate);
 
 class Losses {
  public:
-  /// Takes a certain fault of the kind `bridged` or `held`, and ignores any other.
+  /// Takes a certain fault of the kind `bridged`, `held` or `blind`, and ignores any other.
   void add(const Fault& fault);
   void forget_before(double time_s);
   void clear() { tracks_.clear(); }
 
   [[nodiscard]] bool empty() const { return tracks_.empty(); }
   [[nodiscard]] std::size_t size() const;
-  /// In order of time.
-  [[nodiscard]] std::vector<Fault> list() const;
+  /// Those that reach into that time, in order of time.
+  [[nodiscard]] std::vector<Fault> list(double first_s = -HUGE_VAL, double last_s = HUGE_VAL) const;
   [[nodiscard]] bool includes(std::int32_t channel, double time_s) const;
   /// The frames within `span` that were lost on all channels, or with `on_any` on at least one.
   [[nodiscard]] Spans within(FrameSpan span, Rate rate, bool on_any = false) const;
@@ -36,8 +41,16 @@ class Losses {
   [[nodiscard]] std::vector<Block> sound_parts(const Block& block, Rate rate) const;
 
  private:
-  /// For each channel that has any, and for `Fault::all_channels`. They are in order, and do not touch.
-  std::map<std::int32_t, std::deque<Fault>> tracks_;
+  struct Track {
+    std::int32_t channel;
+    bool is_blind;
+
+    auto operator<=>(const Track&) const = default;
+  };
+
+  /// For each channel that has any, and for `Fault::all_channels`. Those of a track are in order, and do not
+  /// touch.
+  std::map<Track, std::deque<Fault>> tracks_;
 };
 
 }  // namespace dsp

@@ -111,7 +111,7 @@ class PythonChain {
     return inspect([&] { return collector_.format; });
   }
   /// The losses that came with the latest output.
-  [[nodiscard]] LostFrames bridged() {
+  [[nodiscard]] LostFrames losses() {
     return inspect([&] { return lost_frames_of(losses_.list(), collector_.format.signal.rate); });
   }
   [[nodiscard]] Stages learned() {
@@ -215,7 +215,7 @@ void bind_chain(nb::module_& module) {
       .def("play_events", &PythonChain::play_events)
       .def("set", &PythonChain::set)
       .def_prop_ro("output", &PythonChain::output)
-      .def_prop_ro("bridged", &PythonChain::bridged)
+      .def_prop_ro("losses", &PythonChain::losses)
       .def_prop_ro("learned", &PythonChain::learned)
       .def_prop_ro("latency", &PythonChain::latency_s)
       .def_prop_ro("reach", &PythonChain::reach_s);

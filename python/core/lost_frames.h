@@ -1,4 +1,4 @@
-// The losses that go with events, as Python keeps them in `RecordedEvents.bridged`.
+// The losses that go with events, as Python keeps them in `RecordedEvents.bridged` and `blind`.
 #pragma once
 
 #include <nanobind/stl/optional.h>
@@ -9,8 +9,9 @@
 
 namespace dsp::python {
 
-/// Each is its first frame, the frame after its last, and its channel unless it is on all.
-using LostFrames = std::vector<std::tuple<std::int64_t, std::int64_t, std::optional<std::int32_t>>>;
+/// Each is its first frame, the frame after its last, its channel unless it is on all, and whether a detector
+/// was blind.
+using LostFrames = std::vector<std::tuple<std::int64_t, std::int64_t, std::optional<std::int32_t>, bool>>;
 
 inline LostFrames lost_frames_of(const std::vector<Fault>& losses, Rate rate) {
   LostFrames lost;
@@ -18,7 +19,8 @@ inline LostFrames lost_frames_of(const std::vector<Fault>& losses, Rate rate) {
     const auto [first, end] = frames_of(loss, rate);
     if (first < end)
       lost.emplace_back(first, end,
-                        loss.channel == Fault::all_channels ? std::nullopt : std::optional(loss.channel));
+                        loss.channel == Fault::all_channels ? std::nullopt : std::optional(loss.channel),
+                        loss.kind == Fault::Kind::blind);
   }
   return lost;
 }
@@ -26,10 +28,9 @@ inline LostFrames lost_frames_of(const std::vector<Fault>& losses, Rate rate) {
 /// Leaves out the losses of channels that the stream does not have.
 inline Faults faults_of(const LostFrames& lost, Rate rate, std::size_t channels) {
   Faults faults{channels};
-  for (const auto& [first, end, channel] : lost) {
+  for (const auto& [first, end, channel, is_blind] : lost) {
     if (channel && static_cast<std::size_t>(*channel) >= channels) continue;
-    faults.list.push_back({channel ? Fault::Kind::held : Fault::Kind::bridged,
-                           channel.value_or(Fault::all_channels), rate.seconds(first), rate.seconds(end)});
+    faults.list.push_back(loss_of({first, end}, channel, is_blind, rate));
   }
   return faults;
 }

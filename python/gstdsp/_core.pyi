@@ -14,7 +14,7 @@ _Step: TypeAlias = tuple[str, str, _Values]
 # Name, type, default, help, and the help of each choice.
 _Option: TypeAlias = tuple[str, str, Any, str, dict[str, str]]
 # Each loss's first frame, the frame after its last, and its channel unless it is on all.
-_Lost: TypeAlias = list[tuple[int, int, int | None]]
+_Lost: TypeAlias = list[tuple[int, int, int | None, bool]]
 # Frames or packed events, the spans of frames that they cover, and the number of channels.
 _Output: TypeAlias = tuple[Any, list[tuple[int, int]], int]
 # Makes an array of that many bytes on the device.
@@ -106,7 +106,7 @@ class Chain:
     @property
     def output(self) -> Format: ...
     @property
-    def bridged(self) -> _Lost: ...
+    def losses(self) -> _Lost: ...
     @property
     def learned(self) -> Stages: ...
     @property

@@ -100,7 +100,7 @@ def process(
         start_time = source.input.start_time
     stream = chain.output
     if stream.fields:
-        return recorded_events(output[0], stream, output[1], chain.bridged, start_time)
+        return recorded_events(output[0], stream, output[1], chain.losses, start_time)
     signal = signal_from(output, SAMPLE_TYPES[stream.samples], gpu)
     is_one_channel = rate is not None and signal.shape[1] == 1 and np.ndim(x) == 1 and not is_events
     return signal[:, 0] if is_one_channel else signal
@@ -127,4 +127,5 @@ def _play_events(
     # The last span grows to the signal's end, and the gaps before it stay.
     end = max(end, searched[-1][1]) if frames is None else frames
     searched = [(first, min(stop, end)) for first, stop in [*searched[:-1], (searched[-1][0], end)] if first < end]
-    return chain.play_events(records.view(np.uint8), searched, recorded.bridged)
+    losses = [(*loss, False) for loss in recorded.bridged] + [(*loss, True) for loss in recorded.blind]
+    return chain.play_events(records.view(np.uint8), searched, losses)

@@ -148,6 +148,8 @@ class RecordedEvents(np.recarray[Any, np.dtype[Any]]):
     """The spans of frames for which all events are known."""
     bridged: list[tuple[int, int, int | None]]
     """Each loss of samples: its first frame, the frame after its last, and its channel, or None for all."""
+    blind: list[tuple[int, int, int | None]]
+    """In the same form, each stretch in which the detector could give no event, as while a channel was flat."""
     start_time: float | None
     """The time of frame 0 on the recorder's clock, in seconds, if the file gives it."""
 
@@ -174,7 +176,7 @@ def recorded_events(
     packed: NDArray[np.uint8],
     stream: _core.Format,
     searched: list[tuple[int, int]],
-    bridged: list[tuple[int, int, int | None]],
+    losses: list[tuple[int, int, int | None, bool]],
     start_time: float | None,
 ) -> RecordedEvents:
     return _described(
@@ -183,7 +185,8 @@ def recorded_events(
             "rate": stream.rate[0] / stream.rate[1],
             "channels": table_of(stream),
             "searched": searched,
-            "bridged": bridged,
+            "bridged": [(first, end, channel) for first, end, channel, is_blind in losses if not is_blind],
+            "blind": [(first, end, channel) for first, end, channel, is_blind in losses if is_blind],
             "start_time": start_time,
         },
     )
@@ -234,7 +237,7 @@ def read_events(
         "code_column": code_column,
         "text_column": text_column,
     }
-    packed, stream, searched, bridged, start_time = _core.read_events(
+    packed, stream, searched, losses, start_time = _core.read_events(
         {name: os.fsencode(str(text)) for name, text in texts.items()}, rate or 0, strict
     )
-    return recorded_events(packed, stream, searched, bridged, start_time)
+    return recorded_events(packed, stream, searched, losses, start_time)

@@ -58,12 +58,14 @@ JsonList channel_list(const ChannelTable& table, const Metadata& metadata) {
   return channels;
 }
 
-/// `first_frame` is the recording's frame that the list calls 0.
-JsonList bridged_list(const Sidecar& sidecar, std::int64_t first_frame) {
+/// The losses for the key `blind`, or else those for `bridged`. `first_frame` is the recording's frame that
+/// the list calls 0.
+JsonList loss_list(const Sidecar& sidecar, bool is_blind, std::int64_t first_frame) {
   JsonList list;
   if (sidecar.segments.empty()) return list;
   const FrameSpan written{sidecar.segments.front().frames.first, sidecar.segments.back().frames.end};
   for (const Fault& loss : sidecar.losses) {
+    if ((loss.kind == Fault::Kind::blind) != is_blind) continue;
     for (const auto& [first, end] : common_spans({frames_of(loss, sidecar.signal.rate)}, {written})) {
       JsonList entry{first - first_frame, end - first};
       if (loss.channel != Fault::all_channels) entry.emplace_back(loss.channel);
@@ -128,29 +130,34 @@ std::vector<StoredSegment> listed_segments(const Json& runs, const Json& filled)
   return segments;
 }
 
+constexpr std::int64_t max_frame = endless_frames / 2;
+
+/// Reads what `loss_list` wrote.
+void add_losses(const Json& document, bool is_blind, Rate rate, std::vector<Fault>& losses) {
+  const Json list = document[is_blind ? "blind" : "bridged"];
+  for (std::size_t index = 0; list && index < list.size(); ++index) {
+    const Json entry = list.at(index);
+    const std::int64_t first = entry.at(0).whole(-max_frame, max_frame);
+    std::optional<std::int32_t> channel;
+    if (entry.size() > 2) {
+      // A signal's channels get other numbers by `select`, and its held samples are a flat stretch anyway.
+      if (document["content"].text("") != event_mark) continue;
+      channel = static_cast<std::int32_t>(
+          entry.at(2).whole(0, static_cast<std::int64_t>(document["channels"].size()) - 1));
+    }
+    losses.push_back(loss_of({first, first + entry.at(1).whole(0, max_frame)}, channel, is_blind, rate));
+  }
+}
+
 Metadata metadata_from(const Json& document, Rate rate) {
-  constexpr std::int64_t max_frame = endless_frames / 2;
   Metadata metadata{.is_filtered = document["is_filtered"].number(0) != 0};
   if (const Json start = document["start_time"]) metadata.start_s = start.number();
   if (const Json clock = document["clock"]) {
     metadata.clock = ClockTime{clock["unix"].number(), clock["monotonic"].number()}.after(
         -rate.seconds(clock["frame"].whole(-max_frame, max_frame)));
   }
-  const Json bridged = document["bridged"];
-  for (std::size_t index = 0; bridged && index < bridged.size(); ++index) {
-    const Json entry = bridged.at(index);
-    const std::int64_t first = entry.at(0).whole(-max_frame, max_frame);
-    Fault loss{Fault::Kind::bridged, Fault::all_channels, rate.seconds(first),
-               rate.seconds(first + entry.at(1).whole(0, max_frame))};
-    if (entry.size() > 2) {
-      // A signal's channels get other numbers by `select`, and its held samples are a flat stretch anyway.
-      if (document["content"].text("") != event_mark) continue;
-      loss.kind = Fault::Kind::held;
-      loss.channel = static_cast<std::int32_t>(
-          entry.at(2).whole(0, static_cast<std::int64_t>(document["channels"].size()) - 1));
-    }
-    metadata.losses.push_back(loss);
-  }
+  add_losses(document, false, rate, metadata.losses);
+  add_losses(document, true, rate, metadata.losses);
   for (const char* key : lasting_spikeglx_keys) {
     if (const Json value = document["spikeglx"][key]) metadata.spikeglx[key] = value.text();
   }
@@ -241,7 +248,8 @@ JsonValue signal_sidecar(const Sidecar& sidecar) {
                            {"frames", sidecar.frames},
                            {"runs", runs},
                            {"filled", filled},
-                           {"bridged", bridged_list(sidecar, 0)}};
+                           {"bridged", loss_list(sidecar, false, 0)},
+                           {"blind", loss_list(sidecar, true, 0)}};
   return sidecar_with(signal_mark, sidecar, members);
 }
 
@@ -251,9 +259,13 @@ JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const 
     if (frames.end > frames.first)
       searched.emplace_back(JsonList{frames.first - first_frame, frames.end - first_frame});
   }
-  const JsonObject members{{"events", sidecar.frames}, {"fields", kind.fields},
-                           {"units", kind.units},      {"first_frame", first_frame},
-                           {"searched", searched},     {"bridged", bridged_list(sidecar, first_frame)}};
+  const JsonObject members{{"events", sidecar.frames},
+                           {"fields", kind.fields},
+                           {"units", kind.units},
+                           {"first_frame", first_frame},
+                           {"searched", searched},
+                           {"bridged", loss_list(sidecar, false, first_frame)},
+                           {"blind", loss_list(sidecar, true, first_frame)}};
   return sidecar_with(event_mark, sidecar, members);
 }
 

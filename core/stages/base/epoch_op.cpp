@@ -95,10 +95,15 @@ void EpochOp::admit(Marker marker, Output& output) {
 void EpochOp::advance(FrameSpan frames, Output& output) {
   if (!is_in_segment_) begin_segment(frames.first);
   segment_->end = frames.end;
-  for (const Fault& loss : context().losses->list()) losses_.add(loss);
+  // A file's losses all come at its start.
+  for (const Fault& loss : context().losses->list(-HUGE_VAL, input().rate.seconds(frames.end)))
+    losses_.add(loss);
   for (Marker& marker : triggers_.take_before(frames.end)) admit(std::move(marker), output);
+  if (!postpones()) catch_up(output);
+}
 
-  const std::int64_t complete = frames.end - reach_.end + 1;
+void EpochOp::catch_up(Output& output) {
+  const std::int64_t complete = segment_->end - reach_.end + 1;
   Events events;
   for (; !waiting_.empty() && waiting_.front().frame < complete; waiting_.pop_front())
     use(waiting_.front(), events);
@@ -180,6 +185,7 @@ void EpochOp::put_means(Output& output) {
 
 void EpochOp::drain(Ending ending, Output& output) {
   if (std::exchange(is_in_segment_, false)) {
+    catch_up(output);
     counts_.incomplete += std::exchange(waiting_, {}).size();
     report_until(segment_->end, {}, output);
     forget_input();

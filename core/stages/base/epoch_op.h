@@ -51,6 +51,8 @@ class EpochOp : public Op {
   virtual bool cut(std::int64_t frame, Epoch& epoch) = 0;
   /// The next input starts a segment.
   virtual void forget_input() = 0;
+  /// Whether complete windows should wait for more input. They wait at most until the segment ends.
+  [[nodiscard]] virtual bool postpones() const { return false; }
 
   [[nodiscard]] const EpochPlan& plan() const { return plan_; }
   /// Says that these frames have been added to what `cut` can read.
@@ -71,6 +73,8 @@ class EpochOp : public Op {
   };
 
   void begin_segment(std::int64_t first_frame);
+  /// Cuts the windows that are complete.
+  void catch_up(Output& output);
   void admit(Marker marker, Output& output);
   [[nodiscard]] bool is_wanted(std::int64_t frame) const;
   void use(const Marker& marker, Events& events);

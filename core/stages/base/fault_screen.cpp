@@ -117,8 +117,33 @@ bool FaultScreen::is_echo(const Event& event, State state) const {
   return channels.size() >= shared_ringing_channels;
 }
 
-void FaultScreen::sift(Events& events, const Events& later) {
-  if (tracks_.empty() && ringing_.empty() && outages_.empty()) return;
+Faults FaultScreen::blind_within(FrameSpan span) const {
+  const Rate rate = context_.input.rate;
+  Faults blind{context_.input.channels()};
+  const auto add = [&](std::int32_t channel, std::int64_t first, std::int64_t end) {
+    const FrameSpan part{std::max(first, span.first), std::min(end, span.end)};
+    if (part.first < part.end)
+      blind.list.push_back({Fault::Kind::blind, channel, rate.seconds(part.first), rate.seconds(part.end)});
+  };
+  for (const auto& [channel, track] : tracks_) {
+    std::int64_t dead_since = track.starts_dead ? span.first : span.end;
+    for (const Edge& edge : track.edges) {
+      if (edge.first >= span.end) break;
+      if (edge.rings && edge.kind != Fault::Kind::crosstalk) add(channel, edge.first, edge.last + 1);
+      if (edge.is_of_flat())
+        add(channel, std::exchange(dead_since, dies_at(edge) ? edge.last + 1 : span.end), edge.first);
+    }
+    add(channel, dead_since, span.end);
+  }
+  outages_.for_each([&](std::int32_t channel, FrameSpan outage) {
+    add(channel, outage.first - rate.frames(ringing().before_s), outage.end + rate.frames(ringing().after_s));
+  });
+  return blind;
+}
+
+Faults FaultScreen::sift(Events& events, const Events& later) {
+  if (tracks_.empty() && ringing_.empty() && outages_.empty()) return {};
+  Faults blind = blind_within({events.first_frame, events.end_frame});
   const std::int64_t spread = spread_frames();
   const auto rings = [&](const Event& event) { return state_of(event) == State::ringing; };
   std::ranges::copy_if(events.records, std::back_inserter(ringing_), rings);
@@ -138,11 +163,14 @@ void FaultScreen::sift(Events& events, const Events& later) {
     for (; !track.edges.empty() && track.edges.front().last < events.end_frame - spread;
          track.edges.pop_front()) {
       const Edge& edge = track.edges.front();
-      if (edge.is_of_flat()) track.starts_flat = edge.kind == Fault::Kind::flat_begins;
+      if (!edge.is_of_flat()) continue;
+      track.starts_flat = edge.kind == Fault::Kind::flat_begins;
+      track.starts_dead = dies_at(edge);
     }
   }
   std::erase_if(tracks_,
                 [](const auto& entry) { return !entry.second.starts_flat && entry.second.edges.empty(); });
+  return blind;
 }
 
 ChannelsUntil FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) const {

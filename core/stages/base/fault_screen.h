@@ -38,8 +38,9 @@ class FaultScreen {
 
   /// For how many frames events must wait, so that what `sift` does to them is independent of the block size.
   [[nodiscard]] std::int64_t hold_frames() const;
-  /// Drops events from `events`. `later` are those that follow, as far as they are known.
-  void sift(Events& events, const Events& later);
+  /// Drops events from `events`. `later` are those that follow, as far as they are known. Returns the
+  /// stretches of `events` in which a channel could give none, as faults of the kind `blind`.
+  Faults sift(Events& events, const Events& later);
 
   /// The channels that have an outage or are well inside a flat stretch at `frame`. A detector must not let
   /// their peaks exclude those of others. `lag` is the frames by which it trails its input.
@@ -62,8 +63,8 @@ class FaultScreen {
     }
   };
   struct Track {
-    /// Whether the channel is flat before the first edge.
-    bool starts_flat = false;
+    /// Whether the channel is flat before the first edge, and whether that is a fault for certain.
+    bool starts_flat = false, starts_dead = false;
     std::deque<Edge> edges;
     /// Whether it is flat after the last edge, and the frame by which that must be confirmed.
     bool ends_flat = false;
@@ -76,6 +77,12 @@ class FaultScreen {
   [[nodiscard]] State state_of(const Event& event) const;
   /// Whether the event may be the ringing of other channels.
   [[nodiscard]] bool is_echo(const Event& event, State state) const;
+  /// Whether the channel is flat after the edge, other than as a signal of pulses on zeros is.
+  [[nodiscard]] bool dies_at(const Edge& edge) const {
+    return edge.kind == Fault::Kind::flat_begins && (edge.rings || expects_noise_);
+  }
+  /// The frames within `span` for which `state_of` is `muted` or `ringing`.
+  [[nodiscard]] Faults blind_within(FrameSpan span) const;
   [[nodiscard]] Ringing ringing() const { return {context_.origin->latency_s, context_.origin->settling_s}; }
   [[nodiscard]] std::int64_t spread_frames() const;
 

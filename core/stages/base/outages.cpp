@@ -17,7 +17,7 @@ void Outages::add(const Fault& fault) {
   if (fault.kind == Fault::Kind::restart) reset();
   has_labels_ = has_labels_ || fault.is_label();
   if (!fault.is_of_outage() || (fault.kind == Fault::Kind::rebuilt && !counts_rebuilt_)) return;
-  Span fresh{rate_.frames(fault.first_s), rate_.frames(fault.last_s)};
+  FrameSpan fresh{rate_.frames(fault.first_s), rate_.frames(fault.last_s)};
   if (fault.kind == Fault::Kind::good) {
     for (const Fault::Kind kind : {Fault::Kind::bad, Fault::Kind::outside, Fault::Kind::rebuilt}) {
       for (auto [entry, end] = spans_.equal_range({fault.channel, kind}); entry != end;) {
@@ -29,7 +29,7 @@ void Outages::add(const Fault& fault) {
   }
   const Outage outage{fault.channel, fault.kind};
   for (auto [entry, end] = spans_.equal_range(outage); entry != end;) {
-    const Span known = entry->second;
+    const FrameSpan known = entry->second;
     const bool touches = known.first <= fresh.end && fresh.first <= known.end;
     if (touches) fresh = {std::min(known.first, fresh.first), std::max(known.end, fresh.end)};
     entry = touches ? spans_.erase(entry) : std::next(entry);

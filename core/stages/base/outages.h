@@ -10,6 +10,7 @@
 #include "core/signal/block.h"
 #include "core/signal/channel_table.h"
 #include "core/signal/faults.h"
+#include "core/signal/frame_span.h"
 #include "core/signal/rate.h"
 
 namespace dsp {
@@ -69,6 +70,11 @@ class Outages {
   /// Whether dspbadchannels has ever sent a label, if only a good one.
   [[nodiscard]] bool has_labels() const { return has_labels_; }
 
+  /// Calls `work(channel, frames)` for each outage.
+  template <class Work>
+  void for_each(const Work& work) const {
+    for (const auto& [outage, span] : spans_) work(outage.channel, span);
+  }
   /// Calls `work(part, list)` for each part of the block that has the same outages throughout.
   template <class Work>
   void for_each_part(const Block& block, const Work& work) const {
@@ -81,14 +87,10 @@ class Outages {
   }
 
  private:
-  struct Span {
-    std::int64_t first, end;
-  };
-
   Rate rate_;
   bool counts_rebuilt_, has_labels_ = false;
   /// The spans of one outage do not touch.
-  std::multimap<Outage, Span> spans_;
+  std::multimap<Outage, FrameSpan> spans_;
 };
 
 }  // namespace dsp

@@ -338,7 +338,7 @@ void Detect::put_gathered(std::int64_t end_frame, Output& output) {
   Events events = gathered_->take_before(end_frame);
   if (const Outages& outages = faults().outages(); cutter_ && !outages.empty())
     cutter_->erase_sites(events, std::bind_front(&Outages::is_unusable, &outages));
-  faults().sift(events, *gathered_);
+  output.note(faults().sift(events, *gathered_));
   if (look_ahead_) look_ahead_->sift(events, threshold_);
   across_gaps_->sift(events);
   output.put(std::move(events));

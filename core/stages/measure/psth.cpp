@@ -1,5 +1,6 @@
 // dsppsth: the peri-stimulus time histogram. It counts events in bins that are laid out from each marker, and
-// divides by each bin's own length, without the frames that were lost on the column's channel.
+// divides by each bin's own length, without the frames in which the column's channel was lost or the detector
+// was blind on it.
 #include <map>
 
 #include "core/engine/stage.h"
@@ -27,6 +28,7 @@ class Psth final : public EpochOp {
 
   bool cut(std::int64_t frame, Epoch& epoch) override;
   void forget_input() override { forget_hits_before(INT64_MAX); }
+  [[nodiscard]] bool postpones() const override;
   void forget_hits_before(std::int64_t frame);
   /// The losses of single channels that reach into the window.
   [[nodiscard]] std::map<std::int32_t, Spans> lost_by_channel(FrameSpan window) const;
@@ -35,7 +37,8 @@ class Psth final : public EpochOp {
   /// The first frame of each bin, and the frame after the last bin, counted from the marker.
   std::vector<std::int64_t> edges_;
   std::deque<EventColumns::Hit> hits_;
-  /// Each column's channel. A unit's is that of its latest spike before `hits_`, or else `all_channels`.
+  /// Each column's channel. A unit's is that of its latest spike before `hits_`, or else that of its first,
+  /// or else `all_channels`.
   std::vector<std::int32_t> channels_;
 };
 
@@ -81,9 +84,20 @@ Psth::Psth(const OpContext& context, const Settings& settings, EventColumns colu
 }
 
 void Psth::take(const Events& events, Output& output) {
+  const std::ptrdiff_t known = std::ssize(hits_);
   columns_.add_hits(events, hits_);
+  for (auto hit = hits_.begin() + known; hit != hits_.end(); ++hit) {
+    if (channels_[hit->column] == Fault::all_channels) channels_[hit->column] = hit->channel;
+  }
   advance({events.first_frame, events.end_frame}, output);
   forget_hits_before(first_needed());
+}
+
+// A unit that has not fired yet may be on a channel that is lost. A mean can wait to find that out.
+bool Psth::postpones() const {
+  constexpr std::size_t max_hits = std::size_t{1} << 22;
+  return plan().output == EpochOutput::mean && !context().is_live && !losses().empty() &&
+         hits_.size() < max_hits && std::ranges::find(channels_, Fault::all_channels) != channels_.end();
 }
 
 void Psth::forget_hits_before(std::int64_t frame) {
@@ -93,10 +107,9 @@ void Psth::forget_hits_before(std::int64_t frame) {
 
 std::map<std::int32_t, Spans> Psth::lost_by_channel(FrameSpan window) const {
   std::map<std::int32_t, Spans> lost;
-  for (const Fault& loss : losses().list()) {
-    const FrameSpan frames = frames_of(loss, input().rate);
-    if (loss.channel != Fault::all_channels && frames.first < window.end && frames.end > window.first)
-      append_span(lost[loss.channel], frames);
+  const Rate rate = input().rate;
+  for (const Fault& loss : losses().list(rate.seconds(window.first), rate.seconds(window.end))) {
+    if (loss.channel != Fault::all_channels) append_span(lost[loss.channel], frames_of(loss, rate));
   }
   return lost;
 }
@@ -105,6 +118,8 @@ bool Psth::cut(std::int64_t frame, Epoch& epoch) {
   const Rate rate = input().rate;
   const FrameSpan window{frame + edges_.front(), frame + edges_.back()};
   const std::map<std::int32_t, Spans> lost = lost_by_channel(window);
+  // Only live markers come out of order.
+  if (!context().is_live) forget_hits_before(window.first);
   std::vector<std::int32_t> channels = channels_;
   for (auto hit = hits_.begin(); !lost.empty() && hit != hits_.end() && hit->frame < window.end; ++hit)
     channels[hit->column] = hit->channel;

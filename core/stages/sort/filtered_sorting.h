@@ -27,7 +27,7 @@ class FilteredSorting : public InputPort::Receiver {
     if (context_) return;
     faults_.emplace(context_.emplace(context), true);
     start({context.input, plan_.model, plan_.filtering, context.logger, plan_.line}, [this](Events events) {
-      faults_->sift(events, {});
+      output->note(faults_->sift(events, {}));
       output->put(std::move(events));
     });
   }

@@ -189,8 +189,9 @@ void Match::explain(const History::Ready& ready, Output& output) {
       if (tracker()) follow_noise(window);
       const std::vector<Event> spikes = pursuit_->find(window);
       Events events = label(spikes, history_->inner(window));
-      faults().sift(events, {});
+      const Faults blind = faults().sift(events, {});
       if (settings_.emit == Emit::events) {
+        output.note(blind);
         output.put(std::move(events));
       } else {
         output.put(subtract_templates(spikes, history_->inner(window)));

@@ -105,7 +105,7 @@ class Csd final : public MatrixOp {
             {Fault::Kind::held, depth, input().rate.seconds(run.first), input().rate.seconds(run.end)});
       }
     });
-    if (!losses.list.empty()) output.note(losses);
+    output.note(losses);
     MatrixOp::process(block, output);
   }
 

@@ -82,6 +82,91 @@ def test_a_unit_s_rate_leaves_out_the_losses_of_its_channel():
     assert_near(ours["mean"], np.full((5, 3), 200.0))
 
 
+TRIALS = {"events": [1, 2, 3, 4, 6, 7, 8, 9], "before": 0, "after": 0.2, "bin": 0.2}
+TRIALS_STAGE = "dsppsth times=1,2,3,4,6,7,8,9 before=0 after=0.2 bin=0.2"
+
+
+def at_50_hz(channels=4):
+    """Ten seconds of noise at 30 kHz, with a spike every 600 frames on each channel, at its own time."""
+    samples = np.random.default_rng(0).normal(0, 10, (300000, channels)).astype("<f4")
+    for channel in range(channels):
+        samples[100 + 100 * channel :: 600, channel] -= 150
+    return samples
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize("flat", [slice(160000, None), slice(0, 140000), slice(63000, 123000)])
+@pytest.mark.parametrize("flat_channels", [[1], [0, 1, 2, 3]])
+def test_flat_time_does_not_lower_a_rate_by_any_route(launch_on_cpu, flat, flat_channels):
+    samples = at_50_hz()
+    samples[flat, flat_channels] = 0
+    source = recordings.npy("in", samples).source
+    chain = f"{source} block-frames=777 ! dspdetect radius=0 threshold=8"
+    launch_on_cpu(f"{chain} ! dspeventsink location=spikes.npy", f"{chain} ! dsppay ! filesink location=spikes.packets")
+    routes = [chain, "dspeventsrc location=spikes.npy", "filesrc location=spikes.packets ! dspdepay"]
+    means = launch_on_cpu.events(*(f"{route} ! {TRIALS_STAGE}" for route in routes))
+    direct, stored = gstdsp.detect(samples, rate=30000, radius=0, threshold=8), gstdsp.read_events("spikes.npy")
+    assert (direct.blind, direct.bridged) == (stored.blind, [])
+    for [mean] in [*means, gstdsp.psth(direct, **TRIALS), gstdsp.psth(stored, **TRIALS)]:
+        # A window that is blind in part has a whole number of spikes in the rest.
+        np.testing.assert_allclose(mean["mean"], np.full((1, 4), 50.0), atol=0.5)
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_spikes_are_found_wherever_the_detector_was_not_blind_and_nowhere_else(seed):
+    random = np.random.default_rng(seed)
+    samples = at_50_hz(2)[:90000].round().astype("<i2")
+    for first in range(30000, 85000, 9000):
+        samples[first + random.integers(1000) :][: random.integers(40, 3000), 1] = random.choice([0, 32767, -32768])
+    spikes = gstdsp.process(samples, "dspiir highpass=300 ! dspdetect radius=0 threshold=8 calibration=1", rate=30000)
+    is_blind = np.zeros(90000, bool)
+    for first, end, channel in spikes.blind:
+        assert channel == 1
+        is_blind[first:end] = True
+    assert 0.02 < is_blind.mean() < 0.5
+    found, all_spikes = set(spikes.frame[spikes.channel == 1].tolist()), range(200, 90000, 600)
+    assert found <= {frame for frame in all_spikes if not is_blind[frame]}
+    # An edge's peak excludes a spike within 30 frames, as any larger peak does.
+    assert found >= {frame for frame in all_spikes if not is_blind[frame - 30 : frame + 31].any()}
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+@pytest.mark.parametrize("flat", [slice(160000, None), slice(0, 140000)])
+def test_flat_time_does_not_lower_a_unit_s_rate(launch_on_cpu, flat):
+    samples = at_50_hz()
+    samples[flat, 1] = 0
+    templates = np.zeros((4, 9, 4))
+    templates[range(4), 4, [3, 2, 1, 0]] = -150
+    np.save("templates.npy", templates)
+    chain = f"{recordings.npy('in', samples).source} block-frames=3000 ! dspmatch templates-file=templates.npy"
+    [[mean]] = launch_on_cpu.events(f"{chain} ! {TRIALS_STAGE}")
+    assert_near(mean["mean"], np.full((1, 4), 50.0))
+
+
+def test_the_time_between_pulses_on_a_flat_line_counts(launch_on_cpu):
+    samples = np.zeros((300000, 1), "<f4")
+    samples[1500::3000] = -150
+    np.save("noise.npy", [1.0])
+    [[mean]] = launch_on_cpu.events(
+        f"{recordings.npy('in', samples).source} ! dspdetect noise-file=noise.npy ! {TRIALS_STAGE}"
+    )
+    assert_near(mean["mean"], np.full((1, 1), 10.0))
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+def test_counts_leave_flat_time_out_of_their_mean_but_their_mixture_goes_on():
+    samples = at_50_hz()
+    samples[160000:, 1] = 0
+    counting = "dspdetect radius=0 threshold=8 ! dspbin window=0.02"
+    epochs = "dspepoch times=1,2,3,4,6,7,8,9 before=0 after=0.1 baseline=false output=mean"
+    [own] = gstdsp.process(samples, f"{counting} ! {epochs}", rate=30000)
+    assert_near(own["mean"], np.ones((6, 4)))
+    np.save("sum.npy", [[1.0, 1, 0, 0]])
+    [mixed] = gstdsp.process(samples, f"{counting} ! dspmix matrix-file=sum.npy ! {epochs}", rate=30000)
+    assert_near(mixed["mean"], np.full((6, 1), 1.5))
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [("bin=0.00001", "shorter than a frame"), ("bin=5", "must span 1 to"), ("by=unit", "label them with dspsort")],
