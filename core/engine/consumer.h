@@ -52,6 +52,8 @@ class Consumer {
   [[nodiscard]] virtual OutputConstraints constraints(const Signal& /*input*/) const { return {}; }
   /// Whether this consumer, or one after it, has a use for `note`.
   [[nodiscard]] virtual bool wants_faults() const { return false; }
+  /// Whether one writes the signal to a file, which lists the faults.
+  [[nodiscard]] virtual bool lists_faults() const { return false; }
 
   /// Comes before the first data, and again whenever the format changes.
   virtual void configure(const StreamFormat& format) = 0;

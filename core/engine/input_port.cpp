@@ -83,7 +83,10 @@ void InputPort::pass_on(const Block& block, const Spans& lost) {
   if (!std::exchange(is_watch_decided_, true)) {
     if (watch_) tell({{Fault::Kind::restart}});
     watch_.reset();
-    if (!origin_->is_watched && receiver_.has_use_for_faults())
+    const bool screens = !origin_->is_watched && receiver_.has_use_for_faults();
+    watches_for_files_ =
+        !screens && !origin_->is_watched && !origin_->is_watched_for_files && receiver_.feeds_file();
+    if (screens || watches_for_files_)
       watch_.emplace(stream_, format_->signal, format_->format, format_->is_live);
   }
   if (!watch_) return receiver_.process(block);
@@ -99,16 +102,20 @@ void InputPort::pass_on(const Block& block, const Spans& lost) {
     receiver_.process(take_until(span.end));
   }
   if (rest.empty()) return;
-  const FaultWatch::Checked checked = watch_->push(rest);
-  pass_on(checked);
-  if (checked.blocks.empty()) receiver_.wait(rest.first_frame);
+  FaultWatch::Checked checked = watch_->push(rest);
+  const bool waits = checked.blocks.empty();
+  pass_on(std::move(checked));
+  if (waits) receiver_.wait(rest.first_frame);
 }
 
 void InputPort::release() {
   if (watch_) pass_on(watch_->release());
 }
 
-void InputPort::pass_on(const FaultWatch::Checked& checked) {
+void InputPort::pass_on(FaultWatch::Checked checked) {
+  for (Fault& fault : checked.faults.list) {
+    if (watches_for_files_ && fault.kind == Fault::Kind::swing) fault.kind = Fault::Kind::spoiled;
+  }
   if (!checked.faults.list.empty()) receiver_.take_faults(checked.faults);
   for (const Block& block : checked.blocks) receiver_.process(block);
 }
@@ -123,7 +130,8 @@ void InputPort::note(const Faults& faults) {
 
 Origin InputPort::origin() const {
   Origin origin = *origin_;
-  origin.is_watched = origin.is_watched || watch_;
+  origin.is_watched = origin.is_watched || (watch_ && !watches_for_files_);
+  origin.is_watched_for_files = origin.is_watched_for_files || watches_for_files_;
   if (!origin.source_rate && format_) origin.source_rate = format_->signal.rate;
   return origin;
 }

@@ -25,6 +25,8 @@ class InputPort final : public Consumer {
     virtual void reset() {}
     /// Whether the port is to look for faults, if no stage upstream does.
     [[nodiscard]] virtual bool has_use_for_faults() const { return false; }
+    /// The same, for `Origin::is_watched_for_files`.
+    [[nodiscard]] virtual bool feeds_file() const { return false; }
     virtual void take_faults(const Faults& /*faults*/) {}
     /// Takes the place of `process` or `take` for a block that is held back, or a list that covers no frames.
     virtual void wait(std::int64_t /*first_frame*/) {}
@@ -60,7 +62,7 @@ class InputPort final : public Consumer {
   void pass_on_converted(const Block& block);
   /// `lost` are its frames that were made up on all channels.
   void pass_on(const Block& block, const Spans& lost = {});
-  void pass_on(const FaultWatch::Checked& checked);
+  void pass_on(FaultWatch::Checked checked);
 
   Stream& stream_;
   Logger logger_;
@@ -76,7 +78,7 @@ class InputPort final : public Consumer {
   bool is_physical_ = false;
   std::shared_ptr<Origin> origin_ = std::make_shared<Origin>();
   /// Whether to watch is decided at the format's first block.
-  bool is_watch_decided_ = false;
+  bool is_watch_decided_ = false, watches_for_files_ = false;
   std::optional<FaultWatch> watch_;
   /// Empty while no segment is open.
   std::optional<std::int64_t> next_frame_;

@@ -92,7 +92,8 @@ bool Runner::has_use_for_faults() const {
 
 void Runner::take_faults(const Faults& faults) {
   for (const Fault& fault : faults.list) {
-    losses_->add(fault);
+    // A count over a long window is still sound if the detector was blind for a moment. Only averages mind.
+    if (fault.kind != Fault::Kind::blind || stage_.ports.takes_markers) losses_->add(fault);
     if (!stage_.ports.reads_faults || fault.is_of_loss()) continue;
     faults_->push_back(fault);
     if (fade_) fading_faults_->push_back(fault);
@@ -133,12 +134,16 @@ void Runner::take_faults(const Faults& faults) {
 
 void Runner::pass_on_loss(const Fault& fault, Faults& passed) {
   const bool keeps_place = !stage_.ports.changes_channels || fault.channel == Fault::all_channels;
-  if (const auto place = keeps_place ? fault.channel : passed_channels_.at(fault.channel)) {
+  const auto place = keeps_place ? fault.channel : passed_channels_.at(fault.channel);
+  // A mixture goes on without one of its electrodes.
+  if (fault.kind == Fault::Kind::blind && place != Fault::all_channels &&
+      (!place ||
+       std::ranges::any_of(op_->outputs_showing(fault), [&](auto output) { return output != place; })))
+    return;
+  if (place) {
     passed.list.emplace_back(fault).channel = *place;
     return;
   }
-  // One dead electrode must not silence a decoder that has many others.
-  if (fault.kind == Fault::Kind::blind) return;
   for (const std::int32_t output : op_->outputs_showing(fault)) {
     passed.list.push_back(
         {fault.kind, output, fault.first_s, fault.last_s, fault.is_certain && output != Fault::all_channels});

@@ -90,6 +90,7 @@ class Runner final : public Consumer, private InputPort::Receiver {
   void run(Ending ending);
   void reset() override;
   [[nodiscard]] bool has_use_for_faults() const override;
+  [[nodiscard]] bool feeds_file() const override { return !output_.holds_events() && next_.lists_faults(); }
   void take_faults(const Faults& faults) override;
   void wait(std::int64_t first_frame) override { output_.end_block(first_frame); }
   void tell_news();

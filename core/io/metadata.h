@@ -42,7 +42,7 @@ struct Metadata {
   std::optional<double> start_s;
   /// The time of frame 0, if the recording was made from a live stream.
   std::optional<ClockTime> clock;
-  /// The frames that were lost on all channels and made up. For events, also those lost on one channel.
+  /// The samples that were made up, and the times that are of no use to a detector.
   std::vector<Fault> losses;
   /// Whether the signal has been high-passed, which SpikeInterface asks.
   bool is_filtered = false;

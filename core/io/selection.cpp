@@ -29,6 +29,19 @@ Selection::Selection(const Signal& stored, std::string_view select)
   }
 }
 
+std::vector<Fault> Selection::chosen(const std::vector<Fault>& stored) const {
+  std::vector<Fault> faults;
+  for (const Fault& fault : stored) {
+    if (fault.channel == Fault::all_channels) faults.push_back(fault);
+    for (std::size_t place = 0; const auto [first, count] : runs_) {
+      if (std::cmp_greater_equal(fault.channel, first) && std::cmp_less(fault.channel, first + count))
+        faults.emplace_back(fault).channel = static_cast<std::int32_t>(place + fault.channel - first);
+      place += count;
+    }
+  }
+  return faults;
+}
+
 void Selection::gather(std::span<const std::byte> stored, std::size_t sample_bytes, std::byte* to) const {
   for (std::size_t frame = 0; frame < stored.size(); frame += stored_channels_ * sample_bytes) {
     for (const Run& run : runs_) {

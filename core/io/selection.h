@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/signal/channel_table.h"
+#include "core/signal/faults.h"
 
 namespace dsp {
 
@@ -19,6 +20,8 @@ class Selection {
   /// Whether frames pass as they are stored.
   [[nodiscard]] bool is_everything() const { return runs_.size() == 1 && runs_[0].count == stored_channels_; }
 
+  /// The faults of the stored channels, as those of the chosen ones.
+  [[nodiscard]] std::vector<Fault> chosen(const std::vector<Fault>& stored) const;
   /// Copies the chosen samples of whole stored frames.
   void gather(std::span<const std::byte> stored, std::size_t sample_bytes, std::byte* to) const;
 

@@ -54,6 +54,11 @@ Describe describer(const std::filesystem::path& output, const Signal& signal, Sa
     Sidecar sidecar{signal,          format, rows, *segments, rows && (!report || report->is_complete()),
                     context.metadata};
     sidecar.losses = context.notes->losses.list();
+    if (rows && context.notes->full_from_s) {
+      context.logger.warn_of_loss(
+          fmt::format("the sidecar has no room for all lost and blind times from {:.3f} s on",
+                      *std::exchange(context.notes->full_from_s, std::nullopt)));
+    }
     sidecar.source_rate = context.notes->source_rate;
     sidecar.provenance = context.provenance;
     sidecar.history = context.history;
@@ -150,8 +155,15 @@ GapRule gap_rule(Gaps gaps, const std::string& extension, const WriterContext& c
 
 void StreamNotes::add(const Faults& faults) {
   constexpr std::size_t max_losses = std::size_t{1} << 20;
-  if (losses.size() >= max_losses) return;
-  for (const Fault& fault : faults.list) losses.add(fault);
+  const std::size_t count = losses.size();
+  for (const Fault& fault : faults.list) {
+    // Blind times can be many, and must leave room for lost samples.
+    if (count < (fault.kind == Fault::Kind::blind ? max_losses / 8 * 7 : max_losses)) {
+      losses.add(fault);
+    } else if (!full_from_s && fault.is_of_loss()) {
+      full_from_s = fault.first_s;
+    }
+  }
 }
 
 void Writer::write(std::span<const std::byte> rows) {

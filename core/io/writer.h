@@ -65,6 +65,8 @@ struct StreamNotes {
   void add(const Faults& faults);
 
   Losses losses;
+  /// The time of the first loss that found no room, until the user has been told.
+  std::optional<double> full_from_s;
   /// The time of frame 0, in a live stream.
   std::optional<ClockTime> clock;
   /// Only if a stage has changed the rate.

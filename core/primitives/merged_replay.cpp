@@ -82,7 +82,8 @@ class MergedSource final : public Replay::Source {
 }  // namespace
 
 Origin merged_origin(const std::vector<Origin>& inputs, const Signal& joined) {
-  Origin merged{.is_watched = std::ranges::all_of(inputs, &Origin::is_watched)};
+  Origin merged{.is_watched = std::ranges::all_of(inputs, &Origin::is_watched),
+                .is_watched_for_files = std::ranges::all_of(inputs, &Origin::is_watched_for_files)};
   for (const Origin& input : inputs) {
     merged.latency_s = std::max(merged.latency_s, input.latency_s);
     merged.settling_s = std::max(merged.settling_s, input.settling_s);

@@ -83,6 +83,11 @@ OpenedSource open_file(const FileSettings& settings, const SourceContext& contex
       settings.follows ? await_recording(following, context.logger)
                        : open_recording(settings.location, settings, context.logger);
   OpenedSource opened{.metadata = settings.follows ? recording->metadata() : metadata_with_files(*recording)};
+  if (opened.metadata && !opened.metadata->losses.empty()) {
+    auto selected = std::make_shared<Metadata>(*opened.metadata);
+    selected->losses = Selection(recording->signal(), settings.select).chosen(selected->losses);
+    opened.metadata = std::move(selected);
+  }
   Excerpt excerpt{settings.select, chosen_range(settings, *recording)};
   if (const std::int64_t margin = recording->signal().rate.frames(settings.margin_s); margin > 0) {
     opened.wanted = {recording->first_recorded(excerpt.frames), excerpt.frames.end};

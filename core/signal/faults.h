@@ -48,6 +48,9 @@ struct Fault {
     /// A detector could give no event on the channel between those times, because of one of the faults above.
     /// It accompanies the events, and what is counted from them channel by channel.
     blind,
+    /// The channel is of no use to a detector between those times, but stays in the mixtures of others. It
+    /// comes from a file's sidecar, or is a `swing` on its way to one.
+    spoiled,
   };
   static constexpr std::int32_t all_channels = -1;
   static constexpr double reminder_s = 0.25;
@@ -73,7 +76,8 @@ struct Fault {
   [[nodiscard]] bool is_of_loss() const { return is_made_up() || kind == Kind::gap || kind == Kind::blind; }
   /// Whether it makes filters ring.
   [[nodiscard]] bool is_edge() const {
-    return !is_of_outage() && !is_of_loss() && kind != Kind::still_flat && kind != Kind::restart;
+    return !is_of_outage() && !is_of_loss() && kind != Kind::still_flat && kind != Kind::restart &&
+           kind != Kind::spoiled;
   }
 
   auto operator<=>(const Fault&) const = default;

@@ -32,7 +32,7 @@ SortedUnits Sorter::learn(const Replay& replay, const Origin& origin, const Moti
   const Sampler sampler{[&](std::size_t count, double each_s, Consumer& consumer) {
                           static_cast<void>(replay.play({count, each_s}, origin, own.stream, consumer));
                         },
-                        own.setup.signal, replay.recorded_s()};
+                        own.setup.signal, replay.recorded_s(), Ringing(origin.latency_s, origin.settling_s)};
   known.measure(own.stream, sampler, own.setup.logger);
   SortedUnits sorted;
   if (known.scene) {

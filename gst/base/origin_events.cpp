@@ -5,8 +5,11 @@
 namespace dsp::gst {
 namespace {
 
-constexpr const char *origin_name = "dsp-origin", *faults_name = "dsp-faults",
-                     *query_name = "dsp-wants-faults";
+constexpr const char *origin_name = "dsp-origin", *faults_name = "dsp-faults";
+
+const char* query_name(FaultUse use) {
+  return use == FaultUse::screening ? "dsp-wants-faults" : "dsp-lists-faults";
+}
 
 struct SentOrigin {
   Origin origin;
@@ -54,14 +57,14 @@ bool is_origin_or_faults(GstEvent* event) {
   return gst_event_has_name(event, origin_name) || gst_event_has_name(event, faults_name);
 }
 
-bool are_faults_wanted(GstPad* source) {
+bool are_faults_wanted(GstPad* source, FaultUse use) {
   return gst_pad_peer_query(
-      source, own(gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(query_name))).get());
+      source, own(gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(query_name(use)))).get());
 }
 
-bool asks_if_faults_are_wanted(GstQuery* query) {
+bool asks_if_faults_are_wanted(GstQuery* query, FaultUse use) {
   return GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM &&
-         gst_structure_has_name(gst_query_get_structure(query), query_name);
+         gst_structure_has_name(gst_query_get_structure(query), query_name(use));
 }
 
 }  // namespace dsp::gst

@@ -23,8 +23,10 @@ const Faults* parse_faults_event(GstEvent* event);
 /// Whether it is one of these two. An element does not forward them, but sends its own.
 bool is_origin_or_faults(GstEvent* event);
 
+enum class FaultUse { screening, listing };
+
 /// Whether an element downstream of this source pad answers the query.
-bool are_faults_wanted(GstPad* source);
-bool asks_if_faults_are_wanted(GstQuery* query);
+bool are_faults_wanted(GstPad* source, FaultUse use = FaultUse::screening);
+bool asks_if_faults_are_wanted(GstQuery* query, FaultUse use = FaultUse::screening);
 
 }  // namespace dsp::gst

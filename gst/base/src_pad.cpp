@@ -64,6 +64,8 @@ void SrcPad::configure(const StreamFormat& format) {
 
 bool SrcPad::wants_faults() const { return are_faults_wanted(pad_); }
 
+bool SrcPad::lists_faults() const { return are_faults_wanted(pad_, FaultUse::listing); }
+
 void SrcPad::set_origin(const Origin& origin) { forward(new_origin_event(origin, pad_)); }
 
 void SrcPad::note(const Faults& faults) { gst_pad_push_event(pad_, new_faults_event(faults).release()); }

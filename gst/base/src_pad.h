@@ -37,6 +37,7 @@ class SrcPad final : public Consumer {
   void push(StoredBlock block) override;
   void push(const Events& events) override;
   [[nodiscard]] bool wants_faults() const override;
+  [[nodiscard]] bool lists_faults() const override;
   void set_origin(const Origin& origin) override;
   void note(const Faults& faults) override;
 

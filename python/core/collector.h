@@ -27,7 +27,7 @@ class Collector final : public Consumer {
   void push(const Events& events) override;
   void note(const Faults& faults) override;
   void set_origin(const Origin& next) override {
-    origin = Origin{nullptr, false, next.latency_s, next.settling_s};
+    origin = Origin{.latency_s = next.latency_s, .settling_s = next.settling_s};
   }
 
   /// Says about how much signal will come before the next `take`, so that nothing has to be moved.

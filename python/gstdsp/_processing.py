@@ -76,6 +76,8 @@ def process(
     is_events = isinstance(x, np.ndarray) and bool(x.dtype.names)
     if isinstance(x, np.void):
         raise TypeError("x is a single event; give a slice, such as events[3:4] for events[3]")
+    if hasattr(x, "get_unit_spike_train"):
+        raise TypeError("x is a SpikeInterface sorting; give its spikes as gstdsp.read_events(FOLDER) reads them")
     if is_events:
         recorded = x if isinstance(x, RecordedEvents) else None
         if recorded is not None:

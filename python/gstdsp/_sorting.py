@@ -5,14 +5,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gstdsp import _core
 from gstdsp._devices import BRIDGE, Backend, DeviceChoice
 from gstdsp._gpu import open_for
 from gstdsp._lines import STAGES, Step, stages_of, steps_of
 from gstdsp._recording import source_of
-from gstdsp._sources import FileSource, Source
+from gstdsp._sources import FileSource, Source, read_events
 
 
 def sort(
@@ -47,8 +45,8 @@ def sort(
 
     Returns
     -------
-    A SpikeInterface sorting, with the labels and metrics as properties. Where SpikeInterface is not installed, a record
-    array with each spike's `frame`, `unit` and `amplitude` in µV.
+    A SpikeInterface sorting, with the labels and metrics as properties. Where SpikeInterface is not installed, what
+    `read_events` gives for the folder: each spike's `frame`, `unit`, `amplitude` in µV, and more.
     """
     own = {name: options.pop(name) for name in list(options) if name.replace("_", "-") in STAGES["dspsort"].options}
     context, gpu = open_for(recording, DeviceChoice(backend, device, threads, strict, bridge))
@@ -68,6 +66,4 @@ def sort(
         from gstdsp import spikeinterface
 
         return spikeinterface.sorting_in(Path(folder), recording)
-    files = ("spike_frames.npy", "spike_clusters.npy", "spike_amplitudes_uv.npy")
-    columns = [np.load(Path(folder, name)) for name in files]
-    return np.rec.fromarrays(columns, formats=[column.dtype for column in columns], names="frame,unit,amplitude")
+    return read_events(folder)

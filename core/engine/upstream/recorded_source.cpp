@@ -28,7 +28,7 @@ class RecordedSource final : public Replay::Source {
       : open_(std::move(open)), selection_(recording.signal(), select) {
     format = {selection_.signal(), recording.format()};
     segments = recording.runs();
-    if (const auto& metadata = recording.metadata()) losses = metadata->losses;
+    if (const auto& metadata = recording.metadata()) losses = selection_.chosen(metadata->losses);
     std::erase_if(segments, [](FrameSpan segment) { return segment.first >= segment.end; });
   }
 

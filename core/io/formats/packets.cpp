@@ -126,7 +126,8 @@ constexpr std::array sent_fault_kinds{
     Fault::Kind::flat_begins, Fault::Kind::flat_ends, Fault::Kind::still_flat, Fault::Kind::disturbance,
     Fault::Kind::restart,     Fault::Kind::swing,     Fault::Kind::bad,        Fault::Kind::outside,
     Fault::Kind::good,        Fault::Kind::rebuilt,   Fault::Kind::step,       Fault::Kind::crosstalk,
-    Fault::Kind::bridged,     Fault::Kind::held,      Fault::Kind::gap,        Fault::Kind::blind};
+    Fault::Kind::bridged,     Fault::Kind::held,      Fault::Kind::gap,        Fault::Kind::blind,
+    Fault::Kind::spoiled};
 
 std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t channels) {
   Decoder decode{"a list of faults", bytes};

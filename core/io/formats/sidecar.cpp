@@ -135,17 +135,23 @@ constexpr std::int64_t max_frame = endless_frames / 2;
 /// Reads what `loss_list` wrote.
 void add_losses(const Json& document, bool is_blind, Rate rate, std::vector<Fault>& losses) {
   const Json list = document[is_blind ? "blind" : "bridged"];
+  const bool is_of_events = document["content"].text("") == event_mark;
   for (std::size_t index = 0; list && index < list.size(); ++index) {
     const Json entry = list.at(index);
     const std::int64_t first = entry.at(0).whole(-max_frame, max_frame);
     std::optional<std::int32_t> channel;
     if (entry.size() > 2) {
-      // A signal's channels get other numbers by `select`, and its held samples are a flat stretch anyway.
-      if (document["content"].text("") != event_mark) continue;
       channel = static_cast<std::int32_t>(
           entry.at(2).whole(0, static_cast<std::int64_t>(document["channels"].size()) - 1));
     }
-    losses.push_back(loss_of({first, first + entry.at(1).whole(0, max_frame)}, channel, is_blind, rate));
+    Fault& loss = losses.emplace_back(
+        loss_of({first, first + entry.at(1).whole(0, max_frame)}, channel, is_blind, rate));
+    if (!is_blind || is_of_events) continue;
+    // A signal's blind times are those of a detector that has yet to run. A short one is the ringing of an
+    // edge.
+    const bool is_long = channel && loss.last_s - loss.first_s > 2 * Fault::longest_ringing_s;
+    loss.kind = is_long ? Fault::Kind::spoiled : Fault::Kind::disturbance;
+    loss.is_certain = false;
   }
 }
 

@@ -3,22 +3,29 @@
 #include "core/base/quantiles.h"
 #include "core/device/transfers.h"
 #include "core/engine/input_port.h"
+#include "core/signal/losses.h"
+#include "core/signal/spoiled_times.h"
 
 namespace dsp::sorting {
 namespace {
 
 class BlockVisitor final : public InputPort::Receiver {
  public:
-  BlockVisitor(const std::function<void(const Block&)>& visit, const std::function<void()>& on_gap)
-      : visit_(visit), on_gap_(on_gap) {}
+  BlockVisitor(const std::function<void(const Block&)>& visit, const std::function<void()>& on_gap,
+               const std::function<void(const Faults&)>& on_faults)
+      : visit_(visit), on_gap_(on_gap), on_faults_(on_faults) {}
 
   void begin(const OpContext& /*context*/) override {}
   void process(const Block& block) override { visit_(block); }
   void drain(Ending /*ending*/) override { on_gap_(); }
+  void take_faults(const Faults& faults) override {
+    if (on_faults_) on_faults_(faults);
+  }
 
  private:
   const std::function<void(const Block&)>& visit_;
   const std::function<void()>& on_gap_;
+  const std::function<void(const Faults&)>& on_faults_;
 };
 
 float median_or_zero(std::vector<float>& values) { return values.empty() ? 0 : upper_median(values); }
@@ -51,8 +58,9 @@ float typical_deviation(std::vector<float> deviations) {
 
 void Sampler::for_each_block(Stream& stream, std::size_t count, double each_s,
                              const std::function<void(const Block&)>& visit,
-                             const std::function<void()>& on_gap) const {
-  BlockVisitor visitor(visit, on_gap);
+                             const std::function<void()>& on_gap,
+                             const std::function<void(const Faults&)>& on_faults) const {
+  BlockVisitor visitor(visit, on_gap, on_faults);
   InputPort port(stream, {}, visitor);
   play(count, each_s, port);
   port.end_segment(Ending::end_of_stream);
@@ -60,8 +68,18 @@ void Sampler::for_each_block(Stream& stream, std::size_t count, double each_s,
 
 void Sampler::for_each_batch(Stream& stream, std::size_t count, const Batcher::Visit& visit) const {
   Batcher batcher(stream, signal, visit);
-  for_each_block(
-      stream, count, 1, [&](const Block& block) { batcher.push(block); }, [&] { batcher.drain(); });
+  // A channel that was flat in two pieces of the last sample may be sound between them.
+  if (ringing) lost.clear();
+  SpoiledTimes spoiled;
+  const auto push = [&](const Block& block) {
+    for (const Fault& time : spoiled.take(signal.rate.seconds(block.end_frame())))
+      lost.add(time.channel, frames_of(time, signal.rate));
+    batcher.push(block);
+  };
+  const auto note = [&](const Faults& faults) {
+    if (ringing) spoiled.add(faults, *ringing);
+  };
+  for_each_block(stream, count, 1, push, [&] { batcher.drain(); }, note);
 }
 
 Excerpts::Excerpts(const Sampler& sampler, const Sites& sites, Stream& stream) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "core/engine/consumer.h"
 #include "core/sort/match/batches.h"
@@ -16,13 +17,15 @@ struct Sampler {
   std::function<void(std::size_t count, double each_s, Consumer&)> play;
   Signal signal;
   double recorded_s = 0;
+  /// If it is set, `for_each_batch` finds the lost samples from the faults that come with the pieces.
+  std::optional<Ringing> ringing;
   /// Nothing may be learned from these.
-  LostSamples lost;
+  mutable LostSamples lost;
 
   /// `on_gap` is called after each stretch of consecutive frames.
   void for_each_block(Stream& stream, std::size_t count, double each_s,
-                      const std::function<void(const Block&)>& visit,
-                      const std::function<void()>& on_gap) const;
+                      const std::function<void(const Block&)>& visit, const std::function<void()>& on_gap,
+                      const std::function<void(const Faults&)>& on_faults = {}) const;
   /// In `count` pieces of one batch each.
   void for_each_batch(Stream& stream, std::size_t count, const Batcher::Visit& visit) const;
 };

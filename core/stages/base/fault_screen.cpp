@@ -15,6 +15,8 @@ constexpr double spread_s = 0.0025;
 constexpr std::size_t shared_ringing_channels = 3;
 /// Mutes change at multiples of this, so that a channel that is often flat splits few blocks.
 constexpr std::int64_t mute_frames = 256;
+/// Changes of mutes are looked for this far ahead.
+constexpr std::int64_t mute_horizon_frames = 1 << 16;
 
 }  // namespace
 
@@ -40,6 +42,12 @@ void FaultScreen::update(std::int64_t first_frame) {
       if (fault.is_certain || expects_noise_) outages_.add(fault);
       continue;
     }
+    if (fault.kind == Fault::Kind::spoiled) {
+      if (!expects_noise_) continue;
+      outages_.add({Fault::Kind::swing, fault.channel, fault.first_s, fault.last_s});
+      note_for_report({fault.kind, fault.channel, fault.first_s, fault.first_s});
+      continue;
+    }
     Track& track = tracks_[fault.channel];
     if (fault.kind == Fault::Kind::still_flat) {
       const std::int64_t frame = rate.frames(fault.last_s);
@@ -53,15 +61,18 @@ void FaultScreen::update(std::int64_t first_frame) {
     track.add(edge);
     if (edge.kind == Fault::Kind::flat_begins) track.expiry = INT64_MAX;
     const bool is_own = edge.is_of_flat() || edge.kind == Fault::Kind::disturbance;
-    if (fault.channel == Fault::all_channels || !edge.rings || !is_own) continue;
-    is_unreported_.resize(context_.input.channels());
-    is_unreported_[fault.channel] = true;
-    if (!first_unreported_) first_unreported_ = fault;
+    if (fault.channel != Fault::all_channels && edge.rings && is_own) note_for_report(fault);
   }
   for (auto& [channel, track] : tracks_) {
     if (track.ends_flat && track.expiry < first_frame)
       track.add({Fault::Kind::flat_ends, first_frame, first_frame, false});
   }
+}
+
+void FaultScreen::note_for_report(const Fault& fault) {
+  is_unreported_.resize(context_.input.channels());
+  is_unreported_[fault.channel] = true;
+  if (!first_unreported_) first_unreported_ = fault;
 }
 
 void FaultScreen::reset() {
@@ -181,6 +192,12 @@ ChannelsUntil FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) const 
     bool is_muted = track.starts_flat;
     std::int64_t until = INT64_MAX;
     for (const Edge& edge : track.edges) {
+      // A file's faults all come at its start, so the list may be long.
+      if (const std::int64_t reach = edge.first / mute_frames * mute_frames;
+          reach > frame + mute_horizon_frames) {
+        until = std::min(until, reach);
+        break;
+      }
       if (!edge.is_of_flat()) continue;
       const bool begins = edge.kind == Fault::Kind::flat_begins;
       const std::int64_t change =

@@ -74,6 +74,7 @@ class FaultScreen {
   };
   enum class State { sound, in_crosstalk, muted, ringing };
 
+  void note_for_report(const Fault& fault);
   [[nodiscard]] State state_of(const Event& event) const;
   /// Whether the event may be the ringing of other channels.
   [[nodiscard]] bool is_echo(const Event& event, State state) const;

@@ -28,6 +28,8 @@ class Psth final : public EpochOp {
 
   bool cut(std::int64_t frame, Epoch& epoch) override;
   void forget_input() override { forget_hits_before(INT64_MAX); }
+  /// A unit that has not fired yet may be on a channel that is lost. A mean can wait for its first spike.
+  [[nodiscard]] bool looks_ahead() const { return plan().output == EpochOutput::mean && !context().is_live; }
   [[nodiscard]] bool postpones() const override;
   void forget_hits_before(std::int64_t frame);
   /// The losses of single channels that reach into the window.
@@ -86,18 +88,17 @@ Psth::Psth(const OpContext& context, const Settings& settings, EventColumns colu
 void Psth::take(const Events& events, Output& output) {
   const std::ptrdiff_t known = std::ssize(hits_);
   columns_.add_hits(events, hits_);
-  for (auto hit = hits_.begin() + known; hit != hits_.end(); ++hit) {
+  for (auto hit = hits_.begin() + known; looks_ahead() && hit != hits_.end(); ++hit) {
     if (channels_[hit->column] == Fault::all_channels) channels_[hit->column] = hit->channel;
   }
   advance({events.first_frame, events.end_frame}, output);
   forget_hits_before(first_needed());
 }
 
-// A unit that has not fired yet may be on a channel that is lost. A mean can wait to find that out.
 bool Psth::postpones() const {
   constexpr std::size_t max_hits = std::size_t{1} << 22;
-  return plan().output == EpochOutput::mean && !context().is_live && !losses().empty() &&
-         hits_.size() < max_hits && std::ranges::find(channels_, Fault::all_channels) != channels_.end();
+  return looks_ahead() && !losses().empty() && hits_.size() < max_hits &&
+         std::ranges::find(channels_, Fault::all_channels) != channels_.end();
 }
 
 void Psth::forget_hits_before(std::int64_t frame) {

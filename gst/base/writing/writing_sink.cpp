@@ -132,6 +132,11 @@ void SignalSink::init_class(GstElementClass* type) {
     as<SignalSink>(base).sink_.propose_allocator(query);
     return TRUE;
   };
+  // Filters hide the faults of the raw samples, so the file must tell them to a detector that reads it.
+  static const auto usual_query = GST_BASE_SINK_CLASS(g_type_class_ref(GST_TYPE_BASE_SINK))->query;
+  GST_BASE_SINK_CLASS(type)->query = [](GstBaseSink* base, GstQuery* query) -> gboolean {
+    return asks_if_faults_are_wanted(query, FaultUse::listing) || usual_query(base, query);
+  };
 }
 
 void SignalSink::start() {
@@ -148,6 +153,7 @@ void SignalSink::stop() noexcept {
   downloading_ = {};
   downloader_.reset();
   default_gain_.reset();
+  spoiled_ = {};
   sink_.stop();
   input_.reset();
 }
@@ -178,7 +184,18 @@ void SignalSink::begin(const OpContext& context) {
   set_format({std::move(signal), settings.format});
 }
 
+void SignalSink::take_faults(const Faults& faults) {
+  writer_context_.notes->add(faults);
+  spoiled_.add(faults, {input_->origin().latency_s, input_->origin().settling_s});
+}
+
+void SignalSink::note_spoiled(std::int64_t end_frame) {
+  writer_context_.notes->add(
+      {arriving_.size(), spoiled_.take(downloader_->output().rate.seconds(end_frame))});
+}
+
 void SignalSink::process(const Block& block) {
+  note_spoiled(end_frame_ = block.end_frame());
   const FrameSpan wanted = wanted_frames();
   const std::int64_t first = std::max(block.first_frame, wanted.first),
                      end = std::min(block.end_frame(), wanted.end);
@@ -201,6 +218,7 @@ void SignalSink::complete() {
 void SignalSink::drain(Ending ending) {
   complete();
   if (ending != Ending::end_of_stream) return;
+  note_spoiled(end_frame_);
   downloader_->drain();
   if (default_gain_) default_gain_->finish();
 }

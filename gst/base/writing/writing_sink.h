@@ -18,6 +18,7 @@
 #include "core/engine/downloader.h"
 #include "core/engine/input_port.h"
 #include "core/io/writer.h"
+#include "core/signal/spoiled_times.h"
 #include "gst/base/sink.h"
 #include "gst/base/sink_pad.h"
 #include "gst/base/wanted_time.h"
@@ -106,10 +107,14 @@ class SignalSink : public WritingSink, private InputPort::Receiver {
   void begin(const OpContext& context) override;
   void process(const Block& block) override;
   void drain(Ending ending) override;
-  void take_faults(const Faults& faults) override { writer_context_.notes->add(faults); }
+  void take_faults(const Faults& faults) override;
+  void reset() override { spoiled_ = {}; }
+  void note_spoiled(std::int64_t end_frame);
 
   SinkPad sink_{pad()};
   std::optional<InputPort> input_;
+  SpoiledTimes spoiled_;
+  std::int64_t end_frame_ = 0;
   /// The table of the samples as they arrive, before their conversion.
   mutable ChannelTable arriving_;
   /// Only for integers whose gain the user has not set.

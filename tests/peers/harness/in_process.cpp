@@ -6,6 +6,7 @@
 #include "core/engine/chain.h"
 #include "core/engine/upstream/replay.h"
 #include "core/io/live/recording_source.h"
+#include "core/io/metadata.h"
 #include "core/io/open_recording.h"
 #include "tests/core/engine/results.h"
 
@@ -45,6 +46,10 @@ Reply play(const Request& request) {
   Chain chain(parse_launch_line(request.line), device.stream(), {}, results.emplace(device.stream()));
   chain.configure({source.traits().signal, source.traits().format, {}, request.is_live});
   chain.set_origin({std::make_shared<Replay>(*recording, open, request.select)});
+  if (const auto& metadata = recording->metadata()) {
+    const Selection selection(recording->signal(), request.select);
+    chain.note({selection.signal().channels(), selection.chosen(metadata->losses)});
+  }
   while (auto chunk = source.next({}))
     chain.push({.first_frame = chunk->first_frame, .bytes = std::move(chunk->bytes)});
   chain.end_segment(Ending::end_of_stream);

@@ -136,6 +136,8 @@ def test_sorting_a_path_equals_the_command(si, launch_on_cpu, tetrodes, capsys):
         np.testing.assert_array_equal(sorting.get_property(name), theirs.get_property(name))
     with pytest.raises(OSError, match="overwrite"):
         gstdsp.sort("run.dat", "sorted")
+    with pytest.raises(TypeError, match="read_events"):
+        gstdsp.psth(sorting, events=[1.0])
 
 
 def test_sorts_all_segments_of_a_spikeinterface_recording(si, tetrodes):

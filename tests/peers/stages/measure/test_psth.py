@@ -112,6 +112,19 @@ def test_flat_time_does_not_lower_a_rate_by_any_route(launch_on_cpu, flat, flat_
         np.testing.assert_allclose(mean["mean"], np.full((1, 4), 50.0), atol=0.5)
 
 
+@pytest.mark.parametrize("damage", ["flat", "rail", "swing", "nan"])
+def test_a_cleaned_file_keeps_the_faults_of_its_raw_samples(launch, damage):
+    samples = at_50_hz().astype("<f4" if damage == "nan" else "<i2")
+    hum = np.clip(1e5 * np.sin(np.arange(90000) / 600 * 2 * np.pi), -32768, 32767)
+    samples[165000:255000, 1] = {"flat": 0, "rail": 32767, "swing": hum, "nan": np.nan}[damage]
+    launch(f"{recordings.npy('in', samples).source} ! dspiir highpass=300 ! dspfilesink location=clean.npy")
+    launch("dspfilesrc location=clean.npy select=3,1 ! dspmath factor=2 ! dspfilesink location=copy.npy")
+    sources = ["clean.npy", "clean.npy select=1,0", "copy.npy"]
+    stages = f"dspdetect radius=0 threshold=8 ! {TRIALS_STAGE}"
+    for [mean] in launch.events(*(f"dspfilesrc location={source} ! {stages}" for source in sources)):
+        assert_near(mean["mean"], np.full_like(mean["mean"], 50.0))
+
+
 @pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
 @pytest.mark.parametrize("seed", range(4))
 def test_spikes_are_found_wherever_the_detector_was_not_blind_and_nowhere_else(seed):
@@ -142,6 +155,9 @@ def test_flat_time_does_not_lower_a_unit_s_rate(launch_on_cpu, flat):
     chain = f"{recordings.npy('in', samples).source} block-frames=3000 ! dspmatch templates-file=templates.npy"
     [[mean]] = launch_on_cpu.events(f"{chain} ! {TRIALS_STAGE}")
     assert_near(mean["mean"], np.full((1, 4), 50.0))
+    chains = [chain.replace("block-frames=3000", f"block-frames={frames}") for frames in (3000, 100000)]
+    short, long = launch_on_cpu.events(*(f"{one} ! {TRIALS_STAGE} output=single" for one in chains))
+    assert short.tobytes() == long.tobytes()
 
 
 def test_the_time_between_pulses_on_a_flat_line_counts(launch_on_cpu):
@@ -155,16 +171,26 @@ def test_the_time_between_pulses_on_a_flat_line_counts(launch_on_cpu):
 
 
 @pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
-def test_counts_leave_flat_time_out_of_their_mean_but_their_mixture_goes_on():
+def test_counts_leave_flat_time_out_of_their_mean_but_their_mixture_goes_on(folder):
     samples = at_50_hz()
     samples[160000:, 1] = 0
     counting = "dspdetect radius=0 threshold=8 ! dspbin window=0.02"
     epochs = "dspepoch times=1,2,3,4,6,7,8,9 before=0 after=0.1 baseline=false output=mean"
     [own] = gstdsp.process(samples, f"{counting} ! {epochs}", rate=30000)
     assert_near(own["mean"], np.ones((6, 4)))
-    np.save("sum.npy", [[1.0, 1, 0, 0]])
-    [mixed] = gstdsp.process(samples, f"{counting} ! dspmix matrix-file=sum.npy ! {epochs}", rate=30000)
-    assert_near(mixed["mean"], np.full((6, 1), 1.5))
+    for outputs in (1, 4):
+        np.save("sum.npy", np.tile([1.0, 1, 0, 0], (outputs, 1)))
+        [mixed] = gstdsp.process(samples, f"{counting} ! dspmix matrix-file=sum.npy ! {epochs}", rate=30000)
+        assert_near(mixed["mean"], np.full((6, outputs), 1.5))
+
+
+@pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
+def test_a_count_whose_window_starts_in_blind_time_still_gives_its_crossing():
+    samples = at_50_hz(1)
+    samples[:150000] = np.random.default_rng(1).normal(0, 10, (150000, 1))
+    samples[149900:150050] = 0
+    line = "dspdetect radius=0 threshold=8 ! dspbin window=0.5 ! dspcrossings level=10"
+    assert gstdsp.process(samples, line, rate=30000).frame.tolist() == [10]
 
 
 @pytest.mark.parametrize(

@@ -195,6 +195,28 @@ def test_a_spoiled_tetrode_keeps_its_cells(launch_on_cpu, spoil):
     assert scored.junk == 0
 
 
+@pytest.mark.parametrize(
+    ("frames", "channels", "value"),
+    [(slice(171000, 198000), 7, 0), (slice(171000, 198000), 7, 32767), (slice(150000, 411000), slice(None), 32767)],
+)
+def test_nothing_is_learned_from_flat_or_saturated_time(launch_on_cpu, frames, channels, value):
+    random, ms = np.random.default_rng(0), np.arange(-30, 60) / 30
+    counts, is_spoiled = 8 * random.standard_normal((600000, 16), "f4"), np.zeros(600000, bool)
+    shape, trains = 0.3 * np.exp(-((ms - 0.5) ** 2) / 0.1) - np.exp(-(ms**2) / 0.03), []
+    for home in (2, 7, 12):
+        times = np.cumsum(0.004 + random.gamma(4, (1 / 30 - 0.004) / 4, 1200))
+        trains.append((30000 * times[(times > 0.01) & (times < 19.99)]).astype(int))
+        for frame in trains[-1]:
+            counts[frame - 30 : frame + 60] += np.outer(shape, 160 * np.exp(-0.8 * np.abs(np.arange(16) - home)))
+    counts[frames, channels], is_spoiled[frames] = value, True
+    np.save("raw.npy", counts.round().astype("<i2"))
+    np.savetxt("probe.txt", np.column_stack([np.zeros(16), 20 * np.arange(16)]))
+    (found,) = launch_on_cpu.events("dspfilesrc location=raw.npy rate=30000 gain=1 probe-file=probe.txt ! dspsort")
+    assert set(found["unit"]) == {0, 1, 2}
+    sound_counts = np.bincount(found["unit"][~is_spoiled[found["frame"]]])
+    np.testing.assert_allclose(sound_counts, [np.sum(~is_spoiled[train]) for train in trains], rtol=0.02)
+
+
 def test_cells_that_fire_together_make_no_third(launch_on_cpu):
     samples, truth = planted_cells(synchronous=0.5)
     scored = score(truth, *launch_on_cpu.events(f"{write_raw(samples)} ! dspsort"), 20000)
