@@ -59,9 +59,12 @@ class FolderSink final : public Consumer {
   }
   void push(StoredBlock /*block*/) override { fail(ErrorCode::settings, "the last stage must be dspsort"); }
   void push(const Events& all) override {
+    if (wanted_.first <= all.first_frame && all.end_frame <= wanted_.end) return write(all);
     Events rest = all;
     rest.take_before(wanted_.first);
-    const Events events = rest.take_before(wanted_.end);
+    write(rest.take_before(wanted_.end));
+  }
+  void write(const Events& events) {
     if (events.first_frame == events.end_frame) return;
     if (!writer_) open(events.first_frame);
     writer_->announce({events.first_frame, events.end_frame});

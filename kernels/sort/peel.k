@@ -320,7 +320,7 @@ DSP_FUNCTION bool is_due(PeelArgs of, uint row, uint panel) {
 DSP_FUNCTION bool is_inner(PeelArgs of, uint row) {
   return row >= peel_edge_rows && row + peel_edge_rows < of.rows;
 }
-DSP_KERNEL(peel, PeelArgs, 128)
+DSP_KERNEL(peel, PeelArgs, 256)
 
 #ifdef DEVICE_CODE
 FUNCTION void apply_in_cell(PeelArgs of, uint row, uint unit) {

@@ -12,8 +12,8 @@
 
 DSP_ARGUMENTS
 DSP_CONSTANT uint mix_panel = 16u;
-/// On a GPU, a panel's list is padded to a multiple of this, with weights of 0.
-DSP_CONSTANT uint mix_step = 8u;
+/// On a GPU, a panel's list is padded to a multiple of one of these, with weights of 0.
+DSP_CONSTANT uint mix_step = 8u, mix_dense_step = 16u;
 DSP_CONSTANT uint mix_frames = 256u;
 DSP_CONSTANT uint mix_dense_frames = 128u, mix_dense_panels = 4u;
 
@@ -49,13 +49,14 @@ struct MixPlan {
   /// Lists are padded to a multiple of this.
   uint step;
   /// Whether two neighbouring panels of a sparse matrix gain by loading the inputs that both use only once.
-  bool pairs_panels;
+  bool pairs_panels = false;
 };
 
 /// On a CPU, tiles are short so that the threads divide the frames as they do in other stages. Where a panel
 /// is a single vector, loading the inputs is the bottleneck, so pairs of panels share those loads.
 inline MixPlan mix_plan(bool is_dense, const DeviceLimits& device) {
-  if (device.is_gpu) return {is_dense ? mix_dense_frames : mix_frames, mix_step, false};
+  if (device.is_gpu)
+    return is_dense ? MixPlan{mix_dense_frames, mix_dense_step} : MixPlan{mix_frames, mix_step};
   return {16, 1, device.subgroup == mix_panel};
 }
 #endif
@@ -65,14 +66,23 @@ DSP_KERNEL(mix_channels, MixArgs, 128)
 
 #if defined(DEVICE_CODE) && VARIANT == 0
 // A thread computes 4 outputs for 8 frames: two sets of four frames, half a tile apart. The inputs are
-// transposed into shared memory, 2 * `mix_step` entries of the list at a time. Reading shared memory is the
-// bottleneck.
+// transposed into shared memory, 2 * `mix_step` entries of the list at a time, and the next ones load
+// meanwhile. Reading shared memory is the bottleneck.
 #define ENTRIES (2u * mix_step)
 #define PITCH (mix_frames + 4u)
 #define FRAME_OF(n, down) ((n) / 4u * 128u + (down) * 4u + (n) % 4u)
 SHARED(float, samples, ENTRIES* PITCH);
+SHARED(float, factors, ENTRIES* mix_panel);
 
-LOADING_MAIN(MixArgs, 128, 5) {
+// Loads the inputs and the weights from that entry on, and the source that follows.
+#define FETCH(entry)                                                                        \
+  UNROLL for (uint n = 0u; n < 2u; ++n) weights[n] =                                        \
+      get(a.weights, min((entry) * mix_panel + n * 128u + LOCAL_ID, end * mix_panel - 1u)); \
+  UNROLL for (uint n = 0u; n < 32u; ++n) loaded[n] =                                        \
+      get(a.x, min(row + source + 8u * n * a.inputs, last_row + source));                   \
+  source = get(a.sources, min((entry) + ENTRIES + own, end - 1u));
+
+LOADING_MAIN(MixArgs, 128, 4) {
   uint panels = (a.outputs + mix_panel - 1u) / mix_panel;
   uint panel = GROUP_ID % panels, first_frame = GROUP_ID / panels * mix_frames;
   if (first_frame >= a.frames) return;
@@ -82,31 +92,32 @@ LOADING_MAIN(MixArgs, 128, 5) {
 
   float sums[32];
   UNROLL for (uint i = 0u; i < 32u; ++i) sums[i] = get(a.constants, column + i % 4u);
-  uint end = get(a.starts, panel + 1u), last_row = (a.frames - 1u) * a.inputs;
-  for (uint entry = get(a.starts, panel); entry < end; entry += ENTRIES) {
-    uint source = get(a.sources, min(entry + own, end - 1u)),
-         index = (first_frame + own_frame) * a.inputs + source;
-    float loaded[32];
-    UNROLL for (uint n = 0u; n < 32u; ++n) {
-      loaded[n] = get(a.x, min(index, last_row + source));
-      index += 8u * a.inputs;
-    }
+  uint start = get(a.starts, panel), end = get(a.starts, panel + 1u), source = 0u;
+  uint row = (first_frame + own_frame) * a.inputs, last_row = (a.frames - 1u) * a.inputs;
+  float loaded[32], weights[2];
+  if (start < end) {
+    source = get(a.sources, min(start + own, end - 1u));
+    FETCH(start)
+  }
+  for (uint entry = start; entry < end; entry += ENTRIES) {
     barrier();
     UNROLL for (uint n = 0u; n < 32u; ++n) {
       SHARED_PUT(samples, own * PITCH + n * 8u + own_frame, loaded[n]);
     }
+    UNROLL for (uint n = 0u; n < 2u; ++n) { SHARED_PUT(factors, n * 128u + LOCAL_ID, weights[n]); }
     barrier();
+    if (entry + ENTRIES < end) {
+      FETCH(entry + ENTRIES)
+    }
     UNROLL for (uint step = 0u; step < ENTRIES; step += mix_step) {
       if (entry + step < end) {
-        FloatsIn weights = sub(a.weights, (entry + step) * mix_panel + across, mix_step * mix_panel);
         UNROLL for (uint k = 0u; k < mix_step; ++k) {
-          Quad by = get4(weights, 4u * k);
+          float by[4];
+          UNROLL for (uint i = 0u; i < 4u; ++i) by[i] =
+              SHARED_GET(factors, (step + k) * mix_panel + across + i);
           UNROLL for (uint n = 0u; n < 8u; ++n) {
             float value = SHARED_GET(samples, (step + k) * PITCH + FRAME_OF(n, down));
-            sums[4u * n] += by.x * value;
-            sums[4u * n + 1u] += by.y * value;
-            sums[4u * n + 2u] += by.z * value;
-            sums[4u * n + 3u] += by.w * value;
+            UNROLL for (uint i = 0u; i < 4u; ++i) sums[4u * n + i] += by[i] * value;
           }
         }
       }
@@ -135,8 +146,8 @@ LOADING_MAIN(MixArgs, 128, 5) {
 }
 #elif defined(DEVICE_CODE)
 // A thread computes 8 outputs for 8 frames. In both dimensions these are two sets of four, half a tile apart.
-// Shared memory is double-buffered: `mix_step` entries of the list are fetched while the previous ones are
-// used.
+// Shared memory is double-buffered: `mix_dense_step` entries of the list are fetched while the previous ones
+// are used.
 #define WIDTH (mix_dense_panels * mix_panel)
 #if VARIANT == 2 && defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 // A subgroup computes 32 frames of all the tile's outputs, in the register layout that mma.sync requires.
@@ -153,10 +164,33 @@ FUNCTION float to_operand(float value) { return float_of(bits_of(value) + 0x1000
 #define COLUMN_OF(i) ((i) / 4u % 2u * 32u + across * 4u + (i) % 4u)
 #define to_operand
 #endif
-SHARED(float, samples, 2u * mix_step * PITCH);
-SHARED(float, factors, 2u * mix_step * WEIGHT_PITCH);
+SHARED(float, samples, 2u * mix_dense_step * PITCH);
+SHARED(float, factors, 2u * mix_dense_step * WEIGHT_PITCH);
 
-LOADING_MAIN(MixArgs, 128, 4) {
+// Loads the inputs and the weights of the step at that entry, in two halves, and the sources of the next
+// step.
+#define FETCH(entry)                                                                               \
+  UNROLL for (uint part = 0u; part < 2u; ++part) {                                                 \
+    UNROLL for (uint n = 0u; n < 8u; ++n) loaded[8u * part + n] =                                  \
+        get(a.x, min(row + n * 16u * a.inputs, last_row) + sources[part]);                         \
+    weights[part] = get4(a.weights, first_quad + (min(entry, last_step) + 8u * part) * 4u);        \
+    sources[part] = get(a.sources, min((entry) + mix_dense_step, last_step) + across + 8u * part); \
+  }
+// Stores them in one side of the shared memory.
+#define SHARE(side)                                                                                      \
+  UNROLL for (uint part = 0u; part < 2u; ++part) {                                                       \
+    uint first = (side) + 8u * part, place = (first + own_entry) * WEIGHT_PITCH + own_quad * 4u;         \
+    UNROLL for (uint n = 0u; n < 8u; ++n) {                                                              \
+      SHARED_PUT(samples, (first + across) * PITCH + n * 16u + down, to_operand(loaded[8u * part + n])); \
+    }                                                                                                    \
+    SHARED_PUT(factors, place, to_operand(weights[part].x));                                             \
+    SHARED_PUT(factors, place + 1u, to_operand(weights[part].y));                                        \
+    SHARED_PUT(factors, place + 2u, to_operand(weights[part].z));                                        \
+    SHARED_PUT(factors, place + 3u, to_operand(weights[part].w));                                        \
+  }                                                                                                      \
+  barrier();
+
+LOADING_MAIN(MixArgs, 128, 3) {
   uint tiles = (a.outputs + WIDTH - 1u) / WIDTH;
   uint tile = GROUP_ID % tiles, first_frame = GROUP_ID / tiles * mix_dense_frames;
   if (first_frame >= a.frames) return;
@@ -165,36 +199,26 @@ LOADING_MAIN(MixArgs, 128, 4) {
   float sums[64];
   UNROLL for (uint i = 0u; i < 64u; ++i) { sums[i] = get(a.constants, tile * WIDTH + COLUMN_OF(i)); }
   uint row = (first_frame + down) * a.inputs, last_row = (a.frames - 1u) * a.inputs;
-  // Of each step's weights, a thread fetches four: those of one entry, in a quarter of one panel.
+  // Of each half step's weights, a thread fetches four: those of one entry, in a quarter of one panel.
   uint own_entry = LOCAL_ID / 16u, own_quad = LOCAL_ID % 16u;
   uint first_quad = ((tile * mix_dense_panels + own_quad / 4u) * entries + own_entry) * 4u + own_quad % 4u;
 
-  float loaded[8];
-  uint source = get(a.sources, across);
-  UNROLL for (uint n = 0u; n < 8u; ++n) loaded[n] =
-      get(a.x, min(row + n * 16u * a.inputs, last_row) + source);
-  Quad weights = get4(a.weights, first_quad);
-  source = get(a.sources, min(mix_step, entries - mix_step) + across);
+  float loaded[16];
+  Quad weights[2];
+  uint sources[2], last_step = entries - mix_dense_step;
+  UNROLL for (uint part = 0u; part < 2u; ++part) sources[part] = get(a.sources, across + 8u * part);
+  FETCH(0u)
+  SHARE(0u)
 
-  for (uint entry = 0u; entry < entries; entry += mix_step) {
-    uint side = entry & mix_step, place = (side + own_entry) * WEIGHT_PITCH + own_quad * 4u;
-    UNROLL for (uint n = 0u; n < 8u; ++n) {
-      SHARED_PUT(samples, (side + across) * PITCH + n * 16u + down, to_operand(loaded[n]));
-    }
-    SHARED_PUT(factors, place, to_operand(weights.x));
-    SHARED_PUT(factors, place + 1u, to_operand(weights.y));
-    SHARED_PUT(factors, place + 2u, to_operand(weights.z));
-    SHARED_PUT(factors, place + 3u, to_operand(weights.w));
-    barrier();
-    UNROLL for (uint n = 0u; n < 8u; ++n) loaded[n] =
-        get(a.x, min(row + n * 16u * a.inputs, last_row) + source);
-    weights = get4(a.weights, first_quad + min(entry + mix_step, entries - mix_step) * 4u);
-    source = get(a.sources, min(entry + 2u * mix_step, entries - mix_step) + across);
-
+  // If a step's loads were stored only in the next turn, CUDA's compiler would move them there, and wait for
+  // them.
+  for (uint entry = 0u; entry < entries; entry += mix_dense_step) {
+    uint side = entry & mix_dense_step;
+    FETCH(entry + mix_dense_step)
 #ifdef ON_TENSOR_CORES
-    UNROLL for (uint i = 0u; i < 64u; i += 4u) {
-      uint at = (side + LANE % 4u) * PITCH + FRAME_OF(i),
-           by = (side + LANE % 4u) * WEIGHT_PITCH + i % 32u * 2u + LANE / 4u;
+    UNROLL for (uint turn = 0u; turn < 128u; turn += 4u) {
+      uint i = turn % 64u, k = side + turn / 64u * 8u + LANE % 4u;
+      uint at = k * PITCH + FRAME_OF(i), by = k * WEIGHT_PITCH + i % 32u * 2u + LANE / 4u;
       asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
           "{%0,%1,%2,%3};"
           : "+f"(sums[i]), "+f"(sums[i + 1u]), "+f"(sums[i + 2u]), "+f"(sums[i + 3u])
@@ -204,7 +228,7 @@ LOADING_MAIN(MixArgs, 128, 4) {
             "r"(bits_of(SHARED_GET(factors, by + 4u * WEIGHT_PITCH))));
     }
 #else
-    UNROLL for (uint k = 0u; k < mix_step; ++k) {
+    UNROLL for (uint k = 0u; k < mix_dense_step; ++k) {
       float values[8], by[8];
       UNROLL for (uint n = 0u; n < 8u; ++n) {
         values[n] = SHARED_GET(samples, (side + k) * PITCH + n / 4u * 64u + down * 4u + n % 4u);
@@ -217,6 +241,7 @@ LOADING_MAIN(MixArgs, 128, 4) {
       }
     }
 #endif
+    SHARE(side ^ mix_dense_step)
   }
 
   bool stores_fours = a.outputs % 4u == 0u && COLUMN_OF(3u) == COLUMN_OF(0u) + 3u;

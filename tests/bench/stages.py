@@ -39,8 +39,8 @@ def all_cases(channels):
     cases = [case for group in groups for case in importlib.import_module(f"cases.{group}").cases(channels)]
     # A stage that has no case with a peer is timed alone, on the typical line that the registry has for it.
     covered = {word for case in cases for word in case.stage.split()}
-    # These two work on a whole recording, and the benchmark sorting times them.
-    covered |= {"dspmotion", "dspsort"}
+    # These need a whole recording or its templates. The benchmarks sorting and matching time them.
+    covered |= {"dspmotion", "dspsort", "dspmatch"}
     usages = Launcher("cpu")(program=["bench-stages", "--usages"]).stdout.splitlines()
     return cases + [Case(name, stage) for name, stage in (row.split("\t") for row in usages) if name not in covered]
 
