@@ -3,6 +3,7 @@
 #include "core/engine/upstream/replay.h"
 #include "core/io/metadata.h"
 #include "core/run/source_options.h"
+#include "core/signal/losses.h"
 
 namespace dsp {
 namespace {
@@ -83,16 +84,21 @@ OpenedSource open_file(const FileSettings& settings, const SourceContext& contex
       settings.follows ? await_recording(following, context.logger)
                        : open_recording(settings.location, settings, context.logger);
   OpenedSource opened{.metadata = settings.follows ? recording->metadata() : metadata_with_files(*recording)};
-  if (opened.metadata && !opened.metadata->losses.empty()) {
-    auto selected = std::make_shared<Metadata>(*opened.metadata);
-    selected->losses = Selection(recording->signal(), settings.select).chosen(selected->losses);
-    opened.metadata = std::move(selected);
-  }
   Excerpt excerpt{settings.select, chosen_range(settings, *recording)};
   if (const std::int64_t margin = recording->signal().rate.frames(settings.margin_s); margin > 0) {
     opened.wanted = {recording->first_recorded(excerpt.frames), excerpt.frames.end};
     excerpt.frames.first -= std::min(margin, excerpt.frames.first);
     excerpt.frames.end += std::min(margin, INT64_MAX - excerpt.frames.end);
+  }
+  if (opened.metadata && !opened.metadata->losses.empty()) {
+    auto selected = std::make_shared<Metadata>(*opened.metadata);
+    selected->losses = Selection(recording->signal(), settings.select).chosen(selected->losses);
+    // A detector would warn of faults outside the excerpt.
+    std::erase_if(selected->losses, [&](const Fault& fault) {
+      const FrameSpan frames = frames_of(fault, recording->signal().rate);
+      return !fault.is_of_loss() && (frames.end < excerpt.frames.first || frames.first > excerpt.frames.end);
+    });
+    opened.metadata = std::move(selected);
   }
   if (settings.follows) {
     if (context.is_live && settings.start_s == 0) excerpt.frames.first = recording->frames();

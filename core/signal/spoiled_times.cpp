@@ -8,10 +8,13 @@ void SpoiledTimes::add(const Faults& faults, Ringing ringing) {
   using enum Fault::Kind;
   for (const Fault& fault : faults.list) {
     if (fault.kind == restart) flat_.clear();
-    if (fault.kind == flat_begins || fault.kind == still_flat) flat_.try_emplace(fault.channel, fault.last_s);
+    if (fault.kind == flat_begins || fault.kind == still_flat) {
+      flat_.try_emplace(fault.channel, Flat{fault.last_s}).first->second.expiry_s =
+          fault.kind == still_flat ? fault.last_s + 2 * Fault::reminder_s : HUGE_VAL;
+    }
     if (fault.kind == flat_ends) {
-      if (const auto flat = flat_.extract(fault.channel); flat && flat.mapped() < fault.first_s)
-        found_.push_back({blind, fault.channel, flat.mapped(), fault.first_s});
+      if (const auto flat = flat_.extract(fault.channel); flat && flat.mapped().told_s < fault.first_s)
+        found_.push_back({blind, fault.channel, flat.mapped().told_s, fault.first_s});
     }
     if (fault.kind == step || fault.kind == spoiled) {
       found_.push_back({blind, fault.channel, fault.first_s, fault.last_s});
@@ -23,9 +26,11 @@ void SpoiledTimes::add(const Faults& faults, Ringing ringing) {
 }
 
 std::vector<Fault> SpoiledTimes::take(double end_s) {
-  for (auto& [channel, told_s] : flat_) {
-    if (told_s < end_s) found_.push_back({Fault::Kind::blind, channel, std::exchange(told_s, end_s), end_s});
+  for (auto& [channel, flat] : flat_) {
+    if (const double last_s = std::min(end_s, flat.expiry_s); flat.told_s < last_s)
+      found_.push_back({Fault::Kind::blind, channel, std::exchange(flat.told_s, last_s), last_s});
   }
+  std::erase_if(flat_, [&](const auto& entry) { return entry.second.expiry_s < end_s; });
   return std::exchange(found_, {});
 }
 

@@ -2,6 +2,7 @@
 // are flat or saturated, or the filters ring from that.
 #pragma once
 
+#include <cmath>
 #include <map>
 
 #include "core/signal/faults.h"
@@ -15,8 +16,12 @@ class SpoiledTimes {
   [[nodiscard]] std::vector<Fault> take(double end_s);
 
  private:
-  /// For each channel that is flat, the time up to which that has been told.
-  std::map<std::int32_t, double> flat_;
+  struct Flat {
+    /// Up to when it has been told, and by when it must be confirmed, since a leaky queue may drop its end.
+    double told_s, expiry_s = HUGE_VAL;
+  };
+
+  std::map<std::int32_t, Flat> flat_;
   std::vector<Fault> found_;
 };
 

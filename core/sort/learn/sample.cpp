@@ -54,6 +54,40 @@ float typical_deviation(std::vector<float> deviations) {
   return median_or_zero(deviations);
 }
 
+/// Like `for_each_block`. Before each block is visited, its lost samples are added to `lost`.
+void play_with_losses(const Sampler& sampler, Stream& stream, std::size_t count, double each_s,
+                      LostSamples& lost, const std::function<void(const Block&)>& visit,
+                      const std::function<void()>& on_gap) {
+  const Rate rate = sampler.signal.rate;
+  SpoiledTimes spoiled;
+  const auto note_and_visit = [&](const Block& block) {
+    for (const Fault& time : spoiled.take(rate.seconds(block.end_frame()))) {
+      if (!sampler.mostly_lost || !sampler.mostly_lost->contains(time.channel))
+        lost.add(time.channel, frames_of(time, rate));
+    }
+    visit(block);
+  };
+  sampler.for_each_block(stream, count, each_s, note_and_visit, on_gap,
+                         [&](const Faults& faults) { spoiled.add(faults, *sampler.ringing); });
+}
+
+std::set<std::int32_t> find_mostly_lost(const Sampler& sampler, Stream& stream) {
+  LostSamples lost;
+  Spans played;
+  play_with_losses(
+      sampler, stream, 16, 0.05, lost,
+      [&](const Block& block) { append_span(played, {block.first_frame, block.end_frame()}); }, [] {});
+  std::map<std::int32_t, std::int64_t> frames;
+  for (const FrameSpan span : played)
+    lost.for_each(span,
+                  [&](std::int32_t channel, FrameSpan part) { frames[channel] += part.end - part.first; });
+  std::set<std::int32_t> channels;
+  for (const auto& [channel, count] : frames) {
+    if (channel != Fault::all_channels && 2 * count > frames_in(played)) channels.insert(channel);
+  }
+  return channels;
+}
+
 }  // namespace
 
 void Sampler::for_each_block(Stream& stream, std::size_t count, double each_s,
@@ -68,18 +102,13 @@ void Sampler::for_each_block(Stream& stream, std::size_t count, double each_s,
 
 void Sampler::for_each_batch(Stream& stream, std::size_t count, const Batcher::Visit& visit) const {
   Batcher batcher(stream, signal, visit);
+  const auto push = [&](const Block& block) { batcher.push(block); };
+  const auto drain = [&] { batcher.drain(); };
+  if (!ringing) return for_each_block(stream, count, 1, push, drain);
+  if (!mostly_lost) mostly_lost = find_mostly_lost(*this, stream);
   // A channel that was flat in two pieces of the last sample may be sound between them.
-  if (ringing) lost.clear();
-  SpoiledTimes spoiled;
-  const auto push = [&](const Block& block) {
-    for (const Fault& time : spoiled.take(signal.rate.seconds(block.end_frame())))
-      lost.add(time.channel, frames_of(time, signal.rate));
-    batcher.push(block);
-  };
-  const auto note = [&](const Faults& faults) {
-    if (ringing) spoiled.add(faults, *ringing);
-  };
-  for_each_block(stream, count, 1, push, [&] { batcher.drain(); }, note);
+  lost.clear();
+  play_with_losses(*this, stream, count, 1, lost, push, drain);
 }
 
 Excerpts::Excerpts(const Sampler& sampler, const Sites& sites, Stream& stream) {

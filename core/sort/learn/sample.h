@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "core/engine/consumer.h"
 #include "core/sort/match/batches.h"
@@ -21,6 +22,9 @@ struct Sampler {
   std::optional<Ringing> ringing;
   /// Nothing may be learned from these.
   mutable LostSamples lost;
+  /// The channels whose faults are ignored, because they last most of the time. Such a channel is either left
+  /// out or has been interpolated, and its neighbours' units must still be learned.
+  mutable std::optional<std::set<std::int32_t>> mostly_lost;
 
   /// `on_gap` is called after each stretch of consecutive frames.
   void for_each_block(Stream& stream, std::size_t count, double each_s,

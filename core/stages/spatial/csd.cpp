@@ -67,7 +67,9 @@ class Csd final : public MatrixOp {
 
  private:
   void take_faults() {
-    for (const Fault& fault : *context().faults) dead_.follow(fault);
+    for (const Fault& fault : *context().faults) {
+      if (settings_.screen) dead_.follow(fault);
+    }
     mixer().outages();
   }
 

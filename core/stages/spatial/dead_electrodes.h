@@ -26,8 +26,7 @@ class DeadElectrodes {
   void follow(const Fault& fault) {
     using enum Fault::Kind;
     if (fault.kind == restart) reset();
-    if (fault.kind == swing || fault.kind == spoiled)
-      lost_.add({held, fault.channel, fault.first_s, fault.last_s});
+    if (fault.kind == swing) lost_.add({held, fault.channel, fault.first_s, fault.last_s});
     if (fault.kind != flat_begins && fault.kind != still_flat && fault.kind != flat_ends) return;
     if (fault.is_certain) have_noise_.insert(fault.channel);
     // Without its beginning, as after a long loss of all channels, it covers all frames that still wait.

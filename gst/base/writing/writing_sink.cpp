@@ -153,7 +153,7 @@ void SignalSink::stop() noexcept {
   downloading_ = {};
   downloader_.reset();
   default_gain_.reset();
-  spoiled_ = {};
+  SignalSink::reset();
   sink_.stop();
   input_.reset();
 }
@@ -186,10 +186,17 @@ void SignalSink::begin(const OpContext& context) {
 
 void SignalSink::take_faults(const Faults& faults) {
   writer_context_.notes->add(faults);
-  spoiled_.add(faults, {input_->origin().latency_s, input_->origin().settling_s});
+  faults_.list.insert(faults_.list.end(), faults.list.begin(), faults.list.end());
+}
+
+void SignalSink::reset() {
+  faults_ = {};
+  spoiled_ = {};
 }
 
 void SignalSink::note_spoiled(std::int64_t end_frame) {
+  if (!faults_.list.empty())
+    spoiled_.add(std::exchange(faults_, {}), {input_->origin().latency_s, input_->origin().settling_s});
   writer_context_.notes->add(
       {arriving_.size(), spoiled_.take(downloader_->output().rate.seconds(end_frame))});
 }

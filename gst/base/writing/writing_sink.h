@@ -108,11 +108,13 @@ class SignalSink : public WritingSink, private InputPort::Receiver {
   void process(const Block& block) override;
   void drain(Ending ending) override;
   void take_faults(const Faults& faults) override;
-  void reset() override { spoiled_ = {}; }
+  void reset() override;
   void note_spoiled(std::int64_t end_frame);
 
   SinkPad sink_{pad()};
   std::optional<InputPort> input_;
+  /// Faults wait for the next block, since the origin, which says how long they ring, may come after them.
+  Faults faults_;
   SpoiledTimes spoiled_;
   std::int64_t end_frame_ = 0;
   /// The table of the samples as they arrive, before their conversion.

@@ -125,6 +125,16 @@ def test_a_cleaned_file_keeps_the_faults_of_its_raw_samples(launch, damage):
         assert_near(mean["mean"], np.full_like(mean["mean"], 50.0))
 
 
+def test_a_cleaned_file_lists_the_ringing_of_a_fault_in_its_first_block(launch_on_cpu):
+    samples = np.random.default_rng(0).normal(0, 10, (60000, 4)).astype("<i2")
+    samples[6000:12000, 1] = 32767
+    source = f"{recordings.npy('in', samples).source} block-frames=60000"
+    launch_on_cpu(f"{source} ! dspiir highpass=300 zero-phase=true ! dspfilesink location=clean.npy")
+    [spikes] = launch_on_cpu.events("dspfilesrc location=clean.npy ! dspdetect threshold=8")
+    assert len(spikes) == 0
+    assert not launch_on_cpu("dspfilesrc location=clean.npy start=1 ! dspdetect calibration=0.5 ! fakesink").warnings
+
+
 @pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")
 @pytest.mark.parametrize("seed", range(4))
 def test_spikes_are_found_wherever_the_detector_was_not_blind_and_nowhere_else(seed):

@@ -195,23 +195,44 @@ def test_a_spoiled_tetrode_keeps_its_cells(launch_on_cpu, spoil):
     assert scored.junk == 0
 
 
-@pytest.mark.parametrize(
-    ("frames", "channels", "value"),
-    [(slice(171000, 198000), 7, 0), (slice(171000, 198000), 7, 32767), (slice(150000, 411000), slice(None), 32767)],
-)
-def test_nothing_is_learned_from_flat_or_saturated_time(launch_on_cpu, frames, channels, value):
+ON_A_SHANK = "dspfilesrc location=raw.npy rate=30000 gain=1 probe-file=probe.txt"
+
+
+def three_cells_on_a_shank():
     random, ms = np.random.default_rng(0), np.arange(-30, 60) / 30
-    counts, is_spoiled = 8 * random.standard_normal((600000, 16), "f4"), np.zeros(600000, bool)
+    counts = 8 * random.standard_normal((600000, 16), "f4")
     shape, trains = 0.3 * np.exp(-((ms - 0.5) ** 2) / 0.1) - np.exp(-(ms**2) / 0.03), []
     for home in (2, 7, 12):
         times = np.cumsum(0.004 + random.gamma(4, (1 / 30 - 0.004) / 4, 1200))
         trains.append((30000 * times[(times > 0.01) & (times < 19.99)]).astype(int))
         for frame in trains[-1]:
             counts[frame - 30 : frame + 60] += np.outer(shape, 160 * np.exp(-0.8 * np.abs(np.arange(16) - home)))
+    np.savetxt("probe.txt", np.column_stack([np.zeros(16), 20 * np.arange(16)]))
+    return counts, trains
+
+
+def test_a_cell_beside_an_interpolated_electrode_is_learned(launch_on_cpu):
+    counts, trains = three_cells_on_a_shank()
+    counts[:, 5] = 0
+    np.save("raw.npy", counts.round().astype("<i2"))
+    (found,) = launch_on_cpu.events(f"{ON_A_SHANK} ! dspchannels unusable=5 ! dspinterpolate ! dspsort")
+    np.testing.assert_allclose(np.bincount(found["unit"]), list(map(len, trains)), rtol=0.02)
+    (found,) = launch_on_cpu.events(
+        f"{ON_A_SHANK} ! dspiir highpass=1 ! dspchannels unusable=5 ! dspinterpolate ! dspsort"
+    )
+    np.testing.assert_allclose(np.bincount(found["unit"]), list(map(len, trains)), rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("frames", "channels", "value"),
+    [(slice(171000, 198000), 7, 0), (slice(171000, 198000), 7, 32767), (slice(150000, 411000), slice(None), 32767)],
+)
+def test_nothing_is_learned_from_flat_or_saturated_time(launch_on_cpu, frames, channels, value):
+    counts, trains = three_cells_on_a_shank()
+    is_spoiled = np.zeros(len(counts), bool)
     counts[frames, channels], is_spoiled[frames] = value, True
     np.save("raw.npy", counts.round().astype("<i2"))
-    np.savetxt("probe.txt", np.column_stack([np.zeros(16), 20 * np.arange(16)]))
-    (found,) = launch_on_cpu.events("dspfilesrc location=raw.npy rate=30000 gain=1 probe-file=probe.txt ! dspsort")
+    (found,) = launch_on_cpu.events(f"{ON_A_SHANK} ! dspsort")
     assert set(found["unit"]) == {0, 1, 2}
     sound_counts = np.bincount(found["unit"][~is_spoiled[found["frame"]]])
     np.testing.assert_allclose(sound_counts, [np.sum(~is_spoiled[train]) for train in trains], rtol=0.02)
