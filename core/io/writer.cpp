@@ -155,12 +155,15 @@ GapRule gap_rule(Gaps gaps, const std::string& extension, const WriterContext& c
 
 void StreamNotes::add(const Faults& faults) {
   constexpr std::size_t max_losses = std::size_t{1} << 20;
+  if (faults.list.empty()) return;
   const std::size_t count = losses.size();
   for (const Fault& fault : faults.list) {
-    // Blind times can be many, and must leave room for lost samples.
-    if (count < (fault.kind == Fault::Kind::blind ? max_losses / 8 * 7 : max_losses)) {
+    if (!Losses::takes(fault) && fault.kind != Fault::Kind::spoiled && fault.kind != Fault::Kind::dead)
+      continue;
+    // The other kinds can be many, and must leave room for lost samples.
+    if (count < (fault.is_made_up() ? max_losses : max_losses / 8 * 7)) {
       losses.add(fault);
-    } else if (!full_from_s && fault.is_of_loss()) {
+    } else if (!full_from_s) {
       full_from_s = fault.first_s;
     }
   }

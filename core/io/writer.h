@@ -61,10 +61,10 @@ class RunReport {
 
 /// What a sink learns of its stream while the file is open.
 struct StreamNotes {
-  /// Keeps the losses among the faults, up to a number that a sidecar can hold.
+  /// Keeps the faults that a sidecar lists, up to a number that it can hold.
   void add(const Faults& faults);
 
-  Losses losses;
+  FaultSpans losses;
   /// The time of the first loss that found no room, until the user has been told.
   std::optional<double> full_from_s;
   /// The time of frame 0, in a live stream.

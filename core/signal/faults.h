@@ -51,6 +51,8 @@ struct Fault {
     /// The channel is of no use to a detector between those times, but stays in the mixtures of others. It
     /// comes from a file's sidecar, or is a `swing` on its way to one.
     spoiled,
+    /// The same for dspcsd, which needs the filters to settle fully, and does not mind a short disturbance.
+    dead,
   };
   static constexpr std::int32_t all_channels = -1;
   static constexpr double reminder_s = 0.25;
@@ -72,12 +74,14 @@ struct Fault {
   /// Whether it tells of a time for which the channel is out of use.
   [[nodiscard]] bool is_of_outage() const { return kind == Kind::swing || is_label(); }
   [[nodiscard]] bool is_made_up() const { return kind == Kind::bridged || kind == Kind::held; }
+  /// Its kind where faults are listed, which does not tell how samples were made up.
+  [[nodiscard]] Kind listed_kind() const { return is_made_up() ? Kind::bridged : kind; }
   /// Whether it tells of lost samples or events. Such faults always travel, with events too.
   [[nodiscard]] bool is_of_loss() const { return is_made_up() || kind == Kind::gap || kind == Kind::blind; }
   /// Whether it makes filters ring.
   [[nodiscard]] bool is_edge() const {
     return !is_of_outage() && !is_of_loss() && kind != Kind::still_flat && kind != Kind::restart &&
-           kind != Kind::spoiled;
+           kind != Kind::spoiled && kind != Kind::dead;
   }
 
   auto operator<=>(const Fault&) const = default;

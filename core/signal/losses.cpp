@@ -3,15 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/signal/joined_spans.h"
-
 namespace dsp {
-namespace {
-
-/// More than the rounding of a time, and less than a frame.
-constexpr double loss_slack_s = 1e-7;
-
-}  // namespace
 
 FrameSpan frames_of(const Fault& loss, Rate rate) {
   const auto first_from = [&](double time_s) { return rate.frames(time_s + 0.499 / rate.hz()); };
@@ -25,42 +17,18 @@ Fault loss_of(FrameSpan frames, std::optional<std::int32_t> channel, bool is_bli
 }
 
 void Losses::add(const Fault& fault) {
-  const bool is_blind = fault.kind == Fault::Kind::blind;
-  if (!(fault.is_made_up() || is_blind) || !fault.is_certain) return;
-  join_span(tracks_[{fault.channel, is_blind}], fault, &Fault::first_s, &Fault::last_s, loss_slack_s);
-}
-
-void Losses::forget_before(double time_s) {
-  for (auto& [key, track] : tracks_) {
-    while (!track.empty() && track.front().last_s < time_s) track.pop_front();
-  }
-  std::erase_if(tracks_, [](const auto& entry) { return entry.second.empty(); });
-}
-
-std::size_t Losses::size() const {
-  std::size_t count = 0;
-  for (const auto& [key, track] : tracks_) count += track.size();
-  return count;
-}
-
-std::vector<Fault> Losses::list(double first_s, double last_s) const {
-  std::vector<Fault> all;
-  for (const auto& [key, track] : tracks_) {
-    const auto first = std::ranges::lower_bound(track, first_s, {}, &Fault::last_s);
-    all.insert(all.end(), first, std::ranges::upper_bound(first, track.end(), last_s, {}, &Fault::first_s));
-  }
-  std::ranges::stable_sort(all, {}, &Fault::first_s);
-  return all;
+  if (takes(fault)) FaultSpans::add(fault);
 }
 
 bool Losses::includes(std::int32_t channel, double time_s) const {
+  using enum Fault::Kind;
   const std::array<Track, 4> keys{
-      {{Fault::all_channels, false}, {Fault::all_channels, true}, {channel, false}, {channel, true}}};
+      {{Fault::all_channels, bridged}, {Fault::all_channels, blind}, {channel, bridged}, {channel, blind}}};
   return std::ranges::any_of(keys, [&](Track key) {
     const auto track = tracks_.find(key);
     if (track == tracks_.end()) return false;
-    const auto loss = std::ranges::upper_bound(track->second, time_s + loss_slack_s, {}, &Fault::last_s);
-    return loss != track->second.end() && loss->first_s <= time_s + loss_slack_s;
+    const auto loss = std::ranges::upper_bound(track->second, time_s + slack_s, {}, &Fault::last_s);
+    return loss != track->second.end() && loss->first_s <= time_s + slack_s;
   });
 }
 

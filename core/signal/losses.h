@@ -2,13 +2,10 @@
 // those at which a detector was blind. They must enter no estimate and fire no event.
 #pragma once
 
-#include <cmath>
-#include <deque>
-#include <map>
 #include <optional>
 
 #include "core/signal/block.h"
-#include "core/signal/faults.h"
+#include "core/signal/fault_spans.h"
 #include "core/signal/frame_span.h"
 #include "core/signal/rate.h"
 
@@ -23,34 +20,20 @@ FrameSpan frames_of(const Fault& loss, Rate rate);
 /// held.
 Fault loss_of(FrameSpan frames, std::optional<std::int32_t> channel, bool is_blind, Rate rate);
 
-class Losses {
+class Losses : public FaultSpans {
  public:
-  /// Takes a certain fault of the kind `bridged`, `held` or `blind`, and ignores any other.
+  /// Whether it is a certain fault of the kind `bridged`, `held` or `blind`.
+  static bool takes(const Fault& fault) {
+    return (fault.is_made_up() || fault.kind == Fault::Kind::blind) && fault.is_certain;
+  }
+  /// Ignores any other.
   void add(const Fault& fault);
-  void forget_before(double time_s);
-  void clear() { tracks_.clear(); }
 
-  [[nodiscard]] bool empty() const { return tracks_.empty(); }
-  [[nodiscard]] std::size_t size() const;
-  /// Those that reach into that time, in order of time.
-  [[nodiscard]] std::vector<Fault> list(double first_s = -HUGE_VAL, double last_s = HUGE_VAL) const;
   [[nodiscard]] bool includes(std::int32_t channel, double time_s) const;
   /// The frames within `span` that were lost on all channels, or with `on_any` on at least one.
   [[nodiscard]] Spans within(FrameSpan span, Rate rate, bool on_any = false) const;
   /// The parts of the block between the frames that were lost on all channels.
   [[nodiscard]] std::vector<Block> sound_parts(const Block& block, Rate rate) const;
-
- private:
-  struct Track {
-    std::int32_t channel;
-    bool is_blind;
-
-    auto operator<=>(const Track&) const = default;
-  };
-
-  /// For each channel that has any, and for `Fault::all_channels`. Those of a track are in order, and do not
-  /// touch.
-  std::map<Track, std::deque<Fault>> tracks_;
 };
 
 }  // namespace dsp

@@ -42,6 +42,7 @@ core_sources += files(
   'base/calibrated_op.cpp',
   'base/calibration_filter.cpp',
   'base/code_choice.cpp',
+  'base/dead_electrodes.cpp',
   'base/detector_op.cpp',
   'base/epoch_moments.cpp',
   'base/epoch_op.cpp',

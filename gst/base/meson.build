@@ -17,6 +17,7 @@ base_sources = files(
   'units.cpp',
   'upstream.cpp',
   'writing/default_gain.cpp',
+  'writing/fault_listing.cpp',
   'writing/pipeline_report.cpp',
   'writing/provenance.cpp',
   'writing/writing_sink.cpp',

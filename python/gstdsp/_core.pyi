@@ -13,7 +13,7 @@ _Values: TypeAlias = dict[str, float | bytes | NDArray[np.float64]]
 _Step: TypeAlias = tuple[str, str, _Values]
 # Name, type, default, help, and the help of each choice.
 _Option: TypeAlias = tuple[str, str, Any, str, dict[str, str]]
-# Each loss's first frame, the frame after its last, and its channel unless it is on all.
+# Each loss's first frame, the frame after its last, its channel unless it is on all, and whether it is blind time.
 _Lost: TypeAlias = list[tuple[int, int, int | None, bool]]
 # Frames or packed events, the spans of frames that they cover, and the number of channels.
 _Output: TypeAlias = tuple[Any, list[tuple[int, int]], int]

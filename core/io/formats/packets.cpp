@@ -127,7 +127,7 @@ constexpr std::array sent_fault_kinds{
     Fault::Kind::restart,     Fault::Kind::swing,     Fault::Kind::bad,        Fault::Kind::outside,
     Fault::Kind::good,        Fault::Kind::rebuilt,   Fault::Kind::step,       Fault::Kind::crosstalk,
     Fault::Kind::bridged,     Fault::Kind::held,      Fault::Kind::gap,        Fault::Kind::blind,
-    Fault::Kind::spoiled};
+    Fault::Kind::spoiled,     Fault::Kind::dead};
 
 std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t channels) {
   Decoder decode{"a list of faults", bytes};

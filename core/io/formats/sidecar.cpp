@@ -58,14 +58,27 @@ JsonList channel_list(const ChannelTable& table, const Metadata& metadata) {
   return channels;
 }
 
-/// The losses for the key `blind`, or else those for `bridged`. `first_frame` is the recording's frame that
-/// the list calls 0.
-JsonList loss_list(const Sidecar& sidecar, bool is_blind, std::int64_t first_frame) {
+/// A list of a sidecar, and the faults that it holds.
+struct FaultKey {
+  const char* name;
+  Fault::Kind kind;
+  bool is_certain = true;
+};
+constexpr std::array<FaultKey, 5> fault_keys{{{"bridged", Fault::Kind::bridged},
+                                              {"blind", Fault::Kind::blind},
+                                              {"spoiled", Fault::Kind::spoiled},
+                                              {"maybe_spoiled", Fault::Kind::spoiled, false},
+                                              {"dead", Fault::Kind::dead}}};
+/// Events have only the first two.
+constexpr std::span event_fault_keys = std::span(fault_keys).first<2>();
+
+/// `first_frame` is the recording's frame that the list calls 0.
+JsonList fault_list(const Sidecar& sidecar, const FaultKey& key, std::int64_t first_frame) {
   JsonList list;
   if (sidecar.segments.empty()) return list;
   const FrameSpan written{sidecar.segments.front().frames.first, sidecar.segments.back().frames.end};
   for (const Fault& loss : sidecar.losses) {
-    if ((loss.kind == Fault::Kind::blind) != is_blind) continue;
+    if (loss.listed_kind() != key.kind || loss.is_certain != key.is_certain) continue;
     for (const auto& [first, end] : common_spans({frames_of(loss, sidecar.signal.rate)}, {written})) {
       JsonList entry{first - first_frame, end - first};
       if (loss.channel != Fault::all_channels) entry.emplace_back(loss.channel);
@@ -132,26 +145,24 @@ std::vector<StoredSegment> listed_segments(const Json& runs, const Json& filled)
 
 constexpr std::int64_t max_frame = endless_frames / 2;
 
-/// Reads what `loss_list` wrote.
-void add_losses(const Json& document, bool is_blind, Rate rate, std::vector<Fault>& losses) {
-  const Json list = document[is_blind ? "blind" : "bridged"];
-  const bool is_of_events = document["content"].text("") == event_mark;
+/// Reads what `fault_list` wrote.
+void add_faults(const Json& document, const FaultKey& key, Rate rate, std::vector<Fault>& losses) {
+  const Json list = document[key.name];
   for (std::size_t index = 0; list && index < list.size(); ++index) {
     const Json entry = list.at(index);
     const std::int64_t first = entry.at(0).whole(-max_frame, max_frame);
     std::optional<std::int32_t> channel;
-    if (entry.size() > 2) {
+    if (entry.size() > 2 || key.kind == Fault::Kind::dead) {
       channel = static_cast<std::int32_t>(
           entry.at(2).whole(0, static_cast<std::int64_t>(document["channels"].size()) - 1));
     }
-    Fault& loss = losses.emplace_back(
-        loss_of({first, first + entry.at(1).whole(0, max_frame)}, channel, is_blind, rate));
-    if (!is_blind || is_of_events) continue;
-    // A signal's blind times are those of a detector that has yet to run. A short one is the ringing of an
-    // edge.
+    Fault& loss =
+        losses.emplace_back(loss_of({first, first + entry.at(1).whole(0, max_frame)}, channel, false, rate));
+    if (key.kind != Fault::Kind::bridged) loss.kind = key.kind;
+    loss.is_certain = key.is_certain;
+    // A short one is the ringing of an edge.
     const bool is_long = channel && loss.last_s - loss.first_s > 2 * Fault::longest_ringing_s;
-    loss.kind = is_long ? Fault::Kind::spoiled : Fault::Kind::disturbance;
-    loss.is_certain = false;
+    if (key.kind == Fault::Kind::spoiled && !is_long) loss.kind = Fault::Kind::disturbance;
   }
 }
 
@@ -162,8 +173,7 @@ Metadata metadata_from(const Json& document, Rate rate) {
     metadata.clock = ClockTime{clock["unix"].number(), clock["monotonic"].number()}.after(
         -rate.seconds(clock["frame"].whole(-max_frame, max_frame)));
   }
-  add_losses(document, false, rate, metadata.losses);
-  add_losses(document, true, rate, metadata.losses);
+  for (const FaultKey& key : fault_keys) add_faults(document, key, rate, metadata.losses);
   for (const char* key : lasting_spikeglx_keys) {
     if (const Json value = document["spikeglx"][key]) metadata.spikeglx[key] = value.text();
   }
@@ -250,12 +260,11 @@ JsonValue signal_sidecar(const Sidecar& sidecar) {
     if (stored > end) filled.emplace_back(JsonList{end, stored - end});
     end = stored + frames.end - frames.first;
   }
-  const JsonObject members{{"format", traits(sidecar.format).name},
-                           {"frames", sidecar.frames},
-                           {"runs", runs},
-                           {"filled", filled},
-                           {"bridged", loss_list(sidecar, false, 0)},
-                           {"blind", loss_list(sidecar, true, 0)}};
+  JsonObject members{{"format", traits(sidecar.format).name},
+                     {"frames", sidecar.frames},
+                     {"runs", runs},
+                     {"filled", filled}};
+  for (const FaultKey& key : fault_keys) members.emplace_back(key.name, fault_list(sidecar, key, 0));
   return sidecar_with(signal_mark, sidecar, members);
 }
 
@@ -265,13 +274,13 @@ JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const 
     if (frames.end > frames.first)
       searched.emplace_back(JsonList{frames.first - first_frame, frames.end - first_frame});
   }
-  const JsonObject members{{"events", sidecar.frames},
-                           {"fields", kind.fields},
-                           {"units", kind.units},
-                           {"first_frame", first_frame},
-                           {"searched", searched},
-                           {"bridged", loss_list(sidecar, false, first_frame)},
-                           {"blind", loss_list(sidecar, true, first_frame)}};
+  JsonObject members{{"events", sidecar.frames},
+                     {"fields", kind.fields},
+                     {"units", kind.units},
+                     {"first_frame", first_frame},
+                     {"searched", searched}};
+  for (const FaultKey& key : event_fault_keys)
+    members.emplace_back(key.name, fault_list(sidecar, key, first_frame));
   return sidecar_with(event_mark, sidecar, members);
 }
 

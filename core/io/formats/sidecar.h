@@ -29,7 +29,7 @@ struct Sidecar {
   bool is_complete = false;
   /// Its warnings include those of the run that wrote this file.
   Metadata metadata;
-  /// For writing: all losses except gaps, and the source's rate if that is another.
+  /// For writing: the faults that it lists, and the source's rate if that is another.
   std::vector<Fault> losses;
   std::optional<Rate> source_rate;
   /// For writing: the size of the closed file, and JSON texts that say what made it. Those may be empty.

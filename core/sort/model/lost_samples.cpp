@@ -1,14 +1,11 @@
 #include "core/sort/model/lost_samples.h"
 
+#include "core/signal/joined_spans.h"
+
 namespace dsp::sorting {
 
 void LostSamples::add(std::int32_t channel, FrameSpan span) {
-  if (span.first >= span.end) return;
-  Spans& track = tracks_[channel];
-  const auto first = first_ending_after(track, span.first - 1),
-             end = std::ranges::upper_bound(first, track.cend(), span.end, {}, &FrameSpan::first);
-  if (first != end) span = {std::min(span.first, first->first), std::max(span.end, std::prev(end)->end)};
-  track.insert(track.erase(first, end), span);
+  if (span.first < span.end) join_span(tracks_[channel], span, &FrameSpan::first, &FrameSpan::end);
 }
 
 void LostSamples::forget_before(std::int64_t frame) {

@@ -42,8 +42,9 @@ void FaultScreen::update(std::int64_t first_frame) {
       if (fault.is_certain || expects_noise_) outages_.add(fault);
       continue;
     }
+    if (fault.kind == Fault::Kind::dead) continue;
     if (fault.kind == Fault::Kind::spoiled) {
-      if (!expects_noise_) continue;
+      if (!fault.is_certain && !expects_noise_) continue;
       outages_.add({Fault::Kind::swing, fault.channel, fault.first_s, fault.last_s});
       note_for_report({fault.kind, fault.channel, fault.first_s, fault.first_s});
       continue;

@@ -75,15 +75,23 @@ class Outages {
   void for_each(const Work& work) const {
     for (const auto& [outage, span] : spans_) work(outage.channel, span);
   }
-  /// Calls `work(part, list)` for each part of the block that has the same outages throughout.
+  /// Calls `work(part, list)` for each part of the frames that has the same outages throughout.
+  template <class Work>
+  void for_each_part(FrameSpan frames, const Work& work) const {
+    while (frames.first < frames.end) {
+      const Present present = at(frames.first);
+      const FrameSpan part{frames.first, std::min(present.until, frames.end)};
+      work(part, present.list);
+      frames.first = part.end;
+    }
+  }
+  /// The same for the parts of a block.
   template <class Work>
   void for_each_part(const Block& block, const Work& work) const {
-    for (Block rest = block; !rest.empty();) {
-      const Present present = at(rest.first_frame);
-      const std::size_t frames = std::min(present.until, rest.end_frame()) - rest.first_frame;
-      work(rest.first(frames), present.list);
-      rest = rest.after(frames);
-    }
+    for_each_part(FrameSpan{block.first_frame, block.end_frame()},
+                  [&](FrameSpan part, const OutageList& list) {
+                    work(block.part(part.first - block.first_frame, part.end - part.first), list);
+                  });
   }
 
  private:

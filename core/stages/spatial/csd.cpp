@@ -7,9 +7,8 @@
 #include "core/design/spatial/source_density.h"
 #include "core/engine/markers/held_input.h"
 #include "core/engine/stage.h"
-#include "core/stages/base/fault_screen.h"
+#include "core/stages/base/dead_electrodes.h"
 #include "core/stages/base/matrix_op.h"
-#include "core/stages/spatial/dead_electrodes.h"
 
 namespace dsp {
 namespace {
@@ -24,16 +23,14 @@ class Csd final : public MatrixOp {
   Csd(const OpContext& context, const Settings& settings)
       : MatrixOp(context, source_density_montage(context.input.table, settings)),
         settings_(settings),
-        dead_(this->context()) {
+        dead_(context.input) {
     if (std::ranges::none_of(output().table, &Channel::is_active))
       context.logger.warn(
           "no shank has usable electrodes at three depths, so the current source density is 0");
   }
 
   [[nodiscard]] std::size_t latency_frames() const override {
-    const double source_hz = context().origin->source_rate.value_or(input().rate).hz(),
-                 wait_s = std::max(fault_detection_frames / source_hz, 2 * usual_bridge_s);
-    return settings_.screen ? input().rate.frames(wait_s) + 1 : 0;
+    return settings_.screen ? dead_.wait_frames(*context().origin) : 0;
   }
 
   [[nodiscard]] std::vector<std::int32_t> outputs_showing(const Fault& fault) override {
@@ -90,7 +87,8 @@ class Csd final : public MatrixOp {
     take_faults();
     held_.release(known_frame, context().is_live, [&](const HeldInput::Item& item) {
       const auto& block = std::get<Block>(item);
-      *context().faults = dead_.outages_in(block);
+      *context().faults =
+          dead_.outages_in({block.first_frame, block.end_frame()}, *context().origin, *context().losses);
       for (const Fault& outage : *context().faults) have_died_.insert(outage.channel);
       mix(block, output);
     });

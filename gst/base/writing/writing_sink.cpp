@@ -132,7 +132,6 @@ void SignalSink::init_class(GstElementClass* type) {
     as<SignalSink>(base).sink_.propose_allocator(query);
     return TRUE;
   };
-  // Filters hide the faults of the raw samples, so the file must tell them to a detector that reads it.
   static const auto usual_query = GST_BASE_SINK_CLASS(g_type_class_ref(GST_TYPE_BASE_SINK))->query;
   GST_BASE_SINK_CLASS(type)->query = [](GstBaseSink* base, GstQuery* query) -> gboolean {
     return asks_if_faults_are_wanted(query, FaultUse::listing) || usual_query(base, query);
@@ -153,7 +152,7 @@ void SignalSink::stop() noexcept {
   downloading_ = {};
   downloader_.reset();
   default_gain_.reset();
-  SignalSink::reset();
+  listing_.reset();
   sink_.stop();
   input_.reset();
 }
@@ -181,28 +180,17 @@ void SignalSink::begin(const OpContext& context) {
     Channel& channel = signal.table[index];
     channel.adc_limit = channel.gain == before.gain && channel.offset == before.offset ? before.adc_limit : 0;
   }
+  listing_.begin(signal);
   set_format({std::move(signal), settings.format});
 }
 
 void SignalSink::take_faults(const Faults& faults) {
   writer_context_.notes->add(faults);
-  faults_.list.insert(faults_.list.end(), faults.list.begin(), faults.list.end());
-}
-
-void SignalSink::reset() {
-  faults_ = {};
-  spoiled_ = {};
-}
-
-void SignalSink::note_spoiled(std::int64_t end_frame) {
-  if (!faults_.list.empty())
-    spoiled_.add(std::exchange(faults_, {}), {input_->origin().latency_s, input_->origin().settling_s});
-  writer_context_.notes->add(
-      {arriving_.size(), spoiled_.take(downloader_->output().rate.seconds(end_frame))});
+  listing_.take(faults);
 }
 
 void SignalSink::process(const Block& block) {
-  note_spoiled(end_frame_ = block.end_frame());
+  listing_.follow({block.first_frame, block.end_frame()}, input_->origin(), *writer_context_.notes);
   const FrameSpan wanted = wanted_frames();
   const std::int64_t first = std::max(block.first_frame, wanted.first),
                      end = std::min(block.end_frame(), wanted.end);
@@ -224,8 +212,8 @@ void SignalSink::complete() {
 
 void SignalSink::drain(Ending ending) {
   complete();
+  listing_.drain(input_->origin(), *writer_context_.notes);
   if (ending != Ending::end_of_stream) return;
-  note_spoiled(end_frame_);
   downloader_->drain();
   if (default_gain_) default_gain_->finish();
 }

@@ -18,11 +18,11 @@
 #include "core/engine/downloader.h"
 #include "core/engine/input_port.h"
 #include "core/io/writer.h"
-#include "core/signal/spoiled_times.h"
 #include "gst/base/sink.h"
 #include "gst/base/sink_pad.h"
 #include "gst/base/wanted_time.h"
 #include "gst/base/writing/default_gain.h"
+#include "gst/base/writing/fault_listing.h"
 #include "gst/base/writing/pipeline_report.h"
 
 namespace dsp::gst {
@@ -108,15 +108,11 @@ class SignalSink : public WritingSink, private InputPort::Receiver {
   void process(const Block& block) override;
   void drain(Ending ending) override;
   void take_faults(const Faults& faults) override;
-  void reset() override;
-  void note_spoiled(std::int64_t end_frame);
+  void reset() override { listing_.reset(); }
 
   SinkPad sink_{pad()};
   std::optional<InputPort> input_;
-  /// Faults wait for the next block, since the origin, which says how long they ring, may come after them.
-  Faults faults_;
-  SpoiledTimes spoiled_;
-  std::int64_t end_frame_ = 0;
+  FaultListing listing_;
   /// The table of the samples as they arrive, before their conversion.
   mutable ChannelTable arriving_;
   /// Only for integers whose gain the user has not set.

@@ -93,6 +93,20 @@ TEST_F(Writers, FurtherFieldsFollowTheLayout) {
                 "(1,)", record, "False", 256));
 }
 
+TEST_F(Writers, AFullListOfFaultsGivesAWarningAndKeepsRoomForLostSamples) {
+  constexpr int room = (1 << 20) / 8 * 7;
+  const WriterContext context{.logger = {.warn = [&](const std::string& text) { warnings.push_back(text); }}};
+  const auto writer = open_signal_writer({"location", scratch / "a.npy"}, {Rate(), ChannelTable(2)},
+                                         SampleFormat::s16, context);
+  for (int second = 1; second <= room + 5; ++second)
+    context.notes->add({2, {{Fault::Kind::spoiled, 0, second + 0.0, second + 0.5}}});
+  context.notes->add({2, {{Fault::Kind::held, 1, 2e6, 2e6 + 1}}});
+  EXPECT_EQ(context.notes->losses.size(), room + 1);
+  put(*writer, "aabb");
+  writer->close();
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr(fmt::format("from {}.000 s on", room + 1))));
+}
+
 TEST_F(Writers, WhatCannotBeWrittenIsRefusedBeforeAFileExists) {
   EXPECT_THAT([&] { signal_to("a.txt"); }, refuses("must end in .npy"));
   EXPECT_THAT([&] { signal_to("a.npy", SampleFormat::s24); }, refuses("format=S24LE"));

@@ -117,12 +117,34 @@ def test_a_cleaned_file_keeps_the_faults_of_its_raw_samples(launch, damage):
     samples = at_50_hz().astype("<f4" if damage == "nan" else "<i2")
     hum = np.clip(1e5 * np.sin(np.arange(90000) / 600 * 2 * np.pi), -32768, 32767)
     samples[165000:255000, 1] = {"flat": 0, "rail": 32767, "swing": hum, "nan": np.nan}[damage]
-    launch(f"{recordings.npy('in', samples).source} ! dspiir highpass=300 ! dspfilesink location=clean.npy")
+    np.save("in.npy", samples)
+    launch("dspfilesrc location=in.npy rate=30000 ! dspiir highpass=300 ! dspfilesink location=clean.npy")
     launch("dspfilesrc location=clean.npy select=3,1 ! dspmath factor=2 ! dspfilesink location=copy.npy")
     sources = ["clean.npy", "clean.npy select=1,0", "copy.npy"]
-    stages = f"dspdetect radius=0 threshold=8 ! {TRIALS_STAGE}"
-    for [mean] in launch.events(*(f"dspfilesrc location={source} ! {stages}" for source in sources)):
+    np.save("noise.npy", np.full(4, 10.0))
+    chains = [f"dspfilesrc location={source} ! dspdetect radius=0 threshold=8" for source in sources]
+    chains.append(f"{chains[0]} noise-file=noise.npy")
+    for [mean] in launch.events(*(f"{chain} ! {TRIALS_STAGE}" for chain in chains)):
         assert_near(mean["mean"], np.full_like(mean["mean"], 50.0))
+
+
+def test_a_file_that_is_filtered_again_lists_the_longer_ringing(launch_on_cpu):
+    samples = np.random.default_rng(0).normal(0, 10, (60000, 4))
+    samples[6000:12000, 1] = 20000
+    launch_on_cpu(f"{recordings.npy('in', samples).source} ! dspreference ! dspfilesink location=first.npy")
+    launch_on_cpu("dspfilesrc location=first.npy ! dspiir highpass=300 ! dspfilesink location=second.npy")
+    [spikes] = launch_on_cpu.events("dspfilesrc location=second.npy ! dspdetect threshold=8")
+    assert len(spikes) == 0
+
+
+def test_saved_counts_leave_flat_time_out_of_their_mean(launch_on_cpu):
+    samples = at_50_hz()
+    samples[160000:, 1] = 0
+    counting = "dspdetect radius=0 threshold=8 ! dspbin window=0.02"
+    launch_on_cpu(f"{recordings.npy('in', samples).source} ! {counting} ! dspfilesink location=counts.npy")
+    epochs = "dspepoch times=1,2,3,4,6,7,8,9 before=0 after=0.1 baseline=false output=mean"
+    [[own]] = launch_on_cpu.events(f"dspfilesrc location=counts.npy ! {epochs}")
+    assert_near(own["mean"], np.ones((6, 4)))
 
 
 def test_a_cleaned_file_lists_the_ringing_of_a_fault_in_its_first_block(launch_on_cpu):
@@ -174,10 +196,11 @@ def test_the_time_between_pulses_on_a_flat_line_counts(launch_on_cpu):
     samples = np.zeros((300000, 1), "<f4")
     samples[1500::3000] = -150
     np.save("noise.npy", [1.0])
-    [[mean]] = launch_on_cpu.events(
-        f"{recordings.npy('in', samples).source} ! dspdetect noise-file=noise.npy ! {TRIALS_STAGE}"
-    )
-    assert_near(mean["mean"], np.full((1, 1), 10.0))
+    raw = recordings.npy("in", samples).source
+    launch_on_cpu(f"{raw} ! dspmath factor=2 ! dspfilesink location=saved.npy")
+    stages = f"dspdetect noise-file=noise.npy ! {TRIALS_STAGE}"
+    for [mean] in launch_on_cpu.events(f"{raw} ! {stages}", f"dspfilesrc location=saved.npy ! {stages}"):
+        assert_near(mean["mean"], np.full((1, 1), 10.0))
 
 
 @pytest.mark.filterwarnings("ignore::gstdsp.DspWarning")

@@ -242,11 +242,68 @@ def test_an_electrode_stays_out_for_as_long_as_a_slow_filter_rings(launch_on_cpu
     np.testing.assert_allclose(ours[5000:35000], wanted[5000:35000], atol=3e-4 * 540 * 2 * -FACTOR / 20**2)
 
 
+def saved(launch, chain, name="saved"):
+    """A source for the chain's output, by way of a file."""
+    launch(f"{chain} ! dspfilesink location={name}.npy overwrite=true")
+    return f"dspfilesrc location={name}.npy"
+
+
+@pytest.mark.parametrize("block_frames", [70, 40000])
+@pytest.mark.parametrize("zero_phase", [False, True])
+@pytest.mark.parametrize(
+    ("value", "dead"),
+    [
+        (0, np.s_[15000:16000]),
+        (0, np.s_[15000:15040]),
+        (0, np.s_[:9000]),
+        (0, np.s_[30000:]),
+        (np.nan, np.s_[9000:9010]),
+    ],
+)
+def test_a_saved_file_keeps_its_dead_electrodes(launch, block_frames, zero_phase, value, dead):
+    """The reference gives the electrode a signal, and the filter rings for seconds."""
+    samples, y, wanted = parabola(40000)
+    sections = signal.butter(3, 1, "highpass", fs=1000, output="sos")
+    wanted = (signal.sosfiltfilt if zero_phase else signal.sosfilt)(sections, wanted, axis=0)
+    samples += 500
+    samples[dead, 5] = value
+    raw = f"{source(samples, 0 * y, y)} block-frames={block_frames}"
+    stages = ["dspreference statistic=mean", f"dspiir highpass=1 order=3 zero-phase={str(zero_phase).lower()}"]
+    once = saved(launch, f"{raw} ! {stages[0]} ! {stages[1]}")
+    twice = saved(launch, f"{saved(launch, f'{raw} ! {stages[0]}', 'first')} ! {stages[1]}", "second")
+    for ours in launch.signals(f"{once} ! dspcsd", f"{twice} block-frames=333 ! dspcsd"):
+        np.testing.assert_allclose(ours[5000:35000], wanted[5000:35000], atol=3e-4 * 540 * 2 * -FACTOR / 20**2)
+
+
+def test_a_saved_file_s_dead_electrode_is_known_in_an_excerpt_and_over_a_network(launch_on_cpu):
+    samples, y, wanted = parabola(6000)
+    samples[2000:4000, 5] = 0
+    file = saved(launch_on_cpu, f"{source(samples, 0 * y, y)} ! dspreference statistic=mean")
+    excerpt, sent = launch_on_cpu.signals(
+        f"{file} start=3 select=2-11 ! dspcsd", f"{file} ! dsppay ! dspdepay ! dspcsd"
+    )
+    np.testing.assert_allclose(excerpt, wanted[3000:, 2:], atol=1e-3)
+    np.testing.assert_allclose(sent, wanted, atol=1e-3)
+
+
+def test_a_saved_file_keeps_an_electrode_that_swung(launch_on_cpu):
+    samples, _, wanted = parabola(30000)
+    counts = np.round(500 * samples).astype("<i2")
+    counts[10000:20000, 5] = np.clip(1e5 * np.sin(np.arange(10000) / 600 * 2 * np.pi), -32768, 32767)
+    np.save("in.npy", counts)
+    file = saved(launch_on_cpu, "dspfilesrc location=in.npy rate=30000 gain=0.002 ! dspreference statistic=mean")
+    [ours] = launch_on_cpu.signals(f"{file} ! dspcsd spacing=20")
+    # Rounding to counts moves a second difference by up to two of them.
+    np.testing.assert_allclose(ours[12000:], wanted[12000:], atol=2 * 0.002 * -FACTOR / 20**2)
+
+
 def test_pulses_on_a_flat_line_keep_their_density(launch_on_cpu):
     samples, y, wanted = parabola(3000)
     is_on = np.isin(np.arange(3000) // 100, [4, 6, 20])[:, None]
-    [ours] = launch_on_cpu.signals(f"{source(samples * is_on, 0 * y, y)} block-frames=100 ! dspcsd")
-    np.testing.assert_allclose(ours, wanted * is_on, atol=1e-3)
+    raw = f"{source(samples * is_on, 0 * y, y)} block-frames=100"
+    file = saved(launch_on_cpu, f"{raw} ! dspreference statistic=mean")
+    for ours in launch_on_cpu.signals(f"{raw} ! dspcsd", f"{file} ! dspcsd"):
+        np.testing.assert_allclose(ours, wanted * is_on, atol=1e-3)
 
 
 def test_a_dead_electrode_is_known_after_a_reference_and_a_change_of_rate(launch_on_cpu):
