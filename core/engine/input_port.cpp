@@ -113,14 +113,11 @@ void InputPort::release() {
 }
 
 void InputPort::pass_on(FaultWatch::Checked checked) {
-  // A stage must not leave a channel out only because its output goes to a file.
-  std::vector<Fault> deaths;
   for (Fault& fault : checked.faults.list) {
-    if (!watches_for_files_ || fault.kind != Fault::Kind::swing) continue;
-    fault.kind = Fault::Kind::spoiled;
-    deaths.push_back({Fault::Kind::dead, fault.channel, fault.first_s, fault.last_s});
+    // A square wave that is mixed and saved must come out as arithmetic says.
+    if (watches_for_files_ && fault.kind == Fault::Kind::swing && !fault.is_certain)
+      fault.kind = Fault::Kind::spoiled;
   }
-  checked.faults.list.insert(checked.faults.list.end(), deaths.begin(), deaths.end());
   if (!checked.faults.list.empty()) receiver_.take_faults(checked.faults);
   for (const Block& block : checked.blocks) receiver_.process(block);
 }

@@ -116,12 +116,16 @@ void Runner::take_faults(const Faults& faults) {
     const bool keeps_place = !stage_.ports.changes_channels || fault.channel == Fault::all_channels;
     const auto place = keeps_place ? fault.channel : passed_channels_.at(fault.channel);
     if (place) passed.list.push_back(on(*place, op_->rebuilds(fault) ? Fault::Kind::rebuilt : fault.kind));
-    if (place == Fault::all_channels || !(fault.is_edge() || (!place && fault.is_of_outage()))) continue;
+    const bool stays_in = fault.kind == Fault::Kind::spoiled;
+    if (place == Fault::all_channels || !(fault.is_edge() || stays_in || (!place && fault.is_of_outage())))
+      continue;
     // A mixture of channels is not flat, but it rings.
     const bool is_of_flat = fault.kind == Fault::Kind::flat_begins || fault.kind == Fault::Kind::flat_ends;
     for (const std::int32_t output : op_->outputs_showing(fault)) {
       if (output == place) continue;
-      if (place || fault.kind == Fault::Kind::crosstalk) {
+      if (stays_in) {
+        crosstalk.insert(on(output, Fault::Kind::step));
+      } else if (place || fault.kind == Fault::Kind::crosstalk) {
         crosstalk.insert(on(output, Fault::Kind::crosstalk));
       } else {
         passed.list.push_back(on(output, is_of_flat ? Fault::Kind::disturbance : fault.kind));

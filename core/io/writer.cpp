@@ -154,15 +154,22 @@ GapRule gap_rule(Gaps gaps, const std::string& extension, const WriterContext& c
 }  // namespace
 
 void StreamNotes::add(const Faults& faults) {
+  std::vector<Fault> lost;
+  std::ranges::copy_if(faults.list, std::back_inserter(lost), Losses::takes);
+  list(lost);
+}
+
+void StreamNotes::list(const std::vector<Fault>& spans) {
   constexpr std::size_t max_losses = std::size_t{1} << 20;
-  if (faults.list.empty()) return;
-  const std::size_t count = losses.size();
-  for (const Fault& fault : faults.list) {
-    if (!Losses::takes(fault) && fault.kind != Fault::Kind::spoiled && fault.kind != Fault::Kind::dead)
-      continue;
+  if (spans.empty()) return;
+  std::size_t count = losses.size();
+  for (const Fault& fault : spans) {
     // The other kinds can be many, and must leave room for lost samples.
-    if (count < (fault.is_made_up() ? max_losses : max_losses / 8 * 7)) {
+    const std::size_t room = fault.is_made_up() ? max_losses : max_losses / 8 * 7;
+    if (count >= room && !full_from_s) count = losses.size();
+    if (count < room) {
       losses.add(fault);
+      ++count;
     } else if (!full_from_s) {
       full_from_s = fault.first_s;
     }

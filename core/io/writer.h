@@ -61,8 +61,10 @@ class RunReport {
 
 /// What a sink learns of its stream while the file is open.
 struct StreamNotes {
-  /// Keeps the faults that a sidecar lists, up to a number that it can hold.
+  /// Lists the losses among the faults.
   void add(const Faults& faults);
+  /// Keeps them for the sidecar, up to a number that it can hold.
+  void list(const std::vector<Fault>& spans);
 
   FaultSpans losses;
   /// The time of the first loss that found no room, until the user has been told.

@@ -24,6 +24,13 @@ std::size_t FaultSpans::size() const {
   return count;
 }
 
+bool FaultSpans::covers(const Fault& fault) const {
+  const auto track = tracks_.find({fault.channel, fault.listed_kind(), fault.is_certain});
+  if (track == tracks_.end()) return false;
+  const auto span = std::ranges::lower_bound(track->second, fault.last_s - slack_s, {}, &Fault::last_s);
+  return span != track->second.end() && span->first_s <= fault.first_s + slack_s;
+}
+
 std::vector<Fault> FaultSpans::list(double first_s, double last_s) const {
   std::vector<Fault> all;
   for (const auto& [key, track] : tracks_) {

@@ -18,6 +18,8 @@ class FaultSpans {
 
   [[nodiscard]] bool empty() const { return tracks_.empty(); }
   [[nodiscard]] std::size_t size() const;
+  /// Whether one of the same kind, channel and certainty lasts for all of the fault's time.
+  [[nodiscard]] bool covers(const Fault& fault) const;
   /// Those that reach into that time, in order of time.
   [[nodiscard]] std::vector<Fault> list(double first_s = -HUGE_VAL, double last_s = HUGE_VAL) const;
 

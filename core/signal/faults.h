@@ -48,11 +48,14 @@ struct Fault {
     /// A detector could give no event on the channel between those times, because of one of the faults above.
     /// It accompanies the events, and what is counted from them channel by channel.
     blind,
-    /// The channel is of no use to a detector between those times, but stays in the mixtures of others. It
-    /// comes from a file's sidecar, or is a `swing` on its way to one.
+    /// A `swing` that is not certain, where only a file has asked for faults. The channel is of no use to a
+    /// detector, but stays in the mixtures of others.
     spoiled,
-    /// The same for dspcsd, which needs the filters to settle fully, and does not mind a short disturbance.
+    /// These two come from a file's sidecar. dspcsd must pass over the channel between those times, which
+    /// last until the filters have settled.
     dead,
+    /// The channel is flat between those times. The edges of the stretch come as disturbances.
+    flat,
   };
   static constexpr std::int32_t all_channels = -1;
   static constexpr double reminder_s = 0.25;
@@ -78,10 +81,14 @@ struct Fault {
   [[nodiscard]] Kind listed_kind() const { return is_made_up() ? Kind::bridged : kind; }
   /// Whether it tells of lost samples or events. Such faults always travel, with events too.
   [[nodiscard]] bool is_of_loss() const { return is_made_up() || kind == Kind::gap || kind == Kind::blind; }
+  [[nodiscard]] bool may_be_on_all() const {
+    return kind == Kind::disturbance || kind == Kind::restart || kind == Kind::step ||
+           kind == Kind::crosstalk || is_of_loss();
+  }
   /// Whether it makes filters ring.
   [[nodiscard]] bool is_edge() const {
     return !is_of_outage() && !is_of_loss() && kind != Kind::still_flat && kind != Kind::restart &&
-           kind != Kind::spoiled && kind != Kind::dead;
+           kind != Kind::spoiled && kind != Kind::dead && kind != Kind::flat;
   }
 
   auto operator<=>(const Fault&) const = default;

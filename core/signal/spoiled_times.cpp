@@ -4,25 +4,49 @@
 
 namespace dsp {
 
+void SpoiledTimes::add_span(Fault::Kind kind, const Fault& like, double first_s, double last_s) {
+  if (first_s <= last_s) found_.push_back({kind, like.channel, first_s, last_s, like.is_certain});
+}
+
 void SpoiledTimes::add(const Faults& faults, Ringing ringing) {
   using enum Fault::Kind;
   for (const Fault& fault : faults.list) {
-    if (fault.kind == restart) flat_.clear();
-    if (fault.kind == flat_begins || fault.kind == still_flat) {
-      flat_.try_emplace(fault.channel, Flat{.told_s = fault.last_s, .is_certain = fault.is_certain})
-          .first->second.expiry_s =
-          fault.kind == still_flat ? fault.last_s + 2 * Fault::reminder_s : HUGE_VAL;
-    }
-    if (fault.kind == flat_ends) {
-      if (const auto flat = flat_.extract(fault.channel); flat && flat.mapped().told_s < fault.first_s)
-        found_.push_back(
-            {spoiled, fault.channel, flat.mapped().told_s, fault.first_s, flat.mapped().is_certain});
-    }
-    if (fault.kind == step) {
-      found_.push_back({spoiled, fault.channel, fault.first_s, fault.last_s, fault.is_certain});
-    } else if (fault.kind == swing || fault.kind == spoiled || (fault.is_edge() && fault.kind != crosstalk)) {
-      found_.push_back({spoiled, fault.channel, fault.first_s - ringing.before_s,
-                        fault.last_s + ringing.after_s, fault.is_certain});
+    const double first_s = fault.first_s - ringing.before_s, last_s = fault.last_s + ringing.after_s;
+    switch (fault.kind) {
+      case restart:
+        flat_.clear();
+        break;
+      case flat_begins:
+        flat_.try_emplace(fault.channel, Flat{.told_s = last_s, .is_certain = fault.is_certain})
+            .first->second.expiry_s = HUGE_VAL;
+        add_span(disturbance, fault, first_s, last_s);
+        break;
+      case still_flat:
+        flat_.try_emplace(fault.channel, Flat{fault.last_s}).first->second.expiry_s =
+            fault.last_s + 2 * Fault::reminder_s;
+        break;
+      case flat_ends:
+        if (const auto ended = flat_.extract(fault.channel); ended && ended.mapped().told_s < first_s)
+          found_.push_back({flat, fault.channel, ended.mapped().told_s, first_s, ended.mapped().is_certain});
+        add_span(disturbance, fault, first_s, last_s);
+        break;
+      case flat:
+        add_span(flat, fault, fault.first_s + ringing.after_s, fault.last_s - ringing.before_s);
+        break;
+      case step:
+        add_span(step, fault, fault.first_s, fault.last_s);
+        break;
+      case swing:
+      case spoiled:
+        // Its first edges must stay a cause of echoes, so it begins no earlier.
+        add_span(fault.is_certain ? swing : spoiled, fault, fault.first_s, last_s);
+        break;
+      case disturbance:
+      case crosstalk:
+        add_span(fault.kind, fault, first_s, last_s);
+        break;
+      default:
+        break;
     }
   }
 }
@@ -31,7 +55,7 @@ std::vector<Fault> SpoiledTimes::take(double end_s) {
   for (auto& [channel, flat] : flat_) {
     if (const double last_s = std::min(end_s, flat.expiry_s); flat.told_s < last_s)
       found_.push_back(
-          {Fault::Kind::spoiled, channel, std::exchange(flat.told_s, last_s), last_s, flat.is_certain});
+          {Fault::Kind::flat, channel, std::exchange(flat.told_s, last_s), last_s, flat.is_certain});
   }
   std::erase_if(flat_, [&](const auto& entry) { return entry.second.expiry_s < end_s; });
   return std::exchange(found_, {});

@@ -1,5 +1,5 @@
-// Turns the faults of a filtered signal into the times in which its channels say nothing of the tissue: they
-// are flat or saturated, or the filters ring from that.
+// Turns the faults of a filtered signal into spans of time that hold whatever the filters were: those in
+// which a channel is flat or swings, and those in which the filters ring from an edge.
 #pragma once
 
 #include <cmath>
@@ -12,7 +12,7 @@ namespace dsp {
 class SpoiledTimes {
  public:
   void add(const Faults& faults, Ringing ringing);
-  /// The times found since the last call, as faults of the kind `spoiled`. The signal has reached `end_s`.
+  /// The spans found since the last call. All faults up to `end_s` have been added.
   [[nodiscard]] std::vector<Fault> take(double end_s);
 
  private:
@@ -21,6 +21,8 @@ class SpoiledTimes {
     double told_s, expiry_s = HUGE_VAL;
     bool is_certain = false;
   };
+
+  void add_span(Fault::Kind kind, const Fault& like, double first_s, double last_s);
 
   std::map<std::int32_t, Flat> flat_;
   std::vector<Fault> found_;

@@ -10,6 +10,7 @@ struct FileSinkElement {
     std::optional<SampleFormat> format;
     double gain = 0;
     Gaps gaps = Gaps::automatic;
+    bool screen = true;
   };
 
   static constexpr About about{
@@ -41,6 +42,10 @@ struct FileSinkElement {
             "1/200 after whitening, or else a full scale of 1. A signal that does not fit that is an error"),
         choice("gaps", &Settings::gaps, gaps,
                "What to write where frames are missing. dspfilesrc reads the gaps back in every case"),
+        flag(
+            "screen", &Settings::screen,
+            "Whether the stages upstream look for flat and saturated stretches, so that the sidecar can list "
+            "them. Those that mix channels then leave out an electrode while it swings from rail to rail"),
     };
   }
 

@@ -81,6 +81,18 @@ class PythonChain {
     });
   }
 
+  /// Tells the stages of the faults that a file lists for these frames. `play` does that by itself.
+  void note_faults(const Input& input, std::int64_t first, std::int64_t end) {
+    const auto& metadata = input.recording->metadata();
+    if (!metadata) return;
+    const Rate rate = input_.signal.rate;
+    std::vector<Fault> near;
+    std::ranges::copy_if(metadata->losses, std::back_inserter(near), [&](const Fault& fault) {
+      return fault.last_s >= rate.seconds(first) && fault.first_s <= rate.seconds(end);
+    });
+    if (!near.empty()) run([&] { chain_.note({input_.signal.channels(), input.selection.chosen(near)}); });
+  }
+
   /// With `only_learns`, it stops at the first output.
   nb::tuple play(const Input& input, bool shows_progress, bool only_learns, const nb::object& allocate) {
     return run(
@@ -213,6 +225,7 @@ void bind_chain(nb::module_& module) {
       .def("play", &PythonChain::play, nb::arg(), nb::arg(), nb::arg(),
            nb::arg("allocate").none() = nb::none())
       .def("play_events", &PythonChain::play_events)
+      .def("note_faults", &PythonChain::note_faults)
       .def("set", &PythonChain::set)
       .def_prop_ro("output", &PythonChain::output)
       .def_prop_ro("losses", &PythonChain::losses)

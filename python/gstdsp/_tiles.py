@@ -111,6 +111,7 @@ class Tiles:
         """The output for those frames of input, and its first frame. The `earlier` spans only warm the stages up."""
         chain = _core.Chain(self._stages, self._context)
         chain.configure(self._stored)
+        chain.note_faults(self._source.input, earlier[0][0] if earlier else first, end)
         for start, stop in earlier:
             self._push(chain, start, stop)
         outputs = self._push(chain, first, end)

@@ -243,8 +243,8 @@ std::unique_ptr<Replay::Player> Replay::open(const Spans& wanted, Rate rate, con
   const Spans spans =
       widened(common_spans(needed, source_->segments), source_->segments, own.whole_frames(origin.bridge_s),
               own.frames(settling_s), own.frames(latency_s + window_s_));
-  auto player =
-      std::make_unique<ChainPlayer>(stages_, Cutter(wanted, rate, origin.is_watched, results), stream);
+  auto player = std::make_unique<ChainPlayer>(
+      stages_, Cutter(wanted, rate, origin.is_watched || origin.is_watched_for_files, results), stream);
   player->feed_from(*source_, spans, origin.bridge_s, margin_limit_s, stream);
   return player;
 }

@@ -127,7 +127,7 @@ constexpr std::array sent_fault_kinds{
     Fault::Kind::restart,     Fault::Kind::swing,     Fault::Kind::bad,        Fault::Kind::outside,
     Fault::Kind::good,        Fault::Kind::rebuilt,   Fault::Kind::step,       Fault::Kind::crosstalk,
     Fault::Kind::bridged,     Fault::Kind::held,      Fault::Kind::gap,        Fault::Kind::blind,
-    Fault::Kind::spoiled,     Fault::Kind::dead};
+    Fault::Kind::spoiled,     Fault::Kind::dead,      Fault::Kind::flat};
 
 std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t channels) {
   Decoder decode{"a list of faults", bytes};
@@ -140,10 +140,7 @@ std::vector<Fault> decode_faults(std::span<const std::byte> bytes, std::size_t c
     decode(fault.is_certain);
     if (kind >= sent_fault_kinds.size()) continue;
     fault.kind = sent_fault_kinds[kind];
-    const bool may_be_on_all = fault.kind == Fault::Kind::disturbance || fault.kind == Fault::Kind::restart ||
-                               fault.kind == Fault::Kind::step || fault.kind == Fault::Kind::crosstalk ||
-                               fault.is_of_loss();
-    if (fault.channel < (may_be_on_all ? Fault::all_channels : 0) ||
+    if (fault.channel < (fault.may_be_on_all() ? Fault::all_channels : 0) ||
         std::cmp_greater_equal(fault.channel, channels))
       fail(ErrorCode::format, "a fault is on channel {}, but the stream has {}", fault.channel, channels);
     faults.push_back(fault);

@@ -64,13 +64,20 @@ struct FaultKey {
   Fault::Kind kind;
   bool is_certain = true;
 };
-constexpr std::array<FaultKey, 5> fault_keys{{{"bridged", Fault::Kind::bridged},
-                                              {"blind", Fault::Kind::blind},
-                                              {"spoiled", Fault::Kind::spoiled},
-                                              {"maybe_spoiled", Fault::Kind::spoiled, false},
-                                              {"dead", Fault::Kind::dead}}};
-/// Events have only the first two.
-constexpr std::span event_fault_keys = std::span(fault_keys).first<2>();
+constexpr std::array<FaultKey, 2> loss_keys{
+    {{"bridged", Fault::Kind::bridged}, {"blind", Fault::Kind::blind}}};
+/// Those under a signal's key `faults`.
+constexpr std::array<FaultKey, 11> fault_keys{{{"flat", Fault::Kind::flat},
+                                               {"maybe_flat", Fault::Kind::flat, false},
+                                               {"ringing", Fault::Kind::disturbance},
+                                               {"maybe_ringing", Fault::Kind::disturbance, false},
+                                               {"crosstalk", Fault::Kind::crosstalk},
+                                               {"maybe_crosstalk", Fault::Kind::crosstalk, false},
+                                               {"step", Fault::Kind::step},
+                                               {"maybe_step", Fault::Kind::step, false},
+                                               {"swing", Fault::Kind::swing},
+                                               {"maybe_swing", Fault::Kind::spoiled, false},
+                                               {"dead", Fault::Kind::dead}}};
 
 /// `first_frame` is the recording's frame that the list calls 0.
 JsonList fault_list(const Sidecar& sidecar, const FaultKey& key, std::int64_t first_frame) {
@@ -79,7 +86,10 @@ JsonList fault_list(const Sidecar& sidecar, const FaultKey& key, std::int64_t fi
   const FrameSpan written{sidecar.segments.front().frames.first, sidecar.segments.back().frames.end};
   for (const Fault& loss : sidecar.losses) {
     if (loss.listed_kind() != key.kind || loss.is_certain != key.is_certain) continue;
-    for (const auto& [first, end] : common_spans({frames_of(loss, sidecar.signal.rate)}, {written})) {
+    FrameSpan frames = frames_of(loss, sidecar.signal.rate);
+    // An edge may fall between two frames.
+    if (loss.is_edge()) frames.end = std::max(frames.end, frames.first + 1);
+    for (const auto& [first, end] : common_spans({frames}, {written})) {
       JsonList entry{first - first_frame, end - first};
       if (loss.channel != Fault::all_channels) entry.emplace_back(loss.channel);
       list.emplace_back(entry);
@@ -145,35 +155,33 @@ std::vector<StoredSegment> listed_segments(const Json& runs, const Json& filled)
 
 constexpr std::int64_t max_frame = endless_frames / 2;
 
-/// Reads what `fault_list` wrote.
-void add_faults(const Json& document, const FaultKey& key, Rate rate, std::vector<Fault>& losses) {
-  const Json list = document[key.name];
+/// Reads what `fault_list` wrote into `lists`.
+void add_faults(const Json& lists, const FaultKey& key, const Signal& signal, std::vector<Fault>& faults) {
+  const Json list = lists[key.name];
   for (std::size_t index = 0; list && index < list.size(); ++index) {
     const Json entry = list.at(index);
-    const std::int64_t first = entry.at(0).whole(-max_frame, max_frame);
-    std::optional<std::int32_t> channel;
-    if (entry.size() > 2 || key.kind == Fault::Kind::dead) {
-      channel = static_cast<std::int32_t>(
-          entry.at(2).whole(0, static_cast<std::int64_t>(document["channels"].size()) - 1));
+    const std::int64_t first = entry.at(0).whole(-max_frame, max_frame),
+                       end = first + entry.at(1).whole(0, max_frame);
+    Fault fault{key.kind, Fault::all_channels, signal.rate.seconds(first), signal.rate.seconds(end),
+                key.is_certain};
+    if (entry.size() > 2 || !fault.may_be_on_all()) {
+      fault.channel = static_cast<std::int32_t>(entry.at(2).whole(0, std::ssize(signal.table) - 1));
+      if (fault.is_made_up()) fault.kind = Fault::Kind::held;
     }
-    Fault& loss =
-        losses.emplace_back(loss_of({first, first + entry.at(1).whole(0, max_frame)}, channel, false, rate));
-    if (key.kind != Fault::Kind::bridged) loss.kind = key.kind;
-    loss.is_certain = key.is_certain;
-    // A short one is the ringing of an edge.
-    const bool is_long = channel && loss.last_s - loss.first_s > 2 * Fault::longest_ringing_s;
-    if (key.kind == Fault::Kind::spoiled && !is_long) loss.kind = Fault::Kind::disturbance;
+    faults.push_back(fault);
   }
 }
 
-Metadata metadata_from(const Json& document, Rate rate) {
+Metadata metadata_from(const Json& document, const Signal& signal) {
   Metadata metadata{.is_filtered = document["is_filtered"].number(0) != 0};
   if (const Json start = document["start_time"]) metadata.start_s = start.number();
   if (const Json clock = document["clock"]) {
     metadata.clock = ClockTime{clock["unix"].number(), clock["monotonic"].number()}.after(
-        -rate.seconds(clock["frame"].whole(-max_frame, max_frame)));
+        -signal.rate.seconds(clock["frame"].whole(-max_frame, max_frame)));
   }
-  for (const FaultKey& key : fault_keys) add_faults(document, key, rate, metadata.losses);
+  for (const FaultKey& key : loss_keys) add_faults(document, key, signal, metadata.losses);
+  for (const FaultKey& key : fault_keys) add_faults(document["faults"], key, signal, metadata.losses);
+  std::ranges::stable_sort(metadata.losses, {}, &Fault::first_s);
   for (const char* key : lasting_spikeglx_keys) {
     if (const Json value = document["spikeglx"][key]) metadata.spikeglx[key] = value.text();
   }
@@ -264,7 +272,12 @@ JsonValue signal_sidecar(const Sidecar& sidecar) {
                      {"frames", sidecar.frames},
                      {"runs", runs},
                      {"filled", filled}};
-  for (const FaultKey& key : fault_keys) members.emplace_back(key.name, fault_list(sidecar, key, 0));
+  for (const FaultKey& key : loss_keys) members.emplace_back(key.name, fault_list(sidecar, key, 0));
+  JsonObject faults;
+  for (const FaultKey& key : fault_keys) {
+    if (const JsonList list = fault_list(sidecar, key, 0); !list.empty()) faults.emplace_back(key.name, list);
+  }
+  members.emplace_back("faults", faults);
   return sidecar_with(signal_mark, sidecar, members);
 }
 
@@ -279,8 +292,7 @@ JsonValue event_sidecar(const Sidecar& sidecar, std::int64_t first_frame, const 
                      {"units", kind.units},
                      {"first_frame", first_frame},
                      {"searched", searched}};
-  for (const FaultKey& key : event_fault_keys)
-    members.emplace_back(key.name, fault_list(sidecar, key, first_frame));
+  for (const FaultKey& key : loss_keys) members.emplace_back(key.name, fault_list(sidecar, key, first_frame));
   return sidecar_with(event_mark, sidecar, members);
 }
 
@@ -302,7 +314,7 @@ Sidecar read_sidecar(const Json& document) {
   // A sidecar without this key tells only whether the file was closed.
   sidecar.is_complete =
       document["complete"].number(document[is_of_events ? "events" : "frames"] ? 1 : 0) != 0;
-  sidecar.metadata = metadata_from(document, sidecar.signal.rate);
+  sidecar.metadata = metadata_from(document, sidecar.signal);
   return sidecar;
 }
 

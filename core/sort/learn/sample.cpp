@@ -62,6 +62,7 @@ void play_with_losses(const Sampler& sampler, Stream& stream, std::size_t count,
   SpoiledTimes spoiled;
   const auto note_and_visit = [&](const Block& block) {
     for (const Fault& time : spoiled.take(rate.seconds(block.end_frame()))) {
+      if (time.kind == Fault::Kind::crosstalk) continue;
       if (!sampler.mostly_lost || !sampler.mostly_lost->contains(time.channel))
         lost.add(time.channel, frames_of(time, rate));
     }

@@ -24,7 +24,7 @@ std::int64_t DeadElectrodes::wait_frames(const Origin& origin) const {
 void DeadElectrodes::follow(const Fault& fault) {
   using enum Fault::Kind;
   if (fault.kind == restart) reset();
-  if (fault.kind == swing || fault.kind == dead)
+  if (fault.kind == swing || fault.kind == spoiled || fault.kind == dead)
     lost_.add({dead, fault.channel, fault.first_s, fault.last_s});
   if (fault.kind != flat_begins && fault.kind != still_flat && fault.kind != flat_ends) return;
   if (fault.is_certain) have_noise_.insert(fault.channel);

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include "core/signal/joined_spans.h"
+
 namespace dsp {
 namespace {
 
@@ -42,11 +44,8 @@ void FaultScreen::update(std::int64_t first_frame) {
       if (fault.is_certain || expects_noise_) outages_.add(fault);
       continue;
     }
-    if (fault.kind == Fault::Kind::dead) continue;
-    if (fault.kind == Fault::Kind::spoiled) {
-      if (!fault.is_certain && !expects_noise_) continue;
-      outages_.add({Fault::Kind::swing, fault.channel, fault.first_s, fault.last_s});
-      note_for_report({fault.kind, fault.channel, fault.first_s, fault.first_s});
+    if (!fault.is_edge() && fault.kind != Fault::Kind::still_flat) {
+      add_span(fault);
       continue;
     }
     Track& track = tracks_[fault.channel];
@@ -70,6 +69,17 @@ void FaultScreen::update(std::int64_t first_frame) {
   }
 }
 
+void FaultScreen::add_span(const Fault& fault) {
+  if (fault.kind != Fault::Kind::flat && fault.kind != Fault::Kind::spoiled) return;
+  if (fault.is_certain || expects_noise_) {
+    outages_.add({Fault::Kind::swing, fault.channel, fault.first_s, fault.last_s});
+    note_for_report({fault.kind, fault.channel, fault.first_s, fault.first_s});
+  } else if (fault.kind == Fault::Kind::flat) {
+    const double first_s = fault.first_s + ringing().after_s, last_s = fault.last_s - ringing().before_s;
+    if (first_s < last_s) quiet_.add({Fault::Kind::swing, fault.channel, first_s, last_s});
+  }
+}
+
 void FaultScreen::note_for_report(const Fault& fault) {
   is_unreported_.resize(context_.input.channels());
   is_unreported_[fault.channel] = true;
@@ -80,6 +90,7 @@ void FaultScreen::reset() {
   tracks_.clear();
   ringing_.clear();
   outages_.reset();
+  quiet_.reset();
 }
 
 std::int64_t FaultScreen::spread_frames() const { return context_.input.rate.frames(spread_s); }
@@ -89,7 +100,8 @@ std::int64_t FaultScreen::hold_frames() const {
 }
 
 FaultScreen::State FaultScreen::state_of(const Event& event) const {
-  if (outages_.includes(event.channel, event.frame)) return State::muted;
+  if (outages_.includes(event.channel, event.frame) || quiet_.includes(event.channel, event.frame))
+    return State::muted;
   State state = State::sound;
   for (const std::int32_t channel : {Fault::all_channels, event.channel}) {
     const auto track = tracks_.find(channel);
@@ -114,9 +126,7 @@ FaultScreen::State FaultScreen::state_of(const Event& event) const {
 bool FaultScreen::is_echo(const Event& event, State state) const {
   const std::int64_t first = event.frame - spread_frames(), last = event.frame + spread_frames();
   // A channel that is about to swing may give no cause: its peak is muted, or its threshold is high already.
-  if (state == State::in_crosstalk &&
-      outages_.swing_begins(event.frame, last + context_.input.rate.frames(ringing().before_s)))
-    return true;
+  if (state == State::in_crosstalk && !before_swings({event.frame, event.frame + 1}).empty()) return true;
   const std::ranges::subrange near(std::ranges::lower_bound(ringing_, first, {}, &Event::frame),
                                    std::ranges::upper_bound(ringing_, last, {}, &Event::frame));
   const auto is_larger = [&](const Event& cause) {
@@ -129,6 +139,31 @@ bool FaultScreen::is_echo(const Event& event, State state) const {
   return channels.size() >= shared_ringing_channels;
 }
 
+Spans FaultScreen::before_swings(FrameSpan span) const {
+  const std::int64_t reach = spread_frames() + context_.input.rate.frames(ringing().before_s);
+  Spans frames;
+  outages_.for_each({span.first - 1, span.end + reach}, [&](Outage outage, FrameSpan swing) {
+    if (outage.kind == Fault::Kind::swing && swing.first >= span.first)
+      join_span(frames, FrameSpan{swing.first - reach, swing.first + 1}, &FrameSpan::first, &FrameSpan::end);
+  });
+  return frames;
+}
+
+Spans FaultScreen::shared_ringing() const {
+  const std::int64_t spread = spread_frames();
+  Spans frames;
+  for (auto first = ringing_.begin(); first != ringing_.end(); ++first) {
+    std::set<std::int32_t> channels;
+    for (auto last = first; last != ringing_.end() && last->frame <= first->frame + 2 * spread; ++last) {
+      channels.insert(last->channel);
+      if (channels.size() < shared_ringing_channels) continue;
+      append_span(frames, {last->frame - spread, first->frame + spread + 1});
+      break;
+    }
+  }
+  return frames;
+}
+
 Faults FaultScreen::blind_within(FrameSpan span) const {
   const Rate rate = context_.input.rate;
   Faults blind{context_.input.channels()};
@@ -137,25 +172,36 @@ Faults FaultScreen::blind_within(FrameSpan span) const {
     if (part.first < part.end)
       blind.list.push_back({Fault::Kind::blind, channel, rate.seconds(part.first), rate.seconds(part.end)});
   };
+  for (const FrameSpan shared : shared_ringing()) add(Fault::all_channels, shared.first, shared.end);
+  Spans near_causes = before_swings(span);
+  for (const Event& cause : ringing_) {
+    join_span(near_causes, FrameSpan{cause.frame - spread_frames(), cause.frame + spread_frames() + 1},
+              &FrameSpan::first, &FrameSpan::end);
+  }
   for (const auto& [channel, track] : tracks_) {
     std::int64_t dead_since = track.starts_dead ? span.first : span.end;
     for (const Edge& edge : track.edges) {
       if (edge.first >= span.end) break;
-      if (edge.rings && edge.kind != Fault::Kind::crosstalk) add(channel, edge.first, edge.last + 1);
+      if (edge.rings) {
+        const Spans whole{{edge.first, edge.last + 1}};
+        for (const FrameSpan part :
+             edge.kind == Fault::Kind::crosstalk ? common_spans(near_causes, whole) : whole)
+          add(channel, part.first, part.end);
+      }
       if (edge.is_of_flat())
         add(channel, std::exchange(dead_since, dies_at(edge) ? edge.last + 1 : span.end), edge.first);
     }
     add(channel, dead_since, span.end);
   }
-  outages_.for_each([&](std::int32_t channel, FrameSpan outage) {
-    add(channel, outage.first - rate.frames(ringing().before_s), outage.end + rate.frames(ringing().after_s));
+  const std::int64_t before = rate.frames(ringing().before_s), after = rate.frames(ringing().after_s);
+  outages_.for_each({span.first - after, span.end + before}, [&](Outage outage, FrameSpan frames) {
+    add(outage.channel, frames.first - before, frames.end + after);
   });
   return blind;
 }
 
 Faults FaultScreen::sift(Events& events, const Events& later) {
-  if (tracks_.empty() && ringing_.empty() && outages_.empty()) return {};
-  Faults blind = blind_within({events.first_frame, events.end_frame});
+  if (tracks_.empty() && ringing_.empty() && outages_.empty() && quiet_.empty()) return {};
   const std::int64_t spread = spread_frames();
   const auto rings = [&](const Event& event) { return state_of(event) == State::ringing; };
   std::ranges::copy_if(events.records, std::back_inserter(ringing_), rings);
@@ -163,6 +209,7 @@ Faults FaultScreen::sift(Events& events, const Events& later) {
   std::copy_if(later.records.begin(),
                std::ranges::lower_bound(later.records, events.end_frame + spread, {}, &Event::frame),
                std::back_inserter(ringing_), rings);
+  Faults blind = blind_within({events.first_frame, events.end_frame});
   events.erase_if([&](const Event& event) {
     const State state = state_of(event);
     return state >= State::muted || is_echo(event, state);
@@ -170,6 +217,7 @@ Faults FaultScreen::sift(Events& events, const Events& later) {
 
   ringing_.resize(own);
   outages_.forget_before(events.end_frame - context_.input.rate.frames(Fault::longest_ringing_s));
+  quiet_.forget_before(events.end_frame);
   while (!ringing_.empty() && ringing_.front().frame < events.end_frame - spread) ringing_.pop_front();
   for (auto& [channel, track] : tracks_) {
     for (; !track.edges.empty() && track.edges.front().last < events.end_frame - spread;
@@ -187,22 +235,28 @@ Faults FaultScreen::sift(Events& events, const Events& later) {
 
 ChannelsUntil FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) const {
   const Outages::Present present = outages_.at(frame);
-  ChannelsUntil mutes{{}, present.until};
+  ChannelsUntil mutes{{},
+                      quiet_.empty() ? present.until : std::min(present.until, frame + mute_horizon_frames)};
   for (const Outage& outage : present.list) mutes.channels.push_back(outage.channel);
+  const auto rounded = [](std::int64_t change) { return change / mute_frames * mute_frames; };
+  quiet_.for_each({frame, frame + mute_horizon_frames}, [&](Outage outage, FrameSpan flat) {
+    const std::int64_t first = rounded(flat.first + lag + mute_frames), end = rounded(flat.end);
+    if (end <= std::max(first, frame)) return;
+    if (first <= frame) mutes.channels.push_back(outage.channel);
+    mutes.until = std::min(mutes.until, first <= frame ? end : first);
+  });
   for (const auto& [channel, track] : tracks_) {
     bool is_muted = track.starts_flat;
     std::int64_t until = INT64_MAX;
     for (const Edge& edge : track.edges) {
       // A file's faults all come at its start, so the list may be long.
-      if (const std::int64_t reach = edge.first / mute_frames * mute_frames;
-          reach > frame + mute_horizon_frames) {
+      if (const std::int64_t reach = rounded(edge.first); reach > frame + mute_horizon_frames) {
         until = std::min(until, reach);
         break;
       }
       if (!edge.is_of_flat()) continue;
       const bool begins = edge.kind == Fault::Kind::flat_begins;
-      const std::int64_t change =
-          (begins ? edge.last + lag + mute_frames : edge.first) / mute_frames * mute_frames;
+      const std::int64_t change = rounded(begins ? edge.last + lag + mute_frames : edge.first);
       if (change <= frame) is_muted = begins;
       if (change > frame) until = std::min(until, change);
       if (edge.first > frame + mute_frames) break;

@@ -29,7 +29,10 @@ class FaultScreen {
   /// `expects_noise` says that every sound channel has noise, so that no flat stretch is ever as it should
   /// be.
   FaultScreen(const OpContext& context, bool expects_noise)
-      : context_(context), expects_noise_(expects_noise), outages_(context.input.rate, true) {}
+      : context_(context),
+        expects_noise_(expects_noise),
+        outages_(context.input.rate, true),
+        quiet_(context.input.rate) {}
 
   /// Takes over the faults that have come. Call it before each block, which begins at that frame.
   void update(std::int64_t first_frame);
@@ -39,7 +42,7 @@ class FaultScreen {
   /// For how many frames events must wait, so that what `sift` does to them is independent of the block size.
   [[nodiscard]] std::int64_t hold_frames() const;
   /// Drops events from `events`. `later` are those that follow, as far as they are known. Returns the
-  /// stretches of `events` in which a channel could give none, as faults of the kind `blind`.
+  /// stretches of `events` in which a channel could have lost some, as faults of the kind `blind`.
   Faults sift(Events& events, const Events& later);
 
   /// The channels that have an outage or are well inside a flat stretch at `frame`. A detector must not let
@@ -74,6 +77,7 @@ class FaultScreen {
   };
   enum class State { sound, in_crosstalk, muted, ringing };
 
+  void add_span(const Fault& fault);
   void note_for_report(const Fault& fault);
   [[nodiscard]] State state_of(const Event& event) const;
   /// Whether the event may be the ringing of other channels.
@@ -82,7 +86,12 @@ class FaultScreen {
   [[nodiscard]] bool dies_at(const Edge& edge) const {
     return edge.kind == Fault::Kind::flat_begins && (edge.rings || expects_noise_);
   }
-  /// The frames within `span` for which `state_of` is `muted` or `ringing`.
+  /// The frames that lie shortly before a swing, and reach into `span`.
+  [[nodiscard]] Spans before_swings(FrameSpan span) const;
+  /// The frames near which several channels ring.
+  [[nodiscard]] Spans shared_ringing() const;
+  /// The frames within `span` for which `state_of` is `muted` or `ringing`, or in which a spike would be
+  /// taken for an echo.
   [[nodiscard]] Faults blind_within(FrameSpan span) const;
   [[nodiscard]] Ringing ringing() const { return {context_.origin->latency_s, context_.origin->settling_s}; }
   [[nodiscard]] std::int64_t spread_frames() const;
@@ -90,6 +99,9 @@ class FaultScreen {
   const OpContext& context_;
   bool expects_noise_;
   Outages outages_;
+  /// The flat stretches of a file that a signal without noise would explain. They mute a channel, but it is
+  /// not blind.
+  Outages quiet_;
   /// Only for the channels that have had a fault, and for `Fault::all_channels`.
   std::map<std::int32_t, Track> tracks_;
   /// The latest events that were dropped for ringing.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/signal/joined_spans.h"
+
 namespace dsp {
 
 ChannelTable with_outages(ChannelTable table, const OutageList& list) {
@@ -17,24 +19,20 @@ void Outages::add(const Fault& fault) {
   if (fault.kind == Fault::Kind::restart) reset();
   has_labels_ = has_labels_ || fault.is_label();
   if (!fault.is_of_outage() || (fault.kind == Fault::Kind::rebuilt && !counts_rebuilt_)) return;
-  FrameSpan fresh{rate_.frames(fault.first_s), rate_.frames(fault.last_s)};
-  if (fault.kind == Fault::Kind::good) {
-    for (const Fault::Kind kind : {Fault::Kind::bad, Fault::Kind::outside, Fault::Kind::rebuilt}) {
-      for (auto [entry, end] = spans_.equal_range({fault.channel, kind}); entry != end;) {
-        entry->second.end = std::min(entry->second.end, fresh.first);
-        entry = entry->second.end > entry->second.first ? std::next(entry) : spans_.erase(entry);
-      }
+  const FrameSpan fresh{rate_.frames(fault.first_s), rate_.frames(fault.last_s)};
+  if (fault.kind != Fault::Kind::good)
+    return join_span(spans_[{fault.channel, fault.kind}], fresh, &FrameSpan::first, &FrameSpan::end);
+  for (const Fault::Kind kind : {Fault::Kind::bad, Fault::Kind::outside, Fault::Kind::rebuilt}) {
+    const auto entry = spans_.find({fault.channel, kind});
+    if (entry == spans_.end()) continue;
+    Track& track = entry->second;
+    std::erase_if(track, [&](FrameSpan span) { return span.first >= fresh.first; });
+    if (track.empty()) {
+      spans_.erase(entry);
+    } else {
+      track.back().end = std::min(track.back().end, fresh.first);
     }
-    return;
   }
-  const Outage outage{fault.channel, fault.kind};
-  for (auto [entry, end] = spans_.equal_range(outage); entry != end;) {
-    const FrameSpan known = entry->second;
-    const bool touches = known.first <= fresh.end && fresh.first <= known.end;
-    if (touches) fresh = {std::min(known.first, fresh.first), std::max(known.end, fresh.end)};
-    entry = touches ? spans_.erase(entry) : std::next(entry);
-  }
-  spans_.emplace(outage, fresh);
 }
 
 void Outages::take(std::vector<Fault>& faults) {
@@ -48,38 +46,30 @@ void Outages::update(std::vector<Fault>& faults, std::int64_t frame) {
 }
 
 void Outages::forget_before(std::int64_t frame) {
-  std::erase_if(spans_, [&](const auto& entry) { return entry.second.end < frame; });
+  for (auto& [outage, track] : spans_) track.erase(track.begin(), first_ending_after(track, frame - 1));
+  std::erase_if(spans_, [](const auto& entry) { return entry.second.empty(); });
 }
 
 Outages::Present Outages::at(std::int64_t frame) const {
   Present present;
-  for (const auto& [outage, span] : spans_) {
-    if (span.end <= frame) continue;
-    if (span.first <= frame) present.list.push_back(outage);
-    present.until = std::min(present.until, span.first <= frame ? span.end : span.first);
+  for (const auto& [outage, track] : spans_) {
+    const auto span = first_ending_after(track, frame);
+    if (span == track.end()) continue;
+    if (span->first <= frame) present.list.push_back(outage);
+    present.until = std::min(present.until, span->first <= frame ? span->end : span->first);
   }
   return present;
 }
 
-bool Outages::swing_begins(std::int64_t first, std::int64_t last) const {
-  return std::ranges::any_of(spans_, [&](const auto& entry) {
-    return entry.first.kind == Fault::Kind::swing && first <= entry.second.first &&
-           entry.second.first <= last;
-  });
-}
-
-bool Outages::is_unusable(std::int32_t channel, std::int64_t frame) const {
+bool Outages::overlaps(std::int32_t channel, std::int64_t first, std::int64_t last,
+                       bool counts_rebuilt) const {
   return std::any_of(spans_.lower_bound({channel, {}}), spans_.lower_bound({channel + 1, {}}),
                      [&](const auto& entry) {
-                       return entry.first.kind != Fault::Kind::rebuilt && entry.second.first <= frame &&
-                              frame < entry.second.end;
+                       const auto& [outage, track] = entry;
+                       const auto span = first_ending_after(track, first);
+                       return (counts_rebuilt || outage.kind != Fault::Kind::rebuilt) &&
+                              span != track.end() && span->first <= last;
                      });
-}
-
-bool Outages::overlaps(std::int32_t channel, std::int64_t first, std::int64_t last) const {
-  return std::any_of(
-      spans_.lower_bound({channel, {}}), spans_.lower_bound({channel + 1, {}}),
-      [&](const auto& entry) { return entry.second.first <= last && first < entry.second.end; });
 }
 
 }  // namespace dsp

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <vector>
 
@@ -62,18 +63,24 @@ class Outages {
     return overlaps(channel, frame, frame);
   }
   /// Whether the channel has an outage in the frames from `first` to `last`.
-  [[nodiscard]] bool overlaps(std::int32_t channel, std::int64_t first, std::int64_t last) const;
-  /// Whether any channel begins to swing in those frames.
-  [[nodiscard]] bool swing_begins(std::int64_t first, std::int64_t last) const;
+  [[nodiscard]] bool overlaps(std::int32_t channel, std::int64_t first, std::int64_t last) const {
+    return overlaps(channel, first, last, true);
+  }
   /// Like `includes`, but false for a channel that is only rebuilt.
-  [[nodiscard]] bool is_unusable(std::int32_t channel, std::int64_t frame) const;
+  [[nodiscard]] bool is_unusable(std::int32_t channel, std::int64_t frame) const {
+    return overlaps(channel, frame, frame, false);
+  }
   /// Whether dspbadchannels has ever sent a label, if only a good one.
   [[nodiscard]] bool has_labels() const { return has_labels_; }
 
-  /// Calls `work(channel, frames)` for each outage.
+  /// Calls `work(outage, span)` for each outage that reaches into the frames.
   template <class Work>
-  void for_each(const Work& work) const {
-    for (const auto& [outage, span] : spans_) work(outage.channel, span);
+  void for_each(FrameSpan frames, const Work& work) const {
+    for (const auto& [outage, track] : spans_) {
+      for (auto span = first_ending_after(track, frames.first);
+           span != track.end() && span->first < frames.end; ++span)
+        work(outage, *span);
+    }
   }
   /// Calls `work(part, list)` for each part of the frames that has the same outages throughout.
   template <class Work>
@@ -95,10 +102,18 @@ class Outages {
   }
 
  private:
+  /// Its spans are in order, and do not touch. A file's all come at its start, so they may be many.
+  using Track = std::deque<FrameSpan>;
+
+  static Track::const_iterator first_ending_after(const Track& track, std::int64_t frame) {
+    return std::ranges::upper_bound(track, frame, {}, &FrameSpan::end);
+  }
+  [[nodiscard]] bool overlaps(std::int32_t channel, std::int64_t first, std::int64_t last,
+                              bool counts_rebuilt) const;
+
   Rate rate_;
   bool counts_rebuilt_, has_labels_ = false;
-  /// The spans of one outage do not touch.
-  std::multimap<Outage, FrameSpan> spans_;
+  std::map<Outage, Track> spans_;
 };
 
 }  // namespace dsp

@@ -4,6 +4,23 @@
 #include <utility>
 
 namespace dsp::gst {
+namespace {
+
+/// An artefact that saturates a whole probe would otherwise take several entries for each channel.
+void merge_into_shared_edges(std::vector<Fault>& spans) {
+  FaultSpans shared;
+  const auto on_all = [](const Fault& span, bool is_certain) {
+    return Fault{Fault::Kind::disturbance, Fault::all_channels, span.first_s, span.last_s, is_certain};
+  };
+  for (const Fault& span : spans) {
+    if (span == on_all(span, span.is_certain)) shared.add(on_all(span, true));
+  }
+  for (Fault& span : spans) {
+    if (span.is_edge() && shared.covers(on_all(span, true))) span = on_all(span, span.is_certain);
+  }
+}
+
+}  // namespace
 
 void FaultListing::reset() {
   waiting_ = {};
@@ -23,16 +40,17 @@ void FaultListing::follow(FrameSpan frames, const Origin& origin, StreamNotes& n
 
 void FaultListing::drain(const Origin& origin, StreamNotes& notes) { list(unlisted_.end, origin, notes); }
 
-void FaultListing::list(std::int64_t dead_end, const Origin& origin, StreamNotes& notes) {
+void FaultListing::list(std::int64_t known_end, const Origin& origin, StreamNotes& notes) {
   for (const Fault& fault : waiting_.list) dead_->follow(fault);
   spoiled_.add(std::exchange(waiting_, {}), {origin.latency_s, origin.settling_s});
-  Faults found{.list = spoiled_.take(dead_->rate().seconds(unlisted_.end))};
-  if (unlisted_.first < dead_end) {
-    const FrameSpan known{std::exchange(unlisted_.first, dead_end), dead_end};
+  std::vector<Fault> spans = spoiled_.take(dead_->rate().seconds(known_end));
+  merge_into_shared_edges(spans);
+  if (unlisted_.first < known_end) {
+    const FrameSpan known{std::exchange(unlisted_.first, known_end), known_end};
     for (const Fault& outage : dead_->outages_in(known, origin, notes.losses))
-      found.list.push_back({Fault::Kind::dead, outage.channel, outage.first_s, outage.last_s});
+      spans.push_back({Fault::Kind::dead, outage.channel, outage.first_s, outage.last_s});
   }
-  notes.add(found);
+  notes.list(spans);
 }
 
 }  // namespace dsp::gst

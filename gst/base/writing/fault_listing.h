@@ -22,8 +22,8 @@ class FaultListing {
   void drain(const Origin& origin, StreamNotes& notes);
 
  private:
-  /// `dead_end` is the frame up to which it is known which electrodes are dead.
-  void list(std::int64_t dead_end, const Origin& origin, StreamNotes& notes);
+  /// All faults before the frame `known_end` have come.
+  void list(std::int64_t known_end, const Origin& origin, StreamNotes& notes);
 
   /// Faults wait for the next block, since the origin, which says how long they ring, may come after them.
   Faults waiting_;

@@ -134,7 +134,8 @@ void SignalSink::init_class(GstElementClass* type) {
   };
   static const auto usual_query = GST_BASE_SINK_CLASS(g_type_class_ref(GST_TYPE_BASE_SINK))->query;
   GST_BASE_SINK_CLASS(type)->query = [](GstBaseSink* base, GstQuery* query) -> gboolean {
-    return asks_if_faults_are_wanted(query, FaultUse::listing) || usual_query(base, query);
+    if (asks_if_faults_are_wanted(query, FaultUse::listing)) return as<SignalSink>(base).screens();
+    return usual_query(base, query);
   };
 }
 

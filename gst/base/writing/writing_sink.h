@@ -95,6 +95,8 @@ class SignalSink : public WritingSink, private InputPort::Receiver {
   using WritingSink::WritingSink;
   [[nodiscard]] virtual Storage stored() const = 0;
   virtual void adapt(ChannelTable& table) const = 0;
+  /// Whether it asks for the faults of the raw samples. Any thread may ask.
+  [[nodiscard]] virtual bool screens() const = 0;
 
  private:
   void start() override;
@@ -188,6 +190,7 @@ class SignalSinkOf final : public SinkOf<SignalSink, Description> {
 
  private:
   [[nodiscard]] Storage stored() const override { return Description::stored(this->settings()); }
+  [[nodiscard]] bool screens() const override { return this->settings().screen; }
   void adapt([[maybe_unused]] ChannelTable& table) const override {
     if constexpr (requires { &Description::adapt; }) Description::adapt(this->settings(), table);
   }

@@ -93,18 +93,21 @@ TEST_F(Writers, FurtherFieldsFollowTheLayout) {
                 "(1,)", record, "False", 256));
 }
 
-TEST_F(Writers, AFullListOfFaultsGivesAWarningAndKeepsRoomForLostSamples) {
+TEST_F(Writers, AFullListOfFaultsGivesAWarningKeepsRoomForLostSamplesAndCanBeRead) {
   constexpr int room = (1 << 20) / 8 * 7;
   const WriterContext context{.logger = {.warn = [&](const std::string& text) { warnings.push_back(text); }}};
-  const auto writer = open_signal_writer({"location", scratch / "a.npy"}, {Rate(), ChannelTable(2)},
+  const auto writer = open_signal_writer({"location", scratch / "a.npy"}, {Rate(2, 1), ChannelTable(2)},
                                          SampleFormat::s16, context);
-  for (int second = 1; second <= room + 5; ++second)
-    context.notes->add({2, {{Fault::Kind::spoiled, 0, second + 0.0, second + 0.5}}});
-  context.notes->add({2, {{Fault::Kind::held, 1, 2e6, 2e6 + 1}}});
-  EXPECT_EQ(context.notes->losses.size(), room + 1);
-  put(*writer, "aabb");
+  std::vector<Fault> spans;
+  for (int second = 0; second < room + 5; ++second)
+    spans.push_back({Fault::Kind::flat, 0, second + 0.0, second + 0.5});
+  context.notes->list(spans);
+  context.notes->add({2, {{Fault::Kind::held, 1, 0, 1}}});
+  writer->announce({0, 2 * room});
+  put(*writer, std::string(std::size_t{8} * room, 'a'));
   writer->close();
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr(fmt::format("from {}.000 s on", room + 1))));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr(fmt::format("from {}.000 s on", room))));
+  EXPECT_EQ(open_recording(scratch / "a.npy", {}, {})->metadata()->losses.size(), room + 1);
 }
 
 TEST_F(Writers, WhatCannotBeWrittenIsRefusedBeforeAFileExists) {

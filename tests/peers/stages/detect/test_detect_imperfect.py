@@ -296,7 +296,7 @@ def test_a_swinging_channel_is_left_out_of_the_mean_only_for_a_detector_that_scr
     x = np.load("in.npy").astype(float) / 32768
     for screen, members in [("true", [0, 2, 3, 4, 5, 6, 7]), ("false", range(8))]:
         launch(
-            f"{source} gain={1 / 32768} ! {MEAN} ! tee name=t ! queue ! dspfilesink location={screen}.npy",
+            f"{source} gain={1 / 32768} ! {MEAN} ! tee name=t ! queue ! dspfilesink location={screen}.npy screen=false",
             f"t. ! queue ! dspdetect screen={screen} ! fakesink",
         )
         expected = x - x[:, members].mean(axis=1, keepdims=True)

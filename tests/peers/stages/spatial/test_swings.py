@@ -1,4 +1,4 @@
-"""The stages that mix channels leave out one that swings from rail to rail, if a detector follows."""
+"""The stages that mix channels leave out one that swings from rail to rail, if a detector or a file follows."""
 
 import numpy as np
 import pytest
