@@ -61,6 +61,7 @@ class Chain::Link final : public Consumer {
     attributed([&] { target_->push(events); });
   }
   [[nodiscard]] bool wants_faults() const override { return target_->wants_faults(); }
+  [[nodiscard]] bool lists_faults() const override { return target_->lists_faults(); }
   void set_origin(const Origin& origin) override { target_->set_origin(origin); }
   void note(const Faults& faults) override { target_->note(faults); }
   void end_segment(Ending ending) override {

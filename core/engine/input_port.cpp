@@ -114,9 +114,11 @@ void InputPort::release() {
 
 void InputPort::pass_on(FaultWatch::Checked checked) {
   for (Fault& fault : checked.faults.list) {
-    // A square wave that is mixed and saved must come out as arithmetic says.
-    if (watches_for_files_ && fault.kind == Fault::Kind::swing && !fault.is_certain)
-      fault.kind = Fault::Kind::spoiled;
+    if (!watches_for_files_ || fault.kind != Fault::Kind::swing) continue;
+    // A square wave, or clipped sound, that is mixed and saved must come out as arithmetic says.
+    if (fault.is_certain && !format_->signal.table[fault.channel].unit.empty()) continue;
+    fault.kind = Fault::Kind::spoiled;
+    fault.is_certain = false;
   }
   if (!checked.faults.list.empty()) receiver_.take_faults(checked.faults);
   for (const Block& block : checked.blocks) receiver_.process(block);

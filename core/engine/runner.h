@@ -43,6 +43,7 @@ class Runner final : public Consumer, private InputPort::Receiver {
     return input_.jump(expected_frame, next_frame);
   }
   [[nodiscard]] bool wants_faults() const override { return has_use_for_faults(); }
+  [[nodiscard]] bool lists_faults() const override { return feeds_file(); }
   void set_origin(const Origin& origin) override;
   void note(const Faults& faults) override { input_.note(faults); }
   void end_segment(Ending ending) override;

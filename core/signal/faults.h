@@ -48,8 +48,8 @@ struct Fault {
     /// A detector could give no event on the channel between those times, because of one of the faults above.
     /// It accompanies the events, and what is counted from them channel by channel.
     blind,
-    /// A `swing` that is not certain, where only a file has asked for faults. The channel is of no use to a
-    /// detector, but stays in the mixtures of others.
+    /// A `swing` that may be as it should be, where only a file has asked for faults. The channel is of no
+    /// use to a detector, but stays in the mixtures of others.
     spoiled,
     /// These two come from a file's sidecar. dspcsd must pass over the channel between those times, which
     /// last until the filters have settled.

@@ -5,7 +5,12 @@
 namespace dsp {
 
 void SpoiledTimes::add_span(Fault::Kind kind, const Fault& like, double first_s, double last_s) {
-  if (first_s <= last_s) found_.push_back({kind, like.channel, first_s, last_s, like.is_certain});
+  // Joined with the edges before a swing, these would seem to ring in the mixtures that leave the channel
+  // out.
+  const bool is_in_swing = kind == Fault::Kind::disturbance &&
+                           swings_.covers({Fault::Kind::swing, like.channel, like.first_s, like.last_s});
+  if (first_s <= last_s && !is_in_swing)
+    found_.push_back({kind, like.channel, first_s, last_s, like.is_certain});
 }
 
 void SpoiledTimes::add(const Faults& faults, Ringing ringing) {
@@ -15,6 +20,7 @@ void SpoiledTimes::add(const Faults& faults, Ringing ringing) {
     switch (fault.kind) {
       case restart:
         flat_.clear();
+        swings_.clear();
         break;
       case flat_begins:
         flat_.try_emplace(fault.channel, Flat{.told_s = last_s, .is_certain = fault.is_certain})
@@ -40,6 +46,7 @@ void SpoiledTimes::add(const Faults& faults, Ringing ringing) {
       case spoiled:
         // Its first edges must stay a cause of echoes, so it begins no earlier.
         add_span(fault.is_certain ? swing : spoiled, fault, fault.first_s, last_s);
+        if (fault.is_certain) swings_.add(fault);
         break;
       case disturbance:
       case crosstalk:
@@ -58,6 +65,7 @@ std::vector<Fault> SpoiledTimes::take(double end_s) {
           {Fault::Kind::flat, channel, std::exchange(flat.told_s, last_s), last_s, flat.is_certain});
   }
   std::erase_if(flat_, [&](const auto& entry) { return entry.second.expiry_s < end_s; });
+  swings_.forget_before(end_s);
   return std::exchange(found_, {});
 }
 

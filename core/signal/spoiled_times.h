@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/signal/faults.h"
+#include "core/signal/fault_spans.h"
 
 namespace dsp {
 
@@ -25,6 +25,7 @@ class SpoiledTimes {
   void add_span(Fault::Kind kind, const Fault& like, double first_s, double last_s);
 
   std::map<std::int32_t, Flat> flat_;
+  FaultSpans swings_;
   std::vector<Fault> found_;
 };
 

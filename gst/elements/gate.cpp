@@ -147,8 +147,9 @@ class GateElement final : public Described<Transform, GateDescription> {
     }
     void take_faults(const Faults& faults) override {
       for (const Fault& fault : faults.list) {
-        if (fault.is_made_up()) losses.push_back(fault);
-        if (fault.is_of_outage() && fault.kind != Fault::Kind::good && fault.kind != Fault::Kind::rebuilt)
+        // A file's swings all come at its start.
+        if (fault.is_made_up() || fault.kind == Fault::Kind::swing) losses.push_back(fault);
+        if (fault.is_label() && fault.kind != Fault::Kind::good && fault.kind != Fault::Kind::rebuilt)
           gate.control(is_veto).forbid_until(origin() + in_nanoseconds(fault.last_s) +
                                              gate.rule(is_veto).settle);
       }

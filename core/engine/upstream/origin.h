@@ -30,7 +30,8 @@ struct Origin {
   std::shared_ptr<const Replay> replay;
   /// Whether a stage upstream looks for `Faults`. If none does, the next one takes that on.
   bool is_watched = false;
-  /// Whether one looks for them only for a file. A channel is then left out only if its swing is certain.
+  /// Whether one looks for them only for a file. A channel is then left out only if its swing is certain, and
+  /// it has a physical unit.
   bool is_watched_for_files = false;
   /// Summed over the stages upstream: how far they look ahead, and how long they ring after a step.
   double latency_s = 0, settling_s = 0;

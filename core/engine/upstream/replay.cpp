@@ -58,11 +58,16 @@ Spans widened(const Spans& pieces, const Spans& recorded, std::int64_t bridged, 
 /// Passes on only the pieces, without their margins.
 class Cutter final : public Consumer {
  public:
-  Cutter(Spans pieces, Rate rate, bool is_watched, Consumer& results)
-      : pieces_(std::move(pieces)), rate_(rate), is_watched_(is_watched), results_(results) {}
+  Cutter(Spans pieces, Rate rate, const Origin& origin, Consumer& results)
+      : pieces_(std::move(pieces)),
+        rate_(rate),
+        is_watched_(origin.is_watched),
+        is_watched_for_files_(origin.is_watched_for_files),
+        results_(results) {}
 
   /// The copies must leave out the same channels as their originals.
   [[nodiscard]] bool wants_faults() const override { return is_watched_; }
+  [[nodiscard]] bool lists_faults() const override { return is_watched_for_files_; }
 
   void configure(const StreamFormat& format) override {
     frame_bytes_ = format.frame_bytes();
@@ -109,7 +114,7 @@ class Cutter final : public Consumer {
 
   Spans pieces_;
   Rate rate_;
-  bool is_watched_;
+  bool is_watched_, is_watched_for_files_;
   Consumer& results_;
   Spans wanted_;
   std::size_t frame_bytes_ = 1;
@@ -243,8 +248,7 @@ std::unique_ptr<Replay::Player> Replay::open(const Spans& wanted, Rate rate, con
   const Spans spans =
       widened(common_spans(needed, source_->segments), source_->segments, own.whole_frames(origin.bridge_s),
               own.frames(settling_s), own.frames(latency_s + window_s_));
-  auto player = std::make_unique<ChainPlayer>(
-      stages_, Cutter(wanted, rate, origin.is_watched || origin.is_watched_for_files, results), stream);
+  auto player = std::make_unique<ChainPlayer>(stages_, Cutter(wanted, rate, origin, results), stream);
   player->feed_from(*source_, spans, origin.bridge_s, margin_limit_s, stream);
   return player;
 }

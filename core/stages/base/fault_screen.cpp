@@ -272,11 +272,11 @@ ChannelsUntil FaultScreen::mutes_at(std::int64_t frame, std::int64_t lag) const 
 void FaultScreen::report() {
   const std::optional<Fault> first = std::exchange(first_unreported_, std::nullopt);
   if (!first) return;
-  context_.logger.warn(
-      fmt::format("{} channels jumped or were flat or saturated at some time, and gave no events then; the "
-                  "first was {} at {:.3f} s",
-                  std::ranges::count(std::exchange(is_unreported_, {}), true),
-                  context_.input.table[first->channel].name, std::max(first->last_s, 0.0)));
+  context_.logger.warn(fmt::format(
+      "{} channels jumped or were flat or saturated at some time, and gave no events then; the "
+      "first was {} at {:.3f} s",
+      std::ranges::count(std::exchange(is_unreported_, {}), true), context_.input.table[first->channel].name,
+      std::max(first->kind == Fault::Kind::disturbance ? first->first_s : first->last_s, 0.0)));
 }
 
 }  // namespace dsp

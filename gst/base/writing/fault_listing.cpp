@@ -1,5 +1,7 @@
 #include "gst/base/writing/fault_listing.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -26,11 +28,17 @@ void FaultListing::reset() {
   waiting_ = {};
   spoiled_ = {};
   unlisted_ = {};
+  first_swing_s_.reset();
+  has_steps_ = false;
   if (dead_) dead_->reset();
 }
 
 void FaultListing::take(const Faults& faults) {
-  waiting_.list.insert(waiting_.list.end(), faults.list.begin(), faults.list.end());
+  for (const Fault& fault : faults.list) {
+    waiting_.list.push_back(fault);
+    if (fault.kind == Fault::Kind::swing && !first_swing_s_) first_swing_s_ = fault.first_s;
+    has_steps_ = has_steps_ || fault.kind == Fault::Kind::step;
+  }
 }
 
 void FaultListing::follow(FrameSpan frames, const Origin& origin, StreamNotes& notes) {
@@ -39,6 +47,14 @@ void FaultListing::follow(FrameSpan frames, const Origin& origin, StreamNotes& n
 }
 
 void FaultListing::drain(const Origin& origin, StreamNotes& notes) { list(unlisted_.end, origin, notes); }
+
+void FaultListing::report(const Logger& logger) const {
+  if (!first_swing_s_ || !has_steps_) return;
+  logger.warn(
+      fmt::format("electrodes swung from rail to rail, first at {:.3f} s, and were then left out of the "
+                  "mixtures of channels; screen=false keeps them in",
+                  *first_swing_s_));
+}
 
 void FaultListing::list(std::int64_t known_end, const Origin& origin, StreamNotes& notes) {
   for (const Fault& fault : waiting_.list) dead_->follow(fault);

@@ -20,6 +20,8 @@ class FaultListing {
   void follow(FrameSpan frames, const Origin& origin, StreamNotes& notes);
   /// Lists the rest, at a gap or at the end.
   void drain(const Origin& origin, StreamNotes& notes);
+  /// Warns if mixtures of the channels have changed because one of them swung.
+  void report(const Logger& logger) const;
 
  private:
   /// All faults before the frame `known_end` have come.
@@ -31,6 +33,8 @@ class FaultListing {
   std::optional<DeadElectrodes> dead_;
   /// The frames that have come, and whose dead electrodes are not listed yet.
   FrameSpan unlisted_;
+  std::optional<double> first_swing_s_;
+  bool has_steps_ = false;
 };
 
 }  // namespace dsp::gst

@@ -215,6 +215,7 @@ void SignalSink::drain(Ending ending) {
   complete();
   listing_.drain(input_->origin(), *writer_context_.notes);
   if (ending != Ending::end_of_stream) return;
+  if (screens()) listing_.report(logger());
   downloader_->drain();
   if (default_gain_) default_gain_->finish();
 }

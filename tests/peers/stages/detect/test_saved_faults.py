@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.io import wavfile
 
 import gstdsp
 from agreement import assert_near
@@ -71,6 +72,56 @@ def test_a_clipped_channel_stays_in_a_saved_mean_if_it_has_no_rails_or_if_told(l
     launch_on_cpu(f"{raw(samples, dtype)} gain=1 ! {MEAN} ! dspfilesink location=out.npy {options}")
     stored = np.load("in.npy").astype(float)
     assert_near(np.load("out.npy"), stored - stored.mean(axis=1, keepdims=True))
+
+
+def test_a_saved_mean_without_an_electrode_comes_with_a_warning(launch_on_cpu):
+    samples = noise(9000)
+    samples[:, BROKEN] = hum(9000)
+    run = launch_on_cpu(f"{raw(samples)} ! {MEAN} ! dspfilesink location=out.npy")
+    stored = np.load("in.npy")[600:].astype(float)
+    assert_near(np.load("out.npy")[600:], stored - np.delete(stored, BROKEN, axis=1).mean(axis=1, keepdims=True))
+    assert any("swung from rail to rail" in warning for warning in run.warnings)
+    assert not launch_on_cpu(f"{raw(samples)} ! {BAND} ! dspfilesink location=unmixed.npy").warnings
+
+
+def test_clipped_sound_is_mixed_as_it_is(launch_on_cpu):
+    counts = np.clip(noise(9000, 2) + hum(9000)[:, None], -32768, 32767).astype("<i2")
+    wavfile.write("in.wav", RATE, counts)
+    np.save("mono.npy", [[0.5, 0.5]])
+    chains = routes(launch_on_cpu, "dspfilesrc location=in.wav", ["dspmath factor=2", "dspmix matrix-file=mono.npy"])
+    for ours in launch_on_cpu.signals(*chains[1:]):
+        assert_near(ours, counts.sum(axis=1, keepdims=True) / 32768)
+
+
+def test_whitening_is_learned_from_the_same_mixture_that_is_saved(launch_on_cpu):
+    samples = noise()
+    samples[:, BROKEN] = np.clip(samples[:, BROKEN] + hum(90000) / 50, -1000, 1000)
+    np.save("pairs.npy", np.eye(8) + 0.1)
+    launch_on_cpu(f"{raw(samples, '<f4')} ! dspmix matrix-file=pairs.npy ! dspwhiten ! dspfilesink location=out.npy")
+    np.testing.assert_allclose(np.load("out.npy").std(axis=0), 1, atol=0.1)
+
+
+def test_a_mixture_of_a_saved_file_goes_on_without_an_electrode_that_swings(launch_on_cpu):
+    samples, frames = noise(), np.arange(32000, 58000, 450)
+    samples[frames, 2] -= 800
+    samples[30000:60000, BROKEN] = hum(30000)
+    np.save("mean.npy", np.full((1, 8), 1 / 8))
+    chains = routes(launch_on_cpu, raw(samples), [BAND, "dspmix matrix-file=mean.npy"])
+    for spikes in launch_on_cpu.events(*(f"{chain} ! {DETECT}" for chain in chains)):
+        assert spikes["frame"].tolist() == frames.tolist()
+
+
+def test_a_swing_in_a_saved_veto_shuts_a_gate_only_for_its_time(launch_on_cpu):
+    veto, samples, frames = noise(channels=1), noise(channels=1), np.arange(1500, 90000, 3000)
+    veto[60000:66000, 0] = hum(6000)
+    launch_on_cpu(f"{raw(veto)} ! dspiir highpass=300 ! dspfilesink location=veto.npy")
+    samples[frames] -= 400
+    launch_on_cpu(
+        f"{raw(samples)} ! {DETECT} ! dspgate name=gate veto-level=500 refractory=0.01 ! dspeventsink location=out.npy",
+        "dspfilesrc location=veto.npy ! gate.veto",
+    )
+    passed = np.load("out.npy")["frame"]
+    assert set(frames[(frames > 30000) & (frames < 59000)]) <= set(passed) <= set(frames[abs(frames - 63000) > 3000])
 
 
 def test_an_electrode_that_is_dead_from_the_start_gives_no_spikes_with_a_noise_file(launch_on_cpu):
