@@ -6,7 +6,8 @@
 namespace dsp::limits {
 
 inline constexpr std::size_t channels = 65536;
-/// The limit for signals that elements produce, such as spectra, which have a channel for each bin.
+/// The limit for signals that elements produce, such as spectra, which have a channel for each bin, and for
+/// the files that we write of them.
 inline constexpr std::size_t derived_channels = std::size_t{1} << 20;
 /// Kernels use 32-bit indices. The top bit stays free, so that a count can be rounded up to whole workgroups.
 inline constexpr std::size_t buffer_elements = (std::size_t{1} << 31) - 1;

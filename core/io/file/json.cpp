@@ -11,7 +11,7 @@ namespace {
 
 /// Bounds memory, since a parsed value may take fifty times its size in the file. A sidecar with the
 /// maximum numbers of channels and of faults fits.
-constexpr std::size_t max_json_values = 6'000'000;
+constexpr std::size_t max_json_values = 21'000'000;
 /// Bounds memory, since the parser holds several copies of a value while it reads it.
 constexpr std::size_t longest_json_value = std::size_t{16} << 20;
 

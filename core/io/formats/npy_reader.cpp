@@ -18,9 +18,10 @@ std::unique_ptr<Recording> open_npy(const std::filesystem::path& location, const
   const NpyHeader header = read_npy_header(file);
   const std::vector<std::size_t>& shape = header.shape;
   const std::size_t channels = shape.size() == 2 ? shape[1] : 1;
-  if (shape.empty() || shape.size() > 2 || channels == 0 || channels > limits::channels) {
+  const std::size_t max_channels = has_sidecar(location) ? limits::derived_channels : limits::channels;
+  if (shape.empty() || shape.size() > 2 || channels == 0 || channels > max_channels) {
     fail(ErrorCode::format, "{} holds an array of {}; it must be frames by 1 to {} channels", file.label(),
-         describe_shape(shape), limits::channels);
+         describe_shape(shape), max_channels);
   }
   const std::size_t frames = shape[0];
   const SampleFormat format = header.type.sample_format(file.label());

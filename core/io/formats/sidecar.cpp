@@ -302,9 +302,8 @@ Sidecar read_sidecar(const Json& document) {
   const auto format = is_of_events ? SampleFormat::f32 : sample_format_named(document["format"].text());
   if (!format) document["format"].refuse("a sample format such as S16LE");
   const Json channels = document["channels"];
-  const std::size_t max_channels = is_of_events ? limits::derived_channels : limits::channels;
-  if (channels.size() == 0 || channels.size() > max_channels)
-    channels.refuse(fmt::format("1 to {} channels", max_channels));
+  if (channels.size() == 0 || channels.size() > limits::derived_channels)
+    channels.refuse(fmt::format("1 to {} channels", limits::derived_channels));
   Sidecar sidecar{{Rate::from_hz(document["rate"].positive()), {}}, *format};
   for (std::size_t index = 0; index < channels.size(); ++index) {
     sidecar.signal.table.push_back(channel_from(channels.at(index)));

@@ -36,10 +36,6 @@ class ZarrRecording final : public ChunkedRecording {
 
 SampleFormat zarr_sample_format(const ZarrArray& array) {
   if (array.holds_text()) fail(ErrorCode::format, "{} holds text, not samples", array.label());
-  if (array.shape[1] > limits::channels) {
-    fail(ErrorCode::format, "{} holds an array of {} x {}; it must be frames by 1 to {} channels",
-         array.label(), array.shape[0], array.shape[1], limits::channels);
-  }
   return array.type.sample_format(array.label());
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/io/formats/spikeinterface/reader.h"
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/io/formats/readers.h"
 #include "core/io/formats/zarr/contents.h"
@@ -60,14 +61,20 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
                                      const Logger& logger) {
   ZarrArray array(folder);
   const SampleFormat format = zarr_sample_format(array);
-  const std::size_t channels = checked_channels(array.label(), array.shape[1]);
+  const auto segment = segment_of(folder);
+  const fs::path root = folder.parent_path();
+  const std::optional<Json> above = segment ? ZarrArray::attributes(root) : std::nullopt;
+  const std::size_t channels = array.shape[1],
+                    max_channels = above && (*above)["gst-dsp"] ? limits::derived_channels : limits::channels;
+  if (channels == 0 || channels > max_channels) {
+    fail(ErrorCode::format, "{} holds an array of {} x {}; it must be frames by 1 to {} channels",
+         array.label(), array.shape[0], channels, max_channels);
+  }
   Signal signal;
   const auto frames = static_cast<std::int64_t>(array.shape[0]);
   std::vector<StoredSegment> segments{{{0, frames}}};
-  if (const auto segment = segment_of(folder)) {
-    const fs::path root = folder.parent_path();
-    signal =
-        spikeinterface_zarr_signal(root, *ZarrArray::attributes(root), channels, format, options, logger);
+  if (above) {
+    signal = spikeinterface_zarr_signal(root, *above, channels, format, options, logger);
     segments = follow_time_vector(zarr_times(root / fmt::format("times_seg{}", *segment)), frames, options,
                                   signal, logger);
   } else {
@@ -79,10 +86,9 @@ std::unique_ptr<Recording> open_zarr(const fs::path& folder, const OpenOptions& 
     signal =
         signal_from_options(array.label(), options, static_cast<std::int64_t>(channels), format, rate_hz);
   }
-  const auto segment = segment_of(folder);
   return with_metadata(
       place_segments(open_zarr_samples(std::move(array), std::move(signal), options, logger), segments),
-      segment ? zarr_metadata(folder.parent_path(), *segment) : Metadata{});
+      segment ? zarr_metadata(root, *segment) : Metadata{});
 }
 
 FoundStream zarr_stream(const fs::path& array, const fs::path& place, std::string name) {

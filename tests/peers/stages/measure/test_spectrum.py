@@ -88,6 +88,13 @@ def test_gives_more_channels_than_a_recording_may_have(launch_on_cpu):
     check(launch_on_cpu, [(f"{chain} ! dspmath factor=2", 2 * wanted)])
 
 
+@pytest.mark.parametrize("name", ["out.npy", "out.dat", "out.zarr"])
+def test_so_many_channels_can_be_saved_and_read_again(launch_on_cpu, name):
+    chain, wanted = case(recordings.spiking(257, 1024), 512, 512, 512)
+    launch_on_cpu(f"{chain} ! dspfilesink location={name} format=F32LE")
+    check(launch_on_cpu, [(f"dspfilesrc location={name}", wanted)])
+
+
 @pytest.mark.parametrize(
     ("properties", "cause"),
     [
