@@ -12,7 +12,7 @@ namespace {
 
 /// What the events that are counted together have in common.
 struct EventClass {
-  /// Sorted spikes are counted by their unit alone.
+  /// Sorted spikes are counted by their unit alone, and epochs, which span all channels, by their code.
   std::optional<std::int32_t> channel;
   std::optional<std::int64_t> code;
   std::string text;
@@ -26,7 +26,8 @@ EventCounts count_events(const RecordedEvents& recorded) {
   constexpr std::size_t slice = 4096;
   const EventLayout layout(recorded.kind.fields);
   const bool has_code = layout.find("code") != nullptr,
-             is_sorted = !has_code && layout.find("unit") != nullptr;
+             is_sorted = !has_code && layout.find("unit") != nullptr,
+             is_epoch = has_code && !layout.fields.back().shape.empty() && !layout.fields.back().is_text;
   const std::size_t more_bytes = layout.record_bytes - sizeof(Event), total = recorded.events.records.size();
   EventCounts counts;
   for (std::size_t first = 0; first < total; first += slice) {
@@ -35,7 +36,7 @@ EventCounts count_events(const RecordedEvents& recorded) {
         std::span(recorded.events.more).subspan(first * more_bytes, records.size() * more_bytes);
     const Events part{.records = {records.begin(), records.end()}, .more = {more.begin(), more.end()}};
     for (Marker& marker : markers_in(part, layout)) {
-      ++counts[{is_sorted ? std::nullopt : std::optional(marker.channel),
+      ++counts[{is_sorted || is_epoch ? std::nullopt : std::optional(marker.channel),
                 has_code || is_sorted ? std::optional(marker.code) : std::nullopt, std::move(marker.text)}];
     }
   }

@@ -60,12 +60,13 @@ Montage selection_for(const OpContext& context, const Select::Settings& settings
       !settings.map_file.empty()
           ? load_channel_map(settings.map_file, table.size())
           : choose_channels("keep", settings.keep.empty() ? "all" : settings.keep, table);
+  if (chosen.empty())
+    fail(ErrorCode::settings, "keep={} matches none of the {} channels", settings.keep, table.size());
   std::vector<bool> is_dropped(table.size());
   for (const std::size_t index : choose_channels("drop", settings.drop, table)) is_dropped[index] = true;
   std::erase_if(chosen, [&](std::size_t index) { return is_dropped[index]; });
   if (chosen.empty())
-    fail(ErrorCode::settings, "keep={} and drop={} leave none of the {} channels", settings.keep,
-         settings.drop, table.size());
+    fail(ErrorCode::settings, "drop={} leaves none of the {} channels", settings.drop, table.size());
   if (settings.keep.empty() && settings.map_file.empty())
     chosen.resize(std::min(chosen.size(), context.constraints.channels.value_or(table.size())));
   return {selection_matrix(chosen), subset(renamed(table, settings.rename), chosen)};

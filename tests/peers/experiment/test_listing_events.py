@@ -49,6 +49,13 @@ def test_very_many_detected_events_are_counted_by_channel(launch_on_cpu):
     assert "and 20 more rows" in tables.info("out.npy").stdout
 
 
+def test_epochs_belong_to_no_one_channel(launch_on_cpu):
+    Path("events.tsv").write_text("onset\tvalue\n0.01\t7\n0.02\t3\n0.03\t7\n")
+    source = recordings.npy("in", np.ones((2000, 2))).source
+    launch_on_cpu(f"{source} ! dspepoch events-file=events.tsv before=0 after=0.001 ! dspeventsink location=out.npy")
+    assert [(kind["list"], kind["code"], kind["count"]) for kind in kinds_of("out.npy")] == [(None, 3, 1), (None, 7, 2)]
+
+
 def test_a_sorters_files_among_a_recordings_hide_neither(folder):
     recordings.write_spikeglx("a_g0_t0.imec0.ap.bin", np.ones((90, 4)), recordings.np1_keys([500] * 4, 0))
     Path("params.py").write_text("sample_rate = 30000.0\nn_channels_dat = 4\n")

@@ -39,7 +39,8 @@ def test_lists_take_indices_names_patterns_kinds_and_groups_in_the_order_given(l
     [
         ("dspselect keep=4", "names channel 4, but the last is 3"),
         ("dspselect keep=Cz", "no channel is Cz"),
-        ("dspselect keep=digital", "leave none of the 4 channels"),
+        ("dspselect keep=digital", "keep=digital matches none of the 4 channels"),
+        ("dspselect keep=1 drop=0-1", "drop=0-1 leaves none of the 4 channels"),
         ("dspselect rename=Cz=Fz", "rename has Cz=Fz"),
         ("dspselect map-file=map.txt", "holds 1.5, but the channels are 0 to 3"),
     ],
