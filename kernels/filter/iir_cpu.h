@@ -3,8 +3,9 @@
 // gathered into a small transposed tile.
 
 /// How many frames one vector of channels advances before the next vector does, so that each cache line is
-/// fully used while it is cached.
-inline constexpr std::size_t frames_at_once = 16;
+/// fully used while it is cached. Fewer are slower where the threads' cores share no cache, and more are
+/// slower with a thousand channels.
+inline constexpr std::size_t frames_at_once = 32;
 inline constexpr std::size_t side_by_side = 4;
 
 /// Prefetches some columns of consecutive frames, of the input and of the output. It
@@ -226,7 +227,7 @@ class Pass {
     const FloatsIn x = a.x;
     const FloatsOut y = a.y;
     const bool writes = a.pass == iir_filter;
-    FramesAhead ahead(x, y, row + 2 * frames_at_once * step + first, end - first, step);
+    FramesAhead ahead(x, y, row + frames_at_once * step + first, end - first, step);
     std::size_t channel = first;
     if constexpr (!Filter::compensated && Filter::sections > 1) {
       for (; writes && channel + side_by_side * lanes <= end; channel += side_by_side * lanes) {

@@ -1,14 +1,15 @@
 """Times each recipe, from a cached file to a file, beside the package that it reproduces.
 
-Our time is the whole script's, with its start and its learning. The peer is handed what ours learned, and batches of
-60000 frames as floats in memory, on as many threads as there are cores; it writes nothing, and its first call
-is not timed. CatGT, where it is on the PATH, goes from file to file as we do. It is compared between the artefacts,
-on all channels, also those that it shifts wrongly.
+Our time is the whole script's, with its start and its learning, and is the median of three runs. The peer is handed
+what ours learned, and batches of 60000 frames as floats in memory, on as many threads as there are cores; it writes
+nothing, and its first call is not timed. CatGT, where it is on the PATH, goes from file to file and is timed as we are.
+It is compared between the artefacts, on all channels, also those that it shifts wrongly.
 """
 
 import argparse
 import importlib.util
 import shutil
+import statistics
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -25,21 +26,28 @@ from report import CORES, print_header, print_host, print_row, usable_backends
 SCRIPTS = Path(__file__).resolve().parents[2] / "examples/recipes"
 
 
+def median_time(work, outputs):
+    """Each run starts without the files that match `outputs`. Those of the last are left."""
+    times = []
+    for _ in range(3):
+        for old in Path().glob(outputs):
+            old.unlink()
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
 def time_ours(backend, name):
-    for old in Path().glob("out.*"):
-        old.unlink()
-    start = time.perf_counter()
-    Launcher(backend)(program=[str(SCRIPTS / name), faulty_probe.LOCATION, "out.npy"])
-    return time.perf_counter() - start
+    program = [str(SCRIPTS / name), faulty_probe.LOCATION, "out.npy"]
+    return median_time(lambda: Launcher(backend)(program=program), "out.*")[0]
 
 
 def run_catgt(counts, rate_hz):
     """Its time, and its difference from ours; None if it is not installed."""
     if not shutil.which("CatGT"):
         return None
-    start = time.perf_counter()
-    theirs, _ = recipe_peers.catgt_itself("faulty")
-    taken_s = time.perf_counter() - start
+    taken_s, (theirs, _) = median_time(lambda: recipe_peers.catgt_itself("faulty"), "*_tcat.*")
     ours = np.load("out.npy", mmap_mode="r")
     spans = [slice(first, first + rate_hz * 9 // 10) for first in range(rate_hz // 2, len(counts) - rate_hz, rate_hz)]
     return taken_s, f"{max(np.abs(ours[span] - theirs[span]).max() for span in spans)} counts"
