@@ -1,6 +1,7 @@
 """The plugin on a machine that has no Vulkan loader."""
 
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -29,6 +30,8 @@ def without_loader():
     if "this build has no Vulkan" in output_of("gst-dsp-probe", "--no-measure", "vulkan"):
         pytest.skip("this build has no Vulkan back end")
     loaders = re.findall(r"=> (\S*/libvulkan\.so\S*)", output_of("/sbin/ldconfig", "--print-cache"))
+    for folder in filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")):
+        loaders += Path(folder).glob("libvulkan.so*")
     mounts = "".join(f"mount --bind /dev/null {loader} && " for loader in loaders)
     prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'{mounts}exec "$@"', "sh"]
     trial = subprocess.run([*prefix, "true"], capture_output=True, text=True)
